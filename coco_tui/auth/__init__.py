@@ -1,0 +1,1 @@
+"""Secrets: finding, storing and masking them, and OAuth."""

@@ -1,0 +1,1 @@
+"""Talking to servers: transports, both protocol eras, sessions and their manager."""

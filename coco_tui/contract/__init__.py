@@ -1,0 +1,1 @@
+"""What a server declares, without I/O: snapshots, their differences and lint."""

@@ -1,0 +1,13 @@
+"""The one kind of error that both faces show as a message instead of a traceback."""
+
+
+class CocoError(Exception):
+    """Names a cause and, in `hint`, the next step."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.hint}" if self.hint else self.message

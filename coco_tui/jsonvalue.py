@@ -1,0 +1,136 @@
+"""JSON text to plain values and back, without changing any number on the way."""
+
+import gc
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias
+
+from coco_tui import limits
+from coco_tui.errors import CocoError
+
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Any]
+JsonPath: TypeAlias = tuple[str | int, ...]
+
+_LARGE_TEXT = 2**18
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
+# Parsing joins a high and a low surrogate, so no parsed string holds this pair.
+_NUMBER_MARK = "\udbff\udfff"
+
+
+class JsonError(CocoError):
+    """Text that is not JSON, or is past a limit."""
+
+
+class SpelledFloat(float):
+    """A number that `float` would respell, such as `1.10` or `1e400`."""
+
+    __slots__ = ("text",)
+    text: str
+    # Until one exists, writing JSON need not look for them.
+    in_use: ClassVar[bool] = False
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        SpelledFloat.in_use = True
+        return number
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self.text,)
+
+
+def _parse_float(text: str) -> float:
+    number = float(text)
+    return number if repr(number) == text else SpelledFloat(text)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise JsonError(f"{name} is not JSON")
+
+
+_decode = json.JSONDecoder(parse_float=_parse_float, parse_constant=_refuse_constant).decode
+_encode_compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+def loads(source: str | bytes) -> Json:
+    """Parse strict JSON. Bytes are UTF-8, with or without a byte-order mark."""
+    pause_collector = len(source) > _LARGE_TEXT and gc.isenabled()
+    if pause_collector:
+        gc.disable()
+    try:
+        text = source if isinstance(source, str) else source.decode()
+        value = _decode(text.removeprefix("\ufeff"))
+        if len(text) > 2 * limits.NESTING and _nests_too_deep(value):
+            raise RecursionError
+        return value
+    except json.JSONDecodeError as error:
+        raise JsonError(
+            f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+        ) from None
+    except UnicodeDecodeError as error:
+        raise JsonError(f"byte {error.start} is not UTF-8") from None
+    except ValueError:
+        raise JsonError("an integer has more than 4,300 digits") from None
+    except RecursionError:
+        raise JsonError(f"nested more than {limits.NESTING} levels deep") from None
+    finally:
+        if pause_collector:
+            gc.enable()
+
+
+def _nests_too_deep(value: Json) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limits.NESTING):
+        # `get_referents` lists the members of many containers in one C call.
+        level = [member for member in gc.get_referents(*level) if type(member) in (dict, list)]
+        if not level:
+            return False
+    return True
+
+
+def dumps(value: Json, *, indent: int | None = None) -> str:
+    """Write JSON that always encodes as UTF-8: compact, or indented."""
+    marked = _mark_spelled(value) if SpelledFloat.in_use else value
+    if indent is None:
+        text = _encode_compact(marked)
+    else:
+        text = json.dumps(marked, ensure_ascii=False, allow_nan=False, indent=indent)
+    if text.isascii():
+        return text
+    text = text.replace(f'"{_NUMBER_MARK}<', "").replace(f'>{_NUMBER_MARK}"', "")
+    return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _mark_spelled(value: Json) -> Json:
+    if isinstance(value, dict):
+        return dict(zip(value, map(_mark_spelled, value.values()), strict=True))
+    if isinstance(value, list | tuple):
+        return list(map(_mark_spelled, value))
+    return f"{_NUMBER_MARK}<{value.text}>{_NUMBER_MARK}" if type(value) is SpelledFloat else value
+
+
+def format_path(path: Iterable[str | int]) -> str:
+    """Spell a path as JSONPath: `$.content[0].text`, `$["a.b"]`."""
+    return "$" + "".join(
+        f".{step}" if isinstance(step, str) and _PLAIN_KEY.match(step) else f"[{dumps(step)}]"
+        for step in path
+    )
+
+
+def as_object(value: Json) -> JsonObject:
+    """The value if it is an object, else an empty one: a server may send anything anywhere."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,14 @@
+"""The protocol's revisions. Their names are dates, so they compare as strings."""
+
+LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+MODERN = ("2026-07-28",)
+ALL = LEGACY + MODERN
+PROTOCOL_CHOICES = ("legacy", "auto", "modern", *ALL)
+
+
+def is_modern(revision: str) -> bool:
+    return revision >= MODERN[0]
+
+
+def era(revision: str) -> str:
+    return "Modern" if is_modern(revision) else "Legacy"

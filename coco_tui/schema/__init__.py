@@ -1,0 +1,1 @@
+"""JSON Schema without I/O: references, validation and the form model."""

@@ -1,0 +1,52 @@
+"""Text for people: foreign text made harmless, and sizes, durations and counts in words."""
+
+import re
+
+# Controls, line separators, bidirectional overrides and lone surrogates.
+_ACTIVE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+_ACTIVE_IN_LINE = re.compile(f"[\n{_ACTIVE}]")
+_ACTIVE_IN_BLOCK = re.compile(f"[{_ACTIVE}]")
+_NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+
+
+def _escape(match: re.Match[str]) -> str:
+    return _NAMED.get(match[0]) or f"\\u{ord(match[0]):04x}"
+
+
+def inert(text: str) -> str:
+    """One line that no terminal acts on. The escapes are JSON's, so JSON text stays equal JSON."""
+    return text if text.isprintable() else _ACTIVE_IN_LINE.sub(_escape, text)
+
+
+def inert_block(text: str) -> str:
+    """Like `inert`, but line feeds stay."""
+    return _ACTIVE_IN_BLOCK.sub(_escape, text)
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def format_size(size: float) -> str:
+    if size < 1000:
+        return f"{size:.0f} B"
+    for unit in ("kB", "MB", "GB"):  # noqa: B007
+        size /= 1000
+        if size < 999.95:
+            break
+    return f"{size:.1f} {unit}"
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 0.00995:
+        return f"{seconds * 1000:.1f} ms"
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

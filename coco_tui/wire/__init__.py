@@ -1,0 +1,1 @@
+"""What crossed the wire: frames, the log file, its index and its filter."""

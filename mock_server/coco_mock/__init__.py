@@ -1,0 +1,1 @@
+"""An MCP server for tests and the demo, built on the official SDK."""
