@@ -1,0 +1,95 @@
+"""Schemas for what has arguments but no schema of its own: prompts and resource templates."""
+
+import re
+from typing import NamedTuple
+
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
+from coco_tui.schema.values import brief
+
+_EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")
+# RFC 6570 has no "-" in names, but servers use it and libraries accept it.
+_VARIABLE = re.compile(r"\s*((?:\w|%[0-9A-Fa-f]{2})[\w%.-]*)(\*|:[1-9][0-9]{0,3})?\s*")
+_TEMPLATE_HINT = "A resource template follows RFC 6570, such as file:///{+path}{?version}."
+
+
+class _Variable(NamedTuple):
+    name: str
+    in_query: bool
+    modifier: str
+
+
+def prompt_schema(prompt_definition: Json) -> JsonObject:
+    properties: JsonObject = {}
+    required = []
+    for argument in map(as_object, as_list(as_object(prompt_definition).get("arguments"))):
+        name = argument.get("name")
+        if not isinstance(name, str) or name in properties:
+            continue
+        notes = {key: argument[key] for key in ("title", "description") if as_text(argument.get(key))}
+        properties[name] = {"type": "string", **notes}
+        if argument.get("required") is True:
+            required.append(name)
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def prompt_arguments(values: JsonObject) -> dict[str, str]:
+    return {name: _as_string(value) for name, value in values.items()}
+
+
+def template_schema(uri_template: str) -> JsonObject:
+    """The template's variables. A malformed one is left out here, and refused by `expand_template`."""
+    variables = [variable for variable in _variables(uri_template) if variable]
+    exploded = {variable.name for variable in variables if variable.modifier == "*"}
+    properties = {
+        name: {"type": "array", "items": {"type": "string"}} if name in exploded else {"type": "string"}
+        for name, _, _ in variables
+    }
+    required = dict.fromkeys(variable.name for variable in variables if not variable.in_query)
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def expand_template(uri_template: str, values: JsonObject) -> str:
+    import uritemplate
+
+    variables = _variables(uri_template)
+    if None in variables or re.search("[{}]", _EXPRESSION.sub("", uri_template)):
+        raise CocoError(f"The template {brief(uri_template, 100)} is malformed.", _TEMPLATE_HINT)
+    prepared = {
+        variable.name: _template_value(variable, values[variable.name])
+        for variable in variables
+        if variable and values.get(variable.name) not in (None, [], {})
+    }
+    try:
+        return uritemplate.expand(_EXPRESSION.sub(_without_spaces, uri_template), prepared)
+    except UnicodeError:
+        raise CocoError("A value holds half of a surrogate pair.", "A URI can only carry UTF-8.") from None
+
+
+def _without_spaces(expression: re.Match[str]) -> str:
+    return "".join(expression[0].split())
+
+
+def _variables(uri_template: str) -> list[_Variable | None]:
+    """Each use of a variable, with None for one that is malformed."""
+    return [
+        _Variable(match[1], operator in ("?", "&"), match[2] or "") if match else None
+        for operator, specs in _EXPRESSION.findall(uri_template)
+        for match in map(_VARIABLE.fullmatch, specs.split(","))
+    ]
+
+
+def _template_value(variable: _Variable, value: Json) -> Json:
+    if not isinstance(value, dict | list):
+        return _as_string(value)
+    if variable.modifier.startswith(":"):
+        raise CocoError(f"The template takes a prefix of {variable.name}.", "Give it a string.")
+    if any(isinstance(member, dict | list) for member in (as_list(value) or as_object(value).values())):
+        raise CocoError(f"The value of {variable.name} is nested.", "Give it a string or a list of strings.")
+    if isinstance(value, list):
+        return [_as_string(item) for item in value if item is not None] or None
+    return {key: _as_string(item) for key, item in value.items() if item is not None} or None
+
+
+def _as_string(value: Json) -> str:
+    return value if isinstance(value, str) else dumps(value)

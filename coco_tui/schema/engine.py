@@ -1,0 +1,158 @@
+"""Runs jsonschema within bounds. Slow to import, so only `validation` does, on first use."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, reduce
+from operator import getitem
+from typing import Any
+
+import jsonschema
+from jsonschema.exceptions import UndefinedTypeCheck
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps, format_path, loads
+from coco_tui.schema.keywords import REPLACEMENTS, Errors, Keyword
+from coco_tui.schema.refs import subschemas
+from coco_tui.schema.validation import UnusableSchema, Violation
+from coco_tui.schema.values import brief, count_values
+from coco_tui.schema.wording import explain
+from coco_tui.text import clip
+
+# A step is one keyword applied to one value.
+_BASE_STEPS = 50_000
+_STEPS_PER_VALUE = 200
+_MOST_STEPS = 3_000_000
+_DEEPEST_STEP = 150
+_MOST_SUBSCHEMAS = 20_000
+
+_DIALECTS = {
+    "json-schema.org/schema": jsonschema.Draft202012Validator,
+    "json-schema.org/draft/2020-12/schema": jsonschema.Draft202012Validator,
+    "json-schema.org/draft/2019-09/schema": jsonschema.Draft201909Validator,
+    "json-schema.org/draft-07/schema": jsonschema.Draft7Validator,
+    "json-schema.org/draft-06/schema": jsonschema.Draft6Validator,
+    "json-schema.org/draft-04/schema": jsonschema.Draft4Validator,
+}
+_MISAPPLIED = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+    re.error,
+    UndefinedTypeCheck,
+)
+_ENDLESS = "the schema refers to itself without end, or nests too deep to check"
+
+
+class _Budget:
+    def __init__(self, value: Json) -> None:
+        values = count_values(value, _MOST_STEPS // _STEPS_PER_VALUE)
+        self.steps = min(_BASE_STEPS + _STEPS_PER_VALUE * values, _MOST_STEPS)
+        self.depth = 0
+
+
+_budget: ContextVar[_Budget] = ContextVar("budget")
+
+
+class Engine:
+    def __init__(self, schema: Json) -> None:
+        dialect = _dialect(schema)
+        with _blaming_the_schema():
+            prepared = _prepare(schema)
+            try:
+                dialect.check_schema(schema, format_checker=None)
+            except jsonschema.SchemaError as error:
+                path, message = explain(error)[0]
+                raise UnusableSchema(
+                    f"the schema is invalid at {clip(format_path(path), 100)}: {message}"
+                ) from None
+            # The default registry would fetch remote references; an empty one cannot.
+            self._validator = _bounded(dialect)(prepared, registry=Registry())
+
+    def violations(self, value: Json, limit: int) -> list[Violation]:
+        found: dict[Violation, None] = {}
+        _budget.set(_Budget(value))
+        with _blaming_the_schema():
+            for error in self._validator.iter_errors(value):
+                found.update(dict.fromkeys(explain(error)))
+                if len(found) >= limit:
+                    break
+        return list(found)[:limit]
+
+
+def _dialect(schema: Json) -> Any:
+    declared = as_object(schema).get("$schema")
+    if not isinstance(declared, str):
+        return jsonschema.Draft202012Validator
+    dialect = _DIALECTS.get(declared.partition("://")[2].rstrip("#"))
+    if dialect is None:
+        raise UnusableSchema(f"the schema's dialect {brief(declared, 100)} is not supported")
+    return dialect
+
+
+def _prepare(schema: Json) -> Json:
+    """A copy of the schema without the things that jsonschema mishandles."""
+    prepared = loads(dumps(schema))
+    for count, (path, node) in enumerate(subschemas(prepared)):
+        if count == _MOST_SUBSCHEMAS:
+            raise UnusableSchema(f"the schema has more than {_MOST_SUBSCHEMAS:,} subschemas")
+        if isinstance(node, dict):
+            # On meeting `$schema`, jsonschema would switch to its own, unbounded validator.
+            node.pop("$schema", None)
+            # These follow references without taking steps, so the keywords that do take them go first.
+            for keyword in ("unevaluatedProperties", "unevaluatedItems"):
+                if keyword in node:
+                    node[keyword] = node.pop(keyword)
+        elif node is False and len(path) > 1:
+            holder = reduce(getitem, path[:-1], prepared)
+            if isinstance(holder, list) or path[-2] in ("properties", "patternProperties"):
+                # The error of a plain `false` comes without its path.
+                holder[path[-1]] = {"not": {}}
+    return prepared
+
+
+@contextmanager
+def _blaming_the_schema() -> Iterator[None]:
+    try:
+        yield
+    except Unresolvable as error:
+        target = getattr(error, "anchor", error.ref)
+        raise UnusableSchema(
+            f"a $ref to {brief(target, 100)} finds nothing in the schema, and remote ones are not fetched"
+        ) from None
+    except RecursionError:
+        raise UnusableSchema(_ENDLESS) from None
+    except _MISAPPLIED as error:
+        # A reference can lead to any part of the document, which no metaschema has checked.
+        raise UnusableSchema(f"the schema cannot be applied: {clip(str(error), 100)}") from None
+
+
+@cache
+def _bounded(dialect: Any) -> Any:
+    keywords = {name: _metered(REPLACEMENTS.get(name, stock)) for name, stock in dialect.VALIDATORS.items()}
+    return jsonschema.validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+
+
+def _metered(keyword: Keyword) -> Keyword:
+    def apply(validator: Any, setting: Json, value: Json, schema: JsonObject) -> Errors:
+        if value is None and schema.get("nullable") is True:
+            return
+        budget = _budget.get()
+        budget.steps -= 1
+        if budget.steps < 0:
+            raise UnusableSchema("checking this value against the schema takes too much work")
+        if budget.depth >= _DEEPEST_STEP:
+            raise UnusableSchema(_ENDLESS)
+        # A keyword that is paused on an error is off the stack, so it adds no depth.
+        budget.depth += 1
+        for error in keyword(validator, setting, value, schema) or ():
+            budget.depth -= 1
+            yield error
+            budget.depth += 1
+        budget.depth -= 1
+
+    return apply

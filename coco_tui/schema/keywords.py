@@ -1,0 +1,128 @@
+"""The keywords whose stock jsonschema form is slow, inexact or vague about where the fault lies."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import islice
+from typing import Any, TypeAlias
+
+from jsonschema import ValidationError
+
+from coco_tui.jsonvalue import Json, JsonObject
+from coco_tui.schema.patterns import UnusablePattern, matches
+from coco_tui.schema.validation import UnusableSchema
+from coco_tui.schema.values import identity
+
+Errors: TypeAlias = Iterator[ValidationError]
+Keyword: TypeAlias = Callable[[Any, Json, Json, JsonObject], Errors]
+
+_ERRORS_PER_BRANCH = 20
+
+
+def _matches(pattern: str, text: str) -> bool:
+    try:
+        return matches(pattern, text)
+    except UnusablePattern as error:
+        raise UnusableSchema(error.message) from None
+
+
+def _type(validator: Any, types: Json, value: Json, schema: JsonObject) -> Errors:
+    names = [types] if isinstance(types, str) else types
+    if not any(validator.TYPE_CHECKER.is_type(value, name) for name in names):
+        yield ValidationError("")
+
+
+def _required(validator: Any, names: Json, value: Json, schema: JsonObject) -> Errors:
+    if isinstance(value, dict):
+        yield from (ValidationError("", path=[name]) for name in names if name not in value)
+
+
+def _dependent_required(validator: Any, needs: Json, value: Json, schema: JsonObject) -> Errors:
+    if isinstance(value, dict):
+        for name in filter(value.__contains__, needs):
+            yield from _required(validator, needs[name], value, schema)
+
+
+def _pattern(validator: Any, pattern: Json, value: Json, schema: JsonObject) -> Errors:
+    if isinstance(value, str) and not _matches(pattern, value):
+        yield ValidationError("")
+
+
+def _pattern_properties(validator: Any, patterns: Json, value: Json, schema: JsonObject) -> Errors:
+    if isinstance(value, dict):
+        for pattern, subschema in patterns.items():
+            for key in value:
+                if _matches(pattern, key):
+                    yield from validator.descend(value[key], subschema, path=key, schema_path=pattern)
+
+
+def _additional_properties(validator: Any, subschema: Json, value: Json, schema: JsonObject) -> Errors:
+    if not isinstance(value, dict):
+        return
+    declared, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
+    for key in value:
+        if key in declared or any(_matches(pattern, key) for pattern in patterns):
+            continue
+        if subschema is False:
+            yield ValidationError("", path=[key])
+        else:
+            yield from validator.descend(value[key], subschema, path=key)
+
+
+def _property_names(validator: Any, subschema: Json, value: Json, schema: JsonObject) -> Errors:
+    if isinstance(value, dict):
+        for key in value:
+            if errors := list(islice(validator.descend(key, subschema), 1)):
+                yield ValidationError("", path=[key], context=errors)
+
+
+def _unique_items(validator: Any, wanted: Json, value: Json, schema: JsonObject) -> Errors:
+    if wanted and isinstance(value, list) and len(set(map(identity, value))) < len(value):
+        yield ValidationError("")
+
+
+def _multiple_of(validator: Any, step: Json, value: Json, schema: JsonObject) -> Errors:
+    # As decimals, since in binary 19.99 is no multiple of 0.01.
+    if validator.is_type(value, "number") and _decimal(value) % _decimal(step):
+        yield ValidationError("")
+
+
+def _decimal(number: float) -> Fraction:
+    return Fraction(number if isinstance(number, int) else repr(float(number)))
+
+
+def _union(*, exclusive: bool) -> Keyword:
+    def apply(validator: Any, branches: Json, value: Json, schema: JsonObject) -> Errors:
+        failures = []
+        matched = False
+        for index, branch in enumerate(branches):
+            errors = validator.descend(value, branch, schema_path=index)
+            first = next(errors, None)
+            if first is not None:
+                failures.append((first, errors))
+            elif not exclusive:
+                return
+            elif matched:
+                yield ValidationError("")
+                return
+            else:
+                matched = True
+        if not matched:
+            context = [e for first, rest in failures for e in (first, *islice(rest, _ERRORS_PER_BRANCH))]
+            yield ValidationError("", context=context)
+
+    return apply
+
+
+REPLACEMENTS: dict[str, Keyword] = {
+    "additionalProperties": _additional_properties,
+    "anyOf": _union(exclusive=False),
+    "dependentRequired": _dependent_required,
+    "multipleOf": _multiple_of,
+    "oneOf": _union(exclusive=True),
+    "pattern": _pattern,
+    "patternProperties": _pattern_properties,
+    "propertyNames": _property_names,
+    "required": _required,
+    "type": _type,
+    "uniqueItems": _unique_items,
+}

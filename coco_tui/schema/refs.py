@@ -1,0 +1,93 @@
+"""Local references, and the places in a schema where other schemas sit."""
+
+from collections.abc import Iterator
+from urllib.parse import unquote, urldefrag, urljoin
+
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonPath, as_object, as_text, dumps
+from coco_tui.text import clip
+
+_HOLD_SCHEMAS = frozenset(
+    {
+        *("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema"),
+        *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+        *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+    }
+)
+_HOLD_NAMED_SCHEMAS = frozenset(
+    {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
+)
+
+
+class UnresolvedRef(CocoError):  # noqa: N818
+    """A reference that dangles or leaves the document."""
+
+
+def subschemas(schema: Json) -> Iterator[tuple[JsonPath, Json]]:
+    """The schema itself, at `()`, then each object or boolean schema in it, in document order.
+
+    References are not followed.
+    """
+    pending: list[tuple[JsonPath, Json]] = [((), schema)]
+    while pending:
+        path, node = pending.pop()
+        if isinstance(node, dict | bool):
+            yield path, node
+            pending.extend(((*path, *steps), child) for steps, child in reversed(list(_children(node))))
+
+
+def _children(schema: Json) -> Iterator[tuple[JsonPath, Json]]:
+    for keyword, held in as_object(schema).items():
+        if keyword in _HOLD_NAMED_SCHEMAS:
+            yield from (((keyword, name), child) for name, child in as_object(held).items())
+        elif keyword in _HOLD_SCHEMAS and isinstance(held, list):
+            yield from (((keyword, index), child) for index, child in enumerate(held))
+        elif keyword in _HOLD_SCHEMAS:
+            yield (keyword,), held
+
+
+def lookup(root: Json, ref: str) -> Json:
+    """What `ref` points at within `root`. Nothing is ever fetched."""
+    address, _, fragment = ref.partition("#")
+    fragment = unquote(fragment)
+    try:
+        document = _document(root, address) if address else root
+    except (LookupError, ValueError):
+        raise UnresolvedRef(
+            f"$ref {dumps(clip(ref, 100))} points outside the schema and is not fetched"
+        ) from None
+    try:
+        if not fragment or fragment.startswith("/"):
+            return _follow_pointer(document, fragment)
+        return _find_anchor(document, fragment)
+    except (LookupError, ValueError):
+        raise UnresolvedRef(f"$ref {dumps(clip(ref, 100))} points at nothing") from None
+
+
+def _document(root: Json, address: str) -> Json:
+    base = as_text(as_object(root).get("$id"))
+    wanted = urljoin(base, address)
+    for path, schema in subschemas(root):
+        own = urldefrag(as_text(as_object(schema).get("$id"))).url
+        if own and wanted == (urljoin(base, own) if path else own):
+            return schema
+    raise LookupError(address)
+
+
+def _follow_pointer(node: Json, pointer: str) -> Json:
+    for escaped in pointer.split("/")[1:]:
+        step = escaped.replace("~1", "/").replace("~0", "~")
+        node = node[int(step)] if isinstance(node, list) and step.isdecimal() else as_object(node)[step]
+    return node
+
+
+def _find_anchor(document: Json, name: str) -> Json:
+    for _, schema in subschemas(document):
+        keywords = as_object(schema)
+        # Draft-07 spells an anchor as an `$id` that is only a fragment.
+        if (
+            name in (keywords.get("$anchor"), keywords.get("$dynamicAnchor"))
+            or keywords.get("$id") == f"#{name}"
+        ):
+            return schema
+    raise LookupError(name)

@@ -1,0 +1,42 @@
+"""Checks a value against a server's schema, without fetching anything and with bounded work."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonPath
+
+if TYPE_CHECKING:
+    from coco_tui.schema.engine import Engine
+
+
+class UnusableSchema(CocoError):  # noqa: N818
+    """The fault lies with the schema, so nothing is known about the value."""
+
+
+class Violation(NamedTuple):
+    path: JsonPath
+    message: str
+
+
+class Validator:
+    """Free to construct: jsonschema is imported, and the schema checked, on first use."""
+
+    def __init__(self, schema: Json) -> None:
+        self._schema = schema
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        from coco_tui.schema.engine import Engine
+
+        return Engine(self._schema)
+
+    def violations(self, value: Json, limit: int = 20) -> list[Violation]:
+        return self._engine.violations(value, limit)
+
+    def accepts(self, value: Json) -> bool:
+        return not self.violations(value, limit=1)
+
+
+def violations(schema: Json, value: Json) -> list[Violation]:
+    return Validator(schema).violations(value)
