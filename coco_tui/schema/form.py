@@ -1,0 +1,228 @@
+"""A form for a JSON Schema: a flat list of rows to draw, edits to them, and the value that results."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
+from coco_tui.schema.building import ABSENT, Builder, sent_members
+from coco_tui.schema.field import FOLDING, TYPED, Field, Role, State
+from coco_tui.schema.filling import Filler
+from coco_tui.schema.fitting import holds
+from coco_tui.schema.shapes import Kind, Shapes
+
+__all__ = ["Built", "Field", "Form", "Kind", "State"]
+
+_EMPTY: dict[Kind, Json] = {Kind.TEXT: "", Kind.ARRAY: [], Kind.OBJECT: {}, Kind.JSON: {}}
+
+
+class Built(NamedTuple):
+    """`errors` are in row order. With any, `value` is incomplete and must not be sent."""
+
+    value: JsonObject
+    errors: dict[Field, str]
+
+
+class Form:
+    """An edit that makes no sense for a field's kind changes nothing."""
+
+    def __init__(self, schema: Json) -> None:
+        self._root = Field(Shapes(schema).root, Role.ROOT, "arguments", None)
+        self._rows: list[Field] | None = None
+        Filler().start(self._root)
+
+    def rows(self) -> list[Field]:
+        """The visible fields: the same list until the structure changes."""
+        if self._rows is None:
+            self._rows = list(_visible(self._root))
+        return self._rows
+
+    def load(self, value: JsonObject) -> None:
+        """Replaces all contents, so that `build` gives exactly this value."""
+        self._filler().replace(self._root, value)
+
+    def build(self) -> Built:
+        """The value so far. Fields with errors are unfolded into view."""
+        builder = Builder()
+        value = builder.value(self._root)
+        if value is not ABSENT and not isinstance(value, dict):
+            builder.errors[self._root] = "the arguments must be a JSON object"
+        for field in builder.errors:
+            self._reveal(field)
+        return Built(as_object(value), builder.errors)
+
+    def field_at(self, path: JsonPath) -> Field | None:
+        """The field nearest to a place in the built value, unfolded into view."""
+        field = self._root
+        for step in path:
+            field = field.body or field
+            if field.kind in FOLDING:
+                self.set_expanded(field, True)
+            member = _member_at(field, step)
+            if member is None:
+                break
+            field = member
+        field = field.body or field
+        self._reveal(field)
+        return field if field.has_row else field.parent
+
+    def fill_defaults(self) -> None:
+        pending = [self._root]
+        while pending:
+            field = pending.pop()
+            if "default" in field.shape.keywords and field.parent and not field.has_content:
+                self.use_default(field)
+            elif field.own_state is not State.NULL:
+                pending.extend(field.members)
+
+    def set_text(self, field: Field, text: str) -> None:
+        if field.kind in TYPED:
+            field.text = text
+            _set_state(field, State.SET if text else State.UNSET)
+
+    def choose(self, field: Field, index: int | None) -> None:
+        if field.kind is Kind.CHOICE:
+            field.picked, field.left_out = index, index is None
+            _set_state(field, State.UNSET if index is None else State.SET)
+        elif field.kind is Kind.UNION:
+            filler = self._filler()
+            field.own_state, field.picked = State.UNSET, None
+            if index is None:
+                return
+            body = filler.show_branch(field, index)
+            if body.kind is Kind.OBJECT:
+                _set_state(body, State.SET)
+            elif body.shape.constant is not None:
+                self.choose(body, 0)
+
+    def set_null(self, field: Field) -> None:
+        if field.role not in (Role.ADD, Role.ROOT):
+            self.unset(field)
+            field.picked = None
+            _set_state(field, State.NULL)
+
+    def set_empty(self, field: Field) -> None:
+        shown = [field.body.shape] if field.body else []
+        kind = next((s.kind for s in (field.shape, *shown, *field.shape.branches) if s.kind in _EMPTY), None)
+        if field.kind is Kind.ADD or kind is None:
+            return
+        if field.kind is Kind.JSON:
+            self.set_text(field, dumps(_EMPTY[kind]))
+        else:
+            self._replace(field, _EMPTY[kind])
+
+    def unset(self, field: Field) -> None:
+        structural = field.kind in (*FOLDING, Kind.UNION)
+        (self._filler() if structural else Filler()).reset(field)
+
+    def use_default(self, field: Field) -> None:
+        if field.kind is not Kind.ADD and "default" in field.shape.keywords:
+            self._replace(field, field.shape.keywords["default"])
+
+    def toggle_raw(self, field: Field) -> None:
+        """Switches between the field's own control and JSON text, carrying the value over."""
+        if field.kind is Kind.ADD:
+            return
+        builder = Builder()
+        value = builder.value(field)
+        for culprit, problem in builder.errors.items():
+            raise CocoError(f"{culprit.label}: {problem}", "Correct it or clear it first.")
+        if field.shape.kind is Kind.JSON or field.too_deep:
+            raise CocoError(f"{field.label} can only be edited as JSON.")
+        if not field.raw:
+            self.unset(field)
+            field.raw, field.picked = True, None
+            self.set_text(field, "" if value is ABSENT else dumps(value))
+        elif value is ABSENT:
+            field.raw = False
+            self.unset(field)
+            self._filler().start(field)
+        elif (value is None and field.parent) or Filler().fits(field, value):
+            self._replace(field, value)
+        else:
+            problem = "is too large for the form" if holds(field.shape, value) else "does not fit its schema"
+            raise CocoError(f"The value of {field.label} {problem}.", "It is sent as it stands.")
+
+    def set_expanded(self, field: Field, expanded: bool) -> None:
+        if field.kind not in FOLDING or field.expanded == expanded:
+            return
+        filler = self._filler()
+        if expanded:
+            filler.unfold(field)
+        else:
+            field.expanded = False
+
+    def add(self, add_row: Field, key: str = "") -> Field:
+        if add_row.kind is not Kind.ADD or add_row.parent is None:
+            raise ValueError(f"{add_row!r} is not an ADD row")
+        filler = self._filler()
+        field = filler.append(add_row.parent, key)
+        field.key_missing = field.renamable and not key
+        filler.start(field)
+        _clear_nulls_above(field)
+        if field.kind is Kind.OBJECT:
+            field.own_state = State.SET
+        return field
+
+    def remove(self, field: Field) -> None:
+        if not field.removable or field.parent is None or field not in field.parent.members:
+            return
+        siblings = field.parent.members
+        siblings.remove(field)
+        if field.role is Role.ITEM:
+            for index, item in enumerate(siblings):
+                item.label = f"[{index}]"
+        self._rows = None
+
+    def rename(self, field: Field, key: str) -> None:
+        if field.renamable:
+            field.label, field.key_missing = key, not key
+
+    def _filler(self) -> Filler:
+        """For a step that may change which rows there are."""
+        self._rows = None
+        return Filler()
+
+    def _replace(self, field: Field, value: Json) -> None:
+        if value is None and field.parent:
+            field.raw = field.too_deep
+            self._filler().start(field)
+            self.set_null(field)
+        else:
+            self._filler().replace(field, value)
+            _clear_nulls_above(field)
+
+    def _reveal(self, field: Field) -> None:
+        for ancestor in field.ancestors():
+            self.set_expanded(ancestor, True)
+
+
+def _visible(field: Field) -> Iterator[Field]:
+    if field.has_row:
+        yield field
+    if field.kind is Kind.UNION or (field.kind in FOLDING and field.expanded):
+        for member in field.members:
+            yield from _visible(member)
+        if field.add_row:
+            yield field.add_row
+
+
+def _member_at(field: Field, step: str | int) -> Field | None:
+    sent = sent_members(field)
+    if field.kind is Kind.ARRAY and isinstance(step, int):
+        return sent[step] if 0 <= step < len(sent) else None
+    if field.kind is Kind.OBJECT:
+        return next((member for member in (*sent, *field.members) if member.label == step), None)
+    return None
+
+
+def _set_state(field: Field, state: State) -> None:
+    field.own_state = state
+    if state is not State.UNSET:
+        _clear_nulls_above(field)
+
+
+def _clear_nulls_above(field: Field) -> None:
+    for ancestor in field.ancestors():
+        if ancestor.own_state is State.NULL:
+            ancestor.own_state = State.UNSET
