@@ -1,0 +1,42 @@
+"""How a command is declared, and how its help reads."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from coco_tui.cli.invocation import pass_invocation
+from coco_tui.cli.options import GENERAL, SharedOption
+
+HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+class CocoCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = defaultdict(list, Options=[])
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
+                sections[parameter.heading if isinstance(parameter, SharedOption) else "Options"].append(row)
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for line in (self.epilog or "").splitlines():
+                formatter.write(f"  {line}\n")
+
+
+def command(
+    *shared: Sequence[SharedOption], examples: Sequence[str], name: str | None = None
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """The function takes the Invocation and returns the exit code. `examples` follow `coco-mcp --cli`."""
+
+    def declare(function: Callable[..., Any]) -> click.Command:
+        epilog = "\n".join(f"coco-mcp --cli {example}" for example in examples)
+        declared = click.command(name, cls=CocoCommand, epilog=epilog)(pass_invocation(function))
+        declared.params += [option for options in (*shared, GENERAL) for option in options]
+        return declared
+
+    return declare

@@ -1,0 +1,69 @@
+"""Results on stdout and status on stderr, with a server's text kept harmless on both."""
+
+import os
+import sys
+
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, dumps
+from coco_tui.text import inert, inert_block
+
+_VERB_WIDTH = 12
+_GREEN, _YELLOW, _RED, _CYAN = 32, 33, 31, 36
+
+
+class OutputClosed(Exception):
+    """Whoever read stdout has seen enough, as `head` does."""
+
+
+class Console:
+    def __init__(self) -> None:
+        self.color = "auto"
+        self.compact = False
+
+    def json_text(self, value: Json) -> str:
+        return inert_block(dumps(value, indent=None if self.compact else 2)) + "\n"
+
+    def json(self, value: Json) -> None:
+        self._write(self.json_text(value))
+
+    def text(self, text: str) -> None:
+        # Tabs are layout, and harmless.
+        self._write(
+            "\t".join(map(inert_block, text.replace("\r\n", "\n").split("\t"))).removesuffix("\n") + "\n"
+        )
+
+    def status(self, verb: str, text: str) -> None:
+        self._say(verb.rjust(_VERB_WIDTH), _GREEN, inert(text))
+
+    def detail(self, verb: str, text: str) -> None:
+        self._say(verb.rjust(_VERB_WIDTH), _CYAN, inert(text))
+
+    def warning(self, text: str) -> None:
+        self._say("warning:", _YELLOW, _indented(text))
+
+    def error(self, error: CocoError | str) -> None:
+        self._say("error:", _RED, _indented(str(error)))
+
+    def _write(self, text: str) -> None:
+        # Always UTF-8, as JSON must be, whatever the locale.
+        self.write_bytes(text.encode())
+
+    def write_bytes(self, data: bytes) -> None:
+        try:
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            raise OutputClosed from None
+
+    def _say(self, label: str, color: int, text: str) -> None:
+        is_colored = self.color == "always" or (
+            self.color == "auto"
+            and sys.stderr.isatty()
+            and not os.environ.get("NO_COLOR")
+            and os.environ.get("TERM") != "dumb"
+        )
+        print(f"\x1b[1;{color}m{label}\x1b[0m" if is_colored else label, text, file=sys.stderr, flush=True)
+
+
+def _indented(text: str) -> str:
+    return inert_block(text).replace("\n", "\n  ")

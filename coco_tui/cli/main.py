@@ -1,0 +1,109 @@
+"""The table of commands, each loaded only when it runs, and the one place where errors become exit codes."""
+
+import gc
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from coco_tui import __version__
+from coco_tui.cli.command import HELP_FLAGS
+from coco_tui.cli.console import OutputClosed
+from coco_tui.cli.invocation import FAILURE, FINE, Invocation
+from coco_tui.cli.options import GENERAL, LIVE
+from coco_tui.errors import CocoError
+
+# Heading, then command, then the module that holds a function of the command's name.
+COMMANDS = {
+    "Inspect and call": {
+        "snapshot": "snapshot",
+        "call": "requests",
+        "read": "requests",
+        "prompt": "requests",
+        "send": "requests",
+    },
+}
+_MODULES = {name: module for family in COMMANDS.values() for name, module in family.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in _MODULES else None
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, family in COMMANDS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(13), _load(name).get_short_help_str(80)) for name in family])
+
+
+def _load(name: str) -> click.Command:
+    module = importlib.import_module(f"coco_tui.cli.{_MODULES[name]}")
+    loaded: click.Command = getattr(module, name.replace("-", "_"))
+    return loaded
+
+
+@click.group(
+    cls=_Commands, invoke_without_command=True, params=[*GENERAL, *LIVE], context_settings=HELP_FLAGS
+)
+@click.version_option(__version__, message="coco-mcp %(version)s")
+@click.pass_context
+def commands(context: click.Context) -> None:
+    """Inspect and debug MCP servers from a script. `COMMAND --help` gives options and examples.
+
+    \b
+    A live SOURCE is stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL or server:NAME.
+    Exit codes: 0 fine, 1 a finding, 2 a failure.
+    """
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+    # By now the command's module is loaded too.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+
+
+def run_command(arguments: list[str], words: tuple[str, ...]) -> int:
+    invocation = Invocation(words)
+    code = guarded(
+        invocation, lambda: commands.main(arguments, "coco-mcp --cli", obj=invocation, standalone_mode=False)
+    )
+    return int(code or FINE)
+
+
+def guarded(invocation: Invocation, work: Callable[[], Any]) -> Any:
+    """What the work returns, or an exit code once its error has been explained."""
+    try:
+        return work()
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "coco-mcp"
+        hint = "\nOptions and names go before --; all that follows it is the server's command." * bool(
+            invocation.words
+        )
+        invocation.console.error(f"{error.format_message()}{hint}\nSee `{path} --help`.")
+    except CocoError as error:
+        invocation.console.error(error)
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    except OutputClosed:
+        _discard_output()
+        return FINE
+    except OSError as error:
+        _discard_output()
+        invocation.console.error(
+            f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"
+        )
+    finally:
+        invocation.close()
+    return FAILURE
+
+
+def _discard_output() -> None:
+    # Otherwise Python fails once more when it flushes stdout at exit.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

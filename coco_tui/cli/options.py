@@ -1,0 +1,265 @@
+"""Options that many commands share. They fill in the Invocation, from before or after the command."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from coco_tui import revisions
+from coco_tui.cli.invocation import Invocation
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonError, loads
+from coco_tui.server_spec import CLIENT_CAPABILITIES, LOG_LEVELS, parse_header, parse_variable
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Apply = Callable[[Invocation, Any], None]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+SECONDS = click.FloatRange(min=0, min_open=True)
+
+
+class SharedOption(click.Option):
+    """Help lists these apart from a command's own options, under `heading`."""
+
+    def __init__(self, heading: str, declaration: str, apply: Apply, **attributes: Any) -> None:
+        def callback(context: click.Context, _option: click.Parameter, value: Any) -> None:
+            if value is not None and value is not False and value != () and not context.resilient_parsing:
+                apply(context.obj, value)
+
+        flags = declaration.split()
+        # A name of its own, so that it cannot collide with a command's parameter.
+        name = "shared" + flags[-1].replace("-", "_")
+        super().__init__([*flags, name], callback=callback, expose_value=False, **attributes)
+        self.heading = heading
+
+
+def setting(
+    heading: str, declaration: str, name: str, convert: Callable[[Any], Any] | None = None, **attributes: Any
+) -> SharedOption:
+    """An option that overrides the field `name` of a live source's ServerSpec."""
+
+    def apply(invocation: Invocation, value: Any) -> None:
+        value = convert(value) if convert else value
+        if isinstance(value, dict):
+            value = invocation.settings.get(name, {}) | value
+        invocation.settings[name] = value
+
+    return SharedOption(heading, declaration, apply, **attributes)
+
+
+def read_json_option(flag: str, text: str) -> Json:
+    """JSON given as it is, as `@FILE`, or as `-` for stdin."""
+    try:
+        return loads(read_text_option(text))
+    except JsonError as error:
+        hint = "Give JSON in single quotes, @FILE, or - for stdin."
+        raise CocoError(f"{flag} is not JSON: {error.message}", hint) from None
+
+
+def read_text_option(text: str) -> str:
+    from coco_tui import files
+
+    if text == "-":
+        return files.read_standard_input()
+    return files.read_text(Path(text[1:])) if text.startswith("@") else text
+
+
+def secret_from_environment(variable: str) -> str:
+    if token := os.environ.get(variable, "").strip():
+        return token
+    # The name is not repeated: it may be a token given by mistake.
+    raise CocoError(
+        "the environment variable that should hold the secret is not set", "Give its name, and export it."
+    )
+
+
+def _meta(text: str) -> Json:
+    if not isinstance(meta := read_json_option("--meta", text), dict):
+        raise CocoError("--meta must be a JSON object")
+    return meta
+
+
+def _capabilities(text: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in text.split(",") if name.strip() not in ("", "none"))
+    if unknown := set(names) - set(CLIENT_CAPABILITIES):
+        raise CocoError(
+            f"unknown client capability {min(unknown)!r}", f"Use {', '.join(CLIENT_CAPABILITIES)} or none."
+        )
+    return names
+
+
+def _attribute(name: str) -> Apply:
+    return lambda invocation, value: setattr(invocation, name, value)
+
+
+def _console_attribute(name: str) -> Apply:
+    return lambda invocation, value: setattr(invocation.console, name, value)
+
+
+def _roots(roots: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(root if "://" in root else os.path.abspath(root) for root in roots)
+
+
+_GENERAL, _SERVER, _STDIO, _HTTP = "General options", "Server options", "Stdio options", "HTTP options"
+
+DATABASE = SharedOption(
+    _GENERAL, "--db", _attribute("database"), type=FILE, help="Use this database, and record in it."
+)
+GENERAL = [
+    DATABASE,
+    SharedOption(
+        _GENERAL, "--compact", _console_attribute("compact"), is_flag=True, help="Print JSON on one line."
+    ),
+    SharedOption(
+        _GENERAL,
+        "--color",
+        _console_attribute("color"),
+        type=click.Choice(["auto", "always", "never"]),
+        help="Colour the status lines.",
+    ),
+]
+SERVER = [
+    setting(
+        _SERVER,
+        "--protocol",
+        "protocol",
+        type=click.Choice(revisions.PROTOCOL_CHOICES),
+        metavar="MODE",
+        help="legacy, auto, modern or a revision's date. Unset: the handshake, then whatever works.",
+    ),
+    setting(
+        _SERVER,
+        "--timeout",
+        "timeout",
+        type=SECONDS,
+        metavar="SECS",
+        help="Wait this long for a reply or progress (60).",
+    ),
+    setting(
+        _SERVER,
+        "--max-time",
+        "max_time",
+        type=SECONDS,
+        metavar="SECS",
+        help="Overall limit for one request (600).",
+    ),
+    setting(
+        _SERVER,
+        "--startup-timeout",
+        "startup_timeout",
+        type=SECONDS,
+        metavar="SECS",
+        help="Limit for the handshake (120, or --timeout where that is given).",
+    ),
+    setting(
+        _SERVER,
+        "--log-level",
+        "log_level",
+        type=click.Choice(LOG_LEVELS),
+        metavar="LEVEL",
+        help="Ask for log messages.",
+    ),
+    setting(
+        _SERVER, "--root", "roots", _roots, multiple=True, metavar="PATH", help="Offer a root. Repeatable."
+    ),
+    setting(
+        _SERVER,
+        "--capabilities",
+        "capabilities",
+        _capabilities,
+        metavar="LIST",
+        help=f"Advertise only these: {','.join(CLIENT_CAPABILITIES)} or none.",
+    ),
+    setting(
+        _SERVER, "--meta", "meta", _meta, metavar="JSON", help="Add these `_meta` fields to each request."
+    ),
+    setting(
+        _STDIO,
+        "-e --env",
+        "env",
+        lambda lines: dict(map(parse_variable, lines)),
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Add to the server's environment. Repeatable.",
+    ),
+    setting(_STDIO, "--cwd", "cwd", os.path.abspath, metavar="DIR", help="Start the server in this folder."),
+    setting(
+        _HTTP,
+        "-H --header",
+        "headers",
+        lambda lines: dict(map(parse_header, lines)),
+        multiple=True,
+        metavar="'NAME: VALUE'",
+        help="Send a header. Repeatable.",
+    ),
+    setting(
+        _HTTP,
+        "--bearer-env",
+        "bearer_token",
+        secret_from_environment,
+        metavar="VAR",
+        help="Send the token in this variable.",
+    ),
+    setting(
+        _HTTP,
+        "--transport",
+        "transport",
+        type=click.Choice(["http", "sse"]),
+        help="Pin streamable HTTP or HTTP+SSE.",
+    ),
+    setting(_HTTP, "--proxy", "proxy", metavar="URL", help="Use this proxy instead of the environment's."),
+    setting(
+        _HTTP,
+        "--ca-file",
+        "ca_file",
+        os.path.abspath,
+        metavar="FILE",
+        help="Trust the certificates in this PEM file.",
+    ),
+    setting(
+        _HTTP,
+        "--insecure",
+        "verify_tls",
+        lambda _: False,
+        is_flag=True,
+        help="Do not verify the certificate.",
+    ),
+    setting(
+        _HTTP,
+        "--allow-insecure-token",
+        "allow_insecure_token",
+        is_flag=True,
+        help="Send a token over plain http.",
+    ),
+]
+LIVE = [
+    *SERVER,
+    SharedOption(
+        _SERVER,
+        "--answers",
+        _attribute("answers"),
+        type=FILE,
+        help="Answer sampling and elicitation from a file.",
+    ),
+    SharedOption(
+        _SERVER, "--events", _attribute("events"), is_flag=True, help="Print every wire message on stderr."
+    ),
+]
+
+
+def formats(*names: str) -> list[SharedOption]:
+    """`--format`, with `--json` and `--text` for short. The first name is the default."""
+
+    def short(name: str) -> SharedOption:
+        def apply(invocation: Invocation, _value: bool) -> None:
+            invocation.format = name
+
+        return SharedOption("Options", f"--{name}", apply, is_flag=True, help=f"Short for --format {name}.")
+
+    choice = click.Choice(names)
+    chooser = SharedOption(
+        "Options", "--format", _attribute("format"), type=choice, help=f"Default: {names[0]}."
+    )
+    return [chooser, *(short(name) for name in names if name in ("json", "text"))]

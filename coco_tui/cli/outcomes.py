@@ -1,0 +1,58 @@
+"""Runs a request with its progress on stderr, and prints what came of it."""
+
+import time
+
+from coco_tui.cli.invocation import Invocation
+from coco_tui.client.calls import RAW_FRAME, Call, Outcome, Progress, Status
+from coco_tui.client.connection import Connection
+from coco_tui.client.content import plain_text
+from coco_tui.text import format_duration, format_size
+
+_PROGRESS_INTERVAL = 0.1
+
+
+async def perform(invocation: Invocation, connection: Connection, verb: str, call: Call) -> Outcome:
+    last_shown, last_words = 0.0, ""
+
+    def show(progress: Progress) -> None:
+        nonlocal last_shown, last_words
+        is_due = time.monotonic() - last_shown >= _PROGRESS_INTERVAL or progress.done == progress.total
+        if is_due and str(progress) != last_words:
+            last_shown, last_words = time.monotonic(), str(progress)
+            invocation.console.detail("Progress", last_words)
+
+    invocation.console.status(verb, connection.masker.text(call.name or call.method))
+    return await connection.run(call, show)
+
+
+def report(invocation: Invocation, outcome: Outcome) -> bool:
+    """Whether the request succeeded."""
+    console = invocation.console
+    if outcome.failure:
+        raise outcome.failure
+    if not outcome.reply:
+        console.status("Finished", "with no reply")
+        return True
+    if outcome.call.method == RAW_FRAME:
+        console.json(
+            outcome.reply if "jsonrpc" in outcome.reply else outcome.reply.get("result", outcome.reply)
+        )
+    elif invocation.format == "text":
+        if outcome.status is not Status.RPC_ERROR:
+            console.text(plain_text(outcome.result))
+    else:
+        body = {"error": outcome.reply["error"]} if outcome.status is Status.RPC_ERROR else outcome.result
+        console.json(
+            {**(body if isinstance(body, dict) else {"result": body}), "_elapsedMs": _milliseconds(outcome)}
+        )
+    if outcome.is_masked:
+        console.warning("the reply held a known secret, which is masked")
+    if outcome.status is not Status.OK:
+        console.error(outcome.problem)
+        return False
+    console.status("Finished", f"in {format_duration(outcome.elapsed)}, {format_size(len(outcome.raw))}")
+    return True
+
+
+def _milliseconds(outcome: Outcome) -> float:
+    return round(outcome.elapsed * 1000, 3)

@@ -1,0 +1,48 @@
+"""The snapshot that any source stands for, live or recorded."""
+
+import re
+from pathlib import Path
+
+from coco_tui import files
+from coco_tui.auth.detection import mask_url
+from coco_tui.cli.invocation import Invocation
+from coco_tui.cli.live import connected
+from coco_tui.client import sources
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.errors import CocoError
+from coco_tui.text import plural
+
+_SAVED = re.compile(r"saved:(.*?)(?:~([0-9]{1,9}))?", re.DOTALL)
+
+
+async def snapshot_of(invocation: Invocation, source: str) -> Snapshot:
+    if sources.is_live(source):
+        async with connected(invocation, source) as connection:
+            session = connection.live
+            await connection.load_lists()
+            return connection.snapshot(session)
+    if saved := _SAVED.fullmatch(source):
+        return _stored(invocation, saved[1], int(saved[2] or 0))
+    return _from_file(source)
+
+
+def _stored(invocation: Invocation, name: str, back: int) -> Snapshot:
+    server = invocation.library.servers.find(name)
+    if snapshot := invocation.library.snapshots.recent(server.id, back):
+        return snapshot
+    shortage = f"fewer than {plural(back + 1, 'snapshot')}" if back else "no snapshot"
+    raise CocoError(
+        f"{server.name} has {shortage}", "Record one with `snapshot --db FILE SOURCE` or a server: source."
+    )
+
+
+def _from_file(source: str) -> Snapshot:
+    path = Path(source)
+    if not path.exists():
+        hint = "Write stdio:COMMAND, an http(s):// URL, server:NAME, saved:NAME or a file's path."
+        raise CocoError(f"{mask_url(source)!r} is neither a source nor a file", hint)
+    document = files.read_json(path)
+    try:
+        return Snapshot.from_json(document)
+    except CocoError as error:
+        raise CocoError(f"{path}: {error.message}", error.hint) from None

@@ -1,0 +1,191 @@
+"""`call`, `read`, `prompt` and `send`: one request to a live server."""
+
+from collections.abc import Awaitable, Callable
+
+import click
+
+from coco_tui.cli import live, options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FAILURE, FINE, Invocation
+from coco_tui.cli.outcomes import perform, report
+from coco_tui.client import checks
+from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
+from coco_tui.client.connection import Connection
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonObject
+from coco_tui.schema.arguments import prompt_arguments
+from coco_tui.schema.validation import UnusableSchema
+from coco_tui.server_spec import parse_variable
+
+_SHARED = (options.formats("json", "text"), options.LIVE)
+_arguments = click.option("--args", "text", metavar="JSON", help="An object, @FILE, or - for stdin.")
+_pairs = click.option(
+    "-a",
+    "--arg",
+    "pairs",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="One argument, typed by the schema. Repeatable.",
+)
+
+
+@command(
+    *_SHARED,
+    examples=[
+        """call stdio:./server add --args '{"a": 2, "b": 3}'""",
+        "call stdio add -a a=2 -a b=3 -- node index.js",
+    ],
+)
+@click.argument("source")
+@click.argument("tool")
+@_arguments
+@_pairs
+@click.option("--no-validate", is_flag=True, help="Send arguments that break the tool's schema.")
+@click.option("--task", is_flag=True, help="Ask a 2025-11-25 server to run the tool as a task.")
+def call(
+    invocation: Invocation,
+    source: str,
+    tool: str,
+    text: str | None,
+    pairs: tuple[str, ...],
+    no_validate: bool,
+    task: bool,
+) -> int:
+    """Call a tool. Its arguments are checked against its schema first."""
+    arguments = _read_arguments(text, must_be_object=not no_validate or bool(pairs))
+    named = dict(map(parse_variable, pairs))
+
+    async def exchange(connection: Connection) -> Outcome:
+        session = connection.live
+        if not no_validate or named or session.mirrors_headers or session.agreement.offers("tasks"):
+            await _read_tools(invocation, connection, tool)
+        definition = session.tool(tool)
+        values = arguments | _typed(definition, named) if named else arguments
+        if not no_validate:
+            _validate(invocation, connection, definition, values)
+        outcome = await perform(
+            invocation, connection, "Calling", Call(CALL_TOOL, tool, values, as_task=task)
+        )
+        if outcome.result is not None and not no_validate and not outcome.is_masked:
+            for problem in checks.output_problems(definition, outcome.result):
+                invocation.console.warning(f"the result breaks the output schema: {problem}")
+        return outcome
+
+    return _exchange(invocation, source, exchange)
+
+
+@command(*_SHARED, examples=["read stdio:./server file:///notes.md --text"])
+@click.argument("source")
+@click.argument("uri")
+def read(invocation: Invocation, source: str, uri: str) -> int:
+    """Read a resource."""
+    request = Call(READ_RESOURCE, uri)
+    return _exchange(
+        invocation, source, lambda connection: perform(invocation, connection, "Reading", request)
+    )
+
+
+@command(*_SHARED, examples=["""prompt stdio:./server greet --args '{"name": "Ada"}'"""])
+@click.argument("source")
+@click.argument("name")
+@_arguments
+@_pairs
+def prompt(invocation: Invocation, source: str, name: str, text: str | None, pairs: tuple[str, ...]) -> int:
+    """Get a prompt. Its arguments are sent as strings."""
+    request = Call(
+        GET_PROMPT, name, prompt_arguments(_read_arguments(text) | dict(map(parse_variable, pairs)))
+    )
+    return _exchange(
+        invocation, source, lambda connection: perform(invocation, connection, "Getting", request)
+    )
+
+
+@command(
+    options.LIVE,
+    examples=[
+        """send stdio:./server tools/list --params '{"cursor": "2"}'""",
+        """send stdio:./server --frame '{"jsonrpc": "2.0", "id": "x", "method": "ping"}'""",
+    ],
+)
+@click.argument("source")
+@click.argument("method", required=False)
+@click.option("--params", "--args", "text", metavar="JSON", help="Any JSON, @FILE, or - for stdin.")
+@click.option("--notify", is_flag=True, help="Send a notification. Methods under notifications/ always are.")
+@click.option(
+    "--frame", "--raw", "frame", metavar="TEXT", help="Send this as it is, valid or not: text, @FILE or -."
+)
+def send(
+    invocation: Invocation, source: str, method: str | None, text: str | None, notify: bool, frame: str | None
+) -> int:
+    """Send any method with any params, or one raw frame, after the handshake."""
+    if (method is None) == (frame is None) or (frame is not None and (text is not None or notify)):
+        raise click.UsageError("Give either a METHOD, with any --params, or one --frame.")
+    params = None if text is None else options.read_json_option("--params", text)
+    raw = None if frame is None else options.read_text_option(frame)
+
+    async def exchange(connection: Connection) -> Outcome:
+        if connection.live.mirrors_headers and CALL_TOOL in (raw or method or ""):
+            await connection.load_lists(["tools"])
+        if raw is not None:
+            invocation.console.status("Sending", "one frame")
+            return await connection.send_frame(raw)
+        assert method is not None
+        if notify or method.startswith("notifications/"):
+            invocation.console.status("Sending", method)
+            return await connection.send_notification(method, params)
+        return await perform(invocation, connection, "Sending", Call(method, arguments=params))
+
+    return _exchange(invocation, source, exchange)
+
+
+def _exchange(
+    invocation: Invocation, source: str, exchange: Callable[[Connection], Awaitable[Outcome]]
+) -> int:
+    async def work() -> int:
+        async with live.connected(invocation, source) as connection:
+            return FINE if report(invocation, await exchange(connection)) else FAILURE
+
+    return live.run(work())
+
+
+def _read_arguments(text: str | None, must_be_object: bool = True) -> Json:
+    arguments = {} if text is None else options.read_json_option("--args", text)
+    if must_be_object and not isinstance(arguments, dict):
+        raise CocoError("--args must be a JSON object", """Write '{"name": value}'.""")
+    return arguments
+
+
+async def _read_tools(invocation: Invocation, connection: Connection, tool: str) -> None:
+    await connection.load_lists(["tools"])
+    listing = connection.live.lists["tools"]
+    if listing.find(tool):
+        return
+    if listing.failure:
+        invocation.console.warning(f"the arguments are not checked: {listing.failure.headline}")
+        return
+    from difflib import get_close_matches
+
+    similar = get_close_matches(tool, [item.key for item in listing.items])
+    guess = f"; did you mean {' or '.join(similar)}?" if similar else ""
+    invocation.console.warning(connection.masker.text(f"the server lists no tool named {tool}{guess}"))
+
+
+def _typed(definition: JsonObject, texts: dict[str, str]) -> JsonObject:
+    from coco_tui.schema.pairs import typed_values
+
+    return typed_values(definition.get("inputSchema"), texts)
+
+
+def _validate(
+    invocation: Invocation, connection: Connection, definition: JsonObject, arguments: Json
+) -> None:
+    try:
+        found = checks.argument_violations(definition, arguments)
+    except UnusableSchema as error:
+        invocation.console.warning(f"the arguments are not checked: {error.message}")
+        return
+    if found:
+        lines = connection.masker.text("\n".join(map(checks.describe, found)))
+        raise CocoError(
+            f"the arguments break the tool's schema\n{lines}", "To send them anyway, add --no-validate."
+        )

@@ -1,0 +1,88 @@
+"""What is asked of a server, and what came of it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from coco_tui.client.failures import Failure, describe_rpc_error
+from coco_tui.jsonvalue import Json, JsonObject, as_object
+
+CALL_TOOL = "tools/call"
+READ_RESOURCE = "resources/read"
+GET_PROMPT = "prompts/get"
+OPERATIONS = (CALL_TOOL, READ_RESOURCE, GET_PROMPT)
+# Stands for the method of a frame that was sent as written.
+RAW_FRAME = "(frame)"
+
+
+@dataclass(frozen=True)
+class Call:
+    """One of `OPERATIONS` on the tool, URI or prompt `name`; or, with no name, any method with any params."""
+
+    method: str
+    name: str | None = None
+    arguments: Json = None
+    timeout: float | None = None
+    # Ask a 2025-11-25 server to run a tool as a task even where that is optional.
+    as_task: bool = False
+
+    @property
+    def params(self) -> Json:
+        if self.name is None:
+            return self.arguments
+        if self.method == READ_RESOURCE:
+            return {"uri": self.name}
+        return {"name": self.name, **({} if self.arguments is None else {"arguments": self.arguments})}
+
+
+class Progress(NamedTuple):
+    message: str = ""
+    done: float | None = None
+    total: float | None = None
+
+    def __str__(self) -> str:
+        count = "/".join(f"{number:g}" for number in (self.done, self.total) if number is not None)
+        return f"{count} {self.message}".strip()
+
+
+class Status(StrEnum):
+    OK = "ok"
+    TOOL_ERROR = "tool_error"
+    RPC_ERROR = "rpc_error"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`reply` is the server's whole message, with known secrets masked; `raw` is its text."""
+
+    call: Call
+    elapsed: float
+    reply: JsonObject | None = None
+    raw: bytes = b""
+    failure: Failure | None = None
+    is_masked: bool = False
+
+    @property
+    def result(self) -> Json:
+        return as_object(self.reply).get("result")
+
+    @property
+    def status(self) -> Status:
+        if self.reply is None:
+            return Status.FAILED if self.failure else Status.CANCELLED
+        if "error" in self.reply:
+            return Status.RPC_ERROR
+        return Status.TOOL_ERROR if as_object(self.result).get("isError") is True else Status.OK
+
+    @property
+    def problem(self) -> str:
+        """What went wrong, in one line; empty where nothing did."""
+        if self.failure:
+            return self.failure.headline
+        if self.status is Status.RPC_ERROR:
+            return f"JSON-RPC {describe_rpc_error(as_object(self.reply)['error'])}"
+        return {Status.TOOL_ERROR: "the tool reported an error", Status.CANCELLED: "cancelled"}.get(
+            self.status, ""
+        )

@@ -1,0 +1,117 @@
+"""Reads a server's lists, however many pages and faults they have."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from coco_tui import limits
+from coco_tui.client.failures import Failure, Step, rpc_error_of
+from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
+from coco_tui.contract.snapshot import LISTS
+from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.text import clip
+from coco_tui.wire import frames
+
+Fetch = Callable[[str, JsonObject | None], Awaitable[JsonObject]]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry of a list. `key` is its name or URI; `problem` says why it is malformed."""
+
+    kind: str
+    key: str
+    raw: Json
+    problem: str = ""
+
+    @property
+    def definition(self) -> JsonObject:
+        return as_object(self.raw)
+
+
+@dataclass
+class Listing:
+    kind: str
+    entries: list[Json] = field(default_factory=list)
+    # With a failure, `entries` holds the pages that were read before it.
+    failure: Failure | None = None
+    warning: str = ""
+    # On modern HTTP, a wrong x-mcp-header mark makes a tool unusable.
+    checks_header_marks: bool = False
+
+    @cached_property
+    def items(self) -> list[Item]:
+        key_name = LISTS[self.kind].key
+        seen: set[str] = set()
+        items = []
+        for entry in self.entries:
+            key = as_text(as_object(entry).get(key_name))
+            problem = self._problem(entry, key) or (
+                f"another entry has the same {key_name}" if key in seen else ""
+            )
+            seen.add(key)
+            items.append(Item(self.kind, key, entry, problem))
+        return items
+
+    def find(self, key: str) -> Item | None:
+        return self._by_key.get(key)
+
+    @cached_property
+    def _by_key(self) -> dict[str, Item]:
+        return {item.key: item for item in reversed(self.items)}
+
+    def _problem(self, entry: Json, key: str) -> str:
+        if not isinstance(entry, dict):
+            return "this entry is not an object"
+        if not key:
+            return f"this entry has no {LISTS[self.kind].key}"
+        if self.kind != "tools":
+            return ""
+        if not isinstance(entry.get("inputSchema"), dict):
+            return "its inputSchema is missing or not an object"
+        try:
+            if self.checks_header_marks:
+                header_parameters(entry["inputSchema"])
+        except InvalidHeaderMark as error:
+            return error.message
+        return ""
+
+
+async def read_list(listing: Listing, fetch: Fetch) -> None:
+    try:
+        await _read_pages(listing, fetch)
+    except Failure as failure:
+        # Many servers have resources, and no handler for templates.
+        is_absent = (
+            listing.kind == "resourceTemplates"
+            and rpc_error_of(failure).get("code") == frames.METHOD_NOT_FOUND
+        )
+        if not is_absent:
+            listing.failure = failure
+
+
+async def _read_pages(listing: Listing, fetch: Fetch) -> None:
+    method = LISTS[listing.kind].method
+    pages: dict[str, list[Json]] = {}
+    params: JsonObject | None = None
+    for _ in range(limits.LIST_PAGES):
+        result = await fetch(method, params)
+        page = result.get(listing.kind)
+        if not isinstance(page, list):
+            raise Failure(Step.REPLY, f"the result of {method} has no `{listing.kind}` list")
+        cursor = result.get("nextCursor")
+        spelled = dumps(cursor)
+        if pages.get(spelled) != page:
+            listing.entries += page
+        if cursor is None:
+            return
+        if spelled in pages:
+            listing.warning = (
+                f"{method} repeated the cursor {clip(spelled, 60)}, so the list may be incomplete"
+            )
+            return
+        pages[spelled] = page
+        params = {"cursor": cursor}
+    raise Failure(
+        Step.LIMIT, f"{method} has more than {limits.LIST_PAGES:,} pages", "Coco shows the ones it read."
+    )

@@ -1,0 +1,27 @@
+"""Holds a tool's arguments and results against the tool's own schemas."""
+
+from coco_tui.jsonvalue import Json, JsonObject, as_object, format_path
+from coco_tui.schema.validation import UnusableSchema, Violation, violations
+
+
+def argument_violations(tool: JsonObject, arguments: Json) -> list[Violation]:
+    """Raises UnusableSchema where the schema can say nothing about them."""
+    schema = tool.get("inputSchema")
+    return violations(schema, arguments) if isinstance(schema, dict) else []
+
+
+def output_problems(tool: JsonObject, result: Json) -> list[str]:
+    """How a result breaks the output schema. An error result owes that schema nothing."""
+    schema, result = tool.get("outputSchema"), as_object(result)
+    if not isinstance(schema, dict) or result.get("isError") is True:
+        return []
+    if "structuredContent" not in result:
+        return ["the tool declares an output schema, but the result has no structuredContent"]
+    try:
+        return [describe(violation) for violation in violations(schema, result["structuredContent"])]
+    except UnusableSchema as error:
+        return [f"the output schema cannot be checked: {error.message}"]
+
+
+def describe(violation: Violation) -> str:
+    return f"{format_path(violation.path)}: {violation.message}"

@@ -1,0 +1,341 @@
+"""One server as both faces see it: its state, its lists, and calls that are masked and recorded."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass, field, replace
+from enum import Enum, StrEnum, auto
+from typing import TYPE_CHECKING
+
+from coco_tui.auth.detection import masked, secrets_in
+from coco_tui.auth.masking import Masker
+from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
+from coco_tui.client.catalog import Listing
+from coco_tui.client.channel import Reply
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.features import Feature, obstacle
+from coco_tui.client.perform import Performance
+from coco_tui.client.responder import Responder, Unattended
+from coco_tui.client.session import Session
+from coco_tui.client.subscriptions import Subscriptions
+from coco_tui.client.verbatim import send_frame
+from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps, loads
+from coco_tui.server_spec import ServerSpec
+from coco_tui.wire.recorder import Recorder, Sink
+
+if TYPE_CHECKING:
+    from coco_tui.client.memory import Memory
+
+_CHANGED_LISTS = {
+    "notifications/tools/list_changed": ("tools",),
+    "notifications/prompts/list_changed": ("prompts",),
+    "notifications/resources/list_changed": ("resources", "resourceTemplates"),
+}
+_RELOAD_PAUSE = 0.1
+
+
+class State(StrEnum):
+    DISCONNECTED = "disconnected"
+    CONNECTING = "connecting"
+    CONNECTED = "connected"
+    FAILED = "failed"
+
+
+class Change(Enum):
+    STATE = auto()
+    LISTS = auto()
+    # These come with a text: the warning, the reason, the message, or the resource's URI.
+    WARNING = auto()
+    NOT_STORED = auto()
+    LOG_MESSAGE = auto()
+    RESOURCE = auto()
+
+
+@dataclass
+class Surroundings:
+    """What the connections of one process share."""
+
+    masker: Masker = field(default_factory=Masker)
+    responder: Responder = field(default_factory=Unattended)
+    on_change: Callable[["Connection", Change, str], None] = lambda _connection, _change, _text: None
+    # Whether to keep the lists current, which a single command has no use for.
+    follows_changes: bool = False
+
+
+class Connection:
+    def __init__(
+        self,
+        spec: ServerSpec,
+        surroundings: Surroundings,
+        sink: Sink | None = None,
+        memory: "Memory | None" = None,
+    ) -> None:
+        self.spec = spec
+        self.memory = memory
+        self.masker = surroundings.masker
+        self.recorder = Recorder(sink, self.masker.json)
+        self.state = State.DISCONNECTED
+        self.failure: Failure | None = None
+        # The lists outlive the session that read them.
+        self.lists: dict[str, Listing] = {}
+        # What the server did wrong in this session, each by its name.
+        self.observations: dict[str, str] = {}
+        self.session: Session | None = None
+        self.subscriptions: Subscriptions | None = None
+        self._surroundings = surroundings
+        self._stale: set[str] = set()
+        self._reloader: asyncio.Task[None] | None = None
+        self._closing: asyncio.Task[None] | None = None
+        self._writes: set[asyncio.Future[None]] = set()
+
+    @property
+    def name(self) -> str:
+        return self.spec.name or masked(self.spec).address
+
+    @property
+    def is_connected(self) -> bool:
+        return self.state is State.CONNECTED and self.session is not None
+
+    @property
+    def live(self) -> Session:
+        if self.session is None or self.state is not State.CONNECTED:
+            raise self.failure or Failure(
+                Step.DISCONNECT, f"{self.name} is not connected", "Connect it first."
+            )
+        return self.session
+
+    async def connect(self, prepare: Callable[[], Awaitable[ServerSpec]] | None = None) -> None:
+        """Start a new session, with the settings that `prepare` gives. The lists are not read yet."""
+        await self.disconnect()
+        self.observations = {}
+        self._enter(State.CONNECTING)
+        try:
+            if prepare:
+                self.spec = await prepare()
+            self.masker.add(secrets_in(self.spec))
+            self.spec.check()
+            spec = replace(self.spec, name=self.name)
+            self.session = session = Session(spec, self.recorder, self, self._surroundings.responder)
+            await session.open()
+            self.subscriptions = Subscriptions(session)
+            await self._restore(session)
+            if session.channel.failure:
+                raise session.channel.failure
+        except CocoError as error:
+            failure = (
+                error if isinstance(error, Failure) else Failure(Step.SETTINGS, error.message, error.hint)
+            )
+            self.on_lost(failure)
+            await self._closed()
+            raise self._mask_failure(failure) from None
+        except asyncio.CancelledError:
+            await self.disconnect()
+            raise
+        self._enter(State.CONNECTED)
+
+    async def disconnect(self) -> None:
+        """Returns once the server's processes are gone."""
+        self._begin_closing("disconnected")
+        if self.state is not State.DISCONNECTED:
+            self._enter(State.DISCONNECTED)
+        await self._closed()
+
+    def _begin_closing(self, reason: str) -> None:
+        session, self.session, self.subscriptions = self.session, None, None
+        if session:
+            self._closing = asyncio.create_task(session.close(reason))
+
+    async def _closed(self) -> None:
+        if self._closing:
+            await asyncio.shield(self._closing)
+
+    def _enter(self, state: State, failure: Failure | None = None) -> None:
+        self.state, self.failure = state, failure
+        self.announce(Change.STATE)
+
+    def announce(self, change: Change, text: str = "") -> None:
+        self._surroundings.on_change(self, change, self.masker.text(text))
+
+    async def _restore(self, session: Session) -> None:
+        try:
+            if self.spec.log_level and not obstacle(Feature.LOG_LEVEL, session.agreement):
+                await self._send_log_level(session)
+            if self._surroundings.follows_changes and self.subscriptions:
+                await self.subscriptions.restore()
+        except Failure as failure:
+            session.channel.warn("setting-refused", failure.message)
+
+    async def load_lists(self, kinds: Collection[str] = LISTS) -> None:
+        """Read lists side by side. A failed one keeps its reason, and hides no other."""
+        session = self.live
+
+        async def load(kind: str) -> None:
+            listing = await session.read_list(kind)
+            if session is self.session:
+                self.lists[kind] = listing
+                if listing.failure:
+                    self._mask_failure(listing.failure)
+                self.announce(Change.LISTS)
+
+        await asyncio.gather(*map(load, kinds))
+        if self.memory and session is self.session and session.lists.keys() == LISTS.keys():
+            self._watch(self.memory.record_snapshot(lambda: self.snapshot(session)))
+
+    def snapshot(self, session: Session | None = None) -> Snapshot:
+        """What the server has declared in this session, with known secrets masked."""
+        session = session or self.live
+        agreement, mask = session.agreement, self.masker.value
+        listings = [session.lists[kind] for kind in LISTS if kind in session.lists]
+        return Snapshot(
+            revision=agreement.revision,
+            server_info=mask(agreement.server_info),
+            capabilities=mask(agreement.capabilities),
+            instructions=mask(agreement.instructions),
+            lists={each.kind: mask(each.entries) for each in listings if not each.failure},
+            errors={each.kind: each.failure.headline for each in listings if each.failure},
+        )
+
+    async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
+        """Never raises a Failure: the outcome holds it. Cancel the task to cancel the request."""
+
+        def report(progress: Progress) -> None:
+            on_progress(progress._replace(message=self.masker.text(progress.message)))
+
+        return await self._conclude(call, lambda: Performance(self.live, call, report).run())
+
+    async def send_frame(self, text: str, timeout: float | None = None) -> Outcome:
+        """Send text as one frame. Where no reply is due, the outcome's reply is an empty object."""
+        return await self._conclude(
+            Call(RAW_FRAME, arguments=text), lambda: send_frame(self.live, text, timeout)
+        )
+
+    async def send_notification(self, method: str, params: Json) -> Outcome:
+        return await self.send_frame(dumps(self.live.compose(method, params, None)))
+
+    async def _conclude(self, call: Call, exchange: Callable[[], Awaitable[Reply | None]]) -> Outcome:
+        started = time.perf_counter()
+        try:
+            reply = await exchange() or Reply({}, b"")
+        except Failure as failure:
+            outcome = Outcome(call, time.perf_counter() - started, failure=self._mask_failure(failure))
+        except asyncio.CancelledError:
+            self._record(Outcome(call, time.perf_counter() - started))
+            raise
+        else:
+            elapsed = reply.arrived - started if reply.arrived else time.perf_counter() - started
+            raw = self.masker.json(reply.raw)
+            is_masked = raw is not reply.raw
+            outcome = Outcome(
+                call, elapsed, loads(raw) if is_masked else reply.message, raw, is_masked=is_masked
+            )
+        self._record(outcome)
+        return outcome
+
+    def _record(self, outcome: Outcome) -> None:
+        if self.memory and outcome.call.name is not None and outcome.call.method in OPERATIONS:
+            self._watch(self.memory.record_call(outcome, self.masker))
+
+    def _watch(self, write: asyncio.Future[None]) -> None:
+        """A result is worth showing even where it cannot be stored."""
+
+        def finish(_: object) -> None:
+            self._writes.discard(write)
+            if not write.cancelled() and (error := write.exception()):
+                self.announce(Change.NOT_STORED, str(error))
+
+        self._writes.add(write)
+        write.add_done_callback(finish)
+
+    async def stored(self) -> None:
+        """Wait until what has been recorded is in the database."""
+        if self._writes:
+            await asyncio.wait(self._writes)
+
+    def _mask_failure(self, failure: Failure) -> Failure:
+        failure.message, failure.evidence = (
+            self.masker.text(failure.message),
+            self.masker.text(failure.evidence),
+        )
+        return failure
+
+    def obstacle(self, feature: Feature) -> str:
+        return obstacle(feature, self.live.agreement) if self.is_connected else "Connect to use this"
+
+    async def complete(
+        self, reference: JsonObject, name: str, text: str, others: dict[str, str]
+    ) -> list[str]:
+        """The server's suggestions for one argument of a prompt or template."""
+        session = self.live
+        params: JsonObject = {"ref": reference, "argument": {"name": name, "value": text}}
+        if others and session.agreement.revision >= "2025-06-18":
+            params["context"] = {"arguments": others}
+        completion = as_object((await session.result("completion/complete", params)).get("completion"))
+        return [value for value in as_list(completion.get("values")) if isinstance(value, str)]
+
+    async def adjust(self, **settings: object) -> None:
+        """Change settings that need no reconnect: roots, log level, `_meta` and timeouts."""
+        before, self.spec = self.spec, replace(self.spec, **settings)  # type: ignore[arg-type]
+        if not self.is_connected:
+            return
+        session = self.live
+        session.spec = replace(self.spec, name=self.name)
+        if (
+            self.spec.roots != before.roots
+            and "roots" in self.spec.capabilities
+            and not session.agreement.is_modern
+        ):
+            session.notify("notifications/roots/list_changed")
+        if self.spec.log_level not in ("", before.log_level):
+            await self._send_log_level(session)
+
+    async def _send_log_level(self, session: Session) -> None:
+        # In the modern era it travels with each request.
+        if not session.agreement.is_modern:
+            await session.result("logging/setLevel", {"level": self.spec.log_level})
+
+    def on_notification(self, message: JsonObject) -> None:
+        method = as_text(message["method"])
+        if method == "notifications/message":
+            # These come in floods, and a face that keeps running shows them in its log.
+            if not self._surroundings.follows_changes:
+                params = as_object(message.get("params"))
+                data = params.get("data")
+                self.announce(Change.LOG_MESSAGE, f"{params.get('level')}: {as_text(data) or dumps(data)}")
+        elif method in _CHANGED_LISTS:
+            self._reload_soon(_CHANGED_LISTS[method])
+        elif method == "notifications/resources/updated":
+            self.announce(Change.RESOURCE, as_text(as_object(message.get("params")).get("uri")))
+        elif method == "notifications/subscriptions/acknowledged" and self.subscriptions:
+            self.subscriptions.on_acknowledged(as_object(message.get("params")))
+
+    def _reload_soon(self, kinds: Collection[str]) -> None:
+        if self._surroundings.follows_changes and self.session:
+            self._stale.update(kinds)
+            if self._reloader is None or self._reloader.done():
+                self._reloader = self.session.start(self._reload())
+
+    async def _reload(self) -> None:
+        while self._stale:
+            # Changes come in bursts.
+            await asyncio.sleep(_RELOAD_PAUSE)
+            if self.is_connected:
+                kinds, self._stale = self._stale, set()
+                await self.load_lists(kinds)
+
+    def on_warning(self, observation: str, fact: str) -> None:
+        if observation not in self.observations:
+            self.observations[observation] = self.masker.text(fact)
+            self.announce(Change.WARNING, fact)
+
+    def on_renewed(self) -> None:
+        session = self.session
+        if session and self.state is State.CONNECTED:
+            session.start(self._restore(session))
+            self._reload_soon(LISTS)
+            self.announce(Change.STATE)
+
+    def on_lost(self, failure: Failure) -> None:
+        self._begin_closing(self._mask_failure(failure).headline)
+        self._enter(State.FAILED, failure)

@@ -1,0 +1,76 @@
+"""What can go wrong between Coco and a server."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, as_object, as_text, dumps
+
+
+class Step(StrEnum):
+    SETTINGS = "settings"
+    LAUNCH = "launch"
+    PROXY = "proxy"
+    NAME_LOOKUP = "name lookup"
+    TCP = "TCP"
+    TLS = "TLS"
+    HTTP = "HTTP"
+    AUTHORIZATION = "authorization"
+    HANDSHAKE = "handshake"
+    REPLY = "reply"
+    TIMEOUT = "timeout"
+    LIMIT = "limit"
+    DISCONNECT = "disconnect"
+
+
+class Failure(CocoError):
+    """`evidence` is the server's own words: the end of its stderr, or an HTTP response."""
+
+    def __init__(self, step: Step, message: str, hint: str = "", evidence: str = "") -> None:
+        super().__init__(message, hint)
+        self.step = step
+        self.evidence = evidence
+
+    @property
+    def headline(self) -> str:
+        return f"{self.step}: {self.message}"
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, (self.headline, self.evidence, self.hint)))
+
+
+class HttpFailure(Failure):
+    def __init__(
+        self, step: Step, message: str, hint: str, evidence: str, status: int, headers: Mapping[str, str]
+    ) -> None:
+        super().__init__(step, message, hint, evidence)
+        self.status = status
+        self.headers = headers
+        # The body's JSON-RPC error, where it names no request.
+        self.rpc_error: Json = None
+
+
+class SessionExpired(Failure):
+    """The server turned the request away unread, so it is safe to send again in a new session."""
+
+    def __init__(self, session_id: str) -> None:
+        super().__init__(Step.HTTP, "the server no longer knows this session (404)", "Reconnect.")
+        self.session_id = session_id
+
+
+class RpcFailure(Failure):
+    """A JSON-RPC error where only a result lets the work go on."""
+
+    def __init__(self, method: str, error: Json) -> None:
+        super().__init__(Step.REPLY, f"{method} was refused with {describe_rpc_error(error)}")
+        self.rpc_error = error
+
+
+def rpc_error_of(failure: Failure) -> dict[str, Json]:
+    return as_object(failure.rpc_error) if isinstance(failure, HttpFailure | RpcFailure) else {}
+
+
+def describe_rpc_error(error: Json) -> str:
+    if message := as_text(as_object(error).get("message")):
+        return f"error {dumps(error.get('code'))}: {message}"
+    return f"error {dumps(error)}"

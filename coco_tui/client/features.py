@@ -1,0 +1,35 @@
+"""Why a feature cannot be used on a session, in words for the user."""
+
+from enum import Enum, auto
+
+from coco_tui.client.handshake import Agreement
+
+
+class Feature(Enum):
+    PING = auto()
+    LOG_LEVEL = auto()
+    SUBSCRIBE = auto()
+    COMPLETE = auto()
+    TASK_ON_REQUEST = auto()
+
+
+DEPRECATED = "Deprecated in 2026-07-28"
+
+
+def obstacle(feature: Feature, agreement: Agreement) -> str:
+    """Empty where nothing stands in the way."""
+    match feature:
+        case Feature.PING if agreement.is_modern:
+            return f"{agreement.revision} has no ping"
+        case Feature.LOG_LEVEL if not agreement.offers("logging"):
+            return "The server doesn't offer logging"
+        case Feature.SUBSCRIBE if not agreement.offers("resources", "subscribe"):
+            return "The server doesn't offer resource subscriptions"
+        # The first revision has completion, but no capability for it.
+        case Feature.COMPLETE if not agreement.offers("completions") and agreement.revision > "2024-11-05":
+            return "The server doesn't offer completions"
+        case Feature.TASK_ON_REQUEST if agreement.is_modern:
+            return f"In {agreement.revision} the server decides what runs as a task"
+        case Feature.TASK_ON_REQUEST if not agreement.offers("tasks", "requests", "tools", "call"):
+            return "The server doesn't offer tasks"
+    return ""

@@ -1,0 +1,107 @@
+"""Agrees on a revision with a server, in either era."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from coco_tui import revisions
+from coco_tui.client import envelope
+from coco_tui.client.channel import Channel, Patience
+from coco_tui.client.failures import Failure, HttpFailure, RpcFailure, Step, rpc_error_of
+from coco_tui.client.responder import advertise
+from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
+from coco_tui.wire import frames
+
+_MODERN_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    revision: str
+    server_info: JsonObject
+    capabilities: JsonObject
+    instructions: str
+    request: JsonObject
+    reply: JsonObject
+
+    @property
+    def is_modern(self) -> bool:
+        return revisions.is_modern(self.revision)
+
+    def offers(self, *path: str) -> bool:
+        """Whether the server declared the capability at this path."""
+        value: Json = self.capabilities
+        for step in path:
+            value = as_object(value).get(step)
+        return value is not None and value is not False
+
+
+async def initialize(
+    channel: Channel, wanted: Collection[str], seconds: float, pinned: str = ""
+) -> Agreement:
+    offered = pinned or revisions.LEGACY[-1]
+    params = {
+        "protocolVersion": offered,
+        "capabilities": advertise(wanted, offered),
+        "clientInfo": envelope.CLIENT_INFO,
+    }
+    request = frames.request(channel.next_id(), "initialize", params)
+    channel.transport.revision = channel.transport.session_id = ""
+    channel.recorder.label_frames()
+    reply = await channel.request(request, Patience(seconds, seconds), {})
+    result = reply.result_of("initialize")
+    revision: Json = result.get("protocolVersion")
+    if revision not in ((pinned,) if pinned else revisions.LEGACY):
+        problem = f"not the pinned {pinned}" if pinned else "which is no handshake revision that Coco knows"
+        hint = "Pin that revision, or none." if pinned else f"Coco speaks {', '.join(revisions.ALL)}."
+        raise Failure(Step.HANDSHAKE, f"the server answered with revision {dumps(revision)}, {problem}", hint)
+    channel.transport.revision = revision
+    channel.send(frames.notification("notifications/initialized"))
+    await channel.transport.flush()
+    channel.transport.listen()
+    return _agreement(revision, result.get("serverInfo"), request, reply.message)
+
+
+async def discover(channel: Channel, wanted: Collection[str], seconds: float) -> Agreement:
+    try:
+        return await _discover(channel, wanted, seconds, revisions.MODERN[-1])
+    except (RpcFailure, HttpFailure) as failure:
+        shared = [revision for revision in revisions.MODERN if revision in supported_versions(failure)]
+        if not shared:
+            raise
+        return await _discover(channel, wanted, seconds, shared[-1])
+
+
+async def _discover(channel: Channel, wanted: Collection[str], seconds: float, revision: str) -> Agreement:
+    meta = envelope.request_meta(revision, advertise(wanted, revision), "")
+    request = frames.request(channel.next_id(), "server/discover", {"_meta": meta})
+    headers = envelope.mirrored_headers(request, revision)
+    reply = await channel.request(request, Patience(seconds, seconds), headers)
+    result = reply.result_of("server/discover")
+    supported = result.get("supportedVersions")
+    if revision not in as_list(supported):
+        raise Failure(
+            Step.REPLY, f"server/discover lists the revisions {dumps(supported)}, without {revision}"
+        )
+    channel.transport.revision = revision
+    channel.transport.session_id = ""
+    channel.cancels_by_closing = channel.transport.kind == "http"
+    info = as_object(result.get("_meta")).get(f"{envelope.PREFIX}serverInfo", result.get("serverInfo"))
+    return _agreement(revision, info, request, reply.message)
+
+
+def _agreement(revision: str, server_info: Json, request: JsonObject, reply: JsonObject) -> Agreement:
+    result = reply["result"]
+    capabilities, instructions = as_object(result.get("capabilities")), as_text(result.get("instructions"))
+    return Agreement(revision, as_object(server_info), capabilities, instructions, request, reply)
+
+
+def supported_versions(failure: Failure) -> list[Json]:
+    error = rpc_error_of(failure)
+    is_version_error = error.get("code") == frames.UNSUPPORTED_VERSION
+    return as_list(as_object(error.get("data")).get("supported")) if is_version_error else []
+
+
+def is_modern_only(failure: Failure) -> bool:
+    """Whether a refusal of discovery shows that the handshake would be refused too."""
+    offers_legacy = any(revision in revisions.LEGACY for revision in supported_versions(failure))
+    return rpc_error_of(failure).get("code") in _MODERN_ERRORS and not offers_legacy

@@ -1,0 +1,102 @@
+"""What both HTTP transports do alike: each message is its own POST."""
+
+import asyncio
+from abc import abstractmethod
+from collections.abc import Coroutine, Mapping
+from typing import Any
+
+import httpx2
+
+from coco_tui.client.authorizer import Authorizer
+from coco_tui.client.endpoint import Endpoint, refusal
+from coco_tui.client.failures import Failure, HttpFailure, Step
+from coco_tui.client.sse import Event
+from coco_tui.client.transport import Link, Transport
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json
+from coco_tui.server_spec import ServerSpec
+
+PATIENCE = 2.0
+_UNREACHABLE = (Step.PROXY, Step.NAME_LOOKUP, Step.TCP, Step.TLS)
+
+
+class HttpTransport(Transport):
+    def __init__(self, spec: ServerSpec, link: Link, authorizer: Authorizer | None) -> None:
+        super().__init__(link)
+        self._endpoint = Endpoint(spec, link, authorizer)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._one_way: set[asyncio.Task[None]] = set()
+        self._by_request: dict[Json, asyncio.Task[None]] = {}
+
+    @abstractmethod
+    async def _post(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None: ...
+
+    def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
+        task = self._start(self._post(raw, awaited, headers), awaited)
+        if not awaited:
+            self._one_way.add(task)
+            task.add_done_callback(self._one_way.discard)
+        for request_id in awaited:
+            self._by_request[request_id] = task
+        task.add_done_callback(lambda _: [self._by_request.pop(request_id, None) for request_id in awaited])
+
+    async def flush(self) -> None:
+        if self._one_way:
+            await asyncio.wait(self._one_way, timeout=PATIENCE)
+
+    def abandon(self, request_id: Json, grace: float) -> None:
+        if task := self._by_request.pop(request_id, None):
+            timer = asyncio.get_running_loop().call_later(grace, task.cancel)
+            task.add_done_callback(lambda _: timer.cancel())
+
+    async def close(self) -> dict[str, str]:
+        await self.flush()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        try:
+            await self._say_goodbye()
+        finally:
+            await self._endpoint.close()
+        return {}
+
+    async def _say_goodbye(self) -> None:
+        pass
+
+    def _start(self, work: Coroutine[Any, Any, None], awaited: list[Json]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(lambda _: self._finish(task, awaited))
+        return task
+
+    def _finish(self, task: asyncio.Task[None], awaited: list[Json]) -> None:
+        self._tasks.discard(task)
+        if task.cancelled() or (error := task.exception()) is None:
+            return
+        if isinstance(error, Failure):
+            failure = error
+        elif isinstance(error, CocoError):
+            failure = Failure(Step.AUTHORIZATION, error.message, error.hint)
+        else:
+            failure = Failure(Step.HTTP, f"{type(error).__name__}: {error}")
+        if failure.step in _UNREACHABLE:
+            self._link.lose(failure)
+        elif not awaited:
+            self._link.warn("message-refused", failure.headline)
+        for request_id in awaited:
+            self._link.fail(request_id, failure)
+
+    def _deliver(self, event: Event) -> None:
+        if event.name == "message":
+            self._link.receive(event.data)
+        else:
+            self._link.recorder.event(
+                "sse", name=event.name, text=event.data.decode(errors="backslashreplace")
+            )
+
+    def _read_refusal(self, response: httpx2.Response, body: bytes) -> HttpFailure:
+        """Log an error's body. If it is the reply to a request, that request ends with it."""
+        failure = refusal(response, body)
+        for message in self._link.receive(body) if body.strip() else ():
+            failure.rpc_error = message.get("error")
+        return failure

@@ -1,0 +1,64 @@
+"""HTTP+SSE, from 2024-11-05: messages go where the server says, and all replies share one stream."""
+
+import asyncio
+from collections.abc import Mapping
+
+import httpx2
+
+from coco_tui.auth.detection import mask_url
+from coco_tui.client.endpoint import EVENT_STREAM, content_type, read_body, refusal
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.http_base import HttpTransport
+from coco_tui.client.network import same_origin
+from coco_tui.client.sse import EventParser
+from coco_tui.jsonvalue import Json
+
+
+class SseTransport(HttpTransport):
+    kind = "sse"
+    _post_url: httpx2.URL | None = None
+
+    async def open(self) -> None:
+        self._opened = asyncio.Event()
+        self._failure: Failure | None = None
+        self._start(self._read_stream(), []).add_done_callback(lambda _: self._opened.set())
+        await self._opened.wait()
+        if self._post_url is None:
+            raise self._failure or Failure(Step.HTTP, "the event stream could not be opened")
+
+    async def _read_stream(self) -> None:
+        parser = EventParser()
+        try:
+            async with self._endpoint.request("GET", {"Accept": EVENT_STREAM}) as response:
+                if not response.is_success:
+                    raise refusal(response, await read_body(response))
+                if content_type(response) != EVENT_STREAM:
+                    raise refusal(response, await read_body(response), " with no event stream")
+                async for chunk in response.aiter_bytes():
+                    for event in parser.feed(chunk):
+                        self._deliver(event)
+                        if event.name == "endpoint":
+                            self._adopt_endpoint(event.data.decode(errors="replace").strip())
+            missing = "" if self._post_url else " before it named an endpoint"
+            raise Failure(Step.DISCONNECT, f"the server closed the event stream{missing}")
+        except Failure as failure:
+            self._failure = failure
+            self._link.lose(failure)
+
+    def _adopt_endpoint(self, reference: str) -> None:
+        try:
+            url = self._endpoint.url.join(reference)
+        except (httpx2.InvalidURL, ValueError) as error:
+            raise Failure(Step.HTTP, f"the server named an endpoint that is no URL: {error}") from None
+        if not same_origin(url, self._endpoint.url):
+            message = f"the server named an endpoint of another origin, {mask_url(str(url))}"
+            raise Failure(Step.HTTP, message, "Coco sends nothing there. Have the server name a path.")
+        self._post_url = url.copy_with(userinfo=self._endpoint.url.userinfo)
+        self._opened.set()
+
+    async def _post(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
+        all_headers = {"Content-Type": "application/json", **headers}
+        async with self._endpoint.request("POST", all_headers, raw, self._post_url) as response:
+            body = await read_body(response)
+            if not response.is_success:
+                raise self._read_refusal(response, body)

@@ -1,0 +1,125 @@
+"""Keeps many saved servers connected at once, each with its own log."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from coco_tui.client.catalog import Listing
+from coco_tui.client.connection import Connection, Surroundings
+from coco_tui.client.failures import Failure
+from coco_tui.client.memory import Memory
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.server_spec import ServerSpec
+from coco_tui.store.library import Library
+from coco_tui.store.servers import SavedServer
+from coco_tui.wire.spool import Spool
+
+
+class ManagedServer(Connection):
+    memory: Memory
+
+    def __init__(self, manager: "Manager", saved: SavedServer) -> None:
+        # Beside the database, since the temporary folder is often in memory.
+        self.log = Spool(manager.library.database.path.parent, lambda: manager.on_log(self))
+        super().__init__(saved.masked, manager.surroundings, self.log.append, Memory(manager.library, saved))
+        # Whether `spec` holds the real secrets rather than their masks.
+        self.is_revealed = not saved.has_secrets
+        self._last_snapshot: Snapshot | None = None
+        self._connecting: asyncio.Task[None] | None = None
+
+    @property
+    def saved(self) -> SavedServer:
+        return self.memory.server
+
+    @property
+    def label(self) -> str:
+        """Its name; or, where that is only its address, what it calls itself."""
+        if self.saved.name != self.saved.masked.address:
+            return self.saved.name
+        reported = self.live.agreement.server_info.get("name") if self.is_connected else None
+        if isinstance(reported, str) and reported:
+            self.memory.reported_name = self.masker.text(reported)
+        return self.memory.reported_name or self.saved.name
+
+    def use(self, spec: ServerSpec) -> None:
+        """Take these settings, with their real secrets, for the next connect."""
+        self.spec, self.is_revealed = spec, True
+
+    async def reveal(self) -> ServerSpec:
+        if not self.is_revealed:
+            self.use(await asyncio.to_thread(self.memory.library.servers.reveal, self.saved))
+        return self.spec
+
+    def recall(self) -> Snapshot | None:
+        """The contract that was stored last. It stands in for the lists until they are read."""
+        if self._last_snapshot is None:
+            self._last_snapshot = self.memory.library.snapshots.recent(self.saved.id)
+            for kind, entries in self._last_snapshot.lists.items() if self._last_snapshot else ():
+                self.lists.setdefault(kind, Listing(kind, entries))
+        return self._last_snapshot
+
+    def start(self) -> asyncio.Task[None]:
+        """Connect, or reconnect, and read the lists in the background. A failure shows in the state."""
+        previous = self._connecting
+
+        async def connect() -> None:
+            await _cancel(previous)
+            with suppress(Failure):
+                await self.connect(self.reveal)
+                await self.load_lists()
+
+        self._connecting = asyncio.create_task(connect())
+        return self._connecting
+
+    async def stop(self) -> None:
+        await _cancel(self._connecting)
+        await self.disconnect()
+
+
+class Manager:
+    def __init__(self, library: Library, surroundings: Surroundings) -> None:
+        self.library = library
+        self.surroundings = surroundings
+        self.on_log: Callable[[ManagedServer], None] = lambda _server: None
+        self.servers: list[ManagedServer] = []
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in servers that were saved since, by an import or by another Coco."""
+        known = {server.saved.id for server in self.servers}
+        self.servers += [
+            ManagedServer(self, saved) for saved in self.library.servers.all() if saved.id not in known
+        ]
+
+    def get(self, server_id: int) -> ManagedServer:
+        if all(server.saved.id != server_id for server in self.servers):
+            self.refresh()
+        return next(server for server in self.servers if server.saved.id == server_id)
+
+    async def save(self, spec: ServerSpec, existing: ManagedServer | None = None) -> ManagedServer:
+        saved = await self.library.write(
+            self.library.servers.save, spec, existing.saved if existing else None
+        )
+        server = self.get(saved.id)
+        server.memory.server = saved
+        server.use(replace(spec, name=saved.name))
+        return server
+
+    async def delete(self, server: ManagedServer) -> None:
+        await server.stop()
+        await self.library.write(self.library.servers.delete, server.saved)
+        self.servers.remove(server)
+        server.log.clear()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(server.stop() for server in self.servers))
+        for server in self.servers:
+            await server.stored()
+            server.log.clear()
+
+
+async def _cancel(task: asyncio.Task[None] | None) -> None:
+    if task and not task.done():
+        task.cancel()
+        await asyncio.wait([task])

@@ -1,0 +1,67 @@
+"""Answers what a server asks of its client."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Protocol
+
+from coco_tui import revisions
+from coco_tui.client.envelope import PREFIX
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import JsonObject
+
+SAMPLING = "sampling/createMessage"
+ELICITATION = "elicitation/create"
+ROOTS = "roots/list"
+CAPABILITY_FOR = {SAMPLING: "sampling", ELICITATION: "elicitation", ROOTS: "roots"}
+USER_REJECTED = -1
+
+
+class Refusal(CocoError):
+    """Becomes the JSON-RPC error that the server gets."""
+
+    def __init__(self, message: str, code: int = USER_REJECTED, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.code = code
+
+
+class Responder(Protocol):
+    async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
+        """The result for a sampling or elicitation request, or a Refusal."""
+
+
+class Unattended:
+    """With nobody to ask, sampling is refused and elicitation declined."""
+
+    async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
+        if method == ELICITATION:
+            return {"action": "decline"}
+        raise Refusal(
+            "sampling was refused: nobody is here to answer", hint="Supply a reply with --answers FILE."
+        )
+
+
+def advertise(wanted: Collection[str], revision: str) -> JsonObject:
+    """The client's capabilities, in the words of one revision."""
+    is_modern = revisions.is_modern(revision)
+    capabilities: JsonObject = {}
+    if "sampling" in wanted:
+        capabilities["sampling"] = {}
+    if "elicitation" in wanted and revision >= "2025-06-18":
+        capabilities["elicitation"] = {"form": {}, "url": {}} if revision >= "2025-11-25" else {}
+    if "roots" in wanted:
+        capabilities["roots"] = {} if is_modern else {"listChanged": True}
+    if "tasks" in wanted and is_modern:
+        capabilities["extensions"] = {f"{PREFIX}tasks": {}}
+    return capabilities
+
+
+def list_roots(roots: Collection[str]) -> JsonObject:
+    """Each root is a URI or a path."""
+
+    def describe(root: str) -> JsonObject:
+        if "://" in root:
+            return {"uri": root}
+        path = Path(root).expanduser().absolute()
+        return {"uri": path.as_uri(), "name": path.name or str(path)}
+
+    return {"roots": [describe(root) for root in roots]}

@@ -1,0 +1,221 @@
+"""One agreed conversation with a server. It hides which era is being spoken."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, Protocol
+
+from coco_tui.client import envelope, handshake
+from coco_tui.client.authorizer import Authorizer
+from coco_tui.client.catalog import Listing, read_list
+from coco_tui.client.channel import Channel, Patience, Reply
+from coco_tui.client.dialer import Dialer
+from coco_tui.client.failures import Failure, SessionExpired, Step
+from coco_tui.client.handshake import Agreement
+from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, Refusal, Responder, advertise, list_roots
+from coco_tui.contract.headers import InvalidHeaderMark
+from coco_tui.contract.snapshot import LISTS
+from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.server_spec import ServerSpec
+from coco_tui.wire import frames
+from coco_tui.wire.recorder import Recorder
+
+
+class Observer(Protocol):
+    def on_notification(self, message: JsonObject) -> None: ...
+
+    def on_warning(self, observation: str, fact: str) -> None: ...
+
+    def on_renewed(self) -> None:
+        """An expired HTTP session was replaced, and the server has forgotten its state."""
+
+    def on_lost(self, failure: Failure) -> None: ...
+
+
+class Session:
+    channel: Channel
+    agreement: Agreement
+
+    def __init__(
+        self,
+        spec: ServerSpec,
+        recorder: Recorder,
+        observer: Observer,
+        responder: Responder,
+        authorizer: Authorizer | None = None,
+    ) -> None:
+        # Replace it to change the roots, log level, `_meta` or timeouts of later requests.
+        self.spec = spec
+        self.lists: dict[str, Listing] = {}
+        self._observer = observer
+        self._responder = responder
+        self._dialer = Dialer(spec, recorder, self, authorizer)
+        self._is_open = False
+        self._renewing = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._answering: dict[str, asyncio.Task[None]] = {}
+
+    async def open(self) -> None:
+        self.channel, self.agreement = await self._dialer.dial()
+        if self.channel.failure:
+            raise self.channel.failure
+        self._is_open = True
+
+    async def close(self, reason: str) -> None:
+        self._is_open = False
+        for task in self._tasks:
+            task.cancel()
+        await self._dialer.hang_up(reason)
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run work that ends with the session."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    @property
+    def mirrors_headers(self) -> bool:
+        return self.agreement.is_modern and self.channel.transport.kind == "http"
+
+    def patience(self, timeout: float | None = None) -> Patience:
+        quiet = timeout or self.spec.timeout
+        return Patience(quiet, max(quiet, self.spec.max_time))
+
+    def compose(
+        self, method: str, params: Json, request_id: int | None, *, progress: bool = False
+    ) -> JsonObject:
+        """The message as it would go out. Whatever `params` already says in `_meta` stays."""
+        meta = dict(self.spec.meta)
+        if self.agreement.is_modern and request_id is not None:
+            revision = self.agreement.revision
+            meta |= envelope.request_meta(
+                revision, advertise(self.spec.capabilities, revision), self.spec.log_level
+            )
+        if progress:
+            meta["progressToken"] = request_id
+        if meta and (params is None or isinstance(params, dict)):
+            params = {**(params or {}), "_meta": meta | as_object(as_object(params).get("_meta"))}
+        return (
+            frames.notification(method, params)
+            if request_id is None
+            else frames.request(request_id, method, params)
+        )
+
+    def headers_for(self, message: JsonObject) -> dict[str, str]:
+        if not self.mirrors_headers:
+            return {}
+        is_call = message.get("method") == "tools/call"
+        tool = self.tool(as_text(as_object(message.get("params")).get("name"))) if is_call else {}
+        try:
+            return envelope.mirrored_headers(message, self.agreement.revision, tool.get("inputSchema"))
+        except InvalidHeaderMark as error:
+            raise Failure(
+                Step.SETTINGS, f"this tool cannot be called over HTTP: {error.message}", error.hint
+            ) from None
+
+    def tool(self, name: str) -> JsonObject:
+        """The tool's definition as last listed, or an empty one."""
+        item = self.lists["tools"].find(name) if "tools" in self.lists else None
+        return item.definition if item else {}
+
+    async def request(
+        self,
+        method: str,
+        params: Json = None,
+        patience: Patience | None = None,
+        on_progress: Callable[[JsonObject], None] | None = None,
+    ) -> Reply:
+        async def attempt() -> Reply:
+            message = self.compose(method, params, self.channel.next_id(), progress=on_progress is not None)
+            headers = self.headers_for(message)
+            return await self.channel.request(message, patience or self.patience(), headers, on_progress)
+
+        if self._renewing.locked():
+            async with self._renewing:
+                pass
+        try:
+            return await attempt()
+        except SessionExpired as expired:
+            await self._renew(expired.session_id)
+            return await attempt()
+
+    async def result(self, method: str, params: Json = None) -> JsonObject:
+        return (await self.request(method, params)).result_of(method)
+
+    def notify(self, method: str, params: Json = None) -> None:
+        message = self.compose(method, params, None)
+        self.channel.send(message, self.headers_for(message))
+
+    async def read_list(self, kind: str) -> Listing:
+        listing = Listing(kind, checks_header_marks=self.mirrors_headers)
+        if self.agreement.offers(LISTS[kind].capability):
+            await read_list(listing, self.result)
+        if listing.warning:
+            self.channel.warn("stuck-cursor", listing.warning)
+        self.lists[kind] = listing
+        return listing
+
+    async def _renew(self, expired_id: str) -> None:
+        async with self._renewing:
+            if self.channel.transport.session_id != expired_id:
+                return
+            self.channel.warn("session-expired", "the session expired, so Coco starts a new one")
+            pinned = self.agreement.revision if self.spec.protocol == self.agreement.revision else ""
+            try:
+                self.agreement = await handshake.initialize(
+                    self.channel, self.spec.capabilities, self.spec.timeout, pinned
+                )
+            except BaseException as error:
+                problem = f": {error.message}" if isinstance(error, Failure) else ""
+                self.channel.lose(Failure(Step.HANDSHAKE, f"the expired session was not renewed{problem}"))
+                raise
+        self._observer.on_renewed()
+
+    async def answer(self, method: Json, params: JsonObject) -> JsonObject:
+        """The result for something that the server asks, in either era. Raises a Refusal."""
+        if method == "ping":
+            return {}
+        if not isinstance(method, str) or CAPABILITY_FOR.get(method) not in self.spec.capabilities:
+            raise Refusal(f"this client does not offer {dumps(method)}", frames.METHOD_NOT_FOUND)
+        if method == ROOTS:
+            return list_roots(self.spec.roots)
+        with self._current_channel().paused():
+            return await self._responder.answer(self.spec.name, method, params)
+
+    def _current_channel(self) -> Channel:
+        # A server may ask before the handshake is over.
+        return self._dialer.channel or self.channel
+
+    def on_request(self, message: JsonObject) -> None:
+        if self._dialer.channel is None:
+            return
+        if self._is_open and self.agreement.is_modern:
+            self.channel.warn("server-request", "the server sent a request, which this revision forbids")
+            return
+        key = dumps(message["id"])
+        self._answering[key] = self.start(self._reply_to(self._dialer.channel, message))
+        self._answering[key].add_done_callback(lambda _: self._answering.pop(key, None))
+
+    async def _reply_to(self, channel: Channel, message: JsonObject) -> None:
+        try:
+            result = await self.answer(message["method"], as_object(message.get("params")))
+        except Refusal as refusal:
+            channel.send(frames.error(message["id"], refusal.code, refusal.message))
+        else:
+            channel.send(frames.result(message["id"], result))
+
+    def on_notification(self, message: JsonObject) -> None:
+        if message["method"] == "notifications/cancelled":
+            request_id = as_object(message.get("params")).get("requestId")
+            if task := self._answering.get(dumps(request_id)):
+                task.cancel()
+            elif self._is_open and self.agreement.is_modern:
+                self.channel.fail(request_id, Failure(Step.DISCONNECT, "the server cancelled the request"))
+        self._observer.on_notification(message)
+
+    def on_warning(self, observation: str, fact: str) -> None:
+        self._observer.on_warning(observation, fact)
+
+    def on_lost(self, failure: Failure) -> None:
+        if self._is_open:
+            self._observer.on_lost(failure)

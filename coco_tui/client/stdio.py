@@ -1,0 +1,185 @@
+"""A server as a child process, with one message per line."""
+
+import asyncio
+import errno
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import cast
+
+from coco_tui import limits, posix
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.transport import Link, Transport
+from coco_tui.jsonvalue import Json
+from coco_tui.server_spec import ServerSpec
+
+_STDOUT = 1
+_STDERR_PIECE = 2**14
+_STDERR_TAIL = 2**13
+_STDERR_TAIL_LINES = 20
+_STDERR_SILENCE = 0.3
+_LAST_OUTPUT_GRACE = 0.2
+_EXIT_GRACE = 1.0
+
+
+class StdioTransport(Transport, asyncio.SubprocessProtocol):
+    kind = "stdio"
+
+    def __init__(self, spec: ServerSpec, link: Link) -> None:
+        super().__init__(link)
+        self._spec = spec
+        self._loop = asyncio.get_running_loop()
+        self._process: asyncio.SubprocessTransport | None = None
+        self._line = bytearray()
+        self._skipping_line = False
+        self._stderr_line = b""
+        self._stderr_tail = b""
+        self._stderr_timer: asyncio.TimerHandle | None = None
+        self._exited = asyncio.Event()
+        self._drained = asyncio.Event()
+        self._closing = False
+
+    async def open(self) -> None:
+        spec = self._spec
+        environment = {**os.environ, **spec.env}
+        folder = spec.cwd or (spec.default_cwd if os.path.isdir(spec.default_cwd) else None)
+        if folder and not os.path.isdir(folder):
+            raise Failure(
+                Step.LAUNCH, f"the working directory {folder} does not exist", "Correct or clear it."
+            )
+        try:
+            # Its own session keeps the terminal's signals and prompts away, and makes the tree one group.
+            await self._loop.subprocess_exec(
+                lambda: self, *spec.command, cwd=folder, env=environment, start_new_session=True
+            )
+        except OSError as error:
+            raise _launch_failure(spec.command[0], environment, error) from None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._process = cast(asyncio.SubprocessTransport, transport)
+        self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
+
+    def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
+        if not self._stdin.is_closing():
+            self._stdin.write(raw + b"\n")
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == _STDOUT:
+            self._read_stdout(data)
+        else:
+            self._read_stderr(data)
+
+    def _read_stdout(self, data: bytes) -> None:
+        *lines, rest = data.split(b"\n")
+        if lines and (self._line or self._skipping_line):
+            self._extend_line(lines[0])
+            lines[0] = bytes(self._line)
+            self._line.clear()
+            self._skipping_line = False
+        for line in lines:
+            if line := line.removesuffix(b"\r"):
+                self._link.receive(line)
+        if rest:
+            self._extend_line(rest)
+
+    def _extend_line(self, piece: bytes) -> None:
+        if self._skipping_line:
+            return
+        self._line += piece
+        if len(self._line) > limits.MESSAGE_BYTES:
+            self._link.refuse_oversized(bytes(self._line[:_STDERR_PIECE]))
+            self._line.clear()
+            self._skipping_line = True
+
+    def _read_stderr(self, data: bytes) -> None:
+        self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL:]
+        *lines, self._stderr_line = (self._stderr_line + data).split(b"\n")
+        for line in lines:
+            self._log_stderr(line.removesuffix(b"\r"))
+        if self._stderr_timer:
+            self._stderr_timer.cancel()
+        if len(self._stderr_line) > _STDERR_PIECE:
+            self._flush_stderr()
+        elif self._stderr_line:
+            # A prompt ends in no line feed, and is often why a server seems to hang.
+            self._stderr_timer = self._loop.call_later(_STDERR_SILENCE, self._flush_stderr)
+
+    def _flush_stderr(self) -> None:
+        if self._stderr_line:
+            self._log_stderr(self._stderr_line)
+            self._stderr_line = b""
+
+    def _log_stderr(self, line: bytes) -> None:
+        self._link.recorder.event("stderr", text=line.decode(errors="backslashreplace"))
+
+    def stderr_tail(self) -> str:
+        lines = self._stderr_tail.decode(errors="backslashreplace").rstrip().splitlines()
+        return "\n".join(lines[-_STDERR_TAIL_LINES:])
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == _STDOUT:
+            self._read_stdout(b"\n")
+            self._loop.call_later(_EXIT_GRACE, self._report_end)
+
+    def process_exited(self) -> None:
+        self._exited.set()
+        # A grandchild may hold the pipes open for ever.
+        self._loop.call_later(_LAST_OUTPUT_GRACE, self._report_end)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._report_end()
+
+    def _report_end(self) -> None:
+        if self._drained.is_set() or self._process is None:
+            return
+        self._drained.set()
+        self._flush_stderr()
+        if not self._closing:
+            code = self._process.get_returncode()
+            ending = "closed its stdout" if code is None else posix.describe_exit(code)
+            self._link.lose(Failure(Step.DISCONNECT, f"the server {ending}", evidence=self.stderr_tail()))
+
+    async def close(self) -> dict[str, str]:
+        if self._process is None:
+            return {}
+        self._closing = True
+        tree = posix.ProcessTree(self._process.get_pid())
+        try:
+            tree.survey()
+            self._stdin.close()
+            if not await _within(self._exited, _EXIT_GRACE):
+                self._link.warn(
+                    "ignores-closed-stdin", f"the server still ran {_EXIT_GRACE:g} s after stdin closed"
+                )
+                tree.survey()
+            tree.terminate()
+            deadline = self._loop.time() + _EXIT_GRACE
+            while tree.is_alive() and self._loop.time() < deadline:
+                await asyncio.sleep(0.01)
+        finally:
+            tree.kill()
+        await _within(self._exited, _EXIT_GRACE)
+        await _within(self._drained, _EXIT_GRACE)
+        self._process.close()
+        return {"exit_code": str(self._process.get_returncode())}
+
+
+async def _within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+def _launch_failure(program: str, environment: Mapping[str, str], error: OSError) -> Failure:
+    if error.errno == errno.ENOENT and os.sep not in program:
+        path = environment.get("PATH", os.defpath)
+        return Failure(
+            Step.LAUNCH, f"command not found: {program}", "Install it or give its full path.", f"PATH={path}"
+        )
+    hints = {
+        errno.ENOENT: "Check the path, and the interpreter on the script's #! line.",
+        errno.EACCES: "Make it executable, or put its interpreter in front of it.",
+        errno.ENOEXEC: "Give it a #! line, or put its interpreter in front of it.",
+    }
+    return Failure(Step.LAUNCH, f"cannot run {program}: {error.strerror}", hints.get(error.errno or 0, ""))

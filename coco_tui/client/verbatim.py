@@ -1,0 +1,44 @@
+"""Sends one frame exactly as the user wrote it, valid or not."""
+
+from coco_tui.client.channel import Patience, Reply
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.session import Session
+from coco_tui.jsonvalue import Json, JsonError, as_object, dumps, loads
+from coco_tui.wire import frames
+
+# A malformed frame may get an error with a null id, or nothing at all.
+_MALFORMED_PATIENCE = Patience(2, 2)
+
+
+async def send_frame(session: Session, text: str, timeout: float | None = None) -> Reply | None:
+    """The reply, with a batch's replies as the list `result`; None where none is due or none came."""
+    raw = " ".join(text.strip().replace("\r", "").split("\n")).encode(errors="surrogateescape")
+    try:
+        frame, is_json = loads(raw), True
+    except JsonError:
+        frame, is_json = None, False
+    messages = frames.messages_in(frame)
+    awaited = [message["id"] for message in messages if frames.is_request(message)]
+    is_malformed = not messages or not all(map(_is_usable_id, awaited))
+    headers = session.headers_for(as_object(frame)) if "method" in as_object(frame) else {}
+    try:
+        replies = await session.channel.send_verbatim(
+            raw,
+            [None] if is_malformed else awaited,
+            _MALFORMED_PATIENCE if is_malformed else session.patience(timeout),
+            headers,
+            is_json,
+        )
+    except Failure as failure:
+        if is_malformed and failure.step is Step.TIMEOUT:
+            return None
+        raise
+    if len(replies) > 1:
+        batch = {"result": [reply.message for reply in replies]}
+        return Reply(batch, dumps(batch).encode())
+    await session.channel.transport.flush()
+    return replies[0] if replies else None
+
+
+def _is_usable_id(request_id: Json) -> bool:
+    return isinstance(request_id, int | float | str) and not isinstance(request_id, bool)

@@ -1,0 +1,61 @@
+"""Reading and writing the user's files, with errors that name the file."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonError, loads
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise CocoError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
+    except UnicodeDecodeError:
+        raise CocoError(f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
+
+
+def read_standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise CocoError("stdin is not UTF-8 text", "Convert it to UTF-8.") from None
+
+
+def read_json(path: Path) -> Json:
+    try:
+        return loads(read_text(path))
+    except JsonError as error:
+        raise CocoError(f"{path} is not JSON: {error.message}", "Correct the file.") from None
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """Replace the file whole or not at all. A new file is readable by its owner alone."""
+    import tempfile
+
+    try:
+        if path.exists() and not path.is_file():
+            # A device or pipe, such as /dev/stdout, must not be replaced.
+            with path.open("wb") as stream:
+                stream.writelines(chunks)
+            return
+        target = path.resolve()
+        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".coco-")
+        try:
+            with open(descriptor, "wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(descriptor)
+            if target.exists():
+                os.chmod(draft, target.stat().st_mode)
+            os.replace(draft, target)
+        except BaseException:
+            os.unlink(draft)
+            raise
+    except OSError as error:
+        raise CocoError(
+            f"cannot write {path}: {error.strerror}", "Check the folder, its permissions and the free space."
+        ) from None

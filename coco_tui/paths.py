@@ -1,0 +1,21 @@
+"""Where Coco keeps its files."""
+
+from pathlib import Path
+
+_APPLICATION = "coco-tui"
+
+
+def data_dir() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path(_APPLICATION)
+
+
+def config_dir() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path(_APPLICATION)
+
+
+def default_database() -> Path:
+    return data_dir() / "coco.db"

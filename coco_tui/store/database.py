@@ -1,0 +1,107 @@
+"""The SQLite file: opening, versioning and transactions."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from coco_tui import posix
+from coco_tui.errors import CocoError
+from coco_tui.store.migrations import MIGRATIONS
+
+_APPLICATION_ID = 0x436F636F
+_BUSY_SECONDS = 15
+
+
+class StoreError(CocoError):
+    pass
+
+
+class Database:
+    """Each thread has its own connection, so a long write never holds up a reader."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._connections: dict[int, sqlite3.Connection] = {}
+        with self._explained():
+            if not path.exists():
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            if self._version() < len(MIGRATIONS):
+                self._migrate()
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._explained():
+            return self._connection().execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._explained(), self._connection() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()
+
+    def _connection(self) -> sqlite3.Connection:
+        thread = threading.get_ident()
+        if thread not in self._connections:
+            connection = sqlite3.connect(
+                self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._connections[thread] = connection
+            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")
+        return self._connections[thread]
+
+    def _version(self) -> int:
+        [(application, version, tables)] = self.query(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        )
+        if application != _APPLICATION_ID and tables:
+            raise StoreError(f"{self.path} is another program's database", "Name another file with --db.")
+        if version > len(MIGRATIONS):
+            raise StoreError(
+                f"{self.path} was written by a newer Coco (format {version})",
+                "Upgrade Coco, or name another file with --db. The file was not changed.",
+            )
+        return int(version)
+
+    def _migrate(self) -> None:
+        # SQLite does not wait for another process when it changes the journal mode.
+        with posix.locked(self.path.parent):
+            self.query("PRAGMA journal_mode = WAL")
+            with self.transaction() as connection:
+                for statements in MIGRATIONS[self._version() :]:
+                    for statement in statements:
+                        connection.execute(statement)
+                connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(f"cannot open {self.path}: {error.strerror}", "Check the path.") from None
+        except UnicodeEncodeError:
+            raise StoreError("a name holds bytes that are not text", "Choose another name.") from None
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            raise StoreError(
+                f"cannot use {self.path}: {error}", _NEXT_STEPS.get(code, "Check the file.")
+            ) from None
+
+
+_DAMAGED = "The file was not changed. Move it away to start afresh, or name another with --db."
+_NEXT_STEPS = {
+    sqlite3.SQLITE_BUSY: "Another program is holding it. Try again.",
+    sqlite3.SQLITE_FULL: "Free some disk space. What was stored before is intact.",
+    sqlite3.SQLITE_IOERR: "Check the disk and its free space.",
+    sqlite3.SQLITE_READONLY: "Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+}

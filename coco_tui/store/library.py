@@ -1,0 +1,37 @@
+"""Everything that Coco remembers, behind one object."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+from coco_tui import paths
+from coco_tui.auth.secret_store import SecretStore
+from coco_tui.store.calls import Calls
+from coco_tui.store.database import Database
+from coco_tui.store.servers import Servers
+from coco_tui.store.settings import Settings
+from coco_tui.store.snapshots import Snapshots
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Library:
+    def __init__(self, path: Path | None = None, secrets: SecretStore | None = None) -> None:
+        self.database = Database(path or paths.default_database())
+        self.secrets = secrets or SecretStore(paths.data_dir() / "secrets.json")
+        self.servers = Servers(self.database, self.secrets)
+        self.calls = Calls(self.database)
+        self.snapshots = Snapshots(self.database)
+        self.settings = Settings(self.database)
+        self._writer = ThreadPoolExecutor(max_workers=1)
+
+    def write(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
+        """Make a change off the event loop, in order. It is made even if nobody waits for it."""
+        return asyncio.shield(asyncio.wrap_future(self._writer.submit(change, *args, **kwargs)))
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        self.database.close()

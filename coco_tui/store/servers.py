@@ -1,0 +1,147 @@
+"""The saved servers. Their secrets never reach the database: a numbered seal stands in for each."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from coco_tui.auth.detection import map_secrets, masked
+from coco_tui.auth.masking import MASK
+from coco_tui.auth.secret_store import SecretStore
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, dumps, loads
+from coco_tui.server_spec import ServerSpec, is_url, split_command
+from coco_tui.store.database import Database
+
+# No argument, variable or header can hold a NUL, so no real value looks like a seal.
+_SEAL = re.compile("\0([0-9]+)\0")
+_COLUMNS = "id, name, reported_name, spec, secret_key"
+
+
+@dataclass(frozen=True)
+class SavedServer:
+    id: int
+    name: str
+    # What the server called itself when it last connected.
+    reported_name: str
+    sealed: ServerSpec
+    # Names its entries in the secret store.
+    secret_key: str
+
+    @property
+    def masked(self) -> ServerSpec:
+        return _unseal(self.sealed, None)
+
+    @property
+    def has_secrets(self) -> bool:
+        return self.masked != self.sealed
+
+
+class Servers:
+    def __init__(self, database: Database, secrets: SecretStore) -> None:
+        self._database = database
+        self._secrets = secrets
+
+    def all(self) -> list[SavedServer]:
+        return [_from_row(row) for row in self._database.query(f"SELECT {_COLUMNS} FROM servers ORDER BY id")]
+
+    def get(self, server_id: int) -> SavedServer:
+        rows = self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE id = ?", [server_id])
+        if not rows:
+            raise CocoError("this server has been deleted", "Add it again.")
+        return _from_row(rows[0])
+
+    def find(self, wanted: str) -> SavedServer:
+        """By its name, by any spelling of its command line or its URL, or by the name it reports."""
+        servers = self.all()
+        matches = [server for server in servers if server.name == wanted]
+        if not matches:
+            with suppress(CocoError):
+                line = wanted.removeprefix("stdio:")
+                spec = ServerSpec(url=wanted) if is_url(wanted) else ServerSpec(command=split_command(line))
+                matches = self.at_address(spec)
+        matches = matches or [server for server in servers if server.reported_name == wanted]
+        if not matches:
+            names = ", ".join(server.name for server in servers[:10])
+            raise CocoError(f"no saved server is named {wanted!r}", f"Saved: {names or 'none'}.")
+        return only(matches)
+
+    def at_address(self, spec: ServerSpec) -> list[SavedServer]:
+        address = masked(spec).address
+        return [server for server in self.all() if server.masked.address == address]
+
+    def save(self, spec: ServerSpec, existing: SavedServer | None = None) -> SavedServer:
+        """Add a server, or replace the settings of `existing`. May wait for the keyring."""
+        secrets: list[str] = []
+
+        def seal(_name: str, secret: str) -> str:
+            secrets.append(secret)
+            return f"\0{len(secrets) - 1}\0"
+
+        shown = masked(spec)
+        name = shown.name or shown.address
+        sealed = replace(map_secrets(replace(spec, name=""), seal), name=name)
+        server_id = existing.id if existing else None
+        if self._database.query("SELECT 1 FROM servers WHERE name = ? AND id IS NOT ?", [name, server_id]):
+            raise CocoError(f"a server named {name!r} is already saved", "Choose another name.")
+        key = existing.secret_key if existing else f"server-{os.urandom(12).hex()}"
+        with self._database.transaction() as connection:
+            [(server_id,)] = connection.execute(
+                "INSERT INTO servers (id, name, spec, secret_key) VALUES (?, ?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET name = excluded.name, spec = excluded.spec RETURNING id",
+                [server_id, name, dumps(sealed.to_json()), key],
+            ).fetchall()
+            # Inside the transaction, so that seals are never stored without their secrets.
+            if secrets:
+                self._secrets.put(key, dumps(secrets))
+        if not secrets and existing and existing.has_secrets:
+            self._secrets.delete(key)
+        return self.get(server_id)
+
+    def reveal(self, server: SavedServer) -> ServerSpec:
+        """The settings with their secrets. May wait for the keyring."""
+        if not server.has_secrets:
+            return server.sealed
+        stored = self._secrets.get(server.secret_key)
+        if stored is None:
+            raise CocoError(
+                f"the secrets of {server.name} are missing", "Edit the server and enter them again."
+            )
+        return _unseal(server.sealed, loads(stored))
+
+    def note_reported_name(self, server_id: int, name: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("UPDATE servers SET reported_name = ? WHERE id = ?", [name, server_id])
+
+    def delete(self, server: SavedServer) -> None:
+        """Delete the server with its calls, snapshots and secrets. May wait for the keyring."""
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM servers WHERE id = ?", [server.id])
+        if server.has_secrets:
+            self._secrets.delete(server.secret_key)
+
+
+def only(matches: list[SavedServer]) -> SavedServer:
+    if len(matches) > 1:
+        names = ", ".join(server.name for server in matches)
+        raise CocoError(f"{len(matches)} saved servers match: {names}", "Use the name of one.")
+    return matches[0]
+
+
+def _from_row(row: Any) -> SavedServer:
+    server_id, name, reported_name, spec, secret_key = row
+    return SavedServer(server_id, name, reported_name, ServerSpec.from_json(loads(spec)), secret_key)
+
+
+def _unseal(sealed: ServerSpec, secrets: list[str] | None) -> ServerSpec:
+    def restore(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {name: restore(member) for name, member in value.items()}
+        if isinstance(value, list | tuple):
+            return [restore(member) for member in value]
+        if isinstance(value, str):
+            return _SEAL.sub(lambda seal: MASK if secrets is None else secrets[int(seal[1])], value)
+        return value
+
+    return ServerSpec.from_json(restore(sealed.to_json()))

@@ -1,0 +1,16 @@
+"""Small remembered choices, such as the theme and the sizes of panes."""
+
+from coco_tui.jsonvalue import Json, JsonObject, dumps, loads
+from coco_tui.store.database import Database
+
+
+class Settings:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> JsonObject:
+        return {key: loads(value) for key, value in self._database.query("SELECT key, value FROM settings")}
+
+    def put(self, key: str, value: Json) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", [key, dumps(value)])

@@ -1,0 +1,50 @@
+"""Writes the log format: one JSON line per frame or event."""
+
+import time
+from collections.abc import Callable
+
+from coco_tui.jsonvalue import dumps
+from coco_tui.wire.frames import Direction, TransportKind
+
+Sink = Callable[[bytes], None]
+
+
+class Recorder:
+    """Without a sink it records nothing and costs nothing. `mask` takes and gives JSON text."""
+
+    def __init__(self, sink: Sink | None, mask: Callable[[bytes], bytes] = bytes) -> None:
+        self._sink = sink
+        self._mask = mask
+        self._frame_end = b"}\n"
+        self._second = -1
+        self._line_start = b""
+
+    def label_frames(self, **meta: str) -> None:
+        """Set the `meta` of every later frame."""
+        self._frame_end = b',"meta":%b}\n' % dumps(meta).encode() if meta else b"}\n"
+
+    def frame(self, direction: Direction, transport: TransportKind, raw: bytes) -> None:
+        """`raw` is valid JSON, so a line break in it is white space between tokens."""
+        if self._sink:
+            self._sink(
+                b'%b"dir":"%b","transport":"%b","frame":%b%b'
+                % (
+                    self._stamp(),
+                    direction.encode(),
+                    transport.encode(),
+                    self._mask(raw).replace(b"\n", b" ").replace(b"\r", b" "),
+                    self._frame_end,
+                )
+            )
+
+    def event(self, event: str, /, **meta: str) -> None:
+        if self._sink:
+            details = self._mask(dumps(meta).encode())
+            self._sink(b'%b"event":"%b","meta":%b}\n' % (self._stamp(), event.encode(), details))
+
+    def _stamp(self) -> bytes:
+        second, micros = divmod(time.time_ns() // 1000, 1_000_000)
+        if second != self._second:
+            self._second = second
+            self._line_start = time.strftime('{"ts":"%Y-%m-%dT%H:%M:%S', time.gmtime(second)).encode()
+        return b'%b.%06dZ",' % (self._line_start, micros)

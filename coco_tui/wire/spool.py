@@ -1,0 +1,58 @@
+"""A live connection's log, kept on disk so that memory stays flat."""
+
+import tempfile
+from collections.abc import Callable
+from io import FileIO
+from pathlib import Path
+
+from coco_tui import limits
+from coco_tui.text import format_size
+
+_BUFFER_BYTES = 2**16
+
+
+class Spool:
+    """An unnamed private file: nobody else can open it, and it vanishes with the process."""
+
+    def __init__(self, folder: Path, on_append: Callable[[], None]) -> None:
+        self._folder = folder
+        self._on_append = on_append
+        self._file: FileIO | None = None
+        self._buffer = bytearray()
+        self._size = 0
+        self.lines = 0
+        # Why the log takes no more lines, if it does not.
+        self.stopped = ""
+
+    def append(self, line: bytes) -> None:
+        if self.stopped:
+            return
+        if self._size + len(line) > limits.LOG_BYTES:
+            self.stopped = f"the log is full at {format_size(self._size)}; clear it to record again"
+        else:
+            self._buffer += line
+            self._size += len(line)
+            self.lines += 1
+            if len(self._buffer) > _BUFFER_BYTES:
+                self.flush()
+        self._on_append()
+
+    def flush(self) -> int | None:
+        """Write what is buffered, and give the descriptor to read it from."""
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115
+            while self._buffer:
+                del self._buffer[: self._file.write(self._buffer)]
+        except OSError as error:
+            self._buffer.clear()
+            self.stopped = f"the log stopped: {error.strerror}; free some space, then clear it"
+        return self._file.fileno() if self._file else None
+
+    def clear(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = None
+        self._buffer.clear()
+        self._size = self.lines = 0
+        self.stopped = ""
