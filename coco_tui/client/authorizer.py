@@ -1,4 +1,4 @@
-"""What the HTTP transports need from a source of tokens."""
+"""What the HTTP transports need from a source of tokens, and what that source needs from a face."""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -12,3 +12,12 @@ class Authorizer(Protocol):
 
     async def answer_challenge(self, response: "httpx2.Response", token: str, attempt: int) -> bool:
         """React to a 401 or 403 given to `token`. True sends the request again; `attempt` counts from 0."""
+
+
+class SignIn(Protocol):
+    async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
+        """Show the sign-in `url`, and give the address that the user pastes back.
+
+        Cancelled when the loopback callback arrives first. `problem` says what was wrong with the
+        previous paste, if there was one. Raises a CocoError if the user gives up.
+        """

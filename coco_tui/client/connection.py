@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.auth.detection import masked, secrets_in
 from coco_tui.auth.masking import Masker
+from coco_tui.client.authorizer import SignIn
 from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
 from coco_tui.client.channel import Reply
@@ -26,6 +27,7 @@ from coco_tui.server_spec import ServerSpec
 from coco_tui.wire.recorder import Recorder, Sink
 
 if TYPE_CHECKING:
+    from coco_tui.auth.secret_store import SecretStore
     from coco_tui.client.memory import Memory
 
 _CHANGED_LISTS = {
@@ -59,6 +61,10 @@ class Surroundings:
 
     masker: Masker = field(default_factory=Masker)
     responder: Responder = field(default_factory=Unattended)
+    # Where OAuth credentials are kept; unset, the user's own store.
+    secrets: "SecretStore | None" = None
+    # Unset, a needed sign-in fails at once.
+    sign_in: SignIn | None = None
     on_change: Callable[["Connection", Change, str], None] = lambda _connection, _change, _text: None
     # Whether to keep the lists current, which a single command has no use for.
     follows_changes: bool = False

@@ -11,11 +11,8 @@ def typed_values(schema: Json, texts: dict[str, str]) -> JsonObject:
 
 
 def _typed(name: str, field: Field | None, text: str) -> Json:
-    if field and field.kind is Kind.TEXT:
+    if field and (field.kind is Kind.TEXT or dumps(text) in field.shape.choices):
         return text
-    if field and field.kind is Kind.CHOICE and (text in field.options or dumps(text) in field.options):
-        if text in field.shape.keywords.get("enum", [field.shape.keywords.get("const")]):
-            return text
     try:
         return loads(text)
     except JsonError as error:
