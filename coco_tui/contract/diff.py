@@ -1,0 +1,115 @@
+"""Compares two snapshots, and grades each change by what it does to the server's callers."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from coco_tui.contract.changes import SEVERITIES, Change, Severity
+from coco_tui.contract.entries import capability_changes, entry_changes
+from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.contract.values import ABSENT, same, verb
+from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.schema.values import identity
+
+
+@dataclass(frozen=True)
+class Diff:
+    """`changes` come worst first; `not_compared` says, by list, why a side could not read it."""
+
+    changes: list[Change]
+    not_compared: dict[str, str]
+
+    @property
+    def severity(self) -> Severity:
+        return self.changes[0].severity if self.changes else "none"
+
+    def counts(self) -> dict[Severity, int]:
+        return Counter(change.severity for change in self.changes)
+
+    def to_json(self) -> JsonObject:
+        return {
+            "severity": self.severity,
+            "changes": [change.to_json() for change in self.changes],
+            "notCompared": self.not_compared,
+        }
+
+
+def diff(before: Snapshot, after: Snapshot) -> Diff:
+    changes: list[Change] = []
+    not_compared = {}
+    if before.capabilities is not None and after.capabilities is not None:
+        changes += capability_changes(before.capabilities, after.capabilities)
+        if before.instructions != after.instructions:
+            old, new = before.instructions or ABSENT, after.instructions or ABSENT
+            summary = f"instructions {verb(old, new)}"
+            changes.append(Change("cosmetic", ("instructions",), summary, old, new, agent_follows=True))
+    for name in LISTS:
+        sides = (("before", before), ("after", after))
+        failures = [f"{label}: {side.errors[name]}" for label, side in sides if name in side.errors]
+        if failures:
+            not_compared[name] = "; ".join(failures)
+        else:
+            changes += _list_changes(name, before.lists.get(name, []), after.lists.get(name, []))
+    changes.sort(key=lambda change: SEVERITIES.index(change.severity))
+    return Diff(changes, not_compared)
+
+
+def by_key(list_name: str, entries: list[Json]) -> dict[str, list[JsonObject]]:
+    """The entries that can be called, by name or URI. A faulty server may repeat one."""
+    named: dict[str, list[JsonObject]] = {}
+    for entry in entries:
+        key = as_object(entry).get(LISTS[list_name].key)
+        if isinstance(key, str):
+            named.setdefault(key, []).append(entry)
+    return named
+
+
+def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
+    noun = LISTS[list_name].noun
+    old, new = by_key(list_name, before), by_key(list_name, after)
+    for key in old | new:
+        path = (list_name, key)
+        if key not in new:
+            yield Change("breaking", path, f"{noun} removed", before=old[key][0])
+        elif key not in old:
+            yield Change("compatible", path, f"{noun} added", after=new[key][0])
+        elif len(old[key]) > 1 or len(new[key]) > 1:
+            yield from _duplicate_changes(list_name, key, old[key], new[key])
+        elif not same(old[key][0], new[key][0]):
+            yield from entry_changes(list_name, key, old[key][0], new[key][0])
+    yield from _nameless_changes(list_name, before, after)
+
+
+def _duplicate_changes(
+    list_name: str, key: str, before: list[JsonObject], after: list[JsonObject]
+) -> Iterator[Change]:
+    """Nobody knows which definition answers, so any that went or came is compared with the other side."""
+    if len(before) != len(after):
+        summary = f"definitions with this name went from {len(before)} to {len(after)}"
+        yield Change("cosmetic", (list_name, key), summary, len(before), len(after))
+    old, new = ({identity(entry): entry for entry in side} for side in (before, after))
+    gone = [entry for content, entry in old.items() if content not in new]
+    came = [entry for content, entry in new.items() if content not in old]
+    for index in range(max(len(gone), len(came))):
+        pair = (
+            gone[index] if index < len(gone) else before[0],
+            came[index] if index < len(came) else after[0],
+        )
+        for change in entry_changes(list_name, key, *pair):
+            yield replace(change, summary=f"{change.summary} (in one of several definitions)")
+
+
+def _nameless_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
+    kind = LISTS[list_name]
+    old, new = (
+        {
+            identity(entry): (index, entry)
+            for index, entry in enumerate(side)
+            if not isinstance(as_object(entry).get(kind.key), str)
+        }
+        for side in (before, after)
+    )
+    for content, (index, entry) in (old | new).items():
+        if (content in old) != (content in new):
+            pair = (entry, ABSENT) if content in old else (ABSENT, entry)
+            yield Change("cosmetic", (list_name, index), f"entry without a {kind.key} {verb(*pair)}", *pair)

@@ -1,0 +1,119 @@
+"""Facts about a contract that the specification, or popular clients, have something to say on."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from coco_tui import revisions
+from coco_tui.contract.changes import spell
+from coco_tui.contract.diff import by_key
+from coco_tui.contract.lint_entries import entry_faults
+from coco_tui.contract.rules import LEVELS, RULES, SECTIONS, Fault, Level
+from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
+
+_BYTES_PER_TOKEN = 4
+TOKEN_ESTIMATE = f"an estimate: one token per {_BYTES_PER_TOKEN} bytes of compact JSON"
+
+
+class Finding(NamedTuple):
+    """`path` starts with a list and an entry's name (or index), and is empty for the server itself."""
+
+    rule: str
+    level: Level
+    citation: str
+    fact: str
+    path: JsonPath
+
+    @property
+    def url(self) -> str:
+        return f"https://modelcontextprotocol.io/specification/{self.citation}"
+
+    def to_json(self) -> JsonObject:
+        return {**self._asdict(), "path": spell(self.path), "url": self.url}
+
+
+class Size(NamedTuple):
+    path: JsonPath
+    size: int
+
+    @property
+    def estimated_tokens(self) -> int:
+        return -(-self.size // _BYTES_PER_TOKEN)
+
+    def to_json(self) -> JsonObject:
+        return {"path": spell(self.path), "bytes": self.size, "estimatedTokens": self.estimated_tokens}
+
+
+@dataclass(frozen=True)
+class Report:
+    """Findings come worst first, sizes largest first. `assumed` means that no such revision was agreed."""
+
+    revision: str
+    assumed: bool
+    findings: list[Finding]
+    sizes: list[Size]
+    not_checked: dict[str, str]
+
+    @property
+    def violates_must(self) -> bool:
+        return any(finding.level == "error" for finding in self.findings)
+
+    def counts(self) -> dict[Level, int]:
+        return Counter(finding.level for finding in self.findings)
+
+    def to_json(self) -> JsonObject:
+        return {
+            "revision": self.revision,
+            "revisionAssumed": self.assumed,
+            "findings": [finding.to_json() for finding in self.findings],
+            "sizes": [size.to_json() for size in self.sizes],
+            "estimatedTokensAre": TOKEN_ESTIMATE,
+            "notChecked": self.not_checked,
+        }
+
+
+def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> Report:
+    """`observations` maps rules that only a live connection can check to what it saw."""
+    revision = snapshot.revision if snapshot.revision in revisions.ALL else revisions.ALL[-1]
+    faults = [Fault(rule, fact) for rule, fact in (observations or {}).items()]
+    faults += _capability_faults(snapshot)
+    sizes = []
+    for list_name, entries in snapshot.lists.items():
+        faults += _duplicate_faults(list_name, entries)
+        for index, entry in enumerate(entries):
+            key = as_object(entry).get(LISTS[list_name].key)
+            path = (list_name, key if isinstance(key, str) else index)
+            sizes.append(Size(path, len(dumps(entry).encode())))
+            found = entry_faults(list_name, entry, revision)
+            faults += [fault._replace(path=(*path, *fault.path)) for fault in found]
+    findings = [finding for fault in faults if (finding := _finding(fault, revision))]
+    findings.sort(key=lambda finding: LEVELS.index(finding.level))
+    sizes.sort(key=lambda each: -each.size)
+    return Report(revision, revision != snapshot.revision, findings, sizes, snapshot.errors)
+
+
+def _finding(fault: Fault, revision: str) -> Finding | None:
+    wordings = [wording for since, wording in RULES[fault.rule].items() if since <= revision]
+    if not wordings:
+        return None
+    level, section = wordings[-1]
+    return Finding(fault.rule, level, f"{revision}/{section or SECTIONS[str(fault.path[0])]}", *fault[1:])
+
+
+def _capability_faults(snapshot: Snapshot) -> Iterator[Fault]:
+    if snapshot.capabilities is None:
+        return
+    for name in dict.fromkeys(LISTS[name].capability for name, entries in snapshot.lists.items() if entries):
+        if not isinstance(snapshot.capabilities.get(name), dict):
+            yield Fault(
+                f"{name}-capability-missing", f"the server lists {name} but does not declare the capability"
+            )
+
+
+def _duplicate_faults(list_name: str, entries: list[Json]) -> Iterator[Fault]:
+    rule = "tool-name-duplicate" if list_name == "tools" else "entry-duplicate"
+    for key, namesakes in by_key(list_name, entries).items():
+        if len(namesakes) > 1:
+            yield Fault(rule, f"{len(namesakes)} entries have this {LISTS[list_name].key}", (list_name, key))

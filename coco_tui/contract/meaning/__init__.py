@@ -1,0 +1,1 @@
+"""Compares two JSON Schemas by the values that they accept."""

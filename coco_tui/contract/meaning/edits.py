@@ -1,0 +1,286 @@
+"""Walks an old and a new schema side by side and lists the edits, without judging them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from coco_tui.contract.changes import Severity
+from coco_tui.contract.headers import MARK
+from coco_tui.contract.meaning.compiler import VALIDATING
+from coco_tui.contract.meaning.logic import ALWAYS, NEVER, Logic, Rule
+from coco_tui.contract.meaning.outline import Outline, one_or_all
+from coco_tui.contract.meaning.pairing import pair_branches
+from coco_tui.contract.meaning.wording import describe, descriptions, type_names
+from coco_tui.contract.values import ABSENT, same
+from coco_tui.jsonvalue import Json, JsonPath, as_list, as_object
+from coco_tui.schema.values import brief
+
+# Turns a rule for an inner value into the rule "the outer value holds such a one".
+Step = Callable[[Rule], Rule]
+
+_FOLLOWED = ("description", "default", "examples", "deprecated")
+
+
+@dataclass(eq=False)
+class Place:
+    """The old and the new schema for one part of the value, and the first way that leads there."""
+
+    before: Outline
+    after: Outline
+    path: JsonPath = ()
+    parent: "Place | None" = None
+    step: Step | None = None
+    # The properties that the schemas around a branch or condition declare for the same value.
+    around_before: frozenset[str] = frozenset()
+    around_after: frozenset[str] = frozenset()
+    newly_declared: list[str] = field(default_factory=list)
+    inner: "list[tuple[Step, Place]]" = field(default_factory=list)
+    # Each old branch, and its place if it has a counterpart.
+    branches: "list[tuple[Rule, Place | None]]" = field(default_factory=list)
+
+
+@dataclass
+class Edit:
+    """`lost` and `gained` hold for the values here that the edit could shut out or let in."""
+
+    place: Place
+    path: JsonPath
+    summary: str
+    before: Json
+    after: Json
+    lost: Rule = NEVER
+    gained: Rule = NEVER
+    at_least: Severity = "cosmetic"
+    agent_follows: bool = False
+
+
+class Walk:
+    def __init__(self, logic: Logic, root: Place) -> None:
+        self._logic = logic
+        self._seen = {(root.before.key, root.after.key): root}
+        self.places = [root]
+
+    def edits(self) -> Iterator[Edit]:
+        # The list grows meanwhile, so that a shared definition is reported at its shallowest use.
+        for place in self.places:
+            self._logic.spend(5)
+            if bool(place.before.union) != bool(place.after.union):
+                yield from self._union_edits(place)
+                continue
+            yield from self._keyword_edits(place)
+            if place.before.union:
+                yield from self._union_edits(place)
+
+    def _visit(self, place: Place) -> Place:
+        known = self._seen.setdefault((place.before.key, place.after.key), place)
+        if known is place:
+            self.places.append(place)
+        return known
+
+    def _enter(
+        self, place: Place, path: JsonPath, step: Step, old: list[Json], new: list[Json]
+    ) -> Place | None:
+        if same(old, new) and "Ref'" not in (text := repr(old)) and "'$ref'" not in text:
+            return None
+        outlines = Outline(place.before.compiler, old), Outline(place.after.compiler, new)
+        inner = self._visit(Place(*outlines, (*place.path, *path), place, step))
+        place.inner.append((step, inner))
+        return inner
+
+    def _some(self, kind: str, op: str, where: str | int | Rule, rule: Rule) -> Rule:
+        logic = self._logic
+        return logic.all(logic.kind(kind), logic.negate(logic.each(op, where, logic.negate(rule))))
+
+    def _keyword_edits(self, place: Place) -> Iterator[Edit]:
+        logic, old, new = self._logic, place.before, place.after
+        if (old.rule is NEVER) != (new.rule is NEVER):
+            summary = "no value is allowed any more" if new.rule is NEVER else "values are now allowed"
+            yield Edit(place, (), summary, one_or_all(old.schemas), one_or_all(new.schemas), ALWAYS, ALWAYS)
+            return
+        old_types, new_types = self._types(old, new), self._types(new, old)
+        if old_types != new_types:
+            was, now = type_names(old_types), type_names(new_types)
+            summary = f"type went from {' or '.join(was)} to {' or '.join(now)}"
+            lost, gained = (logic.negate(logic.kind(*types)) for types in (new_types, old_types))
+            yield Edit(place, ("type",), summary, one_or_all([*was]), one_or_all([*now]), lost, gained)
+        shared = [kind for kind in old_types if kind in new_types]
+        if "object" in shared:
+            yield from self._property_edits(place)
+        for keyword in old.holders | new.holders:
+            if keyword in ("type", "properties", "required") or self._descend(place, keyword):
+                continue
+            was, now = old.shown(keyword), new.shown(keyword)
+            if keyword not in VALIDATING:
+                if not same(was, now):
+                    at_least: Severity = "compatible" if keyword == MARK else "cosmetic"
+                    summary = describe(keyword, was, now)
+                    yield Edit(
+                        place, (keyword,), summary, was, now, NEVER, NEVER, at_least, keyword in _FOLLOWED
+                    )
+                continue
+            rules = new.keyword_rule(keyword), old.keyword_rule(keyword)
+            if not same(was, now) or (rules[0] is not rules[1] and "'$ref'" in repr(was)):
+                lost, gained = (logic.all(logic.kind(*shared), logic.negate(rule)) for rule in rules)
+                follows = ABSENT not in (was, now) and descriptions(keyword, was) != descriptions(
+                    keyword, now
+                )
+                summary = describe(keyword, was, now)
+                yield Edit(place, (keyword,), summary, was, now, lost, gained, agent_follows=follows)
+
+    def _types(self, outline: Outline, other: Outline) -> list[str]:
+        # Where no type is stated, only the rules tell whether null went with the wrapper.
+        if other.nullable and self._logic.narrow(outline.rule, "null") is NEVER:
+            return [kind for kind in outline.types if kind != "null"]
+        return outline.types
+
+    def _descend(self, place: Place, keyword: str) -> bool:
+        """Compare the schemas under a keyword one by one, if both sides have them for the same values."""
+        logic, old, new = self._logic, place.before, place.after
+        olds, news = old.values(keyword), new.values(keyword)
+        if not olds or not news:
+            return False
+        first, second = old.holders[keyword][0], new.holders[keyword][0]
+        if keyword in ("patternProperties", "dependentSchemas"):
+            was, now = old.named_schemas(keyword), new.named_schemas(keyword)
+            if was.keys() != now.keys():
+                return False
+            for key in was:
+                if keyword == "dependentSchemas":
+                    self._enter_condition(place, (keyword, key), logic.holding(key), was[key], now[key])
+                else:
+                    step = partial(self._some, "object", "members", logic.rule("pattern", key))
+                    self._enter(place, (keyword, key), step, was[key], now[key])
+        elif keyword in ("prefixItems", "items") and all(isinstance(each, list) for each in olds + news):
+            if len(olds + news) > 2 or len(olds[0]) != len(news[0]):
+                return False
+            for index, pair in enumerate(zip(olds[0], news[0], strict=True)):
+                step = partial(self._some, "array", "item", index)
+                self._enter(place, (keyword, index), step, [pair[0]], [pair[1]])
+        elif not all(isinstance(each, dict) for each in olds + news):
+            return False
+        elif keyword in ("items", "additionalItems", "unevaluatedItems"):
+            start = max(old.compiler.tuple_length(first), new.compiler.tuple_length(second))
+            self._enter(place, (keyword,), partial(self._some, "array", "items", start), olds, news)
+        elif keyword in ("additionalProperties", "unevaluatedProperties"):
+            others = logic.negate(logic.any(old.compiler.named(first), new.compiler.named(second)))
+            self._enter(place, (keyword,), partial(self._some, "object", "members", others), olds, news)
+        elif keyword in ("then", "else") and len(olds) == len(news):
+            tests = [
+                [side.compiler.condition(each, keyword) for each in side.holders[keyword]]
+                for side in (old, new)
+            ]
+            if tests[0] != tests[1]:
+                return False
+            for test, was_arm, now_arm in zip(tests[0], olds, news, strict=True):
+                self._enter_condition(place, (keyword,), test, [was_arm], [now_arm])
+        else:
+            return False
+        return True
+
+    def _enter_condition(
+        self, place: Place, path: JsonPath, test: Rule, old: list[Json], new: list[Json]
+    ) -> None:
+        if inner := self._enter(place, path, partial(self._logic.all, test), old, new):
+            self._surround(inner, place)
+
+    def _surround(self, inner: Place, place: Place) -> None:
+        inner.around_before |= place.around_before.union(place.before.named_schemas("properties"))
+        inner.around_after |= place.around_after.union(place.after.named_schemas("properties"))
+
+    def _property_edits(self, place: Place) -> Iterator[Edit]:
+        logic, old, new = self._logic, place.before, place.after
+        olds, news = old.named_schemas("properties"), new.named_schemas("properties")
+        was_required, now_required = dict.fromkeys(old.required), dict.fromkeys(new.required)
+        for name in {**olds, **news, **was_required, **now_required}:
+            was, now = name in was_required, name in now_required
+            missing = logic.negate(logic.rule("has", name))
+            lost, gained = missing if now and not was else NEVER, missing if was and not now else NEVER
+            if (name in olds) != (name in news):
+                yield self._declaration_edit(
+                    place, name, olds.get(name, []), news.get(name, []), lost, gained
+                )
+                continue
+            if name in olds:
+                step = partial(self._some, "object", "member", name)
+                self._enter(place, ("properties", name), step, olds[name], news[name])
+            if was != now:
+                summary = f"{brief(name)} is {'now' if now else 'no longer'} required"
+                yield Edit(
+                    place, ("required",), summary, old.shown("required"), new.shown("required"), lost, gained
+                )
+
+    def _declaration_edit(
+        self, place: Place, name: str, olds: list[Json], news: list[Json], lost: Rule, gained: Rule
+    ) -> Edit:
+        logic, old, new = self._logic, place.before, place.after
+        old_rule, new_rule = (
+            logic.all(*map(side.compiler.rule, schemas)) if schemas else side.general_rule(name)
+            for side, schemas in ((old, olds), (new, news))
+        )
+        lost = logic.any(lost, self._some("object", "member", name, logic.negate(new_rule)))
+        gained = logic.any(gained, self._some("object", "member", name, logic.negate(old_rule)))
+        at_least: Severity = "cosmetic"
+        if (old_rule if olds else new_rule) is NEVER:
+            summary = "property no longer forbidden" if olds else "property forbidden"
+        elif name in (new.declared | place.around_after if olds else old.declared | place.around_before):
+            summary = f"property {'no longer' if olds else 'now'} declared at this place"
+        elif olds:
+            summary, at_least = "property removed", "breaking"
+        else:
+            summary = f"{'required' if name in new.required else 'optional'} property added"
+            summary += " to an object that allowed no others" * (old_rule is NEVER)
+            at_least = "compatible"
+            if name not in old.required and not self._speaks_of(old, name, old_rule):
+                place.newly_declared.append(name)
+        return Edit(
+            place, ("properties", name), summary, one_or_all(olds), one_or_all(news), lost, gained, at_least
+        )
+
+    def _speaks_of(self, outline: Outline, name: str, general_rule: Rule) -> bool:
+        """Whether the schema told callers about a name that it did not declare."""
+        if general_rule not in (ALWAYS, NEVER) or outline.values("minProperties"):
+            return True
+        demands = [
+            each.get("required")
+            for part in outline.parts.values()
+            for each in outline.compiler.in_place(part)
+        ]
+        for needs in outline.values("dependentRequired") + outline.values("dependencies"):
+            demands += [list(as_object(needs)), *as_object(needs).values()]
+        return any(name in as_list(names) for names in demands)
+
+    def _union_edits(self, place: Place) -> Iterator[Edit]:
+        logic, old, new = self._logic, place.before, place.after
+        both = bool(old.union and new.union)
+        olds, news = (
+            [Outline(side.compiler, [branch], None if both else side) for branch in side.branches] or [side]
+            for side in (old, new)
+        )
+        pairs = pair_branches(logic, olds, news)
+        added = sorted(set(range(len(news))) - set(pairs.values()))
+        for index, branch in enumerate(olds):
+            inner = None
+            if index in pairs:
+                path = (*place.path, new.union, pairs[index]) if new.union else place.path
+                inner = self._visit(Place(branch, news[pairs[index]], path, place))
+                self._surround(inner, place)
+                # A branch may have been split in two, or two merged.
+                inner.around_after = inner.around_after.union(*(news[each].declared for each in added))
+                inner.around_before = inner.around_before.union(
+                    *(each.declared for at, each in enumerate(olds) if at not in pairs)
+                )
+            else:
+                path = (old.union, index) if old.union else ()
+                yield Edit(
+                    place, path, "alternative removed", one_or_all(branch.schemas), ABSENT, lost=branch.rule
+                )
+            place.branches.append((branch.rule, inner))
+        for index in added:
+            path = (new.union, index) if new.union else ()
+            shown = one_or_all(news[index].schemas)
+            yield Edit(place, path, "alternative added", ABSENT, shown, gained=news[index].rule)
+        if both and old.union != new.union:
+            lost, gained = (logic.any(*(branch.rule for branch in side)) for side in (news, olds))
+            yield Edit(
+                place, (new.union,), f"{old.union} became {new.union}", old.union, new.union, lost, gained
+            )

@@ -1,0 +1,160 @@
+"""Grades the edits to a tool's schema. The edits explain; the solver alone decides.
+
+Two conventions stand beside the plain comparison of accepted values. Callers are taken not to send a
+property that the old schema never mentioned, so declaring an optional one is compatible. Callers are taken
+to rely on each declared property, so removing one is breaking.
+"""
+
+from functools import cached_property, partial
+
+from coco_tui.contract.changes import Change, Severity
+from coco_tui.contract.meaning.atoms import Outcome
+from coco_tui.contract.meaning.compiler import Compiler
+from coco_tui.contract.meaning.edits import Edit, Place, Walk
+from coco_tui.contract.meaning.logic import ALWAYS, NEVER, Logic, Rule, UndecidedError
+from coco_tui.contract.meaning.outline import Outline
+from coco_tui.contract.meaning.solver import Solver
+from coco_tui.contract.meaning.wording import descriptions
+from coco_tui.contract.values import ABSENT, compare, same
+from coco_tui.jsonvalue import Json, JsonPath, dumps, loads
+from coco_tui.schema.validation import UnusableSchema, Validator
+from coco_tui.schema.values import count_values
+
+_LARGEST_EXAMPLE = 20_000
+
+
+def schema_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
+    """`path` ends in "inputSchema" or "outputSchema", which gives the direction."""
+    if same(before, after):
+        return []
+    try:
+        return _Comparison(path, before, after).changes()
+    except (UndecidedError, RecursionError):
+        summary = "schema changed, and is too large or too deep to compare"
+        return [Change("breaking", path, summary, before, after, _reworded(before, after), needs_proof=True)]
+
+
+def _reworded(before: Json, after: Json) -> bool:
+    return any(each.path[-1:] == ("description",) for each in compare(before, after).differences)
+
+
+def _confirmed(value: Json, accepting: Validator, refusing: Validator) -> Json:
+    if count_values(value, _LARGEST_EXAMPLE) == _LARGEST_EXAMPLE:
+        return ABSENT
+    # The solver's values share their parts; whoever edits an example must not notice.
+    example = loads(dumps(value))
+    try:
+        return example if accepting.accepts(example) and not refusing.accepts(example) else ABSENT
+    except UnusableSchema:
+        return ABSENT
+
+
+class _Comparison:
+    def __init__(self, path: JsonPath, before: Json, after: Json) -> None:
+        self._path, self._before, self._after = path, before, after
+        self._is_input = path[-1] == "inputSchema"
+        self._logic = logic = Logic()
+        self._solver = Solver(logic)
+        self._root = Place(
+            Outline(Compiler(logic, before), [before]), Outline(Compiler(logic, after), [after])
+        )
+        self._walk = Walk(logic, self._root)
+        self._edits = list(self._walk.edits())
+        self._validators = [
+            Validator(each) for each in ((before, after) if self._is_input else (after, before))
+        ]
+
+    def changes(self) -> list[Change]:
+        before, after = self._before, self._after
+        whole = Edit(self._root, (), "schema respelled", before, after, ALWAYS, ALWAYS)
+        if not self._edits:
+            whole.agent_follows = descriptions("not", before) != descriptions("not", after)
+        if self._root.before.rule is self._root.after.rule:
+            return [self._change(edit, "cosmetic", Outcome.NONE) for edit in self._edits or [whole]]
+        changes = [self._judge(edit) for edit in self._edits]
+        severities = {change.severity for change in changes}
+        if "breaking" not in severities:
+            # Edits can break together, or backwards: widening one `oneOf` branch makes it overlap another.
+            witness = self._witness(whole, harmful=True)
+            if witness is not Outcome.NONE:
+                return self._blame(whole, witness, changes)
+            if "compatible" not in severities and self._witness(whole, harmful=False) is not Outcome.NONE:
+                whole.summary = "schema accepts more" if self._is_input else "schema allows less"
+                changes.append(self._change(whole, "compatible", Outcome.NONE))
+        return changes or [self._change(whole, "cosmetic", Outcome.NONE)]
+
+    def _blame(self, whole: Edit, witness: Json, changes: list[Change]) -> list[Change]:
+        suspects = [
+            index for index, edit in enumerate(self._edits) if (edit.lost, edit.gained) != (NEVER, NEVER)
+        ]
+        if len(suspects) == 1:
+            changes[suspects[0]] = self._change(self._edits[suspects[0]], "breaking", witness)
+            return changes
+        whole.summary = "schema as a whole " + ("may accept less" if self._is_input else "may allow more")
+        return [*changes, self._change(whole, "breaking", witness)]
+
+    def _judge(self, edit: Edit) -> Change:
+        witness = self._witness(edit, harmful=True)
+        if witness is not Outcome.NONE or edit.at_least == "breaking":
+            return self._change(edit, "breaking", witness)
+        matters = edit.at_least == "compatible" or self._witness(edit, harmful=False) is not Outcome.NONE
+        return self._change(edit, "compatible" if matters else "cosmetic", witness)
+
+    def _change(self, edit: Edit, severity: Severity, witness: Json) -> Change:
+        if severity == "cosmetic":
+            severity = edit.at_least
+        idle = severity == "cosmetic" and edit.path and (edit.lost, edit.gained) != (NEVER, NEVER)
+        return Change(
+            severity,
+            (*self._path, *edit.place.path, *edit.path),
+            edit.summary + (", to no effect of its own" if idle else ""),
+            edit.before,
+            edit.after,
+            edit.agent_follows,
+            needs_proof=severity == "breaking" and edit.at_least != "breaking",
+            confirm=None if isinstance(witness, Outcome) else partial(_confirmed, witness, *self._validators),
+        )
+
+    def _witness(self, edit: Edit, *, harmful: bool) -> Json:
+        """A whole value that only one side accepts, on account of this edit."""
+        logic, losing = self._logic, harmful == self._is_input
+        rule = edit.lost if losing else edit.gained
+        place: Place | None = edit.place
+        while place and rule is not NEVER:
+            accepting, refusing = (place.before, place.after) if losing else (place.after, place.before)
+            rule = logic.all(rule, accepting.rule, logic.negate(refusing.rule))
+            if place is edit.place and place.parent and self._solver.decide(rule) is Outcome.NONE:
+                return Outcome.NONE
+            rule = place.step(rule) if place.step else rule
+            place = place.parent
+        if not self._is_input:
+            return self._solver.decide(rule)
+        usual = logic.negate(self._sends_undeclared) if harmful else ALWAYS
+        return self._solver.decide(logic.kind("object"), rule, usual)
+
+    @cached_property
+    def _sends_undeclared(self) -> Rule:
+        """Holds for arguments with a property that only the new schema declares."""
+        logic, places = self._logic, self._walk.places
+        users: dict[Place, list[Place]] = {}
+        for place in places:
+            for _, inner in [*place.inner, *place.branches]:
+                if inner:
+                    users.setdefault(inner, []).append(place)
+        rules: dict[Place | None, Rule] = {}
+        pending = [place for place in places if place.newly_declared]
+        for place in pending:
+            if place not in rules:
+                rules[place] = logic.rule("ref", place)
+                pending += users.get(place, ())
+        for place in dict.fromkeys(pending):
+            ways = [logic.holding(name) for name in place.newly_declared]
+            ways += [step(rules[inner]) for step, inner in place.inner if inner in rules]
+            if any(inner in rules for _, inner in place.branches):
+                # Under every old branch that takes it, or else some caller was right to send it.
+                excused = [
+                    logic.any(logic.negate(old), rules.get(inner, NEVER)) for old, inner in place.branches
+                ]
+                ways.append(logic.all(logic.any(*(old for old, _ in place.branches)), *excused))
+            rules[place].target = logic.any(*ways)
+        return rules.get(self._root, NEVER)

@@ -1,0 +1,99 @@
+"""What differs between two JSON values, by path."""
+
+from collections.abc import Iterator
+from enum import Enum
+from itertools import islice, zip_longest
+from typing import Literal, NamedTuple
+
+from coco_tui.jsonvalue import Json, JsonObject, JsonPath, format_path
+
+
+class _Absent(Enum):
+    ABSENT = "absent"
+
+
+# Stands where there is no value at all, since None is JSON's null.
+ABSENT = _Absent.ABSENT
+
+
+def present(**members: Json) -> JsonObject:
+    return {name: value for name, value in members.items() if value is not ABSENT}
+
+
+class Difference(NamedTuple):
+    path: JsonPath
+    before: Json
+    after: Json
+
+    @property
+    def kind(self) -> Literal["added", "removed", "changed"]:
+        return verb(self.before, self.after)
+
+    def to_json(self) -> JsonObject:
+        return present(kind=self.kind, path=format_path(self.path), before=self.before, after=self.after)
+
+
+class Comparison(NamedTuple):
+    differences: list[Difference]
+    truncated: bool
+
+    def to_json(self) -> JsonObject:
+        return {"differences": [each.to_json() for each in self.differences], "truncated": self.truncated}
+
+
+def verb(before: Json, after: Json) -> Literal["added", "removed", "changed"]:
+    return "added" if before is ABSENT else "removed" if after is ABSENT else "changed"
+
+
+def compare(before: Json, after: Json, limit: int = 200) -> Comparison:
+    """The first `limit` differences, in document order.
+
+    Key order does not count, 1 is 1.0 but not true, and one run of inserted or deleted array items does not
+    shift the rest. A removed item has its old index, any other its new one.
+    """
+    found = list(islice(_differences(before, after), limit + 1))
+    return Comparison(found[:limit], len(found) > limit)
+
+
+def same(before: Json, after: Json) -> bool:
+    if before != after:
+        return False
+    # Python's own equality takes true for 1; equal spelling rules that out at C speed.
+    return repr(before) == repr(after) or next(_differences(before, after), None) is None
+
+
+def _differences(before: Json, after: Json) -> Iterator[Difference]:
+    path: list[str | int] = []
+    pending: list[Iterator[tuple[str | int, Json, Json]]] = [iter([("", before, after)])]
+    while pending:
+        for step, old, new in pending[-1]:
+            if isinstance(old, dict) and isinstance(new, dict):
+                pending.append(_members(old, new))
+            elif isinstance(old, list) and isinstance(new, list):
+                pending.append(_items(old, new))
+            else:
+                if old != new or isinstance(old, bool) != isinstance(new, bool):
+                    yield Difference((*path, step)[1:], old, new)
+                continue
+            path.append(step)
+            break
+        else:
+            pending.pop()
+            del path[-1:]
+
+
+def _members(before: JsonObject, after: JsonObject) -> Iterator[tuple[str, Json, Json]]:
+    yield from ((name, value, after.get(name, ABSENT)) for name, value in before.items())
+    yield from ((name, ABSENT, value) for name, value in after.items() if name not in before)
+
+
+def _items(before: list[Json], after: list[Json]) -> Iterator[tuple[int, Json, Json]]:
+    shorter, tail = min(len(before), len(after)), 0
+    if len(before) != len(after):
+        head = next((index for index in range(shorter) if before[index] != after[index]), shorter)
+        while head + tail < shorter and same(before[-1 - tail], after[-1 - tail]):
+            tail += 1
+    pairs = zip_longest(
+        islice(before, len(before) - tail), islice(after, len(after) - tail), fillvalue=ABSENT
+    )
+    return ((index, old, new) for index, (old, new) in enumerate(pairs))
