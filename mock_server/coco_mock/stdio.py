@@ -18,7 +18,7 @@ LINGER_SECONDS = 300
 
 
 class NoisyOutput(anyio.AsyncFile[str]):
-    async def write(self, message: str) -> int:  # type: ignore[override]
+    async def write(self, message: str) -> int:
         return await super().write(NOISE + message)
 
 
