@@ -61,10 +61,15 @@ def test_the_challenge_leads_to_registration_and_a_token(provider):
 async def test_the_sdk_signs_in_and_steps_up(provider):
     scopes = []
 
+    async def note_scope(request):
+        if request.url.path == "/authorize":
+            scopes.append(request.url.params["scope"])
+
     async def browse(address):
-        async with httpx2.AsyncClient(follow_redirects=True) as browser:
-            hops = (await browser.get(address)).history
-        scopes.extend(hop.url.params["scope"] for hop in hops if hop.url.path == "/authorize")
+        async with httpx2.AsyncClient(
+            follow_redirects=True, event_hooks={"request": [note_scope]}
+        ) as browser:
+            await browser.get(address)
 
     async with Client(provider.url, auth=BrowserAuth("test", open_url=browse)) as client:
         assert not (await client.call_tool("reset_station")).is_error
