@@ -97,19 +97,19 @@ def _dialect(schema: Json) -> Any:
 def _prepare(schema: Json) -> Json:
     """A copy of the schema without the things that jsonschema mishandles."""
     prepared = loads(dumps(schema))
+    schemas = set()
     for count, (path, node) in enumerate(subschemas(prepared)):
         if count == _MOST_SUBSCHEMAS:
             raise UnusableSchema(f"the schema has more than {_MOST_SUBSCHEMAS:,} subschemas")
         if isinstance(node, dict):
-            # On meeting `$schema`, jsonschema would switch to its own, unbounded validator.
-            node.pop("$schema", None)
+            schemas.add(id(node))
             # These follow references without taking steps, so the keywords that do take them go first.
             for keyword in ("unevaluatedProperties", "unevaluatedItems"):
                 if keyword in node:
                     node[keyword] = node.pop(keyword)
         elif node is False and len(path) > 1:
             holder = reduce(getitem, path[:-1], prepared)
-            if isinstance(holder, list) or path[-2] in ("properties", "patternProperties"):
+            if id(holder) not in schemas:
                 # The error of a plain `false` comes without its path.
                 holder[path[-1]] = {"not": {}}
     return prepared
@@ -134,7 +134,17 @@ def _blaming_the_schema() -> Iterator[None]:
 @cache
 def _bounded(dialect: Any) -> Any:
     keywords = {name: _metered(REPLACEMENTS.get(name, stock)) for name, stock in dialect.VALIDATORS.items()}
-    return jsonschema.validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+    bounded = jsonschema.validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
+    stock_evolve = bounded.evolve
+
+    def evolve(validator: Any, *, schema: Json, **changes: Any) -> Any:
+        # On meeting `$schema`, jsonschema would switch to its own, unbounded validator.
+        if isinstance(schema, dict) and "$schema" in schema:
+            schema = {keyword: setting for keyword, setting in schema.items() if keyword != "$schema"}
+        return stock_evolve(validator, schema=schema, **changes)
+
+    bounded.evolve = evolve
+    return bounded
 
 
 def _metered(keyword: Keyword) -> Keyword:

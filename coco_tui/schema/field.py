@@ -130,7 +130,9 @@ class Field:
             return False
         if self.role is Role.BRANCH:
             return self.kind is Kind.OBJECT
-        return self.role is Role.ROOT or self.kind is Kind.OBJECT or self.shape.constant is not None
+        if self.role is Role.ROOT:
+            return self.kind is not Kind.JSON
+        return self.kind is Kind.OBJECT or self.shape.constant is not None
 
     @property
     def state(self) -> State:

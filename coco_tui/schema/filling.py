@@ -44,8 +44,9 @@ class Filler:
     def _opens_unasked(self, field: Field, shape: Shape) -> bool:
         if field.removable or field.parent is None:
             return True
-        top_level = field.parent.parent is None or (field.parent.role is Role.BRANCH and field.level == 2)
-        return (field.required or top_level) and self._made < _FIELDS_UNASKED and not _recurs(field, shape)
+        if self._made >= _FIELDS_UNASKED:
+            return False
+        return (field.required or _is_prominent(field, field.parent)) and not _recurs(field, shape)
 
     def show_branch(self, union: Field, index: int) -> Field:
         if index not in union.bodies:
@@ -140,6 +141,13 @@ def _is_map(field: Field) -> bool:
     # Empty `properties` at the top is how a tool says that it takes no arguments.
     takes_nothing = field.role is Role.ROOT and declared == {}
     return not (shape.closed or as_object(declared) or takes_nothing)
+
+
+def _is_prominent(field: Field, parent: Field) -> bool:
+    """Whether it is one of the arguments themselves, or all there is to fill in of a branch."""
+    if parent.role is not Role.BRANCH:
+        return parent.role is Role.ROOT
+    return parent.level == 1 or all(other is field or other.shape.constant for other in parent.members)
 
 
 def _recurs(field: Field, shape: Shape) -> bool:

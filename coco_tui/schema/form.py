@@ -92,6 +92,8 @@ class Form:
             body = filler.show_branch(field, index)
             if body.kind is Kind.OBJECT:
                 _set_state(body, State.SET)
+                for member in body.members:
+                    member.left_out = False
             elif body.shape.constant is not None:
                 self.choose(body, 0)
 

@@ -18,11 +18,14 @@ _TIGHTEST = {
     **dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems"), max),
     **dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems"), min),
 }
-_MOST_STEPS = 10_000
+_STEPS_PER_SCHEMA = 10_000
+# Once a document has used up its steps, only simple schemas in it still get a control.
+_STEPS_PER_DOCUMENT = 100_000
+_STEPS_PER_SIMPLE_SCHEMA = 30
 _DEEPEST = 40
 
 
-class TooComplex(CocoError):  # noqa: N818
+class TooComplex(CocoError):
     def __init__(self) -> None:
         super().__init__("the schema is too complex for a form")
 
@@ -39,9 +42,11 @@ class Flattener:
         self._root = root
         self._targets: dict[str, Json] = {}
         self._steps = 0
+        self._last_step = 0
 
     def flatten(self, schema: Json) -> Flat:
-        self._steps = 0
+        allowance = _STEPS_PER_SCHEMA if self._steps < _STEPS_PER_DOCUMENT else _STEPS_PER_SIMPLE_SCHEMA
+        self._last_step = self._steps + allowance
         try:
             return self._flatten(schema, ())
         except TooComplex as error:
@@ -49,7 +54,7 @@ class Flattener:
 
     def _spend(self, steps: int) -> None:
         self._steps += steps
-        if self._steps > _MOST_STEPS:
+        if self._steps > self._last_step:
             raise TooComplex
 
     def _flatten(self, schema: Json, within: tuple[int, ...]) -> Flat:

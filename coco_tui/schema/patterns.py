@@ -17,7 +17,7 @@ _MOST_REPEATS = 200_000
 _COUNTED_REPEAT = re.compile(r"(\)?)\{(\d+)")
 
 
-class UnusablePattern(CocoError):  # noqa: N818
+class UnusablePattern(CocoError):
     """A pattern that does not compile, or takes too long."""
 
 

@@ -19,7 +19,7 @@ _HOLD_NAMED_SCHEMAS = frozenset(
 )
 
 
-class UnresolvedRef(CocoError):  # noqa: N818
+class UnresolvedRef(CocoError):
     """A reference that dangles or leaves the document."""
 
 

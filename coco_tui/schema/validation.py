@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from coco_tui.schema.engine import Engine
 
 
-class UnusableSchema(CocoError):  # noqa: N818
+class UnusableSchema(CocoError):
     """The fault lies with the schema, so nothing is known about the value."""
 
 

@@ -51,7 +51,8 @@ def explain(error: Any) -> list[Violation]:
         return [Violation(path, "no value is allowed here")]
     ranks = {index: _distance(causes, len(path)) for index, causes in branches.items()}
     closest = branches[min(ranks, key=ranks.__getitem__)]
-    if alternatives := _alternatives(list(branches.values()), closest):
+    right_type = [causes for index, causes in branches.items() if not ranks[index][0]]
+    if alternatives := _alternatives(list(branches.values()), closest) or _alternatives(right_type, closest):
         return [alternatives]
     return [violation for cause in closest for violation in explain(cause)]
 
@@ -87,7 +88,10 @@ def _alternatives(branches: list[list[Any]], closest: list[Any]) -> Violation | 
     for failure in closest:
         path = failure.absolute_path
         here = [[cause for cause in causes if cause.absolute_path == path] for causes in branches]
-        if not all(any(cause.validator == "type" or _allowed(cause) for cause in causes) for causes in here):
+        mismatched = [
+            any(cause.validator == "type" or _allowed(cause) for cause in causes) for causes in here
+        ]
+        if not mismatched or not all(mismatched):
             continue
         if not _allowed(failure) and len(path) > len(failure.parent.absolute_path):
             continue
