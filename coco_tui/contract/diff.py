@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from coco_tui.contract.changes import SEVERITIES, Change, Severity
-from coco_tui.contract.entries import capability_changes, entry_changes
+from coco_tui.contract.entries import capability_changes, entry_changes, template_successors
 from coco_tui.contract.snapshot import LISTS, Snapshot
 from coco_tui.contract.values import ABSENT, same, verb
 from coco_tui.jsonvalue import Json, JsonObject, as_object
@@ -67,9 +67,15 @@ def by_key(list_name: str, entries: list[Json]) -> dict[str, list[JsonObject]]:
 def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
     noun = LISTS[list_name].noun
     old, new = by_key(list_name, before), by_key(list_name, after)
+    successors = template_successors(old, new) if list_name == "resourceTemplates" else {}
+    succeeding = set(successors.values())
     for key in old | new:
         path = (list_name, key)
-        if key not in new:
+        if key in successors:
+            yield from entry_changes(list_name, successors[key], old[key][0], new[successors[key]][0])
+        elif key in succeeding:
+            continue
+        elif key not in new:
             yield Change("breaking", path, f"{noun} removed", before=old[key][0])
         elif key not in old:
             yield Change("compatible", path, f"{noun} added", after=new[key][0])

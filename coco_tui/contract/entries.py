@@ -1,6 +1,7 @@
 """Grades the changes within one tool, resource, template or prompt, and within the capabilities."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 
 from coco_tui.contract.changes import Change, Severity
 from coco_tui.contract.meaning.verdicts import schema_changes
@@ -14,6 +15,8 @@ HINT_DEFAULTS = {
     "idempotentHint": False,
     "openWorldHint": True,
 }
+_QUERY = re.compile(r"\{\?([^{}]*)\}\Z")
+_UNNAMED = re.compile(r"\{([+#./]?)\w[\w.-]*\}")
 
 
 def _differing(before: JsonObject, after: JsonObject) -> Iterator[tuple[str, Json, Json]]:
@@ -45,9 +48,34 @@ def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObjec
                 changes = _task_changes(path, old, new)
             case "prompts", "arguments":
                 changes = list(_argument_changes(path, old, new))
+            case "resourceTemplates", "uriTemplate":
+                changes = [Change("compatible", path, "template changed, and covers its old URIs", old, new)]
             case "resources" | "resourceTemplates", "mimeType":
                 changes = [_plain(path, old, new, _media_severity(old, new))]
         yield from changes or [_plain(path, old, new)]
+
+
+def template_successors(before: Collection[str], after: Collection[str]) -> dict[str, str]:
+    """For each template that is gone, a new one that only renames its variables or adds to its query."""
+    added: dict[str, list[str]] = {}
+    for template in after:
+        if template not in before:
+            added.setdefault(_uri_shape(template)[0], []).append(template)
+    successors = {}
+    for template in before:
+        if template not in after:
+            shape, query = _uri_shape(template)
+            for candidate in added.get(shape, ()):
+                if query <= _uri_shape(candidate)[1]:
+                    successors[template] = candidate
+    return successors
+
+
+def _uri_shape(template: str) -> tuple[str, set[str]]:
+    """The template without the names that never reach a URI, and the variables of its closing query."""
+    query = _QUERY.search(template)
+    stem = template[: query.start()] if query else template
+    return _UNNAMED.sub(r"{\1}", stem), set(query[1].split(",")) if query else set()
 
 
 def _output_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:

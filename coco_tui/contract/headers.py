@@ -12,7 +12,7 @@ _TOKEN = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
 _PRIMITIVES = ("string", "integer", "boolean")
 
 
-class InvalidHeaderMark(CocoError):  # noqa: N818
+class InvalidHeaderMark(CocoError):
     """A mark for which a Streamable HTTP client must leave the whole tool out."""
 
     def __init__(self, place: JsonPath, fault: str) -> None:

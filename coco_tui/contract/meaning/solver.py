@@ -8,7 +8,7 @@ from coco_tui.contract.meaning.scalars import find_number, find_string
 from coco_tui.jsonvalue import Json
 from coco_tui.schema.values import type_of
 
-_STEPS_IN_ALL = 600_000
+_STEPS_IN_ALL = 800_000
 _FEWEST_STEPS = 1_000
 _FEW_VALUES: dict[str, list[Json]] = {"null": [None], "boolean": [True, False]}
 
@@ -20,6 +20,9 @@ class Solver:
         self._known: dict[frozenset[Rule], Json] = {}
         # Each goal under way, and whether an inner goal has relied on its having no value.
         self._open: dict[frozenset[Rule], bool] = {}
+
+    def renew_steps(self) -> None:
+        self._steps = _STEPS_IN_ALL
 
     def decide(self, *rules: Rule) -> Json:
         """A value that meets every rule, or an `Outcome`. Running out of steps is `UNKNOWN`."""
@@ -76,7 +79,9 @@ class Solver:
         for part in parts:
             if part.op == "any" and taken.isdisjoint(part.args):
                 self.logic.spend(len(part.args) // 8)
-                choices.append([each for each in part.args if self.logic.negate(each) not in taken])
+                choices.append(
+                    [each for each in part.args if self.logic.narrow(each, kind, False) not in taken]
+                )
         if not all(choices):
             return Outcome.NONE
         literals = [part for part in parts if part.op != "any"]
@@ -87,12 +92,21 @@ class Solver:
             choices = [each for each in choices if not any(self._surely(rule, value) for rule in each)]
         if not choices:
             return value
+        members = {part.args[0]: part.args[1] for part in literals if part.op == "member"}
         return first(
             self._search(
                 kind, [*(part for part in parts if part.op != "any" or option not in part.args), option]
             )
             for option in min(choices, key=len)
+            if not self._is_hopeless(option, members)
         )
+
+    def _is_hopeless(self, option: Rule, members: dict[str, Rule]) -> bool:
+        """Rules out a bad value for one member without a look at all the others."""
+        if option.op != "not" or option.args[0].op != "member":
+            return False
+        name, rule = option.args[0].args
+        return name in members and self.find(members[name], self.logic.negate(rule)) is Outcome.NONE
 
     def _meet(self, kind: str, literals: list[Rule], parts: list[Rule]) -> Json:
         atoms = Atoms(literals)

@@ -5,7 +5,8 @@ property that the old schema never mentioned, so declaring an optional one is co
 to rely on each declared property, so removing one is breaking.
 """
 
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache, partial
 
 from coco_tui.contract.changes import Change, Severity
 from coco_tui.contract.meaning.atoms import Outcome
@@ -16,7 +17,7 @@ from coco_tui.contract.meaning.outline import Outline
 from coco_tui.contract.meaning.solver import Solver
 from coco_tui.contract.meaning.wording import descriptions
 from coco_tui.contract.values import ABSENT, compare, same
-from coco_tui.jsonvalue import Json, JsonPath, dumps, loads
+from coco_tui.jsonvalue import Json, JsonError, JsonPath, dumps, loads
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.schema.values import count_values
 
@@ -28,14 +29,30 @@ def schema_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
     if same(before, after):
         return []
     try:
-        return _Comparison(path, before, after).changes()
-    except (UndecidedError, RecursionError):
-        summary = "schema changed, and is too large or too deep to compare"
-        return [Change("breaking", path, summary, before, after, _reworded(before, after), needs_proof=True)]
+        changes = _changes(str(path[-1]), dumps(before), dumps(after))
+    except (UndecidedError, RecursionError, JsonError):
+        return [_unread_change(path, before, after)]
+    return [replace(change, path=(*path, *change.path)) for change in changes]
 
 
-def _reworded(before: Json, after: Json) -> bool:
-    return any(each.path[-1:] == ("description",) for each in compare(before, after).differences)
+# Generated servers repeat one schema, and so one change, across many tools.
+@lru_cache(maxsize=32)
+def _changes(side: str, before: str, after: str) -> list[Change]:
+    return _Comparison(side == "inputSchema", loads(before), loads(after)).changes()
+
+
+def _unread_change(path: JsonPath, before: Json, after: Json) -> Change:
+    differences, truncated = compare(before, after)
+    reworded = [
+        each.path[-1:] == ("description",)
+        and all(isinstance(text, str) or text is ABSENT for text in each[1:])
+        and {"const", "enum"}.isdisjoint(each.path)
+        for each in differences
+    ]
+    if all(reworded) and not truncated:
+        return Change("cosmetic", path, "descriptions changed", before, after, agent_follows=True)
+    summary = "schema changed, and is too large or too deep to compare"
+    return Change("breaking", path, summary, before, after, any(reworded), needs_proof=True)
 
 
 def _confirmed(value: Json, accepting: Validator, refusing: Validator) -> Json:
@@ -50,9 +67,8 @@ def _confirmed(value: Json, accepting: Validator, refusing: Validator) -> Json:
 
 
 class _Comparison:
-    def __init__(self, path: JsonPath, before: Json, after: Json) -> None:
-        self._path, self._before, self._after = path, before, after
-        self._is_input = path[-1] == "inputSchema"
+    def __init__(self, is_input: bool, before: Json, after: Json) -> None:
+        self._is_input, self._before, self._after = is_input, before, after
         self._logic = logic = Logic()
         self._solver = Solver(logic)
         self._root = Place(
@@ -75,6 +91,7 @@ class _Comparison:
         severities = {change.severity for change in changes}
         if "breaking" not in severities:
             # Edits can break together, or backwards: widening one `oneOf` branch makes it overlap another.
+            self._solver.renew_steps()
             witness = self._witness(whole, harmful=True)
             if witness is not Outcome.NONE:
                 return self._blame(whole, witness, changes)
@@ -106,13 +123,15 @@ class _Comparison:
         idle = severity == "cosmetic" and edit.path and (edit.lost, edit.gained) != (NEVER, NEVER)
         return Change(
             severity,
-            (*self._path, *edit.place.path, *edit.path),
+            (*edit.place.path, *edit.path),
             edit.summary + (", to no effect of its own" if idle else ""),
             edit.before,
             edit.after,
             edit.agent_follows,
             needs_proof=severity == "breaking" and edit.at_least != "breaking",
-            confirm=None if isinstance(witness, Outcome) else partial(_confirmed, witness, *self._validators),
+            confirm=None
+            if isinstance(witness, Outcome)
+            else cache(partial(_confirmed, witness, *self._validators)),
         )
 
     def _witness(self, edit: Edit, *, harmful: bool) -> Json:

@@ -1,0 +1,46 @@
+from coco_tui.contract.impact import RecordedCall, impact
+from coco_tui.contract.snapshot import Snapshot
+from tests.contract.support import tools
+
+AFTER = Snapshot(
+    lists={
+        "tools": [
+            {"name": "t", "inputSchema": {"properties": {"n": {"maximum": 5}}}},
+            {"name": "odd", "inputSchema": {"$ref": "#/nowhere"}},
+        ],
+        "prompts": [{"name": "p", "arguments": [{"name": "who", "required": True}]}],
+        "resources": [{"uri": "x://one"}],
+        "resourceTemplates": [{"uriTemplate": "x://users/{id}/card{?size}"}],
+    }
+)
+
+
+def refused(*calls, after=AFTER, before=None):
+    records = (RecordedCall(index, *call) for index, call in enumerate(calls))
+    return {refusal.call.id: refusal.reasons for refusal in impact(after, records, before)}
+
+
+def test_refused_calls_are_listed_with_their_reasons():
+    reasons = refused(
+        ("tools/call", "t", {"n": 6}),
+        ("tools/call", "gone", {}),
+        ("prompts/get", "p", None),
+        ("resources/read", "x://users/7/photo", None),
+    )
+    assert [each[0].split()[0] for each in reasons.values()] == ["$.n:", "no", "$.who:", "no"]
+
+
+def test_calls_that_fit_or_cannot_be_judged_are_left_out():
+    assert not refused(
+        ("tools/call", "t", {"n": 5}),
+        ("tools/call", "odd", {}),
+        ("resources/read", "x://one", None),
+        ("resources/read", "x://users/7/card?size=2", None),
+        ("ping", "", None),
+    )
+    assert not refused(("tools/call", "t", {}), after=Snapshot(errors={"tools": "timed out"}))
+
+
+def test_a_call_that_was_always_refused_is_not_blamed_on_the_change():
+    before = tools({"name": "t", "inputSchema": {"properties": {"n": {"maximum": 9}}}})
+    assert list(refused(("tools/call", "t", {"n": 10}), ("tools/call", "t", {"n": 9}), before=before)) == [1]
