@@ -1,21 +1,19 @@
 """The saved servers. Their secrets never reach the database: a numbered seal stands in for each."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from coco_tui.auth.detection import map_secrets, masked
-from coco_tui.auth.masking import MASK
+from coco_tui.auth.detection import masked
+from coco_tui.auth.sealing import has_seals, seal, unseal
 from coco_tui.auth.secret_store import SecretStore
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, dumps, loads
+from coco_tui.jsonvalue import dumps, loads
 from coco_tui.server_spec import ServerSpec, is_url, split_command
 from coco_tui.store.database import Database
 
-# No argument, variable or header can hold a NUL, so no real value looks like a seal.
-_SEAL = re.compile("\0([0-9]+)\0")
 _COLUMNS = "id, name, reported_name, spec, secret_key"
 
 
@@ -29,13 +27,13 @@ class SavedServer:
     # Names its entries in the secret store.
     secret_key: str
 
-    @property
+    @cached_property
     def masked(self) -> ServerSpec:
-        return _unseal(self.sealed, None)
+        return unseal(self.sealed, None)
 
-    @property
+    @cached_property
     def has_secrets(self) -> bool:
-        return self.masked != self.sealed
+        return has_seals(self.sealed)
 
 
 class Servers:
@@ -73,15 +71,10 @@ class Servers:
 
     def save(self, spec: ServerSpec, existing: SavedServer | None = None) -> SavedServer:
         """Add a server, or replace the settings of `existing`. May wait for the keyring."""
-        secrets: list[str] = []
-
-        def seal(_name: str, secret: str) -> str:
-            secrets.append(secret)
-            return f"\0{len(secrets) - 1}\0"
-
         shown = masked(spec)
         name = shown.name or shown.address
-        sealed = replace(map_secrets(replace(spec, name=""), seal), name=name)
+        sealed, secrets = seal(replace(spec, name=""))
+        sealed = replace(sealed, name=name)
         server_id = existing.id if existing else None
         if self._database.query("SELECT 1 FROM servers WHERE name = ? AND id IS NOT ?", [name, server_id]):
             raise CocoError(f"a server named {name!r} is already saved", "Choose another name.")
@@ -101,14 +94,15 @@ class Servers:
 
     def reveal(self, server: SavedServer) -> ServerSpec:
         """The settings with their secrets. May wait for the keyring."""
-        if not server.has_secrets:
-            return server.sealed
+        return unseal(server.sealed, self.secrets_of(server)) if server.has_secrets else server.sealed
+
+    def secrets_of(self, server: SavedServer) -> list[str]:
         stored = self._secrets.get(server.secret_key)
         if stored is None:
             raise CocoError(
                 f"the secrets of {server.name} are missing", "Edit the server and enter them again."
             )
-        return _unseal(server.sealed, loads(stored))
+        return list(loads(stored))
 
     def note_reported_name(self, server_id: int, name: str) -> None:
         with self._database.transaction() as connection:
@@ -132,16 +126,3 @@ def only(matches: list[SavedServer]) -> SavedServer:
 def _from_row(row: Any) -> SavedServer:
     server_id, name, reported_name, spec, secret_key = row
     return SavedServer(server_id, name, reported_name, ServerSpec.from_json(loads(spec)), secret_key)
-
-
-def _unseal(sealed: ServerSpec, secrets: list[str] | None) -> ServerSpec:
-    def restore(value: Json) -> Json:
-        if isinstance(value, dict):
-            return {name: restore(member) for name, member in value.items()}
-        if isinstance(value, list | tuple):
-            return [restore(member) for member in value]
-        if isinstance(value, str):
-            return _SEAL.sub(lambda seal: MASK if secrets is None else secrets[int(seal[1])], value)
-        return value
-
-    return ServerSpec.from_json(restore(sealed.to_json()))

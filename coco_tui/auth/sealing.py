@@ -1,0 +1,45 @@
+"""Settings with a numbered seal in place of each secret: the form in which they are stored and edited."""
+
+import re
+
+from coco_tui.auth.detection import map_secrets
+from coco_tui.auth.masking import MASK
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, dumps
+from coco_tui.server_spec import ServerSpec
+
+_SEAL = re.compile("‹secret:([1-9][0-9]{0,5})›")
+
+
+def seal(spec: ServerSpec) -> tuple[ServerSpec, list[str]]:
+    secrets: list[str] = []
+
+    def replace(_name: str, secret: str) -> str:
+        secrets.append(secret)
+        return f"‹secret:{len(secrets)}›"
+
+    return map_secrets(spec, replace), secrets
+
+
+def has_seals(spec: ServerSpec) -> bool:
+    return bool(_SEAL.search(dumps(spec.to_json())))
+
+
+def unseal(sealed: ServerSpec, secrets: list[str] | None) -> ServerSpec:
+    """Without the secrets, each seal becomes a mask."""
+
+    def secret(match: re.Match[str]) -> str:
+        if secrets is None:
+            return MASK
+        if int(match[1]) > len(secrets):
+            raise CocoError(f"{match[0]} stands for no stored secret", "Type the secret in its place.")
+        return secrets[int(match[1]) - 1]
+
+    def restore(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {name: restore(member) for name, member in value.items()}
+        if isinstance(value, list | tuple):
+            return [restore(member) for member in value]
+        return _SEAL.sub(secret, value) if isinstance(value, str) else value
+
+    return ServerSpec.from_json(restore(sealed.to_json()))
