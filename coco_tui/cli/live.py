@@ -54,6 +54,9 @@ def prepare(invocation: Invocation, source: str, *, record: bool = True) -> Conn
         from coco_tui.client.memory import Memory
 
         saved, spec = sources.resolve_saved(invocation.library, source, invocation.words, invocation.settings)
+        if "oauth" in settings and saved.sealed.oauth:
+            kept = invocation.library.servers.reveal(saved).oauth
+            settings["oauth"] = kept and kept.overlaid(settings["oauth"])
         memory = Memory(invocation.library, saved) if record else None
     else:
         spec = sources.parse_address(source, invocation.words)
@@ -68,6 +71,10 @@ def prepare(invocation: Invocation, source: str, *, record: bool = True) -> Conn
             console.detail("State", connection.state)
 
     surroundings = Surroundings(Masker(inherited_secrets(os.environ)), on_change=on_change)
+    if spec.oauth and os.isatty(0) and os.isatty(2):
+        from coco_tui.cli.login import PastedSignIn
+
+        surroundings.sign_in = PastedSignIn(console)
     if invocation.answers:
         surroundings.responder = ScriptedAnswers(files.read_json(invocation.answers))
     sink = (lambda line: _print_event(console, line)) if invocation.events else None

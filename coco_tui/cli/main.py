@@ -26,6 +26,7 @@ COMMANDS = {
         "prompt": "requests",
         "send": "requests",
     },
+    "Sign in and debug a connection": {"login": "login", "logout": "login", "probe": "probe"},
 }
 _MODULES = {name: module for family in COMMANDS.values() for name, module in family.items()}
 

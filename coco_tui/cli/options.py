@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from coco_tui import revisions
 from coco_tui.cli.invocation import Invocation
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, JsonError, loads
+from coco_tui.oauth_settings import OAuthSettings
 from coco_tui.server_spec import CLIENT_CAPABILITIES, LOG_LEVELS, parse_header, parse_variable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -47,6 +49,18 @@ def setting(
         invocation.settings[name] = value
 
     return SharedOption(heading, declaration, apply, **attributes)
+
+
+def _oauth(
+    declaration: str, name: str, words: str, convert: Callable[[Any], Any] | None = None, **attributes: Any
+) -> SharedOption:
+    """An option that turns OAuth on, and sets the field `name` of its settings, if there is one."""
+
+    def apply(invocation: Invocation, value: Any) -> None:
+        change = {name: convert(value) if convert else value} if name else {}
+        invocation.settings["oauth"] = replace(invocation.settings.get("oauth", OAuthSettings()), **change)
+
+    return SharedOption("OAuth options (each implies --oauth)", declaration, apply, help=words, **attributes)
 
 
 def read_json_option(flag: str, text: str) -> Json:
@@ -118,6 +132,52 @@ GENERAL = [
         _console_attribute("color"),
         type=click.Choice(["auto", "always", "never"]),
         help="Colour the status lines.",
+    ),
+]
+OAUTH = [
+    _oauth("--oauth", "", "Sign in when the server asks. Without a terminal, fail at once.", is_flag=True),
+    _oauth(
+        "--scope", "scopes", "Ask for these scopes. Repeatable.", " ".join, multiple=True, metavar="'A B'"
+    ),
+    _oauth("--client-id", "client_id", "Use this pre-registered client.", metavar="ID"),
+    _oauth(
+        "--client-secret-env",
+        "client_secret",
+        "Its secret is in this variable.",
+        secret_from_environment,
+        metavar="VAR",
+    ),
+    _oauth(
+        "--client-key",
+        "private_key_file",
+        "It signs with this PEM key (private_key_jwt).",
+        os.path.abspath,
+        metavar="FILE",
+    ),
+    _oauth(
+        "--client-credentials",
+        "client_credentials",
+        "Get tokens as the client itself, with nobody signing in.",
+        is_flag=True,
+    ),
+    _oauth(
+        "--client-metadata-url", "client_metadata_url", "Use a client ID metadata document.", metavar="URL"
+    ),
+    _oauth(
+        "--callback-port",
+        "callback_port",
+        "Listen for the redirect on this port, for ssh -L.",
+        type=click.IntRange(1, 65535),
+        metavar="PORT",
+    ),
+    _oauth("--redirect-uri", "redirect_uri", "Pin the redirect's host, port and path.", metavar="URI"),
+    _oauth("--issuer", "issuer", "Use this authorization server, whatever is listed.", metavar="URL"),
+    _oauth("--resource", "resource", "Send this `resource` instead of the published one.", metavar="URI"),
+    _oauth(
+        "--omit-resource",
+        "omit_resource",
+        "Send no `resource` on refresh, or none at all.",
+        type=click.Choice(["refresh", "always"]),
     ),
 ]
 SERVER = [
@@ -233,6 +293,7 @@ SERVER = [
         is_flag=True,
         help="Send a token over plain http.",
     ),
+    *OAUTH,
 ]
 LIVE = [
     *SERVER,

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Protocol
 
+from coco_tui.server_spec import ServerSpec
+
 if TYPE_CHECKING:
     import httpx2
 
@@ -21,3 +23,8 @@ class SignIn(Protocol):
         Cancelled when the loopback callback arrives first. `problem` says what was wrong with the
         previous paste, if there was one. Raises a CocoError if the user gives up.
         """
+
+
+def has_own_token(spec: ServerSpec) -> bool:
+    """A token that the user gave is the one to be tested, so OAuth never stands in for it."""
+    return bool(spec.bearer_token) or any(name.lower() == "authorization" for name in spec.headers)

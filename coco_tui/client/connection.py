@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.auth.detection import masked, secrets_in
 from coco_tui.auth.masking import Masker
-from coco_tui.client.authorizer import SignIn
+from coco_tui.client.authorizer import SignIn, has_own_token
 from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
 from coco_tui.client.channel import Reply
@@ -29,6 +29,8 @@ from coco_tui.wire.recorder import Recorder, Sink
 if TYPE_CHECKING:
     from coco_tui.auth.secret_store import SecretStore
     from coco_tui.client.memory import Memory
+    from coco_tui.client.oauth.account import Account
+    from coco_tui.client.oauth.tokens import Tokens
 
 _CHANGED_LISTS = {
     "notifications/tools/list_changed": ("tools",),
@@ -90,7 +92,8 @@ class Connection:
         self.observations: dict[str, str] = {}
         self.session: Session | None = None
         self.subscriptions: Subscriptions | None = None
-        self._surroundings = surroundings
+        self.surroundings = surroundings
+        self._tokens: Tokens | None = None
         self._stale: set[str] = set()
         self._reloader: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -112,6 +115,24 @@ class Connection:
             )
         return self.session
 
+    @property
+    def account(self) -> "Account":
+        """Signs in to, and out of, an HTTP server. `spec` must hold its real secrets."""
+        from coco_tui.client.oauth.account import Account
+
+        def on_change() -> None:
+            if self._tokens:
+                self._tokens.look_again()
+
+        return Account(replace(self.spec, name=self.name), self.surroundings, self.recorder, on_change)
+
+    def _make_tokens(self) -> "Tokens | None":
+        if not self.spec.url or has_own_token(self.spec):
+            return None
+        from coco_tui.client.oauth.tokens import Tokens
+
+        return Tokens(self.account)
+
     async def connect(self, prepare: Callable[[], Awaitable[ServerSpec]] | None = None) -> None:
         """Start a new session, with the settings that `prepare` gives. The lists are not read yet."""
         await self.disconnect()
@@ -123,7 +144,9 @@ class Connection:
             self.masker.add(secrets_in(self.spec))
             self.spec.check()
             spec = replace(self.spec, name=self.name)
-            self.session = session = Session(spec, self.recorder, self, self._surroundings.responder)
+            self._tokens = self._make_tokens()
+            session = Session(spec, self.recorder, self, self.surroundings.responder, self._tokens)
+            self.session = session
             await session.open()
             self.subscriptions = Subscriptions(session)
             await self._restore(session)
@@ -162,13 +185,13 @@ class Connection:
         self.announce(Change.STATE)
 
     def announce(self, change: Change, text: str = "") -> None:
-        self._surroundings.on_change(self, change, self.masker.text(text))
+        self.surroundings.on_change(self, change, self.masker.text(text))
 
     async def _restore(self, session: Session) -> None:
         try:
             if self.spec.log_level and not obstacle(Feature.LOG_LEVEL, session.agreement):
                 await self._send_log_level(session)
-            if self._surroundings.follows_changes and self.subscriptions:
+            if self.surroundings.follows_changes and self.subscriptions:
                 await self.subscriptions.restore()
         except Failure as failure:
             session.channel.warn("setting-refused", failure.message)
@@ -305,7 +328,7 @@ class Connection:
         method = as_text(message["method"])
         if method == "notifications/message":
             # These come in floods, and a face that keeps running shows them in its log.
-            if not self._surroundings.follows_changes:
+            if not self.surroundings.follows_changes:
                 params = as_object(message.get("params"))
                 data = params.get("data")
                 self.announce(Change.LOG_MESSAGE, f"{params.get('level')}: {as_text(data) or dumps(data)}")
@@ -317,7 +340,7 @@ class Connection:
             self.subscriptions.on_acknowledged(as_object(message.get("params")))
 
     def _reload_soon(self, kinds: Collection[str]) -> None:
-        if self._surroundings.follows_changes and self.session:
+        if self.surroundings.follows_changes and self.session:
             self._stale.update(kinds)
             if self._reloader is None or self._reloader.done():
                 self._reloader = self.session.start(self._reload())

@@ -1,0 +1,82 @@
+"""`probe`: the connection debugger."""
+
+from contextlib import aclosing
+from textwrap import indent
+
+import click
+
+from coco_tui.auth.detection import masked
+from coco_tui.cli import live, options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FAILURE, FINE, Invocation
+from coco_tui.cli.login import PastedSignIn, prepare_login, save_oauth_settings, wait_option
+from coco_tui.client import probe as debugger
+from coco_tui.client.connection import Connection
+from coco_tui.client.probe_report import ProbeStep, Stage, Verdict
+from coco_tui.text import clip, inert
+
+_SHOWN_LENGTH = 4000
+
+
+@command(
+    options.formats("text", "json"),
+    options.LIVE,
+    examples=["probe https://example.com/mcp", "probe server:billing --login --verbose"],
+)
+@click.argument("source")
+@click.option("--login", is_flag=True, help="Also register, sign in, and try the token and its refresh.")
+@click.option(
+    "-v", "--verbose", is_flag=True, help="Show every request and reply whole, not only a failure's."
+)
+@wait_option
+def probe(invocation: Invocation, source: str, login: bool, verbose: bool, wait: float) -> int:
+    """Find the step at which connecting or signing in fails.
+
+    SOURCE is an http(s):// URL or server:NAME. The steps are name lookup, TCP, TLS, transport and
+    era, the 401 challenge, resource metadata, authorization server metadata, registration and token.
+    Secrets are masked. The exit code is 2 if a step fails.
+
+    Without --login, no credentials are sent and nothing is registered. With it, a given token is
+    tried; or else you sign in as with `login`, whose help says how to do that over SSH.
+    """
+    if login:
+        connection = prepare_login(invocation, source, PastedSignIn(invocation.console, wait))
+    else:
+        connection = live.prepare(invocation, source, record=False)
+    steps = live.run(_walk(invocation, connection, login, verbose))
+    failed = next((step for step in steps if step.verdict is Verdict.FAILED), None)
+    if invocation.format == "json":
+        url = masked(connection.spec).url
+        invocation.console.json({"url": url, "ok": not failed, "steps": [step.to_json() for step in steps]})
+    if failed:
+        invocation.console.error(f"the step that failed is {failed.stage}")
+        return FAILURE
+    if login and any(step.stage is Stage.REGISTRATION and step.verdict is Verdict.PASSED for step in steps):
+        save_oauth_settings(connection)
+    return FINE
+
+
+async def _walk(
+    invocation: Invocation, connection: Connection, login: bool, verbose: bool
+) -> list[ProbeStep]:
+    steps = []
+    async with aclosing(debugger.probe(connection.spec, connection.surroundings, login=login)) as walk:
+        async for step in walk:
+            steps.append(step)
+            if invocation.format != "json":
+                invocation.console.text(_as_text(step, verbose))
+    return steps
+
+
+def _as_text(step: ProbeStep, verbose: bool) -> str:
+    lines = [inert(f"{step.verdict.mark} {step.verdict:8}{step.stage}: {step.finding}")]
+    for exchange in step.exchanges:
+        if verbose or step.verdict is Verdict.FAILED:
+            for arrow, text in (("→", exchange.request_text), ("←", exchange.reply_text)):
+                shown = text if verbose else clip(text, _SHOWN_LENGTH)
+                lines.append(f"          {arrow} {indent(shown, ' ' * 12).lstrip()}")
+        else:
+            lines.append(f"          {inert(exchange.headline)}")
+    if step.advice:
+        lines.append(f"  change: {inert(step.advice)}")
+    return "\n".join(lines)

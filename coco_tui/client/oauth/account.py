@@ -1,0 +1,228 @@
+"""The user's standing with one server: signing in and out, and keeping the token fresh."""
+
+import asyncio
+import importlib
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from coco_tui import paths
+from coco_tui.auth.detection import secrets_in
+from coco_tui.auth.secret_store import SecretStore
+from coco_tui.client.oauth.failure import OAuthFailure
+from coco_tui.client.oauth.vault import Grant, Vault
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import as_object
+from coco_tui.oauth_settings import OAuthSettings
+from coco_tui.server_spec import ServerSpec
+from coco_tui.text import format_duration
+from coco_tui.wire.recorder import Recorder
+
+if TYPE_CHECKING:
+    from coco_tui.client.connection import Surroundings
+    from coco_tui.client.oauth.flow import Flow
+
+LOGIN_HINT = "Run `coco-mcp --cli login` with this server's URL or server:NAME."
+_FINISHING_SECONDS = 5
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is stored for a server, without the secrets."""
+
+    issuer: str
+    scopes: tuple[str, ...]
+    # Unix time, or None where the provider named none.
+    expires_at: float | None
+    is_renewable: bool
+    # "the OS keyring", or the file.
+    whereabouts: str
+
+    @property
+    def lifetime(self) -> str:
+        if self.expires_at is None:
+            words = "no stated expiry"
+        else:
+            left = self.expires_at - time.time()
+            words = f"expires in {format_duration(left)}" if left > 0 else "expired"
+        return f"{words}, {'renews itself' if self.is_renewable else 'cannot be renewed'}"
+
+    def __str__(self) -> str:
+        return f"{self.issuer}, scopes: {' '.join(self.scopes) or 'none named'}, {self.lifetime}"
+
+
+class Account:
+    """`spec` holds its real secrets. Every method raises a CocoError where it cannot do its work."""
+
+    def __init__(
+        self,
+        spec: ServerSpec,
+        surroundings: "Surroundings",
+        recorder: Recorder,
+        on_change: Callable[[], None] = lambda: None,
+    ) -> None:
+        if not spec.url:
+            raise CocoError("only an HTTP server has a sign-in", "Give an http(s):// URL or server:NAME.")
+        self.spec = spec
+        self._wanted = spec.oauth or OAuthSettings()
+        self._masker = surroundings.masker
+        self._sign_in = surroundings.sign_in
+        self._recorder = recorder
+        self._on_change = on_change
+        store = surroundings.secrets or SecretStore(paths.data_dir() / "secrets.json")
+        self._vault = Vault(store, spec.url, self._masker)
+        self._masker.add(secrets_in(spec))
+
+    @property
+    def has_person(self) -> bool:
+        return self._sign_in is not None
+
+    async def login(self) -> Standing:
+        """Sign in afresh, whether or not `spec.oauth` is set. Stored tokens stay until that succeeds."""
+        grant = await self.authorize(None, None)
+        self._on_change()
+        return await self._standing_of(grant)
+
+    async def logout(self) -> str:
+        """Forget the tokens and the registration. Says what was done, or "" if nothing was stored."""
+        async with self._vault.locked():
+            try:
+                grants = await self._vault.grants()
+            except CocoError:
+                await self._vault.clear()
+                return "credentials that could not be read"
+            await self._vault.clear()
+        self._on_change()
+        if not grants:
+            return ""
+        grant = grants[0]
+        forgotten = f"the credentials from {grant.issuer}"
+        if not as_object(grant.tokens.get("authorization_server")).get("revocation_endpoint"):
+            return forgotten
+        try:
+            await (await self._flow(grant.settings)).revoke(grant)
+        except CocoError as error:
+            return f"{forgotten}, which did not revoke them: {error.message}"
+        return f"{forgotten}, which also revoked them"
+
+    async def standing(self) -> Standing | None:
+        """None where no token is stored. Sends nothing."""
+        grant = await self.held()
+        return await self._standing_of(grant) if grant else None
+
+    async def access_token(self) -> str:
+        """The stored token, renewed if it is about to expire, or "". Never starts a sign-in."""
+        grant = await self.held()
+        if grant and grant.expires_soon and grant.is_renewable:
+            grant = await self.renew(grant)
+            self._on_change()
+        return grant.access_token if grant else ""
+
+    async def held(self) -> Grant | None:
+        latest = next(iter(await self._vault.grants()), None)
+        return latest if latest and latest.tokens and latest.serves(self._wanted) else None
+
+    async def renew(self, stale: Grant) -> Grant | None:
+        """None where the credentials were forgotten meanwhile."""
+        flow = await self._flow(stale.settings.overlaid(self._wanted))
+        return await _to_the_end(self._renew(flow, stale))
+
+    async def _renew(self, flow: "Flow", stale: Grant) -> Grant | None:
+        async with self._vault.locked():
+            grant = await self.held()
+            if grant is None or grant.tokens != stale.tokens:
+                return grant
+            try:
+                grant = await flow.refresh(grant)
+            except OAuthFailure as failure:
+                if failure.needs_sign_in and failure.code in ("invalid_grant", "invalid_client"):
+                    registration = grant.registration if failure.code == "invalid_grant" else {}
+                    await self._vault.put(replace(grant, tokens={}, registration=registration))
+                raise
+            await self._vault.put(grant)
+            return grant
+
+    async def authorize(self, challenge: str | None, held: Grant | None) -> Grant:
+        settings = await self.settings()
+        self.require_person(settings)
+        flow = await self._flow(settings)
+        await flow.discover(challenge, held)
+        flow.check_sign_in()
+        async with self.identified(flow):
+            return await self.obtain(flow)
+
+    async def settings(self) -> OAuthSettings:
+        """For a new sign-in: the server's own or, where it has none, those of its last sign-in."""
+        if self._wanted != OAuthSettings() or not (grants := await self._vault.grants()):
+            return self._wanted
+        last = grants[0].settings
+        return last if last.client_credentials else replace(last, scopes="")
+
+    def require_person(self, settings: OAuthSettings) -> None:
+        if not (self.has_person or settings.client_credentials):
+            raise OAuthFailure(
+                "the server needs a sign-in, and nobody is here to give one", LOGIN_HINT, needs_sign_in=True
+            )
+
+    @asynccontextmanager
+    async def identified(self, flow: "Flow") -> AsyncIterator[None]:
+        grants = await self._vault.grants()
+        client_id = flow.settings.client_id
+        owners = [each.issuer for each in grants if client_id and each.settings.client_id == client_id]
+        if owners and flow.issuer not in owners and not flow.settings.issuer:
+            raise OAuthFailure(
+                f"the client {client_id} belongs to {owners[0]}, but the server now names {flow.issuer}",
+                "Give a client of the new provider, or confirm the change (--issuer).",
+            )
+        earlier = next((each for each in grants if each.issuer == flow.issuer), None)
+        async with flow.identified(earlier):
+            if earlier and earlier.registration:
+                await _to_the_end(self._withhold_registration(flow.issuer))
+            yield
+
+    async def _withhold_registration(self, issuer: str) -> None:
+        """A provider that has forgotten it says so only in the browser, so only a success restores it."""
+        async with self._vault.locked():
+            latest = next(iter(await self._vault.grants()), None)
+            if latest and latest.issuer == issuer:
+                await self._vault.put(replace(latest, registration={}))
+
+    async def obtain(self, flow: "Flow") -> Grant:
+        grant = await flow.obtain(self._sign_in)
+        await _to_the_end(self._keep(grant))
+        return grant
+
+    async def _keep(self, grant: Grant) -> None:
+        async with self._vault.locked():
+            await self._vault.put(grant)
+
+    async def _standing_of(self, grant: Grant) -> Standing:
+        place = await self._vault.whereabouts()
+        return Standing(grant.issuer, tuple(grant.scopes), grant.expires_at, grant.is_renewable, place)
+
+    async def _flow(self, settings: OAuthSettings) -> "Flow":
+        await load_sdk()
+        from coco_tui.client.oauth.flow import Flow
+
+        return Flow(self.spec, settings, self._recorder, self._masker)
+
+
+async def load_sdk() -> None:
+    """In a thread, since the import would hold the screen."""
+    for module in ("httpcore2", "coco_tui.client.oauth.flow"):
+        await asyncio.to_thread(importlib.import_module, module)
+
+
+async def _to_the_end(work: Coroutine[Any, Any, T]) -> T:
+    """Outlast a cancellation for a while: a token that was issued and not stored is lost."""
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())
+        await asyncio.wait([task], timeout=_FINISHING_SECONDS)
+        raise
