@@ -2,13 +2,17 @@
 
 import fcntl
 import os
+import resource
 import signal
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 QUIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 read_at = os.pread
+# Linux's RLIMIT_LOCKS, which it has not enforced since 2.4 but still hands down to every child.
+_UNUSED_LIMIT = 10
 
 
 @contextmanager
@@ -31,21 +35,29 @@ def describe_exit(code: int) -> str:
 
 
 class ProcessTree:
-    """A process that leads its own group, and all that it started."""
+    """A process that leads its own group, and all that it starts. Make this as soon as it runs.
+
+    A descendant that leaves the group is known by its parents. On Linux it is also known once they are
+    gone, by a mark that it inherits: a random value for a resource limit that limits nothing.
+    """
 
     def __init__(self, leader: int) -> None:
         self._groups = {leader}
         self._leader = leader
+        self._mark = 2**62 + int.from_bytes(os.urandom(7))
+        if sys.platform == "linux":
+            for process in _family(leader):
+                with suppress(OSError, ValueError):
+                    resource.prlimit(process, _UNUSED_LIMIT, (self._mark, resource.RLIM_INFINITY))
 
     def survey(self) -> None:
-        """Note descendants that left the group, while their parents still show who they are."""
-        waiting = [self._leader]
-        while waiting:
-            children = _children(waiting.pop())
-            waiting += children
-            for child in children:
-                with suppress(ProcessLookupError):
-                    self._groups.add(os.getpgid(child))
+        """Note the groups of all descendants."""
+        # Once the leader's group is gone, its number may be given to a stranger.
+        self.is_alive()
+        family = _family(self._leader) if self._leader in self._groups else ()
+        for process in (*family, *_marked(self._mark)):
+            with suppress(ProcessLookupError):
+                self._groups.add(os.getpgid(process))
 
     def terminate(self) -> bool:
         return self._signal(signal.SIGTERM)
@@ -63,6 +75,24 @@ class ProcessTree:
             except (ProcessLookupError, PermissionError):
                 self._groups.discard(group)
         return bool(self._groups)
+
+
+def _marked(mark: int) -> list[int]:
+    found: list[int] = []
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for process in map(int, filter(str.isdigit, os.listdir("/proc"))):
+                with suppress(OSError):
+                    if resource.prlimit(process, _UNUSED_LIMIT)[0] == mark:
+                        found.append(process)
+    return found
+
+
+def _family(head: int) -> Iterator[int]:
+    waiting = [head]
+    while waiting:
+        yield (process := waiting.pop())
+        waiting += _children(process)
 
 
 def _children(parent: int) -> list[int]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from coco_tui.client.failures import Failure, describe_rpc_error
+from coco_tui.client.failures import Failure, describe_rpc_error, is_error_reply
 from coco_tui.jsonvalue import Json, JsonObject, as_object
 
 CALL_TOOL = "tools/call"
@@ -41,7 +41,7 @@ class Progress(NamedTuple):
     total: float | None = None
 
     def __str__(self) -> str:
-        count = "/".join(f"{number:g}" for number in (self.done, self.total) if number is not None)
+        count = "/".join(f"{number:.12g}" for number in (self.done, self.total) if number is not None)
         return f"{count} {self.message}".strip()
 
 
@@ -72,7 +72,7 @@ class Outcome:
     def status(self) -> Status:
         if self.reply is None:
             return Status.FAILED if self.failure else Status.CANCELLED
-        if "error" in self.reply:
+        if is_error_reply(self.reply):
             return Status.RPC_ERROR
         return Status.TOOL_ERROR if as_object(self.result).get("isError") is True else Status.OK
 

@@ -1,22 +1,28 @@
-"""JSON-RPC over a transport: pairs replies with requests, and keeps their time."""
+"""JSON-RPC over a transport: pairs replies with requests."""
 
 import asyncio
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
-from coco_tui.client.failures import Failure, RpcFailure, Step
+from coco_tui.client.clock import Clock, Deadline, Patience
+from coco_tui.client.failures import Failure, RpcFailure, Step, is_error_reply
 from coco_tui.client.sse import oversized
 from coco_tui.client.transport import Transport
-from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, dumps, loads
+from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 from coco_tui.text import clip
 from coco_tui.wire import frames
 from coco_tui.wire.recorder import Recorder
 
+T = TypeVar("T")
+OnProgress = Callable[[JsonObject], None]
+
 _LATE_REPLY_GRACE = 30.0
+_OPENING = ("initialize", "server/discover")
+_LARGEST_COUNTED_ID = 2**30
 _ID_FIRST = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,(?!\s*"method")')
 _ID_LAST = re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z')
 _REPLY_START = re.compile(rb'\s*\{[^{]*"(?:result|error)"')
@@ -29,7 +35,7 @@ class Reply(NamedTuple):
     arrived: float = 0
 
     def result_of(self, method: str) -> JsonObject:
-        if "error" in self.message:
+        if is_error_reply(self.message):
             raise RpcFailure(method, self.message["error"])
         result = self.message["result"]
         if not isinstance(result, dict):
@@ -37,13 +43,6 @@ class Reply(NamedTuple):
                 Step.REPLY, f"the result of {method} is not an object", evidence=clip(dumps(result), 200)
             )
         return result
-
-
-class Patience(NamedTuple):
-    """Seconds to wait for a sign of life, and in all."""
-
-    quiet: float
-    overall: float
 
 
 class Peer(Protocol):
@@ -60,14 +59,10 @@ class Peer(Protocol):
 
 @dataclass(slots=True)
 class _Pending:
-    method: str
     future: asyncio.Future[Reply]
-    patience: Patience
-    started: float
-    last_sign: float
-    on_progress: Callable[[JsonObject], None] | None
+    deadline: Deadline
+    progress_token: Json
     takes_null_id: bool
-    timer: asyncio.TimerHandle | None = None
 
 
 class Channel:
@@ -82,58 +77,68 @@ class Channel:
         self._loop = asyncio.get_running_loop()
         self._pending: dict[Json, _Pending] = {}
         self._last_id = 0
-        self._pauses = 0
-        self._paused_at = 0.0
-        self._paused_total = 0.0
+        self._progress_listeners: dict[str, OnProgress] = {}
+        self._is_probe_unanswered = False
+        self._ended: asyncio.Future[Failure] = self._loop.create_future()
+        self.clock = Clock()
 
     def next_id(self) -> int:
         self._last_id += 1
-        while self._last_id in self._pending:
-            self._last_id += 1
         return self._last_id
 
     def send(self, message: JsonObject, headers: Mapping[str, str] | None = None) -> None:
         """Send a notification or a reply."""
         self._transmit(dumps(message).encode(), [], headers or {})
 
-    async def request(
+    async def request(self, message: JsonObject, patience: Patience, headers: Mapping[str, str]) -> Reply:
+        (reply,) = await self._exchange(
+            dumps(message).encode(), [message], patience, headers, takes_null_id=message["method"] in _OPENING
+        )
+        return reply
+
+    async def send_verbatim(
         self,
-        message: JsonObject,
+        raw: bytes,
+        requests: list[JsonObject],
         patience: Patience,
         headers: Mapping[str, str],
-        on_progress: Callable[[JsonObject], None] | None = None,
-    ) -> Reply:
-        request_id, method = message["id"], message["method"]
-        is_opening = method in ("initialize", "server/discover")
-        raw = dumps(message).encode()
-        future = self._expect(request_id, method, patience, on_progress, is_opening)
-        self._transmit(raw, [request_id], headers)
+        is_json: bool,
+    ) -> list[Reply]:
+        """Send bytes as they are, and wait for each request's reply. A null id awaits a null-id error."""
+        ids = [request["id"] for request in requests]
+        if len(set(ids)) < len(ids) or any(each in self._pending for each in ids):
+            raise Failure(Step.SETTINGS, "that id already belongs to a running request", "Choose another.")
+        # No id may be used twice in a session.
+        counted = [each for each in ids if isinstance(each, int) and each < _LARGEST_COUNTED_ID]
+        self._last_id = max([self._last_id, *counted])
+        return await self._exchange(raw, requests, patience, headers, takes_null_id=True, is_json=is_json)
+
+    async def _exchange(
+        self,
+        raw: bytes,
+        requests: list[JsonObject],
+        patience: Patience,
+        headers: Mapping[str, str],
+        *,
+        takes_null_id: bool,
+        is_json: bool = True,
+    ) -> list[Reply]:
+        if self.failure:
+            raise self.failure
+        futures = [self._expect(request, patience, takes_null_id) for request in requests]
         try:
-            return await future
+            self._transmit(raw, [request["id"] for request in requests], headers, is_json)
+            return await asyncio.gather(*futures)
         except asyncio.CancelledError:
-            self._withdraw(request_id, "cancelled by the user", is_opening)
+            self._withdraw(requests, "cancelled by the user")
             raise
         except Failure as failure:
             if failure.step is Step.TIMEOUT:
-                self._withdraw(request_id, "timed out", is_opening)
+                self._withdraw(requests, "timed out")
             raise
         finally:
-            self._forget(request_id)
-
-    async def send_verbatim(
-        self, raw: bytes, awaited: list[Json], patience: Patience, headers: Mapping[str, str], is_json: bool
-    ) -> list[Reply]:
-        """Send bytes as they are, and wait for a reply to each id. None awaits an error with a null id."""
-        if len(set(awaited)) < len(awaited) or any(map(self.is_waiting, awaited)):
-            raise Failure(Step.SETTINGS, "that id already belongs to a running request", "Choose another.")
-        futures = [self._expect(request_id, "the frame", patience, None, True) for request_id in awaited]
-        self._transmit(raw, awaited, headers, is_json)
-        try:
-            return list(await asyncio.gather(*futures))
-        finally:
-            for request_id in awaited:
-                self._forget(request_id)
-                self.transport.abandon(request_id, _LATE_REPLY_GRACE)
+            for request in requests:
+                self._pending.pop(request["id"]).deadline.cancel()
 
     def _transmit(
         self, raw: bytes, awaited: list[Json], headers: Mapping[str, str], is_json: bool = True
@@ -146,73 +151,55 @@ class Channel:
             self.recorder.event("invalid_json", dir="c2s", text=raw.decode(errors="backslashreplace"))
         self.transport.send(raw, awaited, headers)
 
-    def _expect(
-        self,
-        request_id: Json,
-        method: str,
-        patience: Patience,
-        on_progress: Callable[[JsonObject], None] | None,
-        takes_null_id: bool,
-    ) -> asyncio.Future[Reply]:
-        if self.failure:
-            raise self.failure
-        now = self.clock()
-        pending = _Pending(method, self._loop.create_future(), patience, now, now, on_progress, takes_null_id)
-        self._pending[request_id] = pending
-        pending.timer = self._loop.call_later(min(patience), self._check_time, pending)
-        return pending.future
+    def _expect(self, request: JsonObject, patience: Patience, takes_null_id: bool) -> asyncio.Future[Reply]:
+        request_id, future = request["id"], self._loop.create_future()
+        method = as_text(request.get("method")) or "the frame"
+        deadline = Deadline(self.clock, method, patience, lambda failure: self.fail(request_id, failure))
+        token = as_object(as_object(request.get("params")).get("_meta")).get("progressToken")
+        self._pending[request_id] = _Pending(future, deadline, token, takes_null_id)
+        return future
 
-    def _forget(self, request_id: Json) -> None:
-        if (pending := self._pending.pop(request_id, None)) and pending.timer:
-            pending.timer.cancel()
-
-    def _withdraw(self, request_id: Json, reason: str, is_opening: bool) -> None:
-        if self.cancels_by_closing or is_opening:
-            self.transport.abandon(request_id, 0)
-        else:
-            self.send(
-                frames.notification("notifications/cancelled", {"requestId": request_id, "reason": reason})
-            )
-            self.transport.abandon(request_id, _LATE_REPLY_GRACE)
-
-    def clock(self) -> float:
-        """Seconds that pass only while nobody is answering the server."""
-        return (self._paused_at if self._pauses else self._loop.time()) - self._paused_total
+    def _withdraw(self, requests: list[JsonObject], reason: str) -> None:
+        for request in requests:
+            request_id, method = request["id"], request.get("method")
+            future = self._pending[request_id].future
+            if future.done() and not future.cancelled() and not future.exception():
+                continue
+            if self.cancels_by_closing or method in _OPENING or request_id is None:
+                self._is_probe_unanswered |= method == "server/discover" and self.transport.kind == "stdio"
+                self.transport.abandon(request_id, 0)
+            else:
+                params = {"requestId": request_id, "reason": reason}
+                self.send(frames.notification("notifications/cancelled", params))
+                self.transport.abandon(request_id, _LATE_REPLY_GRACE)
 
     @contextmanager
-    def paused(self) -> Iterator[None]:
-        if not self._pauses:
-            self._paused_at = self._loop.time()
-        self._pauses += 1
+    def hearing_progress(self, token: Json, listener: OnProgress) -> Iterator[None]:
+        self._progress_listeners[dumps(token)] = listener
         try:
             yield
         finally:
-            self._pauses -= 1
-            if not self._pauses:
-                self._paused_total += self._loop.time() - self._paused_at
+            self._progress_listeners.pop(dumps(token), None)
 
-    def _check_time(self, pending: _Pending) -> None:
-        quiet, overall = pending.patience
-        quiet_left = pending.last_sign + quiet - self.clock()
-        overall_left = pending.started + overall - self.clock()
-        if (left := min(quiet_left, overall_left)) > 0:
-            pending.timer = self._loop.call_later(max(left, 0.02), self._check_time, pending)
-        elif not pending.future.done():
-            if quiet_left <= overall_left:
-                message, setting = f"no reply to {pending.method} in {quiet:g} s", "timeout (--timeout)"
-            else:
-                message, setting = (
-                    f"{pending.method} still ran after {overall:g} s",
-                    "overall limit (--max-time)",
-                )
-            pending.future.set_exception(
-                Failure(Step.TIMEOUT, message, f"To wait longer, raise the {setting}.")
-            )
+    def paused(self) -> AbstractContextManager[None]:
+        return self.clock.paused()
+
+    async def unless_ended(self, work: Awaitable[T]) -> T:
+        """Wait for something other than a reply, but no longer than the connection lasts."""
+        task = asyncio.ensure_future(work)
+        try:
+            either: list[asyncio.Future[T] | asyncio.Future[Failure]] = [task, self._ended]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if not task.done():
+                raise self._ended.result()
+            return task.result()
+        finally:
+            task.cancel()
 
     def receive(self, raw: bytes) -> list[JsonObject]:
         arrived = time.perf_counter()
         try:
-            messages = frames.messages_in(loads(raw))
+            frame = loads(raw)
         except JsonError as error:
             self._log_noise(raw, error.message)
             if _REPLY_START.match(raw) and (found := _ID_FIRST.match(raw) or _ID_LAST.search(raw[-80:])):
@@ -220,15 +207,14 @@ class Channel:
                 problem = f"the reply cannot be read: {error.message}"
                 self.fail(int(found[1]), Failure(Step.REPLY, problem, "The log holds all of it.", evidence))
             return []
-        if not messages:
+        if not (messages := frames.messages_in(frame)):
             self._log_noise(raw, "JSON, but not JSON-RPC")
             return []
         raw = raw.removeprefix(b"\xef\xbb\xbf")
         self.recorder.frame("s2c", self.transport.kind, raw)
         for message in messages:
             if "method" not in message:
-                is_batched = len(messages) > 1 or raw.startswith(b"[")
-                self._settle(Reply(message, dumps(message).encode() if is_batched else raw, arrived))
+                self._settle(Reply(message, raw if message is frame else dumps(message).encode(), arrived))
             elif "id" in message:
                 self._peer.on_request(message)
             else:
@@ -247,8 +233,13 @@ class Channel:
 
     def _settle(self, reply: Reply) -> None:
         request_id = reply.message.get("id")
-        if request_id is None and "error" in reply.message:
-            pending = next((each for each in self._pending.values() if each.takes_null_id), None)
+        # A server that starts slowly answers the probe that timed out, before anything else.
+        answers_probe, self._is_probe_unanswered = self._is_probe_unanswered, False
+        if request_id is None and "error" in reply.message and not answers_probe:
+            pending = next(
+                (each for each in self._pending.values() if each.takes_null_id and not each.future.done()),
+                None,
+            )
         else:
             pending = self._find(request_id)
         if pending is None or pending.future.done():
@@ -263,10 +254,13 @@ class Channel:
             pending.future.set_exception(Failure(Step.REPLY, "the reply has neither a result nor an error"))
 
     def _note_progress(self, params: JsonObject) -> None:
-        if pending := self._find(params.get("progressToken")):
-            pending.last_sign = self.clock()
-            if pending.on_progress:
-                pending.on_progress(params)
+        if (token := params.get("progressToken")) is None:
+            return
+        for pending in self._pending.values():
+            if pending.progress_token == token:
+                pending.deadline.note_sign_of_life()
+        if listener := self._progress_listeners.get(dumps(token)):
+            listener(params)
 
     def _find(self, request_id: Json) -> _Pending | None:
         return None if isinstance(request_id, bool | list | dict) else self._pending.get(request_id)
@@ -299,6 +293,7 @@ class Channel:
         if self.failure:
             return False
         self.failure = failure
+        self._ended.set_result(failure)
         for request_id in self._pending:
             self.fail(request_id, failure)
         return True

@@ -9,6 +9,7 @@ from coco_tui.auth.detection import masked
 from coco_tui.client import handshake
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.channel import Channel, Peer
+from coco_tui.client.clock import SHORTEST_WAIT
 from coco_tui.client.failures import Failure, HttpFailure, Step, rpc_error_of
 from coco_tui.client.handshake import Agreement
 from coco_tui.client.stdio import StdioTransport
@@ -20,6 +21,8 @@ from coco_tui.wire.recorder import Recorder
 
 # How long `auto` gives a stdio server to answer discovery before it takes silence for a no.
 PROBE_SECONDS = 3.0
+# For a server that is known to be up, or a probe that crosses a network.
+FALLBACK_SECONDS = 9.0
 _TRANSPORT_NAMES = {"stdio": "stdio", "http": "streamable HTTP", "sse": "HTTP+SSE"}
 
 
@@ -40,27 +43,39 @@ class Dialer:
         self._peer = peer
         self._authorizer = authorizer
         self.channel: Channel | None = None
+        self._closed: Failure | None = None
+        self._hanging_up: asyncio.Task[None] | None = None
 
     async def dial(self) -> tuple[Channel, Agreement]:
         refusals: list[tuple[_Attempt, Failure]] = []
         for attempt in self._plan():
             if refusals and not _is_worth_trying(attempt, refusals):
                 continue
+            is_fallback = any(not tried.is_probe for tried, _ in refusals)
             try:
-                channel = await self._channel_for(attempt.kind)
-                return channel, await self._agree(channel, attempt)
+                return await self._try(attempt, self._seconds_for(attempt, is_fallback))
             except Failure as failure:
-                if not _is_refusal(failure, attempt):
-                    raise self._during_handshake(failure) from None
+                if self._closed or not _is_refusal(failure, attempt.is_probe or is_fallback):
+                    raise self._closed or self._during_handshake(failure) from None
                 refusals.append((attempt, failure))
         raise _summarize(refusals, self._spec.protocol)
 
-    async def hang_up(self, reason: str) -> None:
+    async def close(self, reason: str) -> None:
+        """Also ends a `dial` that is under way."""
+        self._closed = Failure(Step.DISCONNECT, reason)
+        await self._hang_up(reason)
+
+    async def _hang_up(self, reason: str) -> None:
+        async def finish(transport: Transport) -> None:
+            ending = await transport.close()
+            self._recorder.event("disconnect", reason=reason, **ending)
+
         channel, self.channel = self.channel, None
         if channel:
             channel.shut(Failure(Step.DISCONNECT, reason))
-            ending = await channel.transport.close()
-            self._recorder.event("disconnect", reason=reason, **ending)
+            self._hanging_up = asyncio.create_task(finish(channel.transport))
+        if self._hanging_up:
+            await asyncio.shield(self._hanging_up)
 
     def _plan(self) -> list[_Attempt]:
         spec = self._spec
@@ -74,33 +89,53 @@ class Dialer:
         fallback = [_Attempt("sse", "initialize")] if spec.url and not spec.transport else []
         return plan.get(spec.protocol, [greet]) + fallback
 
-    async def _channel_for(self, kind: TransportKind) -> Channel:
-        if self.channel and self.channel.transport.kind == kind and not self.channel.failure:
-            return self.channel
-        await self.hang_up("trying another way to connect")
+    def _seconds_for(self, attempt: _Attempt, is_fallback: bool) -> float:
+        if attempt.is_probe and attempt.kind == "stdio":
+            return min(self._spec.startup_timeout, PROBE_SECONDS)
+        if attempt.is_probe or is_fallback:
+            return min(self._spec.startup_timeout, FALLBACK_SECONDS)
+        return self._spec.startup_timeout
+
+    async def _try(self, attempt: _Attempt, seconds: float) -> tuple[Channel, Agreement]:
+        channel = self.channel
+        if channel and channel.transport.kind == attempt.kind and not channel.failure:
+            try:
+                return channel, await self._agree(channel, attempt, seconds)
+            except Failure:
+                # Some servers exit after refusing a first message, so this one gets a new process.
+                if not channel.failure or attempt.kind != "stdio":
+                    raise
+        channel = await self._open(attempt.kind, seconds)
+        return channel, await self._agree(channel, attempt, seconds)
+
+    async def _open(self, kind: TransportKind, seconds: float) -> Channel:
+        await self._hang_up("trying another way to connect")
+        if kind != "stdio":
+            # The HTTP stack takes a tenth of a second to import, which would hold the screen.
+            for module in ("httpx2", "httpcore2"):
+                await asyncio.to_thread(importlib.import_module, module)
+        if self._closed:
+            raise self._closed
         channel = Channel(self._recorder, self._peer)
-        channel.transport = await self._make_transport(kind, channel)
+        channel.transport = self._make_transport(kind, channel)
         self.channel = channel
         self._recorder.label_frames()
         self._recorder.event("connect", transport=kind, target=masked(self._spec).address)
-        seconds = self._spec.startup_timeout
         opening, started = asyncio.ensure_future(channel.transport.open()), channel.clock()
         try:
             while not opening.done():
                 if (left := started + seconds - channel.clock()) <= 0:
-                    raise Failure(Step.TIMEOUT, f"the event stream named no endpoint in {seconds:g} s")
-                await asyncio.wait([opening], timeout=max(left, 0.02))
+                    problem = "did not start" if kind == "stdio" else "named no endpoint on its event stream"
+                    raise Failure(Step.TIMEOUT, f"the server {problem} in {seconds:g} s")
+                await asyncio.wait([opening], timeout=max(left, SHORTEST_WAIT))
         finally:
             opening.cancel()
         opening.result()
         return channel
 
-    async def _make_transport(self, kind: TransportKind, channel: Channel) -> Transport:
+    def _make_transport(self, kind: TransportKind, channel: Channel) -> Transport:
         if kind == "stdio":
             return StdioTransport(self._spec, channel)
-        # The HTTP stack takes a tenth of a second to import, which would hold the screen.
-        for module in ("httpx2", "httpcore2"):
-            await asyncio.to_thread(importlib.import_module, module)
         from coco_tui.client.legacy_sse import SseTransport
         from coco_tui.client.streamable_http import StreamableHttpTransport
 
@@ -108,14 +143,11 @@ class Dialer:
             self._spec, channel, self._authorizer
         )
 
-    async def _agree(self, channel: Channel, attempt: _Attempt) -> Agreement:
+    async def _agree(self, channel: Channel, attempt: _Attempt, seconds: float) -> Agreement:
         spec = self._spec
-        seconds = spec.startup_timeout
         if attempt.method == "initialize":
             pinned = spec.protocol if spec.protocol in revisions.LEGACY else ""
             return await handshake.initialize(channel, spec.capabilities, seconds, pinned)
-        if attempt.is_probe:
-            seconds = min(seconds, PROBE_SECONDS if attempt.kind == "stdio" else 3 * PROBE_SECONDS)
         return await handshake.discover(channel, spec.capabilities, seconds)
 
     def _during_handshake(self, failure: Failure) -> Failure:
@@ -129,9 +161,9 @@ class Dialer:
         return Failure(Step.HANDSHAKE, failure.message, hint, evidence)
 
 
-def _is_refusal(failure: Failure, attempt: _Attempt) -> bool:
+def _is_refusal(failure: Failure, is_guess: bool) -> bool:
     """Whether the server said no to this way of connecting, rather than being broken or out of reach."""
-    if attempt.is_probe and failure.step in (Step.TIMEOUT, Step.DISCONNECT):
+    if is_guess and failure.step in (Step.TIMEOUT, Step.DISCONNECT):
         return True
     return failure.step is Step.REPLY or (isinstance(failure, HttpFailure) and failure.step is Step.HTTP)
 
@@ -140,7 +172,8 @@ def _is_worth_trying(attempt: _Attempt, refusals: list[tuple[_Attempt, Failure]]
     previous, last = refusals[-1]
     if attempt.kind == "sse":
         return any(
-            isinstance(failure, HttpFailure) and failure.status in (400, 404, 405) for _, failure in refusals
+            isinstance(failure, HttpFailure) and failure.status in (200, 400, 404, 405)
+            for _, failure in refusals
         ) and not any(handshake.is_modern_only(failure) for _, failure in refusals)
     if attempt.method == "initialize":
         return not handshake.is_modern_only(last)
@@ -152,10 +185,10 @@ def _is_worth_trying(attempt: _Attempt, refusals: list[tuple[_Attempt, Failure]]
 
 
 def _summarize(refusals: list[tuple[_Attempt, Failure]], protocol: str) -> Failure:
-    first = refusals[0][1]
+    first = next((failure for attempt, failure in refusals if not attempt.is_probe), refusals[0][1])
     step = Step.HTTP if isinstance(first, HttpFailure) and not first.rpc_error else Step.HANDSHAKE
     hint = first.hint
-    if protocol not in ("", "auto"):
+    if protocol not in ("", "auto") and (step is Step.HANDSHAKE or protocol in ("modern", *revisions.MODERN)):
         hint = f"The protocol is pinned to {protocol}; without that, Coco tries both eras. {hint}".rstrip()
     if len(refusals) == 1:
         return Failure(step, first.message, hint, first.evidence)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, as_object, as_text, dumps
+from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 
 
 class Step(StrEnum):
@@ -64,6 +64,11 @@ class RpcFailure(Failure):
     def __init__(self, method: str, error: Json) -> None:
         super().__init__(Step.REPLY, f"{method} was refused with {describe_rpc_error(error)}")
         self.rpc_error = error
+
+
+def is_error_reply(reply: JsonObject) -> bool:
+    """Some servers write `"error": null` beside every result."""
+    return reply.get("error") is not None or ("error" in reply and "result" not in reply)
 
 
 def rpc_error_of(failure: Failure) -> dict[str, Json]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from coco_tui import revisions
 from coco_tui.client import envelope
-from coco_tui.client.channel import Channel, Patience
+from coco_tui.client.channel import Channel
+from coco_tui.client.clock import Patience
 from coco_tui.client.failures import Failure, HttpFailure, RpcFailure, Step, rpc_error_of
 from coco_tui.client.responder import advertise
 from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
@@ -57,7 +58,7 @@ async def initialize(
     channel.transport.revision = revision
     channel.send(frames.notification("notifications/initialized"))
     await channel.transport.flush()
-    channel.transport.listen()
+    await channel.transport.listen()
     return _agreement(revision, result.get("serverInfo"), request, reply.message)
 
 

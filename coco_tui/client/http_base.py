@@ -9,14 +9,16 @@ import httpx2
 
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.endpoint import Endpoint, refusal
-from coco_tui.client.failures import Failure, HttpFailure, Step
+from coco_tui.client.failures import Failure, HttpFailure, Step, describe_rpc_error
 from coco_tui.client.sse import Event
 from coco_tui.client.transport import Link, Transport
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json
+from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, loads
 from coco_tui.server_spec import ServerSpec
+from coco_tui.text import clip
 
 PATIENCE = 2.0
+_FIRST_WITH_VERSION_HEADER = "2025-06-18"
 _UNREACHABLE = (Step.PROXY, Step.NAME_LOOKUP, Step.TCP, Step.TLS)
 
 
@@ -31,6 +33,9 @@ class HttpTransport(Transport):
     @abstractmethod
     async def _post(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None: ...
 
+    def _version_header(self) -> dict[str, str]:
+        return {"MCP-Protocol-Version": self.revision} if self.revision >= _FIRST_WITH_VERSION_HEADER else {}
+
     def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
         task = self._start(self._post(raw, awaited, headers), awaited)
         if not awaited:
@@ -38,7 +43,6 @@ class HttpTransport(Transport):
             task.add_done_callback(self._one_way.discard)
         for request_id in awaited:
             self._by_request[request_id] = task
-        task.add_done_callback(lambda _: [self._by_request.pop(request_id, None) for request_id in awaited])
 
     async def flush(self) -> None:
         if self._one_way:
@@ -71,14 +75,12 @@ class HttpTransport(Transport):
 
     def _finish(self, task: asyncio.Task[None], awaited: list[Json]) -> None:
         self._tasks.discard(task)
+        for request_id in awaited:
+            if self._by_request.get(request_id) is task:
+                del self._by_request[request_id]
         if task.cancelled() or (error := task.exception()) is None:
             return
-        if isinstance(error, Failure):
-            failure = error
-        elif isinstance(error, CocoError):
-            failure = Failure(Step.AUTHORIZATION, error.message, error.hint)
-        else:
-            failure = Failure(Step.HTTP, f"{type(error).__name__}: {error}")
+        failure = as_failure(error)
         if failure.step in _UNREACHABLE:
             self._link.lose(failure)
         elif not awaited:
@@ -94,9 +96,35 @@ class HttpTransport(Transport):
                 "sse", name=event.name, text=event.data.decode(errors="backslashreplace")
             )
 
-    def _read_refusal(self, response: httpx2.Response, body: bytes) -> HttpFailure:
+    def _read_refusal(self, response: httpx2.Response, body: bytes, awaited: list[Json]) -> HttpFailure:
         """Log an error's body. If it is the reply to a request, that request ends with it."""
-        failure = refusal(response, body)
-        for message in self._link.receive(body) if body.strip() else ():
-            failure.rpc_error = message.get("error")
+        reply = reply_in(body)
+        error = reply.get("error")
+        is_rpc_error = isinstance(error, dict) and "code" in error
+        failure = refusal(
+            response, body, f" ({clip(describe_rpc_error(error), 200)})" if is_rpc_error else ""
+        )
+        failure.rpc_error = error if is_rpc_error else None
+        if reply.get("id") is None and reply:
+            # The status says more than an error that names no request.
+            for request_id in awaited:
+                if request_id is not None:
+                    self._link.fail(request_id, failure)
+        if body.strip():
+            self._link.receive(body)
         return failure
+
+
+def reply_in(body: bytes) -> JsonObject:
+    try:
+        return as_object(loads(body))
+    except JsonError:
+        return {}
+
+
+def as_failure(error: BaseException) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, CocoError):
+        return Failure(Step.AUTHORIZATION, error.message, error.hint)
+    return Failure(Step.HTTP, f"{type(error).__name__}: {error}")

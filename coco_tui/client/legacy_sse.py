@@ -8,7 +8,7 @@ import httpx2
 from coco_tui.auth.detection import mask_url
 from coco_tui.client.endpoint import EVENT_STREAM, content_type, read_body, refusal
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.http_base import HttpTransport
+from coco_tui.client.http_base import HttpTransport, as_failure
 from coco_tui.client.network import same_origin
 from coco_tui.client.sse import EventParser
 from coco_tui.jsonvalue import Json
@@ -38,16 +38,16 @@ class SseTransport(HttpTransport):
                     for event in parser.feed(chunk):
                         self._deliver(event)
                         if event.name == "endpoint":
-                            self._adopt_endpoint(event.data.decode(errors="replace").strip())
+                            self._adopt_endpoint(response.url, event.data.decode(errors="replace").strip())
             missing = "" if self._post_url else " before it named an endpoint"
             raise Failure(Step.DISCONNECT, f"the server closed the event stream{missing}")
-        except Failure as failure:
-            self._failure = failure
-            self._link.lose(failure)
+        except Exception as error:
+            self._failure = as_failure(error)
+            self._link.lose(self._failure)
 
-    def _adopt_endpoint(self, reference: str) -> None:
+    def _adopt_endpoint(self, base: httpx2.URL, reference: str) -> None:
         try:
-            url = self._endpoint.url.join(reference)
+            url = base.join(reference)
         except (httpx2.InvalidURL, ValueError) as error:
             raise Failure(Step.HTTP, f"the server named an endpoint that is no URL: {error}") from None
         if not same_origin(url, self._endpoint.url):
@@ -57,8 +57,8 @@ class SseTransport(HttpTransport):
         self._opened.set()
 
     async def _post(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
-        all_headers = {"Content-Type": "application/json", **headers}
+        all_headers = {"Content-Type": "application/json", **self._version_header(), **headers}
         async with self._endpoint.request("POST", all_headers, raw, self._post_url) as response:
             body = await read_body(response)
             if not response.is_success:
-                raise self._read_refusal(response, body)
+                raise self._read_refusal(response, body, awaited)

@@ -26,7 +26,7 @@ class ManagedServer(Connection):
         # Whether `spec` holds the real secrets rather than their masks.
         self.is_revealed = not saved.has_secrets
         self._last_snapshot: Snapshot | None = None
-        self._connecting: asyncio.Task[None] | None = None
+        self._connecting: set[asyncio.Task[None]] = set()
 
     @property
     def saved(self) -> SavedServer:
@@ -61,20 +61,32 @@ class ManagedServer(Connection):
 
     def start(self) -> asyncio.Task[None]:
         """Connect, or reconnect, and read the lists in the background. A failure shows in the state."""
-        previous = self._connecting
+        earlier = self._cancel_connecting()
 
         async def connect() -> None:
-            await _cancel(previous)
+            if earlier:
+                await asyncio.wait(earlier)
             with suppress(Failure):
                 await self.connect(self.reveal)
                 await self.load_lists()
 
-        self._connecting = asyncio.create_task(connect())
-        return self._connecting
+        task = asyncio.create_task(connect())
+        self._connecting.add(task)
+        task.add_done_callback(self._connecting.discard)
+        return task
 
     async def stop(self) -> None:
-        await _cancel(self._connecting)
-        await self.disconnect()
+        if earlier := self._cancel_connecting():
+            await asyncio.wait(earlier)
+        # A start that came meanwhile has the last word.
+        if self._connecting.issubset(earlier):
+            await self.disconnect()
+
+    def _cancel_connecting(self) -> list[asyncio.Task[None]]:
+        for task in self._connecting:
+            if not task.cancelling():
+                task.cancel()
+        return list(self._connecting)
 
 
 class Manager:
@@ -117,9 +129,3 @@ class Manager:
         for server in self.servers:
             await server.stored()
             server.log.clear()
-
-
-async def _cancel(task: asyncio.Task[None] | None) -> None:
-    if task and not task.done():
-        task.cancel()
-        await asyncio.wait([task])

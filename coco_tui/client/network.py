@@ -1,12 +1,14 @@
 """The route that every HTTP request takes: proxy, TLS and the log."""
 
 import ipaddress
+import os
 import socket
 import ssl
 import time
 import urllib.request
 from collections.abc import Iterator
 from functools import cached_property
+from urllib.parse import urlsplit
 
 import httpx2
 
@@ -51,7 +53,7 @@ def tls_context(spec: ServerSpec) -> ssl.SSLContext:
     if not (spec.ca_file and spec.verify_tls):
         return httpx2.create_ssl_context(verify=spec.verify_tls)
     try:
-        return ssl.create_default_context(cafile=spec.ca_file)
+        return ssl.create_default_context(cafile=os.path.expanduser(spec.ca_file))
     except OSError as error:
         reason = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise Failure(
@@ -93,6 +95,8 @@ class Route(httpx2.AsyncBaseTransport):
         # Loading the trust store takes longer than a whole call over plain HTTP, which never uses it.
         verify = self._tls if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
+            if proxy and not (urlsplit(proxy).hostname and urlsplit(proxy).port != 0):
+                raise ValueError
             return proxy, httpx2.AsyncHTTPTransport(verify=verify, limits=_POOL, proxy=proxy or None)
         except (ValueError, ImportError, httpx2.InvalidURL):
             raise Failure(
@@ -127,6 +131,10 @@ def explain(error: Exception, url: httpx2.URL, proxy: str = "") -> Failure:
     place = url.netloc.decode()
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
         hint = "Give the issuer's certificate as the server's CA file (--ca-file)."
+        if "mismatch" in reason:
+            hint = "Use a host name that the certificate lists."
+        elif "expired" in reason or "not yet valid" in reason:
+            hint = "Renew the certificate, or check this machine's clock."
         return Failure(Step.TLS, f"the certificate of {place} is not trusted: {reason}", hint)
     if isinstance(error, httpx2.ConnectError | ssl.SSLError) and any(
         isinstance(c, ssl.SSLError) for c in causes

@@ -7,7 +7,8 @@ from typing import NoReturn
 
 from coco_tui import limits
 from coco_tui.client.calls import CALL_TOOL, OPERATIONS, Call, Progress
-from coco_tui.client.channel import Patience, Reply
+from coco_tui.client.channel import Reply
+from coco_tui.client.clock import SHORTEST_WAIT, Patience, overran
 from coco_tui.client.failures import Failure, HttpFailure, Step, rpc_error_of
 from coco_tui.client.responder import Refusal
 from coco_tui.client.session import Session
@@ -15,7 +16,6 @@ from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.wire import frames
 
 _DEFAULT_POLL = 1.0
-_SHORTEST_POLL = 0.02
 _CANCEL_PATIENCE = Patience(2, 2)
 
 
@@ -37,7 +37,11 @@ class Performance:
             return await self._send(call.params)
         reply = await self._send({**call.params, "task": {}})
         task = as_object(reply.message.get("result")).get("task")
-        return await self._follow_task(task) if isinstance(task, dict) else reply
+        if not isinstance(task, dict):
+            return reply
+        # The request's progress token lasts as long as its task.
+        with session.channel.hearing_progress(reply.message["id"], self._report):
+            return await self._follow_task(task)
 
     def _needs_task(self) -> bool:
         call, session = self._call, self._session
@@ -158,12 +162,11 @@ class Performance:
     ) -> Json:
         """Bring `task` up to date after the pause that it asks for, and give the id of the reply."""
         interval = _number(task.get(interval_name))
-        pause = _DEFAULT_POLL if interval is None else max(interval / 1000, _SHORTEST_POLL)
+        pause = _DEFAULT_POLL if interval is None else max(interval / 1000, SHORTEST_WAIT)
         if (left := deadline - self._session.channel.clock()) <= 0:
-            message = f"the task still ran after {self._patience.overall:g} s"
-            raise Failure(Step.TIMEOUT, message, "To wait longer, raise the overall limit (--max-time).")
+            raise overran("the task", self._patience.overall)
         if task.get("status") in ("working", "input_required"):
-            await asyncio.sleep(min(pause, left))
+            await self._session.channel.unless_ended(asyncio.sleep(min(pause, left)))
         reply = await self._session.request("tasks/get", identity, self._patience)
         current = reply.result_of("tasks/get")
         task.clear()

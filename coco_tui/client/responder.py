@@ -1,5 +1,6 @@
 """Answers what a server asks of its client."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol
@@ -61,7 +62,7 @@ def list_roots(roots: Collection[str]) -> JsonObject:
     def describe(root: str) -> JsonObject:
         if "://" in root:
             return {"uri": root}
-        path = Path(root).expanduser().absolute()
+        path = Path(os.path.abspath(os.path.expanduser(root)))
         return {"uri": path.as_uri(), "name": path.name or str(path)}
 
     return {"roots": [describe(root) for root in roots]}

@@ -1,13 +1,15 @@
 """One agreed conversation with a server. It hides which era is being spoken."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
+from contextlib import nullcontext
 from typing import Any, Protocol
 
 from coco_tui.client import envelope, handshake
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.catalog import Listing, read_list
-from coco_tui.client.channel import Channel, Patience, Reply
+from coco_tui.client.channel import Channel, OnProgress, Reply
+from coco_tui.client.clock import Patience
 from coco_tui.client.dialer import Dialer
 from coco_tui.client.failures import Failure, SessionExpired, Step
 from coco_tui.client.handshake import Agreement
@@ -64,7 +66,7 @@ class Session:
         self._is_open = False
         for task in self._tasks:
             task.cancel()
-        await self._dialer.hang_up(reason)
+        await self._dialer.close(reason)
 
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run work that ends with the session."""
@@ -123,12 +125,13 @@ class Session:
         method: str,
         params: Json = None,
         patience: Patience | None = None,
-        on_progress: Callable[[JsonObject], None] | None = None,
+        on_progress: OnProgress | None = None,
     ) -> Reply:
         async def attempt() -> Reply:
             message = self.compose(method, params, self.channel.next_id(), progress=on_progress is not None)
             headers = self.headers_for(message)
-            return await self.channel.request(message, patience or self.patience(), headers, on_progress)
+            with self.channel.hearing_progress(message["id"], on_progress) if on_progress else nullcontext():
+                return await self.channel.request(message, patience or self.patience(), headers)
 
         if self._renewing.locked():
             async with self._renewing:
@@ -179,12 +182,10 @@ class Session:
             raise Refusal(f"this client does not offer {dumps(method)}", frames.METHOD_NOT_FOUND)
         if method == ROOTS:
             return list_roots(self.spec.roots)
-        with self._current_channel().paused():
-            return await self._responder.answer(self.spec.name, method, params)
-
-    def _current_channel(self) -> Channel:
         # A server may ask before the handshake is over.
-        return self._dialer.channel or self.channel
+        channel = self._dialer.channel or self.channel
+        with channel.paused():
+            return await channel.unless_ended(self._responder.answer(self.spec.name, method, params))
 
     def on_request(self, message: JsonObject) -> None:
         if self._dialer.channel is None:
@@ -201,6 +202,11 @@ class Session:
             result = await self.answer(message["method"], as_object(message.get("params")))
         except Refusal as refusal:
             channel.send(frames.error(message["id"], refusal.code, refusal.message))
+        except Exception as error:
+            # The server is owed an answer, but not the details.
+            channel.send(frames.error(message["id"], frames.INTERNAL_ERROR, "the client failed to answer"))
+            if not channel.failure:
+                channel.warn("answer-failed", f"Coco could not answer {message['method']}: {error}")
         else:
             channel.send(frames.result(message["id"], result))
 

@@ -1,6 +1,7 @@
 """A server as a child process, with one message per line."""
 
 import asyncio
+import codecs
 import errno
 import os
 from collections.abc import Mapping
@@ -30,10 +31,12 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._spec = spec
         self._loop = asyncio.get_running_loop()
         self._process: asyncio.SubprocessTransport | None = None
+        self._launch: asyncio.Task[object] | None = None
         self._line = bytearray()
         self._skipping_line = False
         self._stderr_line = b""
         self._stderr_tail = b""
+        self._decode_stderr = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
         self._stderr_timer: asyncio.TimerHandle | None = None
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
@@ -42,22 +45,31 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
     async def open(self) -> None:
         spec = self._spec
         environment = {**os.environ, **spec.env}
-        folder = spec.cwd or (spec.default_cwd if os.path.isdir(spec.default_cwd) else None)
+        folder = os.path.expanduser(spec.cwd) or (
+            spec.default_cwd if os.path.isdir(spec.default_cwd) else None
+        )
         if folder and not os.path.isdir(folder):
             raise Failure(
                 Step.LAUNCH, f"the working directory {folder} does not exist", "Correct or clear it."
             )
-        try:
-            # Its own session keeps the terminal's signals and prompts away, and makes the tree one group.
-            await self._loop.subprocess_exec(
+        if self._closing:
+            return
+        # Its own session keeps the terminal's signals and prompts away, and makes the tree one group.
+        self._launch = asyncio.create_task(
+            self._loop.subprocess_exec(
                 lambda: self, *spec.command, cwd=folder, env=environment, start_new_session=True
             )
+        )
+        try:
+            # If cancelled, asyncio would kill the process and leave its children.
+            await asyncio.shield(self._launch)
         except OSError as error:
             raise _launch_failure(spec.command[0], environment, error) from None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)
         self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
+        self._tree = posix.ProcessTree(self._process.get_pid())
 
     def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
         if not self._stdin.is_closing():
@@ -77,7 +89,9 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             self._line.clear()
             self._skipping_line = False
         for line in lines:
-            if line := line.removesuffix(b"\r"):
+            if len(line) > limits.MESSAGE_BYTES:
+                self._link.refuse_oversized(line)
+            elif line := line.removesuffix(b"\r"):
                 self._link.receive(line)
         if rest:
             self._extend_line(rest)
@@ -95,7 +109,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL:]
         *lines, self._stderr_line = (self._stderr_line + data).split(b"\n")
         for line in lines:
-            self._log_stderr(line.removesuffix(b"\r"))
+            self._log_stderr(line.removesuffix(b"\r"), is_whole=True)
         if self._stderr_timer:
             self._stderr_timer.cancel()
         if len(self._stderr_line) > _STDERR_PIECE:
@@ -106,11 +120,11 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
 
     def _flush_stderr(self) -> None:
         if self._stderr_line:
-            self._log_stderr(self._stderr_line)
+            self._log_stderr(self._stderr_line, is_whole=self._drained.is_set())
             self._stderr_line = b""
 
-    def _log_stderr(self, line: bytes) -> None:
-        self._link.recorder.event("stderr", text=line.decode(errors="backslashreplace"))
+    def _log_stderr(self, line: bytes, *, is_whole: bool) -> None:
+        self._link.recorder.event("stderr", text=self._decode_stderr(line, is_whole))
 
     def stderr_tail(self) -> str:
         lines = self._stderr_tail.decode(errors="backslashreplace").rstrip().splitlines()
@@ -140,23 +154,26 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             self._link.lose(Failure(Step.DISCONNECT, f"the server {ending}", evidence=self.stderr_tail()))
 
     async def close(self) -> dict[str, str]:
+        self._closing = True
+        if self._launch and not self._launch.done():
+            await asyncio.wait([self._launch])
         if self._process is None:
             return {}
-        self._closing = True
-        tree = posix.ProcessTree(self._process.get_pid())
+        tree = self._tree
         try:
             tree.survey()
             self._stdin.close()
-            if not await _within(self._exited, _EXIT_GRACE):
-                self._link.warn(
-                    "ignores-closed-stdin", f"the server still ran {_EXIT_GRACE:g} s after stdin closed"
-                )
-                tree.survey()
+            # One that has not finished starting cannot be blamed.
+            if not await _within(self._exited, _EXIT_GRACE) and self.revision:
+                fact = f"the server kept running {_EXIT_GRACE:g} s after its stdin closed, so Coco ended it"
+                self._link.warn("ignores-closed-stdin", fact)
+            tree.survey()
             tree.terminate()
             deadline = self._loop.time() + _EXIT_GRACE
             while tree.is_alive() and self._loop.time() < deadline:
                 await asyncio.sleep(0.01)
         finally:
+            tree.survey()
             tree.kill()
         await _within(self._exited, _EXIT_GRACE)
         await _within(self._drained, _EXIT_GRACE)

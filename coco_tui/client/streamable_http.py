@@ -10,17 +10,19 @@ import httpx2
 from coco_tui import revisions
 from coco_tui.client.endpoint import EVENT_STREAM, content_type, read_body, refusal
 from coco_tui.client.failures import Failure, SessionExpired, Step
-from coco_tui.client.http_base import PATIENCE, HttpTransport
+from coco_tui.client.http_base import PATIENCE, HttpTransport, reply_in
 from coco_tui.client.sse import EventParser
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json
+from coco_tui.jsonvalue import Json, as_object
+from coco_tui.wire import frames
 
 POST_HEADERS = {"Content-Type": "application/json", "Accept": f"application/json, {EVENT_STREAM}"}
 _SESSION_HEADER = "Mcp-Session-Id"
-_FIRST_WITH_VERSION_HEADER = "2025-06-18"
 _FRUITLESS_STREAMS = 3
 _SHORTEST_PAUSE = 0.05
 _HEALTHY_STREAM_SECONDS = 5
+# Some servers hold back the headers of the GET stream until its first event.
+_LISTEN_HEAD_START = 0.25
 
 
 class StreamableHttpTransport(HttpTransport):
@@ -32,9 +34,7 @@ class StreamableHttpTransport(HttpTransport):
 
     def _session_headers(self) -> dict[str, str]:
         headers = {_SESSION_HEADER: self.session_id} if self.session_id else {}
-        if self.revision >= _FIRST_WITH_VERSION_HEADER:
-            headers["MCP-Protocol-Version"] = self.revision
-        return headers
+        return headers | self._version_header()
 
     async def _post(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
         session_id = self.session_id
@@ -58,11 +58,7 @@ class StreamableHttpTransport(HttpTransport):
         failure: Failure
         if session_id and status == 404:
             failure = SessionExpired(session_id)
-        elif (
-            session_id
-            and status == 400
-            and re.search(rb"(?i)session[ _-]?id|(invalid|unknown|valid) session", body)
-        ):
+        elif session_id and status == 400 and _blames_session(body):
             self._link.warn(
                 "session-status", "the server answered 400, not 404, for a session that it rejects"
             )
@@ -72,11 +68,11 @@ class StreamableHttpTransport(HttpTransport):
         elif status in (401, 403):
             failure = refusal(response, body)
         else:
-            return self._read_refusal(response, body)
+            return self._read_refusal(response, body, awaited)
         # These outrank whatever JSON-RPC error the body holds.
         for request_id in awaited:
             self._link.fail(request_id, failure)
-        self._read_refusal(response, body)
+        self._read_refusal(response, body, awaited)
         return failure
 
     async def _read_single(self, response: httpx2.Response, awaited: list[Json]) -> None:
@@ -100,6 +96,9 @@ class StreamableHttpTransport(HttpTransport):
             async for chunk in response.aiter_bytes():
                 for event in parser.feed(chunk):
                     self._deliver(event)
+                    if event.name == "endpoint" and not self.revision:
+                        problem = " with the event stream of HTTP+SSE"
+                        raise refusal(response, event.data, problem, "Use that transport (--transport sse).")
                 if awaited and not self._is_waiting(awaited):
                     self.abandon(awaited[0], PATIENCE)
 
@@ -116,12 +115,18 @@ class StreamableHttpTransport(HttpTransport):
                 await self._read_events(response, parser, awaited)
             fruitless = fruitless + 1 if parser.last_id == seen else 0
 
-    def listen(self) -> None:
+    async def listen(self) -> None:
         if self._listener:
             self._listener.cancel()
-        self._listener = self._start(self._listen(), [])
+        is_open = asyncio.Event()
+        self._listener = self._start(self._listen(is_open), [])
+        self._listener.add_done_callback(lambda _: is_open.set())
+        # A server drops what it has to say while the stream is not open.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LISTEN_HEAD_START):
+                await is_open.wait()
 
-    async def _listen(self) -> None:
+    async def _listen(self, is_open: asyncio.Event) -> None:
         parser = EventParser()
         clock = asyncio.get_running_loop().time
         fruitless = 0
@@ -133,6 +138,7 @@ class StreamableHttpTransport(HttpTransport):
                         answer = f"{response.status_code} {content_type(response)}".rstrip()
                         self._link.warn("get-status", f"GET got {answer}, neither an event stream nor 405")
                     return
+                is_open.set()
                 await self._read_events(response, parser, [])
             is_healthy = parser.last_id != seen or clock() - opened > _HEALTHY_STREAM_SECONDS
             fruitless = 0 if is_healthy else fruitless + 1
@@ -155,6 +161,13 @@ class StreamableHttpTransport(HttpTransport):
                     self._endpoint.request("DELETE", self._session_headers()),
                 ):
                     pass
+
+
+def _blames_session(body: bytes) -> bool:
+    # A tool may have an argument named `session_id`.
+    if as_object(reply_in(body).get("error")).get("code") == frames.INVALID_PARAMS:
+        return False
+    return bool(re.search(rb"(?i)session[ _-]?id|(invalid|unknown|valid) session", body))
 
 
 def _is_stream(response: httpx2.Response) -> bool:

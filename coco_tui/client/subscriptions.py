@@ -2,7 +2,8 @@
 
 import asyncio
 
-from coco_tui.client.channel import Patience
+from coco_tui.client.clock import Patience
+from coco_tui.client.envelope import PREFIX
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.session import Session
 from coco_tui.jsonvalue import JsonObject, as_list, as_object
@@ -18,6 +19,9 @@ class Subscriptions:
         self._session = session
         self._listener: asyncio.Task[None] | None = None
         self._acknowledged: asyncio.Future[JsonObject] | None = None
+        self._listen_id = 0
+        self._problem = ""
+        self._changing = asyncio.Lock()
         self.uris: set[str] = set()
 
     async def restore(self) -> None:
@@ -29,18 +33,21 @@ class Subscriptions:
                 await self._session.result("resources/subscribe", {"uri": uri})
 
     async def set(self, uri: str, subscribed: bool) -> None:
-        if not self._session.agreement.is_modern:
-            await self._session.result(
-                "resources/subscribe" if subscribed else "resources/unsubscribe", {"uri": uri}
-            )
-        (self.uris.add if subscribed else self.uris.discard)(uri)
-        if self._session.agreement.is_modern:
-            self._listen_anew()
-            if subscribed:
-                await self._confirm(uri)
+        is_modern = self._session.agreement.is_modern
+        async with self._changing:
+            if not is_modern:
+                method = "resources/subscribe" if subscribed else "resources/unsubscribe"
+                await self._session.result(method, {"uri": uri})
+            (self.uris.add if subscribed else self.uris.discard)(uri)
+            if is_modern:
+                self._listen_anew()
+                if subscribed:
+                    await self._confirm(uri)
 
     def on_acknowledged(self, params: JsonObject) -> None:
-        if self._acknowledged and not self._acknowledged.done():
+        listen_id = as_object(params.get("_meta")).get(f"{PREFIX}subscriptionId", self._listen_id)
+        # The acknowledgement of a replaced listener may still be on its way.
+        if str(listen_id) == str(self._listen_id) and self._acknowledged and not self._acknowledged.done():
             self._acknowledged.set_result(as_object(params.get("notifications")))
 
     async def _confirm(self, uri: str) -> None:
@@ -50,11 +57,13 @@ class Subscriptions:
         await asyncio.wait(outcomes, timeout=self._session.spec.timeout, return_when=asyncio.FIRST_COMPLETED)
         if not acknowledged.done() or uri not in as_list(acknowledged.result().get("resourceSubscriptions")):
             self.uris.discard(uri)
-            raise Failure(Step.REPLY, f"the server did not acknowledge the subscription to {uri}")
+            message = f"the server did not acknowledge the subscription to {uri}"
+            raise self._session.channel.failure or Failure(Step.REPLY, message, evidence=self._problem)
 
     def _listen_anew(self) -> None:
         if self._listener:
             self._listener.cancel()
+        self._listen_id, self._problem = 0, ""
         offers = self._session.agreement.offers
         wanted: JsonObject = {
             f"{kind}ListChanged": True
@@ -66,21 +75,22 @@ class Subscriptions:
         self._listener = self._session.start(self._listen(wanted)) if wanted else None
 
     async def _listen(self, wanted: JsonObject) -> None:
-        channel, method = self._session.channel, "subscriptions/listen"
+        session, channel, method = self._session, self._session.channel, "subscriptions/listen"
         short_lives = 0
-        problem = "the server keeps ending it"
         while short_lives < _SHORT_LIVES:
-            opened = channel.clock()
+            opened, self._listen_id = channel.clock(), channel.next_id()
+            message = session.compose(method, {"notifications": wanted}, self._listen_id)
             try:
-                reply = await self._session.request(
-                    method, {"notifications": wanted}, Patience(_A_YEAR, _A_YEAR)
+                reply = await channel.request(
+                    message, Patience(_A_YEAR, _A_YEAR), session.headers_for(message)
                 )
                 reply.result_of(method)
             except Failure as failure:
                 if failure.step is not Step.DISCONNECT:
-                    problem = failure.message
+                    self._problem = failure.message
                     break
             short_lives = 0 if channel.clock() - opened > _HEALTHY_SECONDS else short_lives + 1
             await asyncio.sleep(_PAUSE)
         if not channel.failure:
+            problem = self._problem or "the server keeps ending it"
             channel.warn("listen-ended", f"Coco no longer hears of changes through {method}: {problem}")

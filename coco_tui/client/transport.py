@@ -56,7 +56,7 @@ class Transport(ABC):
     async def flush(self) -> None:  # noqa: B027
         """Wait until the notifications sent so far cannot be overtaken."""
 
-    def listen(self) -> None:  # noqa: B027
+    async def listen(self) -> None:  # noqa: B027
         """Begin taking messages that belong to no request."""
 
     def abandon(self, request_id: Json, grace: float) -> None:  # noqa: B027

@@ -1,6 +1,7 @@
 """Sends one frame exactly as the user wrote it, valid or not."""
 
-from coco_tui.client.channel import Patience, Reply
+from coco_tui.client.channel import Reply
+from coco_tui.client.clock import Patience
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.session import Session
 from coco_tui.jsonvalue import Json, JsonError, as_object, dumps, loads
@@ -18,13 +19,13 @@ async def send_frame(session: Session, text: str, timeout: float | None = None) 
     except JsonError:
         frame, is_json = None, False
     messages = frames.messages_in(frame)
-    awaited = [message["id"] for message in messages if frames.is_request(message)]
-    is_malformed = not messages or not all(map(_is_usable_id, awaited))
+    requests = [message for message in messages if frames.is_request(message)]
+    is_malformed = not messages or not all(_is_usable_id(request["id"]) for request in requests)
     headers = session.headers_for(as_object(frame)) if "method" in as_object(frame) else {}
     try:
         replies = await session.channel.send_verbatim(
             raw,
-            [None] if is_malformed else awaited,
+            [{"id": None}] if is_malformed else requests,
             _MALFORMED_PATIENCE if is_malformed else session.patience(timeout),
             headers,
             is_json,
@@ -33,7 +34,7 @@ async def send_frame(session: Session, text: str, timeout: float | None = None) 
         if is_malformed and failure.step is Step.TIMEOUT:
             return None
         raise
-    if len(replies) > 1:
+    if replies and isinstance(frame, list) and not is_malformed:
         batch = {"result": [reply.message for reply in replies]}
         return Reply(batch, dumps(batch).encode())
     await session.channel.transport.flush()

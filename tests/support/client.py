@@ -1,0 +1,51 @@
+"""A connection that keeps what a face would be shown."""
+
+import asyncio
+import json
+import subprocess
+
+from coco_tui.client.calls import CALL_TOOL, Call
+from coco_tui.client.connection import Connection, Surroundings
+
+
+class Watched(Connection):
+    def __init__(self, spec, **surroundings):
+        self.lines, self.changes = [], []
+        watching = Surroundings(on_change=lambda _, *change: self.changes.append(change), **surroundings)
+        super().__init__(spec, watching, self.lines.append)
+
+    def frames(self, direction):
+        return [line["frame"] for line in map(json.loads, self.lines) if line.get("dir") == direction]
+
+    def sent(self, method):
+        return [frame for frame in self.frames("c2s") if frame.get("method") == method]
+
+    def events(self, name):
+        return [line["meta"] for line in map(json.loads, self.lines) if line.get("event") == name]
+
+    async def call(self, tool="work", **arguments):
+        return await self.run(Call(CALL_TOOL, tool, arguments))
+
+
+class Person:
+    """Answers the server only when the test says so."""
+
+    def __init__(self):
+        self.questions = []
+
+    async def answer(self, server, method, params):
+        self.questions.append(asyncio.get_running_loop().create_future())
+        return await self.questions[-1]
+
+
+async def cancel(task):
+    task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled()
+
+
+def is_running(pid):
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout.strip()
+    return bool(state) and not state.startswith("Z")
