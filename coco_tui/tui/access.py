@@ -1,0 +1,76 @@
+"""Signing in to a server, and out of it."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from coco_tui.client.failures import Step
+from coco_tui.client.manager import ManagedServer
+from coco_tui.errors import CocoError
+from coco_tui.oauth_settings import OAuthSettings
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+def http_obstacle(server: ManagedServer) -> str:
+    return "" if server.spec.url else "This is for HTTP servers"
+
+
+class AccessCommands:
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        self._app = app
+        self._server = server
+
+    def obstacle_authorize(self) -> str:
+        return http_obstacle(self._server)
+
+    obstacle_forget_credentials = obstacle_copy_token = obstacle_authorize
+
+    def label_authorize(self) -> str:
+        failure = self._server.failure
+        return "Authorize" if failure and failure.step is Step.AUTHORIZATION else ""
+
+    def action_authorize(self) -> None:
+        app, server = self._app, self._server
+
+        async def authorize() -> None:
+            if (await server.reveal()).bearer_token:
+                raise CocoError("This server has a bearer token", "Clear it in the settings to use OAuth.")
+            standing = await server.account.login()
+            if server.spec.oauth is None:
+                await app.manager.save(replace(server.spec, oauth=OAuthSettings()), server)
+            app.say(f"Signed in: {standing}", "ok")
+            if not server.is_connected:
+                server.start()
+
+        app.say("Looking for the authorization server…")
+        app.spawn(authorize())
+
+    def action_forget_credentials(self) -> None:
+        app, server = self._app, self._server
+
+        async def forget() -> None:
+            await server.reveal()
+            await server.stop()
+            forgotten = [await server.account.logout()]
+            if server.spec.bearer_token:
+                await app.manager.save(replace(server.spec, bearer_token=""), server)
+                forgotten.append("the bearer token")
+            app.say(
+                f"Forgot {' and '.join(filter(None, forgotten))}" if any(forgotten) else "Nothing was stored",
+                "ok",
+            )
+
+        question = f"The tokens and the registration of {server.label} will be gone, and it disconnects."
+        app.confirm("Forget the credentials?", question, "Forget them", lambda: app.spawn(forget()))
+
+    def action_copy_token(self) -> None:
+        from coco_tui.tui.clipboard import copy
+
+        async def fetch() -> None:
+            token = (await self._server.reveal()).bearer_token or await self._server.account.access_token()
+            if not token:
+                raise CocoError("This server has no token")
+            copy(self._app, token, "the real bearer token")
+
+        self._app.spawn(fetch())

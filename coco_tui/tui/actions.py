@@ -1,0 +1,156 @@
+"""The one table of actions. Keys, the palette, the footer and the help all read it.
+
+An action belongs to whichever object near the focus has a method `action_<id>`. That object may also have
+`obstacle_<id>`, which says why the action cannot run now, and `label_<id>`, which renames it in the footer.
+"""
+
+from typing import NamedTuple
+
+
+class Action(NamedTuple):
+    id: str
+    # As Textual names them, with spaces between. A single character works only outside text fields.
+    keys: str
+    title: str
+    # Its name in the footer, if it belongs there.
+    label: str = ""
+    # Keeps it in the palette, dimmed, where nothing near the focus has it.
+    needs: str = ""
+
+
+GROUPS = {
+    "Dialogs": (
+        Action("choose", "enter", "Choose", "Choose"),
+        Action("submit", "ctrl+r", "Accept", "Accept"),
+        Action("decline", "ctrl+x", "Decline", "Decline"),
+        Action("abort", "ctrl+c", "Cancel", "Cancel"),
+        Action("copy_link", "ctrl+y", "Copy the link", "Copy link"),
+        Action("open_link", "ctrl+o", "Open the link in this machine's browser", "Open"),
+        Action("print_link", "ctrl+t", "Show the link alone, to select it with the mouse", "Plain"),
+        Action("close", "escape", "Close", "Close"),
+    ),
+    "Requests": (
+        Action("run", "ctrl+r f5 ctrl+enter", "Run", "Run", "Select something to run"),
+        Action("cancel", "ctrl+c", "Cancel the running request", "Cancel"),
+        Action("send_anyway", "ctrl+g", "Run without checking the schema", "Send anyway", "Select a tool"),
+        Action("save", "ctrl+s", "Save the settings", "Save"),
+        Action(
+            "toggle_raw", "ctrl+t", "Switch between the form and raw JSON", "Raw", "Select a tool or prompt"
+        ),
+        Action(
+            "schema", "ctrl+d i", "Show the definition and its schemas", "Schema", "Select a tool or prompt"
+        ),
+        Action("focus_response", "ctrl+o", "Focus the response", "Response"),
+        Action("run_as_task", "", "Run as a task", needs="Select a tool"),
+        Action("run_with_timeout", "", "Run with another timeout…", needs="Select something to run"),
+        Action("clear_arguments", "", "Clear the arguments", needs="Select a tool or prompt"),
+        Action("subscribe", "u", "Subscribe to the resource, or stop", "Subscribe", "Select a resource"),
+        Action("answer", "ctrl+y", "Answer what a server is asking", "Answer"),
+    ),
+    "Forms": (
+        Action("field_menu", "ctrl+f", "What this field can be: null, empty, raw JSON…", "Field"),
+        Action("complete", "ctrl+@", "Ask the server for completions", "Complete"),
+        Action("previous_option", "left", "Previous choice, or fold"),
+        Action("next_option", "right space", "Next choice, or unfold"),
+        Action("clear_option", "backspace delete", "Clear the choice"),
+    ),
+    "Servers": (
+        Action("toggle_connection", "c", "Connect or disconnect", "Connect"),
+        Action("add_server", "ctrl+n", "Add a server", "Add"),
+        Action("edit_server", "e", "Edit the server", "Edit"),
+        Action("delete_server", "d delete", "Delete the server", "Delete"),
+        Action("focus_servers", "s", "Focus the servers"),
+        Action("reconnect", "C", "Reconnect"),
+        Action("reload", "R", "Reload the lists"),
+        Action("send_raw", "", "Send raw: any method or frame"),
+        Action("authorize", "A", "Authorize: sign in with OAuth", "Authorize"),
+        Action("forget_credentials", "", "Forget credentials"),
+        Action("copy_token", "", "Copy bearer token"),
+        Action("probe", "D", "Debug the connection, step by step"),
+        Action("probe_with_login", "L", "Debug the connection, with a sign-in", "With sign-in"),
+        Action("ping", "", "Ping the server"),
+    ),
+    "Responses and trees": (
+        Action("find", "/", "Filter the list, or search", "Find"),
+        Action("next_match", "n", "Next match"),
+        Action("previous_match", "N", "Previous match"),
+        Action("copy", "y", "Copy…", "Copy"),
+        Action("response_mode", "r", "Show the response as content, JSON or wire text", "JSON"),
+        Action("unfold", "right l", "Unfold"),
+        Action("fold", "left h", "Fold, or go to the parent"),
+        Action("toggle_fold", "space", "Fold or unfold"),
+        Action("unfold_all", "*", "Unfold everything"),
+        Action("fold_all", "_", "Fold everything"),
+    ),
+    "Log": (
+        Action("toggle_log", "ctrl+l", "Open, focus or close the log", "Log"),
+        Action("follow", "f", "Follow the log, or stop", "Follow"),
+        Action("partner", "p", "Jump between a request and its reply", "Pair"),
+        Action("next_error", "x", "Jump to the next error"),
+        Action("clear_log", "X", "Clear the log"),
+    ),
+    "Screen": (
+        Action("view_1", "1", "Tools"),
+        Action("view_2", "2", "Resources"),
+        Action("view_3", "3", "Prompts"),
+        Action("view_4", "4", "History"),
+        Action("view_5", "5", "Server"),
+        Action("zoom", "z", "Zoom the pane", "Zoom"),
+        Action("wider", "> shift+right", "Move the pane's side to the right"),
+        Action("narrower", "< shift+left", "Move the pane's side to the left"),
+        Action("taller", "+ shift+up", "Make the pane taller"),
+        Action("shorter", "- shift+down", "Make the pane shorter"),
+        Action("switch_theme", "", "Switch between the dark and light themes"),
+        Action("palette", "ctrl+p", "Command palette", "Commands"),
+        Action("help", "? f1", "Help", "Help"),
+        Action("about", "", "About Coco"),
+        Action("quit", "ctrl+q", "Quit"),
+    ),
+    "Moving": (
+        Action("next", "tab", "Next field or pane"),
+        Action("previous", "shift+tab", "Previous field or pane"),
+        Action("enter", "enter", "Go in"),
+        Action("back", "escape", "Go back"),
+        Action("down", "down j", "Down"),
+        Action("up", "up k", "Up"),
+        Action("left", "left h", "Out of a list"),
+        Action("right", "right l", "Into a list's entry"),
+        Action("page_down", "pagedown", "A page down"),
+        Action("page_up", "pageup", "A page up"),
+        Action("first", "home g ctrl+home", "To the top"),
+        Action("last", "end G ctrl+end", "To the bottom"),
+    ),
+    "Typing": (
+        Action("caret_left", "left", "A character left"),
+        Action("caret_right", "right", "A character right"),
+        Action("word_left", "ctrl+left", "A word left"),
+        Action("word_right", "ctrl+right", "A word right"),
+        Action("line_start", "home ctrl+a", "Start of the line"),
+        Action("line_end", "end ctrl+e", "End of the line"),
+        Action("erase_left", "backspace", "Erase a character"),
+        Action("erase_right", "delete", "Erase the next character"),
+        Action("erase_word", "ctrl+w", "Erase a word"),
+        Action("erase_to_start", "ctrl+u", "Erase to the start of the line"),
+        Action("erase_to_end", "ctrl+k", "Erase to the end of the line"),
+        Action("new_line", "ctrl+j", "New line"),
+        Action("undo", "ctrl+z", "Undo"),
+    ),
+}
+ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
+# These only make sense as keys.
+NOT_IN_PALETTE = ("Dialogs", "Moving", "Typing")
+
+_KEY_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "ctrl+@": "ctrl+space"}
+_ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
+
+
+def spell_key(key: str, *, short: bool = False) -> str:
+    name = _KEY_NAMES.get(key, key)
+    modifiers, plus, base = name.rpartition("+")
+    name = modifiers + plus + _ARROWS.get(base, base)
+    return name.replace("ctrl+", "^") if short else name
+
+
+def key_for(action_id: str) -> str:
+    """The action's first key, for use in a sentence."""
+    return spell_key(ACTIONS[action_id].keys.split()[0])

@@ -1,0 +1,273 @@
+"""The application: routes input to whatever has the focus, and repaints after each change."""
+
+import asyncio
+import gc
+import time
+import traceback
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any
+
+from rich.text import Text
+from textual import events
+from textual.app import App
+
+from coco_tui.client.manager import ManagedServer, Manager
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, as_object
+from coco_tui.text import inert_block
+from coco_tui.tui.actions import ACTIONS
+from coco_tui.tui.arrangement import Arrangement
+from coco_tui.tui.commands import ScreenCommands
+from coco_tui.tui.desk import Desk
+from coco_tui.tui.dialogs.base import Dialog
+from coco_tui.tui.dispatch import Bound, bind, bind_key
+from coco_tui.tui.rows.base import Rows
+from coco_tui.tui.screen import MainScreen
+from coco_tui.tui.theme import DARK, THEMES
+from coco_tui.tui.widgets.painted import Painted
+from coco_tui.tui.widgets.pane import Pane
+
+_WORK_SLICE = 0.006
+_BUSY_REPAINT = 0.05
+_MESSAGE_SECONDS = 6
+
+
+class CocoApp(App[None], inherit_bindings=False):
+    """Keys are handled here, in order, so typing ahead over a slow link lands where it was meant to."""
+
+    TITLE = "Coco"
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    AUTO_FOCUS = None
+
+    def __init__(self, manager: Manager, server: ManagedServer | None = None) -> None:
+        super().__init__()
+        self.manager = manager
+        self.masker = manager.surroundings.masker
+        self.settings = manager.library.settings.all()
+        for theme in THEMES.values():
+            self.register_theme(theme)
+        self.theme = next((name for name in THEMES if name == self.settings.get("theme")), DARK.name)
+        self.dialogs: list[Dialog] = []
+        # The text and role of what stands in the footer for a moment.
+        self.message: tuple[str, str] | None = None
+        # Tracebacks of faults in Coco that it survived.
+        self.faults: list[str] = []
+        self._jobs: set[asyncio.Task[Any]] = set()
+        self._message_timer: asyncio.TimerHandle | None = None
+        self._repaint_timer: asyncio.TimerHandle | None = None
+        self._grower: asyncio.Task[None] | None = None
+        self._last_repaint = 0.0
+        self.main = MainScreen(
+            self,
+            Arrangement(as_object(self.settings.get("panes")), lambda sizes: self.remember("panes", sizes)),
+        )
+        self.commands = ScreenCommands(self)
+        self.desk = Desk(self, server)
+
+    def get_default_screen(self) -> MainScreen:
+        return self.main
+
+    def on_ready(self) -> None:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+
+    def on_unmount(self) -> None:
+        for job in self._jobs:
+            job.cancel()
+
+    @property
+    def rows(self) -> Rows:
+        """What has the keyboard."""
+        return self.dialogs[-1].panel().rows if self.dialogs else self.main.focused_rows
+
+    def targets(self) -> list[object]:
+        """Whatever may handle an action now, nearest to the focus first."""
+        rows = self.rows
+        if self.dialogs:
+            return [rows.editor, self.dialogs[-1], rows, self]
+        return [rows.editor, rows, *self.desk.targets(), self.main, self.commands, self]
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self.handle(lambda: self._press(event))
+        elif isinstance(event, events.Paste):
+            self.handle(lambda: self._paste(event.text))
+        else:
+            await super().on_event(event)
+
+    def _press(self, event: events.Key) -> None:
+        self.message = None
+        character = event.character if event.is_printable and not event.key.startswith("alt+") else None
+        if character and self.rows.is_typing:
+            self.rows.insert(character)
+        elif bound := bind_key(character if character and character != " " else event.key, self.targets()):
+            self.perform(bound)
+
+    def _paste(self, text: str) -> None:
+        if not self.rows.is_typing:
+            raise CocoError("Nothing here takes text. Move to a field first.")
+        self.rows.insert(text)
+
+    def click(self, widget: Painted, x: int, y: int, action_id: str) -> None:
+        def react() -> None:
+            if isinstance(widget, Pane):
+                if self.dialogs and widget is not self.main.box:
+                    return
+                if not self.dialogs:
+                    self.main.focus_pane(widget.id or "")
+                widget.click_row(x, y)
+            if action_id and (bound := bind(ACTIONS[action_id], self.targets())):
+                self.perform(bound)
+
+        self.handle(react)
+
+    def perform(self, bound: Bound) -> None:
+        if bound.obstacle:
+            self.say(bound.obstacle, "warning")
+        else:
+            bound.handler()
+
+    def action_quit(self) -> None:  # type: ignore[override]
+        self.exit()
+
+    def handle(self, change: Callable[[], object]) -> None:
+        """Make a change, explain it if it fails, and show the result."""
+        try:
+            change()
+        except Exception as error:
+            self._explain(error)
+        self.repaint()
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Run in the background; a failure is explained, and the end is shown."""
+
+        def finish(job: asyncio.Task[Any]) -> None:
+            self._jobs.discard(job)
+            if not job.cancelled():
+                self.handle(job.result)
+            self.repaint_soon()
+
+        job = asyncio.create_task(work)
+        self._jobs.add(job)
+        job.add_done_callback(finish)
+        return job
+
+    def _explain(self, error: Exception) -> None:
+        if isinstance(error, CocoError):
+            text = " · ".join(str(error).splitlines())
+            if len(text) + 4 <= self.size.width:
+                self.say(text, "error")
+            else:
+                self.tell("That did not work", str(error))
+        else:
+            self.faults.append(self._report(error))
+            self.tell("A fault in Coco", f"Your work is intact. Please report this:\n\n{self.faults[-1]}")
+
+    def _report(self, error: BaseException | None) -> str:
+        return inert_block(self.masker.text("".join(traceback.format_exception(error))))
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints local variables, and tokens with them.
+        self.panic(Text(self._report(self._exception)))
+
+    def say(self, text: str, role: str = "text") -> None:
+        """Put a line in the footer until the next key."""
+        self.message = text[:1].upper() + text[1:], role
+        if self._message_timer:
+            self._message_timer.cancel()
+        self._message_timer = asyncio.get_running_loop().call_later(_MESSAGE_SECONDS, self._drop_message)
+        self.repaint_soon()
+
+    def _drop_message(self) -> None:
+        self.message = None
+        self.repaint_soon()
+
+    def open(self, dialog: Dialog) -> None:
+        self.dialogs.append(dialog)
+        self.repaint_soon()
+
+    def tell(self, title: str, text: str) -> None:
+        from coco_tui.tui.dialogs.basic import Viewer
+
+        self.open(Viewer.of_text(self, title, text))
+
+    def pick(
+        self, title: str, options: Sequence[str], then: Callable[[int], object], selected: int = 0
+    ) -> None:
+        from coco_tui.tui.dialogs.basic import Picker
+
+        self.open(Picker.of_texts(self, title, options, then, selected))
+
+    def ask(self, title: str, question: str, then: Callable[[str], object], text: str = "") -> None:
+        from coco_tui.tui.dialogs.basic import Question
+
+        self.open(Question(self, title, question, then, text))
+
+    def confirm(self, title: str, question: str, verb: str, then: Callable[[], object]) -> None:
+        from coco_tui.tui.dialogs.basic import Menu, MenuItem
+
+        items = [MenuItem("n", "Cancel", lambda: None), MenuItem("y", verb, then)]
+        self.open(Menu(self, title, items, question))
+
+    def remember(self, key: str, value: Json) -> None:
+        async def store() -> None:
+            await self.manager.library.write(self.manager.library.settings.put, key, value)
+
+        self.settings[key] = value
+        self.spawn(store())
+
+    def repaint_soon(self, *, at_once: bool = False) -> None:
+        """For what happens unasked: however much of it there is, the screen follows at a calm pace."""
+        if at_once and self._repaint_timer:
+            self._repaint_timer.cancel()
+            self._repaint_timer = None
+        if self._repaint_timer is None:
+            wait = 0 if at_once else max(self._last_repaint + _BUSY_REPAINT - time.monotonic(), 0)
+            self._repaint_timer = asyncio.get_running_loop().call_later(wait, self.repaint)
+
+    def repaint(self) -> None:
+        if self._repaint_timer:
+            self._repaint_timer.cancel()
+            self._repaint_timer = None
+        if not self.is_running or not self.main.is_ready:
+            return
+        self._last_repaint = time.monotonic()
+        try:
+            with self._context():
+                self.main.draw()
+        except Exception as error:
+            self._handle_exception(error)
+        if self._grower is None or self._grower.done():
+            self._grower = asyncio.create_task(self._grow())
+
+    async def _grow(self) -> None:
+        """Let the rows on screen finish their long work, a slice at a time between keys."""
+        await asyncio.sleep(0)
+        has_grown = False
+        while self.is_running:
+            deadline = time.monotonic() + _WORK_SLICE
+            try:
+                while any([rows.grow() for rows in self.main.shown_rows]):  # noqa: C419 (each gets its turn)
+                    has_grown = True
+                    if time.monotonic() > deadline:
+                        break
+                else:
+                    break
+            except Exception as error:
+                self._explain(error)
+                break
+            self.repaint_soon()
+            await asyncio.sleep(0.001)
+        if has_grown:
+            self.repaint_soon()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the screen shows everything that has happened so far."""
+        return (
+            self.main.has_settled
+            and self._repaint_timer is None
+            and (self._grower is None or self._grower.done())
+        )

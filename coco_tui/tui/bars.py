@@ -1,0 +1,94 @@
+"""The lines at the top and the bottom of the screen."""
+
+from typing import TYPE_CHECKING
+
+from coco_tui import revisions
+from coco_tui.client.connection import State
+from coco_tui.client.manager import ManagedServer
+from coco_tui.jsonvalue import as_text
+from coco_tui.text import clip
+from coco_tui.tui.actions import ACTIONS, spell_key
+from coco_tui.tui.dispatch import bind, bind_key, usable_key
+from coco_tui.tui.lines import GAP, Line, Span, width_of
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+STATE_MARKS: dict[State, Span] = {
+    State.CONNECTED: ("● ", "ok"),
+    State.CONNECTING: ("◌ ", "warning"),
+    State.DISCONNECTED: ("○ ", "faint"),
+    State.FAILED: ("✕ ", "error"),
+}
+_MESSAGE_MARKS = {"error": "✕ ", "warning": "▲ ", "ok": "✓ "}
+_ALWAYS_IN_FOOTER = ("palette", "help")
+_LABELLED = [action for action in ACTIONS.values() if action.label]
+
+
+def tab_line(app: "CocoApp", width: int) -> Line:
+    bench = app.desk.bench
+    if bench is None:
+        return [(f" {app.desk.place.title}", "title"), (f"  {app.desk.place.subtitle}", "muted")]
+    tabs: Line = []
+    for number, view in enumerate(bench.views, 1):
+        is_chosen, action = view is bench.view, f"view_{number}"
+        tabs += [(f" {number} ", "accent" if is_chosen else "faint", action)]
+        tabs += [(view.title, "chosen" if is_chosen else "muted", action), (" " * (width >= 90), "text")]
+    return [*tabs, GAP, *_server_summary(bench.server, width - width_of(tabs) - 2), (" ", "text")]
+
+
+def _server_summary(server: ManagedServer, room: int) -> Line:
+    details = [server.state.value]
+    if server.is_connected:
+        agreement = server.live.agreement
+        version, revision = clip(as_text(agreement.server_info.get("version")), 16), agreement.revision
+        details = [
+            f"{version} · {revision} {revisions.era(revision)}",
+            f"{version} · {revision}",
+            f"· {revision}",
+        ]
+    caution = " ▲ TLS unverified" * bool(server.spec.url and not server.spec.verify_tls)
+    name = clip(server.label, max(min(room - 2 - len(caution), 32), 4))
+    detail = next((f" {each.lstrip()}" for each in details if len(name + each + caution) + 3 <= room), "")
+    return [
+        STATE_MARKS[server.state],
+        (name, "strong", "focus_servers"),
+        (detail, "muted"),
+        (caution, "warning"),
+    ]
+
+
+def footer_line(app: "CocoApp", width: int) -> Line:
+    if app.message:
+        text, role = app.message
+        return [(f" {_MESSAGE_MARKS.get(role, '')}{text}", role)]
+    return [] if app.dialogs else _keys(app, width)
+
+
+def dialog_keys(app: "CocoApp", width: int) -> Line:
+    return _keys(app, width)
+
+
+def _keys(app: "CocoApp", width: int) -> Line:
+    """The keys that work now, as many as fit. Those of the focused rows are kept longest."""
+    targets, is_typing = app.targets(), app.rows.is_typing
+    hints: dict[str, Line] = {}
+    nearness: dict[str, int] = {}
+    for action in _LABELLED:
+        key, bound = usable_key(action, is_typing), bind(action, targets)
+        if key and bound and bound.label and (taken := bind_key(key, targets)) and taken.action is action:
+            key_role, label_role = ("faint", "faint") if bound.obstacle else ("accent", "muted")
+            hints[action.id] = [
+                (f" {spell_key(key, short=True)} ", key_role, action.id),
+                (f"{bound.label} ", label_role, action.id),
+            ]
+            is_kept = action.id in (*_ALWAYS_IN_FOOTER, "run", "cancel", "close", "toggle_log")
+            nearness[action.id] = (
+                0 if is_kept else 3 if bound.obstacle else 1 if bind(action, [app.rows]) else 2
+            )
+    for action_id in sorted(reversed(hints), key=nearness.__getitem__, reverse=True):
+        if sum(map(width_of, hints.values())) > width:
+            del hints[action_id]
+    left = [span for action_id, hint in hints.items() if action_id not in _ALWAYS_IN_FOOTER for span in hint]
+    right = [span for action_id in _ALWAYS_IN_FOOTER for span in hints.get(action_id, ())]
+    return [*left, GAP, *right] if right else left

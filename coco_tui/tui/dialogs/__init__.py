@@ -1,0 +1,1 @@
+"""Boxes that take the keyboard until they are closed."""

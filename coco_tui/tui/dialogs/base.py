@@ -1,0 +1,62 @@
+"""What every dialog has: a panel, a place and a way out."""
+
+from typing import TYPE_CHECKING
+
+from textual.geometry import Region, Size
+
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import paragraph
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_BORDER_AND_MARGINS = 4
+
+
+class Dialog:
+    width = 64
+    # How many rows it wants, where that should not follow its content.
+    row_count: int | None = None
+
+    def __init__(self, app: "CocoApp") -> None:
+        self.app = app
+
+    def panel(self) -> Panel:
+        raise NotImplementedError
+
+    def region(self, screen: Size) -> Region:
+        panel = self.panel()
+        width = min(self.width, screen.width - 2 * (screen.width > 60))
+        prose = sum(len(paragraph(text, width - _BORDER_AND_MARGINS)) for text, _ in panel.heading)
+        rows = self.row_count or max(panel.rows.count, 1) + len(panel.rows.above()) + len(panel.rows.below())
+        height = max(min(2 + prose + rows, screen.height - 3), min(screen.height, 3))
+        return Region(
+            (screen.width - width) // 2,
+            max((screen.height - height) // 3, min(screen.height - height, 1)),
+            width,
+            height,
+        )
+
+    def close(self) -> None:
+        if self in self.app.dialogs:
+            # Whatever it opened goes with it.
+            del self.app.dialogs[self.app.dialogs.index(self) :]
+            self.app.desk.inbox.present()
+            self.app.repaint_soon()
+
+    def obstacle_close(self) -> str:
+        rows = self.panel().rows
+        return IRRELEVANT if isinstance(rows, Document) and rows.is_querying else ""
+
+    def action_close(self) -> None:
+        self.close()
+
+    def obstacle_copy(self) -> str:
+        return "" if isinstance(self.panel().rows, Document) else IRRELEVANT
+
+    def action_copy(self) -> None:
+        from coco_tui.tui.clipboard import open_copy_menu
+
+        open_copy_menu(self.app, self.panel().rows.copyables())

@@ -1,0 +1,207 @@
+"""The everyday dialogs: a menu, a picker, a question, a viewer and an editor."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from coco_tui.tui.dialogs.base import Dialog
+from coco_tui.tui.lines import GAP, Line, paragraph
+from coco_tui.tui.rows.base import Rows
+from coco_tui.tui.rows.buffer import TextBuffer
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.rows.editor import Editor
+from coco_tui.tui.rows.entries import EntryList, ranked
+from coco_tui.tui.tree.branch import Branch, Node
+from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class MenuItem(NamedTuple):
+    key: str
+    title: str
+    run: Callable[[], object]
+    # Why it cannot be chosen now.
+    obstacle: str = ""
+
+
+class _Choosing(Dialog):
+    rows: "_MenuRows | _PickerRows"
+
+    def action_choose(self) -> None:
+        if item := self.rows.selected:
+            self.choose(item)
+
+    def choose(self, item: MenuItem) -> None:
+        if item.obstacle:
+            self.app.say(item.obstacle, "warning")
+        else:
+            # It runs first in line, before any dialog that was waiting.
+            self.app.dialogs.remove(self)
+            item.run()
+            self.app.desk.inbox.present()
+
+
+class _MenuRows(Rows):
+    is_typing = True
+
+    def __init__(self, items: Sequence[MenuItem], choose: Callable[[MenuItem], None]) -> None:
+        super().__init__()
+        self._items = items
+        self._choose = choose
+
+    @property
+    def count(self) -> int:
+        return len(self._items)
+
+    @property
+    def selected(self) -> MenuItem:
+        return self._items[self.cursor]
+
+    def line(self, row: int) -> Line:
+        item = self._items[row]
+        key_role, role = ("faint", "faint") if item.obstacle else ("accent", "text")
+        return [(f"{item.key:1}  ", key_role), (item.title, role), GAP, (item.obstacle, "faint")]
+
+    def insert(self, text: str) -> None:
+        if item := next((item for item in self._items if item.key == text), None):
+            self._choose(item)
+        elif text in ("j", "k"):
+            self.move_to(self.cursor + (1 if text == "j" else -1))
+
+    def click(self, row: int, x: int) -> None:
+        self._choose(self._items[row])
+
+
+class Menu(_Choosing):
+    """Each item has a letter of its own."""
+
+    width = 58
+
+    def __init__(self, app: "CocoApp", title: str, items: Sequence[MenuItem], question: str = "") -> None:
+        super().__init__(app)
+        self.rows = _MenuRows(items, self.choose)
+        self._panel = Panel(title, self.rows, heading=[(question, "text")] if question else ())
+
+    def panel(self) -> Panel:
+        return self._panel
+
+
+class _PickerRows(EntryList[MenuItem]):
+    empty_text = "Nothing matches."
+
+    def __init__(self, items: Sequence[MenuItem], choose: Callable[[MenuItem], None]) -> None:
+        super().__init__(
+            lambda query: ranked(items, query, lambda item: (item.title, item.key)), self._draw_item
+        )
+        self._choose = choose
+        self.is_querying = True
+        self.reload()
+
+    @staticmethod
+    def _draw_item(item: MenuItem) -> Line:
+        note = (f" {item.obstacle}", "faint") if item.obstacle else (f" {item.key}", "accent")
+        return [(item.title, "faint" if item.obstacle else "text"), GAP, note]
+
+    def click(self, row: int, x: int) -> None:
+        self._choose(self.entries[row])
+
+
+class Picker(_Choosing):
+    """Typing narrows the list. An item's `key` is only shown."""
+
+    def __init__(self, app: "CocoApp", title: str, items: Sequence[MenuItem], width: int = 64) -> None:
+        super().__init__(app)
+        self.width = width
+        self.row_count = min(len(items), 16) + 1
+        self.rows = _PickerRows(items, self.choose)
+        self._panel = Panel(title, self.rows)
+
+    @classmethod
+    def of_texts(
+        cls, app: "CocoApp", title: str, texts: Sequence[str], then: Callable[[int], object], selected: int
+    ) -> "Picker":
+        picker = cls(
+            app, title, [MenuItem("", text, partial(then, index)) for index, text in enumerate(texts)]
+        )
+        picker.rows.move_to(selected)
+        return picker
+
+    def panel(self) -> Panel:
+        return self._panel
+
+
+class LineInput(Rows):
+    count = 1
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.buffer = TextBuffer(text)
+
+    @property
+    def editor(self) -> TextBuffer:
+        return self.buffer
+
+    def line(self, row: int) -> Line:
+        return self.buffer.line(self.width)
+
+
+class Question(Dialog):
+    def __init__(
+        self, app: "CocoApp", title: str, question: str, then: Callable[[str], object], text: str
+    ) -> None:
+        super().__init__(app)
+        self._input = LineInput(text)
+        self._panel = Panel(title, self._input, heading=[(question, "muted")])
+        self._then = then
+
+    def panel(self) -> Panel:
+        return self._panel
+
+    def label_choose(self) -> str:
+        return "OK"
+
+    def action_choose(self) -> None:
+        # If the answer is refused, the dialog stays, with what was typed.
+        self._then(self._input.buffer.text)
+        self.app.dialogs.remove(self)
+        self.app.desk.inbox.present()
+
+
+class Viewer(Dialog):
+    def __init__(self, app: "CocoApp", title: str, root: Branch, width: int = 100, rows: int = 40) -> None:
+        super().__init__(app)
+        self.width, self.row_count = width, rows
+        self._panel = Panel(title, Document(root))
+
+    @classmethod
+    def of_text(cls, app: "CocoApp", title: str, text: str) -> "Viewer":
+        rows = len(paragraph(text, min(app.size.width, 78) - 6, most=40))
+        return cls(app, title, TextBranch(text, node=Node(text)), 76, rows)
+
+    def panel(self) -> Panel:
+        return self._panel
+
+
+class TextEditor(Dialog):
+    """Closing it keeps the text."""
+
+    width, row_count = 100, 20
+
+    def __init__(self, app: "CocoApp", title: str, editor: Editor, on_change: Callable[[str], None]) -> None:
+        super().__init__(app)
+        self._editor = editor
+        self._panel = Panel(title, editor)
+        self._on_change = on_change
+
+    def panel(self) -> Panel:
+        return self._panel
+
+    def label_close(self) -> str:
+        return "Done"
+
+    def close(self) -> None:
+        self._on_change(self._editor.buffer.text)
+        super().close()

@@ -1,0 +1,56 @@
+"""Everything that a field can be, beyond what can be typed into it."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from coco_tui.schema.form import Field, Kind
+from coco_tui.tui.dialogs.basic import Menu, MenuItem, TextEditor
+from coco_tui.tui.rows.editor import Editor
+from coco_tui.tui.rows.form import FormRows
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+def open_field_menu(app: "CocoApp", rows: FormRows, field: Field) -> None:
+    form = rows.form
+
+    def item(key: str, title: str, change: Callable[[Field], object], obstacle: str = "") -> MenuItem:
+        return MenuItem(key, title, lambda: rows.edit(lambda: change(field)), obstacle)
+
+    def edit_in_lines(_: Field) -> None:
+        def keep(text: str) -> None:
+            if text != field.text:
+                rows.edit(lambda: form.set_text(field, text))
+
+        app.open(TextEditor(app, field.label, Editor(field.text, is_json=field.kind is Kind.JSON), keep))
+
+    def rename(_: Field) -> None:
+        app.ask(
+            "Rename", "The entry's key:", lambda key: rows.edit(lambda: form.rename(field, key)), field.label
+        )
+
+    can_be_empty = field.kind not in (Kind.NUMBER, Kind.CHOICE)
+    items = [
+        item("u", "Unset: do not send it", form.unset),
+        item("n", "Null" if field.nullable else "Null, though the schema forbids it", form.set_null),
+        item("e", 'Empty: "", [] or {}', form.set_empty, "" if can_be_empty else "it has no empty value"),
+        item(
+            "d",
+            "Send the default",
+            form.use_default,
+            "" if "default" in field.shape.keywords else "it has none",
+        ),
+        item("r", "Back to its own control" if field.raw else "Edit as raw JSON", form.toggle_raw),
+        item(
+            "m",
+            "Edit in several lines",
+            edit_in_lines,
+            "" if field.kind in (Kind.TEXT, Kind.JSON) else "not text",
+        ),
+    ]
+    if field.renamable:
+        items.append(item("K", "Change the key", rename))
+    if holder := next((each for each in (field, *field.ancestors()) if each.removable), None):
+        items.append(item("x", f"Remove {holder.label}", lambda _: form.remove(holder)))
+    app.open(Menu(app, field.label, items))

@@ -1,0 +1,60 @@
+"""Ways to get a link to a browser, which is usually on another machine."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from textual.app import SuspendNotSupported
+
+from coco_tui.errors import CocoError
+from coco_tui.server_spec import is_url
+from coco_tui.text import inert
+from coco_tui.tui.clipboard import copy
+from coco_tui.tui.dispatch import IRRELEVANT
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class LinkActions:
+    app: "CocoApp"
+    link: str
+
+    @property
+    def host(self) -> str:
+        """In ASCII, so that a look-alike letter cannot pass for another."""
+        try:
+            return (urlsplit(self.link).hostname or "").encode("idna").decode() if is_url(self.link) else ""
+        except ValueError:
+            return ""
+
+    def obstacle_copy_link(self) -> str:
+        return "" if self.host else "This is not an http or https link, so Coco will not pass it on"
+
+    obstacle_print_link = obstacle_copy_link
+
+    def action_copy_link(self) -> None:
+        copy(self.app, self.link, "the link")
+
+    def obstacle_open_link(self) -> str:
+        is_local_mac = sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ
+        has_browser = is_local_mac or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+        return self.obstacle_copy_link() if has_browser else IRRELEVANT
+
+    def action_open_link(self) -> None:
+        # In a process of its own, so that whatever the browser prints stays off the screen.
+        command = [sys.executable, "-P", "-m", "webbrowser", self.link]
+        quiet = subprocess.DEVNULL
+        browser = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+        asyncio.get_running_loop().call_later(5, browser.poll)
+
+    def action_print_link(self) -> None:
+        try:
+            with self.app.suspend():
+                print(f"\n{inert(self.link)}\n\nPress Enter to return to Coco.", flush=True)
+                sys.stdin.readline()
+        except SuspendNotSupported:
+            raise CocoError("This terminal cannot leave the full screen") from None

@@ -1,0 +1,32 @@
+"""Every action and every server, by name."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE, spell_key
+from coco_tui.tui.dialogs.basic import MenuItem, Picker
+from coco_tui.tui.dispatch import bind
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_ONLY_KEYS = ("palette", "previous_option", "next_option", "clear_option", "fold", "unfold", "toggle_fold")
+
+
+def open_palette(app: "CocoApp") -> None:
+    desk = app.desk
+    targets = [*app.targets(), desk.server_commands]
+    items = []
+    for group, actions in GROUPS.items():
+        for action in actions if group not in NOT_IN_PALETTE else ():
+            key = spell_key(action.keys.partition(" ")[0])
+            if action.id in _ONLY_KEYS:
+                continue
+            if bound := bind(action, targets):
+                items.append(MenuItem(key, action.title, bound.handler, bound.obstacle))
+            elif action.needs:
+                items.append(MenuItem(key, action.title, lambda: None, action.needs))
+    items += [
+        MenuItem("", f"Go to {server.label}", partial(desk.go_to, server)) for server in app.manager.servers
+    ]
+    app.open(Picker(app, "Commands", sorted(items, key=lambda item: bool(item.obstacle)), 76))

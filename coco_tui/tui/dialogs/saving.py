@@ -1,0 +1,31 @@
+"""Asks where a file should go, and never overwrites one unasked."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coco_tui import files
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+def offer_file(app: "CocoApp", name: str, content: Callable[[], Iterable[bytes]], reason: str = "") -> None:
+    """`content` is called in a thread, once a place is chosen."""
+
+    async def write(path: Path) -> None:
+        await asyncio.to_thread(lambda: files.write_atomically(path, content()))
+        app.say(f"Saved {path}", "ok")
+
+    def choose(answer: str) -> None:
+        path = Path(os.path.abspath(os.path.expanduser(answer.strip() or name)))
+        if os.path.isdir(path):
+            path /= name
+        if os.path.lexists(path):
+            app.confirm("Replace the file?", f"{path} exists.", "Replace it", lambda: app.spawn(write(path)))
+        else:
+            app.spawn(write(path))
+
+    app.ask("Save to a file", f"{reason} A relative path starts at {os.getcwd()}.".lstrip(), choose, name)

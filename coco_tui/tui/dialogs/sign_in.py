@@ -1,0 +1,51 @@
+"""Shows where to sign in, and takes the address that the browser ends on."""
+
+from typing import TYPE_CHECKING
+
+from coco_tui.errors import CocoError
+from coco_tui.tui.dialogs.asked import Asked
+from coco_tui.tui.dialogs.basic import LineInput
+from coco_tui.tui.dialogs.link import LinkActions
+from coco_tui.tui.lines import Line, paragraph
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class _Instructions(LineInput):
+    def __init__(self, url: str, redirect_uri: str, problem: str) -> None:
+        super().__init__()
+        self._paragraphs = (
+            ("1. Open this link in any browser, and sign in.", "text"),
+            (url, "key"),
+            (f"2. The browser goes on to {redirect_uri}. If that page loads, you are done.", "text"),
+            ("   If it does not, paste its address here.", "text"),
+            (problem and f"✕ {problem}", "error"),
+        )
+
+    def above(self) -> list[Line]:
+        return [line for text, role in self._paragraphs for line in paragraph(text, self.width, role, 8)]
+
+
+class SignInDialog(Asked, LinkActions):
+    def __init__(self, app: "CocoApp", server: str, url: str, redirect_uri: str, problem: str) -> None:
+        super().__init__(app, server)
+        self.link = url
+        self._input = _Instructions(url, redirect_uri, problem)
+        self._input.width = min(self.width, app.size.width - 2) - 4
+
+    def panel(self) -> Panel:
+        return Panel(f"Sign in to {self.server}", self._input, corner=self.queue_note)
+
+    def label_choose(self) -> str:
+        return "Finish"
+
+    def obstacle_choose(self) -> str:
+        return "" if self._input.buffer.text.strip() else "Paste the browser's address first"
+
+    def action_choose(self) -> None:
+        self.reply(self._input.buffer.text.strip())
+
+    def action_abort(self) -> None:
+        self.reply(CocoError("the sign-in was cancelled"))

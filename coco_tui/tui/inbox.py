@@ -1,0 +1,72 @@
+"""The queue of what servers are asking the user, across all servers."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from coco_tui.client.responder import SAMPLING
+from coco_tui.jsonvalue import JsonObject
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import Line
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+    from coco_tui.tui.dialogs.asked import Asked
+
+
+class Inbox:
+    def __init__(self, app: "CocoApp") -> None:
+        self._app = app
+        self.waiting: list[Asked] = []
+        # The user put the first one aside, to look at something else.
+        self.is_postponed = False
+
+    async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
+        from coco_tui.tui.dialogs import asked
+
+        if method == SAMPLING:
+            kind: type[asked.ServerRequest] = asked.SamplingDialog
+        else:
+            kind = asked.UrlDialog if params.get("mode") == "url" else asked.FormDialog
+        result: JsonObject = await self._wait_for(kind(self._app, self._label(server), params))
+        return result
+
+    async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
+        from coco_tui.tui.dialogs.sign_in import SignInDialog
+
+        return str(
+            await self._wait_for(SignInDialog(self._app, self._label(server), url, redirect_uri, problem))
+        )
+
+    def _label(self, name: str) -> str:
+        return next((server.label for server in self._app.manager.servers if server.name == name), name)
+
+    async def _wait_for(self, dialog: "Asked") -> Any:
+        self.waiting.append(dialog)
+        self.present()
+        try:
+            return await asyncio.shield(dialog.answer)
+        finally:
+            self.waiting.remove(dialog)
+            self.is_postponed = self.is_postponed and bool(self.waiting)
+            dialog.close()
+            self._app.repaint_soon()
+
+    def present(self) -> None:
+        unanswered = next((dialog for dialog in self.waiting if not dialog.answer.done()), None)
+        if unanswered and not self._app.dialogs and not self.is_postponed:
+            self._app.open(unanswered)
+
+    def banner(self) -> Line | None:
+        if not (self.waiting and self.is_postponed):
+            return None
+        others = f", and {len(self.waiting) - 1} more wait" * (len(self.waiting) > 1)
+        text = f" ▲ {self.waiting[0].server} is waiting for your answer{others}. "
+        return [(text, "warning", "answer"), (f"{key_for('answer')} opens it", "muted", "answer")]
+
+    def obstacle_answer(self) -> str:
+        return "" if self.waiting else IRRELEVANT
+
+    def action_answer(self) -> None:
+        self.is_postponed = False
+        self.present()

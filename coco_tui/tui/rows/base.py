@@ -1,0 +1,110 @@
+"""Rows with a cursor."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from coco_tui.tui.lines import Line
+from coco_tui.tui.rows.buffer import TextBuffer
+
+if TYPE_CHECKING:
+    from coco_tui.tui.copying import Copyable
+
+
+class Rows:
+    """A pane asks only for the lines in view, so nothing here may cost more for a higher `count`."""
+
+    # Whether the cursor's row stays marked while the focus is elsewhere, as a list's selection does.
+    keeps_selection = False
+    # Shown where there are no rows: what to do next.
+    empty_text = ""
+
+    def __init__(self) -> None:
+        self.cursor = 0
+        self.top = 0
+        self.width = 80
+        self.height = 10
+        self.is_focused = False
+        self.theme = ""
+        self.on_move: Callable[[], None] = lambda: None
+
+    @property
+    def count(self) -> int:
+        return 0
+
+    def line(self, row: int) -> Line:
+        raise NotImplementedError
+
+    def above(self) -> list[Line]:
+        """Lines that stay in place over the rows."""
+        return []
+
+    def below(self) -> list[Line]:
+        return []
+
+    @property
+    def editor(self) -> TextBuffer | None:
+        """Where typed characters go."""
+        return None
+
+    @property
+    def is_typing(self) -> bool:
+        return self.editor is not None
+
+    def insert(self, text: str) -> None:
+        if self.editor:
+            self.editor.insert(text)
+
+    def grow(self) -> bool:
+        """Do a few milliseconds of any unfinished work. True if there was some."""
+        return False
+
+    def copyables(self) -> "list[Copyable]":
+        return []
+
+    def click(self, row: int, x: int) -> None:
+        self.move_to(row)
+
+    def fit(self, height: int) -> None:
+        """Take the pane's height, and bring the cursor into view."""
+        self.height, count = max(height, 1), self.count
+        self.cursor = max(min(self.cursor, count - 1), 0)
+        if not self.top <= self.cursor < self.top + self.height:
+            # A jump of half a page repaints far less often than a row at a time.
+            self.top = self.cursor - self.height // 2
+        self.top = max(min(self.top, count - self.height), 0)
+
+    def move_to(self, row: int) -> None:
+        self.cursor = max(min(row, self.count - 1), 0)
+        self.on_move()
+
+    def scroll(self, rows: int) -> None:
+        self.top = max(min(self.top + rows, self.count - self.height), 0)
+        self.move_to(min(max(self.cursor, self.top), self.top + self.height - 1))
+
+    def action_down(self) -> None:
+        self.move_to(self.cursor + 1)
+
+    def action_up(self) -> None:
+        self.move_to(self.cursor - 1)
+
+    def action_page_down(self) -> None:
+        self.top += self.height
+        self.move_to(self.cursor + self.height)
+
+    def action_page_up(self) -> None:
+        self.top = max(self.top - self.height, 0)
+        self.move_to(self.cursor - self.height)
+
+    def action_first(self) -> None:
+        self.move_to(0)
+
+    def action_last(self) -> None:
+        self.move_to(self.count - 1)
+
+
+class Notice(Rows):
+    """No rows: only a few words."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.empty_text = text

@@ -1,0 +1,126 @@
+"""Text with a caret. Textual's own inputs pass escape sequences through, and slow down on long text."""
+
+import re
+from collections import deque
+from collections.abc import Callable
+
+from rich.cells import cell_len
+
+from coco_tui.text import inert
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import Line, Role
+
+_UNDO_STEPS = 50
+_LONGEST_WORD = 200
+_WORD_BEFORE = re.compile(r"(?:\w+|[^\w\s]+)?\s*\Z")
+_WORD_AFTER = re.compile(r"\s*(?:\w+|[^\w\s]+)?")
+
+
+class TextBuffer:
+    def __init__(
+        self, text: str = "", on_change: Callable[[str], None] = lambda _: None, *, multiline: bool = False
+    ) -> None:
+        self.text = text
+        self.caret = len(text)
+        self._on_change = on_change
+        self._multiline = multiline
+        self._history: deque[tuple[str, int]] = deque(maxlen=_UNDO_STEPS)
+        # Where the last typed character ended, so that a word is undone as one.
+        self._typed_to = -1
+
+    def insert(self, text: str) -> None:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if not self._multiline and "\n" in text:
+            text = text.strip("\n").replace("\n", " ")
+        continues_word = self._typed_to == self.caret and len(text) == 1 and text.isalnum()
+        self._splice(self.caret, self.caret, text, remember=not continues_word)
+        self._typed_to = self.caret
+
+    def replace(self, text: str) -> None:
+        self._splice(0, len(self.text), text)
+
+    def _splice(self, start: int, stop: int, text: str = "", remember: bool = True) -> None:
+        if remember and (text or start < stop):
+            self._history.append((self.text, self.caret))
+        self.text = self.text[:start] + text + self.text[stop:]
+        self.caret, self._typed_to = start + len(text), -1
+        self._on_change(self.text)
+
+    @property
+    def line_start(self) -> int:
+        return self.text.rfind("\n", 0, self.caret) + 1
+
+    @property
+    def line_end(self) -> int:
+        end = self.text.find("\n", self.caret)
+        return len(self.text) if end < 0 else end
+
+    def _word_start(self) -> int:
+        match = _WORD_BEFORE.search(self.text, max(self.caret - _LONGEST_WORD, 0), self.caret)
+        return match.start() if match else self.caret
+
+    def line(self, width: int, role: Role = "text", *, hidden: bool = False) -> Line:
+        text = "•" * len(self.text) if hidden else self.text
+        return with_caret(text, self.caret, width, role)
+
+    def action_caret_left(self) -> None:
+        self.caret = max(self.caret - 1, 0)
+
+    def action_caret_right(self) -> None:
+        self.caret = min(self.caret + 1, len(self.text))
+
+    def action_word_left(self) -> None:
+        self.caret = self._word_start()
+
+    def action_word_right(self) -> None:
+        if match := _WORD_AFTER.match(self.text, self.caret):
+            self.caret = match.end()
+
+    def action_line_start(self) -> None:
+        self.caret = self.line_start
+
+    def action_line_end(self) -> None:
+        self.caret = self.line_end
+
+    def action_erase_left(self) -> None:
+        self._splice(max(self.caret - 1, 0), self.caret)
+
+    def action_erase_right(self) -> None:
+        self._splice(self.caret, self.caret + 1)
+
+    def action_erase_word(self) -> None:
+        self._splice(self._word_start(), self.caret)
+
+    def action_erase_to_start(self) -> None:
+        self._splice(self.line_start, self.caret)
+
+    def action_erase_to_end(self) -> None:
+        self._splice(self.caret, self.line_end)
+
+    def obstacle_new_line(self) -> str:
+        return "" if self._multiline else IRRELEVANT
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
+
+    def action_undo(self) -> None:
+        if self._history:
+            (self.text, self.caret), self._typed_to = self._history.pop(), -1
+            self._on_change(self.text)
+
+
+def on_one_line(text: str) -> str:
+    return inert(text.replace("\n", "↵"))
+
+
+def with_caret(text: str, caret: int, width: int, role: Role) -> Line:
+    """The part of the text around the caret that fits in `width` cells."""
+    room = max(width - 3, 1)
+    before = on_one_line(text[max(caret - room - 1, 0) : caret])
+    if cell_len(before) > room:
+        while cell_len(before) >= room and before:
+            before = before[1:]
+        before = "…" + before
+    under = on_one_line(text[caret : caret + 1])
+    after = on_one_line(text[caret + 1 : caret + 1 + width])
+    return [(before, role), (under if cell_len(under) else " " + under, "caret"), (after, role)]

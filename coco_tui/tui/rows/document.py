@@ -1,0 +1,244 @@
+"""A tree of branches with a cursor: folding, searching and copying."""
+
+import re
+from collections.abc import Iterator
+
+from coco_tui.tui.copying import Copyable, node_copyables
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import Line, highlight
+from coco_tui.tui.rows.finding import Findable
+from coco_tui.tui.tree.branch import Address, Branch, Canvas, Node
+from coco_tui.tui.tree.text import TextBranch
+
+_MOST_MATCHES = 10_000
+_CACHED_LINES = 1000
+
+
+class Document(Findable):
+    def __init__(self, root: Branch) -> None:
+        super().__init__()
+        self.pattern: re.Pattern[str] | None = None
+        self._matches: list[Address] = []
+        self._match = 0
+        # Unfinished work by name, so that new work of a kind replaces the old.
+        self._jobs: dict[str, Iterator[None]] = {}
+        self.plant(root)
+
+    def plant(self, root: Branch) -> None:
+        self.root = root
+        root.canvas = self._canvas = Canvas()
+        self._is_started = False
+        self._jobs.clear()
+        self._lines: dict[int, Line] = {}
+        self._lines_version = -1
+        # After `end`, the cursor stays last while more rows are made.
+        self.sticks_to_end = False
+
+    def fit(self, height: int) -> None:
+        canvas = self._canvas
+        is_reshaped = (canvas.width, canvas.theme) != (self.width, self.theme) or abs(
+            canvas.height - height
+        ) > 2
+        if is_reshaped or not self._is_started:
+            canvas.width, canvas.height, canvas.theme = self.width, height, self.theme
+            self._reflow()
+        if self.sticks_to_end:
+            self.cursor, self.top = self.count - 1, self.count - height
+        super().fit(height)
+
+    def _reflow(self) -> None:
+        if not self._is_started:
+            self._is_started = True
+            self.root.start()
+            self.root.unfold_first_values()
+            return
+        for branch in self._canvas.flowing:
+            branch.start()
+        self.root.changed()
+        if self.pattern and self._canvas.flowing:
+            self._search(jump=False)
+
+    @property
+    def count(self) -> int:
+        return self.root.size if self._is_started else 0
+
+    def line(self, row: int) -> Line:
+        if self._lines_version != self._canvas.version or len(self._lines) > _CACHED_LINES:
+            self._lines, self._lines_version = {}, self._canvas.version
+        if row not in self._lines:
+            branch, index = self.root.locate(row)
+            self._lines[row] = highlight([(" " * branch.indent, "text"), *branch.line(index)], self.pattern)
+        return self._lines[row]
+
+    def below(self) -> list[Line]:
+        if not (self.is_querying or self.query.text):
+            return []
+        if self._matches:
+            more = "+" if "search" in self._jobs or len(self._matches) == _MOST_MATCHES else ""
+            note: Line = [(f"{self._match + 1:,} of {len(self._matches):,}{more}", "muted")]
+        else:
+            note = [("searching…", "muted") if "search" in self._jobs else ("no match", "warning")]
+        return [self.query_line("search", note if self.query.text else None)]
+
+    def grow(self) -> bool:
+        for branch, steps in self._canvas.growing.items():
+            if next(steps, True):
+                del self._canvas.growing[branch]
+            branch.changed()
+            return True
+        for name, steps in self._jobs.items():
+            if next(steps, True):
+                del self._jobs[name]
+            return True
+        return False
+
+    def begin(self, name: str, work: Iterator[None]) -> None:
+        self._jobs[name] = work
+
+    def move_to(self, row: int) -> None:
+        self.sticks_to_end = False
+        super().move_to(row)
+
+    def action_last(self) -> None:
+        super().action_last()
+        self.sticks_to_end = True
+
+    @property
+    def node(self) -> Node | None:
+        if not self.count:
+            return None
+        branch, index = self.root.locate(self.cursor)
+        return branch.node(index)
+
+    def copyables(self) -> list[Copyable]:
+        return node_copyables(node) if (node := self.node) else []
+
+    def click(self, row: int, x: int) -> None:
+        self.move_to(row)
+        self.action_toggle_fold()
+
+    def obstacle_enter(self) -> str:
+        return ""
+
+    def action_enter(self) -> None:
+        if self.is_querying:
+            super().action_enter()
+        else:
+            self.action_toggle_fold()
+
+    def action_toggle_fold(self) -> None:
+        if self.count:
+            branch, index = self.root.locate(self.cursor)
+            if index in branch.unfolded:
+                branch.fold(index)
+            else:
+                self._unfold(branch, index)
+
+    def action_unfold(self) -> None:
+        if self.count:
+            branch, index = self.root.locate(self.cursor)
+            if index in branch.unfolded:
+                self.action_down()
+            else:
+                self._unfold(branch, index)
+
+    def _unfold(self, branch: Branch, index: int) -> None:
+        if child := branch.unfold(index):
+            self.sticks_to_end = False
+            if branch is self.root:
+                child.unfold_first_values()
+            # Show as much of it as fits under its own row.
+            self.top = max(self.top, min(self.cursor, self.cursor + child.size + 1 - self.height))
+
+    def action_fold(self) -> None:
+        if not self.count:
+            return
+        branch, index = self.root.locate(self.cursor)
+        if index in branch.unfolded:
+            branch.fold(index)
+        elif branch.parent:
+            self.move_to(branch.parent.row_of(branch.index))
+
+    def action_unfold_all(self) -> None:
+        self.begin("unfold", self._unfold_beneath(self.root, range(self.root.entry_count)))
+
+    def _unfold_beneath(self, top: Branch, indexes: range) -> Iterator[None]:
+        waiting = [(top, iter(indexes))]
+        while waiting:
+            branch, remaining = waiting[-1]
+            for index in remaining:
+                if branch.holds_structure(index) and (child := branch.unfold(index)):
+                    waiting.append((child, iter(range(child.entry_count))))
+                    break
+            else:
+                waiting.pop()
+            yield
+
+    def action_fold_all(self) -> None:
+        self._jobs.pop("unfold", None)
+        index = self.top_index if self.count else 0
+        for unfolded in list(self.root.unfolded):
+            self.root.fold(unfolded)
+        self.move_to(index)
+
+    @property
+    def top_index(self) -> int:
+        """The root's entry that the cursor is at or beneath."""
+        branch, index = self.root.locate(self.cursor)
+        while branch.parent:
+            branch, index = branch.parent, branch.index
+        return index
+
+    def on_query(self, text: str) -> None:
+        self.pattern = re.compile(re.escape(text), re.IGNORECASE) if text else None
+        self._search(jump=True)
+
+    def _search(self, jump: bool) -> None:
+        self._matches, self._match = [], 0
+        self._canvas.version += 1
+        self._jobs.pop("search", None)
+        if self.pattern:
+            self.begin("search", self._collect(self.pattern, jump))
+
+    def _collect(self, pattern: re.Pattern[str], jump: bool) -> Iterator[None]:
+        for address in self.root.matches(pattern):
+            if address:
+                self._matches.append(address)
+                if jump and len(self._matches) == 1:
+                    self._show_match(0)
+                if len(self._matches) == _MOST_MATCHES:
+                    return
+            yield
+
+    def _show_match(self, number: int) -> None:
+        self._match = number % len(self._matches)
+        *steps, index = self._matches[self._match]
+        branch = self.root
+        for step in steps:
+            branch = branch.unfold(step) or branch
+        self.move_to(branch.row_of(index))
+        shown = "".join(span[0] for span in branch.line(index))[: branch.width]
+        if (
+            self.pattern
+            and not self.pattern.search(shown)
+            and isinstance(text := branch.unfold(index), TextBranch)
+        ):
+            self.begin("reveal", self._reveal_in(text, self.pattern))
+
+    def _reveal_in(self, text: Branch, pattern: re.Pattern[str]) -> Iterator[None]:
+        for address in text.matches(pattern):
+            if address:
+                self.move_to(text.row_of(address[0]))
+                return
+            yield
+
+    def obstacle_next_match(self) -> str:
+        return "" if self._matches else IRRELEVANT
+
+    obstacle_previous_match = obstacle_next_match
+
+    def action_next_match(self) -> None:
+        self._show_match(self._match + 1)
+
+    def action_previous_match(self) -> None:
+        self._show_match(self._match - 1)

@@ -1,0 +1,80 @@
+"""A list with one selected entry and an inline filter."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+from coco_tui.tui.lines import Line
+from coco_tui.tui.rows.finding import Findable
+
+T = TypeVar("T")
+
+
+class EntryList(Findable, Generic[T]):
+    """`source` gives the entries for a filter's text. The selection follows an entry's `identity`."""
+
+    keeps_selection = True
+    always_shows_filter = True
+
+    def __init__(
+        self,
+        source: Callable[[str], Sequence[T]],
+        draw: Callable[[T], Line],
+        identity: Callable[[T], Hashable] = id,
+    ) -> None:
+        super().__init__()
+        self._source = source
+        self._draw = draw
+        self._identity = identity
+        self.entries: Sequence[T] = ()
+
+    @property
+    def count(self) -> int:
+        return len(self.entries)
+
+    @property
+    def selected(self) -> T | None:
+        return self.entries[self.cursor] if self.cursor < self.count else None
+
+    def line(self, row: int) -> Line:
+        return self._draw(self.entries[row])
+
+    def above(self) -> list[Line]:
+        is_shown = self.is_querying or self.query.text or (self.always_shows_filter and self.count)
+        return [self.query_line("filter")] if is_shown else []
+
+    def reload(self) -> None:
+        selected = self.selected
+        self.entries = self._source(self.query.text)
+        if selected is None or not self.select(self._identity(selected)):
+            self.move_to(self.cursor)
+
+    def select(self, identity: Hashable) -> bool:
+        row = next((row for row, entry in enumerate(self.entries) if self._identity(entry) == identity), None)
+        if row is not None:
+            self.move_to(row)
+        return row is not None
+
+    def on_query(self, text: str) -> None:
+        if text:
+            self.entries = self._source(text)
+            self.move_to(0)
+        else:
+            self.reload()
+
+
+def ranked(entries: Sequence[T], query: str, texts: Callable[[T], tuple[str, str]]) -> Sequence[T]:
+    """Those that hold every word. `texts` gives a name and the rest; matches in the name come first."""
+    query = query.strip().lower()
+    words = query.split()
+    if not words:
+        return entries
+    ranks: tuple[list[T], ...] = ([], [], [], [])
+    for entry in entries:
+        name, rest = map(str.lower, texts(entry))
+        if name.startswith(query):
+            ranks[0 if name == query else 1].append(entry)
+        elif all(word in name for word in words):
+            ranks[2].append(entry)
+        elif all(word in name or word in rest for word in words):
+            ranks[3].append(entry)
+    return [entry for rank in ranks for entry in rank]

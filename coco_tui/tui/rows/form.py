@@ -1,0 +1,213 @@
+"""A form with one line per field, edited in place."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from coco_tui.schema.field import FOLDING, TYPED
+from coco_tui.schema.form import Field, Form, Kind, State
+from coco_tui.schema.validation import Violation
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import Line, paragraph
+from coco_tui.tui.rows.base import Rows
+from coco_tui.tui.rows.buffer import TextBuffer
+from coco_tui.tui.rows.field_line import field_line, label_width
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_CHOOSING = (Kind.CHOICE, Kind.UNION)
+
+
+class FormRows(Rows):
+    empty_text = "No arguments."
+
+    def __init__(self, app: "CocoApp", form: Form) -> None:
+        super().__init__()
+        self._app = app
+        self.form = form
+        self.errors: dict[Field, str] = {}
+        self.on_edit: Callable[[], None] = lambda: None
+        self._editing: tuple[Field, TextBuffer] | None = None
+        self._typed_choice = ""
+        self._measured: tuple[list[Field], int] | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.form.rows())
+
+    @property
+    def field(self) -> Field | None:
+        rows = self.form.rows()
+        return rows[min(self.cursor, len(rows) - 1)] if rows else None
+
+    def line(self, row: int) -> Line:
+        rows = self.form.rows()
+        if self._measured is None or self._measured[0] is not rows:
+            self._measured = rows, label_width(rows)
+        is_current = self.is_focused and row == self.cursor
+        field, labels = rows[row], min(self._measured[1], self.width * 2 // 5)
+        return field_line(field, self.errors.get(field, ""), labels, self.width, is_current, self.editor)
+
+    def below(self) -> list[Line]:
+        field = self.field
+        if field is None or not (self.is_focused or field in self.errors):
+            return []
+        if field in self.errors:
+            return paragraph(f"✕ {field.label}: {self.errors[field]}", self.width, "error", 2)
+        if field.warning:
+            return paragraph(f"▲ {field.warning}", self.width, "warning", 2)
+        return paragraph(" ".join(field.description.split()), self.width, "muted", 2)
+
+    @property
+    def editor(self) -> TextBuffer | None:
+        field = self.field
+        if field is None or not (field.kind in TYPED or field.needs_key):
+            return None
+        is_stale = self._editing and field.kind in TYPED and self._editing[1].text != field.text
+        if self._editing is None or self._editing[0] is not field or is_stale:
+            is_multiline = field.kind in (Kind.TEXT, Kind.JSON)
+            buffer = TextBuffer(field.text, lambda text: self._set_text(field, text), multiline=is_multiline)
+            self._editing = field, buffer
+        return self._editing[1]
+
+    @property
+    def is_typing(self) -> bool:
+        return self.field is not None and self.field.kind not in FOLDING
+
+    def _set_text(self, field: Field, text: str) -> None:
+        self.edit(lambda: self.form.set_text(field, text))
+
+    def edit(self, change: Callable[[], object]) -> None:
+        """Make a change to the field under the cursor."""
+        field = self.field
+        change()
+        for settled in (field, *field.ancestors()) if field else ():
+            self.errors.pop(settled, None)
+        self.on_edit()
+
+    def insert(self, text: str) -> None:
+        field = self.field
+        if field and field.kind is Kind.ADD and not field.needs_key:
+            self.action_enter()
+            field = self.field
+        if field and field.kind in _CHOOSING:
+            self._choose_by_typing(field, text)
+        else:
+            super().insert(text)
+
+    def _choose_by_typing(self, field: Field, text: str) -> None:
+        names = [option.strip('"').lower() for option in field.options]
+        attempts = self._typed_choice + text.lower(), text.lower()
+        if typed := next((each for each in attempts if any(name.startswith(each) for name in names)), ""):
+            best = typed if typed in names else next(name for name in names if name.startswith(typed))
+            self._typed_choice = typed
+            self.edit(lambda: self.form.choose(field, names.index(best)))
+        elif text == " ":
+            self._step_option(1)
+
+    def move_to(self, row: int) -> None:
+        # A key that was typed but not yet entered must not vanish.
+        if self.field and self.field.needs_key and self.editor and self.editor.text:
+            self._add(self.field, self.editor.text)
+            return
+        self._typed_choice = ""
+        super().move_to(row)
+
+    def go_to(self, field: Field) -> None:
+        if field in self.form.rows():
+            self.cursor = self.form.rows().index(field)
+
+    def show_errors(self, errors: dict[Field, str]) -> None:
+        self.errors = errors
+        if first := next((field for field in self.form.rows() if field in errors), None):
+            self.go_to(first)
+
+    def show_violations(self, violations: list[Violation]) -> None:
+        places = [
+            (self.form.field_at(violation.path), violation.message) for violation in reversed(violations)
+        ]
+        self.show_errors({field: message for field, message in places if field})
+
+    def obstacle_next(self) -> str:
+        is_adding = self.field and self.field.needs_key and self.editor and self.editor.text
+        return "" if self.cursor < self.count - 1 or is_adding else IRRELEVANT
+
+    def action_next(self) -> None:
+        self.action_down()
+
+    def obstacle_previous(self) -> str:
+        return "" if self.cursor > 0 else IRRELEVANT
+
+    def action_previous(self) -> None:
+        self.action_up()
+
+    def action_enter(self) -> None:
+        field = self.field
+        if field is None:
+            return
+        if field.kind is Kind.ADD:
+            self._add(field, self.editor.text if self.editor else "")
+        elif field.kind in FOLDING:
+            self.form.set_expanded(field, not field.expanded)
+        elif field.kind in _CHOOSING:
+            self._app.pick(
+                field.label,
+                [*field.options, "(not sent)"],
+                lambda index: self.edit(
+                    lambda: self.form.choose(field, index if index < len(field.options) else None)
+                ),
+                field.selected or 0,
+            )
+        else:
+            self.action_down()
+
+    def _add(self, add_row: Field, key: str) -> None:
+        if add_row.needs_key and not key:
+            self._app.say("Type the entry's key first")
+            return
+        self._editing = None
+        self.edit(lambda: self.go_to(self.form.add(add_row, key)))
+        added = self.field
+        if added and added.kind is Kind.OBJECT and added.expanded:
+            self.cursor += 1
+
+    def _step_option(self, step: int) -> None:
+        field = self.field
+        if field and field.kind in FOLDING:
+            self.form.set_expanded(field, step > 0)
+        elif field and field.kind in _CHOOSING:
+            # The cycle passes through "not sent".
+            stops = [None, *range(len(field.options))]
+            self._typed_choice = ""
+            self.edit(
+                lambda: self.form.choose(field, stops[(stops.index(field.selected) + step) % len(stops)])
+            )
+
+    def action_next_option(self) -> None:
+        self._step_option(1)
+
+    def action_previous_option(self) -> None:
+        self._step_option(-1)
+
+    def action_clear_option(self) -> None:
+        field = self.field
+        if field and field.kind in _CHOOSING and field.state is not State.UNSET:
+            self._typed_choice = ""
+            self.edit(lambda: self.form.choose(field, None))
+
+    def obstacle_field_menu(self) -> str:
+        return (
+            IRRELEVANT if self.field is None else "Add an item first" if self.field.kind is Kind.ADD else ""
+        )
+
+    def action_field_menu(self) -> None:
+        from coco_tui.tui.dialogs.field_menu import open_field_menu
+
+        if self.field:
+            open_field_menu(self._app, self, self.field)
+
+    def click(self, row: int, x: int) -> None:
+        is_again = row == self.cursor and self.is_focused
+        self.move_to(row)
+        if self.field and self.field.kind not in TYPED and (is_again or self.field.kind not in _CHOOSING):
+            self.action_enter()

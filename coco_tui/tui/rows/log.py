@@ -1,0 +1,122 @@
+"""The log viewer: filter, follow, and jumps between records."""
+
+from collections.abc import Callable, Iterator
+
+from coco_tui.errors import CocoError
+from coco_tui.tui.copying import Copyable
+from coco_tui.tui.lines import Line
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.tree.log import LogBranch
+from coco_tui.wire.filter import OPERATORS, LogFilter
+from coco_tui.wire.index import LogIndex
+from coco_tui.wire.records import Record
+from coco_tui.wire.summary import summarize
+
+
+class LogRows(Document):
+    root: LogBranch
+
+    def __init__(self, log: LogIndex, flush: Callable[[], object] = lambda: None) -> None:
+        """`flush` makes a writer's buffered lines readable."""
+        super().__init__(LogBranch(log, is_filtered=False))
+        self.log = log
+        self.sticks_to_end = True
+        self._flush = flush
+        self._filter: LogFilter | None = None
+        self._filtered_to = 0
+        self._problem = ""
+
+    def grow(self) -> bool:
+        self._flush()
+        if self._filter and self.root.numbers is not None and self._filtered_to < len(self.log):
+            found, self._filtered_to = self._filter.select(self.log, self._filtered_to)
+            self.root.numbers.extend(found)
+            return True
+        return super().grow() or self.log.scan()
+
+    def on_query(self, text: str) -> None:
+        try:
+            self._filter, self._problem = LogFilter.parse(text) if text.strip() else None, ""
+        except CocoError as error:
+            self._problem = error.message
+            return
+        # Without the filter, the cursor stays on its record, now among its neighbours.
+        number = self.number if self._filter is None and not self.sticks_to_end else None
+        self.plant(LogBranch(self.log, is_filtered=self._filter is not None))
+        self._filtered_to = 0
+        self.cursor, self.sticks_to_end = number or 0, number is None
+        self.empty_text = "No record matches the filter." if self._filter else ""
+
+    def below(self) -> list[Line]:
+        if not (self.is_querying or self.query.text):
+            return []
+        is_busy = self._filter and self._filtered_to < len(self.log)
+        counted = f"{self.root.entry_count:,}{'+' if is_busy else ''} of {len(self.log):,}"
+        note: Line = [(self._problem, "error") if self._problem else (counted, "muted")]
+        return [
+            self.query_line("a regular expression, or " + " ".join(f"{name}:" for name in OPERATORS), note)
+        ]
+
+    @property
+    def number(self) -> int | None:
+        """Of the line that the cursor is at or beneath."""
+        return self.root.number(self.top_index) if self.count else None
+
+    @property
+    def record(self) -> Record | None:
+        return None if self.number is None else self.log.record(self.number)
+
+    def copyables(self) -> list[Copyable]:
+        record = self.record
+        if record is None or self.root.locate(self.cursor)[0] is not self.root:
+            return super().copyables()
+
+        def text(data: bytes) -> str:
+            return data.decode(errors="backslashreplace")
+
+        def shown() -> str:
+            return " ".join(part for part in summarize(record)[:-1] if part)
+
+        if not record.frame:
+            return [*super().copyables()[:2], Copyable("l", "Line", shown)]
+        return [
+            Copyable("y", "Payload", lambda: text(bytes(record.payload))),
+            Copyable("f", "Frame", lambda: text(bytes(record.frame))),
+            Copyable("l", "Line", shown),
+        ]
+
+    def label_follow(self) -> str:
+        return "Pause" if self.sticks_to_end else "Follow"
+
+    def action_follow(self) -> None:
+        self.sticks_to_end = not self.sticks_to_end
+
+    def obstacle_partner(self) -> str:
+        is_paired = self.number is not None and self.log.partner(self.number) is not None
+        return "" if is_paired else "This record is not a request or reply with its other half in the log"
+
+    def action_partner(self) -> None:
+        if self.number is not None and (partner := self.log.partner(self.number)) is not None:
+            index = self.root.index_near(partner)
+            if index == self.root.entry_count or self.root.number(index) != partner:
+                raise CocoError("The filter hides the other half")
+            self.move_to(self.root.row_of(index))
+
+    def action_next_error(self) -> None:
+        if self.count:
+            self.begin("error", self._seek_error(self.top_index))
+
+    def _seek_error(self, start: int) -> Iterator[None]:
+        count = self.root.entry_count
+        for step in range(1, count + 1):
+            index = (start + step) % count
+            if summarize(self.log.record(self.root.number(index)), None, 0).is_error:
+                self.move_to(self.root.row_of(index))
+                return
+            yield
+        raise CocoError("The log holds no error")
+
+    def action_unfold_all(self) -> None:
+        if self.count:
+            index = self.top_index
+            self.begin("unfold", self._unfold_beneath(self.root, range(index, index + 1)))

@@ -1,0 +1,200 @@
+"""The one screen: places the panes, fills them from the desk, and moves the focus between them."""
+
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
+from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.screen import Screen
+from textual.widget import Widget
+
+from coco_tui.tui.arrangement import FOLDING_WIDTH, Arrangement
+from coco_tui.tui.bars import dialog_keys, footer_line, tab_line
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.rows.base import Rows
+from coco_tui.tui.widgets.painted import Painted, Stripe
+from coco_tui.tui.widgets.pane import Box, Pane, Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+PANES = ("servers", "list", "request", "response", "log")
+_SETTLING_SECONDS = 0.1
+_BACK = {"response": "request", "request": "list", "list": "servers"}
+
+
+class _Placed(Layout):
+    name = "placed"
+
+    def __init__(self) -> None:
+        self.regions: dict[str, Region] = {}
+
+    def arrange(
+        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
+    ) -> ArrangeResult:
+        return [
+            WidgetPlacement(
+                self.regions[child.id], NULL_OFFSET, NULL_SPACING, child, int(child.id == "dialog")
+            )
+            for child in children
+            if child.id in self.regions
+        ]
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    DEFAULT_CSS = "MainScreen { overflow: hidden hidden; }"
+
+    def __init__(self, app: "CocoApp", arrangement: Arrangement) -> None:
+        super().__init__()
+        self._coco = app
+        self.arrangement = arrangement
+        self.panes = {name: Pane(name) for name in PANES}
+        self.bars = {name: Painted(name) for name in ("tabs", "banner", "footer")}
+        self.box = Box("dialog")
+        self.is_ready = False
+        # Whether the first moments after launch are over, and with them any hurry.
+        self.has_settled = False
+        self.shown_rows: list[Rows] = []
+        self._placed = _Placed()
+        self.wanted_focus = "list"
+        self._before_log = "list"
+
+    @property
+    def layout(self) -> Layout:
+        return self._placed
+
+    def compose(self) -> ComposeResult:
+        yield from (*self.bars.values(), *self.panes.values(), self.box)
+
+    def on_mount(self) -> None:
+        self.is_ready = True
+        self._coco.repaint()
+        self.set_timer(_SETTLING_SECONDS, self._settle)
+
+    def _settle(self) -> None:
+        self.has_settled = True
+        self._coco.repaint()
+
+    def on_resize(self) -> None:
+        self._coco.repaint()
+
+    def _focus_among(self, panels: dict[str, Panel]) -> str:
+        name = self.wanted_focus
+        while name not in panels:
+            name = _BACK.get(name, "list")
+        return name
+
+    @property
+    def focus_name(self) -> str:
+        return self._focus_among(self._coco.desk.panels())
+
+    @property
+    def focused_rows(self) -> Rows:
+        panels = self._coco.desk.panels()
+        return panels[self._focus_among(panels)].rows
+
+    def focus_pane(self, name: str) -> None:
+        if name == "log":
+            self.arrangement.is_log_open = True
+            if self.wanted_focus != "log":
+                self._before_log = self.wanted_focus
+        self.wanted_focus = name
+
+    def draw(self) -> None:
+        app, size = self._coco, self._coco.size
+        panels, banner = app.desk.panels(), app.desk.banner()
+        self.wanted_focus = focus = self._focus_among(panels)
+        regions = dict(self.arrangement.place(size, focus, set(panels), banner is not None))
+        self.shown_rows = [
+            panel.rows for name, panel in panels.items() if name in regions and regions[name].height > 1
+        ]
+        self.panes["log"].landings = [regions[name].x for name in ("list", "request") if name in regions]
+        for name, pane in self.panes.items():
+            if region := regions.get(name):
+                pane.junction = "" if region.x == 0 else "├" if name == "response" else "┬"
+                pane.show(panels[name], region.size, name == focus and not app.dialogs)
+        if app.dialogs:
+            dialog = app.dialogs[-1]
+            regions["dialog"] = region = dialog.region(size)
+            self.box.show_dialog(dialog.panel(), dialog_keys(app, region.width - 4), region.size)
+            self.shown_rows.append(self.box.rows)
+        lines = {
+            "tabs": tab_line(app, size.width),
+            "banner": banner or [],
+            "footer": footer_line(app, size.width),
+        }
+        for name, bar in self.bars.items():
+            bar.draw([Stripe(lines[name], "page" if name == "tabs" else "raised")], Size(size.width, 1))
+        if regions != self._placed.regions:
+            self._placed.regions = regions
+            self._clear_arrangement_cache()
+            self.refresh(layout=True)
+
+    def _cycle(self, step: int) -> None:
+        panels = self._coco.desk.panels()
+        skipped = {"log": not self.arrangement.is_log_open, "servers": self._coco.size.width < FOLDING_WIDTH}
+        focus = self._focus_among(panels)
+        stops = [name for name in PANES if name == focus or (name in panels and not skipped.get(name))]
+        self.focus_pane(stops[(stops.index(focus) + step) % len(stops)])
+
+    def action_next(self) -> None:
+        self._cycle(1)
+
+    def action_previous(self) -> None:
+        self._cycle(-1)
+
+    def action_enter(self) -> None:
+        self.focus_pane({"servers": "list", "list": "request"}.get(self.focus_name, self.focus_name))
+
+    action_right = action_enter
+
+    def action_back(self) -> None:
+        if self.arrangement.is_zoomed:
+            self.arrangement.is_zoomed = False
+        elif self.focus_name == "log":
+            self.focus_pane(self._before_log)
+        else:
+            self.focus_pane(_BACK.get(self.focus_name, "servers"))
+
+    def action_left(self) -> None:
+        if self.focus_name == "list":
+            self.focus_pane("servers")
+
+    def action_focus_servers(self) -> None:
+        self.focus_pane("servers")
+
+    def obstacle_focus_response(self) -> str:
+        return "" if "response" in self._coco.desk.panels() else IRRELEVANT
+
+    def action_focus_response(self) -> None:
+        self.focus_pane("response")
+
+    def obstacle_toggle_log(self) -> str:
+        return "" if "log" in self._coco.desk.panels() else "Select a server first"
+
+    def action_toggle_log(self) -> None:
+        if self.focus_name == "log":
+            self.arrangement.is_log_open = self.arrangement.is_zoomed = False
+            self.focus_pane(self._before_log)
+        else:
+            self.focus_pane("log")
+
+    def label_zoom(self) -> str:
+        if self.arrangement.is_zoomed:
+            return "Unzoom"
+        return "Zoom" if self.focus_name in ("response", "log") else ""
+
+    def action_zoom(self) -> None:
+        self.arrangement.is_zoomed = not self.arrangement.is_zoomed
+
+    def action_wider(self) -> None:
+        self.arrangement.move_side(self.focus_name, 2)
+
+    def action_narrower(self) -> None:
+        self.arrangement.move_side(self.focus_name, -2)
+
+    def action_taller(self) -> None:
+        self.arrangement.heighten(self.focus_name, 1)
+
+    def action_shorter(self) -> None:
+        self.arrangement.heighten(self.focus_name, -1)

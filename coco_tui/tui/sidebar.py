@@ -1,0 +1,80 @@
+"""The list of servers, and what can be done to the selected one."""
+
+from typing import TYPE_CHECKING
+
+from coco_tui.client.connection import State
+from coco_tui.client.manager import ManagedServer, Manager
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.bars import STATE_MARKS
+from coco_tui.tui.lines import Line
+from coco_tui.tui.rows.entries import EntryList, ranked
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class Sidebar(EntryList[ManagedServer]):
+    always_shows_filter = False
+    empty_text = f"No servers. {key_for('add_server')} adds one."
+
+    def __init__(self, manager: Manager) -> None:
+        def matching(query: str) -> list[ManagedServer]:
+            return list(
+                ranked(manager.servers, query, lambda server: (server.label, server.saved.masked.address))
+            )
+
+        super().__init__(matching, _draw)
+        self.reload()
+
+
+def _draw(server: ManagedServer) -> Line:
+    return [STATE_MARKS[server.state], (server.label, "text" if server.spec.enabled else "faint")]
+
+
+class ServerCommands:
+    """Their keys work only in the sidebar, where no stray letter lands; the palette has them anywhere."""
+
+    def __init__(self, app: "CocoApp") -> None:
+        self._app = app
+
+    @property
+    def _server(self) -> ManagedServer:
+        server = self._app.desk.sidebar.selected
+        assert server is not None
+        return server
+
+    @property
+    def _is_active(self) -> bool:
+        server = self._app.desk.sidebar.selected
+        return server is not None and server.state in (State.CONNECTED, State.CONNECTING)
+
+    def obstacle_toggle_connection(self) -> str:
+        return "" if self._app.desk.sidebar.selected else "There is no server yet"
+
+    obstacle_delete_server = obstacle_toggle_connection
+
+    def label_toggle_connection(self) -> str:
+        return "Disconnect" if self._is_active else "Connect"
+
+    def action_toggle_connection(self) -> None:
+        if self._is_active:
+            self._app.spawn(self._server.stop())
+        else:
+            self._server.start()
+
+    def action_enter(self) -> None:
+        if server := self._app.desk.sidebar.selected:
+            self._app.desk.go_to(server, connect=not self._is_active)
+        else:
+            self._app.main.focus_pane("list")
+
+    def action_delete_server(self) -> None:
+        app, server = self._app, self._server
+
+        async def delete() -> None:
+            await app.manager.delete(server)
+            app.desk.forget(server)
+            app.say(f"Deleted {server.label}", "ok")
+
+        question = f"{server.label} will be gone, with its history, snapshots and secrets."
+        app.confirm("Delete the server?", question, "Delete it", lambda: app.spawn(delete()))

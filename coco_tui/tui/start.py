@@ -1,0 +1,114 @@
+"""Starts the full-screen face, and ends every server with it."""
+
+import asyncio
+import os
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coco_tui import posix
+from coco_tui.auth.detection import inherited_secrets
+from coco_tui.auth.masking import Masker
+from coco_tui.auth.secret_store import SecretStore
+from coco_tui.client import sources
+from coco_tui.client.connection import Surroundings
+from coco_tui.client.manager import ManagedServer, Manager
+from coco_tui.errors import CocoError
+from coco_tui.launch import Launch
+from coco_tui.server_spec import ServerSpec
+from coco_tui.store.library import Library
+from coco_tui.text import inert_block
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+DEMO = ServerSpec(name="weather", command=(sys.executable, "-P", "-m", "coco_mock"), protocol="auto")
+_LONGEST_HEAD_START = 0.05
+
+
+def start(launch: Launch) -> int:
+    try:
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise CocoError(
+                "the full-screen inspector needs a terminal", "For scripts, see `coco-mcp --cli`."
+            )
+        with ExitStack() as cleanup:
+            return asyncio.run(_run(open_library(launch, cleanup), launch, cleanup))
+    except CocoError as error:
+        print(f"error: {inert_block(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def open_library(launch: Launch, cleanup: ExitStack) -> Library:
+    if launch.demo:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="coco-demo-")))
+        library = Library(folder / "coco.db", SecretStore(folder / "secrets.json", use_keyring=False))
+    else:
+        library = Library(launch.database)
+    cleanup.callback(library.close)
+    return library
+
+
+def prepare(library: Library, launch: Launch) -> tuple[Manager, ManagedServer | None]:
+    """The manager, and the server that the launch names, which has begun to connect."""
+    surroundings = Surroundings(
+        Masker(inherited_secrets(os.environ)), secrets=library.secrets, follows_changes=True
+    )
+    settings = launch.settings or {}
+    if launch.demo:
+        spec = sources.override(DEMO, settings)
+        saved = library.servers.save(spec)
+    elif launch.source or launch.words:
+        saved, spec = sources.resolve_saved(library, launch.source, launch.words, settings)
+    else:
+        return Manager(library, surroundings), None
+    manager = Manager(library, surroundings)
+    server = manager.get(saved.id)
+    server.use(replace(spec, name=saved.name))
+    server.start()
+    return manager, server
+
+
+async def _run(library: Library, launch: Launch, cleanup: ExitStack) -> int:
+    manager, server = prepare(library, launch)
+    try:
+        if server and server.spec.command:
+            await _give_head_start(server)
+        from coco_tui.tui.app import CocoApp
+
+        app = CocoApp(manager, server)
+        for number in posix.QUIT_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, _on_signal, number, app, cleanup)
+        await app.run_async()
+        return app.return_code or 0
+    finally:
+        await manager.close()
+
+
+async def _give_head_start(server: ManagedServer) -> None:
+    """Let the process start and get the handshake, so that it boots while Textual is imported."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LONGEST_HEAD_START):
+            while server.log.lines < 2 and not server.failure:
+                await asyncio.sleep(0)
+
+
+def _on_signal(number: int, app: "CocoApp", cleanup: ExitStack) -> None:
+    async def leave_at_once() -> None:
+        try:
+            await app.manager.close()
+            cleanup.close()
+        finally:
+            os._exit(128 + number)
+
+    if number == signal.SIGHUP:
+        # The terminal is gone, and Textual's own shutdown would wait to write to it.
+        app.spawn(leave_at_once())
+    else:
+        app.exit(return_code=128 + number)

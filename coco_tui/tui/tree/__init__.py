@@ -1,0 +1,1 @@
+"""Foldable content of any size: JSON, text, Markdown, images and the log."""

@@ -1,0 +1,213 @@
+"""Rows that unfold into further rows. Finding a row costs the same however many there are."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from coco_tui.jsonvalue import Json, JsonPath
+from coco_tui.tui.lines import Line
+
+INDENT = 2
+Address: TypeAlias = tuple[int, ...]
+# A search yields None now and then, so that the screen can answer a key.
+Matches: TypeAlias = Iterator[Address | None]
+
+
+class Node(NamedTuple):
+    """What a row stands for, and where that is in its document."""
+
+    value: Json
+    path: JsonPath = ()
+
+
+@dataclass
+class Canvas:
+    """What all the branches of one document share."""
+
+    width: int = 80
+    height: int = 10
+    theme: str = ""
+    # Counts the changes to which rows there are.
+    version: int = 0
+    # The branches whose rows depend on the size, and those that have not yet made all of them.
+    flowing: list["Branch"] = field(default_factory=list)
+    growing: dict["Branch", Iterator[None]] = field(default_factory=dict)
+
+
+class Branch:
+    """A run of entries, one row each. An unfolded entry is followed by the rows of its own branch."""
+
+    canvas: Canvas
+    parent: "Branch | None" = None
+    # Of its entry in the parent.
+    index = 0
+    depth = 0
+
+    def __init__(self) -> None:
+        self.unfolded: dict[int, Branch] = {}
+        # The unfolded entries in order, the row of each, and how many rows they add.
+        self._layout: tuple[list[int], list[int], int] | None = None
+
+    @property
+    def entry_count(self) -> int:
+        raise NotImplementedError
+
+    def line(self, index: int) -> Line:
+        """The entry's row, without its indentation."""
+        raise NotImplementedError
+
+    def branch_for(self, index: int) -> "Branch | None":
+        """A new branch for the entry, if it can unfold."""
+        return None
+
+    def node(self, index: int) -> Node | None:
+        return self.parent.node(self.index) if self.parent else None
+
+    def holds_structure(self, index: int) -> bool:
+        """Whether unfolding everything includes this entry."""
+        return False
+
+    def start(self) -> None:
+        """Called once it knows its width: at first, and again after a resize if it is flowing."""
+
+    def matches(self, pattern: re.Pattern[str]) -> Matches:
+        for index in range(self.entry_count):
+            if pattern.search("".join(span[0] for span in self.line(index))):
+                yield (index,)
+            elif index % 200 == 0:
+                yield None
+
+    @property
+    def width(self) -> int:
+        return max(self.canvas.width - self.indent, 8)
+
+    @property
+    def indent(self) -> int:
+        # Deep nesting must leave room for its values.
+        return min(self.depth * INDENT, self.canvas.width // 2)
+
+    def marker(self, index: int) -> tuple[str, str]:
+        return ("▾ " if index in self.unfolded else "▸ ", "muted")
+
+    @property
+    def size(self) -> int:
+        return self.entry_count + (self._laid_out()[2] if self.unfolded else 0)
+
+    def _laid_out(self) -> tuple[list[int], list[int], int]:
+        if self._layout is None:
+            order, rows, added = sorted(self.unfolded), [], 0
+            for index in order:
+                rows.append(index + added)
+                added += self.unfolded[index].size
+            self._layout = order, rows, added
+        return self._layout
+
+    def changed(self) -> None:
+        self.canvas.version += 1
+        branch: Branch | None = self
+        while branch:
+            branch._layout, branch = None, branch.parent
+
+    def locate(self, row: int) -> tuple["Branch", int]:
+        """The branch and entry at a row."""
+        branch = self
+        while branch.unfolded:
+            order, rows, _ = branch._laid_out()
+            if (place := bisect_right(rows, row) - 1) < 0:
+                break
+            child, beneath = branch.unfolded[order[place]], row - rows[place]
+            if beneath == 0 or beneath > child.size:
+                return branch, order[place] + max(beneath - child.size, 0)
+            branch, row = child, beneath - 1
+        return branch, row
+
+    def row_of(self, index: int) -> int:
+        """The entry's row in the whole document."""
+        order, rows, added = self._laid_out()
+        place = bisect_left(order, index)
+        row = index + (rows[place] - order[place] if place < len(order) else added)
+        return row + self.parent.row_of(self.index) + 1 if self.parent else row
+
+    def unfold(self, index: int) -> "Branch | None":
+        if index not in self.unfolded and (child := self.branch_for(index)):
+            child.canvas, child.parent, child.index, child.depth = self.canvas, self, index, self.depth + 1
+            self.unfolded[index] = child
+            child.start()
+            self.changed()
+        return self.unfolded.get(index)
+
+    def fold(self, index: int) -> None:
+        if child := self.unfolded.pop(index, None):
+            self.canvas.growing.pop(child, None)
+            self.changed()
+
+    def unfold_first_values(self) -> None:
+        """Unfold as far as it takes to show something worth reading."""
+
+
+class Lines(Branch):
+    """Fixed lines."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        super().__init__()
+        self._lines = lines
+
+    @property
+    def entry_count(self) -> int:
+        return len(self._lines)
+
+    def line(self, index: int) -> Line:
+        return self._lines[index]
+
+
+class Section(NamedTuple):
+    heading: Line
+    body: Branch | None = None
+    node: Node | None = None
+    is_open: bool = True
+
+
+class Sections(Branch):
+    """Headings, each over a body of any kind."""
+
+    _OPEN_AT_FIRST = 50
+
+    def __init__(self, sections: Sequence[Section]) -> None:
+        super().__init__()
+        self._sections = sections
+
+    @property
+    def entry_count(self) -> int:
+        return len(self._sections)
+
+    def line(self, index: int) -> Line:
+        section = self._sections[index]
+        return [self.marker(index), *section.heading] if section.body else section.heading
+
+    def branch_for(self, index: int) -> Branch | None:
+        return self._sections[index].body
+
+    def node(self, index: int) -> Node | None:
+        return self._sections[index].node
+
+    def holds_structure(self, index: int) -> bool:
+        return self._sections[index].body is not None
+
+    def unfold_first_values(self) -> None:
+        for index, section in enumerate(self._sections[: self._OPEN_AT_FIRST]):
+            if section.is_open and (body := self.unfold(index)):
+                body.unfold_first_values()
+
+    def matches(self, pattern: re.Pattern[str]) -> Matches:
+        for index, section in enumerate(self._sections):
+            yield (index,) if pattern.search("".join(span[0] for span in section.heading)) else None
+            was_folded = index not in self.unfolded
+            if body := self.unfold(index):
+                found = False
+                for address in body.matches(pattern):
+                    found = found or address is not None
+                    yield address and (index, *address)
+                if was_folded and not found:
+                    self.fold(index)

@@ -1,0 +1,84 @@
+"""A log's records as rows, each of which unfolds into its whole message."""
+
+from array import array
+from bisect import bisect_left
+from functools import lru_cache
+
+from coco_tui.tui.lines import Line, pad
+from coco_tui.tui.tree.branch import Branch, Node
+from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.tree.values import branch_of
+from coco_tui.wire.index import LogIndex
+from coco_tui.wire.records import Kind, value_of
+from coco_tui.wire.summary import Summary, summarize
+
+_DETAIL_LENGTH = 400
+_WIDE = 100
+
+
+class LogBranch(Branch):
+    def __init__(self, log: LogIndex, is_filtered: bool) -> None:
+        super().__init__()
+        self.log = log
+        # The lines that a filter has let through so far.
+        self.numbers = array("I") if is_filtered else None
+        self.summary = lru_cache(maxsize=512)(self._summarize)
+
+    @property
+    def entry_count(self) -> int:
+        return len(self.log if self.numbers is None else self.numbers)
+
+    def number(self, index: int) -> int:
+        return index if self.numbers is None else self.numbers[index]
+
+    def index_near(self, number: int) -> int:
+        return number if self.numbers is None else bisect_left(self.numbers, number)
+
+    def _summarize(self, number: int) -> Summary:
+        record, partner = self.log.record(number), self.log.partner(number)
+        request = self.log.record(partner) if partner is not None and partner < number else None
+        return summarize(record, request, _DETAIL_LENGTH)
+
+    def line(self, index: int) -> Line:
+        summary = self.summary(self.number(index))
+        clock = (f"{summary.clock:12} ", "faint")
+        if summary.title == "connect" and summary.arrow == "·":
+            return [
+                clock,
+                ("── connect ── ", "accent"),
+                (summary.detail, "muted"),
+                (" " + "─" * self.width, "rule"),
+            ]
+        is_event = summary.arrow in "·!"
+        tone = "error" if summary.is_error else "muted" if is_event else "text"
+        arrow = {"→": "key", "←": "ok"}.get(summary.arrow, "faint")
+        title = (f"{summary.arrow} ", "error" if summary.is_error else arrow)
+        if is_event and not summary.latency:
+            return [
+                clock,
+                title,
+                (f"{summary.title} ", tone),
+                (summary.detail, "text" if tone == "muted" else tone),
+            ]
+        name = summary.title if self.width >= _WIDE else summary.title.removeprefix("notifications/")
+        return [
+            clock,
+            title,
+            (pad(name, 32 if self.width >= _WIDE else 22), tone),
+            (f" {summary.id:<4} {summary.latency:>7}  ", "muted"),
+            (summary.detail, "muted"),
+        ]
+
+    def node(self, index: int) -> Node:
+        record = self.log.record(self.number(index))
+        if record.kind is Kind.EVENT:
+            return Node(record.meta)
+        value = value_of(record.frame)
+        return Node(record.line.decode(errors="backslashreplace") if value is None else value)
+
+    def holds_structure(self, index: int) -> bool:
+        return True
+
+    def branch_for(self, index: int) -> Branch:
+        value = self.node(index).value
+        return TextBranch(value) if isinstance(value, str) else branch_of(value)

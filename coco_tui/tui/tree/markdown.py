@@ -1,0 +1,88 @@
+"""Markdown, drawn by Rich a few blocks at a time."""
+
+import re
+from collections.abc import Iterator
+
+from coco_tui.tui.lines import Line, paragraph
+from coco_tui.tui.theme import THEMES, role_styles
+from coco_tui.tui.tree.branch import Matches, Node
+from coco_tui.tui.tree.text import Flowing
+
+# Past this, drawing would take seconds, so the source is shown as text.
+LONGEST = 300_000
+_PIECE = 2000
+_LONGEST_PIECE = 12_000
+_HEADING = re.compile(r"(?:\A|\n\n)#{1,6} \S[^\n]*\n\n")
+_MARKS = re.compile(r"(?m)^```\w*$|^\|? *:?-{3,}:? *\| *:?-{3,}")
+_SOFT_MARKS = re.compile(r"(?m)^#{2,6} \S|^[-*] \S|\*\*\S[^*\n]*\*\*|\]\(https?://")
+_ROLES = {
+    **dict.fromkeys(("h1", "h2"), "title"),
+    **dict.fromkeys(("h3", "h4", "h5", "h6", "table.header"), "strong"),
+    **dict.fromkeys(("link", "code"), "key"),
+    **dict.fromkeys(("link_url", "block_quote", "item.bullet", "item.number"), "muted"),
+    **dict.fromkeys(("hr", "table.border"), "rule"),
+    "list": "text",
+}
+
+
+def looks_like_markdown(text: str) -> bool:
+    """For text that does not say what it is. A lone `#` may be a comment in code."""
+    start = text[:4000]
+    return bool(_MARKS.search(start) or (_HEADING.search(start) and _SOFT_MARKS.search(start)))
+
+
+class MarkdownBranch(Flowing):
+    def __init__(self, text: str, node: Node | None = None) -> None:
+        super().__init__(node)
+        self._text = text
+
+    def flow(self) -> Iterator[None]:
+        self._lines = []
+        lines = self._lines
+        for piece in _pieces(self._text):
+            drawn = self._draw(piece) if len(piece) <= _LONGEST_PIECE else paragraph(piece, self.width)
+            for line in [[], *drawn]:
+                is_blank = not any(span[0].strip() for span in line)
+                if not is_blank or (lines and lines[-1]):
+                    lines.append([] if is_blank else line)
+            yield
+
+    def matches(self, pattern: re.Pattern[str]) -> Matches:
+        yield from self.finish()
+        yield from super().matches(pattern)
+
+    def _draw(self, source: str) -> list[Line]:
+        from markdown_it import MarkdownIt
+        from rich.console import Console
+        from rich.markdown import Heading, Markdown
+        from rich.theme import Theme
+
+        roles = role_styles(self.canvas.theme)
+        theme = Theme({f"markdown.{name}": roles[role] for name, role in _ROLES.items()})
+        console = Console(width=self.width, theme=theme, color_system="truecolor", markup=False, emoji=False)
+        code_theme = "github-dark" if THEMES[self.canvas.theme].dark else "friendly"
+        markdown = Markdown("", code_theme=code_theme, hyperlinks=False)
+        # Rich drops HTML unseen, and a debugger must hide nothing.
+        markdown.parsed = (
+            MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(source)
+        )
+        left_heading = type("LeftHeading", (Heading,), {"LEVEL_ALIGN": {"h1": "left"}})
+        markdown.elements = {**Markdown.elements, "heading_open": left_heading}  # type: ignore[misc]
+        return [
+            [(segment.text, roles["text"] + segment.style) for segment in row]
+            for row in console.render_lines(markdown, pad=False)
+        ]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut between blocks, never inside fenced code or before an indented continuation."""
+    piece: list[str] = []
+    size, is_fenced = 0, False
+    for block in re.split(r"\n\n(?=\S)", text.replace("\r\n", "\n")):
+        piece.append(block)
+        size += len(block)
+        is_fenced ^= len(re.findall(r"(?m)^ {0,3}(?:```|~~~)", block)) % 2 == 1
+        if size > _PIECE and not is_fenced:
+            yield "\n\n".join(piece)
+            piece, size = [], 0
+    yield "\n\n".join(piece)

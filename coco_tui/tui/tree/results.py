@@ -1,0 +1,94 @@
+"""A reply or a failure as branches: the content first, and nothing that the server sent left out unsaid."""
+
+from coco_tui.client.content import Part, parts_of
+from coco_tui.client.envelope import PREFIX
+from coco_tui.client.failures import Failure
+from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.text import format_size
+from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.tree.image import ImageBranch
+from coco_tui.tui.tree.markdown import LONGEST, MarkdownBranch, looks_like_markdown
+from coco_tui.tui.tree.text import Prose, TextBranch
+from coco_tui.tui.tree.values import branch_of, json_inside
+
+# These say how to treat a result, not what it is. The JSON tab shows them.
+_ROUTINE = {"isError": bool, "resultType": str, "ttlMs": int, "cacheScope": str}
+_ROUTINE |= dict.fromkeys(("content", "contents", "messages"), list)
+_MOST_PARTS = 500
+
+
+def failure_branch(failure: Failure, advice: str = "") -> Branch:
+    headline = failure.headline[0].upper() + failure.headline[1:]
+    paragraphs = [
+        (headline, "error"),
+        (failure.hint, "muted"),
+        (advice, "accent"),
+        (failure.evidence, "text"),
+    ]
+    return Prose(paragraphs, Node(str(failure)))
+
+
+def reply_branch(reply: JsonObject) -> Branch:
+    if "error" in reply:
+        return branch_of(reply["error"])
+    result = reply.get("result")
+    parts = parts_of(result)
+    if (
+        not isinstance(result, dict)
+        or len(parts) > _MOST_PARTS
+        or not (parts or "structuredContent" in result)
+    ):
+        return branch_of(result)
+    sections = []
+    if "structuredContent" in result:
+        structured, path = result["structuredContent"], ("structuredContent",)
+        sections.append(
+            Section([("structuredContent", "strong")], branch_of(structured, path), Node(structured, path))
+        )
+        # A server is asked to repeat its structured result as text, which need not be read twice.
+        if len(parts) == 1 and parts[0].kind == "text" and json_inside(parts[0].body) == structured:
+            parts = []
+    sections += map(_section, parts)
+    if rest := _unusual(result):
+        sections.append(Section([("other fields", "strong")], branch_of(rest), Node(rest)))
+    needs_heading = len(sections) > 1 or any(part.role or part.kind != "text" for part in parts)
+    return Sections(sections) if needs_heading or sections[0].body is None else sections[0].body
+
+
+def _unusual(result: JsonObject) -> JsonObject:
+    rest = {
+        name: value
+        for name, value in result.items()
+        if name != "structuredContent" and type(value) is not _ROUTINE.get(name)
+    }
+    if as_object(rest.get("_meta")).keys() == {f"{PREFIX}serverInfo"}:
+        del rest["_meta"]
+    return rest
+
+
+def _section(part: Part) -> Section:
+    node = Node(part.body, part.path)
+    body: Branch | None = None
+    kind = ""
+    if part.kind == "text":
+        kind, body = _text_body(part, node)
+    elif part.kind == "other":
+        body = branch_of(part.body, part.path)
+    elif part.type == "image" or part.mime_type.startswith("image/"):
+        body = ImageBranch(part.decode)
+    name, _, facts = (part.describe() or "content").partition(" · ")
+    return Section([(name, "strong"), (" " + " · ".join(filter(None, (facts, kind))), "muted")], body, node)
+
+
+def _text_body(part: Part, node: Node) -> tuple[str, Branch]:
+    text: Json = part.body
+    if not text:
+        return "", TextBranch("(empty text)", "faint", node)
+    if inner := json_inside(text):
+        return "JSON", branch_of(inner)
+    is_markdown = part.mime_type.startswith("text/markdown") or (
+        not part.mime_type and looks_like_markdown(text)
+    )
+    if is_markdown and len(text) <= LONGEST:
+        return "Markdown", MarkdownBranch(text, node)
+    return format_size(len(text)) if len(text) > LONGEST else "", TextBranch(text, node=node)

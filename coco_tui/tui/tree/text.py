@@ -1,0 +1,92 @@
+"""Text of any length, wrapped a piece at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from coco_tui.text import inert_block
+from coco_tui.tui.lines import Line, Role, paragraph, wrap
+from coco_tui.tui.tree.branch import Branch, Matches, Node
+
+_PIECE = 2**16
+
+
+class Flowing(Branch):
+    """Rows that depend on the width. The first ones are made at once, and the rest between key presses."""
+
+    def __init__(self, node: Node | None = None) -> None:
+        super().__init__()
+        self._node = node
+        self._lines: list[Line] = []
+
+    @property
+    def entry_count(self) -> int:
+        return len(self._lines)
+
+    def line(self, index: int) -> Line:
+        return self._lines[index]
+
+    def node(self, index: int) -> Node | None:
+        return self._node or super().node(index)
+
+    def flow(self) -> Iterator[None]:
+        """Make the rows afresh, yielding after each piece."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        if self not in self.canvas.flowing:
+            self.canvas.flowing.append(self)
+        self.canvas.growing[self] = steps = self.flow()
+        next(steps, None)
+        self.changed()
+
+    def finish(self) -> Iterator[None]:
+        while (steps := self.canvas.growing.get(self)) and next(steps, True) is None:
+            self.changed()
+            yield
+
+
+class TextBranch(Flowing):
+    def __init__(self, text: str, role: Role = "text", node: Node | None = None) -> None:
+        super().__init__(node)
+        self._text = text
+        self._role = role
+        self._rows: list[str] = []
+
+    @property
+    def entry_count(self) -> int:
+        return len(self._rows)
+
+    def line(self, index: int) -> Line:
+        return [(self._rows[index].removesuffix("\n"), self._role)]
+
+    def flow(self) -> Iterator[None]:
+        self._rows = []
+        rows = self._rows
+        text = self._text.replace("\r\n", "\n")
+        for start in range(0, len(text), _PIECE):
+            unfinished = rows.pop() if rows and not rows[-1].endswith("\n") else ""
+            rows += wrap(inert_block((unfinished + text[start : start + _PIECE]).expandtabs(4)), self.width)
+            yield
+
+    def matches(self, pattern: re.Pattern[str]) -> Matches:
+        yield from self.finish()
+        rows = self._rows
+        for index, row in enumerate(rows):
+            # A match may run on into the next row.
+            found = pattern.search(row + rows[index + 1] if index + 1 < len(rows) else row)
+            if found and found.start() < len(row):
+                yield (index,)
+            elif index % 2000 == 0:
+                yield None
+
+
+class Prose(Flowing):
+    """A few short paragraphs, each in a role of its own. Empty ones are left out."""
+
+    def __init__(self, paragraphs: Sequence[tuple[str, Role]], node: Node | None = None) -> None:
+        super().__init__(node)
+        self._paragraphs = paragraphs
+
+    def flow(self) -> Iterator[None]:
+        self._lines = [line for text, role in self._paragraphs for line in paragraph(text, self.width, role)]
+        yield

@@ -1,0 +1,198 @@
+"""A JSON value as a tree."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from coco_tui.jsonvalue import Json, JsonError, JsonPath, dumps, loads
+from coco_tui.text import format_size
+from coco_tui.tui.lines import Line, Span, width_of
+from coco_tui.tui.tree.branch import Address, Branch, Matches, Node
+from coco_tui.tui.tree.text import TextBranch
+
+_LITERALS = {True: "true", False: "false", None: "null"}
+_PLAIN_KEY = re.compile(r"[^\s\"]+(?: [^\s\"]+)*\Z")
+_JSON_START = re.compile(r"\s*[\[{]")
+_FIRST_ENTRIES = 30
+_FIRST_DEPTH = 12
+_FIRST_TEXT = 2000
+_BREATH = 1000
+
+
+def branch_of(value: Json, path: JsonPath = ()) -> Branch:
+    """Any value as a branch of its own."""
+    if isinstance(value, dict | list) and value:
+        return JsonBranch(value, path)
+    return TextBranch(dumps(value), _scalar(value, 0)[1], Node(value, path))
+
+
+def json_inside(text: str) -> Json:
+    """The object or array that the text spells, or None."""
+    try:
+        return loads(text) if _JSON_START.match(text) else None
+    except JsonError:
+        return None
+
+
+class JsonBranch(Branch):
+    def __init__(self, value: dict[str, Json] | list[Json], path: JsonPath = ()) -> None:
+        super().__init__()
+        self._value = value
+        self._path = path
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return list(self._value)
+
+    @property
+    def entry_count(self) -> int:
+        return len(self._value)
+
+    def _entry(self, index: int) -> tuple[str | int, Json]:
+        if isinstance(self._value, list):
+            return index, self._value[index]
+        return self._keys[index], self._value[self._keys[index]]
+
+    def node(self, index: int) -> Node:
+        key, value = self._entry(index)
+        return Node(value, (*self._path, key))
+
+    def holds_structure(self, index: int) -> bool:
+        value = self._entry(index)[1]
+        return isinstance(value, dict | list) and bool(value)
+
+    def line(self, index: int) -> Line:
+        key, value = self._entry(index)
+        label = (f"{key} ", "muted") if isinstance(key, int) else (f"{_spell_key(key)} ", "key")
+        room = self.width - 2 - len(label[0])
+        if self.holds_structure(index):
+            size = f"[{len(value):,}]" if isinstance(value, list) else f"{{{len(value):,}}}"
+            if index in self.unfolded:
+                return [self.marker(index), label, (size, "muted")]
+            preview = _preview(value, room)
+            is_whole = width_of(preview) <= room
+            return [
+                self.marker(index),
+                label,
+                *([] if is_whole or len(value) < 10 else [(size + " ", "muted")]),
+                *preview,
+            ]
+        if mime_type := self._binary_type(key, value):
+            return [
+                self.marker(index),
+                label,
+                (f"{mime_type} · {format_size(len(value) * 3 // 4)} as base64", "muted"),
+            ]
+        if index in self.unfolded:
+            kind = "JSON in a string" if isinstance(self.unfolded[index], JsonBranch) else "text"
+            return [self.marker(index), label, (f"{kind} · {len(str(value)):,} characters", "muted")]
+        return [self.marker(index) if self._overflows(index) else ("  ", "text"), label, _scalar(value, room)]
+
+    def _binary_type(self, key: str | int, value: Json) -> str:
+        holder = self._value
+        if not isinstance(holder, dict) or not isinstance(value, str):
+            return ""
+        is_binary = (key == "blob" and "uri" in holder) or (
+            key == "data" and holder.get("type") in ("image", "audio")
+        )
+        return str(holder.get("mimeType", "binary")) if is_binary else ""
+
+    def _overflows(self, index: int) -> bool:
+        key, value = self._entry(index)
+        room = self.width - 3 - len(str(key))
+        is_structured = isinstance(value, str) and ("\n" in value[:room] or value.startswith(('{"', "[{")))
+        return is_structured or width_of([_scalar(value, room)]) > room
+
+    def branch_for(self, index: int) -> Branch | None:
+        value, path = self.node(index)
+        if self.holds_structure(index):
+            return JsonBranch(value, path)
+        if not (self._overflows(index) or self._binary_type(path[-1], value)):
+            return None
+        if not isinstance(value, str):
+            return branch_of(value, path)
+        return JsonBranch(inner) if (inner := json_inside(value)) else TextBranch(value, "string")
+
+    def unfold_first_values(self) -> None:
+        # The entries of a longer array read better as one preview each.
+        if self.depth >= _FIRST_DEPTH or (isinstance(self._value, list) and len(self._value) > 2):
+            return
+        for index in range(min(self.entry_count, _FIRST_ENTRIES)):
+            if self.row_of(index) > 2 * _FIRST_ENTRIES:
+                return
+            if self._hides_values(index) and (child := self.unfold(index)):
+                child.unfold_first_values()
+
+    def _hides_values(self, index: int) -> bool:
+        key, value = self._entry(index)
+        if isinstance(value, str):
+            is_brief = len(value) <= _FIRST_TEXT or self.entry_count <= 2
+            return is_brief and not self._binary_type(key, value)
+        is_table = isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+        return is_table or width_of(self.line(index)) > self.width
+
+    def matches(self, pattern: re.Pattern[str]) -> Matches:
+        # Without recursion, since a generator's every step passes through each level above it.
+        stack: list[tuple[Address, Iterator[tuple[int, tuple[Json, Json]]]]] = [((), _numbered(self._value))]
+        seen = 0
+        while stack:
+            address, entries = stack[-1]
+            for index, (key, value) in entries:
+                seen += 1
+                is_container = isinstance(value, dict | list)
+                if (isinstance(key, str) and pattern.search(key)) or (
+                    not is_container and pattern.search(_plain(value))
+                ):
+                    yield (*address, index)
+                elif seen % _BREATH == 0:
+                    yield None
+                if is_container:
+                    stack.append(((*address, index), _numbered(value)))
+                    break
+            else:
+                stack.pop()
+
+
+def _numbered(value: dict[str, Json] | list[Json]) -> Iterator[tuple[int, tuple[Json, Json]]]:
+    entries: Iterable[tuple[Json, Json]] = value.items() if isinstance(value, dict) else enumerate(value)
+    return enumerate(entries)
+
+
+def _plain(value: Json) -> str:
+    if isinstance(value, str):
+        return value
+    return _LITERALS[value] if value is None or isinstance(value, bool) else repr(value)
+
+
+def _spell_key(key: str) -> str:
+    return key if _PLAIN_KEY.match(key[:200]) else dumps(key[:200])
+
+
+def _scalar(value: Json, room: int) -> Span:
+    if isinstance(value, str):
+        return dumps(value[: max(room, 0) + 1]), "string"
+    return (dumps(value), "muted") if isinstance(value, dict | list) else (_plain(value), "number")
+
+
+def _preview(value: Json, room: int) -> Line:
+    """The start of the value: a little more than `room` cells of it, or all."""
+    line: Line = []
+    for span in islice(_spans(value, room), max(room, 1)):
+        line.append(span)
+        room -= len(span[0])
+        if room < 0:
+            break
+    return line
+
+
+def _spans(value: Json, room: int) -> Iterator[Span]:
+    if not isinstance(value, dict | list) or not value:
+        yield _scalar(value, room)
+        return
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    for index, (key, member) in _numbered(value):
+        name = f"{_spell_key(key)}: " if isinstance(key, str) else ""
+        yield (", " if index else opening) + name, "muted"
+        yield from _spans(member, room)
+    yield closing, "muted"

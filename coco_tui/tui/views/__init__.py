@@ -1,0 +1,1 @@
+"""The five views of a server: each is a list, and a detail for the selected entry."""

@@ -1,0 +1,101 @@
+"""One set of arguments, seen as a form or as raw JSON."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from coco_tui.client.checks import describe
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, JsonError, dumps, loads
+from coco_tui.schema.form import Form
+from coco_tui.schema.validation import Violation
+from coco_tui.text import inert_block
+from coco_tui.tui.rows.base import Rows
+from coco_tui.tui.rows.editor import Editor
+from coco_tui.tui.rows.form import FormRows
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class Arguments:
+    """Whichever of the two is showing holds the truth; the other catches up when it is shown."""
+
+    def __init__(self, app: "CocoApp", schema: Json) -> None:
+        self._app = app
+        self._schema = schema
+        self.raw = _editor("")
+        self.is_raw = False
+        self._is_raw_stale = True
+        self._raw_in_form = ""
+
+    @cached_property
+    def form(self) -> FormRows:
+        rows = FormRows(self._app, Form(self._schema))
+        rows.on_edit = self._on_form_edit
+        return rows
+
+    def _on_form_edit(self) -> None:
+        self._is_raw_stale = True
+
+    @property
+    def rows(self) -> Rows:
+        return self.raw if self.is_raw else self.form
+
+    @property
+    def has_errors(self) -> bool:
+        return bool(self.raw.problem if self.is_raw else self.form.errors)
+
+    def value(self) -> Json:
+        """What is on screen. If any of it does not parse, that is marked and nothing is given."""
+        if self.is_raw:
+            try:
+                return loads(self.raw.buffer.text) if self.raw.buffer.text.strip() else {}
+            except JsonError as error:
+                self.raw.problem = error.message
+                raise CocoError("This is not JSON yet") from None
+        built = self.form.form.build()
+        self.form.show_errors(built.errors)
+        for field, problem in built.errors.items():
+            raise CocoError(f"Correct {field.label} first: {problem}")
+        return built.value
+
+    def load(self, value: Json) -> None:
+        if isinstance(value, dict):
+            self.form.form.load(value)
+            self.form.errors = {}
+        self.is_raw = self.is_raw or not isinstance(value, dict)
+        self._write_raw(value)
+
+    def take_over(self, previous: "Arguments") -> None:
+        """Keep what was typed for an earlier version of the schema."""
+        if previous.is_raw:
+            self.raw, self.is_raw = previous.raw, True
+        elif value := previous.form.form.build().value:
+            self.load(value)
+            self.form.cursor = previous.form.cursor
+
+    def toggle(self) -> None:
+        value = self.value()
+        if not self.is_raw:
+            if self._is_raw_stale:
+                self._write_raw(value)
+        elif not isinstance(value, dict):
+            raise CocoError("Only an object fits the form. From here it can be sent as it is.")
+        elif self.raw.buffer.text != self._raw_in_form:
+            self.form.form.load(value)
+            self.form.errors = {}
+            self._raw_in_form, self._is_raw_stale = self.raw.buffer.text, False
+        self.is_raw = not self.is_raw
+
+    def _write_raw(self, value: Json) -> None:
+        self._raw_in_form = "" if value == {} else inert_block(dumps(value, indent=2))
+        self.raw, self._is_raw_stale = _editor(self._raw_in_form), False
+
+    def show_violations(self, found: list[Violation]) -> None:
+        self.raw.problem = "; ".join(map(describe, found))
+        if not self.is_raw:
+            self.form.show_violations(found)
+
+
+def _editor(text: str) -> Editor:
+    return Editor(text, is_json=True, placeholder="Type or paste JSON. Left blank, {} is sent.")

@@ -1,0 +1,107 @@
+"""A view is a list; a detail is what the panes beside it show of the selected entry."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from coco_tui.client.connection import Change
+from coco_tui.tui.copying import Copyable
+from coco_tui.tui.lines import Line, Span
+from coco_tui.tui.rows.base import Notice, Rows
+from coco_tui.tui.rows.entries import EntryList, ranked
+from coco_tui.tui.widgets.pane import Panel
+
+
+class Detail:
+    """It takes actions from any pane."""
+
+    def upper(self) -> Panel:
+        raise NotImplementedError
+
+    def lower(self) -> Panel | None:
+        return None
+
+    def copyables(self) -> list[Copyable]:
+        return []
+
+
+class Page(Detail):
+    """Rows under a title, and nothing to run."""
+
+    def __init__(self, title: str, rows: Rows | str) -> None:
+        self._panel = Panel(title, Notice(rows) if isinstance(rows, str) else rows)
+
+    def upper(self) -> Panel:
+        return self._panel
+
+
+class View:
+    title: str
+    entries: EntryList[Any]
+    # Without a connection, the server's settings stand in for the detail.
+    needs_connection = False
+
+    def detail(self) -> Detail:
+        raise NotImplementedError
+
+    def badges(self) -> list[Span]:
+        return []
+
+    def on_change(self, change: Change, text: str) -> None:
+        pass
+
+    def on_shown(self) -> None:
+        pass
+
+
+class Entry:
+    """A named detail, made when it is first shown. `obstacle` says why it cannot be used now."""
+
+    def __init__(self, title: str, make: Callable[[], Detail], obstacle: Callable[[], str] = str) -> None:
+        self.title = title
+        self.obstacle = obstacle
+        self._make = make
+
+    @cached_property
+    def detail(self) -> Detail:
+        return self._make()
+
+    def forget(self) -> None:
+        vars(self).pop("detail", None)
+
+
+class MenuView(View):
+    """A fixed list of entries."""
+
+    entries: EntryList[Entry]
+
+    def __init__(self, title: str, entries: Sequence[Entry]) -> None:
+        self.title = title
+        self.all = {entry.title: entry for entry in entries}
+        self.entries = EntryList(
+            lambda query: ranked(entries, query, lambda entry: (entry.title, "")),
+            _draw,
+            lambda entry: entry.title,
+        )
+        self.entries.empty_text = "Nothing matches the filter."
+        self.entries.reload()
+
+    def show(self, title: str) -> None:
+        self.entries.query.replace("")
+        self.entries.select(title)
+
+    def detail(self) -> Detail:
+        entry = self.entries.selected
+        return entry.detail if entry else Page(self.title, "")
+
+
+def _draw(entry: Entry) -> Line:
+    return [(entry.title, "faint" if entry.obstacle() else "text")]
+
+
+def tabs(names: dict[str, str], chosen: str) -> list[Span]:
+    """`names` maps each tab to the action that a click on it runs."""
+    spans: list[Span] = []
+    for name, action in names.items():
+        spans += [(" │ ", "rule"), (name, "chosen") if name == chosen else (name, "faint", action)]
+    return spans[1:]

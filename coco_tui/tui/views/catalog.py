@@ -1,0 +1,120 @@
+"""The Tools, Resources and Prompts views."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from coco_tui.client.catalog import Item, Listing
+from coco_tui.client.connection import Change, State
+from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.snapshot import LISTS
+from coco_tui.jsonvalue import as_text
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.rows.entries import EntryList, ranked
+from coco_tui.tui.views.base import Detail, Page, View
+from coco_tui.tui.views.items import ANY_URI, ItemDetail, detail_for
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class CatalogView(View):
+    entries: EntryList[Item]
+    needs_connection = True
+
+    def __init__(self, app: "CocoApp", server: ManagedServer, title: str, kinds: Sequence[str]) -> None:
+        self.title = title
+        self._app = app
+        self._server = server
+        self._kinds = kinds
+        self._details: dict[tuple[str, str], ItemDetail] = {}
+        self._updated: set[str] = set()
+        self.entries = EntryList(self._matching, self._draw, lambda item: (item.kind, item.key, item.problem))
+        self.on_change(Change.LISTS, "")
+
+    @property
+    def _listings(self) -> list[Listing]:
+        return [self._server.lists[kind] for kind in self._kinds if kind in self._server.lists]
+
+    def _matching(self, query: str) -> Sequence[Item]:
+        items = [item for listing in self._listings for item in listing.items]
+        if (
+            "resources" in self._kinds
+            and self._server.is_connected
+            and self._server.live.agreement.offers("resources")
+        ):
+            items += [ANY_URI] * (len(self._listings) == len(self._kinds))
+        found = ranked(items, query, _searchable)
+        self.entries.empty_text = "Nothing matches the filter." if items else self._absence(brief=True)
+        return found
+
+    def _draw(self, item: Item) -> Line:
+        server = self._server
+        role = "faint" if not server.is_connected or item is ANY_URI else "text"
+        name = as_text(item.definition.get("name")) or item.key or "(unnamed)"
+        if item.problem:
+            return [("✕ ", "error"), (name, role)]
+        if item.kind == "resourceTemplates":
+            return [(name, role), GAP, (" {}", "faint")]
+        if item.kind == "resources" and server.subscriptions and item.key in server.subscriptions.uris:
+            return [
+                (name, role),
+                GAP,
+                (" updated", "warning") if item.key in self._updated else (" ◉", "accent"),
+            ]
+        return [(name, role)]
+
+    def badges(self) -> list[Span]:
+        listings = self._listings
+        total = sum(len(listing.entries) for listing in listings)
+        count = f"{self.entries.count:,}/{total:,}" if self.entries.query.text else f"{total:,}"
+        is_faulty = any(listing.failure or listing.warning for listing in listings)
+        return [(count, "muted"), (" ▲" * is_faulty, "warning")] if listings else []
+
+    def detail(self) -> Detail:
+        item = self.entries.selected
+        if item is None:
+            is_filtered = self.entries.query.text
+            return Page(
+                self.title, "Change the filter, or clear it with esc." if is_filtered else self._absence()
+            )
+        key = item.kind, item.key + item.problem
+        if key not in self._details or self._details[key].item.raw != item.raw:
+            self._details[key] = detail_for(self._app, self._server, item, self._details.get(key))
+            self._details[key].on_run = lambda: self._updated.discard(item.key)
+        self._details[key].list_trouble = self._trouble()
+        return self._details[key]
+
+    def _trouble(self) -> str:
+        return " ".join(
+            f"▲ {LISTS[each.kind].method}: {each.failure.message}" if each.failure else f"▲ {each.warning}"
+            for each in self._listings
+            if each.failure or each.warning
+        )
+
+    def _absence(self, brief: bool = False) -> str:
+        server, noun = self._server, self.title.lower()
+        if server.state is State.CONNECTING:
+            return "Connecting…"
+        if not server.is_connected:
+            return "Not connected."
+        if len(self._listings) < len(self._kinds):
+            return "Loading…"
+        if failure := next((listing.failure for listing in self._listings if listing.failure), None):
+            return "The list failed." if brief else f"{failure}\n\n{key_for('reload')} asks again."
+        if brief:
+            return f"No {noun}."
+        if not server.live.agreement.offers(LISTS[self._kinds[0]].capability):
+            return f"The server doesn't offer {noun}. {key_for('view_5')} shows what it does offer."
+        return f"The server lists no {noun}. {key_for('reload')} asks again."
+
+    def on_change(self, change: Change, text: str) -> None:
+        if change in (Change.LISTS, Change.STATE):
+            self.entries.reload()
+        elif change is Change.RESOURCE:
+            self._updated.add(text)
+
+
+def _searchable(item: Item) -> tuple[str, str]:
+    name, title, description = (as_text(item.definition.get(key)) for key in ("name", "title", "description"))
+    return name, f"{item.key} {title} {description}"

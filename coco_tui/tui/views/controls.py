@@ -1,0 +1,113 @@
+"""What can be changed or tried on a live session: roots, the log level and ping."""
+
+from typing import TYPE_CHECKING, Any
+
+from coco_tui.client.calls import Call
+from coco_tui.client.features import DEPRECATED, Feature
+from coco_tui.client.manager import ManagedServer
+from coco_tui.jsonvalue import Json, as_list
+from coco_tui.server_spec import LOG_LEVELS
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.lines import Span
+from coco_tui.tui.rows.base import Notice
+from coco_tui.tui.views.arguments import Arguments
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.views.runnable import Runnable
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+def roots_obstacle(server: ManagedServer) -> str:
+    return (
+        "" if "roots" in server.spec.capabilities else "Roots are not advertised; switch them on in Settings"
+    )
+
+
+class _Setting(Detail):
+    """One field of the server's settings, which takes effect without a reconnect."""
+
+    title: str
+    name: str
+    schema: Json
+    explanation: str
+
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        self._app = app
+        self.server = server
+        self._arguments = Arguments(app, {"type": "object", "properties": {self.name: self.schema}})
+        self._loaded: Any = None
+
+    def convert(self, value: Json) -> Any:
+        raise NotImplementedError
+
+    def obstacle_run(self) -> str:
+        raise NotImplementedError
+
+    def upper(self) -> Panel:
+        if (current := getattr(self.server.spec, self.name)) != self._loaded:
+            self._loaded = current
+            if current:
+                self._arguments.load({self.name: list(current) if isinstance(current, tuple) else current})
+        is_modern = self.server.is_connected and self.server.live.agreement.is_modern
+        badges: list[Span] = [(DEPRECATED, "faint")] if is_modern else []
+        obstacle = self.obstacle_run()
+        heading = (
+            (f"▲ {obstacle}.", "warning")
+            if obstacle
+            else (f"{self.explanation} {key_for('run')} applies it.", "muted")
+        )
+        return Panel(self.title, self._arguments.rows, badges, heading=[heading])
+
+    def label_run(self) -> str:
+        return "Apply"
+
+    def action_run(self) -> None:
+        value = self.convert(self._arguments.value().get(self.name))
+
+        async def apply() -> None:
+            await self.server.reveal()
+            await self.server.adjust(**{self.name: value})
+            await self._app.manager.save(self.server.spec, self.server)
+            self._app.say(f"{self.title}: applied and saved", "ok")
+
+        self._app.spawn(apply())
+
+
+class RootsDetail(_Setting):
+    title, name = "Roots", "roots"
+    schema = {"type": "array", "items": {"type": "string", "description": "A folder or a URI."}}  # noqa: RUF012
+    explanation = "The folders that the server sees when it asks for roots."
+
+    def convert(self, value: Json) -> tuple[str, ...]:
+        return tuple(root for root in as_list(value) if isinstance(root, str) and root)
+
+    def obstacle_run(self) -> str:
+        return roots_obstacle(self.server)
+
+
+class LogLevelDetail(_Setting):
+    title, name = "Log level", "log_level"
+    schema = {"enum": list(LOG_LEVELS)}  # noqa: RUF012
+    explanation = "The least severe messages that the server should send to the log."
+
+    def convert(self, value: Json) -> str:
+        return value if value in LOG_LEVELS else ""
+
+    def obstacle_run(self) -> str:
+        return self.server.obstacle(Feature.LOG_LEVEL)
+
+
+class PingDetail(Runnable):
+    def upper(self) -> Panel:
+        obstacle = self.server.obstacle(Feature.PING)
+        return Panel(
+            "Ping", Notice(f"▲ {obstacle}." if obstacle else "Checks that the server answers, and how fast.")
+        )
+
+    def obstacle_run(self) -> str:
+        return self.server.obstacle(Feature.PING) or super().obstacle_run()
+
+    def action_run(self) -> None:
+        self.send(Call("ping"))

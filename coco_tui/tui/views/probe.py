@@ -1,0 +1,119 @@
+"""The connection debugger: the way to an HTTP server, one step at a time."""
+
+import asyncio
+from contextlib import aclosing
+from typing import TYPE_CHECKING
+
+from coco_tui.client.manager import ManagedServer
+from coco_tui.client.probe import probe
+from coco_tui.client.probe_report import ProbeStep, Stage, Verdict
+from coco_tui.tui.access import http_obstacle
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import Line, pad
+from coco_tui.tui.rows.base import Notice, Rows
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.tree.branch import Node, Section, Sections
+from coco_tui.tui.tree.text import Prose
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_STAGES = list(Stage)
+_ROLES = {Verdict.PASSED: "ok", Verdict.WARNING: "warning", Verdict.FAILED: "error", Verdict.SKIPPED: "faint"}
+
+
+class _Steps(Rows):
+    keeps_selection = True
+    count = len(_STAGES)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps: list[ProbeStep] = []
+        self.is_running = False
+
+    def line(self, row: int) -> Line:
+        name = pad(_STAGES[row].replace("authorization server", "auth server"), 22)
+        if row >= len(self.steps):
+            is_current = self.is_running and row == len(self.steps)
+            return [("◌ " if is_current else "  ", "warning"), (name, "text" if is_current else "faint")]
+        step = self.steps[row]
+        role = _ROLES[step.verdict]
+        return [
+            (f"{step.verdict.mark} ", role),
+            (name, "text"),
+            (step.finding, "muted" if role == "ok" else role),
+        ]
+
+
+class ProbeDetail(Detail):
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        self._app = app
+        self._server = server
+        self._rows = _Steps()
+        self._documents: dict[int, Document] = {}
+        self._job: asyncio.Task[None] | None = None
+
+    def upper(self) -> Panel:
+        return Panel("Connection debugger", self._rows)
+
+    def lower(self) -> Panel:
+        row, steps = self._rows.cursor, self._rows.steps
+        if row >= len(steps):
+            plain = f"{key_for('run')} walks the steps. It sends no credentials and registers nothing."
+            advice = f"{plain}\n{key_for('probe_with_login')} goes on to register, sign in and try the token."
+            return Panel("Step", Notice(self.obstacle_run() or advice))
+        if row not in self._documents:
+            self._documents[row] = Document(_report(steps[row]))
+        step = steps[row]
+        return Panel(
+            step.stage[0].upper() + step.stage[1:],
+            self._documents[row],
+            [(step.verdict, _ROLES[step.verdict])],
+        )
+
+    def obstacle_run(self) -> str:
+        return "It is still running" if self._rows.is_running else http_obstacle(self._server)
+
+    obstacle_probe_with_login = obstacle_run
+
+    def action_run(self) -> None:
+        self._job = self._app.spawn(self._walk(login=False))
+
+    def action_probe_with_login(self) -> None:
+        self._job = self._app.spawn(self._walk(login=True))
+
+    def obstacle_cancel(self) -> str:
+        return "" if self._rows.is_running else IRRELEVANT
+
+    def action_cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    async def _walk(self, login: bool) -> None:
+        rows = self._rows
+        rows.steps, rows.is_running, self._documents = [], True, {}
+        try:
+            spec = await self._server.reveal()
+            async with aclosing(probe(spec, self._server.surroundings, login=login)) as walk:
+                async for step in walk:
+                    rows.steps.append(step)
+                    if step.verdict is not Verdict.SKIPPED:
+                        rows.cursor = len(rows.steps) - 1
+                    self._app.repaint_soon()
+        finally:
+            rows.is_running = False
+
+
+def _report(step: ProbeStep) -> Sections:
+    summary = Prose([(step.finding, "text"), (step.advice and f"Change: {step.advice}", "warning")])
+    sections = [Section([("Finding", "strong")], summary, Node(f"{step.finding}\n{step.advice}".strip()))]
+    for exchange in step.exchanges:
+        halves = [(f"→ {exchange.request_text}", "muted"), (f"← {exchange.reply_text}", "text")]
+        whole = Node(f"{exchange.request_text}\n\n{exchange.reply_text}")
+        sections.append(
+            Section([(exchange.headline, "key")], Prose(halves), whole, step.verdict is Verdict.FAILED)
+        )
+    return Sections(sections)

@@ -1,0 +1,126 @@
+"""The response pane's content: a running request, or what came of it."""
+
+import asyncio
+import time
+
+from coco_tui.client.calls import Outcome, Progress, Status
+from coco_tui.jsonvalue import dumps
+from coco_tui.text import format_duration, format_size
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.copying import Copyable
+from coco_tui.tui.lines import Span
+from coco_tui.tui.rows.base import Notice, Rows
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.tree.branch import Branch, Node
+from coco_tui.tui.tree.results import failure_branch, reply_branch
+from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.views.base import tabs
+from coco_tui.tui.widgets.pane import Panel
+
+MODES = ("Content", "JSON", "Wire")
+STATUS_MARKS: dict[Status, Span] = {
+    Status.OK: ("✓", "ok"),
+    Status.TOOL_ERROR: ("▲ tool error", "warning"),
+    Status.RPC_ERROR: ("✕ JSON-RPC error", "error"),
+    Status.FAILED: ("✕ failed", "error"),
+    Status.CANCELLED: ("○ cancelled", "muted"),
+}
+_BAR_WIDTH = 24
+
+
+class Response:
+    def __init__(self) -> None:
+        self.outcome: Outcome | None = None
+        self.mode = MODES[0]
+        self.task: asyncio.Task[Outcome | None] | None = None
+        # A quick reply replaces the last one with no flicker in between.
+        self.is_slow = False
+        self._started = 0.0
+        self._progress = Progress()
+        self._problems: list[str] = []
+        self._documents: dict[str, Rows] = {}
+        self._notice = Notice()
+
+    @property
+    def is_running(self) -> bool:
+        return self.task is not None
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def has_modes(self) -> bool:
+        return bool(self.outcome and self.outcome.reply)
+
+    @property
+    def next_mode(self) -> str:
+        return MODES[(MODES.index(self.mode) + 1) % len(MODES)]
+
+    def begin(self, task: asyncio.Task[Outcome | None]) -> None:
+        self.task, self.is_slow, self._started, self._progress = task, False, time.monotonic(), Progress()
+
+    def cancel(self) -> None:
+        if self.task:
+            self.task.cancel()
+
+    def note_progress(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def show(self, outcome: Outcome) -> None:
+        self.outcome, self._problems, self._documents = outcome, [], {}
+
+    def note_problems(self, outcome: Outcome, problems: list[str]) -> None:
+        if outcome is self.outcome:
+            self._problems = problems
+
+    def panel(self) -> Panel:
+        outcome = self.outcome
+        if self.is_running and self.is_slow:
+            self._notice.empty_text = f"{key_for('cancel')} cancels it."
+            badges: list[Span] = [("◌ running ", "warning"), (f"{self.elapsed:.1f} s", "muted")]
+            return Panel("Response", self._notice, badges, heading=[(self._progress_text(), "accent")])
+        if outcome is None:
+            self._notice.empty_text = f"{key_for('run')} sends the request."
+            return Panel("Response", self._notice)
+        mode = self.mode if self.has_modes else MODES[0]
+        if mode not in self._documents:
+            self._documents[mode] = Document(_branch(outcome, mode))
+        facts = [format_duration(outcome.elapsed), outcome.raw and format_size(len(outcome.raw))]
+        badges = [
+            STATUS_MARKS[outcome.status],
+            (" " + " · ".join(str(fact) for fact in facts if fact), "muted"),
+        ]
+        notes = [f"▲ Breaks the output schema: {'; '.join(self._problems)}"] * bool(self._problems)
+        notes += ["▲ The reply held a known secret, which is masked."] * outcome.is_masked
+        corner = tabs(dict.fromkeys(MODES, "response_mode"), mode) if self.has_modes else []
+        return Panel("Response", self._documents[mode], badges, corner, [(note, "warning") for note in notes])
+
+    def _progress_text(self) -> str:
+        _, done, total = progress = self._progress
+        if done is None or not total:
+            return str(progress)
+        filled = round(min(max(done / total, 0), 1) * _BAR_WIDTH)
+        return f"{'█' * filled}{'░' * (_BAR_WIDTH - filled)} {progress}"
+
+    def copyables(self) -> list[Copyable]:
+        outcome = self.outcome
+        if outcome is None or not outcome.reply:
+            return []
+        whole = outcome.reply.get("result", outcome.reply.get("error"))
+        return [Copyable("r", "Whole response", lambda: dumps(whole, indent=2))]
+
+
+def _branch(outcome: Outcome, mode: str) -> Branch:
+    if outcome.failure:
+        return failure_branch(outcome.failure)
+    if not outcome.reply:
+        is_cancelled = outcome.status is Status.CANCELLED
+        return TextBranch(
+            "A late reply still reaches the log." if is_cancelled else "Sent. No reply came.", "muted"
+        )
+    if mode == "Wire":
+        text = outcome.raw.decode()
+        return TextBranch(text, node=Node(text))
+    return branch_of(outcome.reply) if mode == "JSON" else reply_branch(outcome.reply)

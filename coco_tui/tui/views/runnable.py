@@ -1,0 +1,96 @@
+"""A detail that sends a request and shows its response."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from coco_tui.client.calls import Call, Outcome
+from coco_tui.client.connection import State
+from coco_tui.client.manager import ManagedServer
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.copying import Copyable
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.views.response import Response
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_TICK = 0.1
+
+
+class Runnable(Detail):
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        self.app = app
+        self.server = server
+        self.response = Response()
+        self.on_run: Callable[[], None] = lambda: None
+
+    def lower(self) -> Panel:
+        return self.response.panel()
+
+    def copyables(self) -> list[Copyable]:
+        return self.response.copyables()
+
+    def obstacle_run(self) -> str:
+        if self.response.is_running:
+            return f"It is still running; {key_for('cancel')} cancels it"
+        return "" if self.server.state in (State.CONNECTED, State.CONNECTING) else "Connect to use this"
+
+    def action_run(self) -> None:
+        raise NotImplementedError
+
+    def obstacle_cancel(self) -> str:
+        return "" if self.response.is_running else IRRELEVANT
+
+    def action_cancel(self) -> None:
+        self.response.cancel()
+
+    def obstacle_response_mode(self) -> str:
+        return "" if self.response.has_modes and self.app.main.focus_name == "response" else IRRELEVANT
+
+    def label_response_mode(self) -> str:
+        return self.response.next_mode
+
+    def action_response_mode(self) -> None:
+        self.response.mode = self.response.next_mode
+
+    def send(self, call: Call) -> None:
+        self.start(call, lambda: self.server.run(call, self.response.note_progress))
+
+    def start(self, call: Call, exchange: Callable[[], Coroutine[Any, Any, Outcome | None]]) -> None:
+        """`exchange` gives None where it decided to send nothing."""
+        response, desk = self.response, self.app.desk
+
+        async def run() -> Outcome | None:
+            with suppress(asyncio.CancelledError):
+                while self.server.state is State.CONNECTING:
+                    await asyncio.sleep(_TICK / 5)
+                return await exchange()
+            return Outcome(call, response.elapsed)
+
+        async def follow(task: asyncio.Task[Outcome | None]) -> None:
+            desk.running.append(response)
+            try:
+                while not (await asyncio.wait([task], timeout=_TICK))[0]:
+                    response.is_slow = True
+                    self.app.repaint_soon()
+            finally:
+                desk.running.remove(response)
+                task.cancel()
+                response.task = None
+            if outcome := Outcome(call, response.elapsed) if task.cancelled() else task.result():
+                response.show(outcome)
+                desk.on_outcome(self, outcome)
+                self.on_run()
+                self.app.repaint()
+                await self.examine(outcome)
+
+        task = asyncio.create_task(run())
+        response.begin(task)
+        self.app.spawn(follow(task))
+
+    async def examine(self, outcome: Outcome) -> None:
+        """Look closer at an outcome that is already on screen."""

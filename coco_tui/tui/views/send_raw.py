@@ -1,0 +1,89 @@
+"""Sends any method with any params, or one frame as written."""
+
+from typing import TYPE_CHECKING
+
+from coco_tui.client.calls import RAW_FRAME, Call
+from coco_tui.client.manager import ManagedServer
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import dumps
+from coco_tui.tui.rows.editor import Editor
+from coco_tui.tui.views.arguments import Arguments
+from coco_tui.tui.views.base import tabs
+from coco_tui.tui.views.runnable import Runnable
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "method": {"type": "string", "description": "Such as tools/list."},
+        "params": {"description": "Any JSON. Coco adds only the `_meta` that the revision requires."},
+        "notification": {
+            "type": "boolean",
+            "default": False,
+            "description": "Send it without an id. Methods under notifications/ always are.",
+        },
+    },
+    "required": ["method"],
+}
+
+
+class SendRawDetail(Runnable):
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        super().__init__(app, server)
+        self._arguments = Arguments(app, _SCHEMA)
+        self._frame = Editor(is_json=True, placeholder="Type or paste one frame.")
+        self._composed = ""
+        self._shows_frame = False
+
+    def upper(self) -> Panel:
+        if self._shows_frame:
+            rows, tab, note = (
+                self._frame,
+                "Frame",
+                "This text is sent on one line as it stands, valid or not.",
+            )
+        else:
+            rows, tab, note = self._arguments.rows, "Method", "Any method, with any params."  # type: ignore[assignment]
+        corner = tabs(dict.fromkeys(("Method", "Frame"), "toggle_raw"), tab)
+        return Panel("Send raw", rows, corner=corner, heading=[(note, "muted")])
+
+    def label_toggle_raw(self) -> str:
+        return "Method" if self._shows_frame else "Frame"
+
+    def action_toggle_raw(self) -> None:
+        self.app.main.focus_pane("request")
+        values = {} if self._shows_frame else self._arguments.value()
+        # A frame that was edited by hand stays.
+        if values.get("method") and self._frame.buffer.text == self._composed and self.server.is_connected:
+            session = self.server.live
+            request_id = None if _is_notification(values) else session.channel.next_id()
+            self._composed = dumps(
+                session.compose(values["method"], values.get("params"), request_id), indent=2
+            )
+            self._frame.buffer.replace(self._composed)
+        self._shows_frame = not self._shows_frame
+
+    def label_run(self) -> str:
+        return "Send"
+
+    def action_run(self) -> None:
+        if self._shows_frame:
+            if not (text := self._frame.buffer.text).strip():
+                raise CocoError("Type a frame first")
+            self.start(Call(RAW_FRAME, arguments=text), lambda: self.server.send_frame(text))
+            return
+        values = self._arguments.value()
+        if not isinstance(values.get("method"), str):
+            raise CocoError("Type a method first")
+        call = Call(values["method"], arguments=values.get("params"))
+        if _is_notification(values):
+            self.start(call, lambda: self.server.send_notification(call.method, call.arguments))
+        else:
+            self.send(call)
+
+
+def _is_notification(values: dict[str, object]) -> bool:
+    return values.get("notification") is True or str(values["method"]).startswith("notifications/")

@@ -1,0 +1,111 @@
+"""The Server view: what was agreed, and the controls of a live session."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from coco_tui import revisions
+from coco_tui.auth.detection import masked
+from coco_tui.client.connection import Change
+from coco_tui.client.features import Feature
+from coco_tui.client.manager import ManagedServer
+from coco_tui.jsonvalue import as_text
+from coco_tui.tui.access import http_obstacle
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.lines import Line, pad
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.tree.text import Prose, TextBranch
+from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
+from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_obstacle
+from coco_tui.tui.views.send_raw import SendRawDetail
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+SEND_RAW, PING, PROBE, SETTINGS = "Send raw", "Ping", "Debugger", "Settings"
+_TRANSPORTS = {"stdio": "stdio", "http": "streamable HTTP", "sse": "HTTP+SSE (deprecated)"}
+
+
+class ServerView(MenuView):
+    def __init__(self, app: "CocoApp", server: ManagedServer, settings: Callable[[], Detail]) -> None:
+        self._server = server
+        self._pages = [
+            Entry("Overview", lambda: self._page("Overview", _overview)),
+            Entry("Handshake", lambda: self._page("Handshake", _handshake)),
+        ]
+        controls = [
+            Entry("Roots", lambda: RootsDetail(app, server), lambda: roots_obstacle(server)),
+            Entry(
+                "Log level", lambda: LogLevelDetail(app, server), lambda: server.obstacle(Feature.LOG_LEVEL)
+            ),
+            Entry(PING, lambda: PingDetail(app, server), lambda: server.obstacle(Feature.PING)),
+            Entry(SEND_RAW, lambda: SendRawDetail(app, server)),
+            Entry(PROBE, lambda: _probe_detail(app, server), lambda: http_obstacle(server)),
+            Entry(SETTINGS, settings),
+        ]
+        super().__init__("Server", [*self._pages, *controls])
+
+    def _page(self, title: str, make: Callable[[ManagedServer], Branch]) -> Detail:
+        server = self._server
+        if server.is_connected:
+            return Page(title, Document(make(server)))
+        advice = f"The server is {server.state}. {key_for('reconnect')} connects it."
+        return Page(title, f"{server.failure}\n\n{advice}" if server.failure else advice)
+
+    def on_change(self, change: Change, text: str) -> None:
+        if change in (Change.STATE, Change.WARNING):
+            for page in self._pages:
+                page.forget()
+
+
+def _probe_detail(app: "CocoApp", server: ManagedServer) -> Detail:
+    from coco_tui.tui.views.probe import ProbeDetail
+
+    return ProbeDetail(app, server)
+
+
+def _overview(server: ManagedServer) -> Branch:
+    session, mask = server.live, server.masker.value
+    agreement, transport = session.agreement, session.channel.transport
+    info, spec = mask(agreement.server_info), masked(server.spec)
+    no_session = "none in this revision" if agreement.is_modern else "none"
+    facts = {
+        "Name": " · ".join(filter(None, (as_text(info.get("name")), as_text(info.get("title")))))
+        or "not given",
+        "Version": as_text(info.get("version")) or "not given",
+        "Protocol": f"{agreement.revision} · {revisions.era(agreement.revision)}",
+        "Transport": _TRANSPORTS[transport.kind],
+        "URL" if spec.url else "Command": spec.address,
+        "Session id": transport.session_id or no_session,
+        "Secrets": _secrets(server),
+    }
+    sections = [Section(_fact(name, value), node=Node(value)) for name, value in facts.items()]
+    if server.observations:
+        warnings = Prose([(f"▲ {fact}", "warning") for fact in server.observations.values()])
+        sections.append(Section([("Warnings", "strong")], warnings, Node(list(server.observations.values()))))
+    capabilities, instructions = mask(agreement.capabilities), mask(agreement.instructions)
+    sections.append(Section([("Capabilities", "strong")], branch_of(capabilities), Node(capabilities)))
+    if instructions:
+        sections.append(Section([("Instructions", "strong")], TextBranch(instructions), Node(instructions)))
+    return Sections(sections)
+
+
+def _fact(name: str, value: str) -> Line:
+    return [(pad(name, 12), "muted"), (value, "text")]
+
+
+def _secrets(server: ManagedServer) -> str:
+    saved = server.saved
+    if not saved.has_secrets:
+        return "none stored"
+    return f"in {server.memory.library.secrets.whereabouts(saved.secret_key)}"
+
+
+def _handshake(server: ManagedServer) -> Branch:
+    agreement = server.live.agreement
+    halves = {f"→ {agreement.request['method']}": agreement.request, "← result": agreement.reply}
+    shown = {title: server.masker.value(message) for title, message in halves.items()}
+    return Sections(
+        [Section([(title, "strong")], branch_of(each), Node(each)) for title, each in shown.items()]
+    )

@@ -1,0 +1,155 @@
+"""The form that adds or edits a server, and the reason why it is not connected."""
+
+import asyncio
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from coco_tui.auth.sealing import has_seals, seal, unseal
+from coco_tui.client.connection import State
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.manager import ManagedServer
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import JsonObject, as_text
+from coco_tui.schema.form import Form, Kind
+from coco_tui.schema.validation import violations
+from coco_tui.server_spec import ServerSpec, is_url
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.lines import Span
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.rows.form import FormRows
+from coco_tui.tui.tree.results import failure_branch
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.views.settings_schema import ADDRESS, form_values, settings_schema, spec_from
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_LIVE_SETTINGS = ("roots", "log_level", "meta", "timeout", "max_time")
+
+
+class SettingsDetail(Detail):
+    """Stored secrets show as seals, which keep their meaning wherever they are moved."""
+
+    def __init__(self, app: "CocoApp", server: ManagedServer | None) -> None:
+        self._app = app
+        self._server = server
+        self._rows = FormRows(app, Form({}))
+        self._rows.on_edit = self._on_edit
+        self._is_saving = False
+        self._failure: tuple[Failure, Document] | None = None
+        self._reset()
+
+    def _reset(self) -> None:
+        server = self._server
+        self._source = server.spec if server else ServerSpec()
+        # None until the secret store has been asked.
+        self._secrets: list[str] | None
+        if server and not server.is_revealed:
+            self._sealed, self._secrets = server.saved.sealed, None
+        else:
+            self._sealed, self._secrets = seal(self._source)
+        is_unnamed = server and server.saved.name == server.saved.masked.address
+        self._show(form_values(replace(self._sealed, name="") if is_unnamed else self._sealed))
+        self._is_edited = False
+        # What was typed for either transport, so that a slip in the address loses nothing.
+        self._values: JsonObject = {}
+
+    def _show(self, values: JsonObject) -> None:
+        self._is_http = is_url(as_text(values.get(ADDRESS)).strip())
+        schema = settings_schema(self._is_http)
+        self._rows.form = form = Form(schema)
+        self._rows.errors = {}
+        form.load({name: value for name, value in values.items() if name in schema["properties"]})
+        for field in list(form.rows()):
+            if field.kind is Kind.OBJECT and field.label not in values:
+                form.set_expanded(field, False)
+
+    def _on_edit(self) -> None:
+        self._is_edited = True
+        form = self._rows.form
+        if is_url(form.rows()[0].text.strip()) != self._is_http:
+            caret = self._rows.editor.caret if self._rows.editor else 0
+            self._values = self._values | form.build().value
+            self._show(self._values | {ADDRESS: form.rows()[0].text})
+            self._rows.cursor = 0
+            if self._rows.editor:
+                self._rows.editor.caret = caret
+
+    def upper(self) -> Panel:
+        server = self._server
+        if server is None:
+            return Panel("Add a server", self._rows)
+        if server.spec is not self._source and not self._is_edited:
+            self._reset()
+        badges: list[Span] = [("not saved", "warning")] if self._is_edited else []
+        is_idle = server.state is State.DISCONNECTED
+        heading = [(f"Not connected. {key_for('run')} connects.", "muted")] if is_idle else []
+        return Panel("Settings", self._rows, badges, heading=heading)
+
+    def lower(self) -> Panel | None:
+        failure = self._server.failure if self._server else None
+        if failure is None:
+            return None
+        if self._failure is None or self._failure[0] is not failure:
+            self._failure = failure, Document(failure_branch(failure, self._advice(failure)))
+        return Panel("Connection", self._failure[1], [("✕ failed", "error")])
+
+    def _advice(self, failure: Failure) -> str:
+        steps = [f"{key_for('run')} connects again", f"{key_for('toggle_log')} shows the log"]
+        if self._is_http:
+            steps.append(f"{key_for('probe')} debugs the connection")
+        if failure.step is Step.AUTHORIZATION:
+            steps.insert(0, f"{key_for('authorize')} signs in")
+        return f"{', '.join(steps)}."
+
+    def label_run(self) -> str:
+        is_connected = self._server and self._server.is_connected
+        verb = "reconnect" if is_connected else "connect"
+        return f"Save & {verb}" if self._is_edited and self._server else verb.capitalize()
+
+    def action_run(self) -> None:
+        if self._server and not self._is_edited:
+            self._app.desk.go_to(self._server, connect=True)
+        else:
+            self._save(connect=True)
+
+    def obstacle_save(self) -> str:
+        return "" if self._is_edited else "Nothing has changed"
+
+    def action_save(self) -> None:
+        self._save(connect=False)
+
+    def _save(self, connect: bool) -> None:
+        built = self._rows.form.build()
+        self._rows.show_errors(built.errors)
+        if not built.errors:
+            self._rows.show_violations(violations(settings_schema(self._is_http), built.value))
+        if self._rows.errors:
+            self._app.main.focus_pane("request")
+            raise CocoError("Correct the marked field first")
+        sealed = spec_from(built.value, self._sealed)
+        if not self._is_saving:
+            self._is_saving = True
+            self._app.spawn(self._store(sealed, connect)).add_done_callback(self._on_stored)
+
+    def _on_stored(self, _job: object) -> None:
+        self._is_saving = False
+
+    async def _store(self, sealed: ServerSpec, connect: bool) -> None:
+        app, server = self._app, self._server
+        if self._secrets is None and server and has_seals(sealed):
+            self._secrets = await asyncio.to_thread(app.manager.library.servers.secrets_of, server.saved)
+        spec = unseal(sealed, self._secrets or [])
+        spec.check()
+        if server and server.is_connected and not connect:
+            await server.adjust(**{name: getattr(spec, name) for name in _LIVE_SETTINGS})
+        saved = await app.manager.save(spec, server)
+        self._reset()
+        if server is None or connect:
+            app.desk.go_to(saved, connect=connect)
+        if not connect:
+            later = (
+                ". Roots, log level, _meta and timeouts apply now; the rest on reconnect" * saved.is_connected
+            )
+            app.say(f"Saved{later}", "ok")

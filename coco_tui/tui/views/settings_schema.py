@@ -1,0 +1,170 @@
+"""A server's settings as a form: its schema, and the way from settings to its values and back."""
+
+import os
+from dataclasses import fields, replace
+
+from coco_tui import revisions
+from coco_tui.jsonvalue import Json, JsonObject
+from coco_tui.oauth_settings import OAuthSettings
+from coco_tui.server_spec import (
+    CLIENT_CAPABILITIES,
+    LOG_LEVELS,
+    ServerSpec,
+    is_url,
+    parse_header,
+    parse_variable,
+    split_command,
+)
+
+ADDRESS = "server"
+_DEFAULTS = ServerSpec()
+_SPEC_FIELDS = [field.name for field in fields(ServerSpec)]
+_NOT_IN_FORM = ("default_cwd", "placeholders", "origin")
+
+
+def _text(description: str, **keywords: Json) -> JsonObject:
+    return {"type": "string", "description": description, **keywords}
+
+
+def _lines(description: str) -> JsonObject:
+    return {"type": "array", "items": {"type": "string"}, "description": description}
+
+
+def _switch(default: bool, description: str) -> JsonObject:
+    return {"type": "boolean", "default": default, "description": description}
+
+
+def _seconds(name: str, description: str) -> JsonObject:
+    return {
+        "type": "number",
+        "exclusiveMinimum": 0,
+        "default": getattr(_DEFAULTS, name),
+        "description": description,
+    }
+
+
+def _group(description: str, **properties: JsonObject) -> JsonObject:
+    return {"type": "object", "description": description, "properties": properties}
+
+
+_FIRST = {
+    ADDRESS: _text("A command line, split as a shell would but with nothing expanded; or an http(s):// URL."),
+    "name": _text("Left empty, it goes by the name that it reports."),
+}
+_STDIO = {
+    "cwd": _text("The folder in which it starts."),
+    "env": _lines("NAME=value, added to your own environment. Secrets go to the secret store."),
+}
+_HTTP = {
+    "bearer_token": _text(
+        "Sent as `Authorization: Bearer …`, and kept in the secret store.", format="password"
+    ),
+    "headers": _lines("Name: value"),
+    "oauth": _group(
+        "Sign in with OAuth. Coco discovers the provider and registers itself, unless told otherwise.",
+        enabled=_switch(False, "Sign in when the server asks for it. Any other field here implies it."),
+        scopes=_text("Separated by spaces. Unset, those that the server names."),
+        client_id=_text("Of a client that is already registered."),
+        client_secret=_text("Kept in the secret store.", format="password"),
+        private_key_file=_text("A PEM key for private_key_jwt, in place of a secret."),
+        client_metadata_url=_text("The address of a client ID metadata document."),
+        client_credentials=_switch(False, "Get tokens as the client itself, with nobody signing in."),
+        callback_port={"type": "integer", "description": "Fix it to forward it with ssh -L."},
+        redirect_uri=_text("Where the provider insists on an exact one."),
+        issuer=_text("The authorization server to use, whatever the MCP server lists."),
+        resource=_text("Sent in place of the resource that the server publishes."),
+        omit_resource={"enum": ["refresh", "always"], "description": "For providers that refuse `resource`."},
+    ),
+    "network": _group(
+        "The transport, certificates and proxy.",
+        transport={"enum": ["http", "sse"], "description": "Unset: streamable HTTP, then HTTP+SSE."},
+        ca_file=_text("A PEM file of certificates to trust in place of the system's."),
+        verify_tls=_switch(True, "False accepts any certificate."),
+        proxy=_text("A URL. Unset: HTTPS_PROXY and its kin."),
+        allow_insecure_token=_switch(False, "Send tokens over plain http to a host that is not loopback."),
+    ),
+}
+_LAST = {
+    "protocol": {
+        "enum": list(revisions.PROTOCOL_CHOICES),
+        "description": "Unset: the handshake, then whatever works. auto tries 2026-07-28 first.",
+    },
+    "client": _group(
+        "What Coco offers the server.",
+        **{name: _switch(True, f"Advertise {name}.") for name in CLIENT_CAPABILITIES},
+        root_list=_lines("Folders or URIs to offer as roots."),
+        log_level={"enum": list(LOG_LEVELS), "description": "The least severe messages to ask for."},
+        meta={"type": "object", "description": "Added to the `_meta` of every request."},
+    ),
+    "timeouts": _group(
+        "In seconds.",
+        timeout=_seconds("timeout", "For a reply. Progress starts it again."),
+        max_time=_seconds("max_time", "For one request in all, whatever its progress."),
+        startup_timeout=_seconds(
+            "startup_timeout", "For the handshake. A first launch may download packages."
+        ),
+    ),
+    "enabled": _switch(True, "False leaves it out of whatever runs on all servers."),
+}
+
+
+def settings_schema(is_http: bool) -> JsonObject:
+    return {
+        "type": "object",
+        "properties": _FIRST | (_HTTP if is_http else _STDIO) | _LAST,
+        "required": [ADDRESS],
+    }
+
+
+def form_values(spec: ServerSpec) -> JsonObject:
+    """Only what differs from the defaults."""
+    flat: JsonObject = {
+        name: list(value) if isinstance(value, tuple) else value for name, value in spec.to_json().items()
+    }
+    flat[ADDRESS] = spec.address
+    flat["env"] = [f"{name}={value}" for name, value in spec.env.items()]
+    flat["headers"] = [f"{name}: {value}" for name, value in spec.headers.items()]
+    flat["root_list"] = flat.pop("roots", [])
+    flat |= {name: False for name in CLIENT_CAPABILITIES if name not in spec.capabilities}
+    if spec.oauth:
+        flat["oauth"] = {"enabled": True} | {name: value for name, value in flat["oauth"].items() if value}
+
+    def pick(schema: JsonObject) -> JsonObject:
+        values = {
+            name: pick(field) if "properties" in field and name != "oauth" else flat.get(name)
+            for name, field in schema["properties"].items()
+        }
+        return {name: value for name, value in values.items() if value not in (None, "", [], {})}
+
+    return pick(settings_schema(bool(spec.url)))
+
+
+def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
+    """`values` fit the schema. What the form does not show is kept from `previous`."""
+    flat = values | values.get("network", {}) | values.get("client", {}) | values.get("timeouts", {})
+    address = flat[ADDRESS].strip()
+    oauth = {
+        name: value for name, value in flat.get("oauth", {}).items() if name in _HTTP["oauth"]["properties"]
+    }
+    has_oauth = oauth.pop("enabled", any(oauth.values()))
+    kept = {name: getattr(previous, name) for name in _NOT_IN_FORM}
+    return replace(
+        ServerSpec(**{name: flat[name] for name in _SPEC_FIELDS if name in flat} | kept),
+        name=flat.get("name", "").strip(),
+        url=address if is_url(address) else "",
+        command=() if is_url(address) else split_command(address.removeprefix("stdio:")),
+        cwd=_path(flat.get("cwd", "")),
+        default_cwd="" if is_url(address) else previous.default_cwd or os.getcwd(),
+        ca_file=_path(flat.get("ca_file", "")),
+        env=dict(map(parse_variable, flat.get("env", []))),
+        headers=dict(map(parse_header, flat.get("headers", []))),
+        bearer_token=flat.get("bearer_token", "").strip(),
+        oauth=OAuthSettings(**oauth) if has_oauth else None,
+        capabilities=tuple(name for name in CLIENT_CAPABILITIES if flat.get(name, True)),
+        roots=tuple(flat.get("root_list", ())),
+    )
+
+
+def _path(text: str) -> str:
+    """A placeholder of an imported server is left for connect time."""
+    return text if not text or text.startswith(("$", "{")) else os.path.abspath(os.path.expanduser(text))

@@ -1,0 +1,1 @@
+"""The Textual widgets, all drawn through the Line API."""

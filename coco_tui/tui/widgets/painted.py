@@ -1,0 +1,93 @@
+"""The Line API base of every widget: it repaints only the lines that changed."""
+
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.geometry import Region, Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from coco_tui.tui.lines import Line, Span, action_at, lay_out, width_of
+from coco_tui.tui.theme import role_styles
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class Stripe(NamedTuple):
+    """One row of a widget: a line between two edges that are never clipped."""
+
+    line: Line
+    ground: str = "page"
+    left: tuple[Span, ...] = ()
+    right: tuple[Span, ...] = ()
+    fill: Span = (" ", "text")
+    # Where it differs from the line's.
+    edge_ground: str = ""
+
+
+class Painted(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, name: str) -> None:
+        super().__init__(id=name)
+        self.auto_links = False
+        self._stripes: list[Stripe] = []
+        self._drawn_for = (Size(), "")
+
+    @property
+    def coco(self) -> "CocoApp":
+        return cast("CocoApp", self.app)
+
+    def draw(self, stripes: list[Stripe], size: Size) -> None:
+        before, self._stripes = self._stripes, stripes
+        if self._drawn_for != (size, self.app.theme) or len(before) != len(stripes):
+            self._drawn_for = size, self.app.theme
+            self.refresh()
+        elif changed := [Region(0, y, size.width, 1) for y, old in enumerate(before) if old != stripes[y]]:
+            self.refresh(*changed)
+
+    def _laid_out(self, stripe: Stripe) -> Line:
+        room = max(self.size.width - width_of([*stripe.left, *stripe.right]), 0)
+        return [*stripe.left, *lay_out(stripe.line, room, self.coco.masker.text, stripe.fill), *stripe.right]
+
+    def render_line(self, y: int) -> Strip:
+        stripe = self._stripes[y] if y < len(self._stripes) else Stripe([])
+        roles = role_styles(self.app.theme)
+        spans = self._laid_out(stripe)
+        ground, edge_ground = roles[stripe.ground], roles[stripe.edge_ground or stripe.ground]
+        segments: list[Segment] = []
+        for position, (text, role, *_) in enumerate(spans):
+            is_edge = position < len(stripe.left[:1]) or position >= len(spans) - len(stripe.right)
+            style = (edge_ground if is_edge else ground) + (roles[role] if isinstance(role, str) else role)
+            last = segments[-1].style if segments else None
+            # Each change of style costs some forty bytes, and blanks look the same in any colour.
+            is_alike = last is not None and (
+                last == style
+                or (
+                    text.isspace()
+                    and last.bgcolor == style.bgcolor
+                    and not any(map(_marks_blanks, (last, style)))
+                )
+            )
+            if is_alike:
+                segments[-1] = Segment(segments[-1].text + text, last)
+            elif text:
+                segments.append(Segment(text, style))
+        return Strip(segments).adjust_cell_length(self.size.width, ground)
+
+    def text(self) -> list[str]:
+        """What it shows, line by line."""
+        return [self.render_line(y).text for y in range(self.size.height)]
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y < len(self._stripes):
+            self.coco.click(
+                self, event.x, event.y, action_at(self._laid_out(self._stripes[event.y]), event.x)
+            )
+
+
+def _marks_blanks(style: Style) -> bool:
+    return bool(style.reverse or style.underline or style.strike)

@@ -1,0 +1,141 @@
+"""A titled window onto some rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual import events
+from textual.geometry import Offset, Size
+
+from coco_tui.tui.lines import GAP, Line, Span, paragraph, width_of
+from coco_tui.tui.rows.base import Notice, Rows
+from coco_tui.tui.widgets.painted import Painted, Stripe
+
+_WHEEL_ROWS = 3
+
+
+class Panel(NamedTuple):
+    """What a pane shows. `heading` is prose that stands between the title and the rows."""
+
+    title: str
+    rows: Rows
+    badges: Sequence[Span] = ()
+    corner: Sequence[Span] = ()
+    heading: Sequence[tuple[str, str]] = ()
+
+
+class Pane(Painted):
+    """Its first row is its title, on a rule. It draws the line on its left too, so both can be dragged."""
+
+    ground = "page"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.rows: Rows = Notice()
+        # Where its rule meets the line on its left, if it has one there.
+        self.junction = ""
+        # The columns at which lines from above end on its rule.
+        self.landings: list[int] = []
+        self._first_row = 1
+        self._dragged_edge = ""
+
+    def show(self, panel: Panel, size: Size, is_focused: bool) -> None:
+        self.rows = panel.rows
+        self.draw(
+            [self._title(panel, is_focused), *self._body(panel, size.width, size.height - 1, is_focused)],
+            size,
+        )
+
+    def _title(self, panel: Panel, is_focused: bool) -> Stripe:
+        rule: Span = ("━", "accent") if is_focused else ("─", "rule")
+        badges: Line = [*panel.badges, (" ", "text")] if panel.badges else []
+        corner: Line = [GAP, (" ", "text"), *panel.corner, (" ", "text")] if panel.corner else []
+        line: Line = [(f" {panel.title} ", "title" if is_focused else "strong"), *badges, *corner]
+        for column in self.landings:
+            if (gap := column - 1 - width_of(line)) >= 0:
+                line += [(rule[0] * gap, rule[1]), ("┷" if is_focused else "┴", rule[1])]
+        return Stripe(line, self.ground, ((self.junction, "rule"), rule), (rule,), rule)
+
+    def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
+        return ("│" if self.junction else "", "rule"), (("▕", "muted") if thumb else (" ", "text"),)
+
+    def _body(self, panel: Panel, width: int, height: int, is_focused: bool) -> list[Stripe]:
+        if height <= 0:
+            return []
+        rows = panel.rows
+        border, right = self._edges(thumb=False)
+        rows.width = max(width - len(border[0]) - 1 - sum(len(span[0]) for span in right), 8)
+        rows.is_focused, rows.theme = is_focused, self.app.theme
+        most = max(height // (4 if len(panel.heading) == 1 else 5), 1)
+        heading = [line for text, role in panel.heading for line in paragraph(text, rows.width, role, most)]
+        below = rows.below()[: max(height - 1, 0)]
+        above = [*heading, *rows.above()][: max(height - len(below) - 1, 0)]
+        room = height - len(above) - len(below)
+        rows.fit(room)
+        self._first_row = 1 + len(above)
+
+        def plain(line: Line) -> Stripe:
+            return Stripe(line, self.ground, (border, (" ", "text")), right)
+
+        count = rows.count
+        shown = [
+            self._row(rows, row, count, is_focused) for row in range(rows.top, min(rows.top + room, count))
+        ]
+        if not count:
+            shown = [plain(line) for line in paragraph(rows.empty_text, rows.width, "muted")[:room]]
+        return [*map(plain, above), *shown, *[plain([])] * (room - len(shown)), *map(plain, below)]
+
+    def _row(self, rows: Rows, row: int, count: int, is_focused: bool) -> Stripe:
+        length = max(rows.height * rows.height // count, 1)
+        start = round(rows.top / max(count - rows.height, 1) * (rows.height - length))
+        border, right = self._edges(thumb=count > rows.height and start <= row - rows.top < start + length)
+        ground, marker = self.ground, (" ", "text")
+        if row == rows.cursor and is_focused:
+            ground, marker = "cursor", ("▌", "accent")
+        elif row == rows.cursor and rows.keeps_selection:
+            ground, marker = "raised", ("▏", "muted")
+        return Stripe(rows.line(row), ground, (border, marker), right, edge_ground=self.ground)
+
+    def click_row(self, x: int, y: int) -> None:
+        row = self.rows.top + y - self._first_row
+        if y >= self._first_row and row < min(self.rows.count, self.rows.top + self.rows.height):
+            self.rows.click(row, max(x - 1 - len(self.junction), 0))
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.coco.handle(lambda: self.rows.scroll(_WHEEL_ROWS))
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.coco.handle(lambda: self.rows.scroll(-_WHEEL_ROWS))
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self._dragged_edge = "left" if event.x == 0 and self.junction else "top" if event.y == 0 else ""
+        if self._dragged_edge:
+            self.capture_mouse()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._dragged_edge:
+            point = Offset(event.screen_x, event.screen_y)
+            self.coco.handle(
+                lambda: self.coco.main.arrangement.drag(self.id or "", self._dragged_edge, point)
+            )
+
+    def on_mouse_up(self, event: events.MouseUp) -> None:
+        self._dragged_edge = ""
+        self.release_mouse()
+
+
+class Box(Pane):
+    """A dialog's pane: closed all round, with its keys on the bottom edge."""
+
+    ground = "raised"
+
+    def show_dialog(self, panel: Panel, keys: Line, size: Size) -> None:
+        self.rows = panel.rows
+        rule: Span = ("─", "accent")
+        title = self._title(panel, True)._replace(
+            left=(("╭", "accent"), rule), right=(rule, ("╮", "accent")), fill=rule
+        )
+        bottom = Stripe([GAP, *keys], self.ground, (("╰", "accent"), rule), (rule, ("╯", "accent")), rule)
+        self.draw([title, *self._body(panel, size.width, size.height - 2, True), bottom], size)
+
+    def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
+        return ("│", "accent"), (*super()._edges(thumb)[1], ("│", "accent"))
