@@ -281,6 +281,11 @@ def test_a_wide_schema_that_only_widens_is_compatible():
     assert schema_diff(*flat).severity == "compatible"
 
 
+def test_an_optional_property_added_to_every_branch_of_a_wide_union_is_compatible():
+    union = (wrap({"oneOf": [tagged(n, **more) for n in range(80)]}) for more in ({}, {"z": STRING}))
+    assert schema_diff(*union).severity == "compatible"
+
+
 def test_endless_and_bottomless_schemas_end_as_breaking():
     def deep(schema):
         for _ in range(240):

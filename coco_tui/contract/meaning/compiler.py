@@ -34,6 +34,15 @@ VALIDATING = frozenset(
         *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
     }
 )
+_EVALUATING = {
+    "unevaluatedItems": ("prefixItems", "items", "contains", "unevaluatedItems"),
+    "unevaluatedProperties": (
+        "properties",
+        "patternProperties",
+        "additionalProperties",
+        "unevaluatedProperties",
+    ),
+}
 _NUMBER_FORMAT = re.compile(r"u?int\d*|float")
 _DISPLAY_FORMATS = ("password", "textarea", "double")
 _MOST_CONDITIONS = 7
@@ -264,7 +273,8 @@ class Compiler:
         logic = self.logic
         sources: dict[Rule, list[JsonObject]] = {ALWAYS: []}
         for condition, source in self._evaluating(schema, ALWAYS):
-            sources.setdefault(condition, []).append(source)
+            if not source.keys().isdisjoint(_EVALUATING[name]):
+                sources.setdefault(condition, []).append(source)
         certain = sources.pop(ALWAYS)
         # The arms of one `oneOf` never hold together, so none need be combined with another.
         rivals = set(self._rules(schema.get("oneOf", [])))

@@ -75,16 +75,24 @@ class Solver:
         taken = set(parts)
         if NEVER in taken or any(part.op == "not" and part.args[0] in taken for part in parts):
             return Outcome.NONE
+        logic = self.logic
+        literals = [part for part in parts if part.op != "any"]
         choices = []
-        for part in parts:
-            if part.op == "any" and taken.isdisjoint(part.args):
-                self.logic.spend(len(part.args) // 8)
-                choices.append(
-                    [each for each in part.args if self.logic.narrow(each, kind, False) not in taken]
-                )
+        if len(literals) < len(parts):
+            settled = logic.all(*literals)
+            # Once a tag is chosen, the other branches of its union need no more thought.
+            parts = [
+                part
+                for part in parts
+                if part.op != "any" or not logic.apart(settled, logic.narrow(part, kind, False))
+            ]
+            for part in parts:
+                if part.op == "any" and taken.isdisjoint(part.args):
+                    logic.spend(len(part.args) // 8)
+                    options = [each for each in part.args if logic.narrow(each, kind, False) not in taken]
+                    choices.append([each for each in options if not logic.apart(settled, each)])
         if not all(choices):
             return Outcome.NONE
-        literals = [part for part in parts if part.op != "any"]
         value = self._meet(kind, literals, parts)
         if value is Outcome.NONE:
             return value

@@ -138,6 +138,13 @@ class _Comparison:
         """A whole value that only one side accepts, on account of this edit."""
         logic, losing = self._logic, harmful == self._is_input
         rule = edit.lost if losing else edit.gained
+        if (
+            harmful
+            and losing
+            and any(edit.path == ("properties", name) for name in edit.place.newly_declared)
+        ):
+            # Settles an added optional property on the spot.
+            rule = logic.all(rule, logic.negate(logic.holding(str(edit.path[1]))))
         place: Place | None = edit.place
         while place and rule is not NEVER:
             accepting, refusing = (place.before, place.after) if losing else (place.after, place.before)
