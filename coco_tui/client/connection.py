@@ -71,6 +71,10 @@ class Surroundings:
     # Whether to keep the lists current, which a single command has no use for.
     follows_changes: bool = False
 
+    async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
+        """Asks whoever the responder is by then: a face may start after its first connection."""
+        return await self.responder.answer(server, method, params)
+
 
 class Connection:
     def __init__(
@@ -145,7 +149,7 @@ class Connection:
             self.spec.check()
             spec = replace(self.spec, name=self.name)
             self._tokens = self._make_tokens()
-            session = Session(spec, self.recorder, self, self.surroundings.responder, self._tokens)
+            session = Session(spec, self.recorder, self, self.surroundings, self._tokens)
             self.session = session
             await session.open()
             self.subscriptions = Subscriptions(session)

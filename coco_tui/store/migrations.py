@@ -22,14 +22,33 @@ MIGRATIONS = (
             reply BLOB NOT NULL
         )""",
         "CREATE INDEX calls_by_server ON calls (server_id, id)",
+        # A snapshot's text is stored once, however often it is seen.
+        """CREATE TABLE documents (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            hash TEXT NOT NULL UNIQUE,
+            text TEXT NOT NULL
+        )""",
+        """CREATE TABLE pins (
+            label TEXT PRIMARY KEY,
+            at REAL NOT NULL,
+            source TEXT NOT NULL,
+            document_id INTEGER NOT NULL REFERENCES documents
+        )""",
         """CREATE TABLE snapshots (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             server_id INTEGER NOT NULL REFERENCES servers ON DELETE CASCADE,
             at REAL NOT NULL,
             digest TEXT NOT NULL,
-            document TEXT NOT NULL
+            client TEXT NOT NULL,
+            document_id INTEGER NOT NULL REFERENCES documents
         )""",
         "CREATE INDEX snapshots_by_server ON snapshots (server_id, id)",
+        "CREATE INDEX snapshots_by_document ON snapshots (document_id)",
+        """CREATE TRIGGER forget_document AFTER DELETE ON snapshots BEGIN
+            DELETE FROM documents WHERE id = old.document_id
+                AND NOT EXISTS (SELECT 1 FROM snapshots WHERE document_id = old.document_id)
+                AND NOT EXISTS (SELECT 1 FROM pins WHERE document_id = old.document_id);
+        END""",
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
 )

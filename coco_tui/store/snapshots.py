@@ -1,28 +1,112 @@
-"""Each server's contracts over time."""
+"""Each server's contracts over time, and the baselines that were pinned."""
 
+import hashlib
+import re
+import sqlite3
 import time
+from typing import NamedTuple
 
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import dumps, loads
 from coco_tui.store.database import Database
+
+_LABEL = re.compile(r"\w[\w.+/-]{0,99}\Z")
+
+
+class Sighting(NamedTuple):
+    """One time that a contract was seen. `client` says as what: servers fit their lists to the client."""
+
+    id: int
+    at: float
+    digest: str
+    client: str
+    document_id: int
+
+
+class Pin(NamedTuple):
+    label: str
+    at: float
+    source: str
+    document_id: int
 
 
 class Snapshots:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, server_id: int, snapshot: Snapshot) -> None:
+    def add(self, server_id: int, snapshot: Snapshot, client: str = "") -> Sighting:
         document = snapshot.to_json()
+        text = dumps(document)
         with self._database.transaction() as connection:
-            connection.execute(
-                "INSERT INTO snapshots (server_id, at, digest, document) VALUES (?, ?, ?, ?)",
-                [server_id, time.time(), document["digest"], dumps(document)],
-            )
+            values = [time.time(), document["digest"], client, _store_document(connection, text)]
+            [(sighting_id,)] = connection.execute(
+                "INSERT INTO snapshots (server_id, at, digest, client, document_id) "
+                "VALUES (?, ?, ?, ?, ?) RETURNING id",
+                [server_id, *values],
+            ).fetchall()
+        return Sighting(sighting_id, *values)
+
+    def sightings(self, server_id: int, limit: int = -1, skip: int = 0) -> list[Sighting]:
+        """Newest first."""
+        rows = self._database.query(
+            f"SELECT {', '.join(Sighting._fields)} FROM snapshots "
+            "WHERE server_id = ? ORDER BY id DESC LIMIT ? OFFSET ?",
+            [server_id, limit, skip],
+        )
+        return [Sighting(*row) for row in rows]
 
     def recent(self, server_id: int, back: int = 0) -> Snapshot | None:
         """The newest snapshot, or the one `back` steps before it."""
-        rows = self._database.query(
-            "SELECT document FROM snapshots WHERE server_id = ? ORDER BY id DESC LIMIT 1 OFFSET ?",
-            [server_id, back],
-        )
-        return Snapshot.from_json(loads(rows[0][0])) if rows else None
+        found = self.sightings(server_id, 1, back)
+        return self.read(found[0].document_id) if found else None
+
+    def read(self, document_id: int) -> Snapshot:
+        rows = self._database.query("SELECT text FROM documents WHERE id = ?", [document_id])
+        if not rows:
+            raise CocoError("this snapshot has been deleted")
+        return Snapshot.from_json(loads(rows[0][0]))
+
+    def pin(self, label: str, snapshot: Snapshot, source: str) -> None:
+        """Replaces a baseline of the same label. `source` says where it came from, with no secret in it."""
+        label = label.removeprefix("@")
+        if not _LABEL.match(label):
+            raise CocoError(f"{label!r} is not a label", "Use letters, digits and . _ + / -, such as v1.2.")
+        if snapshot.errors:
+            raise CocoError(f"a baseline must be whole, and this one lacks its {', '.join(snapshot.errors)}")
+        text = dumps(snapshot.to_json())
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?)",
+                [label, time.time(), source, _store_document(connection, text)],
+            )
+            _forget_unused(connection)
+
+    def pins(self) -> list[Pin]:
+        return [Pin(*row) for row in self._database.query("SELECT * FROM pins ORDER BY at DESC")]
+
+    def find_pin(self, label: str) -> Pin:
+        pins = self.pins()
+        if pin := next((pin for pin in pins if pin.label == label.removeprefix("@")), None):
+            return pin
+        labels = ", ".join(f"@{pin.label}" for pin in pins[:10]) or "none"
+        raise CocoError(f"no baseline is pinned as @{label.removeprefix('@')}", f"Pinned: {labels}.")
+
+    def unpin(self, label: str) -> None:
+        pin = self.find_pin(label)
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM pins WHERE label = ?", [pin.label])
+            _forget_unused(connection)
+
+
+def _store_document(connection: sqlite3.Connection, text: str) -> int:
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    connection.execute("INSERT OR IGNORE INTO documents (hash, text) VALUES (?, ?)", [digest, text])
+    return int(connection.execute("SELECT id FROM documents WHERE hash = ?", [digest]).fetchone()[0])
+
+
+def _forget_unused(connection: sqlite3.Connection) -> None:
+    connection.execute(
+        "DELETE FROM documents "
+        "WHERE id NOT IN (SELECT document_id FROM snapshots UNION SELECT document_id FROM pins)"
+    )

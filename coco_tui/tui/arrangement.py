@@ -1,10 +1,13 @@
 """Where each pane is, given the terminal's size and the sizes that the user chose."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from textual.geometry import Offset, Region, Size, clamp
 
 from coco_tui.jsonvalue import Json, JsonObject
+from coco_tui.tui.rows.base import Notice
+from coco_tui.tui.rows.form import FormRows
+from coco_tui.tui.widgets.pane import Panel
 
 # Below this width the servers show only while they have the focus.
 FOLDING_WIDTH = 100
@@ -12,6 +15,7 @@ _ROOMY_HEIGHT = 30
 _NARROWEST = 10
 _NARROWEST_DETAIL = 30
 _SHORTEST = 3
+_USUAL_SHARE = 0.42
 
 
 class Arrangement:
@@ -39,7 +43,9 @@ class Arrangement:
     def is_log_open(self, is_open: bool) -> None:
         self._choose("log_open", is_open)
 
-    def place(self, size: Size, focus: str, panes: set[str], has_banner: bool) -> dict[str, Region]:
+    def place(
+        self, size: Size, focus: str, panes: Mapping[str, Panel], has_banner: bool
+    ) -> dict[str, Region]:
         """`panes` are those with something to show."""
         self._size = size
         width, height = size
@@ -64,7 +70,7 @@ class Arrangement:
         share = self._choice("log", 0.22 if self._size.height >= _ROOMY_HEIGHT else 0.4)
         return max(min(max(round(share * room), _SHORTEST), room - 2 * _SHORTEST), 1)
 
-    def _columns(self, area: Region, focus: str, panes: set[str]) -> dict[str, Region]:
+    def _columns(self, area: Region, focus: str, panes: Mapping[str, Panel]) -> dict[str, Region]:
         regions: dict[str, Region] = {}
         shows_servers = area.width >= FOLDING_WIDTH or focus == "servers"
         defaults = {"servers": 20, "list": clamp(area.width // 4, 22, 36)}
@@ -109,3 +115,14 @@ class Arrangement:
         lower = "response" if has_split else "log"
         if lower in self.regions:
             self.drag(lower, "top", self.regions[lower].offset + Offset(0, -rows if pane == lower else rows))
+
+
+def _fitting_share(area: Region, focus: str, panes: Mapping[str, Panel]) -> float:
+    """How much of the height the request takes, until the user chooses."""
+    request, has_response = panes["request"], not isinstance(panes["response"].rows, Notice)
+    natural = request.natural_height(area.width) / area.height
+    if focus == "request":
+        least = natural if has_response and isinstance(request.rows, FormRows) else _USUAL_SHARE
+        return clamp(natural, min(least, _USUAL_SHARE), 0.6 if has_response else 1)
+    # It holds still while a list is browsed, and makes way for a response.
+    return min(natural, _USUAL_SHARE) if has_response else _USUAL_SHARE

@@ -33,7 +33,7 @@ def tab_line(app: "CocoApp", width: int) -> Line:
     for number, view in enumerate(bench.views, 1):
         is_chosen, action = view is bench.view, f"view_{number}"
         tabs += [(f" {number} ", "accent" if is_chosen else "faint", action)]
-        tabs += [(view.title, "chosen" if is_chosen else "muted", action), (" " * (width >= 90), "text")]
+        tabs += [(view.title, "chosen" if is_chosen else "muted", action), (" " * (width >= 80), "text")]
     return [*tabs, GAP, *_server_summary(bench.server, width - width_of(tabs) - 2), (" ", "text")]
 
 

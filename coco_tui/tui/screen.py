@@ -104,7 +104,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         app, size = self._coco, self._coco.size
         panels, banner = app.desk.panels(), app.desk.banner()
         self.wanted_focus = focus = self._focus_among(panels)
-        regions = dict(self.arrangement.place(size, focus, set(panels), banner is not None))
+        regions = dict(self.arrangement.place(size, focus, panels, banner is not None))
         self.shown_rows = [
             panel.rows for name, panel in panels.items() if name in regions and regions[name].height > 1
         ]

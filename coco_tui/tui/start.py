@@ -26,7 +26,7 @@ from coco_tui.text import inert_block
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
-DEMO = ServerSpec(name="weather", command=(sys.executable, "-P", "-m", "coco_mock"), protocol="auto")
+DEMO = ServerSpec(name="weather", command=(sys.executable, "-P", "-m", "coco_mock"), protocol="modern")
 _LONGEST_HEAD_START = 0.05
 
 

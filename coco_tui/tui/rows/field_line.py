@@ -8,7 +8,13 @@ from coco_tui.text import clip, plural
 from coco_tui.tui.lines import GAP, Line, pad, width_of
 from coco_tui.tui.rows.buffer import TextBuffer, on_one_line
 
-_ROLES = {Kind.TEXT: "string", Kind.NUMBER: "number", Kind.JSON: "text"}
+_ROLES = {
+    Kind.TEXT: "string",
+    Kind.NUMBER: "number",
+    Kind.JSON: "text",
+    Kind.CHOICE: "number",
+    Kind.UNION: "key",
+}
 _SHORTEST_VALUE = 20
 
 
@@ -83,7 +89,7 @@ def _value(field: Field, room: int, is_current: bool, editor: TextBuffer | None)
     chosen: Line = (
         stand_in
         if field.selected is None
-        else [(field.options[field.selected], "number" if field.kind is Kind.CHOICE else "key")]
+        else [(field.options[field.selected], "faint" if state is State.UNSET else _ROLES[field.kind])]
     )
     if not is_current:
         return chosen

@@ -26,13 +26,21 @@ class LogRows(Document):
         self._filtered_to = 0
         self._problem = ""
 
+    def fit(self, height: int) -> None:
+        # A key that follows at once must find the newest records there.
+        self._read_on()
+        super().fit(height)
+
     def grow(self) -> bool:
+        return self._read_on() or super().grow()
+
+    def _read_on(self) -> bool:
         self._flush()
         if self._filter and self.root.numbers is not None and self._filtered_to < len(self.log):
             found, self._filtered_to = self._filter.select(self.log, self._filtered_to)
             self.root.numbers.extend(found)
             return True
-        return super().grow() or self.log.scan()
+        return self.log.scan()
 
     def on_query(self, text: str) -> None:
         try:

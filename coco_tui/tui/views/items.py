@@ -33,7 +33,10 @@ if TYPE_CHECKING:
 ANY_URI = Item(
     "uri", "", {"name": "Any URI…", "description": "Read a resource that the server does not list."}
 )
-_HINTS: dict[str, Span] = {"readOnlyHint": ("read-only", "muted"), "destructiveHint": ("destructive", "warning")}
+_HINTS: dict[str, Span] = {
+    "readOnlyHint": ("read-only", "muted"),
+    "destructiveHint": ("destructive", "warning"),
+}
 
 
 class ItemDetail(Runnable):

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from textual import events
-from textual.geometry import Offset, Size
+from textual.geometry import Offset, Size, clamp
 
 from coco_tui.tui.lines import GAP, Line, Span, paragraph, width_of
 from coco_tui.tui.rows.base import Notice, Rows
 from coco_tui.tui.widgets.painted import Painted, Stripe
 
 _WHEEL_ROWS = 3
+_HEADING_LINES = 2
 
 
 class Panel(NamedTuple):
@@ -21,6 +22,11 @@ class Panel(NamedTuple):
     badges: Sequence[Span] = ()
     corner: Sequence[Span] = ()
     heading: Sequence[tuple[str, str]] = ()
+
+    def natural_height(self, width: int) -> int:
+        """With its title, and a line beneath the rows."""
+        prose = sum(len(paragraph(text, width - 3, role, _HEADING_LINES)) for text, role in self.heading)
+        return 1 + prose + max(self.rows.count, 1) + 1
 
 
 class Pane(Painted):
@@ -58,6 +64,11 @@ class Pane(Painted):
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
         return ("│" if self.junction else "", "rule"), (("▕", "muted") if thumb else (" ", "text"),)
 
+    def _heading_lines(self, room: int, paragraphs: int) -> int:
+        return clamp(
+            room // max(paragraphs, 1), 1, _HEADING_LINES if self.rows.count > room else 2 * _HEADING_LINES
+        )
+
     def _body(self, panel: Panel, width: int, height: int, is_focused: bool) -> list[Stripe]:
         if height <= 0:
             return []
@@ -65,7 +76,7 @@ class Pane(Painted):
         border, right = self._edges(thumb=False)
         rows.width = max(width - len(border[0]) - 1 - sum(len(span[0]) for span in right), 8)
         rows.is_focused, rows.theme = is_focused, self.app.theme
-        most = max(height // (4 if len(panel.heading) == 1 else 5), 1)
+        most = self._heading_lines(height - min(rows.count, height // 2) - 1, len(panel.heading))
         heading = [line for text, role in panel.heading for line in paragraph(text, rows.width, role, most)]
         below = rows.below()[: max(height - 1, 0)]
         above = [*heading, *rows.above()][: max(height - len(below) - 1, 0)]
@@ -139,3 +150,7 @@ class Box(Pane):
 
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
         return ("│", "accent"), (*super()._edges(thumb)[1], ("│", "accent"))
+
+    def _heading_lines(self, room: int, paragraphs: int) -> int:
+        # A dialog is sized for its prose, which is often the question itself.
+        return max(room + 1, 1)
