@@ -21,6 +21,8 @@ _STDERR_TAIL_LINES = 20
 _STDERR_SILENCE = 0.3
 _LAST_OUTPUT_GRACE = 0.2
 _EXIT_GRACE = 1.0
+# A Python server on a busy machine needs more than a second to exit.
+_CLOSED_STDIN_GRACE = 2.0
 
 
 class StdioTransport(Transport, asyncio.SubprocessProtocol):
@@ -164,8 +166,8 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             tree.survey()
             self._stdin.close()
             # One that has not finished starting cannot be blamed.
-            if not await _within(self._exited, _EXIT_GRACE) and self.revision:
-                fact = f"the server kept running {_EXIT_GRACE:g} s after its stdin closed, so Coco ended it"
+            if not await _within(self._exited, _CLOSED_STDIN_GRACE) and self.revision:
+                fact = f"the server was still running {_CLOSED_STDIN_GRACE:g} s after its stdin closed"
                 self._link.warn("ignores-closed-stdin", fact)
             tree.survey()
             tree.terminate()

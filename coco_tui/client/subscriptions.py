@@ -12,6 +12,8 @@ _A_YEAR = 365 * 24 * 3600
 _SHORT_LIVES = 3
 _HEALTHY_SECONDS = 5
 _PAUSE = 0.5
+# Long enough that no change slips in before the lists are read, yet no burden if the server stays silent.
+_HEAD_START = 0.25
 
 
 class Subscriptions:
@@ -27,22 +29,28 @@ class Subscriptions:
     async def restore(self) -> None:
         """Ask for everything that is wanted, at the start of a session."""
         if self._session.agreement.is_modern:
-            self._listen_anew()
+            await self._listen_anew(_HEAD_START)
         else:
             for uri in sorted(self.uris):
                 await self._session.result("resources/subscribe", {"uri": uri})
 
     async def set(self, uri: str, subscribed: bool) -> None:
-        is_modern = self._session.agreement.is_modern
+        session = self._session
         async with self._changing:
-            if not is_modern:
+            if not session.agreement.is_modern:
                 method = "resources/subscribe" if subscribed else "resources/unsubscribe"
-                await self._session.result(method, {"uri": uri})
+                await session.result(method, {"uri": uri})
             (self.uris.add if subscribed else self.uris.discard)(uri)
-            if is_modern:
-                self._listen_anew()
-                if subscribed:
-                    await self._confirm(uri)
+            if not session.agreement.is_modern:
+                return
+            granted = await self._listen_anew(session.spec.timeout if subscribed else _HEAD_START)
+            if subscribed and uri not in as_list(granted.get("resourceSubscriptions")):
+                message = f"the server did not acknowledge the subscription to {uri}"
+                failure = session.channel.failure or Failure(Step.REPLY, message, evidence=self._problem)
+                self.uris.discard(uri)
+                if not granted and not session.channel.failure:
+                    await self._listen_anew(_HEAD_START)
+                raise failure
 
     def on_acknowledged(self, params: JsonObject) -> None:
         listen_id = as_object(params.get("_meta")).get(f"{PREFIX}subscriptionId", self._listen_id)
@@ -50,19 +58,8 @@ class Subscriptions:
         if str(listen_id) == str(self._listen_id) and self._acknowledged and not self._acknowledged.done():
             self._acknowledged.set_result(as_object(params.get("notifications")))
 
-    async def _confirm(self, uri: str) -> None:
-        assert self._listener is not None
-        self._acknowledged = acknowledged = asyncio.get_running_loop().create_future()
-        outcomes: list[asyncio.Future[JsonObject] | asyncio.Task[None]] = [acknowledged, self._listener]
-        await asyncio.wait(outcomes, timeout=self._session.spec.timeout, return_when=asyncio.FIRST_COMPLETED)
-        if not acknowledged.done() or uri not in as_list(acknowledged.result().get("resourceSubscriptions")):
-            self.uris.discard(uri)
-            message = f"the server did not acknowledge the subscription to {uri}"
-            raise self._session.channel.failure or Failure(Step.REPLY, message, evidence=self._problem)
-
-    def _listen_anew(self) -> None:
-        if self._listener:
-            self._listener.cancel()
+    async def _listen_anew(self, seconds: float) -> JsonObject:
+        """Replace the listener, and give what the server acknowledges within `seconds`."""
         self._listen_id, self._problem = 0, ""
         offers = self._session.agreement.offers
         wanted: JsonObject = {
@@ -72,7 +69,18 @@ class Subscriptions:
         }
         if self.uris:
             wanted["resourceSubscriptions"] = sorted(self.uris)
-        self._listener = self._session.start(self._listen(wanted)) if wanted else None
+        self._acknowledged = acknowledged = asyncio.get_running_loop().create_future()
+        previous = self._listener
+        self._listener = listener = self._session.start(self._listen(wanted)) if wanted else None
+        try:
+            if listener:
+                ends: list[asyncio.Future[JsonObject] | asyncio.Task[None]] = [acknowledged, listener]
+                await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            # Only now, so that no change falls between the two.
+            if previous:
+                previous.cancel()
+        return acknowledged.result() if acknowledged.done() else {}
 
     async def _listen(self, wanted: JsonObject) -> None:
         session, channel, method = self._session, self._session.channel, "subscriptions/listen"
