@@ -27,6 +27,14 @@ COMMANDS = {
         "send": "requests",
     },
     "Sign in and debug a connection": {"login": "login", "logout": "login", "probe": "probe"},
+    "History and collections": {"history": "history", "collections": "collections", "run": "collections"},
+    "Capture and analyse traffic": {
+        "capture": "capture",
+        "view": "view",
+        "stats": "stats",
+        "check": "check",
+        "replay": "replay",
+    },
 }
 _MODULES = {name: module for family in COMMANDS.values() for name, module in family.items()}
 

@@ -23,6 +23,9 @@ async def snapshot_of(invocation: Invocation, source: str) -> Snapshot:
             return connection.snapshot(session)
     if saved := _SAVED.fullmatch(source):
         return _stored(invocation, saved[1], int(saved[2] or 0))
+    if source.startswith("@"):
+        snapshots = invocation.library.snapshots
+        return snapshots.read(snapshots.find_pin(source).document_id)
     return _from_file(source)
 
 
@@ -39,7 +42,7 @@ def _stored(invocation: Invocation, name: str, back: int) -> Snapshot:
 def _from_file(source: str) -> Snapshot:
     path = Path(source)
     if not path.exists():
-        hint = "Write stdio:COMMAND, an http(s):// URL, server:NAME, saved:NAME or a file's path."
+        hint = "Write stdio:COMMAND, an http(s):// URL, server:NAME, saved:NAME, @LABEL or a file's path."
         raise CocoError(f"{mask_url(source)!r} is neither a source nor a file", hint)
     document = files.read_json(path)
     try:

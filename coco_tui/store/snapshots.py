@@ -39,7 +39,7 @@ class Snapshots:
         document = snapshot.to_json()
         text = dumps(document)
         with self._database.transaction() as connection:
-            values = [time.time(), document["digest"], client, _store_document(connection, text)]
+            values = time.time(), document["digest"], client, _store_document(connection, text)
             [(sighting_id,)] = connection.execute(
                 "INSERT INTO snapshots (server_id, at, digest, client, document_id) "
                 "VALUES (?, ?, ?, ?, ?) RETURNING id",

@@ -80,7 +80,7 @@ class Arrangement:
                 width = int(clamp(self._choice(name, defaults[name]), _NARROWEST, widest))
                 regions[name], area = area.split_vertical(width)
         if "response" in panes:
-            share = self._choice("request", 0.42)
+            share = self._choice("request", _fitting_share(area, focus, panes))
             rows = clamp(
                 round(share * area.height), min(_SHORTEST, area.height), max(area.height - _SHORTEST, 1)
             )
