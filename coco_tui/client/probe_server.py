@@ -103,7 +103,7 @@ class Visit:
 
         if self._login and has_own_token(self._spec):
             self._no_oauth = "the given token is tested instead"
-        elif not self._refusal and not (self._login and self._spec.oauth):
+        elif not self._refusal and not self._login:
             self._no_oauth = "the server asks for no authorization"
         if not self._refusal:
             return step(Verdict.SKIPPED, "the server answers without a token")
@@ -138,6 +138,9 @@ class Visit:
         self._provider_exchanges = tuple(filter(_asks_provider, exchanges))
         own = tuple(each for each in exchanges if not _asks_provider(each))
         document = _document(own, "authorization_servers")
+        if not (self._refusal or document or _document(self._provider_exchanges, "token_endpoint")):
+            self._no_oauth = "the server asks for no authorization, and publishes no metadata for it"
+            return ProbeStep(Stage.RESOURCE, Verdict.SKIPPED, self._no_oauth, "", own)
         if (failure := self._provider_failure) and not self._provider_exchanges:
             named = f": it names {dumps(document['resource'])}" if "resource" in document else ""
             detail = named if "different resource" in failure.message else ""

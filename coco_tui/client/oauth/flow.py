@@ -1,5 +1,6 @@
 """The steps that lead to a token, on the SDK's. They store nothing."""
 
+import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
@@ -60,6 +61,7 @@ class Flow:
         self.settings = settings
         self.scopes: list[str] = []
         self._name = spec.name
+        self._timeout = spec.timeout
         self._recorder = recorder
         self._masker = masker
         self._callback = Callback()
@@ -99,7 +101,7 @@ class Flow:
             challenge=None if challenge is None else parse_challenge(challenge, self._context.server_url),
             tokens=_tokens(held) if held and held.tokens else None,
         )
-        with explained(self._masker):
+        async with self._in_time("discovery"):
             self.discovery = await _STEPS.discover(self._context)
             scopes = await _STEPS.select_scopes(self._context, self.discovery)
         may_stay_offline = _OFFLINE in self.settings.scopes.split() or (
@@ -139,7 +141,7 @@ class Flow:
         async with self._callback.listening(self.settings, path, earlier.redirect_uri if earlier else ""):
             settings = replace(self._context.settings, redirect_uri=self._callback.redirect_uri)
             self._context = replace(self._context, settings=settings, reusable_client=self._reusable(earlier))
-            with explained(self._masker):
+            async with self._in_time("registration"):
                 self.client = await _STEPS.get_client(self._context, self.discovery, self.scopes)
             self._masker.add([self.client.client_secret or ""])
             yield
@@ -174,6 +176,17 @@ class Flow:
         self._adopt_client(grant.issuer)
         with explained(self._masker):
             await _STEPS.revoke(self._context, _tokens(grant))
+
+    @asynccontextmanager
+    async def _in_time(self, what: str) -> AsyncIterator[None]:
+        """The SDK holds only token requests to the server's timeout."""
+        try:
+            async with asyncio.timeout(self._timeout):
+                with explained(self._masker):
+                    yield
+        except TimeoutError:
+            message = f"OAuth {what} did not finish in {self._timeout:g} s"
+            raise OAuthFailure(message, "To wait longer, raise the timeout (--timeout).") from None
 
     @property
     def _omitted(self) -> dict[str, None]:

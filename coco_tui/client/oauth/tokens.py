@@ -2,7 +2,6 @@
 
 import asyncio
 import shlex
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from coco_tui.client.oauth.account import LOGIN_HINT, Account, load_sdk
@@ -32,6 +31,7 @@ class Tokens:
         self._signed_in: str | None = None
         self._renewed_early: str | None = None
         self._hopeless: str | None = None
+        self._early_refusal: OAuthFailure | None = None
         self._step_ups = 0
         self._failure: CocoError | None = None
 
@@ -57,12 +57,16 @@ class Tokens:
                     self._grant = await self._account.held()
                     self._must_look = False
                 if self._grant and self._is_due:
-                    # The old token may still do. If not, its 401 brings the reason to light.
-                    stale = self._grant
-                    with suppress(OAuthFailure):
-                        self._grant = await self._account.renew(stale)
-                    self._renewed_early = stale.access_token
+                    await self._renew_early(self._grant)
         return self._current
+
+    async def _renew_early(self, stale: Grant) -> None:
+        try:
+            self._grant, self._early_refusal = await self._account.renew(stale), None
+        except OAuthFailure as failure:
+            # The old token may still do, so the reason waits for its 401.
+            self._early_refusal = failure if failure.needs_sign_in else None
+        self._renewed_early = stale.access_token
 
     async def answer_challenge(self, response: "httpx2.Response", token: str, attempt: int) -> bool:
         challenge = response.headers.get("WWW-Authenticate", "")
@@ -92,8 +96,8 @@ class Tokens:
         if token == self._hopeless or (attempt and token == self._signed_in):
             self._hopeless = token
             return False
-        grant, refusal = self._grant, None
-        if grant and grant.is_renewable and not (attempt and token == self._refreshed):
+        grant, refusal = self._grant, self._early_refusal if token == self._renewed_early else None
+        if grant and grant.is_renewable and not refusal and not (attempt and token == self._refreshed):
             try:
                 self._grant = await self._account.renew(grant)
             except OAuthFailure as failure:

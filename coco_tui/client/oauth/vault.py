@@ -2,9 +2,11 @@
 
 import asyncio
 import hashlib
+import threading
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
 
 from coco_tui import posix
@@ -16,6 +18,7 @@ from coco_tui.oauth_settings import OAuthSettings
 
 FORMAT_VERSION = 1
 _EXPIRY_MARGIN = 30
+_LOCK_PATIENCE = 90
 _SECRET_MEMBERS = frozenset(
     "access_token client_assertion client_secret code_verifier id_token refresh_token "
     "registration_access_token".split()
@@ -112,16 +115,33 @@ class Vault:
     async def locked(self) -> AsyncIterator[None]:
         """Exclude every other Coco from this server's credentials: a refresh token may work only once."""
         folder = self._store.file.parent / "locks" / self._key
-        with ExitStack() as stack:
+        acquired: Future[None] = Future()
+        acquired.set_running_or_notify_cancel()
+        released = threading.Event()
+
+        def hold() -> None:
             try:
                 self._store.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 folder.mkdir(parents=True, exist_ok=True)
-                await asyncio.to_thread(stack.enter_context, posix.locked(folder))
+                with posix.locked(folder):
+                    acquired.set_result(None)
+                    released.wait()
             except OSError as error:
+                hint = "Check the folder's permissions."
+                acquired.set_exception(CocoError(f"cannot lock {folder}: {error.strerror}", hint))
+
+        # A thread of its own: waiters in the shared pool would starve the holder, and delay an exit.
+        threading.Thread(target=hold, daemon=True).start()
+        try:
+            try:
+                await asyncio.wait_for(asyncio.wrap_future(acquired), _LOCK_PATIENCE)
+            except TimeoutError:
                 raise CocoError(
-                    f"cannot lock {folder}: {error.strerror}", "Check the folder's permissions."
+                    "another Coco is holding this server's credentials", "Resume or end it, and try again."
                 ) from None
             yield
+        finally:
+            released.set()
 
 
 def secrets_within(value: Json) -> Iterator[str]:

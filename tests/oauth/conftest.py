@@ -1,0 +1,29 @@
+import socket
+
+import pytest
+
+from tests.oauth.stage import Desk, serve_site
+from tests.support.mock import mock_http
+
+
+@pytest.fixture(scope="session")
+def guarded():
+    with mock_http("--oauth") as url:
+        yield url
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path)
+
+
+@pytest.fixture
+def site():
+    with serve_site() as site:
+        yield site
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -1,0 +1,177 @@
+"""The people and servers that sign-in tests need."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import threading
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import httpx2
+
+from coco_tui.auth.secret_store import SecretStore
+from coco_tui.client.connection import Connection, Surroundings
+from coco_tui.client.oauth.vault import Vault
+from coco_tui.oauth_settings import OAuthSettings
+from coco_tui.server_spec import ServerSpec
+
+COCO = [sys.executable, "-m", "coco_tui", "--cli"]
+OAUTH = OAuthSettings()
+
+
+def coco(*arguments, **options):
+    return subprocess.run([*COCO, *arguments], input="", capture_output=True, text=True, **options)
+
+
+def query(url):
+    return dict(parse_qsl(urlsplit(url).query))
+
+
+def approve(url):
+    """The address that a browser is sent to after the sign-in page."""
+    return httpx2.get(url, trust_env=False).headers["location"]
+
+
+class Person:
+    """Pastes the redirect, after the `slips`; or, with a browser on this machine, lets it follow through."""
+
+    def __init__(self, *slips, has_browser=False):
+        self.slips, self.has_browser = list(slips), has_browser
+        self.urls, self.problems = [], []
+
+    async def obtain_redirect(self, server, url, redirect_uri, problem):
+        (self.problems if problem else self.urls).append(problem or url)
+        redirect = await asyncio.to_thread(approve, url)
+        if self.has_browser:
+            await asyncio.to_thread(httpx2.get, redirect, trust_env=False)
+            await asyncio.Event().wait()
+        return self.slips.pop(0)(url, redirect) if self.slips else redirect
+
+
+class Desk:
+    """One user's secret store, with every log line of the connections made from it."""
+
+    def __init__(self, folder):
+        self.store = SecretStore(folder / "secrets.json", use_keyring=False)
+        self.log = []
+
+    def connection(self, url, oauth=OAUTH, person=None, **settings):
+        surroundings = Surroundings(secrets=self.store, sign_in=person)
+        return Connection(ServerSpec(url=url, oauth=oauth, **settings), surroundings, self.log.append)
+
+    @asynccontextmanager
+    async def connected(self, *arguments, **settings):
+        connection = self.connection(*arguments, **settings)
+        await connection.connect()
+        try:
+            yield connection
+        finally:
+            await connection.disconnect()
+
+    async def login(self, url, oauth=OAUTH):
+        person = Person()
+        await self.connection(url, oauth, person).account.login()
+        return query(person.urls[0]) if person.urls else {}
+
+    async def grant(self, url):
+        return (await Vault(self.store, url, Surroundings().masker).grants())[0]
+
+    async def alter_tokens(self, url, **changes):
+        grant = await self.grant(url)
+        await Vault(self.store, url, Surroundings().masker).put(replace(grant, tokens=grant.tokens | changes))
+
+    def events(self, name):
+        return [record["meta"] for record in map(json.loads, self.log) if record.get("event") == name]
+
+    def token_requests(self):
+        return [dict(parse_qsl(each["request"])) for each in self.events("oauth") if "/token" in each["text"]]
+
+
+@dataclass
+class Seen:
+    method: str
+    path: str
+    headers: dict
+    body: str
+
+
+class Site:
+    """An MCP server and its provider, where a test can replace the answer at any path."""
+
+    def __init__(self, origin):
+        self.origin, self.url, self.seen = origin, f"{origin}/mcp", []
+        self.resource = {"resource": self.url, "authorization_servers": [origin]}
+        self.provider = {
+            "issuer": origin,
+            "authorization_endpoint": f"{origin}/authorize",
+            "token_endpoint": f"{origin}/token",
+            "registration_endpoint": f"{origin}/register",
+            "code_challenge_methods_supported": ["S256"],
+        }
+        self.challenge, self.is_open = "Bearer", False
+        self.routes = {
+            "/mcp": self.serve_mcp,
+            "/.well-known/oauth-protected-resource/mcp": lambda _: (200, {}, self.resource),
+            "/.well-known/oauth-authorization-server": lambda _: (200, {}, self.provider),
+            "/register": lambda _: (201, {}, {"client_id": f"client-{len(self.seen)}"}),
+            "/authorize": self._authorize,
+            "/token": lambda _: (200, {}, self._tokens()),
+        }
+
+    def asked(self, path):
+        return [each for each in self.seen if urlsplit(each.path).path == path]
+
+    def serve_mcp(self, request):
+        if not (self.is_open or request.headers.get("authorization", "").startswith("Bearer access-")):
+            return 401, {"WWW-Authenticate": self.challenge}, {}
+        if request.method != "POST":
+            return 405, {}, {}
+        if "id" not in (message := json.loads(request.body)):
+            return 202, {}, None
+        result = {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": {"name": "site"}}
+        return 200, {}, {"jsonrpc": "2.0", "id": message["id"], "result": result}
+
+    def _authorize(self, request):
+        asked = query(request.path)
+        answer = urlencode({"code": "the-one-code", "state": asked["state"]})
+        return 302, {"Location": f"{asked['redirect_uri']}?{answer}"}, None
+
+    def _tokens(self):
+        return {"access_token": f"access-{len(self.seen)}", "refresh_token": f"refresh-{len(self.seen)}"}
+
+
+@contextmanager
+def serve_site():
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+            request = Seen(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+            site.seen.append(request)
+            route = site.routes.get(urlsplit(self.path).path, lambda _: (404, {}, {}))
+            status, headers, document = route(request)
+            content = b"" if document is None else json.dumps(document).encode()
+            self.send_response(status)
+            for header in {
+                "Content-Type": "application/json",
+                "Content-Length": len(content),
+                **headers,
+            }.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = answer  # noqa: N815
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        site = Site(f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield site
+        finally:
+            server.shutdown()

@@ -1,0 +1,3 @@
+from tests.oauth.conftest import desk, guarded, site
+
+__all__ = ["desk", "guarded", "site"]
