@@ -8,7 +8,7 @@ from coco_tui import __version__
 from coco_tui.cli.command import HELP_FLAGS, CocoCommand
 from coco_tui.cli.invocation import Invocation, pass_invocation
 from coco_tui.cli.main import COMMANDS, guarded
-from coco_tui.cli.options import DATABASE, SERVER
+from coco_tui.cli.options import DATABASE, SERVER, WATCH
 from coco_tui.launch import Launch
 
 _EXAMPLES = """\
@@ -18,7 +18,9 @@ coco-mcp https://example.com/mcp
 coco-mcp --cli --help                 the commands for scripts"""
 
 
-@click.command(cls=CocoCommand, epilog=_EXAMPLES, params=[*SERVER, DATABASE], context_settings=HELP_FLAGS)
+@click.command(
+    cls=CocoCommand, epilog=_EXAMPLES, params=[*SERVER, WATCH, DATABASE], context_settings=HELP_FLAGS
+)
 @click.argument("sources", metavar="[SOURCE]", nargs=-1)
 @click.option("--demo", is_flag=True, help="Open the bundled mock server, with throwaway data.")
 @click.version_option(__version__, message="coco-mcp %(version)s")

@@ -27,6 +27,8 @@ COMMANDS = {
         "send": "requests",
     },
     "Sign in and debug a connection": {"login": "login", "logout": "login", "probe": "probe"},
+    "Saved servers": {"servers": "servers", "import-config": "configs", "export-config": "configs"},
+    "Contracts": {"diff": "contracts", "lint": "contracts", "pin": "contracts"},
     "History and collections": {"history": "history", "collections": "collections", "run": "collections"},
     "Capture and analyse traffic": {
         "capture": "capture",

@@ -295,6 +295,15 @@ SERVER = [
     ),
     *OAUTH,
 ]
+WATCH = setting(
+    _STDIO,
+    "--watch",
+    "watch",
+    lambda paths: tuple(map(os.path.abspath, paths)),
+    type=click.Path(exists=True),
+    multiple=True,
+    help="Restart the server when this file or folder changes. Repeatable.",
+)
 LIVE = [
     *SERVER,
     SharedOption(

@@ -60,7 +60,9 @@ async def _walk(
     invocation: Invocation, connection: Connection, login: bool, verbose: bool
 ) -> list[ProbeStep]:
     steps = []
-    async with aclosing(debugger.probe(connection.spec, connection.surroundings, login=login)) as walk:
+    async with aclosing(
+        debugger.probe(connection.effective_spec(), connection.surroundings, login=login)
+    ) as walk:
         async for step in walk:
             steps.append(step)
             if invocation.format != "json":

@@ -16,7 +16,7 @@ from coco_tui.client.channel import Reply
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.features import Feature, obstacle
 from coco_tui.client.perform import Performance
-from coco_tui.client.responder import Responder, Unattended
+from coco_tui.client.responder import Responder, Unattended, advertise
 from coco_tui.client.session import Session
 from coco_tui.client.subscriptions import Subscriptions
 from coco_tui.client.verbatim import send_frame
@@ -50,6 +50,8 @@ class State(StrEnum):
 class Change(Enum):
     STATE = auto()
     LISTS = auto()
+    # The lists were compared with the last stored ones.
+    CONTRACT = auto()
     # These come with a text: the warning, the reason, the message, or the resource's URI.
     WARNING = auto()
     NOT_STORED = auto()
@@ -85,6 +87,8 @@ class Connection:
         memory: "Memory | None" = None,
     ) -> None:
         self.spec = spec
+        # What the user typed for placeholders that nothing else resolves. Never stored.
+        self.inputs: dict[str, str] = {}
         self.memory = memory
         self.masker = surroundings.masker
         self.recorder = Recorder(sink, self.masker.json)
@@ -107,6 +111,16 @@ class Connection:
     def name(self) -> str:
         return self.spec.name or masked(self.spec).address
 
+    def effective_spec(self) -> ServerSpec:
+        """The settings as they are used, with an imported server's placeholders filled in."""
+        spec = replace(self.spec, name=self.name)
+        if spec.placeholders:
+            from coco_tui.client.placeholders import expand
+
+            spec = expand(spec, self.inputs, self.masker)
+        self.masker.add(secrets_in(spec))
+        return spec
+
     @property
     def is_connected(self) -> bool:
         return self.state is State.CONNECTED and self.session is not None
@@ -128,7 +142,7 @@ class Connection:
             if self._tokens:
                 self._tokens.look_again()
 
-        return Account(replace(self.spec, name=self.name), self.surroundings, self.recorder, on_change)
+        return Account(self.effective_spec(), self.surroundings, self.recorder, on_change)
 
     def _make_tokens(self) -> "Tokens | None":
         if not self.spec.url or has_own_token(self.spec):
@@ -142,12 +156,12 @@ class Connection:
         await self.disconnect()
         self.observations = {}
         self._enter(State.CONNECTING)
+        session = None
         try:
             if prepare:
                 self.spec = await prepare()
-            self.masker.add(secrets_in(self.spec))
-            self.spec.check()
-            spec = replace(self.spec, name=self.name)
+            spec = self.effective_spec()
+            spec.check()
             self._tokens = self._make_tokens()
             session = Session(spec, self.recorder, self, self.surroundings, self._tokens)
             self.session = session
@@ -160,7 +174,8 @@ class Connection:
             failure = (
                 error if isinstance(error, Failure) else Failure(Step.SETTINGS, error.message, error.hint)
             )
-            self.on_lost(failure)
+            if session is None or session is self.session:
+                self.on_lost(failure)
             await self._closed()
             raise self._mask_failure(failure) from None
         except asyncio.CancelledError:
@@ -214,7 +229,10 @@ class Connection:
 
         await asyncio.gather(*map(load, kinds))
         if self.memory and session is self.session and session.lists.keys() == LISTS.keys():
-            self._watch(self.memory.record_snapshot(lambda: self.snapshot(session)))
+            client = ",".join(advertise(self.spec.capabilities, session.agreement.revision))
+            write = self.memory.record_snapshot(lambda: self.snapshot(session), client)
+            self._watch(write)
+            write.add_done_callback(lambda _: self.announce(Change.CONTRACT))
 
     def snapshot(self, session: Session | None = None) -> Snapshot:
         """What the server has declared in this session, with known secrets masked."""
@@ -313,7 +331,7 @@ class Connection:
         if not self.is_connected:
             return
         session = self.live
-        session.spec = replace(self.spec, name=self.name)
+        session.spec = self.effective_spec()
         if (
             self.spec.roots != before.roots
             and "roots" in self.spec.capabilities

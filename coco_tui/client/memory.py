@@ -33,13 +33,13 @@ class Memory:
         )
         return self.library.write(self.library.calls.add, self.server.id, record)
 
-    def record_snapshot(self, take: Callable[[], Snapshot]) -> asyncio.Future[None]:
+    def record_snapshot(self, take: Callable[[], Snapshot], client: str) -> asyncio.Future[None]:
         """One with a list missing is left out, since it would pass for a change of contract."""
 
         def store() -> None:
             snapshot = take()
             if not snapshot.errors:
-                self.library.snapshots.add(self.server.id, snapshot)
+                self.library.snapshots.add(self.server.id, snapshot, client)
             name = _storable(as_text(snapshot.server_info.get("name")))
             if name != self.server.reported_name:
                 self.library.servers.note_reported_name(self.server.id, name)

@@ -2,7 +2,7 @@
 
 from coco_tui.client.content import Part, parts_of
 from coco_tui.client.envelope import PREFIX
-from coco_tui.client.failures import Failure
+from coco_tui.client.failures import Failure, is_error_reply
 from coco_tui.jsonvalue import Json, JsonObject, as_object
 from coco_tui.text import format_size
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
@@ -29,7 +29,7 @@ def failure_branch(failure: Failure, advice: str = "") -> Branch:
 
 
 def reply_branch(reply: JsonObject) -> Branch:
-    if "error" in reply:
+    if is_error_reply(reply):
         return branch_of(reply["error"])
     result = reply.get("result")
     parts = parts_of(result)

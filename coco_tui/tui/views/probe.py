@@ -96,7 +96,8 @@ class ProbeDetail(Detail):
         rows = self._rows
         rows.steps, rows.is_running, self._documents = [], True, {}
         try:
-            spec = await self._server.reveal()
+            await self._server.reveal()
+            spec = self._server.effective_spec()
             async with aclosing(probe(spec, self._server.surroundings, login=login)) as walk:
                 async for step in walk:
                     rows.steps.append(step)

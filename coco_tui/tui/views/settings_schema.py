@@ -54,6 +54,7 @@ _FIRST = {
 _STDIO = {
     "cwd": _text("The folder in which it starts."),
     "env": _lines("NAME=value, added to your own environment. Secrets go to the secret store."),
+    "watch": _lines("Files or folders. When one changes, the server restarts."),
 }
 _HTTP = {
     "bearer_token": _text(
@@ -161,6 +162,7 @@ def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
         bearer_token=flat.get("bearer_token", "").strip(),
         oauth=OAuthSettings(**oauth) if has_oauth else None,
         capabilities=tuple(name for name in CLIENT_CAPABILITIES if flat.get(name, True)),
+        watch=tuple(map(_path, flat.get("watch", ()))),
         roots=tuple(flat.get("root_list", ())),
     )
 
