@@ -1,8 +1,15 @@
 """The history of calls, reads and prompts."""
 
+from array import array
 from typing import NamedTuple
 
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import loads
 from coco_tui.store.database import Database
+from coco_tui.store.words import index_of, words_of
+
+_PREVIEW = 200
+_MOST_WORDS = 100
 
 
 class CallRecord(NamedTuple):
@@ -18,13 +25,88 @@ class CallRecord(NamedTuple):
     reply: bytes
 
 
+class CallSummary(NamedTuple):
+    """A row of a list. `arguments` is only the beginning of their JSON text."""
+
+    id: int
+    server_id: int
+    at: float
+    method: str
+    name: str
+    status: str
+    elapsed: float
+    arguments: str
+    reply_size: int
+
+
+class StoredCall(NamedTuple):
+    id: int
+    server_id: int
+    server_name: str
+    record: CallRecord
+
+
+class UnknownCall(CocoError):
+    def __init__(self, call_id: int) -> None:
+        super().__init__(f"the history has no call {call_id}", "It may have been deleted. See `history`.")
+
+
 class Calls:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(self, server_id: int, record: CallRecord) -> None:
         columns, marks = ", ".join(record._fields), ", ?" * len(record)
+        arguments = b"" if record.arguments == "null" else record.arguments.encode()
+        words = index_of(f"{record.name} {record.failure}", arguments, record.reply)
         with self._database.transaction() as connection:
-            connection.execute(
+            call_id = connection.execute(
                 f"INSERT INTO calls (server_id, {columns}) VALUES (?{marks})", [server_id, *record]
-            )
+            ).lastrowid
+            connection.execute("INSERT INTO call_words VALUES (?, ?, ?)", [call_id, server_id, words])
+
+    def ids(self, server_id: int | None = None, query: str = "", limit: int = -1) -> "array[int]":
+        """Newest first, the calls that hold every word of `query`, whole or as part of a word."""
+        words = sorted(set(words_of(query)), key=len, reverse=True)
+        if len(words) > _MOST_WORDS:
+            raise CocoError(f"a search takes at most {_MOST_WORDS} words", "Give fewer.")
+        if query.strip() and not words:
+            return array("q")
+        conditions: list[tuple[str, object]] = [] if server_id is None else [("server_id = ?", server_id)]
+        conditions += [("instr(words, ?)", word) for word in words]
+        where = " AND ".join(condition for condition, _ in conditions) or "1"
+        # One row of text costs far less than a tuple for each call.
+        [(listed,)] = self._database.query(
+            f"SELECT group_concat(id) FROM (SELECT id FROM {'call_words' if words else 'calls'} "
+            f"WHERE {where} ORDER BY id DESC LIMIT ?)",
+            [*(value for _, value in conditions), limit],
+        )
+        return array("q", loads(f"[{listed or ''}]"))
+
+    def summary(self, call_id: int) -> CallSummary | None:
+        """None where it has been deleted, as another Coco may do at any time."""
+        rows = self._database.query(
+            "SELECT id, server_id, at, method, name, status, elapsed, substr(arguments, 1, ?), length(reply) "
+            "FROM calls WHERE id = ?",
+            [_PREVIEW, call_id],
+        )
+        return CallSummary(*rows[0]) if rows else None
+
+    def get(self, call_id: int) -> StoredCall:
+        columns = ", ".join(f"calls.{name}" for name in CallRecord._fields)
+        rows = self._database.query(
+            f"SELECT server_id, servers.name, {columns} FROM calls JOIN servers ON servers.id = server_id "
+            "WHERE calls.id = ?",
+            [call_id],
+        )
+        if not rows:
+            raise UnknownCall(call_id)
+        server_id, server_name, *fields = rows[0]
+        return StoredCall(call_id, server_id, server_name, CallRecord(*fields))
+
+    def delete(self, call_id: int) -> None:
+        self._database.erase("DELETE FROM calls WHERE id = ?", [call_id])
+
+    def clear(self, server_id: int) -> int:
+        """Gives the number of calls deleted."""
+        return self._database.erase("DELETE FROM calls WHERE server_id = ?", [server_id])

@@ -14,6 +14,7 @@ from coco_tui.store.migrations import MIGRATIONS
 
 _APPLICATION_ID = 0x436F636F
 _BUSY_SECONDS = 15
+_PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
 
 
 class StoreError(CocoError):
@@ -30,8 +31,12 @@ class Database:
             if not path.exists():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-            if self._version() < len(MIGRATIONS):
-                self._migrate()
+            try:
+                if self._version() < len(MIGRATIONS):
+                    self._migrate()
+            except BaseException:
+                self.close()
+                raise
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._explained():
@@ -42,6 +47,13 @@ class Database:
         with self._explained(), self._connection() as connection:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
+
+    def erase(self, sql: str, parameters: Sequence[object]) -> int:
+        """Delete rows, and the copies of them in the write-ahead log. Gives their number."""
+        with self.transaction() as connection:
+            count = connection.execute(sql, parameters).rowcount
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        return count
 
     def close(self) -> None:
         while self._connections:
@@ -54,14 +66,14 @@ class Database:
                 self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             self._connections[thread] = connection
-            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")
+            connection.executescript(_PRAGMAS)
         return self._connections[thread]
 
     def _version(self) -> int:
         [(application, version, tables)] = self.query(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         )
-        if application != _APPLICATION_ID and tables:
+        if application != _APPLICATION_ID and (application or version or tables):
             raise StoreError(f"{self.path} is another program's database", "Name another file with --db.")
         if version > len(MIGRATIONS):
             raise StoreError(
@@ -73,6 +85,8 @@ class Database:
     def _migrate(self) -> None:
         # SQLite does not wait for another process when it changes the journal mode.
         with posix.locked(self.path.parent):
+            # A search reads a whole table, which takes fewer reads with larger pages.
+            self.query("PRAGMA page_size = 16384")
             self.query("PRAGMA journal_mode = WAL")
             with self.transaction() as connection:
                 for statements in MIGRATIONS[self._version() :]:
@@ -102,6 +116,8 @@ _NEXT_STEPS = {
     sqlite3.SQLITE_FULL: "Free some disk space. What was stored before is intact.",
     sqlite3.SQLITE_IOERR: "Check the disk and its free space.",
     sqlite3.SQLITE_READONLY: "Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_CANTOPEN: "Check the path, and the permissions of the file and its folder.",
+    sqlite3.SQLITE_CONSTRAINT: "Another Coco may have deleted this server. Add it again.",
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
     sqlite3.SQLITE_NOTADB: _DAMAGED,
 }

@@ -9,6 +9,7 @@ from typing import ParamSpec, TypeVar
 from coco_tui import paths
 from coco_tui.auth.secret_store import SecretStore
 from coco_tui.store.calls import Calls
+from coco_tui.store.collections import Collections
 from coco_tui.store.database import Database
 from coco_tui.store.servers import Servers
 from coco_tui.store.settings import Settings
@@ -24,6 +25,7 @@ class Library:
         self.secrets = secrets or SecretStore(paths.data_dir() / "secrets.json")
         self.servers = Servers(self.database, self.secrets)
         self.calls = Calls(self.database)
+        self.collections = Collections(self.database)
         self.snapshots = Snapshots(self.database)
         self.settings = Settings(self.database)
         self._writer = ThreadPoolExecutor(max_workers=1)

@@ -22,6 +22,23 @@ MIGRATIONS = (
             reply BLOB NOT NULL
         )""",
         "CREATE INDEX calls_by_server ON calls (server_id, id)",
+        # Apart from the calls, so that a search reads no reply. Unlike a full-text index, it costs
+        # little to write, finds any part of a word, and keeps nothing of a deleted call.
+        """CREATE TABLE call_words (
+            id INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE,
+            server_id INTEGER NOT NULL,
+            words BLOB NOT NULL
+        )""",
+        "CREATE TABLE collections (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
+        """CREATE TABLE saved_calls (
+            collection_id INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+            position INTEGER NOT NULL,
+            name TEXT NOT NULL,
+            server_id INTEGER REFERENCES servers ON DELETE SET NULL,
+            body TEXT NOT NULL,
+            UNIQUE (collection_id, name)
+        )""",
+        "CREATE INDEX saved_calls_in_order ON saved_calls (collection_id, position)",
         # A snapshot's text is stored once, however often it is seen.
         """CREATE TABLE documents (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,215 @@
+"""`collections` and `run`: named calls, kept, shared and run in order."""
+
+import copy
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import click
+
+from coco_tui import files
+from coco_tui.cli import live, options
+from coco_tui.cli.command import command
+from coco_tui.cli.history import COUNT, existing_library, has_database
+from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.client.connection import Connection
+from coco_tui.client.sources import SAVED_SERVER, override
+from coco_tui.errors import CocoError
+from coco_tui.exchange import collection_file, collection_report
+from coco_tui.exchange.collection_compare import parse_path
+from coco_tui.exchange.collection_servers import SETTINGS, spec_of
+from coco_tui.exchange.collections import Trial, Verdict, add_recorded, run_saved
+from coco_tui.jsonvalue import dumps
+from coco_tui.store.collections import Collection, SavedCall, looks_like_file
+from coco_tui.text import clip, inert, plural
+
+_ignore = click.option(
+    "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
+)
+_LISTING = options.formats("json", "text")
+
+
+@click.group(invoke_without_command=True, params=[*_LISTING, *options.GENERAL])
+@click.pass_context
+def collections(context: click.Context) -> None:
+    """Keep named calls in collections, and share them as files."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_collections)
+
+
+@command(_LISTING, name="list", examples=["collections list --text"])
+def list_collections(invocation: Invocation) -> int:
+    """List the collections."""
+    sizes = invocation.library.collections.sizes() if has_database(invocation) else {}
+    if invocation.format == "text":
+        for name, size in sizes.items():
+            invocation.console.text(inert(f"{name:24}  {plural(size, 'call')}"))
+    else:
+        invocation.console.json([{"name": name, "calls": size} for name, size in sizes.items()])
+    return FINE
+
+
+@command(_LISTING, examples=["collections show smoke --text"])
+@click.argument("collection")
+def show(invocation: Invocation, collection: str) -> int:
+    """Print a collection, saved or in a file."""
+    found = _find(invocation, collection)
+    if invocation.format == "text":
+        for call in found.calls:
+            arguments = clip(dumps(call.arguments), 60) if call.arguments else ""
+            words = [f"{call.name:24}", call.method, call.target, arguments, call.server.get("source")]
+            invocation.console.text(inert("  ".join(filter(None, words))))
+    else:
+        invocation.console.json(collection_file.to_json(found))
+    return FINE
+
+
+@command(examples=["collections add smoke 42 --name 'Oslo in winter' --ignore '$..date'"])
+@click.argument("collection")
+@click.argument("history_id", type=COUNT)
+@click.option("--name", default="", help="Default: the name of its tool, resource or prompt.")
+@click.option("--no-result", is_flag=True, help="Save no result to compare with.")
+@_ignore
+def add(
+    invocation: Invocation,
+    collection: str,
+    history_id: int,
+    name: str,
+    no_result: bool,
+    ignore: tuple[str, ...],
+) -> int:
+    """Add a call from the history, to a new collection or an old one."""
+    library = existing_library(invocation)
+    saved = add_recorded(library, collection, history_id, name, keep_result=not no_result, ignore=ignore)
+    invocation.console.status("Added", f"{saved.name} to {collection}")
+    return FINE
+
+
+@command(examples=["collections remove smoke 'Oslo in winter'", "collections remove smoke"])
+@click.argument("collection")
+@click.argument("call", required=False)
+def remove(invocation: Invocation, collection: str, call: str | None) -> int:
+    """Remove one call, or a whole collection."""
+    existing_library(invocation).collections.remove(collection, call)
+    invocation.console.status("Removed", collection if call is None else f"{call} from {collection}")
+    return FINE
+
+
+@command(examples=["collections export smoke --out smoke.json"])
+@click.argument("collection")
+@click.option("-o", "--out", type=options.FILE, help="Write this file instead of stdout.")
+def export(invocation: Invocation, collection: str, out: Path | None) -> int:
+    """Write a collection as a file, with no secret in it."""
+    data = collection_file.to_bytes(existing_library(invocation).collections.get(collection))
+    if out:
+        files.write_atomically(out, [data])
+        invocation.console.status("Wrote", str(out))
+    else:
+        invocation.console.write_bytes(data)
+    return FINE
+
+
+@command(name="import", examples=["collections import smoke.json --replace"])
+@click.argument("file", type=options.FILE)
+@click.option("--name", help="Save it under this name instead of its own.")
+@click.option("--replace", is_flag=True, help="Replace a collection of the same name.")
+def import_file(invocation: Invocation, file: Path, name: str | None, replace: bool) -> int:
+    """Save a collection from a file. No server is started."""
+    found = collection_file.read(file)
+    found = found._replace(name=name or found.name)
+    invocation.library.collections.put(found, replace=replace)
+    invocation.console.status("Imported", f"{found.name}, {plural(len(found.calls), 'call')}")
+    return FINE
+
+
+for _subcommand in (list_collections, show, add, remove, export, import_file):
+    collections.add_command(_subcommand)
+
+
+@command(
+    options.formats("text", "json", "junit"),
+    options.LIVE,
+    examples=[
+        "run smoke --compare",
+        "run smoke.json https://staging.example.com/mcp --compare --ignore '$..time' --format junit",
+    ],
+)
+@click.argument("collection")
+@click.argument("source", required=False)
+@click.option("--compare", is_flag=True, help="Compare with the saved results; exit 1 on a mismatch.")
+@_ignore
+def run(
+    invocation: Invocation, collection: str, source: str | None, compare: bool, ignore: tuple[str, ...]
+) -> int:
+    """Run a collection's calls in order.
+
+    COLLECTION is a name or a file. Each call goes to its own server, unless SOURCE is given.
+    """
+    if ignore and not compare:
+        raise click.UsageError("--ignore needs --compare.")
+    if invocation.words and source is None:
+        raise click.UsageError("Words after -- need the source `stdio`.")
+    for path in ignore:
+        parse_path(path)
+    found = _find(invocation, collection)
+    if not found.calls:
+        raise CocoError(f"{found.name} has no calls", "Add one with `collections add`.")
+    if compare and not any(call.expected for call in found.calls):
+        raise CocoError(f"{found.name} has no saved result to compare with", "Run it without --compare.")
+    trials = live.run(_run_all(invocation, found, source, compare, ignore))
+    console = invocation.console
+    if invocation.format == "json":
+        console.json(collection_report.to_json(found.name, trials))
+    elif invocation.format == "junit":
+        console.write_bytes(collection_report.to_junit(found.name, trials).encode())
+    console.status("Finished", collection_report.summary(trials))
+    verdicts = {trial.verdict for trial in trials}
+    return FINDING if Verdict.MISMATCH in verdicts else FAILURE if Verdict.FAILED in verdicts else FINE
+
+
+def _find(invocation: Invocation, name: str) -> Collection:
+    if looks_like_file(name):
+        return collection_file.read(Path(name))
+    try:
+        return existing_library(invocation).collections.get(name)
+    except CocoError:
+        if not Path(name).is_file():
+            raise
+    return collection_file.read(Path(name))
+
+
+async def _run_all(
+    invocation: Invocation, collection: Collection, source: str | None, compare: bool, ignore: tuple[str, ...]
+) -> list[Trial]:
+    """Each server is connected once, when its first call is due, and keeps its session to the end."""
+    trials: list[Trial] = []
+    servers: dict[str, Connection | CocoError] = {}
+    async with AsyncExitStack() as stack:
+        for saved in collection.calls:
+            key = source or dumps(saved.server_id or saved.server)
+            if key not in servers:
+                try:
+                    route = (invocation, source) if source else _own_server(invocation, saved)
+                    servers[key] = await stack.enter_async_context(live.connected(*route))
+                except CocoError as error:
+                    servers[key] = error
+                    invocation.console.error(error)
+            if isinstance(server := servers[key], CocoError):
+                trials.append(Trial(saved, problem=f"not sent: {server.message}"))
+            else:
+                trials.append(await run_saved(server, saved, compare=compare, ignore=ignore))
+            if invocation.format in ("", "text"):
+                invocation.console.text(collection_report.trial_text(trials[-1]))
+    return trials
+
+
+def _own_server(invocation: Invocation, saved: SavedCall) -> tuple[Invocation, str]:
+    if saved.server_id is not None:
+        return invocation, SAVED_SERVER + invocation.library.servers.get(saved.server_id).name
+    spec = override(spec_of(saved.server), invocation.settings)
+    if invocation.database:
+        # Opened now, the copy shares it and it is closed at the end.
+        _ = invocation.library
+    own = copy.copy(invocation)
+    own.words = spec.command
+    own.settings = invocation.settings | {name: getattr(spec, name) for name in SETTINGS.values()}
+    return own, spec.url or "stdio"

@@ -1,0 +1,103 @@
+"""`history`: the recorded calls, reads and prompts."""
+
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from coco_tui import paths
+from coco_tui.cli import options
+from coco_tui.cli.command import command
+from coco_tui.cli.console import Console
+from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.errors import CocoError
+from coco_tui.exchange.history import entries, json_lines
+from coco_tui.jsonvalue import JsonObject
+from coco_tui.text import clip, format_duration, inert, plural
+
+if TYPE_CHECKING:
+    from coco_tui.store.library import Library
+
+COUNT = click.IntRange(0, 2**63 - 1)
+_DEFAULT_LIMIT = 50
+
+
+def has_database(invocation: Invocation) -> bool:
+    """Reading creates none. A missing default one is merely empty, but a missing `--db` is a mistake."""
+    if invocation.database and not invocation.database.exists():
+        raise CocoError(
+            f"there is no database at {invocation.database}",
+            "Check the path. A call made with --db FILE creates one.",
+        )
+    return (invocation.database or paths.default_database()).exists()
+
+
+def existing_library(invocation: Invocation) -> "Library":
+    if not has_database(invocation):
+        raise CocoError(
+            "nothing has been saved yet", "Make a call in Coco first, or name a database with --db."
+        )
+    return invocation.library
+
+
+@command(
+    options.formats("json", "jsonl", "text"),
+    examples=["history --server weather --limit 20", "history --grep timeout --text"],
+)
+@click.option("--server", metavar="NAME", help="Only this server's, by its name, command line or URL.")
+@click.option(
+    "-n",
+    "--limit",
+    type=COUNT,
+    metavar="N",
+    help=f"The newest N; 0 for all. Default: {_DEFAULT_LIMIT}, or all for jsonl.",
+)
+@click.option("--grep", default="", metavar="WORDS", help="Only calls that hold each word, or part of one.")
+def history(invocation: Invocation, server: str | None, limit: int | None, grep: str) -> int:
+    """List the recorded calls, newest first."""
+    console = invocation.console
+    if server is None and not has_database(invocation):
+        if invocation.format in ("", "json"):
+            console.json([])
+        console.status("Found", "no calls")
+        return FINE
+    library = existing_library(invocation)
+    found = library.calls.ids(None if server is None else library.servers.find(server).id, grep)
+    if limit is None and invocation.format != "jsonl":
+        limit = _DEFAULT_LIMIT
+    ids = found[: limit or None]
+    if invocation.format == "jsonl":
+        for line in json_lines(library.calls, ids):
+            console.write_bytes(line)
+    elif invocation.format == "text":
+        _print_rows(console, library, ids)
+    else:
+        _print_list(console, entries(library.calls, ids))
+    rest = f"; these are the newest {len(ids):,} (--limit 0 gives all)" if len(ids) < len(found) else ""
+    console.status("Found", plural(len(found), "call") + rest)
+    return FINE
+
+
+def _print_list(console: Console, calls: Iterable[JsonObject]) -> None:
+    """A JSON list, with one call in memory at a time."""
+    opening, closing = "[", ""
+    for call in calls:
+        closing = "" if console.compact else "\n"
+        member = console.json_text([call])[1:].removesuffix(f"{closing}]\n")
+        console.write_bytes((opening + member).encode())
+        opening = ","
+    console.write_bytes(f"{opening.strip(',')}{closing}]\n".encode())
+
+
+def _print_rows(console: Console, library: "Library", ids: Iterable[int]) -> None:
+    servers = {server.id: clip(server.name, 20) for server in library.servers.all()}
+    width = max(map(len, servers.values()), default=0)
+    for row in filter(None, map(library.calls.summary, ids)):
+        at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at))
+        arguments = "" if row.arguments in ("null", "{}") else clip(row.arguments, 80)
+        line = (
+            f"{row.id:>6}  {at}  {servers.get(row.server_id, ''):{width}}  {row.status:10}  "
+            f"{format_duration(row.elapsed):>7}  {row.name} {arguments}"
+        )
+        console.text(inert(line.rstrip()))

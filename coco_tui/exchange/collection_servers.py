@@ -1,0 +1,84 @@
+"""A server as a collection spells it: a source, with `${VARIABLE}` for whatever differs between people."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from coco_tui.client.sources import parse_address
+from coco_tui.errors import CocoError
+from coco_tui.exchange.variables import with_variables
+from coco_tui.jsonvalue import Json, JsonObject
+from coco_tui.server_spec import ServerSpec
+
+# A file's name for each setting that travels, and ServerSpec's.
+SETTINGS = {
+    "env": "env",
+    "headers": "headers",
+    "bearerToken": "bearer_token",
+    "transport": "transport",
+    "protocol": "protocol",
+}
+_PLACEHOLDER = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+def portable(spec: ServerSpec) -> JsonObject:
+    """`spec` holds its real secrets; the result holds none."""
+    # No setting can hold a NUL, so it marks a variable while literal text is escaped.
+    hidden = with_variables(spec, lambda variable: f"\0{{{variable}}}")
+
+    def spell(text: str) -> str:
+        # An imported server's own placeholders stay placeholders.
+        return (text if spec.placeholders else _escape(text)).replace("\0", "$")
+
+    hidden = replace(hidden, command=tuple(map(spell, hidden.command)), url=spell(hidden.url))
+    settings = {key: _map_text(getattr(hidden, name), spell) for key, name in SETTINGS.items()}
+    source = hidden.url or f"stdio:{hidden.address}"
+    return {"source": source} | {key: value for key, value in settings.items() if value}
+
+
+def spec_of(server: JsonObject) -> ServerSpec:
+    """The settings, with each variable read from the environment."""
+    if not server:
+        raise CocoError("the collection names no server for this call", "Give a SOURCE to run it against.")
+    source = server["source"]
+    if source.startswith("stdio:"):
+        # Split first, so that a value with spaces or quotes stays one word.
+        spec = parse_address(source)
+        spec = replace(spec, command=tuple(map(expand, spec.command)))
+    else:
+        spec = ServerSpec(url=expand(source))
+    spec = replace(spec, **{name: expand(server[key]) for key, name in SETTINGS.items() if key in server})
+    spec.check()
+    return spec
+
+
+def expand(value: Json) -> Json:
+    def read(match: re.Match[str]) -> str:
+        if not match[1]:
+            return "${"
+        if match[1] not in os.environ:
+            raise CocoError(
+                f"the collection needs the environment variable {match[1]}",
+                "Export it. For the text itself, write $${ instead of ${.",
+            )
+        return os.environ[match[1]]
+
+    return _map_text(value, lambda text: _PLACEHOLDER.sub(read, text))
+
+
+def literal(value: Json) -> Json:
+    """What `expand` turns back into the value."""
+    return _map_text(value, _escape)
+
+
+def _escape(text: str) -> str:
+    return text.replace("${", "$${")
+
+
+def _map_text(value: Json, change: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {name: _map_text(member, change) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_map_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
