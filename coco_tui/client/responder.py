@@ -53,6 +53,10 @@ def advertise(wanted: Collection[str], revision: str) -> JsonObject:
         capabilities["roots"] = {} if is_modern else {"listChanged": True}
     if "tasks" in wanted and is_modern:
         capabilities["extensions"] = {f"{PREFIX}tasks": {}}
+    elif "tasks" in wanted and revision >= "2025-11-25":
+        methods = {"sampling": "createMessage", "elicitation": "create"}
+        if requests := {name: {method: {}} for name, method in methods.items() if name in wanted}:
+            capabilities["tasks"] = {"list": {}, "cancel": {}, "requests": requests}
     return capabilities
 
 

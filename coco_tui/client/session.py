@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from contextlib import nullcontext
 from typing import Any, Protocol
 
-from coco_tui.client import envelope, handshake
+from coco_tui.client import envelope, handshake, served_tasks
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.catalog import Listing, read_list
 from coco_tui.client.channel import Channel, OnProgress, Reply
@@ -13,7 +13,16 @@ from coco_tui.client.clock import Patience
 from coco_tui.client.dialer import Dialer
 from coco_tui.client.failures import Failure, SessionExpired, Step
 from coco_tui.client.handshake import Agreement
-from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, Refusal, Responder, advertise, list_roots
+from coco_tui.client.responder import (
+    CAPABILITY_FOR,
+    ELICITATION,
+    ROOTS,
+    SAMPLING,
+    Refusal,
+    Responder,
+    advertise,
+    list_roots,
+)
 from coco_tui.contract.headers import InvalidHeaderMark
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
@@ -55,6 +64,7 @@ class Session:
         self._renewing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._answering: dict[str, asyncio.Task[None]] = {}
+        self._served_tasks = served_tasks.ServedTasks(self.start)
 
     async def open(self) -> None:
         self.channel, self.agreement = await self._dialer.dial()
@@ -199,7 +209,7 @@ class Session:
 
     async def _reply_to(self, channel: Channel, message: JsonObject) -> None:
         try:
-            result = await self.answer(message["method"], as_object(message.get("params")))
+            result = await self._serve(message["method"], as_object(message.get("params")))
         except Refusal as refusal:
             channel.send(frames.error(message["id"], refusal.code, refusal.message))
         except Exception as error:
@@ -209,6 +219,14 @@ class Session:
                 channel.warn("answer-failed", f"Coco could not answer {message['method']}: {error}")
         else:
             channel.send(frames.result(message["id"], result))
+
+    async def _serve(self, method: Json, params: JsonObject) -> JsonObject:
+        if "tasks" in self.spec.capabilities:
+            if method in served_tasks.METHODS:
+                return await self._served_tasks.serve(method, params)
+            if method in (SAMPLING, ELICITATION) and "task" in params:
+                return self._served_tasks.create(lambda: self.answer(method, params))
+        return await self.answer(method, params)
 
     def on_notification(self, message: JsonObject) -> None:
         if message["method"] == "notifications/cancelled":

@@ -73,7 +73,7 @@ class Arrangement:
     def _columns(self, area: Region, focus: str, panes: Mapping[str, Panel]) -> dict[str, Region]:
         regions: dict[str, Region] = {}
         shows_servers = area.width >= FOLDING_WIDTH or focus == "servers"
-        defaults = {"servers": 20, "list": clamp(area.width // 4, 22, 36)}
+        defaults = {"servers": 20, "list": min(12 + area.width * 3 // 20, 38)}
         for name in ("servers", "list"):
             if name in panes and (name != "servers" or shows_servers):
                 widest = max(area.width - _NARROWEST_DETAIL, _NARROWEST)

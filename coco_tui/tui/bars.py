@@ -22,6 +22,10 @@ STATE_MARKS: dict[State, Span] = {
 }
 _MESSAGE_MARKS = {"error": "✕ ", "warning": "▲ ", "ok": "✓ "}
 _ALWAYS_IN_FOOTER = ("palette", "help")
+_EXPENDABILITY = {
+    **dict.fromkeys((*_ALWAYS_IN_FOOTER, "run", "cancel", "close", "toggle_log"), 0),
+    **dict.fromkeys(("schema", "focus_response"), 2),
+}
 _LABELLED = [action for action in ACTIONS.values() if action.label]
 
 
@@ -70,10 +74,10 @@ def dialog_keys(app: "CocoApp", width: int) -> Line:
 
 
 def _keys(app: "CocoApp", width: int) -> Line:
-    """The keys that work now, as many as fit. Those of the focused rows are kept longest."""
+    """The keys that work now, as many as fit. Those that the screen hints at elsewhere go first."""
     targets, is_typing = app.targets(), app.rows.is_typing
     hints: dict[str, Line] = {}
-    nearness: dict[str, int] = {}
+    expendability: dict[str, int] = {}
     for action in _LABELLED:
         key, bound = usable_key(action, is_typing), bind(action, targets)
         if key and bound and bound.label and (taken := bind_key(key, targets)) and taken.action is action:
@@ -82,11 +86,10 @@ def _keys(app: "CocoApp", width: int) -> Line:
                 (f" {spell_key(key, short=True)} ", key_role, action.id),
                 (f"{bound.label} ", label_role, action.id),
             ]
-            is_kept = action.id in (*_ALWAYS_IN_FOOTER, "run", "cancel", "close", "toggle_log")
-            nearness[action.id] = (
-                0 if is_kept else 3 if bound.obstacle else 1 if bind(action, [app.rows]) else 2
-            )
-    for action_id in sorted(reversed(hints), key=nearness.__getitem__, reverse=True):
+            expendability[action.id] = 3 if bound.obstacle else _EXPENDABILITY.get(action.id, 1)
+            if action.id == "toggle_raw" and app.main.wanted_focus not in ("list", "request"):
+                expendability[action.id] = 2
+    for action_id in sorted(reversed(hints), key=expendability.__getitem__, reverse=True):
         if sum(map(width_of, hints.values())) > width:
             del hints[action_id]
     left = [span for action_id, hint in hints.items() if action_id not in _ALWAYS_IN_FOOTER for span in hint]

@@ -1,35 +1,14 @@
 import asyncio
-import gc
 
 import pytest
 
 from coco_tui.client.failures import Failure
 from tests.support.client import Watched
-from tests.support.scripted import Scripted
 
 
 @pytest.fixture(autouse=True)
-async def strict_loop():
-    """Start tasks eagerly where Python can, as Textual does; an error that nobody saw fails the test."""
-    loop, unseen = asyncio.get_running_loop(), []
-    loop.set_task_factory(getattr(asyncio, "eager_task_factory", None))
-    loop.set_exception_handler(lambda _, context: unseen.append(context))
-    yield
-    gc.collect(1)
-    assert not unseen
-
-
-@pytest.fixture
-async def serve(strict_loop):
-    servers = []
-
-    async def start(transport="stdio", era="legacy", tls=None):
-        servers.append(await Scripted(transport, era).listen(tls))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        await server.close()
+def always_strict(strict_loop):
+    pass
 
 
 @pytest.fixture

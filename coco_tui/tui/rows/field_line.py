@@ -29,7 +29,7 @@ def _label(field: Field) -> str:
 
 
 def field_line(
-    field: Field, error: str, labels: int, width: int, is_current: bool, editor: TextBuffer | None
+    field: Field, hint: str, error: str, labels: int, width: int, is_current: bool, editor: TextBuffer | None
 ) -> Line:
     """`labels` is the width of the labels' column; `editor` belongs to the current field."""
     editor = editor if is_current else None
@@ -48,7 +48,7 @@ def field_line(
     room = width - labels
     is_long = len(field.text) > _SHORTEST_VALUE
     note = clip(
-        f"✕ {error}" if error else "▲ raw JSON" if field.warning else field.hint,
+        f"✕ {error}" if error else "▲ raw JSON" if field.warning else hint,
         max(room - _SHORTEST_VALUE, 1),
     )
     if is_long and cell_len(field.text[:room]) + len(note) + 3 > room:

@@ -1,6 +1,6 @@
 """A form with one line per field, edited in place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from coco_tui.schema.field import FOLDING, TYPED
@@ -21,9 +21,11 @@ _CHOOSING = (Kind.CHOICE, Kind.UNION)
 class FormRows(Rows):
     empty_text = "No arguments."
 
-    def __init__(self, app: "CocoApp", form: Form) -> None:
+    def __init__(self, app: "CocoApp", form: Form, hints: Mapping[str, str] | None = None) -> None:
+        """`hints`, by label, replace the schema's types at the right of each field."""
         super().__init__()
         self._app = app
+        self._hints = hints
         self.form = form
         self.errors: dict[Field, str] = {}
         self.on_edit: Callable[[], None] = lambda: None
@@ -46,7 +48,10 @@ class FormRows(Rows):
             self._measured = rows, label_width(rows)
         is_current = self.is_focused and row == self.cursor
         field, labels = rows[row], min(self._measured[1], self.width * 2 // 5)
-        return field_line(field, self.errors.get(field, ""), labels, self.width, is_current, self.editor)
+        hint = field.hint if self._hints is None else self._hints.get(field.label, "")
+        return field_line(
+            field, hint, self.errors.get(field, ""), labels, self.width, is_current, self.editor
+        )
 
     def below(self) -> list[Line]:
         field = self.field

@@ -1,5 +1,7 @@
 """A reply or a failure as branches: the content first, and nothing that the server sent left out unsaid."""
 
+import re
+
 from coco_tui.client.content import Part, parts_of
 from coco_tui.client.envelope import PREFIX
 from coco_tui.client.failures import Failure, is_error_reply
@@ -15,13 +17,15 @@ from coco_tui.tui.tree.values import branch_of, json_inside
 _ROUTINE = {"isError": bool, "resultType": str, "ttlMs": int, "cacheScope": str}
 _ROUTINE |= dict.fromkeys(("content", "contents", "messages"), list)
 _MOST_PARTS = 500
+# Hints name the command line's flag for a setting in brackets.
+_FLAGS = re.compile(r" \(--[^)]*\)")
 
 
 def failure_branch(failure: Failure, advice: str = "") -> Branch:
     headline = failure.headline[0].upper() + failure.headline[1:]
     paragraphs = [
         (headline, "error"),
-        (failure.hint, "muted"),
+        (_FLAGS.sub("", failure.hint), "muted"),
         (advice, "accent"),
         (failure.evidence, "text"),
     ]

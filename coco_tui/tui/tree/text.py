@@ -90,3 +90,24 @@ class Prose(Flowing):
     def flow(self) -> Iterator[None]:
         self._lines = [line for text, role in self._paragraphs for line in paragraph(text, self.width, role)]
         yield
+
+
+class Facts(Flowing):
+    """Names in one column, and their values wrapped in the next."""
+
+    def __init__(self, facts: dict[str, str]) -> None:
+        super().__init__()
+        self._facts = facts
+        self._values: list[str] = []
+
+    def node(self, index: int) -> Node:
+        return Node(self._values[index])
+
+    def flow(self) -> Iterator[None]:
+        column = max(map(len, self._facts)) + 2
+        self._lines, self._values = [], []
+        for name, value in self._facts.items():
+            for row, line in enumerate(paragraph(value, self.width - column, most=8)):
+                self._lines.append([(("" if row else name).ljust(column), "muted"), *line])
+                self._values.append(value)
+        yield

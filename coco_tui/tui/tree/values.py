@@ -191,8 +191,15 @@ def _spans(value: Json, room: int) -> Iterator[Span]:
         yield _scalar(value, room)
         return
     opening, closing = "{}" if isinstance(value, dict) else "[]"
-    for index, (key, member) in _numbered(value):
+    for index, (key, member) in _numbered(_name_first(value, room)):
         name = f"{_spell_key(key)}: " if isinstance(key, str) else ""
         yield (", " if index else opening) + name, "muted"
         yield from _spans(member, room)
     yield closing, "muted"
+
+
+def _name_first(value: dict[str, Json] | list[Json], room: int) -> dict[str, Json] | list[Json]:
+    """Servers that sort their keys would otherwise preview everything but what an entry is called."""
+    if isinstance(value, list) or "name" not in value or "name" in islice(value, 2):
+        return value
+    return {"name": value["name"], **dict(islice(value.items(), max(room, 1)))}

@@ -11,10 +11,9 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.jsonvalue import as_text
 from coco_tui.tui.access import http_obstacle
 from coco_tui.tui.actions import key_for
-from coco_tui.tui.lines import Line, pad
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.tree.text import Prose, TextBranch
+from coco_tui.tui.tree.text import Facts, Prose, TextBranch
 from coco_tui.tui.tree.values import branch_of
 from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
 from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_obstacle
@@ -80,7 +79,7 @@ def _overview(server: ManagedServer) -> Branch:
         "Session id": transport.session_id or no_session,
         "Secrets": _secrets(server),
     }
-    sections = [Section(_fact(name, value), node=Node(value)) for name, value in facts.items()]
+    sections = [Section([("Connection", "strong")], Facts(facts), Node(facts))]
     if server.observations:
         warnings = Prose([(f"▲ {fact}", "warning") for fact in server.observations.values()])
         sections.append(Section([("Warnings", "strong")], warnings, Node(list(server.observations.values()))))
@@ -89,10 +88,6 @@ def _overview(server: ManagedServer) -> Branch:
     if instructions:
         sections.append(Section([("Instructions", "strong")], TextBranch(instructions), Node(instructions)))
     return Sections(sections)
-
-
-def _fact(name: str, value: str) -> Line:
-    return [(pad(name, 12), "muted"), (value, "text")]
 
 
 def _secrets(server: ManagedServer) -> str:

@@ -19,7 +19,7 @@ from coco_tui.tui.rows.document import Document
 from coco_tui.tui.rows.form import FormRows
 from coco_tui.tui.tree.results import failure_branch
 from coco_tui.tui.views.base import Detail
-from coco_tui.tui.views.settings_schema import ADDRESS, form_values, settings_schema, spec_from
+from coco_tui.tui.views.settings_schema import ADDRESS, HINTS, form_values, settings_schema, spec_from
 from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class SettingsDetail(Detail):
     def __init__(self, app: "CocoApp", server: ManagedServer | None) -> None:
         self._app = app
         self._server = server
-        self._rows = FormRows(app, Form({}))
+        self._rows = FormRows(app, Form({}), HINTS)
         self._rows.on_edit = self._on_edit
         self._is_saving = False
         self._failure: tuple[Failure, Document] | None = None

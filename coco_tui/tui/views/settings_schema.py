@@ -17,6 +17,18 @@ from coco_tui.server_spec import (
 )
 
 ADDRESS = "server"
+HINTS = {
+    ADDRESS: "command line or URL",
+    "name": "optional",
+    "cwd": "folder",
+    "env": "NAME=value",
+    "watch": "restart on change",
+    "headers": "Name: value",
+    "oauth": "sign-in",
+    "network": "transport, TLS, proxy",
+    "client": "capabilities, roots, log level",
+    "timeouts": "seconds",
+}
 _DEFAULTS = ServerSpec()
 _SPEC_FIELDS = [field.name for field in fields(ServerSpec)]
 _NOT_IN_FORM = ("default_cwd", "placeholders", "origin")

@@ -78,10 +78,6 @@ class Painted(Widget):
                 segments.append(Segment(text, style))
         return Strip(segments).adjust_cell_length(self.size.width, ground)
 
-    def text(self) -> list[str]:
-        """What it shows, line by line."""
-        return [self.render_line(y).text for y in range(self.size.height)]
-
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._stripes):
             self.coco.click(

@@ -1,0 +1,126 @@
+import random
+
+import pytest
+
+from coco_tui.tui.actions import ACTIONS, spell_key
+from coco_tui.tui.commands import ScreenCommands
+from coco_tui.tui.views.settings import SettingsDetail
+from tests.support.mock import mock_command
+from tests.support.scripted import until
+
+
+def region(ui, pane):
+    return ui.app.main.arrangement.regions[pane]
+
+
+async def test_at_80_columns_the_servers_fold_away_until_they_have_the_focus(scripted, open_on):
+    ui = await open_on(scripted, size=(80, 24))
+    assert "Servers" not in ui.text()
+    assert "● scripted" in ui.text("tabs")
+    await ui.press("escape")
+    await ui.see("Servers")
+    assert "c Disconnect" in ui.text("footer")
+
+
+async def test_tab_visits_every_pane_and_escape_goes_back(scripted, open_on):
+    ui = await open_on(scripted)
+    visited = []
+    for key in ["tab"] * 5 + ["ctrl+o", "escape", "escape", "escape", "escape"]:
+        await ui.press(key)
+        visited.append(ui.focus)
+    assert visited[:5] == ["request", "response", "log", "servers", "list"]
+    assert visited[5:] == ["response", "request", "list", "servers", "servers"]
+
+
+async def test_sizes_and_the_theme_are_remembered(scripted, open_on):
+    ui = await open_on(scripted)
+    width, height = region(ui, "list").width, region(ui, "log").height
+    await ui.press(">", ">", "ctrl+l", "+", "+")
+    await ui.command("light theme")
+    await until(lambda: "theme" in ui.app.manager.library.settings.all())
+    await ui.quit()
+    ui = await open_on(scripted)
+    assert (region(ui, "list").width, region(ui, "log").height) == (width + 4, height + 2)
+    assert ui.app.theme == "coco-light"
+
+
+async def test_the_mouse_selects_drags_and_presses(scripted, open_on):
+    scripted.tools.append({"name": "other", "inputSchema": {}})
+    ui = await open_on(scripted)
+    await ui.pilot.click("#list", (4, 3))
+    assert "other" in ui.cursor_line()
+    await ui.pilot.click("#footer", (2, 0))
+    await ui.see("done", "response")
+    left = region(ui, "request").x
+    await ui.pilot.mouse_down("#request", (0, 1))
+    await ui.pilot.hover(offset=(left + 7, 5))
+    await ui.pilot.mouse_up(offset=(left + 7, 5))
+    assert region(ui, "request").x == left + 7
+
+
+async def test_zoom_gives_a_pane_the_screen(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.press("ctrl+o", "z")
+    assert region(ui, "response").width == 120
+    await ui.press("escape")
+    assert region(ui, "response").width < 120
+
+
+async def test_an_action_that_cannot_run_stays_in_the_palette_and_says_why(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.press("ctrl+p", *"subscribe")
+    assert "Select a resource" in ui.cursor_line()
+    await ui.press("enter")
+    assert "Select a resource" in ui.text("footer")
+
+
+async def test_the_help_lists_every_action_and_about_names_the_version(scripted, open_on):
+    ui = await open_on(scripted, size=(100, 200))
+    await ui.press("?")
+    shown = ""
+    for _ in range(8):
+        shown += ui.text("dialog")
+        await ui.press("pagedown")
+    for action in ACTIONS.values():
+        assert action.title in shown
+        assert spell_key(action.keys.partition(" ")[0]) in shown
+    await ui.press("escape")
+    await ui.command("About")
+    await ui.see("MIT licence")
+
+
+async def test_a_fault_in_coco_is_survived_and_reported_without_local_variables(
+    scripted, open_on, monkeypatch
+):
+    def explode(self):
+        token = "only-in-" + "a-local"
+        raise RuntimeError(len(token))
+
+    monkeypatch.setattr(ScreenCommands, "action_help", explode)
+    ui = await open_on(scripted)
+    await ui.press("?")
+    await ui.see("A fault in Coco")
+    assert "RuntimeError: 15" in ui.app.faults.pop()
+    assert "only-in-a-local" not in ui.text()
+
+
+@pytest.mark.parametrize("size", [(1, 1), (10, 3), (30, 8), (300, 100)])
+async def test_any_size_can_be_drawn(scripted, open_on, size):
+    ui = await open_on(scripted, size=size)
+    for key in ("ctrl+r", "ctrl+l", "+", ">", "escape", "s", "ctrl+p", "escape", "?", "escape", "ctrl+n"):
+        await ui.press(key)
+        assert len(ui.text().split("\n")) == size[1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_a_random_walk_of_keys_breaks_nothing(launch, seed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Whatever the walk types into a server's settings must never be run or dialled.
+    monkeypatch.setattr(SettingsDetail, "_save", lambda detail, connect: None)
+    command = mock_command("--fault", "stdout-noise", "--fault", "malformed-tool", "--fault", "failing-list")
+    ui = await launch("stdio", command, size=(80, 24) if seed % 2 else (120, 40))
+    keys = [key for action in ACTIONS.values() for key in action.keys.split() if key not in ("ctrl+q", "d")]
+    chance = random.Random(seed)
+    for _ in range(300):
+        await ui.press(*chance.choices([*keys, *["down", "enter", "escape", "tab", "ctrl+r"] * 8], k=3))
+    assert ui.app.is_running
