@@ -3,13 +3,14 @@
 import math
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 from urllib.parse import urlsplit
 
 from coco_tui import revisions
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import JsonObject
+from coco_tui.jsonvalue import Json, JsonObject
 from coco_tui.oauth_settings import OAuthSettings
 
 CLIENT_CAPABILITIES = ("sampling", "elicitation", "roots", "tasks")
@@ -57,6 +58,10 @@ class ServerSpec:
     # For an imported server: whose placeholder syntax its values use, and the file it came from.
     placeholders: str = ""
     origin: str = ""
+    # A `.env` file that is read at each connect, below `env`.
+    env_file: str = ""
+    # What `${input:ID}` asks, by ID: a `description`, and perhaps `password` and a `default`.
+    questions: JsonObject = field(default_factory=dict)
 
     @property
     def address(self) -> str:
@@ -75,11 +80,24 @@ class ServerSpec:
             values["oauth"] = OAuthSettings(**values["oauth"])
         return cls(**values)
 
+    def map_text(self, change: Callable[[str], str]) -> "ServerSpec":
+        """The settings with every text value changed. The names in maps stay."""
+
+        def visit(value: Json) -> Json:
+            if isinstance(value, dict):
+                return {name: visit(member) for name, member in value.items()}
+            if isinstance(value, list | tuple):
+                return [visit(member) for member in value]
+            return change(value) if isinstance(value, str) else value
+
+        return ServerSpec.from_json(visit(self.to_json()))
+
     def check(self) -> None:
         """Refuse settings that cannot work, before anything is started."""
         if bool(self.command) == bool(self.url):
             raise CocoError("a server needs either a command or a URL")
-        if self.url:
+        # A URL with a placeholder is checked once that is filled in.
+        if self.url and not (self.placeholders and set(self.url) & set("${<")):
             _check_url(self.url)
         if any("\0" in text for text in (*self.command, self.cwd, *self.env, *self.env.values())):
             raise CocoError("a command, folder or variable cannot hold a NUL character")

@@ -4,93 +4,100 @@ import base64
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 from urllib.parse import unquote
 
+from coco_tui.auth.dialects import Placeholder, fill_text
 from coco_tui.auth.masking import MASK
+from coco_tui.auth.secrecy import Secrecy, is_secret_name, looks_random, secrecy
+from coco_tui.jsonvalue import Json
 from coco_tui.server_spec import ServerSpec
+
+__all__ = [
+    "find_secrets",
+    "inherited_secrets",
+    "is_secret_name",
+    "map_secrets",
+    "mask_header",
+    "mask_url",
+    "masked",
+    "secrets_in",
+]
 
 # Takes the name that a secret goes by and the secret; gives the text that stands in its place.
 Substitute = Callable[[str, str], str]
 
-_SECRET_WORDS = re.compile(
-    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret)key)\d*\Z"
-    r"|(?:key|pass|pwd|pat|auth|authorization|bearer|cookie|jwt|signature|sig|dsn)\d*\Z"
-)
-_WHOLE_WORDS_ONLY = ("key", "pass", "pwd", "pat", "auth", "sig", "dsn")
-# A last word that makes the value a fact about a secret, as in TOKEN_FILE or AUTH_MODE.
-_ABOUT_A_SECRET = frozenset(
-    "dir enabled endpoint env file flags format host id length lifetime limit method mode name path port "
-    "provider scope scopes sock store timeout ttl type uri url user username var".split()
-)
-_NOT_A_SECRET = re.compile(r"(?i)(?:true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|\d{0,3})\Z")
-_PLACEHOLDER = re.compile(
-    r"(?:\$\{(?![^}]*:-[^}])[^}]*\}|\{(?:env|file):[^}]*\}|\$[A-Z_][A-Z0-9_]*|<[\w -]+>)\Z"
-)
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
 _NAMED_VALUE = re.compile(r"(?s)(-{0,2}[A-Za-z_][\w.-]*)(=|: *(?!//))(.+)")
 _EMBEDDED = re.compile(
-    r"(?<=://)[^/?#@:\s]*:(?P<password>[^/?#\s]+)@"
+    r"(?<=://)[^/?#@:\s{]*(?:\{[^{}\s]*\})?:(?!\d+[?#])(?P<password>[^/\s]+)@"
     r"|(?<=://)(?P<user>[^/?#@:\s]{20,})@"
-    r"|(?<![\w.-])(?P<name>[\w.-]+)(?:=(?P<value>[^&;#?\s\"']+)|\"\s*:\s*\"(?P<quoted>(?:[^\"\\]|\\.)+)\")"
+    r"|(?<![\w.-])(?P<name>[\w.-]+)(?:=(?P<value>[^&;#?\s\"']+)"
+    r"|(?:\"\s*:\s*|=)\"(?P<quoted>(?:[^\"\\]|\\.)+)\"|='(?P<single>[^']+)')"
     r"|\b[Bb]earer +(?P<bearer>[^\s\"']{8,})"
     r"|(?<![A-Za-z0-9])(?P<token>(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|ntn_|hf_|AIza)"
     r"(?=[\w-]*\d)[\w-]{16,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
 )
-_SHORTEST_INHERITED = 8
+# A flag with its value, or a quoted header, inside one text such as the script after `sh -c`.
+_IN_A_LINE = re.compile(
+    r"(?<!\S)(?P<flag>--?(?!no-)[A-Za-z][\w-]*) +"
+    r"(?:'(?P<single>[^']+)'|\"(?P<quoted>[^\"]+)\"|(?P<value>[^\s'\"-]\S*))"
+    r"|['\"](?P<header>[A-Za-z][\w-]*): *(?P<content>[^'\"]+)"
+)
+# The long names in a code host's paths are commits.
+_URL_PATH = re.compile(r"(?i)(https?://(?![\w.]*github(?:usercontent)?\.com/)[^/?#\s]+)(/[^?#\s\"']*)")
+# Parsing joins a high and a low surrogate, so no setting holds this pair.
+_MARK = "\udbff\udfff"
+_MARKED = re.compile(f"{_MARK}([0-9]+){_MARK}")
+_SHORTEST_ELSEWHERE = 8
 
 
-def is_secret_name(name: str) -> bool:
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    if not words or words[-1] in _ABOUT_A_SECRET or name == "PWD":
-        return False
-    return any(
-        (match := _SECRET_WORDS.search(word))
-        and (match.start() == 0 or not match[0].startswith(_WHOLE_WORDS_ONLY))
-        for word in words
-    )
+class Secret(NamedTuple):
+    name: str
+    value: str
+    level: Secrecy
 
 
 def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
-    """The settings with each secret replaced, and the text around it kept."""
+    """The settings with each secret, doubtful ones too, replaced, and the text around it kept."""
+    search = _Search(spec.placeholders)
+    marked = search.spec(spec)
+    if not search.found:
+        return spec
+    # A secret may be repeated where nothing gives it away, as in the server's name.
+    repeatable = {
+        secret.value: number
+        for number, secret in enumerate(search.found)
+        if secret.level is Secrecy.SECRET and len(secret.value) >= _SHORTEST_ELSEWHERE
+    }
+    repeatable.pop(MASK, None)
 
-    def unless_placeholder(name: str, secret: str) -> str:
-        return secret if spec.placeholders and _PLACEHOLDER.match(secret) else substitute(name, secret)
+    def finish(text: str) -> str:
+        for value in sorted(repeatable, key=len, reverse=True):
+            text = text.replace(value, f"{_MARK}{repeatable[value]}{_MARK}")
+        return search.finish(text, substitute)
 
-    def declared(name: str, secret: str) -> str:
-        return secret and unless_placeholder(name, secret)
-
-    def named(name: str, value: str) -> str:
-        return _map_named(name, value, unless_placeholder)
-
-    oauth = spec.oauth
-    return replace(
-        spec,
-        name=_map_embedded(spec.name, unless_placeholder),
-        command=tuple(_map_words(spec.command, unless_placeholder)),
-        env={name: named(name, value) for name, value in spec.env.items()},
-        url=_map_embedded(spec.url, unless_placeholder),
-        proxy=_map_embedded(spec.proxy, unless_placeholder),
-        headers={name: named(name, value) for name, value in spec.headers.items()},
-        bearer_token=declared("token", spec.bearer_token),
-        oauth=oauth and replace(oauth, client_secret=declared("client_secret", oauth.client_secret)),
-        meta={
-            name: named(name, value) if isinstance(value, str) else value for name, value in spec.meta.items()
-        },
-    )
+    return replace(marked.map_text(finish), placeholders=spec.placeholders)
 
 
 def masked(spec: ServerSpec) -> ServerSpec:
-    return map_secrets(spec, lambda _name, _secret: MASK)
+    return map_secrets(spec, _mask)
+
+
+def find_secrets(spec: ServerSpec) -> list[Secret]:
+    search = _Search(spec.placeholders)
+    search.spec(spec)
+    return search.found
 
 
 def secrets_in(spec: ServerSpec) -> set[str]:
+    """What to mask in traffic, which leaves out the doubtful values."""
     found: set[str] = set()
-
-    def collect(_name: str, secret: str) -> str:
-        found.update((secret, unquote(secret)))
-        return secret
-
-    map_secrets(spec, collect)
+    for name, value, level in find_secrets(spec):
+        if level is Secrecy.SECRET and value != MASK:
+            found.update((value, value.strip(), unquote(value)))
+            if name.lower() == "cookie":
+                found.update(re.findall(r"=([^;\s]{8,})", value))
     for url in (spec.url, spec.proxy):
         if login := re.search(r"://([^/?#\s]+)@", url):
             found.add(base64.b64encode(unquote(login[1]).encode(errors="replace")).decode())
@@ -99,52 +106,139 @@ def secrets_in(spec: ServerSpec) -> set[str]:
 
 def inherited_secrets(environment: Mapping[str, str]) -> set[str]:
     """A stdio server inherits the user's environment, and may echo it."""
-    candidates = {name: value for name, value in environment.items() if not value.startswith("/")}
-    return {secret for secret in secrets_in(ServerSpec(env=candidates)) if len(secret) >= _SHORTEST_INHERITED}
+    found = secrets_in(ServerSpec(env=dict(environment)))
+    return {secret for secret in found if len(secret) >= _SHORTEST_ELSEWHERE}
 
 
 def mask_header(name: str, value: str) -> str:
-    return _map_named(name, value, lambda _name, _secret: MASK)
+    search = _Search()
+    return search.finish(search.named(name, value), _mask)
 
 
 def mask_url(url: str) -> str:
-    return _map_embedded(url, lambda _name, _secret: MASK)
+    search = _Search()
+    return search.finish(search.text(url), _mask)
 
 
-def _map_named(name: str, value: str, substitute: Substitute) -> str:
-    if not is_secret_name(name) or _NOT_A_SECRET.match(value):
-        return _map_embedded(value, substitute)
-    start = scheme.end() if (scheme := _SCHEME.match(value)) else 0
-    return value[:start] + substitute(name.lstrip("-"), value[start:])
+def _mask(_name: str, _secret: str) -> str:
+    return MASK
 
 
-def _map_words(words: tuple[str, ...], substitute: Substitute) -> Iterator[str]:
-    for previous, word in zip(("", *words), words, strict=False):
-        is_flag = previous.startswith("-") and "=" not in previous and not previous.startswith("--no-")
-        if is_flag and not word.startswith("-") and is_secret_name(previous):
-            yield _map_named(previous, word, substitute)
-        else:
-            yield _map_word(word, substitute)
+class _Search:
+    """Puts a numbered mark in place of each secret that it finds."""
 
+    def __init__(self, dialect: str = "") -> None:
+        self._dialect = dialect
+        self.found: list[Secret] = []
 
-def _map_word(word: str, substitute: Substitute) -> str:
-    """Handles `--token=x`, `TOKEN=x`, `Authorization: x` and `--env=TOKEN=x`."""
-    if match := _NAMED_VALUE.match(word):
-        name, separator, value = match.groups()
-        if is_secret_name(name):
-            return name + separator + _map_named(name, value, substitute)
-        if name.startswith("-"):
-            return name + separator + _map_word(value, substitute)
-    return _map_embedded(word, substitute)
+    def spec(self, spec: ServerSpec) -> ServerSpec:
+        oauth = spec.oauth
+        return replace(
+            spec,
+            name=self.text(spec.name),
+            command=tuple(self._words(spec.command)),
+            env=self._members("", spec.env),
+            url=self.text(spec.url),
+            proxy=self.text(spec.proxy),
+            headers=self._members("", spec.headers),
+            bearer_token=self._mark("token", spec.bearer_token),
+            oauth=oauth and replace(oauth, client_secret=self._mark("client_secret", oauth.client_secret)),
+            meta=self._members("", spec.meta),
+            questions={name: self._question(name, asked) for name, asked in spec.questions.items()},
+        )
 
+    def finish(self, text: str, substitute: Substitute) -> str:
+        return _MARKED.sub(lambda match: substitute(*self.found[int(match[1])][:2]), text)
 
-def _map_embedded(text: str, substitute: Substitute) -> str:
-    def swap(match: re.Match[str]) -> str:
-        group = str(match.lastgroup)
+    def named(self, name: str, value: str) -> str:
+        start = scheme.end() if (scheme := _SCHEME.match(value)) else 0
+        if level := secrecy(name, value[start:]):
+            return value[:start] + self._mark(name.lstrip("-"), value[start:], level)
+        return self.text(value)
+
+    def text(self, text: str) -> str:
+        if self._dialect:
+            text = fill_text(text, self._dialect, lambda each: self._default(each, each.name))
+        if " " in text:
+            text = _IN_A_LINE.sub(self._in_a_line, text)
+        text = _EMBEDDED.sub(self._embedded, text)
+        return _URL_PATH.sub(self._url_path, text) if "://" in text else text
+
+    def _mark(self, name: str, value: str, level: Secrecy = Secrecy.SECRET) -> str:
+        if not value or _MARKED.fullmatch(value):
+            return value
+        # A secret that holds another one takes its place.
+        value = self.finish(value, lambda _name, secret: secret)
+        rest = fill_text(value, self._dialect, lambda _: "")
+        if rest != value and not any(map(str.isalnum, rest)):
+            return fill_text(value, self._dialect, lambda each: self._default(each, name))
+        self.found.append(Secret(name, value, level))
+        return f"{_MARK}{len(self.found) - 1}{_MARK}"
+
+    def _default(self, placeholder: Placeholder, name: str) -> str:
+        """A placeholder is no secret, but its default may be."""
+        default = placeholder.default
+        if not default:
+            return placeholder.text
+
+        hidden = self.named(name, default)
+        return f"${{{placeholder.name}:-{hidden}}}"
+
+    def _members(self, name: str, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: self._members(key, member) for key, member in value.items()}
+        if isinstance(value, list):
+            return [self._members(name, member) for member in value]
+        return self.named(name, value) if isinstance(value, str) else value
+
+    def _question(self, name: str, asked: Json) -> Json:
+        if "default" not in asked:
+            return asked
+        return asked | {
+            "default": (self._mark if asked.get("password") else self.named)(name, asked["default"])
+        }
+
+    def _words(self, words: tuple[str, ...]) -> Iterator[str]:
+        for previous, word in zip(("", *words), words, strict=False):
+            is_flag = previous.startswith("-") and "=" not in previous and not previous.startswith("--no-")
+            is_value = not word.startswith("-") or looks_random(word)
+            if is_flag and is_value and secrecy(previous, word):
+                yield self.named(previous, word)
+            elif previous in ("-u", "--user") and (login := re.fullmatch(r"([\w.@-]+:)(?!//)(.{8,})", word)):
+                yield login[1] + self._mark("password", login[2])
+            else:
+                yield self._word(word)
+
+    def _word(self, word: str) -> str:
+        """Handles `--token=x`, `TOKEN=x`, `Authorization: x` and `--env=TOKEN=x`."""
+        if match := _NAMED_VALUE.match(word):
+            name, separator, value = match.groups()
+            if secrecy(name, value):
+                return name + separator + self.named(name, value)
+            if name.startswith("-"):
+                return name + separator + self._word(value)
+        return self.text(word)
+
+    def _in_a_line(self, match: re.Match[str]) -> str:
+        name, value = match["flag"] or match["header"], match[str(match.lastgroup)]
+        return _swapped(match, self.named(name, value) if secrecy(name, value) else self._word(value))
+
+    def _embedded(self, match: re.Match[str]) -> str:
+        value = match[str(match.lastgroup)]
         if match["name"]:
-            replacement = _map_named(match["name"], match[group], substitute)
-        else:
-            replacement = substitute("password" if group == "password" else "token", match[group])
-        return text[match.start() : match.start(group)] + replacement + text[match.end(group) : match.end()]
+            return _swapped(match, self.named(match["name"], value))
+        if match["password"]:
+            return _swapped(
+                match, self._mark("password", value, secrecy("password", value) or Secrecy.DOUBTFUL)
+            )
+        return _swapped(match, self._mark("token", value))
 
-    return _EMBEDDED.sub(swap, text)
+    def _url_path(self, match: re.Match[str]) -> str:
+        parts = [self._mark("token", part) if looks_random(part) else part for part in match[2].split("/")]
+        return match[1] + "/".join(parts)
+
+
+def _swapped(match: re.Match[str], replacement: str) -> str:
+    """The match with its last group replaced."""
+    start, end = match.span(str(match.lastgroup))
+    return match.string[match.start() : start] + replacement + match.string[end : match.end()]

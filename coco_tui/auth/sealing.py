@@ -5,7 +5,7 @@ import re
 from coco_tui.auth.detection import map_secrets
 from coco_tui.auth.masking import MASK
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, dumps
+from coco_tui.jsonvalue import dumps
 from coco_tui.server_spec import ServerSpec
 
 _SEAL = re.compile("‹secret:([1-9][0-9]{0,5})›")
@@ -35,11 +35,4 @@ def unseal(sealed: ServerSpec, secrets: list[str] | None) -> ServerSpec:
             raise CocoError(f"{match[0]} stands for no stored secret", "Type the secret in its place.")
         return secrets[int(match[1]) - 1]
 
-    def restore(value: Json) -> Json:
-        if isinstance(value, dict):
-            return {name: restore(member) for name, member in value.items()}
-        if isinstance(value, list | tuple):
-            return [restore(member) for member in value]
-        return _SEAL.sub(secret, value) if isinstance(value, str) else value
-
-    return ServerSpec.from_json(restore(sealed.to_json()))
+    return sealed.map_text(lambda text: _SEAL.sub(secret, text))

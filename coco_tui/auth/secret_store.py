@@ -30,6 +30,7 @@ class SecretStore:
     def __init__(self, file: Path, *, use_keyring: bool = True) -> None:
         self.file = file
         self._use_keyring = use_keyring
+        self._unanswered: threading.Thread | None = None
 
     def get(self, key: str) -> str | None:
         """Raises NoKeyringError where the file lacks the key and the keyring cannot be asked."""
@@ -47,10 +48,20 @@ class SecretStore:
             in_keyring = self._ask_keyring(store)
         self._update_file(key, None if in_keyring else value)
 
-    def delete(self, key: str) -> None:
+    def delete(self, key: str) -> bool:
+        """False where the secret may be left in a keyring that did not answer."""
+
+        def remove(keyring: "KeyringBackend") -> None:
+            if keyring.get_password(_SERVICE, key) is not None:
+                keyring.delete_password(_SERVICE, key)
+
+        was_in_file = key in self._read_file()
         self._update_file(key, None)
-        with suppress(NoKeyringError):
-            self._ask_keyring(lambda keyring: keyring.delete_password(_SERVICE, key))
+        try:
+            self._ask_keyring(remove)
+        except NoKeyringError:
+            return was_in_file
+        return True
 
     def whereabouts(self, key: str) -> str:
         """Where a stored secret is, in words. Never blocks."""
@@ -66,11 +77,14 @@ class SecretStore:
 
                 answers.append(question(keyring.get_keyring()))
 
-        if self._use_keyring:
+        # While one question hangs, the next would too, and an import asks one for each server.
+        if self._use_keyring and not (self._unanswered and self._unanswered.is_alive()):
             # A locked keyring waits for a prompt that nobody sees, so the thread must not outlast Coco.
             thread = threading.Thread(target=ask, daemon=True)
             thread.start()
             thread.join(KEYRING_PATIENCE)
+            if thread.is_alive():
+                self._unanswered = thread
         if not answers:
             raise NoKeyringError("the keyring is locked or absent", "Unlock it, or enter the secret again.")
         return answers[0]

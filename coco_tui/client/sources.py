@@ -1,4 +1,4 @@
-"""Turns a source, as typed on a command line, into a server's settings."""
+"""Turns a source, as typed on a command line, into a server's settings, and deletes saved ones."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from coco_tui.auth.detection import mask_url
+from coco_tui.auth.masking import Masker
 from coco_tui.errors import CocoError
 from coco_tui.server_spec import ServerSpec, is_url, split_command
 
@@ -53,6 +54,13 @@ def override(spec: ServerSpec, settings: Mapping[str, Any]) -> ServerSpec:
         for name, value in settings.items()
         if name not in (_STDIO_ONLY if spec.url else _HTTP_ONLY)
     }
+    if "headers" in changes:
+        # A header replaces the saved one however that is spelled, and the token is such a header.
+        given = {name.lower() for name in settings["headers"]}
+        kept = {name: value for name, value in spec.headers.items() if name.lower() not in given}
+        changes["headers"] = kept | settings["headers"]
+        if "authorization" in given:
+            changes.setdefault("bearer_token", "")
     changed = replace(spec, **changes)
     changed.check()
     return changed
@@ -78,3 +86,43 @@ def resolve_saved(
     spec = override(given, settings)
     saved = servers.save(spec)
     return saved, replace(spec, name=saved.name)
+
+
+async def delete_server(
+    library: "Library", server: "SavedServer", inputs: Mapping[str, str] | None = None
+) -> str:
+    """Delete it with its secrets, and its OAuth credentials unless another saved server has its URL.
+
+    `inputs` are the answers for its placeholders. Gives a warning about what may be left, or "".
+    """
+    from coco_tui.client.oauth.vault import Vault
+
+    def delete() -> tuple[str | None, bool]:
+        url = _real_url(library, server, inputs or {})
+        others = [each for each in library.servers.all() if each.id != server.id and each.sealed.url]
+        is_shared = bool(url) and any(_real_url(library, each, inputs or {}) == url for each in others)
+        return "" if is_shared else url, library.servers.delete(server)
+
+    url, is_clean = await library.write(delete)
+    if url:
+        vault = Vault(library.secrets, url, Masker())
+        async with vault.locked():
+            await vault.clear()
+    if not is_clean:
+        return f"the keyring did not answer, so it may still hold the entry {server.secret_key}"
+    if url is None:
+        return "its URL could not be worked out, so any OAuth sign-in stays; `--cli logout URL` forgets it"
+    return ""
+
+
+def _real_url(library: "Library", server: "SavedServer", inputs: Mapping[str, str]) -> str | None:
+    from coco_tui.client.placeholders import expand
+
+    try:
+        spec = server.sealed if server.sealed.url == server.masked.url else library.servers.reveal(server)
+        address = ServerSpec(
+            url=spec.url, placeholders=spec.placeholders, origin=spec.origin, questions=spec.questions
+        )
+        return expand(address, inputs, Masker()).url
+    except CocoError:
+        return None

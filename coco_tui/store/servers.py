@@ -71,8 +71,7 @@ class Servers:
 
     def save(self, spec: ServerSpec, existing: SavedServer | None = None) -> SavedServer:
         """Add a server, or replace the settings of `existing`. May wait for the keyring."""
-        shown = masked(spec)
-        name = shown.name or shown.address
+        name = saved_name(spec)
         sealed, secrets = seal(replace(spec, name=""))
         sealed = replace(sealed, name=name)
         server_id = existing.id if existing else None
@@ -108,12 +107,19 @@ class Servers:
         with self._database.transaction() as connection:
             connection.execute("UPDATE servers SET reported_name = ? WHERE id = ?", [name, server_id])
 
-    def delete(self, server: SavedServer) -> None:
-        """Delete the server with its calls, snapshots and secrets. May wait for the keyring."""
+    def delete(self, server: SavedServer) -> bool:
+        """Delete the server with its calls, snapshots and secrets. May wait for the keyring.
+
+        False where a locked keyring may still hold its secrets.
+        """
         with self._database.transaction() as connection:
             connection.execute("DELETE FROM servers WHERE id = ?", [server.id])
-        if server.has_secrets:
-            self._secrets.delete(server.secret_key)
+        return not server.has_secrets or self._secrets.delete(server.secret_key)
+
+
+def saved_name(spec: ServerSpec) -> str:
+    shown = masked(spec)
+    return shown.name or shown.address
 
 
 def only(matches: list[SavedServer]) -> SavedServer:

@@ -1,0 +1,87 @@
+"""`servers`: list, add and remove the saved servers."""
+
+import asyncio
+from dataclasses import replace
+
+import click
+
+from coco_tui.cli import options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.client import sources
+from coco_tui.errors import CocoError
+from coco_tui.text import inert
+
+_OPERANDS = {"list": (), "add": ("NAME", "SOURCE"), "remove": ("NAME",)}
+_WIDEST_NAME = 32
+
+
+@command(
+    options.formats("text", "json"),
+    options.SERVER,
+    [options.WATCH],
+    examples=[
+        "servers",
+        "servers add weather stdio -- python server.py",
+        "servers add billing https://example.com/mcp --bearer-env BILLING_TOKEN",
+        "servers remove weather",
+    ],
+)
+@click.argument("action", type=click.Choice(list(_OPERANDS)), default="list")
+@click.argument("operands", nargs=-1, metavar="[NAME [SOURCE]]")
+def servers(invocation: Invocation, action: str, operands: tuple[str, ...]) -> int:
+    """List, add or remove saved servers.
+
+    `add NAME SOURCE` saves a server with the options given, and starts nothing; other commands then
+    take server:NAME. `remove NAME` deletes it with its history, snapshots, secrets and sign-in.
+    """
+    if len(operands) != len(_OPERANDS[action]):
+        raise click.UsageError(f"Write `servers {' '.join((action, *_OPERANDS[action]))}`.")
+    if action == "add":
+        _add(invocation, *operands)
+    elif action == "remove":
+        _remove(invocation, *operands)
+    else:
+        _list(invocation)
+    return FINE
+
+
+def _add(invocation: Invocation, name: str, source: str) -> None:
+    if not name.strip():
+        raise CocoError("the name is empty", "Give the server a name.")
+    saved = invocation.library.servers
+    if source.startswith(sources.SAVED_SERVER):
+        spec = saved.reveal(saved.find(source.removeprefix(sources.SAVED_SERVER)))
+    else:
+        spec = sources.parse_address(source, invocation.words)
+    spec = sources.override(replace(spec, name=name.strip()), invocation.settings)
+    if spec.oauth:
+        spec.oauth.check()
+    server = saved.save(spec)
+    invocation.console.status("Added", f"{server.name}  {server.masked.address}")
+    if server.has_secrets:
+        where = invocation.library.secrets.whereabouts(server.secret_key)
+        invocation.console.status("Stored", f"its secrets in {where}")
+
+
+def _remove(invocation: Invocation, name: str) -> None:
+    server = invocation.library.servers.find(name.removeprefix(sources.SAVED_SERVER))
+    warning = asyncio.run(sources.delete_server(invocation.library, server))
+    invocation.console.status("Removed", server.name)
+    if warning:
+        invocation.console.warning(warning)
+
+
+def _list(invocation: Invocation) -> None:
+    specs = [server.masked for server in invocation.library.servers.all()]
+    console = invocation.console
+    if invocation.format == "json":
+        console.json([{"name": each.name, "enabled": each.enabled} | each.to_json() for each in specs])
+        return
+    if not specs:
+        console.status("Nothing", "is saved; use `servers add NAME SOURCE` or `import-config`")
+    width = min(_WIDEST_NAME, max((len(each.name) for each in specs), default=0))
+    for spec in specs:
+        remarks = ["disabled"] * (not spec.enabled) + [f"from {spec.origin}"] * bool(spec.origin)
+        line = spec.name if spec.name == spec.address else f"{spec.name:{width}}  {spec.address}"
+        console.text(inert(line + (f"  ({', '.join(remarks)})" if remarks else "")))

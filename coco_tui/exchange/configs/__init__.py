@@ -1,0 +1,1 @@
+"""Other clients' lists of servers, in and out."""

@@ -1,0 +1,106 @@
+"""Where other clients keep their servers. Every system's places are listed: absent ones cost little."""
+
+import os
+from pathlib import Path
+
+_PROJECT_FILES = (
+    ".mcp.json",
+    ".cursor/mcp.json",
+    ".vscode/mcp.json",
+    ".vscode/settings.json",
+    ".gemini/settings.json",
+    ".zed/settings.json",
+    ".codex/config.toml",
+    "opencode.json",
+    "opencode.jsonc",
+)
+_HOME_FILES = (
+    ".claude.json",
+    ".cursor/mcp.json",
+    ".codeium/windsurf/mcp_config.json",
+    ".gemini/settings.json",
+    ".codex/config.toml",
+    ".mcp-inspector/mcp.json",
+)
+_APPLICATION_FILES = (
+    "Claude/claude_desktop_config.json",
+    "zed/settings.json",
+    "Zed/settings.json",
+    "opencode/opencode.json",
+    "opencode/opencode.jsonc",
+)
+# A variable that moves a file, and what follows its value.
+_MOVED = {
+    "CLAUDE_CONFIG_DIR": ".claude.json",
+    "CODEX_HOME": "config.toml",
+    "OPENCODE_CONFIG": "",
+    "MCP_CATALOG_PATH": "",
+    "LOCALAPPDATA": "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json",
+    "PROGRAMFILES": "ClaudeCode/managed-mcp.json",
+}
+MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+
+
+def known_files() -> list[Path]:
+    """This folder's files, then the user's. Each file is listed once, whatever names it has."""
+    unique: dict[object, Path] = {}
+    for path in (*(Path.cwd() / name for name in _PROJECT_FILES), *user_files()):
+        try:
+            status = path.stat()
+        except OSError:
+            continue
+        unique.setdefault((status.st_dev, status.st_ino), path)
+    return list(unique.values())
+
+
+def user_files() -> list[Path]:
+    editors = _editor_folders()
+    return [
+        *(folder / name for variable, name in _MOVED.items() for folder in _named_by(variable)),
+        *(Path.home() / name for name in _HOME_FILES),
+        *(folder / name for folder in _application_folders() for name in _APPLICATION_FILES),
+        *(folder / name for folder in editors for name in ("mcp.json", "settings.json")),
+        *(path for folder in editors for path in sorted(folder.glob("profiles/*/mcp.json"))),
+        *cline_files(),
+        *(Path(folder, "managed-mcp.json") for folder in MANAGED_FOLDERS),
+    ]
+
+
+def cline_files() -> list[Path]:
+    folders = [each / "globalStorage/saoudrizwan.claude-dev" for each in _editor_folders()]
+    return [
+        *_named_by("CLINE_MCP_SETTINGS_PATH"),
+        *(each / "settings/cline_mcp_settings.json" for each in (Path.home() / ".cline/data", *folders)),
+    ]
+
+
+def workspace_of(path: Path) -> Path | None:
+    """The project that a file is for, or None if it is not a project's file."""
+    if path not in user_files():
+        for name in _PROJECT_FILES:
+            if path.match(name):
+                return path.parents[name.count("/")]
+    return None
+
+
+def _named_by(variable: str) -> list[Path]:
+    value = os.environ.get(variable)
+    return [Path(os.path.abspath(value))] if value else []
+
+
+def _application_folders() -> list[Path]:
+    home = Path.home()
+    return [
+        *_named_by("XDG_CONFIG_HOME"),
+        home / ".config",
+        home / "Library/Application Support",
+        *_named_by("APPDATA"),
+    ]
+
+
+def _editor_folders() -> list[Path]:
+    local = [
+        folder / name / "User" for folder in _application_folders() for name in ("Code", "Code - Insiders")
+    ]
+    # Where VS Code keeps them on the far side of an SSH connection.
+    return [*local, Path.home() / ".vscode-server/data/User"]

@@ -1,0 +1,62 @@
+"""Saves the chosen candidates, and counts what became of each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from coco_tui.auth.dialects import placeholders_in
+from coco_tui.errors import CocoError
+from coco_tui.exchange.configs.reading import Candidate, Problem
+from coco_tui.store.servers import Servers
+from coco_tui.text import plural
+
+
+@dataclass
+class Summary:
+    added: list[Candidate] = field(default_factory=list)
+    # Their names were taken.
+    skipped: list[Candidate] = field(default_factory=list)
+    unusable: list[Problem] = field(default_factory=list)
+    not_saved: list[Problem] = field(default_factory=list)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The last three are among the added."""
+        return {
+            "added": len(self.added),
+            "skipped": len(self.skipped),
+            "unusable": len(self.unusable),
+            "not_saved": len(self.not_saved),
+            "without_token": sum(each.lacks_token for each in self.added),
+            "with_placeholders": sum(bool(placeholders_in(each.spec)) for each in self.added),
+            "disabled": sum(not each.spec.enabled for each in self.added),
+        }
+
+    def __str__(self) -> str:
+        counts = self.counts
+
+        def listed(**words: str) -> list[str]:
+            return [f"{counts[name]:,} {text}" for name, text in words.items() if counts[name]]
+
+        among = listed(
+            without_token="without a token", with_placeholders="with placeholders", disabled="disabled"
+        )
+        added = f"{plural(counts['added'], 'server')} added" + (f" ({', '.join(among)})" if among else "")
+        others = listed(skipped="skipped (name already saved)", unusable="unusable", not_saved="not saved")
+        return ", ".join([added, *others])
+
+
+def save(servers: Servers, candidates: Iterable[Candidate], problems: Iterable[Problem] = ()) -> Summary:
+    """May wait for the keyring. `problems` are those from reading, so that the summary counts them."""
+    summary = Summary(unusable=list(problems))
+    taken = {server.name for server in servers.all()}
+    for candidate in candidates:
+        if candidate.name in taken:
+            summary.skipped.append(candidate)
+            continue
+        try:
+            taken.add(servers.save(candidate.spec).name)
+        except CocoError as error:
+            summary.not_saved.append(Problem(candidate.source, candidate.name, error.message))
+        else:
+            summary.added.append(candidate)
+    return summary
