@@ -2,11 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
+from coco_tui.client.calls import Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
-from coco_tui.client.connection import Connection, Surroundings
+from coco_tui.client.connection import Change, Connection, State, Surroundings
 from coco_tui.client.failures import Failure
 from coco_tui.client.memory import Memory
 from coco_tui.contract.snapshot import Snapshot
@@ -15,6 +18,9 @@ from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
 from coco_tui.wire.spool import Spool
 
+if TYPE_CHECKING:
+    from coco_tui.client.watch import Watch
+
 
 class ManagedServer(Connection):
     memory: Memory
@@ -22,7 +28,11 @@ class ManagedServer(Connection):
     def __init__(self, manager: "Manager", saved: SavedServer) -> None:
         # Beside the database, since the temporary folder is often in memory.
         self.log = Spool(manager.library.database.path.parent, lambda: manager.on_log(self))
-        super().__init__(saved.masked, manager.surroundings, self.log.append, Memory(manager.library, saved))
+        memory = Memory(manager.library, saved, tracks_changes=True)
+        super().__init__(saved.masked, manager.surroundings, self.log.append, memory)
+        # The file whose change caused the current connect; empty where the user asked for it.
+        self.restarted_by = ""
+        self._files: Watch | None = None
         # Whether `spec` holds the real secrets rather than their masks.
         self.is_revealed = not saved.has_secrets
         self._last_snapshot: Snapshot | None = None
@@ -59,15 +69,23 @@ class ManagedServer(Connection):
                 self.lists.setdefault(kind, Listing(kind, entries))
         return self._last_snapshot
 
-    def start(self) -> asyncio.Task[None]:
+    @property
+    def is_watching(self) -> bool:
+        """From a start until a stop, also while the server has failed."""
+        return self._files is not None
+
+    def start(self, restarted_by: str = "") -> asyncio.Task[None]:
         """Connect, or reconnect, and read the lists in the background. A failure shows in the state."""
         earlier = self._cancel_connecting()
+        self.restarted_by = restarted_by
+        self._follow_watch_setting()
 
         async def connect() -> None:
             if earlier:
                 await asyncio.wait(earlier)
             with suppress(Failure):
-                await self.connect(self.reveal)
+                with self._files.starting() if self._files else nullcontext():
+                    await self.connect(self._prepare)
                 await self.load_lists()
 
         task = asyncio.create_task(connect())
@@ -75,7 +93,39 @@ class ManagedServer(Connection):
         task.add_done_callback(self._connecting.discard)
         return task
 
+    async def _prepare(self) -> ServerSpec:
+        self.memory.begin_visit()
+        if self._files:
+            # Or an edit just after the launch could go unseen.
+            await self._files.armed.wait()
+        return await self.reveal()
+
+    async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
+        with self._files.calling() if self._files else nullcontext():
+            return await super().run(call, on_progress)
+
+    async def adjust(self, **settings: object) -> None:
+        await super().adjust(**settings)
+        if self.state is not State.DISCONNECTED:
+            self._follow_watch_setting()
+
+    def _follow_watch_setting(self) -> None:
+        paths = self.spec.watch if self.spec.command else ()
+        if self._files and self._files.paths != paths:
+            self._stop_watching()
+        if paths and not self._files:
+            from coco_tui.client.watch import Watch
+
+            warn = partial(self.announce, Change.WARNING)
+            self._files = Watch(paths, self.memory.library.database.path, self.start, warn)
+
+    def _stop_watching(self) -> None:
+        if self._files:
+            self._files.close()
+            self._files = None
+
     async def stop(self) -> None:
+        self._stop_watching()
         if earlier := self._cancel_connecting():
             await asyncio.wait(earlier)
         # A start that came meanwhile has the last word.
@@ -127,5 +177,6 @@ class Manager:
     async def close(self) -> None:
         await asyncio.gather(*(server.stop() for server in self.servers))
         for server in self.servers:
+            server.memory.stop_tracking()
             await server.stored()
             server.log.clear()

@@ -1,20 +1,60 @@
 """Records one saved server's calls and contracts."""
 
 import asyncio
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from coco_tui import revisions
 from coco_tui.auth.masking import Masker
 from coco_tui.client.calls import Outcome
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.jsonvalue import as_text, dumps
+from coco_tui.jsonvalue import JsonError, as_text, dumps, loads
 from coco_tui.store.calls import CallRecord
 from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
 
+if TYPE_CHECKING:
+    from coco_tui.contract.diff import Diff
+    from coco_tui.contract.impact import Impact
+
+# "incomplete": a list could not be read, and the others did not change.
+Kind: TypeAlias = Literal["first", "unchanged", "incomplete", "changed"]
+
+
+@dataclass(frozen=True)
+class News:
+    """How the contract compares with the stored one. "changed" and "incomplete" have a `diff`."""
+
+    kind: Kind
+    after: Snapshot
+    before: Snapshot | None = None
+    last_seen: float = 0
+    # Servers fit their lists to the client. Set where `before` was taken as another one, which it names.
+    other_client: str = ""
+    diff: "Diff | None" = None
+
+
+@dataclass
+class _Visit:
+    """The digests that one connect saw and stored last."""
+
+    seen: str = ""
+    stored: str = ""
+
 
 class Memory:
-    def __init__(self, library: Library, server: SavedServer) -> None:
+    def __init__(self, library: Library, server: SavedServer, *, tracks_changes: bool = False) -> None:
+        self.news: News | None = None
+        self._tracks_changes = tracks_changes
+        self._visit = _Visit()
+        self._in_order = asyncio.Lock()
+        self._comparison: asyncio.Future[News] | None = None
         self.library = library
         self.server = server
         self.reported_name = server.reported_name
@@ -33,18 +73,103 @@ class Memory:
         )
         return self.library.write(self.library.calls.add, self.server.id, record)
 
+    def begin_visit(self) -> None:
+        """A new connect: its contract is stored and reported even where it is the same as before."""
+        self._visit = _Visit()
+
     def record_snapshot(self, take: Callable[[], Snapshot], client: str) -> asyncio.Future[None]:
-        """One with a list missing is left out, since it would pass for a change of contract."""
+        """Ends once `news` is up to date. A reload that changes nothing leaves the news as they are."""
+        stored = self.library.write(self._store, take, client, self._visit)
+        return asyncio.ensure_future(self._publish(stored))
 
-        def store() -> None:
-            snapshot = take()
-            if not snapshot.errors:
-                self.library.snapshots.add(self.server.id, snapshot, client)
-            name = _storable(as_text(snapshot.server_info.get("name")))
-            if name != self.server.reported_name:
-                self.library.servers.note_reported_name(self.server.id, name)
+    def _store(self, take: Callable[[], Snapshot], capabilities: str, visit: _Visit) -> News | None:
+        snapshot, snapshots = take(), self.library.snapshots
+        digest = snapshot.digest()
+        if digest == visit.seen:
+            return None
+        client = f"{revisions.era(snapshot.revision)} {capabilities or 'no capabilities'}"
+        last = snapshots.last_sighting(self.server.id, client)
+        # One with a list missing would later pass for a change of contract.
+        if not snapshot.errors and digest != visit.stored:
+            snapshots.add(self.server.id, snapshot, client)
+            visit.stored = digest
+        visit.seen = digest
+        name = _storable(as_text(snapshot.server_info.get("name")))
+        if name != self.server.reported_name:
+            self.library.servers.note_reported_name(self.server.id, name)
+        if not self._tracks_changes:
+            return None
+        if last is None:
+            return News("first", snapshot)
+        before = snapshot if last.digest == digest else snapshots.read(last.document_id)
+        return News("unchanged", snapshot, before, last.at, "" if last.client == client else last.client)
 
-        return self.library.write(store)
+    async def _publish(self, stored: "asyncio.Future[News | None]") -> None:
+        async with self._in_order:
+            news = await stored
+            if news and self._tracks_changes and news.before and news.before is not news.after:
+                # Not on the writer's thread, where calls would wait for it.
+                self._comparison = _in_background(partial(_compared, news, news.before))
+                await asyncio.wait([self._comparison])
+                news = None if self._comparison.cancelled() else self._comparison.result()
+            self.news = news or self.news
+
+    def stop_tracking(self) -> None:
+        """Give up any comparison under way, so that quitting need not wait for it."""
+        self._tracks_changes = False
+        if self._comparison:
+            self._comparison.cancel()
+
+
+def history_impact(
+    library: Library, server_ids: Collection[int], after: Snapshot, before: Snapshot | None = None
+) -> "Impact":
+    """The servers' recorded calls that `after` refuses and `before` did not, newest first. It blocks."""
+    from coco_tui.contract.impact import RecordedCall, Screen
+
+    screen, query = Screen(after, before), library.database.query
+    calls_of_theirs = f"calls WHERE server_id IN ({', '.join('?' * len(server_ids))})"
+    called = query(f"SELECT DISTINCT method, name FROM {calls_of_theirs}", [*server_ids])
+    concerned = [f"{method} {name}" for method, name in called if screen.concerns(method, name)]
+    if not concerned:
+        return screen.impact(())
+    rows = query(
+        f"SELECT max(id), method, name, arguments, count(*) FROM {calls_of_theirs} "
+        "AND method || ' ' || name IN (SELECT value FROM json_each(?)) "
+        "GROUP BY method, name, arguments ORDER BY 1 DESC",
+        [*server_ids, dumps(concerned)],
+    )
+
+    def calls() -> Iterator[RecordedCall]:
+        for call_id, method, name, arguments, times in rows:
+            # Arguments past the nesting limit cannot be judged.
+            with suppress(JsonError):
+                yield RecordedCall(call_id, method, name, loads(arguments), times)
+
+    return screen.impact(calls())
+
+
+def _compared(news: News, before: Snapshot) -> News:
+    from coco_tui.contract.diff import diff
+
+    found = diff(before, news.after)
+    kind: Kind = "changed" if found.changes else "incomplete" if found.not_compared else "unchanged"
+    return replace(news, kind=kind, diff=found)
+
+
+def _in_background(work: Callable[[], News]) -> asyncio.Future[News]:
+    """On a daemon thread, since the process waits for a pool's threads before it exits."""
+    future: Future[News] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return asyncio.wrap_future(future)
 
 
 def _storable(text: str) -> str:

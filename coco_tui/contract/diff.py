@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from coco_tui.contract.changes import SEVERITIES, Change, Severity
 from coco_tui.contract.entries import capability_changes, entry_changes, template_successors
-from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
 from coco_tui.contract.values import ABSENT, same, verb
 from coco_tui.jsonvalue import Json, JsonObject, as_object
 from coco_tui.schema.values import identity
@@ -52,16 +52,6 @@ def diff(before: Snapshot, after: Snapshot) -> Diff:
             changes += _list_changes(name, before.lists.get(name, []), after.lists.get(name, []))
     changes.sort(key=lambda change: SEVERITIES.index(change.severity))
     return Diff(changes, not_compared)
-
-
-def by_key(list_name: str, entries: list[Json]) -> dict[str, list[JsonObject]]:
-    """The entries that can be called, by name or URI. A faulty server may repeat one."""
-    named: dict[str, list[JsonObject]] = {}
-    for entry in entries:
-        key = as_object(entry).get(LISTS[list_name].key)
-        if isinstance(key, str):
-            named.setdefault(key, []).append(entry)
-    return named
 
 
 def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:

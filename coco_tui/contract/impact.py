@@ -1,27 +1,34 @@
 """Which recorded calls a contract would refuse, and why."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-from coco_tui.contract.diff import by_key
-from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
+from coco_tui.contract.values import same
 from coco_tui.jsonvalue import Json, JsonObject, as_object, format_path
 from coco_tui.schema.arguments import prompt_schema
 from coco_tui.schema.validation import UnusableSchema, Validator
 
 _LIST_OF = {"tools/call": "tools", "prompts/get": "prompts", "resources/read": "resources"}
 _REASONS = 5
+_MOST_REFUSALS = 200
+_PLAIN_ROOT = {
+    *("type", "properties", "required", "additionalProperties"),
+    *("$schema", "$defs", "definitions", "title", "description"),
+}
 
 
 class RecordedCall(NamedTuple):
-    """For `resources/read`, `name` is the URI."""
+    """For `resources/read`, `name` is the URI. It stands for `times` identical calls, as their newest."""
 
     id: int | str
     method: str
     name: str
     arguments: Json
+    times: int = 1
 
 
 class Refusal(NamedTuple):
@@ -32,14 +39,66 @@ class Refusal(NamedTuple):
         return {**self.call._asdict(), "reasons": self.reasons}
 
 
-def impact(after: Snapshot, calls: Iterable[RecordedCall], before: Snapshot | None = None) -> list[Refusal]:
-    """The calls that `after` refuses, less those that `before` refused too. What is unknown is left out."""
-    new, old = _Contract(after), _Contract(before) if before else None
-    return [
-        Refusal(call, reasons)
-        for call in calls
-        if (reasons := new.reasons(call)) and not (old and old.reasons(call))
-    ]
+class Impact(NamedTuple):
+    """`truncated` means that more calls are refused than are listed."""
+
+    refusals: Sequence[Refusal] = ()
+    truncated: bool = False
+
+    def to_json(self) -> JsonObject:
+        return {"refusedCalls": [each.to_json() for each in self.refusals], "moreRefused": self.truncated}
+
+
+class Screen:
+    """Finds the calls that `after` refuses, less those that `before` refused too or that nobody can judge."""
+
+    def __init__(self, after: Snapshot, before: Snapshot | None = None) -> None:
+        self._new, self._old = _Contract(after), _Contract(before) if before else None
+        self._settled: dict[str, set[str]] = {}
+        self._accepted: set[tuple[str, str]] = set()
+
+    def concerns(self, method: str, name: str) -> bool:
+        """Whether calls of this name need a look at all."""
+        if self._old is None:
+            return True
+        if method == "resources/read":
+            return bool(self._new.reasons(RecordedCall("", method, name, None)))
+        return not same(self._old.schema(method, name), self._new.schema(method, name))
+
+    def impact(self, calls: Iterable[RecordedCall]) -> Impact:
+        found = list(islice(filter(None, map(self._refusal, calls)), _MOST_REFUSALS + 1))
+        return Impact(found[:_MOST_REFUSALS], len(found) > _MOST_REFUSALS)
+
+    def _refusal(self, call: RecordedCall) -> Refusal | None:
+        gist = self._gist(call)
+        if gist in self._accepted:
+            return None
+        reasons = self._new.reasons(call)
+        if gist and not reasons:
+            self._accepted.add(gist)
+        return Refusal(call, reasons) if reasons and not (self._old and self._old.reasons(call)) else None
+
+    def _gist(self, call: RecordedCall) -> tuple[str, str] | None:
+        """Equal for calls that differ only in values about which both contracts say the same."""
+        if not self._old or call.method != "tools/call" or not isinstance(call.arguments, dict):
+            return None
+        if call.name not in self._settled:
+            schemas = (as_object(side.schema(call.method, call.name)) for side in (self._old, self._new))
+            self._settled[call.name] = _settled_properties(*schemas)
+        settled = self._settled[call.name]
+        return call.name, repr([key if key in settled else (key, v) for key, v in call.arguments.items()])
+
+
+def _settled_properties(before: JsonObject, after: JsonObject) -> set[str]:
+    """Those whose values are judged on their own, and as they were before."""
+    if not after.keys() <= _PLAIN_ROOT or before.get("$schema") != after.get("$schema"):
+        return set()
+    olds = as_object(before.get("properties"))
+    return {
+        name
+        for name, schema in as_object(after.get("properties")).items()
+        if same(olds.get(name), schema) and "'$" not in repr(schema)
+    }
 
 
 class _Contract:
@@ -47,6 +106,14 @@ class _Contract:
         self._unread = snapshot.errors.keys()
         self._entries = {name: by_key(name, snapshot.lists.get(name, [])) for name in LISTS}
         self._validators: dict[tuple[str, str], Validator] = {}
+
+    def schema(self, method: str, name: str) -> JsonObject | None:
+        """What the arguments of a tool or prompt must meet, or None where it is not listed."""
+        entries = self._entries[_LIST_OF[method]].get(name) if method in _LIST_OF else None
+        if not entries:
+            return None
+        entry = entries[0]
+        return prompt_schema(entry) if method == "prompts/get" else as_object(entry.get("inputSchema"))
 
     def reasons(self, call: RecordedCall) -> list[str]:
         list_name = _LIST_OF.get(call.method)
@@ -61,8 +128,7 @@ class _Contract:
             return [f"no {LISTS[list_name].noun} with this name is listed"]
         key = (list_name, call.name)
         if key not in self._validators:
-            schema = prompt_schema(entries[0]) if list_name == "prompts" else entries[0].get("inputSchema")
-            self._validators[key] = Validator(as_object(schema))
+            self._validators[key] = Validator(self.schema(call.method, call.name))
         try:
             found = self._validators[key].violations(
                 {} if call.arguments is None else call.arguments, _REASONS

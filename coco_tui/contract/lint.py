@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from coco_tui import revisions
 from coco_tui.contract.changes import spell
-from coco_tui.contract.diff import by_key
 from coco_tui.contract.lint_entries import entry_faults
-from coco_tui.contract.rules import LEVELS, RULES, SECTIONS, Fault, Level
-from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.contract.rules import LEVELS, OBSERVED, RULES, SECTIONS, Fault, Level
+from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
 from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
 
 _BYTES_PER_TOKEN = 4
@@ -95,7 +94,7 @@ def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> R
 
 
 def _finding(fault: Fault, revision: str) -> Finding | None:
-    wordings = [wording for since, wording in RULES[fault.rule].items() if since <= revision]
+    wordings = [wording for since, wording in RULES.get(fault.rule, OBSERVED).items() if since <= revision]
     if not wordings:
         return None
     level, section = wordings[-1]

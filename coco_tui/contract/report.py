@@ -1,11 +1,10 @@
 """Diffs and lint reports as plain text and as Markdown, in which a server's text stays text."""
 
 import re
-from collections.abc import Sequence
 
 from coco_tui.contract.changes import SEVERITIES, Change, spell
 from coco_tui.contract.diff import Diff
-from coco_tui.contract.impact import Refusal
+from coco_tui.contract.impact import Impact, Refusal
 from coco_tui.contract.lint import TOKEN_ESTIMATE, Report, Size
 from coco_tui.contract.rules import LEVELS
 from coco_tui.contract.values import ABSENT
@@ -72,24 +71,30 @@ def _details(change: Change) -> list[tuple[str, str]]:
 
 
 def _refusal(refusal: Refusal) -> str:
-    return f"#{refusal.call.id} {refusal.call.method} {refusal.call.name}: {'; '.join(refusal.reasons)}"
+    call = refusal.call
+    times = f" (called {call.times:,} times)" * (call.times > 1)
+    return f"#{call.id} {call.method} {call.name}{times}: {'; '.join(refusal.reasons)}"
 
 
-def diff_text(diff: Diff, refusals: Sequence[Refusal] = ()) -> str:
+def _refusals(impact: Impact | None) -> list[str]:
+    return [*map(_refusal, impact.refusals), *["and older ones"] * impact.truncated] if impact else []
+
+
+def diff_text(diff: Diff, impact: Impact | None = None) -> str:
     lines = [diff_summary(diff)]
     for title, changes in _sections(diff):
         lines += ["", title]
         for change in changes:
             lines.append(f"  {spell(change.path)}: {change.summary}" + f" ({_UNPROVEN})" * change.unproven)
             lines += [f"    {label}: {value}" for label, value in _details(change)]
-    if refusals:
-        lines += ["", _REFUSED_TITLE, *(f"  {_refusal(refusal)}" for refusal in refusals)]
+    if refusals := _refusals(impact):
+        lines += ["", _REFUSED_TITLE, *(f"  {refusal}" for refusal in refusals)]
     if diff.not_compared:
         lines += ["", "Not compared", *(f"  {name}: {why}" for name, why in diff.not_compared.items())]
     return _joined(lines)
 
 
-def diff_markdown(diff: Diff, refusals: Sequence[Refusal] = ()) -> str:
+def diff_markdown(diff: Diff, impact: Impact | None = None) -> str:
     lines = ["# Contract changes", "", f"**{diff_summary(diff)}**"]
     for title, changes in _sections(diff):
         lines += ["", f"## {title}", ""]
@@ -99,8 +104,8 @@ def diff_markdown(diff: Diff, refusals: Sequence[Refusal] = ()) -> str:
                 + f" (*{_UNPROVEN}*)" * change.unproven
             )
             lines += [f"  - {label}: {_code(value)}" for label, value in _details(change)]
-    if refusals:
-        lines += ["", f"## {_REFUSED_TITLE}", "", *(f"- {_code(_refusal(refusal))}" for refusal in refusals)]
+    if refusals := _refusals(impact):
+        lines += ["", f"## {_REFUSED_TITLE}", "", *(f"- {_code(refusal)}" for refusal in refusals)]
     if diff.not_compared:
         lines += [
             "",

@@ -34,6 +34,9 @@ SECTIONS = {
     "prompts": "server/prompts#prompt",
 }
 
+# For what a connection observed, where no rule below speaks of it.
+OBSERVED: dict[str, tuple[Level, str]] = {FIRST: ("note", "basic")}
+
 # By rule, and by the revision from which it holds: the level and the section.
 RULES: dict[str, dict[str, tuple[Level, str]]] = {
     "entry-malformed": {FIRST: ("error", "")},
@@ -77,6 +80,7 @@ RULES: dict[str, dict[str, tuple[Level, str]]] = {
         STREAMABLE: ("error", _SESSIONS),
         STATELESS: ("warning", _EARLIER_HTTP),
     },
+    "server-request": {STATELESS: ("error", "basic/patterns")},
     "stuck-cursor": {FIRST: ("interop", "server/utilities/pagination#response-format")},
     "ignores-closed-stdin": {
         FIRST: ("note", "basic/lifecycle#stdio"),

@@ -25,6 +25,16 @@ LISTS = {
 }
 
 
+def by_key(list_name: str, entries: list[Json]) -> dict[str, list[JsonObject]]:
+    """The entries that can be called, by name or URI. A faulty server may repeat one."""
+    named: dict[str, list[JsonObject]] = {}
+    for entry in entries:
+        key = as_object(entry).get(LISTS[list_name].key)
+        if isinstance(key, str):
+            named.setdefault(key, []).append(entry)
+    return named
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """`lists` holds the lists that were read whole; `errors` says why any other was not."""

@@ -4,6 +4,7 @@ import hashlib
 import re
 import sqlite3
 import time
+from itertools import groupby
 from typing import NamedTuple
 
 from coco_tui.contract.snapshot import Snapshot
@@ -19,6 +20,17 @@ class Sighting(NamedTuple):
 
     id: int
     at: float
+    digest: str
+    client: str
+    document_id: int
+
+
+class Period(NamedTuple):
+    """A run of sightings of one contract. `client` and `document_id` are those of the last."""
+
+    first_seen: float
+    last_seen: float
+    times: int
     digest: str
     client: str
     document_id: int
@@ -56,6 +68,23 @@ class Snapshots:
         )
         return [Sighting(*row) for row in rows]
 
+    def last_sighting(self, server_id: int, client: str) -> Sighting | None:
+        """The newest as this client, or failing that as any."""
+        rows = self._database.query(
+            f"SELECT {', '.join(Sighting._fields)} FROM snapshots "
+            "WHERE server_id = ? ORDER BY client = ? DESC, id DESC LIMIT 1",
+            [server_id, client],
+        )
+        return Sighting(*rows[0]) if rows else None
+
+    def timeline(self, server_id: int) -> list[Period]:
+        """Newest first."""
+        runs = (list(run) for _, run in groupby(self.sightings(server_id), lambda each: each.digest))
+        return [
+            Period(run[-1].at, run[0].at, len(run), run[0].digest, run[0].client, run[0].document_id)
+            for run in runs
+        ]
+
     def recent(self, server_id: int, back: int = 0) -> Snapshot | None:
         """The newest snapshot, or the one `back` steps before it."""
         found = self.sightings(server_id, 1, back)
@@ -69,9 +98,7 @@ class Snapshots:
 
     def pin(self, label: str, snapshot: Snapshot, source: str) -> None:
         """Replaces a baseline of the same label. `source` says where it came from, with no secret in it."""
-        label = label.removeprefix("@")
-        if not _LABEL.match(label):
-            raise CocoError(f"{label!r} is not a label", "Use letters, digits and . _ + / -, such as v1.2.")
+        label = checked_label(label)
         if snapshot.errors:
             raise CocoError(f"a baseline must be whole, and this one lacks its {', '.join(snapshot.errors)}")
         text = dumps(snapshot.to_json())
@@ -97,6 +124,14 @@ class Snapshots:
         with self._database.transaction() as connection:
             connection.execute("DELETE FROM pins WHERE label = ?", [pin.label])
             _forget_unused(connection)
+
+
+def checked_label(label: str) -> str:
+    """The label without its @."""
+    label = label.removeprefix("@")
+    if not _LABEL.match(label):
+        raise CocoError(f"{label!r} is not a label", "Use letters, digits and . _ + / -, such as v1.2.")
+    return label
 
 
 def _store_document(connection: sqlite3.Connection, text: str) -> int:

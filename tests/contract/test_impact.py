@@ -1,4 +1,4 @@
-from coco_tui.contract.impact import RecordedCall, impact
+from coco_tui.contract.impact import RecordedCall, Screen
 from coco_tui.contract.snapshot import Snapshot
 from tests.contract.support import tools
 
@@ -17,7 +17,7 @@ AFTER = Snapshot(
 
 def refused(*calls, after=AFTER, before=None):
     records = (RecordedCall(index, *call) for index, call in enumerate(calls))
-    return {refusal.call.id: refusal.reasons for refusal in impact(after, records, before)}
+    return {refusal.call.id: refusal.reasons for refusal in Screen(after, before).impact(records).refusals}
 
 
 def test_refused_calls_are_listed_with_their_reasons():
@@ -44,3 +44,21 @@ def test_calls_that_fit_or_cannot_be_judged_are_left_out():
 def test_a_call_that_was_always_refused_is_not_blamed_on_the_change():
     before = tools({"name": "t", "inputSchema": {"properties": {"n": {"maximum": 9}}}})
     assert list(refused(("tools/call", "t", {"n": 10}), ("tools/call", "t", {"n": 9}), before=before)) == [1]
+
+
+def test_calls_that_differ_only_in_an_unchanged_property_share_no_wrong_verdict():
+    def contract(top, **root):
+        properties = {"q": {"type": "string"}, "n": {"maximum": top}}
+        return tools({"name": "t", "inputSchema": {"properties": properties, **root}})
+
+    calls = [
+        ("tools/call", "t", {"q": q, "n": n}) for q, n in (("a", 1), ("b", 1), ("b", 9), ("c", 9), (0, 9))
+    ]
+    assert list(refused(*calls, after=contract(5), before=contract(9))) == [2, 3]
+    entangled = contract(9, **{"not": {"properties": {"q": {"const": "b"}}}})
+    assert list(refused(*calls, after=entangled, before=contract(9))) == [1, 2]
+
+
+def test_a_long_list_of_refusals_is_cut_and_says_so():
+    found = Screen(AFTER).impact(RecordedCall(n, "tools/call", "t", {"n": n}) for n in range(10**9))
+    assert (len(found.refusals), found.truncated) == (200, True)

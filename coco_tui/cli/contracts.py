@@ -1,0 +1,215 @@
+"""`diff`, `lint` and `pin`."""
+
+import asyncio
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from coco_tui.auth.detection import masked
+from coco_tui.cli import live, options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.cli.recorded import snapshot_of
+from coco_tui.client import sources
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import JsonObject
+from coco_tui.text import inert, plural
+
+if TYPE_CHECKING:
+    from coco_tui.store.servers import SavedServer
+
+_NAMES_A_SERVER = re.compile(r"server:(.+)|saved:(.+?)(?:~[0-9]+)?", re.DOTALL)
+
+
+@command(
+    options.formats("json", "text", "markdown"),
+    options.LIVE,
+    examples=[
+        "diff baseline.json 'stdio:python server.py' --text",
+        "diff saved:weather~1 saved:weather",
+        "diff @v1.2 https://example.com/mcp --format markdown",
+    ],
+)
+@click.argument("before")
+@click.argument("after")
+@click.option("--server", metavar="NAME", help="List this saved server's calls that AFTER would refuse.")
+@click.option("--frames", is_flag=True, help="Compare two captures message by message instead.")
+def diff(invocation: Invocation, before: str, after: str, server: str | None, frames: bool) -> int:
+    """Grade the changes between two contracts.
+
+    Each side is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL. Exits 1 on a
+    breaking change; otherwise 2 if a side could not read a list.
+    """
+    if invocation.words or "stdio" in (before, after):
+        raise CocoError("diff takes no `stdio --` form", "Quote the command: 'stdio:python server.py'.")
+    if frames:
+        return _diff_frames(invocation, Path(before), Path(after))
+    from coco_tui.contract import diff as engine
+    from coco_tui.contract import report
+
+    owners = [invocation.library.servers.find(server)] if server else _owners(invocation, after, before)
+    old, new = live.run(_both(invocation, before, after))
+    found, impact = engine.diff(old, new), None
+    if owners:
+        from coco_tui.client.memory import history_impact
+
+        impact = history_impact(invocation.library, [each.id for each in owners], new, old)
+    console = invocation.console
+    for kind, reason in found.not_compared.items():
+        console.warning(f"the {kind} list was not compared\n{reason}")
+    console.status("Compared", report.diff_summary(found))
+    if invocation.format in ("text", "markdown"):
+        render = report.diff_text if invocation.format == "text" else report.diff_markdown
+        console.text(render(found, impact))
+    else:
+        console.json(found.to_json() | (impact.to_json() if impact else {}))
+    return _exit_code(found.severity == "breaking", found.not_compared)
+
+
+def _exit_code(has_finding: bool, unread: dict[str, str]) -> int:
+    return FINDING if has_finding else FAILURE if unread else FINE
+
+
+def _owners(invocation: Invocation, *sides: str) -> "list[SavedServer]":
+    """The saved servers that these sources name."""
+    owners = []
+    for source in sides:
+        if named := _NAMES_A_SERVER.fullmatch(source):
+            owners.append(invocation.library.servers.find(named[1] or named[2]))
+        elif invocation.database and sources.is_live(source):
+            owners += invocation.library.servers.at_address(sources.parse_address(source))
+    return owners
+
+
+async def _both(invocation: Invocation, *sides: str) -> list[Snapshot]:
+    # Recorded sides first: connecting records a snapshot, which changes what saved:NAME means.
+    taken = {side: await snapshot_of(invocation, side) for side in sides if not sources.is_live(side)}
+    tasks = {
+        index: asyncio.ensure_future(snapshot_of(invocation, side))
+        for index, side in enumerate(sides)
+        if side not in taken
+    }
+    try:
+        await asyncio.gather(*tasks.values())
+    finally:
+        for task in tasks.values():
+            if not task.cancelling():
+                task.cancel()
+        # Each stops its server before it ends.
+        await asyncio.gather(*tasks.values(), return_exceptions=True)
+    return [taken[side] if side in taken else tasks[index].result() for index, side in enumerate(sides)]
+
+
+def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
+    from coco_tui.capture.frames_diff import diff_frames
+
+    if invocation.format == "markdown":
+        raise click.UsageError("--frames prints JSON or text.")
+    found = diff_frames(before, after)
+    if invocation.format == "text":
+        invocation.console.text(found.to_text())
+    else:
+        invocation.console.json(found.to_json())
+    return FINDING if found.differs else FINE
+
+
+@command(
+    options.formats("text", "json", "markdown"),
+    options.LIVE,
+    examples=["lint stdio -- python server.py", "lint snapshot.json --format markdown"],
+)
+@click.argument("source")
+def lint(invocation: Invocation, source: str) -> int:
+    """Check a contract against the specification.
+
+    SOURCE is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL. No tool is called.
+    Exits 1 on a violated MUST; otherwise 2 if a list could not be read.
+    """
+    from coco_tui.contract import lint as engine
+    from coco_tui.contract import report
+
+    found = engine.lint(*live.run(_observed(invocation, source)))
+    if invocation.format == "json":
+        invocation.console.json(found.to_json())
+    else:
+        render = report.lint_markdown if invocation.format == "markdown" else report.lint_text
+        invocation.console.text(render(found))
+    return _exit_code(found.violates_must, found.not_checked)
+
+
+async def _observed(invocation: Invocation, source: str) -> tuple[Snapshot, dict[str, str]]:
+    if not sources.is_live(source):
+        return await snapshot_of(invocation, source), {}
+    async with live.connected(invocation, source) as connection:
+        session = connection.live
+        await connection.load_lists()
+    # Some faults show only while disconnecting.
+    return connection.snapshot(session), connection.observations
+
+
+@command(
+    options.formats("text", "json"),
+    options.LIVE,
+    examples=["pin server:weather v1.2", "pin @v1.2 stdio -- python server.py", "pin", "pin --remove v1.2"],
+)
+@click.argument("names", metavar="[SOURCE LABEL]", nargs=-1)
+@click.option("--remove", is_flag=True, help="Remove the baseline LABEL.")
+def pin(invocation: Invocation, names: tuple[str, ...], remove: bool) -> int:
+    """Keep a contract as the baseline @LABEL, or list the baselines."""
+    if remove:
+        if len(names) != 1:
+            raise click.UsageError("--remove takes one LABEL.")
+        invocation.library.snapshots.unpin(names[0])
+        invocation.console.status("Removed", f"@{names[0].removeprefix('@')}")
+    elif len(names) == 2:
+        source, label = names
+        if source.startswith("@") and not label.startswith("@") and _is_source(label):
+            source, label = label, source
+        _pin(invocation, source, label)
+    elif names:
+        raise click.UsageError("Give a SOURCE and a LABEL, or nothing to list the baselines.")
+    else:
+        _list_pins(invocation)
+    return FINE
+
+
+def _is_source(word: str) -> bool:
+    """`pin @old new` copies a baseline, unless `new` can only be a source."""
+    return sources.is_live(word) or ":" in word or word.endswith((".json", ".jsonl")) or Path(word).is_file()
+
+
+def _pin(invocation: Invocation, source: str, label: str) -> None:
+    from coco_tui.store.snapshots import checked_label
+
+    label, snapshots = checked_label(label), invocation.library.snapshots
+    taken = live.run(snapshot_of(invocation, source))
+    if sources.is_live(source) and not source.startswith(sources.SAVED_SERVER):
+        source = masked(sources.parse_address(source, invocation.words)).address
+    replaces = any(each.label == label for each in snapshots.pins())
+    snapshots.pin(label, taken, source)
+    tools = plural(len(taken.lists.get("tools", ())), "tool")
+    invocation.console.status("Replaced" if replaces else "Pinned", f"@{label} ({tools})")
+
+
+def _list_pins(invocation: Invocation) -> None:
+    pins: list[JsonObject] = [
+        {
+            "label": f"@{each.label}",
+            "at": datetime.fromtimestamp(each.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "source": each.source,
+        }
+        for each in invocation.library.snapshots.pins()
+    ]
+    if invocation.format == "json":
+        invocation.console.json(pins)
+    elif pins:
+        width = max(len(each["label"]) for each in pins)
+        invocation.console.text(
+            "\n".join(f"{each['label']:{width}}  {each['at']}  {inert(each['source'])}" for each in pins)
+        )
+    else:
+        invocation.console.status("Listed", "no baselines; pin one with `pin SOURCE LABEL`")

@@ -1,0 +1,147 @@
+import asyncio
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import pytest
+
+from coco_tui.client.calls import CALL_TOOL, Call
+from coco_tui.client.connection import Surroundings
+from coco_tui.client.manager import Manager
+from coco_tui.client.memory import history_impact
+from coco_tui.contract import diff
+from coco_tui.store.library import Library
+from tests.support.scripted import until
+
+
+@pytest.fixture
+async def manager(serve, tmp_path):
+    manager = Manager(Library(tmp_path / "coco.db"), Surroundings(follows_changes=True))
+    yield manager
+    await manager.close()
+    manager.library.close()
+
+
+@pytest.fixture
+async def scripted(serve):
+    return await serve()
+
+
+@pytest.fixture
+async def server(manager, scripted):
+    return await manager.save(scripted.spec())
+
+
+def work(top):
+    return {"name": "work", "inputSchema": {"type": "object", "properties": {"n": {"maximum": top}}}}
+
+
+async def visit(server):
+    await server.start()
+    await server.stored()
+    return server.memory.news
+
+
+async def reload(server):
+    await server.load_lists()
+    await server.stored()
+    return server.memory.news
+
+
+def sightings(server):
+    return server.memory.library.snapshots.sightings(server.saved.id)
+
+
+async def test_a_first_connect_an_unchanged_one_and_a_changed_one_are_told_apart(server, scripted):
+    assert (await visit(server)).kind == "first"
+    assert (await visit(server)).kind == "unchanged"
+    scripted.tools = []
+    news = await visit(server)
+    assert (news.kind, news.diff.severity, news.other_client) == ("changed", "breaking", "")
+    assert (len(news.before.lists["tools"]), news.after.lists["tools"]) == (1, [])
+    assert news.last_seen == sightings(server)[1].at
+    newest, oldest = server.memory.library.snapshots.timeline(server.saved.id)
+    assert (newest.times, oldest.times, oldest.last_seen) == (1, 2, news.last_seen)
+    assert oldest.first_seen == sightings(server)[2].at
+
+
+async def test_a_reload_is_stored_and_reported_only_if_it_changes_something(server, scripted):
+    first = await visit(server)
+    assert (await reload(server), len(sightings(server))) == (first, 1)
+    scripted.tools = [work(5)]
+    changed = await reload(server)
+    assert (changed.kind, await reload(server), len(sightings(server))) == ("changed", changed, 2)
+
+
+async def test_a_snapshot_with_an_unread_list_is_compared_but_not_stored(server, scripted):
+    await visit(server)
+    listing, scripted.on["tools/list"] = scripted.on["tools/list"], lambda asked: asked.refuse(-32603)
+    news = await reload(server)
+    assert (news.kind, list(news.diff.not_compared)) == ("incomplete", ["tools"])
+    scripted.on["tools/list"] = listing
+    assert ((await reload(server)).kind, len(sightings(server))) == ("unchanged", 1)
+
+
+async def test_the_last_snapshot_as_the_same_client_is_preferred(server, scripted):
+    spec, tools = server.spec, scripted.tools
+    await visit(server)
+    server.use(replace(spec, capabilities=()))
+    scripted.tools = []
+    news = await visit(server)
+    assert (news.kind, "sampling" in news.other_client) == ("changed", True)
+    server.use(spec)
+    scripted.tools = tools
+    news = await visit(server)
+    assert (news.kind, news.other_client) == ("unchanged", "")
+
+
+async def test_a_slow_diff_holds_up_neither_the_history_nor_quitting(manager, server, scripted, monkeypatch):
+    began, release = threading.Event(), threading.Event()
+    monkeypatch.setattr(diff, "diff", lambda *_: (began.set(), release.wait(), diff.Diff([], {}))[2])
+    await visit(server)
+    scripted.tools = [work(5)]
+    await server.start()
+    try:
+        await until(began.is_set)
+        await server.run(Call(CALL_TOOL, "work"))
+        await until(lambda: manager.library.calls.ids(server.saved.id))
+        await asyncio.wait_for(manager.close(), 20)
+    finally:
+        release.set()
+
+
+async def test_the_impact_lists_identical_calls_once_and_newest_first(server, scripted):
+    scripted.tools = [work(9)]
+    await visit(server)
+    for n in (7, 1, 8, 7, 10):
+        await server.run(Call(CALL_TOOL, "work", {"n": n}))
+    scripted.tools = [work(5)]
+    news = await visit(server)
+    found = history_impact(server.memory.library, [server.saved.id], news.after, news.before)
+    assert [(each.call.arguments["n"], each.call.times) for each in found.refusals] == [(7, 2), (8, 1)]
+    assert not history_impact(server.memory.library, [server.saved.id], news.after, news.after).refusals
+
+
+UNCHANGED = """
+import asyncio, pathlib, sys
+from coco_tui.client import manager, memory
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.server_spec import ServerSpec
+from coco_tui.store.library import Library
+
+async def main():
+    library = Library(pathlib.Path(sys.argv[1]))
+    kept = memory.Memory(library, library.servers.save(ServerSpec(command=("x",))), tracks_changes=True)
+    for _ in range(2):
+        kept.begin_visit()
+        await kept.record_snapshot(lambda: Snapshot("2025-11-25"), "")
+    print(kept.news.kind, {"coco_tui.contract.diff", "watchfiles"} & sys.modules.keys())
+
+asyncio.run(main())
+"""
+
+
+async def test_an_unchanged_contract_does_not_import_the_diff_engine(tmp_path):
+    printed = subprocess.check_output([sys.executable, "-c", UNCHANGED, tmp_path / "coco.db"], text=True)
+    assert printed == "unchanged set()\n"
