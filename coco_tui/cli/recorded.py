@@ -29,6 +29,13 @@ async def snapshot_of(invocation: Invocation, source: str) -> Snapshot:
     return _from_file(source)
 
 
+def recorded_observations(source: str) -> dict[str, str]:
+    """What a capture shows that lint has rules for. Empty for any other source."""
+    from coco_tui.capture.declared import is_capture, observations_in
+
+    return observations_in(Path(source)) if is_capture(Path(source)) else {}
+
+
 def _stored(invocation: Invocation, name: str, back: int) -> Snapshot:
     server = invocation.library.servers.find(name)
     if snapshot := invocation.library.snapshots.recent(server.id, back):
@@ -44,6 +51,10 @@ def _from_file(source: str) -> Snapshot:
     if not path.exists():
         hint = "Write stdio:COMMAND, an http(s):// URL, server:NAME, saved:NAME, @LABEL or a file's path."
         raise CocoError(f"{mask_url(source)!r} is neither a source nor a file", hint)
+    from coco_tui.capture.declared import is_capture, snapshot_in
+
+    if is_capture(path):
+        return snapshot_in(path)
     document = files.read_json(path)
     try:
         return Snapshot.from_json(document)

@@ -12,7 +12,13 @@ Sink = Callable[[bytes], None]
 class Recorder:
     """Without a sink it records nothing and costs nothing. `mask` takes and gives JSON text."""
 
-    def __init__(self, sink: Sink | None, mask: Callable[[bytes], bytes] = bytes) -> None:
+    def __init__(
+        self,
+        sink: Sink | None,
+        mask: Callable[[bytes], bytes] = bytes,
+        clock: Callable[[], int] = time.time_ns,
+    ) -> None:
+        self._clock = clock
         self._sink = sink
         self._mask = mask
         self._frame_end = b"}\n"
@@ -43,7 +49,7 @@ class Recorder:
             self._sink(b'%b"event":"%b","meta":%b}\n' % (self._stamp(), event.encode(), details))
 
     def _stamp(self) -> bytes:
-        second, micros = divmod(time.time_ns() // 1000, 1_000_000)
+        second, micros = divmod(self._clock() // 1000, 1_000_000)
         if second != self._second:
             self._second = second
             self._line_start = time.strftime('{"ts":"%Y-%m-%dT%H:%M:%S', time.gmtime(second)).encode()

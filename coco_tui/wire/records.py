@@ -1,17 +1,32 @@
 """Reads one line of a log, without parsing its payload."""
 
-from dataclasses import dataclass, field
+from codecs import BOM_UTF8
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import TypeAlias
 
 import msgspec
 
-from coco_tui.jsonvalue import Json, JsonError, as_object, as_text, dumps, loads
+from coco_tui.jsonvalue import Json, JsonError, as_list, as_object, as_text, dumps, loads
 
 Members: TypeAlias = dict[str, msgspec.Raw]
+NULL = msgspec.Raw(b"null")
+
+
+class _Envelope(msgspec.Struct, gc=False):
+    ts: str = ""
+    dir: str = ""
+    transport: str = ""
+    event: str = ""
+    meta: dict[str, str] = {}
+    frame: msgspec.Raw = msgspec.Raw()
+
 
 _decode_members = msgspec.json.Decoder(Members).decode
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+_decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_text = msgspec.json.Decoder(str).decode
 
 
 class Kind(StrEnum):
@@ -23,6 +38,7 @@ class Kind(StrEnum):
     OTHER = "other"
     EVENT = "event"
     DAMAGED = "damaged"
+    BLANK = "blank"
 
 
 @dataclass(slots=True)
@@ -52,6 +68,16 @@ class Record:
     def is_reply(self) -> bool:
         return self.kind in (Kind.RESULT, Kind.ERROR)
 
+    @property
+    def is_batch(self) -> bool:
+        return self.kind is Kind.OTHER and memoryview(self.frame)[0] == ord("[")
+
+    def parts(self) -> list["Record"]:
+        """A record for each member of a batch; for anything else, the record itself."""
+        if not self.is_batch:
+            return [self]
+        return [_read_frame(replace(self), item) for item in items(self.frame)] or [self]
+
 
 def members(text: bytes | msgspec.Raw) -> Members:
     """An object's members, each as its own JSON text. Empty for anything but an object."""
@@ -65,6 +91,14 @@ def members(text: bytes | msgspec.Raw) -> Members:
         return {name: msgspec.Raw(dumps(member).encode()) for name, member in whole.items()}
 
 
+def items(text: bytes | msgspec.Raw) -> list[msgspec.Raw]:
+    """An array's items, each as its own JSON text. Empty for anything but an array."""
+    try:
+        return _decode_items(text)
+    except (ValueError, RecursionError):
+        return [msgspec.Raw(dumps(item).encode()) for item in as_list(value_of(text))]
+
+
 def value_of(text: bytes | msgspec.Raw | None) -> Json:
     """None for what is absent or cannot be parsed."""
     try:
@@ -73,35 +107,51 @@ def value_of(text: bytes | msgspec.Raw | None) -> Json:
         return None
 
 
+def text_of(text: bytes | msgspec.Raw | None) -> str:
+    """Empty for anything but a string."""
+    try:
+        return _decode_text(text) if text else ""
+    except (ValueError, RecursionError):
+        return as_text(value_of(text))
+
+
 def parse(line: bytes) -> Record:
-    parts = members(line)
-    record = Record(
-        line,
-        Kind.DAMAGED,
-        timestamp=as_text(value_of(parts.get("ts"))),
-        direction=as_text(value_of(parts.get("dir"))),
-        transport=as_text(value_of(parts.get("transport"))),
-        event=as_text(value_of(parts.get("event"))),
-        meta={name: str(value) for name, value in as_object(value_of(parts.get("meta"))).items()},
-    )
-    if record.event:
+    line = line.removeprefix(BOM_UTF8).rstrip()
+    try:
+        found = _decode_envelope(line)
+    except (ValueError, RecursionError):
+        found = _salvage_envelope(line)
+    record = Record(line, Kind.DAMAGED, found.ts, found.dir, found.transport, found.event, found.meta)
+    if found.event:
         record.kind = Kind.EVENT
-    elif "frame" in parts:
-        _read_frame(record, parts["frame"])
+    elif found.frame:
+        _read_frame(record, found.frame)
+    elif not line:
+        record.kind = Kind.BLANK
     return record
 
 
-def _read_frame(record: Record, frame: msgspec.Raw) -> None:
+def _salvage_envelope(line: bytes) -> _Envelope:
+    parts = members(line)
+    ts, direction, transport, event = (
+        text_of(parts.get(name)) for name in ("ts", "dir", "transport", "event")
+    )
+    meta = {name: str(value) for name, value in as_object(value_of(parts.get("meta"))).items()}
+    return _Envelope(ts, direction, transport, event, meta, parts.get("frame", msgspec.Raw()))
+
+
+def _read_frame(record: Record, frame: msgspec.Raw) -> Record:
     message = members(frame)
     record.frame = frame
     record.id = bytes(message.get("id", b""))
     if "method" in message:
         record.kind = Kind.REQUEST if record.id else Kind.NOTIFICATION
-        record.method = as_text(value_of(message["method"]))
+        record.method = text_of(message["method"])
         record.payload = message.get("params", b"")
-    elif "error" in message:
+    elif "error" in message and not (message["error"] == NULL and "result" in message):
         record.kind, record.payload = Kind.ERROR, message["error"]
     elif "result" in message:
         record.kind, record.payload = Kind.RESULT, message["result"]
     else:
         record.kind, record.payload = Kind.OTHER, frame
+    return record

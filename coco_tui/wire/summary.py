@@ -1,11 +1,13 @@
 """A log record in one line's worth of words."""
 
 import re
+from datetime import datetime
 from typing import NamedTuple
 
-from coco_tui.jsonvalue import as_text
+import msgspec
+
 from coco_tui.text import format_duration
-from coco_tui.wire.records import Kind, Record, members, value_of
+from coco_tui.wire.records import Kind, Record, members, text_of
 
 _ARROWS = {"c2s": "→", "s2c": "←"}
 _EVENT_TITLES = {"invalid_json": "noise"}
@@ -27,7 +29,9 @@ class Summary(NamedTuple):
 def summarize(record: Record, request: Record | None = None, detail_length: int | None = None) -> Summary:
     """`request` is what the record answers, if that is known."""
     time = record.time
-    clock = time.strftime("%H:%M:%S.%f")[:-3] if time else ""
+    clock = time.time().isoformat("milliseconds") if time else ""
+    if record.kind is Kind.BLANK:
+        return Summary("", "·", "blank line", "", "", "", False)
     if record.kind is Kind.DAMAGED:
         return Summary(clock, "✕", "damaged line", "", "", _text(record.line, detail_length), True)
     if record.kind is Kind.EVENT:
@@ -35,15 +39,14 @@ def summarize(record: Record, request: Record | None = None, detail_length: int 
     title, payload, is_error = record.method, record.payload, False
     if record.kind is Kind.REQUEST and record.method in ("tools/call", "prompts/get"):
         params = members(payload)
-        title = f"{title} {as_text(value_of(params.get('name')))}"
+        title = f"{title} {text_of(params.get('name'))}"
         payload = params.get("arguments", b"")
     elif record.is_reply:
-        is_error = record.kind is Kind.ERROR or is_tool_error(record)
+        is_error = record.kind is Kind.ERROR or is_tool_error(record.payload)
         title = "error" if record.kind is Kind.ERROR else "result isError" if is_error else "result"
     elif record.kind is Kind.OTHER:
-        title = "batch" if bytes(memoryview(record.frame)[:1]) == b"[" else "not a message"
-    asked = request.time if request and record.is_reply else None
-    latency = format_duration(max((time - asked).total_seconds(), 0)) if time and asked else ""
+        title = "batch" if record.is_batch else "not a message"
+    latency = latency_of(record, request.time) if request and record.is_reply else ""
     request_id = f"#{_text(record.id, 40)}" if record.id else ""
     arrow = _ARROWS.get(record.direction, "?")
     return Summary(
@@ -51,15 +54,26 @@ def summarize(record: Record, request: Record | None = None, detail_length: int 
     )
 
 
-def is_tool_error(record: Record) -> bool:
-    payload = memoryview(record.payload)
-    return bool(_IS_ERROR.search(payload)) and bytes(members(record.payload).get("isError", b"")) == b"true"
+def latency_of(reply: Record, asked: datetime | None) -> str:
+    answered = reply.time
+    return format_duration(max((answered - asked).total_seconds(), 0)) if answered and asked else ""
+
+
+def is_tool_error(result: bytes | msgspec.Raw) -> bool:
+    return (
+        bool(_IS_ERROR.search(memoryview(result))) and bytes(members(result).get("isError", b"")) == b"true"
+    )
+
+
+def event_text(record: Record) -> str:
+    # `raw` is mcp-scope's name for it.
+    return record.meta.get("text") or record.meta.get("raw", "")
 
 
 def _summarize_event(record: Record, clock: str, detail_length: int | None) -> Summary:
     meta = record.meta
     title, latency = _EVENT_TITLES.get(record.event, record.event), ""
-    is_error = record.event in ("invalid_json", "warning")
+    is_error = record.event in ("invalid_json", "warning", "error")
     if record.event == "http":
         status = meta.get("status", "failed")
         title, latency = f"HTTP {meta.get('method', '')} {status}", f"{meta.get('elapsed_ms', '?')} ms"
@@ -68,7 +82,7 @@ def _summarize_event(record: Record, clock: str, detail_length: int | None) -> S
         )
         is_error = not status.startswith(("2", "3")) and status != "405"
     else:
-        detail = meta.get("text") or "  ".join(f"{name}: {value}" for name, value in meta.items())
+        detail = event_text(record) or "  ".join(f"{name}: {value}" for name, value in meta.items())
     return Summary(clock, "!" if is_error else "·", title, "", latency, detail[:detail_length], is_error)
 
 

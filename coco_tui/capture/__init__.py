@@ -1,0 +1,1 @@
+"""Records what a real client and server say to each other, and explains it afterwards."""

@@ -1,0 +1,309 @@
+"""Checks a log against JSON-RPC and the specification, fed a stretch of lines at a time."""
+
+from collections import Counter
+from typing import Any
+
+from msgspec import UNSET, Raw
+
+from coco_tui import revisions
+from coco_tui.auth.masking import MASK
+from coco_tui.capture import shapes
+from coco_tui.capture.conversation import SENDERS, Conversation, Tool
+from coco_tui.capture.rules import Finding, finding
+from coco_tui.capture.tool_schemas import ToolSchema
+from coco_tui.contract.rules import STATELESS, STREAMABLE, Level
+from coco_tui.jsonvalue import as_object, as_text, dumps
+from coco_tui.schema.validation import UnusableSchema
+from coco_tui.text import clip
+from coco_tui.wire.entries import Entry, Message
+from coco_tui.wire.pairing import Pairer
+from coco_tui.wire.records import NULL, Record, members, parse, value_of
+from coco_tui.wire.summary import event_text
+
+# Further findings of a rule are counted, but not kept.
+MOST_PER_RULE = 5000
+_MOST_REMEMBERED = 10_000
+_FACT_LENGTH = 400
+_ANNOUNCEMENTS = ("initialize", "server/discover", "tools/list")
+_NEWS = ("notifications/cancelled", "notifications/tools/list_changed")
+
+
+class Checks:
+    def __init__(self) -> None:
+        # How many lines it has been fed.
+        self.lines = 0
+        self.frames = 0
+        self.counts: Counter[Level] = Counter()
+        self._by_line: dict[int, list[Finding]] = {}
+        self._by_rule: Counter[str] = Counter()
+        self._pairer = Pairer()
+        self._conversations: dict[str, Conversation] = {}
+        # Cancelled requests, by session and id or by HTTP exchange. They are owed no reply.
+        self._excused: dict[object, None] = {}
+
+    def at(self, number: int) -> list[Finding]:
+        return self._by_line.get(number, [])
+
+    def findings(self) -> list[Finding]:
+        """Those that were kept, in the order of their lines."""
+        return [each for number in sorted(self._by_line) for each in self._by_line[number]]
+
+    def feed(self, lines: list[bytes]) -> None:
+        """Take the lines that follow those fed so far."""
+        first, conversations = self.lines, self._conversations
+        entries = self._pairer.read(lines, first)
+        self.lines += len(lines)
+        self.frames += len(entries)
+        for entry in entries:
+            message, session = entry.frame, entry.meta.session_id
+            if message is None:
+                self.frames -= 1
+                self._check_event(entry, lines[entry.number - first])
+                continue
+            talk = conversations.get(session) or self._begin(session)
+            if entry.place == 1 and talk.revision not in ("", STREAMABLE):
+                self._report(
+                    entry.number, "batch-not-allowed", f"{talk.revision} has no batches", talk.revision
+                )
+            if message.method:
+                self._check_call(entry, message, talk)
+            elif message.result or message.error:
+                self._check_reply(entry, message, talk)
+            else:
+                self._report_no_message(entry, parse(lines[entry.number - first]), talk)
+                continue
+            if not message.jsonrpc:
+                self._report(
+                    entry.number, "not-json-rpc", 'the message lacks "jsonrpc": "2.0"', talk.revision
+                )
+        self._report_unanswered(self._pairer.abandoned)
+
+    def finish(self, torn: int | None = None) -> None:
+        """The log is complete, so open requests will get no reply. `torn` is a cut last line's number."""
+        self._report_unanswered(self._pairer.unanswered())
+        if torn is not None:
+            self._report(torn, "line-torn", "the last line is cut short", "")
+
+    def _report(self, number: int, rule: str, fact: str, revision: str) -> None:
+        found = finding(number, rule, clip(fact, _FACT_LENGTH), revision)
+        self.counts[found.level] += 1
+        self._by_rule[rule] += 1
+        if self._by_rule[rule] <= MOST_PER_RULE:
+            self._by_line.setdefault(number, []).append(found)
+
+    def _begin(self, session: str, *, is_from_start: bool = False) -> Conversation:
+        talk = Conversation(is_from_start=is_from_start)
+        _remember(self._conversations, session, talk)
+        return talk
+
+    def _check_event(self, entry: Entry, line: bytes) -> None:
+        session = entry.meta.session_id
+        if not entry.event:
+            text = parse(line).line[:200].decode(errors="backslashreplace")
+            self._report(entry.number, "line-damaged", f"neither a frame nor an event: {text}", "")
+        elif entry.event == "connect":
+            self._begin(session, is_from_start=True)
+        elif entry.event == "disconnect" and session:
+            self._conversations.pop(session, None)
+        elif entry.event == "hangup":
+            _remember(self._excused, entry.meta.exchange_id, None)
+        elif entry.event == "invalid_json":
+            self._report_noise(entry.number, parse(line), self._conversations.get(session))
+
+    def _report_noise(self, number: int, record: Record, talk: Conversation | None) -> None:
+        meta = record.meta
+        # mcp-scope records the `endpoint` event of HTTP+SSE in this way.
+        if meta.get("sse_event", "message") == "message":
+            direction = meta.get("dir", "s2c")
+            is_http = meta.get("transport", "stdio") != "stdio" or "http_status" in meta or "path" in meta
+            rule = "not-json-rpc" if is_http else "stdin-noise" if direction == "c2s" else "stdout-noise"
+            fact = f"the {SENDERS.get(direction)} sent text that is not JSON-RPC: {event_text(record)[:200]}"
+            self._report(number, rule, fact, talk.revision if talk else "")
+
+    def _report_no_message(self, entry: Entry, record: Record, talk: Conversation) -> None:
+        fact = f"it has no method, result or error: {bytes(record.frame)[:200].decode(errors='replace')}"
+        is_noise = entry.transport == "stdio" and entry.dir == "s2c" and b'"jsonrpc"' not in record.line
+        self._report(entry.number, "stdout-noise" if is_noise else "not-json-rpc", fact, talk.revision)
+
+    def _check_call(self, entry: Entry, message: Message, talk: Conversation) -> None:
+        """A request or a notification."""
+        method, number, is_request = message.method, entry.number, message.id is not UNSET
+        decode = shapes.PARAMS.get(method, shapes.any_params)
+        try:
+            params = decode(message.params or b"{}")
+        except (ValueError, RecursionError):
+            params = self._refit(entry, "params", decode, message.params or b"{}", method, talk.revision)
+        meta = (params or shapes.fit(shapes.any_params, message.params, "")[0] or shapes.NO_PARAMS).meta
+        revision = meta.revision or talk.revision
+        if method == "initialize":
+            revision = ""
+        if fault := talk.method_fault(entry.dir, method, is_request, revision):
+            self._report(number, fault.rule, fault.fact, revision)
+        # HTTP without sessions may carry any number of clients, each at its own step.
+        is_shared = entry.transport == "http" and not entry.meta.session_id
+        if (not talk.is_settled or method == "initialize") and not meta.revision and not is_shared:
+            for line, fault in talk.order_faults(number, entry.dir, method, is_request):
+                self._report(line, fault.rule, fault.fact, "" if revision >= STATELESS else revision)
+        if message.result or message.error:
+            self._report(number, "request-invalid", "it has a method, and a result or error too", revision)
+        if not is_request:
+            if method in _NEWS:
+                self._note_news(entry, method, params, talk)
+            return
+        if type(message.id) is not int and type(message.id) is not str and not _is_whole(message.id):
+            self._report(
+                number, "request-invalid", f"the id {_id(message)} is no string or integer", revision
+            )
+        if entry.earlier:
+            fact = f"the id {_id(message)} still belongs to the request on line {entry.earlier.number + 1}"
+            self._report(number, "id-duplicate", fact, revision)
+        if revision >= STATELESS and not (meta.revision and meta.capabilities) and entry.dir == "c2s":
+            fact = "its _meta lacks the protocol version or the client's capabilities"
+            self._report(number, "envelope-missing", fact, STATELESS)
+        tool = (
+            self._check_arguments(number, params, talk, revision)
+            if params and method == "tools/call"
+            else None
+        )
+        entry.note = talk, revision, tool, bool(meta.revision)
+
+    def _refit(
+        self, entry: Entry, part: str, decode: shapes.Decode, text: bytes | Raw, method: str, revision: str
+    ) -> Any:
+        value, reason = shapes.fit(decode, text, part)
+        # Redaction changes types.
+        if reason and not ("got `str`" in reason and MASK.encode() in bytes(text)):
+            self._report(entry.number, f"{part}-invalid", f"{method}: {reason}", revision)
+        return value
+
+    def _note_news(self, entry: Entry, method: str, params: Any, talk: Conversation) -> None:
+        if method != "notifications/cancelled":
+            # The schemas are out of date until the tools are listed again.
+            talk.tools.clear()
+        elif params:
+            _remember(self._excused, (entry.meta.session_id, entry.dir, params.requestId), None)
+
+    def _check_arguments(self, number: int, params: Any, talk: Conversation, revision: str) -> Tool | None:
+        tool = talk.tools.get(params.name)
+        arguments = params.arguments or b"{}"
+        if memoryview(arguments)[0] != ord("{"):
+            self._report(
+                number, "params-invalid", "tools/call: params.arguments: expected `object`", revision
+            )
+        elif tool and tool.input:
+            self._hold_against(tool.input, arguments, number, "arguments-invalid", tool, revision)
+        return tool
+
+    def _hold_against(
+        self, schema: ToolSchema, text: bytes | Raw, number: int, rule: str, tool: Tool, revision: str
+    ) -> None:
+        try:
+            if (problem := schema.problem(text)) and MASK.encode() not in bytes(text):
+                side = "input" if schema is tool.input else "output"
+                self._report(number, rule, f"it breaks the {side} schema of {tool.name}: {problem}", revision)
+        except UnusableSchema as error:
+            self._report(number, "schema-unchecked", f"{tool.name}: {error.message}", revision)
+
+    def _check_reply(self, entry: Entry, message: Message, talk: Conversation) -> None:
+        request, number = entry.earlier, entry.number
+        asked_in, revision, tool, is_modern = request.note if request else (talk, talk.revision, None, False)
+        if message.error:
+            if message.result:
+                self._report(number, "reply-invalid", "it has both a result and an error", revision)
+            elif reason := shapes.fit(shapes.error, message.error, "error")[1]:
+                self._report(number, "reply-invalid", reason, revision)
+        is_error = bool(message.error) and message.error != NULL
+        if not request:
+            # An error that could not tell which request it is about has no id.
+            if not (is_error and message.id in (None, UNSET)):
+                fact = "it has no id" if message.id is UNSET else f"no open request has the id {_id(message)}"
+                self._report(number, "reply-unmatched", fact, revision)
+            return
+        method = request.frame.method
+        if is_error or not message.result:
+            if method == "initialize":
+                talk.refuse()
+            return
+        if is_modern and not (request.transport == "http" and asked_in.revision):
+            asked_in.agree(revision)
+        if method in _ANNOUNCEMENTS:
+            revision = self._learn(entry, request, talk if entry.meta.session_id else asked_in) or revision
+        self._check_result(entry, message.result, request, tool, revision)
+
+    def _learn(self, entry: Entry, request: Any, talk: Conversation) -> str:
+        """Take note of what a server announces, and give the revision if it names one."""
+        assert entry.frame
+        if request.frame.method == "tools/list":
+            talk.learn_tools(entry.frame.result)
+            return ""
+        result = as_object(value_of(entry.frame.result))
+        if request.frame.method == "initialize":
+            if entry.meta.session_id != request.meta.session_id:
+                talk = self._begin(entry.meta.session_id)
+            if entry.meta.session_id or entry.transport != "http":
+                talk.declare("client", as_object(value_of(request.frame.params)).get("capabilities"))
+            talk.agree(as_text(result.get("protocolVersion")))
+        talk.declare("server", result.get("capabilities"))
+        return talk.revision
+
+    def _check_result(self, entry: Entry, text: Raw, request: Any, tool: Tool | None, revision: str) -> None:
+        method = request.frame.method
+        decode = shapes.RESULTS.get(method, shapes.any_result)
+        try:
+            result = decode(text)
+        except (ValueError, RecursionError):
+            if _is_interim(text, request.frame, revision):
+                return
+            result = self._refit(entry, "result", decode, text, method, revision)
+        if result and revision >= STATELESS and result.result_type != "complete":
+            if not _is_interim(text, request.frame, revision):
+                kind = dumps(result.result_type) if result.result_type else "missing"
+                fact = f"{method}: its resultType is {kind}"
+                self._report(entry.number, "result-invalid", fact, revision)
+        elif result and tool and tool.output and result.isError is not True:
+            if result.structuredContent:
+                self._hold_against(
+                    tool.output, result.structuredContent, entry.number, "output-invalid", tool, revision
+                )
+            else:
+                fact = f"{tool.name} declares an output schema, but the result has no structuredContent"
+                self._report(entry.number, "missing-structured-output", fact, revision)
+
+    def _report_unanswered(self, requests: list[Any]) -> None:
+        for request in requests:
+            message, origin = request.frame, request.meta
+            is_excused = (
+                origin.exchange_id in self._excused
+                or (origin.session_id, request.dir, message.id) in self._excused
+            )
+            if not is_excused and message.method != "subscriptions/listen":
+                fact = f"{message.method} with the id {_id(message)} has no reply"
+                self._report(
+                    request.number, "request-unanswered", fact, request.note[1] or request.note[0].revision
+                )
+
+
+def _is_interim(result: Raw, request: Message, revision: str) -> bool:
+    """Whether a task, or a demand for input, stands in the place of the method's own result."""
+    found = members(result)
+    if revisions.is_modern(revision):
+        return value_of(found.get("resultType")) in ("input_required", "task")
+    return "task" in found and "task" in members(request.params)
+
+
+def _is_whole(request_id: object) -> bool:
+    return isinstance(request_id, float) and request_id.is_integer()
+
+
+def _id(message: Message) -> str:
+    request_id: Any = message.id
+    return clip(
+        request_id.decode(errors="replace") if isinstance(request_id, bytes) else dumps(request_id), 60
+    )
+
+
+def _remember(table: dict[Any, Any], key: object, value: object) -> None:
+    table[key] = value
+    if len(table) > _MOST_REMEMBERED:
+        for oldest in list(table)[: _MOST_REMEMBERED // 2]:
+            del table[oldest]

@@ -1,0 +1,96 @@
+"""A log as requests with their replies, and a recorded request as a call that can be made again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec import UNSET
+
+from coco_tui.client.calls import OPERATIONS, READ_RESOURCE, Call
+from coco_tui.client.envelope import PREFIX
+from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.wire.entries import Message
+from coco_tui.wire.logfile import LogFile
+from coco_tui.wire.pairing import Pairer
+from coco_tui.wire.records import NULL, Kind, Record, value_of
+
+
+@dataclass(slots=True)
+class Exchange:
+    """A request or notification on line `number`. Its payloads are parsed only when asked for."""
+
+    number: int
+    direction: str
+    session: str
+    message: Message
+    answer: Message | None = None
+
+    @property
+    def method(self) -> str:
+        return self.message.method
+
+    @property
+    def is_request(self) -> bool:
+        return self.message.id is not UNSET
+
+    @property
+    def params(self) -> Json:
+        return value_of(self.message.params)
+
+    @property
+    def reply(self) -> JsonObject | None:
+        """The reply's `result` or `error`, under that name."""
+        if self.answer is None:
+            return None
+        if self.answer.error and self.answer.error != NULL:
+            return {"error": value_of(self.answer.error)}
+        return {"result": value_of(self.answer.result)}
+
+    @property
+    def result(self) -> JsonObject:
+        return as_object(as_object(self.reply).get("result"))
+
+
+def exchanges(log: LogFile) -> Iterator[Exchange]:
+    """Each exchange as it begins, and a request once more when its `answer` has come."""
+    pairer = Pairer()
+    for lines, first in log:
+        for entry in pairer.read(lines, first):
+            if entry.frame and entry.frame.method:
+                entry.note = Exchange(entry.number, entry.dir, entry.meta.session_id, entry.frame)
+                yield entry.note
+            elif entry.earlier:
+                exchange: Exchange = entry.earlier.note
+                exchange.answer, exchange.session = entry.frame, exchange.session or entry.meta.session_id
+                yield exchange
+
+
+def all_exchanges(log: LogFile) -> list[Exchange]:
+    return [exchange for exchange in exchanges(log) if exchange.answer is None]
+
+
+def call_of(record: Record) -> Call | None:
+    """The call that a client's request makes; None for any other record."""
+    if record.kind is not Kind.REQUEST or record.direction != "c2s":
+        return None
+    return as_call(record.method, value_of(record.payload))
+
+
+def as_call(method: str, params: Json) -> Call:
+    fields = as_object(params)
+    name = fields.get("uri" if method == READ_RESOURCE else "name")
+    if method in OPERATIONS and isinstance(name, str):
+        return Call(method, name, fields.get("arguments"), as_task="task" in fields)
+    return Call(method, arguments=without_plumbing(params))
+
+
+def without_plumbing(body: Json) -> Json:
+    """Params or a result without the `_meta` fields that belong to one connection."""
+    if not isinstance(body, dict) or not isinstance(body.get("_meta"), dict):
+        return body
+    rest = dict(body)
+    meta = {
+        name: value
+        for name, value in rest.pop("_meta").items()
+        if name != "progressToken" and not name.startswith(PREFIX)
+    }
+    return {**rest, "_meta": meta} if meta else rest

@@ -1,0 +1,136 @@
+"""Compares what was said in two logs. Ids, progress tokens, timing and events do not count."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from coco_tui.capture.differences import describe
+from coco_tui.capture.exchanges import Exchange, all_exchanges, without_plumbing
+from coco_tui.contract.values import Comparison, compare
+from coco_tui.jsonvalue import JsonObject
+from coco_tui.text import inert
+from coco_tui.wire.logfile import LogFile
+
+_STATUSES = ("match", "differ", "only_a", "only_b")
+_ID_FIELDS = {"notifications/progress": "progressToken", "notifications/cancelled": "requestId"}
+
+
+class Pair(NamedTuple):
+    """The `position`th use of a method, from 0, in each log. Lines are numbered from 1."""
+
+    direction: str
+    method: str
+    position: int
+    line_a: int | None
+    line_b: int | None
+    comparison: Comparison
+
+    @property
+    def status(self) -> Literal["match", "differ", "only_a", "only_b"]:
+        if self.line_a and self.line_b:
+            return "differ" if self.comparison.differences else "match"
+        return "only_a" if self.line_a else "only_b"
+
+    def to_json(self) -> JsonObject:
+        parts = {each.path[0] for each in self.comparison.differences}
+        return {
+            "method": self.method,
+            "dir": self.direction,
+            "index": self.position,
+            "status": self.status,
+            "line_a": self.line_a,
+            "line_b": self.line_b,
+            "req_diff": "params" in parts,
+            "resp_diff": bool(parts - {"params"}),
+            **self.comparison.to_json(),
+        }
+
+
+@dataclass(frozen=True)
+class FramesDiff:
+    file_a: Path
+    file_b: Path
+    pairs: list[Pair]
+
+    @property
+    def is_reordered(self) -> bool:
+        """Whether the client's requests come in another order."""
+        lines = [
+            each.line_b for each in self.pairs if each.line_a and each.line_b and _is_client_request(each)
+        ]
+        return lines != sorted(lines)
+
+    @property
+    def differs(self) -> bool:
+        return self.is_reordered or any(each.status != "match" for each in self.pairs)
+
+    def to_json(self) -> JsonObject:
+        counts = Counter[str](each.status for each in self.pairs)
+        return {
+            "file_a": str(self.file_a),
+            "file_b": str(self.file_b),
+            "differs": self.differs,
+            "reordered": self.is_reordered,
+            **{status: counts[status] for status in _STATUSES},
+            "entries": [each.to_json() for each in self.pairs],
+        }
+
+    def to_text(self) -> str:
+        return "".join(inert(line) + "\n" for line in self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield from (f"A: {self.file_a}", f"B: {self.file_b}", "")
+        for each in self.pairs:
+            if each.status != "match":
+                places = ", ".join(
+                    f"{side} line {n}" for side, n in (("A", each.line_a), ("B", each.line_b)) if n
+                )
+                use = f"{each.direction} {each.method} [{each.position + 1}]"
+                yield f"{each.status.upper():7} {use}  {places}"
+                yield from (f"        {line}" for line in describe(each.comparison))
+        if self.is_reordered:
+            yield "ORDER   the client's requests come in another order"
+        counts = Counter[str](each.status for each in self.pairs)
+        yield "{} match, {} differ, {} only in A, {} only in B".format(*(counts[name] for name in _STATUSES))
+
+
+def diff_frames(file_a: Path, file_b: Path) -> FramesDiff:
+    """Sets each use of a method, with its reply, beside the same use in the other log."""
+    uses_a, uses_b = _uses(file_a), _uses(file_b)
+    pairs = [
+        Pair(
+            *key,
+            position,
+            a.number + 1 if a else None,
+            b.number + 1 if b else None,
+            compare(_content(a), _content(b)) if a and b else Comparison([], False),
+        )
+        for key in dict.fromkeys([*uses_a, *uses_b])
+        for position, (a, b) in enumerate(zip_longest(uses_a[key], uses_b[key]))
+    ]
+    pairs.sort(key=lambda each: (each.line_a is None, each.line_a or each.line_b))
+    return FramesDiff(file_a, file_b, pairs)
+
+
+def _is_client_request(pair: Pair) -> bool:
+    return pair.direction == "c2s" and not pair.method.startswith("notifications/")
+
+
+def _uses(path: Path) -> dict[tuple[str, str], list[Exchange]]:
+    uses = defaultdict(list)
+    for exchange in all_exchanges(LogFile(path)):
+        uses[exchange.direction, exchange.method].append(exchange)
+    return uses
+
+
+def _content(exchange: Exchange) -> JsonObject:
+    params = without_plumbing(exchange.params) or {}
+    if exchange.method in _ID_FIELDS and isinstance(params, dict):
+        params.pop(_ID_FIELDS[exchange.method], None)
+    return {
+        "params": params,
+        **{name: without_plumbing(body) for name, body in (exchange.reply or {}).items()},
+    }

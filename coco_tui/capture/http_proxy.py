@@ -1,0 +1,294 @@
+"""Stands between clients and one HTTP server: streamable HTTP of either era, and HTTP+SSE."""
+
+import asyncio
+import base64
+import itertools
+import re
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import suppress
+from urllib.parse import unquote_to_bytes
+
+import httpx2
+import uvicorn
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse
+from starlette.types import Receive, Scope, Send
+
+from coco_tui import limits
+from coco_tui.auth.detection import mask_url, secrets_in
+from coco_tui.capture.listener import Listener
+from coco_tui.capture.tape import Tape, Track, new_id
+from coco_tui.client.failures import Failure
+from coco_tui.client.network import Route, explain, same_origin
+from coco_tui.client.sse import Event, EventParser
+from coco_tui.server_spec import ServerSpec
+from coco_tui.text import format_size
+from coco_tui.wire.recorder import Recorder
+
+_HOP_BY_HOP = frozenset(
+    b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
+    b"transfer-encoding upgrade".split()
+)
+_SET_BY_THE_PROXY = (b"host", b"content-length", b"accept-encoding", b"expect")
+# No list of credential headers is complete, so these alone are recorded.
+_RECORDED_HEADERS = (
+    "accept content-type user-agent last-event-id mcp-protocol-version mcp-method retry-after".split()
+)
+_SESSION_HEADER = "mcp-session-id"
+_MOST_REDIRECTS = 100
+_HELD_BYTES = 2**16
+# Whole lines of a stream that hold no data, such as comments.
+_PREAMBLE = re.compile(rb"(?:(?!data)[^\r\n]*[\r\n])*")
+_ERROR_TEXT_BYTES = 2000
+
+
+class HttpProxy:
+    def __init__(self, spec: ServerSpec, listener: Listener, tape: Tape, warn: Callable[[str], None]) -> None:
+        self._upstream = httpx2.URL(spec.url)
+        self._route = Route(spec, Recorder(None))
+        self._listener = listener
+        self._tape = tape
+        self._warn = warn
+        self._id = new_id()
+        self._exchanges = itertools.count(1)
+        # Where the open HTTP+SSE streams take their messages, each with the id that it has in the log.
+        self._endpoints: dict[bytes, str] = {}
+        self._redirects: set[bytes] = set()
+        self._relays: set[asyncio.Task[None]] = set()
+
+    @property
+    def url(self) -> str:
+        return self._listener.origin + self._upstream.raw_path.partition(b"?")[0].decode()
+
+    async def serve(self) -> None:
+        """Until it is cancelled."""
+        config = uvicorn.Config(
+            self.handle,
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level="critical",
+            proxy_headers=False,
+            server_header=False,
+            date_header=False,
+            timeout_keep_alive=120,
+        )
+        server = uvicorn.Server(config)
+        config.load()
+        server.lifespan = config.lifespan_class(config)
+        track = self._tape.track("http", capture_id=self._id)
+        track.event(
+            "connect", transport="http", target=mask_url(str(self._upstream)), listen=self._listener.origin
+        )
+        self._tape.flush()
+        # Not `serve`, which takes the signals for itself and then waits for streams that never end.
+        await server.startup([self._listener.socket])
+        try:
+            await server.main_loop()
+        finally:
+            for relay in self._relays:
+                relay.cancel()
+            await asyncio.gather(*self._relays, return_exceptions=True)
+            await self._route.aclose()
+            track.event("disconnect", reason="the capture was stopped")
+            self._tape.flush()
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        headers = request.headers
+        if reason := self._listener.refusal(headers.get("host", ""), headers.get("origin")):
+            self._warn(f"refused a request: {reason}")
+            return await PlainTextResponse(f"Refused: {reason}.\n", 403)(scope, receive, send)
+        body = bytearray()
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limits.MESSAGE_BYTES:
+                    refusal = PlainTextResponse(f"The limit is {format_size(limits.MESSAGE_BYTES)}.\n", 413)
+                    return await refusal(scope, receive, send)
+            outgoing = self._outgoing(request, bytes(body))
+        except ClientDisconnect:
+            return None
+        except httpx2.InvalidURL:
+            return await PlainTextResponse("The URL is not usable.\n", 400)(scope, receive, send)
+        track = self._begin(outgoing)
+        relay = asyncio.create_task(self._relay(request, outgoing, track, send))
+        self._relays.add(relay)
+        # With the body read, only the client's leaving can arrive. In the modern era that is how it cancels.
+        leaving = asyncio.ensure_future(receive())
+        leaving.add_done_callback(lambda _: relay.cancel())
+        await asyncio.wait([relay])
+        self._relays.discard(relay)
+        if relay.cancelled() and leaving.done():
+            track.event("hangup", text=f"the client closed its {request.method}")
+        leaving.cancel()
+        self._tape.flush()
+        return None if relay.cancelled() else relay.result()
+
+    def _outgoing(self, request: Request, body: bytes) -> httpx2.Request:
+        """Whatever a request says, only the upstream's origin is reached, at paths that it has named."""
+        path, query = request.scope["raw_path"], request.scope["query_string"]
+        own_path, _, own_query = self._upstream.raw_path.partition(b"?")
+        target = path + b"?" * bool(query) + query
+        is_discovery = path.startswith(b"/.well-known/") and b".." not in unquote_to_bytes(path)
+        if not (target in self._endpoints or target in self._redirects or is_discovery):
+            query = query if query == own_query else b"&".join(filter(None, (own_query, query)))
+            target = own_path + b"?" * bool(query) + query
+        headers = [*_end_to_end(request.headers.raw, _SET_BY_THE_PROXY), (b"accept-encoding", b"identity")]
+        if self._upstream.userinfo and "authorization" not in request.headers:
+            login = f"{self._upstream.username}:{self._upstream.password}".encode()
+            headers.append((b"authorization", b"Basic " + base64.b64encode(login)))
+        url = self._upstream.copy_with(raw_path=target, userinfo=b"")
+        return httpx2.Request(request.method, url, headers=headers, content=body)
+
+    def _begin(self, request: httpx2.Request) -> Track:
+        self._tape.masker.add(secrets_in(ServerSpec(headers=dict(request.headers))))
+        stream = self._endpoints.get(request.url.raw_path, "")
+        track = self._tape.track(
+            "sse" if stream else "http",
+            session_id=stream or request.headers.get(_SESSION_HEADER, ""),
+            exchange_id=f"{self._id}-{next(self._exchanges)}",
+        )
+        track.message("c2s", request.content)
+        self._tape.flush()
+        return track
+
+    async def _relay(self, asked: Request, request: httpx2.Request, track: Track, send: Send) -> None:
+        started = time.perf_counter()
+
+        def log(**outcome: str) -> None:
+            elapsed = f"{(time.perf_counter() - started) * 1000:.1f}"
+            url = mask_url(str(request.url))
+            track.event(
+                "http",
+                method=request.method,
+                url=url,
+                elapsed_ms=elapsed,
+                **_recorded("request", request.headers),
+                **outcome,
+            )
+            self._tape.flush()
+
+        try:
+            response = await self._route.handle_async_request(request)
+        except Failure as failure:
+            log(error=failure.headline)
+            self._warn(str(failure))
+            return await PlainTextResponse(f"{failure.headline}\n", 502)(asked.scope, asked.receive, send)
+        try:
+            response.request = request
+            if _SESSION_HEADER not in request.headers:
+                track.label(session_id=response.headers.get(_SESSION_HEADER, ""))
+            log(status=str(response.status_code), **_recorded("response", response.headers))
+            is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")
+            await send(
+                {
+                    "type": "http.response.start",
+                    "status": response.status_code,
+                    "headers": self._headers(response, is_stream),
+                }
+            )
+            async for chunk in (self._stream if is_stream else self._body)(response, track):
+                self._tape.flush()
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            self._tape.flush()
+            await response.aclose()
+            await send({"type": "http.response.body", "body": b""})
+        except httpx2.RequestError as error:
+            # Left unfinished, the response breaks for the client as it did here.
+            track.event("error", text=explain(error, request.url).headline)
+        finally:
+            await response.aclose()
+
+    def _headers(self, response: httpx2.Response, is_stream: bool) -> list[tuple[bytes, bytes]]:
+        location = self._own_target(response.url, response.headers.get("location", ""))
+        dropped = [b"location"] if location else []
+        if is_stream or "content-encoding" in response.headers:
+            dropped += [b"content-encoding", b"content-length"]
+        headers = _end_to_end(response.headers.raw, dropped)
+        if location and len(self._redirects) < _MOST_REDIRECTS:
+            self._redirects.add(location)
+        return [*headers, (b"location", location)] if location else headers
+
+    def _own_target(self, base: httpx2.URL, reference: str) -> bytes:
+        """The path and query of an address at the upstream, by which a client stays with the proxy."""
+        with suppress(httpx2.InvalidURL, ValueError):
+            if reference and same_origin(url := base.join(reference), self._upstream):
+                return b"/" + url.raw_path.lstrip(b"/")
+        return b""
+
+    async def _body(self, response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
+        body = bytearray()
+        async for chunk in response.aiter_bytes():
+            if len(body) <= limits.MESSAGE_BYTES:
+                body += chunk
+            yield chunk
+        is_reply_due = (
+            response.request.method == "POST" and response.status_code == 200 and track.transport == "http"
+        )
+        if len(body) > limits.MESSAGE_BYTES:
+            track.event("warning", text=_too_large())
+        elif is_reply_due or b'"jsonrpc"' in body:
+            track.message("s2c", bytes(body))
+        elif body and response.is_error:
+            track.event("http_body", text=body[:_ERROR_TEXT_BYTES].decode(errors="backslashreplace"))
+
+    async def _stream(self, response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
+        parser: EventParser | None = EventParser()
+        # An HTTP+SSE stream opens by naming its endpoint, which must lead back to the proxy.
+        is_opening = response.request.method == "GET" and _SESSION_HEADER not in response.request.headers
+        held, endpoint = b"", b""
+        try:
+            async for chunk in response.aiter_bytes():
+                try:
+                    events = parser.feed(chunk) if parser else []
+                except Failure:
+                    parser, events = None, []
+                    track.event("warning", text=_too_large() + ", nor is the rest of its stream")
+                if is_opening:
+                    chunk, held = held + chunk, b""
+                    is_opening = not events and len(chunk) < _HELD_BYTES
+                    if is_opening:
+                        start = _PREAMBLE.match(chunk).end()  # type: ignore[union-attr]
+                        chunk, held = chunk[:start], chunk[start:]
+                    elif events and events[0].name == "endpoint":
+                        named = events[0].data
+                        if endpoint := self._own_target(response.url, named.decode(errors="replace")):
+                            chunk = re.sub(
+                                rb"(?<=data:)( ?)" + re.escape(named),
+                                rb"\g<1>" + endpoint.replace(b"\\", b"%5C"),
+                                chunk,
+                                count=1,
+                            )
+                            track.transport = "sse"
+                            track.label(session_id=self._endpoints.setdefault(endpoint, new_id()))
+                for event in events:
+                    _record(event, track)
+                yield chunk
+            yield held
+        finally:
+            self._endpoints.pop(endpoint, None)
+
+
+def _record(event: Event, track: Track) -> None:
+    if event.name == "message":
+        track.message("s2c", event.data)
+    else:
+        track.event("sse", name=event.name, text=mask_url(event.data.decode(errors="backslashreplace")))
+
+
+def _too_large() -> str:
+    return f"a message above {format_size(limits.MESSAGE_BYTES)} was passed on, but is not recorded"
+
+
+def _end_to_end(
+    headers: Iterable[tuple[bytes, bytes]], dropped: Iterable[bytes]
+) -> list[tuple[bytes, bytes]]:
+    unwanted = _HOP_BY_HOP.union(dropped)
+    return [(name.lower(), value) for name, value in headers if name.lower() not in unwanted]
+
+
+def _recorded(side: str, headers: httpx2.Headers) -> dict[str, str]:
+    return {f"{side}.{name}": headers[name] for name in _RECORDED_HEADERS if name in headers}

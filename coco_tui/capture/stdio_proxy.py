@@ -1,0 +1,192 @@
+"""Stands between a client and a stdio server, and passes everything on unchanged."""
+
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Sequence
+from queue import SimpleQueue
+from typing import TypeAlias
+
+from coco_tui import limits, posix
+from coco_tui.auth.detection import masked
+from coco_tui.capture.tape import Tape, new_id
+from coco_tui.errors import CocoError
+from coco_tui.server_spec import ServerSpec
+from coco_tui.text import format_size
+
+_CHUNK_BYTES = 2**16
+_MOST_WAITING_CHUNKS = 4096
+_GATHER_SECONDS = 0.005
+_STDERR_LINE_BYTES = 2**16
+# What a dead server can have left in a pipe. Any more comes from a process that it left behind.
+_PIPE_BYTES = 2**20
+_IDLE_SECONDS = 0.1
+_PASSED_ON = (*posix.QUIT_SIGNALS, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+_STDIN, _STDOUT, _STDERR = range(3)
+
+# When it was read, from which stream, and what. An empty chunk ends its stream.
+_Chunk: TypeAlias = tuple[int, int, bytes]
+
+
+def relay(command: Sequence[str], tape: Tape) -> int:
+    """Run the server to its end, and give its exit code; if a signal ended it, minus that number."""
+    scribe = _Scribe(tape)
+    target = masked(ServerSpec(command=tuple(command))).address
+    (stdin, to_server), (from_server, stdout), (from_stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
+    try:
+        server = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr)
+    except OSError as error:
+        problem = f"cannot start {command[0]}: {error.strerror}"
+        scribe.write_event("error", text=problem)
+        raise CocoError(problem, f"Give its full path, or check PATH: {os.environ.get('PATH', '')}") from None
+    for number in _PASSED_ON:
+        signal.signal(number, lambda number, _frame: server.send_signal(number))
+    for descriptor in (stdin, stdout, stderr):
+        os.close(descriptor)
+    scribe.write_event("connect", transport="stdio", target=target, pid=str(server.pid))
+    outputs = [
+        _Pump(_STDOUT, from_server, _STDOUT, scribe.queue),
+        _Pump(_STDERR, from_stderr, _STDERR, scribe.queue),
+    ]
+    for thread in (scribe, _Pump(_STDIN, _STDIN, to_server, scribe.queue), *outputs):
+        thread.start()
+    code = server.wait()
+    for number in _PASSED_ON:
+        signal.signal(number, signal.SIG_DFL)
+    for pump in outputs:
+        pump.drain()
+    scribe.finish()
+    scribe.write_event("disconnect", reason=f"the server {posix.describe_exit(code)}", exit_code=str(code))
+    return code
+
+
+class _Pump(threading.Thread):
+    """Copies one stream. Recording is left to the scribe, so that it adds nothing to a round trip."""
+
+    def __init__(self, stream: int, source: int, sink: int, queue: "SimpleQueue[_Chunk | None]") -> None:
+        super().__init__(daemon=True)
+        self._stream, self._source, self._sink, self._queue = stream, source, sink, queue
+        self._copied = 0
+        self._is_writing = False
+
+    def run(self) -> None:
+        stream, source, queue = self._stream, self._source, self._queue
+        try:
+            while True:
+                try:
+                    chunk = os.read(source, _CHUNK_BYTES)
+                except BlockingIOError:
+                    select.select([source], [], [])
+                    continue
+                if not chunk:
+                    break
+                # Queued first, so that no reply is recorded before its request.
+                queue.put((time.time_ns(), stream, chunk))
+                self._write(chunk)
+                while queue.qsize() > _MOST_WAITING_CHUNKS:
+                    time.sleep(_GATHER_SECONDS)
+        except OSError:
+            # Whoever writes to this stream learns that nobody reads it, as they would without a proxy.
+            _hang_up(source)
+        queue.put((time.time_ns(), stream, b""))
+        if stream != _STDERR:
+            _hang_up(self._sink)
+
+    def _write(self, chunk: bytes) -> None:
+        self._is_writing = True
+        self._copied += len(chunk)
+        while chunk:
+            try:
+                chunk = chunk[os.write(self._sink, chunk) :]
+            except BlockingIOError:
+                select.select([], [self._sink], [])
+        self._is_writing = False
+
+    def drain(self) -> None:
+        """Wait for what the server wrote, but not for a child of its that keeps the pipe open."""
+        start, seen = self._copied, -1
+        while self.is_alive() and (self._is_writing or self._copied != seen) and seen - start <= _PIPE_BYTES:
+            seen = self._copied
+            self.join(_IDLE_SECONDS)
+
+
+def _hang_up(descriptor: int) -> None:
+    """Close it, but keep its number from being given to another file."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, descriptor)
+    os.close(nothing)
+
+
+class _Scribe(threading.Thread):
+    """Cuts the chunks into lines and records them, with the times at which they were read."""
+
+    def __init__(self, tape: Tape) -> None:
+        super().__init__(daemon=True)
+        self.queue: SimpleQueue[_Chunk | None] = SimpleQueue()
+        self._tape = tape
+        self._now = 0
+        self._track = tape.track("stdio", lambda: self._now, session_id=new_id())
+        self._partial = [bytearray(), bytearray(), bytearray()]
+        self._is_skipping = [False, False, False]
+
+    def write_event(self, event: str, **meta: str) -> None:
+        """For use while the thread is not running."""
+        self._now = time.time_ns()
+        self._track.event(event, **meta)
+        self._tape.flush()
+
+    def finish(self) -> None:
+        for stream in (_STDIN, _STDOUT, _STDERR):
+            self.queue.put((time.time_ns(), stream, b""))
+        self.queue.put(None)
+        self.join()
+
+    def run(self) -> None:
+        try:
+            self._write_all()
+        except Exception as error:
+            self._tape.stop(repr(error))
+            while self.queue.get():
+                pass
+
+    def _write_all(self) -> None:
+        unflushed = 0
+        while item := self.queue.get():
+            self._now, stream, chunk = item
+            self._take(stream, chunk)
+            unflushed += len(chunk)
+            if unflushed > _PIPE_BYTES or self.queue.empty():
+                self._tape.flush()
+                unflushed = 0
+                if self.queue.empty():
+                    time.sleep(_GATHER_SECONDS)
+
+    def _take(self, stream: int, chunk: bytes) -> None:
+        partial = self._partial[stream]
+        *lines, rest = (chunk or b"\n").split(b"\n")
+        if lines and (partial or self._is_skipping[stream]):
+            lines[0] = b"" if self._is_skipping[stream] else bytes(partial) + lines[0]
+            self._is_skipping[stream] = False
+            partial.clear()
+        for line in lines:
+            self._record(stream, line)
+        if rest and not self._is_skipping[stream]:
+            partial += rest
+            if stream == _STDERR and len(partial) > _STDERR_LINE_BYTES:
+                self._take(stream, b"\n")
+            elif len(partial) > limits.MESSAGE_BYTES:
+                self._track.event(
+                    "warning",
+                    text=f"a line above {format_size(limits.MESSAGE_BYTES)} was passed on, but not recorded",
+                )
+                self._is_skipping[stream] = True
+                partial.clear()
+
+    def _record(self, stream: int, line: bytes) -> None:
+        if stream != _STDERR:
+            self._track.message("c2s" if stream == _STDIN else "s2c", line)
+        elif line:
+            self._track.event("stderr", text=line.rstrip(b"\r").decode(errors="backslashreplace"))

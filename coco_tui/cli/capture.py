@@ -1,0 +1,101 @@
+"""`capture`: record what a real client and server say to each other."""
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from coco_tui.auth.detection import inherited_secrets, mask_url, secrets_in
+from coco_tui.capture.wrapping import DEFAULT_LISTEN
+from coco_tui.cli import options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.server_spec import ServerSpec
+
+_ROUTE = [option for option in options.SERVER if option.opts[0] in ("--proxy", "--ca-file", "--insecure")]
+
+
+@command(
+    _ROUTE,
+    examples=[
+        "capture -o session.jsonl -- python server.py",
+        "capture -o session.jsonl --upstream https://example.com/mcp --listen :8080",
+    ],
+)
+@click.argument("program", metavar="[-- COMMAND ARGS]", nargs=-1)
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(path_type=Path, readable=False),
+    default="capture.jsonl",
+    metavar="FILE",
+    help="Append to this file (capture.jsonl).",
+)
+@click.option("--upstream", metavar="URL", help="Proxy this HTTP server.")
+@click.option("--listen", metavar="[HOST]:PORT", help=f"Where the proxy listens ({DEFAULT_LISTEN}).")
+@click.option("--redact", is_flag=True, help="Scrub tokens, passwords and the like from payloads.")
+@click.option(
+    "--redact-keys", multiple=True, metavar="A,B", help="Scrub these members too. Implies --redact."
+)
+def capture(
+    invocation: Invocation,
+    program: tuple[str, ...],
+    out: Path,
+    upstream: str | None,
+    listen: str | None,
+    redact: bool,
+    redact_keys: tuple[str, ...],
+) -> int:
+    """Sit between a client and a server, and record their traffic.
+
+    For stdio, give the client this command in place of the server's. For HTTP, point the client at it.
+    """
+    from coco_tui.capture.redaction import Redactor
+    from coco_tui.capture.tape import Tape
+
+    words, console = (*program, *invocation.words), invocation.console
+    if bool(upstream) == bool(words):
+        raise click.UsageError("Give either a server's command after --, or --upstream URL.")
+    if listen and not upstream:
+        raise click.UsageError("--listen needs --upstream.")
+    route = {
+        name: invocation.settings[name]
+        for name in ("proxy", "ca_file", "verify_tls")
+        if name in invocation.settings
+    }
+    spec = ServerSpec(command=words, url=upstream or "", **route)
+    spec.check()
+    redactor = Redactor(",".join(redact_keys).split(",")) if redact or redact_keys else None
+
+    def open_tape() -> Tape:
+        return Tape(
+            out.expanduser(), inherited_secrets(os.environ) | secrets_in(spec), redactor, console.warning
+        )
+
+    if upstream:
+        from coco_tui.capture.http_proxy import HttpProxy
+        from coco_tui.capture.listener import Listener
+        from coco_tui.cli import live
+
+        proxy = HttpProxy(spec, Listener(listen or DEFAULT_LISTEN), open_tape(), console.warning)
+        console.status("Listening", f"{proxy.url} for {mask_url(upstream)}, recording to {out}")
+        # A signal is how a proxy is meant to end.
+        with suppress(SystemExit):
+            live.run(proxy.serve())
+        return FINE
+
+    from coco_tui.capture.stdio_proxy import relay
+
+    code = relay(words, open_tape())
+    if code < 0:
+        _end_by_signal(-code)
+    return code if code >= 0 else 128 - code
+
+
+def _end_by_signal(number: int) -> None:
+    """So that the client sees the same end as it would have without the proxy."""
+    with suppress(OSError):
+        signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)

@@ -1,0 +1,160 @@
+"""`replay`: sends a capture's requests to a live server."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from coco_tui import revisions
+from coco_tui.auth.detection import masked
+from coco_tui.auth.masking import MASK
+from coco_tui.cli import live, options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.client.connection import Connection
+from coco_tui.client.failures import Failure, Step
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import JsonObject, dumps
+from coco_tui.text import format_duration, inert, plural
+
+if TYPE_CHECKING:
+    from coco_tui.capture.replay import Replayed
+    from coco_tui.capture.script import Script
+
+_UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "": 1}
+_AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"
+_MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
+
+
+def _duration(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(rf"{_AMOUNT}|(?:{_AMOUNT}(?:us|ms|s|m|h))+", text):
+        raise click.BadParameter("write seconds, or a duration such as 250ms or 1m30s.")
+    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(rf"{_AMOUNT}([a-z]*)", text))
+
+
+@command(
+    options.formats("text", "json"),
+    [option for option in options.LIVE if "--timeout" not in option.opts],
+    examples=[
+        "replay session.jsonl --compare -- python server.py",
+        "replay session.jsonl https://example.com/mcp --method tools/call",
+    ],
+)
+@click.argument("file", required=False, metavar="FILE")
+@click.argument("source", required=False)
+@click.option("--upstream", metavar="URL", help="The same as a URL for SOURCE.")
+@click.option(
+    "--compare", is_flag=True, help="Show how results differ from the recording; exit 1 if any does."
+)
+@click.option("--method", default="", metavar="NAME", help="Send only the requests with this method.")
+@click.option("--delay", metavar="TIME", callback=_duration, help="Pause between requests: 0.5, 250ms, 2s.")
+@click.option(
+    "--timeout", metavar="TIME", callback=_duration, help="Wait this long for a reply or progress (60s)."
+)
+@click.option("--dry-run", is_flag=True, help="Say what would be called, and stop.")
+def replay(
+    invocation: Invocation,
+    file: str | None,
+    source: str | None,
+    upstream: str | None,
+    compare: bool,
+    method: str,
+    delay: float | None,
+    timeout: float | None,
+    dry_run: bool,
+) -> int:
+    """Send a capture's requests to a server. Its tools really run.
+
+    SOURCE is a live server; a command after -- needs none. The recording answers what the server asks.
+    """
+    from coco_tui.capture.script import read_script
+
+    if file is None and len(invocation.words) > 1:
+        # As mcp-scope has it: the file comes last, after the command.
+        file, invocation.words = invocation.words[-1], invocation.words[:-1]
+    if file is None or (source and upstream) or not (source or upstream or invocation.words):
+        raise click.UsageError("Give a capture and one server: a SOURCE, --upstream URL or -- COMMAND.")
+    script, console = read_script(Path(file), method), invocation.console
+    if not script.steps:
+        raise CocoError(
+            f"{file} holds no {method or 'client'} request to replay",
+            "The handshake is not replayed. `stats` lists the methods.",
+        )
+    for title, count in script.outline():
+        console.status("Will call", title if count == 1 else f"{title}, {count:,} times")
+    if redacted := sum(MASK in dumps(step.call.params) for step in script.steps):
+        console.warning(f"{MASK} will be sent in place of a secret, in {plural(redacted, 'request')}")
+    if dry_run:
+        return FINE
+    recorded = {"capabilities": script.capabilities, "roots": script.roots or None, "timeout": timeout}
+    if "roots" in invocation.settings:
+        del recorded["capabilities"]
+    invocation.settings = {
+        name: value for name, value in recorded.items() if value is not None
+    } | invocation.settings
+    connection = live.prepare(invocation, source or upstream or "stdio", record=False)
+    return live.run(_replay(invocation, connection, script, compare, delay or 0))
+
+
+async def _replay(
+    invocation: Invocation, connection: Connection, script: "Script", compares: bool, delay: float
+) -> int:
+    from coco_tui.capture.replay import RecordedAnswers, replay
+
+    console, surroundings = invocation.console, connection.surroundings
+    surroundings.responder = RecordedAnswers(script, surroundings.responder)
+    counts: Counter[str] = Counter()
+    results: list[JsonObject] = []
+    try:
+        await _connect(invocation, connection, script.revision)
+        async for replayed in replay(script, connection, compares=compares, delay=delay):
+            counts[replayed.status] += 1
+            if invocation.format == "json":
+                results.append(replayed.to_json())
+            else:
+                console.text(_describe(replayed))
+    finally:
+        await connection.disconnect()
+    totals = {
+        "total": counts.total(),
+        "ok": counts["ok"],
+        "differ": counts["differ"],
+        "failed": counts["fail"],
+    }
+    if invocation.format == "json":
+        console.json({**totals, "results": results})
+    else:
+        console.text("{ok} of {total} ok, {differ} differ, {failed} failed".format(**totals))
+    return FAILURE if counts["fail"] else FINDING if counts["differ"] else FINE
+
+
+async def _connect(invocation: Invocation, connection: Connection, revision: str) -> None:
+    """In the recording's revision where the server has it, since results differ between revisions."""
+    spec = connection.spec
+    invocation.console.status("Connecting", masked(spec).address)
+    if revision not in ("", revisions.LEGACY[-1]) and "protocol" not in invocation.settings:
+        connection.spec = replace(spec, protocol=revision)
+        try:
+            await connection.connect()
+            return
+        except Failure as failure:
+            if failure.step in (Step.TIMEOUT, Step.SETTINGS):
+                raise
+            connection.spec = spec
+    await connection.connect()
+    if revision not in ("", agreed := connection.live.agreement.revision):
+        invocation.console.warning(f"the recording speaks {revision}, and this connection {agreed}")
+
+
+def _describe(replayed: "Replayed") -> str:
+    from coco_tui.capture.differences import describe
+
+    step, outcome = replayed.step, replayed.outcome
+    call = f"{_MARKS[replayed.status]} line {step.number + 1:<5} {step.title:40}"
+    head = f"{call} {format_duration(outcome.elapsed):>7}  {outcome.problem}"
+    return "\n".join(map(inert, [head.rstrip(), *(f"    {line}" for line in describe(replayed.comparison))]))

@@ -1,0 +1,100 @@
+"""`view`: a capture, one line for each record."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from coco_tui.cli.command import command
+from coco_tui.cli.console import Console
+from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.errors import CocoError
+
+if TYPE_CHECKING:
+    from coco_tui.wire.logfile import LogFile
+
+LOG = click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+_KINDS = ["req", "resp", "res", "err", "notif", "ntf"]
+
+
+def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError):
+        raise click.BadParameter("write a time such as 2026-12-01T10:00:00Z.") from None
+
+
+@command(
+    examples=[
+        "view session.jsonl",
+        "view --kind req --method tools/call session.jsonl",
+        """view --grep '"isError":true' -v session.jsonl""",
+    ]
+)
+@LOG
+@click.option("--method", default="", metavar="NAME", help="Only this method, and the replies to it.")
+@click.option("--id", default="", metavar="ID", help="Only requests and replies with this id.")
+@click.option(
+    "--dir", type=click.Choice(["c2s", "s2c"]), help="Only frames from the client, or from the server."
+)
+@click.option("--kind", type=click.Choice(_KINDS), metavar="KIND", help="Only req, resp, err or notif.")
+@click.option("--session", default="", metavar="ID", help="Only this session, or this run of a stdio server.")
+@click.option("--grep", metavar="REGEX", help="Only frames and events that match. (?i) ignores case.")
+@click.option("--since", metavar="TIME", callback=_moment, help="Not before this time (RFC 3339).")
+@click.option("--until", metavar="TIME", callback=_moment, help="Not after this time.")
+@click.option("--events-only", is_flag=True, help="Leave out frames.")
+@click.option("--frames-only", is_flag=True, help="Leave out events.")
+@click.option("-v", "--verbose", is_flag=True, help="Print each whole frame too.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing as the file grows.")
+def view(
+    invocation: Invocation,
+    file: Path,
+    grep: str | None,
+    events_only: bool,
+    frames_only: bool,
+    verbose: bool,
+    follow: bool,
+    **terms: Any,
+) -> int:
+    """Print the frames and events of a capture.
+
+    A record must match every filter. FILE may be - for stdin.
+    """
+    from coco_tui.capture.listing import Listing
+    from coco_tui.wire.filter import LogFilter
+    from coco_tui.wire.logfile import LogFile
+
+    if events_only and frames_only:
+        raise click.UsageError("--events-only and --frames-only exclude each other.")
+    try:
+        pattern = re.compile(grep.encode(errors="surrogateescape")) if grep else None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise CocoError(
+            f"--grep is not a regular expression: {error}", "Put \\ before ( [ * + and ?."
+        ) from None
+    terms["only"] = "events" if events_only else "frames" if frames_only else ""
+    chosen = LogFilter(pattern, is_exact=True, **{name: term for name, term in terms.items() if term})
+    console, log, listing = invocation.console, LogFile(file, follow=follow), Listing(chosen, verbose)
+    try:
+        for lines, first in log:
+            text, damaged = listing.render(lines, first)
+            if text:
+                console.write_bytes(text.encode())
+            warn_of_damage(console, log, damaged)
+    except KeyboardInterrupt:
+        if not follow:
+            raise
+    warn_if_torn(console, log)
+    return FINE
+
+
+def warn_of_damage(console: Console, log: "LogFile", numbers: list[int]) -> None:
+    for number in numbers:
+        console.warning(f"line {number + 1} of {log.path} is damaged, and was skipped")
+
+
+def warn_if_torn(console: Console, log: "LogFile") -> None:
+    if log.torn is not None:
+        console.warning(f"line {log.torn + 1} of {log.path}, the last, is cut short, and was skipped")

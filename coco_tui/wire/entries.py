@@ -1,0 +1,122 @@
+"""Decodes many lines of a log at once, just far enough to pair, count and check them."""
+
+from collections import deque
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Raw, Struct, UnsetType
+
+from coco_tui.wire.records import Kind, Record, members, parse, value_of
+
+_ABSENT = Raw()
+
+
+class Message(Struct, gc=False):
+    """An id that is no number, string or null stays JSON text, as bytes."""
+
+    jsonrpc: Literal["2.0", ""] = ""
+    id: int | str | float | UnsetType | None = UNSET
+    method: str = ""
+    params: Raw = _ABSENT
+    result: Raw = _ABSENT
+    error: Raw = _ABSENT
+
+
+class Origin(Struct, gc=False, frozen=True):
+    session_id: str = ""
+    # One HTTP request and its response.
+    exchange_id: str = ""
+
+
+class Entry(Struct, gc=False):
+    """A message, an event or, with neither, a damaged line. Each member of a batch is an entry."""
+
+    ts: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+    dir: Literal["c2s", "s2c", ""] = ""
+    transport: Literal["stdio", "http", "sse", ""] = ""
+    frame: Message | None = None
+    meta: Origin = Origin()
+    event: str = ""
+    # The rest is not read from the line, hence the names that no line has.
+    number: int = msgspec.field(default=0, name=" number")
+    # The entry that a reply answers, or the open request whose id a request repeats.
+    earlier: Any = msgspec.field(default=None, name=" earlier")
+    # Its place in a batch, from 1.
+    place: int = msgspec.field(default=0, name=" place")
+    # For the one reader of these entries, to carry something from a request to its reply.
+    note: Any = msgspec.field(default=None, name=" note")
+
+
+class _FrameLine(Struct, gc=False):
+    frame: Raw
+
+
+_decode = msgspec.json.Decoder(Entry).decode
+_decode_frame_line = msgspec.json.Decoder(_FrameLine).decode
+
+
+def decode(lines: list[bytes], first: int) -> tuple[Sequence[int], list[Entry]]:
+    """The entries of lines numbered from `first`, and the line number of each."""
+    entries: list[Entry] = []
+    numbers: list[int] = []
+    rest, number = map(_decode, lines), first
+    while True:
+        try:
+            # What was decoded before an exception stays in the list.
+            entries.extend(rest)
+        except (ValueError, RecursionError):
+            odd = number + len(entries) - len(numbers)
+            salvaged = _salvage(parse(lines[odd - first]))
+            entries += salvaged
+            numbers += [*range(number, odd), *[odd] * len(salvaged)]
+            number = odd + 1
+        else:
+            remaining = range(number, first + len(lines))
+            return [*numbers, *remaining] if numbers else remaining, entries
+
+
+def damaged_among(lines: list[bytes]) -> list[int]:
+    """The indexes of the damaged lines. It takes half the time of decoding them."""
+    damaged: list[int] = []
+    rest = iter(lines)
+    while True:
+        try:
+            deque(map(_decode_frame_line, rest), maxlen=0)
+            return damaged
+        except (ValueError, RecursionError):
+            index = len(lines) - rest.__length_hint__() - 1  # type: ignore[attr-defined]
+            if parse(lines[index]).kind is Kind.DAMAGED:
+                damaged.append(index)
+
+
+def _salvage(record: Record) -> list[Entry]:
+    if record.kind is Kind.BLANK:
+        return []
+    origin = Origin(record.meta.get("session_id", ""), record.meta.get("exchange_id", ""))
+    direction: Any = record.direction
+    transport: Any = record.transport
+    return [
+        Entry(
+            record.time,
+            direction,
+            transport,
+            _message(part) if part.frame else None,
+            origin,
+            record.event,
+            place=0 if part is record else place,
+        )
+        for place, part in enumerate(record.parts(), 1)
+    ]
+
+
+def _message(record: Record) -> Message:
+    found = members(record.frame)
+    request_id = value_of(record.id) if record.id else UNSET
+    return Message(
+        "2.0" if value_of(found.get("jsonrpc")) == "2.0" else "",
+        record.id if isinstance(request_id, bool | list | dict) else request_id,  # type: ignore[arg-type]
+        record.method,
+        *(found.get(name, _ABSENT) for name in ("params", "result", "error")),
+    )

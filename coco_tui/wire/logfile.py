@@ -1,0 +1,72 @@
+"""Reads a log file, or a pipe, from start to end in flat memory."""
+
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from coco_tui.errors import CocoError
+from coco_tui.wire.records import Kind, parse
+
+# Small enough for a stretch and all that is made of it to stay in the processor's cache.
+STRETCH_BYTES = 2**17
+_POLL_SECONDS = 0.1
+
+
+def is_whole(unterminated: bytes) -> bool:
+    """Whether a last line that lacks its line feed is a record, and not the start of one."""
+    return unterminated.rstrip().endswith(b"}") and parse(unterminated).kind is not Kind.DAMAGED
+
+
+def holds_records(lines: list[bytes]) -> bool:
+    return any((record := parse(line)).frame or record.event for line in lines)
+
+
+class LogFile:
+    """Iterating gives stretches of lines, each with the number of its first. Lines are numbered from 0."""
+
+    def __init__(self, path: Path, *, follow: bool = False) -> None:
+        self.path = path
+        # The number of a last line that was cut short, once the reading has reached it.
+        self.torn: int | None = None
+        self._follows = follow
+
+    def __iter__(self) -> Iterator[tuple[list[bytes], int]]:
+        try:
+            with open(0 if str(self.path) == "-" else self.path, "rb", buffering=STRETCH_BYTES) as file:
+                for lines, first in self._stretches(file):
+                    if (
+                        not first
+                        and not holds_records(lines)
+                        and sum(bool(line.strip()) for line in lines) > 1
+                    ):
+                        raise CocoError(
+                            f"{self.path} is not a capture: it does not begin with frames or events",
+                            "Give a file that `capture` wrote: JSON Lines, in UTF-8.",
+                        )
+                    yield lines, first
+        except OSError as error:
+            raise CocoError(f"cannot read {self.path}: {error.strerror}", "Check the path.") from None
+
+    def _stretches(self, file: BinaryIO) -> Iterator[tuple[list[bytes], int]]:
+        first, tail, owes_line_feed = 0, b"", False
+        size = 1 if self._follows and not file.seekable() else STRETCH_BYTES
+        while True:
+            if lines := file.readlines(size):
+                lines[0], tail = tail + lines[0], b""
+                is_ended = lines[-1].endswith(b"\n")
+                if not is_ended and not is_whole(lines[-1]):
+                    tail = lines.pop()
+                if owes_line_feed and lines and lines[0].isspace():
+                    del lines[0]
+                owes_line_feed = not is_ended and ((owes_line_feed and not lines) or not tail)
+                yield lines, first
+                first += len(lines)
+            elif not (self._follows and file.seekable()):
+                self.torn = first if tail.strip() else None
+                return
+            elif os.fstat(file.fileno()).st_size < file.tell():
+                first, tail, owes_line_feed = file.seek(0), b"", False
+            else:
+                time.sleep(_POLL_SECONDS)
