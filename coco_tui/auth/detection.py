@@ -50,6 +50,7 @@ _URL_PATH = re.compile(r"(?i)(https?://(?![\w.]*github(?:usercontent)?\.com/)[^/
 _MARK = "\udbff\udfff"
 _MARKED = re.compile(f"{_MARK}([0-9]+){_MARK}")
 _SHORTEST_ELSEWHERE = 8
+_DEEPEST = 20
 
 
 class Secret(NamedTuple):
@@ -96,6 +97,9 @@ def secrets_in(spec: ServerSpec) -> set[str]:
     for name, value, level in find_secrets(spec):
         if level is Secrecy.SECRET and value != MASK:
             found.update((value, value.strip(), unquote(value)))
+            # In `TOKEN=x run` and `Password=x;Port=1` the secret may end early.
+            if (start := re.match(r"['\"]?([^\s;'\"]{8,})[\s;'\"]", value)) and not start[1].isalpha():
+                found.add(start[1])
             if name.lower() == "cookie":
                 found.update(re.findall(r"=([^;\s]{8,})", value))
     for url in (spec.url, spec.proxy):
@@ -129,6 +133,7 @@ class _Search:
 
     def __init__(self, dialect: str = "") -> None:
         self._dialect = dialect
+        self._depth = 0
         self.found: list[Secret] = []
 
     def spec(self, spec: ServerSpec) -> ServerSpec:
@@ -154,7 +159,7 @@ class _Search:
         start = scheme.end() if (scheme := _SCHEME.match(value)) else 0
         if level := secrecy(name, value[start:]):
             return value[:start] + self._mark(name.lstrip("-"), value[start:], level)
-        return self.text(value)
+        return self._within(self.text, value)
 
     def text(self, text: str) -> str:
         if self._dialect:
@@ -163,6 +168,15 @@ class _Search:
             text = _IN_A_LINE.sub(self._in_a_line, text)
         text = _EMBEDDED.sub(self._embedded, text)
         return _URL_PATH.sub(self._url_path, text) if "://" in text else text
+
+    def _within(self, search: Callable[[str], str], value: str) -> str:
+        """Values nest, as in `a=b=c`. What lies too deep to be searched is hidden whole."""
+        if self._depth == _DEEPEST:
+            return self._mark("secret", value, Secrecy.DOUBTFUL)
+        self._depth += 1
+        searched = search(value)
+        self._depth -= 1
+        return searched
 
     def _mark(self, name: str, value: str, level: Secrecy = Secrecy.SECRET) -> str:
         if not value or _MARKED.fullmatch(value):
@@ -216,12 +230,14 @@ class _Search:
             if secrecy(name, value):
                 return name + separator + self.named(name, value)
             if name.startswith("-"):
-                return name + separator + self._word(value)
+                return name + separator + self._within(self._word, value)
         return self.text(word)
 
     def _in_a_line(self, match: re.Match[str]) -> str:
         name, value = match["flag"] or match["header"], match[str(match.lastgroup)]
-        return _swapped(match, self.named(name, value) if secrecy(name, value) else self._word(value))
+        return _swapped(
+            match, self.named(name, value) if secrecy(name, value) else self._within(self._word, value)
+        )
 
     def _embedded(self, match: re.Match[str]) -> str:
         value = match[str(match.lastgroup)]

@@ -123,7 +123,7 @@ class EntryReader:
         if not program[0].strip():
             raise CocoError("its command is empty")
         # Cursor takes a whole line. A path may hold spaces, so only a bare program's line is split.
-        if isinstance(command, str) and not arguments and re.match(r"[\w.-]+ +\S", command):
+        if isinstance(command, str) and "args" not in entry and re.match(r"[\w.-]+ +\S", command):
             program = split_command(command)
             self.notes.append("the command was split into words")
         return ServerSpec(
@@ -190,8 +190,8 @@ class EntryReader:
             value = self._entry.get(key)
             if value is None:
                 continue
-            if isinstance(value, str) and re.fullmatch(r"[0-9]{1,12}", value):
-                value = int(value)
+            if isinstance(value, str) and re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+                value = float(value)
             if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1e12:
                 self.notes.append(f"{key} is not used: it is not a number above zero")
                 continue
