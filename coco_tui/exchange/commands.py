@@ -120,7 +120,7 @@ def cli_line(connection: Connection, request: Request) -> str:
 
 
 def _line(connection: Connection, words: list[str], piped: str = "") -> str:
-    """A secret may also stand where nothing marks it as one, such as in a URL's path."""
+    """A secret may also stand where nothing marks it as one, such as in a tool's name."""
     *words, piped = _unmasked("\0".join(map(connection.masker.text, [*words, piped]))).split("\0")
     return shell.line(words, piped)
 

@@ -1,10 +1,10 @@
 """The history of calls, reads and prompts."""
 
+import json
 from array import array
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import loads
 from coco_tui.store.database import Database
 from coco_tui.store.words import index_of, words_of
 
@@ -51,6 +51,11 @@ class UnknownCall(CocoError):
         super().__init__(f"the history has no call {call_id}", "It may have been deleted. See `history`.")
 
 
+def _containing(word: bytes) -> str:
+    # A word holds no bracket.
+    return f"*{word.decode().replace('*', '[*]').replace('?', '[?]')}*"
+
+
 class Calls:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -63,9 +68,12 @@ class Calls:
             call_id = connection.execute(
                 f"INSERT INTO calls (server_id, {columns}) VALUES (?{marks})", [server_id, *record]
             ).lastrowid
-            connection.execute("INSERT INTO call_words VALUES (?, ?, ?)", [call_id, server_id, words])
+            connection.execute(
+                "INSERT INTO call_words VALUES (?, ?, ?, CAST(? AS TEXT))",
+                [call_id, server_id, words.isascii(), words],
+            )
 
-    def ids(self, server_id: int | None = None, query: str = "", limit: int = -1) -> "array[int]":
+    def ids(self, server_id: int | None = None, query: str = "") -> "array[int]":
         """Newest first, the calls that hold every word of `query`, whole or as part of a word."""
         words = sorted(set(words_of(query)), key=len, reverse=True)
         if len(words) > _MOST_WORDS:
@@ -73,15 +81,17 @@ class Calls:
         if query.strip() and not words:
             return array("q")
         conditions: list[tuple[str, object]] = [] if server_id is None else [("server_id = ?", server_id)]
-        conditions += [("instr(words, ?)", word) for word in words]
+        if not all(map(bytes.isascii, words)):
+            conditions.append(("is_ascii = ?", False))
+        # GLOB skips to each first letter, and so is two to three times as fast as instr().
+        conditions += [("words GLOB ?", _containing(word)) for word in words]
         where = " AND ".join(condition for condition, _ in conditions) or "1"
         # One row of text costs far less than a tuple for each call.
         [(listed,)] = self._database.query(
-            f"SELECT group_concat(id) FROM (SELECT id FROM {'call_words' if words else 'calls'} "
-            f"WHERE {where} ORDER BY id DESC LIMIT ?)",
-            [*(value for _, value in conditions), limit],
+            f"SELECT group_concat(id) FROM {'call_words' if words else 'calls'} WHERE {where}",
+            [value for _, value in conditions],
         )
-        return array("q", loads(f"[{listed or ''}]"))
+        return array("q", sorted(json.loads(f"[{listed or ''}]"), reverse=True))
 
     def summary(self, call_id: int) -> CallSummary | None:
         """None where it has been deleted, as another Coco may do at any time."""

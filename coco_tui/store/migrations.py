@@ -27,7 +27,8 @@ MIGRATIONS = (
         """CREATE TABLE call_words (
             id INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE,
             server_id INTEGER NOT NULL,
-            words BLOB NOT NULL
+            is_ascii INTEGER NOT NULL,
+            words TEXT NOT NULL
         )""",
         "CREATE TABLE collections (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
         """CREATE TABLE saved_calls (

@@ -74,7 +74,9 @@ def test_a_mistake_in_a_file_is_named(tmp_path, old, new, message):
     "spec",
     [
         ServerSpec(command=("my srv", "--password", "hunter2 'a", "${HOME}"), env={"API_KEY": "hunter2-b"}),
-        ServerSpec(url="https://a.example/?password=hunter2-c", bearer_token="hunter2-d", protocol="modern"),
+        ServerSpec(
+            url="https://a.example/hunter2-d?password=hunter2-c", bearer_token="hunter2-d", protocol="modern"
+        ),
     ],
 )
 def test_a_server_travels_with_variables_for_its_secrets(spec, monkeypatch):

@@ -49,6 +49,7 @@ def test_a_summary_is_light_and_the_call_is_whole(library, server):
         (record(text=json.dumps({"city": "Ålesund🌧"})), "ålesund🌧"),
         (record(text="C:\\users\\nobody"), "C:\\users\\nobody"),
         (record(text="100%_sure"), "0%_s"),
+        (record(text="why?*not"), "y?*n"),
         (record(text="first\nsecond"), "second first"),
         (record(text="lone \ud800 half"), "half"),
         (record(reply=ERROR), "quota"),
@@ -81,6 +82,8 @@ def test_a_word_or_part_of_one_finds_its_call(library, server, stored, query):
         "%",
         '"',
         "nsec",
+        "f*t",
+        "f?rst",
     ],
 )
 def test_what_a_call_does_not_say_finds_nothing(library, server, query):
