@@ -71,7 +71,7 @@ def _collection(document: Json, default_name: str) -> Collection:
     version = as_object(document).get(_MARK)
     if version is None:
         raise CocoError("this is not a collection", f'A collection begins with {{"{_MARK}": {_VERSION},')
-    if version != _VERSION:
+    if _typed(version, f"$.{_MARK}", int) != _VERSION:
         raise CocoError(f"its format is {dumps(version)}, and this Coco reads {_VERSION}", "Upgrade Coco.")
     _check(document, "$", _TOP, "calls")
     common = _server(document["server"], "$.server") if "server" in document else {}

@@ -54,6 +54,7 @@ def test_a_file_is_written_back_as_it_was(tmp_path, saved):
     ("old", "new", "message"),
     [
         ('"cocoCollection": 1', '"cocoCollection": 2', "Upgrade Coco"),
+        (": 1,", ': "1",', "must be a number"),
         ('"cocoCollection"', '"mcpServers"', "not a collection"),
         ('"result"', '"reslt"', r"calls\[0\] has the unknown member 'reslt'"),
         ('"tool": "add"', '"tool": 3', "tool must be a string"),
@@ -83,7 +84,7 @@ def test_a_server_travels_with_variables_for_its_secrets(spec, monkeypatch):
     server = portable(replace(spec, name="mine", default_cwd="/home/me"))
     assert "hunter2" not in json.dumps(server)
     assert "/home/me" not in json.dumps(server)
-    with pytest.raises(CocoError, match="MCP_PASSWORD"):
+    with pytest.raises(CocoError, match="needs the environment variable MCP_"):
         spec_of(server)
     monkeypatch.setenv("MCP_PASSWORD", "hunter2-c" if spec.url else "hunter2 'a")
     monkeypatch.setenv("API_KEY", "hunter2-b")
