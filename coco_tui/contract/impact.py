@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from coco_tui.contract.meaning.settled import settled_properties
 from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
 from coco_tui.contract.values import same
 from coco_tui.jsonvalue import Json, JsonObject, as_object, format_path
@@ -15,10 +16,6 @@ from coco_tui.schema.validation import UnusableSchema, Validator
 _LIST_OF = {"tools/call": "tools", "prompts/get": "prompts", "resources/read": "resources"}
 _REASONS = 5
 _MOST_REFUSALS = 200
-_PLAIN_ROOT = {
-    *("type", "properties", "required", "additionalProperties"),
-    *("$schema", "$defs", "definitions", "title", "description"),
-}
 
 
 class RecordedCall(NamedTuple):
@@ -84,21 +81,9 @@ class Screen:
             return None
         if call.name not in self._settled:
             schemas = (as_object(side.schema(call.method, call.name)) for side in (self._old, self._new))
-            self._settled[call.name] = _settled_properties(*schemas)
+            self._settled[call.name] = settled_properties(*schemas)
         settled = self._settled[call.name]
         return call.name, repr([key if key in settled else (key, v) for key, v in call.arguments.items()])
-
-
-def _settled_properties(before: JsonObject, after: JsonObject) -> set[str]:
-    """Those whose values are judged on their own, and as they were before."""
-    if not after.keys() <= _PLAIN_ROOT or before.get("$schema") != after.get("$schema"):
-        return set()
-    olds = as_object(before.get("properties"))
-    return {
-        name
-        for name, schema in as_object(after.get("properties")).items()
-        if same(olds.get(name), schema) and "'$" not in repr(schema)
-    }
 
 
 class _Contract:

@@ -1,7 +1,7 @@
 """Runs jsonschema within bounds. Slow to import, so only `validation` does, on first use."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
@@ -13,11 +13,11 @@ from jsonschema.exceptions import UndefinedTypeCheck
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps, format_path, loads
-from coco_tui.schema.keywords import REPLACEMENTS, Errors, Keyword
+from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, format_path, loads
+from coco_tui.schema.keywords import REPLACEMENTS, Errors, Keyword, explaining
 from coco_tui.schema.refs import subschemas
-from coco_tui.schema.validation import UnusableSchema, Violation
-from coco_tui.schema.values import brief, count_values
+from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Violation
+from coco_tui.schema.values import brief, count_values, identity, type_of
 from coco_tui.schema.wording import explain
 from coco_tui.text import clip
 
@@ -27,6 +27,11 @@ _STEPS_PER_VALUE = 200
 _MOST_STEPS = 3_000_000
 _DEEPEST_STEP = 150
 _MOST_SUBSCHEMAS = 20_000
+
+_MOST_USAGES = 50_000
+# The keywords whose text a metaschema reads.
+_READ_WHOLE = ("type", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor")
+_valid_usages: set[Hashable] = set()
 
 _DIALECTS = {
     "json-schema.org/schema": jsonschema.Draft202012Validator,
@@ -63,19 +68,20 @@ class Engine:
         dialect = _dialect(schema)
         with _blaming_the_schema():
             prepared = _prepare(schema)
-            try:
-                dialect.check_schema(schema, format_checker=None)
-            except jsonschema.SchemaError as error:
-                path, message = explain(error)[0]
-                raise UnusableSchema(
-                    f"the schema is invalid at {clip(format_path(path), 100)}: {message}"
-                ) from None
+            _check(dialect, schema)
             # The default registry would fetch remote references; an empty one cannot.
             self._validator = _bounded(dialect)(prepared, registry=Registry())
+
+    def accepts(self, value: Json) -> bool:
+        _budget.set(_Budget(value))
+        explaining.set(False)
+        with _blaming_the_schema():
+            return next(self._validator.iter_errors(value), None) is None
 
     def violations(self, value: Json, limit: int) -> list[Violation]:
         found: dict[Violation, None] = {}
         _budget.set(_Budget(value))
+        explaining.set(True)
         with _blaming_the_schema():
             for error in self._validator.iter_errors(value):
                 found.update(dict.fromkeys(explain(error)))
@@ -92,6 +98,43 @@ def _dialect(schema: Json) -> Any:
     if dialect is None:
         raise UnusableSchema(f"the schema's dialect {brief(declared, 100)} is not supported")
     return dialect
+
+
+def _check(dialect: Any, schema: Json) -> None:
+    """The metaschema is slow, so it is asked only about a schema that uses some keyword in a new way."""
+    usages = {(dialect, *usage) for usage in _usages(schema)}
+    # Draft-04 alone judges some keywords by their neighbours.
+    if usages and usages <= _valid_usages and dialect is not jsonschema.Draft4Validator:
+        return
+    try:
+        dialect.check_schema(schema, format_checker=None)
+    except jsonschema.SchemaError as error:
+        path, message = explain(error)[0]
+        raise InvalidSchema(f"the schema is invalid at {clip(format_path(path), 100)}: {message}") from None
+    if len(_valid_usages) < _MOST_USAGES:
+        _valid_usages.update(usages)
+
+
+def _usages(schema: Json) -> Iterator[tuple[Hashable, ...]]:
+    """Each keyword with all that a metaschema can tell about it, and the keywords that lead to it."""
+    ways: dict[JsonPath, tuple[str | int, ...]] = {}
+    for path, node in subschemas(schema):
+        # The keyword is the last step, or the one before a name or an index.
+        holder = path[:-1] if path[:-1] in ways else path[:-2]
+        way = ways[path] = (*ways[holder], path[len(holder)]) if path else ()
+        for keyword, value in as_object(node).items():
+            yield way, keyword, identity(value) if keyword in _READ_WHOLE else _form(value)
+
+
+def _form(value: Json, *, is_inner: bool = False) -> Hashable:
+    if isinstance(value, str):
+        return "string"
+    if isinstance(value, dict):
+        return "object" if is_inner else frozenset([_form(each, is_inner=True) for each in value.values()])
+    if isinstance(value, list):
+        forms = frozenset([_form(each, is_inner=True) for each in value])
+        return forms, len(set(map(identity, value))) == len(value)
+    return type_of(value), value is not None and (value > 0) - (value < 0)
 
 
 def _prepare(schema: Json) -> Json:

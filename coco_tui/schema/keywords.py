@@ -1,6 +1,7 @@
 """The keywords whose stock jsonschema form is slow, inexact or vague about where the fault lies."""
 
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from fractions import Fraction
 from itertools import islice
 from typing import Any, TypeAlias
@@ -16,6 +17,9 @@ Errors: TypeAlias = Iterator[ValidationError]
 Keyword: TypeAlias = Callable[[Any, Json, Json, JsonObject], Errors]
 
 _ERRORS_PER_BRANCH = 20
+
+# Whether anyone will read why a union failed.
+explaining = ContextVar("explaining", default=True)
 
 
 def _matches(pattern: str, text: str) -> bool:
@@ -106,7 +110,9 @@ def _union(*, exclusive: bool) -> Keyword:
                 return
             else:
                 matched = True
-        if not matched:
+        if not matched and not explaining.get():
+            yield ValidationError("")
+        elif not matched:
             context = [e for first, rest in failures for e in (first, *islice(rest, _ERRORS_PER_BRANCH))]
             yield ValidationError("", context=context)
 

@@ -14,6 +14,10 @@ class UnusableSchema(CocoError):
     """The fault lies with the schema, so nothing is known about the value."""
 
 
+class InvalidSchema(UnusableSchema):
+    """Its dialect's metaschema refuses it."""
+
+
 class Violation(NamedTuple):
     path: JsonPath
     message: str
@@ -35,7 +39,7 @@ class Validator:
         return self._engine.violations(value, limit)
 
     def accepts(self, value: Json) -> bool:
-        return not self.violations(value, limit=1)
+        return self._engine.accepts(value)
 
 
 def violations(schema: Json, value: Json) -> list[Violation]:

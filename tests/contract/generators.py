@@ -109,3 +109,20 @@ def mutate(random, root):
         else:
             node.update(keyword(random, 1, draft_7))
     return mutant
+
+
+def mutation(random):
+    before = document(random)
+    return before, mutate(random, before)
+
+
+def extension(random):
+    """A closed object that gains a property, often with other edits."""
+    before = document(random)
+    closer = random.choice(["additionalProperties", "unevaluatedProperties"])
+    properties = {"a": schema(random, 1, "$schema" in before)}
+    before["properties"]["x"] = {"type": "object", "properties": properties, closer: False}
+    after = copy.deepcopy(before)
+    after["properties"]["x"]["properties"]["b"] = schema(random, 0, "$schema" in before)
+    after["properties"]["x"]["required"] = ["b"] if random.random() < 0.4 else []
+    return before, mutate(random, after) if random.random() < 0.7 else after

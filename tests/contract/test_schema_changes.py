@@ -192,6 +192,9 @@ def test_every_labelled_case_is_right():
         lambda schema: obj(x=array(items={"anyOf": [schema, NULL]})),
         lambda schema: obj(x={"oneOf": [{"allOf": [tagged(1), schema]}, tagged(2, b=NUMBER)]}),
         lambda schema: obj((), IF_A | {"then": schema}),
+        lambda schema: schema | CLOSED,
+        lambda schema: obj(x=array(items={"anyOf": [schema | CLOSED, NULL]}), next={"$ref": "#"}),
+        lambda schema: {"oneOf": [{"allOf": [tagged(1), schema]}, tagged(2)], **SEALED},
         lambda schema: {"allOf": [schema, obj(next={"$ref": "#"})]},
     ],
 )
@@ -206,8 +209,18 @@ def test_a_new_property_breaks_what_the_old_schema_had_promised_about_its_name()
     numbers = {"additionalProperties": NUMBER}
     assert_proven_break(obj((), numbers), obj((), numbers, b=INTEGER), "inputSchema")
     assert_proven_break(obj("b"), obj("b", b=INTEGER), "inputSchema")
-    assert_proven_break(obj((), CLOSED), obj((), CLOSED, b=INTEGER), "outputSchema")
-    assert schema_diff(obj((), CLOSED), obj((), CLOSED, b=INTEGER)).severity == "compatible"
+    assert_proven_break(obj((), numbers), obj((), numbers, b=STRING), "outputSchema")
+
+
+@pytest.mark.parametrize("required", [["a"], ["a", "b"]])
+def test_a_property_added_to_a_closed_output_is_compatible_and_hides_no_break_beside_it(required):
+    before = obj("a", CLOSED, a=INTEGER)
+    assert schema_diff(before, obj(required, CLOSED, a=INTEGER, b=STRING), SIDES[1]).severity == "compatible"
+    widened = obj(required, CLOSED, a=NUMBER, b=STRING)
+    changes = schema_diff(before, widened, SIDES[1]).changes
+    assert [(each.severity, each.path[4]) for each in changes] == [("breaking", "a"), ("compatible", "b")]
+    assert changes[0].example["a"] % 1
+    assert_proven_break(before, obj(required, a=INTEGER, b=STRING), SIDES[1])
 
 
 def test_widening_a_branch_until_it_overlaps_another_is_breaking():

@@ -43,9 +43,12 @@ _EVALUATING = {
         "unevaluatedProperties",
     ),
 }
-_NUMBER_FORMAT = re.compile(r"u?int\d*|float")
-_DISPLAY_FORMATS = ("password", "textarea", "double")
+_INTEGER_FORMAT = re.compile(r"(u?)int(8|16|32|64|128|)")
+# These say how to show or store a value, and refuse none.
+_IDLE_FORMATS = ("password", "textarea", "path", "float", "double")
 _MOST_CONDITIONS = 7
+
+Admitted = dict[int, list[str]]
 
 
 class _MalformedError(Exception):
@@ -64,7 +67,10 @@ def kinds_of(declared: Json) -> list[str]:
 
 
 class Compiler:
-    def __init__(self, logic: Logic, root: Json) -> None:
+    """`admitted` gives, by a schema's `id`, names that pass although it allows no other properties."""
+
+    def __init__(self, logic: Logic, root: Json, admitted: Admitted | None = None) -> None:
+        self.admitted = admitted or {}
         self.logic = logic
         self.root = root
         dialect = as_text(as_object(root).get("$schema"))
@@ -79,7 +85,12 @@ class Compiler:
         """Those of a schema's keywords that validate in this dialect."""
         if self._ref_hides_siblings and "$ref" in schema:
             return ["$ref"]
-        return [keyword for keyword in schema if keyword in self._validating]
+        # Go writes an unset list or map as null.
+        return [
+            keyword
+            for keyword, value in schema.items()
+            if keyword in self._validating and (value is not None or keyword == "const")
+        ]
 
     def rule(self, schema: Json) -> Rule:
         if not isinstance(schema, dict):
@@ -133,16 +144,18 @@ class Compiler:
     def _fingerprint(self, schema: Json) -> Hashable:
         """Equal only for schemas that are spelled alike, with all that they refer to."""
         reached, seen = [schema], {id(schema)}
+        admitted: list[str] = []
         for each in reached:
             for _, node in subschemas(each):
                 self.logic.spend()
+                admitted += self.admitted.get(id(node), ())
                 for keyword in (name for name in REFERENCES if name in as_object(node)):
                     target = self.resolve(node, keyword)
                     target = self.root if target is None else target
                     if id(target) not in seen:
                         seen.add(id(target))
                         reached.append(target)
-        return self._validating, repr(reached)
+        return self._validating, repr(reached), tuple(admitted)
 
     def _rules(self, schemas: Json) -> list[Rule]:
         return [self.rule(schema) for schema in _expect(schemas, "array")]
@@ -198,12 +211,20 @@ class Compiler:
                 logic.at_most(SIZES[name], size) if "max" in name else logic.rule("size", SIZES[name], size)
             )
         if name in FORMATS:
-            if _expect(value, "string") in _DISPLAY_FORMATS:
-                return ALWAYS
-            return logic.rule("format", NUMBERS if _NUMBER_FORMAT.fullmatch(value) else ("string",), value)
+            return self._format(_expect(value, "string"))
         if name.lower().endswith(("items", "contains")):
             return self._array_keyword(schema, name, value)
         return self._object_keyword(schema, name, value)
+
+    def _format(self, name: str) -> Rule:
+        logic = self.logic
+        if sized := _INTEGER_FORMAT.fullmatch(name):
+            count = 2 ** int(sized[2] or 64)
+            least = 0 if sized[1] else -count // 2
+            within = logic.rule("minimum", exact(least)), logic.rule("maximum", exact(least + count - 1))
+            # A server checks the widths of all its integers or of none.
+            return logic.any(logic.rule("format", NUMBERS, "unchecked width"), logic.all(*within))
+        return ALWAYS if name in _IDLE_FORMATS else logic.rule("format", ("string",), name)
 
     def condition(self, schema: JsonObject, arm: str) -> Rule:
         """When `then` or `else` applies."""
@@ -253,10 +274,17 @@ class Compiler:
         patterns = [self.logic.rule("pattern", text) for text in as_object(schema.get("patternProperties"))]
         return self.logic.any(self.logic.among(as_object(schema.get("properties"))), *patterns)
 
+    def _others(self, applied: list[JsonObject], rule: Rule) -> Rule:
+        """Holds where each member that none of these schemas names meets the rule."""
+        logic, named = self.logic, list(map(self.named, applied))
+        if rule is NEVER and self.admitted:
+            named += [logic.among(self.admitted.get(id(schema), ())) for schema in applied]
+        return logic.each("members", logic.negate(logic.any(*named)), rule)
+
     def _object_keyword(self, schema: JsonObject, name: str, value: Json) -> Rule:
         logic = self.logic
         if name == "additionalProperties":
-            return logic.each("members", logic.negate(self.named(schema)), self.rule(value))
+            return self._others([schema], self.rule(value))
         if name == "propertyNames":
             return logic.each("members", logic.negate(self.rule(value)), NEVER)
         parts = []
@@ -298,7 +326,7 @@ class Compiler:
         if name == "unevaluatedProperties":
             if any("additionalProperties" in source for source in applied):
                 return ALWAYS
-            return logic.each("members", logic.negate(logic.any(*map(self.named, applied))), rule)
+            return self._others(applied, rule)
         for source in applied:
             if "items" in source and (not isinstance(source["items"], list) or "additionalItems" in source):
                 return ALWAYS

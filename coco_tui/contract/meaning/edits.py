@@ -106,8 +106,9 @@ class Walk:
         shared = [kind for kind in old_types if kind in new_types]
         if "object" in shared:
             yield from self._property_edits(place)
+        handled = ("type", "properties", "required", *self._enter_respelled_tuple(place))
         for keyword in old.holders | new.holders:
-            if keyword in ("type", "properties", "required") or self._descend(place, keyword):
+            if keyword in handled or self._descend(place, keyword):
                 continue
             was, now = old.shown(keyword), new.shown(keyword)
             if keyword not in VALIDATING:
@@ -133,6 +134,21 @@ class Walk:
             return [kind for kind in outline.types if kind != "null"]
         return outline.types
 
+    def _enter_respelled_tuple(self, place: Place) -> tuple[str, ...]:
+        """Pairs draft-07's list of `items` with `prefixItems`, and gives the keywords that this covers."""
+        for was, now in (("items", "prefixItems"), ("prefixItems", "items")):
+            olds, news = place.before.values(was), place.after.values(now)
+            if len(olds) == len(news) == 1 and self._enter_tuple(place, now, olds[0], news[0]):
+                return "items", "prefixItems", "additionalItems"
+        return ()
+
+    def _enter_tuple(self, place: Place, keyword: str, olds: Json, news: Json) -> bool:
+        if not isinstance(olds, list) or not isinstance(news, list) or len(olds) != len(news):
+            return False
+        for index, (was, now) in enumerate(zip(olds, news, strict=True)):
+            self._enter(place, (keyword, index), partial(self._some, "array", "item", index), [was], [now])
+        return True
+
     def _descend(self, place: Place, keyword: str) -> bool:
         """Compare the schemas under a keyword one by one, if both sides have them for the same values."""
         logic, old, new = self._logic, place.before, place.after
@@ -151,11 +167,7 @@ class Walk:
                     step = partial(self._some, "object", "members", logic.rule("pattern", key))
                     self._enter(place, (keyword, key), step, was[key], now[key])
         elif keyword in ("prefixItems", "items") and all(isinstance(each, list) for each in olds + news):
-            if len(olds + news) > 2 or len(olds[0]) != len(news[0]):
-                return False
-            for index, pair in enumerate(zip(olds[0], news[0], strict=True)):
-                step = partial(self._some, "array", "item", index)
-                self._enter(place, (keyword, index), step, [pair[0]], [pair[1]])
+            return len(olds + news) == 2 and self._enter_tuple(place, keyword, olds[0], news[0])
         elif not all(isinstance(each, dict) for each in olds + news):
             return False
         elif keyword in ("items", "additionalItems", "unevaluatedItems"):
@@ -230,6 +242,8 @@ class Walk:
             summary = f"{'required' if name in new.required else 'optional'} property added"
             summary += " to an object that allowed no others" * (old_rule is NEVER)
             at_least = "compatible"
+            if old_rule is NEVER and any(name in old.compiler.admitted.get(key, ()) for key in old.parts):
+                gained = NEVER
             if name not in old.required and not self._speaks_of(old, name, old_rule):
                 place.newly_declared.append(name)
         return Edit(
@@ -238,7 +252,9 @@ class Walk:
 
     def _speaks_of(self, outline: Outline, name: str, general_rule: Rule) -> bool:
         """Whether the schema told callers about a name that it did not declare."""
-        if general_rule not in (ALWAYS, NEVER) or outline.values("minProperties"):
+        if general_rule not in (ALWAYS, NEVER):
+            return True
+        if any(isinstance(n, int) and n > len(outline.declared) for n in outline.values("minProperties")):
             return True
         demands = [
             each.get("required")
@@ -249,6 +265,13 @@ class Walk:
             demands += [list(as_object(needs)), *as_object(needs).values()]
         return any(name in as_list(names) for names in demands)
 
+    def _declared_by_kin(self, branch: Outline, others: list[Outline]) -> set[str]:
+        """What those of the others declare that no tag sets apart from the branch."""
+        logic = self._logic
+        own = logic.narrow(branch.rule, "object")
+        kin = (each for each in others if not logic.apart(own, logic.narrow(each.rule, "object")))
+        return {name for each in kin for name in each.declared}
+
     def _union_edits(self, place: Place) -> Iterator[Edit]:
         logic, old, new = self._logic, place.before, place.after
         both = bool(old.union and new.union)
@@ -258,6 +281,7 @@ class Walk:
         )
         pairs = pair_branches(logic, olds, news)
         added = sorted(set(range(len(news))) - set(pairs.values()))
+        removed = [branch for index, branch in enumerate(olds) if index not in pairs]
         for index, branch in enumerate(olds):
             inner = None
             if index in pairs:
@@ -265,10 +289,8 @@ class Walk:
                 inner = self._visit(Place(branch, news[pairs[index]], path, place))
                 self._surround(inner, place)
                 # A branch may have been split in two, or two merged.
-                inner.around_after = inner.around_after.union(*(news[each].declared for each in added))
-                inner.around_before = inner.around_before.union(
-                    *(each.declared for at, each in enumerate(olds) if at not in pairs)
-                )
+                inner.around_after |= self._declared_by_kin(branch, [news[each] for each in added])
+                inner.around_before |= self._declared_by_kin(inner.after, removed)
             else:
                 path = (old.union, index) if old.union else ()
                 yield Edit(

@@ -29,12 +29,11 @@ _SAMPLES = {
 _WIDER_FORMATS = {
     "email": ("idn-email",),
     "hostname": ("idn-hostname",),
-    "int32": ("int64",),
     "iri": ("iri-reference",),
-    "uint32": ("uint64", "int64"),
     "uri": ("uri-reference", "iri", "iri-reference"),
     "uri-reference": ("iri-reference",),
     "url": ("uri",),
+    **{f"uuid{version}": ("uuid",) for version in range(1, 9)},
 }
 
 

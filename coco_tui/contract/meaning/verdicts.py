@@ -1,27 +1,26 @@
 """Grades the edits to a tool's schema. The edits explain; the solver alone decides.
 
 Two conventions stand beside the plain comparison of accepted values. Callers are taken not to send a
-property that the old schema never mentioned, so declaring an optional one is compatible. Callers are taken
-to rely on each declared property, so removing one is breaking.
+property that the old schema never mentioned, and to ignore one that they receive, so declaring one is
+compatible unless they must send it. They are taken to rely on each declared property, so removing one is
+breaking.
 """
 
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 from coco_tui.contract.changes import Change, Severity
 from coco_tui.contract.meaning.atoms import Outcome
-from coco_tui.contract.meaning.compiler import Compiler
+from coco_tui.contract.meaning.compiler import Admitted, Compiler
 from coco_tui.contract.meaning.edits import Edit, Place, Walk
+from coco_tui.contract.meaning.examples import Judge
 from coco_tui.contract.meaning.logic import ALWAYS, NEVER, Logic, Rule, UndecidedError
 from coco_tui.contract.meaning.outline import Outline
+from coco_tui.contract.meaning.settled import without_settled_properties
 from coco_tui.contract.meaning.solver import Solver
 from coco_tui.contract.meaning.wording import descriptions
 from coco_tui.contract.values import ABSENT, compare, same
 from coco_tui.jsonvalue import Json, JsonError, JsonPath, dumps, loads
-from coco_tui.schema.validation import UnusableSchema, Validator
-from coco_tui.schema.values import count_values
-
-_LARGEST_EXAMPLE = 20_000
 
 
 def schema_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
@@ -29,16 +28,36 @@ def schema_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
     if same(before, after):
         return []
     try:
-        changes = _changes(str(path[-1]), dumps(before), dumps(after))
+        changes = _changes(str(path[-1]), *map(dumps, without_settled_properties(before, after)))
     except (UndecidedError, RecursionError, JsonError):
         return [_unread_change(path, before, after)]
-    return [replace(change, path=(*path, *change.path)) for change in changes]
+    judge = Judge(before, after) if path[-1] == "inputSchema" else Judge(after, before)
+    return [
+        replace(
+            change,
+            path=(*path, *change.path),
+            confirm=change.confirm and partial(judge.confirmed, change.confirm()),
+            before=before if _shows_root(change) else change.before,
+            after=after if _shows_root(change) else change.after,
+        )
+        for change in changes
+    ]
+
+
+def _shows_root(change: Change) -> bool:
+    return not change.path and ABSENT not in (change.before, change.after)
 
 
 # Generated servers repeat one schema, and so one change, across many tools.
 @lru_cache(maxsize=32)
 def _changes(side: str, before: str, after: str) -> list[Change]:
-    return _Comparison(side == "inputSchema", loads(before), loads(after)).changes()
+    """Their examples are not confirmed yet."""
+    old, new = loads(before), loads(after)
+    comparison = _Comparison(side == "inputSchema", old, new)
+    is_closed = 'Properties":false' in before or 'Properties":{"not":{}}' in before
+    if side != "inputSchema" and is_closed and (admitted := comparison.additions()):
+        comparison = _Comparison(False, old, new, admitted)
+    return comparison.changes()
 
 
 def _unread_change(path: JsonPath, before: Json, after: Json) -> Change:
@@ -55,30 +74,25 @@ def _unread_change(path: JsonPath, before: Json, after: Json) -> Change:
     return Change("breaking", path, summary, before, after, any(reworded), needs_proof=True)
 
 
-def _confirmed(value: Json, accepting: Validator, refusing: Validator) -> Json:
-    if count_values(value, _LARGEST_EXAMPLE) == _LARGEST_EXAMPLE:
-        return ABSENT
-    # The solver's values share their parts; whoever edits an example must not notice.
-    example = loads(dumps(value))
-    try:
-        return example if accepting.accepts(example) and not refusing.accepts(example) else ABSENT
-    except UnusableSchema:
-        return ABSENT
-
-
 class _Comparison:
-    def __init__(self, is_input: bool, before: Json, after: Json) -> None:
+    def __init__(self, is_input: bool, before: Json, after: Json, admitted: Admitted | None = None) -> None:
         self._is_input, self._before, self._after = is_input, before, after
         self._logic = logic = Logic()
         self._solver = Solver(logic)
         self._root = Place(
-            Outline(Compiler(logic, before), [before]), Outline(Compiler(logic, after), [after])
+            Outline(Compiler(logic, before, admitted), [before]), Outline(Compiler(logic, after), [after])
         )
         self._walk = Walk(logic, self._root)
         self._edits = list(self._walk.edits())
-        self._validators = [
-            Validator(each) for each in ((before, after) if self._is_input else (after, before))
-        ]
+
+    def additions(self) -> Admitted:
+        """The properties that only the new schema declares, by each part of the old one that lacks them."""
+        added: Admitted = {}
+        for edit in self._edits:
+            if edit.at_least == "compatible" and edit.path[0] == "properties":
+                for part in edit.place.before.parts:
+                    added.setdefault(part, []).append(str(edit.path[1]))
+        return added
 
     def changes(self) -> list[Change]:
         before, after = self._before, self._after
@@ -129,9 +143,7 @@ class _Comparison:
             edit.after,
             edit.agent_follows,
             needs_proof=severity == "breaking" and edit.at_least != "breaking",
-            confirm=None
-            if isinstance(witness, Outcome)
-            else cache(partial(_confirmed, witness, *self._validators)),
+            confirm=None if isinstance(witness, Outcome) else lambda: witness,
         )
 
     def _witness(self, edit: Edit, *, harmful: bool) -> Json:
