@@ -23,12 +23,10 @@ class Listing:
         """The text for the next lines, and the numbers of those that are damaged."""
         requests: dict[int, list[Entry]] = defaultdict(list)
         if self._pairer:
-            damaged = []
-            for entry in self._pairer.read(lines, first):
-                if entry.earlier and entry.earlier.frame:
-                    requests[entry.number].append(entry.earlier)
-                elif not (entry.frame or entry.event):
-                    damaged.append(entry.number)
+            self._pairer.read(lines, first)
+            for reply in self._pairer.replies:
+                requests[reply.number].append(reply.earlier)
+            damaged = [entry.number for entry in self._pairer.idless if not (entry.frame or entry.event)]
         else:
             damaged = [first + index for index in damaged_among(lines)]
 

@@ -2,20 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from operator import attrgetter
 from typing import Any, NamedTuple
-
-import msgspec
-from msgspec import UNSET
 
 from coco_tui.capture.latencies import Latencies
 from coco_tui.jsonvalue import JsonObject
 from coco_tui.wire.entries import Entry
 from coco_tui.wire.pairing import Pairer
-from coco_tui.wire.records import NULL, members, text_of
-from coco_tui.wire.summary import is_tool_error
+from coco_tui.wire.records import NULL
 
 # Of methods, of tools and of notifications. Any further ones are counted together.
 MOST_NAMES = 1000
@@ -24,14 +19,6 @@ _MOST_SESSIONS = 100_000
 _MOST_DAMAGED = 100
 _SETTLE_LINES = 20_000
 _CALL_TOOL = "tools/call"
-
-
-class _Named(msgspec.Struct, gc=False):
-    name: str = ""
-
-
-_decode_named = msgspec.json.Decoder(_Named).decode
-_transport, _session = attrgetter("transport"), attrgetter("meta.session_id")
 
 
 @dataclass(slots=True)
@@ -49,6 +36,7 @@ class Series:
     def settle(self) -> "Series":
         if self.fresh:
             self.latencies.add(list(map(timedelta.total_seconds, self.fresh)))
+            self.count += len(self.fresh)
             self.fresh.clear()
         return self
 
@@ -91,7 +79,7 @@ class Stats:
         self.damaged_count = 0
         # The numbers, from 0, of the first damaged lines.
         self.damaged: list[int] = []
-        self._pairer = Pairer()
+        self._pairer = Pairer(is_brief=True)
         self._methods: dict[str, Series] = {}
         self._tools: dict[str, Series] = {}
         self._abandoned = 0
@@ -104,38 +92,45 @@ class Stats:
         """Take the lines that follow those fed so far."""
         entries = self._pairer.read(lines, self.lines)
         self.lines += len(lines)
-        self._abandoned += len(self._pairer.abandoned)
         methods, tools, notifications = self._methods, self._tools, self._notifications
-        entry: Any
-        for entry in entries:
-            message = entry.frame
-            if message is None:
-                self._note_event(entry)
-            elif method := message.method:
-                if message.id is UNSET:
-                    if method not in notifications and len(notifications) >= MOST_NAMES:
-                        method = OTHERS
-                    notifications[method] = notifications.get(method, 0) + 1
-                    continue
-                if method == _CALL_TOOL:
-                    try:
-                        name = _decode_named(message.params).name
-                    except (ValueError, RecursionError):
-                        name = text_of(members(message.params).get("name"))
-                    series = tools.get(name) or _new_series(tools, name)
-                else:
-                    series = methods.get(method) or _new_series(methods, method)
-                series.count += 1
-                entry.note = series
-            elif request := entry.earlier:
-                series = request.note
-                if entry.ts and request.ts:
-                    series.fresh.append(entry.ts - request.ts)
-                if message.error and message.error != NULL:
-                    series.errors += 1
-                elif request.frame.method == _CALL_TOOL and is_tool_error(message.result):
+        reply: Any
+        for reply in self._pairer.replies:
+            request, answer = reply.earlier, reply.frame
+            message = request.frame
+            if message.method == _CALL_TOOL:
+                series = tools.get(message.params.name) or self._series_of(message)
+                if answer.result.is_error:
                     series.tool_errors += 1
+            else:
+                series = methods.get(message.method) or self._series_of(message)
+            if answer.error and answer.error != NULL:
+                series.errors += 1
+            try:
+                series.fresh.append(reply.ts - request.ts)
+            except TypeError:
+                # One of the two lines has no time.
+                series.count += 1
+        for entry in self._pairer.idless:
+            if entry.frame is None:
+                self._note_event(entry)
+            elif method := entry.frame.method:
+                method = method if method in notifications or len(notifications) < MOST_NAMES else OTHERS
+                notifications[method] = notifications.get(method, 0) + 1
+        for request in self._pairer.abandoned:
+            self._abandoned += 1
+            self._series_of(request.frame).count += 1
         self._note_extent(entries)
+
+    def _series_of(self, request: Any) -> Series:
+        is_call = request.method == _CALL_TOOL
+        table, name = (self._tools, request.params.name) if is_call else (self._methods, request.method)
+        name = name if name in table or len(table) < MOST_NAMES else OTHERS
+        return table.get(name) or table.setdefault(name, Series(name))
+
+    def _with_open_requests(self, table: dict[str, Series]) -> list[Series]:
+        """A request is counted when its reply comes, which saves a pass over the log."""
+        waiting = Counter(id(self._series_of(request.frame)) for request in self._pairer.unanswered())
+        return [replace(each.settle(), count=each.count + waiting[id(each)]) for each in table.values()]
 
     def _note_event(self, entry: Entry) -> None:
         self._transports[entry.transport] -= 1
@@ -146,9 +141,11 @@ class Stats:
             self._events[entry.event] += 1
 
     def _note_extent(self, entries: list[Entry]) -> None:
-        self._transports.update(map(_transport, entries))
+        transports = [entry.transport for entry in entries]
+        for name in set(transports):
+            self._transports[name] += transports.count(name)
         if len(self._sessions) < _MOST_SESSIONS:
-            self._sessions.update(map(_session, entries))
+            self._sessions |= {each.meta.session_id for each in (*self._pairer.replies, *self._pairer.idless)}
         self._first = self._first or next((entry.ts for entry in entries if entry.ts), None)
         self._last = next((entry.ts for entry in reversed(entries) if entry.ts), self._last)
         if self.lines - self._settled_at > _SETTLE_LINES:
@@ -158,7 +155,7 @@ class Stats:
 
     def tools(self) -> list[Series]:
         """The most called first."""
-        return _by_count(self._tools.values())
+        return _by_count(self._with_open_requests(self._tools))
 
     def methods(self) -> list[Series]:
         """The most called first."""
@@ -168,7 +165,7 @@ class Stats:
             calls.errors += tool.errors
             calls.tool_errors += tool.tool_errors
             calls.latencies.absorb(tool.latencies)
-        return _by_count([calls, *self._methods.values()])
+        return _by_count([calls, *self._with_open_requests(self._methods)])
 
     def notifications(self) -> list[tuple[str, int]]:
         return Counter(self._notifications).most_common()
@@ -199,10 +196,5 @@ class Stats:
         }
 
 
-def _new_series(table: dict[str, Series], name: str) -> Series:
-    name = name if len(table) < MOST_NAMES else OTHERS
-    return table.setdefault(name, Series(name))
-
-
 def _by_count(series: Iterable[Series]) -> list[Series]:
-    return sorted((each.settle() for each in series if each.count), key=lambda each: (-each.count, each.name))
+    return sorted((each for each in series if each.count), key=lambda each: (-each.count, each.name))

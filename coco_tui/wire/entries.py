@@ -1,14 +1,15 @@
 """Decodes many lines of a log at once, just far enough to pair, count and check them."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType
 
-from coco_tui.wire.records import Kind, Record, members, parse, value_of
+from coco_tui.wire.records import Kind, Record, members, parse, text_of, value_of
+from coco_tui.wire.summary import is_tool_error
 
 _ABSENT = Raw()
 
@@ -49,26 +50,49 @@ class Entry(Struct, gc=False):
     note: Any = msgspec.field(default=None, name=" note")
 
 
+class _Name(Struct, gc=False, frozen=True):
+    name: str = ""
+
+
+class _Verdict(Struct, gc=False, frozen=True):
+    is_error: bool = msgspec.field(default=False, name="isError")
+
+
+class BriefMessage(Struct, gc=False):
+    """Of its payloads it keeps only `params.name` and `result.is_error`, which spares a second decoding."""
+
+    id: int | str | float | UnsetType | None = UNSET
+    method: str = ""
+    params: _Name = _Name()
+    result: _Verdict = _Verdict()
+    error: Raw = _ABSENT
+
+
+class _BriefEntry(Entry, gc=False):
+    frame: BriefMessage | None = None  # type: ignore[assignment]
+
+
 class _FrameLine(Struct, gc=False):
     frame: Raw
 
 
 _decode = msgspec.json.Decoder(Entry).decode
+_decode_brief = msgspec.json.Decoder(_BriefEntry).decode
 _decode_frame_line = msgspec.json.Decoder(_FrameLine).decode
 
 
-def decode(lines: list[bytes], first: int) -> tuple[Sequence[int], list[Entry]]:
+def decode(lines: list[bytes], first: int, is_brief: bool) -> tuple[Sequence[int], list[Entry]]:
     """The entries of lines numbered from `first`, and the line number of each."""
     entries: list[Entry] = []
     numbers: list[int] = []
-    rest, number = map(_decode, lines), first
+    rest, number = map(_decode_brief if is_brief else _decode, lines), first
     while True:
         try:
             # What was decoded before an exception stays in the list.
             entries.extend(rest)
         except (ValueError, RecursionError):
             odd = number + len(entries) - len(numbers)
-            salvaged = _salvage(parse(lines[odd - first]))
+            salvaged = _salvage(parse(lines[odd - first]), _brief_message if is_brief else _message)
             entries += salvaged
             numbers += [*range(number, odd), *[odd] * len(salvaged)]
             number = odd + 1
@@ -91,7 +115,7 @@ def damaged_among(lines: list[bytes]) -> list[int]:
                 damaged.append(index)
 
 
-def _salvage(record: Record) -> list[Entry]:
+def _salvage(record: Record, read_message: Callable[[Record], Any]) -> list[Entry]:
     if record.kind is Kind.BLANK:
         return []
     origin = Origin(record.meta.get("session_id", ""), record.meta.get("exchange_id", ""))
@@ -102,7 +126,7 @@ def _salvage(record: Record) -> list[Entry]:
             record.time,
             direction,
             transport,
-            _message(part) if part.frame else None,
+            read_message(part) if part.frame else None,
             origin,
             record.event,
             place=0 if part is record else place,
@@ -120,3 +144,9 @@ def _message(record: Record) -> Message:
         record.method,
         *(found.get(name, _ABSENT) for name in ("params", "result", "error")),
     )
+
+
+def _brief_message(record: Record) -> BriefMessage:
+    whole = _message(record)
+    name = _Name(text_of(members(whole.params).get("name")))
+    return BriefMessage(whole.id, whole.method, name, _Verdict(is_tool_error(whole.result)), whole.error)

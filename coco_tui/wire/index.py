@@ -25,7 +25,7 @@ class LogIndex:
         self._descriptor = descriptor
         self._starts = array("Q", [0])
         self._partners = array("i")
-        self._pairer = Pairer()
+        self._pairer = Pairer(is_brief=True)
         self._owes_line_feed = False
         # The file's size when it last held nothing new.
         self._idle_size = 0
@@ -63,9 +63,9 @@ class LogIndex:
         first, partners = len(self), self._partners
         self._starts.extend(islice(accumulate(map(len, lines), initial=start), 1, None))
         partners.extend([_UNPAIRED] * len(lines))
-        for entry in self._pairer.read(lines, first):
-            if (request := entry.earlier) and request.frame:
-                partners[entry.number], partners[request.number] = request.number, entry.number
+        self._pairer.read(lines, first)
+        for reply in self._pairer.replies:
+            partners[reply.number], partners[reply.earlier.number] = reply.earlier.number, reply.number
         return True
 
     def _read(self, start: int, size: int) -> bytes:

@@ -20,7 +20,9 @@ class Pairer:
     A connection is a session; without one, an HTTP exchange; without that, all since the last `connect`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_brief: bool = False) -> None:
+        """Where `is_brief`, each entry's frame is a BriefMessage."""
+        self._is_brief = is_brief
         self._from_client: dict[_Key, Entry] = {}
         self._from_server: dict[_Key, Entry] = {}
         # Open requests whose id was used again. The newest gets the first reply.
@@ -28,25 +30,29 @@ class Pairer:
         self._displaced_count = 0
         self._connected_at: dict[str, int] = {}
         self._unnamed = -1
-        # The requests that the last `read` gave up.
+        # From the last `read`: replies that found their request, entries with no id, requests given up.
+        self.replies: list[Entry] = []
+        self.idless: list[Entry] = []
         self.abandoned: list[Entry] = []
 
     def read(self, lines: list[bytes], first: int) -> list[Entry]:
         """The entries of the next lines, numbered from `first`, each with its `number` and `earlier` set."""
-        numbers, entries = decode(lines, first)
+        numbers, entries = decode(lines, first, self._is_brief)
+        self.replies, self.idless = replies, idless = list[Entry](), list[Entry]()
         from_client, from_server, unnamed = self._from_client, self._from_server, self._unnamed
         for number, entry in zip(numbers, entries, strict=True):
             entry.number = number
             message = entry.frame
-            if message is None:
+            if message is None or (request_id := message.id) is UNSET:
+                idless.append(entry)
                 if entry.event == "connect":
                     unnamed = self._connect(entry)
-            elif (request_id := message.id) is UNSET:
-                pass
             elif not message.method:
                 waiting = from_client if entry.dir == "s2c" else from_server
                 key = entry.meta.session_id or unnamed, request_id
-                entry.earlier = waiting.pop(key, None) or self._search(waiting, entry, request_id)
+                if request := waiting.pop(key, None) or self._search(waiting, entry, request_id):
+                    entry.earlier = request
+                    replies.append(entry)
             else:
                 if entry.dir == "c2s":
                     waiting, key = (
