@@ -12,7 +12,7 @@ from coco_tui.auth.detection import masked
 from coco_tui.cli import live, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
-from coco_tui.cli.recorded import snapshot_of
+from coco_tui.cli.recorded import recorded_observations, snapshot_of
 from coco_tui.client import sources
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
@@ -143,7 +143,7 @@ def lint(invocation: Invocation, source: str) -> int:
 
 async def _observed(invocation: Invocation, source: str) -> tuple[Snapshot, dict[str, str]]:
     if not sources.is_live(source):
-        return await snapshot_of(invocation, source), {}
+        return await snapshot_of(invocation, source), recorded_observations(source)
     async with live.connected(invocation, source) as connection:
         session = connection.live
         await connection.load_lists()

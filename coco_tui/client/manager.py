@@ -72,7 +72,7 @@ class ManagedServer(Connection):
     @property
     def is_watching(self) -> bool:
         """From a start until a stop, also while the server has failed."""
-        return self._files is not None
+        return self._files is not None and not self._files.has_failed
 
     def start(self, restarted_by: str = "") -> asyncio.Task[None]:
         """Connect, or reconnect, and read the lists in the background. A failure shows in the state."""
@@ -111,7 +111,7 @@ class ManagedServer(Connection):
 
     def _follow_watch_setting(self) -> None:
         paths = self.spec.watch if self.spec.command else ()
-        if self._files and self._files.paths != paths:
+        if self._files and (self._files.paths != paths or self._files.has_failed):
             self._stop_watching()
         if paths and not self._files:
             from coco_tui.client.watch import Watch

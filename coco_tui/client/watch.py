@@ -62,6 +62,7 @@ class Watch:
     ) -> None:
         self.paths = paths
         self.armed = asyncio.Event()
+        self.has_failed = False
         self._restart, self._warn = restart, warn
         self._loop = asyncio.get_running_loop()
         self._roots = [Path(os.path.realpath(os.path.expanduser(path))) for path in paths]
@@ -111,6 +112,7 @@ class Watch:
             while self._is_wanted():
                 self._listen_until_a_root_moves()
         except (OSError, RuntimeError) as error:
+            self.has_failed = True
             self._tell(self._warn, f"cannot watch {', '.join(self.paths)}: {error}")
         finally:
             self._tell(self.armed.set)
@@ -148,8 +150,9 @@ class Watch:
                 for deep in (False, True)
                 if (folders := {folder for folder, depth in anchors if depth is deep})
             ]
-            for batches in zip(*(stack.enter_context(closing(each)) for each in streams), strict=False):
-                if not self.armed.is_set():
+            rounds = zip(*(stack.enter_context(closing(each)) for each in streams), strict=False)
+            for count, batches in enumerate(rounds):
+                if not count:
                     self._tell(self.armed.set)
                 events = [(kind, name) for batch in batches for kind, name in batch]
                 moved = [Path(name) for kind, name in events if name in ways and kind.name != "modified"]
@@ -158,9 +161,10 @@ class Watch:
                 edits += [(root, True) for root in self._roots if not set(moved).isdisjoint(root.parents)]
                 if edits := [each for each in edits if self._matters(each[0])]:
                     self._tell(self._gather, edits)
-                if not self._is_wanted() or (moved and self._has_moved(anchors, moved)):
+                if not self._is_wanted() or ((moved or not count) and self._has_moved(anchors, moved)):
                     return
         # A folder vanished just as it was being opened.
+        self._tell(self.armed.set)
         self._closed.wait(_QUIET)
 
     def _has_moved(self, anchors: list[tuple[Path, bool]], moved: list[Path]) -> bool:

@@ -7,8 +7,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from coco_tui.contract.meaning.settled import settled_properties
+from coco_tui.contract.meaning.verdicts import schema_changes
 from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
-from coco_tui.contract.values import same
+from coco_tui.contract.values import ABSENT
 from coco_tui.jsonvalue import Json, JsonObject, as_object, format_path
 from coco_tui.schema.arguments import prompt_schema
 from coco_tui.schema.validation import UnusableSchema, Validator
@@ -60,7 +61,15 @@ class Screen:
             return True
         if method == "resources/read":
             return bool(self._new.reasons(RecordedCall("", method, name, None)))
-        return not same(self._old.schema(method, name), self._new.schema(method, name))
+        old, new = self._old.schema(method, name), self._new.schema(method, name)
+        if old is None or new is None:
+            return old is not None
+        # An added property counts as compatible, yet some call may have used its name already.
+        return any(
+            change.severity == "breaking"
+            or (change.before is ABSENT and change.path[-2:-1] == ("properties",))
+            for change in schema_changes(("inputSchema",), old, new)
+        )
 
     def impact(self, calls: Iterable[RecordedCall]) -> Impact:
         found = list(islice(filter(None, map(self._refusal, calls)), _MOST_REFUSALS + 1))

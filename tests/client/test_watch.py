@@ -135,3 +135,13 @@ async def test_changing_the_setting_takes_effect_without_a_reconnect(project):
     await project.server.adjust(watch=())
     project.code.write_text("1")
     assert (await project.settled(), project.server.is_watching) == ([], False)
+
+
+async def test_a_watch_that_the_system_refuses_is_reported_and_the_server_still_starts(project, monkeypatch):
+    def refuse(*folders, **options):
+        raise OSError("OS file watch limit reached")
+
+    monkeypatch.setattr("watchfiles.watch", refuse)
+    await project.start()
+    assert (project.server.is_connected, project.server.is_watching) == (True, False)
+    assert "watch limit" in project.warnings[0]

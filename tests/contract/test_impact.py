@@ -62,3 +62,16 @@ def test_calls_that_differ_only_in_an_unchanged_property_share_no_wrong_verdict(
 def test_a_long_list_of_refusals_is_cut_and_says_so():
     found = Screen(AFTER).impact(RecordedCall(n, "tools/call", "t", {"n": n}) for n in range(10**9))
     assert (len(found.refusals), found.truncated) == (200, True)
+
+
+def test_only_a_tool_that_may_refuse_more_needs_its_calls_read():
+    def concerns(**properties):
+        old, new = (
+            {"name": "t", "inputSchema": {"properties": each}} for each in ({"n": {"maximum": 5}}, properties)
+        )
+        return Screen(tools(new), tools(old)).concerns("tools/call", "t")
+
+    assert not concerns(n={"maximum": 9, "description": "how many"})
+    assert concerns(n={"maximum": 1})
+    assert concerns(n={"maximum": 5}, q={"type": "string"})
+    assert Screen(tools(), AFTER).concerns("tools/call", "t")

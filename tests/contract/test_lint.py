@@ -116,3 +116,8 @@ def test_published_servers_violate_no_must():
     assert paths
     for path in paths:
         assert not lint(Snapshot.from_json(loads(path.read_bytes()))).violates_must, path.name
+
+
+def test_an_observation_without_a_rule_of_its_own_is_a_note():
+    (finding,) = lint(Snapshot("2025-11-25"), {"get-closed": "the stream keeps closing"}).findings
+    assert (finding.rule, finding.level, finding.fact) == ("get-closed", "note", "the stream keeps closing")
