@@ -11,6 +11,7 @@ from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, as_list, as_object, as_text
 from coco_tui.wire.logfile import LogFile, holds_records
 
+NOT_ASKED = "the capture holds no"
 _KINDS = {kind.method: name for name, kind in LISTS.items()}
 _GREETINGS = ("initialize", "server/discover")
 _HEAD_BYTES = 2**16
@@ -53,7 +54,7 @@ def snapshot_in(path: Path) -> Snapshot:
                     server = greeted.get(exchange.session) or _greeting(exchange)
                     kept = taken.lists if server.server_info == taken.server_info else {}
                     taken = replace(server, lists={**kept, kind: entries})
-    if not taken.lists and taken.capabilities is None:
+    if not taken.lists and not failures:
         raise CocoError(
             f"{path} holds no list of tools, resources or prompts", "Capture a session from its start."
         )
@@ -69,7 +70,7 @@ def _completed(taken: Snapshot, failures: dict[str, str]) -> Snapshot:
         ):
             lists[name] = taken.lists.get(name, [])
         else:
-            errors[name] = failures.get(name, f"the capture holds no {kind.method}")
+            errors[name] = failures.get(name, f"{NOT_ASKED} {kind.method}")
     return replace(taken, lists=lists, errors=errors)
 
 

@@ -190,7 +190,7 @@ class HttpProxy:
                     "headers": self._headers(response, is_stream),
                 }
             )
-            async for chunk in (self._stream if is_stream else self._body)(response, track):
+            async for chunk in (self._stream if is_stream else _body)(response, track):
                 self._tape.flush()
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
             self._tape.flush()
@@ -218,22 +218,6 @@ class HttpProxy:
             if reference and same_origin(url := base.join(reference), self._upstream):
                 return b"/" + url.raw_path.lstrip(b"/")
         return b""
-
-    async def _body(self, response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
-        body = bytearray()
-        async for chunk in response.aiter_bytes():
-            if len(body) <= limits.MESSAGE_BYTES:
-                body += chunk
-            yield chunk
-        is_reply_due = (
-            response.request.method == "POST" and response.status_code == 200 and track.transport == "http"
-        )
-        if len(body) > limits.MESSAGE_BYTES:
-            track.event("warning", text=_too_large())
-        elif is_reply_due or b'"jsonrpc"' in body:
-            track.message("s2c", bytes(body))
-        elif body and response.is_error:
-            track.event("http_body", text=body[:_ERROR_TEXT_BYTES].decode(errors="backslashreplace"))
 
     async def _stream(self, response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
         parser: EventParser | None = EventParser()
@@ -270,6 +254,29 @@ class HttpProxy:
             yield held
         finally:
             self._endpoints.pop(endpoint, None)
+
+
+async def _body(response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
+    body, last = bytearray(), b""
+    length = response.headers.get("content-length")
+    async for chunk in response.aiter_bytes():
+        if len(body) <= limits.MESSAGE_BYTES:
+            body += chunk
+        # Once the client has the last byte it may go on, or leave, so the reply is recorded first.
+        if str(response.num_bytes_downloaded) == length:
+            last += chunk
+        else:
+            yield chunk
+    is_reply_due = (
+        response.request.method == "POST" and response.status_code == 200 and track.transport == "http"
+    )
+    if len(body) > limits.MESSAGE_BYTES:
+        track.event("warning", text=_too_large())
+    elif is_reply_due or b'"jsonrpc"' in body:
+        track.message("s2c", bytes(body))
+    elif body and response.is_error:
+        track.event("http_body", text=body[:_ERROR_TEXT_BYTES].decode(errors="backslashreplace"))
+    yield last
 
 
 def _record(event: Event, track: Track) -> None:

@@ -38,6 +38,8 @@ class Script:
     revision: str = ""
     # None where the capture does not show them.
     capabilities: tuple[str, ...] | None = None
+    # The same, as the client spelled them in its handshake.
+    declared: JsonObject | None = None
     roots: tuple[str, ...] = ()
     # By method: the params that the server sent, and the client's `result` or `error`.
     answers: dict[str, list[tuple[Json, JsonObject]]] = field(default_factory=lambda: defaultdict(list))
@@ -95,6 +97,7 @@ class _Reader:
             # Before they became an extension, a client needed no capability to ask for tasks.
             has_tasks = is_handshake or f"{PREFIX}tasks" in as_object(declared.get("extensions"))
             self.script.revision = revision
+            self.script.declared = declared if is_handshake else None
             self.script.capabilities = tuple(
                 name for name in CLIENT_CAPABILITIES if (has_tasks if name == "tasks" else name in declared)
             )

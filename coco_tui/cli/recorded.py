@@ -36,6 +36,15 @@ def recorded_observations(source: str) -> dict[str, str]:
     return observations_in(Path(source)) if is_capture(Path(source)) else {}
 
 
+def failed_lists(unread: dict[str, str]) -> dict[str, str]:
+    """Leaves out the lists that a captured client merely never asked for, which is no failure."""
+    from coco_tui.capture.declared import NOT_ASKED
+
+    return {
+        name: why for name, why in unread.items() if not all(NOT_ASKED in side for side in why.split("; "))
+    }
+
+
 def _stored(invocation: Invocation, name: str, back: int) -> Snapshot:
     server = invocation.library.servers.find(name)
     if snapshot := invocation.library.snapshots.recent(server.id, back):

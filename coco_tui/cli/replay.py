@@ -16,6 +16,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.connection import Connection
 from coco_tui.client.failures import Failure, Step
+from coco_tui.client.handshake import Agreement
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import JsonObject, dumps
 from coco_tui.text import format_duration, inert, plural
@@ -112,6 +113,8 @@ async def _replay(
     results: list[JsonObject] = []
     try:
         await _connect(invocation, connection, script.revision)
+        if compares:
+            _warn_of_other_terms(invocation, script, connection.live.agreement)
         async for replayed in replay(script, connection, compares=compares, delay=delay):
             counts[replayed.status] += 1
             if invocation.format == "json":
@@ -147,8 +150,19 @@ async def _connect(invocation: Invocation, connection: Connection, revision: str
                 raise
             connection.spec = spec
     await connection.connect()
-    if revision not in ("", agreed := connection.live.agreement.revision):
-        invocation.console.warning(f"the recording speaks {revision}, and this connection {agreed}")
+
+
+def _warn_of_other_terms(invocation: Invocation, script: "Script", agreement: Agreement) -> None:
+    """A server may answer differently for these reasons alone."""
+    declared = agreement.request["params"].get("capabilities")
+    if script.revision not in ("", agreement.revision):
+        invocation.console.warning(
+            f"the recording speaks {script.revision}, and this connection {agreement.revision}"
+        )
+    elif script.declared not in (None, declared):
+        invocation.console.warning(
+            f"the recorded client declared {dumps(script.declared)}, and Coco {dumps(declared)}"
+        )
 
 
 def _describe(replayed: "Replayed") -> str:

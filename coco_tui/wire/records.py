@@ -124,7 +124,7 @@ def parse(line: bytes) -> Record:
     record = Record(line, Kind.DAMAGED, found.ts, found.dir, found.transport, found.event, found.meta)
     if found.event:
         record.kind = Kind.EVENT
-    elif found.frame:
+    elif found.frame and found.frame != NULL:
         _read_frame(record, found.frame)
     elif not line:
         record.kind = Kind.BLANK
