@@ -54,6 +54,8 @@ def snapshot_in(path: Path) -> Snapshot:
                     server = greeted.get(exchange.session) or _greeting(exchange)
                     kept = taken.lists if server.server_info == taken.server_info else {}
                     taken = replace(server, lists={**kept, kind: entries})
+            else:
+                failures[kind] = f"the capture does not hold every page of {exchange.method}"
     if not taken.lists and not failures:
         raise CocoError(
             f"{path} holds no list of tools, resources or prompts", "Capture a session from its start."

@@ -38,7 +38,7 @@ _RULES: dict[str, _Wordings] = {
     "capability-undeclared": {
         FIRST: ("warning", "basic/lifecycle#operation"),
         STRUCTURED: ("error", "basic/lifecycle#operation"),
-        STATELESS: ("error", "basic/versioning"),
+        STATELESS: ("error", "architecture#capability-negotiation"),
     },
     "method-outside-revision": {
         FIRST: ("warning", "basic/messages"),

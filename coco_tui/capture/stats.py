@@ -40,6 +40,12 @@ class Series:
             self.fresh.clear()
         return self
 
+    def absorb(self, other: "Series") -> None:
+        self.count += other.count
+        self.errors += other.errors
+        self.tool_errors += other.tool_errors
+        self.latencies.absorb(other.latencies)
+
     def timings(self) -> list[float]:
         """p50, p95, p99 and the longest, in seconds. Empty where no request was answered."""
         found = self.latencies.percentiles(50, 95, 99)
@@ -92,11 +98,45 @@ class Stats:
         """Take the lines that follow those fed so far."""
         entries = self._pairer.read(lines, self.lines)
         self.lines += len(lines)
-        methods, tools, notifications = self._methods, self._tools, self._notifications
+        self._count_replies()
+        for entry in self._pairer.idless:
+            if entry.frame is None:
+                self._note_event(entry)
+            elif method := entry.frame.method:
+                self._count_notification(method, 1)
+        for request in self._pairer.abandoned:
+            self._abandoned += 1
+            self._series_of(request.frame).count += 1
+        self._note_extent(entries)
+
+    def absorb(self, later: "Stats") -> None:
+        """Add the stats of all the rest of the log, which were counted apart."""
+        self._pairer.take_strays(later._pairer, self.lines)
+        self._count_replies()
+        for own, table in ((self._methods, later._methods), (self._tools, later._tools)):
+            for series in later._with_open_requests(table):
+                _named(own, series.name).absorb(series)
+        for method, count in later._notifications.items():
+            self._count_notification(method, count)
+        self._abandoned += later.summary().unmatched
+        self._transports += later._transports
+        self._events += later._events
+        self._sessions |= later._sessions
+        self._first, self._last = self._first or later._first, later._last or self._last
+        self.damaged = [*self.damaged, *(self.lines + number for number in later.damaged)][:_MOST_DAMAGED]
+        self.damaged_count += later.damaged_count
+        self.lines += later.lines
+
+    def _count_replies(self) -> None:
+        methods, tools = self._methods, self._tools
+        sessions = {entry.meta.session_id for entry in self._pairer.idless}
+        session = ""
         reply: Any
         for reply in self._pairer.replies:
             request, answer = reply.earlier, reply.frame
             message = request.frame
+            if reply.meta.session_id != session:
+                sessions.add(session := reply.meta.session_id)
             if message.method == _CALL_TOOL:
                 series = tools.get(message.params.name) or self._series_of(message)
                 if answer.result.is_error:
@@ -110,22 +150,17 @@ class Stats:
             except TypeError:
                 # One of the two lines has no time.
                 series.count += 1
-        for entry in self._pairer.idless:
-            if entry.frame is None:
-                self._note_event(entry)
-            elif method := entry.frame.method:
-                method = method if method in notifications or len(notifications) < MOST_NAMES else OTHERS
-                notifications[method] = notifications.get(method, 0) + 1
-        for request in self._pairer.abandoned:
-            self._abandoned += 1
-            self._series_of(request.frame).count += 1
-        self._note_extent(entries)
+        if len(self._sessions) < _MOST_SESSIONS:
+            self._sessions |= sessions
+
+    def _count_notification(self, method: str, count: int) -> None:
+        counts = self._notifications
+        method = method if method in counts or len(counts) < MOST_NAMES else OTHERS
+        counts[method] = counts.get(method, 0) + count
 
     def _series_of(self, request: Any) -> Series:
         is_call = request.method == _CALL_TOOL
-        table, name = (self._tools, request.params.name) if is_call else (self._methods, request.method)
-        name = name if name in table or len(table) < MOST_NAMES else OTHERS
-        return table.get(name) or table.setdefault(name, Series(name))
+        return _named(self._tools, request.params.name) if is_call else _named(self._methods, request.method)
 
     def _with_open_requests(self, table: dict[str, Series]) -> list[Series]:
         """A request is counted when its reply comes, which saves a pass over the log."""
@@ -144,8 +179,6 @@ class Stats:
         transports = [entry.transport for entry in entries]
         for name in set(transports):
             self._transports[name] += transports.count(name)
-        if len(self._sessions) < _MOST_SESSIONS:
-            self._sessions |= {each.meta.session_id for each in (*self._pairer.replies, *self._pairer.idless)}
         self._first = self._first or next((entry.ts for entry in entries if entry.ts), None)
         self._last = next((entry.ts for entry in reversed(entries) if entry.ts), self._last)
         if self.lines - self._settled_at > _SETTLE_LINES:
@@ -161,10 +194,7 @@ class Stats:
         """The most called first."""
         calls = Series(_CALL_TOOL)
         for tool in self.tools():
-            calls.count += tool.count
-            calls.errors += tool.errors
-            calls.tool_errors += tool.tool_errors
-            calls.latencies.absorb(tool.latencies)
+            calls.absorb(tool)
         return _by_count([calls, *self._with_open_requests(self._methods)])
 
     def notifications(self) -> list[tuple[str, int]]:
@@ -194,6 +224,11 @@ class Stats:
             "notifications": [{"method": method, "count": count} for method, count in self.notifications()],
             "summary": self.summary()._asdict(),
         }
+
+
+def _named(table: dict[str, Series], name: str) -> Series:
+    name = name if name in table or len(table) < MOST_NAMES else OTHERS
+    return table.get(name) or table.setdefault(name, Series(name))
 
 
 def _by_count(series: Iterable[Series]) -> list[Series]:

@@ -20,12 +20,11 @@ _NAME_WIDTH = 48
 @LOG
 def stats(invocation: Invocation, file: Path) -> int:
     """Count a capture's requests, errors and latencies, by method and by tool."""
-    from coco_tui.capture.stats import Stats
+    from coco_tui.capture.halves import count_file
     from coco_tui.wire.logfile import LogFile
 
-    console, log, counted = invocation.console, LogFile(file), Stats()
-    for lines, _ in log:
-        counted.feed(lines)
+    console, log = invocation.console, LogFile(file)
+    counted = count_file(log)
     warn_of_damage(console, log, counted.damaged)
     if more := counted.damaged_count - len(counted.damaged):
         console.warning(f"and {plural(more, 'more damaged line')}")

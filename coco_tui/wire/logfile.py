@@ -26,7 +26,9 @@ def holds_records(lines: list[bytes]) -> bool:
 class LogFile:
     """Iterating gives stretches of lines, each with the number of its first. Lines are numbered from 0."""
 
-    def __init__(self, path: Path, *, follow: bool = False) -> None:
+    def __init__(self, path: Path, *, follow: bool = False, start: int = 0, stop: int | None = None) -> None:
+        """`start` and `stop` are the offsets of lines, for reading a part of the file."""
+        self._start, self._stop = start, stop
         self.path = path
         # The number of a last line that was cut short, once the reading has reached it.
         self.torn: int | None = None
@@ -35,9 +37,11 @@ class LogFile:
     def __iter__(self) -> Iterator[tuple[list[bytes], int]]:
         try:
             with open(0 if str(self.path) == "-" else self.path, "rb", buffering=STRETCH_BYTES) as file:
+                if self._start:
+                    file.seek(self._start)
                 for lines, first in self._stretches(file):
                     if (
-                        not first
+                        not (first or self._start)
                         and not holds_records(lines)
                         and sum(bool(line.strip()) for line in lines) > 1
                     ):
@@ -53,7 +57,7 @@ class LogFile:
         first, tail, owes_line_feed = 0, b"", False
         size = 1 if self._follows and not file.seekable() else STRETCH_BYTES
         while True:
-            if lines := file.readlines(size):
+            if lines := self._next_lines(file, size):
                 lines[0], tail = tail + lines[0], b""
                 is_ended = lines[-1].endswith(b"\n")
                 if not is_ended and not is_whole(lines[-1]):
@@ -64,9 +68,18 @@ class LogFile:
                 yield lines, first
                 first += len(lines)
             elif not (self._follows and file.seekable()):
+                if not first and b"}\r{" in tail:
+                    raise CocoError(f"{self.path} ends its lines with CR alone", "Save it with LF or CRLF.")
                 self.torn = first if tail.strip() else None
                 return
             elif os.fstat(file.fileno()).st_size < file.tell():
                 first, tail, owes_line_feed = file.seek(0), b"", False
             else:
                 time.sleep(_POLL_SECONDS)
+
+    def _next_lines(self, file: BinaryIO, size: int) -> list[bytes]:
+        lines = file.readlines(size)
+        excess = 0 if self._stop is None else file.tell() - self._stop
+        while excess > 0 and lines:
+            excess -= len(lines.pop())
+        return lines

@@ -1,7 +1,8 @@
 """Finds the request that each reply in a log answers."""
 
+from collections.abc import Sequence
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec import UNSET
 
@@ -21,7 +22,7 @@ class Pairer:
     """
 
     def __init__(self, *, is_brief: bool = False) -> None:
-        """Where `is_brief`, each entry's frame is a BriefMessage."""
+        """Where `is_brief`, each entry's frame is a BriefMessage, and a repeated id may go unnoticed."""
         self._is_brief = is_brief
         self._from_client: dict[_Key, Entry] = {}
         self._from_server: dict[_Key, Entry] = {}
@@ -30,6 +31,8 @@ class Pairer:
         self._displaced_count = 0
         self._connected_at: dict[str, int] = {}
         self._unnamed = -1
+        # The first replies that found no request, and the `connect` events among them.
+        self._strays: list[Entry] = []
         # From the last `read`: replies that found their request, entries with no id, requests given up.
         self.replies: list[Entry] = []
         self.idless: list[Entry] = []
@@ -37,33 +40,50 @@ class Pairer:
 
     def read(self, lines: list[bytes], first: int) -> list[Entry]:
         """The entries of the next lines, numbered from `first`, each with its `number` and `earlier` set."""
-        numbers, entries = decode(lines, first, self._is_brief)
+        return self._pair(*decode(lines, first, self._is_brief))
+
+    def take_strays(self, later: "Pairer", first: int) -> None:
+        """Pair what another pairer could not, since it began at line `first` of this one's log."""
+        self._pair([first + entry.number for entry in later._strays], later._strays)
+
+    def _pair(self, numbers: Sequence[int], entries: list[Entry]) -> list[Entry]:
         self.replies, self.idless = replies, idless = list[Entry](), list[Entry]()
-        from_client, from_server, unnamed = self._from_client, self._from_server, self._unnamed
+        # Most replies come before the next request, so the newest request is filed only when it has to be.
+        newest: Any = None
+        notices_repeats = not self._is_brief
         for number, entry in zip(numbers, entries, strict=True):
             entry.number = number
             message = entry.frame
-            if message is None or (request_id := message.id) is UNSET:
+            if message is None or message.id is UNSET:
                 idless.append(entry)
                 if entry.event == "connect":
-                    unnamed = self._connect(entry)
-            elif not message.method:
-                waiting = from_client if entry.dir == "s2c" else from_server
-                key = entry.meta.session_id or unnamed, request_id
-                if request := waiting.pop(key, None) or self._search(waiting, entry, request_id):
+                    self._file(newest)
+                    newest = None
+                    self._connect(entry)
+            elif message.method:
+                if newest is not None:
+                    self._file(newest)
+                newest = entry
+                if notices_repeats:
+                    self._file(entry)
+                    newest = None
+            elif (
+                newest is not None
+                and newest.frame.id == message.id
+                and newest.dir != entry.dir
+                and newest.meta == entry.meta
+            ):
+                entry.earlier, newest = newest, None
+                replies.append(entry)
+            else:
+                self._file(newest)
+                newest = None
+                if request := self._take(entry, message.id):
                     entry.earlier = request
                     replies.append(entry)
-            else:
-                if entry.dir == "c2s":
-                    waiting, key = (
-                        from_client,
-                        (entry.meta.session_id or entry.meta.exchange_id or unnamed, request_id),
-                    )
                 else:
-                    # The client answers in an exchange of its own.
-                    waiting, key = from_server, (entry.meta.session_id or unnamed, request_id)
-                if waiting.setdefault(key, entry) is not entry:
-                    self._displace(waiting, key, entry)
+                    self._keep_stray(entry)
+        self._file(newest)
         self._stay_bounded()
         return entries
 
@@ -71,25 +91,46 @@ class Pairer:
         displaced = (entry for stack in self._displaced.values() for entry in stack)
         return [*self._from_client.values(), *self._from_server.values(), *displaced]
 
-    def _connect(self, entry: Entry) -> int:
+    def _keep_stray(self, entry: Entry) -> None:
+        if self._is_brief and len(self._strays) < MOST_OPEN:
+            self._strays.append(entry)
+
+    def _connect(self, entry: Entry) -> None:
+        self._keep_stray(entry)
         if session := entry.meta.session_id:
             self._connected_at[session] = entry.number
         else:
             self._unnamed = entry.number
-        return self._unnamed
 
-    def _displace(self, waiting: dict[_Key, Entry], key: _Key, entry: Entry) -> None:
-        previous, waiting[key] = waiting[key], entry
-        self._displaced.setdefault((entry.dir, key), []).append(previous)
-        self._displaced_count += 1
-        if previous.number > self._connected_at.get(entry.meta.session_id, -1):
-            # Otherwise a run of repeats would be one chain, never freed.
-            entry.earlier = Entry(number=previous.number)
+    def _file(self, request: Any) -> None:
+        if request is None:
+            return
+        origin = request.meta
+        if request.dir == "c2s":
+            waiting, key = (
+                self._from_client,
+                (origin.session_id or origin.exchange_id or self._unnamed, request.frame.id),
+            )
+        else:
+            # The client answers in an exchange of its own.
+            waiting, key = self._from_server, (origin.session_id or self._unnamed, request.frame.id)
+        if (previous := waiting.setdefault(key, request)) is not request:
+            waiting[key] = request
+            self._displaced.setdefault((request.dir, key), []).append(previous)
+            self._displaced_count += 1
+            if previous.number > self._connected_at.get(origin.session_id, -1):
+                # A stand-in, or a run of repeats would be one chain that is never freed.
+                request.earlier = Entry(number=previous.number)
 
-    def _search(self, waiting: dict[_Key, Entry], reply: Entry, request_id: object) -> Entry | None:
-        origin, asker = reply.meta, "c2s" if reply.dir == "s2c" else "s2c"
+    def _take(self, reply: Entry, request_id: object) -> Entry | None:
+        origin = reply.meta
+        waiting, asker = (self._from_client, "c2s") if reply.dir == "s2c" else (self._from_server, "s2c")
+        if request := waiting.pop(
+            (origin.session_id or origin.exchange_id or self._unnamed, request_id), None
+        ):
+            return request
         # The request that opens a session does not carry the session's id yet.
-        for connection in (origin.exchange_id, origin.session_id, self._unnamed):
+        for connection in (origin.session_id, origin.exchange_id, self._unnamed):
             key = connection, request_id
             if request := waiting.pop(key, None):
                 return request

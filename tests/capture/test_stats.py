@@ -2,8 +2,10 @@ import random
 
 import pytest
 
+from coco_tui.capture import halves
 from coco_tui.capture.latencies import EXACT_SAMPLES, Latencies
 from coco_tui.capture.stats import MOST_NAMES, OTHERS, Stats
+from coco_tui.wire.logfile import LogFile
 from tests.wire.logs import answer, ask, event, frame, message, refuse, tell
 
 
@@ -72,6 +74,25 @@ def test_odd_messages_are_still_counted():
 def test_names_past_the_limit_are_counted_together():
     report = counted([ask(n, f"m{n}") for n in range(MOST_NAMES + 5)], step=500)
     assert (report["requests"][0]["method"], report["requests"][0]["count"]) == (OTHERS, 5)
+
+
+@pytest.mark.parametrize("padding", range(0, 2400, 300))
+def test_a_file_counted_in_halves_gives_the_same_stats(tmp_path, monkeypatch, padding):
+    monkeypatch.setattr(halves, "LARGE_BYTES", 0)
+    calls = [ask(n, "tools/call", {"name": f"t{n % 2}"}, ms=n) for n in range(6)]
+    lines = [event("x", text="x" * padding), *calls, tell("n"), b"oops", answer(0, ms=9), refuse(1, ms=20)]
+    lines += [
+        ask(7, session_id="s"),
+        event("connect"),
+        answer(2, ms=30),
+        answer(7, ms=40, session_id="s"),
+        tell("n"),
+        ask(2),
+    ]
+    (tmp_path / "log").write_bytes(b"\n".join([*lines, b"{"]))
+    log = LogFile(tmp_path / "log")
+    stats = halves.count_file(log)
+    assert (stats.to_json(), stats.damaged, log.torn) == (counted(lines), [8], len(lines))
 
 
 def test_many_latencies_stay_within_the_stated_error():

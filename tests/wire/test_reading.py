@@ -102,6 +102,12 @@ def test_a_file_of_another_kind_is_refused(tmp_path, data):
         list(LogFile(tmp_path / "log"))
 
 
+def test_lines_that_end_in_cr_alone_are_refused_by_name(tmp_path):
+    (tmp_path / "log").write_bytes(b"\r".join(PAIR))
+    with pytest.raises(CocoError, match="CR alone"):
+        list(LogFile(tmp_path / "log"))
+
+
 def test_a_recorded_frame_keeps_its_bytes_on_one_line():
     lines = []
     recorder = Recorder(lines.append, clock=lambda: 1_000_123_000)

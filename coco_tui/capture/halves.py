@@ -1,0 +1,66 @@
+"""Counts a whole file; a large one as two halves at once."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coco_tui.capture.stats import Stats
+from coco_tui.errors import CocoError
+from coco_tui.wire.logfile import LogFile
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+LARGE_BYTES = 2**25
+
+
+def count_file(log: LogFile) -> Stats:
+    """Sets `log.torn`, as reading the log does."""
+    if not (middle := _middle(log.path)):
+        return _count(log)
+    from multiprocessing import Pipe, Process
+
+    receiver, sender = Pipe(duplex=False)
+    worker = Process(target=_send_count, args=(log.path, middle, receiver, sender), daemon=True)
+    worker.start()
+    sender.close()
+    with receiver:
+        stats = _count(LogFile(log.path, stop=middle))
+        try:
+            later, torn = receiver.recv()
+        except EOFError:
+            later, torn = _count_rest(log.path, middle)
+    log.torn = None if torn is None else stats.lines + torn
+    stats.absorb(later)
+    return stats
+
+
+def _middle(path: Path) -> int:
+    """The offset of a line near the middle of a large file. Otherwise 0."""
+    with suppress(OSError):
+        if path.is_file() and (size := os.path.getsize(path)) > LARGE_BYTES:
+            with path.open("rb") as file:
+                file.seek(size // 2)
+                return file.tell() if file.readline().endswith(b"\n") else 0
+    return 0
+
+
+def _count(log: LogFile) -> Stats:
+    stats = Stats()
+    for lines, _ in log:
+        stats.feed(lines)
+    return stats
+
+
+def _count_rest(path: Path, start: int) -> tuple[Stats, int | None]:
+    log = LogFile(path, start=start)
+    return _count(log), log.torn
+
+
+def _send_count(path: Path, start: int, receiver: "Connection", sender: "Connection") -> None:
+    # Otherwise the sending would wait for ever once the parent is gone.
+    receiver.close()
+    # The parent then counts this half itself, and reports what goes wrong.
+    with suppress(CocoError, OSError, KeyboardInterrupt):
+        sender.send(_count_rest(path, start))
