@@ -3,6 +3,8 @@
 import gc
 import sys
 
+from coco_tui.launch import Launch, Pose
+
 
 def main() -> None:
     # Importing makes much that lives for ever and no garbage. Each face collects again once it runs.
@@ -17,9 +19,7 @@ def main() -> None:
         from coco_tui.cli.main import run_command
 
         arguments.remove("--cli")
-        sys.exit(run_command(arguments, words))
-
-    from coco_tui.launch import Launch
+        sys.exit(run_command(arguments, words, _photograph))
 
     if len(arguments) > 1 or any(argument.startswith("-") for argument in arguments):
         from coco_tui.cli.launcher import parse_launch
@@ -31,6 +31,12 @@ def main() -> None:
     from coco_tui.tui.start import start
 
     sys.exit(start(launch))
+
+
+async def _photograph(launch: Launch, pose: Pose) -> str:
+    from coco_tui.tui.photograph import photograph
+
+    return await photograph(launch, pose)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What the full-screen face is asked to open."""
 
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,3 +13,19 @@ class Launch(NamedTuple):
     settings: dict[str, Any] | None = None
     database: Path | None = None
     demo: bool = False
+    # Keep nothing: use a database that is deleted at the end.
+    is_throwaway: bool = False
+
+
+class Pose(NamedTuple):
+    """How the screen should stand for a picture."""
+
+    view: int = 0
+    select: str = ""
+    keys: str = ""
+    size: tuple[int, int] = (120, 40)
+    theme: str = "dark"
+
+
+# The command line takes pictures through this, since neither face imports the other.
+Photographer = Callable[[Launch, Pose], Coroutine[Any, Any, str]]

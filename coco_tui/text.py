@@ -1,9 +1,10 @@
 """Text for people: foreign text made harmless, and sizes, durations and counts in words."""
 
 import re
+import time
 
-# Controls, line separators, bidirectional overrides and lone surrogates.
-_ACTIVE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+# Controls, line separators, bidirectional overrides, lone surrogates and the non-characters that XML forbids.
+_ACTIVE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
 _ACTIVE_IN_LINE = re.compile(f"[\n{_ACTIVE}]")
 _ACTIVE_IN_BLOCK = re.compile(f"[{_ACTIVE}]")
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -50,3 +51,14 @@ def format_duration(seconds: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def format_moment(timestamp: float, *, brief: bool = False) -> str:
+    """In local time, and no longer than it must be. `brief` gives either a time or a date."""
+    moment = time.localtime(timestamp)
+    now, yesterday = time.localtime(), time.localtime(time.time() - 24 * 3600)
+    if moment[:3] == now[:3]:
+        return time.strftime("%H:%M" if brief else "%H:%M:%S today", moment)
+    if brief:
+        return time.strftime("%m-%d", moment)
+    return time.strftime("yesterday %H:%M" if moment[:3] == yesterday[:3] else "%Y-%m-%d %H:%M", moment)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coco_tui.cli.console import Console
+from coco_tui.launch import Photographer
 
 if TYPE_CHECKING:
     from coco_tui.store.library import Library
@@ -16,6 +17,8 @@ FAILURE = 2
 
 
 class Invocation:
+    photograph: Photographer
+
     def __init__(self, words: tuple[str, ...] = ()) -> None:
         self.console = Console()
         # The words after `--`.

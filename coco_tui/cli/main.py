@@ -16,6 +16,7 @@ from coco_tui.cli.console import OutputClosed
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.options import GENERAL, LIVE
 from coco_tui.errors import CocoError
+from coco_tui.launch import Photographer
 
 # Heading, then command, then the module that holds a function of the command's name.
 COMMANDS = {
@@ -25,6 +26,7 @@ COMMANDS = {
         "read": "requests",
         "prompt": "requests",
         "send": "requests",
+        "screenshot": "screenshot",
     },
     "Sign in and debug a connection": {"login": "login", "logout": "login", "probe": "probe"},
     "Saved servers": {"servers": "servers", "import-config": "configs", "export-config": "configs"},
@@ -37,6 +39,7 @@ COMMANDS = {
         "check": "check",
         "replay": "replay",
     },
+    "The saved servers together": {"serve": "serve", "board": "board", "load": "load"},
 }
 _MODULES = {name: module for family in COMMANDS.values() for name, module in family.items()}
 
@@ -80,8 +83,9 @@ def commands(context: click.Context) -> None:
     gc.enable()
 
 
-def run_command(arguments: list[str], words: tuple[str, ...]) -> int:
+def run_command(arguments: list[str], words: tuple[str, ...], photograph: Photographer) -> int:
     invocation = Invocation(words)
+    invocation.photograph = photograph
     code = guarded(
         invocation, lambda: commands.main(arguments, "coco-mcp --cli", obj=invocation, standalone_mode=False)
     )

@@ -144,6 +144,11 @@ class Connection:
 
         return Account(self.effective_spec(), self.surroundings, self.recorder, on_change)
 
+    @property
+    def is_signed_in(self) -> bool:
+        """Whether an OAuth token is in use, as a stored one is even where the settings do not ask for it."""
+        return self._tokens is not None and self._tokens.holds_token
+
     def _make_tokens(self) -> "Tokens | None":
         if not self.spec.url or has_own_token(self.spec):
             return None

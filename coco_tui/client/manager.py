@@ -12,6 +12,7 @@ from coco_tui.client.catalog import Listing
 from coco_tui.client.connection import Change, Connection, State, Surroundings
 from coco_tui.client.failures import Failure
 from coco_tui.client.memory import Memory
+from coco_tui.client.sources import delete_server
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.server_spec import ServerSpec
 from coco_tui.store.library import Library
@@ -32,6 +33,7 @@ class ManagedServer(Connection):
         super().__init__(saved.masked, manager.surroundings, self.log.append, memory)
         # The file whose change caused the current connect; empty where the user asked for it.
         self.restarted_by = ""
+        self._is_due_to_connect = False
         self._files: Watch | None = None
         # Whether `spec` holds the real secrets rather than their masks.
         self.is_revealed = not saved.has_secrets
@@ -74,10 +76,16 @@ class ManagedServer(Connection):
         """From a start until a stop, also while the server has failed."""
         return self._files is not None and not self._files.has_failed
 
+    @property
+    def is_starting(self) -> bool:
+        """From a start until it has connected or failed, also while the old session is still closing."""
+        return self._is_due_to_connect or self.state is State.CONNECTING
+
     def start(self, restarted_by: str = "") -> asyncio.Task[None]:
         """Connect, or reconnect, and read the lists in the background. A failure shows in the state."""
         earlier = self._cancel_connecting()
         self.restarted_by = restarted_by
+        self._is_due_to_connect = True
         self._follow_watch_setting()
 
         async def connect() -> None:
@@ -94,6 +102,7 @@ class ManagedServer(Connection):
         return task
 
     async def _prepare(self) -> ServerSpec:
+        self._is_due_to_connect = False
         self.memory.begin_visit()
         if self._files:
             # Or an edit just after the launch could go unseen.
@@ -125,6 +134,7 @@ class ManagedServer(Connection):
             self._files = None
 
     async def stop(self) -> None:
+        self._is_due_to_connect = False
         self._stop_watching()
         if earlier := self._cancel_connecting():
             await asyncio.wait(earlier)
@@ -168,11 +178,14 @@ class Manager:
         server.use(replace(spec, name=saved.name))
         return server
 
-    async def delete(self, server: ManagedServer) -> None:
+    async def delete(self, server: ManagedServer) -> str:
+        """Gives a warning, where its OAuth credentials could not be deleted with it."""
         await server.stop()
-        await self.library.write(self.library.servers.delete, server.saved)
+        await server.stored()
+        warning = await delete_server(self.library, server.saved, server.inputs)
         self.servers.remove(server)
         server.log.clear()
+        return warning
 
     async def close(self) -> None:
         await asyncio.gather(*(server.stop() for server in self.servers))

@@ -32,13 +32,13 @@ class StreamableHttpTransport(HttpTransport):
     async def open(self) -> None:
         pass
 
-    def _session_headers(self) -> dict[str, str]:
+    def session_headers(self) -> dict[str, str]:
         headers = {_SESSION_HEADER: self.session_id} if self.session_id else {}
         return headers | self._version_header()
 
     async def _post(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
         session_id = self.session_id
-        all_headers = {**POST_HEADERS, **self._session_headers(), **headers}
+        all_headers = {**POST_HEADERS, **self.session_headers(), **headers}
         async with self._endpoint.request("POST", all_headers, raw) as response:
             if not response.is_success:
                 raise await self._refused(response, session_id, awaited)
@@ -147,7 +147,7 @@ class StreamableHttpTransport(HttpTransport):
 
     def _stream_headers(self, parser: EventParser) -> dict[str, str]:
         resumption = {"Last-Event-ID": parser.last_id.decode(errors="replace")} if parser.last_id else {}
-        return {"Accept": EVENT_STREAM, **self._session_headers(), **resumption}
+        return {"Accept": EVENT_STREAM, **self.session_headers(), **resumption}
 
     def _is_waiting(self, awaited: list[Json]) -> bool:
         return any(map(self._link.is_waiting, awaited))
@@ -158,7 +158,7 @@ class StreamableHttpTransport(HttpTransport):
             with suppress(CocoError, TimeoutError):
                 async with (
                     asyncio.timeout(PATIENCE),
-                    self._endpoint.request("DELETE", self._session_headers()),
+                    self._endpoint.request("DELETE", self.session_headers()),
                 ):
                     pass
 

@@ -53,6 +53,10 @@ class Transport(ABC):
     async def close(self) -> dict[str, str]:
         """End the connection, and give what the log should say of its end."""
 
+    def session_headers(self) -> dict[str, str]:
+        """What each HTTP request carries once the handshake is over."""
+        return {}
+
     async def flush(self) -> None:  # noqa: B027
         """Wait until the notifications sent so far cannot be overtaken."""
 

@@ -68,8 +68,7 @@ def jsonrpc_text(connection: Connection, request: Request) -> str:
     return inert(re.sub("[\t\r\n]+", " ", connection.masker.json(request).decode().strip()))
 
 
-def curl_line(connection: Connection, request: Request, *, is_signed_in: bool = False) -> str:
-    """`is_signed_in` says that a stored OAuth token is in use, though the settings don't ask for OAuth."""
+def curl_line(connection: Connection, request: Request) -> str:
     from coco_tui.client.network import is_loopback
     from coco_tui.client.streamable_http import POST_HEADERS
 
@@ -79,7 +78,7 @@ def curl_line(connection: Connection, request: Request, *, is_signed_in: bool = 
         reason = "HTTP+SSE answers on another connection" if spec.url else "this server speaks stdio"
         raise CocoError(f"curl cannot send this: {reason}", "Copy the coco-mcp line instead.")
     body = _unmasked(jsonrpc_text(connection, request))
-    has_token = spec.bearer_token or ((spec.oauth or is_signed_in) and not has_own_token(spec))
+    has_token = spec.bearer_token or ((spec.oauth or connection.is_signed_in) and not has_own_token(spec))
     headers = {
         **POST_HEADERS,
         **({"Authorization": f"Bearer {shell.variable(TOKEN)}"} if has_token else {}),
@@ -154,16 +153,9 @@ def _protocol_headers(connection: Connection, message: JsonObject) -> dict[str, 
     if message.get("method") == "initialize" or not connection.is_connected:
         return {}
     session = connection.live
-    session_id = session.channel.transport.session_id
-    return {
-        **({"Mcp-Session-Id": session_id} if session_id else {}),
-        **(
-            {"MCP-Protocol-Version": session.agreement.revision}
-            if session.agreement.revision >= "2025-06-18"
-            else {}
-        ),
-        **(session.headers_for(message) if "method" in message else {}),
-    }
+    return session.channel.transport.session_headers() | (
+        session.headers_for(message) if "method" in message else {}
+    )
 
 
 def _call_in(message: JsonObject, spec: ServerSpec) -> Call | None:

@@ -112,8 +112,7 @@ class Servers:
 
         False where a locked keyring may still hold its secrets.
         """
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM servers WHERE id = ?", [server.id])
+        self._database.erase("DELETE FROM servers WHERE id = ?", [server.id])
         return not server.has_secrets or self._secrets.delete(server.secret_key)
 
 

@@ -21,6 +21,31 @@ class AccessCommands:
         self._app = app
         self._server = server
 
+    def ask_for_placeholders(self) -> None:
+        """If the connect failed for want of an imported server's values, ask for each and try again."""
+        from coco_tui.client.placeholders import UnresolvedPlaceholders
+        from coco_tui.tui.dialogs.basic import Question
+
+        app, server = self._app, self._server
+        if not isinstance(server.failure, UnresolvedPlaceholders):
+            return
+        waiting = list(server.failure.missing)
+
+        def ask_next() -> None:
+            if not waiting:
+                server.start()
+                return
+            missing = waiting.pop(0)
+
+            def take(answer: str) -> None:
+                server.inputs[missing.key] = answer
+                ask_next()
+
+            question = f"{missing.prompt}\nIt is kept until Coco quits. Setting {missing.variable} saves the question."
+            app.open(Question(app, f"{server.label} needs a value", question, take, hidden=missing.is_secret))
+
+        ask_next()
+
     def obstacle_authorize(self) -> str:
         return http_obstacle(self._server)
 

@@ -5,6 +5,7 @@ import gc
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich.text import Text
@@ -17,7 +18,7 @@ from coco_tui.jsonvalue import Json, as_object
 from coco_tui.text import inert_block
 from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.arrangement import Arrangement
-from coco_tui.tui.commands import ScreenCommands
+from coco_tui.tui.commands import ScreenCommands, ValueCommands
 from coco_tui.tui.desk import Desk
 from coco_tui.tui.dialogs.base import Dialog
 from coco_tui.tui.dispatch import Bound, bind, bind_key
@@ -40,11 +41,21 @@ class CocoApp(App[None], inherit_bindings=False):
     ALLOW_SELECT = False
     AUTO_FOCUS = None
 
-    def __init__(self, manager: Manager, server: ManagedServer | None = None) -> None:
+    def __init__(
+        self,
+        manager: Manager,
+        server: ManagedServer | None,
+        capture: Path | None = None,
+        *,
+        is_remembering: bool = True,
+    ) -> None:
         super().__init__()
         self.manager = manager
         self.masker = manager.surroundings.masker
-        self.settings = manager.library.settings.all()
+        self._is_remembering = is_remembering
+        self.settings = manager.library.settings.all() if is_remembering else {}
+        # A pager or an editor has the terminal.
+        self.is_suspended = False
         for theme in THEMES.values():
             self.register_theme(theme)
         self.theme = next((name for name in THEMES if name == self.settings.get("theme")), DARK.name)
@@ -57,25 +68,30 @@ class CocoApp(App[None], inherit_bindings=False):
         self._message_timer: asyncio.TimerHandle | None = None
         self._repaint_timer: asyncio.TimerHandle | None = None
         self._grower: asyncio.Task[None] | None = None
+        self._following: asyncio.Task[None] | None = None
         self._last_repaint = 0.0
         self.main = MainScreen(
             self,
             Arrangement(as_object(self.settings.get("panes")), lambda sizes: self.remember("panes", sizes)),
         )
         self.commands = ScreenCommands(self)
-        self.desk = Desk(self, server)
+        self._value_commands = ValueCommands(self)
+        self.desk = Desk(self, server, capture)
 
     def get_default_screen(self) -> MainScreen:
         return self.main
 
     def on_ready(self) -> None:
+        if self.desk.recording:
+            self._following = asyncio.create_task(self.desk.recording.follow())
         gc.freeze()
         gc.set_threshold(20_000)
         gc.enable()
 
     def on_unmount(self) -> None:
-        for job in self._jobs:
-            job.cancel()
+        for job in (*self._jobs, self._following, self._grower):
+            if job:
+                job.cancel()
 
     @property
     def rows(self) -> Rows:
@@ -86,8 +102,8 @@ class CocoApp(App[None], inherit_bindings=False):
         """Whatever may handle an action now, nearest to the focus first."""
         rows = self.rows
         if self.dialogs:
-            return [rows.editor, self.dialogs[-1], rows, self]
-        return [rows.editor, rows, *self.desk.targets(), self.main, self.commands, self]
+            return [rows.editor, self.dialogs[-1], rows, self._value_commands, self]
+        return [rows.editor, rows, *self.desk.targets(), self.main, self.commands, self._value_commands, self]
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -216,7 +232,8 @@ class CocoApp(App[None], inherit_bindings=False):
             await self.manager.library.write(self.manager.library.settings.put, key, value)
 
         self.settings[key] = value
-        self.spawn(store())
+        if self._is_remembering:
+            self.spawn(store())
 
     def repaint_soon(self, *, at_once: bool = False) -> None:
         """For what happens unasked: however much of it there is, the screen follows at a calm pace."""
@@ -262,6 +279,10 @@ class CocoApp(App[None], inherit_bindings=False):
             await asyncio.sleep(0.001)
         if has_grown:
             self.repaint_soon()
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self._jobs)
 
     @property
     def is_settled(self) -> bool:

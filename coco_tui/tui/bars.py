@@ -1,5 +1,6 @@
 """The lines at the top and the bottom of the screen."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from coco_tui import revisions
@@ -20,6 +21,7 @@ STATE_MARKS: dict[State, Span] = {
     State.DISCONNECTED: ("○ ", "faint"),
     State.FAILED: ("✕ ", "error"),
 }
+_VIEWS = [ACTIONS[f"view_{number}"].title for number in range(1, 6)]
 _MESSAGE_MARKS = {"error": "✕ ", "warning": "▲ ", "ok": "✓ "}
 _ALWAYS_IN_FOOTER = ("palette", "help")
 _EXPENDABILITY = {
@@ -29,16 +31,18 @@ _EXPENDABILITY = {
 _LABELLED = [action for action in ACTIONS.values() if action.label]
 
 
-def tab_line(app: "CocoApp", width: int) -> Line:
-    bench = app.desk.bench
-    if bench is None:
-        return [(f" {app.desk.place.title}", "title"), (f"  {app.desk.place.subtitle}", "muted")]
+def numbered_tabs(titles: Sequence[str], chosen: str, width: int) -> Line:
     tabs: Line = []
-    for number, view in enumerate(bench.views, 1):
-        is_chosen, action = view is bench.view, f"view_{number}"
+    for number, title in enumerate(titles, 1):
+        is_chosen, action = title == chosen, f"view_{number}"
         tabs += [(f" {number} ", "accent" if is_chosen else "faint", action)]
-        tabs += [(view.title, "chosen" if is_chosen else "muted", action), (" " * (width >= 80), "text")]
-    return [*tabs, GAP, *_server_summary(bench.server, width - width_of(tabs) - 2), (" ", "text")]
+        tabs += [(title, "chosen" if is_chosen else "muted", action), (" " * (width >= 80), "text")]
+    return tabs
+
+
+def server_header(server: ManagedServer, view: str, width: int) -> Line:
+    tabs = numbered_tabs(_VIEWS, view, width)
+    return [*tabs, GAP, *_server_summary(server, width - width_of(tabs) - 2), (" ", "text")]
 
 
 def _server_summary(server: ManagedServer, room: int) -> Line:
@@ -52,6 +56,7 @@ def _server_summary(server: ManagedServer, room: int) -> Line:
             f"· {revision}",
         ]
     caution = " ▲ TLS unverified" * bool(server.spec.url and not server.spec.verify_tls)
+    caution += " ◉ watch" * server.is_watching
     name = clip(server.label, max(min(room - 2 - len(caution), 32), 4))
     detail = next((f" {each.lstrip()}" for each in details if len(name + each + caution) + 3 <= room), "")
     return [
@@ -66,14 +71,10 @@ def footer_line(app: "CocoApp", width: int) -> Line:
     if app.message:
         text, role = app.message
         return [(f" {_MESSAGE_MARKS.get(role, '')}{text}", role)]
-    return [] if app.dialogs else _keys(app, width)
+    return [] if app.dialogs else key_hints(app, width)
 
 
-def dialog_keys(app: "CocoApp", width: int) -> Line:
-    return _keys(app, width)
-
-
-def _keys(app: "CocoApp", width: int) -> Line:
+def key_hints(app: "CocoApp", width: int) -> Line:
     """The keys that work now, as many as fit. Those that the screen hints at elsewhere go first."""
     targets, is_typing = app.targets(), app.rows.is_typing
     hints: dict[str, Line] = {}
@@ -89,7 +90,7 @@ def _keys(app: "CocoApp", width: int) -> Line:
             expendability[action.id] = 3 if bound.obstacle else _EXPENDABILITY.get(action.id, 1)
             if action.id == "toggle_raw" and app.main.wanted_focus not in ("list", "request"):
                 expendability[action.id] = 2
-    for action_id in sorted(reversed(hints), key=expendability.__getitem__, reverse=True):
+    for action_id in sorted(list(hints)[::-1], key=expendability.__getitem__, reverse=True):
         if sum(map(width_of, hints.values())) > width:
             del hints[action_id]
     left = [span for action_id, hint in hints.items() if action_id not in _ALWAYS_IN_FOOTER for span in hint]

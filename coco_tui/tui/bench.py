@@ -3,42 +3,63 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
 from coco_tui.client.connection import Change, State
 from coco_tui.client.manager import ManagedServer
+from coco_tui.client.memory import News
 from coco_tui.tui.access import AccessCommands
 from coco_tui.tui.actions import ACTIONS, key_for
+from coco_tui.tui.bars import server_header
+from coco_tui.tui.copying import request_copyables
 from coco_tui.tui.dispatch import bind
-from coco_tui.tui.lines import Span
+from coco_tui.tui.lines import Line, Span
+from coco_tui.tui.news import banner, quiet_note
 from coco_tui.tui.place import Place
-from coco_tui.tui.rows.base import Notice, Rows
-from coco_tui.tui.views.base import Detail, MenuView, Page
+from coco_tui.tui.rows.base import Notice
+from coco_tui.tui.transfer import TransferCommands
+from coco_tui.tui.views.base import Detail, Page, View
 from coco_tui.tui.views.catalog import CatalogView
-from coco_tui.tui.views.server import PING, PROBE, SEND_RAW, SETTINGS, ServerView
+from coco_tui.tui.views.items import ANY_URI, ItemDetail
+from coco_tui.tui.views.server import CHANGES, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
 from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
+    from coco_tui.tui.rows.log import LogRows
+    from coco_tui.tui.views.history import HistoryView
     from coco_tui.tui.views.settings import SettingsDetail
 
 
 class Bench(Place):
+    view: View
+
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         self._app = app
         self.server = server
-        if server.state is not State.CONNECTING:
+        if not server.is_starting:
             server.recall()
-        self._server_view = ServerView(app, server, lambda: self.settings)
-        self.views = [
-            CatalogView(app, server, "Tools", ["tools"]),
-            CatalogView(app, server, "Resources", ["resources", "resourceTemplates"]),
-            CatalogView(app, server, "Prompts", ["prompts"]),
-            MenuView("History", []),
-            self._server_view,
-        ]
-        self.view = self.views[0]
-        self.commands = [AccessCommands(app, server)]
-        self._log_rows: Rows | None = None
+        self._server_view = ServerView(app, server, lambda: self.settings, self._stats)
+        self._catalogs = {
+            CALL_TOOL: CatalogView(app, server, "Tools", ["tools"]),
+            READ_RESOURCE: CatalogView(app, server, "Resources", ["resources", "resourceTemplates"]),
+            GET_PROMPT: CatalogView(app, server, "Prompts", ["prompts"]),
+        }
+        self.view = self._catalogs[CALL_TOOL]
+        self._access = AccessCommands(app, server)
+        self._transfer = TransferCommands(app, server)
+        self.last_outcome: Outcome | None = None
+        # The news of a changed contract, until the user has looked at it.
+        self._banner: Line | None = None
+        self._news: News | None = None
+        self._log_rows: LogRows | None = None
         self._was_offline = self._is_offline
+        self._take_news()
+
+    @cached_property
+    def history(self) -> "HistoryView":
+        from coco_tui.tui.views.history import HistoryView
+
+        return HistoryView(self._app, self.server)
 
     @cached_property
     def settings(self) -> "SettingsDetail":
@@ -48,16 +69,18 @@ class Bench(Place):
 
     @property
     def _is_offline(self) -> bool:
-        return self.server.state in (State.DISCONNECTED, State.FAILED)
+        return not (self.server.is_connected or self.server.is_starting)
+
+    def header(self, width: int) -> Line:
+        return server_header(self.server, self.view.title, width)
+
+    def targets(self) -> list[object]:
+        return [*super().targets(), self._access, self._transfer]
 
     def detail(self) -> Detail:
         if self.view.needs_connection and self._is_offline:
             return self.settings
-        if (
-            self.view.needs_connection
-            and self.server.state is State.CONNECTING
-            and not self.view.entries.count
-        ):
+        if self.view.needs_connection and self.server.is_starting and not self.view.entries.count:
             advice = f"{key_for('toggle_log')} shows what it has said so far, and {key_for('cancel')} stops."
             return Page("Connecting", f"Waiting for {self.server.label}.\n{advice}")
         return self.view.detail()
@@ -70,23 +93,55 @@ class Bench(Place):
         ]
         # The reader's imports can wait until the lists are on screen.
         is_due = self._app.main.has_settled or self._app.main.wanted_focus == "log"
-        if self._log_rows is None and log.lines and is_due and self._app.main.arrangement.is_log_open:
+        if log.lines and is_due and self._app.main.arrangement.is_log_open:
+            self._read_log()
+        empty = Notice("" if log.lines else "Every message, stderr line and HTTP exchange will appear here.")
+        news = [(quiet_note(self._news), "faint", "show_changes")] if self._news and not self._banner else []
+        return Panel("Log", self._log_rows or empty, badges, news)
+
+    def _read_log(self) -> "LogRows | None":
+        log = self.server.log
+        if self._log_rows is None and (descriptor := log.flush()) is not None:
             from coco_tui.tui.rows.log import LogRows
             from coco_tui.wire.index import LogIndex
 
-            if (descriptor := log.flush()) is not None:
-                self._log_rows = LogRows(LogIndex(descriptor), log.flush)
-        empty = Notice("" if log.lines else "Every message, stderr line and HTTP exchange will appear here.")
-        return Panel("Log", self._log_rows or empty, badges)
+            self._log_rows = LogRows(LogIndex(descriptor), log.flush)
+            self._log_rows.spell_request = lambda frame: request_copyables(self.server, lambda: frame)[1:]
+        return self._log_rows
+
+    def _stats(self) -> Detail:
+        from coco_tui.tui.views.stats import StatsDetail
+
+        rows = self._read_log()
+        return StatsDetail(rows.log, self.server.log.flush) if rows else Page(STATS, self.server.log.stopped)
+
+    def action_show_stats(self) -> None:
+        self.show_server_entry(STATS)
+
+    def banner(self) -> Line | None:
+        return self._banner
+
+    def _take_news(self) -> None:
+        news = self.server.memory.news
+        if news is not self._news:
+            self._news, self._banner = news, None
+            if news and news.kind == "changed" and news.diff:
+                from coco_tui.contract.report import diff_summary
+
+                self._banner = banner(news, diff_summary(news.diff))
 
     def on_change(self, change: Change, text: str) -> None:
         if change is Change.STATE:
             if self.server.state is State.FAILED:
                 self.server.recall()
+                if self.server.spec.placeholders and self._app.desk.place is self and not self._app.dialogs:
+                    self._access.ask_for_placeholders()
             if self._is_offline != self._was_offline and self.view.needs_connection:
                 self._keep_keys_from_straying()
             self._was_offline = self._is_offline
-        for view in self.views:
+        elif change is Change.CONTRACT:
+            self._take_news()
+        for view in (*self._catalogs.values(), self._server_view):
             view.on_change(change, text)
 
     def _keep_keys_from_straying(self) -> None:
@@ -96,7 +151,9 @@ class Bench(Place):
             main.focus_pane("list")
 
     def show_view(self, number: int) -> None:
-        self.view = self.views[number - 1]
+        self.view = (
+            self.history if number == 4 else [*self._catalogs.values(), self._server_view][min(number, 4) - 1]
+        )
         self.view.on_shown()
         self._app.main.focus_pane("list")
 
@@ -114,6 +171,39 @@ class Bench(Place):
 
     def action_view_5(self) -> None:
         self.show_view(5)
+
+    def _show_item(self, call: Call) -> ItemDetail:
+        catalog = self._catalogs[call.method]
+        detail = catalog.show(call.name or "")
+        self._app.desk.go_to(self.server, connect=self._is_offline)
+        self.view = catalog
+        return detail
+
+    def open_in_form(self, call: Call) -> None:
+        detail = self._show_item(call)
+        detail.load(
+            {"uri": call.name} if detail.item is ANY_URI else {} if call.arguments is None else call.arguments
+        )
+        self._app.main.focus_pane("request")
+
+    def obstacle_rerun(self) -> str:
+        return "" if self.last_outcome else "Nothing has been run yet"
+
+    def action_rerun(self) -> None:
+        if earlier := self.last_outcome:
+            focus = self._app.main.wanted_focus
+            detail = self._show_item(earlier.call)
+            self._app.main.focus_pane(focus)
+            if not detail.response.is_running:
+                detail.send(earlier.call, earlier)
+
+    def action_show_changes(self) -> None:
+        self._banner = None
+        self._server_view.all[CHANGES].forget()
+        self.show_server_entry(CHANGES)
+
+    def action_show_lint(self) -> None:
+        self.show_server_entry(LINT)
 
     def show_server_entry(self, title: str) -> None:
         self.view = self._server_view
@@ -168,6 +258,7 @@ class Bench(Place):
     def action_clear_log(self) -> None:
         def clear() -> None:
             self._log_rows = None
+            self._server_view.all[STATS].forget()
             self.server.log.clear()
 
         self._app.confirm(

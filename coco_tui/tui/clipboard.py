@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from coco_tui.errors import CocoError
 from coco_tui.text import format_size
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dialogs.basic import Menu, MenuItem
@@ -22,9 +21,6 @@ TERMINAL_BYTES = 74_994
 
 
 def open_copy_menu(app: "CocoApp", offers: Sequence[Copyable]) -> None:
-    if not offers:
-        raise CocoError("There is nothing to copy here")
-
     def choose(offer: Copyable) -> None:
         copy(app, app.masker.text(offer.text()), offer.title)
 

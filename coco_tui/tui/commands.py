@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.rows.document import Document
 from coco_tui.tui.theme import DARK, LIGHT
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
-    from coco_tui.tui.copying import Copyable
 
 
 class ScreenCommands:
@@ -35,16 +35,44 @@ class ScreenCommands:
         app.remember("theme", app.theme)
 
     def obstacle_find(self) -> str:
-        return IRRELEVANT if self._app.rows.is_typing else ""
+        return IRRELEVANT if self._app.rows.is_typing or self._app.desk.place.view is None else ""
 
     def action_find(self) -> None:
         """Where the focused rows have no search of their own, the list's filter is meant."""
-        self._app.main.focus_pane("list")
-        self._app.desk.place.view.entries.action_find()
+        if view := self._app.desk.place.view:
+            self._app.main.focus_pane("list")
+            view.entries.action_find()
+
+    def action_save_screen(self) -> None:
+        from coco_tui.tui.exports import save_screen
+
+        save_screen(self._app)
+
+
+class ValueCommands:
+    """For the value at the focus, in a pane or in a dialog."""
+
+    def __init__(self, app: "CocoApp") -> None:
+        self._app = app
+
+    def obstacle_copy(self) -> str:
+        return IRRELEVANT if self._app.dialogs and not isinstance(self._app.rows, Document) else ""
+
+    obstacle_page = obstacle_save_value = obstacle_copy
 
     def action_copy(self) -> None:
         from coco_tui.tui.clipboard import open_copy_menu
+        from coco_tui.tui.exports import offers_at_focus
 
-        app = self._app
-        offers: list[Copyable] = [*app.rows.copyables(), *app.desk.copyables()]
-        open_copy_menu(app, offers)
+        open_copy_menu(self._app, offers_at_focus(self._app))
+
+    def action_page(self) -> None:
+        from coco_tui.tui.exports import offers_at_focus
+        from coco_tui.tui.outside import page
+
+        self._app.spawn(page(self._app, offers_at_focus(self._app)[0].text()))
+
+    def action_save_value(self) -> None:
+        from coco_tui.tui.exports import save_value
+
+        save_value(self._app)

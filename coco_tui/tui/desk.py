@@ -1,31 +1,36 @@
 """Which server is on screen, and what each pane shows of it."""
 
+import os
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coco_tui.client.calls import Outcome, Status
+from coco_tui.client.calls import OPERATIONS, Outcome, Status
 from coco_tui.client.connection import Change, Connection, State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.actions import key_for
 from coco_tui.tui.bench import Bench
 from coco_tui.tui.copying import Copyable
+from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.inbox import Inbox
 from coco_tui.tui.lines import Line
 from coco_tui.tui.place import Place
 from coco_tui.tui.sidebar import ServerCommands, Sidebar
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.response import Response
+from coco_tui.tui.views.runnable import Runnable
 from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
+    from coco_tui.tui.recording import Recording
     from coco_tui.tui.welcome import Welcome
 
 
 class Desk:
     place: Place
 
-    def __init__(self, app: "CocoApp", server: ManagedServer | None) -> None:
+    def __init__(self, app: "CocoApp", server: ManagedServer | None, capture: Path | None) -> None:
         self._app = app
         self._benches: dict[ManagedServer, Bench] = {}
         self.running: list[Response] = []
@@ -41,10 +46,16 @@ class Desk:
         )
         if shown := server or last:
             self.sidebar.select(id(shown))
-        self._follow_sidebar()
-        self.sidebar.on_move = self._follow_sidebar
+        self.follow_sidebar()
+        self.sidebar.on_move = self.follow_sidebar
         if app.manager.servers and not server:
             app.main.focus_pane("servers")
+        self.recording: Recording | None = None
+        if capture:
+            from coco_tui.tui import recording
+
+            self.recording = recording.Recording(app, capture)
+            self.action_show_recording()
 
     @cached_property
     def welcome(self) -> "Welcome":
@@ -65,7 +76,7 @@ class Desk:
             self._benches[server] = Bench(self._app, server)
         return self._benches[server]
 
-    def _follow_sidebar(self) -> None:
+    def follow_sidebar(self) -> None:
         server = self.sidebar.selected
         self.place = self.bench_of(server) if server else self.welcome
 
@@ -82,22 +93,18 @@ class Desk:
         self.sidebar.reload()
 
     def panels(self) -> dict[str, Panel]:
-        view, detail = self.place.view, self.detail
         panels = {
-            "servers": Panel("Servers", self.sidebar),
-            "list": Panel(view.title, view.entries, view.badges()),
-            "request": detail.upper(),
-            "response": detail.lower(),
-            "log": self.place.log_panel(),
+            "servers": Panel("Servers", self.sidebar) if self.place.shows_servers else None,
+            **self.place.panels(),
         }
         return {name: panel for name, panel in panels.items() if panel}
 
     def banner(self) -> Line | None:
-        return self.inbox.banner()
+        return self.inbox.banner() or self.place.banner()
 
     def targets(self) -> list[object]:
         on_servers = [self.server_commands] if self._app.main.wanted_focus == "servers" else []
-        return [*on_servers, self.detail, self.place.view, self.place, *self.place.commands, self.inbox, self]
+        return [*on_servers, *self.place.targets(), self.inbox, self]
 
     def copyables(self) -> list[Copyable]:
         return self.detail.copyables() if self._app.main.wanted_focus not in ("log", "servers") else []
@@ -109,6 +116,33 @@ class Desk:
         self.welcome.view.show(ADD)
         self._app.main.focus_pane("request")
 
+    def obstacle_show_recording(self) -> str:
+        return "" if self.recording and self.place is not self.recording else IRRELEVANT
+
+    def action_show_recording(self) -> None:
+        if self.recording:
+            self.place = self.recording
+            self._app.main.focus_pane("request")
+
+    def action_import_servers(self) -> None:
+        from coco_tui.tui.welcome import IMPORT
+
+        self.place = self.welcome
+        self.welcome.view.all[IMPORT].forget()
+        self.welcome.view.show(IMPORT)
+        self._app.main.focus_pane("list")
+
+    def obstacle_export_config(self) -> str:
+        return "" if self._app.manager.servers else "There is no server yet"
+
+    def action_export_config(self) -> None:
+        from coco_tui.exchange.configs.writing import export
+        from coco_tui.tui.exports import save_json
+
+        save_json(
+            self._app, "mcp-servers.json", export(each.saved.masked for each in self._app.manager.servers)
+        )
+
     def label_add_server(self) -> str:
         return "Add" if self._app.main.wanted_focus == "servers" else ""
 
@@ -116,17 +150,19 @@ class Desk:
         return "" if self.obstacle_cancel() else "Cancel"
 
     def obstacle_cancel(self) -> str:
-        is_connecting = self.bench and self.bench.server.state is State.CONNECTING
+        is_connecting = self.bench and self.bench.server.is_starting
         return "" if self.running or is_connecting else f"Nothing is running. {key_for('quit')} quits."
 
     def action_cancel(self) -> None:
-        if self.bench and self.bench.server.state is State.CONNECTING:
+        if self.bench and self.bench.server.is_starting:
             self._app.spawn(self.bench.server.stop())
         else:
             self.running[-1].cancel()
 
-    def on_outcome(self, detail: Detail, outcome: Outcome) -> None:
+    def on_outcome(self, detail: Runnable, outcome: Outcome) -> None:
         """A call that ends out of sight says so in the footer."""
+        if outcome.call.method in OPERATIONS:
+            self.bench_of(detail.server).last_outcome = outcome
         is_offline = self.bench and self.bench.server.state is State.FAILED
         if detail is not self.detail and not is_offline:
             name = outcome.call.name or outcome.call.method
@@ -150,12 +186,20 @@ class Desk:
             self._app.say(f"{prefix}{text}", "warning")
         elif change is Change.NOT_STORED:
             self._app.say(f"Not recorded: {' · '.join(text.splitlines())}", "error")
+        elif change is Change.CONTRACT and not is_shown and (news := connection.memory.news):
+            if news.kind == "changed" and news.diff:
+                self._app.say(f"{prefix}its contract changed ({news.diff.severity})", "warning")
+        elif change is Change.STATE and connection.is_connected and connection.restarted_by:
+            again = f" · {key_for('rerun')} runs the last call again" * bool(bench and bench.last_outcome)
+            self._app.say(
+                f"{prefix}Restarted: {os.path.basename(connection.restarted_by)} changed{again}", "ok"
+            )
         elif change is Change.RESOURCE:
             self._app.say(f"{prefix}Updated: {text}")
         elif (
             change is Change.STATE
             and connection.failure
-            and not (is_shown and self.place.view.needs_connection)
+            and not (bench and is_shown and bench.view.needs_connection)
         ):
             self._app.say(f"{prefix}{connection.failure.headline}", "error")
         self._app.repaint_soon(at_once=is_shown and change is Change.LISTS)

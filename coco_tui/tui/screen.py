@@ -9,7 +9,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from coco_tui.tui.arrangement import FOLDING_WIDTH, Arrangement
-from coco_tui.tui.bars import dialog_keys, footer_line, tab_line
+from coco_tui.tui.bars import footer_line, key_hints
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.widgets.painted import Painted, Stripe
@@ -79,10 +79,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._coco.repaint()
 
     def _focus_among(self, panels: dict[str, Panel]) -> str:
-        name = self.wanted_focus
-        while name not in panels:
-            name = _BACK.get(name, "list")
-        return name
+        stand_in = "request" if self.wanted_focus == "response" else "list"
+        return next(name for name in (self.wanted_focus, stand_in, "request") if name in panels)
 
     @property
     def focus_name(self) -> str:
@@ -116,10 +114,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if app.dialogs:
             dialog = app.dialogs[-1]
             regions["dialog"] = region = dialog.region(size)
-            self.box.show_dialog(dialog.panel(), dialog_keys(app, region.width - 4), region.size)
+            self.box.show_dialog(dialog.panel(), key_hints(app, region.width - 4), region.size)
             self.shown_rows.append(self.box.rows)
         lines = {
-            "tabs": tab_line(app, size.width),
+            "tabs": app.desk.place.header(size.width),
             "banner": banner or [],
             "footer": footer_line(app, size.width),
         }
@@ -161,6 +159,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.focus_pane("servers")
 
     def action_focus_servers(self) -> None:
+        if not self._coco.desk.place.shows_servers:
+            self._coco.desk.follow_sidebar()
         self.focus_pane("servers")
 
     def obstacle_focus_response(self) -> str:

@@ -6,6 +6,7 @@ from coco_tui.client.connection import State
 from coco_tui.client.manager import ManagedServer, Manager
 from coco_tui.tui.actions import key_for
 from coco_tui.tui.bars import STATE_MARKS
+from coco_tui.tui.copying import Copyable, config_copyables
 from coco_tui.tui.lines import Line
 from coco_tui.tui.rows.entries import EntryList, ranked
 
@@ -25,6 +26,9 @@ class Sidebar(EntryList[ManagedServer]):
 
         super().__init__(matching, _draw)
         self.reload()
+
+    def copyables(self) -> list[Copyable]:
+        return config_copyables(self.selected.spec) if self.selected else []
 
 
 def _draw(server: ManagedServer) -> Line:
@@ -72,9 +76,9 @@ class ServerCommands:
         app, server = self._app, self._server
 
         async def delete() -> None:
-            await app.manager.delete(server)
+            warning = await app.manager.delete(server)
             app.desk.forget(server)
-            app.say(f"Deleted {server.label}", "ok")
+            app.say(warning or f"Deleted {server.label}", "warning" if warning else "ok")
 
         question = f"{server.label} will be gone, with its history, snapshots and secrets."
         app.confirm("Delete the server?", question, "Delete it", lambda: app.spawn(delete()))

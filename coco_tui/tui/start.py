@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coco_tui import posix
-from coco_tui.auth.detection import inherited_secrets
+from coco_tui.auth.detection import inherited_secrets, mask_url
 from coco_tui.auth.masking import Masker
 from coco_tui.auth.secret_store import SecretStore
 from coco_tui.client import sources
@@ -36,6 +36,9 @@ def start(launch: Launch) -> int:
             raise CocoError(
                 "the full-screen inspector needs a terminal", "For scripts, see `coco-mcp --cli`."
             )
+        # Textual believes these over the terminal itself, and an exported one is stale after a resize.
+        for name in ("COLUMNS", "LINES"):
+            os.environ.pop(name, None)
         with ExitStack() as cleanup:
             return asyncio.run(_run(open_library(launch, cleanup), launch, cleanup))
     except CocoError as error:
@@ -46,13 +49,29 @@ def start(launch: Launch) -> int:
 
 
 def open_library(launch: Launch, cleanup: ExitStack) -> Library:
-    if launch.demo:
+    if launch.demo or launch.is_throwaway:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="coco-demo-")))
         library = Library(folder / "coco.db", SecretStore(folder / "secrets.json", use_keyring=False))
     else:
         library = Library(launch.database)
     cleanup.callback(library.close)
     return library
+
+
+def capture_in(launch: Launch) -> Path | None:
+    """The capture file that the launch names, once it is known to be one."""
+    if not launch.source or launch.words or sources.is_live(launch.source):
+        return None
+    from coco_tui.wire.logfile import LogFile
+
+    path = Path(launch.source)
+    if not path.is_file():
+        hint = (
+            "Write stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL, server:NAME or a capture's path."
+        )
+        raise CocoError(f"{mask_url(launch.source)!r} is neither a server nor a file", hint)
+    next(iter(LogFile(path)), None)
+    return path
 
 
 def prepare(library: Library, launch: Launch) -> tuple[Manager, ManagedServer | None]:
@@ -64,7 +83,7 @@ def prepare(library: Library, launch: Launch) -> tuple[Manager, ManagedServer | 
     if launch.demo:
         spec = sources.override(DEMO, settings)
         saved = library.servers.save(spec)
-    elif launch.source or launch.words:
+    elif sources.is_live(launch.source) or launch.words:
         saved, spec = sources.resolve_saved(library, launch.source, launch.words, settings)
     else:
         return Manager(library, surroundings), None
@@ -76,13 +95,14 @@ def prepare(library: Library, launch: Launch) -> tuple[Manager, ManagedServer | 
 
 
 async def _run(library: Library, launch: Launch, cleanup: ExitStack) -> int:
+    capture = capture_in(launch)
     manager, server = prepare(library, launch)
     try:
         if server and server.spec.command:
             await _give_head_start(server)
         from coco_tui.tui.app import CocoApp
 
-        app = CocoApp(manager, server)
+        app = CocoApp(manager, server, capture)
         for number in posix.QUIT_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, _on_signal, number, app, cleanup)
         await app.run_async()
@@ -110,5 +130,5 @@ def _on_signal(number: int, app: "CocoApp", cleanup: ExitStack) -> None:
     if number == signal.SIGHUP:
         # The terminal is gone, and Textual's own shutdown would wait to write to it.
         app.spawn(leave_at_once())
-    else:
+    elif not (number == signal.SIGINT and app.is_suspended):
         app.exit(return_code=128 + number)

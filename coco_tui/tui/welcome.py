@@ -3,26 +3,50 @@
 from typing import TYPE_CHECKING
 
 from coco_tui.tui.actions import key_for
+from coco_tui.tui.lines import Line
 from coco_tui.tui.place import Place
 from coco_tui.tui.start import DEMO
-from coco_tui.tui.views.base import Entry, MenuView, Page
+from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
 from coco_tui.tui.views.settings import SettingsDetail
 
 if TYPE_CHECKING:
+    from coco_tui.exchange.configs.reading import Findings
     from coco_tui.tui.app import CocoApp
 
-ADD = "Add a server"
+ADD, IMPORT = "Add a server", "Import servers"
 
 
 class Welcome(Place):
-    title = "Coco"
-    subtitle = "Inspect and debug MCP servers"
     view: MenuView
 
     def __init__(self, app: "CocoApp") -> None:
-        entries = [Entry(ADD, lambda: SettingsDetail(app, None)), Entry("Try the demo", lambda: _Demo(app))]
+        self._app = app
+        entries = [
+            Entry(ADD, lambda: SettingsDetail(app, None)),
+            Entry(IMPORT, self._discovered),
+            Entry("Paste a config", self._paste),
+            Entry("Try the demo", lambda: _Demo(app)),
+        ]
         self.view = MenuView("Start", entries)
         self.view.entries.always_shows_filter = False
+
+    def header(self, width: int) -> Line:
+        return [(" Coco", "title"), ("  Inspect and debug MCP servers", "muted")]
+
+    def _discovered(self) -> Detail:
+        from coco_tui.exchange.configs.reading import discover
+        from coco_tui.tui.views.importing import Offer
+
+        return Offer(self._app, discover)
+
+    def _paste(self) -> Detail:
+        from coco_tui.tui.views.importing import Offer, Paste
+
+        def offer(found: "Findings") -> None:
+            self.view.all[IMPORT].detail = Offer(self._app, lambda: found)
+            self.view.show(IMPORT)
+
+        return Paste(self._app, offer)
 
 
 class _Demo(Page):

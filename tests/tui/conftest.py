@@ -5,7 +5,7 @@ import pytest
 
 from coco_tui.launch import Launch
 from coco_tui.tui.app import CocoApp
-from coco_tui.tui.start import open_library, prepare
+from coco_tui.tui.start import capture_in, open_library, prepare
 from tests.support.mock import mock_http
 from tests.support.scripted import until
 from tests.support.ui import Ui
@@ -19,7 +19,7 @@ async def launch(serve):
     async def live(request, size, ready):
         with ExitStack() as cleanup:
             manager, server = prepare(open_library(request, cleanup), request)
-            app, done = CocoApp(manager, server), asyncio.Event()
+            app, done = CocoApp(manager, server, capture_in(request)), asyncio.Event()
             try:
                 async with app.run_test(size=size) as pilot:
                     ready.set_result((Ui(app, pilot), done))

@@ -145,7 +145,7 @@ async def test_any_method_and_any_frame_can_be_sent(weather):
     await weather.see("briefing", "response")
     await weather.press("ctrl+t")
     assert '"method": "prompts/list"' in weather.text("request")
-    await weather.press("backspace", "ctrl+r")
+    await weather.press("delete", "ctrl+r")
     await weather.see("-32700", "response")
 
 

@@ -40,6 +40,10 @@ class Tokens:
         self._must_look = True
 
     @property
+    def holds_token(self) -> bool:
+        return self._grant is not None
+
+    @property
     def _current(self) -> str:
         return self._grant.access_token if self._grant else ""
 

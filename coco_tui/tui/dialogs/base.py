@@ -52,11 +52,3 @@ class Dialog:
 
     def action_close(self) -> None:
         self.close()
-
-    def obstacle_copy(self) -> str:
-        return "" if isinstance(self.panel().rows, Document) else IRRELEVANT
-
-    def action_copy(self) -> None:
-        from coco_tui.tui.clipboard import open_copy_menu
-
-        open_copy_menu(self.app, self.panel().rows.copyables())

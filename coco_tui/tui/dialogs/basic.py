@@ -136,8 +136,9 @@ class Picker(_Choosing):
 class LineInput(Rows):
     count = 1
 
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str = "", *, hidden: bool = False) -> None:
         super().__init__()
+        self._hidden = hidden
         self.buffer = TextBuffer(text)
 
     @property
@@ -145,15 +146,21 @@ class LineInput(Rows):
         return self.buffer
 
     def line(self, row: int) -> Line:
-        return self.buffer.line(self.width)
+        return self.buffer.line(self.width, hidden=self._hidden)
 
 
 class Question(Dialog):
     def __init__(
-        self, app: "CocoApp", title: str, question: str, then: Callable[[str], object], text: str
+        self,
+        app: "CocoApp",
+        title: str,
+        question: str,
+        then: Callable[[str], object],
+        text: str = "",
+        hidden: bool = False,
     ) -> None:
         super().__init__(app)
-        self._input = LineInput(text)
+        self._input = LineInput(text, hidden=hidden)
         self._panel = Panel(title, self._input, heading=[(question, "muted")])
         self._then = then
 

@@ -23,7 +23,9 @@ def open_field_menu(app: "CocoApp", rows: FormRows, field: Field) -> None:
             if text != field.text:
                 rows.edit(lambda: form.set_text(field, text))
 
-        app.open(TextEditor(app, field.label, Editor(field.text, is_json=field.kind is Kind.JSON), keep))
+        editor = Editor(field.text, is_json=field.kind is Kind.JSON)
+        editor.buffer.caret = len(field.text)
+        app.open(TextEditor(app, field.label, editor, keep))
 
     def rename(_: Field) -> None:
         app.ask(

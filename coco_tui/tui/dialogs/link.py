@@ -7,13 +7,11 @@ import sys
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from textual.app import SuspendNotSupported
-
-from coco_tui.errors import CocoError
 from coco_tui.server_spec import is_url
 from coco_tui.text import inert
 from coco_tui.tui.clipboard import copy
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.outside import show_plainly
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -52,9 +50,4 @@ class LinkActions:
         asyncio.get_running_loop().call_later(5, browser.poll)
 
     def action_print_link(self) -> None:
-        try:
-            with self.app.suspend():
-                print(f"\n{inert(self.link)}\n\nPress Enter to return to Coco.", flush=True)
-                sys.stdin.readline()
-        except SuspendNotSupported:
-            raise CocoError("This terminal cannot leave the full screen") from None
+        self.app.spawn(show_plainly(self.app, inert(self.link)))

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 
 def offer_file(app: "CocoApp", name: str, content: Callable[[], Iterable[bytes]], reason: str = "") -> None:
-    """`content` is called in a thread, once a place is chosen."""
+    """`content` is called once a place is chosen, and what it gives is read in a thread."""
 
     async def write(path: Path) -> None:
-        await asyncio.to_thread(lambda: files.write_atomically(path, content()))
+        await asyncio.to_thread(files.write_atomically, path, content())
         app.say(f"Saved {path}", "ok")
 
     def choose(answer: str) -> None:

@@ -20,6 +20,7 @@ class Editor(Rows):
         super().__init__()
         self._placeholder = placeholder
         self.buffer = TextBuffer(text, self._on_change, multiline=True)
+        self.buffer.caret = 0
         self.problem = ""
         self._is_json = is_json
         self._lines = text.split("\n")
@@ -27,10 +28,10 @@ class Editor(Rows):
     def insert(self, text: str) -> None:
         is_whole = (
             self._is_json
-            and self.buffer.caret == len(self.buffer.text)
+            and self.buffer.caret in (0, len(self.buffer.text))
             and isinstance(json_inside(text), dict)
         )
-        # One object after another is never JSON, so pasting one there means to replace the other.
+        # One object beside another is never JSON, so pasting one there means to replace the other.
         if is_whole and json_inside(self.buffer.text) is not None:
             self.buffer.replace("")
         self.buffer.insert(text)

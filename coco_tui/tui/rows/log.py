@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+from coco_tui.capture.checks import Checks
 from coco_tui.errors import CocoError
+from coco_tui.tui.analysis import Feeder
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.lines import Line
+from coco_tui.tui.lines import GAP, Line
 from coco_tui.tui.rows.document import Document
-from coco_tui.tui.tree.log import LogBranch
+from coco_tui.tui.tree.log import LEVEL_MARKS, LogBranch
 from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Record
@@ -18,13 +20,18 @@ class LogRows(Document):
 
     def __init__(self, log: LogIndex, flush: Callable[[], object] = lambda: None) -> None:
         """`flush` makes a writer's buffered lines readable."""
-        super().__init__(LogBranch(log, is_filtered=False))
+        self.checks = Checks()
+        self.checker = Feeder(log, self.checks, flush)
+        super().__init__(LogBranch(log, self.checks.at, is_filtered=False))
         self.log = log
         self.sticks_to_end = True
         self._flush = flush
+        # More ways to copy a request, where its server is at hand.
+        self.spell_request: Callable[[bytes], list[Copyable]] = lambda _frame: []
         self._filter: LogFilter | None = None
         self._filtered_to = 0
         self._problem = ""
+        self._marked = 0
 
     def fit(self, height: int) -> None:
         # A key that follows at once must find the newest records there.
@@ -32,7 +39,14 @@ class LogRows(Document):
         super().fit(height)
 
     def grow(self) -> bool:
-        return self._read_on() or super().grow()
+        return self._read_on() or super().grow() or self._check_on()
+
+    def _check_on(self) -> bool:
+        has_more = self.checker.step()
+        if not self.checker.is_busy and (total := self.checks.counts.total()) != self._marked:
+            self._marked = total
+            self.root.changed()
+        return has_more
 
     def _read_on(self) -> bool:
         self._flush()
@@ -50,12 +64,24 @@ class LogRows(Document):
             return
         # Without the filter, the cursor stays on its record, now among its neighbours.
         number = self.number if self._filter is None and not self.sticks_to_end else None
-        self.plant(LogBranch(self.log, is_filtered=self._filter is not None))
+        self.plant(LogBranch(self.log, self.checks.at, is_filtered=self._filter is not None))
         self._filtered_to = 0
         self.cursor, self.sticks_to_end = number or 0, number is None
         self.empty_text = "No record matches the filter." if self._filter else ""
 
+    def show_line(self, number: int) -> None:
+        self.query.replace("")
+        self.move_to(self.root.row_of(number))
+
     def below(self) -> list[Line]:
+        found = self.checks.at(self.number) if self.is_focused and self.number is not None else []
+        notes: list[Line] = [
+            [LEVEL_MARKS[each.level], (each.fact, "text"), GAP, (f" {each.citation}", "faint")]
+            for each in found[:2]
+        ]
+        return notes + self._filter_lines()
+
+    def _filter_lines(self) -> list[Line]:
         if not (self.is_querying or self.query.text):
             return []
         is_busy = self._filter and self._filtered_to < len(self.log)
@@ -91,6 +117,7 @@ class LogRows(Document):
             Copyable("y", "Payload", lambda: text(bytes(record.payload))),
             Copyable("f", "Frame", lambda: text(bytes(record.frame))),
             Copyable("l", "Line", shown),
+            *(self.spell_request(bytes(record.frame)) if record.direction == "c2s" else ()),
         ]
 
     def label_follow(self) -> str:
@@ -118,7 +145,8 @@ class LogRows(Document):
         count = self.root.entry_count
         for step in range(1, count + 1):
             index = (start + step) % count
-            if summarize(self.log.record(self.root.number(index)), None, 0).is_error:
+            number = self.root.number(index)
+            if self.checks.at(number) or summarize(self.log.record(number), None, 0).is_error:
                 self.move_to(self.root.row_of(index))
                 return
             yield

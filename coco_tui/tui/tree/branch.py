@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+from coco_tui.client.content import Part
 from coco_tui.jsonvalue import Json, JsonPath
 from coco_tui.tui.lines import Line
 
@@ -20,6 +21,8 @@ class Node(NamedTuple):
 
     value: Json
     path: JsonPath = ()
+    # Set where the value is binary content in base64.
+    binary: Part | None = None
 
 
 @dataclass

@@ -2,9 +2,11 @@
 
 from array import array
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from coco_tui.tui.lines import Line, pad
+from coco_tui.tui.lines import GAP, Line, Span, pad
 from coco_tui.tui.tree.branch import Branch, Node
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.tree.values import branch_of
@@ -12,13 +14,23 @@ from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Kind, value_of
 from coco_tui.wire.summary import Summary, summarize
 
+if TYPE_CHECKING:
+    from coco_tui.capture.rules import Finding
+
+LEVEL_MARKS: dict[str, Span] = {
+    "error": ("✕ ", "error"),
+    "warning": ("▲ ", "warning"),
+    "interop": ("◇ ", "key"),
+    "note": ("· ", "muted"),
+}
 _DETAIL_LENGTH = 400
 _WIDE = 100
 
 
 class LogBranch(Branch):
-    def __init__(self, log: LogIndex, is_filtered: bool) -> None:
+    def __init__(self, log: LogIndex, findings: Callable[[int], "list[Finding]"], is_filtered: bool) -> None:
         super().__init__()
+        self._findings = findings
         self.log = log
         # The lines that a filter has let through so far.
         self.numbers = array("I") if is_filtered else None
@@ -40,6 +52,13 @@ class LogBranch(Branch):
         return summarize(record, request, _DETAIL_LENGTH)
 
     def line(self, index: int) -> Line:
+        line = self._plain_line(index)
+        if found := self._findings(self.number(index)):
+            mark, role, *_ = LEVEL_MARKS[found[0].level]
+            return [*line, GAP, (f" {mark}{found[0].rule}", role)]
+        return line
+
+    def _plain_line(self, index: int) -> Line:
         summary = self.summary(self.number(index))
         clock = (f"{summary.clock:12} ", "faint")
         if summary.title == "connect" and summary.arrow == "·":

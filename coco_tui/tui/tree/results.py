@@ -7,6 +7,7 @@ from coco_tui.client.envelope import PREFIX
 from coco_tui.client.failures import Failure, is_error_reply
 from coco_tui.jsonvalue import Json, JsonObject, as_object
 from coco_tui.text import format_size
+from coco_tui.tui.actions import key_for
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.image import ImageBranch
 from coco_tui.tui.tree.markdown import LONGEST, MarkdownBranch, looks_like_markdown
@@ -71,7 +72,7 @@ def _unusual(result: JsonObject) -> JsonObject:
 
 
 def _section(part: Part) -> Section:
-    node = Node(part.body, part.path)
+    node = Node(part.body, part.path, part if part.kind == "binary" else None)
     body: Branch | None = None
     kind = ""
     if part.kind == "text":
@@ -80,6 +81,8 @@ def _section(part: Part) -> Section:
         body = branch_of(part.body, part.path)
     elif part.type == "image" or part.mime_type.startswith("image/"):
         body = ImageBranch(part.decode)
+    if part.kind == "binary":
+        kind = f"{key_for('save_value')} saves it"
     name, _, facts = (part.describe() or "content").partition(" · ")
     return Section([(name, "strong"), (" " + " · ".join(filter(None, (facts, kind))), "muted")], body, node)
 

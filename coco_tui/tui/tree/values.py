@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
-from coco_tui.jsonvalue import Json, JsonError, JsonPath, dumps, loads
+from coco_tui.client.content import Part
+from coco_tui.jsonvalue import Json, JsonError, JsonPath, as_object, as_text, dumps, loads
 from coco_tui.text import format_size
 from coco_tui.tui.lines import Line, Span, width_of
 from coco_tui.tui.tree.branch import Address, Branch, Matches, Node
@@ -56,7 +57,9 @@ class JsonBranch(Branch):
 
     def node(self, index: int) -> Node:
         key, value = self._entry(index)
-        return Node(value, (*self._path, key))
+        path, mime_type = (*self._path, key), self._binary_type(key, value)
+        uri = as_text(as_object(self._value).get("uri"))
+        return Node(value, path, Part("binary", value, path, "", mime_type, uri) if mime_type else None)
 
     def holds_structure(self, index: int) -> bool:
         value = self._entry(index)[1]
@@ -70,13 +73,13 @@ class JsonBranch(Branch):
             size = f"[{len(value):,}]" if isinstance(value, list) else f"{{{len(value):,}}}"
             if index in self.unfolded:
                 return [self.marker(index), label, (size, "muted")]
-            preview = _preview(value, room)
-            is_whole = width_of(preview) <= room
+            beginning = preview(value, room)
+            is_whole = width_of(beginning) <= room
             return [
                 self.marker(index),
                 label,
                 *([] if is_whole or len(value) < 10 else [(size + " ", "muted")]),
-                *preview,
+                *beginning,
             ]
         if mime_type := self._binary_type(key, value):
             return [
@@ -105,10 +108,10 @@ class JsonBranch(Branch):
         return is_structured or width_of([_scalar(value, room)]) > room
 
     def branch_for(self, index: int) -> Branch | None:
-        value, path = self.node(index)
+        value, path, binary = self.node(index)
         if self.holds_structure(index):
             return JsonBranch(value, path)
-        if not (self._overflows(index) or self._binary_type(path[-1], value)):
+        if not (self._overflows(index) or binary):
             return None
         if not isinstance(value, str):
             return branch_of(value, path)
@@ -175,7 +178,7 @@ def _scalar(value: Json, room: int) -> Span:
     return (dumps(value), "muted") if isinstance(value, dict | list) else (_plain(value), "number")
 
 
-def _preview(value: Json, room: int) -> Line:
+def preview(value: Json, room: int) -> Line:
     """The start of the value: a little more than `room` cells of it, or all."""
     line: Line = []
     for span in islice(_spans(value, room), max(room, 1)):

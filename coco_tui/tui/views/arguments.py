@@ -26,7 +26,7 @@ class Arguments:
         self.raw = _editor("")
         self.is_raw = False
         self._is_raw_stale = True
-        self._raw_in_form = ""
+        self._raw_in_form: str | None = ""
 
     @cached_property
     def form(self) -> FormRows:
@@ -66,6 +66,16 @@ class Arguments:
         self.is_raw = self.is_raw or not isinstance(value, dict)
         self._write_raw(value)
 
+    def text(self) -> str:
+        return self.raw.buffer.text if self.is_raw else dumps(self.value(), indent=2)
+
+    def take_text(self, text: str) -> None:
+        """Text that is not JSON is kept too, in the raw tab."""
+        was_raw, self.raw, self.is_raw = self.is_raw, _editor(text), True
+        self._raw_in_form = None
+        if isinstance(self.value(), dict) and not was_raw:
+            self.toggle()
+
     def take_over(self, previous: "Arguments") -> None:
         """Keep what was typed for an earlier version of the schema."""
         if previous.is_raw:
@@ -88,8 +98,8 @@ class Arguments:
         self.is_raw = not self.is_raw
 
     def _write_raw(self, value: Json) -> None:
-        self._raw_in_form = "" if value == {} else inert_block(dumps(value, indent=2))
-        self.raw, self._is_raw_stale = _editor(self._raw_in_form), False
+        text = "" if value == {} else inert_block(dumps(value, indent=2))
+        self.raw, self._raw_in_form, self._is_raw_stale = _editor(text), text, False
 
     def show_violations(self, found: list[Violation]) -> None:
         self.raw.problem = "; ".join(map(describe, found))

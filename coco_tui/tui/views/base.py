@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from coco_tui.client.connection import Change
+from coco_tui.client.content import Part
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.lines import Line, Span
 from coco_tui.tui.rows.base import Notice, Rows
@@ -23,6 +24,9 @@ class Detail:
 
     def copyables(self) -> list[Copyable]:
         return []
+
+    def first_binary(self) -> Part | None:
+        return None
 
 
 class Page(Detail):

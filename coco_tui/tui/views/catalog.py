@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from coco_tui.client.catalog import Item, Listing
-from coco_tui.client.connection import Change, State
+from coco_tui.client.connection import Change
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.snapshot import LISTS
+from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import as_text
 from coco_tui.tui.actions import key_for
 from coco_tui.tui.lines import GAP, Line, Span
@@ -85,6 +86,16 @@ class CatalogView(View):
         self._details[key].list_trouble = self._trouble()
         return self._details[key]
 
+    def show(self, key: str) -> ItemDetail:
+        """Select an entry by its name or URI. A resource that is not listed is read as any URI."""
+        self.entries.query.replace("")
+        kind = self._kinds[0]
+        is_found = self.entries.select((kind, key, "")) or self.entries.select((ANY_URI.kind, "", ""))
+        detail = self.detail()
+        if not is_found or not isinstance(detail, ItemDetail):
+            raise CocoError(f"{self._server.label} lists no {LISTS[kind].noun} named {key}")
+        return detail
+
     def _trouble(self) -> str:
         return " ".join(
             f"▲ {LISTS[each.kind].method}: {each.failure.message}" if each.failure else f"▲ {each.warning}"
@@ -94,7 +105,7 @@ class CatalogView(View):
 
     def _absence(self, brief: bool = False) -> str:
         server, noun = self._server, self.title.lower()
-        if server.state is State.CONNECTING:
+        if server.is_starting:
             return "Connecting…"
         if not server.is_connected:
             return "Not connected."

@@ -2,9 +2,10 @@
 
 import asyncio
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from coco_tui.auth.masking import MASK
 from coco_tui.client import checks
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome, Status
 from coco_tui.client.catalog import Item
@@ -17,7 +18,7 @@ from coco_tui.schema.form import Kind
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.text import format_size, plural
 from coco_tui.tui.actions import key_for
-from coco_tui.tui.copying import Copyable
+from coco_tui.tui.copying import Copyable, request_copyables
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.document import Document
@@ -88,7 +89,15 @@ class ItemDetail(Runnable):
         )
 
     def copyables(self) -> list[Copyable]:
-        return [*super().copyables(), Copyable("d", "Definition", lambda: dumps(self.item.raw, indent=2))]
+        parts = {"d": ("Definition", self.item.raw)}
+        for key, name in (("i", "input"), ("O", "output")):
+            if f"{name}Schema" in self.item.definition:
+                parts[key] = f"{name.capitalize()} schema", self.item.definition[f"{name}Schema"]
+        declared = [
+            Copyable(key, title, partial(dumps, value, indent=2)) for key, (title, value) in parts.items()
+        ]
+        request = request_copyables(self.server, lambda: self.call(self.arguments.value()))
+        return [*super().copyables(), *declared, *request]
 
     def label_toggle_raw(self) -> str:
         return "Form" if self.arguments.is_raw != self._shows_definition else "Raw"
@@ -103,6 +112,12 @@ class ItemDetail(Runnable):
     def action_schema(self) -> None:
         self._shows_definition = not self._shows_definition
         self.app.main.focus_pane("request")
+
+    def action_edit_outside(self) -> None:
+        from coco_tui.tui.outside import edit
+
+        self._show_arguments()
+        self.app.spawn(edit(self.app, self.arguments.text(), "arguments.json", self.arguments.take_text))
 
     def action_clear_arguments(self) -> None:
         self.arguments = Arguments(self.app, self.schema)
@@ -152,6 +167,12 @@ class ItemDetail(Runnable):
             if is_checked and not await self._passes(values):
                 return None
             call = replace(self.call(values), timeout=timeout, as_task=as_task)
+            if is_checked and MASK in dumps(call.params):
+                self.app.say(
+                    f"Not sent: {MASK} stands for a secret. Type it, or press {key_for('send_anyway')}.",
+                    "warning",
+                )
+                return None
             return await self.server.run(call, self.response.note_progress)
 
         self.start(Call("", self.item.key, values), exchange)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import Outcome, Progress, Status
 from coco_tui.jsonvalue import dumps
@@ -18,7 +19,11 @@ from coco_tui.tui.tree.values import branch_of
 from coco_tui.tui.views.base import tabs
 from coco_tui.tui.widgets.pane import Panel
 
+if TYPE_CHECKING:
+    from coco_tui.contract.values import Comparison
+
 MODES = ("Content", "JSON", "Wire")
+_DIFF = "Diff"
 STATUS_MARKS: dict[Status, Span] = {
     Status.OK: ("✓", "ok"),
     Status.TOOL_ERROR: ("▲ tool error", "warning"),
@@ -41,6 +46,8 @@ class Response:
         self._problems: list[str] = []
         self._documents: dict[str, Rows] = {}
         self._notice = Notice()
+        # Against an earlier outcome, and what to call that one.
+        self._compared: tuple[Comparison, str] | None = None
 
     @property
     def is_running(self) -> bool:
@@ -56,7 +63,12 @@ class Response:
 
     @property
     def next_mode(self) -> str:
-        return MODES[(MODES.index(self.mode) + 1) % len(MODES)]
+        modes = self._modes
+        return modes[(modes.index(self.mode) + 1) % len(modes)]
+
+    @property
+    def _modes(self) -> tuple[str, ...]:
+        return (*MODES, _DIFF) if self._compared and self._compared[0].differences else MODES
 
     def begin(self, task: asyncio.Task[Outcome | None]) -> None:
         self.task, self.is_slow, self._started, self._progress = task, False, time.monotonic(), Progress()
@@ -70,6 +82,20 @@ class Response:
 
     def show(self, outcome: Outcome) -> None:
         self.outcome, self._problems, self._documents = outcome, [], {}
+        self._compared = None
+        self.mode = self.mode if self.mode in MODES else MODES[0]
+
+    async def compare_with(self, earlier: Outcome, name: str) -> None:
+        from coco_tui.tui.tree.differences import compare_outcomes, differences_branch
+
+        if outcome := self.outcome:
+            comparison = await asyncio.to_thread(compare_outcomes, earlier, outcome)
+            if outcome is self.outcome and self.has_modes:
+                self._compared, self._documents[_DIFF] = (
+                    (comparison, name),
+                    Document(differences_branch(comparison)),
+                )
+                self.mode = _DIFF if comparison.differences else self.mode
 
     def note_problems(self, outcome: Outcome, problems: list[str]) -> None:
         if outcome is self.outcome:
@@ -94,8 +120,19 @@ class Response:
         ]
         notes = [f"▲ Breaks the output schema: {'; '.join(self._problems)}"] * bool(self._problems)
         notes += ["▲ The reply held a known secret, which is masked."] * outcome.is_masked
-        corner = tabs(dict.fromkeys(MODES, "response_mode"), mode) if self.has_modes else []
-        return Panel("Response", self._documents[mode], badges, corner, [(note, "warning") for note in notes])
+        corner = tabs(dict.fromkeys(self._modes, "response_mode"), mode) if self.has_modes else []
+        heading = [*((note, "warning") for note in notes), *self._comparison_note()]
+        return Panel("Response", self._documents[mode], badges, corner, heading)
+
+    def _comparison_note(self) -> list[tuple[str, str]]:
+        if self._compared is None:
+            return []
+        from coco_tui.tui.tree.differences import count_differences
+
+        comparison, name = self._compared
+        if comparison.differences:
+            return [(f"≠ {count_differences(comparison)} from {name}.", "warning")]
+        return [(f"= The same result as {name}.", "muted")]
 
     def _progress_text(self) -> str:
         _, done, total = progress = self._progress

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from coco_tui.client.calls import Call, Outcome
-from coco_tui.client.connection import State
+from coco_tui.client.content import Part, parts_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.actions import key_for
 from coco_tui.tui.copying import Copyable
@@ -34,10 +34,14 @@ class Runnable(Detail):
     def copyables(self) -> list[Copyable]:
         return self.response.copyables()
 
+    def first_binary(self) -> Part | None:
+        result = self.response.outcome.result if self.response.outcome else None
+        return next((part for part in parts_of(result) if part.kind == "binary"), None)
+
     def obstacle_run(self) -> str:
         if self.response.is_running:
             return f"It is still running; {key_for('cancel')} cancels it"
-        return "" if self.server.state in (State.CONNECTED, State.CONNECTING) else "Connect to use this"
+        return "" if self.server.is_connected or self.server.is_starting else "Connect to use this"
 
     def action_run(self) -> None:
         raise NotImplementedError
@@ -57,16 +61,21 @@ class Runnable(Detail):
     def action_response_mode(self) -> None:
         self.response.mode = self.response.next_mode
 
-    def send(self, call: Call) -> None:
-        self.start(call, lambda: self.server.run(call, self.response.note_progress))
+    def send(self, call: Call, earlier: Outcome | None = None) -> None:
+        self.start(call, lambda: self.server.run(call, self.response.note_progress), earlier)
 
-    def start(self, call: Call, exchange: Callable[[], Coroutine[Any, Any, Outcome | None]]) -> None:
-        """`exchange` gives None where it decided to send nothing."""
+    def start(
+        self,
+        call: Call,
+        exchange: Callable[[], Coroutine[Any, Any, Outcome | None]],
+        earlier: Outcome | None = None,
+    ) -> None:
+        """`exchange` gives None where it decided to send nothing. The outcome is compared with `earlier`."""
         response, desk = self.response, self.app.desk
 
         async def run() -> Outcome | None:
             with suppress(asyncio.CancelledError):
-                while self.server.state is State.CONNECTING:
+                while self.server.is_starting:
                     await asyncio.sleep(_TICK / 5)
                 return await exchange()
             return Outcome(call, response.elapsed)
@@ -86,6 +95,8 @@ class Runnable(Detail):
                 desk.on_outcome(self, outcome)
                 self.on_run()
                 self.app.repaint()
+                if earlier:
+                    await response.compare_with(earlier, "the run before")
                 await self.examine(outcome)
 
         task = asyncio.create_task(run())

@@ -63,7 +63,7 @@ class SendRawDetail(Runnable):
             self._composed = dumps(
                 session.compose(values["method"], values.get("params"), request_id), indent=2
             )
-            self._frame.buffer.replace(self._composed)
+            self._frame = Editor(self._composed, is_json=True)
         self._shows_frame = not self._shows_frame
 
     def label_run(self) -> str:

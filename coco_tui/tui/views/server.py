@@ -11,6 +11,7 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.jsonvalue import as_text
 from coco_tui.tui.access import http_obstacle
 from coco_tui.tui.actions import key_for
+from coco_tui.tui.news import caption, quiet_note
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.text import Facts, Prose, TextBranch
@@ -22,18 +23,33 @@ from coco_tui.tui.views.send_raw import SendRawDetail
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
+CHANGES, LINT, STATS = "Changes", "Lint", "Stats"
 SEND_RAW, PING, PROBE, SETTINGS = "Send raw", "Ping", "Debugger", "Settings"
 _TRANSPORTS = {"stdio": "stdio", "http": "streamable HTTP", "sse": "HTTP+SSE (deprecated)"}
 
 
 class ServerView(MenuView):
-    def __init__(self, app: "CocoApp", server: ManagedServer, settings: Callable[[], Detail]) -> None:
+    def __init__(
+        self,
+        app: "CocoApp",
+        server: ManagedServer,
+        settings: Callable[[], Detail],
+        stats: Callable[[], Detail],
+    ) -> None:
+        self._app = app
         self._server = server
         self._pages = [
             Entry("Overview", lambda: self._page("Overview", _overview)),
             Entry("Handshake", lambda: self._page("Handshake", _handshake)),
         ]
+        self._contract = [
+            Entry(CHANGES, self._changes),
+            Entry("Timeline", self._timeline),
+            Entry(LINT, self._lint),
+        ]
+        self._news = server.memory.news
         controls = [
+            Entry(STATS, stats),
             Entry("Roots", lambda: RootsDetail(app, server), lambda: roots_obstacle(server)),
             Entry(
                 "Log level", lambda: LogLevelDetail(app, server), lambda: server.obstacle(Feature.LOG_LEVEL)
@@ -43,7 +59,7 @@ class ServerView(MenuView):
             Entry(PROBE, lambda: _probe_detail(app, server), lambda: http_obstacle(server)),
             Entry(SETTINGS, settings),
         ]
-        super().__init__("Server", [*self._pages, *controls])
+        super().__init__("Server", [*self._pages, *self._contract, *controls])
 
     def _page(self, title: str, make: Callable[[ManagedServer], Branch]) -> Detail:
         server = self._server
@@ -52,10 +68,39 @@ class ServerView(MenuView):
         advice = f"The server is {server.state}. {key_for('reconnect')} connects it."
         return Page(title, f"{server.failure}\n\n{advice}" if server.failure else advice)
 
+    def _changes(self) -> Detail:
+        from coco_tui.tui.views.changes import ChangesDetail
+
+        news = self._server.memory.news
+        if news and news.diff and news.before:
+            return ChangesDetail(self._app, self._server, news.diff, (news.before, news.after), caption(news))
+        state = f"{quiet_note(news)}." if news else "Each connect is compared with the one before."
+        return Page(CHANGES, f"{state}\nThe Timeline compares any two snapshots.")
+
+    def _timeline(self) -> Detail:
+        from coco_tui.tui.views.timeline import TimelineDetail
+
+        def show(changes: Detail) -> None:
+            self.all[CHANGES].detail = changes
+            self.show(CHANGES)
+
+        return TimelineDetail(self._app, self._server, show)
+
+    def _lint(self) -> Detail:
+        from coco_tui.tui.views.lint import LintDetail
+
+        return LintDetail(self._app, self._server)
+
     def on_change(self, change: Change, text: str) -> None:
         if change in (Change.STATE, Change.WARNING):
             for page in self._pages:
                 page.forget()
+        if change is Change.WARNING:
+            self.all[LINT].forget()
+        if change is Change.CONTRACT and self._server.memory.news is not self._news:
+            self._news = self._server.memory.news
+            for entry in self._contract:
+                entry.forget()
 
 
 def _probe_detail(app: "CocoApp", server: ManagedServer) -> Detail:
@@ -78,6 +123,7 @@ def _overview(server: ManagedServer) -> Branch:
         "URL" if spec.url else "Command": spec.address,
         "Session id": transport.session_id or no_session,
         "Secrets": _secrets(server),
+        **({"Watching": ", ".join(spec.watch)} if server.is_watching else {}),
     }
     sections = [Section([("Connection", "strong")], Facts(facts), Node(facts))]
     if server.observations:

@@ -14,6 +14,7 @@ from coco_tui.schema.form import Form, Kind
 from coco_tui.schema.validation import violations
 from coco_tui.server_spec import ServerSpec, is_url
 from coco_tui.tui.actions import key_for
+from coco_tui.tui.copying import Copyable, config_copyables
 from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.rows.form import FormRows
@@ -25,7 +26,7 @@ from coco_tui.tui.widgets.pane import Panel
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
-_LIVE_SETTINGS = ("roots", "log_level", "meta", "timeout", "max_time")
+_LIVE_SETTINGS = ("roots", "log_level", "meta", "timeout", "max_time", "watch")
 
 
 class SettingsDetail(Detail):
@@ -102,6 +103,9 @@ class SettingsDetail(Detail):
         if failure.step is Step.AUTHORIZATION:
             steps.insert(0, f"{key_for('authorize')} signs in")
         return f"{', '.join(steps)}."
+
+    def copyables(self) -> list[Copyable]:
+        return config_copyables(self._server.spec) if self._server else []
 
     def label_run(self) -> str:
         is_connected = self._server and self._server.is_connected

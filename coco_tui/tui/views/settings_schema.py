@@ -31,7 +31,7 @@ HINTS = {
 }
 _DEFAULTS = ServerSpec()
 _SPEC_FIELDS = [field.name for field in fields(ServerSpec)]
-_NOT_IN_FORM = ("default_cwd", "placeholders", "origin")
+_NOT_IN_FORM = ("default_cwd", "placeholders", "origin", "questions")
 
 
 def _text(description: str, **keywords: Json) -> JsonObject:
@@ -66,6 +66,7 @@ _FIRST = {
 _STDIO = {
     "cwd": _text("The folder in which it starts."),
     "env": _lines("NAME=value, added to your own environment. Secrets go to the secret store."),
+    "env_file": _text("A .env file, read at each connect."),
     "watch": _lines("Files or folders. When one changes, the server restarts."),
 }
 _HTTP = {
@@ -168,6 +169,7 @@ def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
         command=() if is_url(address) else split_command(address.removeprefix("stdio:")),
         cwd=_path(flat.get("cwd", "")),
         default_cwd="" if is_url(address) else previous.default_cwd or os.getcwd(),
+        env_file=_path(flat.get("env_file", "")),
         ca_file=_path(flat.get("ca_file", "")),
         env=dict(map(parse_variable, flat.get("env", []))),
         headers=dict(map(parse_header, flat.get("headers", []))),

@@ -26,7 +26,7 @@ class Panel(NamedTuple):
     def natural_height(self, width: int) -> int:
         """With its title, and a line beneath the rows."""
         prose = sum(len(paragraph(text, width - 3, role, _HEADING_LINES)) for text, role in self.heading)
-        return 1 + prose + max(self.rows.count, 1) + 1
+        return 1 + prose + len(self.rows.above()) + max(self.rows.count, 1) + 1
 
 
 class Pane(Painted):

@@ -1,0 +1,58 @@
+"""`screenshot`: a picture of the real interface."""
+
+import re
+from pathlib import Path
+
+import click
+
+from coco_tui import files
+from coco_tui.cli import live, options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.launch import Launch, Pose
+
+_VIEWS = ("tools", "resources", "prompts", "history", "server")
+
+
+@command(
+    options.SERVER,
+    examples=[
+        "screenshot stdio:./server --out tools.svg",
+        "screenshot --demo --keys 'enter Oslo ctrl+r' --out call.svg",
+    ],
+)
+@click.argument("source", required=False)
+@click.option("-o", "--out", type=options.FILE, required=True, help="The SVG file to write.")
+@click.option("--demo", is_flag=True, help="Use the bundled mock server in place of a SOURCE.")
+@click.option("--view", type=click.Choice(_VIEWS), help="The view to open.")
+@click.option("--select", metavar="NAME", default="", help="The entry to select in it.")
+@click.option("--keys", "--press", default="", help="Keys to press then. A word that names no key is typed.")
+@click.option("--size", default="120x40", metavar="COLUMNSxROWS", help="Default: 120x40.")
+@click.option("--theme", type=click.Choice(["dark", "light"]), default="dark")
+def screenshot(
+    invocation: Invocation,
+    source: str | None,
+    out: Path,
+    demo: bool,
+    view: str | None,
+    select: str,
+    keys: str,
+    size: str,
+    theme: str,
+) -> int:
+    """Draw the full-screen inspector into an SVG file.
+
+    SOURCE is a live server or a capture file. After each key, whatever it started runs to its end.
+    """
+    if bool(source) == demo:
+        raise click.UsageError("Give either a SOURCE or --demo.")
+    if not (match := re.fullmatch(r"([1-9]\d{0,2})[x×]([1-9]\d{0,2})", size)):
+        raise click.UsageError("--size is COLUMNSxROWS, each below 1000, such as 80x24.")
+    is_saved = invocation.database or (source or "").startswith("server:")
+    launch = Launch(
+        source or "", invocation.words, invocation.settings, invocation.database, demo, not is_saved
+    )
+    pose = Pose(_VIEWS.index(view) + 1 if view else 0, select, keys, (int(match[1]), int(match[2])), theme)
+    files.write_atomically(out, [live.run(invocation.photograph(launch, pose)).encode()])
+    invocation.console.status("Wrote", str(out))
+    return FINE

@@ -1,0 +1,65 @@
+"""The ways out for what is on screen: the clipboard, a pager and files."""
+
+import mimetypes
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from coco_tui.client.content import Part
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import dumps
+from coco_tui.tui.copying import Copyable
+from coco_tui.tui.dialogs.saving import offer_file
+from coco_tui.tui.rows.document import Document
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+def safe_name(suggestion: str, suffix: str = "") -> str:
+    """A server's suggestion as a plain file name, which can neither leave a folder nor hide in it."""
+    last = re.split(r"[/\\]", unquote(re.split("[?#]", suggestion)[0]).rstrip("/"))[-1]
+    stem = re.sub(r"[^\w.-]+", "-", last).strip(".-")[:60] or "coco"
+    return stem if stem.lower().endswith(suffix) else stem + suffix
+
+
+def offers_at_focus(app: "CocoApp") -> list[Copyable]:
+    offers = [*app.rows.copyables(), *([] if app.dialogs else app.desk.copyables())]
+    if not offers:
+        raise CocoError("There is no value here")
+    return offers
+
+
+def save_value(app: "CocoApp") -> None:
+    node = app.rows.node if isinstance(app.rows, Document) else None
+    if binary := node.binary if node else app.desk.detail.first_binary():
+        _save_binary(app, binary)
+        return
+    offer = offers_at_focus(app)[0]
+    text = app.masker.text(offer.text())
+    name = safe_name(offer.title.lower(), ".json" if text.startswith(("{", "[")) else ".txt")
+    offer_file(app, name, lambda: [text.encode(errors="backslashreplace")])
+
+
+def _save_binary(app: "CocoApp", part: Part) -> None:
+    name = safe_name(part.uri or part.type or "content")
+    suffix = "" if "." in name else mimetypes.guess_extension(part.mime_type) or ".bin"
+    offer_file(app, name + suffix, lambda: [part.decode()])
+
+
+def save_json(app: "CocoApp", name: str, value: object) -> None:
+    def content() -> Iterable[bytes]:
+        yield dumps(value, indent=2).encode() + b"\n"
+
+    offer_file(app, name, content)
+
+
+def save_screen(app: "CocoApp") -> None:
+    def capture() -> None:
+        picture = app.export_screenshot(title="Coco", simplify=True)
+        app.handle(lambda: offer_file(app, "coco.svg", lambda: [picture.encode()]))
+
+    # Once the palette is out of the picture.
+    app.repaint()
+    app.call_after_refresh(capture)

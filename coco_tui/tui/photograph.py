@@ -1,0 +1,81 @@
+"""Runs the real interface without a terminal, for a picture of it."""
+
+import asyncio
+import re
+import shlex
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from textual import events
+from textual.keys import Keys
+
+from coco_tui.client.connection import State
+from coco_tui.contract.snapshot import LISTS
+from coco_tui.errors import CocoError
+from coco_tui.launch import Launch, Pose
+from coco_tui.tui.app import CocoApp
+from coco_tui.tui.start import capture_in, open_library, prepare
+
+_KEY_NAMES = {key.value for key in Keys} | {"shift+tab"}
+_ALIASES = {"esc": "escape", "pgup": "pageup", "pgdn": "pagedown", "ctrl+space": "ctrl+@", "space": " "}
+
+
+async def photograph(launch: Launch, pose: Pose) -> str:
+    """The SVG. A server that fails to connect is an error, unless keys are to be pressed on that screen."""
+    with ExitStack() as cleanup:
+        manager, server = prepare(open_library(launch, cleanup), launch)
+        try:
+            app = CocoApp(manager, server, capture_in(launch), is_remembering=False)
+            app.theme = f"coco-{pose.theme}"
+            async with app.run_test(size=pose.size) as pilot:
+                if server:
+                    await _until(lambda: server.state is State.FAILED or server.is_connected)
+                    await _until(lambda: not server.is_connected or len(server.live.lists) == len(LISTS))
+                    await server.stored()
+                if not (server and server.failure and not pose.keys):
+                    await _strike(app, pose)
+                    await pilot.pause()
+                    return app.export_screenshot(title="Coco", simplify=True)
+                failure = server.failure
+            raise failure
+        finally:
+            await manager.close()
+
+
+async def _strike(app: CocoApp, pose: Pose) -> None:
+    await _until(lambda: app.is_settled)
+    if pose.view:
+        await _press(app, [str(pose.view)])
+    if pose.select:
+        if (view := app.desk.place.view) is None:
+            raise CocoError("a capture has no list to select from", "Use --keys.")
+        entries = view.entries
+        entries.query.replace(pose.select)
+        await _until(lambda: not app.is_working)
+        if not entries.count:
+            raise CocoError(f"nothing in {view.title} matches {pose.select!r}")
+        entries.query.replace("")
+        app.repaint()
+    await _press(app, _keys(pose.keys))
+    await _until(lambda: app.is_settled)
+
+
+def _keys(script: str) -> list[str]:
+    """Key names are pressed, and any other word is typed."""
+    try:
+        words = shlex.split(script) if re.search(r"\s", script) else script.split(",")
+    except ValueError as error:
+        raise CocoError(f"cannot split the keys: {str(error).lower()}") from None
+    named = (_ALIASES.get(word, word) for word in words)
+    return [key for word in named for key in ([word] if word in _KEY_NAMES else word)]
+
+
+async def _press(app: CocoApp, keys: list[str]) -> None:
+    for key in keys:
+        await app.on_event(events.Key(key, key if len(key) == 1 else None))
+        await _until(lambda: not app.is_working or bool(app.desk.inbox.waiting))
+
+
+async def _until(condition: Callable[[], bool]) -> None:
+    while not condition():
+        await asyncio.sleep(0.005)

@@ -1,0 +1,77 @@
+"""A server's files in and out: its snapshot, log and history, and collections."""
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from coco_tui import posix
+from coco_tui.client.manager import ManagedServer
+from coco_tui.errors import CocoError
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_BLOCK = 2**20
+
+
+class TransferCommands:
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        self._app = app
+        self._server = server
+
+    def _name(self, suffix: str) -> str:
+        from coco_tui.tui.exports import safe_name
+
+        return safe_name(self._server.label, suffix)
+
+    def action_export_snapshot(self) -> None:
+        from coco_tui.tui.exports import save_json
+
+        snapshot = self._server.snapshot() if self._server.is_connected else self._server.recall()
+        if snapshot is None:
+            raise CocoError("There is no snapshot yet", "Connect first.")
+        save_json(self._app, self._name(".snapshot.json"), snapshot.to_json())
+
+    def action_export_log(self) -> None:
+        from coco_tui.tui.dialogs.saving import offer_file
+
+        log = self._server.log
+        offer_file(self._app, self._name(".log.jsonl"), lambda: _blocks(log.flush()))
+
+    def action_export_history(self) -> None:
+        from coco_tui.exchange.history import json_lines
+        from coco_tui.tui.dialogs.saving import offer_file
+
+        calls, server_id = self._app.manager.library.calls, self._server.saved.id
+
+        def content() -> Iterator[bytes]:
+            yield from json_lines(calls, reversed(calls.ids(server_id)))
+
+        offer_file(self._app, self._name(".history.jsonl"), content)
+
+    def action_import_collection(self) -> None:
+        from coco_tui.tui.views.collection import import_collection
+
+        bench = self._app.desk.bench_of(self._server)
+
+        def show(name: str) -> None:
+            bench.show_view(4)
+            bench.history.refresh(select=name)
+
+        import_collection(self._app, show)
+
+
+def _blocks(descriptor: int | None) -> Iterator[bytes]:
+    """The file as it is now, to be read in a thread while the log grows or is cleared."""
+    if descriptor is None:
+        return iter(())
+    own, size = os.dup(descriptor), os.fstat(descriptor).st_size
+
+    def read() -> Iterator[bytes]:
+        try:
+            for start in range(0, size, _BLOCK):
+                yield posix.read_at(own, min(_BLOCK, size - start), start)
+        finally:
+            os.close(own)
+
+    return read()

@@ -1,0 +1,41 @@
+"""How two results differ, as rows."""
+
+from coco_tui.client.calls import Outcome
+from coco_tui.contract.values import ABSENT, Comparison, present
+from coco_tui.exchange.collection_compare import compare_answers
+from coco_tui.exchange.history import answer_of
+from coco_tui.jsonvalue import JsonObject, format_path
+from coco_tui.text import plural
+from coco_tui.tui.lines import Line
+from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.tree.values import branch_of, preview
+
+_MARKS = {"added": ("+ ", "ok"), "removed": ("− ", "error"), "changed": ("~ ", "warning")}
+_PREVIEW = 40
+
+
+def compare_outcomes(before: Outcome, after: Outcome) -> Comparison:
+    def answer(outcome: Outcome) -> JsonObject:
+        return answer_of(outcome) or {"error": {"message": outcome.problem}}
+
+    return compare_answers(after.call.method, answer(before), answer(after))
+
+
+def count_differences(comparison: Comparison) -> str:
+    return "more than " * comparison.truncated + plural(len(comparison.differences), "difference")
+
+
+def differences_branch(comparison: Comparison) -> Branch:
+    if not comparison.differences:
+        return TextBranch("The results are the same.", "muted")
+    sections = []
+    for difference in comparison.differences:
+        path, before, after = difference
+        line: Line = [_MARKS[difference.kind], (f"{format_path(path)} ", "key")]
+        line += [] if before is ABSENT else preview(before, _PREVIEW)
+        line += [(" → ", "muted")] if difference.kind == "changed" else []
+        line += [] if after is ABSENT else preview(after, _PREVIEW)
+        sides = present(before=before, after=after)
+        sections.append(Section(line, branch_of(sides), Node(sides, path), is_open=False))
+    return Sections(sections)

@@ -1,0 +1,145 @@
+"""How a contract changed, and which recorded calls that breaks."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, Call
+from coco_tui.client.manager import ManagedServer
+from coco_tui.client.memory import history_impact
+from coco_tui.contract import report
+from coco_tui.contract.changes import Change, spell
+from coco_tui.contract.diff import Diff
+from coco_tui.contract.impact import Impact, Refusal
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.contract.values import ABSENT
+from coco_tui.jsonvalue import Json, dumps
+from coco_tui.text import plural
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.copying import Copyable
+from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.tree.text import Prose, TextBranch
+from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.views.browser import Browser
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+SEVERITY_MARKS: dict[str, Span] = {
+    "breaking": ("✕ ", "error"),
+    "compatible": ("+ ", "ok"),
+    "cosmetic": ("· ", "muted"),
+}
+_METHODS = {"tools": CALL_TOOL, "prompts": GET_PROMPT}
+
+
+class ChangesDetail(Browser[Change | Refusal]):
+    title = "Changes"
+
+    def __init__(
+        self,
+        app: "CocoApp",
+        server: ManagedServer,
+        diff: Diff,
+        sides: tuple[Snapshot, Snapshot],
+        caption: str,
+    ) -> None:
+        super().__init__()
+        self._app = app
+        self._server = server
+        self._diff = diff
+        self._caption = caption
+        self._summary = report.diff_summary(diff)
+        self._impact = Impact()
+        self.fill(diff.changes, "The contracts are the same.")
+        if diff.severity == "breaking":
+            app.spawn(self._find_impact(*sides))
+
+    async def _find_impact(self, before: Snapshot, after: Snapshot) -> None:
+        library, ids = self._app.manager.library, [self._server.saved.id]
+        self._impact = await asyncio.to_thread(history_impact, library, ids, after, before)
+        changes = self._diff.changes
+        breaking = sum(change.severity == "breaking" for change in changes)
+        self.fill([*changes[:breaking], *self._impact.refusals, *changes[breaking:]])
+
+    def heading(self) -> list[tuple[str, str]]:
+        refused = sum(refusal.call.times for refusal in self._impact.refusals)
+        impact = (
+            f" {plural(refused, 'recorded call')}{' and more' * self._impact.truncated} would be refused."
+        )
+        return [(f"{self._caption}: {self._summary}.{impact * bool(refused)}", "muted")]
+
+    def draw(self, entry: Change | Refusal) -> Line:
+        if isinstance(entry, Refusal):
+            call = entry.call
+            return [
+                ("↺ ", "error"),
+                (call.name, "text"),
+                (f" {dumps(call.arguments)}", "faint"),
+                GAP,
+                (" refused", "error"),
+            ]
+        mark, role, *_ = SEVERITY_MARKS[entry.severity]
+        word: Span = (
+            (" guidance", "warning")
+            if entry.agent_follows and role == "muted"
+            else (f" {entry.severity}", role)
+        )
+        return [
+            (mark, role),
+            (entry.item or spell(entry.path), "text"),
+            (f" {entry.summary}", "muted"),
+            GAP,
+            word,
+        ]
+
+    def describe(self, entry: Change | Refusal) -> Branch:
+        loads = f" {key_for('open_in_form')} loads it into the form."
+        if isinstance(entry, Refusal):
+            call = entry.call
+            words = [(f"Call #{call.id} in the history would now be refused.{loads}", "text")]
+            words += [(reason, "error") for reason in entry.reasons]
+            return Sections(
+                [Section([(call.name, "strong")], Prose(words)), _value("Arguments", call.arguments)]
+            )
+        words = [
+            (entry.summary, "text"),
+            ("Unproven: no rule could clear it, and no example was confirmed." * entry.unproven, "warning"),
+            ("An agent reads this and acts on it." * entry.agent_follows, "warning"),
+        ]
+        example = "Now possible" if entry.side == "output" else f"Now refused.{loads}"
+        values = {example: entry.example, "Before": entry.before, "After": entry.after}
+        sections = [Section([(spell(entry.path), "key")], Prose(words), Node(entry.to_json()))]
+        return Sections(
+            [*sections, *(_value(title, value) for title, value in values.items() if value is not ABSENT)]
+        )
+
+    def _call(self) -> Call | None:
+        entry = self.rows.selected
+        if isinstance(entry, Refusal):
+            return Call(entry.call.method, entry.call.name, entry.call.arguments)
+        if entry and entry.side == "input" and entry.list_name in _METHODS and entry.example is not ABSENT:
+            return Call(_METHODS[entry.list_name], entry.item, entry.example)
+        return None
+
+    def label_open_in_form(self) -> str:
+        return "Try example"
+
+    def obstacle_open_in_form(self) -> str:
+        return "" if self._call() else "This change has no example of arguments"
+
+    def action_open_in_form(self) -> None:
+        if call := self._call():
+            self._app.desk.bench_of(self._server).open_in_form(call)
+
+    def copyables(self) -> list[Copyable]:
+        diff, impact = self._diff, self._impact
+        return [
+            Copyable("m", "All changes as Markdown", lambda: report.diff_markdown(diff, impact)),
+            Copyable("t", "All changes as text", lambda: report.diff_text(diff, impact)),
+        ]
+
+
+def _value(title: str, value: Json) -> Section:
+    body = TextBranch(value, "string") if isinstance(value, str) and value else branch_of(value)
+    return Section([(title, "strong")], body, Node(value))

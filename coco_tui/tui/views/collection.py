@@ -1,0 +1,234 @@
+"""One collection: its calls, and how they did when it last ran."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coco_tui.client.manager import ManagedServer
+from coco_tui.exchange import collection_file, collection_report
+from coco_tui.exchange.collections import Trial, Verdict, add_recorded, call_of, run_saved
+from coco_tui.exchange.history import answer_of
+from coco_tui.jsonvalue import dumps
+from coco_tui.store.collections import SavedCall
+from coco_tui.text import format_duration, plural
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.dialogs.saving import offer_file
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.exports import safe_name
+from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.tree.differences import differences_branch
+from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.views.browser import Browser
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+    from coco_tui.tui.views.history import HistoryView
+
+_MARKS = {Verdict.PASSED: ("✓ ", "ok"), Verdict.MISMATCH: ("≠ ", "warning"), Verdict.FAILED: ("✕ ", "error")}
+
+
+class CollectionDetail(Browser[SavedCall]):
+    def __init__(self, app: "CocoApp", server: ManagedServer, view: "HistoryView", name: str) -> None:
+        super().__init__()
+        self.title = name
+        self._app = app
+        self._server = server
+        self._view = view
+        self._library = app.manager.library
+        self._collection = self._library.collections.get(name)
+        self._trials: dict[str, Trial] = {}
+        self._job: asyncio.Task[None] | None = None
+        self.fill(
+            self._collection.calls, f"It is empty. Select a call, and press {key_for('add_to_collection')}."
+        )
+
+    def _server_for(self, call: SavedCall) -> ManagedServer:
+        """Its own, if that is saved here. A file never starts a command unseen."""
+        return next(
+            (each for each in self._app.manager.servers if each.saved.id == call.server_id), self._server
+        )
+
+    def draw(self, entry: SavedCall) -> Line:
+        trial = self._trials.get(entry.name)
+        time = format_duration(trial.outcome.elapsed) if trial and trial.outcome else ""
+        arguments = f" {dumps(entry.arguments)}" if entry.arguments else ""
+        mark = _MARKS[trial.verdict] if trial else ("· ", "faint")
+        return [mark, (entry.name, "text"), (arguments, "faint"), GAP, (f" {time}", "muted")]
+
+    def badges(self) -> list[Span]:
+        return [("◌ running", "warning") if self._is_running else ("collection", "muted")]
+
+    def heading(self) -> list[tuple[str, str]]:
+        if self._trials and not self._is_running:
+            return [(collection_report.summary(list(self._trials.values())), "muted")]
+        labels = dict.fromkeys(self._server_for(call).label for call in self._collection.calls)
+        return [(f"{key_for('run')} runs these in order on {', '.join(labels)}.", "muted")] if labels else []
+
+    def describe(self, entry: SavedCall) -> Branch:
+        sections = []
+        if trial := self._trials.get(entry.name):
+            if trial.problem:
+                sections.append(
+                    Section([("Failed", "error")], TextBranch(trial.problem), Node(trial.problem))
+                )
+            if trial.comparison:
+                sections.append(
+                    Section([("Against the saved result", "strong")], differences_branch(trial.comparison))
+                )
+        parts = {
+            f"{entry.method} {entry.target}": entry.arguments or {},
+            "This run": trial and trial.outcome and answer_of(trial.outcome),
+            "Saved result": entry.expected,
+        }
+        for title, value in parts.items():
+            if value is not None:
+                sections.append(
+                    Section([(title, "strong")], branch_of(value), Node(value), len(sections) < 2)
+                )
+        return Sections(sections)
+
+    @property
+    def _is_running(self) -> bool:
+        return self._job is not None and not self._job.done()
+
+    def obstacle_run(self) -> str:
+        return (
+            "It is still running" if self._is_running else "" if self._collection.calls else "It has no calls"
+        )
+
+    def action_run(self) -> None:
+        self._trials = {}
+        self._job = self._app.spawn(self._run())
+
+    async def _run(self) -> None:
+        started: set[ManagedServer] = set()
+        for call in self._collection.calls:
+            server = self._server_for(call)
+            if not server.is_connected and server not in started:
+                started.add(server)
+                await asyncio.wait([server.start()])
+            self._trials[call.name] = await run_saved(server, call, compare=True)
+            self.fill(self._collection.calls)
+            self._app.repaint_soon()
+        self._app.say(f"{self.title}: {collection_report.summary(list(self._trials.values()))}")
+        self._view.refresh()
+
+    def obstacle_cancel(self) -> str:
+        return "" if self._is_running else IRRELEVANT
+
+    def action_cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def obstacle_open_in_form(self) -> str:
+        return "" if self.rows.selected else IRRELEVANT
+
+    def action_open_in_form(self) -> None:
+        if call := self.rows.selected:
+            self._app.desk.bench_of(self._server_for(call)).open_in_form(call_of(call))
+
+    @property
+    def _focused_call(self) -> str | None:
+        """None where the collection as a whole is meant."""
+        call = self.rows.selected
+        return call.name if call and self._app.main.wanted_focus != "list" else None
+
+    def _change(self, change: Callable[[], None], name: str, cursor: int = 0) -> None:
+        async def apply() -> None:
+            await self._library.write(change)
+            await asyncio.wait([self._view.refresh(select=name)])
+            if isinstance(detail := self._view.detail(), CollectionDetail):
+                detail.rows.move_to(cursor)
+
+        self._app.spawn(apply())
+
+    def action_delete_entry(self) -> None:
+        call, store = self._focused_call, self._library.collections
+        question = (
+            f"{call} leaves {self.title}." if call else f"{self.title} will be gone. The history stays."
+        )
+
+        def remove() -> None:
+            self._change(lambda: store.remove(self.title, call), self.title, self.rows.cursor)
+
+        self._app.confirm("Remove it?", question, "Remove it", remove)
+
+    def action_rename(self) -> None:
+        call, store = self._focused_call, self._library.collections
+
+        def rename(name: str) -> None:
+            self._change(
+                lambda: store.rename(self.title, name, call), self.title if call else name, self.rows.cursor
+            )
+
+        self._app.ask("Rename", "The new name:", rename, call or self.title)
+
+    def obstacle_move_up(self) -> str:
+        return "" if self._focused_call and not self.rows.query.text else IRRELEVANT
+
+    obstacle_move_down = obstacle_move_up
+
+    def action_move_up(self) -> None:
+        self._move(max(self.rows.cursor - 1, 0))
+
+    def action_move_down(self) -> None:
+        self._move(self.rows.cursor + 1)
+
+    def _move(self, index: int) -> None:
+        call = self._focused_call or ""
+        self._change(lambda: self._library.collections.move(self.title, call, index), self.title, index)
+
+    def action_export_collection(self) -> None:
+        offer_file(
+            self._app, safe_name(self.title, ".json"), lambda: [collection_file.to_bytes(self._collection)]
+        )
+
+
+def ask_for_collection(app: "CocoApp", call_id: int, then: Callable[[], object]) -> None:
+    library = app.manager.library
+    names = list(library.collections.sizes())
+
+    async def add(collection: str, name: str) -> None:
+        saved = await library.write(add_recorded, library, collection, call_id, name.strip())
+        app.say(f"Added {saved.name} to {collection}", "ok")
+        then()
+
+    def name_the_call(collection: str) -> None:
+        question = "A name for this call. Left empty, it takes its tool's."
+        app.ask(f"Add to {collection}", question, lambda name: app.spawn(add(collection.strip(), name)))
+
+    def choose(index: int) -> None:
+        if index < len(names):
+            name_the_call(names[index])
+        else:
+            app.ask("New collection", "Its name:", name_the_call)
+
+    if names:
+        app.pick("Add to a collection", [*names, "New collection…"], choose)
+    else:
+        choose(0)
+
+
+def import_collection(app: "CocoApp", then: Callable[[str], object]) -> None:
+    library = app.manager.library
+
+    def read(answer: str) -> None:
+        found = collection_file.read(Path(os.path.expanduser(answer.strip())))
+
+        async def store() -> None:
+            await library.write(library.collections.put, found, replace=True)
+            app.say(f"Imported {found.name}, {plural(len(found.calls), 'call')}", "ok")
+            then(found.name)
+
+        if found.name in library.collections.sizes():
+            app.confirm(
+                "Replace the collection?", f"{found.name} exists.", "Replace it", lambda: app.spawn(store())
+            )
+        else:
+            app.spawn(store())
+
+    app.ask("Import a collection", f"Its file. A relative path starts at {os.getcwd()}.", read)

@@ -1,0 +1,249 @@
+"""The History view: a server's collections, and every call that was made to it."""
+
+import asyncio
+from array import array
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, overload
+
+from coco_tui.client.calls import Outcome, Status
+from coco_tui.client.manager import ManagedServer
+from coco_tui.errors import CocoError
+from coco_tui.exchange import history
+from coco_tui.text import format_moment
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.copying import Copyable, request_copyables
+from coco_tui.tui.dialogs.basic import Viewer
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.rows.entries import EntryList
+from coco_tui.tui.tree.differences import compare_outcomes, count_differences, differences_branch
+from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.views.base import Detail, Page, View
+from coco_tui.tui.views.collection import CollectionDetail, ask_for_collection
+from coco_tui.tui.views.response import STATUS_MARKS
+from coco_tui.tui.views.runnable import Runnable
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+# A collection's name, or a call's id.
+Key = str | int
+
+
+class _Keys(Sequence[Key]):
+    """Collections, then calls, without a list of objects for each."""
+
+    def __init__(self, names: list[str], ids: "array[int]") -> None:
+        self.names, self.ids = names, ids
+
+    def __len__(self) -> int:
+        return len(self.names) + len(self.ids)
+
+    @overload
+    def __getitem__(self, index: int) -> Key: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Key]: ...
+
+    def __getitem__(self, index: int | slice) -> Key | Sequence[Key]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        return self.names[index] if index < len(self.names) else self.ids[index - len(self.names)]
+
+
+class _HistoryList(EntryList[Key]):
+    entries: _Keys
+    search: Callable[[], object]
+
+    def on_query(self, text: str) -> None:
+        self.search()
+
+    def select(self, identity: Hashable) -> bool:
+        names, ids = self.entries.names, self.entries.ids
+        try:
+            self.move_to(
+                len(names) + ids.index(identity) if isinstance(identity, int) else names.index(str(identity))
+            )
+        except ValueError:
+            return False
+        return True
+
+
+class HistoryView(View):
+    title = "History"
+    entries: _HistoryList
+
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        self._app = app
+        self._server = server
+        self._library = app.manager.library
+        self._found = _Keys([], array("q"))
+        self._search: asyncio.Task[None] | None = None
+        self._summary = lru_cache(maxsize=256)(self._library.calls.summary)
+        self._sizes: dict[str, int] = {}
+        self._shown: tuple[Key, Detail] | None = None
+        self._marked: int | None = None
+        self.entries = _HistoryList(lambda _query: self._found, self._draw, lambda key: key)
+        self.entries.search = lambda: self.refresh(to_newest=True)
+        self.entries.reload()
+
+    def on_shown(self) -> None:
+        self.refresh(to_newest=True)
+
+    def refresh(self, *, to_newest: bool = False, select: Key | None = None) -> "asyncio.Task[None]":
+        query, library, server_id = self.entries.query.text, self._library, self._server.saved.id
+
+        async def search() -> None:
+            await self._server.stored()
+            ids = await asyncio.to_thread(library.calls.ids, server_id, query)
+            self._sizes = library.collections.sizes()
+            names = [name for name in self._sizes if query.strip().lower() in name.lower()]
+            has_news = ids[:1] != self._found.ids[:1]
+            self._found = _Keys(names, ids)
+            self.entries.empty_text = "Nothing matches the filter." if query else "No calls yet."
+            self.entries.reload()
+            if select is not None:
+                self._shown = None
+                self.entries.select(select)
+            elif to_newest and has_news and ids:
+                self.entries.select(ids[0])
+
+        if self._search:
+            self._search.cancel()
+        self._search = self._app.spawn(search())
+        return self._search
+
+    def _draw(self, key: Key) -> Line:
+        if isinstance(key, str):
+            return [("≡ ", "accent"), (key, "strong"), GAP, (f" {self._sizes.get(key, 0)}", "faint")]
+        call = self._summary(key)
+        if call is None:
+            return [("(deleted)", "faint")]
+        mark, role, *_ = STATUS_MARKS[Status(call.status)]
+        status: Span = ("◆ ", "accent") if key == self._marked else (f"{mark[0]} ", role)
+        arguments = "" if call.arguments in ("null", "{}") else f" {call.arguments}"
+        return [
+            status,
+            (call.name, "text"),
+            (arguments, "faint"),
+            GAP,
+            (f" {format_moment(call.at, brief=True)}", "faint"),
+        ]
+
+    def badges(self) -> list[Span]:
+        return [(f"{len(self._found.ids):,}", "muted")]
+
+    def detail(self) -> Detail:
+        key = self.entries.selected
+        if key is None:
+            advice = f"Every call, read and prompt is kept here. {key_for('view_1')} shows the tools."
+            return Page(
+                self.title, "Change the filter, or clear it with esc." if self.entries.query.text else advice
+            )
+        if self._shown is None or self._shown[0] != key:
+            try:
+                kind = CollectionDetail if isinstance(key, str) else RecordedDetail
+                self._shown = key, kind(self._app, self._server, self, key)  # type: ignore[arg-type]
+            except CocoError as error:
+                self._shown = key, Page(self.title, str(error))
+        return self._shown[1]
+
+    def _selected_call(self) -> int:
+        key = self.entries.selected
+        assert isinstance(key, int)
+        return key
+
+    def obstacle_mark(self) -> str:
+        return (
+            ""
+            if isinstance(self.entries.selected, int) and self._app.main.wanted_focus != "log"
+            else IRRELEVANT
+        )
+
+    obstacle_delete_entry = obstacle_add_to_collection = obstacle_mark
+
+    def label_mark(self) -> str:
+        return "Compare" if self._marked in (None, self.entries.selected) else "Compare with ◆"
+
+    def action_mark(self) -> None:
+        selected, marked = self._selected_call(), self._marked
+        self._marked = selected if marked is None else None
+        if marked is None:
+            self._app.say(
+                f"Marked. Select another call, and press {key_for('mark')} to compare their results."
+            )
+        elif marked != selected:
+            self._app.spawn(self._compare(*sorted((marked, selected))))
+
+    async def _compare(self, older: int, newer: int) -> None:
+        def outcome(call_id: int) -> Outcome:
+            return history.outcome_of(self._library.calls.get(call_id).record)
+
+        comparison = await asyncio.to_thread(lambda: compare_outcomes(outcome(older), outcome(newer)))
+        title = f"#{older} → #{newer}: {count_differences(comparison)}"
+        self._app.open(Viewer(self._app, title, differences_branch(comparison), rows=20))
+
+    def action_add_to_collection(self) -> None:
+        ask_for_collection(self._app, self._selected_call(), self.refresh)
+
+    def action_delete_entry(self) -> None:
+        call_id = self._selected_call()
+
+        async def delete() -> None:
+            await self._library.write(self._library.calls.delete, call_id)
+            self._marked = None if self._marked == call_id else self._marked
+            self.refresh()
+
+        self._app.confirm("Delete this call?", "", "Delete it", lambda: self._app.spawn(delete()))
+
+    def obstacle_clear_history(self) -> str:
+        return IRRELEVANT if self._app.main.wanted_focus == "log" else ""
+
+    def action_clear_history(self) -> None:
+        async def clear() -> None:
+            await self._library.write(self._library.calls.clear, self._server.saved.id)
+            self._marked = None
+            self.refresh()
+
+        question = f"Every recorded call to {self._server.label} will be gone. Collections stay."
+        self._app.confirm("Clear the history?", question, "Clear it", lambda: self._app.spawn(clear()))
+
+
+class RecordedDetail(Runnable):
+    def __init__(self, app: "CocoApp", server: ManagedServer, view: HistoryView, call_id: int) -> None:
+        super().__init__(app, server)
+        self._view = view
+        record = app.manager.library.calls.get(call_id).record
+        self._recorded = history.outcome_of(record)
+        self.response.show(self._recorded)
+        call = self._recorded.call
+        arguments = Document(branch_of({} if call.arguments is None else call.arguments))
+        corner = [(f"#{call_id} · {format_moment(record.at)}", "muted")]
+        self._panel = Panel(record.name, arguments, [(record.method, "muted")], corner)
+
+    def upper(self) -> Panel:
+        return self._panel
+
+    def copyables(self) -> list[Copyable]:
+        return [*super().copyables(), *request_copyables(self.server, lambda: self._recorded.call)]
+
+    def label_run(self) -> str:
+        return "Replay"
+
+    def action_run(self) -> None:
+        history.refuse_masked(self._recorded.call)
+        self.send(self._recorded.call)
+
+    async def examine(self, outcome: Outcome) -> None:
+        """The replay is a call of its own, so it takes the selection, and this entry stays as it was."""
+        is_shown = self.app.desk.detail is self
+        await asyncio.wait([self._view.refresh(to_newest=is_shown)])
+        detail = self._view.detail()
+        if isinstance(detail, RecordedDetail) and is_shown:
+            await detail.response.compare_with(self._recorded, "the replayed call")
+
+    def action_open_in_form(self) -> None:
+        self.app.desk.bench_of(self.server).open_in_form(self._recorded.call)

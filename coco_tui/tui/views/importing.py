@@ -1,0 +1,144 @@
+"""Brings in the servers that other clients know."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coco_tui.errors import CocoError
+from coco_tui.exchange.configs import reading, saving
+from coco_tui.exchange.configs.reading import Candidate, Findings, Problem
+from coco_tui.text import plural
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import Line, Span
+from coco_tui.tui.rows.editor import Editor
+from coco_tui.tui.tree.branch import Branch
+from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.views.browser import Browser
+from coco_tui.tui.widgets.pane import Panel
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class Offer(Browser[Candidate | Problem]):
+    """Every usable server starts out ticked."""
+
+    title = "Import servers"
+
+    def __init__(self, app: "CocoApp", find: Callable[[], Findings]) -> None:
+        super().__init__()
+        self._app = app
+        self._findings = Findings()
+        self._left_out: set[int] = set()
+        self.fill([], "Looking…")
+        self.loading = app.spawn(self._load(find))
+
+    async def _load(self, find: Callable[[], Findings]) -> None:
+        self._findings = found = await asyncio.to_thread(find)
+        nothing = "No other client on this machine has servers. A config from elsewhere can be pasted."
+        self.fill([*found.candidates, *found.problems], nothing)
+
+    def _is_saved(self, candidate: Candidate) -> bool:
+        return any(server.saved.name == candidate.name for server in self._app.manager.servers)
+
+    @property
+    def _ticked(self) -> list[Candidate]:
+        return [each for each in self._findings.candidates if id(each) not in self._left_out]
+
+    def draw(self, entry: Candidate | Problem) -> Line:
+        if isinstance(entry, Problem):
+            return [(" ✕  ", "error"), (entry.name or entry.source, "text"), (f"  {entry.reason}", "faint")]
+        if self._is_saved(entry):
+            return [(" =  ", "faint"), (entry.name, "faint"), ("  already saved", "faint")]
+        tick = ("[ ] ", "faint") if id(entry) in self._left_out else ("[x] ", "ok")
+        return [tick, (entry.name, "text"), (f"  {entry.address}", "faint")]
+
+    def badges(self) -> list[Span]:
+        count = len(self._findings.candidates)
+        return [(f"{count:,} found", "muted")] if count else []
+
+    def heading(self) -> list[tuple[str, str]]:
+        advice = f"{key_for('run')} imports the ticked ones. Nothing is started."
+        return [(advice, "muted")] if self._findings.candidates else []
+
+    def describe(self, entry: Candidate | Problem) -> Branch:
+        if isinstance(entry, Problem):
+            facts = {"Skipped": entry.reason}
+        else:
+            facts = {"Server": entry.address, "Project": entry.project, "Notes": "\n".join(entry.notes)}
+        return Facts(
+            {
+                name: value
+                for name, value in (facts | {"From": entry.source or "pasted text"}).items()
+                if value
+            }
+        )
+
+    def obstacle_tick(self) -> str:
+        return "" if self._app.rows is self.rows and isinstance(self.rows.selected, Candidate) else IRRELEVANT
+
+    def action_tick(self) -> None:
+        self._left_out ^= {id(self.rows.selected)}
+        self.rows.action_down()
+
+    def label_run(self) -> str:
+        return "Import"
+
+    def obstacle_run(self) -> str:
+        return "" if self._ticked else "No server is ticked"
+
+    def action_run(self) -> None:
+        app, library = self._app, self._app.manager.library
+
+        async def save() -> None:
+            summary = await library.write(saving.save, library.servers, self._ticked, self._findings.problems)
+            known = len(app.manager.servers)
+            app.manager.refresh()
+            if added := app.manager.servers[known:]:
+                app.desk.go_to(added[0])
+                app.main.focus_pane("servers")
+            app.say(str(summary), "ok" if summary.added else "warning")
+            if summary.not_saved:
+                app.tell(
+                    f"{plural(len(summary.not_saved), 'server')} not saved",
+                    "\n".join(map(str, summary.not_saved)),
+                )
+
+        app.spawn(save())
+
+
+class Paste(Detail):
+    def __init__(self, app: "CocoApp", then: Callable[[Findings], None]) -> None:
+        self._app = app
+        self._then = then
+        self._editor = Editor(is_json=True, placeholder="Paste a config, or type the path of its file.")
+
+    def upper(self) -> Panel:
+        note = "From Claude, Cursor, VS Code, Codex and others, or from a server's README."
+        return Panel("Paste a config", self._editor, heading=[(note, "muted")])
+
+    def label_run(self) -> str:
+        return "Read"
+
+    def action_run(self) -> None:
+        text = self._editor.buffer.text.strip()
+        if not text:
+            raise CocoError("Paste a config first")
+        is_path = "\n" not in text and not set(text) & set('{"=')
+
+        async def read() -> None:
+            path = Path(os.path.expanduser(text))
+            found = await asyncio.to_thread(
+                lambda: reading.read_file(path) if is_path else reading.read_text(text)
+            )
+            # It may hold secrets, which should not stay on screen.
+            self._editor = Editor(
+                is_json=True, placeholder="Paste another config, or type the path of its file."
+            )
+            self._then(found)
+
+        self._app.spawn(read())

@@ -1,0 +1,68 @@
+"""What the specification, and popular clients, have to say on a server's contract."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from coco_tui.client.manager import ManagedServer
+from coco_tui.contract import report
+from coco_tui.contract.changes import spell
+from coco_tui.contract.lint import TOKEN_ESTIMATE, Finding, Report, Size, lint
+from coco_tui.text import format_size, plural
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.copying import Copyable
+from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.tree.branch import Branch
+from coco_tui.tui.tree.log import LEVEL_MARKS
+from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.views.browser import Browser
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class LintDetail(Browser[Finding | Size]):
+    title = "Lint"
+
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        super().__init__()
+        self._report: Report | None = None
+        self._summary = ""
+        self.fill([], "Checking…")
+        app.spawn(self._check(server))
+
+    async def _check(self, server: ManagedServer) -> None:
+        snapshot = (
+            await asyncio.to_thread(server.snapshot, server.live) if server.is_connected else server.recall()
+        )
+        if snapshot is None:
+            self.fill([], f"There is no contract to check yet. {key_for('reconnect')} connects.")
+            return
+        self._report = found = await asyncio.to_thread(lint, snapshot, dict(server.observations))
+        tokens = sum(size.estimated_tokens for size in found.sizes)
+        self._summary = f"{report.lint_summary(found).capitalize()}. About {plural(tokens, 'token')} in all."
+        self.fill([*found.findings, *found.sizes], "The server lists nothing.")
+
+    def badges(self) -> list[Span]:
+        return [(self._report.revision, "muted")] if self._report else []
+
+    def heading(self) -> list[tuple[str, str]]:
+        return [(self._summary, "muted")]
+
+    def draw(self, entry: Finding | Size) -> Line:
+        name = str(entry.path[1]) if len(entry.path) > 1 else "server"
+        if isinstance(entry, Size):
+            return [("  size of ", "faint"), (name, "text"), GAP, (f" {format_size(entry.size)}", "muted")]
+        mark, role, *_ = LEVEL_MARKS[entry.level]
+        return [(mark, role), (name, "text"), (f" {entry.fact}", "muted"), GAP, (f" {entry.level}", role)]
+
+    def describe(self, entry: Finding | Size) -> Branch:
+        place = spell(entry.path) or "the server"
+        if isinstance(entry, Size):
+            tokens = f"{entry.estimated_tokens:,} ({TOKEN_ESTIMATE})"
+            return Facts({"Of": place, "Size": format_size(entry.size), "Tokens": tokens})
+        level = report.LEVEL_TITLES[entry.level]
+        return Facts({"Fact": entry.fact, "At": place, "Level": level, "Rule": entry.rule, "See": entry.url})
+
+    def copyables(self) -> list[Copyable]:
+        found = self._report
+        return [Copyable("m", "The report as Markdown", lambda: report.lint_markdown(found))] if found else []

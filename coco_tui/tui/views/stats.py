@@ -1,0 +1,134 @@
+"""Counts and latencies of a log, with a histogram for each method and tool."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from coco_tui.capture.latencies import Bar
+from coco_tui.capture.stats import Series, Stats
+from coco_tui.jsonvalue import dumps
+from coco_tui.text import format_duration, plural
+from coco_tui.tui.analysis import Feeder
+from coco_tui.tui.copying import Copyable
+from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.tree.branch import Branch, Lines
+from coco_tui.tui.views.browser import Browser
+from coco_tui.wire.index import LogIndex
+
+_REFRESH_SECONDS = 0.3
+_BAR_WIDTH = 26
+_WIDE = 66
+
+
+class _Row(NamedTuple):
+    name: str
+    total: int
+    errors: int | None = None
+    timings: tuple[float, ...] = ()
+    bars: tuple[Bar, ...] = ()
+
+    @classmethod
+    def of(cls, series: Series, prefix: str = "") -> "_Row":
+        errors, bars = series.errors + series.tool_errors, tuple(series.latencies.histogram())
+        return cls(prefix + series.name, series.count, errors, tuple(series.timings()), bars)
+
+
+class StatsDetail(Browser[_Row]):
+    title = "Stats"
+    lower_title = "Latency"
+
+    def __init__(self, log: LogIndex, flush: Callable[[], object]) -> None:
+        super().__init__(identity=lambda row: row.name)
+        self._stats = Stats()
+        self._feeder = Feeder(log, self._stats, flush)
+        self._shown_lines, self._shown_at = 0, 0.0
+        self._summary = ""
+        self.fill([], "Nothing has been sent yet.")
+
+    def grow(self) -> bool:
+        has_more = self._feeder.step()
+        is_due = not has_more or time.monotonic() - self._shown_at > _REFRESH_SECONDS
+        if is_due and not self._feeder.is_busy and self._stats.lines != self._shown_lines:
+            self._refresh()
+            return True
+        return has_more
+
+    def _refresh(self) -> None:
+        stats, rows = self._stats, []
+        for series in stats.methods():
+            rows.append(_Row.of(series))
+            rows += [_Row.of(tool, "  ") for tool in stats.tools()] if series.name == "tools/call" else []
+        self.fill([*rows, *(_Row(method, count) for method, count in stats.notifications())])
+        totals = stats.summary()
+        facts = [
+            plural(totals.frames, "frame"),
+            plural(totals.sessions, "session"),
+            f"{totals.unmatched:,} unanswered",
+        ]
+        facts += [
+            format_duration(totals.duration_ms / 1000),
+            *[plural(totals.damaged, "damaged line")] * bool(totals.damaged),
+        ]
+        self._summary = " · ".join(facts)
+        self._shown_lines, self._shown_at = stats.lines, time.monotonic()
+
+    def badges(self) -> list[Span]:
+        return [("◌ reading", "warning")] if self._feeder.is_behind else []
+
+    def heading(self) -> list[tuple[str, str]]:
+        return [(self._summary, "muted")]
+
+    def _columns(self, count: str, errors: str, timings: list[str]) -> str:
+        shown = timings if self.rows.width >= _WIDE else timings[:2]
+        return f" {count:>7} {errors:>6}" + "".join(f" {timing:>7}" for timing in shown)
+
+    def header(self) -> Line:
+        return [
+            ("method", "faint"),
+            GAP,
+            (self._columns("count", "errors", ["p50", "p95", "p99", "max"]), "faint"),
+        ]
+
+    def draw(self, entry: _Row) -> Line:
+        timings = [*map(format_duration, entry.timings)] or [""] * 4
+        cells = self._columns(
+            f"{entry.total:,}", "" if entry.errors is None else f"{entry.errors:,}", timings
+        )
+        role = "muted" if entry.errors is None else "key" if entry.name.startswith(" ") else "text"
+        return [(entry.name, role), GAP, (cells, "warning" if entry.errors else "muted")]
+
+    def describe(self, entry: _Row) -> Branch:
+        if not entry.bars:
+            return Lines(
+                [
+                    [
+                        (
+                            "A notification has no reply." if entry.errors is None else "No reply was seen.",
+                            "muted",
+                        )
+                    ]
+                ]
+            )
+        tallest = max(bar.size for bar in entry.bars)
+        lines: list[Line] = [
+            [
+                (f"{'more' if bar.high == math.inf else '< ' + _edge(bar.high):>9} ", "muted"),
+                ("█" * math.ceil(bar.size / tallest * _BAR_WIDTH), "accent"),
+                (f" {bar.size:,}" * bool(bar.size), "text"),
+            ]
+            for bar in entry.bars
+        ]
+        named = zip(("p50", "p95", "p99", "max"), map(format_duration, entry.timings), strict=False)
+        return Lines([[("  ".join(map(" ".join, named)), "muted")], *lines])
+
+    def copyables(self) -> list[Copyable]:
+        return (
+            []
+            if self._feeder.is_busy
+            else [Copyable("j", "The stats as JSON", lambda: dumps(self._stats.to_json(), indent=2))]
+        )
+
+
+def _edge(seconds: float) -> str:
+    return f"{seconds * 1000:g} ms" if seconds < 1 else f"{seconds:g} s"

@@ -1,0 +1,168 @@
+"""A server's contracts over time, and the pinned baselines. Any two compare."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.diff import diff
+from coco_tui.contract.snapshot import LISTS
+from coco_tui.jsonvalue import as_text
+from coco_tui.store.snapshots import Period, Pin, checked_label
+from coco_tui.text import format_moment, plural
+from coco_tui.tui.actions import key_for
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import GAP, Line
+from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.views.browser import Browser
+from coco_tui.tui.views.changes import ChangesDetail
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+def _name(entry: Period | Pin) -> str:
+    return f"@{entry.label}" if isinstance(entry, Pin) else format_moment(entry.first_seen)
+
+
+def _time(entry: Period | Pin) -> float:
+    return entry.at if isinstance(entry, Pin) else entry.last_seen
+
+
+class TimelineDetail(Browser[Period | Pin]):
+    title = "Timeline"
+    lower_title = "Snapshot"
+
+    def __init__(self, app: "CocoApp", server: ManagedServer, show: Callable[[Detail], None]) -> None:
+        super().__init__()
+        self._app = app
+        self._server = server
+        self._show = show
+        self._library = app.manager.library
+        self._marked: Period | Pin | None = None
+        self._reload()
+
+    def _reload(self) -> None:
+        self._periods = self._library.snapshots.timeline(self._server.saved.id)
+        self.fill(
+            [*self._periods, *self._library.snapshots.pins()], "Each connect records the contract here."
+        )
+
+    def heading(self) -> list[tuple[str, str]]:
+        advice = f"{key_for('mark')} on one, then on another, compares them. {key_for('enter')} compares with the one before."
+        return [(advice, "muted")] if self.rows.count > 1 else []
+
+    def draw(self, entry: Period | Pin) -> Line:
+        mark = ("◆ ", "accent") if entry == self._marked else ("  ", "text")
+        if isinstance(entry, Pin):
+            return [
+                mark,
+                (_name(entry), "key"),
+                (f"  {entry.source}", "faint"),
+                GAP,
+                (f" {format_moment(entry.at)}", "faint"),
+            ]
+        digest = entry.digest.partition(":")[2][:8]
+        return [
+            mark,
+            (_name(entry), "text"),
+            (f"  {digest}", "muted"),
+            GAP,
+            (f" seen {entry.times:,}×", "faint"),
+        ]
+
+    def describe(self, entry: Period | Pin) -> Branch:
+        snapshot = self._library.snapshots.read(entry.document_id)
+        info = snapshot.server_info
+        facts = {
+            "Server": f"{as_text(info.get('name'))} {as_text(info.get('version'))} · {snapshot.revision}",
+            "Lists": ", ".join(plural(len(each), LISTS[kind].noun) for kind, each in snapshot.lists.items()),
+        }
+        if isinstance(entry, Period):
+            facts["Last seen"] = f"{format_moment(entry.last_seen)}, as {entry.client}"
+        contract = Section(
+            [("Contract", "strong")], branch_of(snapshot.lists), Node(snapshot.lists), is_open=False
+        )
+        return Sections([Section([(_name(entry), "strong")], Facts(facts)), contract])
+
+    def obstacle_mark(self) -> str:
+        return "" if self.rows.selected else IRRELEVANT
+
+    obstacle_pin = obstacle_mark
+
+    def action_mark(self) -> None:
+        selected, marked = self.rows.selected, self._marked
+        self._marked = None if marked else selected
+        if marked and selected and marked != selected:
+            # A baseline is what the other is held against, whenever it was pinned.
+            self._compare(
+                *sorted((marked, selected), key=lambda each: (isinstance(each, Period), _time(each)))
+            )
+
+    def obstacle_enter(self) -> str:
+        return "" if self._app.rows is self.rows and self.rows.selected else IRRELEVANT
+
+    def action_enter(self) -> None:
+        entry = self.rows.selected
+        if isinstance(entry, Pin) and self._periods:
+            self._compare(entry, self._periods[0])
+        elif isinstance(entry, Period) and entry is not self._periods[-1]:
+            self._compare(self._periods[self._periods.index(entry) + 1], entry)
+        else:
+            self._app.say("There is nothing earlier to compare it with", "warning")
+
+    def _compare(self, before: Period | Pin, after: Period | Pin) -> None:
+        async def compare() -> None:
+            read = self._library.snapshots.read
+            sides = await asyncio.to_thread(lambda: (read(before.document_id), read(after.document_id)))
+            found = await asyncio.to_thread(diff, *sides)
+            self._show(
+                ChangesDetail(self._app, self._server, found, sides, f"{_name(before)} → {_name(after)}")
+            )
+
+        self._app.spawn(compare())
+
+    def action_pin(self) -> None:
+        entry, snapshots = self.rows.selected, self._library.snapshots
+        if entry is None:
+            return
+
+        async def pin(label: str) -> None:
+            await self._library.write(
+                snapshots.pin, label, snapshots.read(entry.document_id), self._server.name
+            )
+            self._reload()
+            self._app.say(
+                f"Pinned as @{label}. `coco-mcp --cli diff @{label} SOURCE` compares with it.", "ok"
+            )
+
+        def name(answer: str) -> None:
+            label = checked_label(answer.strip())
+            if any(each.label == label for each in snapshots.pins()):
+                self._app.confirm(
+                    "Replace the baseline?",
+                    f"@{label} exists.",
+                    "Replace it",
+                    lambda: self._app.spawn(pin(label)),
+                )
+            else:
+                self._app.spawn(pin(label))
+
+        self._app.ask("Pin as a baseline", "Its label, such as v1.2:", name)
+
+    def obstacle_delete_entry(self) -> str:
+        return "" if isinstance(self.rows.selected, Pin) else IRRELEVANT
+
+    def action_delete_entry(self) -> None:
+        async def unpin(label: str) -> None:
+            await self._library.write(self._library.snapshots.unpin, label)
+            self._marked = None
+            self._reload()
+
+        if isinstance(pin := self.rows.selected, Pin):
+            self._app.confirm(
+                "Remove the baseline?", _name(pin), "Remove it", lambda: self._app.spawn(unpin(pin.label))
+            )
