@@ -55,7 +55,8 @@ def advertise(wanted: Collection[str], revision: str) -> JsonObject:
         capabilities["extensions"] = {f"{PREFIX}tasks": {}}
     elif "tasks" in wanted and revision >= "2025-11-25":
         methods = {"sampling": "createMessage", "elicitation": "create"}
-        if requests := {name: {method: {}} for name, method in methods.items() if name in wanted}:
+        requests: JsonObject = {name: {method: {}} for name, method in methods.items() if name in wanted}
+        if requests:
             capabilities["tasks"] = {"list": {}, "cancel": {}, "requests": requests}
     return capabilities
 

@@ -41,7 +41,10 @@ class AccessCommands:
                 server.inputs[missing.key] = answer
                 ask_next()
 
-            question = f"{missing.prompt}\nIt is kept until Coco quits. Setting {missing.variable} saves the question."
+            question = (
+                f"{missing.prompt}\nIt is kept until Coco quits. "
+                f"Setting {missing.variable} saves the question."
+            )
             app.open(Question(app, f"{server.label} needs a value", question, take, hidden=missing.is_secret))
 
         ask_next()

@@ -90,7 +90,7 @@ def key_hints(app: "CocoApp", width: int) -> Line:
             expendability[action.id] = 3 if bound.obstacle else _EXPENDABILITY.get(action.id, 1)
             if action.id == "toggle_raw" and app.main.wanted_focus not in ("list", "request"):
                 expendability[action.id] = 2
-    for action_id in sorted(list(hints)[::-1], key=expendability.__getitem__, reverse=True):
+    for action_id in sorted(hints, key=expendability.__getitem__)[::-1]:
         if sum(map(width_of, hints.values())) > width:
             del hints[action_id]
     left = [span for action_id, hint in hints.items() if action_id not in _ALWAYS_IN_FOOTER for span in hint]

@@ -37,7 +37,10 @@ async def test_folding_goes_in_and_out(result_ui):
 
 
 async def test_values_are_shown_as_they_crossed_the_wire(scripted, open_on):
-    body = b'{"content":[],"x-future":7,"structuredContent":{"big":123456789012345678901234567890,"f":1.10,"a":1,"a":2}}'
+    body = (
+        b'{"content":[],"x-future":7,'
+        b'"structuredContent":{"big":123456789012345678901234567890,"f":1.10,"a":1,"a":2}}'
+    )
     scripted.on["tools/call"] = lambda asked: asked.out.say(
         b'{"jsonrpc":"2.0","id":%d,"result":%b}' % (asked.id, body)
     )

@@ -52,7 +52,10 @@ class TimelineDetail(Browser[Period | Pin]):
         )
 
     def heading(self) -> list[tuple[str, str]]:
-        advice = f"{key_for('mark')} on one, then on another, compares them. {key_for('enter')} compares with the one before."
+        advice = (
+            f"{key_for('mark')} on one, then on another, compares them. "
+            f"{key_for('enter')} compares with the one before."
+        )
         return [(advice, "muted")] if self.rows.count > 1 else []
 
     def draw(self, entry: Period | Pin) -> Line:
