@@ -9,6 +9,7 @@ from typing import ParamSpec, TypeVar
 from coco_tui import paths
 from coco_tui.auth.secret_store import SecretStore
 from coco_tui.store.calls import Calls
+from coco_tui.store.checkups import Checkups
 from coco_tui.store.collections import Collections
 from coco_tui.store.database import Database
 from coco_tui.store.servers import Servers
@@ -27,6 +28,7 @@ class Library:
         self.calls = Calls(self.database)
         self.collections = Collections(self.database)
         self.snapshots = Snapshots(self.database)
+        self.checkups = Checkups(self.database)
         self.settings = Settings(self.database)
         self._writer = ThreadPoolExecutor(max_workers=1)
 

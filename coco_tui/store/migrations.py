@@ -67,10 +67,14 @@ MIGRATIONS = (
                 AND NOT EXISTS (SELECT 1 FROM snapshots WHERE document_id = old.document_id)
                 AND NOT EXISTS (SELECT 1 FROM pins WHERE document_id = old.document_id);
         END""",
-        # What the status board last saw of each server, as JSON.
+        # What the status board last saw of each server, as JSON. `announced` is the contract that its
+        # exit code last spoke for.
         """CREATE TABLE checkups (
             server_id INTEGER PRIMARY KEY REFERENCES servers ON DELETE CASCADE,
-            report TEXT NOT NULL
+            report TEXT NOT NULL,
+            changes TEXT,
+            contract TEXT,
+            announced TEXT
         )""",
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),

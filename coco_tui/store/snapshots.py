@@ -59,12 +59,12 @@ class Snapshots:
             ).fetchall()
         return Sighting(sighting_id, *values)
 
-    def sightings(self, server_id: int, limit: int = -1, skip: int = 0) -> list[Sighting]:
-        """Newest first."""
+    def sightings(self, server_id: int, limit: int = -1, skip: int = 0, after: int = 0) -> list[Sighting]:
+        """Newest first, back to the one whose id is `after`."""
         rows = self._database.query(
             f"SELECT {', '.join(Sighting._fields)} FROM snapshots "
-            "WHERE server_id = ? ORDER BY id DESC LIMIT ? OFFSET ?",
-            [server_id, limit, skip],
+            "WHERE server_id = ? AND id > ? ORDER BY id DESC LIMIT ? OFFSET ?",
+            [server_id, after, limit, skip],
         )
         return [Sighting(*row) for row in rows]
 

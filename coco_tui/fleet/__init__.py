@@ -1,0 +1,1 @@
+"""The saved servers together: the status board and the load test."""

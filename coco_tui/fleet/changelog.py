@@ -1,0 +1,107 @@
+"""Dates and grades a server's changes of contract, whichever part of Coco saw them first."""
+
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from coco_tui.contract.changes import Change, spell
+from coco_tui.contract.diff import Diff, diff
+from coco_tui.contract.report import diff_summary
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.contract.values import ABSENT
+from coco_tui.fleet.records import DatedChange, Declared, Edit
+from coco_tui.jsonvalue import as_text, dumps
+from coco_tui.store.library import Library
+from coco_tui.text import clip
+
+CHANGES_KEPT = 50
+EDITS_KEPT = 200
+_VALUE_LENGTH = 300
+# A clipped tail is where an unwelcome instruction would hide.
+_GUIDANCE_LENGTH = 20_000
+
+
+class Changelog(NamedTuple):
+    """`changes` come newest first. `baseline` is the contract that was known before this checkup."""
+
+    changes: list[DatedChange]
+    contract: Snapshot
+    baseline: Snapshot
+    watched_since: float
+    sighting_id: int
+
+
+class Announcement(NamedTuple):
+    """How the contract differs from the one that the board reported last."""
+
+    server_id: int
+    diff: Diff
+    contract: Snapshot
+
+
+def stored_changes(library: Library, server_id: int) -> list[DatedChange]:
+    """Newest first."""
+    return msgspec.convert(library.checkups.changes(server_id), list[DatedChange])
+
+
+def catch_up(
+    library: Library, server_id: int, earlier: Declared | None, now: Snapshot, at: float
+) -> Changelog:
+    """Go from the last checkup's contract, through the snapshots stored since, to `now`. It blocks."""
+    sightings = library.snapshots.sightings(server_id, after=earlier.sighting_id if earlier else 0)
+    newest_id = sightings[0].id if sightings else earlier.sighting_id if earlier else 0
+    # Servers fit their lists to the client, so only what was seen as the same one compares.
+    digest = now.digest()
+    own = None if now.errors else next((each for each in sightings if each.digest == digest), None)
+    alike = [each for each in reversed(sightings) if own and each.client == own.client and each.id < own.id]
+    firsts = [next(run) for _, run in groupby(alike, lambda each: each.digest)][-CHANGES_KEPT:]
+
+    known = library.checkups.contract(server_id)
+    changes = stored_changes(library, server_id)
+
+    def step(snapshot: Snapshot, seen_at: float) -> Snapshot:
+        if known is None:
+            return snapshot
+        snapshot = _completed(snapshot, known)
+        if snapshot.digest() != known.digest() and (found := diff(known, snapshot)).changes:
+            changes.insert(0, _dated(found, snapshot, seen_at))
+        return snapshot
+
+    for sighting in firsts:
+        known = step(library.snapshots.read(sighting.document_id), sighting.at)
+    contract = step(now, at)
+    since = earlier.watched_since if earlier else firsts[0].at if firsts else at
+    return Changelog(changes[:CHANGES_KEPT], contract, known or contract, since, newest_id)
+
+
+def announcement(library: Library, server_id: int) -> Announcement | None:
+    """What is new to the board's exit code, until `Checkups.announce` is given its contract. It blocks."""
+    pair = library.checkups.unannounced(server_id)
+    return Announcement(server_id, diff(*pair), pair[1]) if pair else None
+
+
+def _completed(snapshot: Snapshot, known: Snapshot) -> Snapshot:
+    """A list that cannot be read stands as it was, so that a change to it is found once it can."""
+    kept = {name: known.lists[name] for name in snapshot.errors if name in known.lists}
+    errors = {name: "it could not be read" for name in snapshot.errors if name not in kept}
+    return replace(snapshot, lists=snapshot.lists | kept, errors=errors)
+
+
+def _dated(found: Diff, after: Snapshot, at: float) -> DatedChange:
+    # Changed guidance is graded cosmetic, and must not be the first to be left out.
+    ranked = sorted(found.changes, key=lambda each: (each.severity != "breaking", not each.agent_follows))
+    edits = tuple(map(_edit, ranked[:EDITS_KEPT]))
+    version = as_text(after.server_info.get("version"))
+    return DatedChange(at, found.severity, diff_summary(found), version, edits, len(ranked) - len(edits))
+
+
+def _edit(change: Change) -> Edit:
+    is_whole_entry = change.item is not None and len(change.path) == 2
+    length = _GUIDANCE_LENGTH if change.agent_follows else _VALUE_LENGTH
+    before, after = (
+        "" if value is ABSENT or is_whole_entry else clip(dumps(value), length)
+        for value in (change.before, change.after)
+    )
+    return Edit(change.severity, spell(change.path), change.summary, change.agent_follows, before, after)

@@ -1,0 +1,154 @@
+"""One short connection to a saved server. It reads the lists and times a reply, and calls no tool."""
+
+import asyncio
+import os
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from coco_tui.auth.detection import find_secrets, inherited_secrets, is_secret_name
+from coco_tui.client.calls import Call
+from coco_tui.client.connection import Connection, Surroundings
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.memory import Memory
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.fleet.records import Health
+from coco_tui.server_spec import ServerSpec
+from coco_tui.store.library import Library
+from coco_tui.store.servers import SavedServer
+
+_ROUND_TRIPS = 3
+_ROUND_TRIP_PATIENCE = 5.0
+_STATUS = re.compile(r"the server answered ([1-5]\d\d)\b")
+_CAUSES = {
+    Step.SETTINGS: "its settings cannot be used",
+    Step.LAUNCH: "it could not be started",
+    Step.PROXY: "the proxy failed",
+    Step.NAME_LOOKUP: "its name does not resolve",
+    Step.TCP: "it cannot be reached",
+    Step.TLS: "TLS failed",
+    Step.HTTP: "its HTTP answer is not MCP",
+    Step.AUTHORIZATION: "it needs credentials",
+    Step.HANDSHAKE: "the handshake failed",
+    Step.REPLY: "its reply cannot be used",
+    Step.TIMEOUT: "it did not answer in time",
+    Step.LIMIT: "its reply is past a limit",
+    Step.DISCONNECT: "it ended the connection",
+}
+
+
+@dataclass
+class Visit:
+    at: float
+    health: Health = Health.UP
+    auth: str = ""
+    transport: str = ""
+    connect_seconds: float | None = None
+    latency: float | None = None
+    snapshot: Snapshot | None = None
+    observations: dict[str, str] = field(default_factory=dict)
+    cause: str = ""
+    problem: str = ""
+    hint: str = ""
+
+
+async def visit(
+    library: Library, server: SavedServer, shared: Surroundings | None, inputs: dict[str, str], seconds: float
+) -> Visit:
+    # With nobody to ask, a needed sign-in fails at once.
+    surroundings = Surroundings(secrets=library.secrets)
+    if shared:
+        surroundings.masker = shared.masker
+    surroundings.masker.add(inherited_secrets(os.environ))
+    connection = Connection(server.masked, surroundings, memory=Memory(library, server))
+    connection.inputs = dict(inputs)
+    found = Visit(time.time())
+
+    async def reveal() -> ServerSpec:
+        spec = await asyncio.to_thread(library.servers.reveal, server)
+        # Inside the overall limit, so that the failure names the step that hangs.
+        return replace(
+            spec,
+            startup_timeout=min(spec.startup_timeout, seconds),
+            timeout=min(spec.timeout, seconds),
+            max_time=min(spec.max_time, seconds),
+        )
+
+    try:
+        async with asyncio.timeout(2 * seconds) as limit:
+            started = time.perf_counter()
+            await connection.connect(reveal)
+            found.connect_seconds = time.perf_counter() - started
+            limit.reschedule(asyncio.get_running_loop().time() + 2 * seconds)
+            await _look(connection, found)
+    except TimeoutError:
+        _blame(found, Failure(Step.TIMEOUT, f"the check was still running after {2 * seconds:g} s"))
+    except Failure as failure:
+        _blame(found, failure)
+    finally:
+        await connection.disconnect()
+        await connection.stored()
+    found.auth = _auth(connection, found.health)
+    found.observations = connection.observations
+    return found
+
+
+async def _look(connection: Connection, found: Visit) -> None:
+    session = connection.live
+    found.transport = session.channel.transport.kind
+    await connection.load_lists()
+    if session.channel.failure:
+        raise session.channel.failure
+    found.snapshot = connection.snapshot(session)
+    if failed := {kind: each.failure for kind, each in session.lists.items() if each.failure}:
+        kind, failure = min(failed.items())
+        _blame(found, failure)
+        found.cause = f"its {', '.join(sorted(failed))} cannot be listed"
+        found.problem = f"its {kind} cannot be listed: {failure.message}"
+        if found.health is Health.DOWN:
+            found.health = Health.DEGRADED
+    # A server that cannot bear this is still up: it has just given its lists.
+    with suppress(Failure):
+        found.latency = await _round_trip(connection)
+
+
+async def _round_trip(connection: Connection) -> float | None:
+    """The quickest of a few, since other checks share this process. An error is a reply too."""
+    method = "server/discover" if connection.live.agreement.is_modern else "ping"
+    call = Call(method, timeout=min(_ROUND_TRIP_PATIENCE, connection.spec.timeout / _ROUND_TRIPS))
+    times = []
+    for _ in range(_ROUND_TRIPS):
+        outcome = await connection.run(call)
+        if outcome.failure:
+            break
+        times.append(outcome.elapsed)
+    return min(times, default=None)
+
+
+def _blame(found: Visit, failure: Failure) -> None:
+    found.health = Health.LOCKED if failure.step is Step.AUTHORIZATION else Health.DOWN
+    status = _STATUS.match(failure.message)
+    found.cause = f"it answered HTTP {status[1]}" if status else _CAUSES[failure.step]
+    found.problem, found.hint = failure.headline, failure.hint
+
+
+def _auth(connection: Connection, health: Health) -> str:
+    if connection.is_signed_in:
+        return "OAuth"
+    way = configured_auth(connection.spec)
+    return "required" if way == "none" and health is Health.LOCKED else way
+
+
+def configured_auth(spec: ServerSpec) -> str:
+    """How the settings authenticate, in Coco's own words."""
+    if not spec.url:
+        return "environment" if find_secrets(ServerSpec(env=spec.env)) else "none"
+    headers = {name.lower(): value.lower() for name, value in spec.headers.items()}
+    if spec.bearer_token or headers.get("authorization", "").startswith("bearer "):
+        return "bearer"
+    if any(map(is_secret_name, headers)):
+        return "header"
+    if spec.oauth:
+        return "OAuth"
+    return "URL" if find_secrets(ServerSpec(url=spec.url)) else "none"
