@@ -1,6 +1,7 @@
 """Options that many commands share. They fill in the Invocation, from before or after the command."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,8 @@ Apply = Callable[[Invocation, Any], None]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 SECONDS = click.FloatRange(min=0, min_open=True)
+_UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "": 1}
+_AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"
 
 
 class SharedOption(click.Option):
@@ -61,6 +64,14 @@ def _oauth(
         invocation.settings["oauth"] = replace(invocation.settings.get("oauth", OAuthSettings()), **change)
 
     return SharedOption("OAuth options (each implies --oauth)", declaration, apply, help=words, **attributes)
+
+
+def duration(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(rf"{_AMOUNT}|(?:{_AMOUNT}(?:us|ms|s|m|h))+", text):
+        raise click.BadParameter("write seconds, or a duration such as 250ms or 1m30s.")
+    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(rf"{_AMOUNT}([a-z]*)", text))
 
 
 def read_json_option(flag: str, text: str) -> Json:

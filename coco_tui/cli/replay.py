@@ -1,6 +1,5 @@
 """`replay`: sends a capture's requests to a live server."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -25,17 +24,7 @@ if TYPE_CHECKING:
     from coco_tui.capture.replay import Replayed
     from coco_tui.capture.script import Script
 
-_UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "": 1}
-_AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"
 _MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
-
-
-def _duration(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if not re.fullmatch(rf"{_AMOUNT}|(?:{_AMOUNT}(?:us|ms|s|m|h))+", text):
-        raise click.BadParameter("write seconds, or a duration such as 250ms or 1m30s.")
-    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(rf"{_AMOUNT}([a-z]*)", text))
 
 
 @command(
@@ -53,9 +42,14 @@ def _duration(_context: click.Context, _option: click.Parameter, text: str | Non
     "--compare", is_flag=True, help="Show how results differ from the recording; exit 1 if any does."
 )
 @click.option("--method", default="", metavar="NAME", help="Send only the requests with this method.")
-@click.option("--delay", metavar="TIME", callback=_duration, help="Pause between requests: 0.5, 250ms, 2s.")
 @click.option(
-    "--timeout", metavar="TIME", callback=_duration, help="Wait this long for a reply or progress (60s)."
+    "--delay", metavar="TIME", callback=options.duration, help="Pause between requests: 0.5, 250ms, 2s."
+)
+@click.option(
+    "--timeout",
+    metavar="TIME",
+    callback=options.duration,
+    help="Wait this long for a reply or progress (60s).",
 )
 @click.option("--dry-run", is_flag=True, help="Say what would be called, and stop.")
 def replay(

@@ -18,8 +18,8 @@ from coco_tui.schema.validation import UnusableSchema
 from coco_tui.server_spec import parse_variable
 
 _SHARED = (options.formats("json", "text"), options.LIVE)
-_arguments = click.option("--args", "text", metavar="JSON", help="An object, @FILE, or - for stdin.")
-_pairs = click.option(
+args_option = click.option("--args", "text", metavar="JSON", help="An object, @FILE, or - for stdin.")
+pairs_option = click.option(
     "-a",
     "--arg",
     "pairs",
@@ -27,6 +27,28 @@ _pairs = click.option(
     metavar="NAME=VALUE",
     help="One argument, typed by the schema. Repeatable.",
 )
+no_validate_option = click.option(
+    "--no-validate", is_flag=True, help="Send arguments that break the tool's schema."
+)
+
+
+class ToolArguments:
+    """What was typed for a tool. It is read before any server starts, and checked once one has."""
+
+    def __init__(self, text: str | None, pairs: tuple[str, ...], no_validate: bool) -> None:
+        self._given = _read_arguments(text, must_be_object=not no_validate or bool(pairs))
+        self._named = dict(map(parse_variable, pairs))
+        self._is_checked = not no_validate
+
+    async def fit(self, invocation: Invocation, connection: Connection, tool: str) -> Json:
+        session, named = connection.live, self._named
+        if self._is_checked or named or session.mirrors_headers or session.agreement.offers("tasks"):
+            await _read_tools(invocation, connection, tool)
+        definition = session.tool(tool)
+        values = self._given | _typed(definition, named) if named else self._given
+        if self._is_checked:
+            _validate(invocation, connection, definition, values)
+        return values
 
 
 @command(
@@ -38,9 +60,9 @@ _pairs = click.option(
 )
 @click.argument("source")
 @click.argument("tool")
-@_arguments
-@_pairs
-@click.option("--no-validate", is_flag=True, help="Send arguments that break the tool's schema.")
+@args_option
+@pairs_option
+@no_validate_option
 @click.option("--task", is_flag=True, help="Ask a 2025-11-25 server to run the tool as a task.")
 def call(
     invocation: Invocation,
@@ -52,17 +74,12 @@ def call(
     task: bool,
 ) -> int:
     """Call a tool. Its arguments are checked against its schema first."""
-    arguments = _read_arguments(text, must_be_object=not no_validate or bool(pairs))
-    named = dict(map(parse_variable, pairs))
+    arguments = ToolArguments(text, pairs, no_validate)
 
     async def exchange(connection: Connection) -> Outcome:
         session = connection.live
-        if not no_validate or named or session.mirrors_headers or session.agreement.offers("tasks"):
-            await _read_tools(invocation, connection, tool)
+        values = await arguments.fit(invocation, connection, tool)
         definition = session.tool(tool)
-        values = arguments | _typed(definition, named) if named else arguments
-        if not no_validate:
-            _validate(invocation, connection, definition, values)
         outcome = await perform(
             invocation, connection, "Calling", Call(CALL_TOOL, tool, values, as_task=task)
         )
@@ -88,8 +105,8 @@ def read(invocation: Invocation, source: str, uri: str) -> int:
 @command(*_SHARED, examples=["""prompt stdio:./server greet --args '{"name": "Ada"}'"""])
 @click.argument("source")
 @click.argument("name")
-@_arguments
-@_pairs
+@args_option
+@pairs_option
 def prompt(invocation: Invocation, source: str, name: str, text: str | None, pairs: tuple[str, ...]) -> int:
     """Get a prompt. Its arguments are sent as strings."""
     request = Call(
