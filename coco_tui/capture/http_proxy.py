@@ -10,14 +10,13 @@ from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
 import httpx2
-import uvicorn
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from coco_tui import limits
 from coco_tui.auth.detection import mask_url, secrets_in
-from coco_tui.capture.listener import Listener
+from coco_tui.capture.listener import Listener, read_request
 from coco_tui.capture.tape import Tape, Track, new_id
 from coco_tui.client.failures import Failure
 from coco_tui.client.network import Route, explain, same_origin
@@ -63,30 +62,13 @@ class HttpProxy:
 
     async def serve(self) -> None:
         """Until it is cancelled."""
-        config = uvicorn.Config(
-            self.handle,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            log_level="critical",
-            proxy_headers=False,
-            server_header=False,
-            date_header=False,
-            timeout_keep_alive=120,
-        )
-        server = uvicorn.Server(config)
-        config.load()
-        server.lifespan = config.lifespan_class(config)
         track = self._tape.track("http", capture_id=self._id)
         track.event(
             "connect", transport="http", target=mask_url(str(self._upstream)), listen=self._listener.origin
         )
         self._tape.flush()
-        # Not `serve`, which takes the signals for itself and then waits for streams that never end.
-        await server.startup([self._listener.socket])
         try:
-            await server.main_loop()
+            await self._listener.serve(self.handle)
         finally:
             for relay in self._relays:
                 relay.cancel()
@@ -101,16 +83,10 @@ class HttpProxy:
         if reason := self._listener.refusal(headers.get("host", ""), headers.get("origin")):
             self._warn(f"refused a request: {reason}")
             return await PlainTextResponse(f"Refused: {reason}.\n", 403)(scope, receive, send)
-        body = bytearray()
-        try:
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > limits.MESSAGE_BYTES:
-                    refusal = PlainTextResponse(f"The limit is {format_size(limits.MESSAGE_BYTES)}.\n", 413)
-                    return await refusal(scope, receive, send)
-            outgoing = self._outgoing(request, bytes(body))
-        except ClientDisconnect:
+        if (body := await read_request(request, send)) is None:
             return None
+        try:
+            outgoing = self._outgoing(request, body)
         except httpx2.InvalidURL:
             return await PlainTextResponse("The URL is not usable.\n", 400)(scope, receive, send)
         track = self._begin(outgoing)

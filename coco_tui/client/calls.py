@@ -1,6 +1,6 @@
 """What is asked of a server, and what came of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ class Progress(NamedTuple):
     message: str = ""
     done: float | None = None
     total: float | None = None
+    # The notification's params as they came, unmasked, for passing on. A task's status has none.
+    verbatim: JsonObject | None = None
 
     def __str__(self) -> str:
         count = "/".join(f"{number:.12g}" for number in (self.done, self.total) if number is not None)
@@ -53,7 +55,8 @@ class Status(StrEnum):
     CANCELLED = "cancelled"
 
 
-@dataclass(frozen=True)
+# Not frozen, which would triple the cost of making one.
+@dataclass(slots=True)
 class Outcome:
     """`reply` is the server's whole message, with known secrets masked; `raw` is its text."""
 
@@ -63,6 +66,8 @@ class Outcome:
     raw: bytes = b""
     failure: Failure | None = None
     is_masked: bool = False
+    # The message as it came, for passing on. Never to be shown or stored.
+    verbatim: JsonObject | None = field(default=None, repr=False, compare=False)
 
     @property
     def result(self) -> Json:

@@ -283,9 +283,8 @@ class Connection:
             elapsed = reply.arrived - started if reply.arrived else time.perf_counter() - started
             raw = self.masker.json(reply.raw)
             is_masked = raw is not reply.raw
-            outcome = Outcome(
-                call, elapsed, loads(raw) if is_masked else reply.message, raw, is_masked=is_masked
-            )
+            shown = loads(raw) if is_masked else reply.message
+            outcome = Outcome(call, elapsed, shown, raw, is_masked=is_masked, verbatim=reply.message)
         self._record(outcome)
         return outcome
 

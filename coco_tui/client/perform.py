@@ -56,7 +56,7 @@ class Performance:
 
     def _report(self, params: JsonObject) -> None:
         done, total = _number(params.get("progress")), _number(params.get("total"))
-        self._on_progress(Progress(as_text(params.get("message")), done, total))
+        self._on_progress(Progress(as_text(params.get("message")), done, total, params))
 
     async def _run_modern(self) -> Reply:
         reply = await self._send_with_fresh_headers(self._call.params)

@@ -76,6 +76,32 @@ MIGRATIONS = (
             contract TEXT,
             announced TEXT
         )""",
+        # The gateway picks a search's id, so that a call can name it before it is written.
+        """CREATE TABLE gateway_searches (
+            id INTEGER NOT NULL UNIQUE,
+            at REAL NOT NULL,
+            request TEXT NOT NULL,
+            found INTEGER NOT NULL
+        )""",
+        # `place` is the tool's among that search's results, from 1; null where it was not among them.
+        """CREATE TABLE gateway_calls (
+            server_id INTEGER NOT NULL REFERENCES servers ON DELETE CASCADE,
+            at REAL NOT NULL,
+            tool TEXT NOT NULL,
+            status TEXT NOT NULL,
+            elapsed REAL NOT NULL,
+            is_direct INTEGER NOT NULL,
+            search_id INTEGER,
+            place INTEGER
+        )""",
+        """CREATE TABLE gateway_moves (
+            server_id INTEGER NOT NULL REFERENCES servers ON DELETE CASCADE,
+            at REAL NOT NULL,
+            tool TEXT NOT NULL,
+            severity TEXT NOT NULL,
+            summary TEXT NOT NULL,
+            agent_follows INTEGER NOT NULL
+        )""",
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
 )

@@ -58,7 +58,7 @@ async def test_progress_is_reported_but_does_not_lift_the_overall_limit(serve, c
     connection = await connect(server.spec())
     await connection.adjust(timeout=0.4, max_time=0.5)
     assert "--max-time" in (await connection.run(Call(CALL_TOOL, "work"), reports.append)).failure.hint
-    assert reports[:2] == [Progress("", 0), Progress("", 1)]
+    assert [report[:3] for report in reports[:2]] == [("", 0, None), ("", 1, None)]
 
 
 def test_progress_keeps_the_digits_of_large_counts():
