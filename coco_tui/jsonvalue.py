@@ -54,8 +54,12 @@ def _refuse_constant(name: str) -> NoReturn:
     raise JsonError(f"{name} is not JSON")
 
 
-_decode = json.JSONDecoder(parse_float=_parse_float, parse_constant=_refuse_constant).decode
-_encode_compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_decoder = json.JSONDecoder(parse_float=_parse_float, parse_constant=_refuse_constant)
+_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+# What `_encoder.encode` builds anew for each value, at the cost of a small message.
+_encode_chunks = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, _encoder.default, json.encoder.encode_basestring, None, ":", ",", False, False, False
+)
 
 
 def loads(source: str | bytes) -> Json:
@@ -65,7 +69,11 @@ def loads(source: str | bytes) -> Json:
         gc.disable()
     try:
         text = source if isinstance(source, str) else source.decode()
-        value = _decode(text.removeprefix("\ufeff"))
+        # A message has no white space around it, and looking for some takes a third of the time.
+        is_bare = text[:1] == "{" and text[-1] == "}"
+        value, end = _decoder.raw_decode(text) if is_bare else (None, -1)
+        if end != len(text):
+            value = _decoder.decode(text.removeprefix("\ufeff"))
         if len(text) > 2 * limits.NESTING and _nests_too_deep(value):
             raise RecursionError
         return value
@@ -98,7 +106,7 @@ def dumps(value: Json, *, indent: int | None = None) -> str:
     """Write JSON that always encodes as UTF-8: compact, or indented."""
     marked = _mark_spelled(value) if SpelledFloat.in_use else value
     if indent is None:
-        text = _encode_compact(marked)
+        text = "".join(_encode_chunks(marked, 0))
     else:
         text = json.dumps(marked, ensure_ascii=False, allow_nan=False, indent=indent)
     if text.isascii():

@@ -32,7 +32,9 @@ class Call:
             return self.arguments
         if self.method == READ_RESOURCE:
             return {"uri": self.name}
-        return {"name": self.name, **({} if self.arguments is None else {"arguments": self.arguments})}
+        if self.arguments is None:
+            return {"name": self.name}
+        return {"name": self.name, "arguments": self.arguments}
 
 
 class Progress(NamedTuple):
@@ -79,7 +81,8 @@ class Outcome:
             return Status.FAILED if self.failure else Status.CANCELLED
         if is_error_reply(self.reply):
             return Status.RPC_ERROR
-        return Status.TOOL_ERROR if as_object(self.result).get("isError") is True else Status.OK
+        result = self.reply.get("result")
+        return Status.TOOL_ERROR if isinstance(result, dict) and result.get("isError") is True else Status.OK
 
     @property
     def problem(self) -> str:

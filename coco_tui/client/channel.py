@@ -1,14 +1,15 @@
 """JSON-RPC over a transport: pairs replies with requests."""
 
 import asyncio
+import math
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-from coco_tui.client.clock import Clock, Deadline, Patience
+from coco_tui.client.clock import Alarm, Clock, Patience, overran, went_quiet
 from coco_tui.client.failures import Failure, RpcFailure, Step, is_error_reply
 from coco_tui.client.sse import oversized
 from coco_tui.client.transport import Transport
@@ -22,13 +23,15 @@ OnProgress = Callable[[JsonObject], None]
 
 _LATE_REPLY_GRACE = 30.0
 _OPENING = ("initialize", "server/discover")
+_NEVER_AN_ID = (bool, list, dict)
 _LARGEST_COUNTED_ID = 2**30
 _ID_FIRST = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,(?!\s*"method")')
 _ID_LAST = re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z')
 _REPLY_START = re.compile(rb'\s*\{[^{]*"(?:result|error)"')
 
 
-class Reply(NamedTuple):
+@dataclass(slots=True)
+class Reply:
     message: JsonObject
     raw: bytes
     # By `perf_counter`, before parsing, so that a round trip measures the server and not Coco.
@@ -60,9 +63,17 @@ class Peer(Protocol):
 @dataclass(slots=True)
 class _Pending:
     future: asyncio.Future[Reply]
-    deadline: Deadline
-    progress_token: Json
+    request: JsonObject
     takes_null_id: bool
+    patience: Patience
+    on_progress: OnProgress | None
+    # By the channel's clock.
+    started: float
+    last_sign: float
+
+    @property
+    def progress_token(self) -> Json:
+        return as_object(as_object(self.request.get("params")).get("_meta")).get("progressToken")
 
 
 class Channel:
@@ -81,6 +92,7 @@ class Channel:
         self._is_probe_unanswered = False
         self._ended: asyncio.Future[Failure] = self._loop.create_future()
         self.clock = Clock()
+        self._alarm = Alarm(self.clock, self._expire_overdue)
 
     def next_id(self) -> int:
         self._last_id += 1
@@ -90,11 +102,26 @@ class Channel:
         """Send a notification or a reply."""
         self._transmit(dumps(message).encode(), [], headers or {})
 
-    async def request(self, message: JsonObject, patience: Patience, headers: Mapping[str, str]) -> Reply:
-        (reply,) = await self._exchange(
-            dumps(message).encode(), [message], patience, headers, takes_null_id=message["method"] in _OPENING
-        )
-        return reply
+    async def request(
+        self,
+        message: JsonObject,
+        patience: Patience,
+        headers: Mapping[str, str],
+        on_progress: OnProgress | None = None,
+    ) -> Reply:
+        """`on_progress` hears the progress whose token is the request's id."""
+        if self.failure:
+            raise self.failure
+        raw, request_id = dumps(message).encode(), message["id"]
+        future = self._expect(message, patience, message["method"] in _OPENING, on_progress)
+        try:
+            self._transmit(raw, [request_id], headers)
+            return await future
+        except (asyncio.CancelledError, Failure) as reason:
+            self._withdraw([message], reason)
+            raise
+        finally:
+            del self._pending[request_id]
 
     async def send_verbatim(
         self,
@@ -111,34 +138,18 @@ class Channel:
         # No id may be used twice in a session.
         counted = [each for each in ids if isinstance(each, int) and each < _LARGEST_COUNTED_ID]
         self._last_id = max([self._last_id, *counted])
-        return await self._exchange(raw, requests, patience, headers, takes_null_id=True, is_json=is_json)
-
-    async def _exchange(
-        self,
-        raw: bytes,
-        requests: list[JsonObject],
-        patience: Patience,
-        headers: Mapping[str, str],
-        *,
-        takes_null_id: bool,
-        is_json: bool = True,
-    ) -> list[Reply]:
         if self.failure:
             raise self.failure
-        futures = [self._expect(request, patience, takes_null_id) for request in requests]
+        futures = [self._expect(request, patience, True, None) for request in requests]
         try:
-            self._transmit(raw, [request["id"] for request in requests], headers, is_json)
+            self._transmit(raw, ids, headers, is_json)
             return await asyncio.gather(*futures)
-        except asyncio.CancelledError:
-            self._withdraw(requests, "cancelled by the user")
-            raise
-        except Failure as failure:
-            if failure.step is Step.TIMEOUT:
-                self._withdraw(requests, "timed out")
+        except (asyncio.CancelledError, Failure) as reason:
+            self._withdraw(requests, reason)
             raise
         finally:
-            for request in requests:
-                self._pending.pop(request["id"]).deadline.cancel()
+            for request_id in ids:
+                del self._pending[request_id]
 
     def _transmit(
         self, raw: bytes, awaited: list[Json], headers: Mapping[str, str], is_json: bool = True
@@ -148,18 +159,39 @@ class Channel:
         if is_json:
             self.recorder.frame("c2s", self.transport.kind, raw)
         else:
-            self.recorder.event("invalid_json", dir="c2s", text=raw.decode(errors="backslashreplace"))
+            text = raw.decode(errors="backslashreplace")
+            self.recorder.event("invalid_json", dir="c2s", text=text, transport=self.transport.kind)
         self.transport.send(raw, awaited, headers)
 
-    def _expect(self, request: JsonObject, patience: Patience, takes_null_id: bool) -> asyncio.Future[Reply]:
-        request_id, future = request["id"], self._loop.create_future()
-        method = as_text(request.get("method")) or "the frame"
-        deadline = Deadline(self.clock, method, patience, lambda failure: self.fail(request_id, failure))
-        token = as_object(as_object(request.get("params")).get("_meta")).get("progressToken")
-        self._pending[request_id] = _Pending(future, deadline, token, takes_null_id)
+    def _expect(
+        self, request: JsonObject, patience: Patience, takes_null_id: bool, on_progress: OnProgress | None
+    ) -> asyncio.Future[Reply]:
+        future, now = self._loop.create_future(), self.clock()
+        self._pending[request["id"]] = _Pending(
+            future, request, takes_null_id, patience, on_progress, now, now
+        )
+        quiet, overall = patience
+        if now + quiet < self._alarm.due or now + overall < self._alarm.due:
+            self._alarm.set(now + min(patience))
         return future
 
-    def _withdraw(self, requests: list[JsonObject], reason: str) -> None:
+    def _expire_overdue(self) -> None:
+        now, next_due = self.clock(), math.inf
+        for request_id, pending in self._pending.items():
+            quiet, overall = pending.patience
+            quiet_end, overall_end = pending.last_sign + quiet, pending.started + overall
+            if (due := min(quiet_end, overall_end)) > now:
+                next_due = min(next_due, due)
+                continue
+            method = as_text(pending.request.get("method")) or "the frame"
+            self.fail(request_id, went_quiet(method, quiet) if due == quiet_end else overran(method, overall))
+        if next_due < math.inf:
+            self._alarm.set(next_due)
+
+    def _withdraw(self, requests: list[JsonObject], cause: BaseException) -> None:
+        if isinstance(cause, Failure) and cause.step is not Step.TIMEOUT:
+            return
+        reason = "timed out" if isinstance(cause, Failure) else "cancelled by the user"
         for request in requests:
             request_id, method = request["id"], request.get("method")
             future = self._pending[request_id].future
@@ -225,7 +257,7 @@ class Channel:
 
     def _log_noise(self, raw: bytes, reason: str) -> None:
         text = raw.decode(errors="backslashreplace")
-        self.recorder.event("invalid_json", text=text, reason=reason)
+        self.recorder.event("invalid_json", text=text, reason=reason, transport=self.transport.kind)
         if self.transport.kind == "stdio":
             self._peer.on_warning(
                 "stdout-noise", f"stdout carried a line that is not JSON-RPC: {clip(text, 200)}"
@@ -258,12 +290,13 @@ class Channel:
             return
         for pending in self._pending.values():
             if pending.progress_token == token:
-                pending.deadline.note_sign_of_life()
-        if listener := self._progress_listeners.get(dumps(token)):
+                pending.last_sign = self.clock()
+        own = self._pending.get(token) if type(token) is int else None
+        if listener := (own and own.on_progress) or self._progress_listeners.get(dumps(token)):
             listener(params)
 
     def _find(self, request_id: Json) -> _Pending | None:
-        return None if isinstance(request_id, bool | list | dict) else self._pending.get(request_id)
+        return None if isinstance(request_id, _NEVER_AN_ID) else self._pending.get(request_id)
 
     def is_waiting(self, request_id: Json) -> bool:
         pending = self._find(request_id)
@@ -293,6 +326,7 @@ class Channel:
         if self.failure:
             return False
         self.failure = failure
+        self._alarm.cancel()
         self._ended.set_result(failure)
         for request_id in self._pending:
             self.fail(request_id, failure)

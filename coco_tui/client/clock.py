@@ -1,6 +1,7 @@
 """Time as a request's timeouts count it."""
 
 import asyncio
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -42,38 +43,34 @@ class Clock:
                 self._paused_total += self._time() - self._paused_at
 
 
-class Deadline:
-    """Calls `expire` once patience with a request has run out."""
+class Alarm:
+    """One timer for all of a channel's requests, since a timer for each costs as much as its JSON."""
 
-    def __init__(
-        self, clock: Clock, method: str, patience: Patience, expire: Callable[[Failure], None]
-    ) -> None:
+    def __init__(self, clock: Clock, ring: Callable[[], None]) -> None:
         self._clock = clock
-        self._method = method
-        self._patience = patience
-        self._expire = expire
-        self._started = self._last_sign = clock()
-        self._check_in(min(patience))
+        self._ring = ring
+        self._timer: asyncio.TimerHandle | None = None
+        self.due = math.inf
 
-    def note_sign_of_life(self) -> None:
-        self._last_sign = self._clock()
+    def set(self, due: float) -> None:
+        self.cancel()
+        self.due = due
+        seconds = max(due - self._clock(), SHORTEST_WAIT)
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._go_off)
 
     def cancel(self) -> None:
-        self._timer.cancel()
+        if self._timer:
+            self._timer.cancel()
+        self._timer, self.due = None, math.inf
 
-    def _check_in(self, seconds: float) -> None:
-        self._timer = asyncio.get_running_loop().call_later(seconds, self._check)
+    def _go_off(self) -> None:
+        self.cancel()
+        self._ring()
 
-    def _check(self) -> None:
-        quiet, overall = self._patience
-        quiet_end, overall_end = self._last_sign + quiet, self._started + overall
-        if (left := min(quiet_end, overall_end) - self._clock()) > 0:
-            self._check_in(max(left, SHORTEST_WAIT))
-        elif quiet_end <= overall_end:
-            hint = "To wait longer, raise the timeout (--timeout)."
-            self._expire(Failure(Step.TIMEOUT, f"no reply to {self._method} in {quiet:g} s", hint))
-        else:
-            self._expire(overran(self._method, overall))
+
+def went_quiet(work: str, seconds: float) -> Failure:
+    hint = "To wait longer, raise the timeout (--timeout)."
+    return Failure(Step.TIMEOUT, f"no reply to {work} in {seconds:g} s", hint)
 
 
 def overran(work: str, seconds: float) -> Failure:

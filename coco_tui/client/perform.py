@@ -1,7 +1,7 @@
 """Sees a call through to its final reply: input rounds, header retries and tasks."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -27,14 +27,18 @@ class Performance:
         self._patience = session.patience(call.timeout)
         self._rounds = 0
 
-    async def run(self) -> Reply:
+    def run(self) -> Awaitable[Reply]:
         call, session = self._call, self._session
         if call.name is None or call.method not in OPERATIONS:
-            return await session.request(call.method, call.params, self._patience)
+            return session.request(call.method, call.params, self._patience)
         if session.agreement.is_modern:
-            return await self._run_modern()
-        if not self._needs_task():
-            return await self._send(call.params)
+            return self._run_modern()
+        if "tasks" in session.agreement.capabilities and self._needs_task():
+            return self._run_as_task()
+        return self._send(call.params)
+
+    async def _run_as_task(self) -> Reply:
+        call, session = self._call, self._session
         reply = await self._send({**call.params, "task": {}})
         task = as_object(reply.message.get("result")).get("task")
         if not isinstance(task, dict):
@@ -51,8 +55,8 @@ class Performance:
         is_wanted = support == "required" or (support == "optional" and call.as_task)
         return is_wanted and "tasks" in session.spec.capabilities
 
-    async def _send(self, params: JsonObject) -> Reply:
-        return await self._session.request(self._call.method, params, self._patience, self._report)
+    def _send(self, params: JsonObject) -> Awaitable[Reply]:
+        return self._session.request(self._call.method, params, self._patience, self._report)
 
     def _report(self, params: JsonObject) -> None:
         done, total = _number(params.get("progress")), _number(params.get("total"))

@@ -15,6 +15,7 @@ from coco_tui.jsonvalue import Json
 from coco_tui.server_spec import ServerSpec
 
 _STDOUT = 1
+_MESSAGES_PER_WRITE = 4
 _STDERR_PIECE = 2**14
 _STDERR_TAIL = 2**13
 _STDERR_TAIL_LINES = 20
@@ -36,6 +37,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._launch: asyncio.Task[object] | None = None
         self._line = bytearray()
         self._skipping_line = False
+        self._unsent: list[bytes] | None = None
         self._stderr_line = b""
         self._stderr_tail = b""
         self._decode_stderr = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
@@ -74,8 +76,26 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._tree = posix.ProcessTree(self._process.get_pid())
 
     def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
+        # Waking the server costs more than a message does, so what is sent in one turn of the loop
+        # shares writes. The first goes at once.
+        if self._unsent is None:
+            self._unsent = []
+            self._loop.call_soon(self._end_turn)
+            self._write([raw])
+        else:
+            self._unsent.append(raw)
+            if len(self._unsent) >= _MESSAGES_PER_WRITE:
+                self._write(self._unsent)
+                self._unsent = []
+
+    def _end_turn(self) -> None:
+        unsent, self._unsent = self._unsent, None
+        if unsent:
+            self._write(unsent)
+
+    def _write(self, lines: list[bytes]) -> None:
         if not self._stdin.is_closing():
-            self._stdin.write(raw + b"\n")
+            self._stdin.write(b"\n".join(lines) + b"\n")
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == _STDOUT:
@@ -164,6 +184,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         tree = self._tree
         try:
             tree.survey()
+            self._end_turn()
             self._stdin.close()
             # One that has not finished starting cannot be blamed.
             if not await _within(self._exited, _CLOSED_STDIN_GRACE) and self.revision:

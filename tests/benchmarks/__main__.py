@@ -7,7 +7,7 @@ from pathlib import Path
 
 import coco_tui
 
-SUITES = ("inspector", "scale", "capture")
+SUITES = ("inspector", "scale", "capture", "load")
 
 
 def main(names):
