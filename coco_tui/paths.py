@@ -17,5 +17,9 @@ def config_dir() -> Path:
     return platformdirs.user_config_path(_APPLICATION)
 
 
+def config_file() -> Path:
+    return config_dir() / "config.toml"
+
+
 def default_database() -> Path:
     return data_dir() / "coco.db"

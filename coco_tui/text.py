@@ -28,6 +28,10 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def as_sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def format_size(size: float) -> str:
     if size < 1000:
         return f"{size:.0f} B"

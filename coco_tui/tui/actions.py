@@ -65,7 +65,7 @@ GROUPS = {
         Action("move_up", "K", "Move the call up in its collection"),
         Action("move_down", "J", "Move the call down in its collection"),
         Action("clear_history", "X", "Clear the server's history", needs="Open History first"),
-        Action("show_changes", "b", "Show how the contract changed"),
+        Action("show_changes", "b f7", "Show how the contract changed"),
         Action("show_lint", "", "Lint the contract"),
         Action("pin", "P", "Pin the snapshot as a baseline", "Pin", "Open the Server view's Timeline"),
     ),
@@ -83,8 +83,9 @@ GROUPS = {
         Action("edit_server", "e", "Edit the server", "Edit"),
         Action("delete_server", "d delete", "Delete the server", "Delete"),
         Action("focus_servers", "s", "Focus the servers"),
+        Action("overview", "B", "Status board: an overview of all servers", "Board"),
         Action("reconnect", "C", "Reconnect"),
-        Action("reload", "R", "Reload the lists"),
+        Action("reload", "R", "Reload the lists, or check the server again", "Reload"),
         Action("send_raw", "", "Send raw: any method or frame"),
         Action("authorize", "A", "Authorize: sign in with OAuth", "Authorize"),
         Action("forget_credentials", "", "Forget credentials"),
@@ -122,7 +123,7 @@ GROUPS = {
         Action("toggle_log", "ctrl+l", "Open, focus or close the log", "Log"),
         Action("follow", "f", "Follow the log, or stop", "Follow"),
         Action("partner", "p", "Jump between a request and its reply", "Pair"),
-        Action("next_error", "x", "Jump to the next error"),
+        Action("next_error", "x", "Jump to the next error", "Error"),
         Action("show_stats", "", "Show the log's stats and latencies"),
         Action("show_recording", "F", "Back to the capture file", "Capture"),
         Action("clear_log", "X", "Clear the log"),
@@ -177,18 +178,3 @@ GROUPS = {
 ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
 # These only make sense as keys.
 NOT_IN_PALETTE = ("Dialogs", "Moving", "Typing")
-
-_KEY_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "ctrl+@": "ctrl+space"}
-_ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
-
-
-def spell_key(key: str, *, short: bool = False) -> str:
-    name = _KEY_NAMES.get(key, key)
-    modifiers, plus, base = name.rpartition("+")
-    name = modifiers + plus + _ARROWS.get(base, base)
-    return name.replace("ctrl+", "^") if short else name
-
-
-def key_for(action_id: str) -> str:
-    """The action's first key, for use in a sentence."""
-    return spell_key(ACTIONS[action_id].keys.split()[0])

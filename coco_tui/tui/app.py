@@ -12,16 +12,18 @@ from rich.text import Text
 from textual import events
 from textual.app import App
 
+from coco_tui import paths
 from coco_tui.client.manager import ManagedServer, Manager
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, as_object
-from coco_tui.text import inert_block
+from coco_tui.text import as_sentence, inert_block
 from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.arrangement import Arrangement
 from coco_tui.tui.commands import ScreenCommands, ValueCommands
 from coco_tui.tui.desk import Desk
 from coco_tui.tui.dialogs.base import Dialog
 from coco_tui.tui.dispatch import Bound, bind, bind_key
+from coco_tui.tui.keys import remap
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.screen import MainScreen
 from coco_tui.tui.theme import DARK, THEMES
@@ -31,6 +33,14 @@ from coco_tui.tui.widgets.pane import Pane
 _WORK_SLICE = 0.006
 _BUSY_REPAINT = 0.05
 _MESSAGE_SECONDS = 6
+
+
+def _own_keys() -> dict[str, list[str]]:
+    if not (path := paths.config_file()).exists():
+        return {}
+    from coco_tui.tui.key_config import read_keys
+
+    return read_keys(path)
 
 
 class CocoApp(App[None], inherit_bindings=False):
@@ -50,6 +60,7 @@ class CocoApp(App[None], inherit_bindings=False):
         is_remembering: bool = True,
     ) -> None:
         super().__init__()
+        remap(_own_keys() if is_remembering else {})
         self.manager = manager
         self.masker = manager.surroundings.masker
         self._is_remembering = is_remembering
@@ -174,7 +185,7 @@ class CocoApp(App[None], inherit_bindings=False):
         if isinstance(error, CocoError):
             text = " · ".join(str(error).splitlines())
             if len(text) + 4 <= self.size.width:
-                self.say(text, "error")
+                self.say(as_sentence(text), "error")
             else:
                 self.tell("That did not work", str(error))
         else:
@@ -190,7 +201,7 @@ class CocoApp(App[None], inherit_bindings=False):
 
     def say(self, text: str, role: str = "text") -> None:
         """Put a line in the footer until the next key."""
-        self.message = text[:1].upper() + text[1:], role
+        self.message = text, role
         if self._message_timer:
             self._message_timer.cancel()
         self._message_timer = asyncio.get_running_loop().call_later(_MESSAGE_SECONDS, self._drop_message)

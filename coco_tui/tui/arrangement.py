@@ -6,6 +6,7 @@ from textual.geometry import Offset, Region, Size, clamp
 
 from coco_tui.jsonvalue import Json, JsonObject
 from coco_tui.tui.rows.base import Notice
+from coco_tui.tui.rows.entries import EntryList
 from coco_tui.tui.rows.form import FormRows
 from coco_tui.tui.widgets.pane import Panel
 
@@ -16,6 +17,7 @@ _NARROWEST = 10
 _NARROWEST_DETAIL = 30
 _SHORTEST = 3
 _USUAL_SHARE = 0.42
+_LIST_SHARE = 0.58
 
 
 class Arrangement:
@@ -72,10 +74,14 @@ class Arrangement:
 
     def _columns(self, area: Region, focus: str, panes: Mapping[str, Panel]) -> dict[str, Region]:
         regions: dict[str, Region] = {}
-        shows_servers = area.width >= FOLDING_WIDTH or focus == "servers"
+        shown = {name for name in ("servers", "list") if name in panes}
+        if area.width < FOLDING_WIDTH and focus != "servers":
+            shown.discard("servers")
+        elif area.width < FOLDING_WIDTH and "list" in shown and not panes["list"].rows.count:
+            shown.discard("list")
         defaults = {"servers": 20, "list": min(12 + area.width * 3 // 20, 38)}
         for name in ("servers", "list"):
-            if name in panes and (name != "servers" or shows_servers):
+            if name in shown:
                 widest = max(area.width - _NARROWEST_DETAIL, _NARROWEST)
                 width = int(clamp(self._choice(name, defaults[name]), _NARROWEST, widest))
                 regions[name], area = area.split_vertical(width)
@@ -121,6 +127,8 @@ def _fitting_share(area: Region, focus: str, panes: Mapping[str, Panel]) -> floa
     """How much of the height the request takes, until the user chooses."""
     request, has_response = panes["request"], not isinstance(panes["response"].rows, Notice)
     natural = request.natural_height(area.width) / area.height
+    if isinstance(request.rows, EntryList):
+        return clamp(natural, _USUAL_SHARE, _LIST_SHARE)
     if focus == "request":
         least = natural if has_response and isinstance(request.rows, FormRows) else _USUAL_SHARE
         return clamp(natural, min(least, _USUAL_SHARE), 0.6 if has_response else 1)

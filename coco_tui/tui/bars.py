@@ -8,8 +8,9 @@ from coco_tui.client.connection import State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.jsonvalue import as_text
 from coco_tui.text import clip
-from coco_tui.tui.actions import ACTIONS, spell_key
-from coco_tui.tui.dispatch import bind, bind_key, usable_key
+from coco_tui.tui.actions import ACTIONS
+from coco_tui.tui.dispatch import bind, bind_key
+from coco_tui.tui.keys import spell_key, usable_key
 from coco_tui.tui.lines import GAP, Line, Span, width_of
 
 if TYPE_CHECKING:
@@ -35,7 +36,9 @@ def numbered_tabs(titles: Sequence[str], chosen: str, width: int) -> Line:
     tabs: Line = []
     for number, title in enumerate(titles, 1):
         is_chosen, action = title == chosen, f"view_{number}"
-        tabs += [(f" {number} ", "accent" if is_chosen else "faint", action)]
+        tabs += [
+            (f" {spell_key(usable_key(action), short=True)} ", "accent" if is_chosen else "faint", action)
+        ]
         tabs += [(title, "chosen" if is_chosen else "muted", action), (" " * (width >= 80), "text")]
     return tabs
 
@@ -80,8 +83,10 @@ def key_hints(app: "CocoApp", width: int) -> Line:
     hints: dict[str, Line] = {}
     expendability: dict[str, int] = {}
     for action in _LABELLED:
-        key, bound = usable_key(action, is_typing), bind(action, targets)
+        key, bound = usable_key(action.id, is_typing), bind(action, targets)
         if key and bound and bound.label and (taken := bind_key(key, targets)) and taken.action is action:
+            if any(hint[1][0] == f"{bound.label} " for hint in hints.values()):
+                continue
             key_role, label_role = ("faint", "faint") if bound.obstacle else ("accent", "muted")
             hints[action.id] = [
                 (f" {spell_key(key, short=True)} ", key_role, action.id),

@@ -8,10 +8,11 @@ from coco_tui.client.connection import Change, State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.client.memory import News
 from coco_tui.tui.access import AccessCommands
-from coco_tui.tui.actions import ACTIONS, key_for
+from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.bars import server_header
 from coco_tui.tui.copying import request_copyables
 from coco_tui.tui.dispatch import bind
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line, Span
 from coco_tui.tui.news import banner, quiet_note
 from coco_tui.tui.place import Place
@@ -48,8 +49,8 @@ class Bench(Place):
         self._access = AccessCommands(app, server)
         self._transfer = TransferCommands(app, server)
         self.last_outcome: Outcome | None = None
-        # The news of a changed contract, until the user has looked at it.
-        self._banner: Line | None = None
+        # How the contract changed, until the user has looked at it.
+        self._unseen_change = ""
         self._news: News | None = None
         self._log_rows: LogRows | None = None
         self._was_offline = self._is_offline
@@ -96,7 +97,9 @@ class Bench(Place):
         if log.lines and is_due and self._app.main.arrangement.is_log_open:
             self._read_log()
         empty = Notice("" if log.lines else "Every message, stderr line and HTTP exchange will appear here.")
-        news = [(quiet_note(self._news), "faint", "show_changes")] if self._news and not self._banner else []
+        news: list[Span] = []
+        if self._news and not self._unseen_change:
+            news = [(quiet_note(self._news), "faint", "show_changes")]
         return Panel("Log", self._log_rows or empty, badges, news)
 
     def _read_log(self) -> "LogRows | None":
@@ -119,16 +122,18 @@ class Bench(Place):
         self.show_server_entry(STATS)
 
     def banner(self) -> Line | None:
-        return self._banner
+        if self._news and self._unseen_change:
+            return banner(self._news, self._unseen_change, self._app.rows.is_typing)
+        return None
 
     def _take_news(self) -> None:
         news = self.server.memory.news
         if news is not self._news:
-            self._news, self._banner = news, None
+            self._news, self._unseen_change = news, ""
             if news and news.kind == "changed" and news.diff:
                 from coco_tui.contract.report import diff_summary
 
-                self._banner = banner(news, diff_summary(news.diff))
+                self._unseen_change = diff_summary(news.diff)
 
     def on_change(self, change: Change, text: str) -> None:
         if change is Change.STATE:
@@ -198,7 +203,7 @@ class Bench(Place):
                 detail.send(earlier.call, earlier)
 
     def action_show_changes(self) -> None:
-        self._banner = None
+        self._unseen_change = ""
         self._server_view.all[CHANGES].forget()
         self.show_server_entry(CHANGES)
 
@@ -241,6 +246,9 @@ class Bench(Place):
 
     def action_reconnect(self) -> None:
         self.server.start()
+
+    def label_reload(self) -> str:
+        return ""
 
     def obstacle_reload(self) -> str:
         return "" if self.server.is_connected else "Connect to use this"

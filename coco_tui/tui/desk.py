@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from coco_tui.client.calls import OPERATIONS, Outcome, Status
 from coco_tui.client.connection import Change, Connection, State
 from coco_tui.client.manager import ManagedServer
-from coco_tui.tui.actions import key_for
+from coco_tui.text import as_sentence
 from coco_tui.tui.bench import Bench
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.inbox import Inbox
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line
 from coco_tui.tui.place import Place
 from coco_tui.tui.sidebar import ServerCommands, Sidebar
@@ -23,6 +24,7 @@ from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
+    from coco_tui.tui.overview import Overview
     from coco_tui.tui.recording import Recording
     from coco_tui.tui.welcome import Welcome
 
@@ -62,6 +64,12 @@ class Desk:
         from coco_tui.tui.welcome import Welcome
 
         return Welcome(self._app)
+
+    @cached_property
+    def _overview(self) -> "Overview":
+        from coco_tui.tui.overview import Overview
+
+        return Overview(self._app)
 
     @property
     def bench(self) -> Bench | None:
@@ -124,6 +132,14 @@ class Desk:
             self.place = self.recording
             self._app.main.focus_pane("request")
 
+    def label_overview(self) -> str:
+        return "Board" if self._app.main.wanted_focus == "servers" else ""
+
+    def action_overview(self) -> None:
+        self._overview.board.reload()
+        self.place = self._overview
+        self._app.main.focus_pane("request")
+
     def action_import_servers(self) -> None:
         from coco_tui.tui.welcome import IMPORT
 
@@ -183,14 +199,16 @@ class Desk:
         is_shown = bench is self.place
         prefix = "" if is_shown else f"{connection.label}: "
         if change is Change.WARNING:
-            self._app.say(f"{prefix}{text}", "warning")
+            self._app.say(prefix + as_sentence(text), "warning")
         elif change is Change.NOT_STORED:
             self._app.say(f"Not recorded: {' · '.join(text.splitlines())}", "error")
         elif change is Change.CONTRACT and not is_shown and (news := connection.memory.news):
             if news.kind == "changed" and news.diff:
                 self._app.say(f"{prefix}its contract changed ({news.diff.severity})", "warning")
         elif change is Change.STATE and connection.is_connected and connection.restarted_by:
-            again = f" · {key_for('rerun')} runs the last call again" * bool(bench and bench.last_outcome)
+            again = f" · {key_for('rerun', self._app.rows.is_typing)} runs the last call again" * bool(
+                bench and bench.last_outcome
+            )
             self._app.say(
                 f"{prefix}Restarted: {os.path.basename(connection.restarted_by)} changed{again}", "ok"
             )
@@ -201,5 +219,5 @@ class Desk:
             and connection.failure
             and not (bench and is_shown and bench.view.needs_connection)
         ):
-            self._app.say(f"{prefix}{connection.failure.headline}", "error")
+            self._app.say(prefix + as_sentence(connection.failure.headline), "error")
         self._app.repaint_soon(at_once=is_shown and change is Change.LISTS)

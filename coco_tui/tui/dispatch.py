@@ -1,18 +1,13 @@
 """Finds who handles an action, among the objects near the focus."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from coco_tui.tui.actions import ACTIONS, Action
+from coco_tui.tui.actions import Action
+from coco_tui.tui.keys import actions_on
 
 # What an obstacle gives where the action should not even be shown.
 IRRELEVANT = "irrelevant"
-
-_BY_KEY: dict[str, list[Action]] = defaultdict(list)
-for _action in ACTIONS.values():
-    for _key in _action.keys.split():
-        _BY_KEY[_key].append(_action)
 
 
 class Bound(NamedTuple):
@@ -35,11 +30,7 @@ def bind(action: Action, targets: Sequence[object]) -> Bound | None:
 
 def bind_key(key: str, targets: Sequence[object]) -> Bound | None:
     for target in targets:
-        for action in _BY_KEY.get(key, ()):
+        for action in actions_on(key):
             if bound := bind(action, [target]):
                 return bound
     return None
-
-
-def usable_key(action: Action, is_typing: bool) -> str:
-    return next((key for key in action.keys.split() if not (is_typing and len(key) == 1)), "")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from coco_tui.client.responder import SAMPLING
 from coco_tui.jsonvalue import JsonObject
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line
 
 if TYPE_CHECKING:

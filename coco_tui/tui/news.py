@@ -2,7 +2,7 @@
 
 from coco_tui.client.memory import News
 from coco_tui.text import format_moment
-from coco_tui.tui.actions import key_for
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line
 
 _TONES = {"breaking": "error", "compatible": "warning"}
@@ -12,7 +12,7 @@ def quiet_note(news: News) -> str:
     if news.kind == "first":
         return "First connect: contract recorded" if not news.after.errors else "First connect: a list failed"
     if news.kind == "changed":
-        return f"Contract changed · {key_for('show_changes')} shows how"
+        return f"Contract changed · {key_for('show_changes', is_typing=True)} shows how"
     return "Contract unchanged" if news.kind == "unchanged" else "Contract not fully compared"
 
 
@@ -21,11 +21,11 @@ def caption(news: News) -> str:
     return f"Since {format_moment(news.last_seen)}{other}"
 
 
-def banner(news: News, summary: str) -> Line:
+def banner(news: News, summary: str, is_typing: bool) -> Line:
     tone = _TONES.get(news.diff.severity if news.diff else "", "muted")
     text = f" ▲ Changed since {format_moment(news.last_seen)}: {summary}"
     keys: Line = [
-        (f" {key_for('show_changes')} ", "accent", "show_changes"),
+        (f" {key_for('show_changes', is_typing)} ", "accent", "show_changes"),
         ("Show ", "muted", "show_changes"),
     ]
     return [(text, tone, "show_changes"), GAP, *keys]

@@ -7,17 +7,14 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from textual import events
-from textual.keys import Keys
 
 from coco_tui.client.connection import State
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
 from coco_tui.launch import Launch, Pose
 from coco_tui.tui.app import CocoApp
+from coco_tui.tui.key_config import key_named
 from coco_tui.tui.start import capture_in, open_library, prepare
-
-_KEY_NAMES = {key.value for key in Keys} | {"shift+tab"}
-_ALIASES = {"esc": "escape", "pgup": "pageup", "pgdn": "pagedown", "ctrl+space": "ctrl+@", "space": " "}
 
 
 async def photograph(launch: Launch, pose: Pose) -> str:
@@ -66,8 +63,9 @@ def _keys(script: str) -> list[str]:
         words = shlex.split(script) if re.search(r"\s", script) else script.split(",")
     except ValueError as error:
         raise CocoError(f"cannot split the keys: {str(error).lower()}") from None
-    named = (_ALIASES.get(word, word) for word in words)
-    return [key for word in named for key in ([word] if word in _KEY_NAMES else word)]
+    named = (key_named(word) or list(word) for word in words)
+    keys = (key for each in named for key in ([each] if isinstance(each, str) else each))
+    return [" " if key == "space" else key for key in keys]
 
 
 async def _press(app: CocoApp, keys: list[str]) -> None:

@@ -14,9 +14,9 @@ from coco_tui.client.calls import OPERATIONS, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.text import format_size, plural
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.bars import numbered_tabs
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.place import Place
 from coco_tui.tui.rows.log import LogRows
@@ -82,6 +82,7 @@ class Recording(Place):
         elif now.st_size == self._size:
             return
         self._size = now.st_size
+        self.log.log.scan()
         self._app.repaint_soon()
 
     def header(self, width: int) -> Line:

@@ -166,11 +166,18 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def obstacle_focus_response(self) -> str:
         return "" if "response" in self._coco.desk.panels() else IRRELEVANT
 
+    def label_focus_response(self) -> str:
+        title = self._coco.desk.panels()["response"].title
+        return "" if self.focus_name == "response" else title
+
     def action_focus_response(self) -> None:
         self.focus_pane("response")
 
     def obstacle_toggle_log(self) -> str:
         return "" if "log" in self._coco.desk.panels() else "Select a server first"
+
+    def label_toggle_log(self) -> str:
+        return "" if self.obstacle_toggle_log() else "Log"
 
     def action_toggle_log(self) -> None:
         if self.focus_name == "log":

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client.connection import State
 from coco_tui.client.manager import ManagedServer, Manager
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.bars import STATE_MARKS
 from coco_tui.tui.copying import Copyable, config_copyables
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line
 from coco_tui.tui.rows.entries import EntryList, ranked
 

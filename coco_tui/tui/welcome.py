@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.actions import key_for
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line
 from coco_tui.tui.place import Place
 from coco_tui.tui.start import DEMO

@@ -65,7 +65,7 @@ async def test_lint_cites_the_revision(scripted, open_on):
     ui = await open_on(scripted)
     await ui.command("Lint")
     await ui.see("✕ work", "request")
-    assert "specification/2025-11-25" in ui.text("response")
+    await ui.see("specification/2025-11-25", "response")
     assert "size of work" in ui.text("request")
 
 

@@ -61,8 +61,8 @@ async def test_a_flood_is_kept_whole_followed_and_filtered(scripted, open_on):
     await ui.press("ctrl+u", *'line 777"', "enter")
     await ui.settle()
     await ui.press("g", "escape")
-    assert 'line 777"' in ui.cursor_line()
-    assert "line 778" in ui.text("log")
+    assert b'line 777"' in ui.app.rows.record.line
+    assert ui.app.rows.count > 20_000
 
 
 async def test_moving_up_stops_following(scripted, open_on):

@@ -2,8 +2,9 @@ import random
 
 import pytest
 
-from coco_tui.tui.actions import ACTIONS, spell_key
+from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.commands import ScreenCommands
+from coco_tui.tui.keys import spell_key
 from coco_tui.tui.views.settings import SettingsDetail
 from tests.support.mock import mock_command
 from tests.support.scripted import until

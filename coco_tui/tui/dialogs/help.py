@@ -4,11 +4,12 @@ import platform
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from coco_tui import __version__, revisions
-from coco_tui.tui.actions import GROUPS, spell_key
+from coco_tui import __version__, paths, revisions
+from coco_tui.tui.actions import GROUPS, Action
 from coco_tui.tui.dialogs.basic import Viewer
 from coco_tui.tui.dispatch import bind
-from coco_tui.tui.lines import Line, pad
+from coco_tui.tui.keys import keys_of, spell_key
+from coco_tui.tui.lines import GAP, Line, pad
 from coco_tui.tui.tree.branch import Lines, Section, Sections
 from coco_tui.wire.filter import OPERATORS
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 _KEY_COLUMN = 17
+_WIDE = 100
 
 
 def open_help(app: "CocoApp") -> None:
@@ -23,18 +25,18 @@ def open_help(app: "CocoApp") -> None:
     sections = [Section([("Single letters work outside text fields. Dim keys need another focus.", "muted")])]
     for group, actions in sorted(GROUPS.items(), key=lambda each: each[0] == "Dialogs"):
         lines = [
-            _row(
-                " ".join(map(spell_key, action.keys.split()[:2])) or "(palette)",
-                action.title,
-                bool(bind(action, targets)),
-            )
-            for action in actions
+            _action_row(action, bool(bind(action, targets)), app.size.width >= _WIDE) for action in actions
         ]
         sections.append(Section([(group, "strong")], Lines(lines)))
     operators = [_row(f"{name}:", meaning, True) for name, meaning in OPERATORS.items()]
     operators.append(_row("anything else", "a regular expression, ignoring case", True))
     sections.append(Section([("The log's filter", "strong")], Lines(operators)))
-    app.open(Viewer(app, "Help", Sections(sections), 84))
+    app.open(Viewer(app, "Help", Sections(sections), _WIDE))
+
+
+def _action_row(action: Action, is_at_hand: bool, is_named: bool) -> Line:
+    row = _row(" ".join(map(spell_key, keys_of(action.id)[:2])) or "(palette)", action.title, is_at_hand)
+    return [*row, GAP, (f" {action.id}", "faint")] if is_named else row
 
 
 def _row(keys: str, meaning: str, is_at_hand: bool) -> Line:
@@ -51,5 +53,6 @@ def open_about(app: "CocoApp") -> None:
         f"Coco {__version__}: an inspector and debugger for MCP servers. MIT licence.\n\n"
         f"Protocol  {', '.join(revisions.ALL)}\n"
         f"Runs on   Python {platform.python_version()}, Textual {version('textual')}\n"
-        f"Database  {library.database.path}",
+        f"Database  {library.database.path}\n"
+        f"Keys      {paths.config_file()}",
     )

@@ -3,9 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE, spell_key
+from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE
 from coco_tui.tui.dialogs.basic import MenuItem, Picker
 from coco_tui.tui.dispatch import bind
+from coco_tui.tui.keys import spell_key, usable_key
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -19,7 +20,7 @@ def open_palette(app: "CocoApp") -> None:
     items = []
     for group, actions in GROUPS.items():
         for action in actions if group not in NOT_IN_PALETTE else ():
-            key = spell_key(action.keys.partition(" ")[0])
+            key = spell_key(usable_key(action.id))
             if action.id in _ONLY_KEYS:
                 continue
             if bound := bind(action, targets):

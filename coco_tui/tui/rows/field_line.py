@@ -16,6 +16,7 @@ _ROLES = {
     Kind.UNION: "key",
 }
 _SHORTEST_VALUE = 20
+_SHORTEST_NOTE = 6
 
 
 def label_width(fields: list[Field]) -> int:
@@ -51,7 +52,9 @@ def field_line(
         f"✕ {error}" if error else "▲ raw JSON" if field.warning else hint,
         max(room - _SHORTEST_VALUE, 1),
     )
-    if is_long and cell_len(field.text[:room]) + len(note) + 3 > room:
+    if room - _SHORTEST_VALUE < _SHORTEST_NOTE or (
+        is_long and cell_len(field.text[:room]) + len(note) + 3 > room
+    ):
         note = "✕" if error else ""
     value = _value(field, room - cell_len(note) - 1, is_current, editor)
     return [*label, *value, GAP, (f" {note}", "error" if error else "warning" if field.warning else "faint")]

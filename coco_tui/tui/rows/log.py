@@ -71,7 +71,7 @@ class LogRows(Document):
 
     def show_line(self, number: int) -> None:
         self.query.replace("")
-        self.move_to(self.root.row_of(number))
+        self.cursor, self.sticks_to_end = number, False
 
     def below(self) -> list[Line]:
         found = self.checks.at(self.number) if self.is_focused and self.number is not None else []

@@ -4,9 +4,9 @@ from coco_tui.client.calls import Outcome
 from coco_tui.contract.values import ABSENT, Comparison, present
 from coco_tui.exchange.collection_compare import compare_answers
 from coco_tui.exchange.history import answer_of
-from coco_tui.jsonvalue import JsonObject, format_path
+from coco_tui.jsonvalue import Json, JsonObject, format_path
 from coco_tui.text import plural
-from coco_tui.tui.lines import Line
+from coco_tui.tui.lines import Line, lay_out, width_of
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.tree.values import branch_of, preview
@@ -26,6 +26,11 @@ def count_differences(comparison: Comparison) -> str:
     return "more than " * comparison.truncated + plural(len(comparison.differences), "difference")
 
 
+def _brief(value: Json) -> Line:
+    line = preview(value, _PREVIEW + 1)
+    return lay_out(line, _PREVIEW) if width_of(line) > _PREVIEW else line
+
+
 def differences_branch(comparison: Comparison) -> Branch:
     if not comparison.differences:
         return TextBranch("The results are the same.", "muted")
@@ -33,9 +38,9 @@ def differences_branch(comparison: Comparison) -> Branch:
     for difference in comparison.differences:
         path, before, after = difference
         line: Line = [_MARKS[difference.kind], (f"{format_path(path)} ", "key")]
-        line += [] if before is ABSENT else preview(before, _PREVIEW)
+        line += [] if before is ABSENT else _brief(before)
         line += [(" → ", "muted")] if difference.kind == "changed" else []
-        line += [] if after is ABSENT else preview(after, _PREVIEW)
+        line += [] if after is ABSENT else _brief(after)
         sides = present(before=before, after=after)
         sections.append(Section(line, branch_of(sides), Node(sides, path), is_open=False))
     return Sections(sections)

@@ -6,8 +6,8 @@ from coco_tui.client.content import Part, parts_of
 from coco_tui.client.envelope import PREFIX
 from coco_tui.client.failures import Failure, is_error_reply
 from coco_tui.jsonvalue import Json, JsonObject, as_object
-from coco_tui.text import format_size
-from coco_tui.tui.actions import key_for
+from coco_tui.text import as_sentence, format_size
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.image import ImageBranch
 from coco_tui.tui.tree.markdown import LONGEST, MarkdownBranch, looks_like_markdown
@@ -23,9 +23,8 @@ _FLAGS = re.compile(r" \(--[^)]*\)")
 
 
 def failure_branch(failure: Failure, advice: str = "") -> Branch:
-    headline = failure.headline[0].upper() + failure.headline[1:]
     paragraphs = [
-        (headline, "error"),
+        (as_sentence(failure.headline), "error"),
         (_FLAGS.sub("", failure.hint), "muted"),
         (advice, "accent"),
         (failure.evidence, "text"),

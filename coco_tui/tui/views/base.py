@@ -7,6 +7,7 @@ from typing import Any
 from coco_tui.client.connection import Change
 from coco_tui.client.content import Part
 from coco_tui.tui.copying import Copyable
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line, Span
 from coco_tui.tui.rows.base import Notice, Rows
 from coco_tui.tui.rows.entries import EntryList, ranked
@@ -101,6 +102,10 @@ class MenuView(View):
 
 def _draw(entry: Entry) -> Line:
     return [(entry.title, "faint" if entry.obstacle() else "text")]
+
+
+def no_match_advice() -> str:
+    return f"Change the filter, or clear it with {key_for('back')}."
 
 
 def tabs(names: dict[str, str], chosen: str) -> list[Span]:

@@ -9,10 +9,10 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import as_text
-from coco_tui.tui.actions import key_for
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.rows.entries import EntryList, ranked
-from coco_tui.tui.views.base import Detail, Page, View
+from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.items import ANY_URI, ItemDetail, detail_for
 
 if TYPE_CHECKING:
@@ -76,9 +76,7 @@ class CatalogView(View):
         item = self.entries.selected
         if item is None:
             is_filtered = self.entries.query.text
-            return Page(
-                self.title, "Change the filter, or clear it with esc." if is_filtered else self._absence()
-            )
+            return Page(self.title, no_match_advice() if is_filtered else self._absence())
         key = item.kind, item.key + item.problem
         if key not in self._details or self._details[key].item.raw != item.raw:
             self._details[key] = detail_for(self._app, self._server, item, self._details.get(key))

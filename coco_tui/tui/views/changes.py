@@ -14,7 +14,6 @@ from coco_tui.contract.snapshot import Snapshot
 from coco_tui.contract.values import ABSENT
 from coco_tui.jsonvalue import Json, dumps
 from coco_tui.text import plural
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
@@ -64,10 +63,8 @@ class ChangesDetail(Browser[Change | Refusal]):
 
     def heading(self) -> list[tuple[str, str]]:
         refused = sum(refusal.call.times for refusal in self._impact.refusals)
-        impact = (
-            f" {plural(refused, 'recorded call')}{' and more' * self._impact.truncated} would be refused."
-        )
-        return [(f"{self._caption}: {self._summary}.{impact * bool(refused)}", "muted")]
+        impact = f"{plural(refused, 'recorded call')}{' and more' * self._impact.truncated} would be refused."
+        return [(f"{self._caption}: {self._summary}.", "muted"), *[(impact, "error")] * bool(refused)]
 
     def draw(self, entry: Change | Refusal) -> Line:
         if isinstance(entry, Refusal):
@@ -88,16 +85,16 @@ class ChangesDetail(Browser[Change | Refusal]):
         return [
             (mark, role),
             (entry.item or spell(entry.path), "text"),
+            (_field(entry), "key"),
             (f" {entry.summary}", "muted"),
             GAP,
             word,
         ]
 
     def describe(self, entry: Change | Refusal) -> Branch:
-        loads = f" {key_for('open_in_form')} loads it into the form."
         if isinstance(entry, Refusal):
             call = entry.call
-            words = [(f"Call #{call.id} in the history would now be refused.{loads}", "text")]
+            words = [(f"Call #{call.id} in the history would now be refused.", "text")]
             words += [(reason, "error") for reason in entry.reasons]
             return Sections(
                 [Section([(call.name, "strong")], Prose(words)), _value("Arguments", call.arguments)]
@@ -107,7 +104,7 @@ class ChangesDetail(Browser[Change | Refusal]):
             ("Unproven: no rule could clear it, and no example was confirmed." * entry.unproven, "warning"),
             ("An agent reads this and acts on it." * entry.agent_follows, "warning"),
         ]
-        example = "Now possible" if entry.side == "output" else f"Now refused.{loads}"
+        example = "Example that is now possible" if entry.side == "output" else "Example that is now refused"
         values = {example: entry.example, "Before": entry.before, "After": entry.after}
         sections = [Section([(spell(entry.path), "key")], Prose(words), Node(entry.to_json()))]
         return Sections(
@@ -138,6 +135,15 @@ class ChangesDetail(Browser[Change | Refusal]):
             Copyable("m", "All changes as Markdown", lambda: report.diff_markdown(diff, impact)),
             Copyable("t", "All changes as text", lambda: report.diff_text(diff, impact)),
         ]
+
+
+def _field(change: Change) -> str:
+    """The argument or result field that changed, without the schema's keywords around it."""
+    names, steps = [], iter(change.path[2:] if change.item else ())
+    for step in steps:
+        if step in ("properties", "arguments") and (name := next(steps, None)) is not None:
+            names.append(str(name))
+    return f" {'.'.join(names)}" if names else ""
 
 
 def _value(title: str, value: Json) -> Section:

@@ -13,10 +13,10 @@ from coco_tui.exchange.history import answer_of
 from coco_tui.jsonvalue import dumps
 from coco_tui.store.collections import SavedCall
 from coco_tui.text import format_duration, plural
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.dialogs.saving import offer_file
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.exports import safe_name
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.differences import differences_branch

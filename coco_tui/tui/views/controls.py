@@ -7,7 +7,7 @@ from coco_tui.client.features import DEPRECATED, Feature
 from coco_tui.client.manager import ManagedServer
 from coco_tui.jsonvalue import Json, as_list
 from coco_tui.server_spec import LOG_LEVELS
-from coco_tui.tui.actions import key_for
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.base import Notice
 from coco_tui.tui.views.arguments import Arguments

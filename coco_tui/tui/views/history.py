@@ -11,16 +11,16 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.exchange import history
 from coco_tui.text import format_moment
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.copying import Copyable, request_copyables
 from coco_tui.tui.dialogs.basic import Viewer
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.rows.entries import EntryList
 from coco_tui.tui.tree.differences import compare_outcomes, count_differences, differences_branch
 from coco_tui.tui.tree.values import branch_of
-from coco_tui.tui.views.base import Detail, Page, View
+from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.collection import CollectionDetail, ask_for_collection
 from coco_tui.tui.views.response import STATUS_MARKS
 from coco_tui.tui.views.runnable import Runnable
@@ -140,9 +140,7 @@ class HistoryView(View):
         key = self.entries.selected
         if key is None:
             advice = f"Every call, read and prompt is kept here. {key_for('view_1')} shows the tools."
-            return Page(
-                self.title, "Change the filter, or clear it with esc." if self.entries.query.text else advice
-            )
+            return Page(self.title, no_match_advice() if self.entries.query.text else advice)
         if self._shown is None or self._shown[0] != key:
             try:
                 kind = CollectionDetail if isinstance(key, str) else RecordedDetail
@@ -184,7 +182,8 @@ class HistoryView(View):
 
         comparison = await asyncio.to_thread(lambda: compare_outcomes(outcome(older), outcome(newer)))
         title = f"#{older} → #{newer}: {count_differences(comparison)}"
-        self._app.open(Viewer(self._app, title, differences_branch(comparison), rows=20))
+        rows = min(len(comparison.differences) + 8, 30)
+        self._app.open(Viewer(self._app, title, differences_branch(comparison), rows=rows))
 
     def action_add_to_collection(self) -> None:
         ask_for_collection(self._app, self._selected_call(), self.refresh)

@@ -10,8 +10,8 @@ from coco_tui.errors import CocoError
 from coco_tui.exchange.configs import reading, saving
 from coco_tui.exchange.configs.reading import Candidate, Findings, Problem
 from coco_tui.text import plural
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line, Span
 from coco_tui.tui.rows.editor import Editor
 from coco_tui.tui.tree.branch import Branch

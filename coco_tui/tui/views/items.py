@@ -17,9 +17,9 @@ from coco_tui.schema.arguments import expand_template, prompt_arguments, prompt_
 from coco_tui.schema.form import Kind
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.text import format_size, plural
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.copying import Copyable, request_copyables
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.tree.values import branch_of

@@ -8,8 +8,8 @@ from coco_tui.contract import report
 from coco_tui.contract.changes import spell
 from coco_tui.contract.lint import TOKEN_ESTIMATE, Finding, Report, Size, lint
 from coco_tui.text import format_size, plural
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.copying import Copyable
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.tree.branch import Branch
 from coco_tui.tui.tree.log import LEVEL_MARKS
@@ -60,8 +60,9 @@ class LintDetail(Browser[Finding | Size]):
         if isinstance(entry, Size):
             tokens = f"{entry.estimated_tokens:,} ({TOKEN_ESTIMATE})"
             return Facts({"Of": place, "Size": format_size(entry.size), "Tokens": tokens})
-        level = report.LEVEL_TITLES[entry.level]
-        return Facts({"Fact": entry.fact, "At": place, "Level": level, "Rule": entry.rule, "See": entry.url})
+        return Facts(
+            {"Fact": entry.fact, "At": place, "Rule": f"{entry.rule} ({entry.level})", "See": entry.url}
+        )
 
     def copyables(self) -> list[Copyable]:
         found = self._report

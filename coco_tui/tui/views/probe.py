@@ -8,8 +8,8 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.client.probe import probe
 from coco_tui.client.probe_report import ProbeStep, Stage, Verdict
 from coco_tui.tui.access import http_obstacle
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line, pad
 from coco_tui.tui.rows.base import Notice, Rows
 from coco_tui.tui.rows.document import Document

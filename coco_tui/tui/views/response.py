@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from coco_tui.client.calls import Outcome, Progress, Status
 from coco_tui.jsonvalue import dumps
 from coco_tui.text import format_duration, format_size
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.copying import Copyable
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.base import Notice, Rows
 from coco_tui.tui.rows.document import Document
@@ -135,7 +135,8 @@ class Response:
         return [(f"= The same result as {name}.", "muted")]
 
     def _progress_text(self) -> str:
-        _, done, total = progress = self._progress
+        progress = self._progress
+        done, total = progress.done, progress.total
         if done is None or not total:
             return str(progress)
         filled = round(min(max(done / total, 0), 1) * _BAR_WIDTH)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.content import Part, parts_of
 from coco_tui.client.manager import ManagedServer
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.response import Response
 from coco_tui.tui.widgets.pane import Panel

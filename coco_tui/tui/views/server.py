@@ -10,7 +10,7 @@ from coco_tui.client.features import Feature
 from coco_tui.client.manager import ManagedServer
 from coco_tui.jsonvalue import as_text
 from coco_tui.tui.access import http_obstacle
-from coco_tui.tui.actions import key_for
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.news import caption, quiet_note
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections

@@ -13,8 +13,8 @@ from coco_tui.jsonvalue import JsonObject, as_text
 from coco_tui.schema.form import Form, Kind
 from coco_tui.schema.validation import violations
 from coco_tui.server_spec import ServerSpec, is_url
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.copying import Copyable, config_copyables
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.rows.form import FormRows

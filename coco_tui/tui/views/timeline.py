@@ -10,8 +10,8 @@ from coco_tui.contract.snapshot import LISTS
 from coco_tui.jsonvalue import as_text
 from coco_tui.store.snapshots import Period, Pin, checked_label
 from coco_tui.text import format_moment, plural
-from coco_tui.tui.actions import key_for
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.text import Facts
@@ -85,7 +85,10 @@ class TimelineDetail(Browser[Period | Pin]):
             "Lists": ", ".join(plural(len(each), LISTS[kind].noun) for kind, each in snapshot.lists.items()),
         }
         if isinstance(entry, Period):
-            facts["Last seen"] = f"{format_moment(entry.last_seen)}, as {entry.client}"
+            facts |= {
+                "Last seen": format_moment(entry.last_seen),
+                "Asked as": entry.client.replace(",", ", "),
+            }
         contract = Section(
             [("Contract", "strong")], branch_of(snapshot.lists), Node(snapshot.lists), is_open=False
         )

@@ -12,6 +12,7 @@ from coco_tui.tui.widgets.painted import Painted, Stripe
 
 _WHEEL_ROWS = 3
 _HEADING_LINES = 2
+_TITLE_MARGINS = 5
 
 
 class Panel(NamedTuple):
@@ -47,15 +48,22 @@ class Pane(Painted):
     def show(self, panel: Panel, size: Size, is_focused: bool) -> None:
         self.rows = panel.rows
         self.draw(
-            [self._title(panel, is_focused), *self._body(panel, size.width, size.height - 1, is_focused)],
+            [
+                self._title(panel, size.width, is_focused),
+                *self._body(panel, size.width, size.height - 1, is_focused),
+            ],
             size,
         )
 
-    def _title(self, panel: Panel, is_focused: bool) -> Stripe:
+    def _title(self, panel: Panel, width: int, is_focused: bool) -> Stripe:
         rule: Span = ("━", "accent") if is_focused else ("─", "rule")
         badges: Line = [*panel.badges, (" ", "text")] if panel.badges else []
-        corner: Line = [GAP, (" ", "text"), *panel.corner, (" ", "text")] if panel.corner else []
-        line: Line = [(f" {panel.title} ", "title" if is_focused else "strong"), *badges, *corner]
+        line: Line = [(f" {panel.title} ", "title" if is_focused else "strong"), *badges]
+        corner = list(panel.corner)
+        if width_of(line + corner) + _TITLE_MARGINS > width:
+            # A name and a status matter more than the tabs that are not chosen.
+            corner = [span for span in corner if span[1] == "chosen"] or corner
+        line += [GAP, (" ", "text"), *corner, (" ", "text")] if corner else []
         for column in self.landings:
             if (gap := column - 1 - width_of(line)) >= 0:
                 line += [(rule[0] * gap, rule[1]), ("┷" if is_focused else "┴", rule[1])]
@@ -142,7 +150,7 @@ class Box(Pane):
     def show_dialog(self, panel: Panel, keys: Line, size: Size) -> None:
         self.rows = panel.rows
         rule: Span = ("─", "accent")
-        title = self._title(panel, True)._replace(
+        title = self._title(panel, size.width, True)._replace(
             left=(("╭", "accent"), rule), right=(rule, ("╮", "accent")), fill=rule
         )
         bottom = Stripe([GAP, *keys], self.ground, (("╰", "accent"), rule), (rule, ("╯", "accent")), rule)
