@@ -1,25 +1,39 @@
-"""`stats`: counts and latencies of a capture."""
+"""`stats`: counts and latencies of a capture, or the use of the gateway."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 from coco_tui.cli import options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
-from coco_tui.cli.view import LOG, warn_if_torn, warn_of_damage
+from coco_tui.cli.view import warn_if_torn, warn_of_damage
+from coco_tui.jsonvalue import JsonObject
 from coco_tui.text import clip, format_duration, inert, plural
 
 if TYPE_CHECKING:
     from coco_tui.capture.stats import Series, Stats
 
 _NAME_WIDTH = 48
+_MOST_MISSES = 20
 
 
-@command(options.formats("text", "json"), examples=["stats session.jsonl", "stats --json session.jsonl"])
-@LOG
-def stats(invocation: Invocation, file: Path) -> int:
+@command(
+    options.formats("text", "json"),
+    examples=["stats session.jsonl", "stats --json session.jsonl", "stats --gateway"],
+)
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), required=False)
+@click.option("--gateway", is_flag=True, help="Report on `serve` instead: tools used, searches missed.")
+def stats(invocation: Invocation, file: Path | None, gateway: bool) -> int:
     """Count a capture's requests, errors and latencies, by method and by tool."""
+    if gateway == bool(file):
+        raise click.UsageError("Give either a capture FILE or --gateway.")
+    if file is None:
+        return _gateway_stats(invocation)
+
     from coco_tui.capture.halves import count_file
     from coco_tui.wire.logfile import LogFile
 
@@ -34,6 +48,46 @@ def stats(invocation: Invocation, file: Path) -> int:
     else:
         console.text("\n".join(_report(counted)))
     return FINE
+
+
+def _gateway_stats(invocation: Invocation) -> int:
+    from coco_tui.gateway.report import usage_report
+
+    report = usage_report(invocation.library)
+    if invocation.format == "json":
+        invocation.console.json(report)
+    elif report["calls"] or report["searches"]:
+        invocation.console.text("\n".join(_gateway_report(report)))
+    else:
+        invocation.console.text("The gateway has not been used yet. Start it with `serve`.")
+    return FINE
+
+
+def _gateway_report(report: JsonObject) -> Iterator[str]:
+    from coco_tui.gateway.report import LEAST_SHARE, LEAST_SUCCESSES
+
+    counts = ("calls", "errors", "directCalls")
+    if rows := [
+        [tool["name"], *(str(tool[count]) for count in counts), format_duration(tool["meanMs"] / 1000)]
+        for tool in report["tools"]
+    ]:
+        yield from _table("Tools", [["tool", "calls", "errors", "direct", "mean"], *rows])
+    missed = report["missed"]
+    yield (
+        f"Searches: {report['searches']:,}, of which {report['firstResultCalled']:,} led to the first result "
+        f"and {sum(miss['times'] for miss in missed):,} missed"
+    )
+    for miss in missed[:_MOST_MISSES]:
+        ending = "no result was called" if miss["found"] else "nothing was found"
+        instead = f"; then {miss['calledInstead']} was" + " called" * (not miss["found"])
+        request = clip(inert(miss["request"]), 80)
+        yield f'  {miss["times"]:,}× "{request}": {ending}{inert(instead) * bool(miss["calledInstead"])}'
+    if len(missed) > _MOST_MISSES:
+        yield f"  and {len(missed) - _MOST_MISSES:,} more, which --json lists"
+    yield "\nEarned direct exposure:"
+    yield from (f"  --expose-direct {inert(shlex.quote(name))}" for name in report["exposeDirect"])
+    if not report["exposeDirect"]:
+        yield f"  none yet: it takes {LEAST_SUCCESSES} successful calls, and {LEAST_SHARE:.0%} of them all"
 
 
 def _report(counted: "Stats") -> Iterator[str]:

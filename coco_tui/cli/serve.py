@@ -1,0 +1,162 @@
+"""`serve`: the saved servers as one MCP server."""
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from coco_tui.cli import options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.errors import CocoError
+from coco_tui.text import plural
+
+if TYPE_CHECKING:
+    from coco_tui.gateway.http import HttpServer
+
+DEFAULT_PORT = 8765
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+# The databases of the gateways that this process descends from.
+_ANCESTORS = "COCO_GATEWAY_DATABASES"
+
+
+@command(
+    examples=[
+        "serve",
+        "serve files git --expose-direct git__git_status",
+        "serve --transport http --port 8765",
+        "serve --show-token",
+    ]
+)
+@click.argument("servers", nargs=-1, metavar="[NAME]...")
+@click.option("--transport", type=click.Choice(["stdio", "http"]), default="stdio", help="Default: stdio.")
+@click.option(
+    "--expose-direct", "direct", multiple=True, metavar="TOOL", help="List this tool as well. Repeatable."
+)
+@click.option(
+    "--model",
+    metavar="NAME|FOLDER",
+    help=f"Rank with this ONNX embedding model, or `none`. With the extra `semantic`: {DEFAULT_MODEL}.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help=f"Listen on 127.0.0.1:PORT ({DEFAULT_PORT}).",
+)
+@click.option("--token-env", metavar="VAR", help="Require the token in this variable, not the stored one.")
+@click.option("--show-token", is_flag=True, help="Print the stored token for HTTP, and exit.")
+@click.option("--new-token", is_flag=True, help="Replace the stored token, print it, and exit.")
+def serve(
+    invocation: Invocation,
+    servers: tuple[str, ...],
+    transport: str,
+    direct: tuple[str, ...],
+    model: str | None,
+    port: int | None,
+    token_env: str | None,
+    show_token: bool,
+    new_token: bool,
+) -> int:
+    """Serve the saved servers as one MCP server.
+
+    Its client sees two tools, find_tools and call_tool, in place of all of theirs. Without a NAME,
+    every server that is not disabled is served.
+    """
+    from coco_tui.cli import live
+    from coco_tui.gateway import bearer
+
+    if invocation.words:
+        raise click.UsageError("`serve` takes saved servers. Save this one with `servers add` first.")
+    if show_token or new_token:
+        if token_env:
+            raise click.UsageError("--token-env replaces the stored token, so there is none to print.")
+        invocation.console.text(bearer.stored_token(invocation.library.secrets, renew=new_token)[0])
+        return FINE
+    if transport != "http" and (port is not None or token_env):
+        raise click.UsageError("--port and --token-env need --transport http.")
+    if model and model.startswith((".", "/", "~")) and not os.path.isdir(os.path.expanduser(model)):
+        raise CocoError(f"{model} is not a folder", "Give --model a folder, a name on the hub, or `none`.")
+    _refuse_to_nest(invocation)
+    token = _token(invocation, token_env) if transport == "http" else ""
+    model = "" if model == "none" else model or DEFAULT_MODEL
+    # A signal is how a server is meant to end.
+    with suppress(SystemExit):
+        live.run(_serve(invocation, servers, direct, model, token, DEFAULT_PORT if port is None else port))
+    return FINE
+
+
+async def _serve(
+    invocation: Invocation,
+    servers: tuple[str, ...],
+    direct: tuple[str, ...],
+    model: str,
+    token: str,
+    port: int,
+) -> None:
+    from coco_tui.auth.detection import inherited_secrets
+    from coco_tui.auth.masking import Masker
+    from coco_tui.gateway.stdio import StdioServer
+    from coco_tui.gateway.tools import Gateway
+
+    console = invocation.console
+
+    # A client may close stderr, and the calls must go on.
+    def say(verb: str, text: str) -> None:
+        with suppress(OSError):
+            console.status(verb, text)
+
+    def warn(text: str) -> None:
+        with suppress(OSError):
+            console.warning(text)
+
+    face, place = _listen(token, port) if token else (StdioServer(), "stdio")
+    masker = Masker([*inherited_secrets(os.environ), token])
+    gateway = Gateway(
+        invocation.library, masker, servers=servers, direct=direct, model=model, say=say, warn=warn
+    )
+    try:
+        say("Serving", f"{plural(len(gateway.upstreams.by_prefix), 'server')} on {place}")
+        if not gateway.ranker.meaning.is_possible:
+            say("Ranking", f"by words: {gateway.ranker.meaning.obstacle}")
+        gateway.start()
+        await face.serve(gateway)
+    finally:
+        await gateway.close()
+
+
+def _listen(token: str, port: int) -> "tuple[HttpServer, str]":
+    from coco_tui.capture.listener import Listener
+    from coco_tui.gateway.http import PATH, HttpServer
+
+    try:
+        listener = Listener(f"127.0.0.1:{port}")
+    except CocoError as error:
+        raise CocoError(error.message, "Choose another with --port.") from None
+    return HttpServer(listener, token), listener.origin + PATH
+
+
+def _token(invocation: Invocation, variable: str | None) -> str:
+    from coco_tui.gateway import bearer
+
+    if variable:
+        token = bearer.checked_token(options.secret_from_environment(variable))
+        # Stdio servers inherit the environment, and none of them may call the others.
+        del os.environ[variable]
+        return token
+    store = invocation.library.secrets
+    token, is_new = bearer.stored_token(store)
+    where = f"{'made and stored' if is_new else 'stored'} in {store.whereabouts(bearer.KEY)}"
+    invocation.console.status("Token", f"{where}; `serve --show-token` prints it")
+    return token
+
+
+def _refuse_to_nest(invocation: Invocation) -> None:
+    """Importing a client's config easily saves the gateway itself, which would then start itself for ever."""
+    database = str(invocation.library.database.path.resolve())
+    ancestors = os.environ.get(_ANCESTORS, "").splitlines()
+    if database in ancestors:
+        raise CocoError("this saved server is the gateway itself", "Remove it with `servers remove NAME`.")
+    os.environ[_ANCESTORS] = "\n".join([*ancestors, database])

@@ -1,0 +1,1 @@
+"""The saved servers, served as one."""

@@ -1,0 +1,30 @@
+"""The bearer token that HTTP clients must present."""
+
+import secrets
+from contextlib import suppress
+
+from coco_tui.auth.secret_store import NoKeyringError, SecretStore
+from coco_tui.errors import CocoError
+
+KEY = "gateway-token"
+
+_SHORTEST = 16
+
+
+def stored_token(store: SecretStore, *, renew: bool = False) -> tuple[str, bool]:
+    """The token, and whether it was made just now. May wait for the keyring."""
+    with suppress(NoKeyringError):
+        if not renew and (token := store.get(KEY)):
+            return token, False
+    token = f"coco_{secrets.token_urlsafe(32)}"
+    store.put(KEY, token)
+    return token, True
+
+
+def checked_token(token: str) -> str:
+    if len(token) < _SHORTEST or not all("!" <= character <= "~" for character in token):
+        raise CocoError(
+            f"the token must be at least {_SHORTEST} ASCII characters, without spaces",
+            "Choose another, or leave out --token-env to use one that Coco makes.",
+        )
+    return token

@@ -1,0 +1,280 @@
+"""Serves streamable HTTP at /mcp, in both eras, and /health."""
+
+import asyncio
+import base64
+import hmac
+import re
+import secrets
+from collections import OrderedDict
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from coco_tui import revisions
+from coco_tui.capture.listener import Listener, read_request
+from coco_tui.client.envelope import mirrored_headers
+from coco_tui.contract.headers import InvalidHeaderMark
+from coco_tui.gateway.conversation import (
+    INVALID_REQUEST,
+    PARSE_ERROR,
+    VERSION,
+    Answer,
+    Conversation,
+    unsupported,
+)
+from coco_tui.gateway.request import is_identifier
+from coco_tui.gateway.tools import Gateway
+from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
+from coco_tui.wire import frames
+
+PATH = "/mcp"
+
+_SESSION = "mcp-session-id"
+_MOST_SESSIONS = 1000
+_KEEP_ALIVE_SECONDS = 15
+_STREAM = [
+    (b"content-type", b"text/event-stream"),
+    (b"cache-control", b"no-cache"),
+    (b"x-accel-buffering", b"no"),
+]
+
+
+class _Outlet:
+    """One response: plain JSON where the reply is all that comes, and soon; otherwise a stream."""
+
+    def __init__(self, request: Request, send: Send) -> None:
+        self._request, self._send = request, send
+        self._events: list[bytes] = []
+        self._has_news = asyncio.Event()
+        self._is_streaming = self._is_over = False
+
+    def say(self, frame: Json) -> None:
+        if not self._is_over:
+            self._events.append(b"data: %b\n\n" % dumps(frame).encode())
+            self._has_news.set()
+
+    async def deliver(self, pending: "asyncio.Future[Answer]", *, at_once: bool = False) -> None:
+        """Until the reply is sent, the request is cancelled or the client has left."""
+        # With the body read, only the client's leaving can arrive.
+        leaving = asyncio.ensure_future(_departure(self._request))
+        for end in (leaving, pending):
+            end.add_done_callback(lambda _: self._has_news.set())
+        try:
+            if at_once:
+                await self._stream()
+            while not pending.done():
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                        await self._has_news.wait()
+                self._has_news.clear()
+                if leaving.done():
+                    return None
+                if not pending.done():
+                    await self._stream()
+            if not pending.cancelled():
+                if not self._is_streaming and not self._events:
+                    return await _json(*pending.result())(
+                        self._request.scope, self._request.receive, self._send
+                    )
+                self.say(pending.result().frame)
+            await self._stream(more=False)
+        finally:
+            self._is_over = True
+            leaving.cancel()
+
+    async def _stream(self, *, more: bool = True) -> None:
+        if not self._is_streaming:
+            self._is_streaming = True
+            await self._send({"type": "http.response.start", "status": 200, "headers": _STREAM})
+        body, self._events = b"".join(self._events) or b":\n\n", []
+        await self._send({"type": "http.response.body", "body": body, "more_body": more})
+
+
+class _Session:
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+        # Cancelling it ends the GET stream.
+        self.stream: asyncio.Future[Answer] = asyncio.Future()
+
+    def close(self) -> None:
+        self.conversation.close()
+        self.stream.cancel()
+
+
+class HttpServer:
+    def __init__(self, listener: Listener, token: str) -> None:
+        self._listener = listener
+        self._token = token.encode()
+        # The least recently used first.
+        self._sessions: OrderedDict[str, _Session] = OrderedDict()
+        self._single: set[Conversation] = set()
+
+    async def serve(self, gateway: Gateway) -> None:
+        """Until it is cancelled."""
+        self._gateway = gateway
+        self._nobody = Conversation(gateway)
+        try:
+            await self._listener.serve(self._handle)
+        finally:
+            self._listener.socket.close()
+            for session in self._sessions.values():
+                session.close()
+            for conversation in self._single:
+                conversation.close()
+
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if response := await self._respond(Request(scope, receive), send):
+            await response(scope, receive, send)
+
+    async def _respond(self, request: Request, send: Send) -> Response | None:
+        """None where the response has been sent."""
+        headers, path = request.headers, request.scope["path"]
+        if reason := self._listener.refusal(headers.get("host", ""), headers.get("origin")):
+            return PlainTextResponse(f"Refused: {reason}.\n", 403)
+        scheme, _, offered = headers.get("authorization", "").partition(" ")
+        is_admitted = (
+            hmac.compare_digest(offered.strip().encode(), self._token) and scheme.lower() == "bearer"
+        )
+        if path == "/health":
+            return (
+                _json(self._health(is_admitted)) if request.method in ("GET", "HEAD") else _only("GET, HEAD")
+            )
+        if path.removesuffix("/") != PATH:
+            return PlainTextResponse(f"The gateway is at {PATH}.\n", 404)
+        if not is_admitted:
+            advice = "Send `Authorization: Bearer TOKEN`, with the token that the gateway was started with.\n"
+            return PlainTextResponse(advice, 401, {"WWW-Authenticate": 'Bearer realm="coco-gateway"'})
+        if request.method == "POST":
+            return await self._post(request, send)
+        if request.method not in ("GET", "DELETE") or _SESSION not in headers:
+            return _only("POST")
+        if not isinstance(session := self._session(headers), _Session):
+            return session
+        if request.method == "DELETE":
+            self._sessions.pop(headers[_SESSION]).close()
+            return Response(status_code=204)
+        # A notification may go out on only one stream.
+        session.stream.cancel()
+        session.stream, outlet = asyncio.Future(), _Outlet(request, send)
+        with session.conversation.announcing_changes(outlet.say):
+            await outlet.deliver(session.stream, at_once=True)
+        return None
+
+    async def _post(self, request: Request, send: Send) -> Response | None:
+        headers = request.headers
+        if (body := await read_request(request, send)) is None:
+            return None
+        try:
+            frame = loads(body)
+        except JsonError as error:
+            return _json(*self._nobody.refusal(PARSE_ERROR, f"Parse error: {error.message}"))
+        message, outlet = as_object(frame), _Outlet(request, send)
+        if message.get("method") == "initialize":
+            return await self._open_session(message)
+        claimed = as_object(as_object(message.get("params")).get("_meta")).get(VERSION)
+        if all(each in (None, *revisions.LEGACY) for each in (claimed, headers.get("mcp-protocol-version"))):
+            if not isinstance(session := self._session(headers, message.get("id")), _Session):
+                return session
+            # In this era, a client that leaves has not cancelled.
+            return await _carry(session.conversation, frame, outlet)
+        if refusal := self._check_modern(message, claimed, headers):
+            return _json(*refusal)
+        self._single.add(conversation := Conversation(self._gateway, is_lasting=False))
+        try:
+            return await _carry(conversation, frame, outlet)
+        finally:
+            self._single.discard(conversation)
+            conversation.close()
+
+    async def _open_session(self, message: JsonObject) -> Response:
+        conversation = Conversation(self._gateway)
+        if not (pending := conversation.take(message, lambda _: None)):
+            return Response(status_code=202)
+        response = _json(*await pending)
+        if conversation.revision:
+            response.headers[_SESSION] = session_id = secrets.token_urlsafe(24)
+            self._sessions[session_id] = _Session(conversation)
+            if len(self._sessions) > _MOST_SESSIONS:
+                self._sessions.popitem(last=False)[1].close()
+        return response
+
+    def _session(self, headers: Headers, request_id: Json = None) -> _Session | Response:
+        request_id = request_id if is_identifier(request_id) else None
+        if _SESSION not in headers:
+            problem = "send initialize first, and then its Mcp-Session-Id with each request"
+            return _json(*self._nobody.refusal(INVALID_REQUEST, problem, request_id))
+        if headers[_SESSION] not in self._sessions:
+            return _json(*self._nobody.refusal(INVALID_REQUEST, "the session has ended", request_id, 404))
+        self._sessions.move_to_end(headers[_SESSION])
+        return self._sessions[headers[_SESSION]]
+
+    def _check_modern(self, message: JsonObject, claimed: Json, headers: Headers) -> Answer | None:
+        if "method" not in message or not is_identifier(request_id := message.get("id")):
+            return None
+        if not isinstance(claimed, str):
+            if (revision := headers.get("mcp-protocol-version", "")) in ("", *revisions.MODERN):
+                return None
+            return Answer({"jsonrpc": "2.0", "id": request_id, "error": unsupported(revision).error}, 400)
+        tool = self._gateway.direct.get(as_text(as_object(message.get("params")).get("name")), {})
+        try:
+            expected = mirrored_headers(message, claimed, tool.get("inputSchema"))
+        except InvalidHeaderMark:
+            expected = mirrored_headers(message, claimed)
+        if claimed not in revisions.MODERN:
+            # What else that revision requires is unknown.
+            expected = {"MCP-Protocol-Version": claimed}
+        for name, value in expected.items():
+            if not _agree(name, headers.get(name), value):
+                problem = f"Header mismatch: {name} is missing, or differs from the body"
+                return self._nobody.refusal(frames.HEADER_MISMATCH, problem, request_id)
+        return None
+
+    def _health(self, is_admitted: bool) -> JsonObject:
+        """Which servers the user has is told only to those who could call them."""
+        if not is_admitted:
+            return {"status": "ok"}
+        servers = [
+            {"name": each.prefix, "state": each.problem or "ready", "tools": len(each.tools)}
+            for each in self._gateway.upstreams
+        ]
+        ranking = "words" if self._gateway.ranker.meaning.obstacle else "meaning and words"
+        return {"status": "ok", "ranking": ranking, "servers": servers}
+
+
+async def _carry(conversation: Conversation, frame: Json, outlet: _Outlet) -> Response | None:
+    if not (pending := conversation.take(frame, outlet.say)):
+        return Response(status_code=202)
+    await outlet.deliver(pending)
+    return None
+
+
+async def _departure(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
+def _agree(name: str, given: str | None, expected: str) -> bool:
+    if given is None or given == expected:
+        return given is not None
+    with suppress(ValueError, InvalidOperation):
+        if name.startswith(("Mcp-Name", "Mcp-Param-")) and _decoded(given) == _decoded(expected):
+            return True
+        return name.startswith("Mcp-Param-") and Decimal(given) == Decimal(expected)
+    return False
+
+
+def _decoded(value: str) -> bytes:
+    wrapped = re.fullmatch(r"=\?base64\?(.*)\?=", value)
+    return base64.b64decode(wrapped[1], validate=True) if wrapped else value.encode("ascii")
+
+
+def _json(frame: Json, status: int = 200) -> Response:
+    return Response(dumps(frame).encode(), status, media_type="application/json")
+
+
+def _only(methods: str) -> Response:
+    return PlainTextResponse(f"Use {methods}.\n", 405, {"Allow": methods})

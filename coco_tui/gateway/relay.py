@@ -1,0 +1,158 @@
+"""Carries calls to their servers, and the servers' progress and questions back to the callers.
+
+Each side keeps to its own era. A question reaches a handshake-era client as a request. For a modern
+client the call ends in `input_required` and waits here, still running, until the client's retry.
+"""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import TypeAlias
+
+from coco_tui.client.calls import Progress
+from coco_tui.client.responder import Refusal
+from coco_tui.gateway import fitting
+from coco_tui.gateway.request import Request, RpcError
+from coco_tui.jsonvalue import JsonObject, as_object, as_text
+from coco_tui.wire import frames
+
+Work: TypeAlias = Callable[[Callable[[Progress], None]], Awaitable[JsonObject]]
+
+ANSWER_SECONDS = 600
+_current: ContextVar["_Relay | None"] = ContextVar("relay", default=None)
+
+
+class _Relay:
+    def __init__(self, request: Request, server: str) -> None:
+        self.request = request
+        self.server = server
+        self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        # The rest is for a modern client that can answer questions.
+        self.task: asyncio.Task[JsonObject] | None = None
+        self.questions: dict[str, tuple[JsonObject, asyncio.Future[JsonObject]]] = {}
+        self.has_news: asyncio.Event | None = None
+        self.is_parked = False
+
+    def report(self, progress: Progress) -> None:
+        if progress.verbatim and progress.done is not None and not self.is_parked:
+            self.request.report(fitting.without_hop(progress.verbatim))
+
+    async def ask(self, method: str, params: JsonObject) -> JsonObject:
+        request = self.request
+        params = fitting.question(method, params, request.revision, request.capabilities)
+        if request.ask:
+            return await request.ask(request.send, method, params)
+        assert self.has_news
+        key, answer = os.urandom(6).hex(), asyncio.get_running_loop().create_future()
+        self.questions[key] = {"method": method, "params": params}, answer
+        self.has_news.set()
+        try:
+            return as_object(await answer)
+        finally:
+            del self.questions[key]
+
+    def open_questions(self) -> JsonObject:
+        return {key: asked for key, (asked, answer) in self.questions.items() if not answer.done()}
+
+
+class Relays:
+    """It is the upstreams' Responder."""
+
+    def __init__(self) -> None:
+        self._running: dict[_Relay, None] = {}
+        self._parked: dict[str, tuple[_Relay, asyncio.TimerHandle]] = {}
+
+    async def run(self, request: Request, server: str, work: Work) -> JsonObject:
+        relay = _Relay(request, server)
+        if request.ask or request.capabilities.keys().isdisjoint(("sampling", "elicitation")):
+            return await self._perform(relay, work)
+        news = relay.has_news = asyncio.Event()
+        relay.task = asyncio.create_task(self._perform(relay, work))
+        relay.task.add_done_callback(lambda _: news.set())
+        return await self._attend(relay)
+
+    async def resume(self, request: Request) -> JsonObject:
+        """A state serves once, and only the call that it came from: a retry never runs a tool anew."""
+        state = as_text(request.params.get("requestState"))
+        relay, expiry = self._parked.get(state, (None, None))
+        if not relay or not expiry or _call_in(relay.request) != _call_in(request):
+            raise RpcError(frames.INVALID_PARAMS, "requestState is unknown, used, expired or of another call")
+        del self._parked[state]
+        expiry.cancel()
+        relay.request, relay.is_parked = request, False
+        answers = as_object(request.params.get("inputResponses"))
+        for key in answers.keys() & relay.open_questions().keys():
+            relay.questions[key][1].set_result(answers[key])
+        return await self._attend(relay)
+
+    def close(self) -> None:
+        for state in list(self._parked):
+            self._abandon(state)
+
+    async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
+        calls = [relay for relay in self._running if relay.server == server]
+        if (current := _current.get()) and current in calls:
+            calls = [current]
+        # On stdio, a handshake-era server does not say which call it asks about.
+        if not calls:
+            raise Refusal("no call is running, so the gateway has nobody to ask")
+        if len({relay.request.owner for relay in calls}) > 1:
+            raise Refusal("several clients are calling this server, and the gateway cannot tell which to ask")
+        chosen = min(reversed(calls), key=lambda relay: relay.is_parked)
+        asking = asyncio.ensure_future(chosen.ask(method, params))
+        ended = asyncio.ensure_future(asyncio.wait([relay.ended for relay in calls]))
+        try:
+            await asyncio.wait([asking, ended], timeout=ANSWER_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            if not asking.done() or asking.cancelled():
+                raise Refusal("the gateway's client gave no answer")
+            return asking.result()
+        finally:
+            asking.cancel()
+            ended.cancel()
+
+    async def _perform(self, relay: _Relay, work: Work) -> JsonObject:
+        _current.set(relay)
+        self._running[relay] = None
+        try:
+            return await work(relay.report)
+        finally:
+            del self._running[relay]
+            relay.ended.set_result(None)
+
+    async def _attend(self, relay: _Relay) -> JsonObject:
+        assert relay.task
+        assert relay.has_news
+        try:
+            while not (questions := relay.open_questions()):
+                if relay.task.done():
+                    return relay.task.result()
+                relay.has_news.clear()
+                await relay.has_news.wait()
+        except asyncio.CancelledError:
+            _drop(relay)
+            raise
+        state, relay.is_parked = os.urandom(18).hex(), True
+        self._parked[state] = (
+            relay,
+            asyncio.get_running_loop().call_later(ANSWER_SECONDS, self._abandon, state),
+        )
+        return {"resultType": "input_required", "inputRequests": questions, "requestState": state}
+
+    def _abandon(self, state: str) -> None:
+        relay, expiry = self._parked.pop(state)
+        expiry.cancel()
+        _drop(relay)
+
+
+def _drop(relay: _Relay) -> None:
+    for _, answer in relay.questions.values():
+        answer.cancel()
+    if relay.task:
+        relay.task.cancel()
+        # Nobody is left to hear of an error.
+        relay.task.add_done_callback(lambda task: task.cancelled() or task.exception())
+
+
+def _call_in(request: Request) -> object:
+    return request.params.get("name"), request.params.get("arguments") or {}

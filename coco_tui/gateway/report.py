@@ -1,0 +1,52 @@
+"""What `stats --gateway` reports: the tools in use, the searches that missed, and what to expose."""
+
+import time
+
+from coco_tui.gateway import names
+from coco_tui.jsonvalue import JsonObject
+from coco_tui.store.library import Library
+from coco_tui.store.usage import ToolUse, Usage
+
+# A listed tool costs room in every turn, and saves a search only in the turns that use it.
+LEAST_SUCCESSES = 5
+LEAST_SHARE = 0.05
+
+
+def usage_report(library: Library) -> JsonObject:
+    usage = Usage(library.database)
+    tools, misses, (searches, firsts) = usage.tools(), usage.misses(), usage.search_counts()
+    prefixes = names.prefixes(library.servers.all())
+    successes = sum(tool.successes for tool in tools)
+
+    def name(server_id: int | None, tool: str | None) -> str | None:
+        return None if server_id is None or tool is None else names.qualify(prefixes.get(server_id, ""), tool)
+
+    def has_earned(tool: ToolUse) -> bool:
+        return tool.successes >= max(LEAST_SUCCESSES, LEAST_SHARE * successes, tool.calls / 2)
+
+    return {
+        "calls": sum(tool.calls for tool in tools),
+        "searches": searches,
+        "firstResultCalled": firsts,
+        "tools": [
+            {
+                "name": name(tool.server_id, tool.tool),
+                "calls": tool.calls,
+                "errors": tool.calls - tool.successes,
+                "directCalls": tool.direct_calls,
+                "meanMs": round(tool.mean_elapsed * 1000, 3),
+                "lastCalled": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(tool.last_at)),
+            }
+            for tool in tools
+        ],
+        "missed": [
+            {
+                "request": miss.request,
+                "times": miss.times,
+                "found": miss.found,
+                "calledInstead": name(miss.server_id, miss.tool),
+            }
+            for miss in misses
+        ],
+        "exposeDirect": [name(tool.server_id, tool.tool) for tool in tools if has_earned(tool)],
+    }

@@ -1,0 +1,42 @@
+"""One request from a client, as the gateway's tools see it."""
+
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.wire import frames
+
+Send: TypeAlias = Callable[[JsonObject], None]
+
+
+class RpcError(Exception):
+    """Becomes the request's JSON-RPC error. `status` is for modern HTTP."""
+
+    def __init__(self, code: int, message: str, status: int = 200, /, **members: Json) -> None:
+        super().__init__(message)
+        self.error: JsonObject = {"code": code, "message": message, **members}
+        self.status = status
+
+
+@dataclass(slots=True)
+class Request:
+    id: Json
+    params: JsonObject
+    revision: str
+    capabilities: JsonObject
+    # Stands for the client, as far as one can be told from another.
+    owner: Hashable
+    # Takes what precedes the reply.
+    send: Send
+    # Sends the client a request, and gives its result or raises a Refusal. The modern era has no such thing.
+    ask: Callable[[Send, str, JsonObject], Awaitable[JsonObject]] | None
+
+    def report(self, progress: JsonObject) -> None:
+        token = as_object(self.params.get("_meta")).get("progressToken")
+        if is_identifier(token):
+            self.send(frames.notification("notifications/progress", {**progress, "progressToken": token}))
+
+
+def is_identifier(value: Json) -> bool:
+    return isinstance(value, str | int) and not isinstance(value, bool)

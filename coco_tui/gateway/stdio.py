@@ -1,0 +1,129 @@
+"""Serves one client on stdin and stdout, a message to a line."""
+
+import asyncio
+import os
+import stat
+from contextlib import suppress
+
+from coco_tui import limits
+from coco_tui.gateway.conversation import INVALID_REQUEST, PARSE_ERROR, Answer, Conversation
+from coco_tui.gateway.tools import Gateway
+from coco_tui.jsonvalue import Json, JsonError, dumps, loads
+from coco_tui.text import format_size
+
+_PIECE = 2**18
+# Once stdin has closed, so that requests piped in by a script are still answered.
+_LAST_REPLIES_SECONDS = 3.0
+
+
+class StdioServer:
+    """Once it is made, stdout is its alone: whatever else prints goes to stderr."""
+
+    def __init__(self) -> None:
+        self._output = os.dup(1)
+        os.dup2(2, 1)
+        self._loop = asyncio.get_running_loop()
+        self._line = bytearray()
+        self._is_skipping = False
+        self._unsent = bytearray()
+        self._all_sent = asyncio.Event()
+        self._all_sent.set()
+        self._ended = asyncio.Event()
+
+    async def serve(self, gateway: Gateway) -> None:
+        """Until the client has gone."""
+        self._conversation = conversation = Conversation(gateway)
+        # A client that is busy writing must not stall the gateway by not reading.
+        mode = os.fstat(self._output).st_mode
+        os.set_blocking(self._output, not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)))
+        try:
+            self._loop.add_reader(0, self._read)
+        except PermissionError:
+            self._loop.call_soon(self._read_file)
+        try:
+            with conversation.announcing_changes(self._send):
+                await self._ended.wait()
+                await conversation.finish(_LAST_REPLIES_SECONDS)
+            # The last replies are written by callbacks.
+            await asyncio.sleep(0)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._all_sent.wait(), _LAST_REPLIES_SECONDS)
+        finally:
+            self._end()
+            conversation.close()
+            os.set_blocking(self._output, True)
+            self._output, output = -1, self._output
+            self._loop.remove_writer(output)
+            os.close(output)
+
+    def _end(self) -> None:
+        self._loop.remove_reader(0)
+        self._ended.set()
+
+    def _read_file(self) -> None:
+        """A file cannot be watched, and is always ready."""
+        if not self._ended.is_set():
+            self._read()
+            self._loop.call_soon(self._read_file)
+
+    def _read(self) -> None:
+        try:
+            data = os.read(0, _PIECE)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        *ends, rest = (data or b"\n").split(b"\n")
+        for end in ends:
+            self._extend(end)
+            line, self._line, self._is_skipping = self._line, bytearray(), False
+            if line and not line.isspace():
+                self._take(bytes(line))
+        self._extend(rest)
+        if not data:
+            self._end()
+
+    def _extend(self, piece: bytes) -> None:
+        if not self._is_skipping:
+            self._line += piece
+        if len(self._line) > limits.MESSAGE_BYTES:
+            self._line, self._is_skipping = bytearray(), True
+            problem = f"a message is larger than {format_size(limits.MESSAGE_BYTES)}"
+            self._send(self._conversation.refusal(INVALID_REQUEST, problem).frame)
+
+    def _take(self, line: bytes) -> None:
+        try:
+            frame = loads(line)
+        except JsonError as error:
+            self._send(self._conversation.refusal(PARSE_ERROR, f"Parse error: {error.message}").frame)
+            return
+        if pending := self._conversation.take(frame, self._send):
+            pending.add_done_callback(self._reply)
+
+    def _reply(self, answered: "asyncio.Future[Answer]") -> None:
+        if not answered.cancelled():
+            self._send(answered.result().frame)
+
+    def _send(self, frame: Json) -> None:
+        if self._output < 0:
+            return
+        self._unsent += dumps(frame).encode()
+        self._unsent += b"\n"
+        if self._all_sent.is_set():
+            self._write()
+            if self._unsent:
+                self._all_sent.clear()
+                self._loop.add_writer(self._output, self._write)
+
+    def _write(self) -> None:
+        try:
+            while self._unsent:
+                del self._unsent[: os.write(self._output, self._unsent)]
+        except BlockingIOError:
+            return
+        except OSError:
+            self._unsent.clear()
+            self._end()
+        if not self._all_sent.is_set():
+            self._loop.remove_writer(self._output)
+            self._all_sent.set()

@@ -1,0 +1,242 @@
+"""The served servers: their tools, whether they are up, and what has moved in their contracts."""
+
+import asyncio
+import contextvars
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+
+from coco_tui.client.catalog import Listing
+from coco_tui.client.connection import Change, Connection, State, Surroundings
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.manager import ManagedServer, Manager
+from coco_tui.client.memory import News
+from coco_tui.client.sources import SAVED_SERVER
+from coco_tui.contract.changes import spell
+from coco_tui.errors import CocoError
+from coco_tui.gateway import names
+from coco_tui.gateway.journal import Journal
+from coco_tui.jsonvalue import JsonObject
+from coco_tui.store.library import Library
+from coco_tui.store.usage import DAY, Move
+from coco_tui.text import clip, plural
+from coco_tui.wire.recorder import Recorder
+
+_FLAGGED_DAYS = 7
+# Just after the launch a search waits for servers: this long at most, and this long after the last came up.
+_LAUNCH_GRACE, _STRAGGLER_GRACE = 10.0, 3.0
+_FIRST_RETRY, _SLOWEST_RETRY = 2.0, 300.0
+
+
+class Upstream:
+    def __init__(self, server: ManagedServer, prefix: str, moves: list[Move]) -> None:
+        self.server = server
+        self.prefix = prefix
+        # By their own names. They outlive the connection, so that a call can bring the server back.
+        self.tools: dict[str, JsonObject] = {}
+        self.moves: dict[str, list[Move]] = defaultdict(list)
+        for move in moves:
+            self.moves[move.tool].append(move)
+        # Whether its first connect has ended, one way or the other.
+        self.has_reported = False
+        self.news: News | None = None
+        self.retry_at, self.retry_pause = 0.0, _FIRST_RETRY
+        self.listing: Listing | None = None
+
+    @property
+    def is_ready(self) -> bool:
+        server = self.server
+        return server.is_connected and not server.is_starting and "tools" in server.live.lists
+
+    @property
+    def is_down(self) -> bool:
+        return self.server.state is State.FAILED and not self.server.is_starting
+
+    @property
+    def problem(self) -> str:
+        if self.is_ready:
+            failure = self.listing and self.listing.failure
+            return f"its tools could not be listed ({failure.headline})" if failure else ""
+        return (
+            f"down ({self.server.failure.headline})" if self.is_down and self.server.failure else "starting"
+        )
+
+    def recent_moves(self, tool: str) -> list[Move]:
+        return [move for move in self.moves.get(tool, ()) if move.at > time.time() - _FLAGGED_DAYS * DAY]
+
+    def start(self) -> None:
+        # Or the connection would for ever belong to the call that happened to start it.
+        contextvars.Context().run(self.server.start)
+
+
+class Upstreams:
+    def __init__(
+        self,
+        library: Library,
+        surroundings: Surroundings,
+        wanted: Collection[str],
+        say: Callable[[str, str], None],
+        warn: Callable[[str], None],
+    ) -> None:
+        self.on_tools: Callable[[], None] = lambda: None
+        self._say, self._warn = say, warn
+        self._manager = Manager(library, surroundings)
+        chosen = _choose(self._manager, wanted)
+        self.journal = Journal(library, surroundings.masker, warn)
+        prefixes = names.prefixes([server.saved for server in self._manager.servers])
+        since = time.time() - _FLAGGED_DAYS * DAY
+        self._by_server: dict[Connection, Upstream] = {
+            server: Upstream(
+                server, prefixes[server.saved.id], self.journal.usage.moves(server.saved.id, since)
+            )
+            for server in chosen
+        }
+        self.by_prefix = {upstream.prefix: upstream for upstream in self._by_server.values()}
+        self._changed = asyncio.Event()
+        self._launched = self._patient_until = 0.0
+        self._rereads: dict[Upstream, asyncio.Task[None]] = {}
+        surroundings.on_change, surroundings.follows_changes = self._on_change, True
+
+    def __iter__(self) -> Iterator[Upstream]:
+        return iter(self.by_prefix.values())
+
+    def start(self) -> None:
+        self._launched = time.monotonic()
+        self._patient_until = self._launched + _LAUNCH_GRACE
+        for upstream in self:
+            # Nobody could open the wire log.
+            upstream.server.recorder = Recorder(None)
+            with suppress(CocoError):
+                upstream.server.recall()
+            self._take_tools(upstream)
+            upstream.start()
+
+    async def close(self) -> None:
+        self.on_tools = lambda: None
+        try:
+            await self._manager.close()
+        finally:
+            self.journal.flush()
+
+    def tools(self) -> dict[str, JsonObject]:
+        return {names.qualify(each.prefix, name): tool for each in self for name, tool in each.tools.items()}
+
+    async def settled(self, is_enough: Callable[[], bool] = lambda: False) -> None:
+        """Just after the launch, wait a little for the servers that are still starting."""
+        while not (all(each.has_reported for each in self) or is_enough()):
+            if (left := self._patient_until - time.monotonic()) <= 0:
+                return
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self._changed.wait()
+
+    def retry_the_failed(self) -> None:
+        """In the background, and ever less often. Otherwise one whose tools are unknown would stay lost."""
+        for upstream in self:
+            if upstream.problem not in ("", "starting") and time.monotonic() >= upstream.retry_at:
+                upstream.retry_at = time.monotonic() + upstream.retry_pause
+                upstream.retry_pause = min(2 * upstream.retry_pause, _SLOWEST_RETRY)
+                if upstream.is_down:
+                    upstream.start()
+                else:
+                    self.reread(upstream)
+
+    async def reach(self, upstream: Upstream) -> None:
+        """Wait until it can be called, starting it if it is down. Raises its Failure."""
+        if upstream.is_down:
+            upstream.start()
+        while not upstream.is_ready:
+            if upstream.is_down:
+                raise upstream.server.failure or Failure(Step.DISCONNECT, "the server is gone")
+            await self._changed.wait()
+
+    def reread(self, upstream: Upstream) -> asyncio.Task[None]:
+        """Not every server announces a change to its tools."""
+        if upstream not in self._rereads or self._rereads[upstream].done():
+
+            async def read() -> None:
+                with suppress(Failure):
+                    await upstream.server.load_lists(["tools"])
+
+            self._rereads[upstream] = asyncio.create_task(read())
+        return self._rereads[upstream]
+
+    def _on_change(self, connection: Connection, change: Change, text: str) -> None:
+        upstream = self._by_server.get(connection)
+        if upstream is None:
+            return
+        if change is Change.WARNING:
+            self._warn(f"{upstream.prefix}: {text}")
+        elif change is Change.NOT_STORED:
+            self._warn(f"not recorded: {text}")
+        elif change is Change.LISTS:
+            self._take_tools(upstream)
+        elif change is Change.CONTRACT:
+            self._take_news(upstream)
+            self._note_report(upstream)
+        elif change is Change.STATE and connection.failure:
+            self._warn(f"{upstream.prefix} is down: {connection.failure}")
+            self._note_report(upstream)
+        changed, self._changed = self._changed, asyncio.Event()
+        changed.set()
+
+    def _note_report(self, upstream: Upstream) -> None:
+        if not upstream.has_reported:
+            upstream.has_reported = True
+            self.on_tools()
+
+    def _take_tools(self, upstream: Upstream) -> None:
+        listing = upstream.server.lists.get("tools")
+        if listing is None or listing is upstream.listing:
+            return
+        upstream.listing = listing
+        tools = {item.key: item.definition for item in listing.items if not item.problem}
+        if upstream.server.is_connected:
+            self._report_listing(upstream, listing, len(tools))
+        # A list that broke off says nothing about the tools that it lacks.
+        upstream.tools = upstream.tools | tools if listing.failure else tools
+        self.on_tools()
+
+    def _report_listing(self, upstream: Upstream, listing: Listing, count: int) -> None:
+        if listing.failure:
+            self._warn(f"{upstream.prefix}: its tools could not be listed: {listing.failure}")
+            return
+        self._say("Listed", f"{upstream.prefix}: {plural(count, 'tool')}")
+        if left_out := [item for item in listing.items if item.problem]:
+            first = upstream.server.masker.text(f"{clip(left_out[0].key, 60)!r}: {left_out[0].problem}")
+            self._warn(f"{upstream.prefix}: {plural(len(left_out), 'tool')} left out, such as {first}")
+        upstream.retry_pause = _FIRST_RETRY
+        if not upstream.has_reported and time.monotonic() < self._patient_until:
+            self._patient_until = min(time.monotonic() + _STRAGGLER_GRACE, self._launched + _LAUNCH_GRACE)
+
+    def _take_news(self, upstream: Upstream) -> None:
+        news = upstream.server.memory.news
+        if news is None or news is upstream.news:
+            return
+        upstream.news, now = news, time.time()
+        moved = set()
+        for change in news.diff.changes if news.diff else ():
+            place = spell(change.path[2:])
+            # Servers offer more tools to some clients than to others.
+            if change.list_name != "tools" or change.item is None or (news.other_client and not place):
+                continue
+            summary = f"{place}: {change.summary}" if place else change.summary
+            move = Move(
+                upstream.server.saved.id, now, change.item, change.severity, summary, change.agent_follows
+            )
+            upstream.moves[move.tool].append(move)
+            self.journal.note(move)
+            moved.add(move.tool)
+        if moved:
+            self._say("Changed", f"{upstream.prefix}: the contract of {plural(len(moved), 'tool')}")
+
+
+def _choose(manager: Manager, wanted: Collection[str]) -> list[ManagedServer]:
+    find = manager.library.servers.find
+    chosen = [manager.get(find(name.removeprefix(SAVED_SERVER)).id) for name in wanted]
+    if chosen := chosen or [server for server in manager.servers if server.spec.enabled]:
+        return chosen
+    if manager.servers:
+        raise CocoError("every saved server is disabled", "Name the ones to serve.")
+    raise CocoError("no server is saved", "Add one with `servers add NAME SOURCE` or `import-config`.")

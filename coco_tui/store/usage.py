@@ -1,0 +1,115 @@
+"""What the gateway was asked for, and the changes of contract that it noticed."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from coco_tui.store.database import Database
+
+DAY = 24 * 3600
+KEPT_DAYS = 90
+
+
+class Search(NamedTuple):
+    """`request` is already masked."""
+
+    id: int
+    at: float
+    request: str
+    found: int
+
+
+class Use(NamedTuple):
+    """`place` is the tool's among the results of that search, from 1; None where it was not among them."""
+
+    server_id: int
+    at: float
+    tool: str
+    status: str
+    elapsed: float
+    is_direct: bool
+    search_id: int | None
+    place: int | None
+
+
+class Move(NamedTuple):
+    server_id: int
+    at: float
+    tool: str
+    severity: str
+    summary: str
+    agent_follows: bool
+
+
+class ToolUse(NamedTuple):
+    server_id: int
+    tool: str
+    calls: int
+    successes: int
+    direct_calls: int
+    mean_elapsed: float
+    last_at: float
+
+
+class Miss(NamedTuple):
+    """Searches in the same words that led to no result's use. The tool, if any, was called instead."""
+
+    request: str
+    times: int
+    found: int
+    server_id: int | None
+    tool: str | None
+
+
+_TABLES = {Search: "gateway_searches", Use: "gateway_calls", Move: "gateway_moves"}
+
+
+class Usage:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, rows: Iterable[Search | Use | Move]) -> None:
+        with self._database.transaction() as connection:
+            for row in rows:
+                connection.execute(
+                    f"INSERT INTO {_TABLES[type(row)]} VALUES ({', '.join('?' * len(row))})", row
+                )
+
+    def forget_old(self) -> None:
+        with self._database.transaction() as connection:
+            for table in _TABLES.values():
+                connection.execute(f"DELETE FROM {table} WHERE at < ?", [time.time() - KEPT_DAYS * DAY])
+
+    def moves(self, server_id: int, since: float) -> list[Move]:
+        """Oldest first."""
+        rows = self._database.query(
+            "SELECT * FROM gateway_moves WHERE server_id = ? AND at >= ? ORDER BY rowid", [server_id, since]
+        )
+        return [Move(*row) for row in rows]
+
+    def tools(self) -> list[ToolUse]:
+        """The most called first."""
+        rows = self._database.query(
+            "SELECT server_id, tool, count(*), sum(status = 'ok'), sum(is_direct), avg(elapsed), max(at) "
+            "FROM gateway_calls GROUP BY server_id, tool ORDER BY 3 DESC, 7 DESC"
+        )
+        return [ToolUse(*row) for row in rows]
+
+    def search_counts(self) -> tuple[int, int]:
+        """All searches, and those whose first result was called."""
+        [(searches, firsts)] = self._database.query(
+            "SELECT count(*), coalesce(sum(id IN (SELECT search_id FROM gateway_calls WHERE place = 1)), 0) "
+            "FROM gateway_searches"
+        )
+        return searches, firsts
+
+    def misses(self) -> list[Miss]:
+        """The most repeated first."""
+        rows = self._database.query(
+            "SELECT request, count(*), max(found), server_id, tool FROM gateway_searches LEFT JOIN ("
+            "  SELECT search_id, server_id, tool, min(at), count(place) AS hits FROM gateway_calls"
+            "  WHERE search_id IS NOT NULL GROUP BY search_id"
+            ") ON search_id = id WHERE NOT coalesce(hits, 0) "
+            "GROUP BY request, server_id, tool ORDER BY 2 DESC, max(at) DESC"
+        )
+        return [Miss(*row) for row in rows]
