@@ -26,7 +26,13 @@ def test_numbers_and_lone_surrogates_keep_their_spelling(text):
 
 @pytest.mark.parametrize(
     ("source", "words"),
-    [("NaN", "NaN"), ('{\n"a" 1}', "line 2, column 5"), (b'"\xff"', "UTF-8"), ("1" * 5000, "digits")],
+    [
+        ("{}{}", "Extra data"),
+        ("NaN", "NaN"),
+        ('{\n"a" 1}', "line 2, column 5"),
+        (b'"\xff"', "UTF-8"),
+        ("1" * 5000, "digits"),
+    ],
 )
 def test_an_error_names_its_cause(source, words):
     with pytest.raises(JsonError, match=words):

@@ -29,7 +29,7 @@ _BAR_INTERVAL = 0.2
         "load http://localhost:8000/mcp search -a query=tea --rate 200 --duration 30s --json",
     ],
 )
-@click.argument("source")
+@options.SOURCE
 @click.argument("tool")
 @args_option
 @pairs_option

@@ -85,9 +85,10 @@ class Route(httpx2.AsyncBaseTransport):
             failure = explain(error, request.url, proxy)
             self._log(request, started, error=failure.headline)
             raise failure from None
-        self._log(
-            request, started, status=str(response.status_code), **_headers("response", response.headers)
-        )
+        # Masking the headers is a tenth of a request's cost.
+        if self._recorder.is_recording:
+            headers = _headers("response", response.headers)
+            self._log(request, started, status=str(response.status_code), **headers)
         return response
 
     def _make_pool(self, url: httpx2.URL) -> tuple[str, httpx2.AsyncHTTPTransport]:

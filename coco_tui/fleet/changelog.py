@@ -1,5 +1,6 @@
 """Dates and grades a server's changes of contract, whichever part of Coco saw them first."""
 
+import re
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -10,17 +11,14 @@ from coco_tui.contract.changes import Change, spell
 from coco_tui.contract.diff import Diff, diff
 from coco_tui.contract.report import diff_summary
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.contract.values import ABSENT
 from coco_tui.fleet.records import DatedChange, Declared, Edit
-from coco_tui.jsonvalue import as_text, dumps
+from coco_tui.jsonvalue import as_text
 from coco_tui.store.library import Library
-from coco_tui.text import clip
 
 CHANGES_KEPT = 50
 EDITS_KEPT = 200
-_VALUE_LENGTH = 300
-# A clipped tail is where an unwelcome instruction would hide.
-_GUIDANCE_LENGTH = 20_000
+_MAY_HOLD_SETTINGS = ("default", "const")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"?')
 
 
 class Changelog(NamedTuple):
@@ -98,10 +96,10 @@ def _dated(found: Diff, after: Snapshot, at: float) -> DatedChange:
 
 
 def _edit(change: Change) -> Edit:
-    is_whole_entry = change.item is not None and len(change.path) == 2
-    length = _GUIDANCE_LENGTH if change.agent_follows else _VALUE_LENGTH
-    before, after = (
-        "" if value is ABSENT or is_whole_entry else clip(dumps(value), length)
-        for value in (change.before, change.after)
-    )
-    return Edit(change.severity, spell(change.path), change.summary, change.agent_follows, before, after)
+    """Fit to be published. A default often repeats a setting, which may have changed since; and masking
+    does not recognise a secret that was cut short."""
+
+    def shown(quoted: re.Match[str]) -> str:
+        return '"…"' if change.path[-1] in _MAY_HOLD_SETTINGS or "…" in quoted[0] else quoted[0]
+
+    return Edit(change.severity, spell(change.path), _QUOTED.sub(shown, change.summary), change.agent_follows)

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from coco_tui.fleet.changelog import Changelog
 
 COLUMNS = ("Server", "Status", "Latency", "Auth", "Revision", "Lint", "Last change", "Checked")
-TIMEOUT = 30.0
 CONCURRENCY = 8
 # A check that is still running after this long is only waiting, and lets the next one start.
 TURN_SECONDS = 2.0
@@ -111,12 +110,13 @@ async def check(
     server: SavedServer,
     surroundings: Surroundings | None = None,
     inputs: Mapping[str, str] | None = None,
-    timeout: float = TIMEOUT,
+    timeout: float | None = None,
 ) -> Row:
     """Check it over a connection of its own, and store the snapshot and the checkup.
 
     A server's failure is in the row; only the database's is raised. A disabled server is left alone.
-    Of `surroundings` only the known secrets are used. `inputs` answer its placeholders.
+    Of `surroundings` only the known secrets are used. `inputs` answer its placeholders. `timeout` is for
+    each reply, and replaces the server's own.
     """
     if not server.sealed.enabled:
         return Row(server, _last_checkup(library, server))
@@ -137,7 +137,7 @@ async def check_all(
     on_row: Callable[[Row], None] = lambda _: None,
     surroundings: Surroundings | None = None,
     inputs: Mapping[int, Mapping[str, str]] | None = None,
-    timeout: float = TIMEOUT,
+    timeout: float | None = None,
     concurrency: int = CONCURRENCY,
 ) -> list[Row]:
     """The rows in the order of `servers`. `on_row` gets each once it is known. `inputs` go by server id."""

@@ -17,14 +17,10 @@ class Health(StrEnum):
 
 
 class Edit(Struct, frozen=True):
-    """One difference. `before` and `after` are JSON text, or empty."""
-
     severity: str
     path: str
     summary: str
     agent_follows: bool
-    before: str
-    after: str
 
 
 class DatedChange(Struct, frozen=True):

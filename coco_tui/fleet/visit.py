@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from coco_tui.auth.detection import find_secrets, inherited_secrets, is_secret_name
@@ -18,6 +17,7 @@ from coco_tui.server_spec import ServerSpec
 from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
 
+TIMEOUT = 30.0
 _ROUND_TRIPS = 3
 _ROUND_TRIP_PATIENCE = 5.0
 _STATUS = re.compile(r"the server answered ([1-5]\d\d)\b")
@@ -54,7 +54,11 @@ class Visit:
 
 
 async def visit(
-    library: Library, server: SavedServer, shared: Surroundings | None, inputs: dict[str, str], seconds: float
+    library: Library,
+    server: SavedServer,
+    shared: Surroundings | None,
+    inputs: dict[str, str],
+    timeout: float | None,
 ) -> Visit:
     # With nobody to ask, a needed sign-in fails at once.
     surroundings = Surroundings(secrets=library.secrets)
@@ -65,25 +69,27 @@ async def visit(
     connection.inputs = dict(inputs)
     found = Visit(time.time())
 
+    # A board should not wait as long as a person would, unless the server was saved with more time.
+    saved, usual = server.sealed, ServerSpec()
+    to_start = timeout or (
+        TIMEOUT if saved.startup_timeout == usual.startup_timeout else saved.startup_timeout
+    )
+    to_reply = timeout or (TIMEOUT if saved.timeout == usual.timeout else saved.timeout)
+    # For a server that always answers, but never finishes: endless pages, or endless questions.
+    overall = 2 * (to_start + to_reply)
+
     async def reveal() -> ServerSpec:
         spec = await asyncio.to_thread(library.servers.reveal, server)
-        # Inside the overall limit, so that the failure names the step that hangs.
-        return replace(
-            spec,
-            startup_timeout=min(spec.startup_timeout, seconds),
-            timeout=min(spec.timeout, seconds),
-            max_time=min(spec.max_time, seconds),
-        )
+        return replace(spec, startup_timeout=to_start, timeout=to_reply)
 
     try:
-        async with asyncio.timeout(2 * seconds) as limit:
+        async with asyncio.timeout(overall):
             started = time.perf_counter()
             await connection.connect(reveal)
             found.connect_seconds = time.perf_counter() - started
-            limit.reschedule(asyncio.get_running_loop().time() + 2 * seconds)
             await _look(connection, found)
     except TimeoutError:
-        _blame(found, Failure(Step.TIMEOUT, f"the check was still running after {2 * seconds:g} s"))
+        _blame(found, Failure(Step.TIMEOUT, f"the check was still running after {overall:g} s"))
     except Failure as failure:
         _blame(found, failure)
     finally:
@@ -101,20 +107,22 @@ async def _look(connection: Connection, found: Visit) -> None:
     if session.channel.failure:
         raise session.channel.failure
     found.snapshot = connection.snapshot(session)
+    found.latency = await _round_trip(connection)
     if failed := {kind: each.failure for kind, each in session.lists.items() if each.failure}:
         kind, failure = min(failed.items())
         _blame(found, failure)
+        if failure.step is Step.TIMEOUT and found.latency is None:
+            return
         found.cause = f"its {', '.join(sorted(failed))} cannot be listed"
         found.problem = f"its {kind} cannot be listed: {failure.message}"
         if found.health is Health.DOWN:
             found.health = Health.DEGRADED
-    # A server that cannot bear this is still up: it has just given its lists.
-    with suppress(Failure):
-        found.latency = await _round_trip(connection)
 
 
 async def _round_trip(connection: Connection) -> float | None:
     """The quickest of a few, since other checks share this process. An error is a reply too."""
+    if not connection.is_connected:
+        return None
     method = "server/discover" if connection.live.agreement.is_modern else "ping"
     call = Call(method, timeout=min(_ROUND_TRIP_PATIENCE, connection.spec.timeout / _ROUND_TRIPS))
     times = []
@@ -130,7 +138,7 @@ def _blame(found: Visit, failure: Failure) -> None:
     found.health = Health.LOCKED if failure.step is Step.AUTHORIZATION else Health.DOWN
     status = _STATUS.match(failure.message)
     found.cause = f"it answered HTTP {status[1]}" if status else _CAUSES[failure.step]
-    found.problem, found.hint = failure.headline, failure.hint
+    found.problem, found.hint = failure.headline, failure.hint.replace("--startup-timeout", "--timeout")
 
 
 def _auth(connection: Connection, health: Health) -> str:

@@ -25,6 +25,10 @@ class Recorder:
         self._second = -1
         self._line_start = b""
 
+    @property
+    def is_recording(self) -> bool:
+        return self._sink is not None
+
     def label_frames(self, **meta: str) -> None:
         """Set the `meta` of every later frame."""
         self._frame_end = b',"meta":%b}\n' % dumps(meta).encode() if meta else b"}\n"

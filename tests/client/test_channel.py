@@ -37,6 +37,30 @@ async def test_a_timeout_is_set_per_server_or_per_call(serve, connect, transport
     assert (await server.first("notifications/cancelled")).params["reason"] == "timed out"
 
 
+async def test_each_request_times_out_by_its_own_limit_whatever_else_is_waiting(serve, connect):
+    server = await serve()
+    server.on["tools/call"] = silence
+    connection = await connect(server.spec())
+    patient, later, sooner = (
+        asyncio.create_task(connection.run(Call(CALL_TOOL, "work", timeout=limit)))
+        for limit in (600, 0.2, 0.03)
+    )
+    assert (await sooner).problem.endswith("in 0.03 s")
+    assert (await later).elapsed >= 0.2
+    assert not patient.done()
+    await cancel(patient)
+
+
+async def test_messages_that_share_a_write_keep_their_order_and_outlast_a_disconnect(serve, connect):
+    server = await serve()
+    connection = await connect(server.spec())
+    for number in range(11):
+        connection.live.notify("count", {"number": number})
+    await connection.disconnect()
+    await until(lambda: len(server.got("count")) == 11)
+    assert [asked.params["number"] for asked in server.got("count")] == list(range(11))
+
+
 async def test_the_http_library_has_no_timeout_of_its_own():
     async with make_client(ServerSpec(), Recorder(None)) as client:
         assert set(client.timeout.as_dict().values()) == {None}

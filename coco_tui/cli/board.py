@@ -1,0 +1,131 @@
+"""`board`: checks the saved servers, and prints or publishes how they are."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from coco_tui.cli import live, options, suggestions
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.client.sources import SAVED_SERVER
+from coco_tui.text import format_moment
+
+if TYPE_CHECKING:
+    from coco_tui.contract.diff import Diff
+    from coco_tui.fleet.checkup import Row
+
+_SHORTEST_INTERVAL = 1
+# Timers stand still while a laptop sleeps, so the clock is read again this often.
+_LONGEST_SLEEP = 30
+
+
+@command(
+    options.formats("text", "json"),
+    examples=["board", "board weather billing --json", "board --every 15m --out /var/www/mcp"],
+)
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=suggestions.server_name)
+@click.option(
+    "--every",
+    metavar="TIME",
+    callback=options.duration,
+    help="Check again and again, until stopped: 90s, 6h.",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Also write the board as a static site.",
+)
+@click.option(
+    "--timeout", metavar="TIME", callback=options.duration, help="Wait this long for each reply (30s)."
+)
+@click.option(
+    "--concurrency", type=click.IntRange(1, 64), default=8, metavar="N", help="Start this many at once (8)."
+)
+def board(
+    invocation: Invocation,
+    names: tuple[str, ...],
+    every: float | None,
+    out: Path | None,
+    timeout: float | None,
+    concurrency: int,
+) -> int:
+    """Check the saved servers: status, latency, lint and last change.
+
+    It checks all that are enabled, or those named. It calls no tool and starts no sign-in.
+    Exits 1 on a breaking change since its last run, else 2 if a server is not up.
+    """
+    if every is not None and every < _SHORTEST_INTERVAL:
+        raise click.BadParameter(f"give at least {_SHORTEST_INTERVAL}s.", param_hint="--every")
+    if timeout == 0:
+        raise click.BadParameter("give more than 0.", param_hint="--timeout")
+    if out:
+        from coco_tui.fleet.site import check_folder
+
+        check_folder(out)
+    wanted = {invocation.library.servers.find(name.removeprefix(SAVED_SERVER)).id for name in names}
+    timeout = timeout or invocation.settings.get("timeout")
+    rounds = _Rounds(invocation, wanted, out, timeout, concurrency)
+    return live.run(rounds.repeat(every) if every else rounds.once())
+
+
+@dataclass
+class _Rounds:
+    invocation: Invocation
+    # Server ids; empty for all.
+    wanted: set[int]
+    out: Path | None
+    timeout: float | None
+    concurrency: int
+
+    async def repeat(self, every: float) -> int:
+        # So that each round is one line of JSON.
+        self.invocation.console.compact = True
+        while True:
+            due = time.time() + every
+            await self.once()
+            self.invocation.console.detail("Waiting", f"until {format_moment(max(due, time.time()))}")
+            while 0 < (left := due - time.time()) <= every:
+                await asyncio.sleep(min(left, _LONGEST_SLEEP))
+
+    async def once(self) -> int:
+        from coco_tui.fleet.changelog import announcement
+        from coco_tui.fleet.checkup import check_all
+
+        library, console = self.invocation.library, self.invocation.console
+        servers = [each for each in library.servers.all() if each.id in self.wanted or not self.wanted]
+        if not servers:
+            console.status("Nothing", "is saved; use `servers add NAME SOURCE` or `import-config`")
+        rows = await check_all(
+            library, servers, self._note, timeout=self.timeout, concurrency=self.concurrency
+        )
+        news = [
+            found for each in servers if each.sealed.enabled and (found := announcement(library, each.id))
+        ]
+        breaks = {each.server_id: each.diff for each in news if each.diff.severity == "breaking"}
+        self._print(rows, breaks)
+        if self.out:
+            from coco_tui.fleet.site import write_site
+
+            write_site(library, rows, self.out)
+            console.status("Wrote", str(self.out / "index.html"))
+        # Last, so that a run that fails or is stopped leaves its news for the next.
+        for each in news:
+            library.checkups.announce(each.server_id, each.contract)
+        return FINDING if breaks else FAILURE if any(row.is_failing for row in rows) else FINE
+
+    def _note(self, row: "Row") -> None:
+        if row.server.sealed.enabled:
+            self.invocation.console.detail("Checked", f"{row.label}: {row.health}")
+
+    def _print(self, rows: list["Row"], breaks: dict[int, "Diff"]) -> None:
+        from coco_tui.fleet.board_report import board_json, board_text
+
+        if self.invocation.format == "json":
+            self.invocation.console.json(board_json(rows, breaks))
+        elif rows:
+            self.invocation.console.text(board_text(rows, breaks))

@@ -1,0 +1,277 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from coco_tui.client.connection import Connection, Surroundings
+from coco_tui.client.memory import Memory
+from coco_tui.fleet import changelog, checkup
+from coco_tui.fleet.changelog import announcement, stored_changes
+from coco_tui.fleet.checkup import COLUMNS, check, check_all, stored_rows
+from coco_tui.fleet.records import Health
+from coco_tui.oauth_settings import OAuthSettings
+from coco_tui.server_spec import ServerSpec
+from tests.fleet.support import tool
+from tests.support.client import cancel
+from tests.support.scripted import silence, until
+
+
+def cells(row):
+    return dict(zip(COLUMNS, row.cells(), strict=True))
+
+
+async def look_elsewhere(library, entry, **settings):
+    """As the TUI or another command does."""
+    connection = Connection(replace(entry.sealed, **settings), Surroundings(), memory=Memory(library, entry))
+    await connection.connect()
+    await connection.load_lists()
+    await connection.disconnect()
+    await connection.stored()
+
+
+def news(library, entry):
+    """The paths that break, as the board's exit code takes them."""
+    found = announcement(library, entry.id)
+    if found:
+        library.checkups.announce(entry.id, found.contract)
+    return [each.path for each in found.diff.changes if each.severity == "breaking"] if found else []
+
+
+async def test_a_server_that_was_never_checked_has_a_row_and_is_not_contacted(saved, library):
+    server, _ = await saved(bearer_token="a-secret-token")
+    (row,) = stored_rows(library)
+    assert row.cells() == ("weather", "unchecked", "-", "bearer", "-", "-", "-", "-")
+    assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("transport", "era", "revision", "timed"),
+    [
+        ("stdio", "legacy", "2025-11-25", "ping"),
+        ("sse", "legacy", "2025-11-25", "ping"),
+        ("http", "modern", "2026-07-28", "server/discover"),
+    ],
+)
+async def test_a_check_stores_its_row_and_a_snapshot_and_calls_no_tool(
+    saved, library, transport, era, revision, timed
+):
+    server, entry = await saved(transport=transport, era=era)
+    row = await check(library, entry)
+    assert (row.health, cells(row)["Revision"], row.checkup.transport) == (Health.UP, revision, transport)
+    assert row.latency > 0
+    assert cells(row)["Lint"].endswith("notes")
+    assert stored_rows(library)[0].checkup == row.checkup
+    assert library.snapshots.recent(entry.id).lists["tools"] == server.tools
+    assert server.got(timed)
+    assert not server.got("tools/call")
+
+
+async def test_a_disabled_server_is_left_alone(saved, library):
+    server, entry = await saved(enabled=False)
+    (row,) = await check_all(library, [entry])
+    assert (row.health, row.is_failing, server.requests) == (Health.DISABLED, False, [])
+
+
+async def test_a_server_that_goes_down_keeps_what_was_known_of_it(saved, library):
+    server, entry = await saved()
+    await check(library, entry)
+    server.intercept = lambda http: http.respond(503)
+    first, second = await check(library, entry), await check(library, entry)
+    assert (second.health, second.latency, second.checkup.cause) == (
+        Health.DOWN,
+        None,
+        "it answered HTTP 503",
+    )
+    assert cells(second)["Revision"] == "2025-11-25"
+    assert second.checkup.since == first.checkup.at < second.checkup.at
+
+
+@pytest.mark.parametrize(
+    ("settings", "auth"),
+    [
+        ({}, "required"),
+        ({"oauth": OAuthSettings()}, "OAuth"),
+        ({"bearer_token": "an-old-token"}, "bearer"),
+        ({"headers": {"X-Api-Key": "an-old-key-1"}}, "header"),
+    ],
+)
+async def test_a_refusal_is_shown_as_locked_and_starts_no_sign_in(saved, library, settings, auth):
+    class Eager:
+        async def obtain_redirect(self, *_):
+            raise AssertionError("a sign-in was started")
+
+    server, entry = await saved(**settings)
+    server.intercept = lambda http: http.respond(401, headers={"WWW-Authenticate": "Bearer"})
+    row = await check(library, entry, Surroundings(sign_in=Eager()))
+    assert (row.health, row.auth, row.is_failing) == (Health.LOCKED, auth, True)
+    assert {request.path for request in server.requests} == {"/mcp"}
+
+
+async def test_a_server_that_stops_answering_after_the_handshake_is_down(saved, library):
+    server, entry = await saved()
+    server.on["tools/list"] = server.on["ping"] = silence
+    assert (await check(library, entry, timeout=0.5)).health is Health.DOWN
+
+
+async def test_a_server_without_ping_is_up(saved, library):
+    server, entry = await saved(timeout=1)
+    server.on["ping"] = silence
+    row = await check(library, entry)
+    assert (row.health, row.latency) == (Health.UP, None)
+
+
+async def test_endless_pages_end_the_check(saved, library):
+    async def page(asked):
+        await asyncio.sleep(0.02)
+        return {"tools": [], "nextCursor": str(asked.id)}
+
+    server, entry = await saved()
+    server.on["tools/list"] = page
+    assert (await check(library, entry, timeout=0.25)).is_failing
+
+
+async def test_hanging_servers_do_not_hold_up_the_others(saved, library, monkeypatch):
+    monkeypatch.setattr(checkup, "TURN_SECONDS", 0.01)
+    for name in "abc":
+        server, _ = await saved(name)
+        server.on["initialize"] = silence
+    await saved("well")
+    rows = []
+    checking = asyncio.create_task(check_all(library, library.servers.all(), rows.append, concurrency=1))
+    await until(lambda: rows)
+    await cancel(checking)
+    assert [(row.label, row.health) for row in rows] == [("well", Health.UP)]
+    assert [row.health for row in stored_rows(library)] == [Health.UNCHECKED] * 3 + [Health.UP]
+
+
+async def test_no_more_than_the_limit_are_checked_at_once(saved, library, monkeypatch):
+    monkeypatch.setattr(checkup, "TURN_SECONDS", 0)
+    monkeypatch.setattr(checkup, "MOST_AT_ONCE", 2)
+    begun, done, busy = [], [], []
+    for name in "abcde":
+        server, _ = await saved(name)
+
+        def greet(asked, server=server):
+            begun.append(server)
+            busy.append(len(begun) - len(done))
+            return server.initialize(asked)
+
+        server.on["initialize"] = greet
+    rows = await check_all(library, library.servers.all(), done.append, concurrency=1)
+    assert [row.label for row in rows] == list("abcde")
+    assert max(busy) == 2
+
+
+async def test_a_server_that_is_deleted_during_its_check_leaves_nothing(saved, library):
+    server, entry = await saved()
+    server.on["ping"] = lambda _: library.servers.delete(entry) and {}
+    await check(library, entry)
+    assert library.checkups.reports() == {}
+
+
+async def test_a_breaking_change_is_news_once_and_stays_the_last_change(saved, library):
+    server, entry = await saved()
+    await check(library, entry)
+    assert news(library, entry) == []
+    server.tools = [tool("other")]
+    changed = await check(library, entry)
+    assert news(library, entry) == [("tools", "work")]
+    later = await check(library, entry)
+    assert news(library, entry) == []
+    assert later.last_change == changed.last_change
+    assert cells(later)["Last change"].endswith("1 breaking, 1 compatible")
+
+
+async def test_a_change_that_the_tui_saw_first_is_still_news_and_dated_from_then(saved, library):
+    server, entry = await saved()
+    await check(library, entry)
+    server.tools = []
+    await look_elsewhere(library, entry)
+    seen = library.snapshots.sightings(entry.id)[0].at
+    await check(library, entry)
+    row = await check(library, entry)
+    assert row.last_change.at == seen
+    assert news(library, entry) == [("tools", "work")]
+
+
+async def test_a_break_that_was_undone_between_runs_is_listed_but_is_no_news(saved, library):
+    server, entry = await saved()
+    await check(library, entry)
+    tools, server.tools = server.tools, []
+    await look_elsewhere(library, entry)
+    server.tools = tools
+    await check(library, entry)
+    assert [change.severity for change in stored_changes(library, entry.id)] == ["compatible", "breaking"]
+    assert news(library, entry) == []
+
+
+async def test_a_first_check_lists_old_changes_and_only_its_own_finding_is_news(saved, library):
+    server, entry = await saved()
+    for names in ("abc", "ab"):
+        server.tools = list(map(tool, names))
+        await look_elsewhere(library, entry)
+    server.tools = [tool("a")]
+    await check(library, entry)
+    assert [change.edits[0].path for change in stored_changes(library, entry.id)] == ["tools.b", "tools.c"]
+    assert news(library, entry) == [("tools", "b")]
+
+
+async def test_lists_that_were_fitted_to_another_client_are_no_change(saved, library):
+    server, entry = await saved()
+    await check(library, entry)
+    tools, server.tools = server.tools, []
+    await look_elsewhere(library, entry, capabilities=())
+    server.tools = tools
+    assert (await check(library, entry)).last_change is None
+
+
+async def test_a_break_is_found_across_a_change_of_era_and_across_an_outage(saved, library):
+    server, entry = await saved()
+    await check(library, entry)
+    server.intercept = lambda http: http.respond(503)
+    await check(library, entry)
+    server.intercept, server.era, server.tools = silence, "modern", []
+    await check(library, entry)
+    assert news(library, entry) == [("tools", "work")]
+
+
+async def test_a_failing_list_is_no_change_and_hides_none(saved, library):
+    server, entry = await saved()
+    server.capabilities["prompts"] = {}
+    server.on["prompts/list"] = lambda _: {"prompts": [{"name": "greet"}]}
+    await check(library, entry)
+    del server.on["prompts/list"]
+    row = await check(library, entry)
+    assert (row.health, row.last_change) == (Health.DEGRADED, None)
+    server.tools = []
+    await check(library, entry)
+    assert news(library, entry) == [("tools", "work")]
+    server.on["prompts/list"] = lambda _: {"prompts": []}
+    await check(library, entry)
+    assert news(library, entry) == [("prompts", "greet")]
+
+
+async def test_what_is_kept_of_changes_is_bounded(saved, library, monkeypatch):
+    monkeypatch.setattr(changelog, "CHANGES_KEPT", 2)
+    monkeypatch.setattr(changelog, "EDITS_KEPT", 3)
+    server, entry = await saved()
+    for names in ("a", "b", "c", "defgh"):
+        server.tools = list(map(tool, names))
+        await check(library, entry)
+    newest, _ = stored_changes(library, entry.id)
+    assert ([edit.path for edit in newest.edits], newest.omitted) == (["tools.c", "tools.d", "tools.e"], 3)
+
+
+async def test_a_server_saved_under_its_address_shows_its_own_name_as_harmless_text(saved, library):
+    server, entry = await saved(name="")
+    info = {"name": "a\x1b[2J\ud800", "version": "\n"}
+    server.on["initialize"] = lambda asked: server.initialize(asked) | {"serverInfo": info}
+    await check(library, entry)
+    assert cells(stored_rows(library)[0])["Server"] == "a\\u001b[2J\\ud800"
+
+
+async def test_settings_that_cannot_work_give_a_row_and_no_error(library):
+    entry = library.servers.save(ServerSpec(name="gone", command=("/no/such/program",)))
+    row = await check(library, entry)
+    assert (row.health, row.checkup.cause) == (Health.DOWN, "it could not be started")
+    assert "/no/such/program" in row.problem
