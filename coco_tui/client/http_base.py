@@ -16,6 +16,7 @@ from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, loads
 from coco_tui.server_spec import ServerSpec
 from coco_tui.text import clip
+from coco_tui.wire import frames
 
 PATIENCE = 2.0
 _FIRST_WITH_VERSION_HEADER = "2025-06-18"
@@ -110,8 +111,10 @@ class HttpTransport(Transport):
             for request_id in awaited:
                 if request_id is not None:
                     self._link.fail(request_id, failure)
-        if body.strip():
+        if _holds_messages(body):
             self._link.receive(body)
+        elif body.strip():
+            self._link.recorder.event("http_body", text=body.decode(errors="backslashreplace"))
         return failure
 
 
@@ -120,6 +123,13 @@ def reply_in(body: bytes) -> JsonObject:
         return as_object(loads(body))
     except JsonError:
         return {}
+
+
+def _holds_messages(body: bytes) -> bool:
+    try:
+        return bool(frames.messages_in(loads(body)))
+    except JsonError:
+        return False
 
 
 def as_failure(error: BaseException) -> Failure:

@@ -106,7 +106,7 @@ class Transcript:
         elif event == "oauth" and self._exchanges:
             self._exchanges[-1].request_body = meta["request"]
             self._exchanges[-1].reply_body = meta["reply"]
-        elif "frame" in record or event == "invalid_json":
+        elif "frame" in record or event in ("invalid_json", "http_body"):
             self._add_reply(meta["text"] if event else dumps(record["frame"]))
 
     def _add_reply(self, text: str) -> None:

@@ -80,7 +80,7 @@ class StreamableHttpTransport(HttpTransport):
         kind = content_type(response)
         if awaited and body.strip() and kind != "application/json":
             self._link.recorder.event(
-                "invalid_json", text=body.decode(errors="backslashreplace"), reason=kind
+                "invalid_json", text=body.decode(errors="backslashreplace"), reason=kind, transport=self.kind
             )
             problem = f" with {kind or 'no content type'} instead of JSON or an event stream"
             raise refusal(response, body, problem, "Check that the URL is the MCP endpoint.")

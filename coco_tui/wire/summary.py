@@ -10,7 +10,7 @@ from coco_tui.text import format_duration
 from coco_tui.wire.records import Kind, Record, members, text_of
 
 _ARROWS = {"c2s": "→", "s2c": "←"}
-_EVENT_TITLES = {"invalid_json": "noise"}
+_EVENT_TITLES = {"invalid_json": "not JSON-RPC", "http_body": "HTTP error body"}
 _IS_ERROR = re.compile(rb'"isError"\s*:\s*true')
 
 
@@ -82,6 +82,8 @@ def _summarize_event(record: Record, clock: str, detail_length: int | None) -> S
         )
         is_error = not status.startswith(("2", "3")) and status != "405"
     else:
+        if record.event == "invalid_json" and meta.get("transport", "stdio") == "stdio":
+            title = "noise"
         detail = event_text(record) or "  ".join(f"{name}: {value}" for name, value in meta.items())
     return Summary(clock, "!" if is_error else "·", title, "", latency, detail[:detail_length], is_error)
 
