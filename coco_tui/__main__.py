@@ -1,6 +1,8 @@
 """Picks the face. It imports nothing heavy, since start-up is most of a short command's time."""
 
+import atexit
 import gc
+import os
 import sys
 
 from coco_tui.launch import Launch, Pose
@@ -11,7 +13,15 @@ def main() -> None:
     gc.disable()
     # Room for walking JSON at the nesting limit.
     sys.setrecursionlimit(5000)
-    arguments = sys.argv[1:]
+    _replace_closed_streams()
+    finished: list[int] = []
+    # Registered first, so that it runs after every other handler, and after threads are joined.
+    atexit.register(_skip_teardown, finished)
+    finished.append(_run(sys.argv[1:]))
+    sys.exit(finished[0])
+
+
+def _run(arguments: list[str]) -> int:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     arguments, words = arguments[:end], tuple(arguments[end + 1 :])
 
@@ -19,7 +29,7 @@ def main() -> None:
         from coco_tui.cli.main import run_command
 
         arguments.remove("--cli")
-        sys.exit(run_command(arguments, words, _photograph))
+        return run_command(arguments, words, _photograph)
 
     if len(arguments) > 1 or any(argument.startswith("-") for argument in arguments):
         from coco_tui.cli.launcher import parse_launch
@@ -30,7 +40,22 @@ def main() -> None:
 
     from coco_tui.tui.start import start
 
-    sys.exit(start(launch))
+    return start(launch)
+
+
+def _replace_closed_streams() -> None:
+    """After `>&-`, the next file to be opened would otherwise receive the output."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def _skip_teardown(finished: list[int]) -> None:
+    """Freeing every module takes a tenth of a short command's time."""
+    if finished:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(finished[0])
 
 
 async def _photograph(launch: Launch, pose: Pose) -> str:

@@ -1,6 +1,7 @@
 """Reading and writing the user's files, with errors that name the file."""
 
 import os
+import select
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -30,6 +31,16 @@ def read_json(path: Path) -> Json:
         return loads(read_text(path))
     except JsonError as error:
         raise CocoError(f"{path} is not JSON: {error.message}", "Correct the file.") from None
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """Also where the descriptor does not block, as one inherited from Node may not."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            select.select([], [descriptor], [])
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:

@@ -9,23 +9,11 @@ from coco_tui.client.envelope import PREFIX
 from coco_tui.contract.snapshot import LISTS, Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, as_list, as_object, as_text
-from coco_tui.wire.logfile import LogFile, holds_records
+from coco_tui.wire.logfile import LogFile
 
 NOT_ASKED = "the capture holds no"
 _KINDS = {kind.method: name for name, kind in LISTS.items()}
 _GREETINGS = ("initialize", "server/discover")
-_HEAD_BYTES = 2**16
-
-
-def is_capture(path: Path) -> bool:
-    """Whether the file begins as a log does, whatever its name."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return holds_records(file.readlines(_HEAD_BYTES))
-    except OSError:
-        return False
 
 
 def snapshot_in(path: Path) -> Snapshot:

@@ -14,6 +14,7 @@ from coco_tui import limits, posix
 from coco_tui.auth.detection import masked
 from coco_tui.capture.tape import Tape, new_id
 from coco_tui.errors import CocoError
+from coco_tui.files import write_all
 from coco_tui.server_spec import ServerSpec
 from coco_tui.text import format_size
 
@@ -98,11 +99,7 @@ class _Pump(threading.Thread):
     def _write(self, chunk: bytes) -> None:
         self._is_writing = True
         self._copied += len(chunk)
-        while chunk:
-            try:
-                chunk = chunk[os.write(self._sink, chunk) :]
-            except BlockingIOError:
-                select.select([], [self._sink], [])
+        write_all(self._sink, chunk)
         self._is_writing = False
 
     def drain(self) -> None:

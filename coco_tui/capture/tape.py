@@ -13,6 +13,7 @@ from coco_tui import posix
 from coco_tui.auth.masking import Masker
 from coco_tui.capture.redaction import Redactor
 from coco_tui.errors import CocoError
+from coco_tui.files import write_all
 from coco_tui.jsonvalue import JsonError, loads
 from coco_tui.wire import frames
 from coco_tui.wire.frames import Direction, TransportKind
@@ -79,8 +80,8 @@ class Tape:
         data = b"".join(self._pending)
         self._pending.clear()
         try:
-            while data and self._descriptor is not None:
-                data = data[os.write(self._descriptor, data) :]
+            if self._descriptor is not None:
+                write_all(self._descriptor, data)
         except OSError as error:
             self.stop(error.strerror or str(error))
 

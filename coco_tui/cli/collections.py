@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from coco_tui import files
-from coco_tui.cli import live, options
-from coco_tui.cli.command import command
+from coco_tui.cli import live, options, suggestions
+from coco_tui.cli.command import CocoGroup, command, epilog_of
 from coco_tui.cli.history import COUNT, existing_library, has_database
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.connection import Connection
@@ -28,7 +28,12 @@ _ignore = click.option(
 _LISTING = options.formats("json", "text")
 
 
-@click.group(invoke_without_command=True, params=[*_LISTING, *options.GENERAL])
+@click.group(
+    cls=CocoGroup,
+    epilog=epilog_of(["collections --text", "collections add smoke 42"]),
+    invoke_without_command=True,
+    params=[*_LISTING, *options.GENERAL],
+)
 @click.pass_context
 def collections(context: click.Context) -> None:
     """Keep named calls in collections, and share them as files."""
@@ -49,7 +54,7 @@ def list_collections(invocation: Invocation) -> int:
 
 
 @command(_LISTING, examples=["collections show smoke --text"])
-@click.argument("collection")
+@click.argument("collection", shell_complete=suggestions.collection)
 def show(invocation: Invocation, collection: str) -> int:
     """Print a collection, saved or in a file."""
     found = _find(invocation, collection)
@@ -64,7 +69,7 @@ def show(invocation: Invocation, collection: str) -> int:
 
 
 @command(examples=["collections add smoke 42 --name 'Oslo in winter' --ignore '$..date'"])
-@click.argument("collection")
+@click.argument("collection", shell_complete=suggestions.collection)
 @click.argument("history_id", type=COUNT)
 @click.option("--name", default="", help="Default: the name of its tool, resource or prompt.")
 @click.option("--no-result", is_flag=True, help="Save no result to compare with.")
@@ -85,7 +90,7 @@ def add(
 
 
 @command(examples=["collections remove smoke 'Oslo in winter'", "collections remove smoke"])
-@click.argument("collection")
+@click.argument("collection", shell_complete=suggestions.collection)
 @click.argument("call", required=False)
 def remove(invocation: Invocation, collection: str, call: str | None) -> int:
     """Remove one call, or a whole collection."""
@@ -95,7 +100,7 @@ def remove(invocation: Invocation, collection: str, call: str | None) -> int:
 
 
 @command(examples=["collections export smoke --out smoke.json"])
-@click.argument("collection")
+@click.argument("collection", shell_complete=suggestions.collection)
 @click.option("-o", "--out", type=options.FILE, help="Write this file instead of stdout.")
 def export(invocation: Invocation, collection: str, out: Path | None) -> int:
     """Write a collection as a file, with no secret in it."""
@@ -133,8 +138,8 @@ for _subcommand in (list_collections, show, add, remove, export, import_file):
         "run smoke.json https://staging.example.com/mcp --compare --ignore '$..time' --format junit",
     ],
 )
-@click.argument("collection")
-@click.argument("source", required=False)
+@click.argument("collection", shell_complete=suggestions.collection_or_file)
+@click.argument("source", required=False, shell_complete=suggestions.live_source)
 @click.option("--compare", is_flag=True, help="Compare with the saved results; exit 1 on a mismatch.")
 @_ignore
 def run(

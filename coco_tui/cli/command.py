@@ -28,14 +28,23 @@ class CocoCommand(click.Command):
                 formatter.write(f"  {line}\n")
 
 
+class CocoGroup(CocoCommand, click.Group):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        super().format_options(ctx, formatter)
+
+
+def epilog_of(examples: Sequence[str]) -> str:
+    return "\n".join(f"coco-mcp --cli {example}" for example in examples)
+
+
 def command(
     *shared: Sequence[SharedOption], examples: Sequence[str], name: str | None = None
 ) -> Callable[[Callable[..., Any]], click.Command]:
     """The function takes the Invocation and returns the exit code. `examples` follow `coco-mcp --cli`."""
 
     def declare(function: Callable[..., Any]) -> click.Command:
-        epilog = "\n".join(f"coco-mcp --cli {example}" for example in examples)
-        declared = click.command(name, cls=CocoCommand, epilog=epilog)(pass_invocation(function))
+        declared = click.command(name, cls=CocoCommand, epilog=epilog_of(examples))(pass_invocation(function))
         declared.params += [option for options in (*shared, GENERAL) for option in options]
         return declared
 

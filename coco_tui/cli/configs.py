@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from coco_tui import files
-from coco_tui.cli import options
+from coco_tui.cli import options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.exchange.configs import reading, saving, writing
@@ -17,7 +17,7 @@ from coco_tui.text import inert, plural
     options.formats("text", "json"),
     examples=["import-config .vscode/mcp.json", "import-config - < snippet.json", "import-config --all"],
 )
-@click.argument("file", required=False)
+@click.argument("file", required=False, type=click.Path(readable=False))
 @click.option(
     "-y", "--yes", "--all", "is_agreed", is_flag=True, help="With no FILE, import all that is found."
 )
@@ -84,7 +84,14 @@ def _report(
 
 
 @command(examples=["export-config", "export-config --server billing --out mcp.json"])
-@click.option("--server", "names", multiple=True, metavar="NAME", help="Only this server. Repeatable.")
+@click.option(
+    "--server",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=suggestions.server_name,
+    help="Only this server. Repeatable.",
+)
 @click.option("-o", "--out", type=options.FILE, help="Write this file instead of stdout.")
 def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | None) -> int:
     """Print the saved servers as an mcpServers block.

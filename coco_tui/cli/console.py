@@ -2,9 +2,11 @@
 
 import os
 import sys
+from contextlib import suppress
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, dumps
+from coco_tui.files import write_all
+from coco_tui.jsonvalue import Json, JsonObject, as_text, dumps
 from coco_tui.text import inert, inert_block
 
 _VERB_WIDTH = 12
@@ -19,6 +21,7 @@ class Console:
     def __init__(self) -> None:
         self.color = "auto"
         self.compact = False
+        self.is_closed = False
 
     def json_text(self, value: Json) -> str:
         return inert_block(dumps(value, indent=None if self.compact else 2)) + "\n"
@@ -49,11 +52,13 @@ class Console:
         self.write_bytes(text.encode())
 
     def write_bytes(self, data: bytes) -> None:
+        """The write that finds stdout closed passes quietly, so that a finished command keeps its verdict."""
+        if self.is_closed:
+            raise OutputClosed
         try:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
+            write_all(sys.stdout.fileno(), data)
         except BrokenPipeError:
-            raise OutputClosed from None
+            self.is_closed = True
 
     def _say(self, label: str, color: int, text: str) -> None:
         is_colored = self.color == "always" or (
@@ -62,7 +67,14 @@ class Console:
             and not os.environ.get("NO_COLOR")
             and os.environ.get("TERM") != "dumb"
         )
-        print(f"\x1b[1;{color}m{label}\x1b[0m" if is_colored else label, text, file=sys.stderr, flush=True)
+        line = f"\x1b[1;{color}m{label}\x1b[0m {text}\n" if is_colored else f"{label} {text}\n"
+        # With nobody to read the status, the work still goes on.
+        with suppress(OSError):
+            write_all(sys.stderr.fileno(), line.encode(sys.stderr.encoding, "backslashreplace"))
+
+
+def describe_server(info: JsonObject) -> str:
+    return f"{as_text(info.get('name')) or 'a nameless server'} {as_text(info.get('version'))}".rstrip()
 
 
 def _indented(text: str) -> str:

@@ -1,7 +1,5 @@
 """`diff`, `lint` and `pin`."""
 
-import asyncio
-import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,20 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from coco_tui.auth.detection import masked
-from coco_tui.cli import live, options
+from coco_tui.cli import options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
-from coco_tui.cli.recorded import recorded_observations, snapshot_of
+from coco_tui.cli.recorded import has_failed_list, observe, snapshots_of
 from coco_tui.client import sources
-from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import JsonObject
 from coco_tui.text import inert, plural
 
 if TYPE_CHECKING:
     from coco_tui.store.servers import SavedServer
-
-_NAMES_A_SERVER = re.compile(r"server:(.+)|saved:(.+?)(?:~[0-9]+)?", re.DOTALL)
 
 
 @command(
@@ -34,9 +29,14 @@ _NAMES_A_SERVER = re.compile(r"server:(.+)|saved:(.+?)(?:~[0-9]+)?", re.DOTALL)
         "diff @v1.2 https://example.com/mcp --format markdown",
     ],
 )
-@click.argument("before")
-@click.argument("after")
-@click.option("--server", metavar="NAME", help="List this saved server's calls that AFTER would refuse.")
+@click.argument("before", shell_complete=suggestions.any_source)
+@click.argument("after", shell_complete=suggestions.any_source)
+@click.option(
+    "--server",
+    metavar="NAME",
+    shell_complete=suggestions.server_name,
+    help="List this saved server's calls that AFTER would refuse.",
+)
 @click.option("--frames", is_flag=True, help="Compare two captures message by message instead.")
 def diff(invocation: Invocation, before: str, after: str, server: str | None, frames: bool) -> int:
     """Grade the changes between two contracts.
@@ -52,7 +52,7 @@ def diff(invocation: Invocation, before: str, after: str, server: str | None, fr
     from coco_tui.contract import report
 
     owners = [invocation.library.servers.find(server)] if server else _owners(invocation, after, before)
-    old, new = live.run(_both(invocation, before, after))
+    old, new = snapshots_of(invocation, before, after)
     found, impact = engine.diff(old, new), None
     if owners:
         from coco_tui.client.memory import history_impact
@@ -71,37 +71,20 @@ def diff(invocation: Invocation, before: str, after: str, server: str | None, fr
 
 
 def _exit_code(has_finding: bool, unread: dict[str, str]) -> int:
-    return FINDING if has_finding else FAILURE if unread else FINE
+    return FINDING if has_finding else FAILURE if has_failed_list(unread) else FINE
 
 
 def _owners(invocation: Invocation, *sides: str) -> "list[SavedServer]":
     """The saved servers that these sources name."""
     owners = []
     for source in sides:
-        if named := _NAMES_A_SERVER.fullmatch(source):
-            owners.append(invocation.library.servers.find(named[1] or named[2]))
+        if saved := sources.parse_saved_snapshot(source):
+            owners.append(invocation.library.servers.find(saved[0]))
+        elif source.startswith(sources.SAVED_SERVER):
+            owners.append(invocation.library.servers.find(source.removeprefix(sources.SAVED_SERVER)))
         elif invocation.database and sources.is_live(source):
             owners += invocation.library.servers.at_address(sources.parse_address(source))
     return owners
-
-
-async def _both(invocation: Invocation, *sides: str) -> list[Snapshot]:
-    # Recorded sides first: connecting records a snapshot, which changes what saved:NAME means.
-    taken = {side: await snapshot_of(invocation, side) for side in sides if not sources.is_live(side)}
-    tasks = {
-        index: asyncio.ensure_future(snapshot_of(invocation, side))
-        for index, side in enumerate(sides)
-        if side not in taken
-    }
-    try:
-        await asyncio.gather(*tasks.values())
-    finally:
-        for task in tasks.values():
-            if not task.cancelling():
-                task.cancel()
-        # Each stops its server before it ends.
-        await asyncio.gather(*tasks.values(), return_exceptions=True)
-    return [taken[side] if side in taken else tasks[index].result() for index, side in enumerate(sides)]
 
 
 def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
@@ -122,7 +105,7 @@ def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
     options.LIVE,
     examples=["lint stdio -- python server.py", "lint snapshot.json --format markdown"],
 )
-@click.argument("source")
+@click.argument("source", shell_complete=suggestions.any_source)
 def lint(invocation: Invocation, source: str) -> int:
     """Check a contract against the specification.
 
@@ -132,7 +115,7 @@ def lint(invocation: Invocation, source: str) -> int:
     from coco_tui.contract import lint as engine
     from coco_tui.contract import report
 
-    found = engine.lint(*live.run(_observed(invocation, source)))
+    found = engine.lint(*observe(invocation, source))
     if invocation.format == "json":
         invocation.console.json(found.to_json())
     else:
@@ -141,22 +124,12 @@ def lint(invocation: Invocation, source: str) -> int:
     return _exit_code(found.violates_must, found.not_checked)
 
 
-async def _observed(invocation: Invocation, source: str) -> tuple[Snapshot, dict[str, str]]:
-    if not sources.is_live(source):
-        return await snapshot_of(invocation, source), recorded_observations(source)
-    async with live.connected(invocation, source) as connection:
-        session = connection.live
-        await connection.load_lists()
-    # Some faults show only while disconnecting.
-    return connection.snapshot(session), connection.observations
-
-
 @command(
     options.formats("text", "json"),
     options.LIVE,
     examples=["pin server:weather v1.2", "pin @v1.2 stdio -- python server.py", "pin", "pin --remove v1.2"],
 )
-@click.argument("names", metavar="[SOURCE LABEL]", nargs=-1)
+@click.argument("names", metavar="[SOURCE LABEL]", nargs=-1, shell_complete=suggestions.any_source)
 @click.option("--remove", is_flag=True, help="Remove the baseline LABEL.")
 def pin(invocation: Invocation, names: tuple[str, ...], remove: bool) -> int:
     """Keep a contract as the baseline @LABEL, or list the baselines."""
@@ -186,7 +159,7 @@ def _pin(invocation: Invocation, source: str, label: str) -> None:
     from coco_tui.store.snapshots import checked_label
 
     label, snapshots = checked_label(label), invocation.library.snapshots
-    taken = live.run(snapshot_of(invocation, source))
+    [taken] = snapshots_of(invocation, source)
     if sources.is_live(source) and not source.startswith(sources.SAVED_SERVER):
         source = masked(sources.parse_address(source, invocation.words)).address
     replaces = any(each.label == label for each in snapshots.pins())

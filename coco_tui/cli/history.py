@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from coco_tui import paths
-from coco_tui.cli import options
+from coco_tui.cli import options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.console import Console
 from coco_tui.cli.invocation import FINE, Invocation
@@ -45,7 +45,12 @@ def existing_library(invocation: Invocation) -> "Library":
     options.formats("json", "jsonl", "text"),
     examples=["history --server weather --limit 20", "history --grep timeout --text"],
 )
-@click.option("--server", metavar="NAME", help="Only this server's, by its name, command line or URL.")
+@click.option(
+    "--server",
+    metavar="NAME",
+    shell_complete=suggestions.server_name,
+    help="Only this server's, by its name, command line or URL.",
+)
 @click.option(
     "-n",
     "--limit",

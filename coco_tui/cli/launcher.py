@@ -5,6 +5,7 @@ import sys
 import click
 
 from coco_tui import __version__
+from coco_tui.cli import suggestions
 from coco_tui.cli.command import HELP_FLAGS, CocoCommand
 from coco_tui.cli.invocation import Invocation, pass_invocation
 from coco_tui.cli.main import COMMANDS, guarded
@@ -21,7 +22,9 @@ coco-mcp --cli --help                 the commands for scripts"""
 @click.command(
     cls=CocoCommand, epilog=_EXAMPLES, params=[*SERVER, WATCH, DATABASE], context_settings=HELP_FLAGS
 )
-@click.argument("sources", metavar="[SOURCE]", nargs=-1)
+@click.argument("sources", metavar="[SOURCE]", nargs=-1, shell_complete=suggestions.live_source_or_file)
+# `main` takes this away before any parsing. It stands here for help and completion.
+@click.option("--cli", is_flag=True, expose_value=False, help="Run a command instead, for scripts.")
 @click.option("--demo", is_flag=True, help="Open the bundled mock server, with throwaway data.")
 @click.version_option(__version__, message="coco-mcp %(version)s")
 @pass_invocation

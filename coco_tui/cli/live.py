@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sys
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -11,15 +11,18 @@ from typing import Any, TypeVar
 from coco_tui import files, posix, revisions
 from coco_tui.auth.detection import inherited_secrets, masked
 from coco_tui.auth.masking import Masker
-from coco_tui.cli.console import Console
+from coco_tui.cli.console import Console, describe_server
 from coco_tui.cli.invocation import Invocation
 from coco_tui.client import sources
 from coco_tui.client.answers import ScriptedAnswers
 from coco_tui.client.connection import Change, Connection, Surroundings
-from coco_tui.jsonvalue import JsonObject, as_text
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.jsonvalue import JsonObject
 from coco_tui.server_spec import ServerSpec
 
 T = TypeVar("T")
+# What a server declared, and what it did that lint has rules for.
+Observed = tuple[Snapshot, dict[str, str]]
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
@@ -54,9 +57,6 @@ def prepare(invocation: Invocation, source: str, *, record: bool = True) -> Conn
         from coco_tui.client.memory import Memory
 
         saved, spec = sources.resolve_saved(invocation.library, source, invocation.words, invocation.settings)
-        if "oauth" in settings and saved.sealed.oauth:
-            kept = invocation.library.servers.reveal(saved).oauth
-            settings["oauth"] = kept and kept.overlaid(settings["oauth"])
         memory = Memory(invocation.library, saved) if record else None
     else:
         spec = sources.parse_address(source, invocation.words)
@@ -82,12 +82,15 @@ def prepare(invocation: Invocation, source: str, *, record: bool = True) -> Conn
 
 
 @asynccontextmanager
-async def connected(invocation: Invocation, source: str, *, record: bool = True) -> AsyncIterator[Connection]:
+async def connected(
+    invocation: Invocation, source: str, *, record: bool = True, meanwhile: Callable[[], object] | None = None
+) -> AsyncIterator[Connection]:
+    """`meanwhile` is work that can be done while a stdio server starts."""
     connection = prepare(invocation, source, record=record)
     console = invocation.console
     console.status("Connecting", masked(connection.spec).address)
     try:
-        await connection.connect()
+        await connection.connect(meanwhile=meanwhile)
         agreement = connection.live.agreement
         revision = f"{agreement.revision} {revisions.era(agreement.revision)}"
         console.status(
@@ -99,8 +102,28 @@ async def connected(invocation: Invocation, source: str, *, record: bool = True)
         await connection.stored()
 
 
-def describe_server(info: JsonObject) -> str:
-    return f"{as_text(info.get('name')) or 'a nameless server'} {as_text(info.get('version'))}".rstrip()
+def read_contracts(invocation: Invocation, sides: Sequence[str]) -> list[Observed]:
+    """The servers are read side by side."""
+
+    async def read(source: str) -> Observed:
+        async with connected(invocation, source) as connection:
+            session = connection.live
+            await connection.load_lists()
+        # Some faults show only while disconnecting.
+        return connection.snapshot(session), connection.observations
+
+    async def read_all() -> list[Observed]:
+        tasks = [asyncio.ensure_future(read(side)) for side in sides]
+        try:
+            return await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                if not task.cancelling():
+                    task.cancel()
+            # Each stops its server before it ends.
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    return run(read_all())
 
 
 def _without_unasked_roots(spec: ServerSpec, settings: JsonObject) -> ServerSpec:

@@ -97,7 +97,7 @@ async def _read_some() -> bytes:
         "login https://example.com/mcp --client-credentials --client-id ci --client-secret-env SECRET",
     ],
 )
-@click.argument("source")
+@options.SOURCE
 @wait_option
 def login(invocation: Invocation, source: str, wait: float) -> int:
     """Sign in to a server with OAuth, and keep the credentials.
@@ -124,7 +124,7 @@ def login(invocation: Invocation, source: str, wait: float) -> int:
 
 
 @command(options.LIVE, examples=["logout https://example.com/mcp", "logout server:billing"])
-@click.argument("source")
+@options.SOURCE
 def logout(invocation: Invocation, source: str) -> int:
     """Forget a server's OAuth tokens and client registration.
 

@@ -2,9 +2,7 @@
 
 import gc
 import importlib
-import os
 import signal
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -40,6 +38,7 @@ COMMANDS = {
         "replay": "replay",
     },
     "The saved servers together": {"serve": "serve", "board": "board", "load": "load"},
+    "The shell": {"completion": "completion"},
 }
 _MODULES = {name: module for family in COMMANDS.values() for name, module in family.items()}
 
@@ -50,6 +49,15 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return _load(cmd_name) if cmd_name in _MODULES else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:
+            # Click looks for a similar name only among the commands that are loaded.
+            raise click.NoSuchCommand(error.command_name, possibilities=_MODULES, ctx=ctx) from None
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, family in COMMANDS.items():
@@ -72,7 +80,7 @@ def commands(context: click.Context) -> None:
     """Inspect and debug MCP servers from a script. `COMMAND --help` gives options and examples.
 
     \b
-    A live SOURCE is stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL or server:NAME.
+    Live sources: stdio:COMMAND, stdio -- COMMAND ARGS, http(s)://…, server:NAME.
     Exit codes: 0 fine, 1 a finding, 2 a failure.
     """
     if context.invoked_subcommand is None:
@@ -107,18 +115,12 @@ def guarded(invocation: Invocation, work: Callable[[], Any]) -> Any:
     except (click.Abort, KeyboardInterrupt):
         return 128 + signal.SIGINT
     except OutputClosed:
-        _discard_output()
-        return FINE
+        # It has not finished, so neither success nor a finding can be claimed.
+        return 128 + signal.SIGPIPE
     except OSError as error:
-        _discard_output()
         invocation.console.error(
             f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"
         )
     finally:
         invocation.close()
     return FAILURE
-
-
-def _discard_output() -> None:
-    # Otherwise Python fails once more when it flushes stdout at exit.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

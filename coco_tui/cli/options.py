@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
-from coco_tui import revisions
+from coco_tui import files, revisions
+from coco_tui.cli import suggestions
 from coco_tui.cli.invocation import Invocation
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, JsonError, loads
@@ -20,6 +21,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 Apply = Callable[[Invocation, Any], None]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+SOURCE = click.argument("source", shell_complete=suggestions.live_source)
 SECONDS = click.FloatRange(min=0, min_open=True)
 _UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "": 1}
 _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"
@@ -84,8 +86,6 @@ def read_json_option(flag: str, text: str) -> Json:
 
 
 def read_text_option(text: str) -> str:
-    from coco_tui import files
-
     if text == "-":
         return files.read_standard_input()
     return files.read_text(Path(text[1:])) if text.startswith("@") else text
@@ -163,7 +163,7 @@ OAUTH = [
         "private_key_file",
         "It signs with this PEM key (private_key_jwt).",
         os.path.abspath,
-        metavar="FILE",
+        type=FILE,
     ),
     _oauth(
         "--client-credentials",
@@ -233,7 +233,13 @@ SERVER = [
         help="Ask for log messages.",
     ),
     setting(
-        _SERVER, "--root", "roots", _roots, multiple=True, metavar="PATH", help="Offer a root. Repeatable."
+        _SERVER,
+        "--root",
+        "roots",
+        _roots,
+        multiple=True,
+        type=click.Path(readable=False),
+        help="Offer a root. Repeatable.",
     ),
     setting(
         _SERVER,
@@ -255,7 +261,15 @@ SERVER = [
         metavar="NAME=VALUE",
         help="Add to the server's environment. Repeatable.",
     ),
-    setting(_STDIO, "--cwd", "cwd", os.path.abspath, metavar="DIR", help="Start the server in this folder."),
+    setting(
+        _STDIO,
+        "--cwd",
+        "cwd",
+        os.path.abspath,
+        metavar="DIR",
+        type=click.Path(file_okay=False),
+        help="Start the server in this folder.",
+    ),
     setting(
         _HTTP,
         "-H --header",
@@ -286,7 +300,7 @@ SERVER = [
         "--ca-file",
         "ca_file",
         os.path.abspath,
-        metavar="FILE",
+        type=FILE,
         help="Trust the certificates in this PEM file.",
     ),
     setting(

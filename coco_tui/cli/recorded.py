@@ -1,48 +1,64 @@
 """The snapshot that any source stands for, live or recorded."""
 
-import re
 from pathlib import Path
 
 from coco_tui import files
 from coco_tui.auth.detection import mask_url
 from coco_tui.cli.invocation import Invocation
-from coco_tui.cli.live import connected
 from coco_tui.client import sources
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.text import plural
 
-_SAVED = re.compile(r"saved:(.*?)(?:~([0-9]{1,9}))?", re.DOTALL)
+
+def snapshots_of(invocation: Invocation, *sides: str) -> list[Snapshot]:
+    # Recorded sides first: connecting records a snapshot, which changes what saved:NAME means.
+    recorded = {side: _recorded(invocation, side) for side in sides if not sources.is_live(side)}
+    taken = _live(invocation, [side for side in sides if side not in recorded])
+    return [recorded[side] if side in recorded else taken.pop(0)[0] for side in sides]
 
 
-async def snapshot_of(invocation: Invocation, source: str) -> Snapshot:
+def observe(invocation: Invocation, source: str) -> tuple[Snapshot, dict[str, str]]:
+    """The snapshot, and what a live or captured server did that lint has rules for."""
     if sources.is_live(source):
-        async with connected(invocation, source) as connection:
-            session = connection.live
-            await connection.load_lists()
-            return connection.snapshot(session)
-    if saved := _SAVED.fullmatch(source):
-        return _stored(invocation, saved[1], int(saved[2] or 0))
+        return _live(invocation, [source])[0]
+    from coco_tui.wire.logfile import is_capture
+
+    taken = _recorded(invocation, source)
+    if not is_capture(Path(source)):
+        return taken, {}
+    from coco_tui.capture.declared import observations_in
+
+    return taken, observations_in(Path(source))
+
+
+def has_failed_list(unread: dict[str, str]) -> bool:
+    """A list that a captured client merely never asked for is no failure, unless it is the tools."""
+    if not unread or "tools" in unread:
+        return bool(unread)
+    from coco_tui.capture.declared import NOT_ASKED
+
+    return not all(NOT_ASKED in side for why in unread.values() for side in why.split("; "))
+
+
+def _live(invocation: Invocation, sides: list[str]) -> list[tuple[Snapshot, dict[str, str]]]:
+    if not sides:
+        return []
+    # The client and asyncio are half of the start-up, and recorded sources need neither.
+    from coco_tui.cli.live import read_contracts
+
+    return read_contracts(invocation, sides)
+
+
+def _recorded(invocation: Invocation, source: str) -> Snapshot:
+    if invocation.words:
+        raise CocoError("words after -- need the source `stdio`", "Leave them out for a recorded source.")
+    if saved := sources.parse_saved_snapshot(source):
+        return _stored(invocation, *saved)
     if source.startswith("@"):
         snapshots = invocation.library.snapshots
         return snapshots.read(snapshots.find_pin(source).document_id)
     return _from_file(source)
-
-
-def recorded_observations(source: str) -> dict[str, str]:
-    """What a capture shows that lint has rules for. Empty for any other source."""
-    from coco_tui.capture.declared import is_capture, observations_in
-
-    return observations_in(Path(source)) if is_capture(Path(source)) else {}
-
-
-def failed_lists(unread: dict[str, str]) -> dict[str, str]:
-    """Leaves out the lists that a captured client merely never asked for, which is no failure."""
-    from coco_tui.capture.declared import NOT_ASKED
-
-    return {
-        name: why for name, why in unread.items() if not all(NOT_ASKED in side for side in why.split("; "))
-    }
 
 
 def _stored(invocation: Invocation, name: str, back: int) -> Snapshot:
@@ -60,9 +76,11 @@ def _from_file(source: str) -> Snapshot:
     if not path.exists():
         hint = "Write stdio:COMMAND, an http(s):// URL, server:NAME, saved:NAME, @LABEL or a file's path."
         raise CocoError(f"{mask_url(source)!r} is neither a source nor a file", hint)
-    from coco_tui.capture.declared import is_capture, snapshot_in
+    from coco_tui.wire.logfile import is_capture
 
     if is_capture(path):
+        from coco_tui.capture.declared import snapshot_in
+
         return snapshot_in(path)
     document = files.read_json(path)
     try:

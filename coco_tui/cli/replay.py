@@ -10,7 +10,7 @@ import click
 from coco_tui import revisions
 from coco_tui.auth.detection import masked
 from coco_tui.auth.masking import MASK
-from coco_tui.cli import live, options
+from coco_tui.cli import live, options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.connection import Connection
@@ -35,8 +35,8 @@ _MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
         "replay session.jsonl https://example.com/mcp --method tools/call",
     ],
 )
-@click.argument("file", required=False, metavar="FILE")
-@click.argument("source", required=False)
+@click.argument("file", required=False, metavar="FILE", type=click.Path(readable=False))
+@click.argument("source", required=False, shell_complete=suggestions.live_source)
 @click.option("--upstream", metavar="URL", help="The same as a URL for SOURCE.")
 @click.option(
     "--compare", is_flag=True, help="Show how results differ from the recording; exit 1 if any does."

@@ -1,10 +1,11 @@
 """`call`, `read`, `prompt` and `send`: one request to a live server."""
 
 from collections.abc import Awaitable, Callable
+from importlib import import_module
 
 import click
 
-from coco_tui.cli import live, options
+from coco_tui.cli import live, options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.outcomes import perform, report
@@ -17,8 +18,16 @@ from coco_tui.schema.arguments import prompt_arguments
 from coco_tui.schema.validation import UnusableSchema
 from coco_tui.server_spec import parse_variable
 
+# What a pipe is sure to take without waiting for its reader.
+_PIPE_BYTES = 2**12
 _SHARED = (options.formats("json", "text"), options.LIVE)
-args_option = click.option("--args", "text", metavar="JSON", help="An object, @FILE, or - for stdin.")
+args_option = click.option(
+    "--args",
+    "text",
+    metavar="JSON",
+    shell_complete=suggestions.at_file,
+    help="An object, @FILE, or - for stdin.",
+)
 pairs_option = click.option(
     "-a",
     "--arg",
@@ -37,8 +46,15 @@ class ToolArguments:
 
     def __init__(self, text: str | None, pairs: tuple[str, ...], no_validate: bool) -> None:
         self._given = _read_arguments(text, must_be_object=not no_validate or bool(pairs))
-        self._named = dict(map(parse_variable, pairs))
+        self._named = _read_pairs(pairs)
         self._is_checked = not no_validate
+
+    def load_libraries(self) -> None:
+        """What `fit` needs, which costs nothing if it loads while the server starts."""
+        if self._named:
+            import_module("coco_tui.schema.pairs")
+        if self._is_checked:
+            import_module("coco_tui.schema.plain")
 
     async def fit(self, invocation: Invocation, connection: Connection, tool: str) -> Json:
         session, named = connection.live, self._named
@@ -58,7 +74,7 @@ class ToolArguments:
         "call stdio add -a a=2 -a b=3 -- node index.js",
     ],
 )
-@click.argument("source")
+@options.SOURCE
 @click.argument("tool")
 @args_option
 @pairs_option
@@ -88,11 +104,11 @@ def call(
                 invocation.console.warning(f"the result breaks the output schema: {problem}")
         return outcome
 
-    return _exchange(invocation, source, exchange)
+    return _exchange(invocation, source, exchange, arguments.load_libraries)
 
 
 @command(*_SHARED, examples=["read stdio:./server file:///notes.md --text"])
-@click.argument("source")
+@options.SOURCE
 @click.argument("uri")
 def read(invocation: Invocation, source: str, uri: str) -> int:
     """Read a resource."""
@@ -103,15 +119,13 @@ def read(invocation: Invocation, source: str, uri: str) -> int:
 
 
 @command(*_SHARED, examples=["""prompt stdio:./server greet --args '{"name": "Ada"}'"""])
-@click.argument("source")
+@options.SOURCE
 @click.argument("name")
 @args_option
 @pairs_option
 def prompt(invocation: Invocation, source: str, name: str, text: str | None, pairs: tuple[str, ...]) -> int:
     """Get a prompt. Its arguments are sent as strings."""
-    request = Call(
-        GET_PROMPT, name, prompt_arguments(_read_arguments(text) | dict(map(parse_variable, pairs)))
-    )
+    request = Call(GET_PROMPT, name, prompt_arguments(_read_arguments(text) | _read_pairs(pairs)))
     return _exchange(
         invocation, source, lambda connection: perform(invocation, connection, "Getting", request)
     )
@@ -124,12 +138,24 @@ def prompt(invocation: Invocation, source: str, name: str, text: str | None, pai
         """send stdio:./server --frame '{"jsonrpc": "2.0", "id": "x", "method": "ping"}'""",
     ],
 )
-@click.argument("source")
+@options.SOURCE
 @click.argument("method", required=False)
-@click.option("--params", "--args", "text", metavar="JSON", help="Any JSON, @FILE, or - for stdin.")
+@click.option(
+    "--params",
+    "--args",
+    "text",
+    metavar="JSON",
+    shell_complete=suggestions.at_file,
+    help="Any JSON, @FILE, or - for stdin.",
+)
 @click.option("--notify", is_flag=True, help="Send a notification. Methods under notifications/ always are.")
 @click.option(
-    "--frame", "--raw", "frame", metavar="TEXT", help="Send this as it is, valid or not: text, @FILE or -."
+    "--frame",
+    "--raw",
+    "frame",
+    metavar="TEXT",
+    shell_complete=suggestions.at_file,
+    help="Send this as it is, valid or not: text, @FILE or -.",
 )
 def send(
     invocation: Invocation, source: str, method: str | None, text: str | None, notify: bool, frame: str | None
@@ -156,13 +182,29 @@ def send(
 
 
 def _exchange(
-    invocation: Invocation, source: str, exchange: Callable[[Connection], Awaitable[Outcome]]
+    invocation: Invocation,
+    source: str,
+    exchange: Callable[[Connection], Awaitable[Outcome]],
+    meanwhile: Callable[[], None] | None = None,
 ) -> int:
-    async def work() -> int:
-        async with live.connected(invocation, source) as connection:
-            return FINE if report(invocation, await exchange(connection)) else FAILURE
+    def conclude(outcome: Outcome) -> int:
+        return FINE if report(invocation, outcome) else FAILURE
 
-    return live.run(work())
+    async def work() -> int | Outcome:
+        async with live.connected(invocation, source, meanwhile=meanwhile) as connection:
+            outcome = await exchange(connection)
+            # A pager can hold up a long result for ever, and signals with it, so the server goes first.
+            return outcome if len(outcome.raw) > _PIPE_BYTES else conclude(outcome)
+
+    ending = live.run(work())
+    return conclude(ending) if isinstance(ending, Outcome) else ending
+
+
+def _read_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
+    try:
+        return dict(map(parse_variable, pairs))
+    except CocoError:
+        raise CocoError("-a needs a name and a value", "Write -a NAME=VALUE.") from None
 
 
 def _read_arguments(text: str | None, must_be_object: bool = True) -> Json:

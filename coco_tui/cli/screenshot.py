@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from coco_tui import files
-from coco_tui.cli import live, options
+from coco_tui.cli import live, options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.launch import Launch, Pose
@@ -21,7 +21,7 @@ _VIEWS = ("tools", "resources", "prompts", "history", "server")
         "screenshot --demo --keys 'enter Oslo ctrl+r' --out call.svg",
     ],
 )
-@click.argument("source", required=False)
+@click.argument("source", required=False, shell_complete=suggestions.live_source_or_file)
 @click.option("-o", "--out", type=options.FILE, required=True, help="The SVG file to write.")
 @click.option("--demo", is_flag=True, help="Use the bundled mock server in place of a SOURCE.")
 @click.option("--view", type=click.Choice(_VIEWS), help="The view to open.")

@@ -1,11 +1,10 @@
 """`servers`: list, add and remove the saved servers."""
 
-import asyncio
 from dataclasses import replace
 
 import click
 
-from coco_tui.cli import options
+from coco_tui.cli import options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client import sources
@@ -14,6 +13,13 @@ from coco_tui.text import inert
 
 _OPERANDS = {"list": (), "add": ("NAME", "SOURCE"), "remove": ("NAME",)}
 _WIDEST_NAME = 32
+
+
+def _suggest_operand(context: click.Context, parameter: click.Parameter, typed: str) -> suggestions.Items:
+    suggest = {("remove", 0): suggestions.server_name, ("add", 1): suggestions.live_source}.get(
+        (context.params["action"], len(context.params["operands"] or ()))
+    )
+    return suggest(context, parameter, typed) if suggest else []
 
 
 @command(
@@ -28,7 +34,7 @@ _WIDEST_NAME = 32
     ],
 )
 @click.argument("action", type=click.Choice(list(_OPERANDS)), default="list")
-@click.argument("operands", nargs=-1, metavar="[NAME [SOURCE]]")
+@click.argument("operands", nargs=-1, metavar="[NAME [SOURCE]]", shell_complete=_suggest_operand)
 def servers(invocation: Invocation, action: str, operands: tuple[str, ...]) -> int:
     """List, add or remove saved servers.
 
@@ -65,6 +71,8 @@ def _add(invocation: Invocation, name: str, source: str) -> None:
 
 
 def _remove(invocation: Invocation, name: str) -> None:
+    import asyncio
+
     server = invocation.library.servers.find(name.removeprefix(sources.SAVED_SERVER))
     warning = asyncio.run(sources.delete_server(invocation.library, server))
     invocation.console.status("Removed", server.name)

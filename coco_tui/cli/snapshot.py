@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from coco_tui import files
-from coco_tui.cli import live, options
+from coco_tui.cli import options, suggestions
 from coco_tui.cli.command import command
+from coco_tui.cli.console import describe_server
 from coco_tui.cli.invocation import FINE, Invocation
-from coco_tui.cli.recorded import snapshot_of
+from coco_tui.cli.recorded import snapshots_of
 from coco_tui.contract.snapshot import LISTS, Snapshot
 from coco_tui.jsonvalue import as_object, as_text
 from coco_tui.text import clip, inert, plural
@@ -19,15 +20,15 @@ from coco_tui.text import clip, inert, plural
     options.LIVE,
     examples=["snapshot stdio -- python server.py", "snapshot https://example.com/mcp --out a.json"],
 )
-@click.argument("source")
+@click.argument("source", shell_complete=suggestions.any_source)
 @click.option("-o", "--out", type=options.FILE, help="Write this file instead of stdout.")
 def snapshot(invocation: Invocation, source: str, out: Path | None) -> int:
     """Print a server's tools, resources and prompts.
 
-    SOURCE is a live server, a snapshot file or saved:NAME[~N].
+    SOURCE is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL.
     """
     console = invocation.console
-    taken = live.run(snapshot_of(invocation, source))
+    [taken] = snapshots_of(invocation, source)
     for kind, reason in taken.errors.items():
         console.warning(f"the {kind} list is missing, so this snapshot is not recorded\n{reason}")
     console.status(
@@ -43,7 +44,7 @@ def snapshot(invocation: Invocation, source: str, out: Path | None) -> int:
 
 
 def _as_text(taken: Snapshot) -> str:
-    lines = [f"{live.describe_server(taken.server_info)}  {taken.revision}"]
+    lines = [f"{describe_server(taken.server_info)}  {taken.revision}"]
     for kind, entries in taken.lists.items():
         if entries:
             lines += ["", plural(len(entries), LISTS[kind].noun)]

@@ -82,6 +82,8 @@ def view(
             text, damaged = listing.render(lines, first)
             if text:
                 console.write_bytes(text.encode())
+            if console.is_closed:
+                return FINE
             warn_of_damage(console, log, damaged)
     except KeyboardInterrupt:
         if not follow:

@@ -1,13 +1,13 @@
 """Holds a tool's arguments and results against the tool's own schemas."""
 
-from coco_tui.jsonvalue import Json, JsonObject, as_object, format_path
+from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps, format_path
 from coco_tui.schema.validation import UnusableSchema, Violation, violations
 
 
 def argument_violations(tool: JsonObject, arguments: Json) -> list[Violation]:
     """Raises UnusableSchema where the schema can say nothing about them."""
     schema = tool.get("inputSchema")
-    return violations(schema, arguments) if isinstance(schema, dict) else []
+    return _violations(schema, arguments) if isinstance(schema, dict) else []
 
 
 def output_problems(tool: JsonObject, result: Json) -> list[str]:
@@ -18,9 +18,16 @@ def output_problems(tool: JsonObject, result: Json) -> list[str]:
     if "structuredContent" not in result:
         return ["the tool declares an output schema, but the result has no structuredContent"]
     try:
-        return [describe(violation) for violation in violations(schema, result["structuredContent"])]
+        return [describe(violation) for violation in _violations(schema, result["structuredContent"])]
     except UnusableSchema as error:
         return [f"the output schema cannot be checked: {error.message}"]
+
+
+def _violations(schema: JsonObject, value: Json) -> list[Violation]:
+    from coco_tui.schema.plain import admitter
+
+    # Most calls end here, and so never wait for jsonschema to load.
+    return [] if admitter(schema)(dumps(value).encode()) else violations(schema, value)
 
 
 def describe(violation: Violation) -> str:

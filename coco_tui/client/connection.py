@@ -156,7 +156,11 @@ class Connection:
 
         return Tokens(self.account)
 
-    async def connect(self, prepare: Callable[[], Awaitable[ServerSpec]] | None = None) -> None:
+    async def connect(
+        self,
+        prepare: Callable[[], Awaitable[ServerSpec]] | None = None,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> None:
         """Start a new session, with the settings that `prepare` gives. The lists are not read yet."""
         await self.disconnect()
         self.observations = {}
@@ -170,7 +174,7 @@ class Connection:
             self._tokens = self._make_tokens()
             session = Session(spec, self.recorder, self, self.surroundings, self._tokens)
             self.session = session
-            await session.open()
+            await session.open(meanwhile)
             self.subscriptions = Subscriptions(session)
             await self._restore(session)
             if session.channel.failure:

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from coco_tui import revisions
@@ -45,8 +46,11 @@ class Dialer:
         self.channel: Channel | None = None
         self._closed: Failure | None = None
         self._hanging_up: asyncio.Task[None] | None = None
+        self._meanwhile: Callable[[], object] | None = None
 
-    async def dial(self) -> tuple[Channel, Agreement]:
+    async def dial(self, meanwhile: Callable[[], object] | None = None) -> tuple[Channel, Agreement]:
+        """`meanwhile` is called while a stdio server is starting, when there is nothing else to do."""
+        self._meanwhile = meanwhile
         refusals: list[tuple[_Attempt, Failure]] = []
         for attempt in self._plan():
             if refusals and not _is_worth_trying(attempt, refusals):
@@ -131,6 +135,8 @@ class Dialer:
         finally:
             opening.cancel()
         opening.result()
+        if kind == "stdio" and self._meanwhile:
+            asyncio.get_running_loop().call_soon(self._meanwhile)
         return channel
 
     def _make_transport(self, kind: TransportKind, channel: Channel) -> Transport:

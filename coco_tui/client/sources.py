@@ -1,6 +1,7 @@
 """Turns a source, as typed on a command line, into a server's settings, and deletes saved ones."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from coco_tui.store.servers import SavedServer
 
 SAVED_SERVER = "server:"
+SAVED_SNAPSHOT = "saved:"
+_SNAPSHOT = re.compile(rf"{SAVED_SNAPSHOT}(.*?)(?:~([0-9]{{1,9}}))?", re.DOTALL)
 _LIVE_FORMS = "Write stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL or server:NAME."
 _HTTP_ONLY = (
     "headers",
@@ -33,6 +36,12 @@ def is_live(source: str) -> bool:
     return source == "stdio" or source.startswith(("stdio:", SAVED_SERVER)) or is_url(source)
 
 
+def parse_saved_snapshot(source: str) -> tuple[str, int] | None:
+    """The server that `saved:NAME[~N]` names, and how far back its snapshot is."""
+    match = _SNAPSHOT.fullmatch(source)
+    return (match[1], int(match[2] or 0)) if match else None
+
+
 def parse_address(source: str, words: Sequence[str] = ()) -> ServerSpec:
     """`words` are those after `--`."""
     if words and source != "stdio":
@@ -48,7 +57,7 @@ def parse_address(source: str, words: Sequence[str] = ()) -> ServerSpec:
 
 
 def override(spec: ServerSpec, settings: Mapping[str, Any]) -> ServerSpec:
-    """Apply settings by their names in ServerSpec, merging maps and ignoring another transport's."""
+    """Apply settings, named as in ServerSpec, merging maps and OAuth. Another transport's are ignored."""
     changes: dict[str, Any] = {
         name: {**getattr(spec, name), **value} if isinstance(value, dict) else value
         for name, value in settings.items()
@@ -61,6 +70,11 @@ def override(spec: ServerSpec, settings: Mapping[str, Any]) -> ServerSpec:
         changes["headers"] = kept | settings["headers"]
         if "authorization" in given:
             changes.setdefault("bearer_token", "")
+    if spec.oauth and changes.get("oauth"):
+        changes["oauth"] = spec.oauth.overlaid(changes["oauth"])
+    if "max_time" in changes:
+        # A longer wait for a reply would lift the overall limit that was asked for.
+        changes["timeout"] = min(changes.get("timeout", spec.timeout), changes["max_time"])
     changed = replace(spec, **changes)
     changed.check()
     return changed

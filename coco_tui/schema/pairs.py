@@ -17,5 +17,8 @@ def _typed(name: str, field: Field | None, text: str) -> Json:
         return loads(text)
     except JsonError as error:
         if field and field.kind in (Kind.NUMBER, Kind.OBJECT, Kind.ARRAY):
-            raise CocoError(f"{name} must be JSON ({field.hint}): {error.message}") from None
+            raise CocoError(
+                f"the value of {name} ({field.hint}) is not JSON: {error.message}",
+                "To send another type on purpose, give --args with --no-validate.",
+            ) from None
         return text

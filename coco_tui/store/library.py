@@ -1,10 +1,8 @@
 """Everything that Coco remembers, behind one object."""
 
-import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from coco_tui import paths
 from coco_tui.auth.secret_store import SecretStore
@@ -15,6 +13,10 @@ from coco_tui.store.database import Database
 from coco_tui.store.servers import Servers
 from coco_tui.store.settings import Settings
 from coco_tui.store.snapshots import Snapshots
+
+if TYPE_CHECKING:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,12 +32,18 @@ class Library:
         self.snapshots = Snapshots(self.database)
         self.checkups = Checkups(self.database)
         self.settings = Settings(self.database)
-        self._writer = ThreadPoolExecutor(max_workers=1)
+        self._writer: ThreadPoolExecutor | None = None
 
     def write(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
         """Make a change off the event loop, in order. It is made even if nobody waits for it."""
+        # A command that only reads starts a quarter sooner without these.
+        import asyncio
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._writer = self._writer or ThreadPoolExecutor(max_workers=1)
         return asyncio.shield(asyncio.wrap_future(self._writer.submit(change, *args, **kwargs)))
 
     def close(self) -> None:
-        self._writer.shutdown()
+        if self._writer:
+            self._writer.shutdown()
         self.database.close()

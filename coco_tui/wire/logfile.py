@@ -23,6 +23,17 @@ def holds_records(lines: list[bytes]) -> bool:
     return any((record := parse(line)).frame or record.event for line in lines)
 
 
+def is_capture(path: Path) -> bool:
+    """Whether the file begins as a log does, whatever its name."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return holds_records(file.readlines(STRETCH_BYTES))
+    except OSError:
+        return False
+
+
 class LogFile:
     """Iterating gives stretches of lines, each with the number of its first. Lines are numbered from 0."""
 

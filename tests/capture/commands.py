@@ -1,4 +1,4 @@
-"""Runs the capture commands as real processes."""
+"""Runs `--cli` commands as real processes."""
 
 import json
 import subprocess
@@ -10,6 +10,14 @@ COCO = [sys.executable, "-m", "coco_tui", "--cli"]
 
 def coco(*words, **options):
     return subprocess.run([*COCO, *map(str, words)], capture_output=True, **{"input": b"", **options})
+
+
+def expect(code, *words, **options):
+    """Run a command that must exit with `code`. Its output is text."""
+    done = coco(*words, **{"input": "", "text": True, **options})
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
 
 
 def report(*words):

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from coco_tui.capture.checks import Checks
 from coco_tui.capture.rules import METHODS
 from coco_tui.capture.stats import Stats
 from coco_tui.capture.tool_schemas import ToolSchema
+from coco_tui.schema.plain import admitter
 from coco_tui.schema.validation import UnusableSchema, violations
 from tests.support.shared import shared_path
 from tests.wire.logs import answer, ask, event, frame, handshake, message, refuse, tell
@@ -203,6 +205,25 @@ def test_the_quick_path_never_changes_a_verdict(schema, values):
     quick = ToolSchema(schema)
     for value in values:
         assert bool(quick.problem(json.dumps(value).encode())) == bool(violations(schema, value))
+
+
+KEYWORDS = (
+    "$schema $comment $ref $defs definitions title description default examples format deprecated readOnly "
+    "type properties required additionalProperties items enum const anyOf minimum exclusiveMaximum minLength "
+    "maxItems"
+).split()
+ODD_VALUES = [None, True, -1, 1.5, "", "a", [], ["a", "a"], [1], [{}], {}, {"a": 1}, {"a": {"type": "x"}}]
+
+
+@pytest.mark.parametrize("keyword", KEYWORDS)
+def test_the_quick_path_admits_nothing_for_a_schema_that_the_validator_refuses(keyword):
+    bases = [{}, {"type": "object", "properties": {"a": {}}}, {"type": ["string", "number", "array"]}]
+    dialects = [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}]
+    for base, dialect, setting in product(bases, dialects, ODD_VALUES):
+        schema = {**base, **dialect, keyword: setting}
+        admits = admitter(schema)
+        for value in ({}, {"a": 1}, "a", 1, []):
+            assert not admits(json.dumps(value).encode()) or violations(schema, value) == []
 
 
 def test_an_unusable_schema_says_so():

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from coco_tui.capture.declared import is_capture, observations_in, snapshot_in
+from coco_tui.capture.declared import observations_in, snapshot_in
 from coco_tui.capture.exchanges import call_of
 from coco_tui.capture.frames_diff import diff_frames
 from coco_tui.capture.redaction import Redactor
 from coco_tui.capture.wrapping import wrap
-from coco_tui.cli.recorded import failed_lists
 from coco_tui.client.calls import Call
 from coco_tui.errors import CocoError
 from coco_tui.server_spec import ServerSpec
+from coco_tui.wire.logfile import is_capture
 from coco_tui.wire.records import parse
+from tests.capture.commands import coco
 from tests.wire.logs import answer, ask, event, handshake, save
 
 A, B = {"name": "a"}, {"name": "b"}
@@ -35,9 +36,18 @@ def test_part_of_a_list_is_not_taken_for_the_whole(tmp_path, pages):
     assert "tools" in snapshot_in(save(tmp_path / "log", handshake() + pages)).errors
 
 
-def test_a_list_that_nobody_asked_for_is_no_failure(tmp_path):
-    taken = snapshot_in(save(tmp_path / "log", handshake(offers=("tools", "prompts")) + FIRST_PAGE))
-    assert (list(taken.errors), list(failed_lists(taken.errors))) == (["tools", "prompts"], ["tools"])
+@pytest.mark.parametrize(
+    ("lines", "code"),
+    [
+        (FIRST_PAGE + LAST_PAGE, 0),
+        ([*FIRST_PAGE, *LAST_PAGE, ask(3, "prompts/list"), answer(3, {})], 2),
+        ([ask(3, "prompts/list"), answer(3, {"prompts": []})], 2),
+    ],
+)
+def test_a_list_that_nobody_asked_for_is_no_failure_unless_it_is_the_tools(tmp_path, lines, code):
+    log = save(tmp_path / "log", handshake(offers=("tools", "prompts")) + lines)
+    done = coco("diff", log, log)
+    assert (done.returncode, b"was not compared" in done.stderr) == (code, True)
 
 
 def test_a_capture_without_declarations_says_so(tmp_path):
