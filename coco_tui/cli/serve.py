@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.cli import options
+from coco_tui.cli import options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.errors import CocoError
@@ -30,7 +30,7 @@ _ANCESTORS = "COCO_GATEWAY_DATABASES"
         "serve --show-token",
     ]
 )
-@click.argument("servers", nargs=-1, metavar="[NAME]...")
+@click.argument("servers", nargs=-1, metavar="[NAME]...", shell_complete=suggestions.server_name)
 @click.option("--transport", type=click.Choice(["stdio", "http"]), default="stdio", help="Default: stdio.")
 @click.option(
     "--expose-direct", "direct", multiple=True, metavar="TOOL", help="List this tool as well. Repeatable."
