@@ -40,6 +40,7 @@ class Upstream:
             self.moves[move.tool].append(move)
         # Whether its first connect has ended, one way or the other.
         self.has_reported = False
+        self.reported_count: int | None = None
         self.news: News | None = None
         self.retry_at, self.retry_pause = 0.0, _FIRST_RETRY
         self.listing: Listing | None = None
@@ -177,6 +178,7 @@ class Upstreams:
             self._note_report(upstream)
         elif change is Change.STATE and connection.failure:
             self._warn(f"{upstream.prefix} is down: {connection.failure}")
+            upstream.reported_count = None
             self._note_report(upstream)
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
@@ -202,11 +204,14 @@ class Upstreams:
         if listing.failure:
             self._warn(f"{upstream.prefix}: its tools could not be listed: {listing.failure}")
             return
+        upstream.retry_pause = _FIRST_RETRY
+        if upstream.reported_count == count:
+            return
+        upstream.reported_count = count
         self._say("Listed", f"{upstream.prefix}: {plural(count, 'tool')}")
         if left_out := [item for item in listing.items if item.problem]:
             first = upstream.server.masker.text(f"{clip(left_out[0].key, 60)!r}: {left_out[0].problem}")
             self._warn(f"{upstream.prefix}: {plural(len(left_out), 'tool')} left out, such as {first}")
-        upstream.retry_pause = _FIRST_RETRY
         if not upstream.has_reported and time.monotonic() < self._patient_until:
             self._patient_until = min(time.monotonic() + _STRAGGLER_GRACE, self._launched + _LAUNCH_GRACE)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import coco_tui
 
-SUITES = ("inspector", "scale", "capture", "load")
+SUITES = ("inspector", "scale", "capture", "load", "gateway")
 
 
 def main(names):

@@ -1,10 +1,13 @@
 """Scores a ranker on requests.jsonl: model-labelled requests for the tools in ../shared/cases/contracts.
 
-The requests were written before the ranking. Tune on the part `tuning`, and never on `held-out`.
+The ranking was tuned on the part `tuning` alone. `held-out-1` was written with it, before the ranking;
+`held-out-2` came later, and is worded further from the tools. One model wrote these and the vocabulary.
 """
 
 import json
 from pathlib import Path
+
+HELD_OUT = ("held-out-1", "held-out-2")
 
 
 def real_tools(folder):

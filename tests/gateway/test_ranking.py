@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from coco_tui.cli.serve import DEFAULT_MODEL
 from coco_tui.gateway.ranking import Ranker
-from tests.gateway.labelled import real_tools, share_in_top
+from tests.gateway.labelled import HELD_OUT, real_tools, share_in_top
 from tests.gateway.rig import served, tool
 from tests.support.scripted import until
 from tests.support.shared import shared_path
@@ -59,9 +59,9 @@ def test_an_update_forgets_what_is_gone():
     assert (ranker.rank("email file", 5).names, ranker.rank("barcode", 5).names) == ([], ["disk__read"])
 
 
-@pytest.mark.parametrize("part", ["tuning", "held-out"])
-def test_words_put_the_right_tool_in_the_top_five_for_seven_in_ten(part):
-    assert share_in_top(ranker_of(real_tools(shared_path("cases/contracts"))), 5, part) >= 0.7
+@pytest.mark.parametrize("parts", [("tuning",), HELD_OUT])
+def test_words_put_the_right_tool_in_the_top_five_for_seven_in_ten(parts):
+    assert share_in_top(ranker_of(real_tools(shared_path("cases/contracts"))), 5, *parts) >= 0.7
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def extra():
         pytest.importorskip(module, reason="needs the extra `semantic`")
 
 
-async def test_meaning_puts_it_there_for_nine_in_ten(extra, pytestconfig):
+async def test_meaning_puts_it_there_for_four_in_five(extra, pytestconfig):
     from huggingface_hub import hf_hub_download
 
     tools = real_tools(shared_path("cases/contracts"))
@@ -84,7 +84,7 @@ async def test_meaning_puts_it_there_for_nine_in_ten(extra, pytestconfig):
     ranker = ranker_of(tools, folder)
     with closing(ranker.meaning):
         await until(lambda: not ranker.meaning.obstacle)
-        assert share_in_top(ranker, 5, "tuning", "held-out") >= 0.9
+        assert share_in_top(ranker, 5, *HELD_OUT) >= 0.8
         assert ranker.rank("bake sourdough", 5).names == []
 
 

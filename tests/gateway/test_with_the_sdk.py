@@ -15,7 +15,7 @@ from coco_tui.server_spec import ServerSpec
 from tests.gateway.rig import COCO, TOKEN, gateway, save
 from tests.support.client import is_running
 from tests.support.mock import mock_command, mock_http
-from tests.support.scripted import MODERN, until
+from tests.support.scripted import MODERN, silence, until
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcp.MCPDeprecationWarning")
 
@@ -83,3 +83,13 @@ async def test_the_sdk_finds_and_calls_while_a_server_is_killed(urls, face, tmp_
             assert not (await call(name, {"city": "Oslo"})).is_error
     assert len(pids.read_text().split()) == 2
     await until(lambda: not any(map(is_running, pids.read_text().split())))
+
+
+async def test_a_stubborn_server_is_gone_before_the_sdk_loses_patience(upstream, tmp_path):
+    server = await upstream(shell=f"trap '' TERM; echo $$ > {tmp_path}/pid; SERVE; exec sleep 60")
+    server.on["tools/call"] = silence
+    async with sdk_client("stdio", mode="legacy") as client:
+        unanswered = asyncio.create_task(client.call_tool("call_tool", {"name": "up__work"}))
+        await server.first("tools/call")
+    await asyncio.gather(unanswered, return_exceptions=True)
+    await until(lambda: not is_running((tmp_path / "pid").read_text().strip()))
