@@ -1,8 +1,8 @@
 """One agreed conversation with a server. It hides which era is being spoken."""
 
 import asyncio
-from collections.abc import Coroutine
-from contextlib import nullcontext
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import lru_cache
 from typing import Any, Protocol
 
 from coco_tui.client import envelope, handshake, served_tasks
@@ -29,6 +29,11 @@ from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.server_spec import ServerSpec
 from coco_tui.wire import frames
 from coco_tui.wire.recorder import Recorder
+
+
+@lru_cache(16)
+def _patience(quiet: float, overall: float) -> Patience:
+    return Patience(quiet, max(quiet, overall))
 
 
 class Observer(Protocol):
@@ -66,8 +71,8 @@ class Session:
         self._answering: dict[str, asyncio.Task[None]] = {}
         self._served_tasks = served_tasks.ServedTasks(self.start)
 
-    async def open(self) -> None:
-        self.channel, self.agreement = await self._dialer.dial()
+    async def open(self, meanwhile: Callable[[], object] | None = None) -> None:
+        self.channel, self.agreement = await self._dialer.dial(meanwhile)
         if self.channel.failure:
             raise self.channel.failure
         self._is_open = True
@@ -87,17 +92,17 @@ class Session:
 
     @property
     def mirrors_headers(self) -> bool:
-        return self.agreement.is_modern and self.channel.transport.kind == "http"
+        return self.channel.transport.kind == "http" and self.agreement.is_modern
 
     def patience(self, timeout: float | None = None) -> Patience:
         quiet = timeout or self.spec.timeout
-        return Patience(quiet, max(quiet, self.spec.max_time))
+        return _patience(quiet, self.spec.max_time)
 
     def compose(
         self, method: str, params: Json, request_id: int | None, *, progress: bool = False
     ) -> JsonObject:
         """The message as it would go out. Whatever `params` already says in `_meta` stays."""
-        meta = dict(self.spec.meta)
+        meta = self.spec.meta.copy()
         if self.agreement.is_modern and request_id is not None:
             revision = self.agreement.revision
             meta |= envelope.request_meta(
@@ -106,7 +111,9 @@ class Session:
         if progress:
             meta["progressToken"] = request_id
         if meta and (params is None or isinstance(params, dict)):
-            params = {**(params or {}), "_meta": meta | as_object(as_object(params).get("_meta"))}
+            if params and "_meta" in params:
+                meta |= as_object(params["_meta"])
+            params = {**(params or {}), "_meta": meta}
         return (
             frames.notification(method, params)
             if request_id is None
@@ -137,20 +144,22 @@ class Session:
         patience: Patience | None = None,
         on_progress: OnProgress | None = None,
     ) -> Reply:
-        async def attempt() -> Reply:
-            message = self.compose(method, params, self.channel.next_id(), progress=on_progress is not None)
-            headers = self.headers_for(message)
-            with self.channel.hearing_progress(message["id"], on_progress) if on_progress else nullcontext():
-                return await self.channel.request(message, patience or self.patience(), headers)
-
         if self._renewing.locked():
             async with self._renewing:
                 pass
         try:
-            return await attempt()
+            return await self._attempt(method, params, patience, on_progress)
         except SessionExpired as expired:
             await self._renew(expired.session_id)
-            return await attempt()
+            return await self._attempt(method, params, patience, on_progress)
+
+    def _attempt(
+        self, method: str, params: Json, patience: Patience | None, on_progress: OnProgress | None
+    ) -> Awaitable[Reply]:
+        message = self.compose(method, params, self.channel.next_id(), progress=on_progress is not None)
+        return self.channel.request(
+            message, patience or self.patience(), self.headers_for(message), on_progress
+        )
 
     async def result(self, method: str, params: Json = None) -> JsonObject:
         return (await self.request(method, params)).result_of(method)
