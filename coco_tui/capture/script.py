@@ -8,7 +8,7 @@ from coco_tui import revisions
 from coco_tui.capture.exchanges import Exchange, all_exchanges, as_call
 from coco_tui.client.calls import OPERATIONS, Call
 from coco_tui.client.envelope import PREFIX
-from coco_tui.client.responder import CAPABILITY_FOR, ROOTS
+from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, AsRecorded
 from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 from coco_tui.server_spec import CLIENT_CAPABILITIES
 from coco_tui.wire.logfile import LogFile
@@ -98,9 +98,11 @@ class _Reader:
             has_tasks = is_handshake or f"{PREFIX}tasks" in as_object(declared.get("extensions"))
             self.script.revision = revision
             self.script.declared = declared if is_handshake else None
-            self.script.capabilities = tuple(
+            self.script.capabilities = names = AsRecorded(
                 name for name in CLIENT_CAPABILITIES if (has_tasks if name == "tasks" else name in declared)
             )
+            # Servers choose their tools by the details, so other words could give other results.
+            names.words, names.is_modern = declared, not is_handshake
 
     def _add_call(self, exchange: Exchange, params: JsonObject) -> None:
         call, result = as_call(exchange.method, exchange.params), exchange.result
@@ -157,6 +159,7 @@ class _Reader:
     def _note_answer(self, method: str, params: JsonObject, reply: JsonObject | None) -> None:
         if method == ROOTS and reply:
             roots = as_list(as_object(reply.get("result")).get("roots"))
-            self.script.roots = tuple(as_text(as_object(root).get("uri")) for root in roots)
+            self.script.roots = uris = AsRecorded(as_text(as_object(root).get("uri")) for root in roots)
+            uris.words = {"roots": roots}
         elif method in CAPABILITY_FOR and reply:
             self.script.answers[method].append((params, reply))

@@ -41,9 +41,18 @@ class Unattended:
         )
 
 
+class AsRecorded(tuple[str, ...]):
+    """Capabilities or roots, with the very words in which a recorded client gave them, and its era."""
+
+    words: JsonObject | None = None
+    is_modern = False
+
+
 def advertise(wanted: Collection[str], revision: str) -> JsonObject:
     """The client's capabilities, in the words of one revision."""
     is_modern = revisions.is_modern(revision)
+    if isinstance(wanted, AsRecorded) and wanted.words is not None and wanted.is_modern == is_modern:
+        return wanted.words
     capabilities: JsonObject = {}
     if "sampling" in wanted:
         capabilities["sampling"] = {}
@@ -63,6 +72,8 @@ def advertise(wanted: Collection[str], revision: str) -> JsonObject:
 
 def list_roots(roots: Collection[str]) -> JsonObject:
     """Each root is a URI or a path."""
+    if isinstance(roots, AsRecorded) and roots.words is not None:
+        return roots.words
 
     def describe(root: str) -> JsonObject:
         if "://" in root:

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.capture.commands import COCO, coco, report, running
+from tests.capture.commands import COCO, coco, proxy, report, running
 from tests.support.mock import mock_command
 from tests.wire.logs import answer, ask, event, handshake, save
 
@@ -129,6 +129,22 @@ def test_replay_answers_from_the_recording_and_shows_what_differs(tmp_path, prot
     )
     assert (changed.returncode, b"tools/call" in changed.stdout) == (1, False)
     assert "maximum: 10 → 7" in changed.stdout.decode()
+
+
+def test_replay_declares_the_recorded_capabilities_word_for_word(weather, tmp_path):
+    declared = {"elicitation": {}, "experimental": {"x": {}}}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": declared}
+    log = save(tmp_path / "log", [ask(0, "initialize", hello), answer(0, hello), ask(1), answer(1)])
+    done = coco("replay", log, weather, "--compare", "--events")
+    assert b'"capabilities":{"elicitation":{},"experimental":{"x":{}}}' in done.stderr
+    assert (done.returncode, b"warning" in done.stderr) == (0, False)
+
+
+def test_replay_offers_the_recorded_roots_with_their_names(weather, tmp_path):
+    log = tmp_path / "log"
+    with proxy(weather, log) as url:
+        assert coco("call", url, "ask_roots", "--root", tmp_path).returncode == 0
+    assert coco("replay", log, weather, "--compare", "--method", "tools/call").returncode == 0
 
 
 def test_replay_reports_a_timeout_and_a_dry_run_starts_nothing(tmp_path):
