@@ -55,6 +55,8 @@ def own_tools(prefixes: Sequence[str]) -> list[JsonObject]:
             "title": "Call a tool",
             "description": f"Run a tool that {FIND} returned, and get that tool's own result.",
             "inputSchema": _object({"name": name, "arguments": arguments}, "name"),
+            # It runs any tool, so it claims the worst.
+            "annotations": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
         },
     ]
 
