@@ -100,6 +100,8 @@ class Connection:
         self.observations: dict[str, str] = {}
         self.session: Session | None = None
         self.subscriptions: Subscriptions | None = None
+        # The URIs to hear about, in this session and the next.
+        self.subscribed: set[str] = set()
         self.surroundings = surroundings
         self._tokens: Tokens | None = None
         self._stale: set[str] = set()
@@ -114,7 +116,7 @@ class Connection:
     def effective_spec(self) -> ServerSpec:
         """The settings as they are used, with an imported server's placeholders filled in."""
         spec = replace(self.spec, name=self.name)
-        if spec.placeholders:
+        if spec.placeholders or spec.env_file:
             from coco_tui.client.placeholders import expand
 
             spec = expand(spec, self.inputs, self.masker)
@@ -175,7 +177,7 @@ class Connection:
             session = Session(spec, self.recorder, self, self.surroundings, self._tokens)
             self.session = session
             await session.open(meanwhile)
-            self.subscriptions = Subscriptions(session)
+            self.subscriptions = Subscriptions(session, self.subscribed)
             await self._restore(session)
             if session.channel.failure:
                 raise session.channel.failure

@@ -17,22 +17,31 @@ _HEAD_START = 0.25
 
 
 class Subscriptions:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, uris: set[str]) -> None:
         self._session = session
         self._listener: asyncio.Task[None] | None = None
         self._acknowledged: asyncio.Future[JsonObject] | None = None
         self._listen_id = 0
         self._problem = ""
         self._changing = asyncio.Lock()
-        self.uris: set[str] = set()
+        self.uris = uris
 
     async def restore(self) -> None:
         """Ask for everything that is wanted, at the start of a session."""
-        if self._session.agreement.is_modern:
+        session = self._session
+        if not session.agreement.offers("resources", "subscribe"):
+            self.uris.clear()
+        if session.agreement.is_modern:
             await self._listen_anew(_HEAD_START)
-        else:
-            for uri in sorted(self.uris):
-                await self._session.result("resources/subscribe", {"uri": uri})
+            return
+        for uri in sorted(self.uris):
+            try:
+                await session.result("resources/subscribe", {"uri": uri})
+            except Failure as failure:
+                if session.channel.failure:
+                    raise
+                self.uris.discard(uri)
+                session.channel.warn("subscription-lost", f"no longer subscribed to {uri}: {failure.message}")
 
     async def set(self, uri: str, subscribed: bool) -> None:
         session = self._session

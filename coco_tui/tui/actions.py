@@ -60,8 +60,10 @@ GROUPS = {
         Action(
             "add_to_collection", "a", "Add the call to a collection", "Collect", "Select a call in History"
         ),
-        Action("delete_entry", "d delete", "Delete the call, collection or baseline"),
-        Action("rename", "f2", "Rename the collection, or its call"),
+        Action(
+            "delete_entry", "d delete", "Delete the call, collection or baseline", needs="Select one first"
+        ),
+        Action("rename", "f2", "Rename the collection, or its call", needs="Select a collection in History"),
         Action("move_up", "K", "Move the call up in its collection"),
         Action("move_down", "J", "Move the call down in its collection"),
         Action("clear_history", "X", "Clear the server's history", needs="Open History first"),
@@ -72,7 +74,13 @@ GROUPS = {
     "Forms": (
         Action("field_menu", "ctrl+f", "What this field can be: null, empty, raw JSON…", "Field"),
         Action("edit_outside", "ctrl+x", "Edit the arguments in $EDITOR", needs="Select a tool or prompt"),
-        Action("complete", "ctrl+@", "Ask the server for completions", "Complete"),
+        Action(
+            "complete",
+            "ctrl+@",
+            "Ask the server for completions",
+            "Complete",
+            "Focus a prompt's or template's field",
+        ),
         Action("previous_option", "left", "Previous choice, or fold"),
         Action("next_option", "right space", "Next choice, or unfold"),
         Action("clear_option", "backspace delete", "Clear the choice"),
@@ -91,7 +99,13 @@ GROUPS = {
         Action("forget_credentials", "", "Forget credentials"),
         Action("copy_token", "", "Copy bearer token"),
         Action("probe", "D", "Debug the connection, step by step"),
-        Action("probe_with_login", "L", "Debug the connection, with a sign-in", "With sign-in"),
+        Action(
+            "probe_with_login",
+            "L",
+            "Debug the connection, with a sign-in",
+            "With sign-in",
+            "Open the debugger",
+        ),
         Action("ping", "", "Ping the server"),
     ),
     "Responses and trees": (
@@ -101,7 +115,14 @@ GROUPS = {
         Action("copy", "y", "Copy…", "Copy"),
         Action("page", "v", "Open the value in $PAGER"),
         Action("save_value", "w", "Save the value, or binary content, to a file"),
-        Action("response_mode", "r", "Show the response as content, JSON or wire text", "JSON"),
+        Action(
+            "response_mode",
+            "r",
+            "Show the response as content, JSON or wire text",
+            "JSON",
+            "Focus a response",
+        ),
+        Action("follow_link", "O", "Go to the resource that this names", "Resource"),
         Action("unfold", "right l", "Unfold"),
         Action("fold", "left h", "Fold, or go to the parent"),
         Action("toggle_fold", "space", "Fold or unfold"),
@@ -121,9 +142,9 @@ GROUPS = {
     ),
     "Log": (
         Action("toggle_log", "ctrl+l", "Open, focus or close the log", "Log"),
-        Action("follow", "f", "Follow the log, or stop", "Follow"),
-        Action("partner", "p", "Jump between a request and its reply", "Pair"),
-        Action("next_error", "x", "Jump to the next error", "Error"),
+        Action("follow", "f", "Follow the log, or stop", "Follow", "Focus the log"),
+        Action("partner", "p", "Jump between a request and its reply", "Pair", "Focus the log"),
+        Action("next_error", "x", "Jump to the next error", "Error", "Focus the log"),
         Action("show_stats", "", "Show the log's stats and latencies"),
         Action("show_recording", "F", "Back to the capture file", "Capture"),
         Action("clear_log", "X", "Clear the log"),

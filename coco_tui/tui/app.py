@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
@@ -96,7 +97,10 @@ class CocoApp(App[None], inherit_bindings=False):
         if self.desk.recording:
             self._following = asyncio.create_task(self.desk.recording.follow())
         gc.freeze()
-        gc.set_threshold(20_000)
+        # A full collection walks every large result on screen.
+        gc.set_threshold(20_000, 5, 50)
+        # Threads store and check large results, and must give way to a key quickly.
+        sys.setswitchinterval(0.001)
         gc.enable()
 
     def on_unmount(self) -> None:

@@ -20,7 +20,8 @@ from coco_tui.tui.rows.base import Notice
 from coco_tui.tui.transfer import TransferCommands
 from coco_tui.tui.views.base import Detail, Page, View
 from coco_tui.tui.views.catalog import CatalogView
-from coco_tui.tui.views.items import ANY_URI, ItemDetail
+from coco_tui.tui.views.items import ItemDetail
+from coco_tui.tui.views.resources import ANY_URI
 from coco_tui.tui.views.server import CHANGES, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
 from coco_tui.tui.widgets.pane import Panel
 

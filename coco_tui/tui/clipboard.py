@@ -22,7 +22,7 @@ TERMINAL_BYTES = 74_994
 
 def open_copy_menu(app: "CocoApp", offers: Sequence[Copyable]) -> None:
     def choose(offer: Copyable) -> None:
-        copy(app, app.masker.text(offer.text()), offer.title)
+        offer.deliver(app, lambda text: copy(app, text, offer.title))
 
     by_key = {offer.key: offer for offer in reversed(offers)}
     items = [

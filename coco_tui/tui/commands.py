@@ -70,7 +70,7 @@ class ValueCommands:
         from coco_tui.tui.exports import offers_at_focus
         from coco_tui.tui.outside import page
 
-        self._app.spawn(page(self._app, offers_at_focus(self._app)[0].text()))
+        offers_at_focus(self._app)[0].deliver(self._app, lambda text: self._app.spawn(page(self._app, text)))
 
     def action_save_value(self) -> None:
         from coco_tui.tui.exports import save_value

@@ -1,15 +1,22 @@
 """What can be copied from a row."""
 
+import asyncio
 import shlex
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
-from coco_tui.jsonvalue import dumps, format_path
+from coco_tui.jsonvalue import Json, dumps, format_path
 from coco_tui.server_spec import ServerSpec
 from coco_tui.tui.tree.branch import Node
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_MANY_MEMBERS = 10_000
 
 
 class Copyable(NamedTuple):
@@ -18,16 +25,43 @@ class Copyable(NamedTuple):
     key: str
     title: str
     text: Callable[[], str]
+    # The value that the text spells, where that may be large.
+    value: Json = None
+
+    def deliver(self, app: "CocoApp", then: Callable[[str], object]) -> None:
+        """Hand on the masked text: at once, or from a thread where making it would hold the screen."""
+
+        def make() -> str:
+            return app.masker.text(self.text())
+
+        async def later() -> None:
+            then(await asyncio.to_thread(make))
+
+        if _is_large(self.value):
+            app.say("Writing it out…")
+            app.spawn(later())
+        else:
+            then(make())
+
+
+def _is_large(value: Json) -> bool:
+    waiting, seen = [value], 0
+    while waiting and seen < _MANY_MEMBERS:
+        if isinstance(holder := waiting.pop(), dict | list):
+            seen += len(holder)
+            waiting += islice(holder.values() if isinstance(holder, dict) else holder, _MANY_MEMBERS)
+    return seen >= _MANY_MEMBERS
 
 
 def node_copyables(node: Node) -> list[Copyable]:
-    value, path, _ = node
+    value, path = node.value, node.path
     found = [
-        Copyable("y", "Value", lambda: value if isinstance(value, str) else dumps(value, indent=2)),
-        Copyable("o", "Value on one line", lambda: dumps(value)),
+        Copyable("y", "Value", lambda: value if isinstance(value, str) else dumps(value, indent=2), value),
+        Copyable("o", "Value on one line", lambda: dumps(value), value),
         Copyable("p", "Path", lambda: format_path(path)),
     ]
-    return [*found, Copyable("k", "Key", lambda: str(path[-1]))] if path else found
+    found += [Copyable("k", "Key", lambda: str(path[-1]))] * bool(path)
+    return found + [Copyable("u", "URI", lambda: node.uri)] * bool(node.uri)
 
 
 def request_copyables(server: Connection, request: Callable[[], Call | bytes]) -> list[Copyable]:

@@ -38,7 +38,7 @@ class Desk:
         self.running: list[Response] = []
         self.inbox = Inbox(app)
         self.server_commands = ServerCommands(app)
-        self.sidebar = Sidebar(app.manager)
+        self.sidebar = Sidebar(app.manager, self.server_commands.action_enter)
         surroundings = app.manager.surroundings
         surroundings.responder = surroundings.sign_in = self.inbox
         surroundings.on_change = self._on_change
@@ -48,7 +48,8 @@ class Desk:
         )
         if shown := server or last:
             self.sidebar.select(id(shown))
-        self.follow_sidebar()
+        first = self.sidebar.selected
+        self.place = self.bench_of(first) if first else self.welcome
         self.sidebar.on_move = self.follow_sidebar
         if app.manager.servers and not server:
             app.main.focus_pane("servers")
@@ -85,8 +86,10 @@ class Desk:
         return self._benches[server]
 
     def follow_sidebar(self) -> None:
-        server = self.sidebar.selected
-        self.place = self.bench_of(server) if server else self.welcome
+        if server := self.sidebar.selected:
+            self.place = self.bench_of(server)
+        elif not (self.bench and self.bench.server in self._app.manager.servers):
+            self.place = self.welcome
 
     def go_to(self, server: ManagedServer, *, connect: bool = False) -> None:
         self.sidebar.query.replace("")
@@ -95,6 +98,13 @@ class Desk:
         self._app.remember("server", server.saved.id)
         if connect:
             server.start()
+
+    def look_for_new_servers(self) -> None:
+        """Another Coco, or the command line, may have saved some."""
+        known = len(self._app.manager.servers)
+        self._app.manager.refresh()
+        if len(self._app.manager.servers) > known:
+            self.sidebar.reload()
 
     def forget(self, server: ManagedServer) -> None:
         self._benches.pop(server, None)

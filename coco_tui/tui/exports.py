@@ -35,10 +35,13 @@ def save_value(app: "CocoApp") -> None:
     node = app.rows.node if isinstance(app.rows, Document) else None
     if binary := node.binary if node else app.desk.detail.first_binary():
         _save_binary(app, binary)
-        return
-    offer = offers_at_focus(app)[0]
-    text = app.masker.text(offer.text())
-    name = safe_name(offer.title.lower(), ".json" if text.startswith(("{", "[")) else ".txt")
+    else:
+        offer = offers_at_focus(app)[0]
+        offer.deliver(app, lambda text: _save_text(app, offer.title, text))
+
+
+def _save_text(app: "CocoApp", title: str, text: str) -> None:
+    name = safe_name(title.lower(), ".json" if text.startswith(("{", "[")) else ".txt")
     offer_file(app, name, lambda: [text.encode(errors="backslashreplace")])
 
 

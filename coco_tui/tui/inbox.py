@@ -3,8 +3,10 @@
 import asyncio
 from typing import TYPE_CHECKING, Any
 
+from coco_tui.client.calls import Outcome
+from coco_tui.client.manager import ManagedServer
 from coco_tui.client.responder import SAMPLING
-from coco_tui.jsonvalue import JsonObject
+from coco_tui.jsonvalue import JsonObject, as_list, as_object
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line
@@ -12,6 +14,8 @@ from coco_tui.tui.lines import Line
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
     from coco_tui.tui.dialogs.asked import Asked
+
+_URL_ELICITATION_REQUIRED = -32042
 
 
 class Inbox:
@@ -28,8 +32,26 @@ class Inbox:
             kind: type[asked.ServerRequest] = asked.SamplingDialog
         else:
             kind = asked.UrlDialog if params.get("mode") == "url" else asked.FormDialog
-        result: JsonObject = await self._wait_for(kind(self._app, self._label(server), params))
+        dialog, asker = kind(self._app, self._label(server), params), self._named(server)
+        dialog.is_modern = bool(asker and asker.is_connected and asker.live.agreement.is_modern)
+        result: JsonObject = await self._wait_for(dialog)
         return result
+
+    async def offer_required_pages(self, server: ManagedServer, outcome: Outcome) -> None:
+        """A 2025-11-25 server may refuse a call until the user has been to some pages."""
+        error = as_object(as_object(outcome.reply).get("error"))
+        if error.get("code") != _URL_ELICITATION_REQUIRED:
+            return
+        from coco_tui.tui.dialogs.asked import UrlDialog
+
+        pages = as_list(as_object(error.get("data")).get("elicitations"))
+        for page in pages:
+            if (await self._wait_for(UrlDialog(self._app, server.label, as_object(page))))[
+                "action"
+            ] != "accept":
+                return
+        if pages:
+            self._app.say(f"{key_for('run')} sends the request again")
 
     async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
         from coco_tui.tui.dialogs.sign_in import SignInDialog
@@ -39,7 +61,10 @@ class Inbox:
         )
 
     def _label(self, name: str) -> str:
-        return next((server.label for server in self._app.manager.servers if server.name == name), name)
+        return server.label if (server := self._named(name)) else name
+
+    def _named(self, name: str) -> ManagedServer | None:
+        return next((server for server in self._app.manager.servers if server.name == name), None)
 
     async def _wait_for(self, dialog: "Asked") -> Any:
         self.waiting.append(dialog)

@@ -34,7 +34,7 @@ async def run_outside(app: "CocoApp", command: str) -> int:
 
 
 async def page(app: "CocoApp", text: str) -> None:
-    harmless = "\t".join(map(inert_block, app.masker.text(text).replace("\r\n", "\n").split("\t")))
+    harmless = "\t".join(map(inert_block, text.replace("\r\n", "\n").split("\t")))
     await _open(
         app, "PAGER", os.environ.get("PAGER") or _first_installed("less", "more"), harmless, "value.txt"
     )

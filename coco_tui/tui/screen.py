@@ -96,6 +96,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.arrangement.is_log_open = True
             if self.wanted_focus != "log":
                 self._before_log = self.wanted_focus
+        elif name == "servers" and self.is_ready:
+            self._coco.desk.look_for_new_servers()
         self.wanted_focus = name
 
     def draw(self) -> None:

@@ -1,5 +1,7 @@
 """The list of servers, and what can be done to the selected one."""
 
+import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from coco_tui.client.connection import State
@@ -13,12 +15,17 @@ from coco_tui.tui.rows.entries import EntryList, ranked
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
+_DOUBLE_CLICK_SECONDS = 0.5
+
 
 class Sidebar(EntryList[ManagedServer]):
     always_shows_filter = False
     empty_text = f"No servers. {key_for('add_server')} adds one."
 
-    def __init__(self, manager: Manager) -> None:
+    def __init__(self, manager: Manager, on_second_click: Callable[[], None]) -> None:
+        self._on_second_click = on_second_click
+        self._clicked = -1, 0.0
+
         def matching(query: str) -> list[ManagedServer]:
             return list(
                 ranked(manager.servers, query, lambda server: (server.label, server.saved.masked.address))
@@ -26,6 +33,12 @@ class Sidebar(EntryList[ManagedServer]):
 
         super().__init__(matching, _draw)
         self.reload()
+
+    def click(self, row: int, x: int) -> None:
+        (last_row, last_time), self._clicked = self._clicked, (row, time.monotonic())
+        super().click(row, x)
+        if row == last_row and time.monotonic() - last_time < _DOUBLE_CLICK_SECONDS:
+            self._on_second_click()
 
     def copyables(self) -> list[Copyable]:
         return config_copyables(self.selected.spec) if self.selected else []
@@ -69,7 +82,7 @@ class ServerCommands:
     def action_enter(self) -> None:
         if server := self._app.desk.sidebar.selected:
             self._app.desk.go_to(server, connect=not self._is_active)
-        else:
+        elif not self._app.manager.servers:
             self._app.main.focus_pane("list")
 
     def action_delete_server(self) -> None:

@@ -3,7 +3,7 @@
 import httpx2
 import pytest
 
-from tests.support.mock import mock_http
+from tests.support.mock import mock_command, mock_http
 from tests.support.scripted import until
 
 FORM = {"type": "object", "properties": {"name": {"type": "string"}}}
@@ -47,6 +47,55 @@ async def test_a_subscribed_resource_is_marked_when_it_changes(weather):
     await weather.see("updated", "list")
     await weather.press("ctrl+r")
     await weather.lose("updated", "list")
+
+
+async def test_a_subscription_outlasts_a_reconnect(weather):
+    await weather.press("2")
+    await weather.select("weather://live")
+    await weather.press("u")
+    await weather.see("Subscribed to")
+    earlier = weather.server.session
+    await weather.press("C", "1")
+    await until(lambda: weather.server.is_connected and weather.server.session is not earlier)
+    await weather.run("take_reading", "✓")
+    await weather.press("2")
+    await weather.see("updated", "list")
+
+
+async def test_a_subscription_through_a_template_shows(weather):
+    await weather.press("2")
+    await weather.select("weather://report/{city}")
+    await weather.press("enter", *"Oslo", "escape", "u")
+    await weather.see("{} ◉", "list")
+    await weather.press("5")
+    await weather.see("weather://report/Oslo", "request")
+
+
+async def test_a_link_in_a_result_is_copied_and_followed(weather):
+    await weather.run("links", "resource_link")
+    uri = await weather.copied("ctrl+o", "y", "u")
+    await weather.press("O", "ctrl+r")
+    await weather.see("✓", "response")
+    assert weather.app.desk.detail.response.outcome.call.name == uri
+
+
+async def test_a_refusal_that_names_a_page_shows_it_and_repeats_nothing(scripted, open_on):
+    page = {"mode": "url", "elicitationId": "1", "url": "https://pay.example/x", "message": "Pay first."}
+    scripted.on["tools/call"] = lambda asked: asked.refuse(-32042, data={"elicitations": [page]})
+    ui = await open_on(scripted)
+    await ui.press("ctrl+r")
+    await ui.see("The page is on pay.example")
+    await ui.press("ctrl+r")
+    await ui.see("sends the request again", "footer")
+    assert len(scripted.got("tools/call")) == 1
+
+
+async def test_an_env_file_is_read_for_a_server_that_was_not_imported(launch, tmp_path):
+    (tmp_path / ".env").write_text("SEASON=monsoon\n")
+    ui = await launch("stdio", mock_command(), settings={"env_file": str(tmp_path / ".env")})
+    await ui.select("env")
+    await ui.press("enter", *"SEASON", "ctrl+r")
+    await ui.see("monsoon", "response")
 
 
 async def test_a_changed_list_is_reloaded(weather):
@@ -183,6 +232,10 @@ async def test_a_pasted_redirect_signs_in_until_the_credentials_are_forgotten(la
     await ui.paste(await redirect_from(ui))
     await ui.press("enter")
     await ui.see("forecast", "list")
+    await ui.press("5")
+    await ui.see("in the file", "request")
+    assert "Signed in" in ui.text("request")
+    await ui.press("1")
     await ui.command("Forget credentials")
     await ui.press("y")
     await ui.see("Forgot the credentials", "footer")

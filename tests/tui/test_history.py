@@ -127,3 +127,14 @@ async def test_the_copied_curl_line_makes_the_same_call(weather):
     assert '"structuredContent":{"message":"it\'s $HOME"}' in output
     assert (await weather.copied("y", "m")).startswith("coco-mcp --cli call http")
     assert json.loads(await weather.copied("y", "i"))["type"] == "object"
+
+
+async def test_a_replay_connects_first(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.run("work", "done")
+    await ui.server.stop()
+    await ui.press("4")
+    await ui.see("tools/call", "request")
+    await ui.press("ctrl+r")
+    await ui.see("The same result", "response")
+    assert len(scripted.got("tools/call")) == 2

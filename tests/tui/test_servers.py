@@ -1,7 +1,9 @@
 import shlex
+from dataclasses import replace
 
 from coco_tui import paths
 from coco_tui.client.connection import State
+from coco_tui.store.library import Library
 from tests.support.scripted import silence, text_result, until
 
 SECRET = "hunter2-very-secret"
@@ -164,3 +166,20 @@ async def test_the_server_view_shows_what_was_agreed(serve, open_on):
     await ui.select("Handshake")
     await ui.see("→ initialize", "request")
     await ui.see('"coco-mcp"', "request")
+
+
+async def test_a_server_saved_elsewhere_appears_and_a_double_click_connects_it(scripted, serve, open_on):
+    ui, other = await open_on(scripted), await serve()
+    library = Library(None)
+    library.servers.save(replace(other.spec(), name="newcomer"))
+    library.close()
+    await ui.press("s")
+    await ui.see("○ newcomer", "servers")
+    await ui.pilot.double_click("#servers", offset=(5, 2))
+    await ui.see("● newcomer", "servers")
+
+
+async def test_a_filter_that_matches_no_server_leads_nowhere(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.press("s", "/", *"zzz", "enter", "enter")
+    assert (ui.focus, ui.server.is_connected) == ("servers", True)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from coco_tui.client.answers import sampled_text
 from coco_tui.client.content import plain_text
+from coco_tui.client.features import DEPRECATED
 from coco_tui.client.responder import Refusal
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
@@ -58,6 +59,8 @@ class Asked(Dialog):
 
 
 class ServerRequest(Asked):
+    is_modern = False
+
     def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
         super().__init__(app, server)
         self.params = app.masker.value(params)
@@ -155,8 +158,9 @@ class SamplingDialog(ServerRequest):
     def panel(self) -> Panel:
         limit = self.params.get("maxTokens")
         badges: list[Span] = [] if limit is None else [(f"at most {dumps(limit)} tokens", "muted")]
+        heading = [*self._heading, *[(f"{DEPRECATED}.", "faint")] * self.is_modern]
         return Panel(
-            f"{self.server} asks for a model's reply", self._editor, badges, self.queue_note, self._heading
+            f"{self.server} asks for a model's reply", self._editor, badges, self.queue_note, heading
         )
 
     def label_submit(self) -> str:

@@ -3,9 +3,9 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE
+from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE, Action
 from coco_tui.tui.dialogs.basic import MenuItem, Picker
-from coco_tui.tui.dispatch import bind
+from coco_tui.tui.dispatch import bind, bind_key
 from coco_tui.tui.keys import spell_key, usable_key
 
 if TYPE_CHECKING:
@@ -14,19 +14,24 @@ if TYPE_CHECKING:
 _ONLY_KEYS = ("palette", "previous_option", "next_option", "clear_option", "fold", "unfold", "toggle_fold")
 
 
+def _key_here(app: "CocoApp", action: Action) -> str:
+    key = usable_key(action.id, app.rows.is_typing)
+    bound = bind_key(key, app.targets())
+    return spell_key(key) if bound and bound.action is action else ""
+
+
 def open_palette(app: "CocoApp") -> None:
     desk = app.desk
     targets = [*app.targets(), desk.server_commands]
     items = []
     for group, actions in GROUPS.items():
         for action in actions if group not in NOT_IN_PALETTE else ():
-            key = spell_key(usable_key(action.id))
             if action.id in _ONLY_KEYS:
                 continue
             if bound := bind(action, targets):
-                items.append(MenuItem(key, action.title, bound.handler, bound.obstacle))
+                items.append(MenuItem(_key_here(app, action), action.title, bound.handler, bound.obstacle))
             elif action.needs:
-                items.append(MenuItem(key, action.title, lambda: None, action.needs))
+                items.append(MenuItem("", action.title, lambda: None, action.needs))
     items += [
         MenuItem("", f"Go to {server.label}", partial(desk.go_to, server)) for server in app.manager.servers
     ]

@@ -1,6 +1,7 @@
 """Shows where to sign in, and takes the address that the browser ends on."""
 
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qs, urlsplit
 
 from coco_tui.errors import CocoError
 from coco_tui.tui.dialogs.asked import Asked
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 class _Instructions(LineInput):
     def __init__(self, url: str, redirect_uri: str, problem: str) -> None:
         super().__init__()
+        scopes = " ".join(parse_qs(urlsplit(url).query).get("scope", ()))
         self._paragraphs = (
+            (scopes and f"Coco asks for: {scopes}", "muted"),
             ("1. Open this link in any browser, and sign in.", "text"),
             (url, "key"),
             (f"2. The browser goes on to {redirect_uri}. If that page loads, you are done.", "text"),

@@ -52,7 +52,7 @@ class Document(Findable):
             self.root.start()
             self.root.unfold_first_values()
             return
-        for branch in self._canvas.flowing:
+        for branch in list(self._canvas.flowing):
             branch.start()
         self.root.changed()
         if self.pattern and self._canvas.flowing:
@@ -177,7 +177,7 @@ class Document(Findable):
     def action_fold_all(self) -> None:
         self._jobs.pop("unfold", None)
         index = self.top_index if self.count else 0
-        for unfolded in list(self.root.unfolded):
+        for unfolded in list(self.root.unfolded)[::-1]:
             self.root.fold(unfolded)
         self.move_to(index)
 

@@ -1,5 +1,7 @@
 """Rows with a line for a filter or a search."""
 
+import weakref
+
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.lines import GAP, Line, width_of
 from coco_tui.tui.rows.base import Rows
@@ -11,7 +13,9 @@ class Findable(Rows):
 
     def __init__(self) -> None:
         super().__init__()
-        self.query = TextBuffer(on_change=self.on_query)
+        # No cycle, so that large rows are freed as soon as they are dropped.
+        rows = weakref.proxy(self)
+        self.query = TextBuffer(on_change=lambda text: rows.on_query(text))
         self.is_querying = False
 
     def on_query(self, text: str) -> None:

@@ -1,14 +1,16 @@
 """Rows that unfold into further rows. Finding a row costs the same however many there are."""
 
 import re
-from bisect import bisect_left, bisect_right
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from coco_tui.client.content import Part
 from coco_tui.jsonvalue import Json, JsonPath
 from coco_tui.tui.lines import Line
+from coco_tui.tui.tree.outline import Outline
 
 INDENT = 2
 Address: TypeAlias = tuple[int, ...]
@@ -23,6 +25,8 @@ class Node(NamedTuple):
     path: JsonPath = ()
     # Set where the value is binary content in base64.
     binary: Part | None = None
+    # Of the resource that the value belongs to or links to.
+    uri: str = ""
 
 
 @dataclass
@@ -35,7 +39,7 @@ class Canvas:
     # Counts the changes to which rows there are.
     version: int = 0
     # The branches whose rows depend on the size, and those that have not yet made all of them.
-    flowing: list["Branch"] = field(default_factory=list)
+    flowing: "weakref.WeakSet[Branch]" = field(default_factory=weakref.WeakSet)
     growing: dict["Branch", Iterator[None]] = field(default_factory=dict)
 
 
@@ -43,15 +47,18 @@ class Branch:
     """A run of entries, one row each. An unfolded entry is followed by the rows of its own branch."""
 
     canvas: Canvas
-    parent: "Branch | None" = None
+    # Weak, so that a large document is freed as soon as it is dropped, without the collector.
+    _parent: "weakref.ref[Branch] | None" = None
     # Of its entry in the parent.
     index = 0
     depth = 0
 
     def __init__(self) -> None:
         self.unfolded: dict[int, Branch] = {}
-        # The unfolded entries in order, the row of each, and how many rows they add.
-        self._layout: tuple[list[int], list[int], int] | None = None
+
+    @property
+    def parent(self) -> "Branch | None":
+        return self._parent() if self._parent else None
 
     @property
     def entry_count(self) -> int:
@@ -96,55 +103,51 @@ class Branch:
 
     @property
     def size(self) -> int:
-        return self.entry_count + (self._laid_out()[2] if self.unfolded else 0)
+        return self.entry_count + (self._outline().added if self.unfolded else 0)
 
-    def _laid_out(self) -> tuple[list[int], list[int], int]:
-        if self._layout is None:
-            order, rows, added = sorted(self.unfolded), [], 0
-            for index in order:
-                rows.append(index + added)
-                added += self.unfolded[index].size
-            self._layout = order, rows, added
-        return self._layout
+    def _outline(self) -> Outline:
+        return self._unfolded_rows.brought_up_to_date(self.unfolded)
 
     def changed(self) -> None:
         self.canvas.version += 1
-        branch: Branch | None = self
-        while branch:
-            branch._layout, branch = None, branch.parent
+        branch = self
+        while (parent := branch.parent) is not None:
+            parent._unfolded_rows.stale.add(branch.index)
+            branch = parent
+
+    @cached_property
+    def _unfolded_rows(self) -> Outline:
+        return Outline()
 
     def locate(self, row: int) -> tuple["Branch", int]:
         """The branch and entry at a row."""
         branch = self
-        while branch.unfolded:
-            order, rows, _ = branch._laid_out()
-            if (place := bisect_right(rows, row) - 1) < 0:
-                break
-            child, beneath = branch.unfolded[order[place]], row - rows[place]
+        while branch.unfolded and (above := branch._outline().unfolded_above(row)):
+            index, beneath = above
+            child = branch.unfolded[index]
             if beneath == 0 or beneath > child.size:
-                return branch, order[place] + max(beneath - child.size, 0)
+                return branch, index + max(beneath - child.size, 0)
             branch, row = child, beneath - 1
         return branch, row
 
     def row_of(self, index: int) -> int:
         """The entry's row in the whole document."""
-        order, rows, added = self._laid_out()
-        place = bisect_left(order, index)
-        row = index + (rows[place] - order[place] if place < len(order) else added)
+        row = self._outline().row_of(index) if self.unfolded else index
         return row + self.parent.row_of(self.index) + 1 if self.parent else row
 
     def unfold(self, index: int) -> "Branch | None":
         if index not in self.unfolded and (child := self.branch_for(index)):
-            child.canvas, child.parent, child.index, child.depth = self.canvas, self, index, self.depth + 1
+            child.canvas, child.index, child.depth = self.canvas, index, self.depth + 1
+            child._parent = weakref.ref(self)
             self.unfolded[index] = child
             child.start()
-            self.changed()
+            child.changed()
         return self.unfolded.get(index)
 
     def fold(self, index: int) -> None:
         if child := self.unfolded.pop(index, None):
             self.canvas.growing.pop(child, None)
-            self.changed()
+            child.changed()
 
     def unfold_first_values(self) -> None:
         """Unfold as far as it takes to show something worth reading."""

@@ -71,7 +71,7 @@ def _unusual(result: JsonObject) -> JsonObject:
 
 
 def _section(part: Part) -> Section:
-    node = Node(part.body, part.path, part if part.kind == "binary" else None)
+    node = Node(part.body, part.path, part if part.kind == "binary" else None, part.uri)
     body: Branch | None = None
     kind = ""
     if part.kind == "text":

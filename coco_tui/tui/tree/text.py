@@ -33,8 +33,7 @@ class Flowing(Branch):
         raise NotImplementedError
 
     def start(self) -> None:
-        if self not in self.canvas.flowing:
-            self.canvas.flowing.append(self)
+        self.canvas.flowing.add(self)
         self.canvas.growing[self] = steps = self.flow()
         next(steps, None)
         self.changed()

@@ -59,7 +59,7 @@ class JsonBranch(Branch):
         key, value = self._entry(index)
         path, mime_type = (*self._path, key), self._binary_type(key, value)
         uri = as_text(as_object(self._value).get("uri"))
-        return Node(value, path, Part("binary", value, path, "", mime_type, uri) if mime_type else None)
+        return Node(value, path, Part("binary", value, path, "", mime_type, uri) if mime_type else None, uri)
 
     def holds_structure(self, index: int) -> bool:
         value = self._entry(index)[1]
@@ -108,7 +108,7 @@ class JsonBranch(Branch):
         return is_structured or width_of([_scalar(value, room)]) > room
 
     def branch_for(self, index: int) -> Branch | None:
-        value, path, binary = self.node(index)
+        value, path, binary, _ = self.node(index)
         if self.holds_structure(index):
             return JsonBranch(value, path)
         if not (self._overflows(index) or binary):

@@ -13,10 +13,19 @@ from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.rows.entries import EntryList, ranked
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
-from coco_tui.tui.views.items import ANY_URI, ItemDetail, detail_for
+from coco_tui.tui.views.items import ItemDetail
+from coco_tui.tui.views.prompts import PromptDetail
+from coco_tui.tui.views.resources import ANY_URI, ResourceDetail, TemplateDetail
+from coco_tui.tui.views.tools import ToolDetail
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
+
+_DETAILS: dict[str, type[ItemDetail]] = {
+    "tools": ToolDetail,
+    "prompts": PromptDetail,
+    "resourceTemplates": TemplateDetail,
+}
 
 
 class CatalogView(View):
@@ -55,15 +64,14 @@ class CatalogView(View):
         name = as_text(item.definition.get("name")) or item.key or "(unnamed)"
         if item.problem:
             return [("✕ ", "error"), (name, role)]
-        if item.kind == "resourceTemplates":
-            return [(name, role), GAP, (" {}", "faint")]
-        if item.kind == "resources" and server.subscriptions and item.key in server.subscriptions.uris:
-            return [
-                (name, role),
-                GAP,
-                (" updated", "warning") if item.key in self._updated else (" ◉", "accent"),
-            ]
-        return [(name, role)]
+        marks: Line = [(" {}", "faint")] * (item.kind == "resourceTemplates")
+        if "resources" in self._kinds and (uris := self._uris_of(item) & server.subscribed):
+            marks.append((" updated", "warning") if uris & self._updated else (" ◉", "accent"))
+        return [(name, role), GAP, *marks] if marks else [(name, role)]
+
+    def _uris_of(self, item: Item) -> set[str]:
+        detail = self._details.get((item.kind, item.key))
+        return {item.key, *(detail.subscribed if isinstance(detail, ResourceDetail) else ())}
 
     def badges(self) -> list[Span]:
         listings = self._listings
@@ -79,8 +87,11 @@ class CatalogView(View):
             return Page(self.title, no_match_advice() if is_filtered else self._absence())
         key = item.kind, item.key + item.problem
         if key not in self._details or self._details[key].item.raw != item.raw:
-            self._details[key] = detail_for(self._app, self._server, item, self._details.get(key))
-            self._details[key].on_run = lambda: self._updated.discard(item.key)
+            detail = _DETAILS.get(item.kind, ResourceDetail)(self._app, self._server, item)
+            if previous := self._details.get(key):
+                detail.take_over(previous)
+            detail.on_run = lambda outcome: self._updated.discard(outcome.call.name or "")
+            self._details[key] = detail
         self._details[key].list_trouble = self._trouble()
         return self._details[key]
 

@@ -45,6 +45,9 @@ class _Setting(Detail):
     def obstacle_run(self) -> str:
         raise NotImplementedError
 
+    def effect(self, value: Any) -> str:
+        return "applied and saved"
+
     def upper(self) -> Panel:
         if (current := getattr(self.server.spec, self.name)) != self._loaded:
             self._loaded = current
@@ -70,7 +73,7 @@ class _Setting(Detail):
             await self.server.reveal()
             await self.server.adjust(**{self.name: value})
             await self._app.manager.save(self.server.spec, self.server)
-            self._app.say(f"{self.title}: applied and saved", "ok")
+            self._app.say(f"{self.title}: {self.effect(value)}", "ok")
 
         self._app.spawn(apply())
 
@@ -94,6 +97,10 @@ class LogLevelDetail(_Setting):
 
     def convert(self, value: Json) -> str:
         return value if value in LOG_LEVELS else ""
+
+    def effect(self, value: Any) -> str:
+        is_kept = not value and self.server.is_connected and not self.server.live.agreement.is_modern
+        return "saved. The server keeps its level until a reconnect" if is_kept else super().effect(value)
 
     def obstacle_run(self) -> str:
         return self.server.obstacle(Feature.LOG_LEVEL)

@@ -232,8 +232,13 @@ class RecordedDetail(Runnable):
     def label_run(self) -> str:
         return "Replay"
 
+    def obstacle_run(self) -> str:
+        return super().obstacle_run() if self.response.is_running else ""
+
     def action_run(self) -> None:
         history.refuse_masked(self._recorded.call)
+        if not (self.server.is_connected or self.server.is_starting):
+            self.server.start()
         self.send(self._recorded.call)
 
     async def examine(self, outcome: Outcome) -> None:

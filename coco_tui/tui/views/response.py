@@ -147,7 +147,7 @@ class Response:
         if outcome is None or not outcome.reply:
             return []
         whole = outcome.reply.get("result", outcome.reply.get("error"))
-        return [Copyable("r", "Whole response", lambda: dumps(whole, indent=2))]
+        return [Copyable("r", "Whole response", lambda: dumps(whole, indent=2), whole)]
 
 
 def _branch(outcome: Outcome, mode: str) -> Branch:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from coco_tui.client.calls import Call, Outcome
+from coco_tui.client.calls import READ_RESOURCE, Call, Outcome
 from coco_tui.client.content import Part, parts_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
+from coco_tui.tui.rows.document import Document
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.response import Response
 from coco_tui.tui.widgets.pane import Panel
@@ -26,7 +27,7 @@ class Runnable(Detail):
         self.app = app
         self.server = server
         self.response = Response()
-        self.on_run: Callable[[], None] = lambda: None
+        self.on_run: Callable[[Outcome], None] = lambda _outcome: None
 
     def lower(self) -> Panel:
         return self.response.panel()
@@ -41,7 +42,11 @@ class Runnable(Detail):
     def obstacle_run(self) -> str:
         if self.response.is_running:
             return f"It is still running; {key_for('cancel')} cancels it"
-        return "" if self.server.is_connected or self.server.is_starting else "Connect to use this"
+        return (
+            ""
+            if self.server.is_connected or self.server.is_starting
+            else f"Not connected; {key_for('reconnect')} connects"
+        )
 
     def action_run(self) -> None:
         raise NotImplementedError
@@ -60,6 +65,17 @@ class Runnable(Detail):
 
     def action_response_mode(self) -> None:
         self.response.mode = self.response.next_mode
+
+    def _linked_uri(self) -> str:
+        rows = self.app.rows
+        node = rows.node if isinstance(rows, Document) and self.app.main.focus_name == "response" else None
+        return node.uri if node else ""
+
+    def obstacle_follow_link(self) -> str:
+        return "" if self._linked_uri() else IRRELEVANT
+
+    def action_follow_link(self) -> None:
+        self.app.desk.bench_of(self.server).open_in_form(Call(READ_RESOURCE, self._linked_uri()))
 
     def send(self, call: Call, earlier: Outcome | None = None) -> None:
         self.start(call, lambda: self.server.run(call, self.response.note_progress), earlier)
@@ -93,11 +109,12 @@ class Runnable(Detail):
             if outcome := Outcome(call, response.elapsed) if task.cancelled() else task.result():
                 response.show(outcome)
                 desk.on_outcome(self, outcome)
-                self.on_run()
+                self.on_run(outcome)
                 self.app.repaint()
                 if earlier:
                     await response.compare_with(earlier, "the run before")
                 await self.examine(outcome)
+                await desk.inbox.offer_required_pages(self.server, outcome)
 
         task = asyncio.create_task(run())
         response.begin(task)

@@ -21,6 +21,7 @@ from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail,
 from coco_tui.tui.views.send_raw import SendRawDetail
 
 if TYPE_CHECKING:
+    from coco_tui.client.oauth.account import Standing
     from coco_tui.tui.app import CocoApp
 
 CHANGES, LINT, STATS = "Changes", "Lint", "Stats"
@@ -39,7 +40,7 @@ class ServerView(MenuView):
         self._app = app
         self._server = server
         self._pages = [
-            Entry("Overview", lambda: self._page("Overview", _overview)),
+            Entry("Overview", self._overview),
             Entry("Handshake", lambda: self._page("Handshake", _handshake)),
         ]
         self._contract = [
@@ -67,6 +68,22 @@ class ServerView(MenuView):
             return Page(title, Document(make(server)))
         advice = f"The server is {server.state}. {key_for('reconnect')} connects it."
         return Page(title, f"{server.failure}\n\n{advice}" if server.failure else advice)
+
+    def _overview(self) -> Detail:
+        server = self._server
+        page = self._page("Overview", _overview)
+
+        async def add_sign_in() -> None:
+            standing = await server.account.standing()
+            if server.is_connected and isinstance(rows := page.upper().rows, Document):
+                rows.plant(_overview(server, standing))
+
+        if server.is_connected and server.is_signed_in:
+            self._app.spawn(add_sign_in())
+        return page
+
+    def on_shown(self) -> None:
+        self.all["Overview"].forget()
 
     def _changes(self) -> Detail:
         from coco_tui.tui.views.changes import ChangesDetail
@@ -109,7 +126,7 @@ def _probe_detail(app: "CocoApp", server: ManagedServer) -> Detail:
     return ProbeDetail(app, server)
 
 
-def _overview(server: ManagedServer) -> Branch:
+def _overview(server: ManagedServer, standing: "Standing | None" = None) -> Branch:
     session, mask = server.live, server.masker.value
     agreement, transport = session.agreement, session.channel.transport
     info, spec = mask(agreement.server_info), masked(server.spec)
@@ -122,7 +139,9 @@ def _overview(server: ManagedServer) -> Branch:
         "Transport": _TRANSPORTS[transport.kind],
         "URL" if spec.url else "Command": spec.address,
         "Session id": transport.session_id or no_session,
-        "Secrets": _secrets(server),
+        **({"Signed in": str(standing)} if standing else {}),
+        "Secrets": _secrets(server, standing),
+        **({"Subscribed": "\n".join(sorted(server.subscribed))} if server.subscribed else {}),
         **({"Watching": ", ".join(spec.watch)} if server.is_watching else {}),
     }
     sections = [Section([("Connection", "strong")], Facts(facts), Node(facts))]
@@ -136,11 +155,13 @@ def _overview(server: ManagedServer) -> Branch:
     return Sections(sections)
 
 
-def _secrets(server: ManagedServer) -> str:
-    saved = server.saved
-    if not saved.has_secrets:
-        return "none stored"
-    return f"in {server.memory.library.secrets.whereabouts(saved.secret_key)}"
+def _secrets(server: ManagedServer, standing: "Standing | None") -> str:
+    places = {standing.whereabouts} if standing else set()
+    if server.saved.has_secrets:
+        places.add(server.memory.library.secrets.whereabouts(server.saved.secret_key))
+    if places:
+        return f"in {' and '.join(sorted(places))}"
+    return "looking…" if server.is_signed_in else "none stored"
 
 
 def _handshake(server: ManagedServer) -> Branch:

@@ -1,0 +1,64 @@
+"""The detail of a prompt, and the completion that templates share with it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from coco_tui.client.calls import GET_PROMPT, Call
+from coco_tui.client.features import Feature
+from coco_tui.jsonvalue import Json, JsonObject
+from coco_tui.schema.arguments import prompt_arguments, prompt_schema
+from coco_tui.schema.form import Kind
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.views.items import ItemDetail
+
+if TYPE_CHECKING:
+    pass
+
+
+class CompletingDetail(ItemDetail):
+    @property
+    def reference(self) -> JsonObject:
+        raise NotImplementedError
+
+    def obstacle_complete(self) -> str:
+        field = self.arguments.form.field
+        if self.app.rows is not self.arguments.form or field is None or field.kind is not Kind.TEXT:
+            return IRRELEVANT
+        return self.server.obstacle(Feature.COMPLETE)
+
+    def action_complete(self) -> None:
+        rows = self.arguments.form
+        field, editor = rows.field, rows.editor
+        if field is None or editor is None:
+            return
+        name = field.parent.label if field.removable and field.parent else field.label
+        others = prompt_arguments({key: each for key, each in rows.form.build().value.items() if key != name})
+
+        async def offer() -> None:
+            typed = field.text
+            values = await self.server.complete(self.reference, name, typed, others)
+            if self.app.rows is not rows or rows.field is not field or field.text != typed:
+                return
+            if len(values) > 1:
+                self.app.pick(name, values, lambda index: editor.replace(values[index]))
+            elif values:
+                editor.replace(values[0])
+            else:
+                self.app.say("The server suggests nothing")
+
+        self.app.spawn(offer())
+
+
+class PromptDetail(CompletingDetail):
+    @cached_property
+    def schema(self) -> Json:
+        return prompt_schema(self.item.raw)
+
+    @property
+    def reference(self) -> JsonObject:
+        return {"type": "ref/prompt", "name": self.item.key}
+
+    def call(self, values: Json) -> Call:
+        return Call(
+            GET_PROMPT, self.item.key, prompt_arguments(values) if isinstance(values, dict) else values
+        )

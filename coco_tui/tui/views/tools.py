@@ -1,0 +1,59 @@
+"""The detail of a tool."""
+
+import asyncio
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from coco_tui.client import checks
+from coco_tui.client.calls import CALL_TOOL, Call, Outcome, Status
+from coco_tui.client.features import Feature
+from coco_tui.jsonvalue import Json, as_object
+from coco_tui.tui.lines import Span
+from coco_tui.tui.views.items import ItemDetail
+
+if TYPE_CHECKING:
+    pass
+
+_HINTS: dict[str, Span] = {
+    "readOnlyHint": ("read-only", "muted"),
+    "destructiveHint": ("destructive", "warning"),
+    "idempotentHint": ("idempotent", "muted"),
+    "openWorldHint": ("open-world", "muted"),
+}
+
+
+class ToolDetail(ItemDetail):
+    @cached_property
+    def schema(self) -> Json:
+        return as_object(self.item.definition.get("inputSchema"))
+
+    def call(self, values: Json) -> Call:
+        return Call(CALL_TOOL, self.item.key, values)
+
+    @property
+    def _task_support(self) -> Json:
+        return as_object(self.item.definition.get("execution")).get("taskSupport")
+
+    def badges(self) -> list[Span]:
+        annotations = as_object(self.item.definition.get("annotations"))
+        # The specification gives these two no meaning on a read-only tool.
+        moot = ("destructiveHint", "idempotentHint") if annotations.get("readOnlyHint") is True else ()
+        found = [
+            badge for name, badge in _HINTS.items() if annotations.get(name) is True and name not in moot
+        ]
+        found += [("task", "muted")] * (self._task_support in ("optional", "required"))
+        return [(" " * bool(place) + text, role) for place, (text, role, *_) in enumerate(found)]
+
+    def obstacle_run_as_task(self) -> str:
+        unsupported = (
+            "" if self._task_support in ("optional", "required") else "This tool does not run as a task"
+        )
+        return self.obstacle_run() or self.server.obstacle(Feature.TASK_ON_REQUEST) or unsupported
+
+    def action_run_as_task(self) -> None:
+        self._run(as_task=True)
+
+    async def examine(self, outcome: Outcome) -> None:
+        if outcome.status is Status.OK and "outputSchema" in self.item.definition and not outcome.is_masked:
+            problems = await asyncio.to_thread(checks.output_problems, self.item.definition, outcome.result)
+            self.response.note_problems(outcome, problems)

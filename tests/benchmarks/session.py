@@ -1,0 +1,96 @@
+"""Times steps in the TUI: how long until the screen shows the result, and the longest pause on the way."""
+
+import os
+import signal
+import sys
+import termios
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.benchmarks import rig
+from tests.benchmarks.rig import milliseconds
+from tests.benchmarks.rows import Row
+
+LONGEST_HOLD = 0.1
+ESCAPE = "\x1b"
+WATCHED = os.environ.get("COCO_WATCHED") or str(Path(__file__).with_name("watched.py"))
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+class Session:
+    def __init__(self, terminal, holds):
+        self.terminal, self._holds = terminal, holds
+        self._columns = 120
+
+    def rest(self, limit=120):
+        """Wait until Coco has no work left."""
+        deadline, before = time.monotonic() + limit, -1
+        while time.monotonic() < deadline and (now := cpu_seconds(self.terminal.pid)) - before > 0.03:
+            before, pause = now, time.monotonic() + 0.3
+            while time.monotonic() < pause:
+                self.terminal.settle(limit=0.1)
+
+    def send(self, keys):
+        # A pty takes only so much at once, and its output must be read meanwhile.
+        for start in range(0, len(keys), 1000):
+            self.terminal.send(keys[start : start + 1000])
+            self.terminal.settle(quiet=0, limit=0.01) if len(keys) > 1000 else None
+
+    def do(self, keys, text=None):
+        self.send(keys)
+        if text:
+            self.terminal.wait_for(text, timeout=180)
+        self.rest()
+
+    def resize(self):
+        self._columns = 220 - self._columns
+        termios.tcsetwinsize(self.terminal._fd, (40, self._columns))
+        os.kill(self.terminal.pid, signal.SIGWINCH)
+
+    def step(self, work, act, text=None, *, parses=False, rests=True):
+        """`act` is keys or a function. Without `text`, the time runs to the end of the first repaint."""
+        terminal = self.terminal
+        self._holds.write_text("")
+        started, seen = time.perf_counter(), len(terminal.output)
+        self.send(act) if isinstance(act, str) else act()
+        if text:
+            terminal.wait_for(text, timeout=180)
+        while len(terminal.output) == seen and time.perf_counter() - started < 5:
+            terminal.settle(quiet=0.005, limit=0.02)
+        shown = max(terminal._last_byte - started, 0)
+        if rests:
+            self.rest()
+        held = max(map(float, self._holds.read_text().split()), default=0)
+        hold = f"holds {milliseconds(held)}" if held else "holds under 10 ms"
+        target = "one parse" if parses else "holds under 100 ms"
+        return Row(work, milliseconds(shown), "", hold, target, parses or held < LONGEST_HOLD)
+
+
+@contextmanager
+def session(*arguments, environment=None):
+    with rig.fresh_environment() as fresh:
+        environment = environment or fresh
+        holds = Path(fresh["HOME"], "holds")
+        command = [sys.executable, "-P", WATCHED, *map(str, arguments)]
+        os.chdir(fresh["HOME"])
+        try:
+            with rig.Terminal(command, {**environment, "HOLDS": str(holds), "TMUX": ""}) as terminal:
+                yield Session(terminal, holds)
+                terminal.send(rig.ctrl("q"))
+                wait_for_exit(terminal)
+        finally:
+            os.chdir(Path(__file__).parents[2])
+
+
+def wait_for_exit(terminal):
+    deadline = time.monotonic() + 20
+    try:
+        while time.monotonic() < deadline:
+            terminal.settle()
+    except EOFError:
+        pass

@@ -1,0 +1,46 @@
+import weakref
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.tree.values import branch_of
+
+VALUES = st.recursive(st.integers(0, 9), lambda inner: st.lists(inner, min_size=1, max_size=4), max_leaves=30)
+MOVES = st.lists(st.tuples(st.integers(0, 40), st.sampled_from(["toggle_fold", "unfold_all", "fold_all"])))
+
+
+def shown(value):
+    document = Document(branch_of(value))
+    document.fit(10)
+    return document
+
+
+def walk(branch):
+    for index in range(branch.entry_count):
+        yield branch, index
+        if index in branch.unfolded:
+            yield from walk(branch.unfolded[index])
+
+
+@given(st.lists(VALUES, min_size=1, max_size=5), MOVES)
+def test_rows_are_found_where_a_walk_from_the_top_finds_them(value, moves):
+    document = shown(value)
+    for row, action in moves:
+        document.move_to(row)
+        getattr(document, f"action_{action}")()
+        while document.grow():
+            pass
+        places = list(walk(document.root))
+        assert [document.root.locate(row) for row in range(document.count)] == places
+        assert [branch.row_of(index) for branch, index in places] == list(range(len(places)))
+
+
+def test_a_dropped_document_is_freed_without_the_collector():
+    document = shown({"rows": [[1], [2]], "text": "word " * 100})
+    while document.grow():
+        pass
+    branches = [weakref.ref(branch) for branch, _ in walk(document.root)]
+    assert len({id(each()) for each in branches}) > 1
+    del document
+    assert not any(each() for each in branches)
