@@ -123,6 +123,8 @@ class CocoApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
             self.handle(lambda: self._press(event))
+            # Or a burst of keys would show nothing until its end.
+            await asyncio.sleep(0)
         elif isinstance(event, events.Paste):
             self.handle(lambda: self._paste(event.text))
         else:

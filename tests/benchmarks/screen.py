@@ -82,7 +82,9 @@ def lists():
     count = int(5000 * SCALE)
     with session(f"stdio:{shlex.join([*rig.STRESS, '--tools', str(count)])}") as coco:
         yield coco.step(f"{count:,} tools: launch", "", "tool_00001", parses=True)
-        yield coco.step(f"{count:,} tools: Down 100 times, then the end", DOWN * 100 + "G", f"tool {count - 1}")
+        yield coco.step(
+            f"{count:,} tools: Down 100 times, then the end", DOWN * 100 + "G", f"tool {count - 1}"
+        )
         yield coco.step(f"{count:,} tools: filter", "/tool_00499", "Generated tool 499")
         coco.do(ENTER + ESCAPE)
         yield coco.step(f"{count:,} tools: lint", f"{ctrl('p')}lint{ENTER}", "in all")
@@ -137,7 +139,9 @@ def read_log(coco, title, focus, count):
 
 
 def capture():
-    envelope = '{"ts":"2026-12-01T10:00:00.000123Z","dir":"%s","transport":"stdio","frame":{"jsonrpc":"2.0",%s}}\n'
+    envelope = (
+        '{"ts":"2026-12-01T10:00:00.000123Z","dir":"%s","transport":"stdio","frame":{"jsonrpc":"2.0",%s}}\n'
+    )
     asked = envelope % ("c2s", '"id":%d,"method":"tools/call","params":{"name":"work","arguments":{}}')
     answered = envelope % ("s2c", '"id":%d,"result":{"content":[{"type":"text","text":"%s line %d"}]}')
     count = int(1e6 * SCALE)

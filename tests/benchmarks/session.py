@@ -5,7 +5,7 @@ import signal
 import sys
 import termios
 import time
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 from tests.benchmarks import rig
@@ -14,7 +14,7 @@ from tests.benchmarks.rows import Row
 
 LONGEST_HOLD = 0.1
 ESCAPE = "\x1b"
-WATCHED = os.environ.get("COCO_WATCHED") or str(Path(__file__).with_name("watched.py"))
+WATCHED = str(Path(__file__).with_name("watched.py"))
 
 
 def cpu_seconds(pid):
@@ -39,7 +39,8 @@ class Session:
         # A pty takes only so much at once, and its output must be read meanwhile.
         for start in range(0, len(keys), 1000):
             self.terminal.send(keys[start : start + 1000])
-            self.terminal.settle(quiet=0, limit=0.01) if len(keys) > 1000 else None
+            if len(keys) > 1000:
+                self.terminal.settle(quiet=0, limit=0.01)
 
     def do(self, keys, text=None):
         self.send(keys)
@@ -72,25 +73,18 @@ class Session:
 
 
 @contextmanager
-def session(*arguments, environment=None):
-    with rig.fresh_environment() as fresh:
-        environment = environment or fresh
-        holds = Path(fresh["HOME"], "holds")
+def session(*arguments, **variables):
+    with rig.fresh_environment(**variables) as environment, chdir(environment["HOME"]):
+        holds = Path(environment["HOME"], "holds")
         command = [sys.executable, "-P", WATCHED, *map(str, arguments)]
-        os.chdir(fresh["HOME"])
-        try:
-            with rig.Terminal(command, {**environment, "HOLDS": str(holds), "TMUX": ""}) as terminal:
-                yield Session(terminal, holds)
-                terminal.send(rig.ctrl("q"))
-                wait_for_exit(terminal)
-        finally:
-            os.chdir(Path(__file__).parents[2])
+        with rig.Terminal(command, {**environment, "HOLDS": str(holds), "TMUX": ""}) as terminal:
+            yield Session(terminal, holds)
+            terminal.send(rig.ctrl("q"))
+            wait_for_exit(terminal)
 
 
 def wait_for_exit(terminal):
     deadline = time.monotonic() + 20
-    try:
+    with suppress(EOFError):
         while time.monotonic() < deadline:
             terminal.settle()
-    except EOFError:
-        pass

@@ -1,5 +1,6 @@
 """Keys at random against a faulty server. COCO_WALKS=200 takes a longer walk."""
 
+import asyncio
 import os
 import random
 
@@ -7,12 +8,11 @@ import pytest
 
 from coco_tui.client.calls import OPERATIONS
 from coco_tui.tui.actions import ACTIONS
+from coco_tui.tui.views.settings import SettingsDetail
 from tests.support.mock import mock_command
 from tests.support.scripted import until
 
 FAULTS = ("stdout-noise", "malformed-tool", "failing-list", "stuck-cursor", "duplicate-replies")
-# Random text in these would become a command to run, an address to contact or a file to write.
-FORBIDDEN_DETAILS = ("SettingsDetail", "Paste", "Offer")
 KEYS = sorted({key for action in ACTIONS.values() for key in action.keys.split()} - {"ctrl+q"})
 COMMON = ["down", "down", "enter", "enter", "tab", "escape", "ctrl+r", "ctrl+r", "ctrl+o", "ctrl+p", "1"]
 TEXTS = [
@@ -31,15 +31,13 @@ TEXTS = [
 SIZES = [(80, 24), (120, 40), (160, 45), (40, 10), (12, 4)]
 
 
-def is_kept_from_typing(app):
-    return type(app.desk.detail).__name__ in FORBIDDEN_DETAILS and app.main.focus_name == "request"
-
-
 @pytest.mark.parametrize("seed", range(int(os.environ.get("COCO_WALKS", 3))))
 async def test_no_key_causes_a_fault_or_loses_a_call(seed, launch, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("PAGER", "EDITOR", "VISUAL", "BROWSER"):
         monkeypatch.setenv(name, "true")
+    # Whatever the walk types into a server's settings must never be run or dialled.
+    monkeypatch.setattr(SettingsDetail, "_store", lambda *_: asyncio.sleep(0))
     chance = random.Random(seed)
     flags = [word for fault in chance.sample(FAULTS, 2) for word in ("--fault", fault)]
     ui = await launch(
@@ -58,9 +56,7 @@ async def test_no_key_causes_a_fault_or_loses_a_call(seed, launch, tmp_path, mon
 
     for _ in range(500):
         roll = chance.random()
-        if is_kept_from_typing(app) and not app.dialogs:
-            await ui.press(chance.choice(["down", "escape", "escape", "ctrl+r"]))
-        elif roll < 0.02:
+        if roll < 0.02:
             await ui.pilot.resize_terminal(*chance.choice(SIZES))
         elif roll < 0.05:
             await ui.pilot.click(offset=(chance.randrange(app.size.width), chance.randrange(app.size.height)))

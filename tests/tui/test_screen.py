@@ -1,12 +1,8 @@
-import random
-
 import pytest
 
 from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.commands import ScreenCommands
 from coco_tui.tui.keys import spell_key
-from coco_tui.tui.views.settings import SettingsDetail
-from tests.support.mock import mock_command
 from tests.support.scripted import until
 
 
@@ -111,17 +107,3 @@ async def test_any_size_can_be_drawn(scripted, open_on, size):
     for key in ("ctrl+r", "ctrl+l", "+", ">", "escape", "s", "ctrl+p", "escape", "?", "escape", "ctrl+n"):
         await ui.press(key)
         assert len(ui.text().split("\n")) == size[1]
-
-
-@pytest.mark.parametrize("seed", range(4))
-async def test_a_random_walk_of_keys_breaks_nothing(launch, seed, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    # Whatever the walk types into a server's settings must never be run or dialled.
-    monkeypatch.setattr(SettingsDetail, "_save", lambda detail, connect: None)
-    command = mock_command("--fault", "stdout-noise", "--fault", "malformed-tool", "--fault", "failing-list")
-    ui = await launch("stdio", command, size=(80, 24) if seed % 2 else (120, 40))
-    keys = [key for action in ACTIONS.values() for key in action.keys.split() if key not in ("ctrl+q", "d")]
-    chance = random.Random(seed)
-    for _ in range(300):
-        await ui.press(*chance.choices([*keys, *["down", "enter", "escape", "tab", "ctrl+r"] * 8], k=3))
-    assert ui.app.is_running

@@ -3,6 +3,7 @@
 import asyncio
 from array import array
 from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import TYPE_CHECKING, overload
 
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 # A collection's name, or a call's id.
 Key = str | int
+# One search at a time, so that those which typing has outrun are dropped unrun.
+_SEARCHER = ThreadPoolExecutor(1)
 
 
 class _Keys(Sequence[Key]):
@@ -98,7 +101,7 @@ class HistoryView(View):
 
         async def search() -> None:
             await self._server.stored()
-            ids = await asyncio.to_thread(library.calls.ids, server_id, query)
+            ids = await asyncio.wrap_future(_SEARCHER.submit(library.calls.ids, server_id, query))
             self._sizes = library.collections.sizes()
             names = [name for name in self._sizes if query.strip().lower() in name.lower()]
             has_news = ids[:1] != self._found.ids[:1]
