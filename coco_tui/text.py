@@ -57,6 +57,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def utc_moment(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(timestamp))
+
+
 def format_moment(timestamp: float, *, brief: bool = False) -> str:
     """In local time, and no longer than it must be. `brief` gives either a time or a date."""
     moment = time.localtime(timestamp)

@@ -72,6 +72,9 @@ class Surroundings:
     on_change: Callable[["Connection", Change, str], None] = lambda _connection, _change, _text: None
     # Whether to keep the lists current, which a single command has no use for.
     follows_changes: bool = False
+    records_calls: bool = True
+    # Whether stdio servers get little time to exit, because this process gets little itself.
+    is_hurried: bool = False
 
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
         """Asks whoever the responder is by then: a face may start after its first connection."""
@@ -174,7 +177,8 @@ class Connection:
             spec = self.effective_spec()
             spec.check()
             self._tokens = self._make_tokens()
-            session = Session(spec, self.recorder, self, self.surroundings, self._tokens)
+            is_hurried = self.surroundings.is_hurried
+            session = Session(spec, self.recorder, self, self.surroundings, self._tokens, is_hurried)
             self.session = session
             await session.open(meanwhile)
             self.subscriptions = Subscriptions(session, self.subscribed)
@@ -295,7 +299,8 @@ class Connection:
         return outcome
 
     def _record(self, outcome: Outcome) -> None:
-        if self.memory and outcome.call.name is not None and outcome.call.method in OPERATIONS:
+        is_operation = outcome.call.name is not None and outcome.call.method in OPERATIONS
+        if self.memory and is_operation and self.surroundings.records_calls:
             self._watch(self.memory.record_call(outcome, self.masker))
 
     def _watch(self, write: asyncio.Future[None]) -> None:

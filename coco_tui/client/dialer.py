@@ -37,12 +37,13 @@ class Dialer:
     """Owns the channel, which is replaced when an attempt needs another transport or process."""
 
     def __init__(
-        self, spec: ServerSpec, recorder: Recorder, peer: Peer, authorizer: Authorizer | None
+        self, spec: ServerSpec, recorder: Recorder, peer: Peer, authorizer: Authorizer | None, is_hurried: bool
     ) -> None:
         self._spec = spec
         self._recorder = recorder
         self._peer = peer
         self._authorizer = authorizer
+        self._is_hurried = is_hurried
         self.channel: Channel | None = None
         self._closed: Failure | None = None
         self._hanging_up: asyncio.Task[None] | None = None
@@ -141,7 +142,7 @@ class Dialer:
 
     def _make_transport(self, kind: TransportKind, channel: Channel) -> Transport:
         if kind == "stdio":
-            return StdioTransport(self._spec, channel)
+            return StdioTransport(self._spec, channel, self._is_hurried)
         from coco_tui.client.legacy_sse import SseTransport
         from coco_tui.client.streamable_http import StreamableHttpTransport
 

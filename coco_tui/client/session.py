@@ -58,13 +58,14 @@ class Session:
         observer: Observer,
         responder: Responder,
         authorizer: Authorizer | None = None,
+        is_hurried: bool = False,
     ) -> None:
         # Replace it to change the roots, log level, `_meta` or timeouts of later requests.
         self.spec = spec
         self.lists: dict[str, Listing] = {}
         self._observer = observer
         self._responder = responder
-        self._dialer = Dialer(spec, recorder, self, authorizer)
+        self._dialer = Dialer(spec, recorder, self, authorizer, is_hurried)
         self._is_open = False
         self._renewing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()

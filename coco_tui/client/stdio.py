@@ -24,13 +24,15 @@ _LAST_OUTPUT_GRACE = 0.2
 _EXIT_GRACE = 1.0
 # A Python server on a busy machine needs more than a second to exit.
 _CLOSED_STDIN_GRACE = 2.0
+_HURRIED_GRACE = 0.5
 
 
 class StdioTransport(Transport, asyncio.SubprocessProtocol):
     kind = "stdio"
 
-    def __init__(self, spec: ServerSpec, link: Link) -> None:
+    def __init__(self, spec: ServerSpec, link: Link, is_hurried: bool) -> None:
         super().__init__(link)
+        self._is_hurried = is_hurried
         self._spec = spec
         self._loop = asyncio.get_running_loop()
         self._process: asyncio.SubprocessTransport | None = None
@@ -186,8 +188,10 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             tree.survey()
             self._end_turn()
             self._stdin.close()
+            if self._is_hurried:
+                await _within(self._exited, _HURRIED_GRACE)
             # One that has not finished starting cannot be blamed.
-            if not await _within(self._exited, _CLOSED_STDIN_GRACE) and self.revision:
+            elif not await _within(self._exited, _CLOSED_STDIN_GRACE) and self.revision:
                 fact = f"the server was still running {_CLOSED_STDIN_GRACE:g} s after its stdin closed"
                 self._link.warn("ignores-closed-stdin", fact)
             tree.survey()

@@ -68,6 +68,15 @@ class Snapshots:
         )
         return [Sighting(*row) for row in rows]
 
+    def sightings_since(self, server_id: int, since: float) -> list[Sighting]:
+        """Oldest first, beginning with each client's last one before that time."""
+        rows = self._database.query(
+            f"SELECT {', '.join(Sighting._fields)} FROM snapshots WHERE server_id = ? AND (at >= ? OR id IN "
+            "(SELECT max(id) FROM snapshots WHERE server_id = ? AND at < ? GROUP BY client)) ORDER BY id",
+            [server_id, since] * 2,
+        )
+        return [Sighting(*row) for row in rows]
+
     def last_sighting(self, server_id: int, client: str) -> Sighting | None:
         """The newest as this client, or failing that as any."""
         rows = self._database.query(
