@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonError, loads
+from coco_tui.jsonvalue import Json, JsonError, loads_commented
 
 
 def read_text(path: Path) -> str:
@@ -27,8 +27,9 @@ def read_standard_input() -> str:
 
 
 def read_json(path: Path) -> Json:
+    """People edit these files, so comments and trailing commas are fine."""
     try:
-        return loads(read_text(path))
+        return loads_commented(read_text(path))
     except JsonError as error:
         raise CocoError(f"{path} is not JSON: {error.message}", "Correct the file.") from None
 

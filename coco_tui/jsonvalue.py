@@ -3,7 +3,7 @@
 import gc
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 
 from coco_tui import limits
@@ -16,6 +16,10 @@ JsonPath: TypeAlias = tuple[str | int, ...]
 _LARGE_TEXT = 2**18
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
+_MINUS_ZERO = re.compile(r"-0(?![^\s,\]}])")
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|(/\*.*)", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{,]\s*+,)|,(?=\s*+[\]}}])")
 # Parsing joins a high and a low surrogate, so no parsed string holds this pair.
 _NUMBER_MARK = "\udbff\udfff"
 
@@ -25,7 +29,7 @@ class JsonError(CocoError):
 
 
 class SpelledFloat(float):
-    """A number that `float` would respell, such as `1.10` or `1e400`."""
+    """A number that `float` would respell, such as `1.10`, `1e400` or `-0`."""
 
     __slots__ = ("text",)
     text: str
@@ -55,6 +59,12 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 _decoder = json.JSONDecoder(parse_float=_parse_float, parse_constant=_refuse_constant)
+# Several times slower on integers, so only for text that needs it.
+_minus_zero_decoder = json.JSONDecoder(
+    parse_float=_parse_float,
+    parse_int=lambda text: SpelledFloat(text) if text == "-0" else int(text),
+    parse_constant=_refuse_constant,
+)
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 # What `_encoder.encode` builds anew for each value, at the cost of a small message.
 _encode_chunks = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
@@ -71,9 +81,10 @@ def loads(source: str | bytes) -> Json:
         text = source if isinstance(source, str) else source.decode()
         # A message has no white space around it, and looking for some takes a third of the time.
         is_bare = text[:1] == "{" and text[-1] == "}"
-        value, end = _decoder.raw_decode(text) if is_bare else (None, -1)
+        decoder = _minus_zero_decoder if "-0" in text and _MINUS_ZERO.search(text) else _decoder
+        value, end = decoder.raw_decode(text) if is_bare else (None, -1)
         if end != len(text):
-            value = _decoder.decode(text.removeprefix("\ufeff"))
+            value = decoder.decode(text.removeprefix("\ufeff"))
         if len(text) > 2 * limits.NESTING and _nests_too_deep(value):
             raise RecursionError
         return value
@@ -90,6 +101,16 @@ def loads(source: str | bytes) -> Json:
     finally:
         if pause_collector:
             gc.enable()
+
+
+def loads_commented(text: str) -> Json:
+    """Like `loads`, with comments and trailing commas. The JSONC libraries respell numbers."""
+    try:
+        return loads(text)
+    except JsonError:
+        # Spaces take their place, so that an error names the right line and column.
+        text = _COMMENT.sub(lambda match: match[1] or match[2] or re.sub(".", " ", match[0]), text)
+        return loads(_TRAILING_COMMA.sub(lambda match: match[1] or " ", text))
 
 
 def _nests_too_deep(value: Json) -> bool:
@@ -121,6 +142,15 @@ def _mark_spelled(value: Json) -> Json:
     if isinstance(value, list | tuple):
         return list(map(_mark_spelled, value))
     return f"{_NUMBER_MARK}<{value.text}>{_NUMBER_MARK}" if type(value) is SpelledFloat else value
+
+
+def map_strings(value: Json, change: Callable[[str], str]) -> Json:
+    """A copy with every string changed, but not the members' names."""
+    if isinstance(value, dict):
+        return {name: map_strings(member, change) for name, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def format_path(path: Iterable[str | int]) -> str:

@@ -21,5 +21,9 @@ def config_file() -> Path:
     return config_dir() / "config.toml"
 
 
+def secrets_file() -> Path:
+    return data_dir() / "secrets.json"
+
+
 def default_database() -> Path:
     return data_dir() / "coco.db"

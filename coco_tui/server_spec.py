@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from coco_tui import revisions
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject
+from coco_tui.jsonvalue import JsonObject, map_strings
 from coco_tui.oauth_settings import OAuthSettings
 
 CLIENT_CAPABILITIES = ("sampling", "elicitation", "roots", "tasks")
@@ -68,8 +68,8 @@ class ServerSpec:
         return self.url or join_command(self.command)
 
     def to_json(self) -> JsonObject:
-        defaults = asdict(ServerSpec())
-        return {name: value for name, value in asdict(self).items() if value != defaults[name]}
+        changed = {name: value for name, value in vars(self).items() if value != _DEFAULTS[name]}
+        return changed | {"oauth": asdict(self.oauth)} if self.oauth else changed
 
     @classmethod
     def from_json(cls, document: JsonObject) -> "ServerSpec":
@@ -82,15 +82,7 @@ class ServerSpec:
 
     def map_text(self, change: Callable[[str], str]) -> "ServerSpec":
         """The settings with every text value changed. The names in maps stay."""
-
-        def visit(value: Json) -> Json:
-            if isinstance(value, dict):
-                return {name: visit(member) for name, member in value.items()}
-            if isinstance(value, list | tuple):
-                return [visit(member) for member in value]
-            return change(value) if isinstance(value, str) else value
-
-        return ServerSpec.from_json(visit(self.to_json()))
+        return ServerSpec.from_json(map_strings(self.to_json(), change))
 
     def check(self) -> None:
         """Refuse settings that cannot work, before anything is started."""
@@ -115,6 +107,9 @@ class ServerSpec:
             )
         if not all(0 < seconds < math.inf for seconds in (self.timeout, self.max_time, self.startup_timeout)):
             raise CocoError("a timeout must be a number of seconds above zero")
+
+
+_DEFAULTS = vars(ServerSpec())
 
 
 def _check_url(url: str) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from coco_tui.auth.dialects import Placeholder, fill_text
-from coco_tui.auth.masking import MASK
+from coco_tui.auth.masking import MASK, Masker
 from coco_tui.auth.secrecy import Secrecy, is_secret_name, looks_random, secrecy
 from coco_tui.jsonvalue import Json
 from coco_tui.server_spec import ServerSpec
@@ -36,7 +36,7 @@ _EMBEDDED = re.compile(
     r"|(?:\"\s*:\s*|=)\"(?P<quoted>(?:[^\"\\]|\\.)+)\"|='(?P<single>[^']+)')"
     r"|\b[Bb]earer +(?P<bearer>[^\s\"']{8,})"
     r"|(?<![A-Za-z0-9])(?P<token>(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|ntn_|hf_|AIza)"
-    r"(?=[\w-]*\d)[\w-]{16,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
+    r"(?=[\w-]{0,200}\d)[\w-]{16,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
 )
 # A flag with its value, or a quoted header, inside one text such as the script after `sh -c`.
 _IN_A_LINE = re.compile(
@@ -49,7 +49,7 @@ _URL_PATH = re.compile(r"(?i)(https?://(?![\w.]*github(?:usercontent)?\.com/)[^/
 # Parsing joins a high and a low surrogate, so no setting holds this pair.
 _MARK = "\udbff\udfff"
 _MARKED = re.compile(f"{_MARK}([0-9]+){_MARK}")
-_SHORTEST_ELSEWHERE = 8
+_SHORTEST_RARE = 8
 _DEEPEST = 20
 
 
@@ -65,18 +65,21 @@ def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
     marked = search.spec(spec)
     if not search.found:
         return spec
-    # A secret may be repeated where nothing gives it away, as in the server's name.
-    repeatable = {
-        secret.value: number
-        for number, secret in enumerate(search.found)
-        if secret.level is Secrecy.SECRET and len(secret.value) >= _SHORTEST_ELSEWHERE
-    }
-    repeatable.pop(MASK, None)
+    # A secret may be repeated where nothing gives it away, as in the server's name or the URL's path.
+    # A short word there is more likely a namesake: a local database `shop` with the password `shop`.
+    masker = Masker(
+        each for each in _certain(search.found) if len(each) >= _SHORTEST_RARE or not each.isalpha()
+    )
+    names = {secret.value: secret.name for secret in reversed(search.found)}
+
+    def repeat(match: re.Match[str]) -> str:
+        return substitute(names.get(match[0], "secret"), match[0])
 
     def finish(text: str) -> str:
-        for value in sorted(repeatable, key=len, reverse=True):
-            text = text.replace(value, f"{_MARK}{repeatable[value]}{_MARK}")
-        return search.finish(text, substitute)
+        return "".join(
+            substitute(*search.found[int(part)][:2]) if index % 2 else masker.text(part, repeat)
+            for index, part in enumerate(_MARKED.split(text))
+        )
 
     return replace(marked.map_text(finish), placeholders=spec.placeholders)
 
@@ -93,8 +96,16 @@ def find_secrets(spec: ServerSpec) -> list[Secret]:
 
 def secrets_in(spec: ServerSpec) -> set[str]:
     """What to mask in traffic, which leaves out the doubtful values."""
+    found = _certain(find_secrets(spec))
+    for url in (spec.url, spec.proxy):
+        if login := re.search(r"://([^/?#\s]+)@", url):
+            found.add(base64.b64encode(unquote(login[1]).encode(errors="replace")).decode())
+    return found
+
+
+def _certain(secrets: list[Secret]) -> set[str]:
     found: set[str] = set()
-    for name, value, level in find_secrets(spec):
+    for name, value, level in secrets:
         if level is Secrecy.SECRET and value != MASK:
             found.update((value, value.strip(), unquote(value)))
             # In `TOKEN=x run` and `Password=x;Port=1` the secret may end early.
@@ -102,16 +113,13 @@ def secrets_in(spec: ServerSpec) -> set[str]:
                 found.add(start[1])
             if name.lower() == "cookie":
                 found.update(re.findall(r"=([^;\s]{8,})", value))
-    for url in (spec.url, spec.proxy):
-        if login := re.search(r"://([^/?#\s]+)@", url):
-            found.add(base64.b64encode(unquote(login[1]).encode(errors="replace")).decode())
     return found
 
 
 def inherited_secrets(environment: Mapping[str, str]) -> set[str]:
     """A stdio server inherits the user's environment, and may echo it."""
     found = secrets_in(ServerSpec(env=dict(environment)))
-    return {secret for secret in found if len(secret) >= _SHORTEST_ELSEWHERE}
+    return {secret for secret in found if len(secret) >= _SHORTEST_RARE}
 
 
 def mask_header(name: str, value: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from coco_tui.auth.secrecy import is_secret_name
+from coco_tui.jsonvalue import map_strings
 from coco_tui.server_spec import ServerSpec
 
 # Claude Code, Cursor, VS Code and Windsurf: their forms do not clash, and pasted text names no client.
@@ -76,7 +77,7 @@ def fill_spec(spec: ServerSpec, fill: Fill) -> ServerSpec:
         headers={name: header(value) for name, value in spec.headers.items()},
         bearer_token=header(spec.bearer_token),
         oauth=ServerSpec(oauth=spec.oauth).map_text(text).oauth,
-        meta=ServerSpec(meta=spec.meta).map_text(text).meta,
+        meta=map_strings(spec.meta, text),
     )
 
 

@@ -1,7 +1,7 @@
 """Replaces known secrets in text and in JSON, however a server spells them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from coco_tui.jsonvalue import Json, dumps, loads
 
@@ -34,14 +34,14 @@ class Masker:
         # No encoder respells letters and digits, so their longest run rules a secret out cheaply.
         self._probes = tuple({max(re.split("[^A-Za-z0-9]", secret), key=len).encode() for secret in known})
 
-    def text(self, text: str) -> str:
+    def text(self, text: str, substitute: Callable[[re.Match[str]], str] | str = MASK) -> str:
         if not self._probes or not self._may_hold_secret(text.encode(errors="replace")):
             return text
         secrets = self._secrets
         if self._pattern is None or self._pattern[0] is not secrets:
             longest_first = sorted(secrets, key=len, reverse=True)
             self._pattern = secrets, re.compile("|".join(map(_spellings, longest_first)))
-        return self._pattern[1].sub(MASK, text)
+        return self._pattern[1].sub(substitute, text)
 
     def json(self, raw: bytes) -> bytes:
         """Mask valid JSON text, which stays valid. Without a secret in it, `raw` itself comes back."""

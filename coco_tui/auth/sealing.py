@@ -12,6 +12,8 @@ _SEAL = re.compile("‹secret:([1-9][0-9]{0,5})›")
 
 
 def seal(spec: ServerSpec) -> tuple[ServerSpec, list[str]]:
+    if has_seals(spec):
+        raise CocoError("‹secret:N› is how Coco marks a stored secret", "Put the value in its place.")
     secrets: list[str] = []
 
     def replace(_name: str, secret: str) -> str:

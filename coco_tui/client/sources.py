@@ -123,7 +123,7 @@ async def delete_server(
         async with vault.locked():
             await vault.clear()
     if not is_clean:
-        return f"the keyring did not answer, so it may still hold the entry {server.secret_key}"
+        return "the keyring did not answer, so its secrets stay there until Coco next reaches it"
     if url is None:
         return "its URL could not be worked out, so any OAuth sign-in stays; `--cli logout URL` forgets it"
     return ""

@@ -18,7 +18,7 @@ _MARK = "cocoCollection"
 _METHODS = {"tool": CALL_TOOL, "resource": READ_RESOURCE, "prompt": GET_PROMPT}
 _KINDS = {method: kind for kind, method in _METHODS.items()}
 
-_TOP = {_MARK: int, "name": str, "server": object, "calls": list}
+_TOP = {_MARK: object, "name": str, "server": object, "calls": list}
 _CALL = {
     "name": str,
     "server": object,
@@ -28,7 +28,7 @@ _CALL = {
     "error": object,
 }
 _SERVER = {"source": str} | dict.fromkeys(SETTINGS, str) | {"env": dict, "headers": dict}
-_TYPE_NAMES = {int: "a number", str: "a string", list: "an array", dict: "an object"}
+_TYPE_NAMES: dict[type, str] = {str: "a string", list: "an array", dict: "an object"}
 
 
 def to_json(collection: Collection) -> JsonObject:
@@ -71,7 +71,9 @@ def _collection(document: Json, default_name: str) -> Collection:
     version = as_object(document).get(_MARK)
     if version is None:
         raise CocoError("this is not a collection", f'A collection begins with {{"{_MARK}": {_VERSION},')
-    if _typed(version, f"$.{_MARK}", int) != _VERSION:
+    if not isinstance(version, int | float):
+        raise CocoError(f"$.{_MARK} must be a number")
+    if version != _VERSION:
         raise CocoError(f"its format is {dumps(version)}, and this Coco reads {_VERSION}", "Upgrade Coco.")
     _check(document, "$", _TOP, "calls")
     common = _server(document["server"], "$.server") if "server" in document else {}

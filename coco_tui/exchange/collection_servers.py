@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 from coco_tui.client.sources import parse_address
 from coco_tui.errors import CocoError
 from coco_tui.exchange.variables import with_variables
-from coco_tui.jsonvalue import Json, JsonObject
+from coco_tui.jsonvalue import Json, JsonObject, map_strings
 from coco_tui.server_spec import ServerSpec
 
 # A file's name for each setting that travels, and ServerSpec's.
@@ -32,7 +31,7 @@ def portable(spec: ServerSpec) -> JsonObject:
         return (text if spec.placeholders else _escape(text)).replace("\0", "$")
 
     hidden = replace(hidden, command=tuple(map(spell, hidden.command)), url=spell(hidden.url))
-    settings = {key: _map_text(getattr(hidden, name), spell) for key, name in SETTINGS.items()}
+    settings = {key: map_strings(getattr(hidden, name), spell) for key, name in SETTINGS.items()}
     source = hidden.url or f"stdio:{hidden.address}"
     return {"source": source} | {key: value for key, value in settings.items() if value}
 
@@ -64,21 +63,13 @@ def expand(value: Json) -> Json:
             )
         return os.environ[match[1]]
 
-    return _map_text(value, lambda text: _PLACEHOLDER.sub(read, text))
+    return map_strings(value, lambda text: _PLACEHOLDER.sub(read, text))
 
 
 def literal(value: Json) -> Json:
     """What `expand` turns back into the value."""
-    return _map_text(value, _escape)
+    return map_strings(value, _escape)
 
 
 def _escape(text: str) -> str:
     return text.replace("${", "$${")
-
-
-def _map_text(value: Json, change: Callable[[str], str]) -> Json:
-    if isinstance(value, dict):
-        return {name: _map_text(member, change) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_map_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value

@@ -9,7 +9,6 @@ from coco_tui.auth.detection import map_secrets
 from coco_tui.server_spec import ServerSpec
 
 TOKEN = "MCP_TOKEN"
-_SHORTEST_REPEATED = 8
 
 
 def with_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
@@ -28,22 +27,4 @@ def with_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
             variables[secret] = next(each for each in candidates if each not in variables.values())
         return spell(variables[secret])
 
-    hidden = map_secrets(replace(spec, name="", placeholders=""), substitute)
-    spelled = " ".join(map(spell, variables.values()))
-    # A secret may be repeated where nothing marks it as one, such as in a URL's path.
-    repeatable = [
-        secret for secret in variables if len(secret) >= _SHORTEST_REPEATED and secret not in spelled
-    ]
-
-    def hide(text: str) -> str:
-        for secret in sorted(repeatable, key=len, reverse=True):
-            text = text.replace(secret, spell(variables[secret]))
-        return text
-
-    return replace(
-        hidden,
-        url=hide(hidden.url),
-        command=tuple(map(hide, hidden.command)),
-        env={name: hide(value) for name, value in hidden.env.items()},
-        headers={name: hide(value) for name, value in hidden.headers.items()},
-    )
+    return map_secrets(replace(spec, name="", placeholders=""), substitute)

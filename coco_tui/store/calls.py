@@ -2,6 +2,7 @@
 
 import json
 from array import array
+from collections.abc import Collection
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
@@ -10,6 +11,7 @@ from coco_tui.store.words import index_of, words_of
 
 _PREVIEW = 200
 _MOST_WORDS = 100
+_OF_SERVERS = "calls WHERE server_id IN (SELECT value FROM json_each(?))"
 
 
 class CallRecord(NamedTuple):
@@ -23,6 +25,9 @@ class CallRecord(NamedTuple):
     failure: str
     arguments: str
     reply: bytes
+
+
+_RECORD = ", ".join(f"calls.{name}" for name in CallRecord._fields)
 
 
 class CallSummary(NamedTuple):
@@ -103,9 +108,8 @@ class Calls:
         return CallSummary(*rows[0]) if rows else None
 
     def get(self, call_id: int) -> StoredCall:
-        columns = ", ".join(f"calls.{name}" for name in CallRecord._fields)
         rows = self._database.query(
-            f"SELECT server_id, servers.name, {columns} FROM calls JOIN servers ON servers.id = server_id "
+            f"SELECT server_id, servers.name, {_RECORD} FROM calls JOIN servers ON servers.id = server_id "
             "WHERE calls.id = ?",
             [call_id],
         )
@@ -113,6 +117,23 @@ class Calls:
             raise UnknownCall(call_id)
         server_id, server_name, *fields = rows[0]
         return StoredCall(call_id, server_id, server_name, CallRecord(*fields))
+
+    def called(self, server_ids: Collection[int]) -> list[tuple[str, str]]:
+        """Each method and name that these servers were asked."""
+        return self._database.query(
+            f"SELECT DISTINCT method, name FROM {_OF_SERVERS}", [json.dumps(list(server_ids))]
+        )
+
+    def distinct(
+        self, server_ids: Collection[int], called: Collection[tuple[str, str]]
+    ) -> list[tuple[int, str, str, str, int]]:
+        """Newest first, each different call of these: its last id, method, name, arguments and count."""
+        return self._database.query(
+            f"SELECT max(id), method, name, arguments, count(*) FROM {_OF_SERVERS} "
+            "AND method || ' ' || name IN (SELECT value FROM json_each(?)) "
+            "GROUP BY method, name, arguments ORDER BY 1 DESC",
+            [json.dumps(list(server_ids)), json.dumps(list(map(" ".join, called)), ensure_ascii=False)],
+        )
 
     def delete(self, call_id: int) -> None:
         self._database.erase("DELETE FROM calls WHERE id = ?", [call_id])

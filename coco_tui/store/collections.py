@@ -143,7 +143,9 @@ class Collections:
 
     def _require_free(self, name: str) -> None:
         if name in self.sizes():
-            raise CocoError(f"a collection named {name!r} exists", "Choose another name, or replace it.")
+            raise CocoError(
+                f"a collection named {name!r} exists", "Choose another name, or remove that one first."
+            )
 
 
 def _check_collection_name(name: str) -> None:

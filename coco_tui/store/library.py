@@ -25,7 +25,7 @@ T = TypeVar("T")
 class Library:
     def __init__(self, path: Path | None = None, secrets: SecretStore | None = None) -> None:
         self.database = Database(path or paths.default_database())
-        self.secrets = secrets or SecretStore(paths.data_dir() / "secrets.json")
+        self.secrets = secrets or SecretStore(paths.secrets_file())
         self.servers = Servers(self.database, self.secrets)
         self.calls = Calls(self.database)
         self.collections = Collections(self.database)

@@ -1,12 +1,14 @@
 """The saved servers. Their secrets never reach the database: a numbered seal stands in for each."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from coco_tui.auth.detection import masked
+from coco_tui.auth.masking import MASK
 from coco_tui.auth.sealing import has_seals, seal, unseal
 from coco_tui.auth.secret_store import SecretStore
 from coco_tui.errors import CocoError
@@ -52,13 +54,14 @@ class Servers:
 
     def find(self, wanted: str) -> SavedServer:
         """By its name, by any spelling of its command line or its URL, or by the name it reports."""
-        servers = self.all()
-        matches = [server for server in servers if server.name == wanted]
-        if not matches:
-            with suppress(CocoError):
-                line = wanted.removeprefix("stdio:")
-                spec = ServerSpec(url=wanted) if is_url(wanted) else ServerSpec(command=split_command(line))
-                matches = self.at_address(spec)
+        for name in (wanted, wanted.removeprefix("server:")):
+            if rows := self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE name = ?", [name]):
+                return _from_row(rows[0])
+        servers, matches, wanted = self.all(), [], wanted.removeprefix("server:")
+        with suppress(CocoError):
+            line = wanted.removeprefix("stdio:")
+            spec = ServerSpec(url=wanted) if is_url(wanted) else ServerSpec(command=split_command(line))
+            matches = self.at_address(spec)
         matches = matches or [server for server in servers if server.reported_name == wanted]
         if not matches:
             names = ", ".join(server.name for server in servers[:10])
@@ -67,29 +70,52 @@ class Servers:
 
     def at_address(self, spec: ServerSpec) -> list[SavedServer]:
         address = masked(spec).address
-        return [server for server in self.all() if server.masked.address == address]
+        return [each for each in self.all() if each.masked.address == address or self._hides(each, spec)]
+
+    def _hides(self, server: SavedServer, spec: ServerSpec) -> bool:
+        """Whether its address is this one, with a part masked for being equal to a secret kept elsewhere."""
+        start, mask, _ = server.masked.address.partition(MASK)
+        with suppress(CocoError):
+            if mask and spec.address.startswith(start.removesuffix("'")):
+                return self.reveal(server).address == spec.address
+        return False
+
+    def names(self) -> set[str]:
+        return {name for (name,) in self._database.query("SELECT name FROM servers")}
 
     def save(self, spec: ServerSpec, existing: SavedServer | None = None) -> SavedServer:
         """Add a server, or replace the settings of `existing`. May wait for the keyring."""
-        name = saved_name(spec)
-        sealed, secrets = seal(replace(spec, name=""))
-        sealed = replace(sealed, name=name)
-        server_id = existing.id if existing else None
-        if self._database.query("SELECT 1 FROM servers WHERE name = ? AND id IS NOT ?", [name, server_id]):
-            raise CocoError(f"a server named {name!r} is already saved", "Choose another name.")
-        key = existing.secret_key if existing else f"server-{os.urandom(12).hex()}"
+        [server_id] = self._write([spec], existing)
+        saved = self.get(server_id)
+        if existing and existing.has_secrets and not saved.has_secrets:
+            self._secrets.delete(existing.secret_key)
+        return saved
+
+    def add_all(self, specs: Sequence[ServerSpec]) -> None:
+        """All or none, with one write of the secrets' file. May wait for the keyring."""
+        self._write(specs, None)
+
+    def _write(self, specs: Sequence[ServerSpec], existing: SavedServer | None) -> list[int]:
+        own_id, ids, held = existing.id if existing else None, [], {}
         with self._database.transaction() as connection:
-            [(server_id,)] = connection.execute(
-                "INSERT INTO servers (id, name, spec, secret_key) VALUES (?, ?, ?, ?) "
-                "ON CONFLICT (id) DO UPDATE SET name = excluded.name, spec = excluded.spec RETURNING id",
-                [server_id, name, dumps(sealed.to_json()), key],
-            ).fetchall()
+            for spec in specs:
+                name = saved_name(spec)
+                if self._database.query(
+                    "SELECT 1 FROM servers WHERE name = ? AND id IS NOT ?", [name, own_id]
+                ):
+                    raise CocoError(f"a server named {name!r} is already saved", "Choose another name.")
+                sealed, secrets = seal(replace(spec, name=""))
+                key = existing.secret_key if existing else f"server-{os.urandom(12).hex()}"
+                ids += connection.execute(
+                    "INSERT INTO servers (id, name, spec, secret_key) VALUES (?, ?, ?, ?) "
+                    "ON CONFLICT (id) DO UPDATE SET name = excluded.name, spec = excluded.spec RETURNING id",
+                    [own_id, name, dumps(replace(sealed, name=name).to_json()), key],
+                ).fetchall()
+                if secrets:
+                    held[key] = dumps(secrets)
             # Inside the transaction, so that seals are never stored without their secrets.
-            if secrets:
-                self._secrets.put(key, dumps(secrets))
-        if not secrets and existing and existing.has_secrets:
-            self._secrets.delete(key)
-        return self.get(server_id)
+            self._secrets.put_all(held)
+        return [server_id for (server_id,) in ids]
 
     def reveal(self, server: SavedServer) -> ServerSpec:
         """The settings with their secrets. May wait for the keyring."""

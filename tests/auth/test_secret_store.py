@@ -5,7 +5,7 @@ import pytest
 from keyring.errors import PasswordDeleteError
 
 from coco_tui.auth import secret_store
-from coco_tui.auth.secret_store import NoKeyringError, SecretStore
+from coco_tui.auth.secret_store import LockedKeyringError, NoKeyringError, SecretStore
 from coco_tui.errors import CocoError
 
 
@@ -99,6 +99,26 @@ def test_a_locked_keyring_is_not_taken_for_an_empty_one(use, store):
     with pytest.raises(NoKeyringError):
         store.get("k")
     assert not store.delete("k")
+
+
+def test_a_missing_keyring_is_not_called_locked(store):
+    with pytest.raises(NoKeyringError, match="has none") as caught:
+        store.get("k")
+    assert not isinstance(caught.value, LockedKeyringError)
+
+
+def test_a_deletion_that_a_locked_keyring_missed_holds_and_is_finished_later(use, store):
+    backend = use(Working())
+    store.put_all({"gone": "1", "renewed": "2", "kept": "3"})
+    use(Raising())
+    assert not store.delete("gone")
+    assert not store.delete("renewed")
+    use(backend)
+    assert store.get("gone") is None
+    store.put("renewed", "4")
+    assert store.get("kept") == "3"
+    assert backend.entries == {"renewed": "4", "kept": "3"}
+    assert "gone" not in store.file.read_text()
 
 
 def test_a_secret_leaves_the_file_once_the_keyring_takes_it(use, store):

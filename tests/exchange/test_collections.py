@@ -44,7 +44,14 @@ FILE = """{
 """
 
 
-@pytest.mark.parametrize("saved", [FILE, "\ufeff" + FILE.replace("\n", "\r\n\r\n")])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        FILE,
+        "\ufeff" + FILE.replace("\n", "\r\n\r\n"),
+        "/* ours */" + FILE.replace("424\n", "424, // big\n").replace(": 1,", ": 1.0,"),
+    ],
+)
 def test_a_file_is_written_back_as_it_was(tmp_path, saved):
     (tmp_path / "a.json").write_bytes(saved.encode())
     assert collection_file.to_bytes(collection_file.read(tmp_path / "a.json")).decode() == FILE
@@ -62,7 +69,7 @@ def test_a_file_is_written_back_as_it_was(tmp_path, saved):
         ('"about"', '"Tromsø"', "repeats the name"),
         ("stdio:weather", "server:weather", "not a source"),
         ("$..time", "$.[", "not a path"),
-        ('"calls": [', '"calls": [ // all', "line 5"),
+        ('"calls": [', '"calls": [ # all', "line 5"),
     ],
 )
 def test_a_mistake_in_a_file_is_named(tmp_path, old, new, message):

@@ -10,6 +10,10 @@ WITH_SECRETS = [
     ServerSpec(name="a", command=("srv", "--token", "hunter2-1"), env={"API_KEY": "hunter2-2"}),
     ServerSpec(name="a", url="https://me:hunter2-1@example.com/?key=hunter2-2", bearer_token="hunter2-3"),
     ServerSpec(name="a", url="https://example.com", headers={"X-Api-Key": "hunter2-1"}),
+    ServerSpec(name="a", url="https://example.com/hunter2-1/mcp", bearer_token="hunter2-1"),
+    ServerSpec(name="a", url="https://example.com/hunter2/mcp", headers={"X-Api-Key": "hunter2"}),
+    ServerSpec(name="a", url="https://example.com/?x=hunter2%2F%2b", bearer_token="hunter2/+"),
+    ServerSpec(name="a", url="https://example.com/hunter2-1", headers={"Cookie": "a=1; id=hunter2-1"}),
 ]
 
 
@@ -27,6 +31,21 @@ def test_secrets_stay_out_of_the_database_and_go_with_their_server(library, spec
     library.servers.delete(saved)
     assert "hunter2" not in stored_secrets(library)
     assert not library.calls.ids(query="echo")
+
+
+def test_a_server_is_found_by_an_address_that_repeats_its_token(library):
+    saved = library.servers.save(ServerSpec(url="https://example.com/hunter2", bearer_token="hunter2"))
+    assert library.servers.find("https://example.com/hunter2") == saved
+    assert not library.servers.at_address(ServerSpec(url="https://example.com/other"))
+
+
+def test_a_name_may_be_given_as_a_source(library, server):
+    assert library.servers.find("server:weather") == server
+
+
+def test_a_short_word_as_password_does_not_hide_its_namesakes(library):
+    saved = library.servers.save(ServerSpec(name="shop", command=("db", "shop"), env={"DB_PASSWORD": "shop"}))
+    assert (saved.name, saved.masked.command) == ("shop", ("db", "shop"))
 
 
 def test_a_server_is_found_by_any_spelling(library):

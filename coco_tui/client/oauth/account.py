@@ -73,7 +73,7 @@ class Account:
         self._sign_in = surroundings.sign_in
         self._recorder = recorder
         self._on_change = on_change
-        store = surroundings.secrets or SecretStore(paths.data_dir() / "secrets.json")
+        store = surroundings.secrets or SecretStore(paths.secrets_file())
         self._vault = Vault(store, spec.url, self._masker)
         self._masker.add(secrets_in(spec))
 
@@ -98,7 +98,7 @@ class Account:
             await self._vault.clear()
         self._on_change()
         if not grants:
-            return ""
+            return "whatever the locked keyring holds, which was not revoked" * self._vault.met_locked_keyring
         grant = grants[0]
         forgotten = f"the credentials from {grant.issuer}"
         if not as_object(grant.tokens.get("authorization_server")).get("revocation_endpoint"):

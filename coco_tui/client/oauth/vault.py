@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from coco_tui import posix
 from coco_tui.auth.masking import Masker
-from coco_tui.auth.secret_store import NoKeyringError, SecretStore
+from coco_tui.auth.secret_store import LockedKeyringError, NoKeyringError, SecretStore
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 from coco_tui.oauth_settings import OAuthSettings
@@ -73,13 +73,15 @@ class Vault:
     def __init__(self, store: SecretStore, url: str, masker: Masker) -> None:
         self._store = store
         self._masker = masker
+        self.met_locked_keyring = False
         self._key = f"oauth-{hashlib.sha256(url.encode(errors='replace')).hexdigest()[:32]}"
 
     async def grants(self) -> list[Grant]:
         """One for each issuer, the latest first."""
         try:
             text = await asyncio.to_thread(self._store.get, self._key)
-        except NoKeyringError:
+        except NoKeyringError as error:
+            self.met_locked_keyring = isinstance(error, LockedKeyringError)
             return []
         if text is None:
             return []

@@ -120,7 +120,7 @@ class EntryReader:
             command = command.get("path")
         arguments = _words(entry.get("args"), "args")
         program = _words(command, "command") if isinstance(command, list) else (_text(command, "command"),)
-        if not program[0].strip():
+        if not program or not program[0].strip():
             raise CocoError("its command is empty")
         # Cursor takes a whole line. A path may hold spaces, so only a bare program's line is split.
         if isinstance(command, str) and "args" not in entry and re.match(r"[\w.-]+ +\S", command):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ class Candidate:
     # The project that it is for, in a file that serves many.
     project: str = ""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return saved_name(self.spec)
 

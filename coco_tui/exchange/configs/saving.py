@@ -9,6 +9,9 @@ from coco_tui.exchange.configs.reading import Candidate, Problem
 from coco_tui.store.servers import Servers
 from coco_tui.text import plural
 
+# A keyring takes this many in a few seconds, which other Cocos can wait for.
+_BATCH = 100
+
 
 @dataclass
 class Summary:
@@ -48,15 +51,23 @@ class Summary:
 def save(servers: Servers, candidates: Iterable[Candidate], problems: Iterable[Problem] = ()) -> Summary:
     """May wait for the keyring. `problems` are those from reading, so that the summary counts them."""
     summary = Summary(unusable=list(problems))
-    taken = {server.name for server in servers.all()}
+    taken = servers.names()
+    fresh: list[Candidate] = []
     for candidate in candidates:
-        if candidate.name in taken:
-            summary.skipped.append(candidate)
-            continue
-        try:
-            taken.add(servers.save(candidate.spec).name)
-        except CocoError as error:
-            summary.not_saved.append(Problem(candidate.source, candidate.name, error.message))
-        else:
-            summary.added.append(candidate)
+        (summary.skipped if candidate.name in taken else fresh).append(candidate)
+        taken.add(candidate.name)
+    for start in range(0, len(fresh), _BATCH):
+        _add(servers, fresh[start : start + _BATCH], summary)
     return summary
+
+
+def _add(servers: Servers, batch: list[Candidate], summary: Summary) -> None:
+    try:
+        servers.add_all([each.spec for each in batch])
+        summary.added += batch
+    except CocoError as error:
+        if len(batch) == 1:
+            summary.not_saved.append(Problem(batch[0].source, batch[0].name, error.message))
+            return
+        for candidate in batch:
+            _add(servers, [candidate], summary)

@@ -5,13 +5,14 @@ import tomllib
 
 from coco_tui import limits
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonError, loads
+from coco_tui.jsonvalue import Json, JsonError, loads_commented
 
 _FENCED = re.compile(r"(?ms)^[ \t]*```\w*[ \t]*\r?$(.*?)^[ \t]*```")
-_TOML = re.compile(r"(?m)^[ \t]*\[?[ \t]*mcp_servers[ \t]*[].=]")
-_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_TOML = re.compile(r"(?m)^[ \t]*+\[?[ \t]*+mcp_servers[ \t]*[].=]")
+# What is never closed matches too, or each later opening would be searched to the end again.
+_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _FRAGMENT = re.compile(rf'(?>\s|{_COMMENT})*"', re.DOTALL)
-_STRING = re.compile(rf'{_COMMENT}|("(?:[^"\\\n]|\\.)*")', re.DOTALL)
+_STRING = re.compile(rf'{_COMMENT}|("(?:[^"\\\n]|\\.)*+"?)', re.DOTALL)
 _GOOD_ESCAPE = re.compile(r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})')
 
 
@@ -20,20 +21,27 @@ def parse(text: str, *, is_toml: bool = False) -> Json:
     text = text.removeprefix("\ufeff")
     if not is_toml:
         try:
-            # Far quicker, and large files are written by programs.
-            return loads(text)
+            return loads_commented(text)
         except JsonError:
-            if fenced := _FENCED.search(text):
-                text = "\n" * text.count("\n", 0, fenced.start()) + fenced[1]
+            text = _unfenced(text)
+    elif text.lstrip().startswith("```"):
+        text = _unfenced(text)
     if is_toml or _TOML.search(text):
         try:
             return tomllib.loads(text)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise CocoError(f"not valid TOML: {error}", "Correct it.") from None
-    return _parse_jsonc(text)
+    return _parse_json5(text)
 
 
-def _parse_jsonc(text: str) -> Json:
+def _unfenced(text: str) -> str:
+    """The first Markdown code block, on the lines where it stood."""
+    fenced = _FENCED.search(text)
+    return "\n" * text.count("\n", 0, fenced.start()) + fenced[1] if fenced else text
+
+
+def _parse_json5(text: str) -> Json:
+    """What people paste from a README or a script: bare keys, single quotes, no outer braces."""
     import pyjson5
 
     # JSON5 would drop the backslashes of "C:\data" without a word.
