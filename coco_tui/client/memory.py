@@ -127,24 +127,16 @@ def history_impact(
     """The servers' recorded calls that `after` refuses and `before` did not, newest first. It blocks."""
     from coco_tui.contract.impact import RecordedCall, Screen
 
-    screen, query = Screen(after, before), library.database.query
-    calls_of_theirs = f"calls WHERE server_id IN ({', '.join('?' * len(server_ids))})"
-    called = query(f"SELECT DISTINCT method, name FROM {calls_of_theirs}", [*server_ids])
-    concerned = [f"{method} {name}" for method, name in called if screen.concerns(method, name)]
-    if not concerned:
-        return screen.impact(())
-    rows = query(
-        f"SELECT max(id), method, name, arguments, count(*) FROM {calls_of_theirs} "
-        "AND method || ' ' || name IN (SELECT value FROM json_each(?)) "
-        "GROUP BY method, name, arguments ORDER BY 1 DESC",
-        [*server_ids, dumps(concerned)],
-    )
+    screen = Screen(after, before)
+    concerned = [each for each in library.calls.called(server_ids) if screen.concerns(*each)]
+    rows = library.calls.distinct(server_ids, concerned) if concerned else []
 
     def calls() -> Iterator[RecordedCall]:
         for call_id, method, name, arguments, times in rows:
-            # Arguments past the nesting limit cannot be judged.
-            with suppress(JsonError):
-                yield RecordedCall(call_id, method, name, loads(arguments), times)
+            if not screen.plainly_passes(method, name, arguments):
+                # Arguments past the nesting limit cannot be judged.
+                with suppress(JsonError):
+                    yield RecordedCall(call_id, method, name, loads(arguments), times)
 
     return screen.impact(calls())
 

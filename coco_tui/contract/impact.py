@@ -1,7 +1,7 @@
 """Which recorded calls a contract would refuse, and why."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
 from coco_tui.contract.values import ABSENT
 from coco_tui.jsonvalue import Json, JsonObject, as_object, format_path
 from coco_tui.schema.arguments import prompt_schema
+from coco_tui.schema.plain import admitter
 from coco_tui.schema.validation import UnusableSchema, Validator
 
 _LIST_OF = {"tools/call": "tools", "prompts/get": "prompts", "resources/read": "resources"}
@@ -53,6 +54,7 @@ class Screen:
     def __init__(self, after: Snapshot, before: Snapshot | None = None) -> None:
         self._new, self._old = _Contract(after), _Contract(before) if before else None
         self._settled: dict[str, set[str]] = {}
+        self._admitters: dict[str, Callable[[bytes], bool]] = {}
         self._accepted: set[tuple[str, str]] = set()
 
     def concerns(self, method: str, name: str) -> bool:
@@ -71,6 +73,18 @@ class Screen:
             for change in schema_changes(("inputSchema",), old, new)
         )
 
+    def plainly_passes(self, method: str, name: str, arguments: str) -> bool:
+        """A quick yes, from the arguments' JSON text, for most calls that `impact` would not list."""
+        if method != "tools/call":
+            return False
+        if name not in self._admitters:
+            if (schema := self._new.schema(method, name)) is None:
+                return False
+            if settled := self._settled_in(name):
+                schema = schema | {"properties": schema["properties"] | dict.fromkeys(settled, True)}
+            self._admitters[name] = admitter(schema)
+        return self._admitters[name](arguments.encode())
+
     def impact(self, calls: Iterable[RecordedCall]) -> Impact:
         found = list(islice(filter(None, map(self._refusal, calls)), _MOST_REFUSALS + 1))
         return Impact(found[:_MOST_REFUSALS], len(found) > _MOST_REFUSALS)
@@ -88,11 +102,16 @@ class Screen:
         """Equal for calls that differ only in values about which both contracts say the same."""
         if not self._old or call.method != "tools/call" or not isinstance(call.arguments, dict):
             return None
-        if call.name not in self._settled:
-            schemas = (as_object(side.schema(call.method, call.name)) for side in (self._old, self._new))
-            self._settled[call.name] = settled_properties(*schemas)
-        settled = self._settled[call.name]
+        settled = self._settled_in(call.name)
         return call.name, repr([key if key in settled else (key, v) for key, v in call.arguments.items()])
+
+    def _settled_in(self, tool: str) -> set[str]:
+        if tool not in self._settled:
+            old, new = (
+                as_object(side and side.schema("tools/call", tool)) for side in (self._old, self._new)
+            )
+            self._settled[tool] = settled_properties(old, new)
+        return self._settled[tool]
 
 
 class _Contract:

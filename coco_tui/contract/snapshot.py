@@ -83,6 +83,9 @@ class Snapshot:
                 f"snapshot format {dumps(version)} is unknown to this Coco", "Upgrade Coco to read it."
             )
         errors = {name: str(reason) for name, reason in as_object(document.get("errors")).items()}
+        if document.get("nextCursor"):
+            # The entries on later pages would pass for removed.
+            errors |= {name: "the file holds only one page of it" for name in LISTS if name in document}
         lists = {name: document.get(name, []) for name in LISTS if name not in errors}
         for name, entries in lists.items():
             if not isinstance(entries, list):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote, urldefrag, urljoin
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonPath, as_object, as_text, dumps
+from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, as_text, dumps
 from coco_tui.text import clip
 
 _HOLD_SCHEMAS = frozenset(
@@ -17,6 +17,7 @@ _HOLD_SCHEMAS = frozenset(
 _HOLD_NAMED_SCHEMAS = frozenset(
     {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
 )
+_HOLD_ANY = _HOLD_SCHEMAS | _HOLD_NAMED_SCHEMAS
 
 
 class UnresolvedRef(CocoError):
@@ -30,20 +31,25 @@ def subschemas(schema: Json) -> Iterator[tuple[JsonPath, Json]]:
     """
     pending: list[tuple[JsonPath, Json]] = [((), schema)]
     while pending:
-        path, node = pending.pop()
-        if isinstance(node, dict | bool):
-            yield path, node
-            pending.extend(((*path, *steps), child) for steps, child in reversed(list(_children(node))))
+        path, node = place = pending.pop()
+        if isinstance(node, dict):
+            yield place
+            if not _HOLD_ANY.isdisjoint(node):
+                pending += reversed(_children(path, node))
+        elif isinstance(node, bool):
+            yield place
 
 
-def _children(schema: Json) -> Iterator[tuple[JsonPath, Json]]:
-    for keyword, held in as_object(schema).items():
+def _children(path: JsonPath, schema: JsonObject) -> list[tuple[JsonPath, Json]]:
+    children: list[tuple[JsonPath, Json]] = []
+    for keyword, held in schema.items():
         if keyword in _HOLD_NAMED_SCHEMAS:
-            yield from (((keyword, name), child) for name, child in as_object(held).items())
+            children += [((*path, keyword, name), child) for name, child in as_object(held).items()]
         elif keyword in _HOLD_SCHEMAS and isinstance(held, list):
-            yield from (((keyword, index), child) for index, child in enumerate(held))
+            children += [((*path, keyword, index), child) for index, child in enumerate(held)]
         elif keyword in _HOLD_SCHEMAS:
-            yield (keyword,), held
+            children.append(((*path, keyword), held))
+    return children
 
 
 def lookup(root: Json, ref: str) -> Json:

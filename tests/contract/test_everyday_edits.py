@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.contract.support import examples, proves, schema_diff
+from tests.contract.support import examples, proves, schema_diff, wrap
 from tests.contract.test_schema_changes import (
     CLOSED,
     DRAFT_7,
@@ -12,7 +12,6 @@ from tests.contract.test_schema_changes import (
     STRING,
     array,
     obj,
-    wrap,
 )
 
 BREAKS, FITS, SAME = "breaking", "compatible", "cosmetic"

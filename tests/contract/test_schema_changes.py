@@ -2,7 +2,7 @@ import pytest
 
 from coco_tui.contract.changes import spell
 from coco_tui.jsonvalue import loads
-from tests.contract.support import examples, proves, schema_diff
+from tests.contract.support import examples, proves, schema_diff, wrap
 from tests.support.shared import shared_path
 
 SIDES = ("inputSchema", "outputSchema")
@@ -16,11 +16,6 @@ def obj(required=(), more=None, **properties):
 
 def array(**keywords):
     return {"type": "array", **keywords}
-
-
-def wrap(schema):
-    hoisted = {key: schema[key] for key in ("$defs", "$schema") if key in schema}
-    return obj("x", hoisted, x={key: value for key, value in schema.items() if key not in hoisted})
 
 
 def tagged(tag, **properties):

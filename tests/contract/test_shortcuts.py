@@ -49,9 +49,10 @@ def test_setting_unchanged_properties_aside_changes_no_severity(side, monkeypatc
     for random in map(Random, range(80)):
         before = document(random)
         before["properties"] |= {name: schema(random, 1, "$schema" in before) for name in "ab"}
+        before["required"] = random.sample("xab", 2)
         pairs.append((before, mutate(random, before) | {"additionalProperties": random.random() < 0.8}))
     quick = [schema_diff(*pair, side).severity for pair in pairs]
-    monkeypatch.setattr(verdicts, "without_settled_properties", lambda *pair: pair)
+    monkeypatch.setattr(verdicts, "without_settled_properties", lambda *pair: (*pair, {}))
     assert quick == [schema_diff(*pair, side).severity for pair in pairs]
 
 
@@ -62,3 +63,20 @@ def test_accepts_looks_at_no_more_of_a_branch_than_its_first_error(monkeypatch):
     assert not validator.accepts(["x", "y", "z"])
     assert looked == ["x", "x"]
     assert len(validator.violations(["x", "y", "z"])) == 3
+
+
+@pytest.mark.parametrize("side", ["inputSchema", "outputSchema"])
+def test_required_properties_that_were_set_aside_are_back_in_what_is_shown(side):
+    same = {"id": {"type": "integer", "minimum": 7}, "mode": {"enum": ["fast"]}, "note": {"type": "string"}}
+    loose, tight = ({"properties": same, "required": ["id", "mode", *more]} for more in ([], ["note"]))
+    before, after = (loose, tight) if side == "inputSchema" else (tight, loose)
+    [change] = schema_diff(before, after, side).changes
+    assert (change.before, change.after) == (before["required"], after["required"])
+    assert change.example == {"id": 7, "mode": "fast"}
+
+
+def test_nothing_breaks_in_a_tool_that_no_arguments_could_call():
+    before, after = (
+        {"properties": {"a": False, "b": held}, "required": ["a"]} for held in ({}, {"const": 1})
+    )
+    assert schema_diff(before, after).severity == "cosmetic"

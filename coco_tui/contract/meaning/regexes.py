@@ -4,12 +4,12 @@ import re
 import warnings
 from collections import deque
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 # The only parser of regular expressions at hand; Hypothesis stands on it too.
 from re import _parser  # type: ignore[attr-defined]
 from string import ascii_lowercase, ascii_uppercase, digits
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from coco_tui.contract.meaning.logic import Logic
 
@@ -19,8 +19,11 @@ States: TypeAlias = frozenset[int]
 _LAST = 0x10FFFF
 _ANYTHING = [(0, _LAST)]
 _MOST_STATES = 5000
+_BEGINNING = (_parser.AT, _parser.AT_BEGINNING)
 _READABLE = ascii_lowercase + digits + ascii_uppercase + "-_.!@/: "
 _NAMED_GROUP = re.compile(r"(?<!\\)\(\?<(?=\w)")
+_ESCAPE_OR_CLASS = re.compile(r"\\[pP]\{[\w=]+\}|\\.|\[(?:\\.|[^\]\\])*\]", re.DOTALL)
+_ESCAPE_IN_CLASS = re.compile(r"(?<!-)\\[pP]\{[\w=]+\}|\\.", re.DOTALL)
 # As ECMA-262 has them, which is what JSON Schema asks for.
 _LINE_ENDS = [(10, 10), (13, 13), (0x2028, 0x2029)]
 _CLASSES = {
@@ -61,23 +64,38 @@ def _characters(op: str, argument: Any) -> Ranges:
     raise ValueError(op)
 
 
+@cache
+def _property_ranges(escape: str) -> str:
+    r"""The inside of a class that equals `\p{…}`, which Python's parser does not know."""
+    import regex
+
+    try:
+        runs = regex.finditer(f"{escape}+", "".join(map(chr, range(_LAST + 1))))
+    except regex.error:
+        return escape
+    return "".join(rf"\U{run.start():08x}-\U{run.end() - 1:08x}" for run in runs) or escape
+
+
+def _without_properties(match: re.Match[str]) -> str:
+    text = match[0]
+    if text[0] == "[":
+        return _ESCAPE_IN_CLASS.sub(lambda each: _property_ranges(each[0]) if each[0][2:] else each[0], text)
+    return f"[{_property_ranges(text)}]" if text[2:] else text
+
+
 class _Automaton:
-    """Accepts every string in which the pattern is found; if not `exact`, also some others."""
+    """Accepts every string in which the parsed pattern is found; if not `exact`, also some others."""
 
     START, FOUND = 0, 1
 
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, tree: Any) -> None:
         self.exact = True
         self.moves: list[list[tuple[Ranges, int]]] = [[(_ANYTHING, self.START)], [(_ANYTHING, self.FOUND)]]
         # Moves that take no character: always (""), or only at the start ("^") or the end ("$").
         self.jumps: list[list[tuple[str, int]]] = [[], []]
         try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = _parser.parse(_NAMED_GROUP.sub("(?P<", pattern))
-            if tree.state.flags & ~re.UNICODE or "[:" in pattern:
-                raise ValueError(pattern)
             self.jumps[self._add(tree, self._after(self.START))].append(("", self.FOUND))
-        except (re.error, ValueError, OverflowError, RecursionError):
+        except (ValueError, OverflowError, RecursionError):
             self.exact = False
             self.moves, self.jumps = self.moves[:2], [[("", self.FOUND)], []]
 
@@ -135,15 +153,40 @@ class _Automaton:
         return self.spread({to for ranges, to in moves if any(low <= code <= high for low, high in ranges)})
 
 
-_automaton = lru_cache(maxsize=64)(_Automaton)
+class _Pattern(NamedTuple):
+    """Found where each automaton gives the answer beside it; if not `exact`, perhaps not even there."""
+
+    answers: dict[_Automaton, bool]
+    exact: bool
 
 
-def _alphabet(automata: list[_Automaton], excluded: set[str]) -> list[str]:
+@lru_cache(maxsize=64)
+def _pattern(text: str) -> _Pattern:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = _parser.parse(_ESCAPE_OR_CLASS.sub(_without_properties, _NAMED_GROUP.sub("(?P<", text)))
+    except (re.error, ValueError, OverflowError, RecursionError):
+        return _Pattern({}, False)
+    if tree.state.flags & ~re.UNICODE or "[:" in text:
+        return _Pattern({}, False)
+    steps, answers = list(tree), {}
+    # A lookahead at the very start is a pattern of its own, which must be found or must not.
+    if steps[:1] == [_BEGINNING]:
+        while steps[1:] and steps[1][0].name in ("ASSERT", "ASSERT_NOT") and steps[1][1][0] > 0:
+            code, (_, ahead) = steps.pop(1)
+            answers[_Automaton([_BEGINNING, *ahead])] = code.name == "ASSERT"
+    answers[_Automaton(steps)] = True
+    usable = {automaton: answer for automaton, answer in answers.items() if answer or automaton.exact}
+    return _Pattern(usable, all(automaton.exact for automaton in answers))
+
+
+def _alphabet(logic: Logic, automata: list[_Automaton], excluded: set[str]) -> list[str]:
     """One character, readable if possible, from each set that nothing here tells apart."""
     sets = {tuple(ranges) for automaton in automata for moves in automaton.moves for ranges, _ in moves}
     sets |= {((ord(character),) * 2,) for character in set("".join(excluded))}
     edges = {edge for ranges in sets for low, high in ranges for edge in (low, high + 1) if edge <= _LAST}
     others = sorted(map(chr, edges | {0}), key=lambda character: (not character.isprintable(), character))
+    logic.spend(len(others) * sum(map(len, sets)) // 200)
     classes: dict[tuple[bool, ...], str] = {}
     for character in [*_READABLE, *others]:
         code = ord(character)
@@ -155,10 +198,11 @@ def strings(
     logic: Logic, wanted: list[str], refused: list[str], excluded: set[str], least: int, most: float
 ) -> Iterator[str]:
     """Candidates, shortest first. If there is none, no string fits; any that there is needs checking."""
-    automata = [*map(_automaton, wanted), *(each for each in map(_automaton, refused) if each.exact)]
-    expected = [index < len(wanted) for index in range(len(automata))]
+    patterns = [(_pattern(text), True) for text in wanted]
+    patterns += [(pattern, False) for pattern in map(_pattern, refused) if pattern.exact]
+    automata = [automaton for pattern, _ in patterns for automaton in pattern.answers]
     logic.spend(sum(map(len, excluded)) // 10 + sum(len(each.moves) for each in automata) // 10)
-    alphabet = _alphabet(automata, excluded)
+    alphabet = _alphabet(logic, automata, excluded)
     prefixes = {word[:end] for word in excluded for end in range(len(word) + 1)}
     successors: dict[tuple[States, ...], list[tuple[States, ...]]] = {}
     queue = deque([("", tuple(each.spread({each.START}, "^") for each in automata))])
@@ -168,7 +212,8 @@ def strings(
         logic.spend(1 + len(alphabet) // 4 + len(text) // 1000)
         if len(text) >= least and text not in excluded:
             ends = (each.spread(at, "$" if text else "^$") for each, at in zip(automata, states, strict=True))
-            if [_Automaton.FOUND in end for end in ends] == expected:
+            answers = {(each, each.FOUND in end) for each, end in zip(automata, ends, strict=True)}
+            if all((pattern.answers.items() <= answers) == is_wanted for pattern, is_wanted in patterns):
                 yield text
         if len(text) >= most:
             continue

@@ -25,11 +25,30 @@ def settled_properties(before: JsonObject, after: JsonObject) -> set[str]:
     }
 
 
-def without_settled_properties(before: Json, after: Json) -> tuple[Json, Json]:
-    """Both schemas, with any value allowed for each settled property that no example needs."""
+def without_settled_properties(before: Json, after: Json) -> tuple[Json, Json, JsonObject]:
+    """Both schemas without their settled properties, and those of them that a value must still have."""
     old, new = as_object(before), as_object(after)
-    required = [*as_list(old.get("required")), *as_list(new.get("required"))]
-    blank = dict.fromkeys(settled_properties(old, new).difference(map(str, required)), True)
-    if not blank or _REACHES_BACK.search(repr((old, new))):
-        return before, after
-    return old | {"properties": old["properties"] | blank}, new | {"properties": new["properties"] | blank}
+    settled = settled_properties(old, new)
+    if not settled or _REACHES_BACK.search(repr((old, new))):
+        return before, after, {}
+    was, now = (set(map(str, as_list(side.get("required")))) for side in (old, new))
+    settled -= was ^ now
+    if same(old.get("additionalProperties"), new.get("additionalProperties")):
+        needed = {name: held for name, held in new["properties"].items() if name in settled and name in now}
+        return _without(old, settled), _without(new, settled), needed
+    # The names stay, or an example of an undeclared property could take one of them.
+    blank = dict.fromkeys(settled - now, True)
+    return (
+        old | {"properties": old["properties"] | blank},
+        new | {"properties": new["properties"] | blank},
+        {},
+    )
+
+
+def _without(schema: JsonObject, names: set[str]) -> JsonObject:
+    rest = schema | {
+        "properties": {key: held for key, held in schema["properties"].items() if key not in names}
+    }
+    if isinstance(required := schema.get("required"), list):
+        rest["required"] = [name for name in required if not isinstance(name, str) or name not in names]
+    return rest

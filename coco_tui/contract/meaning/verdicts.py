@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache, partial
 
 from coco_tui.contract.changes import Change, Severity
 from coco_tui.contract.meaning.atoms import Outcome
-from coco_tui.contract.meaning.compiler import Admitted, Compiler
+from coco_tui.contract.meaning.compiler import VALIDATING, Admitted, Compiler
 from coco_tui.contract.meaning.edits import Edit, Place, Walk
 from coco_tui.contract.meaning.examples import Judge
 from coco_tui.contract.meaning.logic import ALWAYS, NEVER, Logic, Rule, UndecidedError
@@ -20,32 +20,52 @@ from coco_tui.contract.meaning.settled import without_settled_properties
 from coco_tui.contract.meaning.solver import Solver
 from coco_tui.contract.meaning.wording import descriptions
 from coco_tui.contract.values import ABSENT, compare, same
-from coco_tui.jsonvalue import Json, JsonError, JsonPath, dumps, loads
+from coco_tui.jsonvalue import Json, JsonError, JsonObject, JsonPath, dumps, loads
 
 
 def schema_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
     """`path` ends in "inputSchema" or "outputSchema", which gives the direction."""
     if same(before, after):
         return []
+    side = str(path[-1])
     try:
-        changes = _changes(str(path[-1]), *map(dumps, without_settled_properties(before, after)))
+        old, new, needed = without_settled_properties(before, after)
+        changes, others = _changes(side, dumps(old), dumps(new)), {}
+        if any(change.severity != "cosmetic" for change in changes):
+            others = {name: _sample(_bare(schema, before)) for name, schema in needed.items()}
+            # If one of them has no value, the edits may be to a schema that nothing meets.
+            if any(isinstance(value, Outcome) for value in others.values()):
+                changes, others = _changes(side, dumps(before), dumps(after)), {}
     except (UndecidedError, RecursionError, JsonError):
         return [_unread_change(path, before, after)]
-    judge = Judge(before, after) if path[-1] == "inputSchema" else Judge(after, before)
-    return [
-        replace(
-            change,
-            path=(*path, *change.path),
-            confirm=change.confirm and partial(judge.confirmed, change.confirm()),
-            before=before if _shows_root(change) else change.before,
-            after=after if _shows_root(change) else change.after,
-        )
-        for change in changes
-    ]
+    judge = Judge(before, after) if side == "inputSchema" else Judge(after, before)
+
+    def in_full(change: Change) -> Change:
+        shown, witness = (change.before, change.after), change.confirm and change.confirm()
+        if not change.path and ABSENT not in shown:
+            shown = before, after
+        elif change.path == ("required",) and needed:
+            shown = before["required"], after["required"]
+        if others and isinstance(witness, dict):
+            witness = others | witness
+        confirm = change.confirm and partial(judge.confirmed, witness)
+        return replace(change, path=(*path, *change.path), before=shown[0], after=shown[1], confirm=confirm)
+
+    return list(map(in_full, changes))
 
 
-def _shows_root(change: Change) -> bool:
-    return not change.path and ABSENT not in (change.before, change.after)
+def _bare(schema: Json, root: JsonObject) -> str:
+    """Only what validates, which many properties have in common."""
+    if isinstance(schema, dict):
+        schema = {key: value for key, value in schema.items() if key in VALIDATING or key == "nullable"}
+    return dumps({"$schema": root.get("$schema"), "allOf": [schema]})
+
+
+@lru_cache(maxsize=256)
+def _sample(text: str) -> Json:
+    """A value that meets the schema, or an `Outcome`."""
+    logic, schema = Logic(), loads(text)
+    return Solver(logic).decide(Compiler(logic, schema).rule(schema))
 
 
 # Generated servers repeat one schema, and so one change, across many tools.
