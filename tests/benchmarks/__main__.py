@@ -7,7 +7,7 @@ from pathlib import Path
 
 import coco_tui
 
-SUITES = ("inspector", "scale", "capture", "load", "gateway")
+SUITES = ("inspector", "scale", "capture", "load", "gateway", "library")
 
 
 def main(names):
