@@ -37,7 +37,12 @@ class Dialer:
     """Owns the channel, which is replaced when an attempt needs another transport or process."""
 
     def __init__(
-        self, spec: ServerSpec, recorder: Recorder, peer: Peer, authorizer: Authorizer | None, is_hurried: bool
+        self,
+        spec: ServerSpec,
+        recorder: Recorder,
+        peer: Peer,
+        authorizer: Authorizer | None,
+        is_hurried: bool,
     ) -> None:
         self._spec = spec
         self._recorder = recorder
