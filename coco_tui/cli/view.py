@@ -1,6 +1,5 @@
 """`view`: a capture, one line for each record."""
 
-import re
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,17 +62,15 @@ def view(
     A record must match every filter. FILE may be - for stdin.
     """
     from coco_tui.capture.listing import Listing
-    from coco_tui.wire.filter import LogFilter
+    from coco_tui.wire.filter import LogFilter, compile_pattern
     from coco_tui.wire.logfile import LogFile
 
     if events_only and frames_only:
         raise click.UsageError("--events-only and --frames-only exclude each other.")
     try:
-        pattern = re.compile(grep.encode(errors="surrogateescape")) if grep else None
-    except (re.error, OverflowError, RecursionError) as error:
-        raise CocoError(
-            f"--grep is not a regular expression: {error}", "Put \\ before ( [ * + and ?."
-        ) from None
+        pattern = compile_pattern(grep) if grep else None
+    except CocoError as error:
+        raise CocoError(f"--grep is {error.message}", error.hint) from None
     terms["only"] = "events" if events_only else "frames" if frames_only else ""
     chosen = LogFilter(pattern, is_exact=True, **{name: term for name, term in terms.items() if term})
     console, log, listing = invocation.console, LogFile(file, follow=follow), Listing(chosen, verbose)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from jsonschema import ValidationError
 
 from coco_tui.jsonvalue import Json, JsonObject
-from coco_tui.schema.patterns import UnusablePattern, matches
+from coco_tui.patterns import UnusablePattern, matches
 from coco_tui.schema.validation import UnusableSchema
 from coco_tui.schema.values import identity
 

@@ -1,16 +1,22 @@
 """Chooses lines of a log."""
 
 import re
+import time
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, Literal
 
+from msgspec import UNSET
+
 from coco_tui.errors import CocoError
+from coco_tui.patterns import matches
+from coco_tui.wire.entries import Entry, decode
 from coco_tui.wire.index import LogIndex
-from coco_tui.wire.records import Kind, Record, members, parse, text_of
+from coco_tui.wire.records import NULL, Kind, members, parse, value_of
 
 OPERATORS = {
     "method": "a method and its replies, by any part of its name",
@@ -22,12 +28,26 @@ OPERATORS = {
 _TERM = re.compile(rf"(?<!\S)({'|'.join(OPERATORS)}):(\S*)\s*")
 # What makes a match depend on the text around it.
 _ANCHOR = re.compile(rb"(?<!\[)\^|\$|\\[AZ]|\(\?<?!")
+# A repeat, or enough choices to multiply.
+_BACKTRACKING = re.compile(rb"(?s)[*+]|\{[\d,]|^(?:[^|?]*+[|?]){6}")
 # mcp-scope's words for the kinds.
 _KIND_ALIASES = {"resp": Kind.RESULT, "notif": Kind.NOTIFICATION}
+_TURN_SECONDS = 0.02
+
+
+def compile_pattern(text: str) -> re.Pattern[bytes]:
+    try:
+        # Python warns of what a set such as `[[a]` may mean one day, and would do so across the screen.
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile(text.encode(errors="backslashreplace"))
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
+        raise CocoError(f"not a regular expression: {error}", "Put \\ before ( [ * + and ?.") from None
 
 
 @dataclass(frozen=True)
 class LogFilter:
+    """Choosing raises UnusablePattern at a line that the pattern takes too long on."""
+
     pattern: re.Pattern[bytes] | None = None
     method: str = ""
     id: str = ""
@@ -46,74 +66,114 @@ class LogFilter:
         terms: dict[str, Any] = dict(_TERM.findall(text))
         if terms.get("dir", "") not in ("", "c2s", "s2c"):
             raise CocoError("dir is c2s or s2c")
-        rest = _TERM.sub("", text).strip().encode(errors="replace")
+        rest = _TERM.sub("", text).strip()
         try:
-            pattern = re.compile(rest, re.IGNORECASE)
-        except re.error:
+            pattern = compile_pattern(f"(?i){rest}")
+        except CocoError:
             # Half-typed, or meant literally, as in `[{"type"`.
-            pattern = re.compile(re.escape(rest), re.IGNORECASE)
+            pattern = compile_pattern(f"(?i){re.escape(rest.encode(errors='backslashreplace').decode())}")
         return cls(pattern if rest else None, **terms)
 
     @cached_property
-    def _needs_record(self) -> bool:
-        return self != LogFilter(self.pattern)
+    def has_terms(self) -> bool:
+        """Whether it asks for more than its pattern."""
+        return replace(self, is_exact=False) != LogFilter(self.pattern)
+
+    @cached_property
+    def _may_backtrack(self) -> bool:
+        return bool(self.pattern and _BACKTRACKING.search(self.pattern.pattern))
 
     def select(self, index: LogIndex, first: int) -> tuple[list[int], int]:
         """The matches in the next stretch of the log, and the number of the line after it."""
-
-        def request_methods(number: int) -> list[str]:
-            partner = index.partner(number)
-            return [] if partner is None else [part.method for part in index.record(partner).parts()]
-
         lines = index.stretch(first)
-        found = self.candidates(lines, first)
-        if self._needs_record:
-            found = [n for n in found if self.accepts(parse(lines[n - first]), n, request_methods)]
-        return list(found), first + len(lines)
+        found: list[int]
+        if self._may_backtrack:
+            found, deadline = [], time.monotonic() + _TURN_SECONDS
+            for number, line in enumerate(lines, first):
+                found += self.search([line], range(number, number + 1))
+                if time.monotonic() > deadline:
+                    lines = lines[: number + 1 - first]
+                    break
+        else:
+            found = list(self.search(lines, range(first, first + len(lines))))
+        if self.has_terms:
+            entries = entries_at(found, lines, first)
+            if self.method:
+                _find_requests(entries, index)
+            found = [entry.number for entry in self.narrow(entries)]
+        return list(dict.fromkeys(found)), first + len(lines)
 
-    def candidates(self, lines: list[bytes], first: int) -> Sequence[int]:
-        """The numbers of the lines that may match, found without parsing any."""
-        numbers = range(first, first + len(lines))
-        if self.pattern is None or (self.is_exact and _ANCHOR.search(self.pattern.pattern)):
+    def search(self, lines: list[bytes], numbers: Sequence[int]) -> Sequence[int]:
+        """The numbers of those of the lines that the pattern is found in."""
+        if self.pattern is None:
             return numbers
-        return list(compress(numbers, map(self.pattern.search, lines)))
+        # Without a timeout, a search takes a third of the time.
+        search: Callable[[bytes], object] = (
+            partial(matches, self.pattern.pattern) if self._may_backtrack else self.pattern.search
+        )
+        if not self.is_exact:
+            return list(compress(numbers, map(search, lines)))
+        hopeful = zip(numbers, lines, strict=True)
+        is_anchored = _ANCHOR.search(self.pattern.pattern)
+        return [
+            number
+            for number, line in (hopeful if is_anchored else compress(hopeful, map(search, lines)))
+            if search(bytes(parse(line).frame or members(line).get("meta", b"")))
+        ]
 
-    def accepts(self, record: Record, number: int, request_methods: Callable[[int], list[str]]) -> bool:
-        """Whether a candidate matches. `request_methods` gives what the reply with that number answers."""
-        if not self._accepts_envelope(record):
-            return False
-        if self.pattern and self.is_exact:
-            searched = record.frame or members(record.line).get("meta", b"")
-            if not self.pattern.search(memoryview(searched)):
-                return False
-        for part in record.parts():
-            if self._accepts_message(part) and (
-                not self.method
-                or any(map(self._accepts_method, request_methods(number) if part.is_reply else [part.method]))
-            ):
-                return True
-        return False
-
-    def _accepts_envelope(self, record: Record) -> bool:
-        if self.dir and record.direction != self.dir:
-            return False
-        if self.only and not (record.event if self.only == "events" else record.frame):
-            return False
+    def narrow(self, entries: list[Entry]) -> list[Entry]:
+        """Those that fit every term but the pattern. A reply's method is that of its `earlier`."""
+        if method := self.method:
+            fits = method.__eq__ if self.is_exact else re.compile(re.escape(method)).search
+            entries = [entry for entry in entries if entry.frame and fits(_method_of(entry))]
+        if self.id:
+            value = value_of(self.id.encode(errors="replace"))
+            ids = [self.id] if value is None and self.id != "null" else [self.id, value]
+            entries = [entry for entry in entries if entry.frame and entry.frame.id in ids]
+        if self.dir:
+            entries = [entry for entry in entries if entry.dir == self.dir]
+        if self.only:
+            entries = [entry for entry in entries if (entry.event if self.only == "events" else entry.frame)]
         if self.session:
-            session = record.meta.get("session_id", "")
-            if (session if self.is_exact else session[: len(self.session)]) != self.session:
-                return False
-        if self.since or self.until:
-            time = record.time
-            return time is not None and (self.since or time) <= time <= (self.until or time)
-        return True
+            end = None if self.is_exact else len(self.session)
+            entries = [entry for entry in entries if entry.meta.session_id[:end] == self.session]
+        if self.since:
+            entries = [entry for entry in entries if entry.ts and entry.ts >= self.since]
+        if self.until:
+            entries = [entry for entry in entries if entry.ts and entry.ts <= self.until]
+        if kind := _KIND_ALIASES.get(self.kind, self.kind):
+            kinds = (kind, Kind.ERROR) if kind == Kind.RESULT and not self.is_exact else (kind,)
+            entries = [entry for entry in entries if entry.event == kind or _kind_of(entry) in kinds]
+        return entries
 
-    def _accepts_message(self, record: Record) -> bool:
-        if self.id and self.id not in (record.id.decode(errors="replace"), text_of(record.id)):
-            return False
-        kind = _KIND_ALIASES.get(self.kind, self.kind)
-        is_failed_reply = kind == Kind.RESULT and record.is_reply and not self.is_exact
-        return not kind or kind in (record.kind, record.event) or is_failed_reply
 
-    def _accepts_method(self, method: str) -> bool:
-        return self.method == method if self.is_exact else self.method in method
+def entries_at(numbers: Sequence[int], lines: list[bytes], first: int) -> list[Entry]:
+    """Of some of the lines that are numbered from `first`. They are brief, and not paired."""
+    places, entries = decode([lines[number - first] for number in numbers], 0, is_brief=True)
+    for place, entry in zip(places, entries, strict=True):
+        entry.number = numbers[place]
+    return entries
+
+
+def _find_requests(entries: list[Entry], index: LogIndex) -> None:
+    at_hand = {entry.number: [entry] for entry in entries if not entry.place}
+    for reply in entries:
+        if reply.frame and not reply.frame.method and (number := index.partner(reply.number)) is not None:
+            for request in at_hand.get(number) or entries_at([number], [index.line(number)], number):
+                if request.frame and request.frame.id == reply.frame.id:
+                    reply.earlier = request
+
+
+def _method_of(entry: Any) -> str:
+    method: str = entry.frame.method or (entry.earlier.frame.method if entry.earlier else "")
+    return method
+
+
+def _kind_of(entry: Entry) -> Kind:
+    if (message := entry.frame) is None:
+        return Kind.EVENT if entry.event else Kind.DAMAGED
+    if message.method:
+        return Kind.NOTIFICATION if message.id is UNSET else Kind.REQUEST
+    if message.error and message.error != NULL:
+        return Kind.ERROR
+    return Kind.OTHER if message.id is UNSET else Kind.RESULT

@@ -4,7 +4,7 @@ import os
 import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
+from datetime import datetime
 from io import BytesIO
 from itertools import accumulate, islice
 
@@ -12,8 +12,11 @@ from coco_tui import posix
 from coco_tui.wire.logfile import is_whole
 from coco_tui.wire.pairing import Pairer
 from coco_tui.wire.records import Record, parse
+from coco_tui.wire.summary import Summary, latency_between, summarize
 
 SCAN_BYTES = 2**20
+_LONG_LINE = 2**17
+_DETAIL_LENGTH = 400
 _UNPAIRED = -1
 _LINE_END = re.compile(rb"\r?\n")
 
@@ -29,6 +32,10 @@ class LogIndex:
         self._owes_line_feed = False
         # The file's size when it last held nothing new.
         self._idle_size = 0
+        # How far the search for the end of a line has come.
+        self._searched = 0
+        # Of long lines, so that showing one costs no more than showing any other.
+        self._glances: dict[int, tuple[Summary, datetime | None]] = {}
 
     def __len__(self) -> int:
         return len(self._partners)
@@ -41,7 +48,7 @@ class LogIndex:
     @property
     def has_shrunk(self) -> bool:
         """Whether the file was emptied or cut, so that it needs a new index."""
-        return os.fstat(self._descriptor).st_size < self._starts[-1]
+        return os.fstat(self._descriptor).st_size < max(self._starts[-1], self._searched)
 
     def scan(self) -> bool:
         """Index the next stretch of the file. False once there is nothing new."""
@@ -50,23 +57,40 @@ class LogIndex:
         if self._owes_line_feed and (ending := _LINE_END.match(self._read(self._starts[-1], 2))):
             self._starts[-1] += ending.end()
             self._owes_line_feed = False
-        start, size = self._starts[-1], SCAN_BYTES
-        while b"\n" not in (block := self._read(start, size)) and len(block) == size:
-            size *= 4
-        lines = BytesIO(block).readlines()
-        if lines and not lines[-1].endswith(b"\n") and (len(block) == size or not is_whole(lines[-1])):
-            lines.pop()
-        if not lines:
-            self._idle_size = start + len(block)
+        if not (lines := self._next_lines()):
             return False
         self._owes_line_feed = not lines[-1].endswith(b"\n")
-        first, partners = len(self), self._partners
+        first, start, partners = len(self), self._starts[-1], self._partners
         self._starts.extend(islice(accumulate(map(len, lines), initial=start), 1, None))
         partners.extend([_UNPAIRED] * len(lines))
+        if max(map(len, lines)) > _LONG_LINE:
+            long = ((number, line) for number, line in enumerate(lines, first) if len(line) > _LONG_LINE)
+            self._glances.update((number, _glance(line)) for number, line in long)
         self._pairer.read(lines, first)
         for reply in self._pairer.replies:
             partners[reply.number], partners[reply.earlier.number] = reply.earlier.number, reply.number
         return True
+
+    def _next_lines(self) -> list[bytes]:
+        """The whole lines in the next block or, where it holds none, the one line that it begins."""
+        start = self._starts[-1]
+        block = self._read(start, SCAN_BYTES)
+        if b"\n" in block:
+            lines = BytesIO(block).readlines()
+            if not lines[-1].endswith(b"\n") and (len(block) == SCAN_BYTES or not is_whole(lines[-1])):
+                lines.pop()
+            return lines
+        self._searched = max(self._searched, start + len(block))
+        while block := self._read(self._searched, SCAN_BYTES):
+            if length := block.find(b"\n") + 1:
+                return [self._read(start, self._searched + length - start)]
+            self._searched += len(block)
+        size = self._searched - start
+        may_be_whole = size and self._read(self._searched - 1, 1) in b"}\r \t"
+        if may_be_whole and is_whole(line := self._read(start, size)):
+            return [line]
+        self._idle_size = self._searched
+        return []
 
     def _read(self, start: int, size: int) -> bytes:
         return posix.read_at(self._descriptor, size, start)
@@ -85,16 +109,25 @@ class LogIndex:
             return lines
         return [self.line(number) for number in range(first, stop)]
 
-    def blocks(self) -> Iterator[bytes]:
-        """The indexed part of the file, byte for byte."""
-        end = self._starts[-1]
-        for start in range(0, end, SCAN_BYTES):
-            yield self._read(start, min(SCAN_BYTES, end - start))
-
     def record(self, number: int) -> Record:
         return parse(self.line(number))
+
+    def summary(self, number: int) -> Summary:
+        summary, time = self._glance(number)
+        request = self.partner(number)
+        if request is None or request >= number:
+            return summary
+        return summary._replace(latency=latency_between(self._glance(request)[1], time))
+
+    def _glance(self, number: int) -> tuple[Summary, datetime | None]:
+        return self._glances.get(number) or _glance(self.line(number))
 
     def partner(self, number: int) -> int | None:
         """The reply to a request, or the request of a reply."""
         partner = self._partners[number]
         return None if partner == _UNPAIRED else partner
+
+
+def _glance(line: bytes) -> tuple[Summary, datetime | None]:
+    record = parse(line)
+    return summarize(record, _DETAIL_LENGTH), record.time

@@ -11,6 +11,7 @@ from coco_tui.wire.records import Kind, Record, members, text_of
 
 _ARROWS = {"c2s": "→", "s2c": "←"}
 _EVENT_TITLES = {"invalid_json": "not JSON-RPC", "http_body": "HTTP error body"}
+_TITLE_LENGTH = 400
 _IS_ERROR = re.compile(rb'"isError"\s*:\s*true')
 
 
@@ -26,8 +27,8 @@ class Summary(NamedTuple):
     is_error: bool
 
 
-def summarize(record: Record, request: Record | None = None, detail_length: int | None = None) -> Summary:
-    """`request` is what the record answers, if that is known."""
+def summarize(record: Record, detail_length: int | None = None) -> Summary:
+    """A reply's latency is left to the caller, who may know its request."""
     time = record.time
     clock = time.time().isoformat("milliseconds") if time else ""
     if record.kind is Kind.BLANK:
@@ -46,16 +47,13 @@ def summarize(record: Record, request: Record | None = None, detail_length: int 
         title = "error" if record.kind is Kind.ERROR else "result isError" if is_error else "result"
     elif record.kind is Kind.OTHER:
         title = "batch" if record.is_batch else "not a message"
-    latency = latency_of(record, request.time) if request and record.is_reply else ""
     request_id = f"#{_text(record.id, 40)}" if record.id else ""
     arrow = _ARROWS.get(record.direction, "?")
-    return Summary(
-        clock, arrow, title, request_id, latency, _text(memoryview(payload), detail_length), is_error
-    )
+    detail = _text(memoryview(payload), detail_length)
+    return Summary(clock, arrow, title[:_TITLE_LENGTH], request_id, "", detail, is_error)
 
 
-def latency_of(reply: Record, asked: datetime | None) -> str:
-    answered = reply.time
+def latency_between(asked: datetime | None, answered: datetime | None) -> str:
     return format_duration(max((answered - asked).total_seconds(), 0)) if answered and asked else ""
 
 

@@ -6,14 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coco_tui import posix
 from coco_tui.errors import CocoError
+from coco_tui.wire import filter as filter_module
 from coco_tui.wire import index as index_module
 from coco_tui.wire.filter import LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.recorder import Recorder
 from coco_tui.wire.records import Kind, parse
-from coco_tui.wire.summary import summarize
 from tests.wire.logs import START, answer, ask, event, frame, message, refuse, save, tell
 
 PAIR = [ask(1), answer(1, ms=12)]
@@ -47,7 +48,7 @@ def test_both_readers_take_a_file_as_people_save_it(form, indexed, tmp_path):
     log = LogFile(tmp_path / "log")
     assert [parse(line).line for line in index.stretch(0)] == PAIR
     assert [parse(line).line for lines, _ in log for line in lines] == PAIR
-    assert summarize(index.record(1), index.record(index.partner(1))).latency == "12 ms"
+    assert index.summary(1).latency == "12 ms"
     assert (index.is_torn, log.torn) == ((True, 2) if form == "torn" else (False, None))
 
 
@@ -74,6 +75,23 @@ def test_a_growing_file_gives_the_same_lines_however_it_is_cut(tmp_path_factory,
 def test_a_line_longer_than_a_stretch_is_read_whole(indexed, monkeypatch):
     monkeypatch.setattr(index_module, "SCAN_BYTES", 16)
     assert indexed(SAVED["clean"]).line(1) == PAIR[1]
+
+
+def test_a_long_line_is_read_twice_however_it_grows_and_never_again_to_be_shown(indexed, monkeypatch):
+    sizes, read_at = [], posix.read_at
+    monkeypatch.setattr(posix, "read_at", lambda *place: sizes.append(len(data := read_at(*place))) or data)
+    monkeypatch.setattr(index_module, "SCAN_BYTES", 1000)
+    line = answer(1, {"text": "x" * 10**6, "isError": True}, ms=12) + b"\n"
+    index = indexed(PAIR[0] + b"\n")
+    for start in range(0, len(line), 10**5):
+        indexed(line[start : start + 10**5])
+    summary = index.summary(1)
+    assert (summary.title, summary.latency, summary.detail[:12]) == (
+        "result isError",
+        "12 ms",
+        '{"text": "xx',
+    )
+    assert sum(sizes) < 2.1 * len(line)
 
 
 def test_an_index_notices_that_its_file_was_emptied(indexed, tmp_path):
@@ -138,6 +156,9 @@ TRAFFIC = [
         (LogFilter.parse("method:resources/list"), [1, 2, 3]),
         (LogFilter.parse("method:ping"), [4, 5]),
         (LogFilter.parse("id:two dir:c2s"), [4]),
+        (LogFilter.parse("id:1"), [1, 2]),
+        (LogFilter.parse("method:resources/list oslo"), [2]),
+        (LogFilter.parse("a{99999999999}"), []),
         (LogFilter.parse("kind:res"), [2, 5]),
         (LogFilter.parse("kind:stderr"), [0]),
         (LogFilter.parse("session:a"), [0, 1, 2]),
@@ -152,3 +173,16 @@ TRAFFIC = [
 )
 def test_a_filter_selects_its_lines(indexed, chosen, expected):
     assert chosen.select(indexed(b"\n".join(TRAFFIC)), 0) == (expected, len(TRAFFIC))
+
+
+def test_a_pattern_that_backtracks_badly_is_given_up(indexed):
+    index = indexed(event("stderr", text="a" * 80))
+    assert LogFilter.parse('(a|aa)+"').select(index, 0) == ([0], 1)
+    with pytest.raises(CocoError, match="takes too long"):
+        LogFilter.parse(r"(a|aa)+\d").select(index, 0)
+
+
+def test_a_slow_pattern_gives_way_between_lines(indexed, monkeypatch):
+    monkeypatch.setattr(filter_module, "_TURN_SECONDS", -1)
+    index = indexed(b"\n".join(TRAFFIC))
+    assert [LogFilter.parse("os+lo").select(index, first) for first in (0, 1)] == [([0], 1), ([], 2)]

@@ -1,5 +1,6 @@
 """The log viewer: filter, follow, and jumps between records."""
 
+import textwrap
 from collections.abc import Callable, Iterator
 
 from coco_tui.capture.checks import Checks
@@ -13,6 +14,8 @@ from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Record
 from coco_tui.wire.summary import summarize
+
+_STDERR_RECORDS = 300
 
 
 class LogRows(Document):
@@ -51,7 +54,10 @@ class LogRows(Document):
     def _read_on(self) -> bool:
         self._flush()
         if self._filter and self.root.numbers is not None and self._filtered_to < len(self.log):
-            found, self._filtered_to = self._filter.select(self.log, self._filtered_to)
+            try:
+                found, self._filtered_to = self._filter.select(self.log, self._filtered_to)
+            except CocoError as error:
+                found, self._filter, self._problem = [], None, error.message
             self.root.numbers.extend(found)
             return True
         return self.log.scan()
@@ -72,6 +78,14 @@ class LogRows(Document):
     def show_line(self, number: int) -> None:
         self.query.replace("")
         self.cursor, self.sticks_to_end = number, False
+
+    def stderr_since(self, first: int) -> str:
+        """The end of what the server wrote to stderr from that record on, as far as the log has been read."""
+        self._flush()
+        self.log.scan()
+        numbers = range(first, len(self.log))[-_STDERR_RECORDS:]
+        events = (record for record in map(self.log.record, numbers) if record.event == "stderr")
+        return textwrap.dedent("\n".join(record.meta.get("text", "").rstrip() for record in events))
 
     def below(self) -> list[Line]:
         found = self.checks.at(self.number) if self.is_focused and self.number is not None else []
@@ -146,7 +160,7 @@ class LogRows(Document):
         for step in range(1, count + 1):
             index = (start + step) % count
             number = self.root.number(index)
-            if self.checks.at(number) or summarize(self.log.record(number), None, 0).is_error:
+            if self.checks.at(number) or self.log.summary(number).is_error:
                 self.move_to(self.root.row_of(index))
                 return
             yield

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.lines import GAP, Line, Span, pad
+from coco_tui.tui.lines import GAP, Line, Span, pad, unpadded
 from coco_tui.tui.tree.branch import Branch, Node
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.tree.values import branch_of
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Kind, value_of
-from coco_tui.wire.summary import Summary, summarize
 
 if TYPE_CHECKING:
     from coco_tui.capture.rules import Finding
@@ -23,7 +22,6 @@ LEVEL_MARKS: dict[str, Span] = {
     "interop": ("◇ ", "key"),
     "note": ("· ", "muted"),
 }
-_DETAIL_LENGTH = 400
 _WIDE = 100
 
 
@@ -34,7 +32,7 @@ class LogBranch(Branch):
         self.log = log
         # The lines that a filter has let through so far.
         self.numbers = array("I") if is_filtered else None
-        self.summary = lru_cache(maxsize=512)(self._summarize)
+        self.summary = lru_cache(maxsize=512)(log.summary)
 
     @property
     def entry_count(self) -> int:
@@ -45,11 +43,6 @@ class LogBranch(Branch):
 
     def index_near(self, number: int) -> int:
         return number if self.numbers is None else bisect_left(self.numbers, number)
-
-    def _summarize(self, number: int) -> Summary:
-        record, partner = self.log.record(number), self.log.partner(number)
-        request = self.log.record(partner) if partner is not None and partner < number else None
-        return summarize(record, request, _DETAIL_LENGTH)
 
     def line(self, index: int) -> Line:
         line = self._plain_line(index)
@@ -77,7 +70,7 @@ class LogBranch(Branch):
                 clock,
                 title,
                 (f"{summary.title} ", tone),
-                (summary.detail, "text" if tone == "muted" else tone),
+                (unpadded(summary.detail), "text" if tone == "muted" else tone),
             ]
         name = summary.title if self.width >= _WIDE else summary.title.removeprefix("notifications/")
         return [

@@ -1,12 +1,13 @@
-"""A server's regular expressions, matched so that none can hang Coco."""
+"""Regular expressions from a server or a user, matched so that none can hang Coco."""
 
 import re
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, AnyStr
 
 from coco_tui.errors import CocoError
-from coco_tui.schema.values import brief
+from coco_tui.jsonvalue import dumps
+from coco_tui.text import clip
 
 if TYPE_CHECKING:
     import regex
@@ -14,35 +15,43 @@ if TYPE_CHECKING:
 _SECONDS = 0.25
 _SECONDS_PER_CHARACTER = 2e-7
 _MOST_REPEATS = 200_000
-_COUNTED_REPEAT = re.compile(r"(\)?)\{(\d+)")
+_COUNTED_REPEAT = re.compile(r"\\.|(\)?)\{(\d+)")
 
 
 class UnusablePattern(CocoError):
     """A pattern that does not compile, or takes too long."""
 
 
-def matches(pattern: str, text: str) -> bool:
+def matches(pattern: AnyStr, text: AnyStr) -> bool:
     timeout = _SECONDS + _SECONDS_PER_CHARACTER * len(text)
     try:
         return _compile(pattern).search(text, timeout=timeout) is not None
     except (TimeoutError, MemoryError):
-        raise UnusablePattern(f"the pattern {brief(pattern)} takes too long to match") from None
+        raise UnusablePattern(f"the pattern {_brief(pattern)} takes too long to match") from None
 
 
 @lru_cache(maxsize=256)
-def _compile(pattern: str) -> "regex.Pattern[str]":
+def _compile(pattern: str | bytes) -> "regex.Pattern[Any]":
     import regex
 
     try:
-        if _unrolled_size(pattern) > _MOST_REPEATS:
+        if _unrolled_size(_text(pattern)) > _MOST_REPEATS:
             raise ValueError("it repeats too often")
         return regex.compile(pattern)
     except (regex.error, ValueError, LookupError, OverflowError, RecursionError) as error:
-        raise UnusablePattern(f"the pattern {brief(pattern)} cannot be compiled: {error}") from None
+        raise UnusablePattern(f"the pattern {_brief(pattern)} cannot be compiled: {error}") from None
 
 
 def _unrolled_size(pattern: str) -> int:
     """An estimate from above: compiling writes out each counted repeat, and no timeout covers that."""
-    repeats = [(group, max(int(count), 1)) for group, count in _COUNTED_REPEAT.findall(pattern)]
+    repeats = [(group, max(int(count), 1)) for group, count in _COUNTED_REPEAT.findall(pattern) if count]
     of_groups = prod(count for group, count in repeats if group)
     return of_groups * (1 + sum(count for group, count in repeats if not group))
+
+
+def _text(pattern: str | bytes) -> str:
+    return pattern if isinstance(pattern, str) else pattern.decode(errors="replace")
+
+
+def _brief(pattern: str | bytes) -> str:
+    return dumps(clip(_text(pattern).removeprefix("(?i)"), 40))
