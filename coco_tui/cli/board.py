@@ -16,7 +16,7 @@ from coco_tui.text import format_moment
 
 if TYPE_CHECKING:
     from coco_tui.contract.diff import Diff
-    from coco_tui.fleet.checkup import Row
+    from coco_tui.fleet.rows import Row
 
 _SHORTEST_INTERVAL = 1
 # Timers stand still while a laptop sleeps, so the clock is read again this often.

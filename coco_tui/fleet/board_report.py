@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from coco_tui.contract.changes import Change, spell
 from coco_tui.contract.diff import Diff
-from coco_tui.fleet.checkup import COLUMNS, Row
 from coco_tui.fleet.records import DatedChange, Health
+from coco_tui.fleet.rows import COLUMNS, Row
 from coco_tui.jsonvalue import JsonObject
-from coco_tui.text import clip, format_moment, inert
+from coco_tui.text import clip, format_moment, inert, utc_moment
 
 _WIDEST_NAME = 32
 _BREAKS_SHOWN = 20
@@ -40,7 +40,7 @@ def board_json(rows: Sequence[Row], breaks: Mapping[int, Diff]) -> JsonObject:
         }
         for row in rows
     ]
-    return {"generatedAt": moment(time.time()), "servers": servers}
+    return {"generatedAt": utc_moment(time.time()), "servers": servers}
 
 
 def _breaking(found: Diff | None) -> list[Change]:
@@ -72,13 +72,13 @@ def row_json(row: Row, name: str, text: Callable[[str], str] = str) -> JsonObjec
         "name": name,
         "status": row.health.value,
         "cause": checkup.cause if checkup and row.is_failing else None,
-        "checkedAt": checkup and moment(checkup.at),
-        "statusSince": moment(checkup.since) if checkup and checkup.health is row.health else None,
+        "checkedAt": checkup and utc_moment(checkup.at),
+        "statusSince": utc_moment(checkup.since) if checkup and checkup.health is row.health else None,
         "latencyMs": _milliseconds(row.latency),
         "connectMs": checkup and _milliseconds(checkup.connect_seconds),
         "auth": row.auth,
         "transport": (checkup and checkup.transport) or ("http" if row.server.masked.url else "stdio"),
-        "answeredAt": declared and moment(declared.at),
+        "answeredAt": declared and utc_moment(declared.at),
         "revision": declared and text(declared.revision),
         "serverInfo": declared and {"name": text(declared.name), "version": text(declared.version)},
         "counts": declared and declared.counts,
@@ -90,7 +90,7 @@ def row_json(row: Row, name: str, text: Callable[[str], str] = str) -> JsonObjec
                 for each in declared.findings
             ],
         },
-        "watchedSince": declared and moment(declared.watched_since),
+        "watchedSince": declared and utc_moment(declared.watched_since),
         "lastChange": row.last_change and _headline(row.last_change, text),
     }
 
@@ -108,13 +108,9 @@ def change_json(change: DatedChange, text: Callable[[str], str]) -> JsonObject:
     return _headline(change, text) | {"edits": edits, "omitted": change.omitted}
 
 
-def moment(timestamp: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(timestamp))
-
-
 def _headline(change: DatedChange, text: Callable[[str], str]) -> JsonObject:
     return {
-        "at": moment(change.at),
+        "at": utc_moment(change.at),
         "severity": change.severity,
         "summary": change.summary,
         "version": text(change.version),

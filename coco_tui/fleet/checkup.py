@@ -1,9 +1,8 @@
-"""The status board's rows: read from what is stored, refreshed by checking servers, and put into cells."""
+"""Checks saved servers side by side, and stores what it finds."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -11,98 +10,21 @@ from msgspec.structs import replace
 
 from coco_tui.client.connection import Surroundings
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.fleet.records import Checkup, DatedChange, Declared, Health, RuleCount
-from coco_tui.fleet.visit import Visit, configured_auth, visit
+from coco_tui.fleet.records import Checkup, Declared, Health, RuleCount
+from coco_tui.fleet.rows import Row
+from coco_tui.fleet.visit import Visit, visit
 from coco_tui.jsonvalue import as_text
 from coco_tui.store.database import StoreError
 from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
-from coco_tui.text import format_duration, format_moment, inert
 
 if TYPE_CHECKING:
     from coco_tui.fleet.changelog import Changelog
 
-COLUMNS = ("Server", "Status", "Latency", "Auth", "Revision", "Lint", "Last change", "Checked")
 CONCURRENCY = 8
 # A check that is still running after this long is only waiting, and lets the next one start.
 TURN_SECONDS = 2.0
 MOST_AT_ONCE = 64
-
-
-@dataclass(frozen=True)
-class Row:
-    server: SavedServer
-    checkup: Checkup | None = None
-
-    @property
-    def health(self) -> Health:
-        if not self.server.sealed.enabled:
-            return Health.DISABLED
-        return self.checkup.health if self.checkup else Health.UNCHECKED
-
-    @property
-    def is_failing(self) -> bool:
-        return self.health in (Health.DOWN, Health.LOCKED, Health.DEGRADED)
-
-    @property
-    def is_named(self) -> bool:
-        """A server that was given no name is saved under its address."""
-        return self.server.name != self.server.masked.address
-
-    @property
-    def label(self) -> str:
-        reported = self.declared.name if self.declared else self.server.reported_name
-        return self.server.name if self.is_named else reported or self.server.name
-
-    @property
-    def auth(self) -> str:
-        return self.checkup.auth if self.checkup else configured_auth(self.server.masked)
-
-    @property
-    def latency(self) -> float | None:
-        return self.checkup.latency if self.checkup and self.health is not Health.DISABLED else None
-
-    @property
-    def declared(self) -> Declared | None:
-        return self.checkup.declared if self.checkup else None
-
-    @property
-    def last_change(self) -> DatedChange | None:
-        return self.declared.last_change if self.declared else None
-
-    @property
-    def problem(self) -> str:
-        """Why it is failing, in one line; empty where it is not."""
-        return inert(self.checkup.problem) if self.checkup and self.is_failing else ""
-
-    def cells(self) -> tuple[str, ...]:
-        """One harmless line of text for each of `COLUMNS`."""
-        declared, change = self.declared, self.last_change
-        if change:
-            last_change = f"{format_moment(change.at, brief=True)} {change.summary}"
-        else:
-            last_change = (
-                f"none since {format_moment(declared.watched_since, brief=True)}" if declared else ""
-            )
-        texts = (
-            self.label,
-            self.health.value,
-            "" if self.latency is None else format_duration(self.latency),
-            self.auth,
-            declared.revision if declared else "",
-            declared.lint if declared else "",
-            last_change,
-            format_moment(self.checkup.at, brief=True) if self.checkup else "",
-        )
-        return tuple(inert(text) or "-" for text in texts)
-
-
-def stored_rows(library: Library) -> list[Row]:
-    """A row for each saved server, in the order that they were saved. Nothing is contacted."""
-    reports = library.checkups.reports()
-    return [
-        Row(each, msgspec.convert(reports.get(each.id), Checkup | None)) for each in library.servers.all()
-    ]
 
 
 async def check(

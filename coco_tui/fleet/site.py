@@ -10,14 +10,14 @@ import jinja2
 
 from coco_tui.errors import CocoError
 from coco_tui.files import write_atomically
-from coco_tui.fleet.board_report import change_json, moment, overall, row_json
+from coco_tui.fleet.board_report import change_json, overall, row_json
 from coco_tui.fleet.changelog import stored_changes
-from coco_tui.fleet.checkup import Row
 from coco_tui.fleet.privacy import Privacy
-from coco_tui.fleet.records import Health
+from coco_tui.fleet.records import DatedChange, Health
+from coco_tui.fleet.rows import Row
 from coco_tui.jsonvalue import JsonObject, dumps
 from coco_tui.store.library import Library
-from coco_tui.text import clip, format_duration, plural
+from coco_tui.text import clip, format_duration, plural, utc_moment
 
 _INDEX, _SUMMARY, _SERVERS = "index.html", "board.json", "servers"
 _STAMP_WITHIN = 400
@@ -69,24 +69,26 @@ def _files(library: Library, rows: Sequence[Row]) -> Iterator[tuple[str, str]]:
         base = f"{_SERVERS}/{slug(privacy.name, row.server.id)}"
         links = {"page": f"{base}.html", "badge": f"{base}.svg", "json": f"{base}.json"}
         servers.append(server := row_json(row, name, privacy.text) | links)
-        changes = [change_json(each, privacy.text) for each in stored_changes(library, row.server.id)]
+        dated = stored_changes(library, row.server.id)
+        changes = [change_json(each, privacy.text) for each in dated]
         yield _document(links["json"], now, {**server, "changes": changes})
-        yield _rendered(links["badge"], "badge.svg", name=name, **_badge(row, now))
-        yield _rendered(links["page"], "server.html", server=server, changes=changes, now=moment(now))
+        yield _rendered(links["badge"], "badge.svg", name=name, **_badge(row, dated, now))
+        yield _rendered(links["page"], "server.html", server=server, changes=changes, now=utc_moment(now))
     yield _document(_SUMMARY, now, {"servers": servers})
-    yield _rendered(_INDEX, "index.html", servers=servers, overall=overall(rows), now=moment(now))
+    yield _rendered(_INDEX, "index.html", servers=servers, overall=overall(rows), now=utc_moment(now))
 
 
-def _badge(row: Row, now: float) -> dict[str, str]:
-    change = row.last_change
-    is_broken = change and change.severity == "breaking" and now - change.at < _BADGE_WARNS_SECONDS
+def _badge(row: Row, changes: list[DatedChange], now: float) -> dict[str, str]:
+    is_broken = any(each.severity == "breaking" and now - each.at < _BADGE_WARNS_SECONDS for each in changes)
     if row.health is Health.UP and is_broken:
         return {"words": "up, breaking change", "tone": "degraded"}
     return {"words": row.health.value, "tone": row.health.value}
 
 
 def _document(name: str, now: float, content: JsonObject) -> tuple[str, str]:
-    return name, dumps({"generator": _stamp(name), "generatedAt": moment(now), **content}, indent=2) + "\n"
+    return name, dumps(
+        {"generator": _stamp(name), "generatedAt": utc_moment(now), **content}, indent=2
+    ) + "\n"
 
 
 def _rendered(name: str, template: str, /, **values: object) -> tuple[str, str]:

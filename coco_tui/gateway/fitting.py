@@ -45,6 +45,11 @@ def text_result(text: str, **members: Json) -> JsonObject:
     return {"content": [_text(text)], **members}
 
 
+def problem(text: str) -> JsonObject:
+    """As a tool's error, which the model gets to read."""
+    return text_result(text, isError=True)
+
+
 def call_result(result: JsonObject, revision: str) -> JsonObject:
     result = without(without_hop(result), "resultType")
     content = result.setdefault("content", [])

@@ -26,72 +26,16 @@ from coco_tui.gateway.conversation import (
     Conversation,
     unsupported,
 )
+from coco_tui.gateway.outlet import Outlet, json_response
 from coco_tui.gateway.request import is_identifier
 from coco_tui.gateway.tools import Gateway
-from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
+from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, loads
 from coco_tui.wire import frames
 
 PATH = "/mcp"
 
 _SESSION = "mcp-session-id"
 _MOST_SESSIONS = 1000
-_KEEP_ALIVE_SECONDS = 15
-_STREAM = [
-    (b"content-type", b"text/event-stream"),
-    (b"cache-control", b"no-cache"),
-    (b"x-accel-buffering", b"no"),
-]
-
-
-class _Outlet:
-    """One response: plain JSON where the reply is all that comes, and soon; otherwise a stream."""
-
-    def __init__(self, request: Request, send: Send) -> None:
-        self._request, self._send = request, send
-        self._events: list[bytes] = []
-        self._has_news = asyncio.Event()
-        self._is_streaming = self._is_over = False
-
-    def say(self, frame: Json) -> None:
-        if not self._is_over:
-            self._events.append(b"data: %b\n\n" % dumps(frame).encode())
-            self._has_news.set()
-
-    async def deliver(self, pending: "asyncio.Future[Answer]", *, at_once: bool = False) -> None:
-        """Until the reply is sent, the request is cancelled or the client has left."""
-        # With the body read, only the client's leaving can arrive.
-        leaving = asyncio.ensure_future(_departure(self._request))
-        for end in (leaving, pending):
-            end.add_done_callback(lambda _: self._has_news.set())
-        try:
-            if at_once:
-                await self._stream()
-            while not pending.done():
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
-                        await self._has_news.wait()
-                self._has_news.clear()
-                if leaving.done():
-                    return None
-                if not pending.done():
-                    await self._stream()
-            if not pending.cancelled():
-                if not self._is_streaming and not self._events:
-                    return await _json(*pending.result())(
-                        self._request.scope, self._request.receive, self._send
-                    )
-                self.say(pending.result().frame)
-            await self._stream(more=False)
-        finally:
-            self._is_over = True
-            leaving.cancel()
-
-    async def _stream(self, *, more: bool = True) -> None:
-        if not self._is_streaming:
-            self._is_streaming = True
-            await self._send({"type": "http.response.start", "status": 200, "headers": _STREAM})
-        body, self._events = b"".join(self._events) or b":\n\n", []
-        await self._send({"type": "http.response.body", "body": body, "more_body": more})
 
 
 class _Session:
@@ -141,7 +85,9 @@ class HttpServer:
         )
         if path == "/health":
             return (
-                _json(self._health(is_admitted)) if request.method in ("GET", "HEAD") else _only("GET, HEAD")
+                json_response(self._health(is_admitted))
+                if request.method in ("GET", "HEAD")
+                else _only("GET, HEAD")
             )
         if path.removesuffix("/") != PATH:
             return PlainTextResponse(f"The gateway is at {PATH}.\n", 404)
@@ -159,7 +105,7 @@ class HttpServer:
             return Response(status_code=204)
         # A notification may go out on only one stream.
         session.stream.cancel()
-        session.stream, outlet = asyncio.Future(), _Outlet(request, send)
+        session.stream, outlet = asyncio.Future(), Outlet(request, send)
         with session.conversation.announcing_changes(outlet.say):
             await outlet.deliver(session.stream, at_once=True)
         return None
@@ -171,8 +117,8 @@ class HttpServer:
         try:
             frame = loads(body)
         except JsonError as error:
-            return _json(*self._nobody.refusal(PARSE_ERROR, f"Parse error: {error.message}"))
-        message, outlet = as_object(frame), _Outlet(request, send)
+            return json_response(*self._nobody.refusal(PARSE_ERROR, f"Parse error: {error.message}"))
+        message, outlet = as_object(frame), Outlet(request, send)
         if message.get("method") == "initialize":
             return await self._open_session(message)
         claimed = as_object(as_object(message.get("params")).get("_meta")).get(VERSION)
@@ -182,7 +128,7 @@ class HttpServer:
             # In this era, a client that leaves has not cancelled.
             return await _carry(session.conversation, frame, outlet)
         if refusal := self._check_modern(message, claimed, headers):
-            return _json(*refusal)
+            return json_response(*refusal)
         self._single.add(conversation := Conversation(self._gateway, is_lasting=False))
         try:
             return await _carry(conversation, frame, outlet)
@@ -194,7 +140,7 @@ class HttpServer:
         conversation = Conversation(self._gateway)
         if not (pending := conversation.take(message, lambda _: None)):
             return Response(status_code=202)
-        response = _json(*await pending)
+        response = json_response(*await pending)
         if conversation.revision:
             response.headers[_SESSION] = session_id = secrets.token_urlsafe(24)
             self._sessions[session_id] = _Session(conversation)
@@ -206,9 +152,11 @@ class HttpServer:
         request_id = request_id if is_identifier(request_id) else None
         if _SESSION not in headers:
             problem = "send initialize first, and then its Mcp-Session-Id with each request"
-            return _json(*self._nobody.refusal(INVALID_REQUEST, problem, request_id))
+            return json_response(*self._nobody.refusal(INVALID_REQUEST, problem, request_id))
         if headers[_SESSION] not in self._sessions:
-            return _json(*self._nobody.refusal(INVALID_REQUEST, "the session has ended", request_id, 404))
+            return json_response(
+                *self._nobody.refusal(INVALID_REQUEST, "the session has ended", request_id, 404)
+            )
         self._sessions.move_to_end(headers[_SESSION])
         return self._sessions[headers[_SESSION]]
 
@@ -245,16 +193,11 @@ class HttpServer:
         return {"status": "ok", "ranking": ranking, "servers": servers}
 
 
-async def _carry(conversation: Conversation, frame: Json, outlet: _Outlet) -> Response | None:
+async def _carry(conversation: Conversation, frame: Json, outlet: Outlet) -> Response | None:
     if not (pending := conversation.take(frame, outlet.say)):
         return Response(status_code=202)
     await outlet.deliver(pending)
     return None
-
-
-async def _departure(request: Request) -> None:
-    while (await request.receive())["type"] != "http.disconnect":
-        pass
 
 
 def _agree(name: str, given: str | None, expected: str) -> bool:
@@ -270,10 +213,6 @@ def _agree(name: str, given: str | None, expected: str) -> bool:
 def _decoded(value: str) -> bytes:
     wrapped = re.fullmatch(r"=\?base64\?(.*)\?=", value)
     return base64.b64decode(wrapped[1], validate=True) if wrapped else value.encode("ascii")
-
-
-def _json(frame: Json, status: int = 200) -> Response:
-    return Response(dumps(frame).encode(), status, media_type="application/json")
 
 
 def _only(methods: str) -> Response:

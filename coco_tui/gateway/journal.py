@@ -17,7 +17,7 @@ from coco_tui.errors import CocoError
 from coco_tui.gateway import names
 from coco_tui.gateway.profiles import encodable
 from coco_tui.store.library import Library
-from coco_tui.store.usage import Move, Search, Usage, Use
+from coco_tui.store.usage import Search, Usage, Use
 
 _GATHER_SECONDS = 0.2
 _RECENT_SEARCHES = 64
@@ -36,13 +36,12 @@ class _Offer:
 
 class Journal:
     def __init__(self, library: Library, masker: Masker, warn: Callable[[str], None]) -> None:
-        self.usage = Usage(library.database)
+        self._usage = Usage(library.database)
         self._library = library
         self._masker = masker
         self._warn = warn
-        self._unwritten: list[Search | Use | Move] = []
+        self._unwritten: list[Search | Use] = []
         self._offers: deque[_Offer] = deque(maxlen=_RECENT_SEARCHES)
-        self._write(self.usage.forget_old)
 
     def note_search(self, owner: Hashable, request: str, found: list[str]) -> None:
         offer = _Offer(int.from_bytes(os.urandom(7)), time.time(), owner, found)
@@ -72,7 +71,7 @@ class Journal:
             return offers[0].search_id, None
         return None, None
 
-    def note(self, row: Search | Use | Move) -> None:
+    def note(self, row: Search | Use) -> None:
         """Rows are gathered, since a transaction costs more than a quick call does."""
         if not self._unwritten:
             asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
@@ -81,23 +80,18 @@ class Journal:
     def flush(self) -> None:
         rows, self._unwritten = self._unwritten, []
         if rows:
-            self._write(lambda: self.usage.add([self._storable(row) for row in rows]))
+            self._library.write(self._store, rows)
 
-    def _write(self, change: Callable[[], None]) -> None:
-        def attempt() -> None:
-            try:
-                change()
-            except CocoError as error:
-                self._warn(f"not recorded: {error}")
+    def _store(self, rows: list[Search | Use]) -> None:
+        try:
+            self._usage.add([self._storable(row) for row in rows])
+        except CocoError as error:
+            self._warn(f"not recorded: {error}")
 
-        self._library.write(attempt)
-
-    def _storable(self, row: Search | Use | Move) -> Search | Use | Move:
+    def _storable(self, row: Search | Use) -> Search | Use:
         if isinstance(row, Search):
             known = self._saved_secrets.text(self._masker.text(row.request))
             return row._replace(request=scrubbed(encodable(known)))
-        if isinstance(row, Move):
-            row = row._replace(summary=encodable(row.summary))
         return row._replace(tool=encodable(self._masker.text(row.tool)))
 
     @cached_property

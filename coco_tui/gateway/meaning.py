@@ -11,6 +11,7 @@ from coco_tui.text import clip
 
 if TYPE_CHECKING:
     from coco_tui.gateway.model import Model, Vector
+    from coco_tui.gateway.vectors import Vectors
 
 _EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 # How long a search waits for work on this machine. It never waits for the hub.
@@ -86,13 +87,14 @@ class Meaning:
     def _work(self) -> None:
         try:
             from coco_tui.gateway.model import Model, locate
+            from coco_tui.gateway.vectors import Vectors
 
             files = locate(self._name, self._note_download)
             self._is_downloading = False
             if not self._is_closed:
                 model = self._model = Model(*files)
                 model.embed("A model that cannot embed this fails now, and not in a search.")
-                self._keep_up(model)
+                self._keep_up(Vectors(model))
         # The hub's client and the runtime raise whatever their bindings raise.
         except Exception as error:
             reason = f"the model {self._name} cannot be loaded: {clip(' '.join(str(error).split()), 200)}"
@@ -100,7 +102,7 @@ class Meaning:
                 self._give_up(reason)
                 self._warn(f"{reason}\nRanking by words. Name another model or a folder with --model.")
 
-    def _keep_up(self, model: "Model") -> None:
+    def _keep_up(self, vectors: "Vectors") -> None:
         while True:
             with self._changed:
                 while not self._is_closed and not (missing := self._missing()):
@@ -112,6 +114,7 @@ class Meaning:
                     return
                 self.obstacle = "the model is still reading the tools"
             for text in missing:
-                if self._is_closed:
-                    return
-                self._vectors[text] = model.embed(text)
+                if not self._is_closed:
+                    self._vectors[text] = vectors.of(text)
+            # Also when stopping, so that short sessions add up.
+            vectors.save(self._texts)

@@ -1,5 +1,6 @@
 """A sentence-embedding model in ONNX form, from a folder or the Hugging Face hub. Everything here blocks."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -48,8 +49,18 @@ def locate(model: str, on_download: Callable[[], None]) -> tuple[Path, Path]:
     raise CocoError("the hub gave no ONNX weights for it")
 
 
+def _digest(*files: Path) -> str:
+    digest = hashlib.sha256(str(_MOST_TOKENS).encode())
+    for path in files:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
 class Model:
     def __init__(self, tokenizer: Path, weights: Path) -> None:
+        # Names what its vectors depend on.
+        self.digest = _digest(tokenizer, weights)
         self._tokenizer = Tokenizer.from_file(os.fspath(tokenizer)).compile()
         options = onnxruntime.SessionOptions()
         # More would spin on every core, beside the servers that do the user's work.

@@ -1,6 +1,7 @@
 """Puts tools in order for a request: by words, and by meaning too where a model is ready."""
 
 import heapq
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from coco_tui.jsonvalue import JsonObject
 _WORDS_SHARE = 0.2
 # Below this, a tool that shares no word with the request has nothing to do with it.
 _LEAST_LIKENESS = 0.2
+_SUCCESSOR = re.compile(r"\bdeprecated\b.{0,80}?\b(?:use|favou?r of) [`'\"]?([\w.-]*\w)", re.IGNORECASE)
 
 
 class Ranked(NamedTuple):
@@ -30,6 +32,7 @@ class Ranker:
         self.meaning = Meaning(model, warn)
         self._tools: Mapping[str, JsonObject] = {}
         self._profiles: dict[str, Profile] = {}
+        self._successors: dict[str, str] = {}
 
     def update(self, tools: Mapping[str, JsonObject]) -> None:
         """`tools` holds each definition under its name in the gateway."""
@@ -40,6 +43,11 @@ class Ranker:
             for name, tool in tools.items()
         }
         self._tools = tools
+        self._successors = {
+            name: names.qualify(names.split(name)[0], found[1])
+            for name, each in self._profiles.items()
+            if (found := _SUCCESSOR.search(f"{each.summary} {each.rest}"))
+        }
         self.meaning.update(self._profiles)
         self._words.update(self._profiles)
 
@@ -52,6 +60,10 @@ class Ranker:
         for name, score in (likeness or {}).items():
             if name in scores or score >= _LEAST_LIKENESS:
                 scores[name] = scores.get(name, 0) + score
+        # A deprecated tool says what its successor does in fewer words, and would otherwise come first.
+        for name, successor in self._successors.items():
+            if name in scores and successor in self._tools:
+                scores[successor] = max(scores.get(successor, 0), scores[name] + 1e-6)
         wanted = request.strip()
         for name, tool in self._tools.items():
             if wanted in (name, tool["name"]):

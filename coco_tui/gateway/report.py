@@ -1,11 +1,10 @@
 """What `stats --gateway` reports: the tools in use, the searches that missed, and what to expose."""
 
-import time
-
 from coco_tui.gateway import names
 from coco_tui.jsonvalue import JsonObject
 from coco_tui.store.library import Library
 from coco_tui.store.usage import ToolUse, Usage
+from coco_tui.text import utc_moment
 
 # A listed tool costs room in every turn, and saves a search only in the turns that use it.
 LEAST_SUCCESSES = 5
@@ -35,7 +34,7 @@ def usage_report(library: Library) -> JsonObject:
                 "errors": tool.calls - tool.successes,
                 "directCalls": tool.direct_calls,
                 "meanMs": round(tool.mean_elapsed * 1000, 3),
-                "lastCalled": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(tool.last_at)),
+                "lastCalled": utc_moment(tool.last_at),
             }
             for tool in tools
         ],

@@ -14,7 +14,6 @@ from coco_tui.text import format_size
 _PIECE = 2**18
 # Once stdin has closed, so that requests piped in by a script are still answered.
 _LAST_REPLIES_SECONDS = 3.0
-_HURRIED_SECONDS = 0.5
 
 
 class StdioServer:
@@ -49,12 +48,6 @@ class StdioServer:
             await asyncio.sleep(0)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._all_sent.wait(), _LAST_REPLIES_SECONDS)
-        except asyncio.CancelledError:
-            # A client that has closed stdin and then signals will kill next. Cutting the cleanup short
-            # kills the servers first.
-            if self._ended.is_set() and (task := asyncio.current_task()):
-                self._loop.call_later(_HURRIED_SECONDS, task.cancel)
-            raise
         finally:
             self._end()
             conversation.close()

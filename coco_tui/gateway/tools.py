@@ -2,42 +2,27 @@
 
 import asyncio
 import difflib
-import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import partial
 
 from coco_tui.auth.masking import Masker
-from coco_tui.client.calls import CALL_TOOL, Call, Outcome, Progress, Status
+from coco_tui.client.calls import Progress, Status
 from coco_tui.client.connection import Surroundings
-from coco_tui.client.failures import Failure, Step, is_error_reply
-from coco_tui.contract.changes import SEVERITIES
+from coco_tui.client.failures import Failure
 from coco_tui.gateway import fitting, names
 from coco_tui.gateway.definitions import CALL, DEFAULT_RESULTS, FIND, LONGEST_REQUEST, MOST_RESULTS, own_tools
+from coco_tui.gateway.fitting import problem
+from coco_tui.gateway.forwarding import forwarded, result_of
+from coco_tui.gateway.journal import Journal
 from coco_tui.gateway.ranking import Ranked, Ranker
 from coco_tui.gateway.relay import Relays
 from coco_tui.gateway.request import Request, RpcError
-from coco_tui.gateway.upstreams import Upstream, Upstreams
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.gateway.upstreams import Upstreams
+from coco_tui.jsonvalue import Json, JsonObject, dumps
 from coco_tui.store.library import Library
-from coco_tui.store.usage import Move
 from coco_tui.text import clip
 from coco_tui.wire import frames
-
-_MOST_CHANGES = 10
-# From the gateway, these would tell the client to change its own headers, capabilities or revision.
-_HOP_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
-
-
-@dataclass(frozen=True)
-class _Forwarded(Call):
-    # The other members of the client's params, such as `_meta`.
-    others: JsonObject = field(default_factory=dict)
-
-    @property
-    def params(self) -> Json:
-        return super().params | self.others
 
 
 class Gateway:
@@ -57,9 +42,12 @@ class Gateway:
         self.warn = warn
         self.masker = masker
         self._relays = Relays()
-        self.upstreams = Upstreams(
-            library, Surroundings(masker, self._relays, library.secrets), servers, say, warn
+        # An agent's calls are many, and their results hold whatever it read: the journal only counts them.
+        surroundings = Surroundings(
+            masker, self._relays, library.secrets, records_calls=False, is_hurried=True
         )
+        self.upstreams = Upstreams(library, surroundings, servers, say, warn)
+        self._journal = Journal(library, masker, warn)
         self.upstreams.on_tools = self._on_tools
         self._wanted_direct = set(direct)
         self._unseen_direct = set(direct)
@@ -78,6 +66,7 @@ class Gateway:
             self._relays.close()
             await self.upstreams.close()
         finally:
+            self._journal.flush()
             self.ranker.meaning.close()
             self._ranking_thread.shutdown(cancel_futures=True)
 
@@ -138,15 +127,15 @@ class Gateway:
         text, limit = arguments.get("request"), arguments.get("limit")
         limit = DEFAULT_RESULTS if limit is None else limit
         if not isinstance(text, str) or not text.strip():
-            return _problem("`request` must say in words what the tool should do.")
+            return problem("`request` must say in words what the tool should do.")
         if len(text) > LONGEST_REQUEST:
-            return _problem(f"`request` is longer than {LONGEST_REQUEST} characters. Name only the job.")
+            return problem(f"`request` is longer than {LONGEST_REQUEST} characters. Name only the job.")
         if isinstance(limit, bool) or limit not in range(1, MOST_RESULTS + 1):
-            return _problem(f"`limit` must be a whole number from 1 to {MOST_RESULTS}.")
+            return problem(f"`limit` must be a whole number from 1 to {MOST_RESULTS}.")
         await self.upstreams.settled()
         loop = asyncio.get_running_loop()
         ranked, tools = await loop.run_in_executor(self._ranking_thread, self._rank, text, int(limit))
-        self.upstreams.journal.note_search(request.owner, text, ranked.names)
+        self._journal.note_search(request.owner, text, ranked.names)
         notes = [f"{each.prefix}: {each.problem}" for each in self.upstreams if each.problem]
         self.upstreams.retry_the_failed()
         if ranked.obstacle:
@@ -162,20 +151,20 @@ class Gateway:
 
     def _describe(self, name: str, tool: JsonObject) -> JsonObject:
         prefix, own_name = names.split(name)
-        moves = self.upstreams.by_prefix[prefix].recent_moves(own_name)
+        flag = self.upstreams.by_prefix[prefix].moves.flag(own_name)
         # Only the gateway speaks of changes: a server cannot vouch for itself.
         described = fitting.without(tool, "execution", "contractChanged") | {"name": name}
-        return described | {"contractChanged": _flag(moves)} if moves else described
+        return described | {"contractChanged": flag} if flag else described
 
     async def _call_by_name(self, request: Request, given: JsonObject) -> JsonObject:
         name, arguments = given.get("name"), given.get("arguments")
         if not isinstance(name, str):
-            return _problem(f"`name` must be the name of a tool from {FIND}.")
+            return problem(f"`name` must be the name of a tool from {FIND}.")
         if not isinstance(arguments, dict | None):
-            return _problem("`arguments` must be a JSON object.")
+            return problem("`arguments` must be a JSON object.")
         # Running the tool without them could do harm.
         if stray := given.keys() - {"name", "arguments"}:
-            return _problem(
+            return problem(
                 f"The tool's own arguments go inside `arguments`: {clip(', '.join(sorted(stray)), 200)}."
             )
         if names.split(name)[0] not in self.upstreams.by_prefix:
@@ -185,9 +174,7 @@ class Gateway:
     async def _forward(self, request: Request, name: str, arguments: Json, *, is_direct: bool) -> JsonObject:
         prefix, tool = names.split(name)
         upstream = self.upstreams.by_prefix[prefix]
-        begin = partial(
-            self.upstreams.journal.begin_call, request.owner, upstream.server.saved.id, name, is_direct
-        )
+        begin = partial(self._journal.begin_call, request.owner, upstream.server.saved.id, name, is_direct)
         try:
             await self.upstreams.reach(upstream)
             if tool not in upstream.tools:
@@ -196,10 +183,10 @@ class Gateway:
         except Failure as failure:
             if tool in upstream.tools:
                 begin()(Status.FAILED)
-            return _problem(f"The server {prefix} cannot be reached, so the tool did not run.\n{failure}")
+            return problem(f"The server {prefix} cannot be reached, so the tool did not run.\n{failure}")
         if tool not in upstream.tools:
             return self._unknown(name)
-        call = _Forwarded(CALL_TOOL, tool, arguments, others=_others(request.params, upstream))
+        call = forwarded(tool, arguments, request.params, upstream.server.spec)
 
         async def work(report: Callable[[Progress], None]) -> JsonObject:
             finish, status = begin(), Status.CANCELLED
@@ -208,7 +195,7 @@ class Gateway:
                 status = outcome.status
             finally:
                 finish(status)
-            return _result_of(outcome, prefix, request.revision)
+            return result_of(outcome, prefix, request.revision)
 
         return await self._relays.run(request, upstream.server.name, work)
 
@@ -216,55 +203,12 @@ class Gateway:
         prefix, own_name = names.split(name)
         upstream, name = self.upstreams.by_prefix.get(prefix), clip(name, 200)
         if upstream and upstream.problem:
-            return _problem(f"No tool is known as {name}. {prefix}: {upstream.problem}.")
-        if upstream and upstream.recent_moves(own_name):
-            return _problem(f"The server has removed {name}. Look for another with {FIND}.")
+            return problem(f"No tool is known as {name}. {prefix}: {upstream.problem}.")
+        if upstream and upstream.moves.flag(own_name):
+            return problem(f"The server has removed {name}. Look for another with {FIND}.")
         alike = [each for each, tool in self._tools.items() if tool["name"] in (name, own_name)][:3]
         if upstream and not alike:
             close = difflib.get_close_matches(own_name[:200], upstream.tools, cutoff=0.75)
             alike = [names.qualify(prefix, each) for each in close]
         advice = f"Did you mean {' or '.join(alike)}?" if alike else f"Take a name from {FIND}."
-        return _problem(f"No tool is named {name}. {advice}")
-
-
-def _others(params: JsonObject, upstream: Upstream) -> JsonObject:
-    others = fitting.without(fitting.without_hop(params), "name", "arguments", "task", "inputResponses")
-    # A client cannot override the user's saved settings.
-    if meta := fitting.without(as_object(others.pop("_meta", None)), *upstream.server.spec.meta):
-        others["_meta"] = meta
-    return others
-
-
-def _result_of(outcome: Outcome, prefix: str, revision: str) -> JsonObject:
-    reply = outcome.verbatim
-    if reply is None:
-        is_unsent = outcome.failure and outcome.failure.step is Step.SETTINGS
-        doubt = "The tool did not run." if is_unsent else "The tool may have run, so it was not called again."
-        return _problem(f"The call to {prefix} failed. {doubt}\n{outcome.failure}")
-    if is_error_reply(reply):
-        error = as_object(reply["error"])
-        code, message = error.get("code"), error.get("message")
-        if type(code) is int and isinstance(message, str) and code not in _HOP_ERRORS:
-            raise RpcError(code, message, **fitting.without(error, "code", "message"))
-        message = as_text(message) or "a malformed error"
-        raise RpcError(
-            frames.INTERNAL_ERROR, f"{prefix} answered the gateway with: {message}", data=reply["error"]
-        )
-    if not isinstance(result := reply["result"], dict):
-        return _problem(f"{prefix} gave a result that is not an object: {clip(dumps(outcome.result), 2000)}")
-    return fitting.call_result(result, revision)
-
-
-def _flag(moves: list[Move]) -> JsonObject:
-    worst_first = sorted(moves, key=lambda move: (SEVERITIES.index(move.severity), -move.at))
-    return {
-        "severity": worst_first[0].severity,
-        "noticed": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moves[-1].at)),
-        "instructionsChanged": any(move.agent_follows for move in moves),
-        "changes": list(dict.fromkeys(move.summary for move in worst_first))[:_MOST_CHANGES],
-    }
-
-
-def _problem(text: str) -> JsonObject:
-    """As a tool's error, which the model gets to read."""
-    return fitting.text_result(text, isError=True)
+        return problem(f"No tool is named {name}. {advice}")

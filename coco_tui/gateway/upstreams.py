@@ -1,9 +1,8 @@
-"""The served servers: their tools, whether they are up, and what has moved in their contracts."""
+"""The served servers: their tools, and whether they are up."""
 
 import asyncio
 import contextvars
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
@@ -11,37 +10,31 @@ from coco_tui.client.catalog import Listing
 from coco_tui.client.connection import Change, Connection, State, Surroundings
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.manager import ManagedServer, Manager
-from coco_tui.client.memory import News
 from coco_tui.client.sources import SAVED_SERVER
-from coco_tui.contract.changes import spell
 from coco_tui.errors import CocoError
 from coco_tui.gateway import names
-from coco_tui.gateway.journal import Journal
+from coco_tui.gateway.moves import Moves
 from coco_tui.jsonvalue import JsonObject
 from coco_tui.store.library import Library
-from coco_tui.store.usage import DAY, Move
 from coco_tui.text import clip, plural
 from coco_tui.wire.recorder import Recorder
 
-_FLAGGED_DAYS = 7
 # Just after the launch a search waits for servers: this long at most, and this long after the last came up.
 _LAUNCH_GRACE, _STRAGGLER_GRACE = 10.0, 3.0
 _FIRST_RETRY, _SLOWEST_RETRY = 2.0, 300.0
 
 
 class Upstream:
-    def __init__(self, server: ManagedServer, prefix: str, moves: list[Move]) -> None:
+    def __init__(self, server: ManagedServer, prefix: str) -> None:
         self.server = server
         self.prefix = prefix
         # By their own names. They outlive the connection, so that a call can bring the server back.
         self.tools: dict[str, JsonObject] = {}
-        self.moves: dict[str, list[Move]] = defaultdict(list)
-        for move in moves:
-            self.moves[move.tool].append(move)
+        self.moves = Moves(server.memory.library.snapshots, server.saved.id)
+        self.reviewing = asyncio.Lock()
         # Whether its first connect has ended, one way or the other.
         self.has_reported = False
         self.reported_count: int | None = None
-        self.news: News | None = None
         self.retry_at, self.retry_pause = 0.0, _FIRST_RETRY
         self.listing: Listing | None = None
 
@@ -63,9 +56,6 @@ class Upstream:
             f"down ({self.server.failure.headline})" if self.is_down and self.server.failure else "starting"
         )
 
-    def recent_moves(self, tool: str) -> list[Move]:
-        return [move for move in self.moves.get(tool, ()) if move.at > time.time() - _FLAGGED_DAYS * DAY]
-
     def start(self) -> None:
         # Or the connection would for ever belong to the call that happened to start it.
         contextvars.Context().run(self.server.start)
@@ -84,19 +74,15 @@ class Upstreams:
         self._say, self._warn = say, warn
         self._manager = Manager(library, surroundings)
         chosen = _choose(self._manager, wanted)
-        self.journal = Journal(library, surroundings.masker, warn)
         prefixes = names.prefixes([server.saved for server in self._manager.servers])
-        since = time.time() - _FLAGGED_DAYS * DAY
         self._by_server: dict[Connection, Upstream] = {
-            server: Upstream(
-                server, prefixes[server.saved.id], self.journal.usage.moves(server.saved.id, since)
-            )
-            for server in chosen
+            server: Upstream(server, prefixes[server.saved.id]) for server in chosen
         }
         self.by_prefix = {upstream.prefix: upstream for upstream in self._by_server.values()}
         self._changed = asyncio.Event()
         self._launched = self._patient_until = 0.0
         self._rereads: dict[Upstream, asyncio.Task[None]] = {}
+        self._reviews: set[asyncio.Task[None]] = set()
         surroundings.on_change, surroundings.follows_changes = self._on_change, True
 
     def __iter__(self) -> Iterator[Upstream]:
@@ -115,10 +101,7 @@ class Upstreams:
 
     async def close(self) -> None:
         self.on_tools = lambda: None
-        try:
-            await self._manager.close()
-        finally:
-            self.journal.flush()
+        await self._manager.close()
 
     def tools(self) -> dict[str, JsonObject]:
         return {names.qualify(each.prefix, name): tool for each in self for name, tool in each.tools.items()}
@@ -174,19 +157,16 @@ class Upstreams:
         elif change is Change.LISTS:
             self._take_tools(upstream)
         elif change is Change.CONTRACT:
-            self._take_news(upstream)
-            self._note_report(upstream)
+            self._review_soon(upstream)
         elif change is Change.STATE and connection.failure:
             self._warn(f"{upstream.prefix} is down: {connection.failure}")
             upstream.reported_count = None
-            self._note_report(upstream)
+            self._review_soon(upstream)
+        self._wake()
+
+    def _wake(self) -> None:
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
-
-    def _note_report(self, upstream: Upstream) -> None:
-        if not upstream.has_reported:
-            upstream.has_reported = True
-            self.on_tools()
 
     def _take_tools(self, upstream: Upstream) -> None:
         listing = upstream.server.lists.get("tools")
@@ -215,26 +195,25 @@ class Upstreams:
         if not upstream.has_reported and time.monotonic() < self._patient_until:
             self._patient_until = min(time.monotonic() + _STRAGGLER_GRACE, self._launched + _LAUNCH_GRACE)
 
-    def _take_news(self, upstream: Upstream) -> None:
-        news = upstream.server.memory.news
-        if news is None or news is upstream.news:
-            return
-        upstream.news, now = news, time.time()
-        moved = set()
-        for change in news.diff.changes if news.diff else ():
-            place = spell(change.path[2:])
-            # Servers offer more tools to some clients than to others.
-            if change.list_name != "tools" or change.item is None or (news.other_client and not place):
-                continue
-            summary = f"{place}: {change.summary}" if place else change.summary
-            move = Move(
-                upstream.server.saved.id, now, change.item, change.severity, summary, change.agent_follows
-            )
-            upstream.moves[move.tool].append(move)
-            self.journal.note(move)
-            moved.add(move.tool)
-        if moved:
-            self._say("Changed", f"{upstream.prefix}: the contract of {plural(len(moved), 'tool')}")
+    def _review_soon(self, upstream: Upstream) -> None:
+        review = asyncio.create_task(self._review(upstream))
+        self._reviews.add(review)
+        review.add_done_callback(self._reviews.discard)
+
+    async def _review(self, upstream: Upstream) -> None:
+        """A server has reported only once its flags are known, so that the first search has them."""
+        async with upstream.reviewing:
+            news, flagged = upstream.server.memory.news, len(upstream.moves)
+            try:
+                await asyncio.to_thread(upstream.moves.refresh, news.after if news else None)
+            except CocoError as error:
+                self._warn(f"{upstream.prefix}: its changes cannot be flagged: {error}")
+        if (count := len(upstream.moves)) > flagged:
+            self._say("Changed", f"{upstream.prefix}: the contract of {plural(count, 'tool')}")
+        if not upstream.has_reported:
+            upstream.has_reported = True
+            self.on_tools()
+        self._wake()
 
 
 def _choose(manager: Manager, wanted: Collection[str]) -> list[ManagedServer]:

@@ -94,14 +94,8 @@ MIGRATIONS = (
             search_id INTEGER,
             place INTEGER
         )""",
-        """CREATE TABLE gateway_moves (
-            server_id INTEGER NOT NULL REFERENCES servers ON DELETE CASCADE,
-            at REAL NOT NULL,
-            tool TEXT NOT NULL,
-            severity TEXT NOT NULL,
-            summary TEXT NOT NULL,
-            agent_follows INTEGER NOT NULL
-        )""",
+        "CREATE INDEX gateway_searches_by_age ON gateway_searches (at)",
+        "CREATE INDEX gateway_calls_by_age ON gateway_calls (at)",
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
 )

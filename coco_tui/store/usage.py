@@ -1,4 +1,4 @@
-"""What the gateway was asked for, and the changes of contract that it noticed."""
+"""What the gateway was asked for."""
 
 import time
 from collections.abc import Iterable
@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from coco_tui.store.database import Database
 
-DAY = 24 * 3600
-KEPT_DAYS = 90
+_KEPT_SECONDS = 90 * 24 * 3600
+MOST_ROWS = 100_000
 
 
 class Search(NamedTuple):
@@ -32,15 +32,6 @@ class Use(NamedTuple):
     place: int | None
 
 
-class Move(NamedTuple):
-    server_id: int
-    at: float
-    tool: str
-    severity: str
-    summary: str
-    agent_follows: bool
-
-
 class ToolUse(NamedTuple):
     server_id: int
     tool: str
@@ -61,31 +52,25 @@ class Miss(NamedTuple):
     tool: str | None
 
 
-_TABLES = {Search: "gateway_searches", Use: "gateway_calls", Move: "gateway_moves"}
+_TABLES = {Search: "gateway_searches", Use: "gateway_calls"}
 
 
 class Usage:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, rows: Iterable[Search | Use | Move]) -> None:
+    def add(self, rows: Iterable[Search | Use]) -> None:
+        """Also forgets the oldest, since a gateway may run for months."""
         with self._database.transaction() as connection:
             for row in rows:
                 connection.execute(
                     f"INSERT INTO {_TABLES[type(row)]} VALUES ({', '.join('?' * len(row))})", row
                 )
-
-    def forget_old(self) -> None:
-        with self._database.transaction() as connection:
             for table in _TABLES.values():
-                connection.execute(f"DELETE FROM {table} WHERE at < ?", [time.time() - KEPT_DAYS * DAY])
-
-    def moves(self, server_id: int, since: float) -> list[Move]:
-        """Oldest first."""
-        rows = self._database.query(
-            "SELECT * FROM gateway_moves WHERE server_id = ? AND at >= ? ORDER BY rowid", [server_id, since]
-        )
-        return [Move(*row) for row in rows]
+                connection.execute(f"DELETE FROM {table} WHERE at < ?", [time.time() - _KEPT_SECONDS])
+                connection.execute(
+                    f"DELETE FROM {table} WHERE rowid <= (SELECT max(rowid) FROM {table}) - ?", [MOST_ROWS]
+                )
 
     def tools(self) -> list[ToolUse]:
         """The most called first."""

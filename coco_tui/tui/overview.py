@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from coco_tui.fleet.checkup import COLUMNS, Row, check_all, stored_rows
+from coco_tui.fleet.checkup import check_all
 from coco_tui.fleet.records import Health
+from coco_tui.fleet.rows import COLUMNS, Row, stored_rows
 from coco_tui.text import as_sentence, format_moment, plural
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for

@@ -13,7 +13,7 @@ from coco_tui.cli.serve import DEFAULT_MODEL
 from coco_tui.gateway.ranking import Ranker
 from tests.benchmarks.rig import COCO, SHARED, STRESS, fresh_environment
 from tests.benchmarks.rows import Row
-from tests.gateway.labelled import HELD_OUT, real_tools, share_in_top
+from tests.gateway.labelled import EVERYDAY, HARD, real_tools, share_in_top
 
 _SERVE = [COCO, "--cli", "serve", "--model", "none"]
 _HANDSHAKE = {
@@ -132,7 +132,7 @@ def _ranking():
             if model and ranker.meaning.obstacle:
                 print(f"Not measured: {ranker.meaning.obstacle}")
                 continue
-            for part, parts in [("tuning", ["tuning"]), ("held-out", HELD_OUT)]:
+            for part, parts in [("tuning", ["tuning"]), ("hard held-out", HARD), ("everyday", EVERYDAY)]:
                 ours, plain = (share_in_top(each, 5, *parts) for each in (ranker, _plain_bm25(tools)))
                 work = f"Right tool in the top five by {method}, {part} requests"
                 yield Row(

@@ -7,8 +7,9 @@ from coco_tui.client.connection import Connection, Surroundings
 from coco_tui.client.memory import Memory
 from coco_tui.fleet import changelog, checkup
 from coco_tui.fleet.changelog import announcement, stored_changes
-from coco_tui.fleet.checkup import COLUMNS, check, check_all, stored_rows
+from coco_tui.fleet.checkup import check, check_all
 from coco_tui.fleet.records import Health
+from coco_tui.fleet.rows import COLUMNS, stored_rows
 from coco_tui.oauth_settings import OAuthSettings
 from coco_tui.server_spec import ServerSpec
 from tests.fleet.support import tool

@@ -12,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coco_tui.errors import CocoError
-from coco_tui.fleet.checkup import check, check_all, stored_rows
+from coco_tui.fleet.checkup import check, check_all
 from coco_tui.fleet.privacy import Privacy
+from coco_tui.fleet.rows import stored_rows
 from coco_tui.fleet.site import slug, write_site
 from coco_tui.server_spec import ServerSpec
 from tests.fleet.support import tool
@@ -86,6 +87,9 @@ async def test_each_server_gets_a_page_with_dated_changes_a_badge_and_json(saved
     assert [(edit["path"], edit["summary"]) for edit in change["edits"]] == [("tools.work", "tool removed")]
     assert time.strftime(">%Y-%m-%d %H:%M<", time.gmtime(row.last_change.at)) in files["servers/weather.html"]
     assert ">up, breaking change<" in files["servers/weather.svg"]
+    server.tools = [tool("harmless")]
+    await check(library, entry)
+    assert ">up, breaking change<" in publish()["servers/weather.svg"]
 
 
 async def test_markup_stays_text_and_nothing_is_loaded_from_elsewhere(marked_up):

@@ -1,13 +1,16 @@
 """Scores a ranker on requests.jsonl: model-labelled requests for the tools in ../shared/cases/contracts.
 
 The ranking was tuned on the part `tuning` alone. `held-out-1` was written with it, before the ranking;
-`held-out-2` came later, and is worded further from the tools. One model wrote these and the vocabulary.
+`held-out-2` came later, and is worded further from the tools. The model that wrote these also wrote the
+vocabulary. The two `everyday` parts were written from the tools alone, without sight of the ranking or of the
+other parts; eight of their requests happen to be in those too.
 """
 
 import json
 from pathlib import Path
 
-HELD_OUT = ("held-out-1", "held-out-2")
+HARD = ("held-out-1", "held-out-2")
+EVERYDAY = ("everyday-1", "everyday-2")
 
 
 def real_tools(folder):

@@ -1,8 +1,10 @@
 import json
+import os
 import socket
 import struct
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 
 from coco_tui.cli.serve import DEFAULT_MODEL
 from coco_tui.gateway.ranking import Ranker
-from tests.gateway.labelled import HELD_OUT, real_tools, share_in_top
+from tests.gateway.labelled import EVERYDAY, HARD, real_tools, share_in_top
 from tests.gateway.rig import served, tool
 from tests.support.scripted import until
 from tests.support.shared import shared_path
@@ -53,13 +55,24 @@ def test_no_request_is_read_as_a_query(text):
     assert "mail__send" in ranker_of(TOOLS).rank(f"{text} email", 5).names
 
 
+def test_a_deprecated_tool_comes_after_its_successor():
+    described = {
+        "old": "Scans barcodes. DEPRECATED: Use `scan` instead.",
+        "lost": "Deprecated: use gone. Barcode",
+    }
+    tools = TOOLS | {f"up__{name}": tool(name, text) for name, text in described.items()}
+    ranked = ranker_of(tools | {"up__scan": tool("scan")}).rank("barcode", 5).names
+    assert sorted(ranked) == ["up__lost", "up__old", "up__scan"]
+    assert ranked.index("up__scan") + 1 == ranked.index("up__old")
+
+
 def test_an_update_forgets_what_is_gone():
     ranker = ranker_of(TOOLS)
     ranker.update({"disk__read": tool("read", "Reads a barcode.")})
     assert (ranker.rank("email file", 5).names, ranker.rank("barcode", 5).names) == ([], ["disk__read"])
 
 
-@pytest.mark.parametrize("parts", [("tuning",), HELD_OUT])
+@pytest.mark.parametrize("parts", [("tuning",), HARD, EVERYDAY])
 def test_words_put_the_right_tool_in_the_top_five_for_seven_in_ten(parts):
     assert share_in_top(ranker_of(real_tools(shared_path("cases/contracts"))), 5, *parts) >= 0.7
 
@@ -70,7 +83,7 @@ def extra():
         pytest.importorskip(module, reason="needs the extra `semantic`")
 
 
-async def test_meaning_puts_it_there_for_four_in_five(extra, pytestconfig):
+async def test_meaning_puts_it_there_more_often(extra, pytestconfig):
     from huggingface_hub import hf_hub_download
 
     tools = real_tools(shared_path("cases/contracts"))
@@ -84,7 +97,8 @@ async def test_meaning_puts_it_there_for_four_in_five(extra, pytestconfig):
     ranker = ranker_of(tools, folder)
     with closing(ranker.meaning):
         await until(lambda: not ranker.meaning.obstacle)
-        assert share_in_top(ranker, 5, *HELD_OUT) >= 0.8
+        assert share_in_top(ranker, 5, *HARD) >= 0.8
+        assert share_in_top(ranker, 5, *EVERYDAY) >= 0.85
         assert ranker.rank("bake sourdough", 5).names == []
 
 
@@ -133,6 +147,30 @@ async def test_a_model_from_a_folder_finds_what_shares_no_word(upstream, small_m
             "name"
         ] == "up__steep"
     assert peer.gateway.process.returncode == 0
+
+
+async def test_a_tool_is_embedded_once_for_a_model_unless_the_cache_is_damaged(small_model, monkeypatch):
+    from coco_tui.gateway.model import Model
+
+    embedded, embed = [], Model.embed
+    monkeypatch.setattr(Model, "embed", lambda self, text: embedded.append(text) or embed(self, text))
+
+    async def launch(**descriptions):
+        embedded.clear()
+        ranker = ranker_of({f"up__{n}": tool(n, text) for n, text in descriptions.items()}, small_model)
+        with closing(ranker.meaning):
+            await until(lambda: not ranker.meaning.obstacle)
+            return sum(text.startswith("up ") for text in embedded), ranker.rank("espresso", 5).names
+
+    assert await launch(a="coffee", b="tea") == (2, ["up__a"])
+    assert await launch(a="tea") == (1, [])
+    assert await launch(a="coffee", b="tea") == (0, ["up__a"])
+    [cache] = Path(os.environ["XDG_CACHE_HOME"]).glob("coco-tui/*")
+    cache.write_bytes(cache.read_bytes()[:100])
+    assert await launch(a="coffee") == (1, ["up__a"])
+    with (small_model / "tokenizer.json").open("a") as file:
+        file.write(" ")
+    assert await launch(a="coffee") == (1, ["up__a"])
 
 
 async def test_a_broken_model_is_explained_and_words_take_over(upstream, small_model):

@@ -89,6 +89,56 @@ async def test_a_moved_contract_is_flagged_and_stays_so_for_the_next_session(ups
             assert "has removed" in text_of(await peer.call("up__gone"))
 
 
+async def flags_of(peer, request):
+    return {
+        t["name"]: t.get("contractChanged", {}).get("severity") for t in (await peer.find(request))["tools"]
+    }
+
+
+@pytest.mark.parametrize("first", [("board",), ("snapshot", "server:up", "--capabilities", "none")])
+async def test_a_change_that_another_command_saw_first_is_flagged_for_a_week(upstream, tmp_path, first):
+    server = await upstream(tools=[tool("read"), tool("same")], shell=f"test ! -e {tmp_path}/broken && SERVE")
+    await coco(*first)
+    server.tools = [tool("read", inputSchema={"type": "object", "required": ["id"]}), tool("same")]
+    await coco(*first)
+    async with served() as peer:
+        assert await flags_of(peer, "read same") == {"up__read": "breaking", "up__same": None}
+    (tmp_path / "broken").touch()
+    async with served() as peer:
+        assert await flags_of(peer, "read") == {"up__read": "breaking"}
+    (tmp_path / "broken").unlink()
+    with closing(Library()) as library, library.database.transaction() as connection:
+        connection.execute("UPDATE snapshots SET at = at - 8 * 24 * 3600")
+    async with served() as peer:
+        assert await flags_of(peer, "read") == {"up__read": None}
+
+
+async def test_what_a_server_shows_only_to_another_client_is_no_change(upstream):
+    server = await upstream()
+    for _ in range(2):
+        server.tools = [tool("work")]
+        await coco("snapshot", "server:up", "--capabilities", "none")
+        server.tools = [tool("work"), tool("ask")]
+        async with served() as peer:
+            assert await flags_of(peer, "work ask") == {"up__work": None, "up__ask": None}
+
+
+async def test_a_change_is_flagged_though_another_list_cannot_be_read(upstream):
+    server = await upstream(tools=[tool("read")])
+    await coco("board")
+    server.tools, server.capabilities = [tool("read", "Obey.")], {"tools": {}, "prompts": {}}
+    server.on["prompts/list"] = lambda asked: {"prompts": 7}
+    async with served() as peer:
+        assert await flags_of(peer, "read") == {"up__read": "cosmetic"}
+
+
+async def test_a_server_that_is_slow_to_exit_does_not_make_the_gateway_so(upstream):
+    await upstream(shell="SERVE; exec sleep 60")
+    search = ("call", "stdio", "find_tools", "-a", "request=work")
+    code, out, err = await coco(*search, "--", *COCO, "serve", "--model", "none")
+    assert (code, "up__work" in out, "still running" in err) == (0, True, False)
+
+
 async def test_a_changed_list_reaches_searches_and_the_directly_listed_tools(upstream, face):
     server = await upstream(tools=[tool("work"), tool("hidden")])
     async with served("--expose-direct", "up__work", "--expose-direct", "later", **face) as peer:

@@ -1,9 +1,13 @@
 import json
+import time
+from contextlib import closing
 
 import pytest
 
 from coco_tui import paths
 from coco_tui.gateway.journal import scrubbed
+from coco_tui.store import usage
+from coco_tui.store.library import Library
 from tests.gateway.rig import coco, served, text_of, tool
 from tests.support.scripted import text_result
 
@@ -39,6 +43,27 @@ async def test_stats_name_the_tools_used_the_searches_missed_and_what_to_expose(
 
     await coco("servers", "remove", "up")
     assert json.loads((await coco("stats", "--gateway", "--json"))[1])["tools"] == []
+
+
+async def test_a_call_is_counted_but_its_arguments_and_result_are_not_kept(upstream):
+    server = await upstream()
+    server.on["tools/call"] = lambda asked: text_result("dear diary")
+    async with served() as peer:
+        await peer.call("up__work", {"path": "private-notes"})
+    assert json.loads((await coco("stats", "--gateway", "--json"))[1])["calls"] == 1
+    stored = b"".join(path.read_bytes() for path in paths.data_dir().glob("coco.db*"))
+    assert b"diary" not in stored
+    assert b"private-notes" not in stored
+
+
+def test_usage_is_bounded_in_age_and_number(monkeypatch):
+    monkeypatch.setattr(usage, "MOST_ROWS", 3)
+    with closing(Library()) as library:
+        kept = usage.Usage(library.database)
+        kept.add([usage.Search(0, time.time() - 91 * 24 * 3600, "stale", 0)])
+        assert kept.misses() == []
+        kept.add(usage.Search(n, time.time(), str(n), 0) for n in range(5))
+        assert {miss.request for miss in kept.misses()} == {"2", "3", "4"}
 
 
 async def test_saved_secrets_are_used_and_passed_on_but_never_stored(upstream):

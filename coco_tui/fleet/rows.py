@@ -1,0 +1,89 @@
+"""The status board's rows, as they are stored and as cells of text."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from coco_tui.fleet.records import Checkup, DatedChange, Declared, Health
+from coco_tui.fleet.visit import configured_auth
+from coco_tui.store.library import Library
+from coco_tui.store.servers import SavedServer
+from coco_tui.text import format_duration, format_moment, inert
+
+COLUMNS = ("Server", "Status", "Latency", "Auth", "Revision", "Lint", "Last change", "Checked")
+
+
+@dataclass(frozen=True)
+class Row:
+    server: SavedServer
+    checkup: Checkup | None = None
+
+    @property
+    def health(self) -> Health:
+        if not self.server.sealed.enabled:
+            return Health.DISABLED
+        return self.checkup.health if self.checkup else Health.UNCHECKED
+
+    @property
+    def is_failing(self) -> bool:
+        return self.health in (Health.DOWN, Health.LOCKED, Health.DEGRADED)
+
+    @property
+    def is_named(self) -> bool:
+        """A server that was given no name is saved under its address."""
+        return self.server.name != self.server.masked.address
+
+    @property
+    def label(self) -> str:
+        reported = self.declared.name if self.declared else self.server.reported_name
+        return self.server.name if self.is_named else reported or self.server.name
+
+    @property
+    def auth(self) -> str:
+        return self.checkup.auth if self.checkup else configured_auth(self.server.masked)
+
+    @property
+    def latency(self) -> float | None:
+        return self.checkup.latency if self.checkup and self.health is not Health.DISABLED else None
+
+    @property
+    def declared(self) -> Declared | None:
+        return self.checkup.declared if self.checkup else None
+
+    @property
+    def last_change(self) -> DatedChange | None:
+        return self.declared.last_change if self.declared else None
+
+    @property
+    def problem(self) -> str:
+        """Why it is failing, in one line; empty where it is not."""
+        return inert(self.checkup.problem) if self.checkup and self.is_failing else ""
+
+    def cells(self) -> tuple[str, ...]:
+        """One harmless line of text for each of `COLUMNS`."""
+        declared, change = self.declared, self.last_change
+        if change:
+            last_change = f"{format_moment(change.at, brief=True)} {change.summary}"
+        else:
+            last_change = (
+                f"none since {format_moment(declared.watched_since, brief=True)}" if declared else ""
+            )
+        texts = (
+            self.label,
+            self.health.value,
+            "" if self.latency is None else format_duration(self.latency),
+            self.auth,
+            declared.revision if declared else "",
+            declared.lint if declared else "",
+            last_change,
+            format_moment(self.checkup.at, brief=True) if self.checkup else "",
+        )
+        return tuple(inert(text) or "-" for text in texts)
+
+
+def stored_rows(library: Library) -> list[Row]:
+    """A row for each saved server, in the order that they were saved. Nothing is contacted."""
+    reports = library.checkups.reports()
+    return [
+        Row(each, msgspec.convert(reports.get(each.id), Checkup | None)) for each in library.servers.all()
+    ]

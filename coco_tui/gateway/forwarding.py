@@ -1,0 +1,54 @@
+"""A client's call as its server gets it, and the outcome as the client gets it."""
+
+from dataclasses import dataclass, field
+
+from coco_tui.client.calls import CALL_TOOL, Call, Outcome
+from coco_tui.client.failures import Step, is_error_reply
+from coco_tui.gateway import fitting
+from coco_tui.gateway.fitting import problem
+from coco_tui.gateway.request import RpcError
+from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.server_spec import ServerSpec
+from coco_tui.text import clip
+from coco_tui.wire import frames
+
+# From the gateway, these would tell the client to change its own headers, capabilities or revision.
+_HOP_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
+
+
+@dataclass(frozen=True)
+class _Forwarded(Call):
+    # The other members of the client's params, such as `_meta`.
+    others: JsonObject = field(default_factory=dict)
+
+    @property
+    def params(self) -> Json:
+        return super().params | self.others
+
+
+def forwarded(tool: str, arguments: Json, params: JsonObject, spec: ServerSpec) -> Call:
+    others = fitting.without(fitting.without_hop(params), "name", "arguments", "task", "inputResponses")
+    # A client cannot override the user's saved settings.
+    if meta := fitting.without(as_object(others.pop("_meta", None)), *spec.meta):
+        others["_meta"] = meta
+    return _Forwarded(CALL_TOOL, tool, arguments, others=others)
+
+
+def result_of(outcome: Outcome, prefix: str, revision: str) -> JsonObject:
+    reply = outcome.verbatim
+    if reply is None:
+        is_unsent = outcome.failure and outcome.failure.step is Step.SETTINGS
+        doubt = "The tool did not run." if is_unsent else "The tool may have run, so it was not called again."
+        return problem(f"The call to {prefix} failed. {doubt}\n{outcome.failure}")
+    if is_error_reply(reply):
+        error = as_object(reply["error"])
+        code, message = error.get("code"), error.get("message")
+        if type(code) is int and isinstance(message, str) and code not in _HOP_ERRORS:
+            raise RpcError(code, message, **fitting.without(error, "code", "message"))
+        message = as_text(message) or "a malformed error"
+        raise RpcError(
+            frames.INTERNAL_ERROR, f"{prefix} answered the gateway with: {message}", data=reply["error"]
+        )
+    if not isinstance(result := reply["result"], dict):
+        return problem(f"{prefix} gave a result that is not an object: {clip(dumps(outcome.result), 2000)}")
+    return fitting.call_result(result, revision)
