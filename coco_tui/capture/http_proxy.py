@@ -227,6 +227,8 @@ class HttpProxy:
                 for event in events:
                     _record(event, track)
                 yield chunk
+            for event in parser.leftovers() if parser else ():
+                _record(event, track)
             yield held
         finally:
             self._endpoints.pop(endpoint, None)

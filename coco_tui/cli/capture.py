@@ -9,12 +9,14 @@ import click
 
 from coco_tui.auth.detection import inherited_secrets, mask_url, secrets_in
 from coco_tui.capture.wrapping import DEFAULT_LISTEN
-from coco_tui.cli import options
+from coco_tui.cli import server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.server_spec import ServerSpec
 
-_ROUTE = [option for option in options.SERVER if option.opts[0] in ("--proxy", "--ca-file", "--insecure")]
+_ROUTE = [
+    option for option in server_options.SERVER if option.opts[0] in ("--proxy", "--ca-file", "--insecure")
+]
 
 
 @command(

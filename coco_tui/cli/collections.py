@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from coco_tui import files
-from coco_tui.cli import live, options, suggestions
+from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import CocoGroup, command, epilog_of
 from coco_tui.cli.history import COUNT, existing_library, has_database
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
@@ -132,7 +132,7 @@ for _subcommand in (list_collections, show, add, remove, export, import_file):
 
 @command(
     options.formats("text", "json", "junit"),
-    options.LIVE,
+    server_options.LIVE,
     examples=[
         "run smoke --compare",
         "run smoke.json https://staging.example.com/mcp --compare --ignore '$..time' --format junit",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from coco_tui.auth.detection import masked
-from coco_tui.cli import options, suggestions
+from coco_tui.cli import options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.recorded import has_failed_list, observe, snapshots_of
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @command(
     options.formats("json", "text", "markdown"),
-    options.LIVE,
+    server_options.LIVE,
     examples=[
         "diff baseline.json 'stdio:python server.py' --text",
         "diff saved:weather~1 saved:weather",
@@ -102,7 +102,7 @@ def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
 
 @command(
     options.formats("text", "json", "markdown"),
-    options.LIVE,
+    server_options.LIVE,
     examples=["lint stdio -- python server.py", "lint snapshot.json --format markdown"],
 )
 @click.argument("source", shell_complete=suggestions.any_source)
@@ -126,7 +126,7 @@ def lint(invocation: Invocation, source: str) -> int:
 
 @command(
     options.formats("text", "json"),
-    options.LIVE,
+    server_options.LIVE,
     examples=["pin server:weather v1.2", "pin @v1.2 stdio -- python server.py", "pin", "pin --remove v1.2"],
 )
 @click.argument("names", metavar="[SOURCE LABEL]", nargs=-1, shell_complete=suggestions.any_source)

@@ -9,7 +9,8 @@ from coco_tui.cli import suggestions
 from coco_tui.cli.command import HELP_FLAGS, CocoCommand
 from coco_tui.cli.invocation import Invocation, pass_invocation
 from coco_tui.cli.main import COMMANDS, guarded
-from coco_tui.cli.options import DATABASE, SERVER, WATCH
+from coco_tui.cli.options import DATABASE
+from coco_tui.cli.server_options import SERVER, WATCH
 from coco_tui.launch import Launch
 
 _EXAMPLES = """\

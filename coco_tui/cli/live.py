@@ -65,7 +65,7 @@ def prepare(invocation: Invocation, source: str, *, record: bool = True) -> Conn
     def on_change(connection: Connection, change: Change, text: str) -> None:
         if change in (Change.WARNING, Change.NOT_STORED):
             console.warning(text if change is Change.WARNING else f"not recorded: {text}")
-        elif change is Change.LOG_MESSAGE and spec.log_level and not invocation.events:
+        elif change is Change.LOG_MESSAGE and not invocation.events:
             console.detail("Log", text)
         elif change is Change.STATE and invocation.events:
             console.detail("State", connection.state)

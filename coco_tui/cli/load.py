@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.cli import live, options
+from coco_tui.cli import live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.requests import ToolArguments, args_option, no_validate_option, pairs_option
@@ -23,7 +23,7 @@ _BAR_INTERVAL = 0.2
 
 @command(
     options.formats("text", "json"),
-    options.LIVE,
+    server_options.LIVE,
     examples=[
         "load stdio:./server add -a a=2 -a b=3 --requests 10000",
         "load http://localhost:8000/mcp search -a query=tea --rate 200 --duration 30s --json",

@@ -9,7 +9,7 @@ from dataclasses import replace
 import click
 
 from coco_tui.auth.detection import masked
-from coco_tui.cli import live, options
+from coco_tui.cli import live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.console import Console
 from coco_tui.cli.invocation import FINE, Invocation
@@ -90,7 +90,7 @@ async def _read_some() -> bytes:
 
 
 @command(
-    options.LIVE,
+    server_options.LIVE,
     examples=[
         "login https://example.com/mcp",
         "login server:billing --callback-port 8765    # after ssh -L 8765:127.0.0.1:8765",
@@ -123,7 +123,7 @@ def login(invocation: Invocation, source: str, wait: float) -> int:
     return FINE
 
 
-@command(options.LIVE, examples=["logout https://example.com/mcp", "logout server:billing"])
+@command(server_options.LIVE, examples=["logout https://example.com/mcp", "logout server:billing"])
 @options.SOURCE
 def logout(invocation: Invocation, source: str) -> int:
     """Forget a server's OAuth tokens and client registration.

@@ -12,7 +12,8 @@ from coco_tui import __version__
 from coco_tui.cli.command import HELP_FLAGS
 from coco_tui.cli.console import OutputClosed
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
-from coco_tui.cli.options import GENERAL, LIVE
+from coco_tui.cli.options import GENERAL
+from coco_tui.cli.server_options import LIVE
 from coco_tui.errors import CocoError
 from coco_tui.launch import Photographer
 
@@ -112,6 +113,8 @@ def guarded(invocation: Invocation, work: Callable[[], Any]) -> Any:
         invocation.console.error(f"{error.format_message()}{hint}\nSee `{path} --help`.")
     except CocoError as error:
         invocation.console.error(error)
+    except MemoryError:
+        invocation.console.error("there is not enough memory for this\nAsk for less at a time.")
     except (click.Abort, KeyboardInterrupt):
         return 128 + signal.SIGINT
     except OutputClosed:

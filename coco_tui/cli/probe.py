@@ -6,7 +6,7 @@ from textwrap import indent
 import click
 
 from coco_tui.auth.detection import masked
-from coco_tui.cli import live, options
+from coco_tui.cli import live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.login import PastedSignIn, prepare_login, save_oauth_settings, wait_option
@@ -20,7 +20,7 @@ _SHOWN_LENGTH = 4000
 
 @command(
     options.formats("text", "json"),
-    options.LIVE,
+    server_options.LIVE,
     examples=["probe https://example.com/mcp", "probe server:billing --login --verbose"],
 )
 @options.SOURCE

@@ -10,7 +10,7 @@ import click
 from coco_tui import revisions
 from coco_tui.auth.detection import masked
 from coco_tui.auth.masking import MASK
-from coco_tui.cli import live, options, suggestions
+from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.connection import Connection
@@ -29,7 +29,7 @@ _MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
 
 @command(
     options.formats("text", "json"),
-    [option for option in options.LIVE if "--timeout" not in option.opts],
+    [option for option in server_options.LIVE if "--timeout" not in option.opts],
     examples=[
         "replay session.jsonl --compare -- python server.py",
         "replay session.jsonl https://example.com/mcp --method tools/call",

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import click
 
-from coco_tui.cli import live, options, suggestions
+from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.outcomes import perform, report
@@ -20,7 +20,7 @@ from coco_tui.server_spec import parse_variable
 
 # What a pipe is sure to take without waiting for its reader.
 _PIPE_BYTES = 2**12
-_SHARED = (options.formats("json", "text"), options.LIVE)
+_SHARED = (options.formats("json", "text"), server_options.LIVE)
 args_option = click.option(
     "--args",
     "text",
@@ -96,9 +96,11 @@ def call(
         session = connection.live
         values = await arguments.fit(invocation, connection, tool)
         definition = session.tool(tool)
-        outcome = await perform(
-            invocation, connection, "Calling", Call(CALL_TOOL, tool, values, as_task=task)
-        )
+        request = Call(CALL_TOOL, tool, values, as_task=task)
+        if values is None:
+            # A named call takes None for no arguments at all.
+            request = Call(CALL_TOOL, arguments={"name": tool, "arguments": None})
+        outcome = await perform(invocation, connection, "Calling", request)
         if outcome.result is not None and not no_validate and not outcome.is_masked:
             for problem in checks.output_problems(definition, outcome.result):
                 invocation.console.warning(f"the result breaks the output schema: {problem}")
@@ -132,7 +134,7 @@ def prompt(invocation: Invocation, source: str, name: str, text: str | None, pai
 
 
 @command(
-    options.LIVE,
+    server_options.LIVE,
     examples=[
         """send stdio:./server tools/list --params '{"cursor": "2"}'""",
         """send stdio:./server --frame '{"jsonrpc": "2.0", "id": "x", "method": "ping"}'""",

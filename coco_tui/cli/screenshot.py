@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from coco_tui import files
-from coco_tui.cli import live, options, suggestions
+from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.launch import Launch, Pose
@@ -15,7 +15,7 @@ _VIEWS = ("tools", "resources", "prompts", "history", "server")
 
 
 @command(
-    options.SERVER,
+    server_options.SERVER,
     examples=[
         "screenshot stdio:./server --out tools.svg",
         "screenshot --demo --keys 'enter Oslo ctrl+r' --out call.svg",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import click
 
-from coco_tui.cli import options, suggestions
+from coco_tui.cli import options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client import sources
@@ -24,8 +24,8 @@ def _suggest_operand(context: click.Context, parameter: click.Parameter, typed: 
 
 @command(
     options.formats("text", "json"),
-    options.SERVER,
-    [options.WATCH],
+    server_options.SERVER,
+    [server_options.WATCH],
     examples=[
         "servers",
         "servers add weather stdio -- python server.py",

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from coco_tui import files
-from coco_tui.cli import options, suggestions
+from coco_tui.cli import options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.console import describe_server
 from coco_tui.cli.invocation import FINE, Invocation
@@ -17,7 +17,7 @@ from coco_tui.text import clip, inert, plural
 
 @command(
     options.formats("json", "text"),
-    options.LIVE,
+    server_options.LIVE,
     examples=["snapshot stdio -- python server.py", "snapshot https://example.com/mcp --out a.json"],
 )
 @click.argument("source", shell_complete=suggestions.any_source)

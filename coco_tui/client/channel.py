@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from coco_tui.client.clock import Alarm, Clock, Patience, overran, went_quiet
-from coco_tui.client.failures import Failure, RpcFailure, Step, is_error_reply
-from coco_tui.client.sse import oversized
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.replies import Reply, answered_id, may_be_reply, oversized, unreadable
 from coco_tui.client.transport import Transport
 from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 from coco_tui.text import clip
@@ -25,27 +25,6 @@ _LATE_REPLY_GRACE = 30.0
 _OPENING = ("initialize", "server/discover")
 _NEVER_AN_ID = (bool, list, dict)
 _LARGEST_COUNTED_ID = 2**30
-_ID_FIRST = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,(?!\s*"method")')
-_ID_LAST = re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z')
-_REPLY_START = re.compile(rb'\s*\{[^{]*"(?:result|error)"')
-
-
-@dataclass(slots=True)
-class Reply:
-    message: JsonObject
-    raw: bytes
-    # By `perf_counter`, before parsing, so that a round trip measures the server and not Coco.
-    arrived: float = 0
-
-    def result_of(self, method: str) -> JsonObject:
-        if is_error_reply(self.message):
-            raise RpcFailure(method, self.message["error"])
-        result = self.message["result"]
-        if not isinstance(result, dict):
-            raise Failure(
-                Step.REPLY, f"the result of {method} is not an object", evidence=clip(dumps(result), 200)
-            )
-        return result
 
 
 class Peer(Protocol):
@@ -234,10 +213,8 @@ class Channel:
             frame = loads(raw)
         except JsonError as error:
             self._log_noise(raw, error.message)
-            if _REPLY_START.match(raw) and (found := _ID_FIRST.match(raw) or _ID_LAST.search(raw[-80:])):
-                evidence = clip(raw[:2000].decode(errors="backslashreplace"), 400)
-                problem = f"the reply cannot be read: {error.message}"
-                self.fail(int(found[1]), Failure(Step.REPLY, problem, "The log holds all of it.", evidence))
+            if (request_id := answered_id(raw)) is not None:
+                self.fail(request_id, unreadable(raw, error.message))
             return []
         if not (messages := frames.messages_in(frame)):
             self._log_noise(raw, "JSON, but not JSON-RPC")
@@ -309,9 +286,10 @@ class Channel:
     def refuse_oversized(self, beginning: bytes) -> None:
         failure = oversized()
         self.warn("oversized", failure.message)
-        found = _ID_FIRST.match(beginning)
-        for request_id in [int(found[1])] if found else list(self._pending):
-            self.fail(request_id, failure)
+        if may_be_reply(beginning):
+            found = answered_id(beginning)
+            for request_id in list(self._pending) if found is None else [found]:
+                self.fail(request_id, failure)
 
     def warn(self, observation: str, fact: str) -> None:
         self.recorder.event("warning", text=fact)

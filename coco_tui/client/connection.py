@@ -12,10 +12,11 @@ from coco_tui.auth.masking import Masker
 from coco_tui.client.authorizer import SignIn, has_own_token
 from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
-from coco_tui.client.channel import Reply
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.features import Feature, obstacle
 from coco_tui.client.perform import Performance
+from coco_tui.client.reloader import CHANGED_LISTS, Reloader
+from coco_tui.client.replies import Reply
 from coco_tui.client.responder import Responder, Unattended, advertise
 from coco_tui.client.session import Session
 from coco_tui.client.subscriptions import Subscriptions
@@ -31,13 +32,6 @@ if TYPE_CHECKING:
     from coco_tui.client.memory import Memory
     from coco_tui.client.oauth.account import Account
     from coco_tui.client.oauth.tokens import Tokens
-
-_CHANGED_LISTS = {
-    "notifications/tools/list_changed": ("tools",),
-    "notifications/prompts/list_changed": ("prompts",),
-    "notifications/resources/list_changed": ("resources", "resourceTemplates"),
-}
-_RELOAD_PAUSE = 0.1
 
 
 class State(StrEnum):
@@ -107,8 +101,7 @@ class Connection:
         self.subscribed: set[str] = set()
         self.surroundings = surroundings
         self._tokens: Tokens | None = None
-        self._stale: set[str] = set()
-        self._reloader: asyncio.Task[None] | None = None
+        self._reloader = Reloader(self.load_lists, lambda: self.is_connected)
         self._closing: asyncio.Task[None] | None = None
         self._writes: set[asyncio.Future[None]] = set()
 
@@ -251,17 +244,7 @@ class Connection:
 
     def snapshot(self, session: Session | None = None) -> Snapshot:
         """What the server has declared in this session, with known secrets masked."""
-        session = session or self.live
-        agreement, mask = session.agreement, self.masker.value
-        listings = [session.lists[kind] for kind in LISTS if kind in session.lists]
-        return Snapshot(
-            revision=agreement.revision,
-            server_info=mask(agreement.server_info),
-            capabilities=mask(agreement.capabilities),
-            instructions=mask(agreement.instructions),
-            lists={each.kind: mask(each.entries) for each in listings if not each.failure},
-            errors={each.kind: each.failure.headline for each in listings if each.failure},
-        )
+        return (session or self.live).snapshot(self.masker.value)
 
     async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
         """Never raises a Failure: the outcome holds it. Cancel the task to cancel the request."""
@@ -365,12 +348,12 @@ class Connection:
         method = as_text(message["method"])
         if method == "notifications/message":
             # These come in floods, and a face that keeps running shows them in its log.
-            if not self.surroundings.follows_changes:
+            if self.spec.log_level and not self.surroundings.follows_changes:
                 params = as_object(message.get("params"))
                 data = params.get("data")
                 self.announce(Change.LOG_MESSAGE, f"{params.get('level')}: {as_text(data) or dumps(data)}")
-        elif method in _CHANGED_LISTS:
-            self._reload_soon(_CHANGED_LISTS[method])
+        elif method in CHANGED_LISTS:
+            self._reload_soon(CHANGED_LISTS[method])
         elif method == "notifications/resources/updated":
             self.announce(Change.RESOURCE, as_text(as_object(message.get("params")).get("uri")))
         elif method == "notifications/subscriptions/acknowledged" and self.subscriptions:
@@ -378,17 +361,7 @@ class Connection:
 
     def _reload_soon(self, kinds: Collection[str]) -> None:
         if self.surroundings.follows_changes and self.session:
-            self._stale.update(kinds)
-            if self._reloader is None or self._reloader.done():
-                self._reloader = self.session.start(self._reload())
-
-    async def _reload(self) -> None:
-        while self._stale:
-            # Changes come in bursts.
-            await asyncio.sleep(_RELOAD_PAUSE)
-            if self.is_connected:
-                kinds, self._stale = self._stale, set()
-                await self.load_lists(kinds)
+            self._reloader.mark(kinds, self.session)
 
     def on_warning(self, observation: str, fact: str) -> None:
         if observation not in self.observations:

@@ -11,7 +11,7 @@ from coco_tui.auth.detection import is_secret_name, mask_header, mask_url
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.failures import Failure, HttpFailure, Step
 from coco_tui.client.network import explain, is_loopback, make_client, same_origin
-from coco_tui.client.sse import oversized
+from coco_tui.client.replies import oversized
 from coco_tui.client.transport import Link
 from coco_tui.server_spec import ServerSpec
 from coco_tui.text import clip
@@ -38,6 +38,9 @@ class Endpoint:
         except httpx2.InvalidURL as error:
             raise Failure(Step.SETTINGS, f"the URL is not usable: {error}") from None
         self._client = make_client(spec, link.recorder)
+        self._may_carry_tokens = (
+            self.url.scheme == "https" or is_loopback(self.url.host) or spec.allow_insecure_token
+        )
 
     @asynccontextmanager
     async def request(
@@ -65,11 +68,10 @@ class Endpoint:
         attempts = count()
         while True:
             token = await self._authorizer.token() if self._authorizer else self._spec.bearer_token
-            all_headers = httpx2.Headers(
-                {"Authorization": f"Bearer {token}"} if token else {}, encoding="utf-8"
-            )
-            all_headers.update(headers)
-            all_headers.update(self._spec.headers)
+            bearer = {"Authorization": f"Bearer {token}"} if token else {}
+            all_headers = httpx2.Headers({**bearer, **headers}, encoding="utf-8")
+            if self._spec.headers:
+                all_headers.update(self._spec.headers)
             self._refuse_exposure(all_headers)
             response = await self._send_redirected(method, url, all_headers, body)
             if response.status_code not in (401, 403) or not self._authorizer or method == "DELETE":
@@ -85,7 +87,7 @@ class Endpoint:
                 return response
 
     def _refuse_exposure(self, headers: httpx2.Headers) -> None:
-        if self.url.scheme == "https" or is_loopback(self.url.host) or self._spec.allow_insecure_token:
+        if self._may_carry_tokens:
             return
         if self.url.password or any(is_secret_name(name) and not name.startswith("mcp-") for name in headers):
             raise Failure(

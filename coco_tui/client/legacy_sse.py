@@ -39,6 +39,8 @@ class SseTransport(HttpTransport):
                         self._deliver(event)
                         if event.name == "endpoint":
                             self._adopt_endpoint(response.url, event.data.decode(errors="replace").strip())
+            for event in parser.leftovers():
+                self._deliver(event)
             missing = "" if self._post_url else " before it named an endpoint"
             raise Failure(Step.DISCONNECT, f"the server closed the event stream{missing}")
         except Exception as error:

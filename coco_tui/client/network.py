@@ -7,7 +7,7 @@ import ssl
 import time
 import urllib.request
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from urllib.parse import urlsplit
 
 import httpx2
@@ -15,11 +15,11 @@ import httpx2
 from coco_tui import __version__
 from coco_tui.auth.detection import mask_header, mask_url
 from coco_tui.client.failures import Failure, Step
+from coco_tui.client.pool import KEEP_ALIVE_SECONDS, Pool
 from coco_tui.server_spec import ServerSpec
 from coco_tui.wire.recorder import Recorder
 
-# Just under the five seconds after which common servers drop an idle connection.
-_POOL = httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=4)
+_LANE = httpx2.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS)
 
 
 def make_client(spec: ServerSpec, recorder: Recorder) -> httpx2.AsyncClient:
@@ -67,7 +67,7 @@ class Route(httpx2.AsyncBaseTransport):
     def __init__(self, spec: ServerSpec, recorder: Recorder) -> None:
         self._spec = spec
         self._recorder = recorder
-        self._pools: dict[tuple[str, bytes], tuple[str, httpx2.AsyncHTTPTransport]] = {}
+        self._pools: dict[tuple[str, bytes], tuple[str, Pool]] = {}
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -91,14 +91,16 @@ class Route(httpx2.AsyncBaseTransport):
             self._log(request, started, status=str(response.status_code), **headers)
         return response
 
-    def _make_pool(self, url: httpx2.URL) -> tuple[str, httpx2.AsyncHTTPTransport]:
+    def _make_pool(self, url: httpx2.URL) -> tuple[str, Pool]:
         proxy = proxy_for(self._spec, url)
         # Loading the trust store takes longer than a whole call over plain HTTP, which never uses it.
         verify = self._tls if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
             if proxy and not (urlsplit(proxy).hostname and urlsplit(proxy).port != 0):
                 raise ValueError
-            return proxy, httpx2.AsyncHTTPTransport(verify=verify, limits=_POOL, proxy=proxy or None)
+            return proxy, Pool(
+                partial(httpx2.AsyncHTTPTransport, verify=verify, limits=_LANE, proxy=proxy or None)
+            )
         except (ValueError, ImportError, httpx2.InvalidURL):
             raise Failure(
                 Step.PROXY,

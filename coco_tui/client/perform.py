@@ -7,9 +7,9 @@ from typing import NoReturn
 
 from coco_tui import limits
 from coco_tui.client.calls import CALL_TOOL, OPERATIONS, Call, Progress
-from coco_tui.client.channel import Reply
 from coco_tui.client.clock import SHORTEST_WAIT, Patience, overran
 from coco_tui.client.failures import Failure, HttpFailure, Step, rpc_error_of
+from coco_tui.client.replies import Reply
 from coco_tui.client.responder import Refusal
 from coco_tui.client.session import Session
 from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps

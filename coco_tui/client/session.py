@@ -8,11 +8,12 @@ from typing import Any, Protocol
 from coco_tui.client import envelope, handshake, served_tasks
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.catalog import Listing, read_list
-from coco_tui.client.channel import Channel, OnProgress, Reply
+from coco_tui.client.channel import Channel, OnProgress
 from coco_tui.client.clock import Patience
 from coco_tui.client.dialer import Dialer
 from coco_tui.client.failures import Failure, SessionExpired, Step
 from coco_tui.client.handshake import Agreement
+from coco_tui.client.replies import Reply
 from coco_tui.client.responder import (
     CAPABILITY_FOR,
     ELICITATION,
@@ -24,7 +25,7 @@ from coco_tui.client.responder import (
     list_roots,
 )
 from coco_tui.contract.headers import InvalidHeaderMark
-from coco_tui.contract.snapshot import LISTS
+from coco_tui.contract.snapshot import LISTS, Snapshot
 from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.server_spec import ServerSpec
 from coco_tui.wire import frames
@@ -177,6 +178,18 @@ class Session:
             self.channel.warn("stuck-cursor", listing.warning)
         self.lists[kind] = listing
         return listing
+
+    def snapshot(self, mask: Callable[[Json], Json]) -> Snapshot:
+        agreement = self.agreement
+        listings = [self.lists[kind] for kind in LISTS if kind in self.lists]
+        return Snapshot(
+            revision=agreement.revision,
+            server_info=mask(agreement.server_info),
+            capabilities=mask(agreement.capabilities),
+            instructions=mask(agreement.instructions),
+            lists={each.kind: mask(each.entries) for each in listings if not each.failure},
+            errors={each.kind: each.failure.headline for each in listings if each.failure},
+        )
 
     async def _renew(self, expired_id: str) -> None:
         async with self._renewing:

@@ -16,6 +16,7 @@ from coco_tui.server_spec import ServerSpec
 
 _STDOUT = 1
 _MESSAGES_PER_WRITE = 4
+_BEGINNING = 2**10
 _STDERR_PIECE = 2**14
 _STDERR_TAIL = 2**13
 _STDERR_TAIL_LINES = 20
@@ -114,7 +115,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             self._skipping_line = False
         for line in lines:
             if len(line) > limits.MESSAGE_BYTES:
-                self._link.refuse_oversized(line)
+                self._link.refuse_oversized(line[:_BEGINNING])
             elif line := line.removesuffix(b"\r"):
                 self._link.receive(line)
         if rest:
@@ -125,7 +126,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             return
         self._line += piece
         if len(self._line) > limits.MESSAGE_BYTES:
-            self._link.refuse_oversized(bytes(self._line[:_STDERR_PIECE]))
+            self._link.refuse_oversized(bytes(self._line[:_BEGINNING]))
             self._line.clear()
             self._skipping_line = True
 

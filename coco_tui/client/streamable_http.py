@@ -11,7 +11,7 @@ from coco_tui import revisions
 from coco_tui.client.endpoint import EVENT_STREAM, content_type, read_body, refusal
 from coco_tui.client.failures import Failure, SessionExpired, Step
 from coco_tui.client.http_base import PATIENCE, HttpTransport, reply_in
-from coco_tui.client.sse import EventParser
+from coco_tui.client.sse import UNFINISHED, EventParser
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, as_object
 from coco_tui.wire import frames
@@ -101,6 +101,12 @@ class StreamableHttpTransport(HttpTransport):
                         raise refusal(response, event.data, problem, "Use that transport (--transport sse).")
                 if awaited and not self._is_waiting(awaited):
                     self.abandon(awaited[0], PATIENCE)
+        for event in parser.leftovers():
+            self._deliver(event)
+            if event.name == UNFINISHED and event.data.rstrip().endswith(b"}"):
+                self._link.warn(
+                    "unfinished-event", "the stream's last event lacks the blank line that ends it"
+                )
 
     async def _resume(self, parser: EventParser, awaited: list[Json]) -> None:
         fruitless = 0

@@ -1,8 +1,8 @@
 """Sends one frame exactly as the user wrote it, valid or not."""
 
-from coco_tui.client.channel import Reply
 from coco_tui.client.clock import Patience
 from coco_tui.client.failures import Failure, Step
+from coco_tui.client.replies import Reply
 from coco_tui.client.session import Session
 from coco_tui.jsonvalue import Json, JsonError, as_object, dumps, loads
 from coco_tui.wire import frames

@@ -102,6 +102,11 @@ def test_no_validate_sends_them_anyway(weather):
     assert json.loads(done.stdout)["isError"] is True
 
 
+def test_null_arguments_are_sent_as_null(weather):
+    done = coco("call", weather, "echo", "--args", "null", "--no-validate", "--events", input="", text=True)
+    assert json.loads(sent(done)[0])["params"] == {"name": "echo", "arguments": None}
+
+
 def test_a_result_that_breaks_its_schema_is_printed_with_a_warning(weather):
     done = expect(0, "call", weather, "bad_output")
     assert structured(done)

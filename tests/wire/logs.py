@@ -52,3 +52,11 @@ def handshake(revision="2025-11-25", offers=("tools",), version="1", **rest):
 def save(path, lines):
     path.write_bytes(b"".join(line + b"\n" for line in lines))
     return path
+
+
+def selected(chosen, index):
+    numbers, first = [], 0
+    while first < len(index):
+        found, first = chosen.select(index, first)
+        numbers += found
+    return numbers

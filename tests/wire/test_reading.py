@@ -15,7 +15,7 @@ from coco_tui.wire.index import LogIndex
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.recorder import Recorder
 from coco_tui.wire.records import Kind, parse
-from tests.wire.logs import START, answer, ask, event, frame, message, refuse, save, tell
+from tests.wire.logs import START, answer, ask, event, frame, message, refuse, save, selected, tell
 
 PAIR = [ask(1), answer(1, ms=12)]
 SAVED = {
@@ -172,7 +172,7 @@ TRAFFIC = [
     ],
 )
 def test_a_filter_selects_its_lines(indexed, chosen, expected):
-    assert chosen.select(indexed(b"\n".join(TRAFFIC)), 0) == (expected, len(TRAFFIC))
+    assert selected(chosen, indexed(b"\n".join(TRAFFIC))) == expected
 
 
 def test_a_pattern_that_backtracks_badly_is_given_up(indexed):
