@@ -19,7 +19,7 @@ from coco_tui.auth.detection import mask_url, secrets_in
 from coco_tui.capture.listener import Listener, read_request
 from coco_tui.capture.tape import Tape, Track, new_id
 from coco_tui.client.failures import Failure
-from coco_tui.client.network import Route, explain, same_origin
+from coco_tui.client.network import Route, explain, parse_url, same_origin
 from coco_tui.client.sse import Event, EventParser
 from coco_tui.server_spec import ServerSpec
 from coco_tui.text import format_size
@@ -44,7 +44,7 @@ _ERROR_TEXT_BYTES = 2000
 
 class HttpProxy:
     def __init__(self, spec: ServerSpec, listener: Listener, tape: Tape, warn: Callable[[str], None]) -> None:
-        self._upstream = httpx2.URL(spec.url)
+        self._upstream = parse_url(spec.url)
         self._route = Route(spec, Recorder(None))
         self._listener = listener
         self._tape = tape

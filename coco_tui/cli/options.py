@@ -12,7 +12,7 @@ from coco_tui import files
 from coco_tui.cli import suggestions
 from coco_tui.cli.invocation import Invocation
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonError, loads
+from coco_tui.jsonvalue import Json, JsonError, loads_commented
 
 Apply = Callable[[Invocation, Any], None]
 
@@ -49,7 +49,7 @@ def duration(_context: click.Context, _option: click.Parameter, text: str | None
 def read_json_option(flag: str, text: str) -> Json:
     """JSON given as it is, as `@FILE`, or as `-` for stdin."""
     try:
-        return loads(read_text_option(text))
+        return loads_commented(read_text_option(text))
     except JsonError as error:
         hint = "Give JSON in single quotes, @FILE, or - for stdin."
         raise CocoError(f"{flag} is not JSON: {error.message}", hint) from None

@@ -10,7 +10,7 @@ from coco_tui import limits
 from coco_tui.auth.detection import is_secret_name, mask_header, mask_url
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.failures import Failure, HttpFailure, Step
-from coco_tui.client.network import explain, is_loopback, make_client, same_origin
+from coco_tui.client.network import explain, is_loopback, make_client, parse_url, same_origin
 from coco_tui.client.replies import oversized
 from coco_tui.client.transport import Link
 from coco_tui.server_spec import ServerSpec
@@ -33,10 +33,7 @@ class Endpoint:
         self._spec = spec
         self._link = link
         self._authorizer = authorizer
-        try:
-            self.url = httpx2.URL(spec.url)
-        except httpx2.InvalidURL as error:
-            raise Failure(Step.SETTINGS, f"the URL is not usable: {error}") from None
+        self.url = parse_url(spec.url)
         self._client = make_client(spec, link.recorder)
         self._may_carry_tokens = (
             self.url.scheme == "https" or is_loopback(self.url.host) or spec.allow_insecure_token

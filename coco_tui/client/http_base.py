@@ -10,6 +10,7 @@ import httpx2
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.endpoint import Endpoint, refusal
 from coco_tui.client.failures import Failure, HttpFailure, Step, describe_rpc_error
+from coco_tui.client.replies import out_of_memory
 from coco_tui.client.sse import Event
 from coco_tui.client.transport import Link, Transport
 from coco_tui.errors import CocoError
@@ -135,6 +136,8 @@ def _holds_messages(body: bytes) -> bool:
 def as_failure(error: BaseException) -> Failure:
     if isinstance(error, Failure):
         return error
+    if isinstance(error, MemoryError):
+        return out_of_memory()
     if isinstance(error, CocoError):
         return Failure(Step.AUTHORIZATION, error.message, error.hint)
     return Failure(Step.HTTP, f"{type(error).__name__}: {error}")

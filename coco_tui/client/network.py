@@ -29,6 +29,16 @@ def make_client(spec: ServerSpec, recorder: Recorder) -> httpx2.AsyncClient:
     )
 
 
+def parse_url(text: str) -> httpx2.URL:
+    try:
+        url = httpx2.URL(text)
+        # An international name is decoded, and may be refused, only when it is asked for.
+        _ = url.host
+    except (httpx2.InvalidURL, UnicodeError) as error:
+        raise Failure(Step.SETTINGS, f"the URL is not usable: {error}", "Check its host and port.") from None
+    return url
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -11,7 +11,7 @@ import httpx2
 
 from coco_tui.auth.detection import mask_url
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.network import explain, is_loopback, proxy_for, tls_context
+from coco_tui.client.network import explain, is_loopback, parse_url, proxy_for, tls_context
 from coco_tui.client.probe_report import ProbeStep, Stage, Verdict
 from coco_tui.server_spec import ServerSpec
 from coco_tui.text import format_duration
@@ -23,7 +23,7 @@ class Path:
     def __init__(self, spec: ServerSpec) -> None:
         self._spec = spec
         try:
-            self._url = httpx2.URL(spec.url)
+            self._url = parse_url(spec.url)
             self._proxy = proxy_for(spec, self._url)
             self._hop = httpx2.URL(self._proxy) if self._proxy else self._url
         except httpx2.InvalidURL as error:

@@ -53,3 +53,9 @@ def oversized() -> Failure:
         f"the server sent a message above {limits.MESSAGE_BYTES // 2**20} MiB, which Coco does not read",
         "Ask it for less at a time.",
     )
+
+
+def out_of_memory() -> Failure:
+    return Failure(
+        Step.LIMIT, "there is not enough memory for the server's message", "Ask it for less at a time."
+    )

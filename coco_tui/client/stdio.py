@@ -10,6 +10,7 @@ from typing import cast
 
 from coco_tui import limits, posix
 from coco_tui.client.failures import Failure, Step
+from coco_tui.client.replies import out_of_memory
 from coco_tui.client.transport import Link, Transport
 from coco_tui.jsonvalue import Json
 from coco_tui.server_spec import ServerSpec
@@ -101,10 +102,14 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             self._stdin.write(b"\n".join(lines) + b"\n")
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == _STDOUT:
-            self._read_stdout(data)
-        else:
+        if fd != _STDOUT:
             self._read_stderr(data)
+            return
+        try:
+            self._read_stdout(data)
+        except MemoryError:
+            self._line.clear()
+            self._link.lose(out_of_memory())
 
     def _read_stdout(self, data: bytes) -> None:
         *lines, rest = data.split(b"\n")

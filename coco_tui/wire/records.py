@@ -38,6 +38,7 @@ class Kind(StrEnum):
     OTHER = "other"
     EVENT = "event"
     DAMAGED = "damaged"
+    # Or a comment that a person added.
     BLANK = "blank"
 
 
@@ -126,7 +127,7 @@ def parse(line: bytes) -> Record:
         record.kind = Kind.EVENT
     elif found.frame and found.frame != NULL:
         _read_frame(record, found.frame)
-    elif not line:
+    elif not line or line.lstrip().startswith((b"#", b"//")):
         record.kind = Kind.BLANK
     return record
 

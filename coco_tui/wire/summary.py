@@ -32,7 +32,15 @@ def summarize(record: Record, detail_length: int | None = None) -> Summary:
     time = record.time
     clock = time.time().isoformat("milliseconds") if time else ""
     if record.kind is Kind.BLANK:
-        return Summary("", "·", "blank line", "", "", "", False)
+        return Summary(
+            "",
+            "·",
+            "comment" if record.line else "blank line",
+            "",
+            "",
+            _text(record.line, detail_length),
+            False,
+        )
     if record.kind is Kind.DAMAGED:
         return Summary(clock, "✕", "damaged line", "", "", _text(record.line, detail_length), True)
     if record.kind is Kind.EVENT:

@@ -102,6 +102,11 @@ def test_no_validate_sends_them_anyway(weather):
     assert json.loads(done.stdout)["isError"] is True
 
 
+def test_args_may_hold_comments_and_trailing_commas(weather):
+    done = expect(0, "call", weather, "echo", "--args", "-", input='// why\n{"a": "x//y", /* b */}')
+    assert structured(done) == {"a": "x//y"}
+
+
 def test_null_arguments_are_sent_as_null(weather):
     done = coco("call", weather, "echo", "--args", "null", "--no-validate", "--events", input="", text=True)
     assert json.loads(sent(done)[0])["params"] == {"name": "echo", "arguments": None}

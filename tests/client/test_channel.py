@@ -1,9 +1,11 @@
 import asyncio
 import json
+from unittest.mock import Mock
 
 import pytest
 
 from coco_tui import limits
+from coco_tui.client import channel
 from coco_tui.client.calls import CALL_TOOL, Call, Progress, Status
 from coco_tui.client.failures import Step
 from coco_tui.client.network import make_client
@@ -194,3 +196,28 @@ async def test_a_raw_batch_gives_every_reply_and_a_notification_none(serve, conn
     assert (await connection.send_frame(json.dumps([batch[0]] * 2))).failure.step is Step.SETTINGS
     assert (await connection.send_notification("custom/note", {"a": 1})).reply == {}
     assert (await server.first("custom/note")).params == {"a": 1}
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+async def test_the_cap_is_exact(serve, connect, monkeypatch, transport, excess):
+    server = await serve(transport)
+    start = b'{"jsonrpc":"2.0","id":%d,"result":{}'
+    server.on["tools/call"] = lambda asked: asked.out.say((start % asked.id).ljust(999 + excess) + b"}")
+    connection = await connect(server.spec())
+    monkeypatch.setattr(limits, "MESSAGE_BYTES", 1000)
+    assert (await connection.call()).status is (Status.FAILED if excess else Status.OK)
+
+
+async def test_a_notification_above_the_cap_fails_no_call_on_stdio(serve, connect, monkeypatch):
+    server = await serve()
+    server.on["tools/call"] = lambda asked: asked.notify("notifications/message", data="x" * 2000) or {}
+    connection = await connect(server.spec())
+    monkeypatch.setattr(limits, "MESSAGE_BYTES", 1000)
+    assert (await connection.call()).status is Status.OK
+    assert "oversized" in connection.observations
+
+
+async def test_a_reply_that_memory_cannot_hold_fails_its_call(serve, connect, monkeypatch, transport):
+    connection = await connect((await serve(transport)).spec())
+    monkeypatch.setattr(channel, "loads", Mock(side_effect=MemoryError))
+    assert (await connection.call()).problem == "limit: there is not enough memory for the server's message"

@@ -278,3 +278,13 @@ async def test_the_end_of_the_sse_stream_fails_waiting_calls(serve, connect):
     server.on["tools/call"] = lambda asked: asked.out.close()
     connection = await connect(server.spec())
     assert ((await connection.call()).failure.step, connection.state) == (Step.DISCONNECT, State.FAILED)
+
+
+@pytest.mark.parametrize("framing", [b"data: %b\n", b"data: %b", b"%b\n\n", b"%b"])
+async def test_a_reply_that_is_framed_wrongly_fails_the_call_and_is_logged(server, connect, framing):
+    reply = b'{"jsonrpc":"2.0","id":3,"result":{}}'
+    server.on["tools/call"] = lambda asked: asked.out.respond(200, framing % reply, STREAM)
+    connection = await connect(server.spec())
+    assert (await connection.call()).failure.step is Step.DISCONNECT
+    assert [event["text"] for event in connection.events("sse")] == [reply.decode()]
+    assert ("unfinished-event" in connection.observations) == framing.startswith(b"data")

@@ -1,12 +1,18 @@
 import asyncio
 import socket
 import ssl
+from contextlib import closing, suppress
 
 import pytest
 import trustme
 
-from coco_tui.client.failures import Step
+from coco_tui.client import pool
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.network import make_client
+from coco_tui.oauth_settings import OAuthSettings
 from coco_tui.server_spec import ServerSpec
+from coco_tui.wire.recorder import Recorder
+from tests.support.scripted import until
 
 FAR_HOST = "weather.invalid"
 
@@ -177,3 +183,35 @@ async def test_a_token_is_not_sent_in_the_clear_unless_allowed(serve, connect, f
     assert (await failure_of(ServerSpec(**settings))).step is Step.AUTHORIZATION
     assert not proxy.requests
     assert (await connect(ServerSpec(**settings, allow_insecure_token=True))).is_connected
+
+
+async def test_sign_in_requests_take_the_server_s_ca_file(secure, watch):
+    server, ca_file = await secure()
+    challenge = {"WWW-Authenticate": f'Bearer resource_metadata="{server.url}/metadata"'}
+    server.intercept = lambda http: http.respond(401, headers=challenge)
+    client = OAuthSettings(client_id="coco", client_secret="its-own-secret", client_credentials=True)
+    with pytest.raises(Failure):
+        await watch(server.spec(ca_file=ca_file, oauth=client)).connect()
+    assert "/mcp/metadata" in [request.path for request in server.http("GET")]
+
+
+async def test_connections_are_reused_and_those_of_a_past_burst_are_closed(monkeypatch):
+    connected, burst = [], asyncio.Barrier(5)
+
+    async def answer(reader, writer):
+        connected.append(reader)
+        await burst.wait()
+        with closing(writer), suppress(EOFError):
+            while await reader.readuntil(b"\r\n\r\n"):
+                writer.write(b"HTTP/1.1 204 No Content\r\n\r\n")
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        async with make_client(ServerSpec(), Recorder(None)) as client:
+            for _ in range(3):
+                await asyncio.gather(*(client.get(url) for _ in range(5)))
+            monkeypatch.setattr(pool, "KEEP_ALIVE_SECONDS", -1)
+            await client.get(url)
+            await until(lambda: sum(reader.at_eof() for reader in connected) == 4)
+        await until(lambda: all(reader.at_eof() for reader in connected))
+    assert len(connected) == 5

@@ -52,6 +52,12 @@ def test_both_readers_take_a_file_as_people_save_it(form, indexed, tmp_path):
     assert (index.is_torn, log.torn) == ((True, 2) if form == "torn" else (False, None))
 
 
+def test_a_comment_is_no_damage(indexed):
+    index = indexed(b"\n".join([b"# from staging", PAIR[0], b"  // slow", PAIR[1]]))
+    assert [index.record(n).kind for n in range(len(index))] == ["blank", "req", "blank", "res"]
+    assert index.summary(0).detail == "# from staging"
+
+
 def test_blank_and_damaged_lines_keep_their_numbers(indexed):
     index = indexed(b"\n".join([PAIR[0], b"", b'{"ts":', b"[1]", PAIR[1], b""]))
     assert [index.record(n).kind for n in range(len(index))] == ["req", "blank", "damaged", "damaged", "res"]
