@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import sys
 import time
 import traceback
@@ -9,6 +10,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any
 
+from rich.console import Console
 from rich.text import Text
 from textual import events
 from textual.app import App
@@ -59,8 +61,13 @@ class CocoApp(App[None], inherit_bindings=False):
         capture: Path | None = None,
         *,
         is_remembering: bool = True,
+        is_on_terminal: bool = False,
     ) -> None:
-        super().__init__()
+        is_colourless = "NO_COLOR" in os.environ
+        self.has_few_colours = is_on_terminal and (
+            is_colourless or Console().color_system in (None, "standard")
+        )
+        super().__init__(ansi_color=self.has_few_colours)
         remap(_own_keys() if is_remembering else {})
         self.manager = manager
         self.masker = manager.surroundings.masker

@@ -113,6 +113,10 @@ class Bench(Place):
             self._log_rows.spell_request = lambda frame: request_copyables(self.server, lambda: frame)[1:]
         return self._log_rows
 
+    def stderr_since(self, first_record: int) -> str:
+        rows = self._read_log()
+        return rows.stderr_since(first_record) if rows else ""
+
     def _stats(self) -> Detail:
         from coco_tui.tui.views.stats import StatsDetail
 

@@ -18,6 +18,7 @@ _FILL = "fill"
 # What follows it is pushed to the right edge, and dropped where the line is too narrow.
 GAP: Span = (" ", _FILL)
 _SHORTEST_LEFT = 12
+_PADDING = re.compile(" {9,}")
 
 
 def width_of(line: Line) -> int:
@@ -74,6 +75,11 @@ def _split(span: Span, pattern: re.Pattern[str], role: str) -> Iterator[Span]:
 def pad(text: str, width: int) -> str:
     text = inert(text[: 4 * width])
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+
+
+def unpadded(text: str) -> str:
+    """Loggers pad their columns, which would push the words out of a narrow pane."""
+    return _PADDING.sub("  ", text)
 
 
 def wrap(text: str, width: int) -> list[str]:

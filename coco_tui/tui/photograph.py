@@ -1,6 +1,7 @@
 """Runs the real interface without a terminal, for a picture of it."""
 
 import asyncio
+import os
 import re
 import shlex
 from collections.abc import Callable
@@ -19,6 +20,8 @@ from coco_tui.tui.start import capture_in, open_library, prepare
 
 async def photograph(launch: Launch, pose: Pose) -> str:
     """The SVG. A server that fails to connect is an error, unless keys are to be pressed on that screen."""
+    # It is meant for this terminal, not for a picture.
+    os.environ.pop("NO_COLOR", None)
     with ExitStack() as cleanup:
         manager, server = prepare(open_library(launch, cleanup), launch)
         try:

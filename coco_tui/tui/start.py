@@ -39,6 +39,9 @@ def start(launch: Launch) -> int:
         # Textual believes these over the terminal itself, and an exported one is stale after a resize.
         for name in ("COLUMNS", "LINES"):
             os.environ.pop(name, None)
+        # By its own definition an empty one is not set, but Textual takes it as set.
+        if not os.environ.get("NO_COLOR"):
+            os.environ.pop("NO_COLOR", None)
         with ExitStack() as cleanup:
             return asyncio.run(_run(open_library(launch, cleanup), launch, cleanup))
     except CocoError as error:
@@ -102,7 +105,7 @@ async def _run(library: Library, launch: Launch, cleanup: ExitStack) -> int:
             await _give_head_start(server)
         from coco_tui.tui.app import CocoApp
 
-        app = CocoApp(manager, server, capture)
+        app = CocoApp(manager, server, capture, is_on_terminal=True)
         for number in posix.QUIT_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, _on_signal, number, app, cleanup)
         await app.run_async()

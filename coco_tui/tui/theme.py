@@ -5,20 +5,21 @@ from functools import cache
 from rich.style import Style
 from textual.theme import Theme
 
+# The greys are nearly neutral: with 256 colours, as over most SSH links, a tinted one lands far from itself.
 DARK = Theme(
     name="coco-dark",
     primary="#f0a868",
     foreground="#d9dce3",
-    background="#14161b",
-    surface="#1e2129",
-    panel="#313644",
+    background="#16171b",
+    surface="#212328",
+    panel="#34373f",
     success="#8fce8f",
     warning="#e8cf72",
     error="#f58a8a",
     variables={
-        "muted": "#939aab",
-        "faint": "#6f7687",
-        "rule": "#3c4252",
+        "muted": "#a3a8b4",
+        "faint": "#848997",
+        "rule": "#444852",
         "key": "#8db8ea",
         "string": "#a9cf9c",
         "number": "#d3a8ec",
@@ -27,18 +28,18 @@ DARK = Theme(
 LIGHT = Theme(
     name="coco-light",
     dark=False,
-    primary="#a8480a",
+    primary="#9c4208",
     foreground="#23262e",
-    background="#fbfaf7",
-    surface="#f0ede6",
-    panel="#e0dbcf",
-    success="#1d6f35",
-    warning="#7d5c00",
+    background="#faf9f9",
+    surface="#eeedea",
+    panel="#e1dfdb",
+    success="#1a6a2a",
+    warning="#745500",
     error="#b3261e",
     variables={
-        "muted": "#5c616e",
-        "faint": "#80858f",
-        "rule": "#c4bfb3",
+        "muted": "#50545e",
+        "faint": "#6a6e78",
+        "rule": "#c0bdb6",
         "key": "#1a579e",
         "string": "#2c6a2a",
         "number": "#7a3aa3",
@@ -46,24 +47,40 @@ LIGHT = Theme(
 )
 THEMES = {theme.name: theme for theme in (DARK, LIGHT)}
 
+_COLOURED_ROLES = ("text", "accent", "ok", "warning", "error", *DARK.variables)
+# With 16 colours or none, the terminal's own read best, on its own background.
+_NAMED_COLOURS = {"ok": "green", "string": "green", "warning": "yellow", "error": "red", "number": "magenta"}
+_NAMED_BY_THEME = {
+    DARK.name: {"accent": "yellow", "key": "cyan"},
+    LIGHT.name: {"accent": "blue", "key": "blue", "warning": "magenta"},
+}
+
 
 @cache
-def role_styles(theme_name: str) -> dict[str, Style]:
+def role_styles(theme_name: str, ground: str = "page", has_few_colours: bool = False) -> dict[str, Style]:
+    """Each role on a ground: the page, a raised strip, or the cursor's row. "ground" is that alone."""
     theme = THEMES[theme_name]
-    return {
-        **{name: Style(color=color) for name, color in theme.variables.items()},
-        "text": Style(color=theme.foreground),
-        "strong": Style(color=theme.foreground, bold=True),
-        "accent": Style(color=theme.primary),
-        "title": Style(color=theme.primary, bold=True),
-        "chosen": Style(color=theme.primary, bold=True, underline=True),
-        "ok": Style(color=theme.success),
-        "warning": Style(color=theme.warning),
-        "error": Style(color=theme.error),
-        "caret": Style(color=theme.primary, reverse=True),
-        "match": Style(color=theme.warning, reverse=True),
-        # Grounds, which lie behind a whole line.
-        "page": Style(bgcolor=theme.background),
-        "raised": Style(bgcolor=theme.surface),
-        "cursor": Style(bgcolor=theme.panel),
+    if has_few_colours:
+        colours = _NAMED_COLOURS | _NAMED_BY_THEME[theme_name] if ground != "cursor" else {}
+        base = Style(color="default", bgcolor="default", reverse=ground == "cursor")
+    else:
+        colours = theme.variables | {
+            "accent": theme.primary,
+            "ok": str(theme.success),
+            "warning": str(theme.warning),
+            "error": str(theme.error),
+            "faint": theme.variables["muted" if ground == "cursor" else "faint"],
+        }
+        grounds = {"page": theme.background, "raised": theme.surface, "cursor": theme.panel}
+        base = Style(color=theme.foreground, bgcolor=grounds[ground])
+    styles = {role: base + Style(color=colours.get(role)) for role in ("ground", *_COLOURED_ROLES)}
+    if has_few_colours and ground != "cursor":
+        styles |= dict.fromkeys(("faint", "rule"), base + Style(dim=True))
+    bold, inverted = Style(bold=True), Style(reverse=not base.reverse)
+    return styles | {
+        "strong": base + bold,
+        "title": styles["accent"] + bold,
+        "chosen": styles["accent"] + bold + Style(underline=True),
+        "caret": styles["accent"] + inverted,
+        "match": styles["warning"] + inverted,
     }

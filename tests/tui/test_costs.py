@@ -1,6 +1,5 @@
 """What a frame and a key cost, counted rather than timed."""
 
-
 from tests.support.mock import mock_command
 from tests.support.pty_process import PtyProcess
 

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -235,3 +236,24 @@ async def test_what_is_too_large_to_copy_is_offered_as_a_file_that_replaces_noth
     await ui.press("y")
     await ui.see("Saved", "footer")
     assert target.read_text() == "x" * 200_000
+
+
+async def test_an_error_comes_with_what_the_server_wrote_to_stderr_meanwhile(launch):
+    program = """if True:
+        import json, sys
+        print("old news", file=sys.stderr, flush=True)
+        for message in map(json.loads, sys.stdin):
+            result = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {}}
+            result["tools"] = [{"name": "work", "inputSchema": {"type": "object"}}]
+            if message["method"] == "tools/call":
+                print("    KeyError: 'sushi'", file=sys.stderr, flush=True)
+                result = {"content": [{"type": "text", "text": "it failed"}], "isError": True}
+            if "id" in message:
+                print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+    """
+    ui = await launch("stdio", [sys.executable, "-c", program])
+    await ui.see("old news", "log")
+    await ui.press("ctrl+r")
+    await ui.see("KeyError: 'sushi'", "response")
+    assert "it failed" in ui.text("response")
+    assert "old news" not in ui.text("response")

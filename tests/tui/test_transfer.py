@@ -141,7 +141,7 @@ def test_a_screenshot_shows_the_real_interface_after_its_keys_and_saves_no_serve
     ]
     subprocess.run([*command, *flags], check=True, capture_output=True)
     assert "42" in "".join(ET.parse(out).getroot().itertext()).split()
-    assert "#fbfaf7" in out.read_text()
+    assert "#faf9f9" in out.read_text()
     assert not list(private_home.rglob("coco.db"))
     failed = subprocess.run([*command[:-1], "stdio:false", "-o", out], capture_output=True, text=True)
     assert (failed.returncode, "exited with code 1" in failed.stderr) == (2, True)

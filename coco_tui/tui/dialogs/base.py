@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 _BORDER_AND_MARGINS = 4
+_NARROWEST_SURROUND = 10
 
 
 class Dialog:
@@ -28,7 +29,8 @@ class Dialog:
 
     def region(self, screen: Size) -> Region:
         panel = self.panel()
-        width = min(self.width, screen.width - 2 * (screen.width > 60))
+        # A sliver of the panes beside it would only be clutter.
+        width = self.width if self.width + _NARROWEST_SURROUND <= screen.width else screen.width
         prose = sum(len(paragraph(text, width - _BORDER_AND_MARGINS)) for text, _ in panel.heading)
         rows = self.row_count or max(panel.rows.count, 1) + len(panel.rows.above()) + len(panel.rows.below())
         height = max(min(2 + prose + rows, screen.height - 3), min(screen.height, 3))

@@ -36,7 +36,7 @@ class SignInDialog(Asked, LinkActions):
         super().__init__(app, server)
         self.link = url
         self._input = _Instructions(url, redirect_uri, problem)
-        self._input.width = min(self.width, app.size.width - 2) - 4
+        self._input.width = min(self.width, app.size.width) - 4
 
     def panel(self) -> Panel:
         return Panel(f"Sign in to {self.server}", self._input, corner=self.queue_note)

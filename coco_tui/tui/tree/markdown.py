@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from coco_tui.tui.lines import Line, paragraph
-from coco_tui.tui.theme import THEMES, role_styles
+from rich.style import Style
+
+from coco_tui.tui.lines import Line, Role, paragraph
+from coco_tui.tui.theme import THEMES
 from coco_tui.tui.tree.branch import Matches, Node
 from coco_tui.tui.tree.text import Flowing
 
@@ -57,8 +59,8 @@ class MarkdownBranch(Flowing):
         from rich.markdown import Heading, Markdown
         from rich.theme import Theme
 
-        roles = role_styles(self.canvas.theme)
-        theme = Theme({f"markdown.{name}": roles[role] for name, role in _ROLES.items()})
+        # Each role travels through Rich as a style's note, to be coloured like any other text.
+        theme = Theme({f"markdown.{name}": Style(meta={"role": role}) for name, role in _ROLES.items()})
         console = Console(width=self.width, theme=theme, color_system="truecolor", markup=False, emoji=False)
         code_theme = "github-dark" if THEMES[self.canvas.theme].dark else "friendly"
         markdown = Markdown("", code_theme=code_theme, hyperlinks=False)
@@ -69,9 +71,13 @@ class MarkdownBranch(Flowing):
         left_heading = type("LeftHeading", (Heading,), {"LEVEL_ALIGN": {"h1": "left"}})
         markdown.elements = {**Markdown.elements, "heading_open": left_heading}  # type: ignore[misc]
         return [
-            [(segment.text, roles["text"] + segment.style) for segment in row]
+            [(segment.text, _role(segment.style)) for segment in row]
             for row in console.render_lines(markdown, pad=False)
         ]
+
+
+def _role(style: Style | None) -> Role:
+    return "text" if style is None else style.meta.get("role", style)
 
 
 def _pieces(text: str) -> Iterator[str]:

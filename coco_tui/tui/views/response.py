@@ -9,10 +9,10 @@ from coco_tui.jsonvalue import dumps
 from coco_tui.text import format_duration, format_size
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Span
+from coco_tui.tui.lines import Span, unpadded
 from coco_tui.tui.rows.base import Notice, Rows
 from coco_tui.tui.rows.document import Document
-from coco_tui.tui.tree.branch import Branch, Node
+from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.results import failure_branch, reply_branch
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.tree.values import branch_of
@@ -100,6 +100,19 @@ class Response:
     def note_problems(self, outcome: Outcome, problems: list[str]) -> None:
         if outcome is self.outcome:
             self._problems = problems
+
+    def note_stderr(self, outcome: Outcome, text: str) -> None:
+        """An error's cause is often there alone."""
+        if outcome is self.outcome and outcome.reply and text.strip():
+            sections = [
+                Section([("error", "strong")], reply_branch(outcome.reply), Node(outcome.reply)),
+                Section(
+                    [("stderr", "strong"), (" during the call", "muted")],
+                    TextBranch(unpadded(text)),
+                    Node(text),
+                ),
+            ]
+            self._documents[MODES[0]] = Document(Sections(sections))
 
     def panel(self) -> Panel:
         outcome = self.outcome

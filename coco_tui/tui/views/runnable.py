@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from coco_tui.client.calls import READ_RESOURCE, Call, Outcome
+from coco_tui.client.calls import READ_RESOURCE, Call, Outcome, Status
 from coco_tui.client.content import Part, parts_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.copying import Copyable
@@ -88,6 +88,7 @@ class Runnable(Detail):
     ) -> None:
         """`exchange` gives None where it decided to send nothing. The outcome is compared with `earlier`."""
         response, desk = self.response, self.app.desk
+        first_record = self.server.log.lines
 
         async def run() -> Outcome | None:
             with suppress(asyncio.CancelledError):
@@ -114,6 +115,10 @@ class Runnable(Detail):
                 if earlier:
                     await response.compare_with(earlier, "the run before")
                 await self.examine(outcome)
+                if outcome.status in (Status.TOOL_ERROR, Status.RPC_ERROR) and self.server.spec.command:
+                    # Stderr is a pipe of its own, and can trail the reply.
+                    await asyncio.sleep(_TICK / 2)
+                    response.note_stderr(outcome, desk.bench_of(self.server).stderr_since(first_record))
                 await desk.inbox.offer_required_pages(self.server, outcome)
 
         task = asyncio.create_task(run())

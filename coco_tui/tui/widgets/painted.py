@@ -55,13 +55,14 @@ class Painted(Widget):
 
     def render_line(self, y: int) -> Strip:
         stripe = self._stripes[y] if y < len(self._stripes) else Stripe([])
-        roles = role_styles(self.app.theme)
-        spans = self._laid_out(stripe)
-        ground, edge_ground = roles[stripe.ground], roles[stripe.edge_ground or stripe.ground]
+        spans, app = self._laid_out(stripe), self.coco
+        inner = role_styles(app.theme, stripe.ground, app.has_few_colours)
+        outer = role_styles(app.theme, stripe.edge_ground or stripe.ground, app.has_few_colours)
         segments: list[Segment] = []
         for position, (text, role, *_) in enumerate(spans):
             is_edge = position < len(stripe.left[:1]) or position >= len(spans) - len(stripe.right)
-            style = (edge_ground if is_edge else ground) + (roles[role] if isinstance(role, str) else role)
+            roles = outer if is_edge else inner
+            style = roles[role] if isinstance(role, str) else roles["ground"] + role
             last = segments[-1].style if segments else None
             # Each change of style costs some forty bytes, and blanks look the same in any colour.
             is_alike = last is not None and (
@@ -76,7 +77,7 @@ class Painted(Widget):
                 segments[-1] = Segment(segments[-1].text + text, last)
             elif text:
                 segments.append(Segment(text, style))
-        return Strip(segments).adjust_cell_length(self.size.width, ground)
+        return Strip(segments).adjust_cell_length(self.size.width, inner["ground"])
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._stripes):

@@ -1,0 +1,96 @@
+"""Whole screens as SVG, in `snapshots/`. After a wanted change: `pytest --snapshot-update`, then look."""
+
+import re
+
+import pytest
+from syrupy.extensions.image import SVGImageSnapshotExtension
+
+from coco_tui.tui.lines import lay_out
+from tests.support.mock import mock_command
+from tests.support.scripted import until
+
+SMALL, LARGE = (80, 24), (120, 40)
+CLOCK = re.compile(r"\d\d:\d\d(:\d\d)?(\.\d{3})?")
+DURATION = re.compile(r"\d[\d.]* ms|\d+\.\d s")
+
+
+def timeless(text):
+    return DURATION.sub("5.0 ms", CLOCK.sub(lambda match: "10:00:00.000"[: len(match[0])], text))
+
+
+@pytest.fixture
+def looks_as_accepted(snapshot, monkeypatch):
+    def lay_out_timeless(line, width, mask, fill):
+        return lay_out(line, width, lambda text: timeless(mask(text)), fill)
+
+    monkeypatch.setattr("coco_tui.tui.widgets.painted.lay_out", lay_out_timeless)
+
+    async def check(ui):
+        await until(lambda: not ui.app.is_working or ui.app.dialogs)
+        ui.app.message = None
+        ui.app.repaint()
+        await ui.settle()
+        picture = ui.app.export_screenshot(title="Coco", simplify=True)
+        assert picture == snapshot(extension_class=SVGImageSnapshotExtension)
+
+    return check
+
+
+@pytest.fixture
+def demo(launch):
+    async def start(size, **options):
+        ui = await launch(size=size, **(options or {"demo": True}))
+        # The lists load side by side, so the log's order differs from run to run.
+        ui.app.main.arrangement.is_log_open = False
+        return ui
+
+    return start
+
+
+async def test_first_launch(launch, looks_as_accepted):
+    await looks_as_accepted(await launch(size=SMALL))
+
+
+@pytest.mark.parametrize(("size", "theme"), [(SMALL, "dark"), (LARGE, "light")], ids=["small", "large-light"])
+async def test_a_call(demo, looks_as_accepted, size, theme):
+    ui = await demo(size)
+    ui.app.theme = f"coco-{theme}"
+    await ui.press("enter", *"Oslo", "ctrl+r")
+    await ui.see('city "Oslo"')
+    await looks_as_accepted(ui)
+
+
+async def test_a_nested_form_with_a_mistake(demo, looks_as_accepted):
+    ui = await demo(LARGE)
+    await ui.select("plan_trip")
+    await ui.press("enter", *"Fjords", "ctrl+r")
+    await ui.see("Not sent")
+    await looks_as_accepted(ui)
+
+
+async def test_a_question_from_the_server(demo, looks_as_accepted):
+    ui = await demo(SMALL)
+    await ui.run("ask_form", "weather asks")
+    await until(lambda: ui.app.desk.running[0].is_slow)
+    await looks_as_accepted(ui)
+
+
+async def test_the_history(demo, looks_as_accepted):
+    ui = await demo(SMALL)
+    await ui.run("alerts", "coast")
+    await ui.run("rpc_error", "JSON-RPC error")
+    await ui.press("4")
+    await looks_as_accepted(ui)
+
+
+async def test_a_changed_contract(demo, looks_as_accepted, tmp_path):
+    version = tmp_path / "version"
+    version.write_text("v1")
+    ui = await demo(
+        LARGE, source="stdio", words=["sh", "-c", '"$@" --schema $(cat "$0")', str(version), *mock_command()]
+    )
+    version.write_text("v2")
+    await ui.press("C")
+    await ui.see("2 breaking", "banner")
+    await ui.press("b")
+    await looks_as_accepted(ui)
