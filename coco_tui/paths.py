@@ -17,6 +17,12 @@ def config_dir() -> Path:
     return platformdirs.user_config_path(_APPLICATION)
 
 
+def cache_dir() -> Path:
+    import platformdirs
+
+    return platformdirs.user_cache_path(_APPLICATION)
+
+
 def config_file() -> Path:
     return config_dir() / "config.toml"
 

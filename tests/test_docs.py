@@ -75,3 +75,14 @@ def test_a_wrong_line_does_not_parse(line):
 def test_a_line_with_an_address_is_never_run():
     assert is_run("coco-mcp --cli replay session.jsonl -- python server.py")
     assert not is_run("coco-mcp --cli replay session.jsonl https://example.com/mcp")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]

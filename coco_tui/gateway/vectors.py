@@ -6,7 +6,6 @@ from collections.abc import Collection
 from contextlib import suppress
 
 import numpy
-import platformdirs
 
 from coco_tui import paths
 from coco_tui.errors import CocoError
@@ -22,7 +21,7 @@ class Vectors:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._path = platformdirs.user_cache_path(paths.data_dir().name) / f"vectors-{model.digest}.npz"
+        self._path = paths.cache_dir() / f"vectors-{model.digest}.npz"
         # By the hash of their text, the most recently used last.
         self._known: dict[str, Vector] = {}
         self._is_saved = True

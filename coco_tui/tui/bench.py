@@ -196,6 +196,10 @@ class Bench(Place):
         )
         self._app.main.focus_pane("request")
 
+    def note_call(self, outcome: Outcome) -> None:
+        self.last_outcome = outcome
+        self.view.on_call()
+
     def obstacle_rerun(self) -> str:
         return "" if self.last_outcome else "Nothing has been run yet"
 

@@ -188,7 +188,7 @@ class Desk:
     def on_outcome(self, detail: Runnable, outcome: Outcome) -> None:
         """A call that ends out of sight says so in the footer."""
         if outcome.call.method in OPERATIONS:
-            self.bench_of(detail.server).last_outcome = outcome
+            self.bench_of(detail.server).note_call(outcome)
         is_offline = self.bench and self.bench.server.state is State.FAILED
         if detail is not self.detail and not is_offline:
             name = outcome.call.name or outcome.call.method

@@ -138,3 +138,12 @@ async def test_a_replay_connects_first(scripted, open_on):
     await ui.press("ctrl+r")
     await ui.see("The same result", "response")
     assert len(scripted.got("tools/call")) == 2
+
+
+async def test_a_call_that_ends_while_the_history_is_open_joins_it(scripted, open_on):
+    scripted.on["tools/call"] = lambda asked: None
+    ui = await open_on(scripted)
+    await ui.press("ctrl+r", "4")
+    await ui.see("No calls yet", "list")
+    (await scripted.first("tools/call")).reply({"content": []})
+    await ui.see("✓ work", "list")

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from coco_tui import paths
 from coco_tui.errors import CocoError
+from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.key_config import read_keys
 
 
@@ -59,3 +62,13 @@ def test_a_mistake_is_named_with_the_file(text, complaint):
     with pytest.raises(CocoError, match=complaint) as raised:
         read_keys(path)
     assert str(path) in raised.value.message
+
+
+def test_the_manual_lists_every_action_with_its_keys_and_its_example_reads():
+    page = (Path(__file__).parents[2] / "docs" / "keys.md").read_text()
+    rows = {
+        f"| `{action.id}` | {' '.join(f'`{key}`' for key in action.keys.split())} | {action.title} |"
+        for action in ACTIONS.values()
+    }
+    assert {line for line in page.splitlines() if line.startswith("| `")} == rows
+    assert read_keys(configure(page.split("```")[1].removeprefix("toml")))["send_raw"] == ["S"]

@@ -78,7 +78,7 @@ async def test_a_question_from_the_server(demo, looks_as_accepted):
 async def test_the_history(demo, looks_as_accepted):
     ui = await demo(SMALL)
     await ui.run("alerts", "coast")
-    await ui.run("rpc_error", "JSON-RPC error")
+    await ui.run("rpc_error", "code -32603")
     await ui.press("4")
     await looks_as_accepted(ui)
 

@@ -58,6 +58,9 @@ class View:
     def on_shown(self) -> None:
         pass
 
+    def on_call(self) -> None:
+        """A call has ended while this view is shown."""
+
 
 class Entry:
     """A named detail, made when it is first shown. `obstacle` says why it cannot be used now."""

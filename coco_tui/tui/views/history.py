@@ -96,6 +96,9 @@ class HistoryView(View):
     def on_shown(self) -> None:
         self.refresh(to_newest=True)
 
+    def on_call(self) -> None:
+        self.refresh()
+
     def refresh(self, *, to_newest: bool = False, select: Key | None = None) -> "asyncio.Task[None]":
         query, library, server_id = self.entries.query.text, self._library, self._server.saved.id
 

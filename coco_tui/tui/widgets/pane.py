@@ -63,10 +63,12 @@ class Pane(Painted):
         if width_of(line + corner) + _TITLE_MARGINS > width:
             # A name and a status matter more than the tabs that are not chosen.
             corner = [span for span in corner if span[1] == "chosen"] or corner
-        line += [GAP, (" ", "text"), *corner, (" ", "text")] if corner else []
         for column in self.landings:
-            if (gap := column - 1 - width_of(line)) >= 0:
+            if (gap := column - 1 - width_of(line)) >= 0 and column + width_of(
+                corner
+            ) + _TITLE_MARGINS < width:
                 line += [(rule[0] * gap, rule[1]), ("┷" if is_focused else "┴", rule[1])]
+        line += [GAP, (" ", "text"), *corner, (" ", "text")] if corner else []
         return Stripe(line, self.ground, ((self.junction, "rule"), rule), (rule,), rule)
 
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
