@@ -7,7 +7,7 @@ from pathlib import Path
 
 import coco_tui
 
-SUITES = ("inspector", "scale", "capture", "load", "gateway", "library")
+SUITES = ("inspector", "scale", "capture", "load", "limits", "gateway", "library")
 
 
 def main(names):

@@ -30,7 +30,7 @@ def result_of(method, params):
         and (done := int(params.get("requestState", 0))) < params["arguments"]["n"]
     ):
         return {"resultType": "input_required", "requestState": str(done + 1)}
-    return {"content": [{"type": "text", "text": "5"}]}
+    return {"content": [{"type": "text", "text": "5"}]} if method == "tools/call" else {}
 
 
 def frames(message):

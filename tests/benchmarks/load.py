@@ -6,6 +6,7 @@ from functools import partial
 
 from tests.benchmarks import rig
 from tests.benchmarks.inspector import side_by_side
+from tests.benchmarks.limits import extreme_server
 from tests.benchmarks.rows import Row
 
 SECONDS = 3
@@ -13,11 +14,19 @@ RUNS = 5
 
 
 def measure():
+    yield from compare("stdio", ["stdio", "--", *rig.STRESS], rig.STRESS)
+    with extreme_server("stream") as url:
+        yield from compare("HTTP", [url], [url, "--transport", "http"])
+
+
+def compare(transport, our_source, their_source):
     for concurrency in (10, 1, 100):
         ours, theirs = side_by_side(
-            RUNS, partial(coco_rate, concurrency), partial(inspector_rate, concurrency)
+            RUNS,
+            partial(coco_rate, our_source, concurrency),
+            partial(inspector_rate, their_source, concurrency),
         )
-        work = f"`--cli load`, calls a second at concurrency {concurrency}"
+        work = f"`--cli load` over {transport}, calls a second at concurrency {concurrency}"
         yield Row(work, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}×", "above 1×", ours > theirs)
 
 
@@ -32,13 +41,13 @@ def rate(report):
     return report["okThroughput"]
 
 
-def coco_rate(concurrency):
-    call = ["stdio", "add", "-a", "a=2", "-a", "b=3", "--json"]
+def coco_rate(source, concurrency):
+    call = [source[0], "add", "-a", "a=2", "-a", "b=3", "--json"]
     shape = ["--concurrency", concurrency, "--duration", SECONDS]
-    return rate(summary(rig.COCO, "--cli", "load", *call, *shape, "--", *rig.STRESS))
+    return rate(summary(rig.COCO, "--cli", "load", *call, *shape, *source[1:]))
 
 
-def inspector_rate(concurrency):
+def inspector_rate(source, concurrency):
     call = ["--method", "tools/call", "--tool-name", "add", "--tool-arg", "a=2", "b=3", "--format", "json"]
     shape = ["--load", "--load-concurrency", concurrency, "--load-duration", SECONDS]
-    return rate(summary(rig.inspector_path(), "--cli", *rig.STRESS, *call, *shape)["result"])
+    return rate(summary(rig.inspector_path(), "--cli", *source, *call, *shape)["result"])

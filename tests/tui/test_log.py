@@ -88,3 +88,11 @@ async def test_a_reconnect_keeps_the_old_frames_above_a_separator_until_they_are
     await ui.lose("initialize")
     await ui.press("R")
     await ui.see("→ tools/list", "log")
+
+
+async def test_a_filter_that_backtracks_badly_says_so_at_its_last_key(scripted, open_on):
+    scripted.on["tools/call"] = lambda asked: {"content": [{"type": "text", "text": "finished " + "a" * 80}]}
+    ui = await open_on(scripted)
+    await ui.run("work", "finished")
+    await ui.press("ctrl+l", "/", *"(a|aa)+\\d")
+    await ui.see("takes too long", "log")

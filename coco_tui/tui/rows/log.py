@@ -35,14 +35,17 @@ class LogRows(Document):
         self._filtered_to = 0
         self._problem = ""
         self._marked = 0
+        # The filter's line is drawn before `fit`, so what that finds needs another repaint.
+        self._is_note_stale = False
 
     def fit(self, height: int) -> None:
         # A key that follows at once must find the newest records there.
-        self._read_on()
+        self._is_note_stale = self._read_on() and bool(self.query.text)
         super().fit(height)
 
     def grow(self) -> bool:
-        return self._read_on() or super().grow() or self._check_on()
+        was_stale, self._is_note_stale = self._is_note_stale, False
+        return was_stale or self._read_on() or super().grow() or self._check_on()
 
     def _check_on(self) -> bool:
         has_more = self.checker.step()
