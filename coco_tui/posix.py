@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 QUIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-read_at = os.pread
+read_at, write_at = os.pread, os.pwrite
 # Linux's RLIMIT_LOCKS, which it has not enforced since 2.4 but still hands down to every child.
 _UNUSED_LIMIT = 10
 

@@ -63,7 +63,7 @@ class Database:
         thread = threading.get_ident()
         if thread not in self._connections:
             connection = sqlite3.connect(
-                self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             self._connections[thread] = connection
             connection.executescript(_PRAGMAS)

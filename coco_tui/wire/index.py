@@ -2,13 +2,13 @@
 
 import os
 import re
-from array import array
 from bisect import bisect_left
 from datetime import datetime
 from io import BytesIO
 from itertools import accumulate, islice
 
 from coco_tui import posix
+from coco_tui.wire.column import Column
 from coco_tui.wire.logfile import is_whole
 from coco_tui.wire.pairing import Pairer
 from coco_tui.wire.records import Record, parse
@@ -22,12 +22,12 @@ _LINE_END = re.compile(rb"\r?\n")
 
 
 class LogIndex:
-    """Costs twelve bytes a line. Lines are numbered from 0; a torn last one is not yet a line."""
+    """Lines are numbered from 0; a torn last one is not yet a line."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self._starts = array("Q", [0])
-        self._partners = array("i")
+        self._starts = Column([0])
+        self._partners = Column()
         self._pairer = Pairer(is_brief=True)
         self._owes_line_feed = False
         # The file's size when it last held nothing new.

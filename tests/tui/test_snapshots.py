@@ -1,6 +1,7 @@
 """Whole screens as SVG, in `snapshots/`. After a wanted change: `pytest --snapshot-update`, then look."""
 
 import re
+from pathlib import Path
 
 import pytest
 from syrupy.extensions.image import SVGImageSnapshotExtension
@@ -12,6 +13,12 @@ from tests.support.scripted import until
 SMALL, LARGE = (80, 24), (120, 40)
 CLOCK = re.compile(r"\d\d:\d\d(:\d\d)?(\.\d{3})?")
 DURATION = re.compile(r"\d[\d.]* ms|\d+\.\d s")
+
+
+class Pictures(SVGImageSnapshotExtension):
+    @classmethod
+    def dirname(cls, *, test_location):
+        return str(Path(__file__).resolve().parents[2] / "snapshots")
 
 
 def timeless(text):
@@ -31,7 +38,7 @@ def looks_as_accepted(snapshot, monkeypatch):
         ui.app.repaint()
         await ui.settle()
         picture = ui.app.export_screenshot(title="Coco", simplify=True)
-        assert picture == snapshot(extension_class=SVGImageSnapshotExtension)
+        assert picture == snapshot(extension_class=Pictures)
 
     return check
 
