@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from coco_tui.client.calls import Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
@@ -27,6 +27,7 @@ class ManagedServer(Connection):
     memory: Memory
 
     def __init__(self, manager: "Manager", saved: SavedServer) -> None:
+        self._manager = manager
         # Beside the database, since the temporary folder is often in memory.
         self.log = Spool(manager.library.database.path.parent, lambda: manager.on_log(self))
         memory = Memory(manager.library, saved, tracks_changes=True)
@@ -47,12 +48,16 @@ class ManagedServer(Connection):
     @property
     def label(self) -> str:
         """Its name; or, where that is only its address, what it calls itself."""
-        if self.saved.name != self.saved.masked.address:
+        if not self.saved.is_unnamed:
             return self.saved.name
         reported = self.live.agreement.server_info.get("name") if self.is_connected else None
         if isinstance(reported, str) and reported:
             self.memory.reported_name = self.masker.text(reported)
-        return self.memory.reported_name or self.saved.name
+        reported, spec = self.memory.reported_name, self.saved.masked
+        namesakes = (each for each in self._manager.servers if each is not self and each.saved.is_unnamed)
+        if reported and any(each.memory.reported_name == reported for each in namesakes):
+            return f"{reported} {spec.url.partition('://')[2] if spec.url else spec.command[-1]}"
+        return reported or self.saved.name
 
     def use(self, spec: ServerSpec) -> None:
         """Take these settings, with their real secrets, for the next connect."""
@@ -80,6 +85,17 @@ class ManagedServer(Connection):
     def is_starting(self) -> bool:
         """From a start until it has connected or failed, also while the old session is still closing."""
         return self._is_due_to_connect or self.state is State.CONNECTING
+
+    @property
+    def is_offline(self) -> bool:
+        return not (self.is_connected or self.is_starting)
+
+    async def ready(self) -> None:
+        """Connect if need be, and wait for that. A failure shows in the state."""
+        if self.is_offline:
+            self.start()
+        while self._connecting:
+            await asyncio.wait(self._connecting)
 
     def start(self, restarted_by: str = "") -> asyncio.Task[None]:
         """Connect, or reconnect, and read the lists in the background. A failure shows in the state."""
@@ -158,11 +174,26 @@ class Manager:
         self.refresh()
 
     def refresh(self) -> None:
-        """Take in servers that were saved since, by an import or by another Coco."""
-        known = {server.saved.id for server in self.servers}
-        self.servers += [
-            ManagedServer(self, saved) for saved in self.library.servers.all() if saved.id not in known
-        ]
+        """Take in what an import or another Coco has done. A server that is in use stays as it is."""
+        stored = {saved.id: saved for saved in self.library.servers.all()}
+        for server in list(self.servers):
+            saved = stored.pop(server.saved.id, None)
+            if not server.is_offline or server.is_watching:
+                continue
+            if saved is None:
+                self._drop(server)
+            elif saved.sealed != server.saved.sealed:
+                server.memory.server, server.spec, server.is_revealed = (
+                    saved,
+                    saved.masked,
+                    not saved.has_secrets,
+                )
+        self.servers += [ManagedServer(self, saved) for saved in stored.values()]
+
+    def _drop(self, server: ManagedServer) -> None:
+        if server in self.servers:
+            self.servers.remove(server)
+            server.log.clear()
 
     def get(self, server_id: int) -> ManagedServer:
         if all(server.saved.id != server_id for server in self.servers):
@@ -178,13 +209,24 @@ class Manager:
         server.use(replace(spec, name=saved.name))
         return server
 
+    async def update(self, server: ManagedServer, **settings: Any) -> None:
+        """Store only these settings: neither this run's options, nor over another Coco's changes."""
+        servers = self.library.servers
+
+        def store() -> SavedServer:
+            saved = servers.get(server.saved.id)
+            return servers.save(replace(servers.reveal(saved), **settings), saved)
+
+        await server.reveal()
+        server.memory.server = await self.library.write(store)
+        server.spec = replace(server.spec, **settings)
+
     async def delete(self, server: ManagedServer) -> str:
         """Gives a warning, where its OAuth credentials could not be deleted with it."""
         await server.stop()
         await server.stored()
         warning = await delete_server(self.library, server.saved, server.inputs)
-        self.servers.remove(server)
-        server.log.clear()
+        self._drop(server)
         return warning
 
     async def close(self) -> None:

@@ -192,6 +192,7 @@ class Visit:
             finding = "none is needed: the provider takes client ID metadata documents"
         elif server.registration_endpoint:
             finding = f"offered at {server.registration_endpoint}, and not tried without a login"
+            return ProbeStep(Stage.REGISTRATION, Verdict.SKIPPED, finding)
         else:
             failure = no_registration()
             if server.client_id_metadata_document_supported:

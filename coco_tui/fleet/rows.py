@@ -29,14 +29,9 @@ class Row:
         return self.health in (Health.DOWN, Health.LOCKED, Health.DEGRADED)
 
     @property
-    def is_named(self) -> bool:
-        """A server that was given no name is saved under its address."""
-        return self.server.name != self.server.masked.address
-
-    @property
     def label(self) -> str:
         reported = self.declared.name if self.declared else self.server.reported_name
-        return self.server.name if self.is_named else reported or self.server.name
+        return (self.server.is_unnamed and reported) or self.server.name
 
     @property
     def auth(self) -> str:

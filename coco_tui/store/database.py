@@ -105,6 +105,8 @@ class Database:
             raise StoreError("a name holds bytes that are not text", "Choose another name.") from None
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if "FOREIGN KEY" in str(error):
+                raise StoreError("another Coco has deleted this server", "Add it again.") from None
             raise StoreError(
                 f"cannot use {self.path}: {error}", _NEXT_STEPS.get(code, "Check the file.")
             ) from None
@@ -117,7 +119,6 @@ _NEXT_STEPS = {
     sqlite3.SQLITE_IOERR: "Check the disk and its free space.",
     sqlite3.SQLITE_READONLY: "Check the permissions of the file and its folder.",
     sqlite3.SQLITE_CANTOPEN: "Check the path, and the permissions of the file and its folder.",
-    sqlite3.SQLITE_CONSTRAINT: "Another Coco may have deleted this server. Add it again.",
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
     sqlite3.SQLITE_NOTADB: _DAMAGED,
 }

@@ -34,6 +34,11 @@ class SavedServer:
         return unseal(self.sealed, None)
 
     @cached_property
+    def is_unnamed(self) -> bool:
+        """A server that was given no name is saved under its address."""
+        return self.name == self.masked.address
+
+    @cached_property
     def has_secrets(self) -> bool:
         return has_seals(self.sealed)
 

@@ -1,6 +1,5 @@
 """Signing in to a server, and out of it."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from coco_tui.client.failures import Step
@@ -66,7 +65,7 @@ class AccessCommands:
                 raise CocoError("This server has a bearer token", "Clear it in the settings to use OAuth.")
             standing = await server.account.login()
             if server.spec.oauth is None:
-                await app.manager.save(replace(server.spec, oauth=OAuthSettings()), server)
+                await app.manager.update(server, oauth=OAuthSettings())
             app.say(f"Signed in: {standing}", "ok")
             if not server.is_connected:
                 server.start()
@@ -82,7 +81,7 @@ class AccessCommands:
             await server.stop()
             forgotten = [await server.account.logout()]
             if server.spec.bearer_token:
-                await app.manager.save(replace(server.spec, bearer_token=""), server)
+                await app.manager.update(server, bearer_token="")
                 forgotten.append("the bearer token")
             app.say(
                 f"Forgot {' and '.join(filter(None, forgotten))}" if any(forgotten) else "Nothing was stored",

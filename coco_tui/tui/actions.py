@@ -35,6 +35,7 @@ GROUPS = {
         Action("cancel", "ctrl+c", "Cancel the running request", "Cancel"),
         Action("send_anyway", "ctrl+g", "Run without checking the schema", "Send anyway", "Select a tool"),
         Action("save", "ctrl+s", "Save the settings", "Save"),
+        Action("discard", "ctrl+x", "Discard the changes to the settings", "Discard"),
         Action(
             "toggle_raw", "ctrl+t", "Switch between the form and raw JSON", "Raw", "Select a tool or prompt"
         ),
@@ -82,7 +83,7 @@ GROUPS = {
             "Focus a prompt's or template's field",
         ),
         Action("previous_option", "left", "Previous choice, or fold"),
-        Action("next_option", "right space", "Next choice, or unfold"),
+        Action("next_option", "right", "Next choice, or unfold"),
         Action("clear_option", "backspace delete", "Clear the choice"),
     ),
     "Servers": (

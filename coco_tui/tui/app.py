@@ -22,6 +22,7 @@ from coco_tui.jsonvalue import Json, as_object
 from coco_tui.text import as_sentence, inert_block
 from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.arrangement import Arrangement
+from coco_tui.tui.bars import MESSAGE_LINES
 from coco_tui.tui.commands import ScreenCommands, ValueCommands
 from coco_tui.tui.desk import Desk
 from coco_tui.tui.dialogs.base import Dialog
@@ -29,6 +30,7 @@ from coco_tui.tui.dispatch import Bound, bind, bind_key
 from coco_tui.tui.keys import remap
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.screen import MainScreen
+from coco_tui.tui.strays import Strays
 from coco_tui.tui.theme import DARK, THEMES
 from coco_tui.tui.widgets.painted import Painted
 from coco_tui.tui.widgets.pane import Pane
@@ -79,6 +81,7 @@ class CocoApp(App[None], inherit_bindings=False):
             self.register_theme(theme)
         self.theme = next((name for name in THEMES if name == self.settings.get("theme")), DARK.name)
         self.dialogs: list[Dialog] = []
+        self.strays = Strays()
         # The text and role of what stands in the footer for a moment.
         self.message: tuple[str, str] | None = None
         # Tracebacks of faults in Coco that it survived.
@@ -140,13 +143,23 @@ class CocoApp(App[None], inherit_bindings=False):
     def _press(self, event: events.Key) -> None:
         self.message = None
         character = event.character if event.is_printable and not event.key.startswith("alt+") else None
-        if character and self.rows.is_typing:
+        if self.strays.drops(bool(character)):
+            self.say("The field is gone, so this is not typed anywhere", "warning")
+        elif character and self._takes_text(character):
+            self.strays.note_typed()
             self.rows.insert(character)
         elif bound := bind_key(character if character and character != " " else event.key, self.targets()):
             self.perform(bound)
+        elif character:
+            self.strays.note_stray()
+
+    def _takes_text(self, text: str) -> bool:
+        if not (self.rows.is_typing or self.dialogs):
+            self.desk.place.before_text(text)
+        return self.rows.is_typing
 
     def _paste(self, text: str) -> None:
-        if not self.rows.is_typing:
+        if not self._takes_text(text):
             raise CocoError("Nothing here takes text. Move to a field first.")
         self.rows.insert(text)
 
@@ -197,7 +210,7 @@ class CocoApp(App[None], inherit_bindings=False):
     def _explain(self, error: Exception) -> None:
         if isinstance(error, CocoError):
             text = " · ".join(str(error).splitlines())
-            if len(text) + 4 <= self.size.width:
+            if len(text) + 20 <= MESSAGE_LINES * self.size.width:
                 self.say(as_sentence(text), "error")
             else:
                 self.tell("That did not work", str(error))
@@ -246,10 +259,9 @@ class CocoApp(App[None], inherit_bindings=False):
         self.open(Question(self, title, question, then, text))
 
     def confirm(self, title: str, question: str, verb: str, then: Callable[[], object]) -> None:
-        from coco_tui.tui.dialogs.basic import Menu, MenuItem
+        from coco_tui.tui.dialogs.basic import Confirmation
 
-        items = [MenuItem("n", "Cancel", lambda: None), MenuItem("y", verb, then)]
-        self.open(Menu(self, title, items, question))
+        self.open(Confirmation(self, title, question, verb, then))
 
     def remember(self, key: str, value: Json) -> None:
         async def store() -> None:

@@ -79,7 +79,7 @@ class Arrangement:
             shown.discard("servers")
         elif area.width < FOLDING_WIDTH and "list" in shown and not panes["list"].rows.count:
             shown.discard("list")
-        defaults = {"servers": 20, "list": min(12 + area.width * 3 // 20, 38)}
+        defaults = {"servers": clamp(area.width // 6, 20, 30), "list": min(12 + area.width * 3 // 20, 38)}
         for name in ("servers", "list"):
             if name in shown:
                 widest = max(area.width - _NARROWEST_DETAIL, _NARROWEST)

@@ -11,7 +11,7 @@ from coco_tui.text import clip
 from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.dispatch import bind, bind_key
 from coco_tui.tui.keys import spell_key, usable_key
-from coco_tui.tui.lines import GAP, Line, Span, width_of
+from coco_tui.tui.lines import GAP, Line, Span, paragraph, width_of
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -23,13 +23,18 @@ STATE_MARKS: dict[State, Span] = {
     State.FAILED: ("✕ ", "error"),
 }
 _VIEWS = [ACTIONS[f"view_{number}"].title for number in range(1, 6)]
+MESSAGE_LINES = 2
 _MESSAGE_MARKS = {"error": "✕ ", "warning": "▲ ", "ok": "✓ "}
 _ALWAYS_IN_FOOTER = ("palette", "help")
 _EXPENDABILITY = {
     **dict.fromkeys((*_ALWAYS_IN_FOOTER, "run", "cancel", "close", "toggle_log"), 0),
-    **dict.fromkeys(("schema", "focus_response"), 2),
+    **dict.fromkeys(("schema", "copy"), 2),
 }
-_LABELLED = [action for action in ACTIONS.values() if action.label]
+_LESS_NEEDED = {
+    "list": ("find", "schema"),
+    **dict.fromkeys(("servers", "response", "log"), ("toggle_raw", "schema")),
+}
+_LABELLED = [action for action in ACTIONS.values() if action.label or action.id == "enter"]
 
 
 def numbered_tabs(titles: Sequence[str], chosen: str, width: int) -> Line:
@@ -70,11 +75,15 @@ def _server_summary(server: ManagedServer, room: int) -> Line:
     ]
 
 
-def footer_line(app: "CocoApp", width: int) -> Line:
+def footer_lines(app: "CocoApp", width: int) -> list[Line]:
+    """A long message rises over what is above the footer."""
     if app.message:
         text, role = app.message
-        return [(f" {_MESSAGE_MARKS.get(role, '')}{text}", role)]
-    return [] if app.dialogs else key_hints(app, width)
+        lines = paragraph(
+            _MESSAGE_MARKS.get(role, "") + app.masker.text(text), width - 2, role, MESSAGE_LINES
+        )
+        return [[(" ", role), *line] for line in lines] or [[]]
+    return [[] if app.dialogs else key_hints(app, width)]
 
 
 def key_hints(app: "CocoApp", width: int) -> Line:
@@ -93,11 +102,12 @@ def key_hints(app: "CocoApp", width: int) -> Line:
                 (f"{bound.label} ", label_role, action.id),
             ]
             expendability[action.id] = 3 if bound.obstacle else _EXPENDABILITY.get(action.id, 1)
-            if action.id == "toggle_raw" and app.main.wanted_focus not in ("list", "request"):
-                expendability[action.id] = 2
+            if action.id in _LESS_NEEDED.get(app.main.wanted_focus, ()):
+                expendability[action.id] = 3
     for action_id in sorted(hints, key=expendability.__getitem__)[::-1]:
         if sum(map(width_of, hints.values())) > width:
             del hints[action_id]
+    hints = dict(sorted(hints.items(), key=lambda each: each[0] not in ("run", "enter")))
     left = [span for action_id, hint in hints.items() if action_id not in _ALWAYS_IN_FOOTER for span in hint]
     right = [span for action_id in _ALWAYS_IN_FOOTER for span in hints.get(action_id, ())]
     return [*left, GAP, *right] if right else left

@@ -54,7 +54,7 @@ class Bench(Place):
         self._unseen_change = ""
         self._news: News | None = None
         self._log_rows: LogRows | None = None
-        self._was_offline = self._is_offline
+        self._was_offline = self.server.is_offline
         self._take_news()
 
     @cached_property
@@ -69,10 +69,6 @@ class Bench(Place):
 
         return SettingsDetail(self._app, self.server)
 
-    @property
-    def _is_offline(self) -> bool:
-        return not (self.server.is_connected or self.server.is_starting)
-
     def header(self, width: int) -> Line:
         return server_header(self.server, self.view.title, width)
 
@@ -80,7 +76,7 @@ class Bench(Place):
         return [*super().targets(), self._access, self._transfer]
 
     def detail(self) -> Detail:
-        if self.view.needs_connection and self._is_offline:
+        if self.view.needs_connection and self.server.is_offline:
             return self.settings
         if self.view.needs_connection and self.server.is_starting and not self.view.entries.count:
             advice = f"{key_for('toggle_log')} shows what it has said so far, and {key_for('cancel')} stops."
@@ -146,9 +142,9 @@ class Bench(Place):
                 self.server.recall()
                 if self.server.spec.placeholders and self._app.desk.place is self and not self._app.dialogs:
                     self._access.ask_for_placeholders()
-            if self._is_offline != self._was_offline and self.view.needs_connection:
+            if self.server.is_offline != self._was_offline and self.view.needs_connection:
                 self._keep_keys_from_straying()
-            self._was_offline = self._is_offline
+            self._was_offline = self.server.is_offline
         elif change is Change.CONTRACT:
             self._take_news()
         for view in (*self._catalogs.values(), self._server_view):
@@ -159,6 +155,8 @@ class Bench(Place):
         main = self._app.main
         if self._app.desk.place is self and main.wanted_focus in ("request", "response"):
             main.focus_pane("list")
+            if not self._app.dialogs:
+                self._app.strays.field_vanished()
 
     def show_view(self, number: int) -> None:
         self.view = (
@@ -185,7 +183,7 @@ class Bench(Place):
     def _show_item(self, call: Call) -> ItemDetail:
         catalog = self._catalogs[call.method]
         detail = catalog.show(call.name or "")
-        self._app.desk.go_to(self.server, connect=self._is_offline)
+        self._app.desk.go_to(self.server, connect=self.server.is_offline)
         self.view = catalog
         return detail
 

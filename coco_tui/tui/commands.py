@@ -60,6 +60,9 @@ class ValueCommands:
 
     obstacle_page = obstacle_save_value = obstacle_copy
 
+    def label_copy(self) -> str:
+        return "Copy" if self._app.desk.bench or isinstance(self._app.rows, Document) else ""
+
     def action_copy(self) -> None:
         from coco_tui.tui.clipboard import open_copy_menu
         from coco_tui.tui.exports import offers_at_focus

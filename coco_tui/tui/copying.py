@@ -60,7 +60,7 @@ def node_copyables(node: Node) -> list[Copyable]:
         Copyable("o", "Value on one line", lambda: dumps(value), value),
         Copyable("p", "Path", lambda: format_path(path)),
     ]
-    found += [Copyable("k", "Key", lambda: str(path[-1]))] * bool(path)
+    found += [Copyable("n", "Key", lambda: str(path[-1]))] * bool(path)
     return found + [Copyable("u", "URI", lambda: node.uri)] * bool(node.uri)
 
 
@@ -68,7 +68,7 @@ def request_copyables(server: Connection, request: Callable[[], Call | bytes]) -
     from coco_tui.exchange import commands
 
     found = [
-        Copyable("j", "Request as JSON-RPC", lambda: commands.jsonrpc_text(server, request())),
+        Copyable("q", "Request as JSON-RPC", lambda: commands.jsonrpc_text(server, request())),
         Copyable("m", "Request as a coco-mcp line", lambda: commands.cli_line(server, request())),
     ]
     curl = Copyable("c", "Request as curl", lambda: commands.curl_line(server, request()))

@@ -99,11 +99,13 @@ class Desk:
         if connect:
             server.start()
 
-    def look_for_new_servers(self) -> None:
-        """Another Coco, or the command line, may have saved some."""
-        known = len(self._app.manager.servers)
+    def look_at_saved_servers(self) -> None:
+        """Another Coco, or the command line, may have changed them."""
+        known = list(self._app.manager.servers)
         self._app.manager.refresh()
-        if len(self._app.manager.servers) > known:
+        if self._app.manager.servers != known:
+            for server in set(known) - set(self._app.manager.servers):
+                self._benches.pop(server, None)
             self.sidebar.reload()
 
     def forget(self, server: ManagedServer) -> None:

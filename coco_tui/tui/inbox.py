@@ -80,6 +80,7 @@ class Inbox:
     def present(self) -> None:
         unanswered = next((dialog for dialog in self.waiting if not dialog.answer.done()), None)
         if unanswered and not self._app.dialogs and not self.is_postponed:
+            self._app.message = None
             self._app.open(unanswered)
 
     def banner(self) -> Line | None:

@@ -77,6 +77,13 @@ def pad(text: str, width: int) -> str:
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
+def abridged(name: str, width: int) -> str:
+    """Cut in the middle, since long names often differ only at their end."""
+    if cell_len(name[: 4 * width]) <= width or not name.isascii() or width < _SHORTEST_LEFT:
+        return name
+    return f"{name[: width * 3 // 5 - 1]}…{name[width * 3 // 5 - width :]}"
+
+
 def unpadded(text: str) -> str:
     """Loggers pad their columns, which would push the words out of a narrow pane."""
     return _PADDING.sub("  ", text)

@@ -42,7 +42,7 @@ async def page(app: "CocoApp", text: str) -> None:
 
 async def edit(app: "CocoApp", text: str, name: str, then: Callable[[str], None]) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or _first_installed("nano", "vi")
-    then(await _open(app, "EDITOR", editor, text, name))
+    then(await _open(app, "VISUAL" if os.environ.get("VISUAL") else "EDITOR", editor, text, name))
 
 
 async def show_plainly(app: "CocoApp", line: str) -> None:

@@ -120,7 +120,7 @@ class _Board(Browser[Row]):
         facts["Status"] += f" since {format_moment(checkup.since)}"
         facts["Checked"] = format_moment(checkup.at)
         trouble = {"Problem": f"{entry.problem}\n{checkup.hint}"} if entry.problem else {}
-        return Facts(trouble | facts)
+        return Facts(trouble | facts | {"Address": entry.server.masked.address})
 
     def _advice(self) -> str:
         return f"{key_for('reload')} checks it, and {key_for('run')} checks them all. No tool is called."

@@ -24,6 +24,9 @@ class Place:
     def banner(self) -> Line | None:
         return None
 
+    def before_text(self, text: str) -> None:
+        """Text has come while no field has the focus. The place may move it to one."""
+
     def targets(self) -> list[object]:
         return [self.detail(), self.view, self]
 

@@ -148,9 +148,8 @@ class _Log(Detail):
             raise CocoError("There is no saved server to call", f"{key_for('add_server')} adds one.")
 
         async def load(server: ManagedServer) -> None:
-            if not server.is_connected:
-                app.say(f"Connecting to {server.label}…")
-                await asyncio.wait([server.start()])
+            app.say(f"Connecting to {server.label}…")
+            await server.ready()
             if server.failure:
                 raise server.failure
             app.desk.bench_of(server).open_in_form(call)

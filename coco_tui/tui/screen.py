@@ -9,7 +9,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from coco_tui.tui.arrangement import FOLDING_WIDTH, Arrangement
-from coco_tui.tui.bars import footer_line, key_hints
+from coco_tui.tui.bars import footer_lines, key_hints
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.widgets.painted import Painted, Stripe
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 PANES = ("servers", "list", "request", "response", "log")
 _SETTLING_SECONDS = 0.1
+_LAYERS = {"dialog": 1, "footer": 2}
 _BACK = {"response": "request", "request": "list", "list": "servers"}
 
 
@@ -34,7 +35,7 @@ class _Placed(Layout):
     ) -> ArrangeResult:
         return [
             WidgetPlacement(
-                self.regions[child.id], NULL_OFFSET, NULL_SPACING, child, int(child.id == "dialog")
+                self.regions[child.id], NULL_OFFSET, NULL_SPACING, child, _LAYERS.get(child.id, 0)
             )
             for child in children
             if child.id in self.regions
@@ -97,7 +98,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             if self.wanted_focus != "log":
                 self._before_log = self.wanted_focus
         elif name == "servers" and self.is_ready:
-            self._coco.desk.look_for_new_servers()
+            self._coco.desk.look_at_saved_servers()
         self.wanted_focus = name
 
     def draw(self) -> None:
@@ -118,13 +119,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
             regions["dialog"] = region = dialog.region(size)
             self.box.show_dialog(dialog.panel(), key_hints(app, region.width - 4), region.size)
             self.shown_rows.append(self.box.rows)
-        lines = {
-            "tabs": app.desk.place.header(size.width),
-            "banner": banner or [],
-            "footer": footer_line(app, size.width),
-        }
+        footer = footer_lines(app, size.width)[: max(size.height - 1, 1)]
+        regions["footer"] = regions["footer"].grow((len(footer) - 1, 0, 0, 0))
+        lines = {"tabs": [app.desk.place.header(size.width)], "banner": [banner or []], "footer": footer}
         for name, bar in self.bars.items():
-            bar.draw([Stripe(lines[name], "page" if name == "tabs" else "raised")], Size(size.width, 1))
+            ground = "page" if name == "tabs" else "raised"
+            bar.draw([Stripe(line, ground) for line in lines[name]], Size(size.width, len(lines[name])))
         if regions != self._placed.regions:
             self._placed.regions = regions
             self._clear_arrangement_cache()
@@ -142,6 +142,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def action_previous(self) -> None:
         self._cycle(-1)
+
+    def label_enter(self) -> str:
+        return "Open" if self.focus_name == "list" else ""
 
     def action_enter(self) -> None:
         self.focus_pane({"servers": "list", "list": "request"}.get(self.focus_name, self.focus_name))
@@ -170,7 +173,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def label_focus_response(self) -> str:
         title = self._coco.desk.panels()["response"].title
-        return "" if self.focus_name == "response" else title
+        return "" if self.focus_name == "response" else title.split()[-1].capitalize()
 
     def action_focus_response(self) -> None:
         self.focus_pane("response")

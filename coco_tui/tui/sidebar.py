@@ -9,7 +9,7 @@ from coco_tui.client.manager import ManagedServer, Manager
 from coco_tui.tui.bars import STATE_MARKS
 from coco_tui.tui.copying import Copyable, config_copyables
 from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line
+from coco_tui.tui.lines import Line, abridged
 from coco_tui.tui.rows.entries import EntryList, ranked
 
 if TYPE_CHECKING:
@@ -20,18 +20,19 @@ _DOUBLE_CLICK_SECONDS = 0.5
 
 class Sidebar(EntryList[ManagedServer]):
     always_shows_filter = False
-    empty_text = f"No servers. {key_for('add_server')} adds one."
 
     def __init__(self, manager: Manager, on_second_click: Callable[[], None]) -> None:
         self._on_second_click = on_second_click
         self._clicked = -1, 0.0
 
         def matching(query: str) -> list[ManagedServer]:
+            advice = f"No servers. {key_for('add_server')} adds one."
+            self.empty_text = "Nothing matches the filter." if manager.servers else advice
             return list(
                 ranked(manager.servers, query, lambda server: (server.label, server.saved.masked.address))
             )
 
-        super().__init__(matching, _draw)
+        super().__init__(matching, self._draw_server)
         self.reload()
 
     def click(self, row: int, x: int) -> None:
@@ -43,9 +44,11 @@ class Sidebar(EntryList[ManagedServer]):
     def copyables(self) -> list[Copyable]:
         return config_copyables(self.selected.spec) if self.selected else []
 
-
-def _draw(server: ManagedServer) -> Line:
-    return [STATE_MARKS[server.state], (server.label, "text" if server.spec.enabled else "faint")]
+    def _draw_server(self, server: ManagedServer) -> Line:
+        return [
+            STATE_MARKS[server.state],
+            (abridged(server.label, self.width - 2), "text" if server.spec.enabled else "faint"),
+        ]
 
 
 class ServerCommands:
@@ -78,6 +81,9 @@ class ServerCommands:
             self._app.spawn(self._server.stop())
         else:
             self._server.start()
+
+    def label_enter(self) -> str:
+        return "Open"
 
     def action_enter(self) -> None:
         if server := self._app.desk.sidebar.selected:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 DEMO = ServerSpec(name="weather", command=(sys.executable, "-P", "-m", "coco_mock"), protocol="modern")
 _LONGEST_HEAD_START = 0.05
+_PATIENCE = 0.5
 
 
 def start(launch: Launch) -> int:
@@ -111,7 +112,9 @@ async def _run(library: Library, launch: Launch, cleanup: ExitStack) -> int:
         await app.run_async()
         return app.return_code or 0
     finally:
+        notice = asyncio.get_running_loop().call_later(_PATIENCE, print, "Stopping the servers…")
         await manager.close()
+        notice.cancel()
 
 
 async def _give_head_start(server: ManagedServer) -> None:

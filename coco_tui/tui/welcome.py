@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.keys import key_for
+from coco_tui.tui.keys import actions_on, key_for
 from coco_tui.tui.lines import Line
 from coco_tui.tui.place import Place
 from coco_tui.tui.start import DEMO
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from coco_tui.exchange.configs.reading import Findings
     from coco_tui.tui.app import CocoApp
 
-ADD, IMPORT = "Add a server", "Import servers"
+ADD, IMPORT, _PASTE = "Add a server", "Import servers", "Paste a config"
+_LIST_ACTIONS = ("up", "down", "find", "help")
 
 
 class Welcome(Place):
@@ -24,7 +25,7 @@ class Welcome(Place):
         entries = [
             Entry(ADD, lambda: SettingsDetail(app, None)),
             Entry(IMPORT, self._discovered),
-            Entry("Paste a config", self._paste),
+            Entry(_PASTE, self._paste),
             Entry("Try the demo", lambda: _Demo(app)),
         ]
         self.view = MenuView("Start", entries)
@@ -32,6 +33,12 @@ class Welcome(Place):
 
     def header(self, width: int) -> Line:
         return [(" Coco", "title"), ("  Inspect and debug MCP servers", "muted")]
+
+    def before_text(self, text: str) -> None:
+        main, entry = self._app.main, self.view.entries.selected
+        is_command = any(text.isupper() or action.id in _LIST_ACTIONS for action in actions_on(text))
+        if main.focus_name == "list" and entry and entry.title in (ADD, _PASTE) and not is_command:
+            main.focus_pane("request")
 
     def _discovered(self) -> Detail:
         from coco_tui.exchange.configs.reading import discover

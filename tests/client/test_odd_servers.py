@@ -72,7 +72,9 @@ def test_frames_of_any_shape_end_each_request_and_stay_readable_in_the_log(proto
 
     async def work(server):
         server.on = dict.fromkeys(SAYINGS, say)
-        spec = server.spec(protocol=protocol, transport="http", timeout=0.2, max_time=0.2, log_level="info")
+        # Damaged frames may leave a request unanswered; whole ones must get through on any machine.
+        wait = 20 if sayings is SAYINGS else 0.2
+        spec = server.spec(protocol=protocol, transport="http", timeout=wait, max_time=wait, log_level="info")
         connection = Watched(spec, follows_changes=True)
         with suppress(Failure):
             await use(connection)

@@ -66,7 +66,7 @@ async def test_without_a_login_no_credentials_are_sent_and_nothing_is_registered
     desk.store.get = lambda _key: pytest.fail("the store was read")
     headers = {"X-Api-Key": "hidden-3", "X-Team": "a"}
     steps = await walk(desk, url, bearer_token="hidden-4", headers=headers, meta={"token": "hidden-5"})
-    assert (steps[Stage.REGISTRATION].verdict, steps[Stage.TOKEN].verdict) == ("passed", "skipped")
+    assert (steps[Stage.REGISTRATION].verdict, steps[Stage.TOKEN].verdict) == ("skipped", "skipped")
     assert (site.seen[0].path, site.seen[0].headers["x-team"]) == ("/mcp?team=a", "a")
     assert not any("authorization" in each.headers for each in site.seen)
     assert "hidden" not in repr(site.seen)
@@ -118,7 +118,7 @@ async def test_the_certificate_settings_hold_for_every_step(desk, tmp_path):
         assert troubles(await walk(desk, url)) == {Stage.TLS: "failed"}
         assert troubles(await walk(desk, url, verify_tls=False)) == {Stage.TLS: "warning"}
         trusted = await walk(desk, url, ca_file=ca_file)
-    assert (trusted[Stage.TLS].verdict, trusted[Stage.REGISTRATION].verdict) == ("passed", "passed")
+    assert (trusted[Stage.TLS].verdict, trusted[Stage.PROVIDER].verdict) == ("passed", "passed")
 
 
 def test_the_command_prints_text_and_passes_an_open_server(site):

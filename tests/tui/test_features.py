@@ -99,11 +99,9 @@ async def test_an_env_file_is_read_for_a_server_that_was_not_imported(launch, tm
 
 
 async def test_a_changed_list_is_reloaded(weather):
-    await weather.select("pollen")
-    before = weather.app.rows.count
+    listed = len(weather.server.lists["tools"].entries)
     await weather.run("toggle_pollen", "✓")
-    await weather.select("pollen")
-    await until(lambda: weather.app.rows.count != before)
+    await weather.lose(f"/{listed} ", "list")
 
 
 async def test_an_elicitation_form_is_checked_and_answered(weather):

@@ -1,7 +1,10 @@
+import base64
+import io
 import json
 import sys
 
 import pytest
+from PIL import Image
 
 from coco_tui.tui.tree.values import JsonBranch
 from tests.support.scripted import silence, text_result, until
@@ -220,7 +223,7 @@ async def test_a_node_copies_its_value_path_and_key(result_ui):
     assert await ui.copied("y", "y") == "one\ntwo"
     assert await ui.copied("y", "o") == '"one\\ntwo"'
     assert await ui.copied("y", "p") == '$.structuredContent["a b"].text'
-    assert await ui.copied("y", "k") == "text"
+    assert await ui.copied("y", "n") == "text"
     assert json.loads(await ui.copied("y", "r"))["structuredContent"]["n"] == 1
 
 
@@ -257,3 +260,11 @@ async def test_an_error_comes_with_what_the_server_wrote_to_stderr_meanwhile(lau
     await ui.see("KeyError: 'sushi'", "response")
     assert "it failed" in ui.text("response")
     assert "old news" not in ui.text("response")
+
+
+async def test_an_image_that_is_cut_short_is_drawn_and_called_damaged(result_ui):
+    file = io.BytesIO()
+    Image.effect_noise((64, 64), 50).save(file, "PNG")
+    data = base64.b64encode(file.getvalue()[:-600]).decode()
+    ui = await result_ui({"content": [{"type": "image", "mimeType": "image/png", "data": data}]})
+    await ui.see("PNG 64×64, damaged", "response")

@@ -57,7 +57,7 @@ def test_a_crash_report_has_no_local_variables():
     program = (
         "from coco_tui.tui import screen, bars; from coco_tui.__main__ import main\n"
         "def explode(*_):\n  token = 'top' + 'secret'.upper()\n  raise RuntimeError('boom')\n"
-        "screen.footer_line = explode; main()"
+        "screen.footer_lines = explode; main()"
     )
     with PtyProcess("-c", program) as coco:
         assert coco.exit_code() == 1

@@ -166,6 +166,9 @@ class SamplingDialog(ServerRequest):
     def label_submit(self) -> str:
         return "Reply"
 
+    def obstacle_submit(self) -> str:
+        return "" if self._editor.buffer.text else "Type the reply first"
+
     def action_submit(self) -> None:
         text = self._editor.buffer.text
         whole = as_object(json_inside(text))

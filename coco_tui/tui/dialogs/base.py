@@ -1,5 +1,6 @@
 """What every dialog has: a panel, a place and a way out."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual.geometry import Region, Size
@@ -47,6 +48,12 @@ class Dialog:
             del self.app.dialogs[self.app.dialogs.index(self) :]
             self.app.desk.inbox.present()
             self.app.repaint_soon()
+
+    def give_way(self, then: Callable[[], object] = lambda: None) -> None:
+        """Close, but keep what it opened. Whatever `then` opens comes before a server's question."""
+        self.app.dialogs.remove(self)
+        then()
+        self.app.desk.inbox.present()
 
     def obstacle_close(self) -> str:
         rows = self.panel().rows

@@ -38,10 +38,7 @@ class _Choosing(Dialog):
         if item.obstacle:
             self.app.say(item.obstacle, "warning")
         else:
-            # It runs first in line, before any dialog that was waiting.
-            self.app.dialogs.remove(self)
-            item.run()
-            self.app.desk.inbox.present()
+            self.give_way(item.run)
 
 
 class _MenuRows(Rows):
@@ -87,6 +84,22 @@ class Menu(_Choosing):
 
     def panel(self) -> Panel:
         return self._panel
+
+
+class Confirmation(Menu):
+    def __init__(
+        self, app: "CocoApp", title: str, question: str, verb: str, then: Callable[[], object]
+    ) -> None:
+        super().__init__(
+            app, title, [MenuItem("n", "Cancel", lambda: None), MenuItem("y", verb, then)], question
+        )
+
+    def choose(self, item: MenuItem) -> None:
+        if item.key == "y" and self.app.strays.are_flying:
+            self.app.strays.note_stray()
+            self.app.say("That looked like typing. To confirm, pause and press y again.", "warning")
+        else:
+            super().choose(item)
 
 
 class _PickerRows(EntryList[MenuItem]):
@@ -173,8 +186,7 @@ class Question(Dialog):
     def action_choose(self) -> None:
         # If the answer is refused, the dialog stays, with what was typed.
         self._then(self._input.buffer.text)
-        self.app.dialogs.remove(self)
-        self.app.desk.inbox.present()
+        self.give_way()
 
 
 class Viewer(Dialog):

@@ -22,7 +22,7 @@ def _key_here(app: "CocoApp", action: Action) -> str:
 
 def open_palette(app: "CocoApp") -> None:
     desk = app.desk
-    targets = [*app.targets(), desk.server_commands]
+    targets = [*app.targets(), desk.server_commands] if desk.bench else app.targets()
     items = []
     for group, actions in GROUPS.items():
         for action in actions if group not in NOT_IN_PALETTE else ():

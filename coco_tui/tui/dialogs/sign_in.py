@@ -23,7 +23,7 @@ class _Instructions(LineInput):
             ("1. Open this link in any browser, and sign in.", "text"),
             (url, "key"),
             (f"2. The browser goes on to {redirect_uri}. If that page loads, you are done.", "text"),
-            ("   If it does not, paste its address here.", "text"),
+            ("3. If it does not load, paste its address here.", "text"),
             (problem and f"✕ {problem}", "error"),
         )
 

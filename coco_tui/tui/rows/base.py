@@ -15,6 +15,8 @@ class Rows:
 
     # Whether the cursor's row stays marked while the focus is elsewhere, as a list's selection does.
     keeps_selection = False
+    # How much room `below` may need. Reserving it keeps the panes still while the cursor moves.
+    lines_below = 1
     # Shown where there are no rows: what to do next.
     empty_text = ""
 

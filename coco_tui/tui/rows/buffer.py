@@ -103,6 +103,9 @@ class TextBuffer:
     def action_new_line(self) -> None:
         self.insert("\n")
 
+    def obstacle_undo(self) -> str:
+        return "" if self._history else IRRELEVANT
+
     def action_undo(self) -> None:
         if self._history:
             (self.text, self.caret), self._typed_to = self._history.pop(), -1

@@ -1,6 +1,7 @@
 """Text of several lines, edited in place."""
 
 import re
+from collections.abc import Callable
 
 from coco_tui.tui.lines import Line
 from coco_tui.tui.rows.base import Rows
@@ -22,6 +23,7 @@ class Editor(Rows):
         self.buffer = TextBuffer(text, self._on_change, multiline=True)
         self.buffer.caret = 0
         self.problem = ""
+        self.on_edit: Callable[[], None] = lambda: None
         self._is_json = is_json
         self._lines = text.split("\n")
 
@@ -39,6 +41,7 @@ class Editor(Rows):
     def _on_change(self, text: str) -> None:
         self._lines = text.split("\n")
         self.problem = ""
+        self.on_edit()
 
     @property
     def editor(self) -> TextBuffer:

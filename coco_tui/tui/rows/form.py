@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 _CHOOSING = (Kind.CHOICE, Kind.UNION)
+_DEEPEST_DESCENT = 6
 
 
 class FormRows(Rows):
     empty_text = "No arguments."
+    lines_below = 2
 
     def __init__(self, app: "CocoApp", form: Form, hints: Mapping[str, str] | None = None) -> None:
         """`hints`, by label, replace the schema's types at the right of each field."""
@@ -77,7 +79,7 @@ class FormRows(Rows):
 
     @property
     def is_typing(self) -> bool:
-        return self.field is not None and self.field.kind not in FOLDING
+        return self.field is not None
 
     def _set_text(self, field: Field, text: str) -> None:
         self.edit(lambda: self.form.set_text(field, text))
@@ -92,8 +94,16 @@ class FormRows(Rows):
 
     def insert(self, text: str) -> None:
         field = self.field
-        if field and field.kind is Kind.ADD and not field.needs_key:
+        if field and field.kind in FOLDING and text == " ":
             self.action_enter()
+            return
+        # Text is meant for the first field within, which may have yet to be added.
+        for _ in range(_DEEPEST_DESCENT):
+            if field and field.kind in FOLDING:
+                self.form.set_expanded(field, True)
+                self.cursor += bool(field.members or field.add_row)
+            elif field and field.kind is Kind.ADD and not field.needs_key:
+                self.action_enter()
             field = self.field
         if field and field.kind in _CHOOSING:
             self._choose_by_typing(field, text)

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from rich.color import Color
@@ -48,9 +49,21 @@ class ImageBranch(Flowing):
         yield
 
     def _decode(self) -> "tuple[Image, str]":
-        import PIL.Image
-
         data = self._read()
+        try:
+            return self._open(data, is_lenient=False)
+        except CocoError as error:
+            # Browsers draw past a wrong checksum or an early end.
+            with suppress(CocoError):
+                image, caption = self._open(data, is_lenient=True)
+                return image, f"{caption}, damaged"
+            raise error
+
+    def _open(self, data: bytes, is_lenient: bool) -> "tuple[Image, str]":
+        import PIL.Image
+        import PIL.ImageFile
+
+        PIL.ImageFile.LOAD_TRUNCATED_IMAGES = is_lenient
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("error", PIL.Image.DecompressionBombWarning)

@@ -73,10 +73,16 @@ class LogBranch(Branch):
                 (unpadded(summary.detail), "text" if tone == "muted" else tone),
             ]
         name = summary.title if self.width >= _WIDE else summary.title.removeprefix("notifications/")
+        number = self.number(index)
+        request = self.log.partner(number)
+        answered = self.summary(request).title if request is not None and request < number else ""
+        # A call's reply is known best by the name of its tool.
+        column = pad(f"{name} {answered.partition(' ')[2] or answered}", 32 if self.width >= _WIDE else 22)
         return [
             clock,
             title,
-            (pad(name, 32 if self.width >= _WIDE else 22), tone),
+            (column[: len(name)], tone),
+            (column[len(name) :], "faint"),
             (f" {summary.id:<4} {summary.latency:>7}  ", "muted"),
             (summary.detail, "muted"),
         ]

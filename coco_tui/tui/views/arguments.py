@@ -1,12 +1,13 @@
 """One set of arguments, seen as a form or as raw JSON."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from coco_tui.client.checks import describe
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, JsonError, dumps, loads
-from coco_tui.schema.form import Form
+from coco_tui.schema.form import Field, Form
 from coco_tui.schema.validation import Violation
 from coco_tui.text import inert_block
 from coco_tui.tui.rows.base import Rows
@@ -23,7 +24,9 @@ class Arguments:
     def __init__(self, app: "CocoApp", schema: Json) -> None:
         self._app = app
         self._schema = schema
-        self.raw = _editor("")
+        self.edits = 0
+        self.on_edit: Callable[[], None] = lambda: None
+        self.raw = self._editor("")
         self.is_raw = False
         self._is_raw_stale = True
         self._raw_in_form: str | None = ""
@@ -36,6 +39,11 @@ class Arguments:
 
     def _on_form_edit(self) -> None:
         self._is_raw_stale = True
+        self._note_edit()
+
+    def _note_edit(self) -> None:
+        self.edits += 1
+        self.on_edit()
 
     @property
     def rows(self) -> Rows:
@@ -71,18 +79,28 @@ class Arguments:
 
     def take_text(self, text: str) -> None:
         """Text that is not JSON is kept too, in the raw tab."""
-        was_raw, self.raw, self.is_raw = self.is_raw, _editor(text), True
+        was_raw, self.raw, self.is_raw = self.is_raw, self._editor(text), True
+        self._note_edit()
         self._raw_in_form = None
         if isinstance(self.value(), dict) and not was_raw:
             self.toggle()
 
     def take_over(self, previous: "Arguments") -> None:
         """Keep what was typed for an earlier version of the schema."""
+        self.edits = previous.edits
         if previous.is_raw:
-            self.raw, self.is_raw = previous.raw, True
-        elif value := previous.form.form.build().value:
+            self.raw, self.is_raw, self._raw_in_form = previous.raw, True, None
+            self.raw.on_edit = self._note_edit
+            return
+        value, errors = previous.form.form.build()
+        if value:
             self.load(value)
-            self.form.cursor = previous.form.cursor
+        unparsed = {_place(field): field.text for field in errors}
+        for field in self.form.form.rows():
+            if text := unparsed.get(_place(field)):
+                self.form.form.set_text(field, text)
+                self._is_raw_stale = True
+        self.form.cursor = previous.form.cursor
 
     def toggle(self) -> None:
         value = self.value()
@@ -99,13 +117,18 @@ class Arguments:
 
     def _write_raw(self, value: Json) -> None:
         text = "" if value == {} else inert_block(dumps(value, indent=2))
-        self.raw, self._raw_in_form, self._is_raw_stale = _editor(text), text, False
+        self.raw, self._raw_in_form, self._is_raw_stale = self._editor(text), text, False
 
     def show_violations(self, found: list[Violation]) -> None:
         self.raw.problem = "; ".join(map(describe, found))
         if not self.is_raw:
             self.form.show_violations(found)
 
+    def _editor(self, text: str) -> Editor:
+        editor = Editor(text, is_json=True, placeholder="Type or paste JSON. Left blank, {} is sent.")
+        editor.on_edit = self._note_edit
+        return editor
 
-def _editor(text: str) -> Editor:
-    return Editor(text, is_json=True, placeholder="Type or paste JSON. Left blank, {} is sent.")
+
+def _place(field: Field) -> tuple[str, ...]:
+    return tuple(each.label for each in (field, *field.ancestors()))

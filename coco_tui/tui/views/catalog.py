@@ -10,7 +10,7 @@ from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import as_text
 from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.lines import GAP, Line, Span, abridged, width_of
 from coco_tui.tui.rows.entries import EntryList, ranked
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.items import ItemDetail
@@ -39,7 +39,9 @@ class CatalogView(View):
         self._kinds = kinds
         self._details: dict[tuple[str, str], ItemDetail] = {}
         self._updated: set[str] = set()
-        self.entries = EntryList(self._matching, self._draw, lambda item: (item.kind, item.key, item.problem))
+        # The selected entry and its row, once the server no longer lists it.
+        self._gone: tuple[int, Item] | None = None
+        self.entries = EntryList(self._matching, self._draw, _identity)
         self.on_change(Change.LISTS, "")
 
     @property
@@ -54,6 +56,8 @@ class CatalogView(View):
             and self._server.live.agreement.offers("resources")
         ):
             items += [ANY_URI] * (len(self._listings) == len(self._kinds))
+        if self._gone:
+            items.insert(*self._gone)
         found = ranked(items, query, _searchable)
         self.entries.empty_text = "Nothing matches the filter." if items else self._absence(brief=True)
         return found
@@ -65,9 +69,16 @@ class CatalogView(View):
         if item.problem:
             return [("✕ ", "error"), (name, role)]
         marks: Line = [(" {}", "faint")] * (item.kind == "resourceTemplates")
+        marks += [(" gone", "warning")] * self._is_gone(item)
+        if (detail := self._details.get((item.kind, item.key))) and detail.response.is_running:
+            marks += [(" ◌", "warning")] * detail.response.is_slow
         if "resources" in self._kinds and (uris := self._uris_of(item) & server.subscribed):
             marks.append((" updated", "warning") if uris & self._updated else (" ◉", "accent"))
-        return [(name, role), GAP, *marks] if marks else [(name, role)]
+        return [
+            (abridged(name, self.entries.width - width_of(marks) - bool(marks)), role),
+            *[GAP] * bool(marks),
+            *marks,
+        ]
 
     def _uris_of(self, item: Item) -> set[str]:
         detail = self._details.get((item.kind, item.key))
@@ -92,7 +103,9 @@ class CatalogView(View):
                 detail.take_over(previous)
             detail.on_run = lambda outcome: self._updated.discard(outcome.call.name or "")
             self._details[key] = detail
-        self._details[key].list_trouble = self._trouble()
+        self._details[key].list_trouble = (
+            "▲ The server no longer lists this." if self._is_gone(item) else self._trouble()
+        )
         return self._details[key]
 
     def show(self, key: str) -> ItemDetail:
@@ -128,11 +141,32 @@ class CatalogView(View):
             return f"The server doesn't offer {noun}. {key_for('view_5')} shows what it does offer."
         return f"The server lists no {noun}. {key_for('reload')} asks again."
 
+    def _reload(self) -> None:
+        """The selection never slides to a neighbour, which the next key would then run."""
+        selected, self._gone = self.entries.selected, None
+        is_whole = not any(listing.failure for listing in self._listings)
+        if selected is None or selected is ANY_URI or not is_whole:
+            self.entries.reload()
+            return
+        items = (item for listing in self._listings for item in listing.items)
+        namesakes = [item for item in items if (item.kind, item.key) == (selected.kind, selected.key)]
+        self._gone = None if namesakes else (self.entries.cursor, selected)
+        self.entries.reload()
+        if namesakes and all(item.problem != selected.problem for item in namesakes):
+            self.entries.select(_identity(namesakes[0]))
+
+    def _is_gone(self, item: Item) -> bool:
+        return self._gone is not None and self._gone[1] is item
+
     def on_change(self, change: Change, text: str) -> None:
         if change in (Change.LISTS, Change.STATE):
-            self.entries.reload()
+            self._reload()
         elif change is Change.RESOURCE:
             self._updated.add(text)
+
+
+def _identity(item: Item) -> tuple[str, str, str]:
+    return item.kind, item.key, item.problem
 
 
 def _searchable(item: Item) -> tuple[str, str]:

@@ -108,9 +108,9 @@ class CollectionDetail(Browser[SavedCall]):
         started: set[ManagedServer] = set()
         for call in self._collection.calls:
             server = self._server_for(call)
-            if not server.is_connected and server not in started:
+            if server not in started:
                 started.add(server)
-                await asyncio.wait([server.start()])
+                await server.ready()
             self._trials[call.name] = await run_saved(server, call, compare=True)
             self.fill(self._collection.calls)
             self._app.repaint_soon()

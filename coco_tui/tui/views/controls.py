@@ -72,7 +72,7 @@ class _Setting(Detail):
         async def apply() -> None:
             await self.server.reveal()
             await self.server.adjust(**{self.name: value})
-            await self._app.manager.save(self.server.spec, self.server)
+            await self._app.manager.update(self.server, **{self.name: value})
             self._app.say(f"{self.title}: {self.effect(value)}", "ok")
 
         self._app.spawn(apply())

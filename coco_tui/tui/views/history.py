@@ -243,7 +243,7 @@ class RecordedDetail(Runnable):
 
     def action_run(self) -> None:
         history.refuse_masked(self._recorded.call)
-        if not (self.server.is_connected or self.server.is_starting):
+        if self.server.is_offline:
             self.server.start()
         self.send(self._recorded.call)
 

@@ -96,9 +96,9 @@ class Offer(Browser[Candidate | Problem]):
 
         async def save() -> None:
             summary = await library.write(saving.save, library.servers, self._ticked, self._findings.problems)
-            known = len(app.manager.servers)
-            app.manager.refresh()
-            if added := app.manager.servers[known:]:
+            known = set(app.manager.servers)
+            app.desk.look_at_saved_servers()
+            if added := [server for server in app.manager.servers if server not in known]:
                 app.desk.go_to(added[0])
                 app.main.focus_pane("servers")
             app.say(str(summary), "ok" if summary.added else "warning")

@@ -15,6 +15,7 @@ from coco_tui.jsonvalue import Json, as_object, as_text, dumps
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.text import plural
 from coco_tui.tui.copying import Copyable, request_copyables
+from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.document import Document
@@ -39,7 +40,9 @@ class ItemDetail(Runnable):
         self.item = item
         # What went wrong in reading the list that it came from.
         self.list_trouble = ""
-        self.arguments = Arguments(app, self.schema)
+        self.arguments = self._blank_arguments()
+        # What was typed before a load or a clear replaced it.
+        self._replaced: Arguments | None = None
         self._shown = app.masker.value(item.raw)
         self._shows_definition = bool(item.problem)
 
@@ -123,15 +126,41 @@ class ItemDetail(Runnable):
         self.app.spawn(edit(self.app, self.arguments.text(), "arguments.json", self.arguments.take_text))
 
     def action_clear_arguments(self) -> None:
-        self.arguments = Arguments(self.app, self.schema)
+        self._replace_arguments()
+
+    def _blank_arguments(self) -> Arguments:
+        arguments = Arguments(self.app, self.schema)
+        arguments.on_edit = self.response.outdate
+        return arguments
+
+    def _replace_arguments(self) -> None:
+        earlier, self.arguments = self.arguments, self._blank_arguments()
+        self.arguments.is_raw = earlier.is_raw
+        self.response.outdate()
+        if earlier.edits:
+            self._replaced = earlier
+            self.app.say(f"{key_for('undo')} brings back what was typed")
+
+    def obstacle_undo(self) -> str:
+        return "" if self._replaced else IRRELEVANT
+
+    def action_undo(self) -> None:
+        if self._replaced:
+            self.arguments, self._replaced = self._replaced, self.arguments
+            self.response.outdate()
 
     def take_over(self, previous: "ItemDetail") -> None:
         """From the detail of the same item, before its definition changed."""
-        self.arguments.take_over(previous.arguments)
         self.response = previous.response
+        if self.schema == previous.schema:
+            self.arguments = previous.arguments
+        else:
+            self.arguments.take_over(previous.arguments)
+        self.arguments.on_edit = self.response.outdate
 
     def load(self, values: Json) -> None:
         self._shows_definition = False
+        self._replace_arguments()
         self.arguments.load(values)
 
     def obstacle_run(self) -> str:
@@ -169,6 +198,8 @@ class ItemDetail(Runnable):
             self._show_arguments()
             raise
 
+        edits = self.arguments.edits
+
         async def exchange() -> Outcome | None:
             if is_checked and not await self._passes(values):
                 return None
@@ -179,6 +210,7 @@ class ItemDetail(Runnable):
                     "warning",
                 )
                 return None
+            self.response.is_outdated = self.arguments.edits != edits
             return await self.server.run(call, self.response.note_progress)
 
         self.start(Call("", self.item.key, values), exchange)

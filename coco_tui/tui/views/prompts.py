@@ -1,7 +1,6 @@
 """The detail of a prompt, and the completion that templates share with it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import GET_PROMPT, Call
 from coco_tui.client.features import Feature
@@ -10,9 +9,6 @@ from coco_tui.schema.arguments import prompt_arguments, prompt_schema
 from coco_tui.schema.form import Kind
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.views.items import ItemDetail
-
-if TYPE_CHECKING:
-    pass
 
 
 class CompletingDetail(ItemDetail):

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import READ_RESOURCE, Call
 from coco_tui.client.catalog import Item
@@ -15,9 +14,6 @@ from coco_tui.tui.copying import Copyable
 from coco_tui.tui.lines import Span
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.prompts import CompletingDetail
-
-if TYPE_CHECKING:
-    pass
 
 ANY_URI = Item(
     "uri", "", {"name": "Any URI…", "description": "Read a resource that the server does not list."}

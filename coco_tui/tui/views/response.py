@@ -41,6 +41,8 @@ class Response:
         self.task: asyncio.Task[Outcome | None] | None = None
         # A quick reply replaces the last one with no flicker in between.
         self.is_slow = False
+        # The form has been changed since the request was made from it.
+        self.is_outdated = False
         self._started = 0.0
         self._progress = Progress()
         self._problems: list[str] = []
@@ -72,6 +74,9 @@ class Response:
 
     def begin(self, task: asyncio.Task[Outcome | None]) -> None:
         self.task, self.is_slow, self._started, self._progress = task, False, time.monotonic(), Progress()
+
+    def outdate(self) -> None:
+        self.is_outdated = True
 
     def cancel(self) -> None:
         if self.task:
@@ -135,7 +140,13 @@ class Response:
         notes += ["▲ The reply held a known secret, which is masked."] * outcome.is_masked
         corner = tabs(dict.fromkeys(self._modes, "response_mode"), mode) if self.has_modes else []
         heading = [*((note, "warning") for note in notes), *self._comparison_note()]
-        return Panel("Response", self._documents[mode], badges, corner, heading)
+        return Panel(
+            "Earlier response" if self.is_outdated else "Response",
+            self._documents[mode],
+            badges,
+            corner,
+            heading,
+        )
 
     def _comparison_note(self) -> list[tuple[str, str]]:
         if self._compared is None:

@@ -42,11 +42,7 @@ class Runnable(Detail):
     def obstacle_run(self) -> str:
         if self.response.is_running:
             return f"It is still running; {key_for('cancel')} cancels it"
-        return (
-            ""
-            if self.server.is_connected or self.server.is_starting
-            else f"Not connected; {key_for('reconnect')} connects"
-        )
+        return f"Not connected; {key_for('reconnect')} connects" * self.server.is_offline
 
     def action_run(self) -> None:
         raise NotImplementedError

@@ -13,12 +13,16 @@ from coco_tui.jsonvalue import JsonObject, as_text
 from coco_tui.schema.form import Form, Kind
 from coco_tui.schema.validation import violations
 from coco_tui.server_spec import ServerSpec, is_url
+from coco_tui.text import as_sentence
 from coco_tui.tui.copying import Copyable, config_copyables
+from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Span
+from coco_tui.tui.lines import Span, unpadded
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.rows.form import FormRows
+from coco_tui.tui.tree.branch import Node
 from coco_tui.tui.tree.results import failure_branch
+from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.settings_schema import ADDRESS, HINTS, form_values, settings_schema, spec_from
 from coco_tui.tui.widgets.pane import Panel
@@ -26,6 +30,7 @@ from coco_tui.tui.widgets.pane import Panel
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
+_FEW_LINES = 3
 _LIVE_SETTINGS = ("roots", "log_level", "meta", "timeout", "max_time", "watch")
 
 
@@ -38,7 +43,7 @@ class SettingsDetail(Detail):
         self._rows = FormRows(app, Form({}), HINTS)
         self._rows.on_edit = self._on_edit
         self._is_saving = False
-        self._failure: tuple[Failure, Document] | None = None
+        self._failure: tuple[Failure, Panel] | None = None
         self._reset()
 
     def _reset(self) -> None:
@@ -50,7 +55,7 @@ class SettingsDetail(Detail):
             self._sealed, self._secrets = server.saved.sealed, None
         else:
             self._sealed, self._secrets = seal(self._source)
-        is_unnamed = server and server.saved.name == server.saved.masked.address
+        is_unnamed = server and server.saved.is_unnamed
         self._show(form_values(replace(self._sealed, name="") if is_unnamed else self._sealed))
         self._is_edited = False
         # What was typed for either transport, so that a slip in the address loses nothing.
@@ -93,8 +98,18 @@ class SettingsDetail(Detail):
         if failure is None:
             return None
         if self._failure is None or self._failure[0] is not failure:
-            self._failure = failure, Document(failure_branch(failure, self._advice(failure)))
-        return Panel("Connection", self._failure[1], [("✕ failed", "error")])
+            self._failure = failure, self._failure_panel(failure)
+        return self._failure[1]
+
+    def _failure_panel(self, failure: Failure) -> Panel:
+        badges: list[Span] = [("✕ failed", "error")]
+        if self._is_http or failure.hint or failure.evidence.count("\n") < _FEW_LINES:
+            return Panel("Connection", Document(failure_branch(failure, self._advice(failure))), badges)
+        # The cause of a crash is at the end of stderr.
+        stderr = Document(TextBranch(unpadded(failure.evidence), node=Node(str(failure))))
+        stderr.sticks_to_end = True
+        heading = [(as_sentence(failure.headline), "error"), (self._advice(failure), "accent")]
+        return Panel("Connection", stderr, badges, heading=heading)
 
     def _advice(self, failure: Failure) -> str:
         steps = [f"{key_for('run')} connects again", f"{key_for('toggle_log')} shows the log"]
@@ -117,6 +132,12 @@ class SettingsDetail(Detail):
             self._app.desk.go_to(self._server, connect=True)
         else:
             self._save(connect=True)
+
+    def obstacle_discard(self) -> str:
+        return "" if self._is_edited else IRRELEVANT
+
+    def action_discard(self) -> None:
+        self._app.confirm("Discard the changes?", "", "Discard them", self._reset)
 
     def obstacle_save(self) -> str:
         return "" if self._is_edited else "Nothing has changed"

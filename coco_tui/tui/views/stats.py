@@ -59,7 +59,10 @@ class StatsDetail(Browser[_Row]):
         for series in stats.methods():
             rows.append(_Row.of(series))
             rows += [_Row.of(tool, "  ") for tool in stats.tools()] if series.name == "tools/call" else []
+        is_at_top = self.rows.cursor == 0
         self.fill([*rows, *(_Row(method, count) for method, count in stats.notifications())])
+        if is_at_top:
+            self.rows.move_to(0)
         totals = stats.summary()
         facts = [
             plural(totals.frames, "frame"),
@@ -126,7 +129,7 @@ class StatsDetail(Browser[_Row]):
         return (
             []
             if self._feeder.is_busy
-            else [Copyable("j", "The stats as JSON", lambda: dumps(self._stats.to_json(), indent=2))]
+            else [Copyable("s", "The stats as JSON", lambda: dumps(self._stats.to_json(), indent=2))]
         )
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from coco_tui.client import checks
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome, Status
@@ -10,9 +9,6 @@ from coco_tui.client.features import Feature
 from coco_tui.jsonvalue import Json, as_object
 from coco_tui.tui.lines import Span
 from coco_tui.tui.views.items import ItemDetail
-
-if TYPE_CHECKING:
-    pass
 
 _HINTS: dict[str, Span] = {
     "readOnlyHint": ("read-only", "muted"),

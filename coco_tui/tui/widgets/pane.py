@@ -25,9 +25,9 @@ class Panel(NamedTuple):
     heading: Sequence[tuple[str, str]] = ()
 
     def natural_height(self, width: int) -> int:
-        """With its title, and a line beneath the rows."""
+        """With its title, and the lines beneath the rows."""
         prose = sum(len(paragraph(text, width - 3, role, _HEADING_LINES)) for text, role in self.heading)
-        return 1 + prose + len(self.rows.above()) + max(self.rows.count, 1) + 1
+        return 1 + prose + len(self.rows.above()) + max(self.rows.count, 1) + self.rows.lines_below
 
 
 class Pane(Painted):
