@@ -174,3 +174,13 @@ async def test_every_published_tool_gets_a_form_with_its_required_fields(scripte
         for name in tool["inputSchema"].get("required", ()):
             assert f"{name}*" in ui.text("request")
         await ui.press("down")
+
+
+async def test_what_a_chosen_branch_lacks_is_marked_in_that_branch(tool_ui):
+    branches = [
+        {"type": "object", "properties": {name: {"type": "string"}}, "required": [name]}
+        for name in ("page", "table")
+    ]
+    ui = await tool_ui(["parent"], parent={"oneOf": branches})
+    await ui.press("right", "ctrl+r")
+    await ui.see("✕ table: required", "request")

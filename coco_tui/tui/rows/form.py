@@ -138,10 +138,16 @@ class FormRows(Rows):
             self.go_to(first)
 
     def show_violations(self, violations: list[Violation]) -> None:
-        places = [
-            (self.form.field_at(violation.path), violation.message) for violation in reversed(violations)
-        ]
+        places = [(self._field_of(violation), violation.message) for violation in reversed(violations)]
         self.show_errors({field: message for field, message in places if field})
+
+    def _field_of(self, violation: Violation) -> Field | None:
+        field = self.form.field_at(violation.path)
+        if field and field.body and violation.path[-1:] != (field.label,) and "missing" in violation.message:
+            # The validator speaks of another branch than the one that the user chose.
+            lacking = (each for each in field.body.members if each.required and each.state is State.UNSET)
+            return next(lacking, field)
+        return field
 
     def obstacle_next(self) -> str:
         is_adding = self.field and self.field.needs_key and self.editor and self.editor.text

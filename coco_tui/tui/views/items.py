@@ -1,6 +1,7 @@
 """What the detail of a tool, resource, template or prompt has in common: a form that runs."""
 
 import asyncio
+import re
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -27,11 +28,11 @@ from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
-_WORDS = ("name", "title", "description")
+_TEXTS = ("name", "title", "description")
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text[:2000].lower()))
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", re.sub("(?=[A-Z][a-z])", " ", text[:2000]).lower()))
 
 
 class ItemDetail(Runnable):
@@ -69,11 +70,9 @@ class ItemDetail(Runnable):
         return Validator(self.schema)
 
     def heading(self) -> list[tuple[str, str]]:
-        name, title, description = (as_text(as_object(self._shown).get(key)) for key in _WORDS)
+        name, title, description = (as_text(as_object(self._shown).get(key)) for key in _TEXTS)
         # Most titles only respell the name.
-        is_telling = not _letters(title).startswith(_letters(name)) and _letters(title) not in _letters(
-            description
-        )
+        is_telling = bool(title) and not _words(name) <= _words(title) and title not in description
         return [
             (" ".join(f"{f'{title}: ' * is_telling}{description}"[:2000].split()).removesuffix(":"), "muted")
         ]
