@@ -4,6 +4,7 @@ import gc
 import json
 import re
 from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 
 from coco_tui import limits
@@ -14,6 +15,7 @@ JsonObject: TypeAlias = dict[str, Any]
 JsonPath: TypeAlias = tuple[str | int, ...]
 
 _LARGE_TEXT = 2**18
+_CONTAINERS = frozenset((dict, list))
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
 _MINUS_ZERO = re.compile(r"-0(?![^\s,\]}])")
@@ -117,7 +119,8 @@ def _nests_too_deep(value: Json) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limits.NESTING):
         # `get_referents` lists the members of many containers in one C call.
-        level = [member for member in gc.get_referents(*level) if type(member) in (dict, list)]
+        members = gc.get_referents(*level)
+        level = list(compress(members, map(_CONTAINERS.__contains__, map(type, members))))
         if not level:
             return False
     return True

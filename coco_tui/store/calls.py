@@ -41,7 +41,6 @@ class CallSummary(NamedTuple):
     status: str
     elapsed: float
     arguments: str
-    reply_size: int
 
 
 class StoredCall(NamedTuple):
@@ -101,7 +100,7 @@ class Calls:
     def summary(self, call_id: int) -> CallSummary | None:
         """None where it has been deleted, as another Coco may do at any time."""
         rows = self._database.query(
-            "SELECT id, server_id, at, method, name, status, elapsed, substr(arguments, 1, ?), length(reply) "
+            "SELECT id, server_id, at, method, name, status, elapsed, substr(arguments, 1, ?) "
             "FROM calls WHERE id = ?",
             [_PREVIEW, call_id],
         )

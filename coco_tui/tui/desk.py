@@ -167,9 +167,8 @@ class Desk:
         from coco_tui.exchange.configs.writing import export
         from coco_tui.tui.exports import save_json
 
-        save_json(
-            self._app, "mcp-servers.json", export(each.saved.masked for each in self._app.manager.servers)
-        )
+        specs = [each.saved.masked for each in self._app.manager.servers]
+        save_json(self._app, "mcp-servers.json", lambda: export(specs))
 
     def label_add_server(self) -> str:
         return "Add" if self._app.main.wanted_focus == "servers" else ""

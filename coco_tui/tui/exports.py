@@ -2,7 +2,7 @@
 
 import mimetypes
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -51,9 +51,9 @@ def _save_binary(app: "CocoApp", part: Part) -> None:
     offer_file(app, name + suffix, lambda: [part.decode()])
 
 
-def save_json(app: "CocoApp", name: str, value: object) -> None:
+def save_json(app: "CocoApp", name: str, make: Callable[[], object]) -> None:
     def content() -> Iterable[bytes]:
-        yield dumps(value, indent=2).encode() + b"\n"
+        yield dumps(make(), indent=2).encode() + b"\n"
 
     offer_file(app, name, content)
 

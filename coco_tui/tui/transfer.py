@@ -30,7 +30,7 @@ class TransferCommands:
         snapshot = self._server.snapshot() if self._server.is_connected else self._server.recall()
         if snapshot is None:
             raise CocoError("There is no snapshot yet", "Connect first.")
-        save_json(self._app, self._name(".snapshot.json"), snapshot.to_json())
+        save_json(self._app, self._name(".snapshot.json"), snapshot.to_json)
 
     def action_export_log(self) -> None:
         from coco_tui.tui.dialogs.saving import offer_file

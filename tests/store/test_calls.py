@@ -26,11 +26,7 @@ def test_a_summary_is_light_and_the_call_is_whole(library, server):
     large = record(arguments={"a": "x" * 5000}, text="y" * 5000)
     library.calls.add(server.id, large)
     summary = library.calls.summary(1)
-    assert (summary.name, summary.arguments, summary.reply_size) == (
-        "echo",
-        large.arguments[:200],
-        len(large.reply),
-    )
+    assert (summary.name, summary.arguments) == ("echo", large.arguments[:200])
     assert library.calls.get(1) == (1, server.id, "weather", large)
 
 

@@ -35,7 +35,7 @@ class Offer(Browser[Candidate | Problem]):
         self._findings = Findings()
         self._left_out: set[int] = set()
         self.fill([], "Looking…")
-        self.loading = app.spawn(self._load(find))
+        app.spawn(self._load(find))
 
     async def _load(self, find: Callable[[], Findings]) -> None:
         self._findings = found = await asyncio.to_thread(find)
