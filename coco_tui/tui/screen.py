@@ -12,6 +12,7 @@ from coco_tui.tui.arrangement import FOLDING_WIDTH, Arrangement
 from coco_tui.tui.bars import footer_lines, key_hints
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.rows.base import Rows
+from coco_tui.tui.views.runnable import Runnable
 from coco_tui.tui.widgets.painted import Painted, Stripe
 from coco_tui.tui.widgets.pane import Box, Pane, Panel
 
@@ -172,8 +173,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         return "" if "response" in self._coco.desk.panels() else IRRELEVANT
 
     def label_focus_response(self) -> str:
-        title = self._coco.desk.panels()["response"].title
-        return "" if self.focus_name == "response" else title.split()[-1].capitalize()
+        if self.focus_name == "response":
+            return ""
+        return "Response" if isinstance(self._coco.desk.detail, Runnable) else "Detail"
 
     def action_focus_response(self) -> None:
         self.focus_pane("response")

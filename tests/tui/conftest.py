@@ -26,7 +26,7 @@ async def launch(serve):
                     await done.wait()
             finally:
                 await manager.close()
-        assert app.faults == []
+        assert not app.faults, app.faults[0]
 
     async def start(source="", words=(), size=(120, 40), settings=None, connected=True, demo=False):
         ready = asyncio.get_running_loop().create_future()

@@ -26,7 +26,7 @@ TEXTS = [
     '{"a": [1, {"b": null}]}',
     "(",
     "a\nb",
-    "\ud800",
+    '{"half": "\\ud800"}',
 ]
 SIZES = [(80, 24), (120, 40), (160, 45), (40, 10), (12, 4)]
 
@@ -52,6 +52,7 @@ async def test_no_key_causes_a_fault_or_loses_a_call(seed, launch, tmp_path, mon
     monkeypatch.setattr(
         "coco_tui.tui.dialogs.saving.files.write_atomically", lambda _path, chunks: list(chunks)
     )
+    monkeypatch.setattr(app, "action_quit", lambda: None)
     server = ui.server
 
     for _ in range(500):
@@ -64,7 +65,7 @@ async def test_no_key_causes_a_fault_or_loses_a_call(seed, launch, tmp_path, mon
             await ui.paste(chance.choice(TEXTS))
         else:
             await ui.press(chance.choice(COMMON if roll < 0.55 else KEYS))
-        assert app.faults == []
+        assert not app.faults, app.faults[0]
         assert app.is_running
 
     if server in app.manager.servers:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.lines import GAP, Line, Span, pad, unpadded
+from coco_tui.tui.lines import GAP, Line, Span, pad, unpadded, width_of
 from coco_tui.tui.tree.branch import Branch, Node
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.tree.values import branch_of
@@ -55,12 +55,8 @@ class LogBranch(Branch):
         summary = self.summary(self.number(index))
         clock = (f"{summary.clock:12} ", "faint")
         if summary.title == "connect" and summary.arrow == "·":
-            return [
-                clock,
-                ("── connect ── ", "accent"),
-                (summary.detail, "muted"),
-                (" " + "─" * self.width, "rule"),
-            ]
+            words: Line = [clock, ("── connect ── ", "accent"), (f"{summary.detail} ", "muted")]
+            return [*words, ("─" * (self.width - width_of(words)), "rule")]
         is_event = summary.arrow in "·!"
         tone = "error" if summary.is_error else "muted" if is_event else "text"
         arrow = {"→": "key", "←": "ok"}.get(summary.arrow, "faint")
