@@ -25,6 +25,9 @@ _TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{,]\s*+,)|,(?=\s*+[\]}}])")
 # Parsing joins a high and a low surrogate, so no parsed string holds this pair.
 _NUMBER_MARK = "\udbff\udfff"
 
+# Run while the collector is still paused.
+after_large_parse: list[Callable[[], None]] = []
+
 
 class JsonError(CocoError):
     """Text that is not JSON, or is past a limit."""
@@ -102,6 +105,8 @@ def loads(source: str | bytes) -> Json:
         raise JsonError(f"nested more than {limits.NESTING} levels deep") from None
     finally:
         if pause_collector:
+            for step in after_large_parse:
+                step()
             gc.enable()
 
 

@@ -1,7 +1,6 @@
 """The application: routes input to whatever has the focus, and repaints after each change."""
 
 import asyncio
-import gc
 import os
 import sys
 import time
@@ -31,6 +30,7 @@ from coco_tui.tui.keys import remap
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.screen import MainScreen
 from coco_tui.tui.strays import Strays
+from coco_tui.tui.sweeping import Sweeper
 from coco_tui.tui.theme import DARK, THEMES
 from coco_tui.tui.widgets.painted import Painted
 from coco_tui.tui.widgets.pane import Pane
@@ -82,6 +82,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self.theme = next((name for name in THEMES if name == self.settings.get("theme")), DARK.name)
         self.dialogs: list[Dialog] = []
         self.strays = Strays()
+        self._sweeper = Sweeper()
         # The text and role of what stands in the footer for a moment.
         self.message: tuple[str, str] | None = None
         # Tracebacks of faults in Coco that it survived.
@@ -106,12 +107,9 @@ class CocoApp(App[None], inherit_bindings=False):
     def on_ready(self) -> None:
         if self.desk.recording:
             self._following = asyncio.create_task(self.desk.recording.follow())
-        gc.freeze()
-        # A full collection walks every large result on screen.
-        gc.set_threshold(20_000, 5, 50)
+        self._sweeper.start()
         # Threads store and check large results, and must give way to a key quickly.
         sys.setswitchinterval(0.001)
-        gc.enable()
 
     def on_unmount(self) -> None:
         for job in (*self._jobs, self._following, self._grower):
@@ -277,7 +275,8 @@ class CocoApp(App[None], inherit_bindings=False):
             self._repaint_timer.cancel()
             self._repaint_timer = None
         if self._repaint_timer is None:
-            wait = 0 if at_once else max(self._last_repaint + _BUSY_REPAINT - time.monotonic(), 0)
+            pace = _BUSY_REPAINT * (2 if self._is_flooded else 1)
+            wait = 0 if at_once else max(self._last_repaint + pace - time.monotonic(), 0)
             self._repaint_timer = asyncio.get_running_loop().call_later(wait, self.repaint)
 
     def repaint(self) -> None:
@@ -297,7 +296,10 @@ class CocoApp(App[None], inherit_bindings=False):
 
     async def _grow(self) -> None:
         """Let the rows on screen finish their long work, a slice at a time between keys."""
-        await asyncio.sleep(0)
+        painted = asyncio.Event()
+        if self.call_after_refresh(painted.set):
+            await painted.wait()
+        self._sweeper.sweep_if_due()
         has_grown = False
         while self.is_running:
             deadline = time.monotonic() + _WORK_SLICE
@@ -313,8 +315,12 @@ class CocoApp(App[None], inherit_bindings=False):
                 break
             self.repaint_soon()
             await asyncio.sleep(0.001)
-        if has_grown:
+        if has_grown or self._is_flooded:
             self.repaint_soon()
+
+    @property
+    def _is_flooded(self) -> bool:
+        return any(rows.is_putting_off_work for rows in self.main.shown_rows)
 
     @property
     def is_working(self) -> bool:

@@ -85,6 +85,7 @@ class Bench(Place):
 
     def log_panel(self) -> Panel:
         log = self.server.log
+        log.is_watched = True
         badges: list[Span] = [
             (f"{log.lines:,}", "muted"),
             (f" ▲ {log.stopped}" * bool(log.stopped), "warning"),

@@ -46,6 +46,11 @@ class LogIndex:
         return self._idle_size > self._starts[-1]
 
     @property
+    def unread(self) -> int:
+        """In bytes."""
+        return os.fstat(self._descriptor).st_size - self._starts[-1]
+
+    @property
     def has_shrunk(self) -> bool:
         """Whether the file was emptied or cut, so that it needs a new index."""
         return os.fstat(self._descriptor).st_size < max(self._starts[-1], self._searched)

@@ -2,11 +2,17 @@
 
 import time
 from collections.abc import Callable
+from typing import get_args
 
 from coco_tui.jsonvalue import dumps
 from coco_tui.wire.frames import Direction, TransportKind
 
 Sink = Callable[[bytes], None]
+_ROUTES = {
+    (direction, transport): f'"dir":"{direction}","transport":"{transport}","frame":'.encode()
+    for direction in get_args(Direction)
+    for transport in get_args(TransportKind)
+}
 
 
 class Recorder:
@@ -36,16 +42,8 @@ class Recorder:
     def frame(self, direction: Direction, transport: TransportKind, raw: bytes) -> None:
         """`raw` is valid JSON, so a line break in it is white space between tokens."""
         if self._sink:
-            self._sink(
-                b'%b"dir":"%b","transport":"%b","frame":%b%b'
-                % (
-                    self._stamp(),
-                    direction.encode(),
-                    transport.encode(),
-                    self._mask(raw).replace(b"\n", b" ").replace(b"\r", b" "),
-                    self._frame_end,
-                )
-            )
+            text = self._mask(raw).replace(b"\n", b" ").replace(b"\r", b" ")
+            self._sink(b"".join((self._stamp(), _ROUTES[direction, transport], text, self._frame_end)))
 
     def event(self, event: str, /, **meta: str) -> None:
         if self._sink:

@@ -21,6 +21,8 @@ class Spool:
         self._buffer = bytearray()
         self._size = 0
         self.lines = 0
+        # Set it to hear of the next line. Hearing of each would slow a flood.
+        self.is_watched = False
         # Why the log takes no more lines, if it does not.
         self.stopped = ""
 
@@ -35,7 +37,9 @@ class Spool:
             self.lines += 1
             if len(self._buffer) > _BUFFER_BYTES:
                 self.flush()
-        self._on_append()
+        if self.is_watched:
+            self.is_watched = False
+            self._on_append()
 
     def flush(self) -> int | None:
         """Write what is buffered, and give the descriptor to read it from."""

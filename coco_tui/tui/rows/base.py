@@ -17,6 +17,8 @@ class Rows:
     keeps_selection = False
     # How much room `below` may need. Reserving it keeps the panes still while the cursor moves.
     lines_below = 1
+    # Asks for another frame soon, and with it another turn to grow.
+    is_putting_off_work = False
     # Shown where there are no rows: what to do next.
     empty_text = ""
 

@@ -1,6 +1,7 @@
 """The log viewer: filter, follow, and jumps between records."""
 
 import textwrap
+import time
 from collections.abc import Callable, Iterator
 
 from coco_tui.capture.checks import Checks
@@ -16,6 +17,9 @@ from coco_tui.wire.records import Record
 from coco_tui.wire.summary import summarize
 
 _STDERR_RECORDS = 300
+_FEW_BYTES = 2**18
+_FLOOD_RECORDS = 1000
+_CALM_SECONDS = 0.1
 
 
 class LogRows(Document):
@@ -34,13 +38,16 @@ class LogRows(Document):
         self._filter: LogFilter | None = None
         self._filtered_to = 0
         self._problem = ""
-        self._marked = 0
+        self._marked = self._flooded_to = 0
+        self._calm_at = 0.0
         # The filter's line is drawn before `fit`, so what that finds needs another repaint.
         self._is_note_stale = False
 
     def fit(self, height: int) -> None:
         # A key that follows at once must find the newest records there.
-        self._is_note_stale = self._read_on() and bool(self.query.text)
+        self._flush()
+        if self.log.unread < _FEW_BYTES or not len(self.log):
+            self._is_note_stale = self._read_on() and bool(self.query.text)
         super().fit(height)
 
     def grow(self) -> bool:
@@ -48,6 +55,12 @@ class LogRows(Document):
         return was_stale or self._read_on() or super().grow() or self._check_on()
 
     def _check_on(self) -> bool:
+        # While a flood comes in, taking it in goes first.
+        if len(self.log) - self._flooded_to > _FLOOD_RECORDS:
+            self._flooded_to, self._calm_at = len(self.log), time.monotonic() + _CALM_SECONDS
+        self.is_putting_off_work = time.monotonic() < self._calm_at
+        if self.is_putting_off_work:
+            return False
         has_more = self.checker.step()
         if not self.checker.is_busy and (total := self.checks.counts.total()) != self._marked:
             self._marked = total
