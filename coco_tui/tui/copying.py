@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 _MANY_MEMBERS = 10_000
+_CHARACTERS_PER_MEMBER = 200
 
 
 class Copyable(NamedTuple):
@@ -47,7 +48,9 @@ class Copyable(NamedTuple):
 def _is_large(value: Json) -> bool:
     waiting, seen = [value], 0
     while waiting and seen < _MANY_MEMBERS:
-        if isinstance(holder := waiting.pop(), dict | list):
+        if isinstance(holder := waiting.pop(), str):
+            seen += len(holder) // _CHARACTERS_PER_MEMBER
+        elif isinstance(holder, dict | list):
             seen += len(holder)
             waiting += islice(holder.values() if isinstance(holder, dict) else holder, _MANY_MEMBERS)
     return seen >= _MANY_MEMBERS

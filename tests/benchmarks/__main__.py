@@ -11,8 +11,8 @@ SUITES = ("inspector", "scale", "screen", "crowd", "capture", "load", "limits", 
 
 
 def main(names):
-    if unknown := set(names) - set(SUITES):
-        sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join(SUITES)}.")
+    if unknown := set(names) - {*SUITES, "soak"}:
+        sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join(SUITES)} and soak.")
     compileall.compile_dir(Path(coco_tui.__file__).parent, quiet=1)
     print("| Work | Coco | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     for name in names or SUITES:

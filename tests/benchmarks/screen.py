@@ -65,7 +65,7 @@ def results():
             yield coco.step(f"{title}: unfold all", "g*G")
             yield coco.step(f"{title}: resize", coco.resize)
             yield coco.step(f"{title}: as JSON, then as wire text", "rrG")
-            yield coco.step(f"{title}: copy", "yr")
+            yield coco.step(f"{title}: copy", "yr", "Save to a file" if SCALE >= 1 else None)
             coco.do(ENTER)
             coco.do(ESCAPE)
             yield coco.step(f"{title}: from the history", "4", "tools/call", parses=True)
