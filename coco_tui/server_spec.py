@@ -67,6 +67,11 @@ class ServerSpec:
     def address(self) -> str:
         return self.url or join_command(self.command)
 
+    @property
+    def needs_expanding(self) -> bool:
+        """Whether some of its values are known only at connect."""
+        return bool(self.placeholders or self.env_file)
+
     def to_json(self) -> JsonObject:
         changed = {name: value for name, value in vars(self).items() if value != _DEFAULTS[name]}
         return changed | {"oauth": asdict(self.oauth)} if self.oauth else changed

@@ -112,7 +112,7 @@ class Connection:
     def effective_spec(self) -> ServerSpec:
         """The settings as they are used, with an imported server's placeholders filled in."""
         spec = replace(self.spec, name=self.name)
-        if spec.placeholders or spec.env_file:
+        if spec.needs_expanding:
             from coco_tui.client.placeholders import expand
 
             spec = expand(spec, self.inputs, self.masker)

@@ -35,7 +35,7 @@ class Privacy:
         # Without its secrets it cannot have connected either.
         with suppress(CocoError):
             spec = library.servers.reveal(server)
-            spec = expand(spec, {}, self._masker) if spec.placeholders else spec
+            spec = expand(spec, {}, self._masker) if spec.needs_expanding else spec
         settings = [each for each in _settings(spec) if len(each) >= _SHORTEST_SETTING]
         secrets = [each.value for each in find_secrets(spec)]
         self._masker.add([*settings, *secrets, *secrets_in(spec)])

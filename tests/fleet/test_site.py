@@ -217,3 +217,9 @@ def test_the_value_of_an_imported_placeholder_is_private_too(library, monkeypatc
     monkeypatch.setenv("TENANT", "hush-tenant")
     spec = ServerSpec(name="a", command=("a", "b"), env={"OF": "${TENANT}"}, placeholders="standard")
     assert Privacy(library, library.servers.save(spec)).text("for hush-tenant") == "for [REDACTED]"
+
+
+def test_a_value_from_an_env_file_is_private_too(library, tmp_path):
+    (tmp_path / ".env").write_text("TENANT=hush-tenant\n")
+    spec = ServerSpec(name="a", command=("a", "b"), env_file=str(tmp_path / ".env"))
+    assert Privacy(library, library.servers.save(spec)).text("for hush-tenant") == "for [REDACTED]"
