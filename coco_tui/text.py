@@ -53,6 +53,11 @@ def format_duration(seconds: float) -> str:
     return f"{minutes} min {rest} s"
 
 
+def milliseconds(seconds: float) -> float:
+    """For JSON reports."""
+    return round(seconds * 1000, 3)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 

@@ -21,6 +21,11 @@ class Bar(NamedTuple):
     size: int
 
 
+def format_edge(seconds: float) -> str:
+    """A bar's bound, which is a round number."""
+    return f"{seconds * 1000:g} ms" if seconds < 1 else f"{seconds:g} s"
+
+
 class Latencies:
     """Exact up to `EXACT_SAMPLES`. Past that, the longest is exact and the rest are within 0.4%."""
 

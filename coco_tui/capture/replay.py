@@ -12,6 +12,7 @@ from coco_tui.client.connection import Connection
 from coco_tui.client.responder import USER_REJECTED, Refusal, Responder
 from coco_tui.contract.values import Comparison, compare
 from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text
+from coco_tui.text import milliseconds
 
 _SAME = Comparison([], False)
 
@@ -52,7 +53,7 @@ class Replayed(NamedTuple):
             **({} if call.name is None else {"name": call.name}),
             "id": self.step.id,
             "status": self.status,
-            "latency_ms": round(self.outcome.elapsed * 1000, 3),
+            "latency_ms": milliseconds(self.outcome.elapsed),
             **({"error": problem} if problem else {}),
             "orig_resp": self.step.reply,
             "new_resp": _body(self.outcome),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from coco_tui.capture.latencies import Latencies
 from coco_tui.jsonvalue import JsonObject
+from coco_tui.text import milliseconds
 from coco_tui.wire.entries import Entry
 from coco_tui.wire.pairing import Pairer
 from coco_tui.wire.records import NULL
@@ -52,7 +53,7 @@ class Series:
         return found and [*found, self.latencies.longest]
 
     def to_json(self, label: str) -> JsonObject:
-        timings: list[float | None] = [round(seconds * 1000, 3) for seconds in self.timings()] or [None] * 4
+        timings: list[float | None] = [milliseconds(seconds) for seconds in self.timings()] or [None] * 4
         return {
             label: self.name,
             "count": self.count,

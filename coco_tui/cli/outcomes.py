@@ -6,7 +6,7 @@ from coco_tui.cli.invocation import Invocation
 from coco_tui.client.calls import RAW_FRAME, Call, Outcome, Progress, Status
 from coco_tui.client.connection import Connection
 from coco_tui.client.content import plain_text
-from coco_tui.text import format_duration, format_size
+from coco_tui.text import format_duration, format_size, milliseconds
 
 _PROGRESS_INTERVAL = 0.1
 
@@ -43,7 +43,10 @@ def report(invocation: Invocation, outcome: Outcome) -> bool:
     else:
         body = {"error": outcome.reply["error"]} if outcome.status is Status.RPC_ERROR else outcome.result
         console.json(
-            {**(body if isinstance(body, dict) else {"result": body}), "_elapsedMs": _milliseconds(outcome)}
+            {
+                **(body if isinstance(body, dict) else {"result": body}),
+                "_elapsedMs": milliseconds(outcome.elapsed),
+            }
         )
     if outcome.is_masked:
         console.warning("the reply held a known secret, which is masked")
@@ -52,7 +55,3 @@ def report(invocation: Invocation, outcome: Outcome) -> bool:
         return False
     console.status("Finished", f"in {format_duration(outcome.elapsed)}, {format_size(len(outcome.raw))}")
     return True
-
-
-def _milliseconds(outcome: Outcome) -> float:
-    return round(outcome.elapsed * 1000, 3)

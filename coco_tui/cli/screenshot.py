@@ -9,6 +9,7 @@ from coco_tui import files
 from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.launch import Launch, Pose
 
 _VIEWS = ("tools", "resources", "prompts", "history", "server")
@@ -48,7 +49,7 @@ def screenshot(
         raise click.UsageError("Give either a SOURCE or --demo.")
     if not (match := re.fullmatch(r"([1-9]\d{0,2})[x×]([1-9]\d{0,2})", size)):
         raise click.UsageError("--size is COLUMNSxROWS, each below 1000, such as 80x24.")
-    is_saved = invocation.database or (source or "").startswith("server:")
+    is_saved = invocation.database or (source or "").startswith(SAVED_SERVER)
     launch = Launch(
         source or "", invocation.words, invocation.settings, invocation.database, demo, not is_saved
     )

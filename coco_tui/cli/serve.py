@@ -101,17 +101,7 @@ async def _serve(
     from coco_tui.gateway.stdio import StdioServer
     from coco_tui.gateway.tools import Gateway
 
-    console = invocation.console
-
-    # A client may close stderr, and the calls must go on.
-    def say(verb: str, text: str) -> None:
-        with suppress(OSError):
-            console.status(verb, text)
-
-    def warn(text: str) -> None:
-        with suppress(OSError):
-            console.warning(text)
-
+    say, warn = invocation.console.status, invocation.console.warning
     face, place = _listen(token, port) if token else (StdioServer(), "stdio")
     masker = Masker([*inherited_secrets(os.environ), token])
     gateway = Gateway(

@@ -8,7 +8,7 @@ from coco_tui.exchange import history
 from coco_tui.exchange.collections import Trial, Verdict
 from coco_tui.exchange.junit import Case, junit_xml
 from coco_tui.jsonvalue import JsonObject, dumps, format_path
-from coco_tui.text import clip, format_duration, inert, inert_block, plural
+from coco_tui.text import clip, format_duration, inert, inert_block, milliseconds, plural
 
 _VALUE_WIDTH = 100
 _CONTEXT = 30
@@ -62,7 +62,7 @@ def _trial_json(trial: Trial) -> JsonObject:
         entry |= trial.comparison.to_json()
     if outcome := trial.outcome:
         entry |= {"status": outcome.status.value, **(history.answer_of(outcome) or {})}
-        entry["elapsedMs"] = round(outcome.elapsed * 1000, 3)
+        entry["elapsedMs"] = milliseconds(outcome.elapsed)
     return entry
 
 

@@ -10,7 +10,7 @@ from coco_tui.client.failures import Failure, Step
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import JsonObject, as_object, dumps, loads
 from coco_tui.store.calls import CallRecord, Calls, StoredCall, UnknownCall
-from coco_tui.text import inert
+from coco_tui.text import inert, milliseconds
 
 
 def call_of(record: CallRecord) -> Call:
@@ -57,7 +57,7 @@ def to_json(stored: StoredCall) -> JsonObject:
         "arguments": outcome.call.arguments,
         "status": record.status,
         **(answer_of(outcome) or {"error": {"message": record.failure or outcome.problem}}),
-        "elapsedMs": round(record.elapsed * 1000, 3),
+        "elapsedMs": milliseconds(record.elapsed),
     }
 
 

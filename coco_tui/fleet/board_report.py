@@ -10,7 +10,7 @@ from coco_tui.contract.diff import Diff
 from coco_tui.fleet.records import DatedChange, Health
 from coco_tui.fleet.rows import COLUMNS, Row
 from coco_tui.jsonvalue import JsonObject
-from coco_tui.text import clip, format_moment, inert, utc_moment
+from coco_tui.text import clip, format_moment, inert, milliseconds, utc_moment
 
 _WIDEST_NAME = 32
 _BREAKS_SHOWN = 20
@@ -118,7 +118,7 @@ def _headline(change: DatedChange, text: Callable[[str], str]) -> JsonObject:
 
 
 def _milliseconds(seconds: float | None) -> float | None:
-    return None if seconds is None else round(seconds * 1000, 3)
+    return None if seconds is None else milliseconds(seconds)
 
 
 def _width(text: str) -> int:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from coco_tui.capture.latencies import Latencies
+from coco_tui.capture.latencies import Latencies, format_edge
 from coco_tui.fleet.load import ERROR_KINDS, Plan, Tally
 from coco_tui.jsonvalue import Json, JsonObject
-from coco_tui.text import format_duration, inert, plural
+from coco_tui.text import format_duration, inert, milliseconds, plural
 
 _PERCENTS = (50, 90, 95, 99)
 _NOUNS = {
@@ -80,7 +80,7 @@ def _lines(tool: str, plan: Plan, tally: Tally) -> Iterator[str]:
         yield ""
         tallest = max(bar.size for bar in bars)
         for low, high, size in bars:
-            bound = f"< {_edge(high)}" if high < math.inf else f"≥ {_edge(low)}"
+            bound = f"< {format_edge(high)}" if high < math.inf else f"≥ {format_edge(low)}"
             bar = "█" * round(_BAR_WIDTH * size / tallest) or "▏" * bool(size)
             yield f"{bound:>10}  {size:>{len(f'{tallest:,}')},}  {bar}".rstrip()
     if shown := tally.messages.most_common(_MESSAGES_SHOWN):
@@ -108,10 +108,6 @@ def _timings_text(latencies: Latencies) -> str:
     )
 
 
-def _edge(seconds: float) -> str:
-    return f"{seconds * 1000:g} ms" if seconds < 1 else f"{seconds:g} s"
-
-
 def _per_second(count: int, tally: Tally) -> float:
     return count / tally.elapsed if tally.elapsed else 0
 
@@ -121,4 +117,4 @@ def _rate(per_second: float) -> str:
 
 
 def _milliseconds(seconds: float) -> float | None:
-    return round(seconds * 1000, 3) if seconds < math.inf else None
+    return milliseconds(seconds) if seconds < math.inf else None

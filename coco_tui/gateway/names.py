@@ -36,8 +36,7 @@ def prefixes(servers: Collection[SavedServer]) -> dict[int, str]:
 
 
 def _label(server: SavedServer) -> str:
-    is_nameless = server.name == server.masked.address
-    return server.reported_name if is_nameless and server.reported_name else server.name
+    return server.reported_name if server.is_unnamed and server.reported_name else server.name
 
 
 def _legal(label: str) -> str:

@@ -4,7 +4,7 @@ from coco_tui.gateway import names
 from coco_tui.jsonvalue import JsonObject
 from coco_tui.store.library import Library
 from coco_tui.store.usage import ToolUse, Usage
-from coco_tui.text import utc_moment
+from coco_tui.text import milliseconds, utc_moment
 
 # A listed tool costs room in every turn, and saves a search only in the turns that use it.
 LEAST_SUCCESSES = 5
@@ -33,7 +33,7 @@ def usage_report(library: Library) -> JsonObject:
                 "calls": tool.calls,
                 "errors": tool.calls - tool.successes,
                 "directCalls": tool.direct_calls,
-                "meanMs": round(tool.mean_elapsed * 1000, 3),
+                "meanMs": milliseconds(tool.mean_elapsed),
                 "lastCalled": utc_moment(tool.last_at),
             }
             for tool in tools

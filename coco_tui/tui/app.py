@@ -161,15 +161,17 @@ class CocoApp(App[None], inherit_bindings=False):
             raise CocoError("Nothing here takes text. Move to a field first.")
         self.rows.insert(text)
 
-    def click(self, widget: Painted, x: int, y: int, action_id: str) -> None:
+    def click(self, widget: Painted, event: events.Click, action_id: str) -> None:
         def react() -> None:
+            wanted = action_id
             if isinstance(widget, Pane):
                 if self.dialogs and widget is not self.main.box:
                     return
                 if not self.dialogs:
                     self.main.focus_pane(widget.id or "")
-                widget.click_row(x, y)
-            if action_id and (bound := bind(ACTIONS[action_id], self.targets())):
+                if widget.click_row(event.x, event.y) and event.chain > 1:
+                    wanted = wanted or widget.rows.double_click_action
+            if wanted and (bound := bind(ACTIONS[wanted], self.targets())):
                 self.perform(bound)
 
         self.handle(react)

@@ -38,7 +38,7 @@ class Desk:
         self.running: list[Response] = []
         self.inbox = Inbox(app)
         self.server_commands = ServerCommands(app)
-        self.sidebar = Sidebar(app.manager, self.server_commands.action_enter)
+        self.sidebar = Sidebar(app.manager)
         surroundings = app.manager.surroundings
         surroundings.responder = surroundings.sign_in = self.inbox
         surroundings.on_change = self._on_change
@@ -104,12 +104,11 @@ class Desk:
         known = list(self._app.manager.servers)
         self._app.manager.refresh()
         if self._app.manager.servers != known:
-            for server in set(known) - set(self._app.manager.servers):
-                self._benches.pop(server, None)
-            self.sidebar.reload()
+            self.forget(*set(known) - set(self._app.manager.servers))
 
-    def forget(self, server: ManagedServer) -> None:
-        self._benches.pop(server, None)
+    def forget(self, *servers: ManagedServer) -> None:
+        for server in servers:
+            self._benches.pop(server, None)
         self.sidebar.reload()
 
     def panels(self) -> dict[str, Panel]:

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -123,6 +123,8 @@ class _Log(Detail):
     def __init__(self, app: "CocoApp", rows: LogRows) -> None:
         self._app = app
         self._rows = rows
+        # The footer asks in every frame, and a record may be huge.
+        self._call_at = lru_cache(1)(lambda number: call_of(rows.log.record(number)))
 
     def upper(self) -> Panel:
         rows = self._rows
@@ -136,7 +138,7 @@ class _Log(Detail):
         if rows.number is None:
             return None
         partner = rows.log.partner(rows.number)
-        call = call_of(rows.log.record(rows.number if partner is None else min(partner, rows.number)))
+        call = self._call_at(rows.number if partner is None else min(partner, rows.number))
         return call if call and call.name is not None and call.method in OPERATIONS else None
 
     def obstacle_open_in_form(self) -> str:

@@ -1,7 +1,5 @@
 """The list of servers, and what can be done to the selected one."""
 
-import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from coco_tui.client.connection import State
@@ -15,16 +13,12 @@ from coco_tui.tui.rows.entries import EntryList, ranked
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
-_DOUBLE_CLICK_SECONDS = 0.5
-
 
 class Sidebar(EntryList[ManagedServer]):
     always_shows_filter = False
+    double_click_action = "enter"
 
-    def __init__(self, manager: Manager, on_second_click: Callable[[], None]) -> None:
-        self._on_second_click = on_second_click
-        self._clicked = -1, 0.0
-
+    def __init__(self, manager: Manager) -> None:
         def matching(query: str) -> list[ManagedServer]:
             advice = f"No servers. {key_for('add_server')} adds one."
             self.empty_text = "Nothing matches the filter." if manager.servers else advice
@@ -34,12 +28,6 @@ class Sidebar(EntryList[ManagedServer]):
 
         super().__init__(matching, self._draw_server)
         self.reload()
-
-    def click(self, row: int, x: int) -> None:
-        (last_row, last_time), self._clicked = self._clicked, (row, time.monotonic())
-        super().click(row, x)
-        if row == last_row and time.monotonic() - last_time < _DOUBLE_CLICK_SECONDS:
-            self._on_second_click()
 
     def copyables(self) -> list[Copyable]:
         return config_copyables(self.selected.spec) if self.selected else []
@@ -52,7 +40,7 @@ class Sidebar(EntryList[ManagedServer]):
 
 
 class ServerCommands:
-    """Their keys work only in the sidebar, where no stray letter lands; the palette has them anywhere."""
+    """Their keys work only in the sidebar; the palette has them wherever a server is shown."""
 
     def __init__(self, app: "CocoApp") -> None:
         self._app = app

@@ -19,6 +19,7 @@ class Rows:
     lines_below = 1
     # Asks for another frame soon, and with it another turn to grow.
     is_putting_off_work = False
+    double_click_action = ""
     # Shown where there are no rows: what to do next.
     empty_text = ""
 

@@ -28,6 +28,7 @@ from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
+
 _TEXTS = ("name", "title", "description")
 
 
@@ -70,12 +71,15 @@ class ItemDetail(Runnable):
         return Validator(self.schema)
 
     def heading(self) -> list[tuple[str, str]]:
+        return [(self._description, "muted")]
+
+    @cached_property
+    def _description(self) -> str:
         name, title, description = (as_text(as_object(self._shown).get(key)) for key in _TEXTS)
         # Most titles only respell the name.
         is_telling = bool(title) and not _words(name) <= _words(title) and title not in description
-        return [
-            (" ".join(f"{f'{title}: ' * is_telling}{description}"[:2000].split()).removesuffix(":"), "muted")
-        ]
+        text = f"{title}: {description}" if is_telling else description
+        return " ".join(text[:2000].split()).removesuffix(":")
 
     def upper(self) -> Panel:
         arguments = self.arguments

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from coco_tui.capture.latencies import Bar
+from coco_tui.capture.latencies import Bar, format_edge
 from coco_tui.capture.stats import Series, Stats
 from coco_tui.jsonvalue import dumps
 from coco_tui.text import format_duration, plural
@@ -116,7 +116,7 @@ class StatsDetail(Browser[_Row]):
         tallest = max(bar.size for bar in entry.bars)
         lines: list[Line] = [
             [
-                (f"{'more' if bar.high == math.inf else '< ' + _edge(bar.high):>9} ", "muted"),
+                (f"{'more' if bar.high == math.inf else '< ' + format_edge(bar.high):>9} ", "muted"),
                 ("█" * math.ceil(bar.size / tallest * _BAR_WIDTH), "accent"),
                 (f" {bar.size:,}" * bool(bar.size), "text"),
             ]
@@ -131,7 +131,3 @@ class StatsDetail(Browser[_Row]):
             if self._feeder.is_busy
             else [Copyable("s", "The stats as JSON", lambda: dumps(self._stats.to_json(), indent=2))]
         )
-
-
-def _edge(seconds: float) -> str:
-    return f"{seconds * 1000:g} ms" if seconds < 1 else f"{seconds:g} s"

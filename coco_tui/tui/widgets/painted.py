@@ -81,9 +81,7 @@ class Painted(Widget):
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._stripes):
-            self.coco.click(
-                self, event.x, event.y, action_at(self._laid_out(self._stripes[event.y]), event.x)
-            )
+            self.coco.click(self, event, action_at(self._laid_out(self._stripes[event.y]), event.x))
 
 
 def _marks_blanks(style: Style) -> bool:

@@ -116,10 +116,13 @@ class Pane(Painted):
             ground, marker = "raised", ("▏", "muted")
         return Stripe(rows.line(row), ground, (border, marker), right, edge_ground=self.ground)
 
-    def click_row(self, x: int, y: int) -> None:
+    def click_row(self, x: int, y: int) -> bool:
+        """False where there is no row."""
         row = self.rows.top + y - self._first_row
         if y >= self._first_row and row < min(self.rows.count, self.rows.top + self.rows.height):
             self.rows.click(row, max(x - 1 - len(self.junction), 0))
+            return True
+        return False
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.coco.handle(lambda: self.rows.scroll(_WHEEL_ROWS))
