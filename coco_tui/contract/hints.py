@@ -1,0 +1,16 @@
+"""What a tool's annotations say about its behaviour."""
+
+from typing import Any
+
+
+def is_destructive(tool: dict[str, Any]) -> bool:
+    """Return whether the server says that this tool may destroy something.
+
+    It says so with `destructiveHint: true`, or with `readOnlyHint: false` and no `destructiveHint: false`.
+    A tool without hints says nothing, and counting it would put a question before most tools of most servers.
+    """
+    hints = tool.get("annotations")
+    if not isinstance(hints, dict):
+        return False
+    destructive = hints.get("destructiveHint")
+    return destructive is True or (hints.get("readOnlyHint") is False and destructive is not False)
