@@ -11,8 +11,8 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.requests import ToolArguments, args_option, no_validate_option, pairs_option
 from coco_tui.client.calls import CALL_TOOL, Call
+from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import as_object
 
 if TYPE_CHECKING:
     from coco_tui.fleet.load import Plan, Run, Tally
@@ -68,10 +68,11 @@ def load(
     async def work() -> int:
         async with live.connected(invocation, source, record=False) as connection:
             values = await arguments.fit(invocation, connection, tool)
-            if not allow_destructive:
-                if "tools" not in connection.lists:
-                    await connection.load_lists(["tools"])
-                _refuse_destructive(tool, as_object(connection.live.tool(tool).get("annotations")))
+            if not allow_destructive and await destructive_among(connection, [tool]):
+                raise CocoError(
+                    f"the server marks {tool} as destructive",
+                    "To call it many times anyway, add --allow-destructive.",
+                )
             name = connection.masker.text(tool)
             invocation.console.status("Loading", name)
             run = Run(connection, Call(CALL_TOOL, tool, values), plan)
@@ -87,14 +88,6 @@ def load(
             return FAILURE if tally.errors else FINE
 
     return live.run(work())
-
-
-def _refuse_destructive(tool: str, hints: dict[str, object]) -> None:
-    if hints.get("destructiveHint") is True and hints.get("readOnlyHint") is not True:
-        raise CocoError(
-            f"the server marks {tool} as destructive",
-            "To call it many times anyway, add --allow-destructive.",
-        )
 
 
 async def _show_progress(run: "Run", is_wanted: bool) -> None:

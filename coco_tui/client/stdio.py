@@ -136,6 +136,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             self._skipping_line = True
 
     def _read_stderr(self, data: bytes) -> None:
+        self.stderr_size += len(data)
         self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL:]
         *lines, self._stderr_line = (self._stderr_line + data).split(b"\n")
         for line in lines:
@@ -155,6 +156,14 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
 
     def _log_stderr(self, line: bytes, *, is_whole: bool) -> None:
         self._link.recorder.event("stderr", text=self._decode_stderr(line, is_whole))
+
+    def stderr_since(self, size: int) -> str:
+        written = self.stderr_size - size
+        data = self._stderr_tail[max(len(self._stderr_tail) - written, 0) :]
+        if len(data) < written:
+            # A line that lost its beginning could hold half of a secret, which no mask would find.
+            data = "…\n".encode() + data.partition(b"\n")[2]
+        return data.decode(errors="backslashreplace").replace("\r\n", "\n").rstrip()
 
     def stderr_tail(self) -> str:
         lines = self._stderr_tail.decode(errors="backslashreplace").rstrip().splitlines()

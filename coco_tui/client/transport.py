@@ -38,6 +38,8 @@ class Transport(ABC):
     # HTTP repeats these on each request, once the handshake has settled them.
     revision = ""
     session_id = ""
+    # How many bytes the server has written to stderr.
+    stderr_size = 0
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -56,6 +58,10 @@ class Transport(ABC):
     def session_headers(self) -> dict[str, str]:
         """What each HTTP request carries once the handshake is over."""
         return {}
+
+    def stderr_since(self, size: int) -> str:
+        """Return the end of what the server has written to stderr since `stderr_size` was `size`."""
+        return ""
 
     async def flush(self) -> None:  # noqa: B027
         """Wait until the notifications sent so far cannot be overtaken."""

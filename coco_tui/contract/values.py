@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 from coco_tui.jsonvalue import Json, JsonObject, JsonPath, format_path
 
+_LIMIT = 200
+
 
 class _Absent(Enum):
     ABSENT = "absent"
@@ -45,24 +47,30 @@ def verb(before: Json, after: Json) -> Literal["added", "removed", "changed"]:
     return "added" if before is ABSENT else "removed" if after is ABSENT else "changed"
 
 
-def compare(before: Json, after: Json, limit: int = 200) -> Comparison:
+def compare(before: Json, after: Json, limit: int = _LIMIT) -> Comparison:
     """The first `limit` differences, in document order.
 
     Key order does not count, 1 is 1.0 but not true, and one run of inserted or deleted array items does not
     shift the rest. A removed item has its old index, any other its new one.
     """
-    found = list(islice(_differences(before, after), limit + 1))
-    return Comparison(found[:limit], len(found) > limit)
+    return first_of(differences(before, after), limit)
+
+
+def first_of(found: Iterator[Difference], limit: int = _LIMIT) -> Comparison:
+    """Take the first `limit` differences, and note whether there are more."""
+    taken = list(islice(found, limit + 1))
+    return Comparison(taken[:limit], len(taken) > limit)
 
 
 def same(before: Json, after: Json) -> bool:
     if before != after:
         return False
     # Python's own equality takes true for 1; equal spelling rules that out at C speed.
-    return repr(before) == repr(after) or next(_differences(before, after), None) is None
+    return repr(before) == repr(after) or next(differences(before, after), None) is None
 
 
-def _differences(before: Json, after: Json) -> Iterator[Difference]:
+def differences(before: Json, after: Json) -> Iterator[Difference]:
+    """Yield every difference, as `compare` defines them."""
     path: list[str | int] = []
     pending: list[Iterator[tuple[str | int, Json, Json]]] = [iter([("", before, after)])]
     while pending:

@@ -186,9 +186,10 @@ async def test_the_command_is_bounded_by_default_types_its_arguments_and_records
     assert "\r" not in result.stderr
 
 
-async def test_no_call_is_made_with_wrong_arguments_or_to_a_destructive_tool_unasked(serve):
+@pytest.mark.parametrize("hints", [{"destructiveHint": True}, {"readOnlyHint": False}])
+async def test_no_call_is_made_with_wrong_arguments_or_to_a_destructive_tool_unasked(serve, hints):
     server = await serve("http")
-    server.tools = [tool("work", n={"type": "integer"}) | {"annotations": {"destructiveHint": True}}]
+    server.tools = [tool("work", n={"type": "integer"}) | {"annotations": hints}]
     wrong = await coco("load", server.url, "work", "--args", '{"n": "x"}', "--allow-destructive")
     unasked = await coco("load", server.url, "work", "--no-validate")
     assert (wrong.returncode, "break the tool's schema" in wrong.stderr) == (2, True)
