@@ -127,7 +127,7 @@ class HttpProxy:
             session_id=stream or request.headers.get(_SESSION_HEADER, ""),
             exchange_id=f"{self._id}-{next(self._exchanges)}",
         )
-        track.message("c2s", request.content)
+        track.message("c2s", request.content, time.time_ns())
         self._tape.flush()
         return track
 
@@ -202,6 +202,7 @@ class HttpProxy:
         held, endpoint = b"", b""
         try:
             async for chunk in response.aiter_bytes():
+                arrived = time.time_ns()
                 try:
                     events = parser.feed(chunk) if parser else []
                 except Failure:
@@ -225,19 +226,20 @@ class HttpProxy:
                             track.transport = "sse"
                             track.label(session_id=self._endpoints.setdefault(endpoint, new_id()))
                 for event in events:
-                    _record(event, track)
+                    _record(event, track, arrived)
                 yield chunk
             for event in parser.leftovers() if parser else ():
-                _record(event, track)
+                _record(event, track, time.time_ns())
             yield held
         finally:
             self._endpoints.pop(endpoint, None)
 
 
 async def _body(response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
-    body, last = bytearray(), b""
+    body, last, arrived = bytearray(), b"", 0
     length = response.headers.get("content-length")
     async for chunk in response.aiter_bytes():
+        arrived = time.time_ns()
         if len(body) <= limits.MESSAGE_BYTES:
             body += chunk
         # Once the client has the last byte it may go on, or leave, so the reply is recorded first.
@@ -251,15 +253,15 @@ async def _body(response: httpx2.Response, track: Track) -> AsyncIterator[bytes]
     if len(body) > limits.MESSAGE_BYTES:
         track.event("warning", text=_too_large())
     elif is_reply_due or b'"jsonrpc"' in body:
-        track.message("s2c", bytes(body))
+        track.message("s2c", bytes(body), arrived)
     elif body and response.is_error:
         track.event("http_body", text=body[:_ERROR_TEXT_BYTES].decode(errors="backslashreplace"))
     yield last
 
 
-def _record(event: Event, track: Track) -> None:
+def _record(event: Event, track: Track, arrived: int) -> None:
     if event.name == "message":
-        track.message("s2c", event.data)
+        track.message("s2c", event.data, arrived)
     else:
         track.event("sse", name=event.name, text=mask_url(event.data.decode(errors="backslashreplace")))
 

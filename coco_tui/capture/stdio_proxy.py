@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from queue import SimpleQueue
 from typing import TypeAlias
 
@@ -17,6 +18,7 @@ from coco_tui.errors import CocoError
 from coco_tui.files import write_all
 from coco_tui.server_spec import ServerSpec
 from coco_tui.text import format_size
+from coco_tui.wire.lines import LineSplitter
 
 _CHUNK_BYTES = 2**16
 _MOST_WAITING_CHUNKS = 4096
@@ -126,8 +128,11 @@ class _Scribe(threading.Thread):
         self._tape = tape
         self._now = 0
         self._track = tape.track("stdio", lambda: self._now, session_id=new_id())
-        self._partial = [bytearray(), bytearray(), bytearray()]
-        self._is_skipping = [False, False, False]
+        self._lines = {
+            _STDIN: LineSplitter(partial(self._track.message, "c2s"), self._note_oversized),
+            _STDOUT: LineSplitter(partial(self._track.message, "s2c"), self._note_oversized),
+            _STDERR: LineSplitter(self._record_stderr, self._note_oversized),
+        }
 
     def write_event(self, event: str, **meta: str) -> None:
         """For use while the thread is not running."""
@@ -162,28 +167,14 @@ class _Scribe(threading.Thread):
                     time.sleep(_GATHER_SECONDS)
 
     def _take(self, stream: int, chunk: bytes) -> None:
-        partial = self._partial[stream]
-        *lines, rest = (chunk or b"\n").split(b"\n")
-        if lines and (partial or self._is_skipping[stream]):
-            lines[0] = b"" if self._is_skipping[stream] else bytes(partial) + lines[0]
-            self._is_skipping[stream] = False
-            partial.clear()
-        for line in lines:
-            self._record(stream, line)
-        if rest and not self._is_skipping[stream]:
-            partial += rest
-            if stream == _STDERR and len(partial) > _STDERR_LINE_BYTES:
-                self._take(stream, b"\n")
-            elif len(partial) > limits.MESSAGE_BYTES:
-                self._track.event(
-                    "warning",
-                    text=f"a line above {format_size(limits.MESSAGE_BYTES)} was passed on, but not recorded",
-                )
-                self._is_skipping[stream] = True
-                partial.clear()
+        lines = self._lines[stream]
+        lines.feed(chunk)
+        if not chunk or (stream == _STDERR and lines.held > _STDERR_LINE_BYTES):
+            lines.end_line()
 
-    def _record(self, stream: int, line: bytes) -> None:
-        if stream != _STDERR:
-            self._track.message("c2s" if stream == _STDIN else "s2c", line)
-        elif line:
-            self._track.event("stderr", text=line.rstrip(b"\r").decode(errors="backslashreplace"))
+    def _record_stderr(self, line: bytes) -> None:
+        self._track.event("stderr", text=line.rstrip(b"\r").decode(errors="backslashreplace"))
+
+    def _note_oversized(self, _beginning: bytes) -> None:
+        size = format_size(limits.MESSAGE_BYTES)
+        self._track.event("warning", text=f"a line above {size} was passed on, but not recorded")

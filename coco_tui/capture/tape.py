@@ -102,7 +102,7 @@ class Track:
     def event(self, event: str, /, **meta: str) -> None:
         self._recorder.event(event, **meta, **self._meta)
 
-    def message(self, direction: Direction, raw: bytes) -> None:
+    def message(self, direction: Direction, raw: bytes, at: int = 0) -> None:
         """Record a frame or, if it is none, the noise that it is."""
         if not (raw := raw.strip()):
             return
@@ -110,7 +110,7 @@ class Track:
             text = raw.decode(errors="backslashreplace")
             self.event("invalid_json", dir=direction, transport=self.transport, text=text, reason=reason)
         else:
-            self._recorder.frame(direction, self.transport, raw)
+            self._recorder.frame(direction, self.transport, raw, at)
 
 
 def _why_no_frame(raw: bytes) -> str:

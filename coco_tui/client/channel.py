@@ -49,6 +49,8 @@ class _Pending:
     # By the channel's clock.
     started: float
     last_sign: float
+    # By the log's clock.
+    sent: int = 0
 
     @property
     def progress_token(self) -> Json:
@@ -135,12 +137,16 @@ class Channel:
     ) -> None:
         if self.failure:
             return
+        sent = time.time_ns()
+        for request_id in awaited:
+            self._pending[request_id].sent = sent
+        # It is sent before it is recorded, so that recording adds nothing to the round trip.
+        self.transport.send(raw, awaited, headers)
         if is_json:
-            self.recorder.frame("c2s", self.transport.kind, raw)
+            self.recorder.frame("c2s", self.transport.kind, raw, sent)
         else:
             text = raw.decode(errors="backslashreplace")
             self.recorder.event("invalid_json", dir="c2s", text=text, transport=self.transport.kind)
-        self.transport.send(raw, awaited, headers)
 
     def _expect(
         self, request: JsonObject, patience: Patience, takes_null_id: bool, on_progress: OnProgress | None
@@ -207,8 +213,8 @@ class Channel:
         finally:
             task.cancel()
 
-    def receive(self, raw: bytes) -> list[JsonObject]:
-        arrived = time.perf_counter()
+    def receive(self, raw: bytes, arrived: int = 0) -> list[JsonObject]:
+        arrived = arrived or time.time_ns()
         try:
             frame = loads(raw)
         except JsonError as error:
@@ -220,7 +226,7 @@ class Channel:
             self._log_noise(raw, "JSON, but not JSON-RPC")
             return []
         raw = raw.removeprefix(b"\xef\xbb\xbf")
-        self.recorder.frame("s2c", self.transport.kind, raw)
+        self.recorder.frame("s2c", self.transport.kind, raw, arrived)
         for message in messages:
             if "method" not in message:
                 self._settle(Reply(message, raw if message is frame else dumps(message).encode(), arrived))
@@ -258,6 +264,7 @@ class Channel:
                     int(request_id), Failure(Step.REPLY, problem, "A reply must repeat the id as it is.")
                 )
         elif "result" in reply.message or "error" in reply.message:
+            reply.sent = pending.sent
             pending.future.set_result(reply)
         else:
             pending.future.set_exception(Failure(Step.REPLY, "the reply has neither a result nor an error"))

@@ -273,7 +273,7 @@ class Connection:
             self._record(Outcome(call, time.perf_counter() - started))
             raise
         else:
-            elapsed = reply.arrived - started if reply.arrived else time.perf_counter() - started
+            elapsed = reply.elapsed if reply.arrived else time.perf_counter() - started
             raw = self.masker.json(reply.raw)
             is_masked = raw is not reply.raw
             shown = loads(raw) if is_masked else reply.message

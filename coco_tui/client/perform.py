@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NoReturn
 
 from coco_tui import limits
@@ -45,7 +46,7 @@ class Performance:
             return reply
         # The request's progress token lasts as long as its task.
         with session.channel.hearing_progress(reply.message["id"], self._report):
-            return await self._follow_task(task)
+            return replace(await self._follow_task(task), sent=reply.sent)
 
     def _needs_task(self) -> bool:
         call, session = self._call, self._session
@@ -64,13 +65,16 @@ class Performance:
 
     async def _run_modern(self) -> Reply:
         reply = await self._send_with_fresh_headers(self._call.params)
+        # A call of several requests lasts from the first of them to the last reply.
+        sent = reply.sent
         while True:
             result = as_object(reply.message.get("result"))
             kind = result.get("resultType", "complete")
             if kind == "complete":
+                reply.sent = sent
                 return reply
             if kind == "task":
-                return await self._follow_task(result)
+                return replace(await self._follow_task(result), sent=sent)
             if kind != "input_required":
                 raise Failure(
                     Step.REPLY, f"the result has the unknown resultType {dumps(kind)}", "See it in the log."
@@ -147,11 +151,11 @@ class Performance:
                     answered.update(requests)
                     responses = await self._gather_input(requests)
                     await self._session.result("tasks/update", {**identity, "inputResponses": responses})
-            request_id = await self._poll(identity, task, "pollIntervalMs", deadline)
+            reply = await self._poll(identity, task, "pollIntervalMs", deadline)
             member = {"completed": "result", "failed": "error"}.get(as_text(task.get("status")))
             if member in task:
-                message = {"jsonrpc": "2.0", "id": request_id, member: task[member]}
-                return Reply(message, dumps(message).encode())
+                message = {"jsonrpc": "2.0", "id": reply.message.get("id"), member: task[member]}
+                return Reply(message, dumps(message).encode(), reply.arrived)
             if task.get("status") not in ("working", "input_required"):
                 _end_without_result(task)
 
@@ -163,8 +167,8 @@ class Performance:
 
     async def _poll(
         self, identity: JsonObject, task: JsonObject, interval_name: str, deadline: float
-    ) -> Json:
-        """Bring `task` up to date after the pause that it asks for, and give the id of the reply."""
+    ) -> Reply:
+        """Bring `task` up to date after the pause that it asks for, and give the reply."""
         interval = _number(task.get(interval_name))
         pause = _DEFAULT_POLL if interval is None else max(interval / 1000, SHORTEST_WAIT)
         if (left := deadline - self._session.channel.clock()) <= 0:
@@ -175,7 +179,7 @@ class Performance:
         current = reply.result_of("tasks/get")
         task.clear()
         task.update(current)
-        return reply.message.get("id")
+        return reply
 
 
 def _end_without_result(task: JsonObject) -> NoReturn:

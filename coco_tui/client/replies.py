@@ -18,8 +18,14 @@ _CALL_START = re.compile(rb'\s*\{[^{]*"method"\s*:')
 class Reply:
     message: JsonObject
     raw: bytes
-    # By `perf_counter`, before parsing, so that a round trip measures the server and not Coco.
-    arrived: float = 0
+    # The log's own times, in nanoseconds. Arrival precedes parsing, so they measure the server and not Coco.
+    arrived: int = 0
+    sent: int = 0
+
+    @property
+    def elapsed(self) -> float:
+        """The round trip in seconds, to the microsecond, exactly as the log gives it."""
+        return max(self.arrived // 1000 - self.sent // 1000, 0) / 1e6
 
     def result_of(self, method: str) -> JsonObject:
         if is_error_reply(self.message):

@@ -36,7 +36,7 @@ async def send_frame(session: Session, text: str, timeout: float | None = None) 
         raise
     if replies and isinstance(frame, list) and not is_malformed:
         batch = {"result": [reply.message for reply in replies]}
-        return Reply(batch, dumps(batch).encode())
+        return Reply(batch, dumps(batch).encode(), max(reply.arrived for reply in replies), replies[0].sent)
     await session.channel.transport.flush()
     return replies[0] if replies else None
 

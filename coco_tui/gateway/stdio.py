@@ -10,6 +10,7 @@ from coco_tui.gateway.conversation import INVALID_REQUEST, PARSE_ERROR, Answer, 
 from coco_tui.gateway.tools import Gateway
 from coco_tui.jsonvalue import Json, JsonError, dumps, loads
 from coco_tui.text import format_size
+from coco_tui.wire.lines import LineSplitter
 
 _PIECE = 2**18
 # Once stdin has closed, so that requests piped in by a script are still answered.
@@ -23,8 +24,7 @@ class StdioServer:
         self._output = os.dup(1)
         os.dup2(2, 1)
         self._loop = asyncio.get_running_loop()
-        self._line = bytearray()
-        self._is_skipping = False
+        self._lines = LineSplitter(self._take, self._refuse_oversized)
         self._unsent = bytearray()
         self._all_sent = asyncio.Event()
         self._all_sent.set()
@@ -73,25 +73,19 @@ class StdioServer:
             return
         except OSError:
             data = b""
-        *ends, rest = (data or b"\n").split(b"\n")
-        for end in ends:
-            self._extend(end)
-            line, self._line, self._is_skipping = self._line, bytearray(), False
-            if line and not line.isspace():
-                self._take(bytes(line))
-        self._extend(rest)
-        if not data:
+        if data:
+            self._lines.feed(data)
+        else:
+            self._lines.end_line()
             self._end()
 
-    def _extend(self, piece: bytes) -> None:
-        if not self._is_skipping:
-            self._line += piece
-        if len(self._line) > limits.MESSAGE_BYTES:
-            self._line, self._is_skipping = bytearray(), True
-            problem = f"a message is larger than {format_size(limits.MESSAGE_BYTES)}"
-            self._send(self._conversation.refusal(INVALID_REQUEST, problem).frame)
+    def _refuse_oversized(self, _beginning: bytes) -> None:
+        problem = f"a message is larger than {format_size(limits.MESSAGE_BYTES)}"
+        self._send(self._conversation.refusal(INVALID_REQUEST, problem).frame)
 
     def _take(self, line: bytes) -> None:
+        if not line or line.isspace():
+            return
         try:
             frame = loads(line)
         except JsonError as error:

@@ -39,19 +39,23 @@ class Recorder:
         """Set the `meta` of every later frame."""
         self._frame_end = b',"meta":%b}\n' % dumps(meta).encode() if meta else b"}\n"
 
-    def frame(self, direction: Direction, transport: TransportKind, raw: bytes) -> None:
-        """`raw` is valid JSON, so a line break in it is white space between tokens."""
+    def frame(self, direction: Direction, transport: TransportKind, raw: bytes, at: int = 0) -> None:
+        """`raw` is valid JSON, so a line break in it is white space between tokens.
+
+        `at` is when it crossed the wire, by the recorder's clock, if that was not just now.
+        """
         if self._sink:
+            stamp = self._stamp(at)
             text = self._mask(raw).replace(b"\n", b" ").replace(b"\r", b" ")
-            self._sink(b"".join((self._stamp(), _ROUTES[direction, transport], text, self._frame_end)))
+            self._sink(b"".join((stamp, _ROUTES[direction, transport], text, self._frame_end)))
 
     def event(self, event: str, /, **meta: str) -> None:
         if self._sink:
             details = self._mask(dumps(meta).encode())
             self._sink(b'%b"event":"%b","meta":%b}\n' % (self._stamp(), event.encode(), details))
 
-    def _stamp(self) -> bytes:
-        second, micros = divmod(self._clock() // 1000, 1_000_000)
+    def _stamp(self, at: int = 0) -> bytes:
+        second, micros = divmod((at or self._clock()) // 1000, 1_000_000)
         if second != self._second:
             self._second = second
             self._line_start = time.strftime('{"ts":"%Y-%m-%dT%H:%M:%S', time.gmtime(second)).encode()
