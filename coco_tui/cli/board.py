@@ -40,6 +40,7 @@ _LONGEST_SLEEP = 30
     metavar="DIR",
     help="Also write the board as a static site.",
 )
+@options.FORCE
 @click.option(
     "--timeout", metavar="TIME", callback=options.duration, help="Wait this long for each reply (30s)."
 )
@@ -51,13 +52,14 @@ def board(
     names: tuple[str, ...],
     every: float | None,
     out: Path | None,
+    force: bool,
     timeout: float | None,
     concurrency: int,
 ) -> int:
     """Check the saved servers: status, latency, lint and last change.
 
     It checks all that are enabled, or those named. It calls no tool and starts no sign-in.
-    Exits 1 on a breaking change since its last run, else 2 if a server is not up.
+    Exits 1 on a breaking change since its last run, else 2 if a server is not up, or none was checked.
     """
     if every is not None and every < _SHORTEST_INTERVAL:
         raise click.BadParameter(f"give at least {_SHORTEST_INTERVAL}s.", param_hint="--every")
@@ -66,10 +68,10 @@ def board(
     if out:
         from coco_tui.fleet.site import check_folder
 
-        check_folder(out)
+        check_folder(out, force)
     wanted = {invocation.library.servers.find(name.removeprefix(SAVED_SERVER)).id for name in names}
     timeout = timeout or invocation.settings.get("timeout")
-    rounds = _Rounds(invocation, wanted, out, timeout, concurrency)
+    rounds = _Rounds(invocation, wanted, out, force, timeout, concurrency)
     return live.run(rounds.repeat(every) if every else rounds.once())
 
 
@@ -79,6 +81,7 @@ class _Rounds:
     # Server ids; empty for all.
     wanted: set[int]
     out: Path | None
+    force: bool
     timeout: float | None
     concurrency: int
 
@@ -98,8 +101,11 @@ class _Rounds:
 
         library, console = self.invocation.library, self.invocation.console
         servers = [each for each in library.servers.all() if each.id in self.wanted or not self.wanted]
-        if not servers:
-            console.status("Nothing", "is saved; use `servers add NAME SOURCE` or `import-config`")
+        if not any(each.sealed.enabled for each in servers):
+            self._print(await check_all(library, servers), {})
+            step = "Enable one." if servers else "Save one with `servers add NAME SOURCE` or `import-config`."
+            console.error(f"no server was checked\n{step}")
+            return FAILURE
         rows = await check_all(
             library, servers, self._note, timeout=self.timeout, concurrency=self.concurrency
         )
@@ -111,7 +117,7 @@ class _Rounds:
         if self.out:
             from coco_tui.fleet.site import write_site
 
-            write_site(library, rows, self.out)
+            write_site(library, rows, self.out, self.force)
             console.status("Wrote", str(self.out / "index.html"))
         # Last, so that a run that fails or is stopped leaves its news for the next.
         for each in news:

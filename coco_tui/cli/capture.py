@@ -12,6 +12,7 @@ from coco_tui.capture.wrapping import DEFAULT_LISTEN
 from coco_tui.cli import server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.overwriting import refuse_all_but_log
 from coco_tui.server_spec import ServerSpec
 
 _ROUTE = [
@@ -33,7 +34,7 @@ _ROUTE = [
     type=click.Path(path_type=Path, readable=False),
     default="capture.jsonl",
     metavar="FILE",
-    help="Append to this file (capture.jsonl).",
+    help="Append to this log (capture.jsonl).",
 )
 @click.option("--upstream", metavar="URL", help="Proxy this HTTP server.")
 @click.option("--listen", metavar="[HOST]:PORT", help=f"Where the proxy listens ({DEFAULT_LISTEN}).")
@@ -69,6 +70,7 @@ def capture(
     }
     spec = ServerSpec(command=words, url=upstream or "", **route)
     spec.check()
+    refuse_all_but_log(out.expanduser(), invocation.database)
     redactor = Redactor(",".join(redact_keys).split(",")) if redact or redact_keys else None
 
     def open_tape() -> Tape:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from coco_tui import files
 from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import CocoGroup, command, epilog_of
 from coco_tui.cli.history import COUNT, existing_library, has_database
@@ -19,6 +18,7 @@ from coco_tui.exchange.collection_compare import parse_path
 from coco_tui.exchange.collection_servers import SETTINGS, spec_of
 from coco_tui.exchange.collections import Trial, Verdict, add_recorded, run_saved
 from coco_tui.jsonvalue import dumps
+from coco_tui.overwriting import COLLECTION, Output
 from coco_tui.store.collections import Collection, SavedCall, looks_like_file
 from coco_tui.text import clip, inert, plural
 
@@ -101,12 +101,13 @@ def remove(invocation: Invocation, collection: str, call: str | None) -> int:
 
 @command(examples=["collections export smoke --out smoke.json"])
 @click.argument("collection", shell_complete=suggestions.collection)
-@click.option("-o", "--out", type=options.FILE, help="Write this file instead of stdout.")
-def export(invocation: Invocation, collection: str, out: Path | None) -> int:
+@options.OUT
+@options.FORCE
+def export(invocation: Invocation, collection: str, out: Path | None, force: bool) -> int:
     """Write a collection as a file, with no secret in it."""
     data = collection_file.to_bytes(existing_library(invocation).collections.get(collection))
     if out:
-        files.write_atomically(out, [data])
+        Output(out, COLLECTION, invocation.database, force).write(data)
         invocation.console.status("Wrote", str(out))
     else:
         invocation.console.write_bytes(data)

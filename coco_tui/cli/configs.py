@@ -10,6 +10,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.exchange.configs import reading, saving, writing
 from coco_tui.jsonvalue import JsonObject
+from coco_tui.overwriting import CONFIG, Output
 from coco_tui.text import inert, plural
 
 
@@ -92,8 +93,9 @@ def _report(
     shell_complete=suggestions.server_name,
     help="Only this server. Repeatable.",
 )
-@click.option("-o", "--out", type=options.FILE, help="Write this file instead of stdout.")
-def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | None) -> int:
+@options.OUT
+@options.FORCE
+def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | None, force: bool) -> int:
     """Print the saved servers as an mcpServers block.
 
     A placeholder stands in for each secret: `Bearer <token>` for the token, and <NAME> for the rest.
@@ -102,7 +104,7 @@ def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | No
     chosen = [servers.find(name.removeprefix("server:")) for name in names] or servers.all()
     text = invocation.console.json_text(writing.export(server.masked for server in chosen))
     if out:
-        files.write_atomically(out, [text.encode()])
+        Output(out, CONFIG, invocation.database, force).write(text.encode())
         invocation.console.status("Wrote", f"{plural(len(chosen), 'server')} to {out}")
     else:
         invocation.console.write_bytes(text.encode())

@@ -35,6 +35,14 @@ class Console:
             "\t".join(map(inert_block, text.replace("\r\n", "\n").split("\t"))).removesuffix("\n") + "\n"
         )
 
+    def content(self, text: str, *, is_whole: bool) -> None:
+        """A server's text, unchanged unless a terminal shows it. Only a whole text may lack its line feed."""
+        if sys.stdout.isatty():
+            self.text(text)
+        else:
+            ending = "" if is_whole or text.endswith("\n") else "\n"
+            self.write_bytes((text + ending).encode(errors="backslashreplace"))
+
     def status(self, verb: str, text: str) -> None:
         self._say(verb.rjust(_VERB_WIDTH), _GREEN, inert(text))
 

@@ -93,6 +93,10 @@ def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
     if invocation.format == "markdown":
         raise click.UsageError("--frames prints JSON or text.")
     found = diff_frames(before, after)
+    if not found.pairs:
+        raise CocoError(
+            "nothing was compared: neither log holds a message", "See what they hold with `view`."
+        )
     if invocation.format == "text":
         invocation.console.text(found.to_text())
     else:

@@ -18,6 +18,8 @@ Apply = Callable[[Invocation, Any], None]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 SOURCE = click.argument("source", shell_complete=suggestions.live_source)
+OUT = click.option("-o", "--out", type=FILE, help="Write this file instead of stdout.")
+FORCE = click.option("--force", is_flag=True, help="Let --out replace a file whose content would be lost.")
 SECONDS = click.FloatRange(min=0, min_open=True)
 _UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "": 1}
 _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"

@@ -5,7 +5,7 @@ import time
 from coco_tui.cli.invocation import Invocation
 from coco_tui.client.calls import RAW_FRAME, Call, Outcome, Progress, Status
 from coco_tui.client.connection import Connection
-from coco_tui.client.content import plain_text
+from coco_tui.client.content import parts_of, plain_text
 from coco_tui.text import format_duration, format_size, milliseconds
 
 _PROGRESS_INTERVAL = 0.1
@@ -28,7 +28,7 @@ async def perform(invocation: Invocation, connection: Connection, verb: str, cal
 def report(invocation: Invocation, outcome: Outcome) -> bool:
     """Whether the request succeeded."""
     console = invocation.console
-    if outcome.failure:
+    if outcome.failure and not outcome.reply:
         raise outcome.failure
     if not outcome.reply:
         console.status("Finished", "with no reply")
@@ -39,7 +39,8 @@ def report(invocation: Invocation, outcome: Outcome) -> bool:
         )
     elif invocation.format == "text":
         if outcome.status is not Status.RPC_ERROR:
-            console.text(plain_text(outcome.result))
+            is_one_text = [part.kind for part in parts_of(outcome.result)] == ["text"]
+            console.content(plain_text(outcome.result), is_whole=is_one_text)
     else:
         body = {"error": outcome.reply["error"]} if outcome.status is Status.RPC_ERROR else outcome.result
         console.json(

@@ -96,10 +96,7 @@ def call(
         session = connection.live
         values = await arguments.fit(invocation, connection, tool)
         definition = session.tool(tool)
-        request = Call(CALL_TOOL, tool, values, as_task=task)
-        if values is None:
-            # A named call takes None for no arguments at all.
-            request = Call(CALL_TOOL, arguments={"name": tool, "arguments": None})
+        request = Call(CALL_TOOL, tool, values, as_task=task, sends_null=values is None)
         outcome = await perform(invocation, connection, "Calling", request)
         if outcome.result is not None and not no_validate and not outcome.is_masked:
             for problem in checks.output_problems(definition, outcome.result):

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from coco_tui import files
 from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.launch import Launch, Pose
+from coco_tui.overwriting import SCREENSHOT, Output
 
 _VIEWS = ("tools", "resources", "prompts", "history", "server")
 
@@ -24,6 +24,7 @@ _VIEWS = ("tools", "resources", "prompts", "history", "server")
 )
 @click.argument("source", required=False, shell_complete=suggestions.live_source_or_file)
 @click.option("-o", "--out", type=options.FILE, required=True, help="The SVG file to write.")
+@options.FORCE
 @click.option("--demo", is_flag=True, help="Use the bundled mock server in place of a SOURCE.")
 @click.option("--view", type=click.Choice(_VIEWS), help="The view to open.")
 @click.option("--select", metavar="NAME", default="", help="The entry to select in it.")
@@ -34,6 +35,7 @@ def screenshot(
     invocation: Invocation,
     source: str | None,
     out: Path,
+    force: bool,
     demo: bool,
     view: str | None,
     select: str,
@@ -49,11 +51,14 @@ def screenshot(
         raise click.UsageError("Give either a SOURCE or --demo.")
     if not (match := re.fullmatch(r"([1-9]\d{0,2})[x×]([1-9]\d{0,2})", size)):
         raise click.UsageError("--size is COLUMNSxROWS, each below 1000, such as 80x24.")
+    output = Output(out, SCREENSHOT, invocation.database, force)
+    # Before the keys run any tool.
+    output.check()
     is_saved = invocation.database or (source or "").startswith(SAVED_SERVER)
     launch = Launch(
         source or "", invocation.words, invocation.settings, invocation.database, demo, not is_saved
     )
     pose = Pose(_VIEWS.index(view) + 1 if view else 0, select, keys, (int(match[1]), int(match[2])), theme)
-    files.write_atomically(out, [live.run(invocation.photograph(launch, pose)).encode()])
+    output.write(live.run(invocation.photograph(launch, pose)).encode())
     invocation.console.status("Wrote", str(out))
     return FINE

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
-from coco_tui import files
 from coco_tui.cli import options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.console import describe_server
-from coco_tui.cli.invocation import FINE, Invocation
-from coco_tui.cli.recorded import snapshots_of
+from coco_tui.cli.invocation import FAILURE, FINE, Invocation
+from coco_tui.cli.recorded import has_failed_list, snapshots_of
 from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import as_object, as_text
+from coco_tui.overwriting import SNAPSHOT, SNAPSHOT_TEXT, Output
 from coco_tui.text import clip, inert, plural
 
 
@@ -21,26 +22,37 @@ from coco_tui.text import clip, inert, plural
     examples=["snapshot stdio -- python server.py", "snapshot https://example.com/mcp --out a.json"],
 )
 @click.argument("source", shell_complete=suggestions.any_source)
-@click.option("-o", "--out", type=options.FILE, help="Write this file instead of stdout.")
-def snapshot(invocation: Invocation, source: str, out: Path | None) -> int:
+@options.OUT
+@options.FORCE
+def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool) -> int:
     """Print a server's tools, resources and prompts.
 
     SOURCE is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL.
+    Exits 2, and writes no file, if a list could not be read.
     """
     console = invocation.console
+    form = SNAPSHOT_TEXT if invocation.format == "text" else SNAPSHOT
+    output = Output(out, form, invocation.database, force) if out else None
+    if output:
+        output.check()
     [taken] = snapshots_of(invocation, source)
     for kind, reason in taken.errors.items():
         console.warning(f"the {kind} list is missing, so this snapshot is not recorded\n{reason}")
+    has_failed = has_failed_list(taken.errors)
+    if out and has_failed:
+        raise CocoError(
+            f"{out} was not written, because a list is missing", "Without --out, the other lists are printed."
+        )
     console.status(
         "Listed", ", ".join(plural(len(each), LISTS[kind].noun) for kind, each in taken.lists.items())
     )
     text = _as_text(taken) if invocation.format == "text" else console.json_text(taken.to_json())
-    if out:
-        files.write_atomically(out, [text.encode()])
+    if output:
+        output.write(text.encode())
         console.status("Wrote", str(out))
     else:
         console.write_bytes(text.encode())
-    return FINE
+    return FAILURE if has_failed else FINE
 
 
 def _as_text(taken: Snapshot) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from coco_tui.client.failures import Failure, describe_rpc_error, is_error_reply
+from coco_tui.client.failures import Failure, Step, describe_rpc_error, is_error_reply
 from coco_tui.jsonvalue import Json, JsonObject, as_object
 
 CALL_TOOL = "tools/call"
@@ -25,6 +25,8 @@ class Call:
     timeout: float | None = None
     # Ask a 2025-11-25 server to run a tool as a task even where that is optional.
     as_task: bool = False
+    # Send `"arguments": null` where there are none, instead of leaving the member out.
+    sends_null: bool = False
 
     @property
     def params(self) -> Json:
@@ -32,7 +34,7 @@ class Call:
             return self.arguments
         if self.method == READ_RESOURCE:
             return {"uri": self.name}
-        if self.arguments is None:
+        if self.arguments is None and not self.sends_null:
             return {"name": self.name}
         return {"name": self.name, "arguments": self.arguments}
 
@@ -71,14 +73,22 @@ class Outcome:
     # The message as it came, for passing on. Never to be shown or stored.
     verbatim: JsonObject | None = field(default=None, repr=False, compare=False)
 
+    def __post_init__(self) -> None:
+        reply, method = self.reply, self.call.method
+        lacks_object = reply and not isinstance(reply.get("result"), dict) and not is_error_reply(reply)
+        if lacks_object and method in OPERATIONS:
+            self.failure = Failure(Step.REPLY, f"the result of {method} is not an object")
+
     @property
     def result(self) -> Json:
         return as_object(self.reply).get("result")
 
     @property
     def status(self) -> Status:
+        if self.failure:
+            return Status.FAILED
         if self.reply is None:
-            return Status.FAILED if self.failure else Status.CANCELLED
+            return Status.CANCELLED
         if is_error_reply(self.reply):
             return Status.RPC_ERROR
         result = self.reply.get("result")

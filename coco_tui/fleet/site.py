@@ -16,6 +16,7 @@ from coco_tui.fleet.privacy import Privacy
 from coco_tui.fleet.records import DatedChange, Health
 from coco_tui.fleet.rows import Row
 from coco_tui.jsonvalue import JsonObject, dumps
+from coco_tui.overwriting import refuse_own_file
 from coco_tui.store.library import Library
 from coco_tui.text import clip, format_duration, plural, utc_moment
 
@@ -28,15 +29,15 @@ _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _BADGE_WARNS_SECONDS = 7 * 24 * 3600
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, force: bool = False) -> None:
     """Refuse early what `write_site` would."""
-    _refuse_foreign(folder, [_INDEX, _SUMMARY])
+    _refuse_foreign(folder, [_INDEX, _SUMMARY], None, force)
 
 
-def write_site(library: Library, rows: Sequence[Row], folder: Path) -> None:
-    """Afterwards the folder shows exactly these servers. Files that a board did not write are left alone."""
+def write_site(library: Library, rows: Sequence[Row], folder: Path, force: bool = False) -> None:
+    """Afterwards the folder shows exactly these servers. Only `force` replaces another's file."""
     files = dict(_files(library, rows))
-    _refuse_foreign(folder, list(files))
+    _refuse_foreign(folder, list(files), library.database.path, force)
     (folder / _SERVERS).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         path, is_new = folder / name, not (folder / name).exists()
@@ -125,12 +126,16 @@ def _is_ours(folder: Path, name: str) -> bool:
         return False
 
 
-def _refuse_foreign(folder: Path, names: list[str]) -> None:
+def _refuse_foreign(folder: Path, names: list[str], database: Path | None, force: bool) -> None:
     hint = "Move it away, or give --out another folder. Nothing was written."
     for path in (folder, folder / _SERVERS):
         if (path.exists() or path.is_symlink()) and not path.is_dir():
             raise CocoError(f"{path} is not a folder", hint)
     for name in names:
         path = folder / name
-        if (path.exists() or path.is_symlink()) and not _is_ours(folder, name):
-            raise CocoError(f"{path} was not written by the board", hint)
+        refuse_own_file(path, database)
+        if not force and (path.exists() or path.is_symlink()) and not _is_ours(folder, name):
+            raise CocoError(
+                f"{path} was not written by the board",
+                "Nothing was written. Give --out another folder, or add --force to replace it.",
+            )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui import posix
 from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
 
 if TYPE_CHECKING:
@@ -30,6 +31,11 @@ class TransferCommands:
         snapshot = self._server.snapshot() if self._server.is_connected else self._server.recall()
         if snapshot is None:
             raise CocoError("There is no snapshot yet", "Connect first.")
+        if missing := [name for name in LISTS if name not in snapshot.lists]:
+            raise CocoError(
+                f"The snapshot would lack its {', '.join(missing)}",
+                "Export it once every list has been read.",
+            )
         save_json(self._app, self._name(".snapshot.json"), snapshot.to_json)
 
     def action_export_log(self) -> None:

@@ -69,8 +69,8 @@ def test_numbers_go_out_as_they_were_typed(weather):
 def test_args_come_from_a_file_or_stdin_as_people_save_them(weather, tmp_path):
     text = '\ufeff{"a": 2,\r\n "b": 3}\r\n\r\n'
     (tmp_path / "a.json").write_text(text, newline="")
-    assert expect(0, "call", weather, "add", "--args", f"@{tmp_path}/a.json", "--text").stdout == "5\n"
-    assert expect(0, "call", weather, "add", "--args", "-", "--text", input=text).stdout == "5\n"
+    assert expect(0, "call", weather, "add", "--args", f"@{tmp_path}/a.json", "--text").stdout == "5"
+    assert expect(0, "call", weather, "add", "--args", "-", "--text", input=text).stdout == "5"
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,8 @@ def test_args_may_hold_comments_and_trailing_commas(weather):
 
 def test_null_arguments_are_sent_as_null(weather):
     done = coco("call", weather, "echo", "--args", "null", "--no-validate", "--events", input="", text=True)
-    assert json.loads(sent(done)[0])["params"] == {"name": "echo", "arguments": None}
+    params = json.loads(sent(done)[0])["params"]
+    assert (list(params.pop("_meta")), params) == (["progressToken"], {"name": "echo", "arguments": None})
 
 
 def test_a_result_that_breaks_its_schema_is_printed_with_a_warning(weather):

@@ -55,7 +55,7 @@ def test_saved_counts_back_from_the_newest(weather):
 
 def test_a_snapshot_with_a_failed_list_is_printed_but_not_recorded():
     with mock_http("--fault", "failing-list") as url:
-        assert snapshot("--db", "x.db", url)["tools"]
+        assert json.loads(expect(2, "snapshot", "--db", "x.db", url).stdout)["tools"]
     assert "has no snapshot" in expect(2, "snapshot", "--db", "x.db", f"saved:{url}").stderr
 
 
