@@ -2,18 +2,21 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from coco_tui.auth.dialects import Placeholder, fill_text
+from coco_tui.auth.json_text import Edit, edited, merged
 from coco_tui.auth.masking import MASK, Masker
-from coco_tui.auth.secrecy import Secrecy, is_secret_name, looks_random, secrecy
+from coco_tui.auth.secrecy import TOKEN_SHAPE, Secrecy, is_distinctive, is_secret_name, looks_random, secrecy
+from coco_tui.auth.spellings import KnownValues
 from coco_tui.jsonvalue import Json
 from coco_tui.server_spec import ServerSpec
 
 __all__ = [
+    "environment_masker",
     "find_secrets",
     "inherited_secrets",
     "is_secret_name",
@@ -22,6 +25,7 @@ __all__ = [
     "mask_url",
     "masked",
     "secrets_in",
+    "weak_values_in",
 ]
 
 # Takes the name that a secret goes by and the secret; gives the text that stands in its place.
@@ -32,11 +36,11 @@ _NAMED_VALUE = re.compile(r"(?s)(-{0,2}[A-Za-z_][\w.-]*)(=|: *(?!//))(.+)")
 _EMBEDDED = re.compile(
     r"(?<=://)[^/?#@:\s{]*(?:\{[^{}\s]*\})?:(?!\d+[?#])(?P<password>[^/\s]+)@"
     r"|(?<=://)(?P<user>[^/?#@:\s]{20,})@"
-    r"|(?<![\w.-])(?P<name>[\w.-]+)(?:=(?P<value>[^&;#?\s\"']+)"
+    r"|(?<![\w.-])(?P<name>[\w.-]+)(?:=(?P<value>\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|[^&;#?\s\"']+)"
     r"|(?:\"\s*:\s*|=)\"(?P<quoted>(?:[^\"\\]|\\.)+)\"|='(?P<single>[^']+)')"
-    r"|\b[Bb]earer +(?P<bearer>[^\s\"']{8,})"
-    r"|(?<![A-Za-z0-9])(?P<token>(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|ntn_|hf_|AIza)"
-    r"(?=[\w-]{0,200}\d)[\w-]{16,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
+    # In a challenge, `Bearer` is followed by parameters such as `resource_metadata=`.
+    r"|\b[Bb]earer +(?![a-z_]+=[^=\s])(?P<bearer>[^\s\"']{8,})"
+    rf"|(?<![A-Za-z0-9])(?P<token>{TOKEN_SHAPE})"
 )
 # A flag with its value, or a quoted header, inside one text such as the script after `sh -c`.
 _IN_A_LINE = re.compile(
@@ -66,18 +70,23 @@ def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
     if not search.found:
         return spec
     # A secret may be repeated where nothing gives it away, as in the server's name or the URL's path.
-    # A short word there is more likely a namesake: a local database `shop` with the password `shop`.
-    masker = Masker(
-        each for each in _certain(search.found) if len(each) >= _SHORTEST_RARE or not each.isalpha()
+    # A word or a number there is more likely a namesake: a local database `shop` with the password `shop`.
+    repeated = KnownValues(
+        _spelled_out(
+            each for each in search.found if each.level is Secrecy.CREDENTIAL or is_distinctive(each.value)
+        )
     )
     names = {secret.value: secret.name for secret in reversed(search.found)}
 
-    def repeat(match: re.Match[str]) -> str:
-        return substitute(names.get(match[0], "secret"), match[0])
+    def without_repeats(text: str) -> str:
+        found = merged(Edit(*span, "") for span in repeated.spans(text))
+        values = [text[each.start : each.end] for each in found]
+        stand_ins = [substitute(names.get(value, "secret"), value) for value in values]
+        return edited(text, (each._replace(text=new) for each, new in zip(found, stand_ins, strict=True)))
 
     def finish(text: str) -> str:
         return "".join(
-            substitute(*search.found[int(part)][:2]) if index % 2 else masker.text(part, repeat)
+            substitute(*search.found[int(part)][:2]) if index % 2 else without_repeats(part)
             for index, part in enumerate(_MARKED.split(text))
         )
 
@@ -95,21 +104,38 @@ def find_secrets(spec: ServerSpec) -> list[Secret]:
 
 
 def secrets_in(spec: ServerSpec) -> set[str]:
-    """What to mask in traffic, which leaves out the doubtful values."""
-    found = _certain(find_secrets(spec))
+    """The credentials, which are masked wherever they appear: random values, and tokens that Coco sends."""
+    sent = (
+        find_secrets(ServerSpec(headers=spec.headers, placeholders=spec.placeholders)) if spec.headers else []
+    )
+    found = _spelled_out(
+        [
+            *(each for each in find_secrets(spec) if each.level is Secrecy.CREDENTIAL),
+            *(each for each in sent if each.level is Secrecy.SECRET and _is_rare(each.value)),
+        ]
+    )
     for url in (spec.url, spec.proxy):
         if login := re.search(r"://([^/?#\s]+)@", url):
             found.add(base64.b64encode(unquote(login[1]).encode(errors="replace")).decode())
     return found
 
 
-def _certain(secrets: list[Secret]) -> set[str]:
+def weak_values_in(spec: ServerSpec) -> set[str]:
+    """The secrets that could be ordinary text, and so are masked only beside a telling name."""
+    return {each.value for each in find_secrets(spec) if each.level is not Secrecy.CREDENTIAL} - {MASK}
+
+
+def _is_rare(value: str) -> bool:
+    return len(value) >= _SHORTEST_RARE or is_distinctive(value)
+
+
+def _spelled_out(secrets: Iterable[Secret]) -> set[str]:
     found: set[str] = set()
-    for name, value, level in secrets:
-        if level is Secrecy.SECRET and value != MASK:
+    for name, value, _ in secrets:
+        if value != MASK:
             found.update((value, value.strip(), unquote(value)))
             # In `TOKEN=x run` and `Password=x;Port=1` the secret may end early.
-            if (start := re.match(r"['\"]?([^\s;'\"]{8,})[\s;'\"]", value)) and not start[1].isalpha():
+            if (start := re.match(r"['\"]?([^\s;'\"]{8,})[\s;'\"]", value)) and is_distinctive(start[1]):
                 found.add(start[1])
             if name.lower() == "cookie":
                 found.update(re.findall(r"=([^;\s]{8,})", value))
@@ -120,6 +146,10 @@ def inherited_secrets(environment: Mapping[str, str]) -> set[str]:
     """A stdio server inherits the user's environment, and may echo it."""
     found = secrets_in(ServerSpec(env=dict(environment)))
     return {secret for secret in found if len(secret) >= _SHORTEST_RARE}
+
+
+def environment_masker(environment: Mapping[str, str]) -> Masker:
+    return Masker(inherited_secrets(environment), weak_values_in(ServerSpec(env=dict(environment))))
 
 
 def mask_header(name: str, value: str) -> str:
@@ -186,7 +216,7 @@ class _Search:
         self._depth -= 1
         return searched
 
-    def _mark(self, name: str, value: str, level: Secrecy = Secrecy.SECRET) -> str:
+    def _mark(self, name: str, value: str, level: Secrecy = Secrecy.CREDENTIAL) -> str:
         if not value or _MARKED.fullmatch(value):
             return value
         # A secret that holds another one takes its place.
@@ -196,6 +226,9 @@ class _Search:
             return fill_text(value, self._dialect, lambda each: self._default(each, name))
         self.found.append(Secret(name, value, level))
         return f"{_MARK}{len(self.found) - 1}{_MARK}"
+
+    def _password(self, value: str) -> str:
+        return self._mark("password", value, secrecy("password", value) or Secrecy.DOUBTFUL)
 
     def _default(self, placeholder: Placeholder, name: str) -> str:
         """A placeholder is no secret, but its default may be."""
@@ -227,7 +260,10 @@ class _Search:
             if is_flag and is_value and secrecy(previous, word):
                 yield self.named(previous, word)
             elif previous in ("-u", "--user") and (login := re.fullmatch(r"([\w.@-]+:)(?!//)(.{8,})", word)):
-                yield login[1] + self._mark("password", login[2])
+                yield login[1] + self._password(login[2])
+            elif re.fullmatch(r"-[a-z]*c", previous) and " " in word:
+                # In a shell's script, `NAME=value` ends at the value.
+                yield self.text(word)
             else:
                 yield self._word(word)
 
@@ -235,7 +271,7 @@ class _Search:
         """Handles `--token=x`, `TOKEN=x`, `Authorization: x` and `--env=TOKEN=x`."""
         if match := _NAMED_VALUE.match(word):
             name, separator, value = match.groups()
-            if secrecy(name, value):
+            if secrecy(name, value) and not value.startswith(("$(", "`")):
                 return name + separator + self.named(name, value)
             if name.startswith("-"):
                 return name + separator + self._within(self._word, value)
@@ -252,9 +288,7 @@ class _Search:
         if match["name"]:
             return _swapped(match, self.named(match["name"], value))
         if match["password"]:
-            return _swapped(
-                match, self._mark("password", value, secrecy("password", value) or Secrecy.DOUBTFUL)
-            )
+            return _swapped(match, self._password(value))
         return _swapped(match, self._mark("token", value))
 
     def _url_path(self, match: re.Match[str]) -> str:

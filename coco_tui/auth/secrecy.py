@@ -2,15 +2,22 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 
 class Secrecy(IntEnum):
     NONE = 0
-    # Kept in the secret store, but left alone in traffic, where masking a common word hides the truth.
+    # Both are kept in the secret store. In traffic they are masked only beside a telling name.
     DOUBTFUL = 1
     SECRET = 2
+    # So unlike ordinary text that it can be masked wherever it appears.
+    CREDENTIAL = 3
 
 
+TOKEN_SHAPE = (
+    r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|ntn_|hf_|AIza)"
+    r"(?=[\w-]{0,200}\d)[\w-]{16,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
+)
 _PASSWORD = re.compile(r"(?:secret|passw(?:or)?d|passphrase|(?:api|access|private|secret)key)\Z")
 _CREDENTIAL = re.compile(r"(?:token|credentials?|authorization|bearer|cookie|jwt)\Z|\A(?:pass|pwd|pat|pw)\Z")
 _VAGUE = frozenset("key keys apikeys tokens secrets passwords auth authentication sig signature dsn".split())
@@ -38,6 +45,22 @@ _PATH = re.compile(
     r"|[\w./\\ -]+\.(?:json|pem|key|crt|p12|pfx|txt|ya?ml|toml|ini|env)\Z"
 )
 _WORDS = re.compile(r"(?:[A-Za-z][a-z]*(?:[A-Z][a-z]{2,})*|[A-Z]+)(?:[_.:, -](?:[A-Z]?[a-z]+|[A-Z]+))*\Z")
+# Words that make a token a place in a list or a name for a request.
+_CURSORS = frozenset(
+    "after before cancellation change continuation continue cursor delta idempotency next page pagination "
+    "paging prev previous progress resume resumption scroll sync".split()
+)
+# Words that may follow a telling one, as in `password_confirmation`.
+_QUALIFIERS = frozenset("again b base confirm confirmation hash new old plain prod raw string value".split())
+_PLURALS = frozenset("apikeys passwords secrets".split())
+_RELATIVE_PATH = re.compile(
+    r"(?:[\w.-]+/)+[\w.-]*\.[A-Za-z]\w{0,6}\Z|/?(?>(?:[a-z._-]+\d*|[\d.-]+)(?:/|\Z)){2,}\Z"
+)
+_STAND_IN = re.compile(
+    r"(?i)(?:bearer +)?(?:|true|false|null|none|\*+|•+|\[REDACTED\]|\$\{\w+\}|<[\w -]+>)\Z"
+)
+_SHORTEST_ECHO = 6
+_SHORTEST_PHRASE = 20
 _SHORTEST_UNCOMMON = 8
 _LONGEST_COMMON = 15
 
@@ -47,7 +70,70 @@ def is_secret_name(name: str) -> bool:
     return bool(_promise(words)) and name != "PWD" and not _is_ordinary_key(words)
 
 
+@lru_cache(maxsize=4096)
+def is_telling_name(name: str) -> bool:
+    """Whether any string under this name is a secret, as under `password` or `access_token`."""
+    words = _words(name)
+    while len(words) > 1 and words[-1] in _QUALIFIERS:
+        words.pop()
+    if not words or name in ("PWD", "OLDPWD") or is_cursor_name(name) or _AMOUNTS.intersection(words):
+        return False
+    is_key = words[-1] in ("key", "keys") and bool(_SECRET_KEYS.intersection(words))
+    return (
+        is_key or words[-1] in _PLURALS or bool(_PASSWORD.search(words[-1]) or _CREDENTIAL.search(words[-1]))
+    )
+
+
+def is_password_name(name: str) -> bool:
+    return any(map(_PASSWORD.search, _words(name)))
+
+
+@lru_cache(maxsize=4096)
+def is_cursor_name(name: str) -> bool:
+    words = _words(re.sub("(?i)(?<=[a-z])token", "_token", name))
+    is_credential = is_password_name(name) or {"access", "api", "auth", "refresh"}.intersection(words)
+    return bool(_CURSORS.intersection(words)) and not is_credential
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether it is empty, or only stands for a secret."""
+    return bool(_STAND_IN.match(value))
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether a secret seen in a call is unlike enough to a word or a number for its echoes to be masked."""
+    if len(value) < _SHORTEST_ECHO or value.lower() in _COMMON_WORDS or _is_path(value):
+        return False
+    is_plain = _WORDS.match(value) or not any(map(str.isalpha, value))
+    return not is_plain or _is_strong(value, Secrecy.SECRET)
+
+
 def secrecy(name: str, value: str) -> Secrecy:
+    level = _level(name, value)
+    is_strong = level is Secrecy.SECRET and _is_strong(value, _promise(_words(name)))
+    return Secrecy.CREDENTIAL if is_strong else level
+
+
+def _is_path(value: str) -> bool:
+    return bool(_PATH.match(value) or _RELATIVE_PATH.match(value))
+
+
+def _is_strong(value: str, promise: Secrecy) -> bool:
+    """Whether it is long and random. Under a name that leaves no doubt, a long phrase counts too."""
+    if looks_random(value) or re.match(TOKEN_SHAPE, value):
+        return True
+    if len(value) < _SHORTEST_UNCOMMON or _is_path(value):
+        return False
+    parts = re.split(r"[_.:/ -]", value)
+    changes = sum(max(len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+|.", part)) - 1, 0) for part in parts)
+    if promise is not Secrecy.SECRET:
+        return changes >= max(4, len(value) / 5)
+    says_so = len(value) >= 12 and re.search("(?i)secret|token|pass|key", value)
+    has_digit = len(value) > _LONGEST_COMMON and re.search(r"\d", value)
+    return bool(changes >= 3 or len(value) >= _SHORTEST_PHRASE or says_so or has_digit)
+
+
+def _level(name: str, value: str) -> Secrecy:
     words = _words(name)
     promise = _promise(words)
     if not promise or _SWITCH.match(value) or _PATH.match(value) or name == "PWD":

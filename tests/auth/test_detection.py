@@ -4,7 +4,14 @@ import string
 
 import pytest
 
-from coco_tui.auth.detection import inherited_secrets, mask_header, mask_url, masked, secrets_in
+from coco_tui.auth.detection import (
+    inherited_secrets,
+    mask_header,
+    mask_url,
+    masked,
+    secrets_in,
+    weak_values_in,
+)
 from coco_tui.auth.masking import MASK
 from coco_tui.auth.sealing import has_seals, seal, unseal
 from coco_tui.auth.secrecy import looks_random
@@ -84,7 +91,30 @@ def test_a_secret_is_found_sealed_and_restored_wherever_it_stands(spec):
     ],
 )
 def test_a_secret_need_not_look_random(name, value):
-    assert value in secrets_in(line("", env={name: value}, placeholders="standard"))
+    spec = line("", env={name: value}, placeholders="standard")
+    assert seal(spec)[1] == [value]
+    assert value in secrets_in(spec) | weak_values_in(spec)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["SECRET_KEY=development", "DB_PASSWORD=prometheus", "DB_PASSWORD=1234", "S3_KEY=reports/2026/q3.csv"],
+)
+def test_a_weak_value_is_sealed_but_not_hunted(setting):
+    assert seal(line(setting))[1] == [setting.partition("=")[2]]
+    assert secrets_in(line(setting)) == set()
+
+
+def test_the_parameters_of_a_challenge_are_no_secret():
+    challenge = 'Bearer resource_metadata="http://127.0.0.1:1/.well-known/x", error="invalid_token"'
+    assert mask_header("WWW-Authenticate", challenge) == mask_url(challenge) == challenge
+
+
+@pytest.mark.parametrize("value", ["$(pass show my/key)", "`cat key`", S])
+def test_in_a_script_only_the_value_is_hidden(value):
+    spec = ServerSpec(command=("sh", "-c", f"MY_API_KEY={value} python3 server.py"))
+    assert masked(spec).command[2] == f"MY_API_KEY={MASK} python3 server.py"
+    assert unseal(*seal(spec)) == spec
 
 
 @pytest.mark.parametrize(

@@ -25,8 +25,8 @@ def test_a_secret_is_masked_however_it_is_spelled(spell):
 
 
 def test_masked_json_stays_json_and_keeps_the_rest_as_it_was():
-    masked = Masker(["12345678"]).json(b'{"12345678": 12345678, "n": 1.10}')
-    assert masked == f'{{"{MASK}": "{MASK}", "n": 1.10}}'.encode()
+    raw = rb'{"12345678": 12345678, "n": 1.10, "t": "\u00e9\ud83d\ude00\/ %b\\", "j": "[12345678,  \"%b\"]"}'
+    assert Masker(["12345678"]).json(raw % (b"12345678", b"12345678")) == raw % (MASK.encode(), MASK.encode())
 
 
 def test_what_holds_no_secret_comes_back_itself():

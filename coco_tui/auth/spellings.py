@@ -1,0 +1,103 @@
+"""Finds known values in text: as they are, or base64-, percent- or JSON-encoded."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+Span = tuple[int, int]
+
+# Anything shorter would garble unrelated text and protect nothing.
+_SHORTEST = 4
+# Below this length a value is found only as a whole word, and not as base64.
+_SHORTEST_INSIDE_WORDS = 8
+_SHORTEST_LINE = 16
+_SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
+_URL_SAFE = {"+": "-", "/": "_"}
+# The characters around an encoded value share bits with it, or spell the user's name before it.
+_BASE64_BEFORE = re.compile(r"[A-Za-z0-9]*\Z")
+_LONGEST_BEFORE = 64
+_BASE64_AFTER = r"[A-Za-z0-9]{0,3}(?:=|%3[Dd]){0,2}"
+
+
+class KnownValues:
+    """A set of values that never changes, so that threads can share it."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        values = set(values)
+        # A key in PEM form reaches stderr one line at a time.
+        lines = {line for value in values for line in value.splitlines() if len(line) >= _SHORTEST_LINE}
+        self.values = frozenset(value for value in values | lines if len(value) >= _SHORTEST)
+        self._forms = [form for value in self.values for form in _forms(value)]
+
+    def may_be_in(self, text: str) -> bool:
+        for probe, _, _ in self._forms:  # noqa: SIM110 (runs for every frame, and a generator costs more)
+            if probe in text:
+                return True
+        return False
+
+    def places(self, text: str) -> Iterator[int]:
+        """Where a value may start, also in text whose escapes are not yet decoded."""
+        for probe, spelled, is_base64 in self._forms:
+            if probe in text:
+                yield from (match.start() for match in _pattern(spelled, is_base64).finditer(text))
+
+    def spans(self, text: str) -> Iterator[Span]:
+        """They come in no order, and may overlap."""
+        for probe, spelled, is_base64 in self._forms:
+            for match in _pattern(spelled, is_base64).finditer(text) if probe in text else ():
+                start, end = match.span()
+                if is_base64:
+                    before = _BASE64_BEFORE.search(text[max(start - _LONGEST_BEFORE, 0) : start])
+                    yield start - len(before[0] if before else ""), end
+                elif len(spelled) >= _SHORTEST_INSIDE_WORDS or _is_whole_word(text, start, end):
+                    yield start, end
+        if "…" in text:
+            yield from self._clipped(text)
+
+    def _clipped(self, text: str) -> Iterator[Span]:
+        """A report may have cut a value short."""
+        for value in self.values:
+            start = text.find(value[:_SHORTEST_INSIDE_WORDS]) if len(value) > _SHORTEST_INSIDE_WORDS else -1
+            while start >= 0:
+                end = text.find("…", start, start + len(value))
+                if end > start and value.startswith(text[start:end]):
+                    yield start, end
+                start = text.find(value[:_SHORTEST_INSIDE_WORDS], start + 1)
+
+
+def _is_whole_word(text: str, start: int, end: int) -> bool:
+    return not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
+
+
+@lru_cache(maxsize=1024)
+def _forms(value: str) -> list[tuple[str, str, bool]]:
+    """Each form has a probe, its text, and whether it is base64."""
+    forms = [(value, False)]
+    data = value.encode(errors="replace")
+    for shift in range(3) if len(value) >= _SHORTEST_INSIDE_WORDS else ():
+        # Only these characters are the same whatever stands around the value.
+        first, last = (8 * shift + 5) // 6, 8 * (shift + len(data)) // 6
+        forms.append((base64.b64encode(bytes(shift) + data).decode()[first:last], True))
+    # No encoder respells letters and digits, so their longest run rules a form out cheaply.
+    return [(max(re.split("[^A-Za-z0-9]", text), key=len), text, is_base64) for text, is_base64 in forms]
+
+
+@lru_cache(maxsize=1024)
+def _pattern(text: str, is_base64: bool) -> re.Pattern[str]:
+    if not is_base64:
+        return re.compile("".join(map(_spellings, text)))
+    parts = (f"(?:{_spellings(each)}|{_URL_SAFE[each]})" if each in _URL_SAFE else each for each in text)
+    return re.compile("".join(parts) + _BASE64_AFTER)
+
+
+def _spellings(character: str) -> str:
+    """The character itself, or escaped for a URL or for JSON inside a string."""
+    if character.isascii() and character.isalnum():
+        return character
+    percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="surrogatepass"))
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    unicode = "".join(rf"\\{{1,7}}u{unit}" for unit in units)
+    short = re.escape(_SHORT_ESCAPES.get(character, character))
+    plus = r"|\+" if character == " " else ""
+    return rf"(?:(?i:{percent}|{unicode})|\\{{1,7}}{short}|{re.escape(character)}{plus})"
