@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import quote
 
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
@@ -11,6 +12,38 @@ _EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")
 # RFC 6570 has no "-" in names, but servers use it and libraries accept it.
 _VARIABLE = re.compile(r"\s*((?:\w|%[0-9A-Fa-f]{2})[\w%.-]*)(\*|:[1-9][0-9]{0,3})?\s*")
 _TEMPLATE_HINT = "A resource template follows RFC 6570, such as file:///{+path}{?version}."
+# One character of a value that may already be percent-encoded.
+_ENCODED_CHARACTER = r"(?is)%[c-f][0-9a-f](?:%[89ab][0-9a-f])+|%[0-9a-f]{2}|."
+
+
+class _Operator(NamedTuple):
+    """A column of the table in RFC 6570, appendix A."""
+
+    first: str
+    separator: str
+    is_named: bool = False
+    if_empty: str = ""
+    keeps_reserved: bool = False
+
+    def encode(self, text: str) -> str:
+        if not self.keeps_reserved:
+            return quote(text, safe="")
+        return re.sub("%(?![0-9A-Fa-f]{2})", "%25", quote(text, safe=":/?#[]@!$&'()*+,;=%"))
+
+    def pair(self, name: str, encoded: str) -> str:
+        return name + self.if_empty if self.is_named and not encoded else f"{name}={encoded}"
+
+
+_OPERATORS = {
+    "": _Operator("", ","),
+    "+": _Operator("", ",", keeps_reserved=True),
+    "#": _Operator("#", ",", keeps_reserved=True),
+    ".": _Operator(".", "."),
+    "/": _Operator("/", "/"),
+    ";": _Operator(";", ";", is_named=True),
+    "?": _Operator("?", "&", is_named=True, if_empty="="),
+    "&": _Operator("&", "&", is_named=True, if_empty="="),
+}
 
 
 class _Variable(NamedTuple):
@@ -50,8 +83,6 @@ def template_schema(uri_template: str) -> JsonObject:
 
 
 def expand_template(uri_template: str, values: JsonObject) -> str:
-    import uritemplate
-
     variables = _variables(uri_template)
     if None in variables or re.search("[{}]", _EXPRESSION.sub("", uri_template)):
         raise CocoError(f"The template {brief(uri_template, 100)} is malformed.", _TEMPLATE_HINT)
@@ -61,13 +92,41 @@ def expand_template(uri_template: str, values: JsonObject) -> str:
         if variable and values.get(variable.name) not in (None, [], {})
     }
     try:
-        return uritemplate.expand(_EXPRESSION.sub(_without_spaces, uri_template), prepared)
+        # The text between expressions stays as the server wrote it, since that is what the server matches.
+        return _EXPRESSION.sub(lambda expression: _expand_expression(expression, prepared), uri_template)
     except UnicodeError:
         raise CocoError("A value holds half of a surrogate pair.", "A URI can only carry UTF-8.") from None
 
 
-def _without_spaces(expression: re.Match[str]) -> str:
-    return "".join(expression[0].split())
+def _expand_expression(expression: re.Match[str], values: JsonObject) -> str:
+    operator = _OPERATORS[expression[1]]
+    parts = [
+        _expand_variable(operator, variable, values[variable.name])
+        for variable in _variables(expression[0])
+        if variable and values.get(variable.name) is not None
+    ]
+    return operator.first + operator.separator.join(parts) if parts else ""
+
+
+def _expand_variable(operator: _Operator, variable: _Variable, value: Json) -> str:
+    encode, is_exploded = operator.encode, variable.modifier == "*"
+    if isinstance(value, dict):
+        if is_exploded:
+            return operator.separator.join(
+                operator.pair(encode(key), encode(item)) for key, item in value.items()
+            )
+        value = [text for pair in value.items() for text in pair]
+    elif isinstance(value, str):
+        if variable.modifier.startswith(":"):
+            characters = re.findall(_ENCODED_CHARACTER, value) if operator.keeps_reserved else value
+            value = "".join(characters[: int(variable.modifier[1:])])
+        value = [value]
+    items = [encode(item) for item in value]
+    if not is_exploded:
+        items = [",".join(items)]
+    return operator.separator.join(
+        operator.pair(variable.name, item) if operator.is_named else item for item in items
+    )
 
 
 def _variables(uri_template: str) -> list[_Variable | None]:

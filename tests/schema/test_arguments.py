@@ -46,6 +46,32 @@ def test_values_are_encoded_and_unset_variables_disappear(template, values, uri)
 
 
 @pytest.mark.parametrize(
+    ("operator", "text", "empty", "items", "exploded_items", "pairs", "exploded_pairs"),
+    [
+        ("", "a%20b%2Fc%2520d%25", "", "x%2F,", "x%2F,", "z,1%2F,a,", "z=1%2F,a="),
+        ("+", "a%20b/c%20d%25", "", "x/,", "x/,", "z,1/,a,", "z=1/,a="),
+        ("#", "#a%20b/c%20d%25", "#", "#x/,", "#x/,", "#z,1/,a,", "#z=1/,a="),
+        (".", ".a%20b%2Fc%2520d%25", ".", ".x%2F,", ".x%2F.", ".z,1%2F,a,", ".z=1%2F.a="),
+        ("/", "/a%20b%2Fc%2520d%25", "/", "/x%2F,", "/x%2F/", "/z,1%2F,a,", "/z=1%2F/a="),
+        (";", ";v=a%20b%2Fc%2520d%25", ";v", ";v=x%2F,", ";v=x%2F;v", ";v=z,1%2F,a,", ";z=1%2F;a"),
+        ("?", "?v=a%20b%2Fc%2520d%25", "?v=", "?v=x%2F,", "?v=x%2F&v=", "?v=z,1%2F,a,", "?z=1%2F&a="),
+        ("&", "&v=a%20b%2Fc%2520d%25", "&v=", "&v=x%2F,", "&v=x%2F&v=", "&v=z,1%2F,a,", "&z=1%2F&a="),
+    ],
+)
+def test_each_operator_follows_rfc_6570(operator, text, empty, items, exploded_items, pairs, exploded_pairs):
+    def expanded(value, modifier=""):
+        return expand_template(f"{{{operator}unset,v{modifier}}}", {"v": value})
+
+    assert (expanded("a b/c%20d%"), expanded(""), expanded([None])) == (text, empty, "")
+    assert (expanded(["x/", ""]), expanded(["x/", ""], "*")) == (items, exploded_items)
+    assert (expanded({"z": "1/", "a": ""}), expanded({"z": "1/", "a": ""}, "*")) == (pairs, exploded_pairs)
+
+
+def test_a_prefix_never_splits_a_character():
+    assert expand_template("{+v:2} {v:2} {w:1}", {"v": "%C3%A9%20x", "w": "éa"}) == "%C3%A9%20 %25C %C3%A9"
+
+
+@pytest.mark.parametrize(
     ("template", "value"),
     [
         ("{a", ""),
