@@ -9,7 +9,7 @@ from pathlib import Path
 
 from coco_tui import files
 from coco_tui.auth.detection import find_secrets, secrets_in
-from coco_tui.auth.dialects import Placeholder, fill_spec, fill_text
+from coco_tui.auth.dialects import FOLDER_NAMES, Placeholder, appends_to_path, fill_spec, fill_text
 from coco_tui.auth.masking import Masker
 from coco_tui.auth.secrecy import is_secret_name
 from coco_tui.client.failures import Failure, Step
@@ -47,14 +47,30 @@ def expand(spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> Serve
     filled = fill_spec(spec, expansion.fill)
     if expansion.missing:
         raise UnresolvedPlaceholders(list(expansion.missing.values()))
-    env = filled.env
-    if filled.env_file:
-        from_file = _read_env_file(expansion.workspace / os.path.expanduser(filled.env_file))
-        env = from_file | env
+    filled = _without_unanswered(filled, spec, expansion.unanswered)
+    env_file = expansion.workspace / os.path.expanduser(filled.env_file)
+    from_file = _read_env_file(env_file) if filled.env_file else {}
+    env = from_file | filled.env
+    if appends_to_path(filled) and (inherited := from_file.get("PATH", os.environ.get("PATH"))):
+        env["PATH"] = inherited + os.pathsep + env["PATH"]
     cwd = filled.cwd and os.path.join(spec.default_cwd, os.path.expanduser(filled.cwd))
     filled = replace(filled, env=env, cwd=cwd, env_file="", placeholders="", questions={})
     masker.add(secrets_in(filled))
     return filled
+
+
+def _without_unanswered(filled: ServerSpec, written: ServerSpec, unanswered: set[str]) -> ServerSpec:
+    """Leave out each variable and header that depends on an optional input with no value."""
+
+    def is_kept(text: str) -> bool:
+        return not any(placeholder in text for placeholder in unanswered)
+
+    return replace(
+        filled,
+        env={name: value for name, value in filled.env.items() if is_kept(written.env[name])},
+        headers={name: value for name, value in filled.headers.items() if is_kept(written.headers[name])},
+        bearer_token=filled.bearer_token if is_kept(written.bearer_token) else "",
+    )
 
 
 class _Expansion:
@@ -66,17 +82,13 @@ class _Expansion:
         self._open_variables: set[str] = set()
         self.workspace = Path(spec.default_cwd or os.getcwd())
         self.missing: dict[str, Missing] = {}
+        self.unanswered: set[str] = set()
 
     def fill(self, placeholder: Placeholder) -> str:
         if (value := self._predefined(placeholder)) is not None:
             return value
-        kind, name = placeholder.kind, placeholder.name
-        is_variable = kind in ("", "env")
-        key = name if is_variable else f"{kind}:{name}"
-        # A prefix, so that an unrelated TOKEN in the environment is never sent by accident.
-        variable = (
-            name if is_variable else "COCO_INPUT_" + re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_")
-        )
+        kind, name, variable = placeholder.kind, placeholder.name, placeholder.variable
+        key = name if placeholder.is_variable else f"{kind}:{name}"
         question = self._spec.questions.get(name, {}) if kind == "input" else {}
         names = [name, *(place.name for place in self._secret_places if placeholder.text in place.value)]
         is_always_secret = kind == "file" or bool(question.get("password"))
@@ -85,11 +97,16 @@ class _Expansion:
         if value is None and not kind:
             value = self._own_variable(name)
         if value is None:
-            value = os.environ.get(variable, question.get("default"))
+            value = os.environ.get(variable)
+        if value is None and "default" in question and key not in self._open_variables:
+            value = self._nested(key, question["default"])
         if value is None and kind == "file":
             value = self._file(name)
         if not value and placeholder.default is not None:
             value = fill_text(placeholder.default, self._spec.placeholders, self.fill)
+        if value is None and question.get("optional"):
+            self.unanswered.add(placeholder.text)
+            return ""
         if value is None:
             about = "no such file" if kind == "file" else question.get("description")
             prompt = f"{placeholder.text} ({about})" if about else placeholder.text
@@ -108,11 +125,14 @@ class _Expansion:
         values = {
             "workspaceFolder": str(self.workspace),
             "workspaceRoot": str(self.workspace),
+            "workspacePath": str(self.workspace),
             "workspaceFolderBasename": self.workspace.name,
             "userHome": str(Path.home()),
             "pathSeparator": os.sep,
             "/": os.sep,
         }
+        if self._spec.origin:
+            values |= dict.fromkeys(FOLDER_NAMES, os.path.dirname(self._spec.origin))
         if self._spec.origin and self._spec.default_cwd:
             values["CLAUDE_PLUGIN_ROOT"] = values["CLAUDE_PROJECT_DIR"] = self._spec.default_cwd
         return None if placeholder.kind else values.get(placeholder.name)
@@ -125,9 +145,13 @@ class _Expansion:
         # In `PATH=${PATH}:/opt` the outer variable is meant.
         if re.search(rf"\$\{{?{re.escape(name)}\b", line):
             return None
-        self._open_variables.add(name)
-        value = fill_text(line, self._spec.placeholders, self.fill)
-        self._open_variables.remove(name)
+        return self._nested(name, line)
+
+    def _nested(self, key: str, text: str) -> str:
+        """Fill in a value that has placeholders of its own, which may not lead back to `key`."""
+        self._open_variables.add(key)
+        value = fill_text(text, self._spec.placeholders, self.fill)
+        self._open_variables.remove(key)
         return value
 
     def _file(self, name: str) -> str | None:

@@ -102,7 +102,7 @@ def test_every_shape_gives_the_same_server(text):
             "x.json",
             "mcpServers",
             {"url": URL, "oauth": {"clientId": "i", "callbackPort": 81}},
-            {"oauth": OAuthSettings("i", callback_port=81)},
+            {"oauth": OAuthSettings("i", callback_port=81, redirect_uri="http://localhost:81/callback")},
         ),
     ],
 )

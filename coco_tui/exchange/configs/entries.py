@@ -10,7 +10,7 @@ from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 from coco_tui.oauth_settings import OAuthSettings
 from coco_tui.server_spec import CLIENT_CAPABILITIES, LOG_LEVELS, ServerSpec, is_url, split_command
 
-URL_KEYS = ("httpUrl", "url", "serverUrl")
+URL_KEYS = ("httpUrl", "url", "serverUrl", "baseUrl")
 # An entry's member for the settings that only Coco has, and their names in ServerSpec.
 OWN_KEY = "coco"
 OWN_SETTINGS = tuple(
@@ -30,6 +30,10 @@ _TIMEOUTS = {
     "startup_timeout_sec": ("startup_timeout", 1),
     "tool_timeout_sec": ("timeout", 1),
 }
+# OpenCode 2 gives `timeout` as an object, in milliseconds.
+_TIMEOUT_MEMBERS = {"startup": "startup_timeout", "request": "timeout", "execution": "timeout"}
+# These run the rest of the command elsewhere, where `~` is another folder.
+_REMOTE_RUNNERS = ("ssh", "docker", "podman", "kubectl", "wsl", "wsl.exe")
 _TOOL_FILTERS = "Coco shows every tool"
 _NOT_CARRIED = {
     "headersHelper": "Coco runs no command for headers, so add them in the settings",
@@ -49,7 +53,7 @@ _OAUTH_FIELDS = {name.replace("_", ""): name for name in asdict(OAuthSettings())
 class Conventions:
     """What an entry's client, and the rest of its file, say about how to read it."""
 
-    dialect: str = dialects.STANDARD
+    dialect: str = dialects.TILDE
     # How many of the unit of `timeout` make a second; zero where the client is unknown.
     per_second: int = 0
     untyped_url: Transport = ""
@@ -57,6 +61,11 @@ class Conventions:
     workspace: str = ""
     questions: JsonObject = field(default_factory=dict)
     oauth: JsonObject = field(default_factory=dict)
+    # The redirect that the client's users register with a provider, and its port if the entry has none.
+    redirect: str = "http://localhost:{port}/callback"
+    default_port: int = 0
+    # The file's own `timeout` object, below each entry's.
+    timeouts: JsonObject = field(default_factory=dict)
 
 
 class EntryReader:
@@ -87,6 +96,7 @@ class EntryReader:
         spec = _with_what_placeholders_need(spec, conventions)
         spec = replace(spec, **self._own_settings())
         self.notes += [f"{key} is not used: {why}" for key, why in _NOT_CARRIED.items() if entry.get(key)]
+        self.notes += _literal_text_notes(spec) if OWN_KEY not in entry else []
         spec.check()
         return spec
 
@@ -179,15 +189,22 @@ class EntryReader:
                 values[name] = _like(getattr(OAuthSettings(), name), value, f"oauth.{key}")
             else:
                 self.notes.append(f"oauth.{key} is not used: Coco discovers the provider's settings")
+        port = values.get("callback_port") or (
+            self._conventions.default_port if values.get("client_id") else 0
+        )
+        if port and self._conventions.redirect and "redirect_uri" not in values:
+            values["redirect_uri"] = self._conventions.redirect.format(port=int(port))
         return OAuthSettings(**values)
 
     def _timeouts(self) -> dict[str, Any]:
         seconds: dict[str, float] = {}
-        for key, (name, per_second) in {
-            "timeout": ("timeout", self._conventions.per_second),
-            **_TIMEOUTS,
-        }.items():
-            value = self._entry.get(key)
+        timeout = self._entry.get("timeout")
+        members = self._conventions.timeouts | as_object(timeout)
+        given = [(f"timeout.{key}", members.get(key), name, 1000) for key, name in _TIMEOUT_MEMBERS.items()]
+        if not isinstance(timeout, dict):
+            given.append(("timeout", timeout, "timeout", self._conventions.per_second))
+        given += [(key, self._entry.get(key), *meaning) for key, meaning in _TIMEOUTS.items()]
+        for key, value, name, per_second in given:
             if value is None:
                 continue
             if isinstance(value, str) and re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
@@ -224,22 +241,43 @@ class EntryReader:
 
 
 def question(declared: Json) -> JsonObject:
-    """What Coco keeps of one of VS Code's `inputs`."""
+    """What Coco keeps of a declared input, such as one of VS Code's `inputs`."""
     declared = as_object(declared)
     kept: JsonObject = {
         key: declared[key] for key in ("description", "default") if as_text(declared.get(key))
     }
-    return kept | {"password": True} if declared.get("password") else kept
+    return kept | {key: True for key in ("password", "optional") if declared.get(key)}
+
+
+def default_text(value: Json) -> str:
+    """A declared default as text, or "" for one that is no single value."""
+    return "" if isinstance(value, dict | list) else _text(value, "default")
+
+
+def _literal_text_notes(spec: ServerSpec) -> list[str]:
+    """Point out what looks like a placeholder, but is none to the entry's client."""
+    if (script := dialects.shell_script_index(spec.command)) is not None:
+        spec = replace(spec, command=spec.command[:script] + spec.command[script + 1 :])
+    filled = {each.text for each in dialects.placeholders_in(spec)}
+    seeming = {each.text for each in dialects.placeholders_in(replace(spec, placeholders=dialects.TILDE))}
+    forms = sorted({"~" if text == "~" else "${…}" for text in seeming - filled if text[0] in "~$"})
+    return [f"{form} is passed on as written, as its client does" for form in forms]
 
 
 def _with_what_placeholders_need(spec: ServerSpec, conventions: Conventions) -> ServerSpec:
+    if spec.placeholders == dialects.TILDE and not _has_local_tilde(spec.command):
+        spec = replace(spec, placeholders=dialects.STANDARD)
     found = dialects.placeholders_in(spec)
     # Expansion also reads the env file, and anchors a relative folder in the project.
-    if not found and not spec.env_file and not (spec.cwd and spec.default_cwd):
+    if not (found or spec.env_file or (spec.cwd and spec.default_cwd) or dialects.appends_to_path(spec)):
         return replace(spec, placeholders="")
     asked = {each.name for each in found if each.kind == "input"}
     questions = {name: each for name, each in conventions.questions.items() if name in asked}
     return replace(spec, questions=questions, default_cwd=conventions.workspace)
+
+
+def _has_local_tilde(command: tuple[str, ...]) -> bool:
+    return any(map(dialects.starts_at_home, command)) and command[0].rpartition("/")[2] not in _REMOTE_RUNNERS
 
 
 def _like(default: Json, value: Json, key: str) -> Json:

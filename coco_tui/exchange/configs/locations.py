@@ -83,6 +83,11 @@ def workspace_of(path: Path) -> Path | None:
     return None
 
 
+def plugin_root(path: Path) -> Path:
+    """The folder that a file declares servers for. A Claude Code plugin's manifest lies one level down."""
+    return path.parents[1] if path.parent.name == ".claude-plugin" else path.parent
+
+
 def _named_by(variable: str) -> list[Path]:
     value = os.environ.get(variable)
     return [Path(os.path.abspath(value))] if value else []

@@ -62,6 +62,9 @@ def _entry(spec: ServerSpec) -> JsonObject:
         optional: JsonObject = {"headers": spec.headers | token}
         if spec.oauth:
             entry["oauth"] = {_camel_case(name): value for name, value in asdict(spec.oauth).items() if value}
+            if spec.oauth.callback_port:
+                # A port alone would be read as Claude Code's, which redirects to localhost.
+                entry["oauth"].setdefault("redirectUri", "")
     else:
         entry = {"command": spec.command[0], "args": list(spec.command[1:])}
         optional = {"env": spec.env, "cwd": spec.cwd, "envFile": spec.env_file}
@@ -78,10 +81,14 @@ def _own_settings(spec: ServerSpec) -> JsonObject:
     if spec.bearer_token == _TOKEN:
         spec = replace(spec, bearer_token="")
     found = dialects.placeholders_in(spec)
-    # An import assumes the standard dialect, which needs no mention where it reads the same.
-    if found != dialects.placeholders_in(replace(spec, placeholders=dialects.STANDARD)):
+    # The dialect that an import assumes needs no mention where it reads the same.
+    assumed = dialects.placeholders_in(replace(spec, placeholders=dialects.TILDE))
+    if found != assumed or dialects.appends_to_path(spec):
         own["placeholders"] = spec.placeholders
-    if any(each.kind == "file" and not each.name.startswith(("/", "~")) for each in found):
+    has_relative_file = any(each.kind == "file" and not each.name.startswith(("/", "~")) for each in found)
+    if has_relative_file or any(
+        each.name in (*dialects.FOLDER_NAMES, "CLAUDE_PLUGIN_ROOT") for each in found
+    ):
         own["origin"] = spec.origin
     return own
 
