@@ -7,6 +7,7 @@ import time
 _ACTIVE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
 _ACTIVE_IN_LINE = re.compile(f"[\n{_ACTIVE}]")
 _ACTIVE_IN_BLOCK = re.compile(f"[{_ACTIVE}]")
+_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -22,6 +23,11 @@ def inert(text: str) -> str:
 def inert_block(text: str) -> str:
     """Like `inert`, but line feeds stay."""
     return _ACTIVE_IN_BLOCK.sub(_escape, text)
+
+
+def to_bytes(text: str) -> bytes:
+    """Encode any text. A lone surrogate becomes the byte that it stands for, or else a JSON escape."""
+    return _NO_BYTE.sub(_escape, text).encode(errors="surrogateescape")
 
 
 def clip(text: str, length: int) -> str:

@@ -5,6 +5,7 @@ from coco_tui.client.failures import Failure, Step
 from coco_tui.client.replies import Reply
 from coco_tui.client.session import Session
 from coco_tui.jsonvalue import Json, JsonError, as_object, dumps, loads
+from coco_tui.text import to_bytes
 from coco_tui.wire import frames
 
 # A malformed frame may get an error with a null id, or nothing at all.
@@ -13,7 +14,7 @@ _MALFORMED_PATIENCE = Patience(2, 2)
 
 async def send_frame(session: Session, text: str, timeout: float | None = None) -> Reply | None:
     """The reply, with a batch's replies as the list `result`; None where none is due or none came."""
-    raw = " ".join(text.strip().replace("\r", "").split("\n")).encode(errors="surrogateescape")
+    raw = to_bytes(" ".join(text.strip().replace("\r", "").split("\n")))
     try:
         frame, is_json = loads(raw), True
     except JsonError:

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import groupby
 
-from coco_tui.text import inert
+from coco_tui.text import inert, to_bytes
 
 # Linux takes at most 128 KiB in one argument.
 _LONGEST_ARGUMENT = 100_000
@@ -24,7 +24,7 @@ def variable(name: str) -> str:
 
 
 def is_too_long(word: str) -> bool:
-    return len(word.encode()) > _LONGEST_ARGUMENT
+    return len(to_bytes(word)) > _LONGEST_ARGUMENT
 
 
 def line(words: Sequence[str], piped: str = "") -> str:
@@ -55,7 +55,7 @@ def _literal(text: str) -> str:
     for is_active, characters in groupby(text, lambda each: each != "\n" and inert(each) != each):
         run = "".join(characters)
         if is_active:
-            octal = "".join(f"\\{byte:03o}" for byte in run.encode(errors="surrogateescape"))
+            octal = "".join(f"\\{byte:03o}" for byte in to_bytes(run))
             spelled.append(f"\"$(printf '{octal}')\"")
         else:
             spelled.append(shlex.quote(run))

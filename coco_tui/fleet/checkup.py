@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from coco_tui.client.connection import Surroundings
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.fleet.records import Checkup, Declared, Health, RuleCount
-from coco_tui.fleet.rows import Row
+from coco_tui.fleet.rows import Row, told_apart
 from coco_tui.fleet.visit import Visit, visit
 from coco_tui.jsonvalue import as_text
 from coco_tui.store.database import StoreError
@@ -85,7 +85,7 @@ async def check_all(
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     rows = {each.result().server.id: each.result() for each in checks}
-    return [rows[server.id] for server in servers]
+    return told_apart(rows[server.id] for server in servers)
 
 
 def _last_checkup(library: Library, server: SavedServer) -> Checkup | None:

@@ -1,11 +1,13 @@
 """The status board's rows, as they are stored and as cells of text."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
 from coco_tui.fleet.records import Checkup, DatedChange, Declared, Health
 from coco_tui.fleet.visit import configured_auth
+from coco_tui.store.labels import label_among
 from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
 from coco_tui.text import format_duration, format_moment, inert
@@ -17,6 +19,8 @@ COLUMNS = ("Server", "Status", "Latency", "Auth", "Revision", "Lint", "Last chan
 class Row:
     server: SavedServer
     checkup: Checkup | None = None
+    # Set by `told_apart`.
+    distinct_label: str = field(default="", compare=False)
 
     @property
     def health(self) -> Health:
@@ -29,9 +33,12 @@ class Row:
         return self.health in (Health.DOWN, Health.LOCKED, Health.DEGRADED)
 
     @property
+    def reported_name(self) -> str:
+        return self.declared.name if self.declared else self.server.reported_name
+
+    @property
     def label(self) -> str:
-        reported = self.declared.name if self.declared else self.server.reported_name
-        return (self.server.is_unnamed and reported) or self.server.name
+        return self.distinct_label or label_among(self.server, self.reported_name, ())
 
     @property
     def auth(self) -> str:
@@ -79,6 +86,18 @@ class Row:
 def stored_rows(library: Library) -> list[Row]:
     """A row for each saved server, in the order that they were saved. Nothing is contacted."""
     reports = library.checkups.reports()
-    return [
+    return told_apart(
         Row(each, msgspec.convert(reports.get(each.id), Checkup | None)) for each in library.servers.all()
+    )
+
+
+def told_apart(rows: Iterable[Row]) -> list[Row]:
+    """Give the rows with labels that differ, also where unnamed servers report one name."""
+    rows = list(rows)
+    by_name: dict[str, list[tuple[SavedServer, str]]] = {}
+    for row in rows:
+        by_name.setdefault(row.reported_name, []).append((row.server, row.reported_name))
+    return [
+        replace(row, distinct_label=label_among(row.server, row.reported_name, by_name[row.reported_name]))
+        for row in rows
     ]

@@ -38,7 +38,10 @@ def index_of(text: str, arguments: bytes, reply: bytes) -> bytes:
 
 
 def _split(text: str) -> list[bytes]:
-    return unicodedata.normalize("NFC", text.casefold()).encode().translate(_SEPARATORS).split()
+    # Half of a surrogate pair is left out of a query, as it is of the index.
+    return (
+        unicodedata.normalize("NFC", text.casefold()).encode(errors="ignore").translate(_SEPARATORS).split()
+    )
 
 
 def _without_envelope(reply: bytes) -> bytes:

@@ -44,7 +44,8 @@ class AccessCommands:
                 f"{missing.prompt}\nIt is kept until Coco quits. "
                 f"Setting {missing.variable} saves the question."
             )
-            app.open(Question(app, f"{server.label} needs a value", question, take, hidden=missing.is_secret))
+            dialog = Question(app, f"{server.label} needs a value", question, take, hidden=missing.is_secret)
+            app.open(dialog, is_unasked=True)
 
         ask_next()
 

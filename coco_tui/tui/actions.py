@@ -21,7 +21,7 @@ class Action(NamedTuple):
 GROUPS = {
     "Dialogs": (
         Action("choose", "enter", "Choose", "Choose"),
-        Action("submit", "ctrl+r", "Accept", "Accept"),
+        Action("submit", "ctrl+s f8", "Accept", "Accept"),
         Action("decline", "ctrl+x", "Decline", "Decline"),
         Action("abort", "ctrl+c", "Cancel", "Cancel"),
         Action("copy_link", "ctrl+y", "Copy the link", "Copy link"),

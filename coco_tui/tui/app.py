@@ -15,6 +15,7 @@ from textual import events
 from textual.app import App
 
 from coco_tui import paths
+from coco_tui.client.failures import Failure
 from coco_tui.client.manager import ManagedServer, Manager
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, as_object
@@ -26,7 +27,7 @@ from coco_tui.tui.commands import ScreenCommands, ValueCommands
 from coco_tui.tui.desk import Desk
 from coco_tui.tui.dialogs.base import Dialog
 from coco_tui.tui.dispatch import Bound, bind, bind_key
-from coco_tui.tui.keys import remap
+from coco_tui.tui.keys import actions_on, remap
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.screen import MainScreen
 from coco_tui.tui.strays import Strays
@@ -38,6 +39,7 @@ from coco_tui.tui.widgets.pane import Pane
 _WORK_SLICE = 0.006
 _BUSY_REPAINT = 0.05
 _MESSAGE_SECONDS = 6
+_QUIT_QUESTION = "Quit without saving?"
 
 
 def _own_keys() -> dict[str, list[str]]:
@@ -141,15 +143,24 @@ class CocoApp(App[None], inherit_bindings=False):
     def _press(self, event: events.Key) -> None:
         self.message = None
         character = event.character if event.is_printable and not event.key.startswith("alt+") else None
+        key = character if character and character != " " else event.key
+        is_blind = self._accepts_blindly(key)
         if self.strays.drops(bool(character)):
-            self.say("The field is gone, so this is not typed anywhere", "warning")
+            self.say("The field has lost the focus, so this is not typed anywhere", "warning")
+        elif is_blind:
+            self.say("This has only just opened. Read it, then press the key again.", "warning")
         elif character and self._takes_text(character):
             self.strays.note_typed()
             self.rows.insert(character)
-        elif bound := bind_key(character if character and character != " " else event.key, self.targets()):
+        elif bound := bind_key(key, self.targets()):
             self.perform(bound)
         elif character:
             self.strays.note_stray()
+
+    def _accepts_blindly(self, key: str) -> bool:
+        action_ids = {action.id for action in actions_on(key)} if self.dialogs else set()
+        had_a_use = "save" in action_ids and bool(self.desk.unsaved_settings())
+        return self.strays.is_blind(key, had_a_use=had_a_use) and bool(action_ids & {"submit", "choose"})
 
     def _takes_text(self, text: str) -> bool:
         if not (self.rows.is_typing or self.dialogs):
@@ -183,7 +194,11 @@ class CocoApp(App[None], inherit_bindings=False):
             bound.handler()
 
     def action_quit(self) -> None:  # type: ignore[override]
-        self.exit()
+        if not (unsaved := self.desk.unsaved_settings()):
+            self.exit()
+        elif not any(dialog.panel().title == _QUIT_QUESTION for dialog in self.dialogs):
+            question = f"The changes to the settings of {' and '.join(unsaved)} will be lost."
+            self.confirm(_QUIT_QUESTION, question, "Quit", self.exit)
 
     def handle(self, change: Callable[[], object]) -> None:
         """Make a change, explain it if it fails, and show the result."""
@@ -210,7 +225,9 @@ class CocoApp(App[None], inherit_bindings=False):
     def _explain(self, error: Exception) -> None:
         if isinstance(error, CocoError):
             text = " · ".join(str(error).splitlines())
-            if len(text) + 20 <= MESSAGE_LINES * self.size.width:
+            # Several lines of a server's own words keep their shape.
+            has_block = isinstance(error, Failure) and "\n" in error.evidence
+            if len(text) + 20 <= MESSAGE_LINES * self.size.width and not has_block:
                 self.say(as_sentence(text), "error")
             else:
                 self.tell("That did not work", str(error))
@@ -237,7 +254,10 @@ class CocoApp(App[None], inherit_bindings=False):
         self.message = None
         self.repaint_soon()
 
-    def open(self, dialog: Dialog) -> None:
+    def open(self, dialog: Dialog, *, is_unasked: bool = False) -> None:
+        """`is_unasked` is for a dialog that no key opened, which may appear under the user's fingers."""
+        if is_unasked:
+            self.strays.note_surprise()
         self.dialogs.append(dialog)
         self.repaint_soon()
 

@@ -54,7 +54,7 @@ class Bench(Place):
         self._unseen_change = ""
         self._news: News | None = None
         self._log_rows: LogRows | None = None
-        self._was_offline = self.server.is_offline
+        self._showed_settings = self._shows_settings
         self._take_news()
 
     @cached_property
@@ -75,8 +75,20 @@ class Bench(Place):
     def targets(self) -> list[object]:
         return [*super().targets(), self._access, self._transfer]
 
-    def detail(self) -> Detail:
+    @property
+    def _shows_settings(self) -> bool:
+        """Whether they stand in for a form. After a failed restart the form stays, as the next is near."""
+        server = self.server
+        return server.is_offline and not (server.restarted_by and server.is_watching and server.lists)
+
+    def panels(self) -> dict[str, Panel | None]:
+        panels = super().panels()
         if self.view.needs_connection and self.server.is_offline:
+            panels["response"] = self.settings.lower()
+        return panels
+
+    def detail(self) -> Detail:
+        if self.view.needs_connection and self._shows_settings:
             return self.settings
         if self.view.needs_connection and self.server.is_starting and not self.view.entries.count:
             advice = f"{key_for('toggle_log')} shows what it has said so far, and {key_for('cancel')} stops."
@@ -143,9 +155,9 @@ class Bench(Place):
                 self.server.recall()
                 if self.server.spec.placeholders and self._app.desk.place is self and not self._app.dialogs:
                     self._access.ask_for_placeholders()
-            if self.server.is_offline != self._was_offline and self.view.needs_connection:
+            if self._shows_settings != self._showed_settings and self.view.needs_connection:
                 self._keep_keys_from_straying()
-            self._was_offline = self.server.is_offline
+            self._showed_settings = self._shows_settings
         elif change is Change.CONTRACT:
             self._take_news()
         for view in (*self._catalogs.values(), self._server_view):
@@ -208,7 +220,9 @@ class Bench(Place):
             detail = self._show_item(earlier.call)
             self._app.main.focus_pane(focus)
             if not detail.response.is_running:
-                detail.send(earlier.call, earlier)
+                from coco_tui.tui.reruns import confirm_rerun
+
+                confirm_rerun(self._app, [(self.server, earlier.call)], lambda: detail.latest.rerun(earlier))
 
     def action_show_changes(self) -> None:
         self._unseen_change = ""

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from coco_tui.client.calls import OPERATIONS, Outcome, Status
 from coco_tui.client.connection import Change, Connection, State
@@ -29,12 +29,23 @@ if TYPE_CHECKING:
     from coco_tui.tui.welcome import Welcome
 
 
+class SettingsForm(Protocol):
+    """A form whose edits are lost unless they are saved."""
+
+    @property
+    def is_unsaved(self) -> bool: ...
+
+    @property
+    def subject(self) -> str: ...
+
+
 class Desk:
     place: Place
 
     def __init__(self, app: "CocoApp", server: ManagedServer | None, capture: Path | None) -> None:
         self._app = app
         self._benches: dict[ManagedServer, Bench] = {}
+        self.settings_forms: set[SettingsForm] = set()
         self.running: list[Response] = []
         self.inbox = Inbox(app)
         self.server_commands = ServerCommands(app)
@@ -110,6 +121,10 @@ class Desk:
         for server in servers:
             self._benches.pop(server, None)
         self.sidebar.reload()
+
+    def unsaved_settings(self) -> list[str]:
+        """The names of the servers whose settings have been edited and not saved."""
+        return sorted({form.subject for form in self.settings_forms if form.is_unsaved})
 
     def panels(self) -> dict[str, Panel]:
         panels = {

@@ -81,7 +81,7 @@ class Inbox:
         unanswered = next((dialog for dialog in self.waiting if not dialog.answer.done()), None)
         if unanswered and not self._app.dialogs and not self.is_postponed:
             self._app.message = None
-            self._app.open(unanswered)
+            self._app.open(unanswered, is_unasked=True)
 
     def banner(self) -> Line | None:
         if not (self.waiting and self.is_postponed):

@@ -7,6 +7,7 @@ from coco_tui.tui.actions import ACTIONS, Action
 # Textual's names, and what people call those keys.
 EVERYDAY_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "ctrl+@": "ctrl+space"}
 _ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
+_RUNNING = ("run", "rerun", "send_anyway", "run_as_task", "run_with_timeout")
 
 _keys: dict[str, list[str]] = {}
 _actions: dict[str, list[Action]] = {}
@@ -16,10 +17,16 @@ def remap(chosen: Mapping[str, Sequence[str]]) -> None:
     """A key that is new to an action leaves every action that had it by default."""
     defaults = {action.id: action.keys.split() for action in ACTIONS.values()}
     taken = {key for action_id, keys in chosen.items() for key in keys if key not in defaults[action_id]}
-    _actions.clear()
     for action_id, usual in defaults.items():
         _keys[action_id] = list(chosen.get(action_id, (key for key in usual if key not in taken)))
-        for key in _keys[action_id]:
+    # A run may make a server ask something, and a second press must not answer it.
+    running = {key for action_id in _RUNNING for key in _keys[action_id]}
+    if running.intersection(_keys["submit"]):
+        others = [key for key in _keys["submit"] if key not in running]
+        _keys["submit"] = others or [key for key in defaults["submit"] if key not in running]
+    _actions.clear()
+    for action_id, keys in _keys.items():
+        for key in keys:
             _actions.setdefault(key, []).append(ACTIONS[action_id])
 
 

@@ -18,7 +18,6 @@ _FILL = "fill"
 # What follows it is pushed to the right edge, and dropped where the line is too narrow.
 GAP: Span = (" ", _FILL)
 _SHORTEST_LEFT = 12
-_PADDING = re.compile(" {9,}")
 
 
 def width_of(line: Line) -> int:
@@ -61,14 +60,24 @@ def action_at(laid_out: Line, x: int) -> str:
 
 
 def highlight(line: Line, pattern: re.Pattern[str] | None, role: str = "match") -> Line:
-    return line if pattern is None else [piece for span in line for piece in _split(span, pattern, role)]
+    """Give the role to each match, which may run over several spans."""
+    if pattern is None:
+        return line
+    matches = [match.span() for match in pattern.finditer("".join(span[0] for span in line))]
+    pieces: Line = []
+    offset = 0
+    for span in line:
+        pieces += _split(span, [(start - offset, end - offset) for start, end in matches], role)
+        offset += len(span[0])
+    return pieces
 
 
-def _split(span: Span, pattern: re.Pattern[str], role: str) -> Iterator[Span]:
+def _split(span: Span, matches: list[tuple[int, int]], role: str) -> Iterator[Span]:
     text, position = span[0], 0
-    for match in pattern.finditer(text) if span is not GAP else ():
-        yield from ((text[position : match.start()], span[1]), (match[0], role))
-        position = match.end()
+    for start, end in matches if span is not GAP else ():
+        if end > 0 and start < len(text):
+            yield from ((text[position : max(start, 0)], span[1]), (text[max(start, 0) : end], role))
+            position = end
     yield (text[position:], span[1]) if position else span
 
 
@@ -82,11 +91,6 @@ def abridged(name: str, width: int) -> str:
     if cell_len(name[: 4 * width]) <= width or not name.isascii() or width < _SHORTEST_LEFT:
         return name
     return f"{name[: width * 3 // 5 - 1]}…{name[width * 3 // 5 - width :]}"
-
-
-def unpadded(text: str) -> str:
-    """Loggers pad their columns, which would push the words out of a narrow pane."""
-    return _PADDING.sub("  ", text)
 
 
 def wrap(text: str, width: int) -> list[str]:

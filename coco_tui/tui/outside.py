@@ -5,7 +5,6 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,14 +34,34 @@ async def run_outside(app: "CocoApp", command: str) -> int:
 
 async def page(app: "CocoApp", text: str) -> None:
     harmless = "\t".join(map(inert_block, text.replace("\r\n", "\n").split("\t")))
-    await _open(
-        app, "PAGER", os.environ.get("PAGER") or _first_installed("less", "more"), harmless, "value.txt"
-    )
+    pager = os.environ.get("PAGER") or _first_installed("less", "more")
+    path = _temporary_file(harmless, "value.txt")
+    try:
+        if complaint := await _open(app, pager, path):
+            raise CocoError(complaint, "Set $PAGER to the program to use.")
+    finally:
+        shutil.rmtree(path.parent, ignore_errors=True)
 
 
-async def edit(app: "CocoApp", text: str, name: str, then: Callable[[str], None]) -> None:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or _first_installed("nano", "vi")
-    then(await _open(app, "VISUAL" if os.environ.get("VISUAL") else "EDITOR", editor, text, name))
+async def edit(app: "CocoApp", text: str, name: str) -> tuple[str, str]:
+    """Give the text as the user's editor left it, and a complaint if the editor failed after changing it."""
+    variable = "VISUAL" if os.environ.get("VISUAL") else "EDITOR"
+    editor = os.environ.get(variable) or _first_installed("nano", "vi")
+    path = _temporary_file(text, name)
+    before, is_kept = files.read_text(path), False
+    try:
+        complaint = await _open(app, editor, path)
+        try:
+            after = files.read_text(path)
+        except CocoError as error:
+            is_kept = path.exists()
+            raise CocoError(error.message, "The edit stays in that file." if is_kept else "") from None
+    finally:
+        if not is_kept:
+            shutil.rmtree(path.parent, ignore_errors=True)
+    if complaint and after == before:
+        raise CocoError(complaint, f"Set ${variable} to the program to use.")
+    return after.removesuffix("\n"), complaint
 
 
 async def show_plainly(app: "CocoApp", line: str) -> None:
@@ -55,15 +74,17 @@ def _first_installed(*programs: str) -> str:
     return next(filter(shutil.which, programs), programs[0])
 
 
-async def _open(app: "CocoApp", variable: str, program: str, text: str, name: str) -> str:
+def _temporary_file(text: str, name: str) -> Path:
+    """Write the text in a private folder, which the caller removes."""
     try:
-        with tempfile.TemporaryDirectory(prefix="coco-") as folder:
-            path = Path(folder, name)
-            path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
-            if code := await run_outside(app, f"{program} {shlex.quote(str(path))}"):
-                raise CocoError(
-                    f"{program} exited with code {code}", f"Set ${variable} to the program to use."
-                )
-            return files.read_text(path).removesuffix("\n")
+        path = Path(tempfile.mkdtemp(prefix="coco-"), name)
+        path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
     except OSError as error:
         raise CocoError(f"cannot write a temporary file: {error.strerror}") from None
+    return path
+
+
+async def _open(app: "CocoApp", program: str, path: Path) -> str:
+    """Run the program on the file, and give a complaint if it fails."""
+    code = await run_outside(app, f"{program} {shlex.quote(str(path))}")
+    return f"{program} exited with code {code}" if code else ""

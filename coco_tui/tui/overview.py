@@ -8,11 +8,11 @@ from rich.cells import cell_len
 
 from coco_tui.fleet.checkup import check_all
 from coco_tui.fleet.records import Health
-from coco_tui.fleet.rows import COLUMNS, Row, stored_rows
+from coco_tui.fleet.rows import COLUMNS, Row, stored_rows, told_apart
 from coco_tui.text import as_sentence, format_moment, plural
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line, Span, pad
+from coco_tui.tui.lines import Line, Span, abridged, pad
 from coco_tui.tui.place import Place
 from coco_tui.tui.tree.branch import Branch
 from coco_tui.tui.tree.text import Facts
@@ -32,7 +32,7 @@ _IDLE: Span = ("○ ", "faint")
 _CHECKING: Span = ("◌ ", "warning")
 # A narrow screen loses these columns, in this order. The detail has them all.
 _EXPENDABLE = ("Checked", "Auth", "Revision", "Lint", "Latency")
-_WIDEST = {"Server": 24, "Lint": 16, "Last change": 18}
+_WIDEST = {"Server": 32, "Lint": 16, "Last change": 18}
 _GUTTER = 2
 
 
@@ -66,8 +66,10 @@ class _Board(Browser[Row]):
         self._show(list(self._known.values()))
 
     def _show(self, changed: Sequence[Row]) -> None:
-        for row in changed:
-            self._known[row.server.id] = row
+        known = self._known | {row.server.id: row for row in changed}
+        self._known = {row.server.id: row for row in told_apart(known.values())}
+        relabelled = [row for key, row in self._known.items() if row.label != known[key].label]
+        for row in (*changed, *relabelled):
             for title, cell in zip(COLUMNS, row.cells(), strict=True):
                 width = min(cell_len(cell), _WIDEST.get(title, 16))
                 self._natural_widths[title] = max(self._natural_widths[title], width)
@@ -96,7 +98,13 @@ class _Board(Browser[Row]):
         cells = dict(zip(COLUMNS, entry.cells(), strict=True))
         line: Line = [mark]
         for title, width in self._widths().items():
-            line += [(pad(cells[title], width), roles.get(title, "muted")), (" " * _GUTTER, "text")]
+            line += [
+                (
+                    pad(abridged(cells[title], width) if title == "Server" else cells[title], width),
+                    roles.get(title, "muted"),
+                ),
+                (" " * _GUTTER, "text"),
+            ]
         return line[:-1]
 
     def _words(self, entry: Row) -> tuple[str, str]:

@@ -22,6 +22,7 @@ from coco_tui.launch import Launch
 from coco_tui.server_spec import ServerSpec
 from coco_tui.store.library import Library
 from coco_tui.text import inert_block
+from coco_tui.tui.terminal_input import take_text_as_text
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -106,6 +107,7 @@ async def _run(library: Library, launch: Launch, cleanup: ExitStack) -> int:
             await _give_head_start(server)
         from coco_tui.tui.app import CocoApp
 
+        take_text_as_text()
         app = CocoApp(manager, server, capture, is_on_terminal=True)
         for number in posix.QUIT_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, _on_signal, number, app, cleanup)

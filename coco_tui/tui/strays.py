@@ -1,14 +1,36 @@
-"""Letters that were meant as text must not run commands."""
+"""Keys that were meant for one thing must not act on another that has taken its place."""
 
 import math
 import time
 
 _BURST_SECONDS = 1.5
+_REACTION_SECONDS = 0.6
 
 
 class Strays:
     def __init__(self) -> None:
         self._last_typed = self._last_stray = self._last_dropped = -math.inf
+        self._last_surprise = -math.inf
+        self._last_key = ""
+
+    def note_surprise(self) -> None:
+        """A dialog has opened that no key asked for."""
+        self._last_surprise = time.monotonic()
+        self.field_vanished()
+
+    def is_blind(self, key: str, *, had_a_use: bool) -> bool:
+        """Whether a key was pressed before its user can have seen a dialog that has just opened.
+
+        It was if it repeats the last key, or had a use in what the dialog covers. A held key stays blind.
+        """
+        now = time.monotonic()
+        is_blind = (had_a_use or key == self._last_key) and now - self._last_surprise < _REACTION_SECONDS
+        self._last_key, self._last_surprise = key, now if is_blind else -math.inf
+        return is_blind
+
+    def note_choice(self) -> None:
+        """The last letter chose from a menu, so it was not typing."""
+        self._last_typed = -math.inf
 
     def note_stray(self) -> None:
         """A letter did nothing, so someone may be typing a word where there is no field."""

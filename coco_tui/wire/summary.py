@@ -87,6 +87,8 @@ def _summarize_event(record: Record, clock: str, detail_length: int | None) -> S
             filter(None, (meta.get("url"), meta.get("response.content-type"), meta.get("error")))
         )
         is_error = not status.startswith(("2", "3")) and status != "405"
+    elif record.event == "stderr":
+        detail = event_text(record)[:detail_length].expandtabs()
     else:
         if record.event == "invalid_json" and meta.get("transport", "stdio") == "stdio":
             title = "noise"

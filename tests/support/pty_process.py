@@ -41,7 +41,7 @@ class PtyProcess:
             self.master = None
 
     def send(self, keys):
-        os.write(self.master, keys.encode())
+        os.write(self.master, keys.encode(errors="surrogateescape"))
 
     def wait_until(self, condition):
         deadline = time.monotonic() + 30

@@ -85,7 +85,7 @@ async def test_a_refusal_that_names_a_page_shows_it_and_repeats_nothing(scripted
     ui = await open_on(scripted)
     await ui.press("ctrl+r")
     await ui.see("The page is on pay.example")
-    await ui.press("ctrl+r")
+    await ui.press("ctrl+s")
     await ui.see("sends the request again", "footer")
     assert len(scripted.got("tools/call")) == 1
 
@@ -107,11 +107,11 @@ async def test_a_changed_list_is_reloaded(weather):
 async def test_an_elicitation_form_is_checked_and_answered(weather):
     await weather.run("ask_rounds", "weather asks")
     assert "yes" in weather.cursor_line()
-    await weather.press("ctrl+u", "ctrl+r")
+    await weather.press("ctrl+u", "ctrl+s")
     await weather.see("required property is missing", "dialog")
-    await weather.press(*"first", "ctrl+r")
+    await weather.press(*"first", "ctrl+s")
     await weather.see("Question 2 of 2")
-    await weather.press("ctrl+u", *"second", "ctrl+r")
+    await weather.press("ctrl+u", *"second", "ctrl+s")
     await weather.see("second", "response")
     assert "first" in weather.text("response")
 
@@ -128,7 +128,7 @@ async def test_a_page_is_shown_and_copied_before_it_is_accepted(weather):
     link = await weather.copied("ctrl+y")
     assert link.startswith("https://")
     assert link in weather.text("dialog")
-    await weather.press("ctrl+r")
+    await weather.press("ctrl+s")
     await weather.see('action "accept"', "response")
 
 
@@ -136,14 +136,14 @@ async def test_a_link_that_is_not_http_cannot_be_accepted(scripted, open_on):
     ui = await open_on(scripted)
     ask(scripted, "u", mode="url", url="file:///etc/passwd", message="Look", elicitationId="1")
     await ui.see("not an http or https link", "dialog")
-    await ui.press("ctrl+r", "ctrl+y", "ctrl+x")
+    await ui.press("ctrl+s", "ctrl+y", "ctrl+x")
     assert (await answer_to(scripted, "u"))["result"] == {"action": "decline"}
     assert not ui.app.clipboard
 
 
 async def test_a_sampling_request_gets_the_typed_reply(weather):
     await weather.run("ask_model", "asks for a model's reply")
-    await weather.press(*"Sunny all week", "ctrl+r")
+    await weather.press(*"Sunny all week", "ctrl+s")
     await weather.see("Sunny all week", "response")
 
 
@@ -172,7 +172,7 @@ async def test_a_task_shows_its_status_takes_input_and_can_be_cancelled(weather)
     await weather.select("simulate_season")
     await weather.press("enter", "0", "tab", "1", "ctrl+r")
     await weather.see("weather asks")
-    await weather.press(*"yes", "ctrl+r")
+    await weather.press(*"yes", "ctrl+s")
     await weather.see("✓", "response")
     await weather.press("ctrl+u", "shift+tab", "ctrl+u", *"60", "ctrl+r")
     await weather.see("task working", "response")
@@ -203,7 +203,7 @@ async def test_questions_queue_can_be_put_aside_and_leave_when_withdrawn(scripte
     await ui.see("1 more waiting", "dialog")
     await ui.press(*"Ada", "escape")
     await ui.see("is waiting for your answer", "banner")
-    await ui.press("ctrl+y", "ctrl+r")
+    await ui.press("ctrl+y", "ctrl+s")
     assert (await answer_to(scripted, "a"))["result"] == {"action": "accept", "content": {"name": "Ada"}}
     await ui.see("Second?", "dialog")
     scripted.out.say({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "b"}})

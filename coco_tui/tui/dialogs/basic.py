@@ -1,9 +1,12 @@
 """The everyday dialogs: a menu, a picker, a question, a viewer and an editor."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from coco_tui.errors import CocoError
+from coco_tui.text import inert
 from coco_tui.tui.dialogs.base import Dialog
 from coco_tui.tui.lines import GAP, Line, paragraph
 from coco_tui.tui.rows.base import Rows
@@ -17,6 +20,8 @@ from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
+
+_UNNAMEABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class MenuItem(NamedTuple):
@@ -38,6 +43,7 @@ class _Choosing(Dialog):
         if item.obstacle:
             self.app.say(item.obstacle, "warning")
         else:
+            self.app.strays.note_choice()
             self.give_way(item.run)
 
 
@@ -184,8 +190,11 @@ class Question(Dialog):
         return "OK"
 
     def action_choose(self) -> None:
+        text = self._input.buffer.text
+        if found := _UNNAMEABLE.search(text):
+            raise CocoError(f"{inert(found[0])} cannot be part of a name or a path", "Erase it.")
         # If the answer is refused, the dialog stays, with what was typed.
-        self._then(self._input.buffer.text)
+        self._then(text)
         self.give_way()
 
 

@@ -67,7 +67,8 @@ class Document(Findable):
             self._lines, self._lines_version = {}, self._canvas.version
         if row not in self._lines:
             branch, index = self.root.locate(row)
-            self._lines[row] = highlight([(" " * branch.indent, "text"), *branch.line(index)], self.pattern)
+            line = highlight(branch.line(index), self.pattern and branch.as_drawn(self.pattern))
+            self._lines[row] = [(" " * branch.indent, "text"), *line]
         return self._lines[row]
 
     def below(self) -> list[Line]:
@@ -220,7 +221,7 @@ class Document(Findable):
         shown = "".join(span[0] for span in branch.line(index))[: branch.width]
         if (
             self.pattern
-            and not self.pattern.search(shown)
+            and not branch.as_drawn(self.pattern).search(shown)
             and isinstance(text := branch.unfold(index), TextBranch)
         ):
             self.begin("reveal", self._reveal_in(text, self.pattern))

@@ -1,6 +1,5 @@
 """The log viewer: filter, follow, and jumps between records."""
 
-import textwrap
 import time
 from collections.abc import Callable, Iterator
 
@@ -101,7 +100,7 @@ class LogRows(Document):
         self.log.scan()
         numbers = range(first, len(self.log))[-_STDERR_RECORDS:]
         events = (record for record in map(self.log.record, numbers) if record.event == "stderr")
-        return textwrap.dedent("\n".join(record.meta.get("text", "").rstrip() for record in events))
+        return "\n".join(record.meta.get("text", "") for record in events)
 
     def below(self) -> list[Line]:
         found = self.checks.at(self.number) if self.is_focused and self.number is not None else []

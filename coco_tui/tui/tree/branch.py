@@ -89,6 +89,10 @@ class Branch:
             elif index % 200 == 0:
                 yield None
 
+    def as_drawn(self, pattern: re.Pattern[str]) -> re.Pattern[str]:
+        """The pattern that marks, in this branch's rows, what `matches` found."""
+        return pattern
+
     @property
     def width(self) -> int:
         return max(self.canvas.width - self.indent, 8)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.lines import GAP, Line, Span, pad, unpadded, width_of
+from coco_tui.tui.lines import GAP, Line, Span, pad, width_of
 from coco_tui.tui.tree.branch import Branch, Node
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.tree.values import branch_of
@@ -66,7 +66,7 @@ class LogBranch(Branch):
                 clock,
                 title,
                 (f"{summary.title} ", tone),
-                (unpadded(summary.detail), "text" if tone == "muted" else tone),
+                (summary.detail, "text" if tone == "muted" else tone),
             ]
         name = summary.title if self.width >= _WIDE else summary.title.removeprefix("notifications/")
         number = self.number(index)

@@ -27,7 +27,7 @@ def failure_branch(failure: Failure, advice: str = "") -> Branch:
         (as_sentence(failure.headline), "error"),
         (_FLAGS.sub("", failure.hint), "muted"),
         (advice, "accent"),
-        (failure.evidence, "text"),
+        (failure.evidence.expandtabs(), "text"),
     ]
     return Prose(paragraphs, Node(str(failure)))
 
@@ -37,6 +37,8 @@ def reply_branch(reply: JsonObject) -> Branch:
         return branch_of(reply["error"])
     result = reply.get("result")
     parts = parts_of(result)
+    if _only_repeat(parts, as_object(result).get("structuredContent")):
+        parts = []
     if (
         not isinstance(result, dict)
         or len(parts) > _MOST_PARTS
@@ -49,14 +51,30 @@ def reply_branch(reply: JsonObject) -> Branch:
         sections.append(
             Section([("structuredContent", "strong")], branch_of(structured, path), Node(structured, path))
         )
-        # A server is asked to repeat its structured result as text, which need not be read twice.
-        if len(parts) == 1 and parts[0].kind == "text" and json_inside(parts[0].body) == structured:
-            parts = []
     sections += map(_section, parts)
     if rest := _unusual(result):
         sections.append(Section([("other fields", "strong")], branch_of(rest), Node(rest)))
     needs_heading = len(sections) > 1 or any(part.role or part.kind != "text" for part in parts)
     return Sections(sections) if needs_heading or sections[0].body is None else sections[0].body
+
+
+def _only_repeat(parts: list[Part], structured: Json) -> bool:
+    """A server is asked to repeat its structured result as text, which need not be read or found twice.
+
+    The SDKs wrap a list in an object of one member, and repeat either the list or each of its items.
+    """
+    if not (parts and structured) or any(part.kind != "text" for part in parts):
+        return False
+    wrapped = next(iter(structured.values())) if len(as_object(structured)) == 1 else None
+    if len(parts) == 1 and (whole := json_inside(parts[0].body)) and whole in (structured, wrapped):
+        return True
+    return (
+        isinstance(wrapped, list)
+        and len(wrapped) == len(parts)
+        and all(
+            item == (json_inside(part.body) or part.body) for item, part in zip(wrapped, parts, strict=True)
+        )
+    )
 
 
 def _unusual(result: JsonObject) -> JsonObject:

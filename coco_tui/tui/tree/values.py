@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from coco_tui.client.content import Part
 from coco_tui.jsonvalue import Json, JsonError, JsonPath, as_object, as_text, dumps, loads
-from coco_tui.text import format_size
+from coco_tui.text import format_size, inert
 from coco_tui.tui.lines import Line, Span, width_of
 from coco_tui.tui.tree.branch import Address, Branch, Matches, Node
 from coco_tui.tui.tree.text import TextBranch
@@ -15,6 +16,10 @@ from coco_tui.tui.tree.text import TextBranch
 _LITERALS = {True: "true", False: "false", None: "null"}
 _PLAIN_KEY = re.compile(r"[^\s\"]+(?: [^\s\"]+)*\Z")
 _JSON_START = re.compile(r"\s*[\[{]")
+# How a string begins that always unfolds into the JSON that it spells.
+_JSON_TEXT = ('{"', "[{", "{\n", "[\n")
+_ENTRY_MARKS = re.compile(r'[ ":]|\\\\')
+_CONTAINER_MARKS = re.compile(r"[][{},]")
 _FIRST_ENTRIES = 30
 _FIRST_DEPTH = 12
 _FIRST_TEXT = 2000
@@ -70,7 +75,7 @@ class JsonBranch(Branch):
         label = (f"{key} ", "muted") if isinstance(key, int) else (f"{_spell_key(key)} ", "key")
         room = self.width - 2 - len(label[0])
         if self.holds_structure(index):
-            size = f"[{len(value):,}]" if isinstance(value, list) else f"{{{len(value):,}}}"
+            size = _size(value)
             if index in self.unfolded:
                 return [self.marker(index), label, (size, "muted")]
             beginning = preview(value, room)
@@ -104,7 +109,7 @@ class JsonBranch(Branch):
     def _overflows(self, index: int) -> bool:
         key, value = self._entry(index)
         room = self.width - 3 - len(str(key))
-        is_structured = isinstance(value, str) and ("\n" in value[:room] or value.startswith(('{"', "[{")))
+        is_structured = isinstance(value, str) and ("\n" in value[:room] or value.startswith(_JSON_TEXT))
         return is_structured or width_of([_scalar(value, room)]) > room
 
     def branch_for(self, index: int) -> Branch | None:
@@ -136,25 +141,70 @@ class JsonBranch(Branch):
         return is_table or width_of(self.line(index)) > self.width
 
     def matches(self, pattern: re.Pattern[str]) -> Matches:
+        """Find each entry whose key or value matches, or whose row or part of a preview does."""
+        # Spelling an entry out is slow, and a plain word has no need of it.
+        has_punctuation = bool(_ENTRY_MARKS.search(pattern.pattern))
+        spans_entries = bool(_CONTAINER_MARKS.search(pattern.pattern))
         # Without recursion, since a generator's every step passes through each level above it.
-        stack: list[tuple[Address, Iterator[tuple[int, tuple[Json, Json]]]]] = [((), _numbered(self._value))]
-        seen = 0
+        stack = [_Searched((), _numbered(self._value), "", self._value, 0)]
+        seen = found = 0
         while stack:
-            address, entries = stack[-1]
+            address, entries = stack[-1].address, stack[-1].entries
             for index, (key, value) in entries:
                 seen += 1
-                is_container = isinstance(value, dict | list)
+                inner = json_inside(value) if type(value) is str and value.startswith(_JSON_TEXT) else value
+                is_container = isinstance(inner, dict | list) and bool(inner)
+                found_before = found
                 if (isinstance(key, str) and pattern.search(key)) or (
-                    not is_container and pattern.search(_plain(value))
+                    not is_container
+                    and (
+                        pattern.search(_plain(value))
+                        or (has_punctuation and self._is_drawn_with(pattern, key, value))
+                    )
                 ):
+                    found += 1
                     yield (*address, index)
                 elif seen % _BREATH == 0:
                     yield None
                 if is_container:
-                    stack.append(((*address, index), _numbered(value)))
+                    stack.append(_Searched((*address, index), _numbered(inner), key, value, found_before))
                     break
             else:
-                stack.pop()
+                _, _, key, value, found_before = stack.pop()
+                # What was found inside it is not counted again in its preview.
+                is_worth_spelling = (
+                    address and found == found_before and (spans_entries or type(value) is str)
+                )
+                if is_worth_spelling and self._is_drawn_with(pattern, key, value):
+                    found += 1
+                    yield address
+
+    def _is_drawn_with(self, pattern: re.Pattern[str], key: str | int, value: Json) -> bool:
+        """Whether the entry matches as a row of its own, or as a member in its parent's preview."""
+        if isinstance(value, dict | list) and value:
+            forms = ["".join(span[0] for span in preview(value, self.canvas.width)), _size(value)]
+        else:
+            forms = [inert(dumps(value))]
+        labels = [f"{key} "] if isinstance(key, int) else [f"{_spell_key(key)} ", f"{_spell_key(key)}: "]
+        return any(pattern.search(label + form) for label in labels for form in forms)
+
+    def as_drawn(self, pattern: re.Pattern[str]) -> re.Pattern[str]:
+        # A member has a colon in a preview, and none in its own row.
+        return re.compile(pattern.pattern.replace(":\\ ", ":?\\ "), pattern.flags)
+
+
+class _Searched(NamedTuple):
+    """A container that a search is inside, and how many matches there were before it."""
+
+    address: Address
+    entries: Iterator[tuple[int, tuple[Json, Json]]]
+    key: str | int
+    value: Json
+    found_before: int
+
+
+def _size(value: dict[str, Json] | list[Json]) -> str:
+    return f"[{len(value):,}]" if isinstance(value, list) else f"{{{len(value):,}}}"
 
 
 def _numbered(value: dict[str, Json] | list[Json]) -> Iterator[tuple[int, tuple[Json, Json]]]:

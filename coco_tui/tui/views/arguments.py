@@ -67,6 +67,16 @@ class Arguments:
             raise CocoError(f"Correct {field.label} first: {problem}")
         return built.value
 
+    def peek(self) -> Json:
+        """What is on screen, or None where it does not parse. Nothing is marked."""
+        if not self.is_raw:
+            built = self.form.form.build()
+            return None if built.errors else built.value
+        try:
+            return loads(self.raw.buffer.text.strip() or "{}")
+        except JsonError:
+            return None
+
     def load(self, value: Json) -> None:
         if isinstance(value, dict):
             self.form.form.load(value)

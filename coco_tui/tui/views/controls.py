@@ -35,9 +35,19 @@ class _Setting(Detail):
 
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         self._app = app
+        self._applied_edits = 0
+        app.desk.settings_forms.add(self)
         self.server = server
         self._arguments = Arguments(app, {"type": "object", "properties": {self.name: self.schema}})
         self._loaded: Any = None
+
+    @property
+    def is_unsaved(self) -> bool:
+        return self._arguments.edits != self._applied_edits and self.server in self._app.manager.servers
+
+    @property
+    def subject(self) -> str:
+        return self.server.label
 
     def convert(self, value: Json) -> Any:
         raise NotImplementedError
@@ -68,11 +78,13 @@ class _Setting(Detail):
 
     def action_run(self) -> None:
         value = self.convert(self._arguments.value().get(self.name))
+        edits = self._arguments.edits
 
         async def apply() -> None:
             await self.server.reveal()
             await self.server.adjust(**{self.name: value})
             await self._app.manager.update(self.server, **{self.name: value})
+            self._applied_edits = edits
             self._app.say(f"{self.title}: {self.effect(value)}", "ok")
 
         self._app.spawn(apply())

@@ -17,6 +17,7 @@ from coco_tui.tui.dialogs.basic import Viewer
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.reruns import confirm_rerun
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.rows.entries import EntryList
 from coco_tui.tui.tree.differences import compare_outcomes, count_differences, differences_branch
@@ -245,7 +246,11 @@ class RecordedDetail(Runnable):
         history.refuse_masked(self._recorded.call)
         if self.server.is_offline:
             self.server.start()
-        self.send(self._recorded.call)
+        confirm_rerun(self.app, [(self.server, self._recorded.call)], self._replay)
+
+    def _replay(self) -> None:
+        if not self.response.is_running:
+            self.send(self._recorded.call)
 
     async def examine(self, outcome: Outcome) -> None:
         """The replay is a call of its own, so it takes the selection, and this entry stays as it was."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -45,6 +46,8 @@ class ItemDetail(Runnable):
         self.arguments = self._blank_arguments()
         # What was typed before a load or a clear replaced it.
         self._replaced: Arguments | None = None
+        # The detail that took over when the item's definition changed.
+        self._successor: ItemDetail | None = None
         self._shown = app.masker.value(item.raw)
         self._shows_definition = bool(item.problem)
 
@@ -58,6 +61,14 @@ class ItemDetail(Runnable):
     @property
     def is_callable(self) -> bool:
         return bool(self.item.key)
+
+    @property
+    def latest(self) -> "ItemDetail":
+        """The detail that now stands for the item, for work that began before its definition changed."""
+        detail = self
+        while detail._successor:
+            detail = detail._successor
+        return detail
 
     def badges(self) -> list[Span]:
         return []
@@ -125,8 +136,25 @@ class ItemDetail(Runnable):
     def action_edit_outside(self) -> None:
         from coco_tui.tui.outside import edit
 
+        async def edit_text(text: str) -> None:
+            edited, complaint = await edit(self.app, text, "arguments.json")
+            if complaint:
+                self.latest._offer_edit(edited, complaint)
+            else:
+                self.latest.arguments.take_text(edited)
+
         self._show_arguments()
-        self.app.spawn(edit(self.app, self.arguments.text(), "arguments.json", self.arguments.take_text))
+        self.app.spawn(edit_text(self.arguments.text()))
+
+    def _offer_edit(self, text: str, complaint: str) -> None:
+        """An editor fails both to abandon an edit and for reasons of its own, so the user decides."""
+        edited = self._replaced = Arguments(self.app, self.schema)
+        edited.is_raw = self.arguments.is_raw
+        # Text that is not JSON is marked in the raw tab.
+        with suppress(CocoError):
+            edited.take_text(text)
+        question = f"{complaint}, but saved changes. If you cancel, {key_for('undo')} still brings them in."
+        self.app.confirm("Use the edit?", question, "Use it", lambda: self.latest.action_undo())
 
     def action_clear_arguments(self) -> None:
         self._replace_arguments()
@@ -150,11 +178,15 @@ class ItemDetail(Runnable):
     def action_undo(self) -> None:
         if self._replaced:
             self.arguments, self._replaced = self._replaced, self.arguments
+            self.arguments.on_edit = self.response.outdate
             self.response.outdate()
 
     def take_over(self, previous: "ItemDetail") -> None:
         """From the detail of the same item, before its definition changed."""
-        self.response = previous.response
+        self.response, previous._successor = previous.response, self
+        if previous._replaced:
+            self._replaced = self._blank_arguments()
+            self._replaced.take_over(previous._replaced)
         if self.schema == previous.schema:
             self.arguments = previous.arguments
         else:
@@ -173,6 +205,21 @@ class ItemDetail(Runnable):
 
     def action_run(self) -> None:
         self._run()
+
+    def rerun(self, earlier: Outcome) -> None:
+        """Make an earlier call again, whatever the form holds now."""
+        if not self.response.is_running:
+            self.response.is_outdated = False
+            self.response.is_of_old_arguments = not self._holds(earlier.call)
+            self.send(earlier.call, earlier)
+
+    def _holds(self, call: Call) -> bool:
+        try:
+            values = self.arguments.peek()
+            held = self.call(values)
+        except CocoError:
+            return False
+        return values is not None and (held.name, held.arguments or {}) == (call.name, call.arguments or {})
 
     def label_send_anyway(self) -> str:
         return "Send anyway" if self.arguments.has_errors else ""
@@ -214,6 +261,7 @@ class ItemDetail(Runnable):
                 )
                 return None
             self.response.is_outdated = self.arguments.edits != edits
+            self.response.is_of_old_arguments = False
             return await self.server.run(call, self.response.note_progress)
 
         self.start(Call("", self.item.key, values), exchange)

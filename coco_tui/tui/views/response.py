@@ -9,7 +9,7 @@ from coco_tui.jsonvalue import dumps
 from coco_tui.text import format_duration, format_size
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Span, unpadded
+from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.base import Notice, Rows
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
@@ -43,6 +43,8 @@ class Response:
         self.is_slow = False
         # The form has been changed since the request was made from it.
         self.is_outdated = False
+        # The request was an earlier one made again, and the form holds other arguments.
+        self.is_of_old_arguments = False
         self._started = 0.0
         self._progress = Progress()
         self._problems: list[str] = []
@@ -76,7 +78,7 @@ class Response:
         self.task, self.is_slow, self._started, self._progress = task, False, time.monotonic(), Progress()
 
     def outdate(self) -> None:
-        self.is_outdated = True
+        self.is_outdated, self.is_of_old_arguments = True, False
 
     def cancel(self) -> None:
         if self.task:
@@ -113,7 +115,7 @@ class Response:
                 Section([("error", "strong")], reply_branch(outcome.reply), Node(outcome.reply)),
                 Section(
                     [("stderr", "strong"), (" during the call", "muted")],
-                    TextBranch(unpadded(text)),
+                    TextBranch(text.expandtabs()),
                     Node(text),
                 ),
             ]
@@ -140,13 +142,13 @@ class Response:
         notes += ["▲ The reply held a known secret, which is masked."] * outcome.is_masked
         corner = tabs(dict.fromkeys(self._modes, "response_mode"), mode) if self.has_modes else []
         heading = [*((note, "warning") for note in notes), *self._comparison_note()]
-        return Panel(
-            "Earlier response" if self.is_outdated else "Response",
-            self._documents[mode],
-            badges,
-            corner,
-            heading,
-        )
+        return Panel(self._title, self._documents[mode], badges, corner, heading)
+
+    @property
+    def _title(self) -> str:
+        if self.is_of_old_arguments:
+            return "Rerun of old arguments"
+        return "Earlier response" if self.is_outdated else "Response"
 
     def _comparison_note(self) -> list[tuple[str, str]]:
         if self._compared is None:

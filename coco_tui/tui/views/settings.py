@@ -17,7 +17,7 @@ from coco_tui.text import as_sentence
 from coco_tui.tui.copying import Copyable, config_copyables
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Span, unpadded
+from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.rows.form import FormRows
 from coco_tui.tui.tree.branch import Node
@@ -43,8 +43,17 @@ class SettingsDetail(Detail):
         self._rows = FormRows(app, Form({}), HINTS)
         self._rows.on_edit = self._on_edit
         self._is_saving = False
+        app.desk.settings_forms.add(self)
         self._failure: tuple[Failure, Panel] | None = None
         self._reset()
+
+    @property
+    def is_unsaved(self) -> bool:
+        return self._is_edited and self._server in (None, *self._app.manager.servers)
+
+    @property
+    def subject(self) -> str:
+        return self._server.label if self._server else "a new server"
 
     def _reset(self) -> None:
         server = self._server
@@ -106,12 +115,14 @@ class SettingsDetail(Detail):
         if self._is_http or failure.hint or failure.evidence.count("\n") < _FEW_LINES:
             return Panel("Connection", Document(failure_branch(failure, self._advice(failure))), badges)
         # The cause of a crash is at the end of stderr.
-        stderr = Document(TextBranch(unpadded(failure.evidence), node=Node(str(failure))))
+        stderr = Document(TextBranch(failure.evidence.expandtabs(), node=Node(str(failure))))
         stderr.sticks_to_end = True
         heading = [(as_sentence(failure.headline), "error"), (self._advice(failure), "accent")]
         return Panel("Connection", stderr, badges, heading=heading)
 
     def _advice(self, failure: Failure) -> str:
+        if self._server and self._server.restarted_by and self._server.is_watching:
+            return f"The next change to its files starts it again. {key_for('toggle_log')} shows the log."
         steps = [f"{key_for('run')} connects again", f"{key_for('toggle_log')} shows the log"]
         if self._is_http:
             steps.append(f"{key_for('probe')} debugs the connection")

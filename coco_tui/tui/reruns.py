@@ -1,0 +1,62 @@
+"""Asks before one key runs a destructive tool again."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from coco_tui.client.calls import CALL_TOOL, Call
+from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.hints import is_destructive
+from coco_tui.jsonvalue import as_object, as_text, dumps
+from coco_tui.text import clip
+from coco_tui.tui.dialogs.basic import Confirmation
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_MOST_NAMED = 5
+_LONGEST_CALL = 100
+
+
+def confirm_rerun(
+    app: "CocoApp", calls: Sequence[tuple[ManagedServer, Call]], run: Callable[[], object]
+) -> None:
+    """Call `run`, after a question if any of the calls is to a destructive tool.
+
+    A server that is offline or restarting is connected first, since its tools may have changed.
+    """
+    servers = dict.fromkeys(server for server, call in calls if call.method == CALL_TOOL)
+    unread = [server for server in servers if not _has_current_tools(server)]
+
+    def decide(*, is_late: bool) -> None:
+        risky = [f"{words} on {server.label}" for server, call in calls if (words := _risk(server, call))]
+        if not risky:
+            run()
+            return
+        more = [f"and {len(risky) - _MOST_NAMED:,} more"] if len(risky) > _MOST_NAMED else []
+        question = "\n".join([*risky[:_MOST_NAMED], *more])
+        dialog = Confirmation(app, "Run a destructive tool again?", question, "Run", run)
+        app.open(dialog, is_unasked=is_late)
+
+    async def connect_first() -> None:
+        for server in unread:
+            await server.ready()
+        decide(is_late=True)
+
+    if unread:
+        app.spawn(connect_first())
+    else:
+        decide(is_late=False)
+
+
+def _has_current_tools(server: ManagedServer) -> bool:
+    return server.is_connected and not server.is_starting and "tools" in server.live.lists
+
+
+def _risk(server: ManagedServer, call: Call) -> str:
+    """The call in a few words if its tool is destructive, or else nothing."""
+    params, tools = as_object(call.params), server.lists.get("tools")
+    tool = tools.find(as_text(params.get("name"))) if tools and call.method == CALL_TOOL else None
+    if tool is None or not is_destructive(tool.definition):
+        return ""
+    arguments = f" {dumps(params['arguments'])}" if params.get("arguments") else ""
+    return clip(server.masker.text(tool.key + arguments), _LONGEST_CALL)
