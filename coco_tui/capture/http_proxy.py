@@ -19,7 +19,7 @@ from coco_tui.auth.detection import mask_url, secrets_in
 from coco_tui.capture.listener import Listener, read_request
 from coco_tui.capture.tape import Tape, Track, new_id
 from coco_tui.client.failures import Failure
-from coco_tui.client.network import Route, explain, parse_url, same_origin
+from coco_tui.client.network import Route, explain, parse_url, same_origin, undecodable_encoding
 from coco_tui.client.sse import Event, EventParser
 from coco_tui.server_spec import ServerSpec
 from coco_tui.text import format_size
@@ -159,6 +159,7 @@ class HttpProxy:
                 track.label(session_id=response.headers.get(_SESSION_HEADER, ""))
             log(status=str(response.status_code), **_recorded("response", response.headers))
             is_stream = response.headers.get("content-type", "").lower().startswith("text/event-stream")
+            read = self._stream if is_stream else _body
             await send(
                 {
                     "type": "http.response.start",
@@ -166,7 +167,7 @@ class HttpProxy:
                     "headers": self._headers(response, is_stream),
                 }
             )
-            async for chunk in (self._stream if is_stream else _body)(response, track):
+            async for chunk in (_opaque if undecodable_encoding(response) else read)(response, track):
                 self._tape.flush()
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
             self._tape.flush()
@@ -181,7 +182,7 @@ class HttpProxy:
     def _headers(self, response: httpx2.Response, is_stream: bool) -> list[tuple[bytes, bytes]]:
         location = self._own_target(response.url, response.headers.get("location", ""))
         dropped = [b"location"] if location else []
-        if is_stream or "content-encoding" in response.headers:
+        if (is_stream or "content-encoding" in response.headers) and not undecodable_encoding(response):
             dropped += [b"content-encoding", b"content-length"]
         headers = _end_to_end(response.headers.raw, dropped)
         if location and len(self._redirects) < _MOST_REDIRECTS:
@@ -233,6 +234,15 @@ class HttpProxy:
             yield held
         finally:
             self._endpoints.pop(endpoint, None)
+
+
+async def _opaque(response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
+    encoding = undecodable_encoding(response)
+    track.event(
+        "warning", text=f"a body with Content-Encoding: {encoding} was passed on, but is not recorded"
+    )
+    async for chunk in response.aiter_raw():
+        yield chunk
 
 
 async def _body(response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:

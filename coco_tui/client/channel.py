@@ -10,8 +10,17 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from coco_tui.client.clock import Alarm, Clock, Patience, overran, went_quiet
-from coco_tui.client.failures import Failure, Step
-from coco_tui.client.replies import Reply, answered_id, may_be_reply, oversized, unreadable
+from coco_tui.client.failures import Failure, Step, describe_rpc_error, is_error_reply
+from coco_tui.client.replies import (
+    Noise,
+    Reply,
+    answered_id,
+    is_broken_reply,
+    may_be_reply,
+    oversized,
+    unreadable,
+)
+from coco_tui.client.strays import Strays
 from coco_tui.client.transport import Transport
 from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 from coco_tui.text import clip
@@ -22,6 +31,8 @@ T = TypeVar("T")
 OnProgress = Callable[[JsonObject], None]
 
 _LATE_REPLY_GRACE = 30.0
+# What looks like a spoilt reply may be a print beside the real one, which then follows soon.
+_REAL_REPLY_GRACE = 1.0
 _OPENING = ("initialize", "server/discover")
 _NEVER_AN_ID = (bool, list, dict)
 _LARGEST_COUNTED_ID = 2**30
@@ -71,6 +82,10 @@ class Channel:
         self._last_id = 0
         self._progress_listeners: dict[str, OnProgress] = {}
         self._is_probe_unanswered = False
+        self._strays = Strays()
+        self._noise = Noise()
+        # When the last notification went out, until a reply to a later request shows that it was read.
+        self._notified = 0
         self._ended: asyncio.Future[Failure] = self._loop.create_future()
         self.clock = Clock()
         self._alarm = Alarm(self.clock, self._expire_overdue)
@@ -82,6 +97,8 @@ class Channel:
     def send(self, message: JsonObject, headers: Mapping[str, str] | None = None) -> None:
         """Send a notification or a reply."""
         self._transmit(dumps(message).encode(), [], headers or {})
+        if "method" in message:
+            self._notified = time.time_ns()
 
     async def request(
         self,
@@ -124,6 +141,8 @@ class Channel:
         futures = [self._expect(request, patience, True, None) for request in requests]
         try:
             self._transmit(raw, ids, headers, is_json)
+            if not ids or None in ids:
+                self._notified = time.time_ns()
             return await asyncio.gather(*futures)
         except (asyncio.CancelledError, Failure) as reason:
             self._withdraw(requests, reason)
@@ -169,7 +188,11 @@ class Channel:
                 next_due = min(next_due, due)
                 continue
             method = as_text(pending.request.get("method")) or "the frame"
-            self.fail(request_id, went_quiet(method, quiet) if due == quiet_end else overran(method, overall))
+            failure = went_quiet(method, quiet) if due == quiet_end else overran(method, overall)
+            if problems := self._strays.problems_of(request_id):
+                failure.message += f", but {problems}"
+                failure.hint = f"If that was its reply, waiting longer will not help. {failure.hint}"
+            self.fail(request_id, failure)
         if next_due < math.inf:
             self._alarm.set(next_due)
 
@@ -182,6 +205,7 @@ class Channel:
             future = self._pending[request_id].future
             if future.done() and not future.cancelled() and not future.exception():
                 continue
+            self._strays.forget(request_id)
             if self.cancels_by_closing or method in _OPENING or request_id is None:
                 self._is_probe_unanswered |= method == "server/discover" and self.transport.kind == "stdio"
                 self.transport.abandon(request_id, 0)
@@ -213,14 +237,12 @@ class Channel:
         finally:
             task.cancel()
 
-    def receive(self, raw: bytes, arrived: int = 0) -> list[JsonObject]:
-        arrived = arrived or time.time_ns()
+    def receive(self, raw: bytes, arrived: int, awaited: list[Json] | None = None) -> list[JsonObject]:
         try:
             frame = loads(raw)
         except JsonError as error:
             self._log_noise(raw, error.message)
-            if (request_id := answered_id(raw)) is not None:
-                self.fail(request_id, unreadable(raw, error.message))
+            self._take_unreadable(raw, error.message, awaited)
             return []
         if not (messages := frames.messages_in(frame)):
             self._log_noise(raw, "JSON, but not JSON-RPC")
@@ -229,7 +251,8 @@ class Channel:
         self.recorder.frame("s2c", self.transport.kind, raw, arrived)
         for message in messages:
             if "method" not in message:
-                self._settle(Reply(message, raw if message is frame else dumps(message).encode(), arrived))
+                text = raw if message is frame else dumps(message).encode()
+                self._settle(Reply(message, text, arrived), awaited)
             elif "id" in message:
                 self._peer.on_request(message)
             else:
@@ -246,17 +269,66 @@ class Channel:
                 "stdout-noise", f"stdout carried a line that is not JSON-RPC: {clip(text, 200)}"
             )
 
-    def _settle(self, reply: Reply) -> None:
+    def _take_unreadable(self, raw: bytes, reason: str, awaited: list[Json] | None) -> None:
+        if not self._pending:
+            return
+        if (request_id := answered_id(raw)) is not None:
+            self.fail(request_id, unreadable(raw, reason))
+        elif (request_id := self._noise.answered_id(raw)) is not None:
+            self._fail_soon(request_id, unreadable(raw, "it is not one JSON value on a line of its own"))
+        elif is_broken_reply(raw) and (
+            pending := self._owner_of_stray(f"a reply cannot be read: {reason}", awaited)
+        ):
+            self._fail_soon(pending.request["id"], unreadable(raw, reason))
+
+    def _owner_of_stray(self, problem: str, awaited: list[Json] | None) -> _Pending | None:
+        """The only request that a reply without an id can answer. With several, it is kept in mind."""
+        suspects = [
+            request_id
+            for request_id in (self._pending if awaited is None else awaited)
+            if self.is_waiting(request_id)
+            and (awaited or self._pending[request_id].request.get("method") != "subscriptions/listen")
+        ]
+        # Some servers answer notifications, with an error that has no id.
+        may_answer_notification = awaited is None and bool(self._notified)
+        if len(suspects) == 1 and not may_answer_notification:
+            return self._pending[suspects[0]]
+        if suspects:
+            self.warn("reply-without-id", problem)
+            self._strays.add(problem, suspects, may_answer_notification)
+            self._fail_explained()
+        return None
+
+    def _fail_explained(self) -> None:
+        for request_id, failure in self._strays.explained().items():
+            self._fail_soon(request_id, failure)
+
+    def _fail_soon(self, request_id: Json, failure: Failure) -> None:
+        if self.is_waiting(request_id):
+            self._loop.call_later(_REAL_REPLY_GRACE, self.fail, request_id, failure)
+
+    def _owner_of_error(self, message: JsonObject, awaited: list[Json] | None) -> _Pending | None:
+        for request_id, pending in self._pending.items():
+            is_possible = awaited is None or request_id in awaited
+            if pending.takes_null_id and is_possible and not pending.future.done():
+                return pending
+        if not is_error_reply(message):
+            return None
+        error = clip(describe_rpc_error(message["error"]), 400)
+        return self._owner_of_stray(f"the server sent, with no id, {error}", awaited)
+
+    def _settle(self, reply: Reply, awaited: list[Json] | None) -> None:
         request_id = reply.message.get("id")
         # A server that starts slowly answers the probe that timed out, before anything else.
         answers_probe, self._is_probe_unanswered = self._is_probe_unanswered, False
         if request_id is None and "error" in reply.message and not answers_probe:
-            pending = next(
-                (each for each in self._pending.values() if each.takes_null_id and not each.future.done()),
-                None,
-            )
-        else:
-            pending = self._find(request_id)
+            pending = self._owner_of_error(reply.message, awaited)
+        elif pending := self._find(request_id):
+            if pending.sent >= self._notified:
+                self._notified = 0
+            if self._strays:
+                self._strays.rule_out(request_id)
+                self._fail_explained()
         if pending is None or pending.future.done():
             if isinstance(request_id, str) and re.fullmatch("[0-9]{1,18}", request_id):
                 problem = f"the server answered request {request_id} with its id turned into a string"

@@ -31,6 +31,11 @@ class _Attempt(NamedTuple):
     kind: TransportKind
     method: Literal["initialize", "server/discover"]
     is_probe: bool = False
+    # For a server that refuses the newest revision, where it should answer with its own.
+    older: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.method, self.older, "over", _TRANSPORT_NAMES[self.kind])))
 
 
 class Dialer:
@@ -93,11 +98,15 @@ class Dialer:
         greet, discover = _Attempt(kind, "initialize"), _Attempt(kind, "server/discover")
         if spec.protocol == "modern" or spec.protocol in revisions.MODERN:
             return [discover]
+        revisions_left = () if spec.protocol in revisions.LEGACY else reversed(revisions.LEGACY[:-1])
+        older = [greet._replace(older=revision) for revision in revisions_left]
         if kind == "sse":
-            return [greet]
+            return [greet, *older]
         plan = {"": [greet, discover], "auto": [discover._replace(is_probe=True), greet, discover]}
-        fallback = [_Attempt("sse", "initialize")] if spec.url and not spec.transport else []
-        return plan.get(spec.protocol, [greet]) + fallback
+        fallback = (
+            [each._replace(kind="sse") for each in (greet, *older)] if spec.url and not spec.transport else []
+        )
+        return plan.get(spec.protocol, [greet]) + older + fallback
 
     def _seconds_for(self, attempt: _Attempt, is_fallback: bool) -> float:
         if attempt.is_probe and attempt.kind == "stdio":
@@ -159,7 +168,13 @@ class Dialer:
         spec = self._spec
         if attempt.method == "initialize":
             pinned = spec.protocol if spec.protocol in revisions.LEGACY else ""
-            return await handshake.initialize(channel, spec.capabilities, seconds, pinned)
+            agreement = await handshake.initialize(channel, spec.capabilities, seconds, pinned, attempt.older)
+            if attempt.older:
+                fact = (
+                    f"the server refused {revisions.LEGACY[-1]}, where it must answer with its own revision"
+                )
+                channel.warn("revision-refused", fact)
+            return agreement
         return await handshake.discover(channel, spec.capabilities, seconds)
 
     def _during_handshake(self, failure: Failure) -> Failure:
@@ -182,6 +197,13 @@ def _is_refusal(failure: Failure, is_guess: bool) -> bool:
 
 def _is_worth_trying(attempt: _Attempt, refusals: list[tuple[_Attempt, Failure]]) -> bool:
     previous, last = refusals[-1]
+    if attempt.older:
+        greetings = [
+            failure
+            for tried, failure in refusals
+            if (tried.kind, tried.method) == (attempt.kind, "initialize")
+        ]
+        return bool(greetings) and handshake.may_accept(greetings[-1], attempt.older)
     if attempt.kind == "sse":
         return any(
             isinstance(failure, HttpFailure) and failure.status in (200, 400, 404, 405)
@@ -204,9 +226,6 @@ def _summarize(refusals: list[tuple[_Attempt, Failure]], protocol: str) -> Failu
         hint = f"The protocol is pinned to {protocol}; without that, Coco tries both eras. {hint}".rstrip()
     if len(refusals) == 1:
         return Failure(step, first.message, hint, first.evidence)
-    tried = [
-        f"{attempt.method} over {_TRANSPORT_NAMES[attempt.kind]}: {failure.message}"
-        for attempt, failure in refusals
-    ]
+    tried = [f"{attempt}: {failure.message}" for attempt, failure in refusals]
     evidence = "\n".join([*tried, "", first.evidence]).rstrip()
     return Failure(step, f"{first.message}, and no other way to connect worked", hint, evidence)

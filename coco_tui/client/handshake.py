@@ -37,9 +37,9 @@ class Agreement:
 
 
 async def initialize(
-    channel: Channel, wanted: Collection[str], seconds: float, pinned: str = ""
+    channel: Channel, wanted: Collection[str], seconds: float, pinned: str = "", offered: str = ""
 ) -> Agreement:
-    offered = pinned or revisions.LEGACY[-1]
+    offered = pinned or offered or revisions.LEGACY[-1]
     params = {
         "protocolVersion": offered,
         "capabilities": advertise(wanted, offered),
@@ -100,6 +100,19 @@ def supported_versions(failure: Failure) -> list[Json]:
     error = rpc_error_of(failure)
     is_version_error = error.get("code") == frames.UNSUPPORTED_VERSION
     return as_list(as_object(error.get("data")).get("supported")) if is_version_error else []
+
+
+def may_accept(failure: Failure, revision: str) -> bool:
+    """Whether a refusal of the handshake may be about its revision, and leaves this one worth offering."""
+    error = rpc_error_of(failure)
+    listed = as_list(as_object(error.get("data")).get("supported"))
+    if any(each in revisions.ALL for each in listed):
+        return revision in listed
+    return (
+        error.get("code") in (frames.INVALID_REQUEST, frames.INVALID_PARAMS)
+        or "version" in as_text(error.get("message")).lower()
+        or (isinstance(failure, HttpFailure) and failure.status == 400)
+    )
 
 
 def is_modern_only(failure: Failure) -> bool:

@@ -1,6 +1,7 @@
 """What both HTTP transports do alike: each message is its own POST."""
 
 import asyncio
+import time
 from abc import abstractmethod
 from collections.abc import Coroutine, Mapping
 from typing import Any
@@ -90,9 +91,9 @@ class HttpTransport(Transport):
         for request_id in awaited:
             self._link.fail(request_id, failure)
 
-    def _deliver(self, event: Event) -> None:
+    def _deliver(self, event: Event, arrived: int, awaited: list[Json] | None = None) -> None:
         if event.name == "message":
-            self._link.receive(event.data)
+            self._link.receive(event.data, arrived, awaited)
         else:
             self._link.recorder.event(
                 "sse", name=event.name, text=event.data.decode(errors="backslashreplace")
@@ -100,7 +101,7 @@ class HttpTransport(Transport):
 
     def _read_refusal(self, response: httpx2.Response, body: bytes, awaited: list[Json]) -> HttpFailure:
         """Log an error's body. If it is the reply to a request, that request ends with it."""
-        reply = reply_in(body)
+        arrived, reply = time.time_ns(), reply_in(body)
         error = reply.get("error")
         is_rpc_error = isinstance(error, dict) and "code" in error
         failure = refusal(
@@ -113,7 +114,7 @@ class HttpTransport(Transport):
                 if request_id is not None:
                     self._link.fail(request_id, failure)
         if _holds_messages(body):
-            self._link.receive(body)
+            self._link.receive(body, arrived, awaited)
         elif body.strip():
             self._link.recorder.event("http_body", text=body.decode(errors="backslashreplace"))
         return failure

@@ -7,7 +7,7 @@ import ssl
 import time
 import urllib.request
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from urllib.parse import urlsplit
 
 import httpx2
@@ -19,13 +19,18 @@ from coco_tui.client.pool import KEEP_ALIVE_SECONDS, Pool
 from coco_tui.server_spec import ServerSpec
 from coco_tui.wire.recorder import Recorder
 
+# Any other name is taken for a mistake, such as a charset, on a body that is not compressed.
+_COMPRESSIONS = ("br", "zstd", "compress", "x-compress", "x-gzip", "dcb", "dcz")
 _LANE = httpx2.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS)
 
 
 def make_client(spec: ServerSpec, recorder: Recorder) -> httpx2.AsyncClient:
     """A client with the server's proxy and certificate settings. It has no timeouts of its own."""
     return httpx2.AsyncClient(
-        transport=Route(spec, recorder), timeout=None, headers={"User-Agent": f"coco-mcp/{__version__}"}
+        transport=Route(spec, recorder),
+        timeout=None,
+        headers={"User-Agent": f"coco-mcp/{__version__}"},
+        event_hooks={"response": [_refuse_undecodable]},
     )
 
 
@@ -61,14 +66,48 @@ def proxy_for(spec: ServerSpec, url: httpx2.URL) -> str:
 
 def tls_context(spec: ServerSpec) -> ssl.SSLContext:
     if not (spec.ca_file and spec.verify_tls):
-        return httpx2.create_ssl_context(verify=spec.verify_tls)
+        return _like_curl(httpx2.create_ssl_context(verify=spec.verify_tls))
     try:
-        return ssl.create_default_context(cafile=os.path.expanduser(spec.ca_file))
+        return _like_curl(ssl.create_default_context(cafile=os.path.expanduser(spec.ca_file)))
     except OSError as error:
         reason = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise Failure(
             Step.TLS, f"cannot use the CA file {spec.ca_file}: {reason}", "Name a PEM file."
         ) from None
+
+
+def _like_curl(context: ssl.SSLContext) -> ssl.SSLContext:
+    """Trust the same chains on every Python.
+
+    From 3.13, Python refuses a CA without a key usage, which is what `openssl req -x509` makes. Before
+    that, it does not accept an intermediate CA as the end of a chain.
+    """
+    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
+def undecodable_encoding(response: httpx2.Response) -> str:
+    """The response's compression, if httpx2 would silently leave it in place."""
+    for name in response.headers.get_list("content-encoding", split_commas=True):
+        if (encoding := name.strip().lower()) in _COMPRESSIONS and encoding not in _decodable():
+            return encoding
+    return ""
+
+
+@cache
+def _decodable() -> list[str]:
+    """What httpx2 offers to accept, which depends on the packages that are installed."""
+    client = httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport())
+    return client.headers.get_list("accept-encoding", split_commas=True)
+
+
+async def _refuse_undecodable(response: httpx2.Response) -> None:
+    if response.status_code == 200 and (encoding := undecodable_encoding(response)):
+        raise Failure(
+            Step.HTTP,
+            f"the reply is compressed with Content-Encoding: {encoding}, which Coco cannot decode",
+            f"Coco accepts {', '.join(_decodable())}. Have the server, or its proxy, honour Accept-Encoding.",
+        )
 
 
 class Route(httpx2.AsyncBaseTransport):
@@ -108,9 +147,9 @@ class Route(httpx2.AsyncBaseTransport):
         try:
             if proxy and not (urlsplit(proxy).hostname and urlsplit(proxy).port != 0):
                 raise ValueError
-            return proxy, Pool(
-                partial(httpx2.AsyncHTTPTransport, verify=verify, limits=_LANE, proxy=proxy or None)
-            )
+            proxy_tls = _like_curl(httpx2.create_ssl_context()) if proxy.startswith("https:") else None
+            via = httpx2.Proxy(proxy, ssl_context=proxy_tls) if proxy else None
+            return proxy, Pool(partial(httpx2.AsyncHTTPTransport, verify=verify, limits=_LANE, proxy=via))
         except (ValueError, ImportError, httpx2.InvalidURL):
             raise Failure(
                 Step.PROXY,
@@ -164,6 +203,9 @@ def explain(error: Exception, url: httpx2.URL, proxy: str = "") -> Failure:
         return Failure(
             Step.TCP, f"cannot connect to {place}: {reason}", "Check the port, and that the server runs."
         )
+    if isinstance(error, httpx2.DecodingError):
+        hint = "Check what compresses the server's replies."
+        return Failure(Step.HTTP, f"the reply does not match its Content-Encoding: {reason}", hint)
     if isinstance(error, httpx2.LocalProtocolError | httpx2.UnsupportedProtocol):
         return Failure(
             Step.SETTINGS, f"the request cannot be sent: {reason}", "Check the URL and the headers."

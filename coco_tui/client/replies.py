@@ -12,6 +12,8 @@ _ID_FIRST = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\
 _ID_LAST = re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z')
 _REPLY_START = re.compile(rb'\s*\{[^{]*"(?:result|error)"')
 _CALL_START = re.compile(rb'\s*\{[^{]*"method"\s*:')
+_MESSAGE_START = re.compile(rb'\{\s*"(?:jsonrpc|id|result|error)"')
+_HEAD, _TAIL = 2000, 80
 
 
 @dataclass(slots=True)
@@ -40,8 +42,35 @@ class Reply:
 
 def answered_id(text: bytes) -> int | None:
     """The id of an unreadable reply, where it stands at either end."""
-    found = _REPLY_START.match(text) and (_ID_FIRST.match(text) or _ID_LAST.search(text[-80:]))
+    found = _REPLY_START.match(text) and (_ID_FIRST.match(text) or _ID_LAST.search(text[-_TAIL:]))
     return int(found[1]) if found else None
+
+
+def is_broken_reply(text: bytes) -> bool:
+    """Whether text that cannot be parsed was meant as a reply, and is no mere print."""
+    ends = _ends(text).lstrip()
+    is_call = not _REPLY_START.match(ends) and (b'"method"' in ends or b'"params"' in ends)
+    return ends.startswith(b"{") and b'"jsonrpc"' in ends and not is_call
+
+
+class Noise:
+    """Finds a reply in noise: one that follows a print, spans several lines, or is a Python dict."""
+
+    def __init__(self) -> None:
+        self._text = b""
+
+    def answered_id(self, line: bytes) -> int | None:
+        line = _ends(line).replace(b"'", b'"')
+        self._text = line if line.startswith(b"{") else _ends(self._text + line)
+        for text in (self._text, *(line[start.start() :] for start in _MESSAGE_START.finditer(line))):
+            if (found := answered_id(text)) is not None and b'"jsonrpc"' in text:
+                self._text = b""
+                return found
+        return None
+
+
+def _ends(text: bytes) -> bytes:
+    return text if len(text) <= _HEAD + _TAIL else text[:_HEAD] + text[-_TAIL:]
 
 
 def may_be_reply(beginning: bytes) -> bool:

@@ -9,11 +9,17 @@ from typing import Any
 
 from coco_tui.client.envelope import PREFIX
 from coco_tui.client.responder import Refusal
-from coco_tui.jsonvalue import JsonObject, as_object, as_text
+from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.wire import frames
 
 METHODS = ("tasks/get", "tasks/result", "tasks/cancel", "tasks/list")
+RELATED = f"{PREFIX}related-task"
 _POLL_MILLISECONDS = 1000
+
+
+def relate(result: JsonObject, task: Json) -> JsonObject:
+    """Label a result with the task that it belongs to, if any, as 2025-11-25 requires."""
+    return {**result, "_meta": as_object(result.get("_meta")) | {RELATED: task}} if task else result
 
 
 def _now() -> str:
@@ -69,9 +75,7 @@ class ServedTasks:
             await task.ended.wait()
             if isinstance(task.outcome, Refusal):
                 raise task.outcome
-            result = as_object(task.outcome)
-            related = {f"{PREFIX}related-task": {"taskId": task.state["taskId"]}}
-            return {**result, "_meta": as_object(result.get("_meta")) | related}
+            return relate(as_object(task.outcome), {"taskId": task.state["taskId"]})
         if method == "tasks/cancel":
             if task.ended.is_set() or task.work is None:
                 raise Refusal("the task has already ended", frames.INVALID_PARAMS)

@@ -199,7 +199,7 @@ class Session:
             pinned = self.agreement.revision if self.spec.protocol == self.agreement.revision else ""
             try:
                 self.agreement = await handshake.initialize(
-                    self.channel, self.spec.capabilities, self.spec.timeout, pinned
+                    self.channel, self.spec.capabilities, self.spec.timeout, pinned, self.agreement.revision
                 )
             except BaseException as error:
                 problem = f": {error.message}" if isinstance(error, Failure) else ""
@@ -232,7 +232,10 @@ class Session:
 
     async def _reply_to(self, channel: Channel, message: JsonObject) -> None:
         try:
-            result = await self._serve(message["method"], as_object(message.get("params")))
+            params = as_object(message.get("params"))
+            result = await self._serve(message["method"], params)
+            if message["method"] not in served_tasks.METHODS:
+                result = served_tasks.relate(result, as_object(params.get("_meta")).get(served_tasks.RELATED))
         except Refusal as refusal:
             channel.send(frames.error(message["id"], refusal.code, refusal.message))
         except Exception as error:

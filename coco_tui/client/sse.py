@@ -23,6 +23,7 @@ class EventParser:
     def __init__(self) -> None:
         self.last_id = b""
         self.retry = 1.0
+        self.has_named_retry = False
         self.restart()
 
     def restart(self) -> None:
@@ -84,7 +85,8 @@ class EventParser:
             elif name == b"id":
                 self._id = self._id if b"\0" in value else value
             elif name == b"retry":
-                self.retry = float(value) / 1000 if value.isdigit() else self.retry
+                if value.isdigit():
+                    self.retry, self.has_named_retry = float(value) / 1000, True
             elif name:
                 events.append(Event(STRAY_LINE, line))
         return events

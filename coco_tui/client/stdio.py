@@ -4,20 +4,21 @@ import asyncio
 import codecs
 import errno
 import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import cast
 
-from coco_tui import limits, posix
+from coco_tui import posix
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.replies import out_of_memory
 from coco_tui.client.transport import Link, Transport
 from coco_tui.jsonvalue import Json
 from coco_tui.server_spec import ServerSpec
+from coco_tui.wire.lines import LineSplitter
 
 _STDOUT = 1
 _MESSAGES_PER_WRITE = 4
-_BEGINNING = 2**10
 _STDERR_PIECE = 2**14
 _STDERR_TAIL = 2**13
 _STDERR_TAIL_LINES = 20
@@ -39,8 +40,8 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._loop = asyncio.get_running_loop()
         self._process: asyncio.SubprocessTransport | None = None
         self._launch: asyncio.Task[object] | None = None
-        self._line = bytearray()
-        self._skipping_line = False
+        self._lines = LineSplitter(self._take_line, link.refuse_oversized)
+        self._arrived = 0
         self._unsent: list[bytes] | None = None
         self._stderr_line = b""
         self._stderr_tail = b""
@@ -105,35 +106,16 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         if fd != _STDOUT:
             self._read_stderr(data)
             return
+        self._arrived = time.time_ns()
         try:
-            self._read_stdout(data)
+            self._lines.feed(data)
         except MemoryError:
-            self._line.clear()
+            self._lines.clear()
             self._link.lose(out_of_memory())
 
-    def _read_stdout(self, data: bytes) -> None:
-        *lines, rest = data.split(b"\n")
-        if lines and (self._line or self._skipping_line):
-            self._extend_line(lines[0])
-            lines[0] = bytes(self._line)
-            self._line.clear()
-            self._skipping_line = False
-        for line in lines:
-            if len(line) > limits.MESSAGE_BYTES:
-                self._link.refuse_oversized(line[:_BEGINNING])
-            elif line := line.removesuffix(b"\r"):
-                self._link.receive(line)
-        if rest:
-            self._extend_line(rest)
-
-    def _extend_line(self, piece: bytes) -> None:
-        if self._skipping_line:
-            return
-        self._line += piece
-        if len(self._line) > limits.MESSAGE_BYTES:
-            self._link.refuse_oversized(bytes(self._line[:_BEGINNING]))
-            self._line.clear()
-            self._skipping_line = True
+    def _take_line(self, line: bytes) -> None:
+        if line := line.removesuffix(b"\r"):
+            self._link.receive(line, self._arrived)
 
     def _read_stderr(self, data: bytes) -> None:
         self.stderr_size += len(data)
@@ -171,7 +153,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == _STDOUT:
-            self._read_stdout(b"\n")
+            self._lines.end_line()
             self._loop.call_later(_EXIT_GRACE, self._report_end)
 
     def process_exited(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -85,7 +86,7 @@ class StreamableHttpTransport(HttpTransport):
             problem = f" with {kind or 'no content type'} instead of JSON or an event stream"
             raise refusal(response, body, problem, "Check that the URL is the MCP endpoint.")
         if body.strip():
-            self._link.receive(body)
+            self._link.receive(body, time.time_ns(), awaited)
         if self._is_waiting(awaited):
             raise refusal(response, body, " with no reply to the request")
 
@@ -94,32 +95,31 @@ class StreamableHttpTransport(HttpTransport):
         parser.restart()
         with suppress(httpx2.TransportError):
             async for chunk in response.aiter_bytes():
+                arrived = time.time_ns()
                 for event in parser.feed(chunk):
-                    self._deliver(event)
+                    self._deliver(event, arrived, awaited)
                     if event.name == "endpoint" and not self.revision:
                         problem = " with the event stream of HTTP+SSE"
                         raise refusal(response, event.data, problem, "Use that transport (--transport sse).")
                 if awaited and not self._is_waiting(awaited):
                     self.abandon(awaited[0], PATIENCE)
         for event in parser.leftovers():
-            self._deliver(event)
+            self._deliver(event, time.time_ns(), awaited)
             if event.name == UNFINISHED and event.data.rstrip().endswith(b"}"):
                 self._link.warn(
                     "unfinished-event", "the stream's last event lacks the blank line that ends it"
                 )
 
     async def _resume(self, parser: EventParser, awaited: list[Json]) -> None:
-        fruitless = 0
+        """Poll until the reply comes or the request times out. A slow call has many empty polls."""
         while self._is_waiting(awaited):
-            seen = parser.last_id
-            if not seen or revisions.is_modern(self.revision) or fruitless == _FRUITLESS_STREAMS:
+            if not parser.last_id or revisions.is_modern(self.revision):
                 raise _cut_short()
             await asyncio.sleep(max(parser.retry, _SHORTEST_PAUSE))
             async with self._endpoint.request("GET", self._stream_headers(parser)) as response:
                 if not _is_stream(response):
                     raise _cut_short(f", and resuming it got {response.status_code}")
                 await self._read_events(response, parser, awaited)
-            fruitless = fruitless + 1 if parser.last_id == seen else 0
 
     async def listen(self) -> None:
         if self._listener:
@@ -146,7 +146,9 @@ class StreamableHttpTransport(HttpTransport):
                     return
                 is_open.set()
                 await self._read_events(response, parser, [])
-            is_healthy = parser.last_id != seen or clock() - opened > _HEALTHY_STREAM_SECONDS
+            # A server that names a pause closes its streams on purpose, and wants to be polled.
+            is_polled = parser.has_named_retry and parser.retry >= _SHORTEST_PAUSE
+            is_healthy = is_polled or parser.last_id != seen or clock() - opened > _HEALTHY_STREAM_SECONDS
             fruitless = 0 if is_healthy else fruitless + 1
             await asyncio.sleep(max(parser.retry, _SHORTEST_PAUSE))
         self._link.warn("get-closed", "the GET stream keeps closing at once, so Coco stopped opening it")

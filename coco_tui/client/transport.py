@@ -14,8 +14,12 @@ from coco_tui.wire.recorder import Recorder
 class Link(Protocol):
     recorder: Recorder
 
-    def receive(self, raw: bytes) -> list[JsonObject]:
-        """Take one frame, or noise, and give the messages that were in it."""
+    def receive(self, raw: bytes, arrived: int, awaited: list[Json] | None = None) -> list[JsonObject]:
+        """Take one frame, or noise, and give the messages that were in it.
+
+        `arrived` is the `time_ns` at which its last byte was read. `awaited` holds the ids that it can
+        answer, where the transport knows them.
+        """
 
     def refuse_oversized(self, beginning: bytes) -> None: ...
 

@@ -7,6 +7,7 @@ from coco_tui.jsonvalue import Json, JsonObject
 Direction: TypeAlias = Literal["c2s", "s2c"]
 TransportKind: TypeAlias = Literal["stdio", "http", "sse"]
 
+INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603

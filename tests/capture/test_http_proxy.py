@@ -122,3 +122,11 @@ def test_an_unreachable_upstream_gives_502_and_an_event(tmp_path):
         with proxy(f"http://127.0.0.1:{unused.getsockname()[1]}", tmp_path / "log") as near:
             assert httpx2.post(near, json=PING).status_code == 502
     assert "connection refused" in records(tmp_path / "log")[2]["meta"]["error"]
+
+
+def test_a_body_that_cannot_be_decoded_passes_with_its_encoding(tmp_path):
+    packed = b"HTTP/1.0 200 OK\r\nContent-Encoding: compress\r\n\r\n\x1f\x9d\x90"
+    with upstream(lambda request: request.wfile.write(packed)) as url, proxy(url, tmp_path / "log") as near:
+        response = httpx2.post(near, json=PING)
+    assert (response.headers["content-encoding"], response.content) == ("compress", b"\x1f\x9d\x90")
+    assert b"Content-Encoding: compress was passed on" in (tmp_path / "log").read_bytes()

@@ -1,6 +1,8 @@
 import asyncio
+import shutil
 import socket
 import ssl
+import subprocess
 from contextlib import closing, suppress
 
 import pytest
@@ -60,6 +62,26 @@ async def test_a_private_authority_can_be_trusted(secure, connect, monkeypatch, 
         monkeypatch.setenv("SSL_CERT_FILE", ca_file)
     settings = {"ca file": {"ca_file": ca_file}, "opt-out": {"verify_tls": False}}.get(means, {})
     assert (await connect(server.spec(**settings))).is_connected
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl command")
+@pytest.mark.parametrize("means", ["ca file", "system store"])
+async def test_an_authority_from_plain_openssl_is_trusted(serve, connect, monkeypatch, tmp_path, means):
+    """It has no key usage, which Python demands from 3.13."""
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    (tmp_path / "names").write_text("subjectAltName=IP:127.0.0.1")
+    for words in (
+        f"req -x509 {key} -keyout ca.key -out ca.pem -subj /CN=authority",
+        f"req {key} -keyout key.pem -out request.pem -subj /CN=server",
+        "x509 -req -in request.pem -CA ca.pem -CAkey ca.key -set_serial 1 -extfile names -out cert.pem",
+    ):
+        subprocess.run(["openssl", *words.split()], cwd=tmp_path, check=True, capture_output=True)
+    context, ca_file = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), str(tmp_path / "ca.pem")
+    context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    if means == "system store":
+        monkeypatch.setenv("SSL_CERT_FILE", ca_file)
+    server = await serve("http", tls=context)
+    assert (await connect(server.spec(ca_file=ca_file if means == "ca file" else ""))).is_connected
 
 
 async def test_a_certificate_for_another_name_is_refused_despite_the_ca_file(secure, failure_of):

@@ -1,0 +1,57 @@
+"""Replies that do not say which request they answer, and what can be deduced about them."""
+
+from dataclasses import dataclass
+
+from coco_tui.client.failures import Failure, Step
+from coco_tui.jsonvalue import Json
+
+_MOST_KEPT = 100
+
+
+@dataclass(slots=True)
+class _Stray:
+    problem: str
+    # The requests that were open when it came, and have had no reply of their own since.
+    suspects: set[Json]
+    # It may answer something else: a notification, or a request that was given up.
+    is_doubtful: bool
+
+
+class Strays:
+    """Keeps each stray reply until every request that it may answer has had another."""
+
+    def __init__(self) -> None:
+        self._strays: list[_Stray] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._strays)
+
+    def add(self, problem: str, suspects: list[Json], is_doubtful: bool) -> None:
+        self._strays.append(_Stray(problem, set(suspects), is_doubtful))
+        del self._strays[:-_MOST_KEPT]
+
+    def rule_out(self, request_id: Json) -> None:
+        """Note that a request has had its own reply."""
+        for stray in self._strays:
+            stray.suspects.discard(request_id)
+        self._strays = [stray for stray in self._strays if stray.suspects]
+
+    def forget(self, request_id: Json) -> None:
+        """Note that a request was given up, so nothing can tell whether a stray was its reply."""
+        for stray in self._strays:
+            stray.is_doubtful |= request_id in stray.suspects
+        self.rule_out(request_id)
+
+    def explained(self) -> dict[Json, Failure]:
+        """The requests that the strays must have answered, once there are no more of them than strays."""
+        strays = [stray for stray in self._strays if not stray.is_doubtful]
+        suspects = {request_id for stray in strays for request_id in stray.suspects}
+        if len(suspects) > len(strays):
+            return {}
+        hint = "A reply must repeat its request's id."
+        failures = {each: Failure(Step.REPLY, self.problems_of(each), hint) for each in suspects}
+        self._strays = [stray for stray in self._strays if stray.is_doubtful]
+        return failures
+
+    def problems_of(self, request_id: Json) -> str:
+        return "; ".join(dict.fromkeys(each.problem for each in self._strays if request_id in each.suspects))
