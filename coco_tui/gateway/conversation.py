@@ -17,8 +17,9 @@ from coco_tui.gateway.tools import Gateway
 from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.text import clip
 from coco_tui.wire import frames
+from coco_tui.wire.frames import INVALID_REQUEST
 
-PARSE_ERROR, INVALID_REQUEST = -32700, -32600
+PARSE_ERROR = -32700
 VERSION = f"{PREFIX}protocolVersion"
 
 _CLIENT_CAPABILITIES = f"{PREFIX}clientCapabilities"

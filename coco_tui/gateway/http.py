@@ -19,7 +19,6 @@ from coco_tui.capture.listener import Listener, read_request
 from coco_tui.client.envelope import mirrored_headers
 from coco_tui.contract.headers import InvalidHeaderMark
 from coco_tui.gateway.conversation import (
-    INVALID_REQUEST,
     PARSE_ERROR,
     VERSION,
     Answer,
@@ -31,10 +30,12 @@ from coco_tui.gateway.request import is_identifier
 from coco_tui.gateway.tools import Gateway
 from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, loads
 from coco_tui.wire import frames
+from coco_tui.wire.frames import INVALID_REQUEST
 
 PATH = "/mcp"
 
 _SESSION = "mcp-session-id"
+_VERSION_HEADER = "mcp-protocol-version"
 _MOST_SESSIONS = 1000
 
 
@@ -98,6 +99,8 @@ class HttpServer:
             return await self._post(request, send)
         if request.method not in ("GET", "DELETE") or _SESSION not in headers:
             return _only("POST")
+        if refusal := _check_version(headers, None):
+            return json_response(*refusal)
         if not isinstance(session := self._session(headers), _Session):
             return session
         if request.method == "DELETE":
@@ -119,10 +122,15 @@ class HttpServer:
         except JsonError as error:
             return json_response(*self._nobody.refusal(PARSE_ERROR, f"Parse error: {error.message}"))
         message, outlet = as_object(frame), Outlet(request, send)
-        if message.get("method") == "initialize":
-            return await self._open_session(message)
         claimed = as_object(as_object(message.get("params")).get("_meta")).get(VERSION)
-        if all(each in (None, *revisions.LEGACY) for each in (claimed, headers.get("mcp-protocol-version"))):
+        is_handshake = message.get("method") == "initialize"
+        # Where a request names its own revision, a header that differs is a mismatch instead.
+        is_compared = isinstance(claimed, str) and frames.is_request(message) and not is_handshake
+        if not is_compared and (refusal := _check_version(headers, message)):
+            return json_response(*refusal)
+        if is_handshake:
+            return await self._open_session(message)
+        if all(each in (None, *revisions.LEGACY) for each in (claimed, headers.get(_VERSION_HEADER))):
             if not isinstance(session := self._session(headers, message.get("id")), _Session):
                 return session
             # In this era, a client that leaves has not cancelled.
@@ -164,9 +172,7 @@ class HttpServer:
         if "method" not in message or not is_identifier(request_id := message.get("id")):
             return None
         if not isinstance(claimed, str):
-            if (revision := headers.get("mcp-protocol-version", "")) in ("", *revisions.MODERN):
-                return None
-            return Answer({"jsonrpc": "2.0", "id": request_id, "error": unsupported(revision).error}, 400)
+            return None
         tool = self._gateway.direct.get(as_text(as_object(message.get("params")).get("name")), {})
         try:
             expected = mirrored_headers(message, claimed, tool.get("inputSchema"))
@@ -178,6 +184,11 @@ class HttpServer:
         for name, value in expected.items():
             if not _agree(name, headers.get(name), value):
                 problem = f"Header mismatch: {name} is missing, or differs from the body"
+                return self._nobody.refusal(frames.HEADER_MISMATCH, problem, request_id)
+        known = {name.lower() for name in expected}
+        for name in headers if claimed in revisions.MODERN else ():
+            if name.startswith("mcp-param-") and name not in known:
+                problem = f"Header mismatch: {name} stands for no argument in the body"
                 return self._nobody.refusal(frames.HEADER_MISMATCH, problem, request_id)
         return None
 
@@ -191,6 +202,14 @@ class HttpServer:
         ]
         ranking = "words" if self._gateway.ranker.meaning.obstacle else "meaning and words"
         return {"status": "ok", "ranking": ranking, "servers": servers}
+
+
+def _check_version(headers: Headers, message: JsonObject | None) -> Answer | None:
+    if (revision := headers.get(_VERSION_HEADER)) is None or revision in revisions.ALL:
+        return None
+    request_id = message["id"] if message and frames.is_request(message) else None
+    identity = {"id": request_id} if is_identifier(request_id) else {}
+    return Answer({"jsonrpc": "2.0", **identity, "error": unsupported(revision).error}, 400)
 
 
 async def _carry(conversation: Conversation, frame: Json, outlet: Outlet) -> Response | None:

@@ -50,12 +50,12 @@ class Journal:
 
     def begin_call(
         self, owner: Hashable, server_id: int, name: str, is_direct: bool
-    ) -> Callable[[str], None]:
-        """Gives the function that notes how the call ended."""
+    ) -> Callable[[str, float | None], None]:
+        """Gives the function that notes how the call ended, and its round trip if it had one."""
         at, started = time.time(), time.perf_counter()
         trace, tool = self._trace(owner, name, is_direct), names.split(name)[1]
-        return lambda status: self.note(
-            Use(server_id, at, tool, status, time.perf_counter() - started, is_direct, *trace)
+        return lambda status, elapsed: self.note(
+            Use(server_id, at, tool, status, elapsed or time.perf_counter() - started, is_direct, *trace)
         )
 
     def _trace(self, owner: Hashable, name: str, is_direct: bool) -> tuple[int | None, int | None]:

@@ -6,10 +6,11 @@ import stat
 from contextlib import suppress
 
 from coco_tui import limits
-from coco_tui.gateway.conversation import INVALID_REQUEST, PARSE_ERROR, Answer, Conversation
+from coco_tui.gateway.conversation import PARSE_ERROR, Answer, Conversation
 from coco_tui.gateway.tools import Gateway
 from coco_tui.jsonvalue import Json, JsonError, dumps, loads
 from coco_tui.text import format_size
+from coco_tui.wire.frames import INVALID_REQUEST
 from coco_tui.wire.lines import LineSplitter
 
 _PIECE = 2**18

@@ -2,15 +2,17 @@
 
 import asyncio
 import difflib
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from coco_tui import revisions
 from coco_tui.auth.masking import Masker
 from coco_tui.client.calls import Progress, Status
 from coco_tui.client.connection import Surroundings
 from coco_tui.client.failures import Failure
-from coco_tui.gateway import fitting, names
+from coco_tui.client.responder import ELICITATION
+from coco_tui.gateway import fitting, names, old_errors
 from coco_tui.gateway.definitions import CALL, DEFAULT_RESULTS, FIND, LONGEST_REQUEST, MOST_RESULTS, own_tools
 from coco_tui.gateway.fitting import problem
 from coco_tui.gateway.forwarding import forwarded, result_of
@@ -51,7 +53,9 @@ class Gateway:
         self.upstreams.on_tools = self._on_tools
         self._wanted_direct = set(direct)
         self._unseen_direct = set(direct)
+        # Both are by the name in `tools/list`.
         self.direct: dict[str, JsonObject] = {}
+        self._full_names: dict[str, str] = {}
         self._has_listed = False
         self._tools: dict[str, JsonObject] = {}
         self._ranked_tools: dict[str, JsonObject] = {}
@@ -93,7 +97,7 @@ class Gateway:
             raise RpcError(
                 frames.INVALID_PARAMS, f"Unknown tool: {clip(name, 200)}. Use {FIND}, then {CALL}."
             )
-        return await self._forward(request, name, arguments, is_direct=True)
+        return await self._forward(request, self._full_names[name], arguments, is_direct=True)
 
     async def _direct_tools_known(self) -> None:
         await self.upstreams.settled(lambda: not self._unseen_direct)
@@ -102,10 +106,13 @@ class Gateway:
         self._tools = self.upstreams.tools()
         self._ranking_thread.submit(self._index)
         wanted = self._wanted_direct
-        direct = {
-            name: tool for name, tool in self._tools.items() if name in wanted or tool["name"] in wanted
-        }
-        self._unseen_direct -= {*direct, *(tool["name"] for tool in direct.values())}
+        listed = names.listed(self._tools, self.upstreams.by_prefix) if wanted else {}
+        direct, self._full_names = {}, {}
+        for name, listed_name in listed.items():
+            tool = self._tools[name]
+            if spellings := wanted & {name, listed_name, tool["name"]}:
+                direct[listed_name], self._full_names[listed_name] = tool, name
+                self._unseen_direct -= spellings
         if self._unseen_direct and all(upstream.has_reported for upstream in self.upstreams):
             self.warn(f"no server lists {', '.join(sorted(self._unseen_direct))}, given to --expose-direct")
             self._unseen_direct.clear()
@@ -167,6 +174,7 @@ class Gateway:
             return problem(
                 f"The tool's own arguments go inside `arguments`: {clip(', '.join(sorted(stray)), 200)}."
             )
+        name = self._full_names.get(name, name)
         if names.split(name)[0] not in self.upstreams.by_prefix:
             return self._unknown(name)
         return await self._forward(request, name, arguments or {}, is_direct=False)
@@ -182,22 +190,27 @@ class Gateway:
                 await self.upstreams.reach(upstream)
         except Failure as failure:
             if tool in upstream.tools:
-                begin()(Status.FAILED)
+                begin()(Status.FAILED, None)
             return problem(f"The server {prefix} cannot be reached, so the tool did not run.\n{failure}")
         if tool not in upstream.tools:
             return self._unknown(name)
         call = forwarded(tool, arguments, request.params, upstream.server.spec)
 
         async def work(report: Callable[[Progress], None]) -> JsonObject:
-            finish, status = begin(), Status.CANCELLED
+            finish, status, elapsed = begin(), Status.CANCELLED, None
             try:
                 outcome = await upstream.server.run(call, report)
-                status = outcome.status
+                status, elapsed = outcome.status, outcome.elapsed
             finally:
-                finish(status)
+                finish(status, elapsed)
             return result_of(outcome, prefix, request.revision)
 
-        return await self._relays.run(request, upstream.server.name, work)
+        def translated(report: Callable[[Progress], None]) -> Awaitable[JsonObject]:
+            elicit = partial(self._relays.answer, upstream.server.name, ELICITATION)
+            return old_errors.translated(partial(work, report), elicit)
+
+        is_modern = revisions.is_modern(request.revision)
+        return await self._relays.run(request, upstream.server.name, translated if is_modern else work)
 
     def _unknown(self, name: str) -> JsonObject:
         prefix, own_name = names.split(name)

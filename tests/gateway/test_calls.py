@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -95,6 +96,35 @@ async def test_a_faulty_reply_becomes_a_valid_one_that_explains(upstream):
         for error in ("oops", {"code": -32022, "message": "about the other hop"}):
             reply = await peer.reply(peer.start_call("up__work", {"error": error}))
             assert (reply["error"]["code"], reply["error"]["data"]) == (-32603, error)
+
+
+@pytest.mark.parametrize(
+    ("revision", "codes"), [("2025-11-25", [-32002, -32042, -32050]), (MODERN, [-32602, -32603, -32603])]
+)
+async def test_a_modern_client_gets_no_code_that_its_revision_forbids(upstream, revision, codes):
+    server = await upstream()
+    server.on["tools/call"] = lambda asked: asked.refuse(
+        asked.params["arguments"]["code"], "why", data={"a": 1}
+    )
+    async with served(revision=revision) as peer:
+        calls = [peer.start_call("up__work", {"code": code}) for code in (-32002, -32042, -32050)]
+        errors = [(await peer.reply(call))["error"] for call in calls]
+    assert [(error["code"], error["message"]) for error in errors] == [(code, "why") for code in codes]
+    assert errors[0]["data"] == {"a": 1}
+
+
+async def test_a_direct_tool_is_listed_under_a_name_that_model_apis_take(upstream):
+    own_names = ["work", "a.b", "a-b", "long" * 20]
+    server = await upstream("api.example.com", tools=[tool(name) for name in own_names])
+    server.on["tools/call"] = lambda asked: text_result(asked.params["name"])
+    wanted = ["api.example.com__work", "a-b", "a.b", own_names[-1]]
+    async with served(*(f"--expose-direct={name}" for name in wanted)) as peer:
+        listed = list(await peer.listed())[2:]
+        assert listed[0] == "api-example-com__work"
+        assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) for name in listed)
+        assert [text_of(await peer.use(name)) for name in listed] == own_names
+        for name in (listed[0], "api.example.com__work"):
+            assert text_of(await peer.call(name)) == "work"
 
 
 async def test_a_mistaken_call_runs_nothing_and_says_what_to_do(upstream):

@@ -153,6 +153,31 @@ async def test_modern_headers_must_agree_with_the_body(upstream):
         assert (await peer.http.get(peer.gateway.url)).status_code == 405
 
 
+async def test_a_parameter_header_without_its_argument_is_refused(upstream):
+    marked = {"type": "object", "properties": {"zone": {"type": "integer", "x-mcp-header": "Zone"}}}
+    server = await upstream(tools=[tool("work", inputSchema=marked)])
+    async with served("--expose-direct", "work", transport="http", revision=MODERN) as peer:
+        await peer.listed()
+        for arguments, name in [({}, "Zone"), ({"zone": None}, "Zone"), ({}, "Other")]:
+            request = peer.compose("tools/call", name="up__work", arguments=arguments)
+            headers = peer.headers(request) | {f"Mcp-Param-{name}": "7"}
+            response = await peer.http.post(peer.gateway.url, json=request, headers=headers)
+            assert (response.status_code, response.json()["error"]["code"]) == (400, -32020)
+        assert not server.got("tools/call")
+
+
+async def test_an_unknown_version_header_gets_400_whatever_it_comes_with(upstream):
+    await upstream()
+    async with served(transport="http") as peer:
+        headers = peer.headers({}) | {"MCP-Protocol-Version": "1999-01-01"}
+        note, reply = {"jsonrpc": "2.0", "method": "n"}, {"jsonrpc": "2.0", "id": 1, "result": {}}
+        posts = [("POST", body) for body in (note, reply, [note], FIND, INITIALIZE)]
+        for method, body in [*posts, ("GET", None), ("DELETE", None)]:
+            response = await peer.http.request(method, peer.gateway.url, json=body, headers=headers)
+            assert (response.status_code, response.json()["error"]["code"]) == (400, -32022)
+        assert await peer.names("work") == ["up__work"]
+
+
 async def test_sessions_are_apart_and_ending_one_cancels_its_calls(upstream):
     server = await upstream()
     server.on["tools/call"] = silence

@@ -135,3 +135,26 @@ async def test_a_question_that_may_be_another_clients_is_put_to_none(upstream):
         ask((await until(lambda: server.got("tools/call")[1:]))[0])
         assert "several clients" in (await until(lambda: answers(server)))[0]["error"]["message"]
         assert not one.got("elicitation/create") + other.got("elicitation/create")
+
+
+@pytest.mark.parametrize("action", ["accept", "decline", None])
+async def test_a_demand_to_open_pages_reaches_a_modern_client_as_input_required(upstream, action):
+    pages = [{"mode": "url", "url": f"https://example.com/{n}", "message": "Connect"} for n in (1, 2)]
+    data = {"elicitations": [page | {"elicitationId": "e"} for page in pages]}
+    server = await upstream()
+    server.on["tools/call"] = lambda asked: (
+        text_result("done") if server.got("tools/call")[1:] else asked.refuse(-32042, data=data)
+    )
+    async with served(revision=MODERN, capabilities=ASKABLE if action else {}) as peer:
+        result = await peer.call("up__work")
+        if action:
+            questions = result["inputRequests"]
+            assert [question["params"] for question in questions.values()] == pages
+            answers = {key: {"action": action} for key in questions}
+            result = await peer.call("up__work", requestState=result["requestState"], inputResponses=answers)
+    if action == "accept":
+        assert text_of(result) == "done"
+    else:
+        assert result["isError"]
+        assert all(page["url"] in text_of(result) for page in pages)
+        assert len(server.got("tools/call")) == 1
