@@ -20,7 +20,7 @@ from coco_tui.client.replies import (
     oversized,
     unreadable,
 )
-from coco_tui.client.strays import Strays
+from coco_tui.client.strays import Strays, may_answer_notification
 from coco_tui.client.transport import Transport
 from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 from coco_tui.text import clip
@@ -281,7 +281,9 @@ class Channel:
         ):
             self._fail_soon(pending.request["id"], unreadable(raw, reason))
 
-    def _owner_of_stray(self, problem: str, awaited: list[Json] | None) -> _Pending | None:
+    def _owner_of_stray(
+        self, problem: str, awaited: list[Json] | None, fits_notification: bool = True
+    ) -> _Pending | None:
         """The only request that a reply without an id can answer. With several, it is kept in mind."""
         suspects = [
             request_id
@@ -290,12 +292,12 @@ class Channel:
             and (awaited or self._pending[request_id].request.get("method") != "subscriptions/listen")
         ]
         # Some servers answer notifications, with an error that has no id.
-        may_answer_notification = awaited is None and bool(self._notified)
-        if len(suspects) == 1 and not may_answer_notification:
+        follows_notification = awaited is None and bool(self._notified)
+        if len(suspects) == 1 and not follows_notification:
             return self._pending[suspects[0]]
         if suspects:
             self.warn("reply-without-id", problem)
-            self._strays.add(problem, suspects, may_answer_notification)
+            self._strays.add(problem, suspects, follows_notification and fits_notification)
             self._fail_explained()
         return None
 
@@ -314,8 +316,8 @@ class Channel:
                 return pending
         if not is_error_reply(message):
             return None
-        error = clip(describe_rpc_error(message["error"]), 400)
-        return self._owner_of_stray(f"the server sent, with no id, {error}", awaited)
+        problem = f"the server sent, with no id, {clip(describe_rpc_error(message['error']), 400)}"
+        return self._owner_of_stray(problem, awaited, may_answer_notification(message["error"]))
 
     def _settle(self, reply: Reply, awaited: list[Json] | None) -> None:
         request_id = reply.message.get("id")

@@ -1,11 +1,24 @@
 """Replies that do not say which request they answer, and what can be deduced about them."""
 
+import re
 from dataclasses import dataclass
 
 from coco_tui.client.failures import Failure, Step
-from coco_tui.jsonvalue import Json
+from coco_tui.jsonvalue import Json, as_object, as_text
+from coco_tui.wire import frames
 
 _MOST_KEPT = 100
+_PARSE_ERROR = -32700
+_ABOUT_THE_MESSAGE = (_PARSE_ERROR, frames.INVALID_REQUEST, frames.METHOD_NOT_FOUND, frames.INVALID_PARAMS)
+_ABOUT_A_NOTIFICATION = re.compile(
+    r"(?i)\bid\b|notif|initializ|method|params|internal|undefined|none|null|^$"
+)
+
+
+def may_answer_notification(error: Json) -> bool:
+    """Whether it reads like the error of a server that takes every message for a request."""
+    code, message = as_object(error).get("code"), as_text(as_object(error).get("message"))
+    return code in _ABOUT_THE_MESSAGE or bool(_ABOUT_A_NOTIFICATION.search(message))
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ import os
 from coco_tui import revisions
 from coco_tui.client.envelope import CLIENT_INFO, PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, ELICITATION, Refusal
-from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, dumps
+from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
 from coco_tui.wire import frames
 
 SERVER_INFO = {**CLIENT_INFO, "name": "coco-gateway"}
@@ -59,8 +59,8 @@ def call_result(result: JsonObject, revision: str) -> JsonObject:
     # The handshake era allows only an object here.
     if not revisions.is_modern(revision) and not isinstance(result.get("structuredContent", {}), dict):
         value = result.pop("structuredContent")
-        if value is not None and not content:
-            content = [_text(dumps(value))]
+        if value is not None and not any(_spells(block, value) for block in content):
+            content.append(_text(dumps(value)))
     return {**result, "content": content}
 
 
@@ -127,10 +127,18 @@ def _knows(block: Json, revision: str) -> bool:
     return revision >= _FIRST_WITH_BLOCK.get(str(as_object(block).get("type")), "")
 
 
+def _spells(block: Json, value: Json) -> bool:
+    text = as_text(as_object(block).get("text"))
+    try:
+        return text == value or dumps(loads(text)) == dumps(value)
+    except JsonError:
+        return False
+
+
 def _described(block: JsonObject) -> JsonObject:
     if block["type"] == "audio":
         resource = {"uri": "coco:audio", "mimeType": block.get("mimeType", ""), "blob": block.get("data", "")}
-        return {"type": "resource", "resource": resource}
+        return {**without(block, "mimeType", "data"), "type": "resource", "resource": resource}
     return _text(dumps(block))
 
 

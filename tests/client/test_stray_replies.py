@@ -45,19 +45,30 @@ async def test_among_several_calls_it_ends_the_one_that_gets_no_other_reply(serv
     assert not server.got("notifications/cancelled")
 
 
-async def test_an_error_that_may_answer_a_notification_ends_no_call(serve, connect):
+@pytest.mark.parametrize(("code", "text"), [(-32601, "no"), (-32603, "KeyError: 'id'")])
+async def test_an_error_that_may_answer_a_notification_ends_no_call(serve, connect, code, text):
     server = await serve()
     connection = await connect(server.spec())
-    server.on["tools/call"] = lambda asked: asked.out.say(THROWN)
+    server.on["tools/call"] = lambda asked: asked.refuse(code, text, id=None)
     await connection.send_notification("custom/note", {})
     call = asyncio.create_task(connection.call())
-    await until(lambda: "the tool threw" in connection.observations.get("reply-without-id", ""))
+    await until(lambda: text in connection.observations.get("reply-without-id", ""))
     server.got("tools/call")[0].reply(text_result("done"))
     assert (await call).status is Status.OK
 
     await connection.send_notification("custom/note", {})
     failure = (await connection.run(Call(CALL_TOOL, "work", timeout=1))).failure
     assert failure.step is Step.TIMEOUT
+    assert f"{code}: {text}" in failure.message
+
+
+async def test_a_tool_s_own_error_ends_the_first_call_after_the_handshake(serve, watch):
+    server = await serve()
+    server.on["tools/call"] = lambda asked: asked.out.say(THROWN)
+    connection = watch(server.spec(timeout=10))
+    await connection.connect()
+    failure = (await connection.call()).failure
+    assert failure.step is Step.REPLY
     assert "the tool threw" in failure.message
 
 

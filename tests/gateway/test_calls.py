@@ -83,6 +83,9 @@ async def test_what_a_revision_cannot_hold_is_respelled_for_it(upstream, revisio
         assert (pointer if revision >= "2025-06-18" else json.loads(pointer["text"])) == link
         result = await peer.use("up__work", structuredContent=[1, 2])
         assert result["structuredContent"] == [1, 2] if revision == MODERN else text_of(result) == "[1,2]"
+        for text, added in [("Two numbers", "\n[1,2]"), ("[1, 2]", "")]:
+            result = await peer.use("up__work", structuredContent=[1, 2], **text_result(text))
+            assert text_of(result) == (text if revision == MODERN else text + added)
         assert await peer.names("work") == ["up__work"]
 
 
