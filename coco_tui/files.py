@@ -44,6 +44,18 @@ def write_all(descriptor: int, data: bytes) -> None:
             select.select([], [descriptor], [])
 
 
+def _draft_prefix(target: Path) -> str:
+    return f".coco-{target.name[:40]}-"
+
+
+def remove_drafts(path: Path) -> None:
+    """Delete what a killed `write_atomically` left behind. Nobody may be writing the file meanwhile."""
+    target = path.resolve()
+    for entry in target.parent.iterdir():
+        if entry.name.startswith(_draft_prefix(target)):
+            entry.unlink(missing_ok=True)
+
+
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
     """Replace the file whole or not at all. A new file is readable by its owner alone."""
     import tempfile
@@ -55,7 +67,7 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
                 stream.writelines(chunks)
             return
         target = path.resolve()
-        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".coco-")
+        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=_draft_prefix(target))
         try:
             with open(descriptor, "wb") as file:
                 file.writelines(chunks)

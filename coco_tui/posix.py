@@ -13,6 +13,11 @@ QUIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 read_at, write_at = os.pread, os.pwrite
 # Linux's RLIMIT_LOCKS, which it has not enforced since 2.4 but still hands down to every child.
 _UNUSED_LIMIT = 10
+_MOUNTS = "/proc/self/mountinfo"
+_NETWORK_SYSTEMS = frozenset(
+    "nfs nfs4 cifs smb3 smbfs afs 9p ceph lustre gpfs beegfs gfs2 ocfs2 panfs wekafs vboxsf virtiofs "
+    "fuse.sshfs fuse.glusterfs fuse.ceph-fuse fuse.juicefs fuse.rclone".split()
+)
 
 
 @contextmanager
@@ -26,6 +31,22 @@ def locked(folder: os.PathLike[str]) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def is_on_network(path: os.PathLike[str]) -> bool:
+    """Whether other hosts may share the file system that holds this file."""
+    device = os.stat(path).st_dev
+    with suppress(OSError):
+        if sys.platform != "linux":
+            # With -l, df prints a line below its heading only for a local file system.
+            listing = subprocess.run(["df", "-Pl", os.path.abspath(path)], capture_output=True).stdout
+            return device != os.stat("/").st_dev and len(listing.splitlines()) < 2
+        number = f"{os.major(device)}:{os.minor(device)}"
+        with open(_MOUNTS, errors="replace") as mounts:
+            for fields in map(str.split, mounts):
+                if fields[2] == number:
+                    return fields[fields.index("-") + 1] in _NETWORK_SYSTEMS
+    return False
 
 
 def describe_exit(code: int) -> str:

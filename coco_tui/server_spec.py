@@ -4,7 +4,7 @@ import math
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -71,6 +71,13 @@ class ServerSpec:
     def needs_expanding(self) -> bool:
         """Whether some of its values are known only at connect."""
         return bool(self.placeholders or self.env_file)
+
+    def rebased(self, old: "ServerSpec", new: "ServerSpec") -> "ServerSpec":
+        """`new`, with the edits that made these settings out of `old`."""
+        mine, before, theirs = (
+            {each.name: getattr(spec, each.name) for each in fields(spec)} for spec in (self, old, new)
+        )
+        return ServerSpec(**_rebased(mine, before, theirs))
 
     def to_json(self) -> JsonObject:
         changed = {name: value for name, value in vars(self).items() if value != _DEFAULTS[name]}
@@ -161,3 +168,13 @@ def parse_variable(line: str) -> tuple[str, str]:
     if not separator:
         raise CocoError("a name and a value are needed", "Write NAME=value.")
     return name.strip(), value
+
+
+def _rebased(mine: JsonObject, old: JsonObject, new: JsonObject) -> JsonObject:
+    result = {name: value for name, value in new.items() if name in mine or name not in old}
+    for name, value in mine.items():
+        if all(isinstance(each.get(name), dict) for each in (mine, old, new)):
+            result[name] = _rebased(value, old[name], new[name])
+        elif name not in old or value != old[name]:
+            result[name] = value
+    return result

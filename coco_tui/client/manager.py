@@ -14,6 +14,7 @@ from coco_tui.client.failures import Failure
 from coco_tui.client.memory import Memory
 from coco_tui.client.sources import delete_server
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.errors import CocoError
 from coco_tui.server_spec import ServerSpec
 from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
@@ -38,6 +39,8 @@ class ManagedServer(Connection):
         self._files: Watch | None = None
         # Whether `spec` holds the real secrets rather than their masks.
         self.is_revealed = not saved.has_secrets
+        # The stored settings, with their secrets, that `spec` was made from. None until those are read.
+        self.base = None if saved.has_secrets else saved.sealed
         self._last_snapshot: Snapshot | None = None
         self._connecting: set[asyncio.Task[None]] = set()
 
@@ -65,7 +68,8 @@ class ManagedServer(Connection):
 
     async def reveal(self) -> ServerSpec:
         if not self.is_revealed:
-            self.use(await asyncio.to_thread(self.memory.library.servers.reveal, self.saved))
+            self.base = await asyncio.to_thread(self.memory.library.servers.reveal, self.saved)
+            self.use(self.base)
         return self.spec
 
     def recall(self) -> Snapshot | None:
@@ -123,6 +127,10 @@ class ManagedServer(Connection):
         if self._files:
             # Or an edit just after the launch could go unseen.
             await self._files.armed.wait()
+        if self.is_revealed and self.base is None:
+            # It was started with this run's options, which a later edit must tell from what is stored.
+            with suppress(CocoError):
+                self.base = await asyncio.to_thread(self.memory.library.servers.reveal, self.saved)
         return await self.reveal()
 
     async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
@@ -188,6 +196,7 @@ class Manager:
                     saved.masked,
                     not saved.has_secrets,
                 )
+                server.base = None if saved.has_secrets else saved.sealed
         self.servers += [ManagedServer(self, saved) for saved in stored.values()]
 
     def _drop(self, server: ManagedServer) -> None:
@@ -201,25 +210,40 @@ class Manager:
         return next(server for server in self.servers if server.saved.id == server_id)
 
     async def save(self, spec: ServerSpec, existing: ManagedServer | None = None) -> ManagedServer:
-        saved = await self.library.write(
-            self.library.servers.save, spec, existing.saved if existing else None
-        )
+        """An edit keeps what another Coco has changed meanwhile in other settings."""
+        servers = self.library.servers
+
+        def store() -> tuple[SavedServer, ServerSpec]:
+            merged = spec
+            # Where the stored settings are gone, unreadable or at odds with these, these stand.
+            with suppress(CocoError):
+                if existing and existing.base:
+                    both = spec.rebased(existing.base, servers.reveal(servers.get(existing.saved.id)))
+                    both.check()
+                    merged = both
+            return servers.save(merged, existing.saved if existing else None), merged
+
+        saved, spec = await self.library.write(store)
         server = self.get(saved.id)
         server.memory.server = saved
-        server.use(replace(spec, name=saved.name))
+        server.base = replace(spec, name=saved.name)
+        server.use(server.base)
         return server
 
     async def update(self, server: ManagedServer, **settings: Any) -> None:
         """Store only these settings: neither this run's options, nor over another Coco's changes."""
         servers = self.library.servers
 
-        def store() -> SavedServer:
+        def store() -> tuple[SavedServer, ServerSpec]:
             saved = servers.get(server.saved.id)
-            return servers.save(replace(servers.reveal(saved), **settings), saved)
+            spec = replace(servers.reveal(saved), **settings)
+            return servers.save(spec, saved), spec
 
         await server.reveal()
-        server.memory.server = await self.library.write(store)
-        server.spec = replace(server.spec, **settings)
+        server.memory.server, stored = await self.library.write(store)
+        # This run's options stay on top of what is stored now.
+        spec = server.spec.rebased(server.base, stored) if server.base else server.spec
+        server.spec, server.base = replace(spec, **settings), stored
 
     async def delete(self, server: ManagedServer) -> str:
         """Gives a warning, where its OAuth credentials could not be deleted with it."""

@@ -111,18 +111,19 @@ async def delete_server(
     """
     from coco_tui.client.oauth.vault import Vault
 
-    def delete() -> tuple[str | None, bool]:
+    def unshared_url() -> str | None:
         url = _real_url(library, server, inputs or {})
         others = [each for each in library.servers.all() if each.id != server.id and each.sealed.url]
         is_shared = bool(url) and any(_real_url(library, each, inputs or {}) == url for each in others)
-        return "" if is_shared else url, library.servers.delete(server)
+        return "" if is_shared else url
 
-    url, is_clean = await library.write(delete)
+    # The credentials go first: without the server, nothing would lead to them.
+    url = await library.write(unshared_url)
     if url:
         vault = Vault(library.secrets, url, Masker())
         async with vault.locked():
             await vault.clear()
-    if not is_clean:
+    if not await library.write(library.servers.delete, server):
         return "the keyring did not answer, so its secrets stay there until Coco next reaches it"
     if url is None:
         return "its URL could not be worked out, so any OAuth sign-in stays; `--cli logout URL` forgets it"

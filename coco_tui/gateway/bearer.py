@@ -1,9 +1,8 @@
 """The bearer token that HTTP clients must present."""
 
 import secrets
-from contextlib import suppress
 
-from coco_tui.auth.secret_store import NoKeyringError, SecretStore
+from coco_tui.auth.secret_store import LockedKeyringError, NoKeyringError, SecretStore
 from coco_tui.errors import CocoError
 
 KEY = "gateway-token"
@@ -13,9 +12,14 @@ _SHORTEST = 16
 
 def stored_token(store: SecretStore, *, renew: bool = False) -> tuple[str, bool]:
     """The token, and whether it was made just now. May wait for the keyring."""
-    with suppress(NoKeyringError):
+    try:
         if not renew and (token := store.get(KEY)):
             return token, False
+    except LockedKeyringError as error:
+        # A new token would shut out every client that has the stored one.
+        raise CocoError(error.message, "Unlock it, or make a new token with `serve --new-token`.") from None
+    except NoKeyringError:
+        pass
     token = f"coco_{secrets.token_urlsafe(32)}"
     store.put(KEY, token)
     return token, True

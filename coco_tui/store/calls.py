@@ -11,7 +11,7 @@ from coco_tui.store.words import index_of, words_of
 
 _PREVIEW = 200
 _MOST_WORDS = 100
-_OF_SERVERS = "calls WHERE server_id IN (SELECT value FROM json_each(?))"
+_MOST_PARAMETERS = 999
 
 
 class CallRecord(NamedTuple):
@@ -58,6 +58,10 @@ class UnknownCall(CocoError):
 def _containing(word: bytes) -> str:
     # A word holds no bracket.
     return f"*{word.decode().replace('*', '[*]').replace('?', '[?]')}*"
+
+
+def _of_servers(server_ids: Collection[int]) -> str:
+    return f"calls WHERE server_id IN ({', '.join(f'{each:d}' for each in server_ids)})"
 
 
 class Calls:
@@ -119,20 +123,22 @@ class Calls:
 
     def called(self, server_ids: Collection[int]) -> list[tuple[str, str]]:
         """Each method and name that these servers were asked."""
-        return self._database.query(
-            f"SELECT DISTINCT method, name FROM {_OF_SERVERS}", [json.dumps(list(server_ids))]
-        )
+        return self._database.query(f"SELECT DISTINCT method, name FROM {_of_servers(server_ids)}")
 
     def distinct(
         self, server_ids: Collection[int], called: Collection[tuple[str, str]]
     ) -> list[tuple[int, str, str, str, int]]:
         """Newest first, each different call of these: its last id, method, name, arguments and count."""
-        return self._database.query(
-            f"SELECT max(id), method, name, arguments, count(*) FROM {_OF_SERVERS} "
-            "AND method || ' ' || name IN (SELECT value FROM json_each(?)) "
-            "GROUP BY method, name, arguments ORDER BY 1 DESC",
-            [json.dumps(list(server_ids)), json.dumps(list(map(" ".join, called)), ensure_ascii=False)],
-        )
+        wanted, rows = sorted(set(map(" ".join, called))), []
+        for start in range(0, len(wanted), _MOST_PARAMETERS):
+            some = wanted[start : start + _MOST_PARAMETERS]
+            rows += self._database.query(
+                f"SELECT max(id), method, name, arguments, count(*) FROM {_of_servers(server_ids)} "
+                f"AND method || ' ' || name IN ({', '.join('?' * len(some))}) "
+                "GROUP BY method, name, arguments ORDER BY 1 DESC",
+                some,
+            )
+        return sorted(rows, reverse=True)
 
     def delete(self, call_id: int) -> None:
         self._database.erase("DELETE FROM calls WHERE id = ?", [call_id])

@@ -29,7 +29,7 @@ class Checkups:
         with self._database.transaction() as connection:
             connection.execute(
                 "INSERT INTO checkups (server_id, report) VALUES (?, ?) "
-                "ON CONFLICT DO UPDATE SET report = excluded.report",
+                "ON CONFLICT (server_id) DO UPDATE SET report = excluded.report",
                 [server_id, dumps(report)],
             )
 
@@ -45,7 +45,7 @@ class Checkups:
         documents = (report, changes, contract.to_json(), baseline.to_json())
         with self._database.transaction() as connection:
             connection.execute(
-                "INSERT INTO checkups VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+                "INSERT INTO checkups VALUES (?, ?, ?, ?, ?) ON CONFLICT (server_id) DO UPDATE SET "
                 "report = excluded.report, changes = excluded.changes, contract = excluded.contract, "
                 "announced = coalesce(announced, excluded.announced)",
                 [server_id, *map(dumps, documents)],

@@ -14,7 +14,8 @@ from coco_tui.store.migrations import MIGRATIONS
 
 _APPLICATION_ID = 0x436F636F
 _BUSY_SECONDS = 15
-_PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+_PRAGMAS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+_OLDEST_SQLITE = (3, 26)
 
 
 class StoreError(CocoError):
@@ -27,12 +28,22 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._connections: dict[int, sqlite3.Connection] = {}
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and Coco needs 3.26",
+                "Install Coco with a newer Python: `uv tool install --managed-python`.",
+            )
         with self._explained():
             if not path.exists():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+            # A write-ahead log needs memory that all users of the file share, which two hosts cannot.
+            self._is_on_network = posix.is_on_network(path)
             try:
-                if self._version() < len(MIGRATIONS):
+                version = self._version()
+                if self._is_on_network:
+                    self._leave_wal()
+                if version < len(MIGRATIONS):
                     self._migrate()
             except BaseException:
                 self.close()
@@ -52,8 +63,11 @@ class Database:
         """Delete rows, and the copies of them in the write-ahead log. Gives their number."""
         with self.transaction() as connection:
             count = connection.execute(sql, parameters).rowcount
-        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.empty_log()
         return count
+
+    def empty_log(self) -> None:
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         while self._connections:
@@ -67,6 +81,9 @@ class Database:
             )
             self._connections[thread] = connection
             connection.executescript(_PRAGMAS)
+            # Only with a write-ahead log is NORMAL safe against a power cut.
+            if _uses_wal(connection):
+                connection.execute("PRAGMA synchronous = NORMAL")
         return self._connections[thread]
 
     def _version(self) -> int:
@@ -82,12 +99,24 @@ class Database:
             )
         return int(version)
 
+    def _leave_wal(self) -> None:
+        try:
+            if _uses_wal(connection := self._connection()):
+                connection.executescript("PRAGMA synchronous = FULL; PRAGMA journal_mode = DELETE;")
+        except sqlite3.OperationalError as error:
+            # While an earlier Coco has it open, the change waits for a later start.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                raise
+
     def _migrate(self) -> None:
         # SQLite does not wait for another process when it changes the journal mode.
         with posix.locked(self.path.parent):
             # A search reads a whole table, which takes fewer reads with larger pages.
             self.query("PRAGMA page_size = 16384")
-            self.query("PRAGMA journal_mode = WAL")
+            # Only a new file: an old one may be local here, and on the network for other hosts.
+            if not self._is_on_network and not self._version():
+                self.query("PRAGMA journal_mode = WAL")
+                self.query("PRAGMA synchronous = NORMAL")
             with self.transaction() as connection:
                 for statements in MIGRATIONS[self._version() :]:
                     for statement in statements:
@@ -110,6 +139,10 @@ class Database:
             raise StoreError(
                 f"cannot use {self.path}: {error}", _NEXT_STEPS.get(code, "Check the file.")
             ) from None
+
+
+def _uses_wal(connection: sqlite3.Connection) -> bool:
+    return connection.execute("PRAGMA journal_mode").fetchall() == [("wal",)]
 
 
 _DAMAGED = "The file was not changed. Move it away to start afresh, or name another with --db."

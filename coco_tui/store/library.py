@@ -1,11 +1,13 @@
 """Everything that Coco remembers, behind one object."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from coco_tui import paths
 from coco_tui.auth.secret_store import SecretStore
+from coco_tui.errors import CocoError
 from coco_tui.store.calls import Calls
 from coco_tui.store.checkups import Checkups
 from coco_tui.store.collections import Collections
@@ -33,6 +35,9 @@ class Library:
         self.checkups = Checkups(self.database)
         self.settings = Settings(self.database)
         self._writer: ThreadPoolExecutor | None = None
+        # What cannot be cleared now stays on record for the next start.
+        with suppress(CocoError):
+            self.servers.clear_loose_secrets()
 
     def write(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
         """Make a change off the event loop, in order. It is made even if nobody waits for it."""

@@ -1,4 +1,8 @@
-"""The database's format. Entry N takes a file from version N to N + 1; a released entry never changes."""
+"""The database's format. Entry N takes a file from version N to N + 1; a released entry never changes.
+
+All of Coco's SQL must run on SQLite 3.26 without extensions: no RETURNING, no ON CONFLICT without its
+columns, no JSON functions, and at most 999 parameters.
+"""
 
 MIGRATIONS = (
     (
@@ -97,5 +101,11 @@ MIGRATIONS = (
         "CREATE INDEX gateway_searches_by_age ON gateway_searches (at)",
         "CREATE INDEX gateway_calls_by_age ON gateway_calls (at)",
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ),
+    (
+        # How many sightings in a row this one stands for.
+        "ALTER TABLE snapshots ADD COLUMN times INTEGER NOT NULL DEFAULT 1",
+        # Keys in the secret store that may belong to no server, because a change was cut short.
+        "CREATE TABLE loose_secrets (key TEXT PRIMARY KEY)",
     ),
 )

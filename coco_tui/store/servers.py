@@ -1,8 +1,9 @@
 """The saved servers. Their secrets never reach the database: a numbered seal stands in for each."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ from coco_tui.server_spec import ServerSpec, is_url, split_command
 from coco_tui.store.database import Database
 
 _COLUMNS = "id, name, reported_name, spec, secret_key"
+_NOTE_LOOSE = "INSERT OR IGNORE INTO loose_secrets VALUES (?)"
 
 
 @dataclass(frozen=True)
@@ -91,39 +93,79 @@ class Servers:
     def save(self, spec: ServerSpec, existing: SavedServer | None = None) -> SavedServer:
         """Add a server, or replace the settings of `existing`. May wait for the keyring."""
         [server_id] = self._write([spec], existing)
-        saved = self.get(server_id)
-        if existing and existing.has_secrets and not saved.has_secrets:
-            self._secrets.delete(existing.secret_key)
-        return saved
+        return self.get(server_id)
 
     def add_all(self, specs: Sequence[ServerSpec]) -> None:
         """All or none, with one write of the secrets' file. May wait for the keyring."""
         self._write(specs, None)
 
     def _write(self, specs: Sequence[ServerSpec], existing: SavedServer | None) -> list[int]:
-        own_id, ids, held = existing.id if existing else None, [], {}
+        rows = [(saved_name(spec), *seal(replace(spec, name=""))) for spec in specs]
+        keys = [existing.secret_key if existing else f"server-{os.urandom(12).hex()}" for _ in rows]
+        held = {key: dumps(secrets) for key, (_, _, secrets) in zip(keys, rows, strict=True) if secrets}
+        own_id, ids = existing.id if existing else None, []
+        for name, _, _ in rows:
+            # Also beforehand, so that a taken name troubles no keyring.
+            self._require_free(name, own_id)
+        try:
+            with self._changing_secrets(list(held)) as connection:
+                for key, (name, sealed, _) in zip(keys, rows, strict=True):
+                    self._require_free(name, own_id)
+                    before = self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE id = ?", [own_id])
+                    cursor = connection.execute(
+                        "INSERT INTO servers (id, name, spec, secret_key) VALUES (?, ?, ?, ?) "
+                        "ON CONFLICT (id) DO UPDATE SET name = excluded.name, spec = excluded.spec",
+                        [own_id, name, dumps(replace(sealed, name=name).to_json()), key],
+                    )
+                    ids.append(own_id or cursor.lastrowid or 0)
+                    if key in held:
+                        connection.execute("DELETE FROM loose_secrets WHERE key = ?", [key])
+                    elif before and _from_row(before[0]).has_secrets:
+                        connection.execute(_NOTE_LOOSE, [key])
+                # Inside the transaction, so that seals are never stored without their secrets.
+                self._secrets.put_all(held)
+        finally:
+            with suppress(CocoError):
+                self.clear_loose_secrets()
+        return ids
+
+    def _require_free(self, name: str, own_id: int | None) -> None:
+        if self._database.query("SELECT 1 FROM servers WHERE name = ? AND id IS NOT ?", [name, own_id]):
+            raise CocoError(f"a server named {name!r} is already saved", "Choose another name.")
+
+    @contextmanager
+    def _changing_secrets(self, keys: list[str]) -> Iterator[sqlite3.Connection]:
+        """A transaction that begins once the keys are on record as loose, so that no crash orphans them."""
+        while True:
+            with self._database.transaction() as connection:
+                # Checked anew each time, since another Coco may clear the record between two transactions.
+                noted = connection.executemany(_NOTE_LOOSE, [[key] for key in keys]).rowcount
+                if noted <= 0:
+                    yield connection
+                    return
+
+    def clear_loose_secrets(self) -> bool:
+        """Delete the secrets that an unfinished change left without a server. May wait for the keyring.
+
+        False where a locked keyring may still hold some.
+        """
+        if not self._database.query("SELECT 1 FROM loose_secrets LIMIT 1"):
+            return True
         with self._database.transaction() as connection:
-            for spec in specs:
-                name = saved_name(spec)
-                if self._database.query(
-                    "SELECT 1 FROM servers WHERE name = ? AND id IS NOT ?", [name, own_id]
-                ):
-                    raise CocoError(f"a server named {name!r} is already saved", "Choose another name.")
-                sealed, secrets = seal(replace(spec, name=""))
-                key = existing.secret_key if existing else f"server-{os.urandom(12).hex()}"
-                ids += connection.execute(
-                    "INSERT INTO servers (id, name, spec, secret_key) VALUES (?, ?, ?, ?) "
-                    "ON CONFLICT (id) DO UPDATE SET name = excluded.name, spec = excluded.spec RETURNING id",
-                    [own_id, name, dumps(replace(sealed, name=name).to_json()), key],
-                ).fetchall()
-                if secrets:
-                    held[key] = dumps(secrets)
-            # Inside the transaction, so that seals are never stored without their secrets.
-            self._secrets.put_all(held)
-        return [server_id for (server_id,) in ids]
+            loose = {key for (key,) in connection.execute("SELECT key FROM loose_secrets")}
+            owners = self._database.query(
+                f"SELECT {_COLUMNS} FROM servers WHERE secret_key IN (SELECT key FROM loose_secrets)"
+            )
+            loose -= {owner.secret_key for owner in map(_from_row, owners) if owner.has_secrets}
+            deleted = [self._secrets.delete(key) for key in loose]
+            connection.execute("DELETE FROM loose_secrets")
+        return all(deleted)
 
     def reveal(self, server: SavedServer) -> ServerSpec:
         """The settings with their secrets. May wait for the keyring."""
+        if server.has_secrets:
+            # The secret store has only the newest secrets, which another Coco may have renumbered.
+            server = self.get(server.id)
         return unseal(server.sealed, self.secrets_of(server)) if server.has_secrets else server.sealed
 
     def secrets_of(self, server: SavedServer) -> list[str]:
@@ -143,8 +185,14 @@ class Servers:
 
         False where a locked keyring may still hold its secrets.
         """
-        self._database.erase("DELETE FROM servers WHERE id = ?", [server.id])
-        return not server.has_secrets or self._secrets.delete(server.secret_key)
+        with self._database.transaction() as connection:
+            # As it is stored now: another Coco may have given it secrets.
+            rows = self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE id = ?", [server.id])
+            if rows and _from_row(rows[0]).has_secrets:
+                connection.execute(_NOTE_LOOSE, [server.secret_key])
+            connection.execute("DELETE FROM servers WHERE id = ?", [server.id])
+        self._database.empty_log()
+        return self.clear_loose_secrets()
 
 
 def saved_name(spec: ServerSpec) -> str:

@@ -13,16 +13,22 @@ from coco_tui.jsonvalue import dumps, loads
 from coco_tui.store.database import Database
 
 _LABEL = re.compile(r"\w[\w.+/-]{0,99}\Z")
+# For each server. Some declare something new at every start.
+MOST_SIGHTINGS = 1000
 
 
 class Sighting(NamedTuple):
-    """One time that a contract was seen. `client` says as what: servers fit their lists to the client."""
+    """One time that a contract was seen, or the last of several `times` in a row.
+
+    `client` says as what: servers fit their lists to the client.
+    """
 
     id: int
     at: float
     digest: str
     client: str
     document_id: int
+    times: int = 1
 
 
 class Period(NamedTuple):
@@ -52,19 +58,37 @@ class Snapshots:
         text = dumps(document)
         with self._database.transaction() as connection:
             values = time.time(), document["digest"], client, _store_document(connection, text)
-            [(sighting_id,)] = connection.execute(
-                "INSERT INTO snapshots (server_id, at, digest, client, document_id) "
-                "VALUES (?, ?, ?, ?, ?) RETURNING id",
+            connection.execute(
+                "INSERT INTO snapshots (server_id, at, digest, client, document_id) VALUES (?, ?, ?, ?, ?)",
                 [server_id, *values],
-            ).fetchall()
-        return Sighting(sighting_id, *values)
+            )
+            self._prune(connection, server_id)
+            return self.sightings(server_id, 1)[0]
 
-    def sightings(self, server_id: int, limit: int = -1, skip: int = 0, after: int = 0) -> list[Sighting]:
+    def _prune(self, connection: sqlite3.Connection, server_id: int) -> None:
+        """Of equal sightings in a row, keep the first and the last. Then forget the oldest past the limit."""
+        [(count,)] = connection.execute("SELECT count(*) FROM snapshots WHERE server_id = ?", [server_id])
+        newest = self.sightings(server_id, -1 if count > MOST_SIGHTINGS else 3)
+        for _, run in groupby(newest, lambda each: (each.document_id, each.client)):
+            if len(repeats := list(run)[:-1]) > 1:
+                times = sum(each.times for each in repeats)
+                connection.execute("UPDATE snapshots SET times = ? WHERE id = ?", [times, repeats[0].id])
+                connection.executemany(
+                    "DELETE FROM snapshots WHERE id = ?", [[each.id] for each in repeats[1:]]
+                )
+        if count > MOST_SIGHTINGS:
+            connection.execute(
+                "DELETE FROM snapshots WHERE id IN "
+                "(SELECT id FROM snapshots WHERE server_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                [server_id, MOST_SIGHTINGS],
+            )
+
+    def sightings(self, server_id: int, limit: int = -1, after: int = 0) -> list[Sighting]:
         """Newest first, back to the one whose id is `after`."""
         rows = self._database.query(
             f"SELECT {', '.join(Sighting._fields)} FROM snapshots "
-            "WHERE server_id = ? AND id > ? ORDER BY id DESC LIMIT ? OFFSET ?",
-            [server_id, after, limit, skip],
+            "WHERE server_id = ? AND id > ? ORDER BY id DESC LIMIT ?",
+            [server_id, after, limit],
         )
         return [Sighting(*row) for row in rows]
 
@@ -90,14 +114,23 @@ class Snapshots:
         """Newest first."""
         runs = (list(run) for _, run in groupby(self.sightings(server_id), lambda each: each.digest))
         return [
-            Period(run[-1].at, run[0].at, len(run), run[0].digest, run[0].client, run[0].document_id)
+            Period(
+                run[-1].at,
+                run[0].at,
+                sum(each.times for each in run),
+                run[0].digest,
+                run[0].client,
+                run[0].document_id,
+            )
             for run in runs
         ]
 
     def recent(self, server_id: int, back: int = 0) -> Snapshot | None:
         """The newest snapshot, or the one `back` steps before it."""
-        found = self.sightings(server_id, 1, back)
-        return self.read(found[0].document_id) if found else None
+        for sighting in self.sightings(server_id, back + 1):
+            if (back := back - sighting.times) < 0:
+                return self.read(sighting.document_id)
+        return None
 
     def read(self, document_id: int) -> Snapshot:
         rows = self._database.query("SELECT text FROM documents WHERE id = ?", [document_id])

@@ -2,6 +2,7 @@ import pytest
 
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
+from coco_tui.store import snapshots
 
 
 def snapshot(tool, errors=None):
@@ -46,3 +47,21 @@ def test_a_baseline_outlives_its_server_until_it_is_unpinned(library, server):
 def test_a_baseline_needs_a_label_and_every_list(library, label, errors, message):
     with pytest.raises(CocoError, match=message):
         library.snapshots.pin(label, snapshot("a", errors), "")
+
+
+def test_equal_sightings_take_two_rows_and_still_all_count(library, server):
+    seen = [library.snapshots.add(server.id, snapshot(tool)) for tool in "b" + "a" * 20]
+    assert len(library.snapshots.sightings(server.id)) == 3
+    period = library.snapshots.timeline(server.id)[0]
+    assert (period.first_seen, period.last_seen, period.times) == (seen[1].at, seen[-1].at, 20)
+    names = [library.snapshots.recent(server.id, back).lists["tools"][0]["name"] for back in range(21)]
+    assert "".join(names) == "a" * 20 + "b"
+
+
+def test_a_contract_that_always_changes_is_forgotten_past_the_limit(library, server, monkeypatch):
+    monkeypatch.setattr(snapshots, "MOST_SIGHTINGS", 5)
+    library.snapshots.pin("first", snapshot("0"), "")
+    for number in range(9):
+        library.snapshots.add(server.id, snapshot(str(number)))
+    assert (len(library.snapshots.sightings(server.id)), documents(library)) == (5, 6)
+    assert library.snapshots.recent(server.id, 4).lists["tools"][0]["name"] == "4"

@@ -55,6 +55,13 @@ class Standing:
         return f"{self.issuer}, scopes: {' '.join(self.scopes) or 'none named'}, {self.lifetime}"
 
 
+def locked_keyring() -> OAuthFailure:
+    return OAuthFailure(
+        "the server needs credentials, and the OS keyring that may hold them is locked",
+        "Unlock it and try again. If it holds none for this server, use `coco-mcp --cli login SOURCE`.",
+    )
+
+
 class Account:
     """`spec` holds its real secrets. Every method raises a CocoError where it cannot do its work."""
 
@@ -80,6 +87,11 @@ class Account:
     @property
     def has_person(self) -> bool:
         return self._sign_in is not None
+
+    @property
+    def met_locked_keyring(self) -> bool:
+        """Whether the last look for stored credentials could not see into the keyring."""
+        return self._vault.met_locked_keyring
 
     async def login(self) -> Standing:
         """Sign in afresh, whether or not `spec.oauth` is set. Stored tokens stay until that succeeds."""
@@ -117,6 +129,8 @@ class Account:
     async def access_token(self) -> str:
         """The stored token, renewed if it is about to expire, or "". Never starts a sign-in."""
         grant = await self.held()
+        if not grant and self.met_locked_keyring:
+            raise locked_keyring()
         if grant and grant.expires_soon and grant.is_renewable:
             grant = await self.renew(grant)
             self._on_change()

@@ -4,7 +4,7 @@ import asyncio
 import shlex
 from typing import TYPE_CHECKING
 
-from coco_tui.client.oauth.account import LOGIN_HINT, Account, load_sdk
+from coco_tui.client.oauth.account import LOGIN_HINT, Account, load_sdk, locked_keyring
 from coco_tui.client.oauth.failure import OAuthFailure
 from coco_tui.client.oauth.vault import Grant
 from coco_tui.errors import CocoError
@@ -23,6 +23,7 @@ class Tokens:
     def __init__(self, account: Account) -> None:
         self._account = account
         self._may_sign_in = account.spec.oauth is not None
+        self._has_client_credentials = bool(account.spec.oauth and account.spec.oauth.client_credentials)
         self._must_look = self._may_sign_in
         self._grant: Grant | None = None
         self._turn = asyncio.Lock()
@@ -114,6 +115,9 @@ class Tokens:
         if refusal and not (may_ask and self._account.has_person):
             advice = f" {refusal.hint}" if refusal.code == "invalid_request" else ""
             raise OAuthFailure(f"the sign-in could not be renewed: {refusal.message}", LOGIN_HINT + advice)
+        can_replace = may_ask and (self._account.has_person or self._has_client_credentials)
+        if not grant and not can_replace and self._account.met_locked_keyring:
+            raise locked_keyring()
         return may_ask and await self._authorize(challenge)
 
     async def _step_up(self, grant: Grant, challenge: str, attempt: int, may_ask: bool) -> bool:

@@ -78,6 +78,7 @@ class Vault:
 
     async def grants(self) -> list[Grant]:
         """One for each issuer, the latest first."""
+        self.met_locked_keyring = False
         try:
             text = await asyncio.to_thread(self._store.get, self._key)
         except NoKeyringError as error:

@@ -1,0 +1,41 @@
+"""A locked keyring is named as the cause, and nothing in it is replaced unasked."""
+
+import keyring
+import pytest
+from keyring.errors import KeyringLocked
+
+from coco_tui.auth.secret_store import SecretStore
+from coco_tui.client.failures import Failure
+from coco_tui.errors import CocoError
+from coco_tui.gateway.bearer import stored_token
+from coco_tui.oauth_settings import OAuthSettings
+from tests.oauth.stage import Person
+
+
+@pytest.fixture
+def locked(tmp_path, monkeypatch):
+    def refuse():
+        raise KeyringLocked
+
+    monkeypatch.setattr(keyring, "get_keyring", refuse)
+    return SecretStore(tmp_path / "locked.json")
+
+
+@pytest.mark.parametrize("oauth", [None, OAuthSettings()])
+async def test_a_refused_connection_says_to_unlock_it(desk, site, locked, oauth):
+    desk.store = locked
+    with pytest.raises(Failure, match="is locked\nUnlock it"):
+        await desk.connection(site.url, oauth).connect()
+
+
+async def test_a_person_can_still_sign_in(desk, site, locked):
+    desk.store = locked
+    async with desk.connected(site.url, person=Person()) as connection:
+        assert connection.is_signed_in
+
+
+def test_the_gateway_makes_a_new_token_only_when_asked(locked):
+    with pytest.raises(CocoError, match="Unlock it"):
+        stored_token(locked)
+    token, _ = stored_token(locked, renew=True)
+    assert stored_token(locked) == (token, False)

@@ -1,0 +1,54 @@
+"""A Coco that is killed between the database and the secret store leaves no secret behind."""
+
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from coco_tui.auth.secret_store import SecretStore
+from coco_tui.server_spec import ServerSpec
+from coco_tui.store.library import Library
+
+KILLED = """
+import os, signal, sys
+from dataclasses import replace
+from pathlib import Path
+from coco_tui.auth.secret_store import SecretStore
+from coco_tui.server_spec import ServerSpec
+from coco_tui.store.library import Library
+
+def die(*arguments):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+secrets = SecretStore(Path("secrets.json"), use_keyring=False)
+servers = Library(Path("coco.db"), secrets).servers
+spec = ServerSpec(name="new", url="https://example.com", bearer_token="orphan-token")
+put_all = secrets.put_all
+"""
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "secrets.put_all = lambda values: die(put_all(values)); servers.add_all([spec])",
+        "os.replace = die; servers.add_all([spec])",
+        "saved = servers.save(spec); secrets.delete = die; servers.delete(saved)",
+        "old = servers.save(spec); secrets.delete = die; servers.save(replace(spec, bearer_token=''), old)",
+    ],
+    ids=["import", "draft", "delete", "edit"],
+)
+def test_the_next_start_clears_what_a_killed_coco_left(library, tmp_path, steps):
+    spec = ServerSpec(name="kept", url="https://example.com", bearer_token="kept-token")
+    kept = library.servers.save(spec)
+    with closing(Library(tmp_path / "other.db", library.secrets)) as other:
+        elsewhere = other.servers.save(spec)
+
+    def is_left():
+        return any(b"orphan-token" in path.read_bytes() for path in tmp_path.glob("*secrets*"))
+
+    assert subprocess.run([sys.executable, "-c", KILLED + steps], cwd=tmp_path).returncode == -9
+    assert is_left()
+    Library(tmp_path / "coco.db", SecretStore(tmp_path / "secrets.json", use_keyring=False)).close()
+    assert not is_left()
+    assert library.servers.secrets_of(kept) == library.servers.secrets_of(elsewhere) == ["kept-token"]
