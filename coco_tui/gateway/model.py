@@ -5,15 +5,16 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy
-import onnxruntime  # type: ignore[import-untyped]
+import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from coco_tui.errors import CocoError
 
-Vector = NDArray[numpy.float32]
+Vector: TypeAlias = NDArray[numpy.float32]
 
 _TOKENIZER = "tokenizer.json"
 # Quantized weights rank as well, at a quarter of the size and the time.

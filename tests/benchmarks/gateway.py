@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 from coco_tui.cli.serve import DEFAULT_MODEL
 from coco_tui.gateway.ranking import Ranker
-from tests.benchmarks.rig import COCO, SHARED, STRESS, fresh_environment
+from tests.benchmarks.rig import COCO, STRESS, fresh_environment, real_contracts
 from tests.benchmarks.rows import Row
 from tests.gateway.labelled import EVERYDAY, HARD, real_tools, share_in_top
 
@@ -122,7 +122,9 @@ def _plain_bm25(tools):
 
 
 def _ranking():
-    tools = real_tools(SHARED / "cases" / "contracts")
+    if not (contracts := real_contracts("the ranking")):
+        return
+    tools = real_tools(contracts)
     for method, model, target in [("words", "", 0.7), ("meaning and words", DEFAULT_MODEL, 0.9)]:
         ranker = Ranker(model, print)
         with closing(ranker.meaning):

@@ -9,19 +9,22 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.benchmarks.terminal import DOWN, ENTER, TAB, Terminal, ctrl
 from tests.support.shared import SHARED
-
-if not (SHARED / "tools").is_dir():
-    sys.exit("The benchmarks need stress_server.py and terminal.py in ../shared/tools.")
-sys.path.insert(0, str(SHARED / "tools"))
-
-from terminal import DOWN, ENTER, TAB, Terminal, ctrl
 
 __all__ = ["DOWN", "ENTER", "TAB", "ctrl"]
 
 UP = "\x1b[A"
 COCO = str(Path(sys.executable).with_name("coco-mcp"))
-STRESS = [sys.executable, str(SHARED / "tools" / "stress_server.py")]
+STRESS = [sys.executable, str(Path(__file__).with_name("stress_server.py"))]
+
+
+def real_contracts(work):
+    """The folder of published servers' contracts. Where it is absent, this says so and gives None."""
+    if (folder := SHARED / "cases" / "contracts").is_dir():
+        return folder
+    print(f"Not measured: {work} needs ../shared/cases/contracts", file=sys.stderr)
+    return None
 
 
 def inspector_path():

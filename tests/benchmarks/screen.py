@@ -12,7 +12,6 @@ from pathlib import Path
 from tests.benchmarks import rig
 from tests.benchmarks.rig import DOWN, ENTER, ctrl
 from tests.benchmarks.session import ESCAPE, session
-from tests.support.shared import SHARED
 
 SCALE = float(os.environ.get("SCALE", 1))
 PAYLOADS = [sys.executable, str(Path(__file__).with_name("payloads.py")), str(SCALE)]
@@ -91,7 +90,9 @@ def lists():
         yield coco.step(f"{count:,} tools: reconnect and compare", "C", "Contract unchanged", parses=True)
         yield coco.step(f"{count:,} tools: timeline", f"5/time{ENTER}", "Last seen")
         yield coco.step(f"{count:,} tools: export", f"{ctrl('p')}export the snap{ENTER}{ENTER}", "Saved")
-    notion = next((SHARED / "cases" / "contracts").glob("notion-*.json"))
+    if not (contracts := rig.real_contracts("the walk through Notion's tools")):
+        return
+    notion = next(contracts.glob("notion-*.json"))
     names = [tool["name"] for tool in json.loads(notion.read_text())["tools"]]
     with session(f"stdio:{shlex.join([*rig.STRESS, '--contract', str(notion)])}") as coco:
         coco.do("", names[0])

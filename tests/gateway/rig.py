@@ -21,6 +21,7 @@ COCO = [sys.executable, "-m", "coco_tui", "--cli"]
 LEGACY = "2025-11-25"
 TOKEN = "a-token-for-the-tests"
 PREFIX = "io.modelcontextprotocol/"
+_SCHEMAS = SHARED / "cases" / "mcp-schema"
 _RESULTS = {
     "initialize": "InitializeResult",
     "server/discover": "DiscoverResult",
@@ -96,7 +97,7 @@ async def served(*flags, revision=LEGACY, capabilities=None, **options):
 
 
 class Peer:
-    """A client. On leaving, it checks all that it received against the revision's schema, if at hand."""
+    """A client. On leaving, it checks all that it received against the SDK's types for the revision."""
 
     def __init__(self, running, revision=LEGACY, capabilities=None, name="test"):
         self.gateway, self.revision, self.capabilities = running, revision, capabilities or {}
@@ -248,9 +249,23 @@ class Peer:
             self.frames += frame if isinstance(frame, list) else [frame]
 
     def _validate(self, frame):
+        from mcp_types import jsonrpc, methods
+
+        # An error for a request that could not be read has no id.
+        jsonrpc.jsonrpc_message_adapter.validate_python({"id": None} | frame if "error" in frame else frame)
+        if "method" in frame:
+            parse = methods.parse_server_request if "id" in frame else methods.parse_server_notification
+            parse(frame["method"], self.revision, frame.get("params"))
+        elif "result" in frame and (method := self._methods.get(frame["id"])) in _RESULTS:
+            methods.validate_server_result(method, self.revision, frame["result"])
+        if _SCHEMAS.is_dir():
+            self._validate_by_schema(frame)
+
+    def _validate_by_schema(self, frame):
+        """The specification's own schema is stricter than the SDK, so it is a second check where it is at hand."""
+
         def check(value, name):
-            if validator := _validator(self.revision, name):
-                validator.validate(value)
+            _validator(self.revision, name).validate(value)
 
         check(frame, "JSONRPCMessage")
         if "method" in frame:
@@ -263,9 +278,6 @@ class Peer:
 
 @cache
 def _validator(revision, name):
-    path = SHARED / "cases" / "mcp-schema" / f"{revision}.json"
-    if not path.exists():
-        return None
-    schema = json.loads(path.read_text())
+    schema = json.loads((_SCHEMAS / f"{revision}.json").read_text())
     schema["$ref"] = f"#/{'$defs' if '$defs' in schema else 'definitions'}/{name}"
     return jsonschema.validators.validator_for(schema)(schema)
