@@ -262,7 +262,7 @@ class Peer:
             self._validate_by_schema(frame)
 
     def _validate_by_schema(self, frame):
-        """The specification's own schema is stricter than the SDK, so it is a second check where it is at hand."""
+        """The specification's schema is stricter than the SDK, so it is a second check where at hand."""
 
         def check(value, name):
             _validator(self.revision, name).validate(value)
