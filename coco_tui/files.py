@@ -28,9 +28,16 @@ def read_standard_input() -> str:
 
 def read_json(path: Path) -> Json:
     """People edit these files, so comments and trailing commas are fine."""
+    text = read_text(path)
     try:
-        return loads_commented(read_text(path))
+        return loads_commented(text)
     except JsonError as error:
+        if not text.strip():
+            raise CocoError(f"{path} is empty", "Check the command that wrote it.") from None
+        if text.lstrip().startswith("```"):
+            raise CocoError(
+                f"{path} is not JSON: it starts with a Markdown fence", "Delete the ``` lines."
+            ) from None
         raise CocoError(f"{path} is not JSON: {error.message}", "Correct the file.") from None
 
 

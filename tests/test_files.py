@@ -6,6 +6,13 @@ from coco_tui import files
 from coco_tui.errors import CocoError
 
 
+@pytest.mark.parametrize(("text", "cause"), [("\n", "is empty"), ("```json\n{}\n```\n", "Markdown fence")])
+def test_a_file_that_is_not_json_from_its_start_has_the_cause_named(tmp_path, text, cause):
+    (tmp_path / "a").write_text(text)
+    with pytest.raises(CocoError, match=cause):
+        files.read_json(tmp_path / "a")
+
+
 def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
     (tmp_path / "a").write_bytes(b"\xef\xbb\xbfa\r\nb")
     assert files.read_text(tmp_path / "a") == "a\nb"

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -57,6 +57,18 @@ def expand(spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> Serve
     filled = replace(filled, env=env, cwd=cwd, env_file="", placeholders="", questions={})
     masker.add(secrets_in(filled))
     return filled
+
+
+def spell_placeholders(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
+    """The settings for a reader that knows only environment variables, such as a shell.
+
+    Folders and plain defaults are filled in, and `spell(VARIABLE)` stands for every other placeholder.
+    """
+    expansion = _Expansion(spec, {}, Masker())
+    filled = fill_spec(spec, lambda placeholder: expansion.spelled(placeholder, spell))
+    if appends_to_path(spec):
+        filled = replace(filled, env=filled.env | {"PATH": spell("PATH") + os.pathsep + filled.env["PATH"]})
+    return replace(filled, placeholders="")
 
 
 def _without_unanswered(filled: ServerSpec, written: ServerSpec, unanswered: set[str]) -> ServerSpec:
@@ -118,6 +130,16 @@ class _Expansion:
             [value] if is_always_secret else secrets_in(ServerSpec(env=dict.fromkeys(names, value)))
         )
         return value
+
+    def spelled(self, placeholder: Placeholder, spell: Callable[[str], str]) -> str:
+        if (value := self._predefined(placeholder)) is not None:
+            return value
+        question = self._spec.questions.get(placeholder.name, {}) if placeholder.kind == "input" else {}
+        default: str | None = question.get("default", placeholder.default)
+        is_secret = question.get("password") or is_secret_name(placeholder.name)
+        if default is None or is_secret or "${" in default or placeholder.variable in os.environ:
+            return spell(placeholder.variable)
+        return default
 
     def _predefined(self, placeholder: Placeholder) -> str | None:
         if placeholder.kind == "workspaceFolder":

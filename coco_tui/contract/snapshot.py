@@ -78,6 +78,8 @@ class Snapshot:
                 "not a snapshot: it has no tools, resources or prompts", "Write one with `snapshot --out`."
             )
         version = document.get("snapshotVersion", FORMAT_VERSION)
+        if not isinstance(version, int | float):
+            raise CocoError("the snapshot's snapshotVersion is not a number", "Correct the file.")
         if version != FORMAT_VERSION:
             raise CocoError(
                 f"snapshot format {dumps(version)} is unknown to this Coco", "Upgrade Coco to read it."

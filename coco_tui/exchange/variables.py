@@ -12,7 +12,10 @@ TOKEN = "MCP_TOKEN"
 
 
 def with_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
-    """The settings with `spell(VARIABLE)` for each secret. MCP_TOKEN is only ever the bearer token."""
+    """The settings with `spell(VARIABLE)` for each secret and placeholder.
+
+    MCP_TOKEN is only ever the bearer token.
+    """
     bearer = spec.bearer_token
     for header, value in spec.headers.items():
         if header.lower() == "authorization" and value.lower().startswith("bearer "):
@@ -27,4 +30,9 @@ def with_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
             variables[secret] = next(each for each in candidates if each not in variables.values())
         return spell(variables[secret])
 
-    return map_secrets(replace(spec, name="", placeholders=""), substitute)
+    hidden = map_secrets(replace(spec, name="", placeholders=""), substitute)
+    if not spec.placeholders:
+        return hidden
+    from coco_tui.client.placeholders import spell_placeholders
+
+    return spell_placeholders(replace(hidden, placeholders=spec.placeholders), spell)

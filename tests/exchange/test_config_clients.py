@@ -10,6 +10,7 @@ import pytest
 from coco_tui.auth.masking import Masker
 from coco_tui.client.placeholders import UnresolvedPlaceholders, expand
 from coco_tui.errors import CocoError
+from coco_tui.exchange.collection_servers import portable, spec_of
 from coco_tui.exchange.configs.reading import read_file, read_text
 from coco_tui.exchange.configs.writing import export
 from coco_tui.oauth_settings import OAuthSettings
@@ -203,6 +204,19 @@ def test_the_redirect_is_the_one_that_the_clients_users_have_registered(
 def test_cocos_own_callback_port_keeps_its_redirect_through_an_export():
     spec = ServerSpec("a", url=URL, oauth=OAuthSettings("app", callback_port=81))
     assert exported_and_imported(spec) == spec
+
+
+def test_a_collection_sends_no_placeholder_of_an_imported_server_unfilled(imported, tmp_path, monkeypatch):
+    arguments = ["${input:zone}", "${env:AREA}", "${SIZE:-9}", "${workspaceFolder}", "~/a"]
+    entry = {"command": "run", "args": arguments, "env": {"PATH": "/opt"}}
+    spec = imported(".vscode/mcp.json", {"servers": {"a": entry}}).spec
+    written = portable(spec)
+    with pytest.raises(CocoError, match="COCO_INPUT_ZONE"):
+        spec_of(written)
+    monkeypatch.setenv("COCO_INPUT_ZONE", "north")
+    monkeypatch.setenv("AREA", "west")
+    assert spec_of(written).command == ("run", "north", "west", "9", str(tmp_path), os.path.expanduser("~/a"))
+    assert spec_of(written).env == used(spec).env
 
 
 def test_yaml_is_named_as_the_cause(tmp_path):
