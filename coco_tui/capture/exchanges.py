@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from msgspec import UNSET
 
+from coco_tui.capture.pages import joined, next_cursor
 from coco_tui.client.calls import OPERATIONS, READ_RESOURCE, Call
 from coco_tui.client.envelope import PREFIX
-from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.exchange.comparison import LIST_MEMBERS
+from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.wire.entries import Message
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.pairing import Pairer
@@ -23,6 +25,8 @@ class Exchange:
     session: str
     message: Message
     answer: Message | None = None
+    # The replies to the requests for a listing's further pages, once `with_pages_joined` has found them.
+    later_pages: list[JsonObject] | None = None
 
     @property
     def method(self) -> str:
@@ -43,7 +47,8 @@ class Exchange:
             return None
         if self.answer.error and self.answer.error != NULL:
             return {"error": value_of(self.answer.error)}
-        return {"result": value_of(self.answer.result)}
+        reply = {"result": value_of(self.answer.result)}
+        return joined(self.method, [reply, *self.later_pages]) if self.later_pages else reply
 
     @property
     def result(self) -> JsonObject:
@@ -66,6 +71,24 @@ def exchanges(log: LogFile) -> Iterator[Exchange]:
 
 def all_exchanges(log: LogFile) -> list[Exchange]:
     return [exchange for exchange in exchanges(log) if exchange.answer is None]
+
+
+def with_pages_joined(found: list[Exchange]) -> list[Exchange]:
+    """Return the exchanges, with each listing's later pages made part of its first."""
+    awaited: dict[tuple[str, str, str], Exchange] = {}
+    kept = []
+    for exchange in found:
+        if exchange.method in LIST_MEMBERS and (reply := exchange.reply):
+            cursor = as_text(as_object(exchange.params).get("cursor"))
+            first = awaited.pop((exchange.session, exchange.method, cursor), exchange)
+            if cursor := next_cursor(reply):
+                awaited[exchange.session, exchange.method, cursor] = first
+            if first is not exchange:
+                first.later_pages = first.later_pages or []
+                first.later_pages.append(reply)
+                continue
+        kept.append(exchange)
+    return kept
 
 
 def call_of(record: Record) -> Call | None:

@@ -7,9 +7,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from coco_tui.capture.differences import describe
-from coco_tui.capture.exchanges import Exchange, all_exchanges, without_plumbing
-from coco_tui.contract.values import Comparison, compare
+from coco_tui.capture.exchanges import Exchange, all_exchanges, with_pages_joined, without_plumbing
+from coco_tui.contract.values import Comparison
+from coco_tui.exchange.comparison import compare_answers
+from coco_tui.exchange.differences import describe
 from coco_tui.jsonvalue import JsonObject
 from coco_tui.text import inert
 from coco_tui.wire.logfile import LogFile
@@ -106,7 +107,7 @@ def diff_frames(file_a: Path, file_b: Path) -> FramesDiff:
             position,
             a.number + 1 if a else None,
             b.number + 1 if b else None,
-            compare(_content(a), _content(b)) if a and b else Comparison([], False),
+            _compare(a, b) if a and b else Comparison([], False),
         )
         for key in dict.fromkeys([*uses_a, *uses_b])
         for position, (a, b) in enumerate(zip_longest(uses_a[key], uses_b[key]))
@@ -121,16 +122,17 @@ def _is_client_request(pair: Pair) -> bool:
 
 def _uses(path: Path) -> dict[tuple[str, str], list[Exchange]]:
     uses = defaultdict(list)
-    for exchange in all_exchanges(LogFile(path)):
+    for exchange in with_pages_joined(all_exchanges(LogFile(path))):
         uses[exchange.direction, exchange.method].append(exchange)
     return uses
+
+
+def _compare(a: Exchange, b: Exchange) -> Comparison:
+    return compare_answers(a.method, _content(a), _content(b), are_both_stored=True, is_whole=True)
 
 
 def _content(exchange: Exchange) -> JsonObject:
     params = without_plumbing(exchange.params) or {}
     if exchange.method in _ID_FIELDS and isinstance(params, dict):
         params.pop(_ID_FIELDS[exchange.method], None)
-    return {
-        "params": params,
-        **{name: without_plumbing(body) for name, body in (exchange.reply or {}).items()},
-    }
+    return {"params": params, **(exchange.reply or {})}

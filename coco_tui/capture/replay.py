@@ -5,16 +5,19 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from coco_tui import limits
 from coco_tui.capture.exchanges import without_plumbing
+from coco_tui.capture.pages import joined, next_cursor
 from coco_tui.capture.script import Script, Step
-from coco_tui.client.calls import CALL_TOOL, Outcome, Status
+from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.client.connection import Connection
 from coco_tui.client.responder import USER_REJECTED, Refusal, Responder
-from coco_tui.contract.values import Comparison, compare
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text
+from coco_tui.client.tool_list import list_tools_before
+from coco_tui.contract.values import Comparison
+from coco_tui.exchange.comparison import LIST_MEMBERS, compare_answers
+from coco_tui.exchange.history import answer_of
+from coco_tui.jsonvalue import JsonObject, as_object, as_text
 from coco_tui.text import milliseconds
-
-_SAME = Comparison([], False)
 
 
 class RecordedAnswers:
@@ -39,68 +42,73 @@ class RecordedAnswers:
 class Replayed(NamedTuple):
     step: Step
     outcome: Outcome
-    comparison: Comparison
+    # None where nothing was compared.
+    comparison: Comparison | None
 
     @property
     def status(self) -> Literal["ok", "differ", "fail"]:
-        return "fail" if self.outcome.failure else "differ" if self.comparison.differences else "ok"
+        return (
+            "fail"
+            if self.outcome.failure
+            else "differ"
+            if self.comparison and self.comparison.differences
+            else "ok"
+        )
 
     def to_json(self) -> JsonObject:
         call, problem = self.step.call, self.outcome.problem
         return {
             "line": self.step.number + 1,
             "method": call.method,
-            **({} if call.name is None else {"name": call.name}),
+            **({} if self.step.name is None else {"name": self.step.name}),
             "id": self.step.id,
             "status": self.status,
             "latency_ms": milliseconds(self.outcome.elapsed),
             **({"error": problem} if problem else {}),
             "orig_resp": self.step.reply,
-            "new_resp": _body(self.outcome),
-            **(self.comparison.to_json() if self.comparison.differences else {}),
+            "new_resp": answer_of(self.outcome),
+            **(self.comparison.to_json() if self.comparison and self.comparison.differences else {}),
         }
 
 
 async def replay(
     script: Script, connection: Connection, *, compares: bool, delay: float
 ) -> AsyncIterator[Replayed]:
-    session = connection.live
-    needs_tools = session.mirrors_headers or any(step.call.as_task for step in script.steps)
-    if needs_tools and any(step.call.method == CALL_TOOL for step in script.steps):
-        # Their definitions say which arguments go into headers, and which tools run as tasks.
-        await session.read_list("tools")
+    """Send each step in turn, and yield what came of it."""
+    if script.tools:
+        await list_tools_before(connection, CALL_TOOL)
     # A cursor means something only to the server that gave it.
-    cursors: dict[str, Json] = {}
+    cursors: dict[str, str] = {}
     for index, step in enumerate(script.steps):
         await asyncio.sleep(delay if index else 0)
-        call, params = step.call, as_object(step.call.arguments)
-        if call.name is None and (cursor := cursors.get(as_text(params.get("cursor")))):
-            call = replace(call, arguments={**params, "cursor": cursor})
+        call = step.call
+        if call.name is None and (cursor := cursors.get(as_text(as_object(call.arguments).get("cursor")))):
+            call = _at_cursor(call, cursor)
         outcome = await connection.run(call)
-        if recorded_cursor := as_text(as_object(as_object(step.reply).get("result")).get("nextCursor")):
-            cursors[recorded_cursor] = as_object(outcome.result).get("nextCursor")
-        body = _body(outcome)
-        yield Replayed(
-            step,
-            outcome,
-            compare(_essence(step.reply), _essence(body)) if compares and step.reply and body else _SAME,
-        )
+        if call.method in LIST_MEMBERS:
+            outcome = await _with_later_pages(connection, step, outcome)
+        answer = answer_of(outcome)
+        if recorded_cursor := next_cursor(step.reply):
+            cursors[recorded_cursor] = next_cursor(answer)
+        if compares and step.reply and answer:
+            yield Replayed(step, outcome, compare_answers(call.method, step.reply, answer, is_whole=True))
+        else:
+            yield Replayed(step, outcome, None)
 
 
-def _body(outcome: Outcome) -> JsonObject | None:
-    if outcome.reply is None:
-        return None
-    return (
-        {"error": outcome.reply["error"]}
-        if outcome.status is Status.RPC_ERROR
-        else {"result": outcome.result}
-    )
+def _at_cursor(call: Call, cursor: str) -> Call:
+    return replace(call, arguments={**as_object(call.arguments), "cursor": cursor})
 
 
-def _essence(reply: JsonObject) -> JsonObject:
-    """Without what changes from one connection to the next."""
-    result = without_plumbing(reply.get("result"))
-    if not isinstance(result, dict):
-        return reply
-    result = {name: value for name, value in result.items() if name != "resultType"}
-    return {"result": result | ({"nextCursor": "(a cursor)"} if result.get("nextCursor") else {})}
+async def _with_later_pages(connection: Connection, step: Step, outcome: Outcome) -> Outcome:
+    """Read a listing as far as the recorded client did: to its end, or for as many pages."""
+    most = limits.LIST_PAGES if step.reply and not next_cursor(step.reply) else step.pages
+    pages, seen, elapsed = [], {""}, outcome.elapsed
+    while answer := answer_of(outcome):
+        pages.append(answer)
+        if len(pages) >= most or (cursor := next_cursor(answer)) in seen:
+            return replace(outcome, elapsed=elapsed, reply=joined(step.call.method, pages))
+        seen.add(cursor)
+        outcome = await connection.run(_at_cursor(step.call, cursor))
+        elapsed += outcome.elapsed
+    return outcome

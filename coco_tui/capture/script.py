@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coco_tui import revisions
-from coco_tui.capture.exchanges import Exchange, all_exchanges, as_call
-from coco_tui.client.calls import OPERATIONS, Call
+from coco_tui.capture.exchanges import Exchange, all_exchanges, as_call, with_pages_joined
+from coco_tui.client.calls import CALL_TOOL, OPERATIONS, Call
 from coco_tui.client.envelope import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, AsRecorded
+from coco_tui.contract.hints import is_destructive
 from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 from coco_tui.server_spec import CLIENT_CAPABILITIES
 from coco_tui.wire.logfile import LogFile
@@ -26,10 +27,16 @@ class Step:
     id: Json
     call: Call
     reply: JsonObject | None
+    # How many pages of a listing the client read.
+    pages: int = 1
+
+    def __post_init__(self) -> None:
+        # The tool, URI or prompt as recorded. A secret that is filled into the call stays out of it.
+        self.name = self.call.name
 
     @property
     def title(self) -> str:
-        return f"{self.call.method} {self.call.name or ''}".rstrip()
+        return f"{self.call.method} {self.name or ''}".rstrip()
 
 
 @dataclass
@@ -43,6 +50,14 @@ class Script:
     roots: tuple[str, ...] = ()
     # By method: the params that the server sent, and the client's `result` or `error`.
     answers: dict[str, list[tuple[Json, JsonObject]]] = field(default_factory=lambda: defaultdict(list))
+    # The tools that a list in the capture marks as destructive.
+    destructive: set[str] = field(default_factory=set)
+
+    @property
+    def tools(self) -> list[str]:
+        """The name of each tool that is called, once."""
+        calls = (step.call for step in self.steps if step.call.method == CALL_TOOL)
+        return list(dict.fromkeys(call.name for call in calls if call.name is not None))
 
     def outline(self) -> list[tuple[str, int]]:
         return list(Counter(step.title for step in self.steps).items())
@@ -50,7 +65,7 @@ class Script:
 
 def read_script(path: Path, method: str = "") -> Script:
     reader = _Reader()
-    for exchange in all_exchanges(LogFile(path)):
+    for exchange in with_pages_joined(all_exchanges(LogFile(path))):
         reader.take(exchange)
     script = reader.script
     # A call that the client gave up on may never end.
@@ -79,6 +94,11 @@ class _Reader:
             self.cancelled.add(self._unanswered.get((exchange.session, repr(params.get("requestId"))), -1))
         elif exchange.is_request:
             self._note_agreement(exchange, params)
+            if exchange.method == "tools/list":
+                tools = map(as_object, as_list(exchange.result.get("tools")))
+                self.script.destructive.update(
+                    as_text(each.get("name")) for each in tools if is_destructive(each)
+                )
             if exchange.method.startswith("tasks/"):
                 self._follow_task(exchange, params)
             elif exchange.method not in _PLUMBING:
@@ -121,6 +141,7 @@ class _Reader:
                 value_of(request_id) if isinstance(request_id, bytes) else request_id,
                 call,
                 None,
+                1 + len(exchange.later_pages or ()),
             )
             self.script.steps.append(step)
         task = (

@@ -2,6 +2,7 @@
 
 import copy
 from contextlib import AsyncExitStack
+from functools import cache
 from pathlib import Path
 
 import click
@@ -14,9 +15,10 @@ from coco_tui.client.connection import Connection
 from coco_tui.client.sources import SAVED_SERVER, override
 from coco_tui.errors import CocoError
 from coco_tui.exchange import collection_file, collection_report
-from coco_tui.exchange.collection_compare import parse_path
-from coco_tui.exchange.collection_servers import SETTINGS, spec_of
-from coco_tui.exchange.collections import Trial, Verdict, add_recorded, run_saved
+from coco_tui.exchange.collection_run import Trial, Verdict, run_collection
+from coco_tui.exchange.collection_servers import SETTINGS, saved_server_of, settings_of, spec_of
+from coco_tui.exchange.collections import add_recorded
+from coco_tui.exchange.json_paths import parse_path
 from coco_tui.jsonvalue import dumps
 from coco_tui.overwriting import COLLECTION, Output
 from coco_tui.store.collections import Collection, SavedCall, looks_like_file
@@ -135,23 +137,28 @@ for _subcommand in (list_collections, show, add, remove, export, import_file):
     options.formats("text", "json", "junit"),
     server_options.LIVE,
     examples=[
-        "run smoke --compare",
-        "run smoke.json https://staging.example.com/mcp --compare --ignore '$..time' --format junit",
+        "run smoke",
+        "run smoke.json https://staging.example.com/mcp --ignore '$..time' --format junit",
     ],
 )
 @click.argument("collection", shell_complete=suggestions.collection_or_file)
 @click.argument("source", required=False, shell_complete=suggestions.live_source)
-@click.option("--compare", is_flag=True, help="Compare with the saved results; exit 1 on a mismatch.")
+@click.option(
+    "--compare/--no-compare",
+    default=None,
+    help="Saved results are compared by default. --compare insists that there is one.",
+)
 @_ignore
 def run(
-    invocation: Invocation, collection: str, source: str | None, compare: bool, ignore: tuple[str, ...]
+    invocation: Invocation, collection: str, source: str | None, compare: bool | None, ignore: tuple[str, ...]
 ) -> int:
     """Run a collection's calls in order.
 
-    COLLECTION is a name or a file. Each call goes to its own server, unless SOURCE is given.
+    COLLECTION is a name or a file. Each call goes to its own server, unless SOURCE is given. Exits 1
+    if an answer differs from the saved one; otherwise 2 if a call failed.
     """
-    if ignore and not compare:
-        raise click.UsageError("--ignore needs --compare.")
+    if ignore and compare is False:
+        raise click.UsageError("--ignore has no use with --no-compare.")
     if invocation.words and source is None:
         raise click.UsageError("Words after -- need the source `stdio`.")
     for path in ignore:
@@ -161,7 +168,7 @@ def run(
         raise CocoError(f"{found.name} has no calls", "Add one with `collections add`.")
     if compare and not any(call.expected for call in found.calls):
         raise CocoError(f"{found.name} has no saved result to compare with", "Run it without --compare.")
-    trials = live.run(_run_all(invocation, found, source, compare, ignore))
+    trials = live.run(_run_all(invocation, found, source, compare is not False, ignore))
     console = invocation.console
     if invocation.format == "json":
         console.json(collection_report.to_json(found.name, trials))
@@ -186,36 +193,52 @@ def _find(invocation: Invocation, name: str) -> Collection:
 async def _run_all(
     invocation: Invocation, collection: Collection, source: str | None, compare: bool, ignore: tuple[str, ...]
 ) -> list[Trial]:
-    """Each server is connected once, when its first call is due, and keeps its session to the end."""
+    """Each server keeps its session to the end."""
+    console, is_text = invocation.console, invocation.format in ("", "text")
     trials: list[Trial] = []
-    servers: dict[str, Connection | CocoError] = {}
+
+    @cache
+    def id_of(name: str) -> int:
+        return invocation.library.servers.find(name).id
+
+    def server_of(saved: SavedCall) -> int | str:
+        """A saved server has one session, whether a call was recorded on it or only names it."""
+        if source or saved.server_id is not None:
+            return source or saved.server_id or ""
+        name = saved_server_of(saved.server)
+        return id_of(name) if name and len(saved.server) == 1 else dumps(saved.server)
+
+    async def connect(_: int | str, saved: SavedCall) -> Connection:
+        try:
+            route = (invocation, source) if source else _own_server(invocation, saved)
+            return await stack.enter_async_context(live.connected(*route))
+        except CocoError as error:
+            if not is_text:
+                console.error(error)
+            raise
+
     async with AsyncExitStack() as stack:
-        for saved in collection.calls:
-            key = source or dumps(saved.server_id or saved.server)
-            if key not in servers:
-                try:
-                    route = (invocation, source) if source else _own_server(invocation, saved)
-                    servers[key] = await stack.enter_async_context(live.connected(*route))
-                except CocoError as error:
-                    servers[key] = error
-                    invocation.console.error(error)
-            if isinstance(server := servers[key], CocoError):
-                trials.append(Trial(saved, problem=f"not sent: {server.message}"))
-            else:
-                trials.append(await run_saved(server, saved, compare=compare, ignore=ignore))
-            if invocation.format in ("", "text"):
-                invocation.console.text(collection_report.trial_text(trials[-1]))
+        async for trial in run_collection(collection, server_of, connect, compare=compare, ignore=ignore):
+            trials.append(trial)
+            if is_text:
+                console.text(collection_report.trial_text(trial))
     return trials
 
 
 def _own_server(invocation: Invocation, saved: SavedCall) -> tuple[Invocation, str]:
     if saved.server_id is not None:
         return invocation, SAVED_SERVER + invocation.library.servers.get(saved.server_id).name
-    spec = override(spec_of(saved.server), invocation.settings)
-    if invocation.database:
+    name = saved_server_of(saved.server)
+    if invocation.database or name:
         # Opened now, the copy shares it and it is closed at the end.
         _ = invocation.library
     own = copy.copy(invocation)
+    if name:
+        own.settings = settings = settings_of(saved.server)
+        for key, value in invocation.settings.items():
+            settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+        return own, SAVED_SERVER + name
+    spec = override(spec_of(saved.server), invocation.settings)
     own.words = spec.command
     own.settings = invocation.settings | {name: getattr(spec, name) for name in SETTINGS.values()}
     return own, spec.url or "stdio"

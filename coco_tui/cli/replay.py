@@ -1,6 +1,8 @@
 """`replay`: sends a capture's requests to a live server."""
 
+import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +18,7 @@ from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.connection import Connection
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.handshake import Agreement
+from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import JsonObject, dumps
 from coco_tui.text import format_duration, inert, plural
@@ -51,6 +54,7 @@ _MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
     callback=options.duration,
     help="Wait this long for a reply or progress (60s).",
 )
+@click.option("--allow-destructive", is_flag=True, help="Call the tools that say they are destructive too.")
 @click.option("--dry-run", is_flag=True, help="Say what would be called, and stop.")
 def replay(
     invocation: Invocation,
@@ -61,12 +65,15 @@ def replay(
     method: str,
     delay: float | None,
     timeout: float | None,
+    allow_destructive: bool,
     dry_run: bool,
 ) -> int:
     """Send a capture's requests to a server. Its tools really run.
 
     SOURCE is a live server; a command after -- needs none. The recording answers what the server asks.
+    A secret that the capture masks is read from the variable named after its argument, such as PASSWORD.
     """
+    from coco_tui.capture.masked_values import MaskedValues
     from coco_tui.capture.script import read_script
 
     if file is None and len(invocation.words) > 1:
@@ -82,10 +89,22 @@ def replay(
         )
     for title, count in script.outline():
         console.status("Will call", title if count == 1 else f"{title}, {count:,} times")
-    if redacted := sum(MASK in dumps(step.call.params) for step in script.steps):
-        console.warning(f"{MASK} will be sent in place of a secret, in {plural(redacted, 'request')}")
+    secrets = MaskedValues(os.environ)
+    secrets.fill(script)
+    for variable in secrets.used:
+        console.status("Will use", f"${variable} for a masked value")
+    refusals = [
+        *_refusals(invocation, script, compare, allow_destructive),
+        *filter(None, [secrets.refusal()]),
+    ]
     if dry_run:
+        for refusal in refusals:
+            console.warning(str(refusal))
         return FINE
+    if refusals:
+        for refusal in refusals:
+            console.error(refusal)
+        return FAILURE
     recorded = {"capabilities": script.capabilities, "roots": script.roots or None, "timeout": timeout}
     if "roots" in invocation.settings:
         del recorded["capabilities"]
@@ -93,11 +112,36 @@ def replay(
         name: value for name, value in recorded.items() if value is not None
     } | invocation.settings
     connection = live.prepare(invocation, source or upstream or "stdio", record=False)
-    return live.run(_replay(invocation, connection, script, compare, delay or 0))
+    connection.masker.add(secrets.used.values())
+    return live.run(_replay(invocation, connection, script, compare, delay or 0, allow_destructive))
+
+
+def _destructive_refusal(tools: list[str]) -> CocoError:
+    them = "it" if len(tools) == 1 else "them"
+    return CocoError(
+        f"the server marks {', '.join(tools)} as destructive, so nothing is replayed",
+        f"To call {them} anyway, add --allow-destructive.",
+    )
+
+
+def _refusals(invocation: Invocation, script: "Script", compares: bool, allows: bool) -> Iterator[CocoError]:
+    """Yield each reason not to replay that shows before a server is started."""
+    if not allows and (tools := [name for name in script.tools if name in script.destructive]):
+        yield _destructive_refusal(tools)
+    roots = getattr(script.roots, "words", None)
+    if "roots" not in invocation.settings and MASK in dumps(roots):
+        yield CocoError(f"a recorded root holds {MASK}, which is never sent", "Give the roots with --root.")
+    if compares and not any(step.reply for step in script.steps):
+        yield CocoError("the capture holds no reply to compare with", "Replay it without --compare.")
 
 
 async def _replay(
-    invocation: Invocation, connection: Connection, script: "Script", compares: bool, delay: float
+    invocation: Invocation,
+    connection: Connection,
+    script: "Script",
+    compares: bool,
+    delay: float,
+    allows_destructive: bool,
 ) -> int:
     from coco_tui.capture.replay import RecordedAnswers, replay
 
@@ -107,6 +151,9 @@ async def _replay(
     results: list[JsonObject] = []
     try:
         await _connect(invocation, connection, script.revision)
+        is_guarded = script.tools and not allows_destructive
+        if is_guarded and (tools := await destructive_among(connection, script.tools)):
+            raise _destructive_refusal(tools)
         if compares:
             _warn_of_other_terms(invocation, script, connection.live.agreement)
         async for replayed in replay(script, connection, compares=compares, delay=delay):
@@ -117,6 +164,8 @@ async def _replay(
                 console.text(_describe(replayed))
     finally:
         await connection.disconnect()
+    if compares and (unanswered := sum(not step.reply for step in script.steps)):
+        console.warning(f"{plural(unanswered, 'request')} had no recorded reply to compare with")
     totals = {
         "total": counts.total(),
         "ok": counts["ok"],
@@ -160,9 +209,10 @@ def _warn_of_other_terms(invocation: Invocation, script: "Script", agreement: Ag
 
 
 def _describe(replayed: "Replayed") -> str:
-    from coco_tui.capture.differences import describe
+    from coco_tui.exchange.differences import describe
 
     step, outcome = replayed.step, replayed.outcome
     call = f"{_MARKS[replayed.status]} line {step.number + 1:<5} {step.title:40}"
     head = f"{call} {format_duration(outcome.elapsed):>7}  {outcome.problem}"
-    return "\n".join(map(inert, [head.rstrip(), *(f"    {line}" for line in describe(replayed.comparison))]))
+    lines = describe(replayed.comparison) if replayed.comparison else ()
+    return "\n".join(map(inert, [head.rstrip(), *(f"    {line}" for line in lines)]))

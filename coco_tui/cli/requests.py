@@ -12,6 +12,7 @@ from coco_tui.cli.outcomes import perform, report
 from coco_tui.client import checks
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
 from coco_tui.client.connection import Connection
+from coco_tui.client.tool_list import list_tools_before
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import Json, JsonObject
 from coco_tui.schema.arguments import prompt_arguments
@@ -58,8 +59,9 @@ class ToolArguments:
 
     async def fit(self, invocation: Invocation, connection: Connection, tool: str) -> Json:
         session, named = connection.live, self._named
-        if self._is_checked or named or session.mirrors_headers or session.agreement.offers("tasks"):
-            await _read_tools(invocation, connection, tool)
+        await list_tools_before(connection, CALL_TOOL, always=self._is_checked or bool(named))
+        if "tools" in session.lists:
+            _warn_if_unlisted(invocation, connection, tool)
         definition = session.tool(tool)
         values = self._given | _typed(definition, named) if named else self._given
         if self._is_checked:
@@ -166,8 +168,8 @@ def send(
     raw = None if frame is None else options.read_text_option(frame)
 
     async def exchange(connection: Connection) -> Outcome:
-        if connection.live.mirrors_headers and CALL_TOOL in (raw or method or ""):
-            await connection.load_lists(["tools"])
+        if CALL_TOOL in (raw or method or ""):
+            await list_tools_before(connection, CALL_TOOL, is_verbatim=True)
         if raw is not None:
             invocation.console.status("Sending", "one frame")
             return await connection.send_frame(raw)
@@ -213,8 +215,7 @@ def _read_arguments(text: str | None, must_be_object: bool = True) -> Json:
     return arguments
 
 
-async def _read_tools(invocation: Invocation, connection: Connection, tool: str) -> None:
-    await connection.load_lists(["tools"])
+def _warn_if_unlisted(invocation: Invocation, connection: Connection, tool: str) -> None:
     listing = connection.live.lists["tools"]
     if listing.find(tool):
         return

@@ -11,14 +11,17 @@ if TYPE_CHECKING:
     from coco_tui.client.connection import Connection
 
 
-async def list_tools_before(connection: "Connection", method: str, *, always: bool = False) -> None:
+async def list_tools_before(
+    connection: "Connection", method: str, *, always: bool = False, is_verbatim: bool = False
+) -> None:
     """List the tools, once in a session, if a request with this method cannot be sent rightly without them.
 
     A definition says which arguments go into HTTP headers, and whether the tool runs as a task. Set
-    `always` where the caller reads the definition itself.
+    `always` where the caller reads the definition itself, and `is_verbatim` for a request that is sent as
+    written, which never becomes a task.
     """
     session = connection.live
-    is_needed = always or session.mirrors_headers or session.agreement.offers("tasks")
+    is_needed = always or session.mirrors_headers or (session.agreement.offers("tasks") and not is_verbatim)
     if method == CALL_TOOL and is_needed and "tools" not in session.lists:
         await connection.load_lists(["tools"])
 

@@ -1,13 +1,15 @@
 """A collection as a file that people commit and edit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from coco_tui import files
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE
+from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.errors import CocoError
-from coco_tui.exchange.collection_compare import parse_path
 from coco_tui.exchange.collection_servers import SETTINGS
+from coco_tui.exchange.collections import numbered
+from coco_tui.exchange.json_paths import parse_path
 from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.server_spec import is_url
 from coco_tui.store.collections import Collection, SavedCall
@@ -77,14 +79,27 @@ def _collection(document: Json, default_name: str) -> Collection:
         raise CocoError(f"its format is {dumps(version)}, and this Coco reads {_VERSION}", "Upgrade Coco.")
     _check(document, "$", _TOP, "calls")
     common = _server(document["server"], "$.server") if "server" in document else {}
-    calls: dict[str, SavedCall] = {}
-    for index, entry in enumerate(document["calls"]):
-        call = _call(entry, f"$.calls[{index}]", common)
-        if calls.setdefault(call.name, call) is not call:
+    entries = document["calls"]
+    calls = [_call(entry, f"$.calls[{index}]", common) for index, entry in enumerate(entries)]
+    return Collection(document.get("name", default_name), list(_uniquely_named(calls, entries)))
+
+
+def _uniquely_named(calls: list[SavedCall], entries: list[JsonObject]) -> Iterator[SavedCall]:
+    """A call without a name takes its target's, numbered where that is taken."""
+    taken: set[str] = set()
+    for index, entry in enumerate(entries):
+        if entry.get("name") in taken:
             raise CocoError(
-                f"$.calls[{index}] repeats the name {call.name!r}", 'Give each call its own "name".'
+                f"$.calls[{index}] repeats the name {entry['name']!r}", 'Give each call its own "name".'
             )
-    return Collection(document.get("name", default_name), list(calls.values()))
+        if "name" in entry:
+            taken.add(entry["name"])
+    candidates = {call.target: numbered(call.target) for call in calls}
+    for call, entry in zip(calls, entries, strict=True):
+        if "name" not in entry:
+            call = call._replace(name=next(name for name in candidates[call.target] if name not in taken))
+            taken.add(call.name)
+        yield call
 
 
 def _call(entry: Json, place: str, common: JsonObject) -> SavedCall:
@@ -113,8 +128,8 @@ def _call(entry: Json, place: str, common: JsonObject) -> SavedCall:
 def _server(value: Json, place: str) -> JsonObject:
     server: JsonObject = {"source": value} if isinstance(value, str) else value
     _check(server, place, _SERVER, "source")
-    if not (server["source"].startswith(("stdio:", "${")) or is_url(server["source"])):
-        raise CocoError(f"{place} is not a source", "Write stdio:COMMAND or an http(s):// URL.")
+    if not (server["source"].startswith(("stdio:", SAVED_SERVER, "${")) or is_url(server["source"])):
+        raise CocoError(f"{place} is not a source", "Write stdio:COMMAND, an http(s):// URL or server:NAME.")
     if server.get("transport", "http") not in ("http", "sse"):
         raise CocoError(f"{place}.transport must be http or sse")
     for key in ("env", "headers"):

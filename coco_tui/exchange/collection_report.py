@@ -3,23 +3,25 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from coco_tui.contract.values import ABSENT, Difference
+from coco_tui.contract.values import Difference
 from coco_tui.exchange import history
-from coco_tui.exchange.collections import Trial, Verdict
+from coco_tui.exchange.collection_run import Trial, Verdict
+from coco_tui.exchange.differences import excerpts
 from coco_tui.exchange.junit import Case, junit_xml
-from coco_tui.jsonvalue import JsonObject, dumps, format_path
-from coco_tui.text import clip, format_duration, inert, inert_block, milliseconds, plural
-
-_VALUE_WIDTH = 100
-_CONTEXT = 30
+from coco_tui.jsonvalue import JsonObject, format_path
+from coco_tui.text import format_duration, inert, inert_block, milliseconds, plural
 
 
 def details(trial: Trial) -> str:
-    """Why it did not pass, in lines that are safe to show."""
-    if not trial.comparison:
-        return inert_block(trial.problem)
-    lines = [inert(_describe(each)) for each in trial.comparison.differences]
-    return "\n".join(lines + ["… and more"] * trial.comparison.truncated)
+    """Return why a call did not pass, in lines that are safe to show."""
+    lines = [trial.problem] if trial.problem else []
+    if trial.comparison:
+        lines += (inert(_describe(each)) for each in trial.comparison.differences)
+        lines += ["… and more"] if trial.comparison.truncated else []
+    # A server that exits has its last words in the problem already.
+    if trial.stderr and trial.stderr not in trial.problem:
+        lines += ["stderr:", *(f"  {line}" for line in trial.stderr.split("\n"))]
+    return inert_block("\n".join(lines).replace("\r\n", "\n").expandtabs(4))
 
 
 def trial_text(trial: Trial) -> str:
@@ -49,7 +51,7 @@ def _counts(trials: Sequence[Trial]) -> dict[str, int]:
 
 def _case(trial: Trial) -> Case:
     case = Case(trial.saved.name, trial.outcome.elapsed if trial.outcome else 0, "", details(trial))
-    if trial.verdict is Verdict.PASSED:
+    if trial.verdict in (Verdict.PASSED, Verdict.RAN):
         return case
     return case._replace(fault="failure" if trial.verdict is Verdict.MISMATCH else "error")
 
@@ -58,6 +60,8 @@ def _trial_json(trial: Trial) -> JsonObject:
     entry: JsonObject = {"name": trial.saved.name, "verdict": trial.verdict.value}
     if trial.problem:
         entry["problem"] = trial.problem
+    if trial.stderr:
+        entry["stderr"] = trial.stderr
     if trial.comparison:
         entry |= trial.comparison.to_json()
     if outcome := trial.outcome:
@@ -67,9 +71,5 @@ def _trial_json(trial: Trial) -> JsonObject:
 
 
 def _describe(difference: Difference) -> str:
-    saved, got = ("nothing" if value is ABSENT else dumps(value) for value in difference[1:])
-    # Long values are shown from just before the place where they part.
-    shared = next((index for index, (a, b) in enumerate(zip(saved, got, strict=False)) if a != b), 0)
-    if shared > _VALUE_WIDTH - _CONTEXT:
-        saved, got = "…" + saved[shared - _CONTEXT :], "…" + got[shared - _CONTEXT :]
-    return f"{format_path(difference.path)}: saved {clip(saved, _VALUE_WIDTH)}, got {clip(got, _VALUE_WIDTH)}"
+    saved, got = excerpts(difference, "nothing")
+    return f"{format_path(difference.path)}: saved {saved}, got {got}"

@@ -4,10 +4,11 @@ import os
 import re
 from dataclasses import replace
 
-from coco_tui.client.sources import parse_address
+from coco_tui.auth.masking import MASK
+from coco_tui.client.sources import SAVED_SERVER, parse_address
 from coco_tui.errors import CocoError
 from coco_tui.exchange.variables import with_variables
-from coco_tui.jsonvalue import Json, JsonObject, map_strings
+from coco_tui.jsonvalue import Json, JsonObject, dumps, map_strings
 from coco_tui.server_spec import ServerSpec
 
 # A file's name for each setting that travels, and ServerSpec's.
@@ -36,8 +37,23 @@ def portable(spec: ServerSpec) -> JsonObject:
     return {"source": source} | {key: value for key, value in settings.items() if value}
 
 
+def saved_server_of(server: JsonObject) -> str:
+    """Return the NAME of a `server:NAME` source, or "" for any other."""
+    source: str = server.get("source", "")
+    return str(expand(source.removeprefix(SAVED_SERVER))) if source.startswith(SAVED_SERVER) else ""
+
+
+def settings_of(server: JsonObject) -> JsonObject:
+    """Return the settings beside the source, by their names in ServerSpec, with each variable read."""
+    if MASK in dumps(server):
+        raise CocoError(
+            f"this call's server has {MASK} in place of a secret", "Write ${VARIABLE} there, and export it."
+        )
+    return {name: expand(server[key]) for key, name in SETTINGS.items() if key in server}
+
+
 def spec_of(server: JsonObject) -> ServerSpec:
-    """The settings, with each variable read from the environment."""
+    """Return the settings of a server that is given by its address, with each variable read."""
     if not server:
         raise CocoError("the collection names no server for this call", "Give a SOURCE to run it against.")
     source = server["source"]
@@ -47,7 +63,7 @@ def spec_of(server: JsonObject) -> ServerSpec:
         spec = replace(spec, command=tuple(map(expand, spec.command)))
     else:
         spec = ServerSpec(url=expand(source))
-    spec = replace(spec, **{name: expand(server[key]) for key, name in SETTINGS.items() if key in server})
+    spec = replace(spec, **settings_of(server))
     spec.check()
     return spec
 

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from coco_tui.errors import CocoError
 from coco_tui.exchange import collection_file
-from coco_tui.exchange.collection_compare import compare_answers, parse_path
 from coco_tui.exchange.collection_servers import expand, literal, portable, spec_of
+from coco_tui.exchange.comparison import compare_answers
+from coco_tui.exchange.json_paths import parse_path
 from coco_tui.exchange.junit import Case, junit_xml
 from coco_tui.jsonvalue import format_path
 from coco_tui.server_spec import ServerSpec
@@ -67,7 +68,7 @@ def test_a_file_is_written_back_as_it_was(tmp_path, saved):
         ('"tool": "add"', '"tool": 3', "tool must be a string"),
         ('"tool": "add",', "", "exactly one of"),
         ('"about"', '"Tromsø"', "repeats the name"),
-        ("stdio:weather", "server:weather", "not a source"),
+        ("stdio:weather", "saved:weather", "not a source"),
         ("$..time", "$.[", "not a path"),
         ('"calls": [', '"calls": [ # all', "line 5"),
     ],
@@ -97,6 +98,18 @@ def test_a_server_travels_with_variables_for_its_secrets(spec, monkeypatch):
     monkeypatch.setenv("API_KEY", "hunter2-b")
     monkeypatch.setenv("MCP_TOKEN", "hunter2-d")
     assert replace(spec_of(server), default_cwd="") == spec
+
+
+def test_unnamed_calls_of_one_tool_are_numbered_around_the_given_names(tmp_path):
+    calls = [{"tool": "add"}, {"tool": "add"}, {"tool": "sum", "name": "add 2"}, {"tool": "add"}]
+    (tmp_path / "a.json").write_text(json.dumps({"cocoCollection": 1, "server": "server:s", "calls": calls}))
+    names = [call.name for call in collection_file.read(tmp_path / "a.json").calls]
+    assert names == ["add", "add 3", "add 2", "add 4"]
+
+
+def test_a_mask_in_a_servers_settings_is_not_sent():
+    with pytest.raises(CocoError, match="in place of a secret"):
+        spec_of({"source": "https://a.example", "headers": {"X-Key": "[REDACTED]"}})
 
 
 @given(st.text("${}A"))

@@ -12,9 +12,9 @@ from coco_tui.auth.secret_store import SecretStore
 from coco_tui.client.placeholders import expand
 from coco_tui.errors import CocoError
 from coco_tui.exchange import collection_file
-from coco_tui.exchange.collection_compare import compare_answers
 from coco_tui.exchange.collection_servers import spec_of
 from coco_tui.exchange.collections import call_of
+from coco_tui.exchange.comparison import compare_answers
 from coco_tui.exchange.configs import reading, saving, writing
 from coco_tui.jsonvalue import dumps, loads
 from coco_tui.server_spec import ServerSpec

@@ -2,7 +2,8 @@
 
 from coco_tui.client.calls import Outcome
 from coco_tui.contract.values import ABSENT, Comparison, present
-from coco_tui.exchange.collection_compare import compare_answers
+from coco_tui.exchange.comparison import compare_answers
+from coco_tui.exchange.differences import from_first_change
 from coco_tui.exchange.history import answer_of
 from coco_tui.jsonvalue import Json, JsonObject, format_path
 from coco_tui.text import plural
@@ -19,7 +20,7 @@ def compare_outcomes(before: Outcome, after: Outcome) -> Comparison:
     def answer(outcome: Outcome) -> JsonObject:
         return answer_of(outcome) or {"error": {"message": outcome.problem}}
 
-    return compare_answers(after.call.method, answer(before), answer(after))
+    return compare_answers(after.call.method, answer(before), answer(after), are_both_stored=True)
 
 
 def count_differences(comparison: Comparison) -> str:
@@ -38,9 +39,11 @@ def differences_branch(comparison: Comparison) -> Branch:
     for difference in comparison.differences:
         path, before, after = difference
         line: Line = [_MARKS[difference.kind], (f"{format_path(path)} ", "key")]
-        line += [] if before is ABSENT else _brief(before)
+        are_texts = isinstance(before, str) and isinstance(after, str)
+        old, new = from_first_change(before, after, _PREVIEW) if are_texts else (before, after)
+        line += [] if old is ABSENT else _brief(old)
         line += [(" → ", "muted")] if difference.kind == "changed" else []
-        line += [] if after is ABSENT else _brief(after)
+        line += [] if new is ABSENT else _brief(new)
         sides = present(before=before, after=after)
         sections.append(Section(line, branch_of(sides), Node(sides, path), is_open=False))
     return Sections(sections)

@@ -3,12 +3,16 @@
 import asyncio
 import os
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coco_tui.client.manager import ManagedServer
+from coco_tui.errors import CocoError
 from coco_tui.exchange import collection_file, collection_report
-from coco_tui.exchange.collections import Trial, Verdict, add_recorded, call_of, run_saved
+from coco_tui.exchange.collection_run import Trial, Verdict, run_collection
+from coco_tui.exchange.collection_servers import saved_server_of
+from coco_tui.exchange.collections import add_recorded, call_of
 from coco_tui.exchange.history import answer_of
 from coco_tui.jsonvalue import dumps
 from coco_tui.store.collections import SavedCall
@@ -28,7 +32,12 @@ if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
     from coco_tui.tui.views.history import HistoryView
 
-_MARKS = {Verdict.PASSED: ("✓ ", "ok"), Verdict.MISMATCH: ("≠ ", "warning"), Verdict.FAILED: ("✕ ", "error")}
+_MARKS = {
+    Verdict.PASSED: ("✓ ", "ok"),
+    Verdict.RAN: ("○ ", "muted"),
+    Verdict.MISMATCH: ("≠ ", "warning"),
+    Verdict.FAILED: ("✕ ", "error"),
+}
 
 
 class CollectionDetail(Browser[SavedCall]):
@@ -48,9 +57,20 @@ class CollectionDetail(Browser[SavedCall]):
 
     def _server_for(self, call: SavedCall) -> ManagedServer:
         """Its own, if that is saved here. A file never starts a command unseen."""
-        return next(
-            (each for each in self._app.manager.servers if each.saved.id == call.server_id), self._server
-        )
+        server_id = call.server_id
+        if server_id is None and (name := saved_server_of(call.server)):
+            server_id = self._library.servers.find(name).id
+        return next((each for each in self._app.manager.servers if each.saved.id == server_id), self._server)
+
+    @cached_property
+    def _server_labels(self) -> list[str]:
+        def label(call: SavedCall) -> str:
+            try:
+                return self._server_for(call).label
+            except CocoError:
+                return f"{call.server['source']} (not saved here)"
+
+        return list(dict.fromkeys(map(label, self._collection.calls)))
 
     def draw(self, entry: SavedCall) -> Line:
         trial = self._trials.get(entry.name)
@@ -65,7 +85,7 @@ class CollectionDetail(Browser[SavedCall]):
     def heading(self) -> list[tuple[str, str]]:
         if self._trials and not self._is_running:
             return [(collection_report.summary(list(self._trials.values())), "muted")]
-        labels = dict.fromkeys(self._server_for(call).label for call in self._collection.calls)
+        labels = self._server_labels
         return [(f"{key_for('run')} runs these in order on {', '.join(labels)}.", "muted")] if labels else []
 
     def describe(self, entry: SavedCall) -> Branch:
@@ -75,6 +95,8 @@ class CollectionDetail(Browser[SavedCall]):
                 sections.append(
                     Section([("Failed", "error")], TextBranch(trial.problem), Node(trial.problem))
                 )
+            if trial.stderr:
+                sections.append(Section([("Stderr", "strong")], TextBranch(trial.stderr), Node(trial.stderr)))
             if trial.comparison:
                 sections.append(
                     Section([("Against the saved result", "strong")], differences_branch(trial.comparison))
@@ -105,13 +127,12 @@ class CollectionDetail(Browser[SavedCall]):
         self._job = self._app.spawn(self._run())
 
     async def _run(self) -> None:
-        started: set[ManagedServer] = set()
-        for call in self._collection.calls:
-            server = self._server_for(call)
-            if server not in started:
-                started.add(server)
-                await server.ready()
-            self._trials[call.name] = await run_saved(server, call, compare=True)
+        async def connect(server: ManagedServer, _: SavedCall) -> ManagedServer:
+            await server.ready()
+            return server
+
+        async for trial in run_collection(self._collection, self._server_for, connect):
+            self._trials[trial.saved.name] = trial
             self.fill(self._collection.calls)
             self._app.repaint_soon()
         self._app.say(f"{self.title}: {collection_report.summary(list(self._trials.values()))}")

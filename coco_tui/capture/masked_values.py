@@ -1,0 +1,94 @@
+"""Fills in the secrets that a capture holds only as masks, from environment variables."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from coco_tui.auth.masking import MASK
+from coco_tui.capture.script import Script
+from coco_tui.client.calls import OPERATIONS
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, dumps
+
+# Every shell sets these, so they never hold what an argument of the same name did.
+_SHELLS_OWN = frozenset(("HOME", "HOSTNAME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "USER"))
+_LISTED = 10
+
+
+class MaskedValues:
+    """Replaces each mask in what a replay would send with the variable that is named after its place."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+        # By variable: the value that was used, and the first place that lacked one.
+        self.used: dict[str, str] = {}
+        self._missing: dict[str, str] = {}
+        self._unfilled = ""
+
+    def fill(self, script: Script) -> None:
+        """Change the script's calls and recorded answers in place."""
+        for step in script.steps:
+            if MASK in dumps(step.call.params):
+                call, line = step.call, step.number + 1
+                parts = {"uri": call.name, "arguments": call.arguments}
+                filled = self._message(parts, f"line {line}, {step.title}", f"_LINE_{line}")
+                step.call = replace(call, name=filled["uri"], arguments=filled["arguments"])
+        if not any(step.call.method in OPERATIONS for step in script.steps):
+            return
+        for method, answers in script.answers.items():
+            place = f"the recorded answer to {method}"
+            answers[:] = [(asked, self._message(reply, place, "")) for asked, reply in answers]
+
+    def refusal(self) -> CocoError | None:
+        """Return the error to raise if a mask is left, since a mask is never sent."""
+        if self._missing:
+            rows = [f"{variable} for {place}" for variable, place in self._missing.items()]
+            rest = [f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else []
+            headline = f"the capture has {MASK} in place of a secret, which is never sent. It needs:"
+            return CocoError(
+                "\n".join([headline, *rows[:_LISTED], *rest]),
+                "Export each of these variables with the real value, and run this again.",
+            )
+        if self._unfilled:
+            return CocoError(
+                f"{self._unfilled} would still hold {MASK}, which is never sent",
+                "Write the real text there, in a copy of the capture.",
+            )
+        return None
+
+    def _message(self, message: Json, place: str, own_suffix: str) -> Json:
+        """A variable that ends in `own_suffix` gives this message a value of its own."""
+        uses = Counter[str]()
+
+        def read(stem: str) -> str:
+            # Two secrets in one message, such as a source's and a target's password, are not the same one.
+            uses[stem] += 1
+            variable = stem if uses[stem] == 1 else f"{stem}_{uses[stem]}"
+            for name in (variable + own_suffix, variable):
+                if value := self._environment.get(name):
+                    self.used[name] = value
+                    return value
+            self._missing.setdefault(variable, place)
+            return ""
+
+        def walk(value: Json, name: str) -> Json:
+            if isinstance(value, dict):
+                return {key: walk(member, key) for key, member in value.items()}
+            if isinstance(value, list):
+                return [walk(item, name) for item in value]
+            if not isinstance(value, str) or MASK not in value:
+                return value
+            return re.sub(re.escape(MASK), lambda _: read(_variable(name, is_whole=value == MASK)), value)
+
+        filled = walk(message, "")
+        if MASK in dumps(filled):
+            self._unfilled = self._unfilled or place
+        return filled
+
+
+def _variable(name: str, *, is_whole: bool) -> str:
+    """`apiKey` gives API_KEY. For a secret inside a longer text, `url` gives URL_SECRET."""
+    words = re.findall("[A-Z0-9]+", re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).upper())
+    stem = "_".join(words if words and not words[0][0].isdigit() else ["MCP", *words])
+    return stem if is_whole and words and stem not in _SHELLS_OWN else f"{stem}_SECRET"

@@ -1,0 +1,19 @@
+"""Joins the pages of a listing, so that an entry which moves to another page is no difference."""
+
+from collections.abc import Sequence
+
+from coco_tui.exchange.comparison import LIST_MEMBERS
+from coco_tui.jsonvalue import JsonObject, as_list, as_object, as_text
+
+
+def next_cursor(reply: JsonObject | None) -> str:
+    return as_text(as_object(as_object(reply).get("result")).get("nextCursor"))
+
+
+def joined(method: str, pages: Sequence[JsonObject]) -> JsonObject:
+    """Return the last reply, with the entries of every page. If it is an error, it stands for them all."""
+    member, last = LIST_MEMBERS.get(method, ""), pages[-1]
+    if len(pages) == 1 or not isinstance(as_object(last.get("result")).get(member), list):
+        return last
+    entries = [entry for page in pages for entry in as_list(page["result"].get(member))]
+    return {"result": last["result"] | {member: entries}}
