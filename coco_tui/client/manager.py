@@ -16,6 +16,7 @@ from coco_tui.client.sources import delete_server
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.server_spec import ServerSpec
+from coco_tui.store.labels import label_among
 from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
 from coco_tui.wire.spool import Spool
@@ -56,11 +57,8 @@ class ManagedServer(Connection):
         reported = self.live.agreement.server_info.get("name") if self.is_connected else None
         if isinstance(reported, str) and reported:
             self.memory.reported_name = self.masker.text(reported)
-        reported, spec = self.memory.reported_name, self.saved.masked
-        namesakes = (each for each in self._manager.servers if each is not self and each.saved.is_unnamed)
-        if reported and any(each.memory.reported_name == reported for each in namesakes):
-            return f"{reported} {spec.url.partition('://')[2] if spec.url else spec.command[-1]}"
-        return reported or self.saved.name
+        others = ((each.saved, each.memory.reported_name) for each in self._manager.servers)
+        return label_among(self.saved, self.memory.reported_name, others)
 
     def use(self, spec: ServerSpec) -> None:
         """Take these settings, with their real secrets, for the next connect."""

@@ -12,6 +12,7 @@ from coco_tui.store.calls import Calls
 from coco_tui.store.checkups import Checkups
 from coco_tui.store.collections import Collections
 from coco_tui.store.database import Database
+from coco_tui.store.drafts import Drafts
 from coco_tui.store.servers import Servers
 from coco_tui.store.settings import Settings
 from coco_tui.store.snapshots import Snapshots
@@ -34,6 +35,7 @@ class Library:
         self.snapshots = Snapshots(self.database)
         self.checkups = Checkups(self.database)
         self.settings = Settings(self.database)
+        self.drafts = Drafts(self.database)
         self._writer: ThreadPoolExecutor | None = None
         # What cannot be cleared now stays on record for the next start.
         with suppress(CocoError):

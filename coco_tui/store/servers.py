@@ -15,6 +15,7 @@ from coco_tui.auth.secret_store import SecretStore
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import dumps, loads
 from coco_tui.server_spec import ServerSpec, is_url, split_command
+from coco_tui.store import drafts
 from coco_tui.store.database import Database
 
 _COLUMNS = "id, name, reported_name, spec, secret_key"
@@ -181,7 +182,7 @@ class Servers:
             connection.execute("UPDATE servers SET reported_name = ? WHERE id = ?", [name, server_id])
 
     def delete(self, server: SavedServer) -> bool:
-        """Delete the server with its calls, snapshots and secrets. May wait for the keyring.
+        """Delete the server with its calls, snapshots, drafts and secrets. May wait for the keyring.
 
         False where a locked keyring may still hold its secrets.
         """
@@ -191,6 +192,7 @@ class Servers:
             if rows and _from_row(rows[0]).has_secrets:
                 connection.execute(_NOTE_LOOSE, [server.secret_key])
             connection.execute("DELETE FROM servers WHERE id = ?", [server.id])
+            drafts.delete_all(connection, server.id)
         self._database.empty_log()
         return self.clear_loose_secrets()
 

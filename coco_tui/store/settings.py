@@ -1,6 +1,7 @@
 """Small remembered choices, such as the theme and the sizes of panes."""
 
 from coco_tui.jsonvalue import Json, JsonObject, dumps, loads
+from coco_tui.store import drafts
 from coco_tui.store.database import Database
 
 
@@ -9,7 +10,10 @@ class Settings:
         self._database = database
 
     def all(self) -> JsonObject:
-        return {key: loads(value) for key, value in self._database.query("SELECT key, value FROM settings")}
+        rows = self._database.query(
+            "SELECT key, value FROM settings WHERE key NOT GLOB ?", [f"{drafts.PREFIX}*"]
+        )
+        return {key: loads(value) for key, value in rows}
 
     def put(self, key: str, value: Json) -> None:
         with self._database.transaction() as connection:

@@ -6,6 +6,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from coco_tui.tui.commands import ScreenCommands, ValueCommands
 from coco_tui.tui.desk import Desk
 from coco_tui.tui.dialogs.base import Dialog
 from coco_tui.tui.dispatch import Bound, bind, bind_key
+from coco_tui.tui.drafts import DraftKeeper
 from coco_tui.tui.keys import actions_on, remap
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.screen import MainScreen
@@ -77,6 +79,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self.masker = manager.surroundings.masker
         self._is_remembering = is_remembering
         self.settings = manager.library.settings.all() if is_remembering else {}
+        self.drafts = DraftKeeper(manager.library.drafts if is_remembering else None, self.masker)
         # A pager or an editor has the terminal.
         self.is_suspended = False
         for theme in THEMES.values():
@@ -114,6 +117,9 @@ class CocoApp(App[None], inherit_bindings=False):
         sys.setswitchinterval(0.001)
 
     def on_unmount(self) -> None:
+        # A signal or a crash leaves nobody to tell.
+        with suppress(CocoError):
+            self.drafts.save()
         for job in (*self._jobs, self._following, self._grower):
             if job:
                 job.cancel()
@@ -194,11 +200,17 @@ class CocoApp(App[None], inherit_bindings=False):
             bound.handler()
 
     def action_quit(self) -> None:  # type: ignore[override]
-        if not (unsaved := self.desk.unsaved_settings()):
+        losses = [
+            f"The changes to the settings of {name} will be lost." for name in self.desk.unsaved_settings()
+        ]
+        try:
+            self.drafts.save()
+        except CocoError as error:
+            losses.append(f"What is typed in the forms will be lost: {error.message}.")
+        if not losses:
             self.exit()
         elif not any(dialog.panel().title == _QUIT_QUESTION for dialog in self.dialogs):
-            question = f"The changes to the settings of {' and '.join(unsaved)} will be lost."
-            self.confirm(_QUIT_QUESTION, question, "Quit", self.exit)
+            self.confirm(_QUIT_QUESTION, "\n".join(losses), "Quit", self.exit)
 
     def handle(self, change: Callable[[], object]) -> None:
         """Make a change, explain it if it fails, and show the result."""

@@ -53,10 +53,14 @@ def _has_current_tools(server: ManagedServer) -> bool:
 
 
 def _risk(server: ManagedServer, call: Call) -> str:
-    """The call in a few words if its tool is destructive, or else nothing."""
+    """The call in a few words if its tool is or may be destructive, or else nothing."""
     params, tools = as_object(call.params), server.lists.get("tools")
-    tool = tools.find(as_text(params.get("name"))) if tools and call.method == CALL_TOOL else None
-    if tool is None or not is_destructive(tool.definition):
+    if call.method != CALL_TOOL or tools is None:
         return ""
+    name = as_text(params.get("name"))
+    if (tool := tools.find(name)) is None:
+        return f"{name}, whose hints could not be read," if tools.failure else ""
     arguments = f" {dumps(params['arguments'])}" if params.get("arguments") else ""
-    return clip(server.masker.text(tool.key + arguments), _LONGEST_CALL)
+    return (
+        clip(server.masker.text(name + arguments), _LONGEST_CALL) if is_destructive(tool.definition) else ""
+    )

@@ -130,6 +130,8 @@ async def _give_head_start(server: ManagedServer) -> None:
 def _on_signal(number: int, app: "CocoApp", cleanup: ExitStack) -> None:
     async def leave_at_once() -> None:
         try:
+            with suppress(CocoError):
+                app.drafts.save()
             await app.manager.close()
             cleanup.close()
         finally:

@@ -101,6 +101,15 @@ async def test_a_tool_that_became_destructive_while_offline_asks(scripted, open_
     assert len(scripted.got("tools/call")) == 1
 
 
+async def test_a_tool_whose_hints_cannot_be_read_asks(wiped, scripted):
+    scripted.on["tools/list"] = lambda asked: asked.refuse(-32603)
+    await wiped.server.load_lists()
+    await wiped.press("4")
+    await wiped.see("tools/call", "request")
+    await wiped.press("ctrl+r")
+    await wiped.see("could not be read", "dialog")
+
+
 async def test_a_rerun_says_that_it_used_the_old_arguments(tool_ui, scripted):
     ui = await tool_ui(note={"type": "string"})
     await ui.press(*"old", "ctrl+r")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client.checks import describe
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonError, dumps, loads
+from coco_tui.jsonvalue import Json, JsonError, JsonObject, dumps, loads
 from coco_tui.schema.form import Field, Form
 from coco_tui.schema.validation import Violation
 from coco_tui.text import inert_block
@@ -102,15 +102,28 @@ class Arguments:
             self.raw, self.is_raw, self._raw_in_form = previous.raw, True, None
             self.raw.on_edit = self._note_edit
             return
-        value, errors = previous.form.form.build()
-        if value:
-            self.load(value)
-        unparsed = {_place(field): field.text for field in errors}
-        for field in self.form.form.rows():
+        self.restore(previous.draft())
+        self.form.cursor = previous.form.cursor
+
+    def draft(self) -> JsonObject:
+        """What is typed, also where it does not parse. It is empty if nothing is."""
+        if self.is_raw:
+            return {"raw": self.raw.buffer.text} if self.raw.buffer.text.strip() else {}
+        value, errors = self.form.form.build()
+        unparsed = [[list(_place(field)), field.text] for field in errors if field.text]
+        return {"value": value, "unparsed": unparsed} if value or unparsed else {}
+
+    def restore(self, draft: JsonObject) -> None:
+        self.edits = self.edits or int(bool(draft))
+        if "raw" in draft:
+            self.raw, self.is_raw, self._raw_in_form = self._editor(draft["raw"]), True, None
+        if draft.get("value"):
+            self.load(draft["value"])
+        unparsed = {tuple(labels): text for labels, text in draft.get("unparsed", ())}
+        for field in self.form.form.rows() if unparsed else ():
             if text := unparsed.get(_place(field)):
                 self.form.form.set_text(field, text)
                 self._is_raw_stale = True
-        self.form.cursor = previous.form.cursor
 
     def toggle(self) -> None:
         value = self.value()

@@ -99,8 +99,13 @@ class CatalogView(View):
         key = item.kind, item.key + item.problem
         if key not in self._details or self._details[key].item.raw != item.raw:
             detail = _DETAILS.get(item.kind, ResourceDetail)(self._app, self._server, item)
+            draft = self._app.drafts.track(
+                self._server, " ".join(key), lambda: detail.arguments.draft(), item.definition
+            )
             if previous := self._details.get(key):
                 detail.take_over(previous)
+            else:
+                detail.arguments.restore(draft)
             detail.on_run = lambda outcome: self._updated.discard(outcome.call.name or "")
             self._details[key] = detail
         self._details[key].list_trouble = (

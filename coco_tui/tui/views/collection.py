@@ -22,6 +22,7 @@ from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.exports import safe_name
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.reruns import confirm_rerun
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.differences import differences_branch
 from coco_tui.tui.tree.text import TextBranch
@@ -123,6 +124,12 @@ class CollectionDetail(Browser[SavedCall]):
         )
 
     def action_run(self) -> None:
+        calls = [(self._server_for(call), call_of(call)) for call in self._collection.calls]
+        confirm_rerun(self._app, calls, self._start)
+
+    def _start(self) -> None:
+        if self._is_running:
+            return
         self._trials = {}
         self._job = self._app.spawn(self._run())
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from coco_tui.client.calls import RAW_FRAME, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import dumps
+from coco_tui.jsonvalue import JsonObject, dumps
 from coco_tui.tui.rows.editor import Editor
 from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import tabs
@@ -34,9 +34,15 @@ class SendRawDetail(Runnable):
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         super().__init__(app, server)
         self._arguments = Arguments(app, _SCHEMA)
-        self._frame = Editor(is_json=True, placeholder="Type or paste one frame.")
+        self._arguments.restore(app.drafts.track(server, "raw method", self._arguments.draft, {}))
+        frame = app.drafts.track(server, "raw frame", self._frame_draft, {}).get("raw", "")
+        self._frame = Editor(frame, is_json=True, placeholder="Type or paste one frame.")
         self._composed = ""
         self._shows_frame = False
+
+    def _frame_draft(self) -> JsonObject:
+        text = self._frame.buffer.text
+        return {"raw": text} if text.strip() and text != self._composed else {}
 
     def upper(self) -> Panel:
         if self._shows_frame:
