@@ -28,8 +28,7 @@ def portable(spec: ServerSpec) -> JsonObject:
     hidden = with_variables(spec, lambda variable: f"\0{{{variable}}}")
 
     def spell(text: str) -> str:
-        # An imported server's own placeholders stay placeholders.
-        return (text if spec.placeholders else _escape(text)).replace("\0", "$")
+        return _escape(text).replace("\0", "$")
 
     hidden = replace(hidden, command=tuple(map(spell, hidden.command)), url=spell(hidden.url))
     settings = {key: map_strings(getattr(hidden, name), spell) for key, name in SETTINGS.items()}

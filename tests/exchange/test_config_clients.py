@@ -170,8 +170,10 @@ def test_a_server_saved_with_the_standard_dialect_keeps_its_tilde_and_path():
 @pytest.mark.parametrize("file", ["claude_desktop_config.json", ".mcp.json", "gemini.json", "x.json"])
 def test_a_scripts_own_variables_are_left_to_the_shell(imported, file):
     entry = {"command": "sh", "args": ["-ec", "D=/srv; for n in 1; do echo ${D}/$n; done"]}
-    spec = used(imported(file, {"mcpServers": {"a": entry}}).spec)
+    written = imported(file, {"mcpServers": {"a": entry | {"env": {"A": "${/}"}}}}).spec
+    spec = used(written)
     assert subprocess.check_output(spec.command, text=True) == "/srv/1\n"
+    assert spec_of(portable(written)).command == spec.command
 
 
 def test_a_scripts_other_variables_are_named_unless_the_client_has_no_placeholders(imported):
