@@ -5,7 +5,9 @@ from datetime import datetime
 
 import pytest
 
+from coco_tui.capture.tape import Track
 from coco_tui.client import channel
+from coco_tui.wire.recorder import Recorder
 from tests.support.scripted import text_result
 
 
@@ -44,3 +46,16 @@ async def test_a_call_of_several_rounds_lasts_from_its_first_request_to_its_last
     outcome = await connection.call()
     first, last = (times_of(connection, asked.id) for asked in server.got("tools/call"))
     assert outcome.elapsed == (last[1] - first[0]).total_seconds()
+
+
+@pytest.mark.parametrize(("at", "second"), [(0, 5), (3 * 10**9, 3)])
+def test_a_captured_frame_is_stamped_before_it_is_masked(at, second):
+    def slow_mask(raw):
+        now[0] += 10**9
+        return raw
+
+    lines, now = [], [5 * 10**9]
+    Track(Recorder(lines.append, slow_mask, lambda: now[0]), "http", {}).message(
+        "s2c", b'{"jsonrpc":"2.0"}', at
+    )
+    assert datetime.fromisoformat(json.loads(lines[0])["ts"]).timestamp() == second
