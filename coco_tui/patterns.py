@@ -1,9 +1,9 @@
-"""Regular expressions from a server or a user, matched so that none can hang Coco."""
+"""A user's regular expressions, matched so that none can hang Coco. A server's go to `schema.patterns`."""
 
 import re
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING, Any, AnyStr
+from typing import TYPE_CHECKING
 
 from coco_tui.errors import CocoError
 from coco_tui.jsonvalue import dumps
@@ -22,16 +22,16 @@ class UnusablePattern(CocoError):
     """A pattern that does not compile, or takes too long."""
 
 
-def matches(pattern: AnyStr, text: AnyStr) -> bool:
+def matches(pattern: bytes, text: bytes) -> bool:
     timeout = _SECONDS + _SECONDS_PER_CHARACTER * len(text)
     try:
         return _compile(pattern).search(text, timeout=timeout) is not None
     except (TimeoutError, MemoryError):
-        raise UnusablePattern(f"the pattern {_brief(pattern)} takes too long to match") from None
+        raise UnusablePattern(f"the pattern {brief_pattern(pattern)} takes too long to match") from None
 
 
 @lru_cache(maxsize=256)
-def _compile(pattern: str | bytes) -> "regex.Pattern[Any]":
+def _compile(pattern: bytes) -> "regex.Pattern[bytes]":
     import regex
 
     try:
@@ -39,7 +39,7 @@ def _compile(pattern: str | bytes) -> "regex.Pattern[Any]":
             raise ValueError("it repeats too often")
         return regex.compile(pattern)
     except (regex.error, ValueError, LookupError, OverflowError, RecursionError) as error:
-        raise UnusablePattern(f"the pattern {_brief(pattern)} cannot be compiled: {error}") from None
+        raise UnusablePattern(f"the pattern {brief_pattern(pattern)} cannot be compiled: {error}") from None
 
 
 def _unrolled_size(pattern: str) -> int:
@@ -53,5 +53,5 @@ def _text(pattern: str | bytes) -> str:
     return pattern if isinstance(pattern, str) else pattern.decode(errors="replace")
 
 
-def _brief(pattern: str | bytes) -> str:
+def brief_pattern(pattern: str | bytes) -> str:
     return dumps(clip(_text(pattern).removeprefix("(?i)"), 40))

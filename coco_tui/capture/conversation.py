@@ -57,10 +57,12 @@ class Conversation:
         for tool in map(members, items(members(result).get("tools", b""))):
             name = text_of(tool.get("name"))
             if name in self.tools or len(self.tools) < _MOST_TOOLS:
-                schemas = (bytes(tool.get(member, b"")) for member in ("inputSchema", "outputSchema"))
-                self.tools[name] = Tool(
-                    name, *(tool_schema(text) if text[:1] == b"{" else None for text in schemas)
+                texts = {side: bytes(tool.get(side, b"")) for side in ("inputSchema", "outputSchema")}
+                schemas = (
+                    tool_schema(text, side == "outputSchema") if text[:1] == b"{" else None
+                    for side, text in texts.items()
                 )
+                self.tools[name] = Tool(name, *schemas)
 
     def order_faults(
         self, number: int, direction: str, method: str, is_request: bool

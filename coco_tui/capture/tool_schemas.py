@@ -17,9 +17,9 @@ _REMEMBERED_BYTES = 4096
 class ToolSchema:
     """Most values are valid and most schemas plain, so few reach the real validator."""
 
-    def __init__(self, schema: JsonObject) -> None:
+    def __init__(self, schema: JsonObject, for_results: bool = False) -> None:
         self._schema = schema
-        self._validator = Validator(schema)
+        self._validator = Validator(schema, for_results=for_results)
         self._is_usable = True
         self._remembered = lru_cache(maxsize=256)(self._validate)
 
@@ -42,6 +42,6 @@ class ToolSchema:
 
 
 @lru_cache(maxsize=4096)
-def tool_schema(text: bytes) -> ToolSchema:
+def tool_schema(text: bytes, for_results: bool) -> ToolSchema:
     """Clients list the same tools again and again."""
-    return ToolSchema(as_object(value_of(text)))
+    return ToolSchema(as_object(value_of(text)), for_results)

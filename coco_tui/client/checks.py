@@ -18,16 +18,18 @@ def output_problems(tool: JsonObject, result: Json) -> list[str]:
     if "structuredContent" not in result:
         return ["the tool declares an output schema, but the result has no structuredContent"]
     try:
-        return [describe(violation) for violation in _violations(schema, result["structuredContent"])]
+        return list(map(describe, _violations(schema, result["structuredContent"], for_results=True)))
     except UnusableSchema as error:
         return [f"the output schema cannot be checked: {error.message}"]
 
 
-def _violations(schema: JsonObject, value: Json) -> list[Violation]:
+def _violations(schema: JsonObject, value: Json, *, for_results: bool = False) -> list[Violation]:
     from coco_tui.schema.plain import admitter
 
     # Most calls end here, and so never wait for jsonschema to load.
-    return [] if admitter(schema)(dumps(value).encode()) else violations(schema, value)
+    if admitter(schema)(dumps(value).encode()):
+        return []
+    return violations(schema, value, for_results=for_results)
 
 
 def describe(violation: Violation) -> str:

@@ -8,6 +8,7 @@ from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
 from coco_tui.contract.meaning.wording import some
 from coco_tui.contract.rules import DIALECTS, STRUCTURED, Fault
 from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
+from coco_tui.schema.patterns import read
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.schema.values import brief
@@ -36,6 +37,10 @@ def schema_faults(side: str, schema: JsonObject, revision: str) -> Iterator[Faul
             continue
         if as_text(node.get("$id")).partition("#")[0]:
             documents[path] = node
+        if isinstance(node.get("pattern"), str):
+            yield from _pattern_faults((*path, "pattern"), node["pattern"])
+        for pattern in as_object(node.get("patternProperties")):
+            yield from _pattern_faults((*path, "patternProperties"), pattern)
         if isinstance(node.get("$ref"), str):
             scopes = [documents[path[:end]] for end in range(len(path) + 1) if path[:end] in documents]
             yield from _reference_faults(path, node["$ref"], scopes)
@@ -62,6 +67,18 @@ def _validity_faults(schema: JsonObject, revision: str) -> Iterator[Fault]:
         yield Fault("schema-invalid", reason)
     elif reason and "$ref" not in reason:
         yield Fault("schema-unchecked", reason)
+
+
+def _pattern_faults(path: JsonPath, text: str) -> Iterator[Fault]:
+    pattern = read(text)
+    if pattern.is_malformed:
+        reason = pattern.problem
+    elif pattern.tree and pattern.tree.foreign:
+        reason = f"it holds {brief(pattern.tree.foreign)}"
+    else:
+        return
+    fact = f"JavaScript validators refuse {brief(text, 60)}, which is not ECMA-262 with the u flag: {reason}"
+    yield Fault("pattern-not-ecma", fact, path)
 
 
 def _boolean_faults(path: JsonPath, node: bool) -> Iterator[Fault]:

@@ -57,6 +57,7 @@ RULES: dict[str, dict[str, tuple[Level, str]]] = {
     "output-root-not-object": {FIRST: ("interop", ""), STRUCTURED: ("error", ""), STATELESS: ("interop", "")},
     "schema-invalid": {FIRST: ("error", ""), DIALECTS: ("error", "basic#schema-validation")},
     "schema-unchecked": {FIRST: ("note", ""), DIALECTS: ("note", "basic#schema-dialect")},
+    "pattern-not-ecma": {FIRST: ("interop", "")},
     "ref-dangling": {FIRST: ("error", "")},
     "ref-remote": {FIRST: ("interop", ""), STATELESS: ("warning", "basic#ref-resolution")},
     "boolean-property": {FIRST: ("error", ""), STATELESS: ("interop", "")},

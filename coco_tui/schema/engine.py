@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache, reduce
 from operator import getitem
 from typing import Any
@@ -14,17 +13,14 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, format_path, loads
+from coco_tui.schema.budget import Budget, budget
 from coco_tui.schema.keywords import REPLACEMENTS, Errors, Keyword, explaining
 from coco_tui.schema.refs import subschemas
 from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Violation
-from coco_tui.schema.values import brief, count_values, identity, type_of
+from coco_tui.schema.values import brief, identity, type_of
 from coco_tui.schema.wording import explain
 from coco_tui.text import clip
 
-# A step is one keyword applied to one value.
-_BASE_STEPS = 50_000
-_STEPS_PER_VALUE = 200
-_MOST_STEPS = 3_000_000
 _DEEPEST_STEP = 150
 _MOST_SUBSCHEMAS = 20_000
 
@@ -53,34 +49,24 @@ _MISAPPLIED = (
 _ENDLESS = "the schema refers to itself without end, or nests too deep to check"
 
 
-class _Budget:
-    def __init__(self, value: Json) -> None:
-        values = count_values(value, _MOST_STEPS // _STEPS_PER_VALUE)
-        self.steps = min(_BASE_STEPS + _STEPS_PER_VALUE * values, _MOST_STEPS)
-        self.depth = 0
-
-
-_budget: ContextVar[_Budget] = ContextVar("budget")
-
-
 class Engine:
-    def __init__(self, schema: Json) -> None:
+    def __init__(self, schema: Json, reads_nullable: bool) -> None:
         dialect = _dialect(schema)
         with _blaming_the_schema():
             prepared = _prepare(schema)
             _check(dialect, schema)
             # The default registry would fetch remote references; an empty one cannot.
-            self._validator = _bounded(dialect)(prepared, registry=Registry())
+            self._validator = _bounded(dialect, reads_nullable)(prepared, registry=Registry())
 
     def accepts(self, value: Json) -> bool:
-        _budget.set(_Budget(value))
+        budget.set(Budget(value))
         explaining.set(False)
         with _blaming_the_schema():
             return next(self._validator.iter_errors(value), None) is None
 
     def violations(self, value: Json, limit: int) -> list[Violation]:
         found: dict[Violation, None] = {}
-        _budget.set(_Budget(value))
+        budget.set(Budget(value))
         explaining.set(True)
         with _blaming_the_schema():
             for error in self._validator.iter_errors(value):
@@ -146,7 +132,7 @@ def _prepare(schema: Json) -> Json:
             raise UnusableSchema(f"the schema has more than {_MOST_SUBSCHEMAS:,} subschemas")
         if isinstance(node, dict):
             schemas.add(id(node))
-            # These follow references without taking steps, so the keywords that do take them go first.
+            # These take the other keywords as met, and the second follows references without taking steps.
             for keyword in ("unevaluatedProperties", "unevaluatedItems"):
                 if keyword in node:
                     node[keyword] = node.pop(keyword)
@@ -175,8 +161,11 @@ def _blaming_the_schema() -> Iterator[None]:
 
 
 @cache
-def _bounded(dialect: Any) -> Any:
-    keywords = {name: _metered(REPLACEMENTS.get(name, stock)) for name, stock in dialect.VALIDATORS.items()}
+def _bounded(dialect: Any, reads_nullable: bool) -> Any:
+    keywords = {
+        name: _metered(REPLACEMENTS.get(name, stock), reads_nullable)
+        for name, stock in dialect.VALIDATORS.items()
+    }
     bounded = jsonschema.validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
     stock_evolve = bounded.evolve
 
@@ -190,22 +179,20 @@ def _bounded(dialect: Any) -> Any:
     return bounded
 
 
-def _metered(keyword: Keyword) -> Keyword:
+def _metered(keyword: Keyword, reads_nullable: bool) -> Keyword:
     def apply(validator: Any, setting: Json, value: Json, schema: JsonObject) -> Errors:
-        if value is None and schema.get("nullable") is True:
+        if value is None and reads_nullable and schema.get("nullable") is True:
             return
-        budget = _budget.get()
-        budget.steps -= 1
-        if budget.steps < 0:
-            raise UnusableSchema("checking this value against the schema takes too much work")
-        if budget.depth >= _DEEPEST_STEP:
+        work = budget.get()
+        work.spend()
+        if work.depth >= _DEEPEST_STEP:
             raise UnusableSchema(_ENDLESS)
         # A keyword that is paused on an error is off the stack, so it adds no depth.
-        budget.depth += 1
+        work.depth += 1
         for error in keyword(validator, setting, value, schema) or ():
-            budget.depth -= 1
+            work.depth -= 1
             yield error
-            budget.depth += 1
-        budget.depth -= 1
+            work.depth += 1
+        work.depth -= 1
 
     return apply

@@ -5,7 +5,8 @@ from itertools import islice
 from math import inf
 
 from coco_tui.jsonvalue import Json, JsonObject, dumps
-from coco_tui.patterns import UnusablePattern, matches
+from coco_tui.patterns import UnusablePattern
+from coco_tui.schema.patterns import matches
 from coco_tui.schema.shapes import Kind, Shape
 from coco_tui.schema.values import type_of
 

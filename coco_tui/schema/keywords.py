@@ -7,9 +7,12 @@ from itertools import islice
 from typing import Any, TypeAlias
 
 from jsonschema import ValidationError
+from referencing.jsonschema import lookup_recursive_ref
 
-from coco_tui.jsonvalue import Json, JsonObject
-from coco_tui.patterns import UnusablePattern, matches
+from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.patterns import UnusablePattern
+from coco_tui.schema.budget import budget
+from coco_tui.schema.patterns import matches
 from coco_tui.schema.validation import UnusableSchema
 from coco_tui.schema.values import identity
 
@@ -17,12 +20,14 @@ Errors: TypeAlias = Iterator[ValidationError]
 Keyword: TypeAlias = Callable[[Any, Json, Json, JsonObject], Errors]
 
 _ERRORS_PER_BRANCH = 20
+_KEYS_PER_STEP = 20
 
 # Whether anyone will read why a union failed.
 explaining = ContextVar("explaining", default=True)
 
 
 def _matches(pattern: str, text: str) -> bool:
+    budget.get().spend()
     try:
         return matches(pattern, text)
     except UnusablePattern as error:
@@ -70,6 +75,47 @@ def _additional_properties(validator: Any, subschema: Json, value: Json, schema:
             yield ValidationError("", path=[key])
         else:
             yield from validator.descend(value[key], subschema, path=key)
+
+
+def _unevaluated_properties(validator: Any, subschema: Json, value: Json, schema: JsonObject) -> Errors:
+    if not isinstance(value, dict):
+        return
+    others = {keyword: setting for keyword, setting in schema.items() if keyword != "unevaluatedProperties"}
+    evaluated = set(_evaluated_keys(validator, others, value))
+    if not all(_fits(validator, subschema, value[key]) for key in value if key not in evaluated):
+        yield ValidationError("")
+
+
+def _evaluated_keys(validator: Any, schema: Json, value: JsonObject) -> Iterator[str]:
+    """The keys that the schema, or one that applies in its place, has a rule for."""
+    budget.get().spend(1 + len(value) // _KEYS_PER_STEP)
+    if not isinstance(schema, dict):
+        return
+    if "additionalProperties" in schema or "unevaluatedProperties" in schema:
+        yield from value
+        return
+    declared, patterns = schema.get("properties", ()), schema.get("patternProperties", ())
+    yield from (key for key in value if key in declared or any(_matches(each, key) for each in patterns))
+    for keyword in ("$ref", "$dynamicRef", "$recursiveRef"):
+        if keyword in schema and keyword in validator.VALIDATORS:
+            # jsonschema has no public way to follow a reference from where a validator stands.
+            resolver = validator._resolver
+            is_recursive = keyword == "$recursiveRef"
+            target = lookup_recursive_ref(resolver) if is_recursive else resolver.lookup(schema[keyword])
+            there = validator.evolve(schema=target.contents, _resolver=target.resolver)
+            yield from _evaluated_keys(there, target.contents, value)
+    branches = [branch for keyword in ("anyOf", "oneOf") for branch in schema.get(keyword, ())]
+    applied = [*schema.get("allOf", ()), *(branch for branch in branches if _fits(validator, branch, value))]
+    applied += [held for key, held in as_object(schema.get("dependentSchemas")).items() if key in value]
+    if "if" in schema:
+        arms = ("if", "then") if _fits(validator, schema["if"], value) else ("else",)
+        applied += map(schema.get, arms)
+    for part in applied:
+        yield from _evaluated_keys(validator, part, value)
+
+
+def _fits(validator: Any, schema: Json, value: Json) -> bool:
+    return next(validator.descend(value, schema), None) is None
 
 
 def _property_names(validator: Any, subschema: Json, value: Json, schema: JsonObject) -> Errors:
@@ -130,5 +176,6 @@ REPLACEMENTS: dict[str, Keyword] = {
     "propertyNames": _property_names,
     "required": _required,
     "type": _type,
+    "unevaluatedProperties": _unevaluated_properties,
     "uniqueItems": _unique_items,
 }

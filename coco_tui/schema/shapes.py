@@ -5,8 +5,9 @@ from enum import Enum, auto
 from functools import cached_property
 
 from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
-from coco_tui.patterns import UnusablePattern, matches
+from coco_tui.patterns import UnusablePattern
 from coco_tui.schema.merging import NOTES, WARNING, Flattener, TooComplex, title_of
+from coco_tui.schema.patterns import matches
 
 _MOST_BRANCHES = 200
 

@@ -24,16 +24,21 @@ class Violation(NamedTuple):
 
 
 class Validator:
-    """Free to construct: jsonschema is imported, and the schema checked, on first use."""
+    """Free to construct: jsonschema is imported, and the schema checked, on first use.
 
-    def __init__(self, schema: Json) -> None:
+    OpenAPI's `nullable: true` lets null in, since the server that wrote it means that. A result is read by
+    clients that know only JSON Schema, so with `for_results` it lets nothing in.
+    """
+
+    def __init__(self, schema: Json, *, for_results: bool = False) -> None:
         self._schema = schema
+        self._for_results = for_results
 
     @cached_property
     def _engine(self) -> "Engine":
         from coco_tui.schema.engine import Engine
 
-        return Engine(self._schema)
+        return Engine(self._schema, reads_nullable=not self._for_results)
 
     def violations(self, value: Json, limit: int = 20) -> list[Violation]:
         return self._engine.violations(value, limit)
@@ -42,5 +47,5 @@ class Validator:
         return self._engine.accepts(value)
 
 
-def violations(schema: Json, value: Json) -> list[Violation]:
-    return Validator(schema).violations(value)
+def violations(schema: Json, value: Json, *, for_results: bool = False) -> list[Violation]:
+    return Validator(schema, for_results=for_results).violations(value)

@@ -32,12 +32,15 @@ _COMPARED = {
     "multipleOf": "be a multiple of",
     "pattern": "match",
 }
+_NULLABLE = 'got null, which needs "null" among the types: nullable is OpenAPI, not JSON Schema'
 _COUNTED = {"Length": "character", "Items": "item", "Properties": "key"}
 
 
 def explain(error: Any) -> list[Violation]:
     """What one error says. For a union, that is what its most relevant branch says."""
     path: JsonPath = tuple(error.absolute_path)
+    if error.instance is None and isinstance(error.schema, dict) and error.schema.get("nullable") is True:
+        return [Violation(path, _NULLABLE)]
     if not error.context:
         return [Violation(path, _sentence(error))]
     if error.validator not in _UNIONS:

@@ -17,8 +17,10 @@ from tests.support.shared import shared_path
 from tests.wire.logs import answer, ask, event, frame, handshake, message, refuse, tell
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+NULLABLE = {"type": "object", "properties": {"n": {"type": "integer", "nullable": True}}}
 TOOLS = [
     {"name": "t", "inputSchema": NUMBER, "outputSchema": NUMBER},
+    {"name": "openapi", "inputSchema": NULLABLE, "outputSchema": NULLABLE},
     {"name": "odd", "inputSchema": {"type": "object", "$ref": "#/nowhere"}},
 ]
 READY = [event("connect"), *handshake(), ask(1, "tools/list"), answer(1, {"tools": TOOLS})]
@@ -60,6 +62,8 @@ def checked(lines):
         ),
         (READY, call({"n": "1"}), [(0, "arguments-invalid")]),
         (READY, call({"n": "[REDACTED]"}), []),
+        (READY, call({"n": None}, name="openapi"), []),
+        (READY, call({}, {**GOOD, "structuredContent": {"n": None}}, "openapi"), [(1, "output-invalid")]),
         (READY, call([1]), [(0, "params-invalid")]),
         (READY, call({}, name="odd") * 2, [(0, "schema-unchecked")]),
         (READY, call({"n": 1}, {**GOOD, "structuredContent": {}}), [(1, "output-invalid")]),

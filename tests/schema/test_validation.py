@@ -2,6 +2,7 @@ import urllib.request
 
 import pytest
 
+from coco_tui.client.checks import argument_violations, output_problems
 from coco_tui.jsonvalue import loads
 from coco_tui.schema.validation import UnusableSchema, Validator, violations
 from tests.schema.builders import INTEGER, NULL, STRING, array, doubling, obj, ref
@@ -119,3 +120,12 @@ def test_a_remote_reference_is_never_fetched(monkeypatch):
     with pytest.raises(UnusableSchema, match="not fetched"):
         violations({"$ref": "https://example.test/schema.json"}, 1)
     assert not fetched
+
+
+def test_nullable_lets_null_into_arguments_but_not_into_a_result():
+    schema = obj(a=STRING | {"nullable": True})
+    tool = {"inputSchema": schema, "outputSchema": schema}
+    assert argument_violations(tool, {"a": None}) == []
+    assert output_problems(tool, {"structuredContent": {"a": None}}) == [
+        '$.a: got null, which needs "null" among the types: nullable is OpenAPI, not JSON Schema'
+    ]

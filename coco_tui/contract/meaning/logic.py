@@ -29,7 +29,8 @@ from math import isfinite
 from typing import Any
 
 from coco_tui.jsonvalue import Json
-from coco_tui.patterns import UnusablePattern, matches
+from coco_tui.patterns import UnusablePattern
+from coco_tui.schema.patterns import matches
 from coco_tui.schema.values import identity, type_of
 
 # As `type_of` names them, so "number" is a number that is not whole. Examples take the first that works.
