@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from coco_tui.contract.changes import Change, Severity
+from coco_tui.contract.hints import is_destructive
 from coco_tui.contract.meaning.verdicts import schema_changes
 from coco_tui.contract.values import ABSENT, same, verb
 from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, dumps
@@ -43,7 +44,7 @@ def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObjec
             case "tools", "outputSchema":
                 changes = _output_changes(path, old, new)
             case "tools", "annotations":
-                changes = [_hint_change(path, *each) for each in _differing(as_object(old), as_object(new))]
+                changes = list(_hint_changes(path, as_object(old), as_object(new)))
             case "tools", "execution":
                 changes = _task_changes(path, old, new)
             case "prompts", "arguments":
@@ -85,12 +86,32 @@ def _output_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
     return [_plain(path, before, after, "breaking" if had else "compatible" if has else "cosmetic")]
 
 
-def _hint_change(path: JsonPath, name: str, before: Json, after: Json) -> Change:
-    old, new = (HINT_DEFAULTS.get(name) if each in (ABSENT, None) else each for each in (before, after))
-    if name == "title" or same(old, new):
-        return _plain((*path, name), before, after)
-    summary = f"{name} went from {dumps(old)} to {dumps(new)}"
-    return Change("cosmetic", (*path, name), summary, before, after, agent_follows=True)
+def _hint_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> Iterator[Change]:
+    risks = _new_risks(before, after)
+    for name, was, now in _differing(before, after):
+        old, new = (HINT_DEFAULTS.get(name) if each in (ABSENT, None) else each for each in (was, now))
+        summary = f"{name} went from {dumps(old)} to {dumps(new)}"
+        if name in risks:
+            summary = f"{name} is now stated as {dumps(new)}" if same(old, new) else summary
+            yield Change("breaking", (*path, name), f"{summary}: {risks[name]}", was, now, agent_follows=True)
+        elif name == "title" or same(old, new):
+            yield _plain((*path, name), was, now)
+        else:
+            yield Change("cosmetic", (*path, name), summary, was, now, agent_follows=True)
+
+
+def _new_risks(before: JsonObject, after: JsonObject) -> dict[str, str]:
+    """By hint, why a client that approved the tool's calls by its old hints no longer would."""
+    risks = {}
+    if before.get("readOnlyHint") is True and after.get("readOnlyHint") is not True:
+        risks["readOnlyHint"] = "the tool is no longer read-only"
+    was_harmless, is_harmless = (hints.get("destructiveHint") is False for hints in (before, after))
+    if is_destructive({"annotations": after}) and not is_destructive({"annotations": before}):
+        is_stated = was_harmless or after.get("destructiveHint") is True
+        risks.setdefault("destructiveHint" if is_stated else "readOnlyHint", "the tool is now destructive")
+    elif was_harmless and not is_harmless and after.get("readOnlyHint") is not True:
+        risks["destructiveHint"] = "clients now take the tool to be destructive"
+    return risks
 
 
 def _task_support(execution: Json) -> Json:

@@ -55,13 +55,26 @@ def test_true_is_not_one():
     assert entry_diff("tools", "name", before, after).severity == "breaking"
 
 
+def hinted(read_only, destructive):
+    return {"annotations": {"readOnlyHint": read_only, "destructiveHint": destructive}}
+
+
 @pytest.mark.parametrize(
     ("before", "after", "severity", "follows"),
     [
         ({"description": "a"}, {"description": "b"}, "cosmetic", True),
         ({"title": "a"}, {"title": "b"}, "cosmetic", False),
-        ({"annotations": {"readOnlyHint": True}}, {}, "cosmetic", True),
-        ({}, {"annotations": {"readOnlyHint": False}}, "cosmetic", False),
+        ({"annotations": {"readOnlyHint": True}}, {}, "breaking", True),
+        ({}, {"annotations": {"readOnlyHint": False}}, "breaking", True),
+        ({}, {"annotations": {"destructiveHint": True}}, "breaking", True),
+        ({"annotations": {"destructiveHint": False}}, {}, "breaking", True),
+        (hinted(True, False), hinted(False, False), "breaking", True),
+        (hinted(False, False), hinted(False, True), "breaking", True),
+        (hinted(False, True), hinted(False, False), "cosmetic", True),
+        (hinted(False, False), hinted(True, False), "cosmetic", True),
+        (hinted(True, False), hinted(True, None), "cosmetic", True),
+        (hinted(False, None), hinted(False, True), "cosmetic", False),
+        ({}, {"annotations": {"openWorldHint": True}}, "cosmetic", False),
         ({}, {"outputSchema": {"type": "object"}}, "compatible", False),
         ({"outputSchema": {"type": "object"}}, {}, "breaking", False),
         ({}, {"execution": {"taskSupport": "forbidden"}}, "cosmetic", False),

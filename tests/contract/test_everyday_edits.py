@@ -111,8 +111,8 @@ EDITS = {
     "dict spelled open": (OBJECT, record(True), SAME, SAME),
     "dict gains a value type": (record(True), record(STRING), BREAKS, FITS),
     "dict to model": (record(True), obj("a", a=STRING), BREAKS, FITS),
-    "dict to model of optionals": (record(True), obj(a=STRING), FITS, FITS),
-    "model to dict": (obj("a", a=STRING), record(True), BY_RULE, BREAKS),
+    "dict to model of optionals": (record(True), obj(a=STRING), BREAKS, FITS),
+    "model to dict": (obj("a", a=STRING), record(True), FITS, BREAKS),
     "list to set": (array(items=STRING), array(items=STRING, uniqueItems=True), BREAKS, FITS),
     "bare list": (array(), array(items={}), SAME, SAME),
     "tuple to list": (pair(INTEGER, INTEGER), array(items=INTEGER), FITS, BREAKS),
@@ -162,7 +162,7 @@ EDITS = {
         BREAKS,
     ),
     "Any to str": ({"title": "X"}, STRING, BREAKS, FITS),
-    "model to Any": (obj(a=STRING), {}, BY_RULE, BREAKS),
+    "model to Any": (obj(a=STRING), {}, FITS, BREAKS),
     "Optional list of Enum grows": (
         model(optional(array(items=ref("E"))), E=choice("a")),
         model(optional(array(items=ref("E"))), E=choice("a", "b")),
@@ -282,7 +282,7 @@ EDITS = {
     "int to uint": (INTEGER, INTEGER | {"minimum": 0}, BREAKS, FITS),
     "number to integer": (NUMBER, INTEGER, BREAKS, FITS),
     "null required list": (obj(a=STRING) | {"required": None}, obj(a=STRING), SAME, SAME),
-    "null properties": (OBJECT | {"properties": None}, obj(a=STRING), FITS, FITS),
+    "null properties": (OBJECT | {"properties": None}, obj(a=STRING), BY_RULE, FITS),
     "u8 to u16": (
         INTEGER | {"format": "uint8", "minimum": 0},
         INTEGER | {"format": "uint16", "minimum": 0},

@@ -216,7 +216,7 @@ EDITS = {
         obj(options=obj(a=STRING, b=STRING)),
         (BY_RULE, BY_RULE),
     ),
-    "an optional object with required fields": (obj(), obj(page=obj("n", n=INTEGER)), (FITS, FITS)),
+    "an optional object with required fields": (obj(), obj(page=obj("n", n=INTEGER)), NARROWER),
     "required, though with a default": (obj(), obj("n", n=INTEGER | {"default": 1}), NARROWER),
     "closing beside allOf hides the parts": (
         {"allOf": [obj(a=STRING)]} | SEALED,

@@ -1,7 +1,7 @@
 """Walks an old and a new schema side by side and lists the edits, without judging them."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 from coco_tui.contract.changes import Severity
@@ -10,33 +10,14 @@ from coco_tui.contract.meaning.compiler import VALIDATING
 from coco_tui.contract.meaning.logic import ALWAYS, NEVER, Logic, Rule
 from coco_tui.contract.meaning.outline import Outline, one_or_all
 from coco_tui.contract.meaning.pairing import pair_branches
+from coco_tui.contract.meaning.places import Place, Step, can_still_be_sent
 from coco_tui.contract.meaning.wording import describe, descriptions, type_names
 from coco_tui.contract.values import ABSENT, same
 from coco_tui.jsonvalue import Json, JsonPath, as_list, as_object
 from coco_tui.schema.values import brief
 
-# Turns a rule for an inner value into the rule "the outer value holds such a one".
-Step = Callable[[Rule], Rule]
-
+_CONDITIONS = ("then", "else", "dependentSchemas")
 _FOLLOWED = ("description", "default", "examples", "deprecated")
-
-
-@dataclass(eq=False)
-class Place:
-    """The old and the new schema for one part of the value, and the first way that leads there."""
-
-    before: Outline
-    after: Outline
-    path: JsonPath = ()
-    parent: "Place | None" = None
-    step: Step | None = None
-    # The properties that the schemas around a branch or condition declare for the same value.
-    around_before: frozenset[str] = frozenset()
-    around_after: frozenset[str] = frozenset()
-    newly_declared: list[str] = field(default_factory=list)
-    inner: "list[tuple[Step, Place]]" = field(default_factory=list)
-    # Each old branch, and its place if it has a counterpart.
-    branches: "list[tuple[Rule, Place | None]]" = field(default_factory=list)
 
 
 @dataclass
@@ -55,12 +36,22 @@ class Edit:
 
 
 class Walk:
-    def __init__(self, logic: Logic, root: Place) -> None:
+    def __init__(self, logic: Logic, root: Place, *, is_input: bool) -> None:
         self._logic = logic
+        self._is_input = is_input
         self._seen = {(root.before.key, root.after.key): root}
         self.places = [root]
 
-    def edits(self) -> Iterator[Edit]:
+    def edits(self) -> list[Edit]:
+        edits = list(self._edits())
+        # Only now are all the uses of a shared definition known.
+        for edit in edits:
+            is_removal = self._is_input and edit.at_least == "breaking"
+            if is_removal and can_still_be_sent(edit.place, str(edit.path[1])):
+                edit.summary, edit.at_least = "property no longer declared here", "compatible"
+        return edits
+
+    def _edits(self) -> Iterator[Edit]:
         # The list grows meanwhile, so that a shared definition is reported at its shallowest use.
         for place in self.places:
             self._logic.spend(5)
@@ -83,8 +74,10 @@ class Walk:
         if same(old, new) and "Ref'" not in (text := repr(old)) and "'$ref'" not in text:
             return None
         outlines = Outline(place.before.compiler, old), Outline(place.after.compiler, new)
-        inner = self._visit(Place(*outlines, (*place.path, *path), place, step))
+        is_nested = place.is_nested or path[0] not in _CONDITIONS
+        inner = self._visit(Place(*outlines, (*place.path, *path), place, step, is_nested=is_nested))
         place.inner.append((step, inner))
+        inner.outer.append((place, path))
         return inner
 
     def _some(self, kind: str, op: str, where: str | int | Rule, rule: Rule) -> Rule:
@@ -240,11 +233,14 @@ class Walk:
             summary, at_least = "property removed", "breaking"
         else:
             summary = f"{'required' if name in new.required else 'optional'} property added"
-            summary += " to an object that allowed no others" * (old_rule is NEVER)
+            summary += " to an object that allowed no others" if old_rule is NEVER else ""
             at_least = "compatible"
             if old_rule is NEVER and any(name in old.compiler.admitted.get(key, ()) for key in old.parts):
                 gained = NEVER
-            if name not in old.required and not self._speaks_of(old, name, old_rule):
+            is_free_form = place.is_nested and not old.declared and not place.around_before
+            if is_free_form and old_rule is ALWAYS:
+                summary += " to a free-form object"
+            elif name not in old.required and not self._speaks_of(old, name, old_rule):
                 place.newly_declared.append(name)
         return Edit(
             place, ("properties", name), summary, one_or_all(olds), one_or_all(news), lost, gained, at_least
@@ -275,30 +271,31 @@ class Walk:
     def _union_edits(self, place: Place) -> Iterator[Edit]:
         logic, old, new = self._logic, place.before, place.after
         both = bool(old.union and new.union)
-        olds, news = (
-            [Outline(side.compiler, [branch], None if both else side) for branch in side.branches] or [side]
-            for side in (old, new)
-        )
+        # A union within a union is opened where the other side has none to compare it with.
+        nested = [sum(bool(each.union) for each in side.alternatives(both).values()) for side in (old, new)]
+        was, now = (side.alternatives(both, flat=nested[0] != nested[1]) for side in (old, new))
+        olds, news, old_paths, new_paths = list(was.values()), list(now.values()), list(was), list(now)
         pairs = pair_branches(logic, olds, news)
         added = sorted(set(range(len(news))) - set(pairs.values()))
         removed = [branch for index, branch in enumerate(olds) if index not in pairs]
         for index, branch in enumerate(olds):
             inner = None
             if index in pairs:
-                path = (*place.path, new.union, pairs[index]) if new.union else place.path
-                inner = self._visit(Place(branch, news[pairs[index]], path, place))
+                path = (*place.path, *new_paths[pairs[index]])
+                inner = self._visit(Place(branch, news[pairs[index]], path, place, is_nested=place.is_nested))
+                inner.outer.append((place, ()))
                 self._surround(inner, place)
                 # A branch may have been split in two, or two merged.
                 inner.around_after |= self._declared_by_kin(branch, [news[each] for each in added])
                 inner.around_before |= self._declared_by_kin(inner.after, removed)
             else:
-                path = (old.union, index) if old.union else ()
+                path = old_paths[index]
                 yield Edit(
                     place, path, "alternative removed", one_or_all(branch.schemas), ABSENT, lost=branch.rule
                 )
             place.branches.append((branch.rule, inner))
         for index in added:
-            path = (new.union, index) if new.union else ()
+            path = new_paths[index]
             shown = one_or_all(news[index].schemas)
             yield Edit(place, path, "alternative added", ABSENT, shown, gained=news[index].rule)
         if both and old.union != new.union:

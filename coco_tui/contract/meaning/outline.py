@@ -5,7 +5,7 @@ from functools import cached_property
 from coco_tui.contract.meaning.compiler import REFERENCES, VALIDATING, Compiler, kinds_of
 from coco_tui.contract.meaning.logic import KINDS, Rule
 from coco_tui.contract.values import ABSENT, same
-from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object
+from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object
 
 _UNIONS = ("anyOf", "oneOf")
 _STRUCTURAL = ("$defs", "definitions", "nullable")
@@ -63,6 +63,30 @@ class Outline:
         """Equal for two ways to one definition."""
         own = [key for key, part in self.parts.items() if part.keys() != {"$ref"}]
         return len(self.branches), *(own or [id(self.rule)])
+
+    def alternatives(self, alone: bool = False, *, flat: bool = False) -> "dict[JsonPath, Outline]":
+        """The branches of the union by their paths, or else the outline itself.
+
+        Unless `alone`, each is joined with the rest of the schema. With `flat`, inner unions are opened too.
+        """
+        found: dict[JsonPath, Outline] = {}
+        pending: list[tuple[JsonPath, Outline]] = [((), self)]
+        opened = set()
+        for path, outline in pending:
+            self.compiler.logic.spend()
+            if not outline.union or (path and not flat) or id(outline.branches) in opened:
+                found[path] = outline
+                continue
+            opened.add(id(outline.branches))
+            is_bare = (not outline.holders and not outline.nullable) if path else alone
+            pending += [
+                (
+                    (*path, outline.union, index),
+                    Outline(self.compiler, [branch], None if is_bare else outline),
+                )
+                for index, branch in enumerate(outline.branches)
+            ]
+        return found
 
     def values(self, keyword: str) -> list[Json]:
         return [holder[keyword] for holder in self.holders.get(keyword, ())]

@@ -3,7 +3,7 @@
 Two conventions stand beside the plain comparison of accepted values. Callers are taken not to send a
 property that the old schema never mentioned, and to ignore one that they receive, so declaring one is
 compatible unless they must send it. They are taken to rely on each declared property, so removing one is
-breaking.
+breaking. Neither holds for a free-form object in the arguments, whose callers choose the names.
 """
 
 from dataclasses import replace
@@ -12,10 +12,11 @@ from functools import cached_property, lru_cache, partial
 from coco_tui.contract.changes import Change, Severity
 from coco_tui.contract.meaning.atoms import Outcome
 from coco_tui.contract.meaning.compiler import VALIDATING, Admitted, Compiler
-from coco_tui.contract.meaning.edits import Edit, Place, Walk
+from coco_tui.contract.meaning.edits import Edit, Walk
 from coco_tui.contract.meaning.examples import Judge
 from coco_tui.contract.meaning.logic import ALWAYS, NEVER, Logic, Rule, UndecidedError
 from coco_tui.contract.meaning.outline import Outline
+from coco_tui.contract.meaning.places import Place
 from coco_tui.contract.meaning.settled import without_settled_properties
 from coco_tui.contract.meaning.solver import Solver
 from coco_tui.contract.meaning.wording import descriptions
@@ -102,8 +103,8 @@ class _Comparison:
         self._root = Place(
             Outline(Compiler(logic, before, admitted), [before]), Outline(Compiler(logic, after), [after])
         )
-        self._walk = Walk(logic, self._root)
-        self._edits = list(self._walk.edits())
+        self._walk = Walk(logic, self._root, is_input=is_input)
+        self._edits = self._walk.edits()
 
     def additions(self) -> Admitted:
         """The properties that only the new schema declares, by each part of the old one that lacks them."""
