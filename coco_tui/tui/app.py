@@ -112,6 +112,9 @@ class CocoApp(App[None], inherit_bindings=False):
     def on_ready(self) -> None:
         if self.desk.recording:
             self._following = asyncio.create_task(self.desk.recording.follow())
+        if self.desk.bench:
+            # The first connect may have failed before there was a screen to ask on.
+            self.desk.bench.ask_for_placeholders()
         self._sweeper.start()
         # Threads store and check large results, and must give way to a key quickly.
         sys.setswitchinterval(0.001)

@@ -149,12 +149,15 @@ class Bench(Place):
 
                 self._unseen_change = diff_summary(news.diff)
 
+    def ask_for_placeholders(self) -> None:
+        if self.server.spec.placeholders and self._app.desk.place is self and not self._app.dialogs:
+            self._access.ask_for_placeholders()
+
     def on_change(self, change: Change, text: str) -> None:
         if change is Change.STATE:
             if self.server.state is State.FAILED:
                 self.server.recall()
-                if self.server.spec.placeholders and self._app.desk.place is self and not self._app.dialogs:
-                    self._access.ask_for_placeholders()
+                self.ask_for_placeholders()
             if self._shows_settings != self._showed_settings and self.view.needs_connection:
                 self._keep_keys_from_straying()
             self._showed_settings = self._shows_settings

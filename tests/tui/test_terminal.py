@@ -1,5 +1,6 @@
 """The whole process, in a real terminal."""
 
+import json
 import re
 import signal
 import subprocess
@@ -23,6 +24,16 @@ def test_the_demo_gives_a_result_and_keeps_no_data():
         coco.send("\x11")
         assert coco.exit_code() == 0
     assert not paths.data_dir().exists()
+
+
+def test_a_server_named_at_launch_asks_for_its_placeholders():
+    entry = {"name": "a", "command": mock_command(), "env": {"ZONE": "${input:zone}"}}
+    importing = [sys.executable, *COCO, "--cli", "import-config", "-"]
+    subprocess.run(importing, input=json.dumps(entry), text=True, check=True)
+    with PtyProcess(*COCO, "server:a") as coco:
+        coco.see("needs a value")
+        coco.send("north\r")
+        coco.see("● a")
 
 
 @pytest.mark.parametrize("ending", ["quit", "hang-up", "terminate"])
