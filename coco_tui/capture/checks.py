@@ -9,6 +9,7 @@ from coco_tui import revisions
 from coco_tui.auth.masking import MASK
 from coco_tui.capture import shapes
 from coco_tui.capture.conversation import SENDERS, Conversation, Tool
+from coco_tui.capture.refusals import Refusals
 from coco_tui.capture.rules import Finding, finding
 from coco_tui.capture.tool_schemas import ToolSchema
 from coco_tui.contract.rules import STATELESS, STREAMABLE, Level
@@ -37,6 +38,7 @@ class Checks:
         self._by_line: dict[int, list[Finding]] = {}
         self._by_rule: Counter[str] = Counter()
         self._pairer = Pairer()
+        self._refusals = Refusals()
         self._conversations: dict[str, Conversation] = {}
         # Cancelled requests, by session and id or by HTTP exchange. They are owed no reply.
         self._excused: dict[object, None] = {}
@@ -81,6 +83,8 @@ class Checks:
     def finish(self, torn: int | None = None) -> None:
         """The log is complete, so open requests will get no reply. `torn` is a cut last line's number."""
         self._report_unanswered(self._pairer.unanswered())
+        for number, rule, fact in self._refusals.findings():
+            self._report(number, rule, fact, "")
         if torn is not None:
             self._report(torn, "line-torn", "the last line is cut short", "")
 
@@ -105,6 +109,10 @@ class Checks:
             self._begin(session, is_from_start=True)
         elif entry.event == "disconnect" and session:
             self._conversations.pop(session, None)
+        elif entry.event == "http":
+            # A refused handshake has not begun, so the client's next one is no repeat.
+            if self._refusals.note_exchange(entry, line) == "initialize":
+                (self._conversations.get(session) or self._begin(session)).refuse()
         elif entry.event == "hangup":
             _remember(self._excused, entry.meta.exchange_id, None)
         elif entry.event == "invalid_json":
@@ -118,6 +126,8 @@ class Checks:
             is_http = meta.get("transport", "stdio") != "stdio" or "http_status" in meta or "path" in meta
             rule = "not-json-rpc" if is_http else "stdin-noise" if direction == "c2s" else "stdout-noise"
             fact = f"the {SENDERS.get(direction)} sent text that is not JSON-RPC: {event_text(record)[:200]}"
+            if status := meta.get("http_status"):
+                fact = f"with HTTP {status}, {fact}"
             self._report(number, rule, fact, talk.revision if talk else "")
 
     def _report_no_message(self, entry: Entry, record: Record, talk: Conversation) -> None:
@@ -128,6 +138,8 @@ class Checks:
     def _check_call(self, entry: Entry, message: Message, talk: Conversation) -> None:
         """A request or a notification."""
         method, number, is_request = message.method, entry.number, message.id is not UNSET
+        if entry.transport != "stdio" and entry.dir == "c2s":
+            self._refusals.note_message(entry, method)
         decode = shapes.PARAMS.get(method, shapes.any_params)
         try:
             params = decode(message.params or b"{}")
@@ -154,7 +166,7 @@ class Checks:
             self._report(
                 number, "request-invalid", f"the id {_id(message)} is no string or integer", revision
             )
-        if entry.earlier:
+        if entry.earlier and entry.earlier.number not in self._refusals.found:
             fact = f"the id {_id(message)} still belongs to the request on line {entry.earlier.number + 1}"
             self._report(number, "id-duplicate", fact, revision)
         if revision >= STATELESS and not (meta.revision and meta.capabilities) and entry.dir == "c2s":
@@ -220,6 +232,8 @@ class Checks:
                 self._report(number, "reply-unmatched", fact, revision)
             return
         method = request.frame.method
+        if self._refusals.found and request.dir == "c2s":
+            self._refusals.note_reply(request, method, is_error)
         if is_error or not message.result:
             if method == "initialize":
                 talk.refuse()
@@ -274,6 +288,7 @@ class Checks:
             message, origin = request.frame, request.meta
             is_excused = (
                 origin.exchange_id in self._excused
+                or request.number in self._refusals.found
                 or (origin.session_id, request.dir, message.id) in self._excused
             )
             if not is_excused and message.method != "subscriptions/listen":

@@ -15,6 +15,7 @@ from coco_tui.client.responder import USER_REJECTED, Refusal, Responder
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.contract.values import Comparison
 from coco_tui.exchange.comparison import LIST_MEMBERS, compare_answers
+from coco_tui.exchange.differences import without_secrets
 from coco_tui.exchange.history import answer_of
 from coco_tui.jsonvalue import JsonObject, as_object, as_text
 from coco_tui.text import milliseconds
@@ -91,7 +92,10 @@ async def replay(
         if recorded_cursor := next_cursor(step.reply):
             cursors[recorded_cursor] = next_cursor(answer)
         if compares and step.reply and answer:
-            yield Replayed(step, outcome, compare_answers(call.method, step.reply, answer, is_whole=True))
+            comparison = compare_answers(call.method, step.reply, answer, is_whole=True)
+            if comparison.differences:
+                comparison = without_secrets(comparison, connection.masker.strict)
+            yield Replayed(step, outcome, comparison)
         else:
             yield Replayed(step, outcome, None)
 

@@ -28,6 +28,8 @@ _RULES: dict[str, _Wordings] = {
     "id-duplicate": _message_rule("error", "requests"),
     "reply-unmatched": _message_rule("error", "responses"),
     "request-unanswered": _message_rule("warning", "responses"),
+    "http-refused": {FIRST: ("error", "basic/transports")},
+    "http-retried": {FIRST: ("note", "basic/transports")},
     "batch-not-allowed": {FIRST: ("error", "basic/messages"), STREAMABLE: ("error", "basic#messages")},
     "initialize-not-first": {FIRST: ("error", _STARTING)},
     "initialize-repeated": {FIRST: ("warning", _STARTING)},

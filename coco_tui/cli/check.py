@@ -8,6 +8,7 @@ from coco_tui.cli import options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINDING, FINE, Invocation
 from coco_tui.cli.view import LOG
+from coco_tui.errors import CocoError
 from coco_tui.text import inert, plural
 
 
@@ -28,6 +29,8 @@ def check(invocation: Invocation, file: Path, strict: bool) -> int:
     for lines, _ in log:
         checks.feed(lines)
     checks.finish(log.torn)
+    if not checks.frames and not checks.counts["error"]:
+        raise CocoError(f"{file} holds no message to check", "See what it does hold with `view`.")
     findings, errors, warnings = checks.findings(), checks.counts["error"], checks.counts["warning"]
     omitted = checks.counts.total() - len(findings)
     is_ok = not errors and not (strict and warnings)

@@ -12,6 +12,7 @@ import click
 from coco_tui import revisions
 from coco_tui.auth.detection import masked
 from coco_tui.auth.masking import MASK
+from coco_tui.auth.secrecy import is_distinctive
 from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
@@ -112,7 +113,8 @@ def replay(
         name: value for name, value in recorded.items() if value is not None
     } | invocation.settings
     connection = live.prepare(invocation, source or upstream or "stdio", record=False)
-    connection.masker.add(secrets.used.values())
+    values = secrets.used.values()
+    connection.masker.add(filter(is_distinctive, values), weak=values)
     return live.run(_replay(invocation, connection, script, compare, delay or 0, allow_destructive))
 
 

@@ -13,6 +13,7 @@ from coco_tui.errors import CocoError
 from coco_tui.exchange import history
 from coco_tui.exchange.collections import call_of
 from coco_tui.exchange.comparison import compare_answers
+from coco_tui.exchange.differences import without_secrets
 from coco_tui.jsonvalue import as_object, dumps
 from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.text import clip
@@ -94,8 +95,11 @@ async def _run_call(
         return Trial(saved, verdict, outcome, comparison)
     if transport.kind == "stdio" and outcome.status is not Status.OK:
         await asyncio.sleep(_STDERR_GRACE)
-    problem = clip(connection.masker.text(_problem(outcome)), _PROBLEM_LENGTH)
-    stderr = connection.masker.text(transport.stderr_since(stderr_start))
+    # Reports end up in CI logs and artifacts.
+    masker = connection.masker.strict
+    comparison = comparison and without_secrets(comparison, masker)
+    problem = clip(masker.text(_problem(outcome)), _PROBLEM_LENGTH)
+    stderr = masker.text(transport.stderr_since(stderr_start))
     return Trial(saved, verdict, outcome, comparison, problem, stderr)
 
 

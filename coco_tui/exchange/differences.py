@@ -3,15 +3,29 @@
 from collections.abc import Iterator
 from os.path import commonprefix
 
-from coco_tui.auth.masking import MASK
+from coco_tui.auth.masking import MASK, Masker
 from coco_tui.contract.values import ABSENT, Comparison, Difference
-from coco_tui.jsonvalue import dumps, format_path
+from coco_tui.jsonvalue import Json, dumps, format_path
 from coco_tui.text import clip
 
 _SHOWN = 10
 _WIDTH = 100
 # How much of the text after a mask is sought in the other text, to find where the hidden part ends.
 _ANCHOR = 12
+
+
+def without_secrets(comparison: Comparison, masker: Masker) -> Comparison:
+    """Mask the values while they are whole and beside their names, since an excerpt has neither."""
+
+    def hide(value: Json, name: str) -> Json:
+        return value if value is ABSENT else masker.value({name: value})[name]
+
+    def masked(difference: Difference) -> Difference:
+        path, before, after = difference
+        name = next((step for step in reversed(path) if isinstance(step, str)), "")
+        return Difference(path, hide(before, name), hide(after, name))
+
+    return comparison._replace(differences=list(map(masked, comparison.differences)))
 
 
 def describe(comparison: Comparison) -> Iterator[str]:

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coco_tui.auth.masking import Masker
 from coco_tui.exchange.comparison import compare_answers
-from coco_tui.exchange.differences import describe
+from coco_tui.exchange.differences import describe, without_secrets
 
 MASK = "[REDACTED]"
 
@@ -92,3 +93,11 @@ def test_long_texts_are_shown_where_they_part(start):
     before, after = told(said(saved), said(got))[0].split(" → ")
     assert ("same old" in before, "same new" in after) == (True, True)
     assert len(json.dumps(before + after)) < 300
+
+
+def test_a_secret_is_masked_before_its_text_is_cut():
+    key = "Zq8fK2mP7xW4vN9cT3bR6yH1jL5dS0gA"
+    got = said("x" * 80 + key, structuredContent={"access_token": "opensesame"})
+    found = compare_answers("tools/call", said("y", structuredContent={"access_token": None}), got)
+    shown = "\n".join(describe(without_secrets(found, Masker([key]).strict)))
+    assert (shown.count(MASK), key[:8] in shown, "opensesame" in shown) == (2, False, False)

@@ -254,9 +254,9 @@ class ItemDetail(Runnable):
             if is_checked and not await self._passes(values):
                 return None
             call = replace(self.call(values), timeout=timeout, as_task=as_task)
-            if is_checked and MASK in dumps(call.params):
+            if MASK in dumps(call.params):
                 self.app.say(
-                    f"Not sent: {MASK} stands for a secret. Type it, or press {key_for('send_anyway')}.",
+                    f"Not sent: {MASK} stands for a secret. Type the real value.",
                     "warning",
                 )
                 return None
