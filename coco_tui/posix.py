@@ -49,6 +49,16 @@ def is_on_network(path: os.PathLike[str]) -> bool:
     return False
 
 
+def allow_open_files(wanted: int) -> int:
+    """Raise this process's limit towards `wanted`, and give how many of those it may have."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= wanted:
+        return wanted
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    return allowed
+
+
 def describe_exit(code: int) -> str:
     if code >= 0:
         return f"exited with code {code}"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from coco_tui import posix
 from coco_tui.cli import live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
@@ -17,6 +18,7 @@ from coco_tui.errors import CocoError
 if TYPE_CHECKING:
     from coco_tui.fleet.load import Plan, Run, Tally
 
+_OTHER_FILES = 32
 _BAR_STEPS = 1000
 _BAR_INTERVAL = 0.2
 
@@ -67,6 +69,8 @@ def load(
 
     async def work() -> int:
         async with live.connected(invocation, source, record=False) as connection:
+            if connection.spec.url:
+                _make_room_for_connections(concurrency)
             values = await arguments.fit(invocation, connection, tool)
             if not allow_destructive and await destructive_among(connection, [tool]):
                 raise CocoError(
@@ -88,6 +92,16 @@ def load(
             return FAILURE if tally.errors else FINE
 
     return live.run(work())
+
+
+def _make_room_for_connections(concurrency: int) -> None:
+    """A call that finds no free descriptor would count as the server's failure."""
+    wanted = concurrency + _OTHER_FILES
+    if (allowed := posix.allow_open_files(wanted)) < wanted:
+        raise CocoError(
+            f"--concurrency {concurrency} needs {wanted} open files, and the limit is {allowed}",
+            "Lower --concurrency, or raise the hard limit of `ulimit -n`.",
+        )
 
 
 async def _show_progress(run: "Run", is_wanted: bool) -> None:

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import signal
+import subprocess
 import sys
 import tracemalloc
 from contextlib import asynccontextmanager
@@ -15,6 +16,7 @@ from coco_tui.fleet import load
 from coco_tui.fleet.load import Plan, Run
 from coco_tui.fleet.load_report import load_json, load_text
 from coco_tui.server_spec import ServerSpec
+from tests.capture.commands import COCO
 from tests.fleet.support import coco, finished, started, tool
 from tests.support.pty_process import PtyProcess
 from tests.support.scripted import silence, text_result, until
@@ -239,3 +241,18 @@ def test_a_terminal_gets_a_progress_bar_and_its_cursor_back():
         assert terminal.exit_code() == 130
     assert terminal.text().count("Running [") == 1
     assert terminal.output.rindex(b"\x1b[?25h") > terminal.output.rindex(b"\x1b[?25l")
+
+
+@pytest.mark.parametrize(("limit", "code"), [("-Sn", 0), ("-n", 2)])
+async def test_a_low_limit_on_open_files_is_raised_or_refused(serve, limit, code):
+    server, everyone = await serve("http"), asyncio.Barrier(60)
+
+    async def answer(asked):
+        await everyone.wait()
+        return text_result("done")
+
+    server.on["tools/call"] = answer
+    words = ["sh", "-c", f'ulimit {limit} 40; exec "$@"', "sh", *COCO, "load", server.url, "work"]
+    done = await asyncio.to_thread(subprocess.run, [*words, "-c60", "-n60"], capture_output=True)
+    assert (done.returncode, len(server.got("tools/call"))) == (code, 0 if code else 60)
+    assert (b"the limit is 40" in done.stderr) == bool(code)
