@@ -25,6 +25,7 @@ class Pose(NamedTuple):
     keys: str = ""
     size: tuple[int, int] = (120, 40)
     theme: str = "dark"
+    shows_secrets: bool = False
 
 
 # The command line takes pictures through this, since neither face imports the other.

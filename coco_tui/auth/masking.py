@@ -5,6 +5,7 @@ A mask replaces only the content of a string: never a number, a key, or a name o
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,12 +13,14 @@ from coco_tui.auth.json_text import Edit, JsonText, edited
 from coco_tui.auth.secrecy import is_telling_name
 from coco_tui.auth.signs import telling_places
 from coco_tui.auth.spellings import KnownValues, Span
+from coco_tui.contract.masks import MASK
+from coco_tui.contract.snapshot import Snapshot
 from coco_tui.jsonvalue import Json, JsonError, dumps, loads
 
 if TYPE_CHECKING:
     from coco_tui.auth.redaction import Redactor
 
-MASK = "[REDACTED]"
+__all__ = ["MASK", "Masker"]
 
 # What callers of a tool depend on.
 _TERMS = r'"(?:name|enum|const|required|pattern|format|type|\$ref)"\s*:\s*(?=["\[])'
@@ -76,8 +79,18 @@ class Masker:
         masked = edited(text, self._json_edits(text, is_contract)) if self._may_hold_secret(text) else text
         return value if masked == text else loads(masked)
 
+    def contract(self, snapshot: Snapshot) -> Snapshot:
+        parts = [snapshot.server_info, snapshot.capabilities, {"instructions": snapshot.instructions}]
+        info, capabilities, prose, lists = self.value([*parts, snapshot.lists], is_contract=True)
+        errors = {kind: self.text(reason) for kind, reason in snapshot.errors.items()}
+        return replace(
+            snapshot, server_info=info, capabilities=capabilities, lists=lists, errors=errors, **prose
+        )
+
     def edits(self, text: str, key: str = "", *, is_prose: bool = False) -> Iterator[Edit]:
         """What to replace in a text. `key` names the member that holds it, if one does."""
+        if self._is_idle:
+            return
         if "…" not in text and not self._may_hold_secret(text):
             return
         if _is_json(text):
@@ -112,7 +125,7 @@ class Masker:
         return self._is_secret(match["name"], match[str(match.lastgroup)])
 
     def _named_spans(self, text: str) -> Iterator[Span]:
-        if self._is_idle or not ("=" in text or ":" in text):
+        if "=" not in text and ":" not in text:
             return
         for match in re.finditer(_NAMED, text):
             # After a quoted name, a bare value is a number or the like in a piece of JSON.

@@ -56,6 +56,11 @@ class Redactor(Masker):
     def strict(self) -> "Redactor":
         return self
 
+    def call(self, name: str, arguments: Json) -> tuple[str, Json]:
+        """Mask a call's name and arguments together, since the name says which fields are marked."""
+        masked = self.value({"name": name, "arguments": arguments})
+        return masked["name"], masked["arguments"]
+
     def learn_tools(self, tools: Iterable[Json]) -> None:
         """Note the fields that these definitions mark with `format: password` or `writeOnly`."""
         for tool in map(as_object, tools):

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +11,6 @@ import msgspec
 
 from coco_tui import posix
 from coco_tui.auth.masking import Masker
-from coco_tui.capture.redaction import Redactor
 from coco_tui.errors import CocoError
 from coco_tui.files import write_all
 from coco_tui.jsonvalue import JsonError, loads
@@ -36,12 +35,11 @@ def new_id() -> str:
 class Tape:
     """Appends whole lines in single writes, so that several captures can share the file."""
 
-    def __init__(
-        self, path: Path, secrets: Iterable[str], redactor: Redactor | None, warn: Callable[[str], None]
-    ) -> None:
-        self.masker = Masker(secrets)
+    def __init__(self, path: Path, masker: Masker | None, warn: Callable[[str], None]) -> None:
+        """Without a masker, messages are recorded as they are."""
+        self.masker = masker or Masker()
+        self._mask: Callable[[bytes], bytes] = masker.json if masker else bytes
         self._path = path
-        self._redactor = redactor
         self._warn = warn
         self._pending: list[bytes] = []
         self._descriptor: int | None = None
@@ -71,10 +69,6 @@ class Tape:
         self, transport: TransportKind, clock: Callable[[], int] = time.time_ns, **meta: str
     ) -> "Track":
         return Track(Recorder(self._pending.append, self._mask, clock), transport, meta)
-
-    def _mask(self, raw: bytes) -> bytes:
-        raw = self.masker.json(raw)
-        return self._redactor.json(raw) if self._redactor else raw
 
     def flush(self) -> None:
         data = b"".join(self._pending)

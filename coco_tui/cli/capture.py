@@ -1,13 +1,12 @@
 """`capture`: record what a real client and server say to each other."""
 
-import os
 import signal
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from coco_tui.auth.detection import inherited_secrets, mask_url, secrets_in
+from coco_tui.auth.detection import mask_url, secrets_in
 from coco_tui.capture.wrapping import DEFAULT_LISTEN
 from coco_tui.cli import server_options
 from coco_tui.cli.command import command
@@ -38,10 +37,8 @@ _ROUTE = [
 )
 @click.option("--upstream", metavar="URL", help="Proxy this HTTP server.")
 @click.option("--listen", metavar="[HOST]:PORT", help=f"Where the proxy listens ({DEFAULT_LISTEN}).")
-@click.option("--redact", is_flag=True, help="Scrub tokens, passwords and the like from payloads.")
-@click.option(
-    "--redact-keys", multiple=True, metavar="A,B", help="Scrub these members too. Implies --redact."
-)
+@click.option("--redact", is_flag=True, help="Mask tokens, passwords and the like. This is the default.")
+@click.option("--redact-keys", multiple=True, metavar="A,B", help="Mask these members too.")
 def capture(
     invocation: Invocation,
     program: tuple[str, ...],
@@ -55,7 +52,7 @@ def capture(
 
     For stdio, give the client this command in place of the server's. For HTTP, point the client at it.
     """
-    from coco_tui.capture.redaction import Redactor
+    from coco_tui.auth.redaction import Redactor
     from coco_tui.capture.tape import Tape
 
     words, console = (*program, *invocation.words), invocation.console
@@ -71,12 +68,13 @@ def capture(
     spec = ServerSpec(command=words, url=upstream or "", **route)
     spec.check()
     refuse_all_but_log(out.expanduser(), invocation.database)
-    redactor = Redactor(",".join(redact_keys).split(",")) if redact or redact_keys else None
+    if invocation.shows_secrets and (redact or redact_keys):
+        raise click.UsageError("--show-secrets masks nothing, so it takes no --redact or --redact-keys.")
+    redactor = Redactor(invocation.masker, ",".join(redact_keys).split(","))
+    redactor.add(secrets_in(spec))
 
     def open_tape() -> Tape:
-        return Tape(
-            out.expanduser(), inherited_secrets(os.environ) | secrets_in(spec), redactor, console.warning
-        )
+        return Tape(out.expanduser(), None if invocation.shows_secrets else redactor, console.warning)
 
     if upstream:
         from coco_tui.capture.http_proxy import HttpProxy

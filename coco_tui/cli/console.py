@@ -3,11 +3,15 @@
 import os
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from coco_tui.errors import CocoError
 from coco_tui.files import write_all
 from coco_tui.jsonvalue import Json, JsonObject, as_text, dumps
 from coco_tui.text import inert, inert_block
+
+if TYPE_CHECKING:
+    from coco_tui.auth.masking import Masker
 
 _VERB_WIDTH = 12
 _GREEN, _YELLOW, _RED, _CYAN = 32, 33, 31, 36
@@ -22,14 +26,21 @@ class Console:
         self.color = "auto"
         self.compact = False
         self.is_closed = False
+        # Unset until a command meets a server, and with `--show-secrets`.
+        self.masker: Masker | None = None
+
+    def _masked(self, text: str) -> str:
+        return self.masker.text(text) if self.masker else text
 
     def json_text(self, value: Json) -> str:
-        return inert_block(dumps(value, indent=None if self.compact else 2)) + "\n"
+        text = dumps(value, indent=None if self.compact else 2)
+        return inert_block(self.masker.json(text.encode()).decode() if self.masker else text) + "\n"
 
     def json(self, value: Json) -> None:
         self._write(self.json_text(value))
 
     def text(self, text: str) -> None:
+        text = self._masked(text)
         # Tabs are layout, and harmless.
         self._write(
             "\t".join(map(inert_block, text.replace("\r\n", "\n").split("\t"))).removesuffix("\n") + "\n"
@@ -44,16 +55,16 @@ class Console:
             self.write_bytes((text + ending).encode(errors="backslashreplace"))
 
     def status(self, verb: str, text: str) -> None:
-        self._say(verb.rjust(_VERB_WIDTH), _GREEN, inert(text))
+        self._say(verb.rjust(_VERB_WIDTH), _GREEN, inert(self._masked(text)))
 
     def detail(self, verb: str, text: str) -> None:
-        self._say(verb.rjust(_VERB_WIDTH), _CYAN, inert(text))
+        self._say(verb.rjust(_VERB_WIDTH), _CYAN, inert(self._masked(text)))
 
     def warning(self, text: str) -> None:
-        self._say("warning:", _YELLOW, _indented(text))
+        self._say("warning:", _YELLOW, _indented(self._masked(text)))
 
     def error(self, error: CocoError | str) -> None:
-        self._say("error:", _RED, _indented(str(error)))
+        self._say("error:", _RED, _indented(self._masked(str(error))))
 
     def _write(self, text: str) -> None:
         # Always UTF-8, as JSON must be, whatever the locale.

@@ -167,7 +167,7 @@ def _pin(invocation: Invocation, source: str, label: str) -> None:
     if sources.is_live(source) and not source.startswith(sources.SAVED_SERVER):
         source = masked(sources.parse_address(source, invocation.words)).address
     replaces = any(each.label == label for each in snapshots.pins())
-    snapshots.pin(label, taken, source)
+    snapshots.pin(label, invocation.masker.contract(taken), source)
     tools = plural(len(taken.lists.get("tools", ())), "tool")
     invocation.console.status("Replaced" if replaces else "Pinned", f"@{label} ({tools})")
 

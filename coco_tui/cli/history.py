@@ -72,13 +72,14 @@ def history(invocation: Invocation, server: str | None, limit: int | None, grep:
     if limit is None and invocation.format != "jsonl":
         limit = _DEFAULT_LIMIT
     ids = found[: limit or None]
+    secrets_from = library if invocation.shows_secrets else None
     if invocation.format == "jsonl":
-        for line in json_lines(library.calls, ids):
+        for line in json_lines(library.calls, ids, secrets_from):
             console.write_bytes(line)
     elif invocation.format == "text":
         _print_rows(console, library, ids)
     else:
-        _print_list(console, entries(library.calls, ids))
+        _print_list(console, entries(library.calls, ids, secrets_from))
     rest = f"; these are the newest {len(ids):,} (--limit 0 gives all)" if len(ids) < len(found) else ""
     console.status("Found", plural(len(found), "call") + rest)
     return FINE

@@ -1,5 +1,6 @@
 """What one run of the command line knows: its options, its console and its database."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from coco_tui.cli.console import Console
 from coco_tui.launch import Photographer
 
 if TYPE_CHECKING:
+    from coco_tui.auth.masking import Masker
     from coco_tui.store.library import Library
 
 FINE = 0
@@ -29,6 +31,8 @@ class Invocation:
         self.answers: Path | None = None
         self.events = False
         self.format = ""
+        self.shows_secrets = False
+        self._masker: Masker | None = None
         self._library: Library | None = None
 
     @property
@@ -38,6 +42,16 @@ class Invocation:
 
             self._library = Library(self.database)
         return self._library
+
+    @property
+    def masker(self) -> "Masker":
+        """Knows this command's credentials. From its first use, the console masks them."""
+        if self._masker is None:
+            from coco_tui.auth.detection import environment_masker
+
+            self._masker = environment_masker(os.environ)
+            self.console.masker = None if self.shows_secrets else self._masker
+        return self._masker
 
     def close(self) -> None:
         if self._library:

@@ -9,8 +9,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from coco_tui import files, posix, revisions
-from coco_tui.auth.detection import inherited_secrets, masked
-from coco_tui.auth.masking import Masker
+from coco_tui.auth.detection import masked
 from coco_tui.cli.console import Console, describe_server
 from coco_tui.cli.invocation import Invocation
 from coco_tui.client import sources
@@ -70,7 +69,7 @@ def prepare(invocation: Invocation, source: str, *, record: bool = True) -> Conn
         elif change is Change.STATE and invocation.events:
             console.detail("State", connection.state)
 
-    surroundings = Surroundings(Masker(inherited_secrets(os.environ)), on_change=on_change)
+    surroundings = Surroundings(invocation.masker, on_change=on_change, logs_secrets=invocation.shows_secrets)
     if spec.oauth and os.isatty(0) and os.isatty(2):
         from coco_tui.cli.login import PastedSignIn
 
@@ -93,9 +92,7 @@ async def connected(
         await connection.connect(meanwhile=meanwhile)
         agreement = connection.live.agreement
         revision = f"{agreement.revision} {revisions.era(agreement.revision)}"
-        console.status(
-            "Connected", connection.masker.text(f"{describe_server(agreement.server_info)} ({revision})")
-        )
+        console.status("Connected", f"{describe_server(agreement.server_info)} ({revision})")
         yield connection
     finally:
         await connection.disconnect()
@@ -110,7 +107,7 @@ def read_contracts(invocation: Invocation, sides: Sequence[str]) -> list[Observe
             session = connection.live
             await connection.load_lists()
         # Some faults show only while disconnecting.
-        return connection.snapshot(session), connection.observations
+        return connection.contract(session), connection.observations
 
     async def read_all() -> list[Observed]:
         tasks = [asyncio.ensure_future(read(side)) for side in sides]

@@ -88,6 +88,13 @@ DATABASE = SharedOption(
 GENERAL = [
     DATABASE,
     SharedOption(
+        _GENERAL,
+        "--show-secrets",
+        attribute("shows_secrets"),
+        is_flag=True,
+        help="Mask nothing in the output.",
+    ),
+    SharedOption(
         _GENERAL, "--compact", _console_attribute("compact"), is_flag=True, help="Print JSON on one line."
     ),
     SharedOption(

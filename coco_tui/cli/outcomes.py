@@ -21,13 +21,14 @@ async def perform(invocation: Invocation, connection: Connection, verb: str, cal
             last_shown, last_words = time.monotonic(), str(progress)
             invocation.console.detail("Progress", last_words)
 
-    invocation.console.status(verb, connection.masker.text(call.name or call.method))
+    invocation.console.status(verb, call.name or call.method)
     return await connection.run(call, show)
 
 
 def report(invocation: Invocation, outcome: Outcome) -> bool:
     """Whether the request succeeded."""
     console = invocation.console
+    outcome = outcome.masked(console.masker) if console.masker else outcome
     if outcome.failure and not outcome.reply:
         raise outcome.failure
     if not outcome.reply:
@@ -50,7 +51,7 @@ def report(invocation: Invocation, outcome: Outcome) -> bool:
             }
         )
     if outcome.is_masked:
-        console.warning("the reply held a known secret, which is masked")
+        console.warning("the reply held a known secret, which is masked; --show-secrets shows it")
     if outcome.status is not Status.OK:
         console.error(outcome.problem)
         return False

@@ -59,6 +59,7 @@ def screenshot(
         source or "", invocation.words, invocation.settings, invocation.database, demo, not is_saved
     )
     pose = Pose(_VIEWS.index(view) + 1 if view else 0, select, keys, (int(match[1]), int(match[2])), theme)
+    pose = pose._replace(shows_secrets=invocation.shows_secrets)
     output.write(live.run(invocation.photograph(launch, pose)).encode())
     invocation.console.status("Wrote", str(out))
     return FINE

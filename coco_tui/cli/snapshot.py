@@ -36,6 +36,7 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
     if output:
         output.check()
     [taken] = snapshots_of(invocation, source)
+    taken = console.masker.contract(taken) if console.masker else taken
     for kind, reason in taken.errors.items():
         console.warning(f"the {kind} list is missing, so this snapshot is not recorded\n{reason}")
     has_failed = has_failed_list(taken.errors)

@@ -1,11 +1,12 @@
 """What is asked of a server, and what came of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from coco_tui.auth.masking import Masker
 from coco_tui.client.failures import Failure, Step, describe_rpc_error, is_error_reply
-from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.jsonvalue import Json, JsonObject, as_object, loads
 
 CALL_TOOL = "tools/call"
 READ_RESOURCE = "resources/read"
@@ -62,7 +63,7 @@ class Status(StrEnum):
 # Not frozen, which would triple the cost of making one.
 @dataclass(slots=True)
 class Outcome:
-    """`reply` is the server's whole message, with known secrets masked; `raw` is its text."""
+    """`reply` is the server's whole message as it came, and `raw` is its text. Show only `masked` ones."""
 
     call: Call
     elapsed: float
@@ -70,14 +71,17 @@ class Outcome:
     raw: bytes = b""
     failure: Failure | None = None
     is_masked: bool = False
-    # The message as it came, for passing on. Never to be shown or stored.
-    verbatim: JsonObject | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         reply, method = self.reply, self.call.method
         lacks_object = reply and not isinstance(reply.get("result"), dict) and not is_error_reply(reply)
         if lacks_object and method in OPERATIONS:
             self.failure = Failure(Step.REPLY, f"the result of {method} is not an object")
+
+    def masked(self, masker: Masker) -> "Outcome":
+        """The outcome to show. Without a secret in the reply, it is this one."""
+        raw = masker.json(self.raw)
+        return self if raw is self.raw else replace(self, reply=loads(raw), raw=raw, is_masked=True)
 
     @property
     def result(self) -> Json:

@@ -1,4 +1,4 @@
-"""One server as both faces see it: its state, its lists, and calls that are masked and recorded."""
+"""One server as both faces see it: its state, its lists, and calls that are recorded."""
 
 import asyncio
 import time
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING
 
-from coco_tui.auth.detection import masked, secrets_in
+from coco_tui.auth.detection import masked, secrets_in, weak_values_in
 from coco_tui.auth.masking import Masker
 from coco_tui.client.authorizer import SignIn, has_own_token
 from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
@@ -23,7 +23,7 @@ from coco_tui.client.subscriptions import Subscriptions
 from coco_tui.client.verbatim import send_frame
 from coco_tui.contract.snapshot import LISTS, Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps, loads
+from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 from coco_tui.server_spec import ServerSpec
 from coco_tui.wire.recorder import Recorder, Sink
 
@@ -67,6 +67,8 @@ class Surroundings:
     # Whether to keep the lists current, which a single command has no use for.
     follows_changes: bool = False
     records_calls: bool = True
+    # Whether the log is left unmasked. What is stored never is.
+    logs_secrets: bool = False
     # Whether stdio servers get little time to exit, because this process gets little itself.
     is_hurried: bool = False
 
@@ -88,7 +90,9 @@ class Connection:
         self.inputs: dict[str, str] = {}
         self.memory = memory
         self.masker = surroundings.masker
-        self.recorder = Recorder(sink, self.masker.json)
+        self.recorder = Recorder(
+            sink, self.masker.strict.json if sink and not surroundings.logs_secrets else bytes
+        )
         self.state = State.DISCONNECTED
         self.failure: Failure | None = None
         # The lists outlive the session that read them.
@@ -116,7 +120,7 @@ class Connection:
             from coco_tui.client.placeholders import expand
 
             spec = expand(spec, self.inputs, self.masker)
-        self.masker.add(secrets_in(spec))
+        self.masker.add(secrets_in(spec), weak_values_in(spec))
         return spec
 
     @property
@@ -242,9 +246,13 @@ class Connection:
             self._watch(write)
             write.add_done_callback(lambda _: self.announce(Change.CONTRACT))
 
+    def contract(self, session: Session | None = None) -> Snapshot:
+        """What the server has declared in this session."""
+        return (session or self.live).snapshot()
+
     def snapshot(self, session: Session | None = None) -> Snapshot:
-        """What the server has declared in this session, with known secrets masked."""
-        return (session or self.live).snapshot(self.masker.value)
+        """The contract as it may be stored or exported."""
+        return self.masker.contract(self.contract(session))
 
     async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
         """Never raises a Failure: the outcome holds it. Cancel the task to cancel the request."""
@@ -274,17 +282,15 @@ class Connection:
             raise
         else:
             elapsed = reply.elapsed if reply.arrived else time.perf_counter() - started
-            raw = self.masker.json(reply.raw)
-            is_masked = raw is not reply.raw
-            shown = loads(raw) if is_masked else reply.message
-            outcome = Outcome(call, elapsed, shown, raw, is_masked=is_masked, verbatim=reply.message)
+            outcome = Outcome(call, elapsed, reply.message, reply.raw)
         self._record(outcome)
         return outcome
 
     def _record(self, outcome: Outcome) -> None:
         is_operation = outcome.call.name is not None and outcome.call.method in OPERATIONS
         if self.memory and is_operation and self.surroundings.records_calls:
-            self._watch(self.memory.record_call(outcome, self.masker))
+            tool = self.session.tool(outcome.call.name or "") if self.session else {}
+            self._watch(self.memory.record_call(outcome, self.masker, tool))
 
     def _watch(self, write: asyncio.Future[None]) -> None:
         """A result is worth showing even where it cannot be stored."""

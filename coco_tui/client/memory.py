@@ -7,19 +7,21 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from coco_tui import revisions
 from coco_tui.auth.masking import Masker
-from coco_tui.client.calls import Outcome
-from coco_tui.contract.snapshot import Snapshot
-from coco_tui.jsonvalue import JsonError, as_text, dumps, loads
+from coco_tui.client.calls import CALL_TOOL, Outcome
+from coco_tui.contract.snapshot import Snapshot, by_key
+from coco_tui.jsonvalue import JsonError, JsonObject, as_text, dumps, loads
+from coco_tui.store.call_secrets import add_call
 from coco_tui.store.calls import CallRecord
 from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
 
 if TYPE_CHECKING:
+    from coco_tui.auth.redaction import Redactor
     from coco_tui.contract.diff import Diff
     from coco_tui.contract.impact import Impact
 
@@ -59,19 +61,33 @@ class Memory:
         self.server = server
         self.reported_name = server.reported_name
 
-    def record_call(self, outcome: Outcome, masker: Masker) -> asyncio.Future[None]:
+    def record_call(self, outcome: Outcome, masker: Masker, tool: JsonObject) -> asyncio.Future[None]:
+        """`tool` is the called tool's definition, or empty where it was not listed."""
+        at = time.time() - outcome.elapsed
+        return self.library.write(self._store_call, at, outcome, masker.strict, tool)
+
+    @cached_property
+    def _stored_tools(self) -> dict[str, list[JsonObject]]:
+        snapshot = self.library.snapshots.recent(self.server.id)
+        return by_key("tools", snapshot.lists.get("tools", [])) if snapshot else {}
+
+    def _store_call(self, at: float, outcome: Outcome, redactor: "Redactor", tool: JsonObject) -> None:
         call = outcome.call
+        if call.method == CALL_TOOL:
+            redactor.learn_tools([tool] if tool else self._stored_tools.get(call.name or "", []))
+        name, arguments = redactor.call(call.name or "", call.arguments)
+        reply = redactor.json(outcome.raw)
         record = CallRecord(
-            at=time.time() - outcome.elapsed,
+            at=at,
             method=call.method,
-            name=_storable(masker.text(call.name or "")),
+            name=_storable(name),
             status=outcome.status,
             elapsed=outcome.elapsed,
-            failure=_storable(str(outcome.failure or "")),
-            arguments=masker.json(dumps(call.arguments).encode()).decode(),
-            reply=outcome.raw,
+            failure=_storable(redactor.text(str(outcome.failure or ""))),
+            arguments=dumps(arguments),
+            reply=reply,
         )
-        return self.library.write(self.library.calls.add, self.server.id, record)
+        add_call(self.library, self.server.id, record, call.name or "", call.arguments)
 
     def begin_visit(self) -> None:
         """A new connect: its contract is stored and reported even where it is the same as before."""

@@ -179,15 +179,15 @@ class Session:
         self.lists[kind] = listing
         return listing
 
-    def snapshot(self, mask: Callable[[Json], Json]) -> Snapshot:
+    def snapshot(self) -> Snapshot:
         agreement = self.agreement
         listings = [self.lists[kind] for kind in LISTS if kind in self.lists]
         return Snapshot(
             revision=agreement.revision,
-            server_info=mask(agreement.server_info),
-            capabilities=mask(agreement.capabilities),
-            instructions=mask(agreement.instructions),
-            lists={each.kind: mask(each.entries) for each in listings if not each.failure},
+            server_info=agreement.server_info,
+            capabilities=agreement.capabilities,
+            instructions=agreement.instructions,
+            lists={each.kind: each.entries for each in listings if not each.failure},
             errors={each.kind: each.failure.headline for each in listings if each.failure},
         )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from coco_tui.contract.changes import SEVERITIES, Change, Severity
 from coco_tui.contract.entries import capability_changes, entry_changes, template_successors
+from coco_tui.contract.masks import filled_in
 from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
 from coco_tui.contract.values import ABSENT, same, verb
 from coco_tui.jsonvalue import Json, JsonObject, as_object
@@ -35,6 +36,8 @@ class Diff:
 
 
 def diff(before: Snapshot, after: Snapshot) -> Diff:
+    before = filled_in(before, after)
+    after = filled_in(after, before)
     changes: list[Change] = []
     not_compared = {}
     if before.capabilities is not None and after.capabilities is not None:

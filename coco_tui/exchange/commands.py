@@ -6,6 +6,7 @@ A request is a Call, on a connection that is live, or the bytes of a frame from 
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from urllib.parse import quote, urlsplit
 
@@ -63,9 +64,9 @@ def jsonrpc_text(connection: Connection, request: Request) -> str:
     try:
         loads(request)
     except JsonError:
-        return inert(connection.masker.text(request.decode(errors="backslashreplace")))
+        return inert(connection.masker.strict.text(request.decode(errors="backslashreplace")))
     # In JSON these can only be layout.
-    return inert(re.sub("[\t\r\n]+", " ", connection.masker.json(request).decode().strip()))
+    return inert(re.sub("[\t\r\n]+", " ", connection.masker.strict.json(request).decode().strip()))
 
 
 def curl_line(connection: Connection, request: Request) -> str:
@@ -178,8 +179,13 @@ def _call_in(message: JsonObject, spec: ServerSpec) -> Call | None:
 def _request_words(connection: Connection, call: Call) -> list[str]:
     """The command, and what follows its source. Any JSON comes last."""
 
+    redactor = connection.masker.strict
+    if call.name is not None:
+        name, arguments = redactor.call(call.name, call.arguments)
+        call = replace(call, name=name, arguments=arguments)
+
     def json_word(value: Json) -> str:
-        return inert(dumps(connection.masker.value(value)))
+        return inert(dumps(redactor.value(value)))
 
     if call.method == RAW_FRAME:
         # Beginning with @, or as a lone -, it would name a file.

@@ -2,19 +2,51 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
-from coco_tui.auth.masking import MASK
+from coco_tui.auth.masking import MASK, Masker
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.failures import Failure, Step
+from coco_tui.contract.values import ABSENT, Comparison
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import JsonObject, as_object, dumps, loads
+from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, loads
+from coco_tui.store.call_secrets import revealed
 from coco_tui.store.calls import CallRecord, Calls, StoredCall, UnknownCall
+from coco_tui.store.library import Library
 from coco_tui.text import inert, milliseconds
 
 
 def call_of(record: CallRecord) -> Call:
     return Call(record.method, record.name, loads(record.arguments))
+
+
+def real_call(library: Library, call_id: int, call: Call) -> Call:
+    """A recorded call with its secrets back in place. May wait for the keyring."""
+    name, arguments = revealed(library, call_id, call.name or "", call.arguments)
+    return replace(call, name=name, arguments=arguments)
+
+
+def masked_record(record: CallRecord) -> CallRecord:
+    """Coco 0.1 stored the secrets inside calls as they were, so a record is masked again when it leaves."""
+    redactor = Masker().strict
+    name, arguments = redactor.call(record.name, loads(record.arguments))
+    reply, failure = redactor.json(record.reply), redactor.text(record.failure)
+    return record._replace(name=name, arguments=dumps(arguments), reply=reply, failure=failure)
+
+
+def masked_comparison(comparison: Comparison, masker: Masker) -> Comparison:
+    """The differences as they may be shown. Each value is masked as the member that it is."""
+
+    def mask(value: Json, path: JsonPath) -> Json:
+        name = next((step for step in reversed(path) if isinstance(step, str)), "")
+        return value if value is ABSENT else masker.value({name: value})[name]
+
+    masked = [
+        each._replace(before=mask(each.before, each.path), after=mask(each.after, each.path))
+        for each in comparison.differences
+    ]
+    return comparison._replace(differences=masked)
 
 
 def outcome_of(record: CallRecord) -> Outcome:
@@ -61,12 +93,17 @@ def to_json(stored: StoredCall) -> JsonObject:
     }
 
 
-def entries(calls: Calls, ids: Iterable[int]) -> Iterator[JsonObject]:
+def entries(calls: Calls, ids: Iterable[int], secrets_from: Library | None = None) -> Iterator[JsonObject]:
     """One call is in memory at a time. Those deleted meanwhile are left out."""
     for call_id in ids:
         with suppress(UnknownCall):
-            yield to_json(calls.get(call_id))
+            stored = calls.get(call_id)
+            record = stored.record
+            if secrets_from:
+                call = real_call(secrets_from, call_id, call_of(record))
+                record = record._replace(name=call.name or "", arguments=dumps(call.arguments))
+            yield to_json(stored._replace(record=record if secrets_from else masked_record(record)))
 
 
-def json_lines(calls: Calls, ids: Iterable[int]) -> Iterator[bytes]:
-    return (inert(dumps(entry)).encode() + b"\n" for entry in entries(calls, ids))
+def json_lines(calls: Calls, ids: Iterable[int], secrets_from: Library | None = None) -> Iterator[bytes]:
+    return (inert(dumps(entry)).encode() + b"\n" for entry in entries(calls, ids, secrets_from))

@@ -35,7 +35,7 @@ def forwarded(tool: str, arguments: Json, params: JsonObject, spec: ServerSpec) 
 
 
 def result_of(outcome: Outcome, prefix: str, revision: str) -> JsonObject:
-    reply = outcome.verbatim
+    reply = outcome.reply
     if reply is None:
         is_unsent = outcome.failure and outcome.failure.step is Step.SETTINGS
         doubt = "The tool did not run." if is_unsent else "The tool may have run, so it was not called again."

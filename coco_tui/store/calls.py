@@ -68,13 +68,14 @@ class Calls:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, server_id: int, record: CallRecord) -> None:
+    def add(self, server_id: int, record: CallRecord, secret_key: str | None = None) -> None:
         columns, marks = ", ".join(record._fields), ", ?" * len(record)
         arguments = b"" if record.arguments == "null" else record.arguments.encode()
         words = index_of(f"{record.name} {record.failure}", arguments, record.reply)
         with self._database.transaction() as connection:
             call_id = connection.execute(
-                f"INSERT INTO calls (server_id, {columns}) VALUES (?{marks})", [server_id, *record]
+                f"INSERT INTO calls (server_id, secret_key, {columns}) VALUES (?, ?{marks})",
+                [server_id, secret_key, *record],
             ).lastrowid
             connection.execute(
                 "INSERT INTO call_words VALUES (?, ?, ?, CAST(? AS TEXT))",
@@ -120,6 +121,10 @@ class Calls:
             raise UnknownCall(call_id)
         server_id, server_name, *fields = rows[0]
         return StoredCall(call_id, server_id, server_name, CallRecord(*fields))
+
+    def secret_key(self, call_id: int) -> str | None:
+        rows = self._database.query("SELECT secret_key FROM calls WHERE id = ?", [call_id])
+        return rows[0][0] if rows else None
 
     def called(self, server_ids: Collection[int]) -> list[tuple[str, str]]:
         """Each method and name that these servers were asked."""

@@ -108,4 +108,11 @@ MIGRATIONS = (
         # Keys in the secret store that may belong to no server, because a change was cut short.
         "CREATE TABLE loose_secrets (key TEXT PRIMARY KEY)",
     ),
+    (
+        # Names the entry of the secret store that holds what the call's masks stand for.
+        "ALTER TABLE calls ADD COLUMN secret_key TEXT",
+        """CREATE TRIGGER forget_call_secrets AFTER DELETE ON calls WHEN old.secret_key IS NOT NULL BEGIN
+            INSERT OR IGNORE INTO loose_secrets VALUES (old.secret_key);
+        END""",
+    ),
 )

@@ -123,6 +123,7 @@ GROUPS = {
             "JSON",
             "Focus a response",
         ),
+        Action("reveal_secrets", "", "Reveal the secrets in responses, or mask them again"),
         Action("follow_link", "O", "Go to the resource that this names", "Resource"),
         Action("unfold", "right l", "Unfold"),
         Action("fold", "left h", "Fold, or go to the parent"),

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.rows.document import Document
+from coco_tui.tui.secrets import REVEALING, use_masker
 from coco_tui.tui.theme import DARK, LIGHT
 
 if TYPE_CHECKING:
@@ -42,6 +43,12 @@ class ScreenCommands:
         if view := self._app.desk.place.view:
             self._app.main.focus_pane("list")
             view.entries.action_find()
+
+    def action_reveal_secrets(self) -> None:
+        app = self._app
+        is_revealed = app.masker is REVEALING
+        use_masker(app, app.manager.surroundings.masker if is_revealed else REVEALING)
+        app.say("Secrets are masked again" if is_revealed else "Secrets in responses are shown")
 
     def action_save_screen(self) -> None:
         from coco_tui.tui.exports import save_screen

@@ -12,6 +12,7 @@ from coco_tui.jsonvalue import dumps
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dialogs.saving import offer_file
 from coco_tui.tui.rows.document import Document
+from coco_tui.tui.secrets import use_masker
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -59,10 +60,13 @@ def save_json(app: "CocoApp", name: str, make: Callable[[], object]) -> None:
 
 
 def save_screen(app: "CocoApp") -> None:
+    earlier = app.masker
+
     def capture() -> None:
         picture = app.export_screenshot(title="Coco", simplify=True)
+        use_masker(app, earlier)
         app.handle(lambda: offer_file(app, "coco.svg", lambda: [picture.encode()]))
 
     # Once the palette is out of the picture.
-    app.repaint()
+    use_masker(app, app.manager.surroundings.masker.strict)
     app.call_after_refresh(capture)

@@ -15,6 +15,7 @@ from coco_tui.errors import CocoError
 from coco_tui.launch import Launch, Pose
 from coco_tui.tui.app import CocoApp
 from coco_tui.tui.key_config import key_named
+from coco_tui.tui.secrets import REVEALING
 from coco_tui.tui.start import capture_in, open_library, prepare
 
 
@@ -26,6 +27,7 @@ async def photograph(launch: Launch, pose: Pose) -> str:
         manager, server = prepare(open_library(launch, cleanup), launch)
         try:
             app = CocoApp(manager, server, capture_in(launch), is_remembering=False)
+            app.masker = REVEALING if pose.shows_secrets else app.masker.strict
             app.theme = f"coco-{pose.theme}"
             async with app.run_test(size=pose.size) as pilot:
                 if server:

@@ -93,7 +93,8 @@ def test_two_captures_share_a_file(log):
 
 def test_secrets_reach_the_peer_but_not_the_file(log, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "from-the-environment")
-    sent = b'{"jsonrpc":"2.0","method":"m","params":{"pin":"8642x","a":"from-the-environment from-a-flag"}}\n'
+    sent = b'{"jsonrpc":"2.0","method":"m","params":{"pin":"8642x",'
+    sent += b'"a":"from-the-environment from-a-flag q7Zk2mWp9X"}}\n'
     done = coco(
         "capture",
         "-o",
@@ -105,11 +106,16 @@ def test_secrets_reach_the_peer_but_not_the_file(log, monkeypatch):
         "-c",
         "cat",
         "--token=from-a-flag",
+        "--password=q7Zk2mWp9X",
         input=sent,
     )
     assert done.stdout == sent
-    assert b"from-" not in log.read_bytes()
-    assert records(log)[1]["frame"]["params"] == {"pin": "[REDACTED]", "a": "[REDACTED] [REDACTED]"}
+    assert b"token=from-" not in log.read_bytes()
+    assert b"q7Zk" not in log.read_bytes()
+    assert records(log)[1]["frame"]["params"] == {
+        "pin": "[REDACTED]",
+        "a": "[REDACTED] from-a-flag [REDACTED]",
+    }
 
 
 @pytest.mark.parametrize(

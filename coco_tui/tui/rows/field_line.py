@@ -2,6 +2,8 @@
 
 from rich.cells import cell_len
 
+from coco_tui.auth.redaction import is_marked
+from coco_tui.auth.secrecy import is_telling_name
 from coco_tui.schema.field import FOLDING, TYPED
 from coco_tui.schema.form import Field, Kind, State
 from coco_tui.text import clip, plural
@@ -60,6 +62,10 @@ def field_line(
     return [*label, *value, GAP, (f" {note}", "error" if error else "warning" if field.warning else "faint")]
 
 
+def _is_secret(field: Field) -> bool:
+    return is_marked(field.shape.keywords) or (field.kind is Kind.TEXT and is_telling_name(field.label))
+
+
 def _value(field: Field, room: int, is_current: bool, editor: TextBuffer | None) -> Line:
     state = field.state
     if state is State.NULL:
@@ -69,7 +75,7 @@ def _value(field: Field, room: int, is_current: bool, editor: TextBuffer | None)
     else:
         stand_in = [(field.placeholder, "faint")]
     if field.kind in TYPED:
-        is_hidden = field.shape.keywords.get("format") == "password" and not field.text.startswith("‹secret:")
+        is_hidden = _is_secret(field) and not field.text.startswith("‹secret:")
         if editor:
             return editor.line(room, _ROLES[field.kind], hidden=is_hidden) + ([] if field.text else stand_in)
         shown = "•" * len(field.text) if is_hidden else on_one_line(field.text[: room + 1])

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import TYPE_CHECKING, overload
 
-from coco_tui.client.calls import Outcome, Status
+from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.exchange import history
+from coco_tui.store.call_secrets import forget_call, forget_calls
 from coco_tui.text import format_moment
 from coco_tui.tui.copying import Copyable, request_copyables
 from coco_tui.tui.dialogs.basic import Viewer
@@ -199,7 +200,7 @@ class HistoryView(View):
         call_id = self._selected_call()
 
         async def delete() -> None:
-            await self._library.write(self._library.calls.delete, call_id)
+            await self._library.write(forget_call, self._library, call_id)
             self._marked = None if self._marked == call_id else self._marked
             self.refresh()
 
@@ -210,7 +211,7 @@ class HistoryView(View):
 
     def action_clear_history(self) -> None:
         async def clear() -> None:
-            await self._library.write(self._library.calls.clear, self._server.saved.id)
+            await self._library.write(forget_calls, self._library, self._server.saved.id)
             self._marked = None
             self.refresh()
 
@@ -226,6 +227,7 @@ class RecordedDetail(Runnable):
         self._recorded = history.outcome_of(record)
         self.response.show(self._recorded)
         call = self._recorded.call
+        self._call_id = call_id
         arguments = Document(branch_of({} if call.arguments is None else call.arguments))
         corner = [(f"#{call_id} · {format_moment(record.at)}", "muted")]
         self._panel = Panel(record.name, arguments, [(record.method, "muted")], corner)
@@ -243,14 +245,28 @@ class RecordedDetail(Runnable):
         return super().obstacle_run() if self.response.is_running else ""
 
     def action_run(self) -> None:
-        history.refuse_masked(self._recorded.call)
+        self._with_secrets(self._run)
+
+    def _with_secrets(self, use: Callable[[Call], object]) -> None:
+        call, library = self._recorded.call, self.app.manager.library
+
+        async def reveal() -> None:
+            use(await asyncio.to_thread(history.real_call, library, self._call_id, call))
+
+        if library.calls.secret_key(self._call_id):
+            self.app.spawn(reveal())
+        else:
+            use(call)
+
+    def _run(self, call: Call) -> None:
+        history.refuse_masked(call)
         if self.server.is_offline:
             self.server.start()
-        confirm_rerun(self.app, [(self.server, self._recorded.call)], self._replay)
+        confirm_rerun(self.app, [(self.server, self._recorded.call)], lambda: self._replay(call))
 
-    def _replay(self) -> None:
+    def _replay(self, call: Call) -> None:
         if not self.response.is_running:
-            self.send(self._recorded.call)
+            self.send(call)
 
     async def examine(self, outcome: Outcome) -> None:
         """The replay is a call of its own, so it takes the selection, and this entry stays as it was."""
@@ -261,4 +277,4 @@ class RecordedDetail(Runnable):
             await detail.response.compare_with(self._recorded, "the replayed call")
 
     def action_open_in_form(self) -> None:
-        self.app.desk.bench_of(self.server).open_in_form(self._recorded.call)
+        self._with_secrets(self.app.desk.bench_of(self.server).open_in_form)

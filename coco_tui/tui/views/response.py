@@ -2,9 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from coco_tui.auth.masking import Masker
 from coco_tui.client.calls import Outcome, Progress, Status
+from coco_tui.exchange.history import masked_comparison
 from coco_tui.jsonvalue import dumps
 from coco_tui.text import format_duration, format_size
 from coco_tui.tui.copying import Copyable
@@ -35,7 +38,11 @@ _BAR_WIDTH = 24
 
 
 class Response:
-    def __init__(self) -> None:
+    def __init__(self, masker: Callable[[], Masker]) -> None:
+        self._masker = masker
+        # The outcome as it is on screen, and what masked it.
+        self._masked: tuple[Outcome, Masker] | None = None
+        self._stderr = ""
         self.outcome: Outcome | None = None
         self.mode = MODES[0]
         self.task: asyncio.Task[Outcome | None] | None = None
@@ -89,19 +96,43 @@ class Response:
 
     def show(self, outcome: Outcome) -> None:
         self.outcome, self._problems, self._documents = outcome, [], {}
+        self._masked, self._stderr = None, ""
         self._compared = None
         self.mode = self.mode if self.mode in MODES else MODES[0]
 
+    def _shown(self) -> Outcome | None:
+        masker = self._masker()
+        if self.outcome and (self._masked is None or self._masked[1] is not masker):
+            self._masked, self._documents = (self.outcome.masked(masker), masker), {}
+        return self._masked[0] if self._masked else None
+
+    def _document(self, outcome: Outcome, mode: str) -> Document:
+        masker = self._masker()
+        if mode == _DIFF and self._compared:
+            from coco_tui.tui.tree.differences import differences_branch
+
+            return Document(differences_branch(masked_comparison(self._compared[0], masker)))
+        if mode != MODES[0] or not self._stderr or not outcome.reply:
+            return Document(_branch(outcome, mode))
+        text = masker.text(self._stderr)
+        sections = [
+            Section([("error", "strong")], reply_branch(outcome.reply), Node(outcome.reply)),
+            Section(
+                [("stderr", "strong"), (" during the call", "muted")],
+                TextBranch(text.expandtabs()),
+                Node(text),
+            ),
+        ]
+        return Document(Sections(sections))
+
     async def compare_with(self, earlier: Outcome, name: str) -> None:
-        from coco_tui.tui.tree.differences import compare_outcomes, differences_branch
+        from coco_tui.tui.tree.differences import compare_outcomes
 
         if outcome := self.outcome:
             comparison = await asyncio.to_thread(compare_outcomes, earlier, outcome)
             if outcome is self.outcome and self.has_modes:
-                self._compared, self._documents[_DIFF] = (
-                    (comparison, name),
-                    Document(differences_branch(comparison)),
-                )
+                self._compared = comparison, name
+                self._documents.pop(_DIFF, None)
                 self.mode = _DIFF if comparison.differences else self.mode
 
     def note_problems(self, outcome: Outcome, problems: list[str]) -> None:
@@ -111,18 +142,11 @@ class Response:
     def note_stderr(self, outcome: Outcome, text: str) -> None:
         """An error's cause is often there alone."""
         if outcome is self.outcome and outcome.reply and text.strip():
-            sections = [
-                Section([("error", "strong")], reply_branch(outcome.reply), Node(outcome.reply)),
-                Section(
-                    [("stderr", "strong"), (" during the call", "muted")],
-                    TextBranch(text.expandtabs()),
-                    Node(text),
-                ),
-            ]
-            self._documents[MODES[0]] = Document(Sections(sections))
+            self._stderr = text
+            self._documents.pop(MODES[0], None)
 
     def panel(self) -> Panel:
-        outcome = self.outcome
+        outcome = self._shown()
         if self.is_running and self.is_slow:
             self._notice.empty_text = f"{key_for('cancel')} cancels it."
             badges: list[Span] = [("◌ running ", "warning"), (f"{self.elapsed:.1f} s", "muted")]
@@ -132,14 +156,14 @@ class Response:
             return Panel("Response", self._notice)
         mode = self.mode if self.has_modes else MODES[0]
         if mode not in self._documents:
-            self._documents[mode] = Document(_branch(outcome, mode))
+            self._documents[mode] = self._document(outcome, mode)
         facts = [format_duration(outcome.elapsed), outcome.raw and format_size(len(outcome.raw))]
         badges = [
             STATUS_MARKS[outcome.status],
             (" " + " · ".join(str(fact) for fact in facts if fact), "muted"),
         ]
         notes = [f"▲ Breaks the output schema: {'; '.join(self._problems)}"] * bool(self._problems)
-        notes += ["▲ The reply held a known secret, which is masked."] * outcome.is_masked
+        notes += ["▲ The reply held a secret, which is masked."] * outcome.is_masked
         corner = tabs(dict.fromkeys(self._modes, "response_mode"), mode) if self.has_modes else []
         heading = [*((note, "warning") for note in notes), *self._comparison_note()]
         return Panel(self._title, self._documents[mode], badges, corner, heading)
@@ -169,7 +193,7 @@ class Response:
         return f"{'█' * filled}{'░' * (_BAR_WIDTH - filled)} {progress}"
 
     def copyables(self) -> list[Copyable]:
-        outcome = self.outcome
+        outcome = self._shown()
         if outcome is None or not outcome.reply:
             return []
         whole = outcome.reply.get("result", outcome.reply.get("error"))

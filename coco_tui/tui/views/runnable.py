@@ -26,7 +26,7 @@ class Runnable(Detail):
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         self.app = app
         self.server = server
-        self.response = Response()
+        self.response = Response(lambda: app.masker)
         self.on_run: Callable[[Outcome], None] = lambda _outcome: None
 
     def lower(self) -> Panel:

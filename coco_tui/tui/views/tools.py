@@ -50,6 +50,6 @@ class ToolDetail(ItemDetail):
         self._run(as_task=True)
 
     async def examine(self, outcome: Outcome) -> None:
-        if outcome.status is Status.OK and "outputSchema" in self.item.definition and not outcome.is_masked:
+        if outcome.status is Status.OK and "outputSchema" in self.item.definition:
             problems = await asyncio.to_thread(checks.output_problems, self.item.definition, outcome.result)
             self.response.note_problems(outcome, problems)

@@ -10,6 +10,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from coco_tui.tui.lines import Line, Span, action_at, lay_out, width_of
+from coco_tui.tui.secrets import masked_across_spans
 from coco_tui.tui.theme import role_styles
 
 if TYPE_CHECKING:
@@ -51,7 +52,9 @@ class Painted(Widget):
 
     def _laid_out(self, stripe: Stripe) -> Line:
         room = max(self.size.width - width_of([*stripe.left, *stripe.right]), 0)
-        return [*stripe.left, *lay_out(stripe.line, room, self.coco.masker.text, stripe.fill), *stripe.right]
+        masker = self.coco.masker
+        line = masked_across_spans(stripe.line, masker) if masker is masker.strict else stripe.line
+        return [*stripe.left, *lay_out(line, room, masker.text, stripe.fill), *stripe.right]
 
     def render_line(self, y: int) -> Strip:
         stripe = self._stripes[y] if y < len(self._stripes) else Stripe([])

@@ -1,0 +1,57 @@
+"""Keeps the real values of a recorded call's masked strings, so that the call can be sent again."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from coco_tui.auth.masking import MASK
+from coco_tui.errors import CocoError
+from coco_tui.jsonvalue import Json, dumps, loads, map_strings
+from coco_tui.store.calls import CallRecord
+from coco_tui.store.library import Library
+
+
+def add_call(library: Library, server_id: int, record: CallRecord, name: str, arguments: Json) -> None:
+    """Store a masked record. `name` and `arguments` are the real ones. May wait for the keyring."""
+    has_mask = MASK in record.name or MASK in record.arguments
+    hidden = list(_hidden([record.name, loads(record.arguments)], [name, arguments])) if has_mask else []
+    key = f"call-{os.urandom(12).hex()}" if hidden else None
+    # The call comes first, so that no crash leaves a secret that belongs to nothing.
+    library.calls.add(server_id, record, key)
+    if key:
+        library.secrets.put(key, dumps(hidden))
+
+
+def revealed(library: Library, call_id: int, name: str, arguments: Json) -> tuple[str, Json]:
+    """A recorded name and arguments, with the masks left only where no value was kept."""
+    stored = None
+    if key := library.calls.secret_key(call_id):
+        with suppress(CocoError):
+            stored = library.secrets.get(key)
+    values = iter(loads(stored or "[]"))
+    name, arguments = map_strings(
+        [name, arguments], lambda text: next(values, text) if MASK in text else text
+    )
+    return name, arguments
+
+
+def forget_call(library: Library, call_id: int) -> None:
+    """Delete a call with its secrets. May wait for the keyring."""
+    library.calls.delete(call_id)
+    library.servers.clear_loose_secrets()
+
+
+def forget_calls(library: Library, server_id: int) -> None:
+    """Delete a server's calls with their secrets. May wait for the keyring."""
+    library.calls.clear(server_id)
+    library.servers.clear_loose_secrets()
+
+
+def _hidden(masked: Json, real: Json) -> Iterator[str]:
+    if isinstance(masked, dict):
+        masked, real = list(masked.values()), list(real.values())
+    if isinstance(masked, list):
+        for pair in zip(masked, real, strict=True):
+            yield from _hidden(*pair)
+    elif isinstance(masked, str) and MASK in masked:
+        yield real

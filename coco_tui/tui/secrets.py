@@ -1,0 +1,40 @@
+"""Changes how much the screen masks: nothing while secrets are revealed, and every secret in a picture."""
+
+from typing import TYPE_CHECKING
+
+from coco_tui.auth.json_text import merged
+from coco_tui.auth.masking import Masker
+from coco_tui.tui.lines import Line
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+# It knows no credential, and so masks nothing.
+REVEALING = Masker()
+_LONGEST_SPAN = 2000
+
+
+def use_masker(app: "CocoApp", masker: Masker) -> None:
+    app.masker = masker
+    app.repaint()
+    for widget in app.screen.walk_children():
+        widget.refresh()
+
+
+def masked_across_spans(line: Line, masker: Masker) -> Line:
+    """A name and its value are often spans of their own, and so is the character under the caret."""
+    texts = [span[0][:_LONGEST_SPAN] for span in line]
+    if not (edits := merged(masker.edits("".join(texts)))):
+        return line
+    masked: Line = []
+    offset = 0
+    for span, whole in zip(line, texts, strict=True):
+        text = whole
+        for start, end, mask in reversed(edits):
+            if start < offset + len(whole) and end > offset:
+                text = (
+                    text[: max(start - offset, 0)] + (mask if start >= offset else "") + text[end - offset :]
+                )
+        masked.append((text, *span[1:]))  # type: ignore[arg-type]
+        offset += len(whole)
+    return masked
