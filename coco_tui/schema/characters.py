@@ -28,8 +28,7 @@ class Characters(NamedTuple):
 
     def listed(self) -> Ranges:
         """The whole set as ranges, which takes a pass over Unicode for each new property."""
-        ranges = _merged([*self.ranges, *(each for name in self.properties for each in _having(name))])
-        return complement(ranges) if self.negated else ranges
+        return _listed(self)
 
     def in_either_case(self) -> "Characters":
         codes, variants = _cases()
@@ -50,6 +49,13 @@ def complement(ranges: Iterable[tuple[int, int]]) -> Ranges:
 
 def _merged(ranges: Iterable[tuple[int, int]]) -> Ranges:
     return complement(complement(ranges))
+
+
+@lru_cache(maxsize=256)
+def _listed(characters: Characters) -> Ranges:
+    ranges, properties, negated = characters
+    others = complement([*ranges, *(each for name in properties for each in _having(name))])
+    return others if negated else complement(others)
 
 
 @lru_cache(maxsize=256)
