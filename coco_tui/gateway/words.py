@@ -9,7 +9,9 @@ from coco_tui.errors import CocoError
 from coco_tui.gateway import vocabulary
 from coco_tui.gateway.profiles import Profile, spaced
 
-_TOKENIZER = "tokenize = 'porter unicode61 remove_diacritics 2'"
+# Level 2, which also handles letters with several marks, came with SQLite 3.27.
+_DIACRITICS = 2 if sqlite3.sqlite_version_info >= (3, 27) else 1
+_TOKENIZER = f"tokenize = 'porter unicode61 remove_diacritics {_DIACRITICS}'"
 _WEIGHTS = Profile._make("1.5 3 2 0.7 0.7 0.4".split())
 _RELATED_WEIGHT = 0.6
 _QUESTION_WEIGHT = 0.4
