@@ -81,6 +81,13 @@ async def test_what_is_drawn_is_found_once(result_ui, result):
         assert any(span[1] == "match" for span in ui.app.rows.line(ui.app.rows.cursor)), query
 
 
+async def test_a_wrapped_string_is_shown_and_found_once(result_ui):
+    ui = await result_ui({"structuredContent": {"content": "a needle"}, **text_result("a needle")})
+    await ui.press("/", *"needle")
+    await ui.see("1 of 1", "response")
+    assert 'only the text below, as "content"' in ui.text("response")
+
+
 async def test_text_that_differs_from_the_structured_result_stays(result_ui):
     ui = await result_ui({"structuredContent": {"result": [1]}, **text_result("[2]")})
     assert "text JSON" in ui.text("response")

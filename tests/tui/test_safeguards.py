@@ -176,6 +176,17 @@ async def test_quitting_with_unsaved_settings_asks(scripted, open_on, monkeypatc
     assert exits == [True]
 
 
+async def test_the_form_for_any_uri_stays_through_a_restart(scripted, open_on):
+    scripted.capabilities |= {"resources": {}}
+    scripted.on["resources/list"] = lambda asked: {"resources": [{"name": "a", "uri": "a://a"}]}
+    scripted.on["resources/templates/list"] = lambda asked: {"resourceTemplates": []}
+    ui = await open_on(scripted)
+    await ui.press("2", "G", "enter", *"b://")
+    await ui.server.start()
+    await ui.type("b")
+    assert "b://b" in ui.cursor_line()
+
+
 async def test_the_focus_stays_in_its_field_through_a_failed_restart(scripted, open_on, tmp_path):
     source = tmp_path / "server.py"
     source.write_text("one")
@@ -192,3 +203,15 @@ async def test_the_focus_stays_in_its_field_through_a_failed_restart(scripted, o
     await until(lambda: ui.server.is_connected)
     await ui.type("rs")
     assert "table  users" in ui.cursor_line()
+
+
+async def test_a_collection_with_a_destructive_tool_asks(wiped, scripted):
+    await wiped.press("4")
+    await wiped.see("tools/call", "request")
+    await wiped.press("a", *"nightly", "enter", "enter")
+    await wiped.see("≡ nightly", "list")
+    await wiped.press("g", "ctrl+r")
+    await wiped.see(QUESTION)
+    assert len(scripted.got("tools/call")) == 1
+    await wiped.press("y")
+    await until(lambda: len(scripted.got("tools/call")) == 2)

@@ -5,9 +5,10 @@ import re
 from coco_tui.client.content import Part, parts_of
 from coco_tui.client.envelope import PREFIX
 from coco_tui.client.failures import Failure, is_error_reply
-from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.text import as_sentence, format_size
 from coco_tui.tui.keys import key_for
+from coco_tui.tui.lines import Line
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.image import ImageBranch
 from coco_tui.tui.tree.markdown import LONGEST, MarkdownBranch, looks_like_markdown
@@ -48,9 +49,14 @@ def reply_branch(reply: JsonObject) -> Branch:
     sections = []
     if "structuredContent" in result:
         structured, path = result["structuredContent"], ("structuredContent",)
-        sections.append(
-            Section([("structuredContent", "strong")], branch_of(structured, path), Node(structured, path))
-        )
+        heading: Line = [("structuredContent", "strong")]
+        node, texts = Node(structured, path), [part.body for part in parts if part.kind == "text"]
+        if len(texts) == 1 and list(as_object(structured).values()) == texts:
+            # A wrapped string reads better as the text block that repeats it.
+            note = f" only the text below, as {dumps(next(iter(structured)))}"
+            sections.append(Section([*heading, (note, "muted")], None, node))
+        else:
+            sections.append(Section(heading, branch_of(structured, path), node))
     sections += map(_section, parts)
     if rest := _unusual(result):
         sections.append(Section([("other fields", "strong")], branch_of(rest), Node(rest)))

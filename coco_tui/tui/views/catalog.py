@@ -50,7 +50,8 @@ class CatalogView(View):
 
     def _matching(self, query: str) -> Sequence[Item]:
         items = [item for listing in self._listings for item in listing.items]
-        if (
+        # It stays through a restart, or its form would give way to a neighbour's.
+        if self.entries.selected is ANY_URI or (
             "resources" in self._kinds
             and self._server.is_connected
             and self._server.live.agreement.offers("resources")
