@@ -210,7 +210,7 @@ class Checks:
         self, schema: ToolSchema, text: bytes | Raw, number: int, rule: str, tool: Tool, revision: str
     ) -> None:
         try:
-            if (problem := schema.problem(text)) and MASK.encode() not in bytes(text):
+            if problem := schema.problem(text):
                 side = "input" if schema is tool.input else "output"
                 self._report(number, rule, f"it breaks the {side} schema of {tool.name}: {problem}", revision)
         except UnusableSchema as error:

@@ -5,13 +5,16 @@ from typing import Any
 
 import msgspec
 
+from coco_tui.auth.masking import MASK
 from coco_tui.client.checks import describe
-from coco_tui.jsonvalue import JsonObject, as_object
+from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.schema.plain import admitter
-from coco_tui.schema.validation import UnusableSchema, Validator
+from coco_tui.schema.validation import UnusableSchema, Validator, Violation
 from coco_tui.wire.records import value_of
 
 _REMEMBERED_BYTES = 4096
+_SHOWN = 3
+_SOUGHT_BESIDE_MASKS = 100
 
 
 class ToolSchema:
@@ -35,10 +38,24 @@ class ToolSchema:
 
     def _validate(self, text: bytes) -> str:
         try:
-            return "; ".join(map(describe, self._validator.violations(value_of(text), 3)))
+            value, has_mask = value_of(text), MASK.encode() in text
+            found = self._validator.violations(value, _SOUGHT_BESIDE_MASKS if has_mask else _SHOWN)
         except UnusableSchema:
             self._is_usable = False
             raise
+        if has_mask:
+            found = [each for each in found if not _may_be_masks_doing(each, value)]
+        return "; ".join(map(describe, found[:_SHOWN]))
+
+
+def _may_be_masks_doing(violation: Violation, value: Json) -> bool:
+    """Return whether the real value, which a mask stands for, might have fitted."""
+    for step in violation.path:
+        if isinstance(value, dict) and step not in value:
+            return False
+        value = value[step]
+    # A rule for a whole object or array, such as anyOf, may fail for a mask anywhere in it.
+    return MASK in dumps(value)
 
 
 @lru_cache(maxsize=4096)

@@ -64,6 +64,8 @@ def checked(lines):
         (READY, call({"n": "[REDACTED]"}), []),
         (READY, call({"n": None}, name="openapi"), []),
         (READY, call({}, {**GOOD, "structuredContent": {"n": None}}, "openapi"), [(1, "output-invalid")]),
+        (READY, call({"n": "1", "password": "[REDACTED]"}), [(0, "arguments-invalid")]),
+        (READY, call({"password": "[REDACTED]"}), [(0, "arguments-invalid")]),
         (READY, call([1]), [(0, "params-invalid")]),
         (READY, call({}, name="odd") * 2, [(0, "schema-unchecked")]),
         (READY, call({"n": 1}, {**GOOD, "structuredContent": {}}), [(1, "output-invalid")]),
