@@ -51,9 +51,17 @@ class _Visit:
 
 
 class Memory:
-    def __init__(self, library: Library, server: SavedServer, *, tracks_changes: bool = False) -> None:
+    def __init__(
+        self,
+        library: Library,
+        server: SavedServer,
+        *,
+        tracks_changes: bool = False,
+        is_unattended: bool = False,
+    ) -> None:
         self.news: News | None = None
         self._tracks_changes = tracks_changes
+        self._is_unattended = is_unattended
         self._visit = _Visit()
         self._in_order = asyncio.Lock()
         self._comparison: asyncio.Future[News] | None = None
@@ -107,7 +115,7 @@ class Memory:
         last = snapshots.last_sighting(self.server.id, client)
         # One with a list missing would later pass for a change of contract.
         if not snapshot.errors and digest != visit.stored:
-            snapshots.add(self.server.id, snapshot, client)
+            snapshots.add(self.server.id, snapshot, client, self._is_unattended)
             visit.stored = digest
         visit.seen = digest
         name = _storable(as_text(snapshot.server_info.get("name")))

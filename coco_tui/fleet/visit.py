@@ -65,7 +65,7 @@ async def visit(
     if shared:
         surroundings.masker = shared.masker
     surroundings.masker.add(inherited_secrets(os.environ))
-    connection = Connection(server.masked, surroundings, memory=Memory(library, server))
+    connection = Connection(server.masked, surroundings, memory=Memory(library, server, is_unattended=True))
     connection.inputs = dict(inputs)
     found = Visit(time.time())
 

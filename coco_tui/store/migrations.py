@@ -115,4 +115,5 @@ MIGRATIONS = (
             INSERT OR IGNORE INTO loose_secrets VALUES (old.secret_key);
         END""",
     ),
+    ("ALTER TABLE snapshots ADD COLUMN is_unattended INTEGER NOT NULL DEFAULT 0",),
 )

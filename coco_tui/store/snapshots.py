@@ -29,6 +29,8 @@ class Sighting(NamedTuple):
     client: str
     document_id: int
     times: int = 1
+    # Whether the status board took it, perhaps with nobody looking.
+    is_unattended: bool = False
 
 
 class Period(NamedTuple):
@@ -53,14 +55,17 @@ class Snapshots:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, server_id: int, snapshot: Snapshot, client: str = "") -> Sighting:
+    def add(
+        self, server_id: int, snapshot: Snapshot, client: str = "", is_unattended: bool = False
+    ) -> Sighting:
         document = snapshot.to_json()
         text = dumps(document)
         with self._database.transaction() as connection:
             values = time.time(), document["digest"], client, _store_document(connection, text)
             connection.execute(
-                "INSERT INTO snapshots (server_id, at, digest, client, document_id) VALUES (?, ?, ?, ?, ?)",
-                [server_id, *values],
+                "INSERT INTO snapshots (server_id, at, digest, client, document_id, is_unattended) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
+                [server_id, *values, is_unattended],
             )
             self._prune(connection, server_id)
             return self.sightings(server_id, 1)[0]
@@ -69,7 +74,7 @@ class Snapshots:
         """Of equal sightings in a row, keep the first and the last. Then forget the oldest past the limit."""
         [(count,)] = connection.execute("SELECT count(*) FROM snapshots WHERE server_id = ?", [server_id])
         newest = self.sightings(server_id, -1 if count > MOST_SIGHTINGS else 3)
-        for _, run in groupby(newest, lambda each: (each.document_id, each.client)):
+        for _, run in groupby(newest, lambda each: (each.document_id, each.client, each.is_unattended)):
             if len(repeats := list(run)[:-1]) > 1:
                 times = sum(each.times for each in repeats)
                 connection.execute("UPDATE snapshots SET times = ? WHERE id = ?", [times, repeats[0].id])
@@ -102,10 +107,10 @@ class Snapshots:
         return [Sighting(*row) for row in rows]
 
     def last_sighting(self, server_id: int, client: str) -> Sighting | None:
-        """The newest as this client, or failing that as any."""
+        """The newest as this client, or failing that as any. One that somebody saw comes first."""
         rows = self._database.query(
             f"SELECT {', '.join(Sighting._fields)} FROM snapshots "
-            "WHERE server_id = ? ORDER BY client = ? DESC, id DESC LIMIT 1",
+            "WHERE server_id = ? ORDER BY client = ? DESC, is_unattended, id DESC LIMIT 1",
             [server_id, client],
         )
         return Sighting(*rows[0]) if rows else None

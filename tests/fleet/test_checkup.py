@@ -276,3 +276,22 @@ async def test_settings_that_cannot_work_give_a_row_and_no_error(library):
     row = await check(library, entry)
     assert (row.health, row.checkup.cause) == (Health.DOWN, "it could not be started")
     assert "/no/such/program" in row.problem
+
+
+async def test_rounds_add_no_rows_and_leave_a_change_as_news_for_the_tui(saved, library):
+    async def news_on_screen():
+        memory = Memory(library, entry, tracks_changes=True)
+        connection = Connection(entry.sealed, Surroundings(), memory=memory)
+        await connection.connect()
+        await connection.load_lists()
+        await connection.disconnect()
+        await connection.stored()
+        return memory.news.kind
+
+    server, entry = await saved()
+    assert await news_on_screen() == "first"
+    server.tools = []
+    for _ in range(6):
+        await check(library, entry)
+    assert [each.times for each in library.snapshots.sightings(entry.id)] == [5, 1, 1]
+    assert [await news_on_screen(), await news_on_screen()] == ["changed", "unchanged"]
