@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -124,7 +125,11 @@ class CollectionDetail(Browser[SavedCall]):
         )
 
     def action_run(self) -> None:
-        calls = [(self._server_for(call), call_of(call)) for call in self._collection.calls]
+        calls = []
+        for saved in self._collection.calls:
+            # A call that cannot be sent fails in its turn, and does not stop the rest.
+            with suppress(CocoError):
+                calls.append((self._server_for(saved), call_of(saved)))
         confirm_rerun(self._app, calls, self._start)
 
     def _start(self) -> None:

@@ -1,0 +1,28 @@
+from coco_tui.store.collections import Collection, SavedCall
+from tests.support.scripted import text_result
+
+
+async def test_a_run_on_screen_judges_each_call_as_the_command_does(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.see("work", "list")
+    named = {"source": f"server:{ui.server.saved.name}"}
+
+    def call(name, server=named, arguments=None, expected=None):
+        return SavedCall(name, "tools/call", "work", arguments, server, expected)
+
+    calls = [
+        call("unset", arguments={"a": "${COCO_TEST_UNSET}"}),
+        call("lost", {"source": "server:nobody"}),
+        call("unchecked"),
+        call("same", expected={"result": text_result("do[REDACTED]")}),
+        call("other", expected={"result": text_result("undone")}),
+    ]
+    library = ui.app.manager.library
+    await library.write(library.collections.put, Collection("smoke", calls))
+    await ui.press("4")
+    await ui.see("≡ smoke", "list")
+    await ui.press("g", "ctrl+r")
+    await ui.see("≠ other")
+    for row in ("✕ unset", "✕ lost", "○ unchecked", "✓ same"):
+        assert row in ui.text()
+    assert len(scripted.got("tools/call")) == 3
