@@ -86,10 +86,13 @@ async def test_secrets_stay_out_of_the_database_and_their_masks_are_not_sent(
 async def test_send_raw_gets_its_draft_back(scripted, open_on):
     ui = await open_on(scripted)
     await ui.command("Send raw")
-    await ui.type("my/method")
+    await ui.press(*"my/method", "tab", *'{"password": "hunter2"}')
     ui = await relaunch(ui, scripted, open_on)
     await ui.command("Send raw")
     assert "my/method" in ui.cursor_line()
+    assert b"hunter2" not in stored_bytes()
+    await ui.press("ctrl+r")
+    await ui.see("Not sent", "footer")
 
 
 @pytest.mark.parametrize("ending", ["quit", "hang-up"])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import TypeAlias
 
 from coco_tui.client.content import Part
 from coco_tui.jsonvalue import Json, JsonError, JsonPath, as_object, as_text, dumps, loads
@@ -24,6 +24,10 @@ _FIRST_ENTRIES = 30
 _FIRST_DEPTH = 12
 _FIRST_TEXT = 2000
 _BREATH = 1000
+
+# A container that a search is inside. Where its own row may match, the last member has its key, its value
+# and the number of matches before it.
+_Searched: TypeAlias = tuple[Address, Iterator[tuple[int, tuple[Json, Json]]], tuple[Json, Json, int] | None]
 
 
 def branch_of(value: Json, path: JsonPath = ()) -> Branch:
@@ -146,36 +150,38 @@ class JsonBranch(Branch):
         has_punctuation = bool(_ENTRY_MARKS.search(pattern.pattern))
         spans_entries = bool(_CONTAINER_MARKS.search(pattern.pattern))
         # Without recursion, since a generator's every step passes through each level above it.
-        stack = [_Searched((), _numbered(self._value), "", self._value, 0)]
+        stack: list[_Searched] = [((), _numbered(self._value), None)]
         seen = found = 0
+        search = pattern.search
         while stack:
-            address, entries = stack[-1].address, stack[-1].entries
+            address, entries, whole = stack[-1]
             for index, (key, value) in entries:
                 seen += 1
-                inner = json_inside(value) if type(value) is str and value.startswith(_JSON_TEXT) else value
-                is_container = isinstance(inner, dict | list) and bool(inner)
+                kind, inner = type(value), None
+                if kind is dict or kind is list:
+                    inner = value
+                elif kind is str and value.startswith(_JSON_TEXT):
+                    inner = json_inside(value)
                 found_before = found
-                if (isinstance(key, str) and pattern.search(key)) or (
-                    not is_container
+                if (type(key) is str and search(key)) or (
+                    not inner
                     and (
-                        pattern.search(_plain(value))
-                        or (has_punctuation and self._is_drawn_with(pattern, key, value))
+                        (inner is None and search(value if kind is str else _plain(value)))
+                        or ((has_punctuation or spans_entries) and self._is_drawn_with(pattern, key, value))
                     )
                 ):
                     found += 1
                     yield (*address, index)
                 elif seen % _BREATH == 0:
                     yield None
-                if is_container:
-                    stack.append(_Searched((*address, index), _numbered(inner), key, value, found_before))
+                if inner:
+                    whole = (key, value, found_before) if spans_entries or kind is str else None
+                    stack.append(((*address, index), _numbered(inner), whole))
                     break
             else:
-                _, _, key, value, found_before = stack.pop()
+                stack.pop()
                 # What was found inside it is not counted again in its preview.
-                is_worth_spelling = (
-                    address and found == found_before and (spans_entries or type(value) is str)
-                )
-                if is_worth_spelling and self._is_drawn_with(pattern, key, value):
+                if whole and whole[2] == found and self._is_drawn_with(pattern, *whole[:2]):
                     found += 1
                     yield address
 
@@ -191,16 +197,6 @@ class JsonBranch(Branch):
     def as_drawn(self, pattern: re.Pattern[str]) -> re.Pattern[str]:
         # A member has a colon in a preview, and none in its own row.
         return re.compile(pattern.pattern.replace(":\\ ", ":?\\ "), pattern.flags)
-
-
-class _Searched(NamedTuple):
-    """A container that a search is inside, and how many matches there were before it."""
-
-    address: Address
-    entries: Iterator[tuple[int, tuple[Json, Json]]]
-    key: str | int
-    value: Json
-    found_before: int
 
 
 def _size(value: dict[str, Json] | list[Json]) -> str:

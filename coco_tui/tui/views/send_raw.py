@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from coco_tui.auth.masking import MASK
 from coco_tui.client.calls import RAW_FRAME, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
@@ -79,16 +80,24 @@ class SendRawDetail(Runnable):
         if self._shows_frame:
             if not (text := self._frame.buffer.text).strip():
                 raise CocoError("Type a frame first")
+            _refuse_mask(text)
             self.start(Call(RAW_FRAME, arguments=text), lambda: self.server.send_frame(text))
             return
         values = self._arguments.value()
         if not isinstance(values.get("method"), str):
             raise CocoError("Type a method first")
+        _refuse_mask(dumps(values))
         call = Call(values["method"], arguments=values.get("params"))
         if _is_notification(values):
             self.start(call, lambda: self.server.send_notification(call.method, call.arguments))
         else:
             self.send(call)
+
+
+def _refuse_mask(text: str) -> None:
+    """A draft comes back with its secrets masked."""
+    if MASK in text:
+        raise CocoError(f"Not sent: {MASK} stands for a secret", "Type the real value.")
 
 
 def _is_notification(values: dict[str, object]) -> bool:
