@@ -135,12 +135,6 @@ class CollectionDetail(Browser[SavedCall]):
     def _start(self) -> None:
         if self._is_running:
             return
-        calls = [(self._server_for(call), call_of(call)) for call in self._collection.calls]
-        confirm_rerun(self._app, calls, self._start)
-
-    def _start(self) -> None:
-        if self._is_running:
-            return
         self._trials = {}
         self._job = self._app.spawn(self._run())
 

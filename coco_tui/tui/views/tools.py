@@ -6,6 +6,7 @@ from functools import cached_property
 from coco_tui.client import checks
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome, Status
 from coco_tui.client.features import Feature
+from coco_tui.contract.hints import is_destructive
 from coco_tui.jsonvalue import Json, as_object
 from coco_tui.tui.lines import Span
 from coco_tui.tui.views.items import ItemDetail
@@ -31,12 +32,11 @@ class ToolDetail(ItemDetail):
         return as_object(self.item.definition.get("execution")).get("taskSupport")
 
     def badges(self) -> list[Span]:
-        annotations = as_object(self.item.definition.get("annotations"))
-        # The specification gives these two no meaning on a read-only tool.
-        moot = ("destructiveHint", "idempotentHint") if annotations.get("readOnlyHint") is True else ()
-        found = [
-            badge for name, badge in _HINTS.items() if annotations.get(name) is True and name not in moot
-        ]
+        tool = self.item.definition
+        hints = as_object(tool.get("annotations")) | {"destructiveHint": is_destructive(tool)}
+        # The specification gives idempotence no meaning on a read-only tool.
+        moot = "idempotentHint" if hints.get("readOnlyHint") is True else ""
+        found = [badge for name, badge in _HINTS.items() if hints.get(name) is True and name != moot]
         found += [("task", "muted")] * (self._task_support in ("optional", "required"))
         return [(" " * bool(place) + text, role) for place, (text, role, *_) in enumerate(found)]
 
