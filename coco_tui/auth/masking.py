@@ -25,7 +25,7 @@ __all__ = ["MASK", "Masker"]
 # What callers of a tool depend on.
 _TERMS = r'"(?:name|enum|const|required|pattern|format|type|\$ref)"\s*:\s*(?=["\[])'
 _PROSE = ("description", "title", "instructions")
-_STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{"\d])')
+_STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*(?:[\[{"\d-]|true|false|null))')
 _NAMED = (
     r"(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?P<link>[\"']?[ \t]*[:=][ \t]*)"
     r"(?=(?:(?i:bearer|basic|token) +)?"

@@ -15,7 +15,7 @@ _SHORTEST_LINE = 16
 _SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
 _URL_SAFE = {"+": "-", "/": "_"}
 # The characters around an encoded value share bits with it, or spell the user's name before it.
-_BASE64_BEFORE = re.compile(r"[A-Za-z0-9]*\Z")
+_BASE64_BEFORE = re.compile(r"(?<![\\%])(?<!%[0-9A-Fa-f])[A-Za-z0-9]*\Z")
 _LONGEST_BEFORE = 64
 _BASE64_AFTER = r"[A-Za-z0-9]{0,3}(?:=|%3[Dd]){0,2}"
 

@@ -1,7 +1,5 @@
 """Fills in the secrets that a capture holds only as masks, from environment variables."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,10 +7,9 @@ from coco_tui.auth.masking import MASK
 from coco_tui.capture.script import Script
 from coco_tui.client.calls import OPERATIONS
 from coco_tui.errors import CocoError
+from coco_tui.exchange.variables import with_masks_named
 from coco_tui.jsonvalue import Json, dumps
 
-# Every shell sets these, so they never hold what an argument of the same name did.
-_SHELLS_OWN = frozenset(("HOME", "HOSTNAME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "USER"))
 _LISTED = 10
 
 
@@ -59,12 +56,8 @@ class MaskedValues:
 
     def _message(self, message: Json, place: str, own_suffix: str) -> Json:
         """A variable that ends in `own_suffix` gives this message a value of its own."""
-        uses = Counter[str]()
 
-        def read(stem: str) -> str:
-            # Two secrets in one message, such as a source's and a target's password, are not the same one.
-            uses[stem] += 1
-            variable = stem if uses[stem] == 1 else f"{stem}_{uses[stem]}"
+        def read(variable: str) -> str:
             for name in (variable + own_suffix, variable):
                 if value := self._environment.get(name):
                     self.used[name] = value
@@ -72,23 +65,7 @@ class MaskedValues:
             self._missing.setdefault(variable, place)
             return ""
 
-        def walk(value: Json, name: str) -> Json:
-            if isinstance(value, dict):
-                return {key: walk(member, key) for key, member in value.items()}
-            if isinstance(value, list):
-                return [walk(item, name) for item in value]
-            if not isinstance(value, str) or MASK not in value:
-                return value
-            return re.sub(re.escape(MASK), lambda _: read(_variable(name, is_whole=value == MASK)), value)
-
-        filled = walk(message, "")
+        filled = with_masks_named(message, read)
         if MASK in dumps(filled):
             self._unfilled = self._unfilled or place
         return filled
-
-
-def _variable(name: str, *, is_whole: bool) -> str:
-    """`apiKey` gives API_KEY. For a secret inside a longer text, `url` gives URL_SECRET."""
-    words = re.findall("[A-Z0-9]+", re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).upper())
-    stem = "_".join(words if words and not words[0][0].isdigit() else ["MCP", *words])
-    return stem if is_whole and words and stem not in _SHELLS_OWN else f"{stem}_SECRET"

@@ -91,10 +91,11 @@ async def replay(
         answer = answer_of(outcome)
         if recorded_cursor := next_cursor(step.reply):
             cursors[recorded_cursor] = next_cursor(answer)
+        masker = connection.report_masker(call)
         if compares and step.reply and answer:
             comparison = compare_answers(call.method, step.reply, answer, is_whole=True)
             if comparison.differences:
-                comparison = without_secrets(comparison, connection.masker.strict)
+                comparison = without_secrets(comparison, masker)
             yield Replayed(step, outcome, comparison)
         else:
             yield Replayed(step, outcome, None)

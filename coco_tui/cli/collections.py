@@ -17,7 +17,7 @@ from coco_tui.errors import CocoError
 from coco_tui.exchange import collection_file, collection_report
 from coco_tui.exchange.collection_run import Trial, Verdict, run_collection
 from coco_tui.exchange.collection_servers import SETTINGS, saved_server_of, settings_of, spec_of
-from coco_tui.exchange.collections import add_recorded
+from coco_tui.exchange.collections import add_recorded, without_call_secrets
 from coco_tui.exchange.json_paths import parse_path
 from coco_tui.jsonvalue import dumps
 from coco_tui.overwriting import COLLECTION, Output
@@ -61,7 +61,7 @@ def show(invocation: Invocation, collection: str) -> int:
     """Print a collection, saved or in a file."""
     found = _find(invocation, collection)
     if invocation.format == "text":
-        for call in found.calls:
+        for call in map(without_call_secrets, found.calls):
             arguments = clip(dumps(call.arguments), 60) if call.arguments else ""
             words = [f"{call.name:24}", call.method, call.target, arguments, call.server.get("source")]
             invocation.console.text(inert("  ".join(filter(None, words))))
@@ -217,6 +217,7 @@ async def _run_all(
                 console.error(error)
             raise
 
+    invocation.mask_strictly()
     async with AsyncExitStack() as stack:
         async for trial in run_collection(collection, server_of, connect, compare=compare, ignore=ignore):
             trials.append(trial)

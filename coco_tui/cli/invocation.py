@@ -53,6 +53,11 @@ class Invocation:
             self.console.masker = None if self.shows_secrets else self._masker
         return self._masker
 
+    def mask_strictly(self) -> None:
+        """For output that is a report to keep: the secrets inside calls are masked too."""
+        redactor = self.masker.strict
+        self.console.masker = None if self.shows_secrets else redactor
+
     def close(self) -> None:
         if self._library:
             self._library.close()

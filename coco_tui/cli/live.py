@@ -69,7 +69,9 @@ def prepare(invocation: Invocation, source: str, *, record: bool = True) -> Conn
         elif change is Change.STATE and invocation.events:
             console.detail("State", connection.state)
 
-    surroundings = Surroundings(invocation.masker, on_change=on_change, logs_secrets=invocation.shows_secrets)
+    surroundings = Surroundings(
+        invocation.masker, on_change=on_change, shows_secrets=invocation.shows_secrets
+    )
     if spec.oauth and os.isatty(0) and os.isatty(2):
         from coco_tui.cli.login import PastedSignIn
 

@@ -113,6 +113,7 @@ def replay(
         name: value for name, value in recorded.items() if value is not None
     } | invocation.settings
     connection = live.prepare(invocation, source or upstream or "stdio", record=False)
+    invocation.mask_strictly()
     values = secrets.used.values()
     connection.masker.add(filter(is_distinctive, values), weak=values)
     return live.run(_replay(invocation, connection, script, compare, delay or 0, allow_destructive))

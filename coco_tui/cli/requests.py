@@ -100,7 +100,7 @@ def call(
         definition = session.tool(tool)
         request = Call(CALL_TOOL, tool, values, as_task=task, sends_null=values is None)
         outcome = await perform(invocation, connection, "Calling", request)
-        if outcome.result is not None and not no_validate and not outcome.is_masked:
+        if outcome.result is not None and not no_validate:
             for problem in checks.output_problems(definition, outcome.result):
                 invocation.console.warning(f"the result breaks the output schema: {problem}")
         return outcome
@@ -226,7 +226,7 @@ def _warn_if_unlisted(invocation: Invocation, connection: Connection, tool: str)
 
     similar = get_close_matches(tool, [item.key for item in listing.items])
     guess = f"; did you mean {' or '.join(similar)}?" if similar else ""
-    invocation.console.warning(connection.masker.text(f"the server lists no tool named {tool}{guess}"))
+    invocation.console.warning(f"the server lists no tool named {tool}{guess}")
 
 
 def _typed(definition: JsonObject, texts: dict[str, str]) -> JsonObject:

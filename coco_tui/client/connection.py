@@ -67,8 +67,8 @@ class Surroundings:
     # Whether to keep the lists current, which a single command has no use for.
     follows_changes: bool = False
     records_calls: bool = True
-    # Whether the log is left unmasked. What is stored never is.
-    logs_secrets: bool = False
+    # Whether the log and reports are left unmasked. What is stored never is.
+    shows_secrets: bool = False
     # Whether stdio servers get little time to exit, because this process gets little itself.
     is_hurried: bool = False
 
@@ -91,7 +91,7 @@ class Connection:
         self.memory = memory
         self.masker = surroundings.masker
         self.recorder = Recorder(
-            sink, self.masker.strict.json if sink and not surroundings.logs_secrets else bytes
+            sink, self.masker.strict.json if sink and not surroundings.shows_secrets else bytes
         )
         self.state = State.DISCONNECTED
         self.failure: Failure | None = None
@@ -112,6 +112,15 @@ class Connection:
     @property
     def name(self) -> str:
         return self.spec.name or masked(self.spec).address
+
+    def report_masker(self, call: Call) -> Masker:
+        """The masker for a report on this call, which knows the secrets that the call sent."""
+        if self.surroundings.shows_secrets:
+            return Masker()
+        redactor = self.masker.strict
+        redactor.learn_tools([self.session.tool(call.name or "")] if self.session else [])
+        redactor.call(call.name or "", call.arguments)
+        return redactor
 
     def effective_spec(self) -> ServerSpec:
         """The settings as they are used, with an imported server's placeholders filled in."""

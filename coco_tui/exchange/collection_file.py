@@ -8,7 +8,7 @@ from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE
 from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.errors import CocoError
 from coco_tui.exchange.collection_servers import SETTINGS
-from coco_tui.exchange.collections import numbered
+from coco_tui.exchange.collections import numbered, without_call_secrets
 from coco_tui.exchange.json_paths import parse_path
 from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.server_spec import is_url
@@ -47,7 +47,7 @@ def to_json(collection: Collection) -> JsonObject:
             **({"ignore": list(call.ignore)} if call.ignore else {}),
             **(call.expected or {}),
         }
-        for call in collection.calls
+        for call in map(without_call_secrets, collection.calls)
     ]
     return {_MARK: _VERSION, "name": collection.name, **_server_member(common), "calls": calls}
 

@@ -91,12 +91,12 @@ async def _run_call(
     stderr_start = transport.stderr_size
     outcome = await connection.run(call)
     verdict, comparison = _judge(saved, outcome, compare, ignore)
+    # Reports end up in CI logs and artifacts.
+    masker = connection.report_masker(call)
     if verdict in (Verdict.PASSED, Verdict.RAN):
         return Trial(saved, verdict, outcome, comparison)
     if transport.kind == "stdio" and outcome.status is not Status.OK:
         await asyncio.sleep(_STDERR_GRACE)
-    # Reports end up in CI logs and artifacts.
-    masker = connection.masker.strict
     comparison = comparison and without_secrets(comparison, masker)
     problem = clip(masker.text(_problem(outcome)), _PROBLEM_LENGTH)
     stderr = masker.text(transport.stderr_since(stderr_start))

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import TYPE_CHECKING
 
+from coco_tui.auth.masking import Masker
 from coco_tui.client.calls import Call
 from coco_tui.exchange import history
 from coco_tui.exchange.collection_servers import expand, literal, portable
 from coco_tui.exchange.comparison import without_envelope
 from coco_tui.exchange.json_paths import parse_path
+from coco_tui.exchange.variables import with_masks_named
 from coco_tui.store.collections import SavedCall
 
 if TYPE_CHECKING:
@@ -46,8 +48,22 @@ def add_recorded(
         ignore,
         stored.server_id,
     )
+    saved = without_call_secrets(saved)
     library.collections.add(collection, saved)
     return saved
+
+
+def without_call_secrets(saved: SavedCall) -> SavedCall:
+    """The call with a variable such as `${PASSWORD}` for each secret that it sends, and its result masked."""
+    redactor = Masker().strict
+    target, arguments = redactor.call(saved.target, saved.arguments)
+    named = with_masks_named({"uri": target, "arguments": arguments}, lambda variable: f"${{{variable}}}")
+    return saved._replace(
+        name=redactor.text(saved.name),
+        target=named["uri"],
+        arguments=named["arguments"],
+        expected=redactor.value(saved.expected),
+    )
 
 
 def call_of(saved: SavedCall) -> Call:

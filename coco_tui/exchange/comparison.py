@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from coco_tui.auth.masking import MASK
 from coco_tui.client.calls import READ_RESOURCE
+from coco_tui.contract.masks import fits
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.contract.values import ABSENT, Comparison, Difference, differences, first_of, same
 from coco_tui.exchange.json_paths import parse_path, pruned
@@ -144,25 +145,10 @@ def _is_masked_match(before: Json, after: Json, are_both_stored: bool) -> bool:
     """Return whether two values are texts that differ at most in what a mask hides."""
     if not (isinstance(before, str) and isinstance(after, str)):
         return False
-    if _fits(before.split(MASK), after) or (are_both_stored and _fits(after.split(MASK), before)):
+    if fits(before, after) or (are_both_stored and fits(after, before)):
         return True
     # Masking may have respaced the JSON in a string.
     has_mask = MASK in before or (are_both_stored and MASK in after)
     if not has_mask or isinstance(old := _parsed(before), str) or isinstance(new := _parsed(after), str):
         return False
     return all(_is_masked_match(was, now, are_both_stored) for _, was, now in differences(old, new))
-
-
-def _fits(pieces: list[str], text: str) -> bool:
-    """Return whether the text consists of these pieces, in order, with anything between them."""
-    if len(pieces) == 1:
-        return text == pieces[0]
-    first, *middle, last = pieces
-    position, end = len(first), len(text) - len(last)
-    if position > end or not text.startswith(first) or not text.endswith(last):
-        return False
-    for piece in middle:
-        if (position := text.find(piece, position, end)) < 0:
-            return False
-        position += len(piece)
-    return True

@@ -8,9 +8,8 @@ from datetime import UTC, datetime
 from coco_tui.auth.masking import MASK, Masker
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.failures import Failure, Step
-from coco_tui.contract.values import ABSENT, Comparison
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, loads
+from coco_tui.jsonvalue import JsonObject, as_object, dumps, loads
 from coco_tui.store.call_secrets import revealed
 from coco_tui.store.calls import CallRecord, Calls, StoredCall, UnknownCall
 from coco_tui.store.library import Library
@@ -33,20 +32,6 @@ def masked_record(record: CallRecord) -> CallRecord:
     name, arguments = redactor.call(record.name, loads(record.arguments))
     reply, failure = redactor.json(record.reply), redactor.text(record.failure)
     return record._replace(name=name, arguments=dumps(arguments), reply=reply, failure=failure)
-
-
-def masked_comparison(comparison: Comparison, masker: Masker) -> Comparison:
-    """The differences as they may be shown. Each value is masked as the member that it is."""
-
-    def mask(value: Json, path: JsonPath) -> Json:
-        name = next((step for step in reversed(path) if isinstance(step, str)), "")
-        return value if value is ABSENT else masker.value({name: value})[name]
-
-    masked = [
-        each._replace(before=mask(each.before, each.path), after=mask(each.after, each.path))
-        for each in comparison.differences
-    ]
-    return comparison._replace(differences=masked)
 
 
 def outcome_of(record: CallRecord) -> Outcome:

@@ -1,14 +1,19 @@
-"""Gives each secret of a server's settings the name of an environment variable."""
+"""Gives each secret of a server's settings, or of a call, the name of an environment variable."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 
 from coco_tui.auth.detection import map_secrets
+from coco_tui.auth.masking import MASK
+from coco_tui.jsonvalue import Json
 from coco_tui.server_spec import ServerSpec
 
 TOKEN = "MCP_TOKEN"
+# Every shell sets these, so they never hold what an argument of the same name did.
+_SHELLS_OWN = frozenset(("HOME", "HOSTNAME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "USER"))
 
 
 def with_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
@@ -36,3 +41,31 @@ def with_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
     from coco_tui.client.placeholders import spell_placeholders
 
     return spell_placeholders(replace(hidden, placeholders=spec.placeholders), spell)
+
+
+def variable_for(name: str, *, is_whole: bool) -> str:
+    """`apiKey` gives API_KEY. For a secret inside a longer text, `url` gives URL_SECRET."""
+    words = re.findall("[A-Z0-9]+", re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).upper())
+    stem = "_".join(words if words and not words[0][0].isdigit() else ["MCP", *words])
+    return stem if is_whole and words and stem not in _SHELLS_OWN else f"{stem}_SECRET"
+
+
+def with_masks_named(message: Json, spell: Callable[[str], str]) -> Json:
+    """The message with `spell(VARIABLE)` for each mask. A variable is named after the mask's member."""
+    uses = Counter[str]()
+
+    def name_mask(stem: str) -> str:
+        # Two secrets in one message, such as a source's and a target's password, are not the same one.
+        uses[stem] += 1
+        return spell(stem if uses[stem] == 1 else f"{stem}_{uses[stem]}")
+
+    def walk(value: Json, name: str) -> Json:
+        if isinstance(value, dict):
+            return {key: walk(member, key) for key, member in value.items()}
+        if isinstance(value, list):
+            return [walk(item, name) for item in value]
+        if not isinstance(value, str) or MASK not in value:
+            return value
+        return re.sub(re.escape(MASK), lambda _: name_mask(variable_for(name, is_whole=value == MASK)), value)
+
+    return walk(message, "")

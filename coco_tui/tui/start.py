@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coco_tui import posix
-from coco_tui.auth.detection import inherited_secrets, mask_url
-from coco_tui.auth.masking import Masker
+from coco_tui.auth.detection import environment_masker, mask_url
 from coco_tui.auth.secret_store import SecretStore
 from coco_tui.client import sources
 from coco_tui.client.connection import Surroundings
@@ -81,9 +80,7 @@ def capture_in(launch: Launch) -> Path | None:
 
 def prepare(library: Library, launch: Launch) -> tuple[Manager, ManagedServer | None]:
     """The manager, and the server that the launch names, which has begun to connect."""
-    surroundings = Surroundings(
-        Masker(inherited_secrets(os.environ)), secrets=library.secrets, follows_changes=True
-    )
+    surroundings = Surroundings(environment_masker(os.environ), secrets=library.secrets, follows_changes=True)
     settings = launch.settings or {}
     if launch.demo:
         spec = sources.override(DEMO, settings)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from coco_tui.auth.masking import Masker
+from coco_tui.auth.redaction import Redactor
 from coco_tui.capture.declared import observations_in, snapshot_in
 from coco_tui.capture.exchanges import call_of
 from coco_tui.capture.frames_diff import diff_frames
-from coco_tui.capture.redaction import Redactor
 from coco_tui.capture.wrapping import wrap
 from coco_tui.client.calls import Call
 from coco_tui.errors import CocoError
@@ -100,18 +101,23 @@ def test_a_wrapped_server_starts_or_points_at_capture():
     [
         (
             {"a": [{"API_Key": 5, "accessToken": {"x": 1}}]},
-            {"a": [{"API_Key": "[REDACTED]", "accessToken": "[REDACTED]"}]},
+            {"a": [{"API_Key": 5, "accessToken": {"x": 1}}]},
+        ),
+        (
+            {"a": [{"API_Key": "5", "accessToken": {"value": "x"}, "ssn": 5}]},
+            {"a": [{"API_Key": "[REDACTED]", "accessToken": {"value": "[REDACTED]"}, "ssn": "[REDACTED]"}]},
         ),
         ({"SSN": "1", "text": "my ssn: 123, ok"}, {"SSN": "[REDACTED]", "text": "my ssn: [REDACTED], ok"}),
-        ({"text": '{"password": 7}'}, {"text": '{"password":"[REDACTED]"}'}),
+        ({"text": '{"password": 7}'}, {"text": '{"password": 7}'}),
+        ({"text": '{"password":  "7"}'}, {"text": '{"password":  "[REDACTED]"}'}),
         ({"password": "hunter22", "text": "hunter22!"}, {"password": "[REDACTED]", "text": "[REDACTED]!"}),
         ({"progressToken": 1, "maxTokens": 2}, {"progressToken": 1, "maxTokens": 2}),
         (
             {"inputSchema": {"properties": {"token": {"type": "string", "default": "x"}}}},
-            {"inputSchema": {"properties": {"token": {"type": "string"}}}},
+            {"inputSchema": {"properties": {"token": {"type": "string", "default": "x"}}}},
         ),
     ],
 )
 def test_redaction_scrubs_secrets_and_keeps_the_protocol(given, expected):
-    scrubbed = Redactor(["ssn", " id"]).json(json.dumps({"id": 1, "params": given}).encode())
+    scrubbed = Redactor(Masker(), ["ssn", " id"]).json(json.dumps({"id": 1, "params": given}).encode())
     assert json.loads(scrubbed) == {"id": 1, "params": expected}

@@ -63,7 +63,7 @@ async def test_one_call_is_deleted_and_all_are_cleared_after_a_confirmation(ui):
     await ui.see("No calls yet", "list")
 
 
-async def test_a_masked_secret_is_never_replayed_as_if_it_were_the_value(tool_ui, scripted):
+async def test_a_masked_secret_is_replayed_from_the_secret_store_and_never_as_its_mask(tool_ui, scripted):
     ui = await tool_ui(a={"type": "string"})
     ui.app.masker.add(["swordfish-1234"])
     await ui.press(*"swordfish-1234", "ctrl+r")
@@ -71,10 +71,16 @@ async def test_a_masked_secret_is_never_replayed_as_if_it_were_the_value(tool_ui
     await ui.press("escape", "4")
     await ui.see("[REDACTED]", "request")
     await ui.press("ctrl+r")
+    await ui.see("History 2", "list")
+    assert [each.params["arguments"] for each in scripted.got("tools/call")] == [{"a": "swordfish-1234"}] * 2
+    ui.app.manager.library.secrets.file.unlink()
+    await ui.press("ctrl+r")
     await ui.see("held a secret")
-    await ui.press("escape", "4", "o", "ctrl+r")
+    await ui.press("escape", "4", "o")
+    await ui.see("Form", "request")
+    await ui.press("ctrl+r")
     await ui.see("stands for a secret", "footer")
-    assert len(scripted.got("tools/call")) == 1
+    assert len(scripted.got("tools/call")) == 2
 
 
 async def test_a_long_history_reads_only_the_rows_in_view(scripted, open_on, monkeypatch):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.auth.masking import Masker
 from coco_tui.client.calls import Outcome, Progress, Status
-from coco_tui.exchange.history import masked_comparison
+from coco_tui.exchange.differences import without_secrets
 from coco_tui.jsonvalue import dumps
 from coco_tui.text import format_duration, format_size
 from coco_tui.tui.copying import Copyable
@@ -111,7 +111,7 @@ class Response:
         if mode == _DIFF and self._compared:
             from coco_tui.tui.tree.differences import differences_branch
 
-            return Document(differences_branch(masked_comparison(self._compared[0], masker)))
+            return Document(differences_branch(without_secrets(self._compared[0], masker)))
         if mode != MODES[0] or not self._stderr or not outcome.reply:
             return Document(_branch(outcome, mode))
         text = masker.text(self._stderr)

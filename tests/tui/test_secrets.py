@@ -1,0 +1,24 @@
+from coco_tui.auth.masking import MASK
+
+KEY = "q7Zk2mWp9XvT4bLr8NcY"
+
+
+async def test_a_response_masks_credentials_until_they_are_revealed_and_a_picture_masks_more(
+    result_ui, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("API_TOKEN", KEY)
+    monkeypatch.chdir(tmp_path)
+    ui = await result_ui({"content": [], "structuredContent": {"echo": KEY, "password": "swordfish"}})
+    assert MASK in ui.text("response")
+    assert "swordfish" in ui.text("response")
+    assert KEY not in ui.text()
+    await ui.press("ctrl+p", *"reveal", "enter")
+    await ui.see(KEY, "response")
+    await ui.press("ctrl+p", *"as svg", "enter")
+    await ui.see("Save to a file")
+    await ui.press("enter")
+    await ui.see("Saved")
+    picture = (tmp_path / "coco.svg").read_text()
+    assert ("password" in picture, "swordfish" in picture, KEY in picture) == (True, False, False)
+    await ui.press("ctrl+p", *"reveal", "enter")
+    await ui.see(MASK, "response")
