@@ -16,7 +16,7 @@ from coco_tui.auth.secrecy import (
     looks_random,
     secrecy,
 )
-from coco_tui.auth.signs import NAME_STEMS, shaped_spans, telling_places
+from coco_tui.auth.signs import NAME_PATTERNS, shaped_spans, telling_places
 from coco_tui.auth.spellings import KnownValues, Span
 from coco_tui.jsonvalue import Json, JsonError, as_list, as_object, as_text, loads
 
@@ -24,7 +24,9 @@ from coco_tui.jsonvalue import Json, JsonError, as_list, as_object, as_text, loa
 _ECHOES = 100
 _SMALL_TEXT = 200
 # One search of a small frame tells that it is plain.
-_ANY_SIGN = re.compile("|".join([*NAME_STEMS, "writeonly", "@", r"[-_][\w-]{16}", "akia", "aiza", "eyj"]))
+_ANY_SIGN = re.compile(
+    "|".join([*NAME_PATTERNS.values(), "writeonly", "@", r"[-_][\w-]{16}", "akia", "aiza", "eyj"])
+)
 _NUMBER = re.compile(r"-?\d[\d.eE+-]*")
 _TYPE_WORDS = ("str", "string", "text", "required", "optional", "invalid", "missing")
 # What a frame must hold for the fields that a schema marked to count in it.

@@ -11,9 +11,10 @@ from coco_tui.auth.secrecy import TOKEN_SHAPE
 from coco_tui.auth.spellings import Span
 
 # Every telling name holds one of these.
-NAME_STEMS = ("pass", "pw", "secret", "token", "key", "credential", "auth", "cookie", "jwt", "bearer")
-# A bare `key` and the protocol's `progressToken` are everywhere, and never telling.
-_NOT_AFTER = {"key": '(?<!"key)', "token": "(?<!progresstoken)"}
+_NAME_STEMS = ("pass", "pw", "secret", "token", "key", "credential", "auth", "cookie", "jwt", "bearer")
+# A bare `key`, `author` and the protocol's `progressToken` are everywhere, and never telling.
+_EXCEPT = {"key": '(?<!"key)', "token": "(?<!progresstoken)", "auth": "(?!or(?!i))"}
+NAME_PATTERNS = {stem: stem + _EXCEPT.get(stem, "") for stem in _NAME_STEMS}
 _NAME_END = r"[\w-]{0,20}+\\*+[\"']?\s*+[:=,]"
 _LOGIN = r"://[^/?#@:\s]*:[^/\s@]+@"
 _SHAPE_STARTS = (
@@ -31,9 +32,9 @@ def telling_places(text: str) -> Iterator[int]:
     """Where a telling name may stand, or a password in a URL."""
     # Each character stays one character, which `str.lower` does not promise.
     lowered = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
-    for stem in NAME_STEMS:
+    for stem, name in NAME_PATTERNS.items():
         if (first := lowered.find(stem)) >= 0:
-            pattern = re.compile(stem + _NOT_AFTER.get(stem, "") + _NAME_END)
+            pattern = re.compile(name + _NAME_END)
             yield from (match.start() for match in pattern.finditer(lowered, first))
     if "@" in text:
         yield from (match.start() for match in re.finditer(_LOGIN, text))

@@ -34,6 +34,10 @@ if TYPE_CHECKING:
     from coco_tui.client.oauth.tokens import Tokens
 
 
+# Searching a longer frame for telling names would delay its result, so that waits until the log is exported.
+LONG_FRAME = 2**18
+
+
 class State(StrEnum):
     DISCONNECTED = "disconnected"
     CONNECTING = "connecting"
@@ -90,9 +94,7 @@ class Connection:
         self.inputs: dict[str, str] = {}
         self.memory = memory
         self.masker = surroundings.masker
-        self.recorder = Recorder(
-            sink, self.masker.strict.json if sink and not surroundings.shows_secrets else bytes
-        )
+        self.recorder = Recorder(sink, bytes if surroundings.shows_secrets else self._mask_frame)
         self.state = State.DISCONNECTED
         self.failure: Failure | None = None
         # The lists outlive the session that read them.
@@ -112,6 +114,10 @@ class Connection:
     @property
     def name(self) -> str:
         return self.spec.name or masked(self.spec).address
+
+    def _mask_frame(self, raw: bytes) -> bytes:
+        is_result = len(raw) > LONG_FRAME and b'"inputSchema"' not in raw[:LONG_FRAME]
+        return (self.masker if is_result else self.masker.strict).json(raw)
 
     def report_masker(self, call: Call) -> Masker:
         """The masker for a report on this call, which knows the secrets that the call sent."""

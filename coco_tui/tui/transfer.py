@@ -1,10 +1,11 @@
 """A server's files in and out: its snapshot, log and history, and collections."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from coco_tui import posix
+from coco_tui.client.connection import LONG_FRAME
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
@@ -42,7 +43,9 @@ class TransferCommands:
         from coco_tui.tui.dialogs.saving import offer_file
 
         log = self._server.log
-        offer_file(self._app, self._name(".log.jsonl"), lambda: _blocks(log.flush()))
+        offer_file(
+            self._app, self._name(".log.jsonl"), lambda: _blocks(log.flush(), self._server.masker.strict.json)
+        )
 
     def action_export_history(self) -> None:
         from coco_tui.exchange.history import json_lines
@@ -67,7 +70,7 @@ class TransferCommands:
         import_collection(self._app, show)
 
 
-def _blocks(descriptor: int | None) -> Iterator[bytes]:
+def _blocks(descriptor: int | None, mask: Callable[[bytes], bytes]) -> Iterator[bytes]:
     """The file as it is now, to be read in a thread while the log grows or is cleared."""
     if descriptor is None:
         return iter(())
@@ -75,8 +78,14 @@ def _blocks(descriptor: int | None) -> Iterator[bytes]:
 
     def read() -> Iterator[bytes]:
         try:
+            begun: list[bytes] = []
             for start in range(0, size, _BLOCK):
-                yield posix.read_at(own, min(_BLOCK, size - start), start)
+                whole, end, rest = posix.read_at(own, min(_BLOCK, size - start), start).rpartition(b"\n")
+                if end:
+                    lines, begun = b"".join([*begun, whole]).split(b"\n"), []
+                    yield b"\n".join(mask(line) if len(line) > LONG_FRAME else line for line in lines) + end
+                begun.append(rest)
+            yield b"".join(begun)
         finally:
             os.close(own)
 

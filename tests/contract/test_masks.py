@@ -5,14 +5,12 @@ import pytest
 from coco_tui.contract.diff import diff
 from coco_tui.contract.snapshot import Snapshot
 
-REAL = """{"tools": [{"name": "shop_stats", "description": "Asks prometheus", "inputSchema": {"type": "object",
-"properties": {"shop": {"enum": ["a", "prometheus"]}, "n": {"type": "number", "maximum": 1234.5}},
-"required": ["shop"]}}]}"""
+REAL = """{"tools": [{"name": "shop_stats", "description": "Asks prometheus",
+"inputSchema": {"type": "object", "required": ["shop"],
+"properties": {"shop": {"enum": ["a", "prometheus"]}, "n": {"type": "number", "maximum": 1234.5}}}}]}"""
 # As Coco 0.1 stored it, with `shop`, `prometheus` and `1234` for passwords.
-STORED = (
-    REAL.replace("shop", "[REDACTED]").replace("prometheus", "[REDACTED]")
+STORED = REAL.replace("shop", "[REDACTED]").replace("prometheus", "[REDACTED]")
 STORED = STORED.replace("1234.5", '"[REDACTED].5"')
-)
 
 
 def contract(text):

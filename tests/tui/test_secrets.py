@@ -1,3 +1,5 @@
+import json
+
 from coco_tui.auth.masking import MASK
 
 KEY = "q7Zk2mWp9XvT4bLr8NcY"
@@ -22,3 +24,15 @@ async def test_a_response_masks_credentials_until_they_are_revealed_and_a_pictur
     assert ("password" in picture, "swordfish" in picture, KEY in picture) == (True, False, False)
     await ui.press("ctrl+p", *"reveal", "enter")
     await ui.see(MASK, "response")
+
+
+async def test_an_exported_log_holds_no_secret_of_a_long_reply(result_ui, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    ui = await result_ui({"content": [], "structuredContent": {"a": "b " * 2**20, "password": "swordfish"}})
+    await ui.press("ctrl+p", *"wire log", "enter")
+    await ui.see("Save to a file")
+    await ui.press("enter")
+    await ui.see("Saved")
+    [path] = tmp_path.glob("*.jsonl")
+    last = json.loads(path.read_text().splitlines()[-1])
+    assert last["frame"]["result"]["structuredContent"] == {"a": "b " * 2**20, "password": MASK}
