@@ -12,7 +12,6 @@ import click
 from coco_tui import revisions
 from coco_tui.auth.detection import masked
 from coco_tui.auth.masking import MASK
-from coco_tui.auth.secrecy import is_distinctive
 from coco_tui.cli import live, options, server_options, suggestions
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
@@ -114,8 +113,8 @@ def replay(
     } | invocation.settings
     connection = live.prepare(invocation, source or upstream or "stdio", record=False)
     invocation.mask_strictly()
-    values = secrets.used.values()
-    connection.masker.add(filter(is_distinctive, values), weak=values)
+    # The capture held these as secrets, however weak they look.
+    connection.masker.add(secrets.used.values())
     return live.run(_replay(invocation, connection, script, compare, delay or 0, allow_destructive))
 
 
