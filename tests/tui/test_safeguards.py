@@ -1,7 +1,11 @@
 """One key destroys nothing, accepts nothing unseen and loses nothing."""
 
+import json
+
 import pytest
 
+from coco_tui import paths
+from coco_tui.exchange import collection_file
 from coco_tui.tui import keys, outside, strays
 from tests.support.scripted import text_result, until
 
@@ -203,6 +207,19 @@ async def test_the_focus_stays_in_its_field_through_a_failed_restart(scripted, o
     await until(lambda: ui.server.is_connected)
     await ui.type("rs")
     assert "table  users" in ui.cursor_line()
+
+
+async def test_an_unset_variable_fails_only_its_own_call_of_a_collection(scripted, open_on):
+    ui = await open_on(scripted)
+    calls = [{"tool": "work", "arguments": {"a": "${COCO_UNSET}"}, "name": "one"}, {"tool": "work"}]
+    path = paths.data_dir() / "set.json"
+    path.write_text(json.dumps({"cocoCollection": 1, "name": "set", "calls": calls}))
+    ui.app.manager.library.collections.put(collection_file.read(path), replace=True)
+    await ui.press("4")
+    await ui.see("≡ set", "list")
+    await ui.press("ctrl+r")
+    await ui.see("1 failed", "request")
+    assert len(scripted.got("tools/call")) == 1
 
 
 async def test_a_collection_with_a_destructive_tool_asks(wiped, scripted):

@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coco_tui.client.calls import Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.exchange import collection_file, collection_report
 from coco_tui.exchange.collection_run import Trial, Verdict, run_collection
-from coco_tui.exchange.collection_servers import saved_server_of
+from coco_tui.exchange.collection_servers import expand, saved_server_of
 from coco_tui.exchange.collections import add_recorded, call_of
 from coco_tui.exchange.history import answer_of
 from coco_tui.jsonvalue import dumps
@@ -125,11 +126,7 @@ class CollectionDetail(Browser[SavedCall]):
         )
 
     def action_run(self) -> None:
-        calls = []
-        for saved in self._collection.calls:
-            # A call that cannot be sent fails in its turn, and does not stop the rest.
-            with suppress(CocoError):
-                calls.append((self._server_for(saved), call_of(saved)))
+        calls = [(self._server_for(call), _as_written(call)) for call in self._collection.calls]
         confirm_rerun(self._app, calls, self._start)
 
     def _start(self) -> None:
@@ -219,6 +216,14 @@ class CollectionDetail(Browser[SavedCall]):
         offer_file(
             self._app, safe_name(self.title, ".json"), lambda: [collection_file.to_bytes(self._collection)]
         )
+
+
+def _as_written(saved: SavedCall) -> Call:
+    """Give the call with the placeholders still in its arguments, so that no secret is shown."""
+    target = saved.target
+    with suppress(CocoError):
+        target = expand(target)
+    return Call(saved.method, target, saved.arguments)
 
 
 def ask_for_collection(app: "CocoApp", call_id: int, then: Callable[[], object]) -> None:
