@@ -31,7 +31,8 @@ def merged(edits: Iterable[Edit]) -> list[Edit]:
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end, replacement in merged(edits):
         pieces += text[position:start], replacement
         position = end

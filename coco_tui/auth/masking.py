@@ -138,7 +138,8 @@ class Masker:
     def _json_edits(self, text: str, is_contract: bool = False) -> list[Edit]:
         if not (places := list(self._places(text))):
             return []
-        document, edits = JsonText(text), []
+        document = JsonText(text)
+        edits: list[Edit] = []
         is_contract = is_contract or '"inputSchema"' in text or '"requestedSchema"' in text
         terms = document.values_matching(re.compile(_TERMS)) if is_contract else set()
         for string in document.strings_at(places):

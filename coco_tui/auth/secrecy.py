@@ -60,6 +60,7 @@ _STAND_IN = re.compile(
     r"(?i)(?:bearer +)?(?:|true|false|null|none|\*+|•+|\[REDACTED\]|\$\{\w+\}|<[\w -]+>)\Z"
 )
 _SHORTEST_ECHO = 6
+_SHORTEST_TELLING = 12
 _SHORTEST_PHRASE = 20
 _SHORTEST_UNCOMMON = 8
 _LONGEST_COMMON = 15
@@ -105,7 +106,8 @@ def is_distinctive(value: str) -> bool:
     if len(value) < _SHORTEST_ECHO or value.lower() in _COMMON_WORDS or _is_path(value):
         return False
     is_plain = _WORDS.match(value) or not any(map(str.isalpha, value))
-    return not is_plain or _is_strong(value, Secrecy.SECRET)
+    is_phrase = len(value) >= _SHORTEST_TELLING and bool(re.search("[a-z][ _.-][a-z]", value))
+    return is_phrase or not is_plain or _is_strong(value, Secrecy.SECRET)
 
 
 def secrecy(name: str, value: str) -> Secrecy:
@@ -127,8 +129,8 @@ def _is_strong(value: str, promise: Secrecy) -> bool:
     parts = re.split(r"[_.:/ -]", value)
     changes = sum(max(len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+|.", part)) - 1, 0) for part in parts)
     if promise is not Secrecy.SECRET:
-        return changes >= max(4, len(value) / 5)
-    says_so = len(value) >= 12 and re.search("(?i)secret|token|pass|key", value)
+        return changes >= max(4, len(value) / 5) or (len(value) > _LONGEST_COMMON and "secret" in value)
+    says_so = len(value) >= _SHORTEST_TELLING and re.search("(?i)secret|token|pass|key", value)
     has_digit = len(value) > _LONGEST_COMMON and re.search(r"\d", value)
     return bool(changes >= 3 or len(value) >= _SHORTEST_PHRASE or says_so or has_digit)
 

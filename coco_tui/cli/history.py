@@ -17,6 +17,7 @@ from coco_tui.jsonvalue import JsonObject
 from coco_tui.text import clip, format_duration, inert, plural
 
 if TYPE_CHECKING:
+    from coco_tui.auth.masking import Masker
     from coco_tui.store.library import Library
 
 COUNT = click.IntRange(0, 2**63 - 1)
@@ -77,7 +78,7 @@ def history(invocation: Invocation, server: str | None, limit: int | None, grep:
         for line in json_lines(library.calls, ids, secrets_from):
             console.write_bytes(line)
     elif invocation.format == "text":
-        _print_rows(console, library, ids)
+        _print_rows(console, library, ids, None if invocation.shows_secrets else invocation.masker.strict)
     else:
         _print_list(console, entries(library.calls, ids, secrets_from))
     rest = f"; these are the newest {len(ids):,} (--limit 0 gives all)" if len(ids) < len(found) else ""
@@ -96,12 +97,14 @@ def _print_list(console: Console, calls: Iterable[JsonObject]) -> None:
     console.write_bytes(f"{opening.strip(',')}{closing}]\n".encode())
 
 
-def _print_rows(console: Console, library: "Library", ids: Iterable[int]) -> None:
+def _print_rows(console: Console, library: "Library", ids: Iterable[int], masker: "Masker | None") -> None:
     servers = {server.id: clip(server.name, 20) for server in library.servers.all()}
     width = max(map(len, servers.values()), default=0)
     for row in filter(None, map(library.calls.summary, ids)):
         at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at))
-        arguments = "" if row.arguments in ("null", "{}") else clip(row.arguments, 80)
+        # Coco 0.1 stored secrets as they were. A quote closes the string that the summary may have cut.
+        begun = row.arguments if row.arguments.endswith(("}", "null")) else row.arguments + '"'
+        arguments = "" if begun in ("null", "{}") else clip(masker.text(begun) if masker else begun, 80)
         line = (
             f"{row.id:>6}  {at}  {servers.get(row.server_id, ''):{width}}  {row.status:10}  "
             f"{format_duration(row.elapsed):>7}  {row.name} {arguments}"

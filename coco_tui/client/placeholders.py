@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coco_tui import files
-from coco_tui.auth.detection import find_secrets, secrets_in
+from coco_tui.auth.detection import find_secrets, secrets_in, weak_values_in
 from coco_tui.auth.dialects import FOLDER_NAMES, Placeholder, appends_to_path, fill_spec, fill_text
 from coco_tui.auth.masking import Masker
 from coco_tui.auth.secrecy import is_secret_name
@@ -55,7 +55,7 @@ def expand(spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> Serve
         env["PATH"] = inherited + os.pathsep + env["PATH"]
     cwd = filled.cwd and os.path.join(spec.default_cwd, os.path.expanduser(filled.cwd))
     filled = replace(filled, env=env, cwd=cwd, env_file="", placeholders="", questions={})
-    masker.add(secrets_in(filled))
+    masker.add(secrets_in(filled), weak_values_in(filled))
     return filled
 
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from coco_tui.auth.detection import mask_url, secrets_in
+from coco_tui.auth.detection import mask_url, secrets_in, weak_values_in
 from coco_tui.auth.masking import MASK, Masker
-from coco_tui.auth.secrecy import is_secret_name, looks_random
+from coco_tui.auth.secrecy import is_distinctive, is_secret_name, looks_random
 from coco_tui.errors import CocoError
 from coco_tui.gateway import names
 from coco_tui.gateway.profiles import encodable
@@ -100,7 +100,8 @@ class Journal:
         masker, servers = Masker(), self._library.servers
         for saved in servers.all():
             with suppress(CocoError):
-                masker.add(secrets_in(servers.reveal(saved)))
+                spec = servers.reveal(saved)
+                masker.add([*secrets_in(spec), *filter(is_distinctive, weak_values_in(spec))])
         return masker
 
 

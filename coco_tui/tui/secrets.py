@@ -1,5 +1,6 @@
 """Changes how much the screen masks: nothing while secrets are revealed, and every secret in a picture."""
 
+import re
 from typing import TYPE_CHECKING
 
 from coco_tui.auth.json_text import merged
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 # It knows no credential, and so masks nothing.
 REVEALING = Masker()
 _LONGEST_SPAN = 2000
+_TREE_ROW = re.compile(r'^(\W*[\w.-]+) (?=")')
 
 
 def use_masker(app: "CocoApp", masker: Masker) -> None:
@@ -24,7 +26,10 @@ def use_masker(app: "CocoApp", masker: Masker) -> None:
 def masked_across_spans(line: Line, masker: Masker) -> Line:
     """A name and its value are often spans of their own, and so is the character under the caret."""
     texts = [span[0][:_LONGEST_SPAN] for span in line]
-    if not (edits := merged(masker.edits("".join(texts)))):
+    joined = "".join(texts)
+    # A tree puts no colon between a name and its value.
+    spelled = _TREE_ROW.sub(r"\1=", joined, count=1)
+    if not (edits := merged([*masker.edits(joined), *(masker.edits(spelled) if spelled != joined else ())])):
         return line
     masked: Line = []
     offset = 0

@@ -15,6 +15,7 @@ from coco_tui import paths
 from coco_tui.auth.masking import MASK
 from coco_tui.exchange import history
 from coco_tui.store.call_secrets import forget_call
+from coco_tui.store.calls import CallRecord
 from coco_tui.store.library import Library
 from tests.support import vault_server
 from tests.support.vault_server import ACCESS_TOKEN, ROW, TOOLS, spellings
@@ -101,6 +102,19 @@ def test_a_recorded_secret_is_kept_for_a_replay_and_goes_with_its_call_or_server
     assert json.loads(coco("history", "--show-secrets"))[0]["arguments"] == {"password": "1234"}
     coco("servers", "remove", "s")
     assert not any(json.loads(paths.secrets_file().read_text())["secrets"].values())
+
+
+def test_a_call_that_was_stored_in_clear_is_masked_on_its_way_out():
+    coco("servers", "add", "s", SOURCE)
+    library = Library()
+    reply = json.dumps({"result": {"access_token": ACCESS_TOKEN}}).encode()
+    library.calls.add(
+        1, CallRecord(0, "tools/call", "login", "ok", 0, "", f'{{"password":"{PASSWORD}"}}', reply)
+    )
+    library.close()
+    coco("collections", "add", "c", "1")
+    for output in (coco("history"), coco("history", "--text"), coco("collections", "export", "c")):
+        assert ("password" in output, PASSWORD in output, ACCESS_TOKEN in output) == (True, False, False)
 
 
 def test_show_secrets_turns_masking_off_for_the_output_and_a_capture():

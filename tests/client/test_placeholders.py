@@ -63,7 +63,9 @@ def test_only_the_secrets_among_the_values_reach_the_masker(tmp_path):
     )
     masker = Masker()
     expand(spec, {"input:a": "typed", "MY_TOKEN": "named", "P": "placed", "R": "north"}, masker)
-    assert masker.text("typed from-a-file named placed north") == f"{MASK} {MASK} {MASK} {MASK} north"
+    assert masker.text("typed from-a-file named placed north") == f"{MASK} {MASK} named placed north"
+    expand(spec, {"input:a": "typed", "MY_TOKEN": "n4m3d-Zk2", "P": "pl4c3d-Wp9", "R": "n0r7h-Lr8"}, masker)
+    assert masker.text("n4m3d-Zk2 pl4c3d-Wp9 n0r7h-Lr8") == f"{MASK} {MASK} n0r7h-Lr8"
 
 
 def test_an_argument_may_name_a_line_of_the_entrys_own_environment():
@@ -81,7 +83,7 @@ def test_an_env_file_lies_below_the_entrys_own_lines(tmp_path):
     masker = Masker()
     used = expand(imported(env={"C": "own"}, env_file=".env", default_cwd=str(tmp_path)), {}, masker)
     assert used.env == {"A": "1", "B": "two words", "C": "own", "TOKEN": "hush1"}
-    assert masker.text("hush1") == MASK
+    assert masker.text("hush1 API_TOKEN=hush1") == f"hush1 API_TOKEN={MASK}"
 
 
 @pytest.mark.parametrize(
@@ -108,5 +110,5 @@ async def test_an_answer_reaches_the_server_and_neither_the_settings_nor_the_log
         outcome = await connection.call("env", name="APP_TOKEN")
     finally:
         await connection.disconnect()
-    assert MASK.encode() in outcome.raw
+    assert MASK.encode() in outcome.masked(connection.masker).raw
     assert "typed-answer-1" not in repr((connection.lines, connection.spec))

@@ -1,8 +1,14 @@
 import json
 
-from coco_tui.auth.masking import MASK
+from coco_tui.auth.masking import MASK, Masker
+from coco_tui.tui.secrets import masked_across_spans
 
 KEY = "q7Zk2mWp9XvT4bLr8NcY"
+
+
+def test_a_picture_masks_a_value_that_is_not_in_the_span_of_its_name():
+    line = [("  password", "key"), (" ", "text"), ('"sword', "string"), ('fish"', "caret")]
+    assert "".join(span[0] for span in masked_across_spans(line, Masker().strict)) == f'  password "{MASK}"'
 
 
 async def test_a_response_masks_credentials_until_they_are_revealed_and_a_picture_masks_more(
