@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.auth.json_text import Edit, JsonText, edited
 from coco_tui.auth.secrecy import is_telling_name
-from coco_tui.auth.signs import telling_places
+from coco_tui.auth.signs import URL_LOGIN, telling_places
 from coco_tui.auth.spellings import KnownValues, Span
 from coco_tui.contract.masks import MASK
 from coco_tui.contract.snapshot import Snapshot
@@ -33,7 +33,6 @@ _NAMED = (
     r"|(?P<bare>[^\s,;&\"'<>(){}\[\]=][^\s,;&\"'<>(){}]{0,8192}+)))"
 )
 _PAIRED = re.compile(r'"\s*,\s*"value"\s*:\s*')
-_LOGIN = r"://[^/?#@:\s]*:([^/\s@]+)@"
 
 
 class Masker:
@@ -131,7 +130,7 @@ class Masker:
             # After a quoted name, a bare value is a number or the like in a piece of JSON.
             if not (match["bare"] and match["link"][0] in "\"'") and self._is_secret_in_text(match):
                 yield match.span(str(match.lastgroup))
-        for match in re.finditer(_LOGIN, text):
+        for match in re.finditer(URL_LOGIN, text):
             if self._is_secret("password", match[1]):
                 yield match.span(1)
 

@@ -131,7 +131,8 @@ def _is_strong(value: str, promise: Secrecy) -> bool:
     if promise is not Secrecy.SECRET:
         return changes >= max(4, len(value) / 5) or (len(value) > _LONGEST_COMMON and "secret" in value)
     says_so = len(value) >= _SHORTEST_TELLING and re.search("(?i)secret|token|pass|key", value)
-    has_digit = len(value) > _LONGEST_COMMON and re.search(r"\d", value)
+    is_long = len(value) > _LONGEST_COMMON or (len(value) >= _SHORTEST_TELLING and len(parts) > 2)
+    has_digit = is_long and re.search(r"\d", value)
     return bool(changes >= 3 or len(value) >= _SHORTEST_PHRASE or says_so or has_digit)
 
 

@@ -16,7 +16,7 @@ _NAME_STEMS = ("pass", "pw", "secret", "token", "key", "credential", "auth", "co
 _EXCEPT = {"key": '(?<!"key)', "token": "(?<!progresstoken)", "auth": "(?!or(?!i))"}
 NAME_PATTERNS = {stem: stem + _EXCEPT.get(stem, "") for stem in _NAME_STEMS}
 _NAME_END = r"[\w-]{0,20}+\\*+[\"']?\s*+[:=,]"
-_LOGIN = r"://[^/?#@:\s]*:[^/\s@]+@"
+URL_LOGIN = r"://[^/?#@:\s]*:([^/\s@]+)@"
 _SHAPE_STARTS = (
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "sk-", "sk_", "rk_"),
     *("ntn_", "hf_", "AIza", "AKIA", "eyJ"),
@@ -37,7 +37,7 @@ def telling_places(text: str) -> Iterator[int]:
             pattern = re.compile(name + _NAME_END)
             yield from (match.start() for match in pattern.finditer(lowered, first))
     if "@" in text:
-        yield from (match.start() for match in re.finditer(_LOGIN, text))
+        yield from (match.start() for match in re.finditer(URL_LOGIN, text))
 
 
 def shaped_spans(text: str) -> Iterator[Span]:
