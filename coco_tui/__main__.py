@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from coco_tui.launch import Launch, Pose
+from coco_tui.config.launch import LaunchOptions, ScreenshotOptions
 
 
 def main() -> None:
@@ -29,14 +29,14 @@ def _run(arguments: list[str]) -> int:
         from coco_tui.cli.main import run_command
 
         arguments.remove("--cli")
-        return run_command(arguments, words, _photograph)
+        return run_command(arguments, words, _take_screenshot)
 
     if len(arguments) > 1 or any(argument.startswith("-") for argument in arguments):
-        from coco_tui.cli.launcher import parse_launch
+        from coco_tui.cli.tui_options import parse_launch
 
         launch = parse_launch(arguments, words)
     else:
-        launch = Launch("".join(arguments), words)
+        launch = LaunchOptions("".join(arguments), words)
 
     from coco_tui.tui.start import start
 
@@ -58,10 +58,10 @@ def _skip_teardown(finished: list[int]) -> None:
         os._exit(finished[0])
 
 
-async def _photograph(launch: Launch, pose: Pose) -> str:
-    from coco_tui.tui.photograph import photograph
+async def _take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotOptions) -> str:
+    from coco_tui.tui.screenshot import take_screenshot
 
-    return await photograph(launch, pose)
+    return await take_screenshot(launch, screenshot_options)
 
 
 if __name__ == "__main__":

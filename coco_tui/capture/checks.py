@@ -5,19 +5,19 @@ from typing import Any
 
 from msgspec import UNSET, Raw
 
-from coco_tui import revisions
-from coco_tui.auth.masking import MASK
-from coco_tui.capture import shapes
-from coco_tui.capture.conversation import SENDERS, Conversation, Tool
-from coco_tui.capture.refusals import Refusals
+from coco_tui.capture import message_shapes
+from coco_tui.capture.connection_state import SENDERS, ConnectionState, Tool
+from coco_tui.capture.http_refusals import HttpRefusals
 from coco_tui.capture.rules import Finding, finding
 from coco_tui.capture.tool_schemas import ToolSchema
-from coco_tui.contract.rules import STATELESS, STREAMABLE, Level
-from coco_tui.jsonvalue import as_object, as_text, dumps
+from coco_tui.contract.lint_rules import STATELESS, STREAMABLE, Level
+from coco_tui.protocol import revisions
 from coco_tui.schema.validation import UnusableSchema
-from coco_tui.text import clip
+from coco_tui.secrets.masking import MASK
+from coco_tui.util.jsonvalue import as_object, as_text, dumps
+from coco_tui.util.text import clip
 from coco_tui.wire.entries import Entry, Message
-from coco_tui.wire.pairing import Pairer
+from coco_tui.wire.pairing import ReplyMatcher
 from coco_tui.wire.records import NULL, Record, members, parse, value_of
 from coco_tui.wire.summary import event_text
 
@@ -29,7 +29,7 @@ _ANNOUNCEMENTS = ("initialize", "server/discover", "tools/list")
 _NEWS = ("notifications/cancelled", "notifications/tools/list_changed")
 
 
-class Checks:
+class LogChecker:
     def __init__(self) -> None:
         # How many lines it has been fed.
         self.lines = 0
@@ -37,9 +37,9 @@ class Checks:
         self.counts: Counter[Level] = Counter()
         self._by_line: dict[int, list[Finding]] = {}
         self._by_rule: Counter[str] = Counter()
-        self._pairer = Pairer()
-        self._refusals = Refusals()
-        self._conversations: dict[str, Conversation] = {}
+        self._pairer = ReplyMatcher()
+        self._refusals = HttpRefusals()
+        self._conversations: dict[str, ConnectionState] = {}
         # Cancelled requests, by session and id or by HTTP exchange. They are owed no reply.
         self._excused: dict[object, None] = {}
 
@@ -95,8 +95,8 @@ class Checks:
         if self._by_rule[rule] <= MOST_PER_RULE:
             self._by_line.setdefault(number, []).append(found)
 
-    def _begin(self, session: str, *, is_from_start: bool = False) -> Conversation:
-        talk = Conversation(is_from_start=is_from_start)
+    def _begin(self, session: str, *, is_from_start: bool = False) -> ConnectionState:
+        talk = ConnectionState(is_from_start=is_from_start)
         _remember(self._conversations, session, talk)
         return talk
 
@@ -118,7 +118,7 @@ class Checks:
         elif entry.event == "invalid_json":
             self._report_noise(entry.number, parse(line), self._conversations.get(session))
 
-    def _report_noise(self, number: int, record: Record, talk: Conversation | None) -> None:
+    def _report_noise(self, number: int, record: Record, talk: ConnectionState | None) -> None:
         meta = record.meta
         # mcp-scope records the `endpoint` event of HTTP+SSE in this way.
         if meta.get("sse_event", "message") == "message":
@@ -130,22 +130,26 @@ class Checks:
                 fact = f"with HTTP {status}, {fact}"
             self._report(number, rule, fact, talk.revision if talk else "")
 
-    def _report_no_message(self, entry: Entry, record: Record, talk: Conversation) -> None:
+    def _report_no_message(self, entry: Entry, record: Record, talk: ConnectionState) -> None:
         fact = f"it has no method, result or error: {bytes(record.frame)[:200].decode(errors='replace')}"
         is_noise = entry.transport == "stdio" and entry.dir == "s2c" and b'"jsonrpc"' not in record.line
         self._report(entry.number, "stdout-noise" if is_noise else "not-json-rpc", fact, talk.revision)
 
-    def _check_call(self, entry: Entry, message: Message, talk: Conversation) -> None:
+    def _check_call(self, entry: Entry, message: Message, talk: ConnectionState) -> None:
         """A request or a notification."""
         method, number, is_request = message.method, entry.number, message.id is not UNSET
         if entry.transport != "stdio" and entry.dir == "c2s":
             self._refusals.note_message(entry, method)
-        decode = shapes.PARAMS.get(method, shapes.any_params)
+        decode = message_shapes.PARAMS.get(method, message_shapes.any_params)
         try:
             params = decode(message.params or b"{}")
         except (ValueError, RecursionError):
             params = self._refit(entry, "params", decode, message.params or b"{}", method, talk.revision)
-        meta = (params or shapes.fit(shapes.any_params, message.params, "")[0] or shapes.NO_PARAMS).meta
+        meta = (
+            params
+            or message_shapes.fit(message_shapes.any_params, message.params, "")[0]
+            or message_shapes.NO_PARAMS
+        ).meta
         revision = meta.revision or talk.revision
         if method == "initialize":
             revision = ""
@@ -180,22 +184,28 @@ class Checks:
         entry.note = talk, revision, tool, bool(meta.revision)
 
     def _refit(
-        self, entry: Entry, part: str, decode: shapes.Decode, text: bytes | Raw, method: str, revision: str
+        self,
+        entry: Entry,
+        part: str,
+        decode: message_shapes.Decode,
+        text: bytes | Raw,
+        method: str,
+        revision: str,
     ) -> Any:
-        value, reason = shapes.fit(decode, text, part)
+        value, reason = message_shapes.fit(decode, text, part)
         # Redaction changes types.
         if reason and not ("got `str`" in reason and MASK.encode() in bytes(text)):
             self._report(entry.number, f"{part}-invalid", f"{method}: {reason}", revision)
         return value
 
-    def _note_news(self, entry: Entry, method: str, params: Any, talk: Conversation) -> None:
+    def _note_news(self, entry: Entry, method: str, params: Any, talk: ConnectionState) -> None:
         if method != "notifications/cancelled":
             # The schemas are out of date until the tools are listed again.
             talk.tools.clear()
         elif params:
             _remember(self._excused, (entry.meta.session_id, entry.dir, params.requestId), None)
 
-    def _check_arguments(self, number: int, params: Any, talk: Conversation, revision: str) -> Tool | None:
+    def _check_arguments(self, number: int, params: Any, talk: ConnectionState, revision: str) -> Tool | None:
         tool = talk.tools.get(params.name)
         arguments = params.arguments or b"{}"
         if memoryview(arguments)[0] != ord("{"):
@@ -216,13 +226,13 @@ class Checks:
         except UnusableSchema as error:
             self._report(number, "schema-unchecked", f"{tool.name}: {error.message}", revision)
 
-    def _check_reply(self, entry: Entry, message: Message, talk: Conversation) -> None:
+    def _check_reply(self, entry: Entry, message: Message, talk: ConnectionState) -> None:
         request, number = entry.earlier, entry.number
         asked_in, revision, tool, is_modern = request.note if request else (talk, talk.revision, None, False)
         if message.error:
             if message.result:
                 self._report(number, "reply-invalid", "it has both a result and an error", revision)
-            elif reason := shapes.fit(shapes.error, message.error, "error")[1]:
+            elif reason := message_shapes.fit(message_shapes.error, message.error, "error")[1]:
                 self._report(number, "reply-invalid", reason, revision)
         is_error = bool(message.error) and message.error != NULL
         if not request:
@@ -244,7 +254,7 @@ class Checks:
             revision = self._learn(entry, request, talk if entry.meta.session_id else asked_in) or revision
         self._check_result(entry, message.result, request, tool, revision)
 
-    def _learn(self, entry: Entry, request: Any, talk: Conversation) -> str:
+    def _learn(self, entry: Entry, request: Any, talk: ConnectionState) -> str:
         """Take note of what a server announces, and give the revision if it names one."""
         assert entry.frame
         if request.frame.method == "tools/list":
@@ -262,7 +272,7 @@ class Checks:
 
     def _check_result(self, entry: Entry, text: Raw, request: Any, tool: Tool | None, revision: str) -> None:
         method = request.frame.method
-        decode = shapes.RESULTS.get(method, shapes.any_result)
+        decode = message_shapes.RESULTS.get(method, message_shapes.any_result)
         try:
             result = decode(text)
         except (ValueError, RecursionError):

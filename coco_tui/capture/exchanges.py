@@ -7,12 +7,12 @@ from msgspec import UNSET
 
 from coco_tui.capture.pages import joined, next_cursor
 from coco_tui.client.calls import OPERATIONS, READ_RESOURCE, Call
-from coco_tui.client.envelope import PREFIX
-from coco_tui.exchange.comparison import LIST_MEMBERS
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text
+from coco_tui.client.comparison import LIST_MEMBERS
+from coco_tui.client.request_metadata import PREFIX
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.wire.entries import Message
 from coco_tui.wire.logfile import LogFile
-from coco_tui.wire.pairing import Pairer
+from coco_tui.wire.pairing import ReplyMatcher
 from coco_tui.wire.records import NULL, Kind, Record, value_of
 
 
@@ -57,7 +57,7 @@ class Exchange:
 
 def exchanges(log: LogFile) -> Iterator[Exchange]:
     """Each exchange as it begins, and a request once more when its `answer` has come."""
-    pairer = Pairer()
+    pairer = ReplyMatcher()
     for lines, first in log:
         for entry in pairer.read(lines, first):
             if entry.frame and entry.frame.method:

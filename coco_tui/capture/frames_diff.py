@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from coco_tui.capture.exchanges import Exchange, all_exchanges, with_pages_joined, without_plumbing
+from coco_tui.client.comparison import compare_answers
 from coco_tui.contract.values import Comparison
-from coco_tui.exchange.comparison import compare_answers
-from coco_tui.exchange.differences import describe
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.text import inert
+from coco_tui.reports.differences import describe
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import inert
 from coco_tui.wire.logfile import LogFile
 
 _STATUSES = ("match", "differ", "only_a", "only_b")
 _ID_FIELDS = {"notifications/progress": "progressToken", "notifications/cancelled": "requestId"}
 
 
-class Pair(NamedTuple):
+class MessagePair(NamedTuple):
     """The `position`th use of a method, from 0, in each log. Lines are numbered from 1."""
 
     direction: str
@@ -54,7 +54,7 @@ class Pair(NamedTuple):
 class FramesDiff:
     file_a: Path
     file_b: Path
-    pairs: list[Pair]
+    pairs: list[MessagePair]
 
     @property
     def is_reordered(self) -> bool:
@@ -102,7 +102,7 @@ def diff_frames(file_a: Path, file_b: Path) -> FramesDiff:
     """Sets each use of a method, with its reply, beside the same use in the other log."""
     uses_a, uses_b = _uses(file_a), _uses(file_b)
     pairs = [
-        Pair(
+        MessagePair(
             *key,
             position,
             a.number + 1 if a else None,
@@ -116,7 +116,7 @@ def diff_frames(file_a: Path, file_b: Path) -> FramesDiff:
     return FramesDiff(file_a, file_b, pairs)
 
 
-def _is_client_request(pair: Pair) -> bool:
+def _is_client_request(pair: MessagePair) -> bool:
     return pair.direction == "c2s" and not pair.method.startswith("notifications/")
 
 

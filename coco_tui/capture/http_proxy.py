@@ -14,15 +14,21 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
-from coco_tui import limits
-from coco_tui.auth.detection import mask_url, secrets_in
-from coco_tui.capture.listener import Listener, read_request
-from coco_tui.capture.tape import Tape, Track, new_id
+from coco_tui.capture.capture_writer import CaptureWriter, ConnectionRecorder, new_id
+from coco_tui.capture.http_listener import HttpListener, read_request
 from coco_tui.client.failures import Failure
-from coco_tui.client.network import Route, explain, parse_url, same_origin, undecodable_encoding
-from coco_tui.client.sse import Event, EventParser
-from coco_tui.server_spec import ServerSpec
-from coco_tui.text import format_size
+from coco_tui.client.transports.network import (
+    LoggingTransport,
+    explain,
+    parse_url,
+    same_origin,
+    undecodable_encoding,
+)
+from coco_tui.client.transports.sse_parser import Event, EventParser
+from coco_tui.config.secret_detection import mask_url, secrets_in
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.util import limits
+from coco_tui.util.text import format_size
 from coco_tui.wire.recorder import Recorder
 
 _HOP_BY_HOP = frozenset(
@@ -43,11 +49,13 @@ _ERROR_TEXT_BYTES = 2000
 
 
 class HttpProxy:
-    def __init__(self, spec: ServerSpec, listener: Listener, tape: Tape, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, spec: ServerSpec, listener: HttpListener, writer: CaptureWriter, warn: Callable[[str], None]
+    ) -> None:
         self._upstream = parse_url(spec.url)
-        self._route = Route(spec, Recorder(None))
+        self._route = LoggingTransport(spec, Recorder(None))
         self._listener = listener
-        self._tape = tape
+        self._writer = writer
         self._warn = warn
         self._id = new_id()
         self._exchanges = itertools.count(1)
@@ -62,11 +70,11 @@ class HttpProxy:
 
     async def serve(self) -> None:
         """Until it is cancelled."""
-        track = self._tape.track("http", capture_id=self._id)
+        track = self._writer.track("http", capture_id=self._id)
         track.event(
             "connect", transport="http", target=mask_url(str(self._upstream)), listen=self._listener.origin
         )
-        self._tape.flush()
+        self._writer.flush()
         try:
             await self._listener.serve(self.handle)
         finally:
@@ -75,7 +83,7 @@ class HttpProxy:
             await asyncio.gather(*self._relays, return_exceptions=True)
             await self._route.aclose()
             track.event("disconnect", reason="the capture was stopped")
-            self._tape.flush()
+            self._writer.flush()
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -100,7 +108,7 @@ class HttpProxy:
         if relay.cancelled() and leaving.done():
             track.event("hangup", text=f"the client closed its {request.method}")
         leaving.cancel()
-        self._tape.flush()
+        self._writer.flush()
         return None if relay.cancelled() else relay.result()
 
     def _outgoing(self, request: Request, body: bytes) -> httpx2.Request:
@@ -119,19 +127,21 @@ class HttpProxy:
         url = self._upstream.copy_with(raw_path=target, userinfo=b"")
         return httpx2.Request(request.method, url, headers=headers, content=body)
 
-    def _begin(self, request: httpx2.Request) -> Track:
-        self._tape.masker.add(secrets_in(ServerSpec(headers=dict(request.headers))))
+    def _begin(self, request: httpx2.Request) -> ConnectionRecorder:
+        self._writer.masker.add(secrets_in(ServerSpec(headers=dict(request.headers))))
         stream = self._endpoints.get(request.url.raw_path, "")
-        track = self._tape.track(
+        track = self._writer.track(
             "sse" if stream else "http",
             session_id=stream or request.headers.get(_SESSION_HEADER, ""),
             exchange_id=f"{self._id}-{next(self._exchanges)}",
         )
         track.message("c2s", request.content, time.time_ns())
-        self._tape.flush()
+        self._writer.flush()
         return track
 
-    async def _relay(self, asked: Request, request: httpx2.Request, track: Track, send: Send) -> None:
+    async def _relay(
+        self, asked: Request, request: httpx2.Request, track: ConnectionRecorder, send: Send
+    ) -> None:
         started = time.perf_counter()
 
         def log(**outcome: str) -> None:
@@ -145,7 +155,7 @@ class HttpProxy:
                 **_recorded("request", request.headers),
                 **outcome,
             )
-            self._tape.flush()
+            self._writer.flush()
 
         try:
             response = await self._route.handle_async_request(request)
@@ -168,9 +178,9 @@ class HttpProxy:
                 }
             )
             async for chunk in (_opaque if undecodable_encoding(response) else read)(response, track):
-                self._tape.flush()
+                self._writer.flush()
                 await send({"type": "http.response.body", "body": chunk, "more_body": True})
-            self._tape.flush()
+            self._writer.flush()
             await response.aclose()
             await send({"type": "http.response.body", "body": b""})
         except httpx2.RequestError as error:
@@ -196,7 +206,7 @@ class HttpProxy:
                 return b"/" + url.raw_path.lstrip(b"/")
         return b""
 
-    async def _stream(self, response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
+    async def _stream(self, response: httpx2.Response, track: ConnectionRecorder) -> AsyncIterator[bytes]:
         parser: EventParser | None = EventParser()
         # An HTTP+SSE stream opens by naming its endpoint, which must lead back to the proxy.
         is_opening = response.request.method == "GET" and _SESSION_HEADER not in response.request.headers
@@ -236,7 +246,7 @@ class HttpProxy:
             self._endpoints.pop(endpoint, None)
 
 
-async def _opaque(response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
+async def _opaque(response: httpx2.Response, track: ConnectionRecorder) -> AsyncIterator[bytes]:
     encoding = undecodable_encoding(response)
     track.event(
         "warning", text=f"a body with Content-Encoding: {encoding} was passed on, but is not recorded"
@@ -245,7 +255,7 @@ async def _opaque(response: httpx2.Response, track: Track) -> AsyncIterator[byte
         yield chunk
 
 
-async def _body(response: httpx2.Response, track: Track) -> AsyncIterator[bytes]:
+async def _body(response: httpx2.Response, track: ConnectionRecorder) -> AsyncIterator[bytes]:
     body, last, arrived = bytearray(), b"", 0
     length = response.headers.get("content-length")
     async for chunk in response.aiter_bytes():
@@ -269,7 +279,7 @@ async def _body(response: httpx2.Response, track: Track) -> AsyncIterator[bytes]
     yield last
 
 
-def _record(event: Event, track: Track, arrived: int) -> None:
+def _record(event: Event, track: ConnectionRecorder, arrived: int) -> None:
     if event.name == "message":
         track.message("s2c", event.data, arrived)
     else:

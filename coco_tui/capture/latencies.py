@@ -13,7 +13,7 @@ _UPPER_HALF = int(sys.byteorder == "little")
 _EDGES = [step * 10**power / 1e6 for power in range(1, 10) for step in (1, 2, 5)]
 
 
-class Bar(NamedTuple):
+class HistogramBucket(NamedTuple):
     """How many durations, in seconds, were at least `low` and below `high`."""
 
     low: float
@@ -61,14 +61,14 @@ class Latencies:
                 found.append(seconds)
         return found
 
-    def histogram(self) -> list[Bar]:
+    def histogram(self) -> list[HistogramBucket]:
         """Bars on a 1, 2, 5 scale, from the first that holds a duration to the last."""
         sizes: Counter[int] = Counter()
         for seconds, count in self._counts().items():
             sizes[bisect_right(_EDGES, seconds)] += count
         edges = [0, *_EDGES, math.inf]
         return [
-            Bar(edges[n], edges[n + 1], sizes[n])
+            HistogramBucket(edges[n], edges[n + 1], sizes[n])
             for n in range(min(sizes, default=0), max(sizes, default=-1) + 1)
         ]
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from coco_tui.auth.masking import MASK
-from coco_tui.capture.script import Script
+from coco_tui.capture.replay_script import ReplayScript
 from coco_tui.client.calls import OPERATIONS
+from coco_tui.config.secret_variables import with_masks_named
 from coco_tui.errors import CocoError
-from coco_tui.exchange.variables import with_masks_named
-from coco_tui.jsonvalue import Json, dumps
+from coco_tui.secrets.masking import MASK
+from coco_tui.util.jsonvalue import Json, dumps
 
 _LISTED = 10
 
@@ -23,7 +23,7 @@ class MaskedValues:
         self._missing: dict[str, str] = {}
         self._unfilled = ""
 
-    def fill(self, script: Script) -> None:
+    def fill(self, script: ReplayScript) -> None:
         """Change the script's calls and recorded answers in place."""
         for step in script.steps:
             if MASK in dumps(step.call.params):

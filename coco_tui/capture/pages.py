@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from coco_tui.exchange.comparison import LIST_MEMBERS
-from coco_tui.jsonvalue import JsonObject, as_list, as_object, as_text
+from coco_tui.client.comparison import LIST_MEMBERS
+from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text
 
 
 def next_cursor(reply: JsonObject | None) -> str:

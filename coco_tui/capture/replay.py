@@ -5,26 +5,26 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from coco_tui import limits
 from coco_tui.capture.exchanges import without_plumbing
 from coco_tui.capture.pages import joined, next_cursor
-from coco_tui.capture.script import Script, Step
+from coco_tui.capture.replay_script import ReplayScript, ReplayStep
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
+from coco_tui.client.comparison import LIST_MEMBERS, compare_answers
 from coco_tui.client.connection import Connection
+from coco_tui.client.history import answer_of
 from coco_tui.client.responder import USER_REJECTED, Refusal, Responder
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.contract.values import Comparison
-from coco_tui.exchange.comparison import LIST_MEMBERS, compare_answers
-from coco_tui.exchange.differences import without_secrets
-from coco_tui.exchange.history import answer_of
-from coco_tui.jsonvalue import JsonObject, as_object, as_text
-from coco_tui.text import milliseconds
+from coco_tui.reports.differences import without_secrets
+from coco_tui.util import limits
+from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
+from coco_tui.util.text import milliseconds
 
 
 class RecordedAnswers:
     """Answers a question as the same one was answered, else with the next unused answer of its kind."""
 
-    def __init__(self, script: Script, fallback: Responder) -> None:
+    def __init__(self, script: ReplayScript, fallback: Responder) -> None:
         self._answers = {method: list(answers) for method, answers in script.answers.items()}
         self._fallback = fallback
 
@@ -40,8 +40,8 @@ class RecordedAnswers:
         return as_object(without_plumbing(reply["result"]))
 
 
-class Replayed(NamedTuple):
-    step: Step
+class ReplayedCall(NamedTuple):
+    step: ReplayStep
     outcome: Outcome
     # None where nothing was compared.
     comparison: Comparison | None
@@ -73,8 +73,8 @@ class Replayed(NamedTuple):
 
 
 async def replay(
-    script: Script, connection: Connection, *, compares: bool, delay: float
-) -> AsyncIterator[Replayed]:
+    script: ReplayScript, connection: Connection, *, compares: bool, delay: float
+) -> AsyncIterator[ReplayedCall]:
     """Send each step in turn, and yield what came of it."""
     if script.tools:
         await list_tools_before(connection, CALL_TOOL)
@@ -96,16 +96,16 @@ async def replay(
             comparison = compare_answers(call.method, step.reply, answer, is_whole=True)
             if comparison.differences:
                 comparison = without_secrets(comparison, masker)
-            yield Replayed(step, outcome, comparison)
+            yield ReplayedCall(step, outcome, comparison)
         else:
-            yield Replayed(step, outcome, None)
+            yield ReplayedCall(step, outcome, None)
 
 
 def _at_cursor(call: Call, cursor: str) -> Call:
     return replace(call, arguments={**as_object(call.arguments), "cursor": cursor})
 
 
-async def _with_later_pages(connection: Connection, step: Step, outcome: Outcome) -> Outcome:
+async def _with_later_pages(connection: Connection, step: ReplayStep, outcome: Outcome) -> Outcome:
     """Read a listing as far as the recorded client did: to its end, or for as many pages."""
     most = limits.LIST_PAGES if step.reply and not next_cursor(step.reply) else step.pages
     pages, seen, elapsed = [], {""}, outcome.elapsed

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from coco_tui import revisions
-from coco_tui.contract.rules import DIALECTS, FIRST, RULES, STATELESS, STREAMABLE, STRUCTURED, Level
-from coco_tui.jsonvalue import JsonObject
+from coco_tui.contract.lint_rules import DIALECTS, FIRST, RULES, STATELESS, STREAMABLE, STRUCTURED, Level
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import JsonObject
 
 _SPECIFICATION = "https://modelcontextprotocol.io/specification/"
 _LOG_FORMAT = "docs/capture.md#the-log-format"

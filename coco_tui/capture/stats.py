@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from coco_tui.capture.latencies import Latencies
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.text import milliseconds
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import milliseconds
 from coco_tui.wire.entries import Entry
-from coco_tui.wire.pairing import Pairer
+from coco_tui.wire.pairing import ReplyMatcher
 from coco_tui.wire.records import NULL
 
 # Of methods, of tools and of notifications. Any further ones are counted together.
@@ -23,7 +23,7 @@ _CALL_TOOL = "tools/call"
 
 
 @dataclass(slots=True)
-class Series:
+class RequestStats:
     """One method's or tool's requests. `errors` are JSON-RPC errors, `tool_errors` results with isError."""
 
     name: str
@@ -34,14 +34,14 @@ class Series:
     # Latencies are added in bulk, which is several times faster.
     fresh: list[timedelta] = field(default_factory=list)
 
-    def settle(self) -> "Series":
+    def settle(self) -> "RequestStats":
         if self.fresh:
             self.latencies.add(list(map(timedelta.total_seconds, self.fresh)))
             self.count += len(self.fresh)
             self.fresh.clear()
         return self
 
-    def absorb(self, other: "Series") -> None:
+    def absorb(self, other: "RequestStats") -> None:
         self.count += other.count
         self.errors += other.errors
         self.tool_errors += other.tool_errors
@@ -86,9 +86,9 @@ class Stats:
         self.damaged_count = 0
         # The numbers, from 0, of the first damaged lines.
         self.damaged: list[int] = []
-        self._pairer = Pairer(is_brief=True)
-        self._methods: dict[str, Series] = {}
-        self._tools: dict[str, Series] = {}
+        self._pairer = ReplyMatcher(is_brief=True)
+        self._methods: dict[str, RequestStats] = {}
+        self._tools: dict[str, RequestStats] = {}
         self._abandoned = 0
         self._sessions: set[str] = set()
         self._first: datetime | None = None
@@ -112,7 +112,7 @@ class Stats:
 
     def absorb(self, later: "Stats") -> None:
         """Add the stats of all the rest of the log, which were counted apart."""
-        self._pairer.take_strays(later._pairer, self.lines)
+        self._pairer.take_unmatched(later._pairer, self.lines)
         self._count_replies()
         for own, table in ((self._methods, later._methods), (self._tools, later._tools)):
             for series in later._with_open_requests(table):
@@ -159,11 +159,11 @@ class Stats:
         method = method if method in counts or len(counts) < MOST_NAMES else OTHERS
         counts[method] = counts.get(method, 0) + count
 
-    def _series_of(self, request: Any) -> Series:
+    def _series_of(self, request: Any) -> RequestStats:
         is_call = request.method == _CALL_TOOL
         return _named(self._tools, request.params.name) if is_call else _named(self._methods, request.method)
 
-    def _with_open_requests(self, table: dict[str, Series]) -> list[Series]:
+    def _with_open_requests(self, table: dict[str, RequestStats]) -> list[RequestStats]:
         """A request is counted when its reply comes, which saves a pass over the log."""
         waiting = Counter(id(self._series_of(request.frame)) for request in self._pairer.unanswered())
         return [replace(each.settle(), count=each.count + waiting[id(each)]) for each in table.values()]
@@ -187,13 +187,13 @@ class Stats:
             for series in (*self._methods.values(), *self._tools.values()):
                 series.settle()
 
-    def tools(self) -> list[Series]:
+    def tools(self) -> list[RequestStats]:
         """The most called first."""
         return _by_count(self._with_open_requests(self._tools))
 
-    def methods(self) -> list[Series]:
+    def methods(self) -> list[RequestStats]:
         """The most called first."""
-        calls = Series(_CALL_TOOL)
+        calls = RequestStats(_CALL_TOOL)
         for tool in self.tools():
             calls.absorb(tool)
         return _by_count([calls, *self._with_open_requests(self._methods)])
@@ -227,10 +227,10 @@ class Stats:
         }
 
 
-def _named(table: dict[str, Series], name: str) -> Series:
+def _named(table: dict[str, RequestStats], name: str) -> RequestStats:
     name = name if name in table or len(table) < MOST_NAMES else OTHERS
-    return table.get(name) or table.setdefault(name, Series(name))
+    return table.get(name) or table.setdefault(name, RequestStats(name))
 
 
-def _by_count(series: Iterable[Series]) -> list[Series]:
+def _by_count(series: Iterable[RequestStats]) -> list[RequestStats]:
     return sorted((each for each in series if each.count), key=lambda each: (-each.count, each.name))

@@ -11,14 +11,14 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TypeAlias
 
-from coco_tui import limits, posix
-from coco_tui.auth.detection import masked
-from coco_tui.capture.tape import Tape, new_id
+from coco_tui.capture.capture_writer import CaptureWriter, new_id
+from coco_tui.config.secret_detection import masked
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.files import write_all
-from coco_tui.server_spec import ServerSpec
-from coco_tui.text import format_size
-from coco_tui.wire.lines import LineSplitter
+from coco_tui.protocol.lines import LineSplitter
+from coco_tui.util import limits, posix
+from coco_tui.util.files import write_all
+from coco_tui.util.text import format_size
 
 _CHUNK_BYTES = 2**16
 _MOST_WAITING_CHUNKS = 4096
@@ -34,9 +34,9 @@ _STDIN, _STDOUT, _STDERR = range(3)
 _Chunk: TypeAlias = tuple[int, int, bytes]
 
 
-def relay(command: Sequence[str], tape: Tape) -> int:
+def relay(command: Sequence[str], writer: CaptureWriter) -> int:
     """Run the server to its end, and give its exit code; if a signal ended it, minus that number."""
-    scribe = _Scribe(tape)
+    scribe = _Scribe(writer)
     target = masked(ServerSpec(command=tuple(command))).address
     (stdin, to_server), (from_server, stdout), (from_stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
     try:
@@ -122,12 +122,12 @@ def _hang_up(descriptor: int) -> None:
 class _Scribe(threading.Thread):
     """Cuts the chunks into lines and records them, with the times at which they were read."""
 
-    def __init__(self, tape: Tape) -> None:
+    def __init__(self, writer: CaptureWriter) -> None:
         super().__init__(daemon=True)
         self.queue: SimpleQueue[_Chunk | None] = SimpleQueue()
-        self._tape = tape
+        self._writer = writer
         self._now = 0
-        self._track = tape.track("stdio", lambda: self._now, session_id=new_id())
+        self._track = writer.track("stdio", lambda: self._now, session_id=new_id())
         self._lines = {
             _STDIN: LineSplitter(partial(self._track.message, "c2s"), self._note_oversized),
             _STDOUT: LineSplitter(partial(self._track.message, "s2c"), self._note_oversized),
@@ -138,7 +138,7 @@ class _Scribe(threading.Thread):
         """For use while the thread is not running."""
         self._now = time.time_ns()
         self._track.event(event, **meta)
-        self._tape.flush()
+        self._writer.flush()
 
     def finish(self) -> None:
         for stream in (_STDIN, _STDOUT, _STDERR):
@@ -150,7 +150,7 @@ class _Scribe(threading.Thread):
         try:
             self._write_all()
         except Exception as error:
-            self._tape.stop(repr(error))
+            self._writer.stop(repr(error))
             while self.queue.get():
                 pass
 
@@ -161,7 +161,7 @@ class _Scribe(threading.Thread):
             self._take(stream, chunk)
             unflushed += len(chunk)
             if unflushed > _PIPE_BYTES or self.queue.empty():
-                self._tape.flush()
+                self._writer.flush()
                 unflushed = 0
                 if self.queue.empty():
                     time.sleep(_GATHER_SECONDS)

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from coco_tui.auth.masking import MASK
-from coco_tui.client.checks import describe
-from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps
-from coco_tui.schema.plain import admitter
+from coco_tui.client.tool_validation import describe
+from coco_tui.schema.fast_validation import admitter
 from coco_tui.schema.validation import UnusableSchema, Validator, Violation
+from coco_tui.secrets.masking import MASK
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.wire.records import value_of
 
 _REMEMBERED_BYTES = 4096

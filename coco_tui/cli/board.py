@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.cli import live, options, suggestions
+from coco_tui.cli import completers, live, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.sources import SAVED_SERVER
-from coco_tui.text import format_moment
+from coco_tui.util.text import format_moment
 
 if TYPE_CHECKING:
+    from coco_tui.board.rows import BoardRow
     from coco_tui.contract.diff import Diff
-    from coco_tui.fleet.rows import Row
 
 _SHORTEST_INTERVAL = 1
 # Timers stand still while a laptop sleeps, so the clock is read again this often.
@@ -27,7 +27,7 @@ _LONGEST_SLEEP = 30
     options.formats("text", "json"),
     examples=["board", "board weather billing --json", "board --every 15m --out /var/www/mcp"],
 )
-@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=suggestions.server_name)
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=completers.server_name)
 @click.option(
     "--every",
     metavar="TIME",
@@ -66,10 +66,10 @@ def board(
     if timeout == 0:
         raise click.BadParameter("give more than 0.", param_hint="--timeout")
     if out:
-        from coco_tui.fleet.site import check_folder
+        from coco_tui.board.site import check_folder
 
         check_folder(out, force)
-    wanted = {invocation.library.servers.find(name.removeprefix(SAVED_SERVER)).id for name in names}
+    wanted = {invocation.store.servers.find(name.removeprefix(SAVED_SERVER)).id for name in names}
     timeout = timeout or invocation.settings.get("timeout")
     rounds = _Rounds(invocation, wanted, out, force, timeout, concurrency)
     return live.run(rounds.repeat(every) if every else rounds.once())
@@ -96,40 +96,38 @@ class _Rounds:
                 await asyncio.sleep(min(left, _LONGEST_SLEEP))
 
     async def once(self) -> int:
-        from coco_tui.fleet.changelog import announcement
-        from coco_tui.fleet.checkup import check_all
+        from coco_tui.board.changelog import announcement
+        from coco_tui.board.health import check_all
 
-        library, console = self.invocation.library, self.invocation.console
-        servers = [each for each in library.servers.all() if each.id in self.wanted or not self.wanted]
+        store, console = self.invocation.store, self.invocation.console
+        servers = [each for each in store.servers.all() if each.id in self.wanted or not self.wanted]
         if not any(each.sealed.enabled for each in servers):
-            self._print(await check_all(library, servers), {})
+            self._print(await check_all(store, servers), {})
             step = "Enable one." if servers else "Save one with `servers add NAME SOURCE` or `import-config`."
             console.error(f"no server was checked\n{step}")
             return FAILURE
-        rows = await check_all(
-            library, servers, self._note, timeout=self.timeout, concurrency=self.concurrency
-        )
-        news = [
-            found for each in servers if each.sealed.enabled and (found := announcement(library, each.id))
+        rows = await check_all(store, servers, self._note, timeout=self.timeout, concurrency=self.concurrency)
+        contract_status = [
+            found for each in servers if each.sealed.enabled and (found := announcement(store, each.id))
         ]
-        breaks = {each.server_id: each.diff for each in news if each.diff.severity == "breaking"}
+        breaks = {each.server_id: each.diff for each in contract_status if each.diff.severity == "breaking"}
         self._print(rows, breaks)
         if self.out:
-            from coco_tui.fleet.site import write_site
+            from coco_tui.board.site import write_site
 
-            write_site(library, rows, self.out, self.force)
+            write_site(store, rows, self.out, self.force)
             console.status("Wrote", str(self.out / "index.html"))
         # Last, so that a run that fails or is stopped leaves its news for the next.
-        for each in news:
-            library.checkups.announce(each.server_id, each.contract)
+        for each in contract_status:
+            store.health_checks.announce(each.server_id, each.contract)
         return FINDING if breaks else FAILURE if any(row.is_failing for row in rows) else FINE
 
-    def _note(self, row: "Row") -> None:
+    def _note(self, row: "BoardRow") -> None:
         if row.server.sealed.enabled:
             self.invocation.console.detail("Checked", f"{row.label}: {row.health}")
 
-    def _print(self, rows: list["Row"], breaks: dict[int, "Diff"]) -> None:
-        from coco_tui.fleet.board_report import board_json, board_text
+    def _print(self, rows: list["BoardRow"], breaks: dict[int, "Diff"]) -> None:
+        from coco_tui.board.report import board_json, board_text
 
         if self.invocation.format == "json":
             self.invocation.console.json(board_json(rows, breaks))

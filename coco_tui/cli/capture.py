@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from coco_tui.auth.detection import mask_url, secrets_in
-from coco_tui.capture.wrapping import DEFAULT_LISTEN
+from coco_tui.capture.client_config import DEFAULT_LISTEN
 from coco_tui.cli import server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
-from coco_tui.overwriting import refuse_all_but_log
-from coco_tui.server_spec import ServerSpec
+from coco_tui.config.secret_detection import mask_url, secrets_in
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.store.output_files import refuse_all_but_log
 
 _ROUTE = [
     option for option in server_options.SERVER if option.opts[0] in ("--proxy", "--ca-file", "--insecure")
@@ -52,8 +52,8 @@ def capture(
 
     For stdio, give the client this command in place of the server's. For HTTP, point the client at it.
     """
-    from coco_tui.auth.redaction import Redactor
-    from coco_tui.capture.tape import Tape
+    from coco_tui.capture.capture_writer import CaptureWriter
+    from coco_tui.secrets.redaction import Redactor
 
     words, console = (*program, *invocation.words), invocation.console
     if bool(upstream) == bool(words):
@@ -73,15 +73,17 @@ def capture(
     redactor = Redactor(invocation.masker, ",".join(redact_keys).split(","))
     redactor.add(secrets_in(spec))
 
-    def open_tape() -> Tape:
-        return Tape(out.expanduser(), None if invocation.shows_secrets else redactor, console.warning)
+    def open_tape() -> CaptureWriter:
+        return CaptureWriter(
+            out.expanduser(), None if invocation.shows_secrets else redactor, console.warning
+        )
 
     if upstream:
+        from coco_tui.capture.http_listener import HttpListener
         from coco_tui.capture.http_proxy import HttpProxy
-        from coco_tui.capture.listener import Listener
         from coco_tui.cli import live
 
-        proxy = HttpProxy(spec, Listener(listen or DEFAULT_LISTEN), open_tape(), console.warning)
+        proxy = HttpProxy(spec, HttpListener(listen or DEFAULT_LISTEN), open_tape(), console.warning)
         console.status("Listening", f"{proxy.url} for {mask_url(upstream)}, recording to {out}")
         # A signal is how a proxy is meant to end.
         with suppress(SystemExit):

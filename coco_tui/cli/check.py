@@ -9,7 +9,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINDING, FINE, Invocation
 from coco_tui.cli.view import LOG
 from coco_tui.errors import CocoError
-from coco_tui.text import inert, plural
+from coco_tui.util.text import inert, plural
 
 
 @command(
@@ -22,10 +22,10 @@ def check(invocation: Invocation, file: Path, strict: bool) -> int:
 
     Each finding has its line and the section of the specification. An error gives exit code 1.
     """
-    from coco_tui.capture.checks import Checks
+    from coco_tui.capture.checks import LogChecker
     from coco_tui.wire.logfile import LogFile
 
-    log, checks = LogFile(file), Checks()
+    log, checks = LogFile(file), LogChecker()
     for lines, _ in log:
         checks.feed(lines)
     checks.finish(log.torn)

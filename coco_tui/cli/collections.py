@@ -7,22 +7,22 @@ from pathlib import Path
 
 import click
 
-from coco_tui.cli import live, options, server_options, suggestions
+from coco_tui.cli import completers, live, options, server_options
 from coco_tui.cli.command import CocoGroup, command, epilog_of
-from coco_tui.cli.history import COUNT, existing_library, has_database
+from coco_tui.cli.history import COUNT, existing_store, has_database
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.connection import Connection
 from coco_tui.client.sources import SAVED_SERVER, override
+from coco_tui.collections import file_format, report
+from coco_tui.collections.runner import CallResult, Verdict, run_collection
+from coco_tui.collections.saved_calls import add_recorded, without_call_secrets
+from coco_tui.collections.servers import SETTINGS, saved_server_of, settings_of, spec_of
 from coco_tui.errors import CocoError
-from coco_tui.exchange import collection_file, collection_report
-from coco_tui.exchange.collection_run import Trial, Verdict, run_collection
-from coco_tui.exchange.collection_servers import SETTINGS, saved_server_of, settings_of, spec_of
-from coco_tui.exchange.collections import add_recorded, without_call_secrets
-from coco_tui.exchange.json_paths import parse_path
-from coco_tui.jsonvalue import dumps
-from coco_tui.overwriting import COLLECTION, Output
 from coco_tui.store.collections import Collection, SavedCall, looks_like_file
-from coco_tui.text import clip, inert, plural
+from coco_tui.store.output_files import COLLECTION, Output
+from coco_tui.util.json_paths import parse_path
+from coco_tui.util.jsonvalue import dumps
+from coco_tui.util.text import clip, inert, plural
 
 _ignore = click.option(
     "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
@@ -46,7 +46,7 @@ def collections(context: click.Context) -> None:
 @command(_LISTING, name="list", examples=["collections list --text"])
 def list_collections(invocation: Invocation) -> int:
     """List the collections."""
-    sizes = invocation.library.collections.sizes() if has_database(invocation) else {}
+    sizes = invocation.store.collections.sizes() if has_database(invocation) else {}
     if invocation.format == "text":
         for name, size in sizes.items():
             invocation.console.text(inert(f"{name:24}  {plural(size, 'call')}"))
@@ -56,7 +56,7 @@ def list_collections(invocation: Invocation) -> int:
 
 
 @command(_LISTING, examples=["collections show smoke --text"])
-@click.argument("collection", shell_complete=suggestions.collection)
+@click.argument("collection", shell_complete=completers.collection)
 def show(invocation: Invocation, collection: str) -> int:
     """Print a collection, saved or in a file."""
     found = _find(invocation, collection)
@@ -66,12 +66,12 @@ def show(invocation: Invocation, collection: str) -> int:
             words = [f"{call.name:24}", call.method, call.target, arguments, call.server.get("source")]
             invocation.console.text(inert("  ".join(filter(None, words))))
     else:
-        invocation.console.json(collection_file.to_json(found))
+        invocation.console.json(file_format.to_json(found))
     return FINE
 
 
 @command(examples=["collections add smoke 42 --name 'Oslo in winter' --ignore '$..date'"])
-@click.argument("collection", shell_complete=suggestions.collection)
+@click.argument("collection", shell_complete=completers.collection)
 @click.argument("history_id", type=COUNT)
 @click.option("--name", default="", help="Default: the name of its tool, resource or prompt.")
 @click.option("--no-result", is_flag=True, help="Save no result to compare with.")
@@ -85,29 +85,29 @@ def add(
     ignore: tuple[str, ...],
 ) -> int:
     """Add a call from the history, to a new collection or an old one."""
-    library = existing_library(invocation)
-    saved = add_recorded(library, collection, history_id, name, keep_result=not no_result, ignore=ignore)
+    store = existing_store(invocation)
+    saved = add_recorded(store, collection, history_id, name, keep_result=not no_result, ignore=ignore)
     invocation.console.status("Added", f"{saved.name} to {collection}")
     return FINE
 
 
 @command(examples=["collections remove smoke 'Oslo in winter'", "collections remove smoke"])
-@click.argument("collection", shell_complete=suggestions.collection)
+@click.argument("collection", shell_complete=completers.collection)
 @click.argument("call", required=False)
 def remove(invocation: Invocation, collection: str, call: str | None) -> int:
     """Remove one call, or a whole collection."""
-    existing_library(invocation).collections.remove(collection, call)
+    existing_store(invocation).collections.remove(collection, call)
     invocation.console.status("Removed", collection if call is None else f"{call} from {collection}")
     return FINE
 
 
 @command(examples=["collections export smoke --out smoke.json"])
-@click.argument("collection", shell_complete=suggestions.collection)
+@click.argument("collection", shell_complete=completers.collection)
 @options.OUT
 @options.FORCE
 def export(invocation: Invocation, collection: str, out: Path | None, force: bool) -> int:
     """Write a collection as a file, with no secret in it."""
-    data = collection_file.to_bytes(existing_library(invocation).collections.get(collection))
+    data = file_format.to_bytes(existing_store(invocation).collections.get(collection))
     if out:
         Output(out, COLLECTION, invocation.database, force).write(data)
         invocation.console.status("Wrote", str(out))
@@ -122,9 +122,9 @@ def export(invocation: Invocation, collection: str, out: Path | None, force: boo
 @click.option("--replace", is_flag=True, help="Replace a collection of the same name.")
 def import_file(invocation: Invocation, file: Path, name: str | None, replace: bool) -> int:
     """Save a collection from a file. No server is started."""
-    found = collection_file.read(file)
+    found = file_format.read(file)
     found = found._replace(name=name or found.name)
-    invocation.library.collections.put(found, replace=replace)
+    invocation.store.collections.put(found, replace=replace)
     invocation.console.status("Imported", f"{found.name}, {plural(len(found.calls), 'call')}")
     return FINE
 
@@ -141,8 +141,8 @@ for _subcommand in (list_collections, show, add, remove, export, import_file):
         "run smoke.json https://staging.example.com/mcp --ignore '$..time' --format junit",
     ],
 )
-@click.argument("collection", shell_complete=suggestions.collection_or_file)
-@click.argument("source", required=False, shell_complete=suggestions.live_source)
+@click.argument("collection", shell_complete=completers.collection_or_file)
+@click.argument("source", required=False, shell_complete=completers.live_source)
 @click.option(
     "--compare/--no-compare",
     default=None,
@@ -171,35 +171,35 @@ def run(
     trials = live.run(_run_all(invocation, found, source, compare is not False, ignore))
     console = invocation.console
     if invocation.format == "json":
-        console.json(collection_report.to_json(found.name, trials))
+        console.json(report.to_json(found.name, trials))
     elif invocation.format == "junit":
-        console.write_bytes(collection_report.to_junit(found.name, trials).encode())
-    console.status("Finished", collection_report.summary(trials))
+        console.write_bytes(report.to_junit(found.name, trials).encode())
+    console.status("Finished", report.summary(trials))
     verdicts = {trial.verdict for trial in trials}
     return FINDING if Verdict.MISMATCH in verdicts else FAILURE if Verdict.FAILED in verdicts else FINE
 
 
 def _find(invocation: Invocation, name: str) -> Collection:
     if looks_like_file(name):
-        return collection_file.read(Path(name))
+        return file_format.read(Path(name))
     try:
-        return existing_library(invocation).collections.get(name)
+        return existing_store(invocation).collections.get(name)
     except CocoError:
         if not Path(name).is_file():
             raise
-    return collection_file.read(Path(name))
+    return file_format.read(Path(name))
 
 
 async def _run_all(
     invocation: Invocation, collection: Collection, source: str | None, compare: bool, ignore: tuple[str, ...]
-) -> list[Trial]:
+) -> list[CallResult]:
     """Each server keeps its session to the end."""
     console, is_text = invocation.console, invocation.format in ("", "text")
-    trials: list[Trial] = []
+    trials: list[CallResult] = []
 
     @cache
     def id_of(name: str) -> int:
-        return invocation.library.servers.find(name).id
+        return invocation.store.servers.find(name).id
 
     def server_of(saved: SavedCall) -> int | str:
         """A saved server has one session, whether a call was recorded on it or only names it."""
@@ -222,17 +222,17 @@ async def _run_all(
         async for trial in run_collection(collection, server_of, connect, compare=compare, ignore=ignore):
             trials.append(trial)
             if is_text:
-                console.text(collection_report.trial_text(trial))
+                console.text(report.trial_text(trial))
     return trials
 
 
 def _own_server(invocation: Invocation, saved: SavedCall) -> tuple[Invocation, str]:
     if saved.server_id is not None:
-        return invocation, SAVED_SERVER + invocation.library.servers.get(saved.server_id).name
+        return invocation, SAVED_SERVER + invocation.store.servers.get(saved.server_id).name
     name = saved_server_of(saved.server)
     if invocation.database or name:
         # Opened now, the copy shares it and it is closed at the end.
-        _ = invocation.library
+        _ = invocation.store
     own = copy.copy(invocation)
     if name:
         own.settings = settings = settings_of(saved.server)

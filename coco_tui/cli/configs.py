@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
-from coco_tui import files
-from coco_tui.cli import options, suggestions
+from coco_tui.api import server_import
+from coco_tui.cli import completers, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
-from coco_tui.exchange.configs import reading, saving, writing
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.overwriting import CONFIG, Output
-from coco_tui.text import inert, plural
+from coco_tui.config.importers import reading, writing
+from coco_tui.store.output_files import CONFIG, Output
+from coco_tui.util import files
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import inert, plural
 
 
 @command(
@@ -47,7 +48,7 @@ def import_config(invocation: Invocation, file: str | None, is_agreed: bool) -> 
             "Found", f"{plural(len(findings.candidates), 'server')} in the known locations; {step}"
         )
         return FINE
-    summary = saving.save(invocation.library.servers, findings.candidates, findings.problems)
+    summary = server_import.save(invocation.store.servers, findings.candidates, findings.problems)
     for problem in summary.not_saved:
         console.warning(f"not saved: {problem}")
     outcomes = [("added", each) for each in summary.added] + [("skipped", each) for each in summary.skipped]
@@ -90,7 +91,7 @@ def _report(
     "names",
     multiple=True,
     metavar="NAME",
-    shell_complete=suggestions.server_name,
+    shell_complete=completers.server_name,
     help="Only this server. Repeatable.",
 )
 @options.OUT
@@ -100,7 +101,7 @@ def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | No
 
     A placeholder stands in for each secret: `Bearer <token>` for the token, and <NAME> for the rest.
     """
-    servers = invocation.library.servers
+    servers = invocation.store.servers
     chosen = [servers.find(name.removeprefix("server:")) for name in names] or servers.all()
     text = invocation.console.json_text(writing.export(server.masked for server in chosen))
     if out:

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from coco_tui.errors import CocoError
-from coco_tui.files import write_all
-from coco_tui.jsonvalue import Json, JsonObject, as_text, dumps
-from coco_tui.text import inert, inert_block
+from coco_tui.util.files import write_all
+from coco_tui.util.jsonvalue import Json, JsonObject, as_text, dumps
+from coco_tui.util.text import inert, inert_block
 
 if TYPE_CHECKING:
-    from coco_tui.auth.masking import Masker
+    from coco_tui.secrets.masking import Masker
 
 _VERB_WIDTH = 12
 _GREEN, _YELLOW, _RED, _CYAN = 32, 33, 31, 36

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.auth.detection import masked
-from coco_tui.cli import options, server_options, suggestions
+from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.recorded import has_failed_list, observe, snapshots_of
 from coco_tui.client import sources
+from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.text import inert, plural
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import inert, plural
 
 if TYPE_CHECKING:
     from coco_tui.store.servers import SavedServer
@@ -29,12 +29,12 @@ if TYPE_CHECKING:
         "diff @v1.2 https://example.com/mcp --format markdown",
     ],
 )
-@click.argument("before", shell_complete=suggestions.any_source)
-@click.argument("after", shell_complete=suggestions.any_source)
+@click.argument("before", shell_complete=completers.any_source)
+@click.argument("after", shell_complete=completers.any_source)
 @click.option(
     "--server",
     metavar="NAME",
-    shell_complete=suggestions.server_name,
+    shell_complete=completers.server_name,
     help="List this saved server's calls that AFTER would refuse.",
 )
 @click.option("--frames", is_flag=True, help="Compare two captures message by message instead.")
@@ -51,13 +51,13 @@ def diff(invocation: Invocation, before: str, after: str, server: str | None, fr
     from coco_tui.contract import diff as engine
     from coco_tui.contract import report
 
-    owners = [invocation.library.servers.find(server)] if server else _owners(invocation, after, before)
+    owners = [invocation.store.servers.find(server)] if server else _owners(invocation, after, before)
     old, new = snapshots_of(invocation, before, after)
     found, impact = engine.diff(old, new), None
     if owners:
-        from coco_tui.client.memory import history_impact
+        from coco_tui.client.history_recorder import history_impact
 
-        impact = history_impact(invocation.library, [each.id for each in owners], new, old)
+        impact = history_impact(invocation.store, [each.id for each in owners], new, old)
     console = invocation.console
     for kind, reason in found.not_compared.items():
         console.warning(f"the {kind} list was not compared\n{reason}")
@@ -79,11 +79,11 @@ def _owners(invocation: Invocation, *sides: str) -> "list[SavedServer]":
     owners = []
     for source in sides:
         if saved := sources.parse_saved_snapshot(source):
-            owners.append(invocation.library.servers.find(saved[0]))
+            owners.append(invocation.store.servers.find(saved[0]))
         elif source.startswith(sources.SAVED_SERVER):
-            owners.append(invocation.library.servers.find(source.removeprefix(sources.SAVED_SERVER)))
+            owners.append(invocation.store.servers.find(source.removeprefix(sources.SAVED_SERVER)))
         elif invocation.database and sources.is_live(source):
-            owners += invocation.library.servers.at_address(sources.parse_address(source))
+            owners += invocation.store.servers.at_address(sources.parse_address(source))
     return owners
 
 
@@ -109,7 +109,7 @@ def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
     server_options.LIVE,
     examples=["lint stdio -- python server.py", "lint snapshot.json --format markdown"],
 )
-@click.argument("source", shell_complete=suggestions.any_source)
+@click.argument("source", shell_complete=completers.any_source)
 def lint(invocation: Invocation, source: str) -> int:
     """Check a contract against the specification.
 
@@ -133,14 +133,14 @@ def lint(invocation: Invocation, source: str) -> int:
     server_options.LIVE,
     examples=["pin server:weather v1.2", "pin @v1.2 stdio -- python server.py", "pin", "pin --remove v1.2"],
 )
-@click.argument("names", metavar="[SOURCE LABEL]", nargs=-1, shell_complete=suggestions.any_source)
+@click.argument("names", metavar="[SOURCE LABEL]", nargs=-1, shell_complete=completers.any_source)
 @click.option("--remove", is_flag=True, help="Remove the baseline LABEL.")
 def pin(invocation: Invocation, names: tuple[str, ...], remove: bool) -> int:
     """Keep a contract as the baseline @LABEL, or list the baselines."""
     if remove:
         if len(names) != 1:
             raise click.UsageError("--remove takes one LABEL.")
-        invocation.library.snapshots.unpin(names[0])
+        invocation.store.snapshots.unpin(names[0])
         invocation.console.status("Removed", f"@{names[0].removeprefix('@')}")
     elif len(names) == 2:
         source, label = names
@@ -162,7 +162,7 @@ def _is_source(word: str) -> bool:
 def _pin(invocation: Invocation, source: str, label: str) -> None:
     from coco_tui.store.snapshots import checked_label
 
-    label, snapshots = checked_label(label), invocation.library.snapshots
+    label, snapshots = checked_label(label), invocation.store.snapshots
     [taken] = snapshots_of(invocation, source)
     if sources.is_live(source) and not source.startswith(sources.SAVED_SERVER):
         source = masked(sources.parse_address(source, invocation.words)).address
@@ -179,7 +179,7 @@ def _list_pins(invocation: Invocation) -> None:
             "at": datetime.fromtimestamp(each.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "source": each.source,
         }
-        for each in invocation.library.snapshots.pins()
+        for each in invocation.store.snapshots.pins()
     ]
     if invocation.format == "json":
         invocation.console.json(pins)

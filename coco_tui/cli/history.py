@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui import paths
-from coco_tui.cli import options, suggestions
+from coco_tui.cli import completers, options
 from coco_tui.cli.command import command
 from coco_tui.cli.console import Console
 from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.client.history import entries, json_lines
 from coco_tui.errors import CocoError
-from coco_tui.exchange.history import entries, json_lines
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.text import clip, format_duration, inert, plural
+from coco_tui.util import paths
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import clip, format_duration, inert, plural
 
 if TYPE_CHECKING:
-    from coco_tui.auth.masking import Masker
-    from coco_tui.store.library import Library
+    from coco_tui.secrets.masking import Masker
+    from coco_tui.store.store import Store
 
 COUNT = click.IntRange(0, 2**63 - 1)
 _DEFAULT_LIMIT = 50
@@ -34,12 +34,12 @@ def has_database(invocation: Invocation) -> bool:
     return (invocation.database or paths.default_database()).exists()
 
 
-def existing_library(invocation: Invocation) -> "Library":
+def existing_store(invocation: Invocation) -> "Store":
     if not has_database(invocation):
         raise CocoError(
             "nothing has been saved yet", "Make a call in Coco first, or name a database with --db."
         )
-    return invocation.library
+    return invocation.store
 
 
 @command(
@@ -49,7 +49,7 @@ def existing_library(invocation: Invocation) -> "Library":
 @click.option(
     "--server",
     metavar="NAME",
-    shell_complete=suggestions.server_name,
+    shell_complete=completers.server_name,
     help="Only this server's, by its name, command line or URL.",
 )
 @click.option(
@@ -68,19 +68,19 @@ def history(invocation: Invocation, server: str | None, limit: int | None, grep:
             console.json([])
         console.status("Found", "no calls")
         return FINE
-    library = existing_library(invocation)
-    found = library.calls.ids(None if server is None else library.servers.find(server).id, grep)
+    store = existing_store(invocation)
+    found = store.calls.ids(None if server is None else store.servers.find(server).id, grep)
     if limit is None and invocation.format != "jsonl":
         limit = _DEFAULT_LIMIT
     ids = found[: limit or None]
-    secrets_from = library if invocation.shows_secrets else None
+    secrets_from = store if invocation.shows_secrets else None
     if invocation.format == "jsonl":
-        for line in json_lines(library.calls, ids, secrets_from):
+        for line in json_lines(store.calls, ids, secrets_from):
             console.write_bytes(line)
     elif invocation.format == "text":
-        _print_rows(console, library, ids, None if invocation.shows_secrets else invocation.masker.strict)
+        _print_rows(console, store, ids, None if invocation.shows_secrets else invocation.masker.strict)
     else:
-        _print_list(console, entries(library.calls, ids, secrets_from))
+        _print_list(console, entries(store.calls, ids, secrets_from))
     rest = f"; these are the newest {len(ids):,} (--limit 0 gives all)" if len(ids) < len(found) else ""
     console.status("Found", plural(len(found), "call") + rest)
     return FINE
@@ -97,10 +97,10 @@ def _print_list(console: Console, calls: Iterable[JsonObject]) -> None:
     console.write_bytes(f"{opening.strip(',')}{closing}]\n".encode())
 
 
-def _print_rows(console: Console, library: "Library", ids: Iterable[int], masker: "Masker | None") -> None:
-    servers = {server.id: clip(server.name, 20) for server in library.servers.all()}
+def _print_rows(console: Console, store: "Store", ids: Iterable[int], masker: "Masker | None") -> None:
+    servers = {server.id: clip(server.name, 20) for server in store.servers.all()}
     width = max(map(len, servers.values()), default=0)
-    for row in filter(None, map(library.calls.summary, ids)):
+    for row in filter(None, map(store.calls.summary, ids)):
         at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at))
         # Coco 0.1 stored secrets as they were. A quote closes the string that the summary may have cut.
         begun = row.arguments if row.arguments.endswith(("}", "null")) else row.arguments + '"'

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coco_tui.cli.console import Console
-from coco_tui.launch import Photographer
+from coco_tui.config.launch import TakeScreenshot
 
 if TYPE_CHECKING:
-    from coco_tui.auth.masking import Masker
-    from coco_tui.store.library import Library
+    from coco_tui.secrets.masking import Masker
+    from coco_tui.store.store import Store
 
 FINE = 0
 FINDING = 1
@@ -19,7 +19,7 @@ FAILURE = 2
 
 
 class Invocation:
-    photograph: Photographer
+    take_screenshot: TakeScreenshot
 
     def __init__(self, words: tuple[str, ...] = ()) -> None:
         self.console = Console()
@@ -33,21 +33,21 @@ class Invocation:
         self.format = ""
         self.shows_secrets = False
         self._masker: Masker | None = None
-        self._library: Library | None = None
+        self._store: Store | None = None
 
     @property
-    def library(self) -> "Library":
-        if self._library is None:
-            from coco_tui.store.library import Library
+    def store(self) -> "Store":
+        if self._store is None:
+            from coco_tui.store.store import Store
 
-            self._library = Library(self.database)
-        return self._library
+            self._store = Store(self.database)
+        return self._store
 
     @property
     def masker(self) -> "Masker":
         """Knows this command's credentials. From its first use, the console masks them."""
         if self._masker is None:
-            from coco_tui.auth.detection import environment_masker
+            from coco_tui.config.secret_detection import environment_masker
 
             self._masker = environment_masker(os.environ)
             self.console.masker = None if self.shows_secrets else self._masker
@@ -59,8 +59,8 @@ class Invocation:
         self.console.masker = None if self.shows_secrets else redactor
 
     def close(self) -> None:
-        if self._library:
-            self._library.close()
+        if self._store:
+            self._store.close()
 
 
 pass_invocation = click.make_pass_decorator(Invocation)

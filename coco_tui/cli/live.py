@@ -8,16 +8,17 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from coco_tui import files, posix, revisions
-from coco_tui.auth.detection import masked
 from coco_tui.cli.console import Console, describe_server
 from coco_tui.cli.invocation import Invocation
 from coco_tui.client import sources
 from coco_tui.client.answers import ScriptedAnswers
-from coco_tui.client.connection import Change, Connection, Surroundings
+from coco_tui.client.connection import ClientContext, Connection, ConnectionEvent
+from coco_tui.config.secret_detection import masked
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.server_spec import ServerSpec
+from coco_tui.protocol import revisions
+from coco_tui.util import files, posix
+from coco_tui.util.jsonvalue import JsonObject
 
 T = TypeVar("T")
 # What a server declared, and what it did that lint has rules for.
@@ -51,35 +52,35 @@ def prepare(invocation: Invocation, source: str, *, record: bool = True) -> Conn
     settings = dict(invocation.settings)
     if "timeout" in settings:
         settings.setdefault("startup_timeout", settings["timeout"])
-    memory = None
+    history_recorder = None
     if source.startswith(sources.SAVED_SERVER) or (invocation.database and record):
-        from coco_tui.client.memory import Memory
+        from coco_tui.client.history_recorder import HistoryRecorder
 
-        saved, spec = sources.resolve_saved(invocation.library, source, invocation.words, invocation.settings)
-        memory = Memory(invocation.library, saved) if record else None
+        saved, spec = sources.resolve_saved(invocation.store, source, invocation.words, invocation.settings)
+        history_recorder = HistoryRecorder(invocation.store, saved) if record else None
     else:
         spec = sources.parse_address(source, invocation.words)
     spec = _without_unasked_roots(sources.override(spec, settings), settings)
 
-    def on_change(connection: Connection, change: Change, text: str) -> None:
-        if change in (Change.WARNING, Change.NOT_STORED):
-            console.warning(text if change is Change.WARNING else f"not recorded: {text}")
-        elif change is Change.LOG_MESSAGE and not invocation.events:
+    def on_change(connection: Connection, change: ConnectionEvent, text: str) -> None:
+        if change in (ConnectionEvent.WARNING, ConnectionEvent.NOT_STORED):
+            console.warning(text if change is ConnectionEvent.WARNING else f"not recorded: {text}")
+        elif change is ConnectionEvent.LOG_MESSAGE and not invocation.events:
             console.detail("Log", text)
-        elif change is Change.STATE and invocation.events:
+        elif change is ConnectionEvent.STATE and invocation.events:
             console.detail("State", connection.state)
 
-    surroundings = Surroundings(
+    client_context = ClientContext(
         invocation.masker, on_change=on_change, shows_secrets=invocation.shows_secrets
     )
     if spec.oauth and os.isatty(0) and os.isatty(2):
         from coco_tui.cli.login import PastedSignIn
 
-        surroundings.sign_in = PastedSignIn(console)
+        client_context.sign_in = PastedSignIn(console)
     if invocation.answers:
-        surroundings.responder = ScriptedAnswers(files.read_json(invocation.answers))
+        client_context.responder = ScriptedAnswers(files.read_json(invocation.answers))
     sink = (lambda line: _print_event(console, line)) if invocation.events else None
-    return Connection(spec, surroundings, sink, memory)
+    return Connection(spec, client_context, sink, history_recorder)
 
 
 @asynccontextmanager
@@ -92,9 +93,9 @@ async def connected(
     console.status("Connecting", masked(connection.spec).address)
     try:
         await connection.connect(meanwhile=meanwhile)
-        agreement = connection.live.agreement
-        revision = f"{agreement.revision} {revisions.era(agreement.revision)}"
-        console.status("Connected", f"{describe_server(agreement.server_info)} ({revision})")
+        handshake_result = connection.live.handshake_result
+        revision = f"{handshake_result.revision} {revisions.era(handshake_result.revision)}"
+        console.status("Connected", f"{describe_server(handshake_result.server_info)} ({revision})")
         yield connection
     finally:
         await connection.disconnect()

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui import posix
 from coco_tui.cli import live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
@@ -14,9 +13,10 @@ from coco_tui.cli.requests import ToolArguments, args_option, no_validate_option
 from coco_tui.client.calls import CALL_TOOL, Call
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError
+from coco_tui.util import posix
 
 if TYPE_CHECKING:
-    from coco_tui.fleet.load import Plan, Run, Tally
+    from coco_tui.load.runner import LoadPlan, LoadResults, LoadRunner
 
 _OTHER_FILES = 32
 _BAR_STEPS = 1000
@@ -62,9 +62,9 @@ def load(
 
     The calls are real, and none goes into the history. Exits 2 if any of them fails.
     """
-    from coco_tui.fleet.load import Plan, Run
+    from coco_tui.load.runner import LoadPlan, LoadRunner
 
-    plan = Plan(concurrency, requests, duration, rate)
+    plan = LoadPlan(concurrency, requests, duration, rate)
     arguments = ToolArguments(text, pairs, no_validate)
 
     async def work() -> int:
@@ -79,7 +79,7 @@ def load(
                 )
             name = connection.masker.text(tool)
             invocation.console.status("Loading", name)
-            run = Run(connection, Call(CALL_TOOL, tool, values), plan)
+            run = LoadRunner(connection, Call(CALL_TOOL, tool, values), plan)
             bar = asyncio.create_task(_show_progress(run, is_wanted=not invocation.events))
             try:
                 await run.complete()
@@ -104,7 +104,7 @@ def _make_room_for_connections(concurrency: int) -> None:
         )
 
 
-async def _show_progress(run: "Run", is_wanted: bool) -> None:
+async def _show_progress(run: "LoadRunner", is_wanted: bool) -> None:
     if not (is_wanted and sys.stderr.isatty()):
         return
     bar = click.progressbar(
@@ -133,8 +133,8 @@ async def _show_progress(run: "Run", is_wanted: bool) -> None:
             advance()
 
 
-def _report(invocation: Invocation, tool: str, plan: "Plan", tally: "Tally") -> None:
-    from coco_tui.fleet.load_report import load_json, load_text
+def _report(invocation: Invocation, tool: str, plan: "LoadPlan", tally: "LoadResults") -> None:
+    from coco_tui.load.report import load_json, load_text
 
     if invocation.format == "json":
         invocation.console.json(load_json(tool, plan, tally))

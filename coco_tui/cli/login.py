@@ -8,16 +8,16 @@ from dataclasses import replace
 
 import click
 
-from coco_tui.auth.detection import masked
 from coco_tui.cli import live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.console import Console
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client.authorizer import has_own_token
 from coco_tui.client.connection import Connection
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.text import inert
+from coco_tui.util.text import inert
 
 _WAIT = 300.0
 _LONGEST_PASTE = 2**16
@@ -116,7 +116,7 @@ def login(invocation: Invocation, source: str, wait: float) -> int:
     connection = prepare_login(invocation, source, PastedSignIn(console, wait, console.text))
     standing = live.run(connection.account.login())
     console.status("Signed in", connection.masker.text(f"at {standing}"))
-    console.status("Stored", f"in {standing.whereabouts}")
+    console.status("Stored", f"in {standing.location}")
     save_oauth_settings(connection)
     if has_own_token(connection.spec):
         console.warning("this server also has a token of its own, which is sent instead; remove that")
@@ -141,12 +141,12 @@ def logout(invocation: Invocation, source: str) -> int:
 def prepare_login(invocation: Invocation, source: str, sign_in: PastedSignIn) -> Connection:
     invocation.settings.setdefault("oauth", OAuthSettings())
     connection = live.prepare(invocation, source)
-    connection.surroundings.sign_in = sign_in
+    connection.client_context.sign_in = sign_in
     return connection
 
 
 def save_oauth_settings(connection: Connection) -> None:
     """Only these: the other options were for this run."""
-    if connection.memory:
-        servers, saved = connection.memory.library.servers, connection.memory.server
+    if connection.history_recorder:
+        servers, saved = connection.history_recorder.store.servers, connection.history_recorder.server
         servers.save(replace(servers.reveal(saved), oauth=connection.spec.oauth), saved)

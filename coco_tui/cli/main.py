@@ -14,8 +14,8 @@ from coco_tui.cli.console import OutputClosed
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.options import GENERAL
 from coco_tui.cli.server_options import LIVE
+from coco_tui.config.launch import TakeScreenshot
 from coco_tui.errors import CocoError
-from coco_tui.launch import Photographer
 
 # Heading, then command, then the module that holds a function of the command's name.
 COMMANDS = {
@@ -92,9 +92,9 @@ def commands(context: click.Context) -> None:
     gc.enable()
 
 
-def run_command(arguments: list[str], words: tuple[str, ...], photograph: Photographer) -> int:
+def run_command(arguments: list[str], words: tuple[str, ...], take_screenshot: TakeScreenshot) -> int:
     invocation = Invocation(words)
-    invocation.photograph = photograph
+    invocation.take_screenshot = take_screenshot
     code = guarded(
         invocation, lambda: commands.main(arguments, "coco-mcp --cli", obj=invocation, standalone_mode=False)
     )

@@ -8,16 +8,16 @@ from typing import Any
 
 import click
 
-from coco_tui import files
-from coco_tui.cli import suggestions
+from coco_tui.cli import completers
 from coco_tui.cli.invocation import Invocation
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonError, loads_commented
+from coco_tui.util import files
+from coco_tui.util.jsonvalue import Json, JsonError, loads_commented
 
 Apply = Callable[[Invocation, Any], None]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-SOURCE = click.argument("source", shell_complete=suggestions.live_source)
+SOURCE = click.argument("source", shell_complete=completers.live_source)
 OUT = click.option("-o", "--out", type=FILE, help="Write this file instead of stdout.")
 FORCE = click.option("--force", is_flag=True, help="Let --out replace a file whose content would be lost.")
 SECONDS = click.FloatRange(min=0, min_open=True)

@@ -6,7 +6,7 @@ from coco_tui.cli.invocation import Invocation
 from coco_tui.client.calls import RAW_FRAME, Call, Outcome, Progress, Status
 from coco_tui.client.connection import Connection
 from coco_tui.client.content import parts_of, plain_text
-from coco_tui.text import format_duration, format_size, milliseconds
+from coco_tui.util.text import format_duration, format_size, milliseconds
 
 _PROGRESS_INTERVAL = 0.1
 

@@ -5,15 +5,15 @@ from textwrap import indent
 
 import click
 
-from coco_tui.auth.detection import masked
 from coco_tui.cli import live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.login import PastedSignIn, prepare_login, save_oauth_settings, wait_option
-from coco_tui.client import probe as debugger
 from coco_tui.client.connection import Connection
-from coco_tui.client.probe_report import ProbeStep, Stage, Verdict
-from coco_tui.text import clip, inert
+from coco_tui.client.probe import runner as debugger
+from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
+from coco_tui.config.secret_detection import masked
+from coco_tui.util.text import clip, inert
 
 _SHOWN_LENGTH = 4000
 
@@ -61,7 +61,7 @@ async def _walk(
 ) -> list[ProbeStep]:
     steps = []
     async with aclosing(
-        debugger.probe(connection.effective_spec(), connection.surroundings, login=login)
+        debugger.probe(connection.effective_spec(), connection.client_context, login=login)
     ) as walk:
         async for step in walk:
             steps.append(step)

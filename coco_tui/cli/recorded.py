@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from coco_tui import files
-from coco_tui.auth.detection import mask_url
 from coco_tui.cli.invocation import Invocation
 from coco_tui.client import sources
+from coco_tui.config.secret_detection import mask_url
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.text import plural
+from coco_tui.util import files
+from coco_tui.util.text import plural
 
 
 def snapshots_of(invocation: Invocation, *sides: str) -> list[Snapshot]:
@@ -27,7 +27,7 @@ def observe(invocation: Invocation, source: str) -> tuple[Snapshot, dict[str, st
     taken = _recorded(invocation, source)
     if not is_capture(Path(source)):
         return taken, {}
-    from coco_tui.capture.declared import observations_in
+    from coco_tui.capture.recorded_contract import observations_in
 
     return taken, observations_in(Path(source))
 
@@ -36,7 +36,7 @@ def has_failed_list(unread: dict[str, str]) -> bool:
     """A list that a captured client merely never asked for is no failure, unless it is the tools."""
     if not unread or "tools" in unread:
         return bool(unread)
-    from coco_tui.capture.declared import NOT_ASKED
+    from coco_tui.capture.recorded_contract import NOT_ASKED
 
     return not all(NOT_ASKED in side for why in unread.values() for side in why.split("; "))
 
@@ -56,14 +56,14 @@ def _recorded(invocation: Invocation, source: str) -> Snapshot:
     if saved := sources.parse_saved_snapshot(source):
         return _stored(invocation, *saved)
     if source.startswith("@"):
-        snapshots = invocation.library.snapshots
+        snapshots = invocation.store.snapshots
         return snapshots.read(snapshots.find_pin(source).document_id)
     return _from_file(source)
 
 
 def _stored(invocation: Invocation, name: str, back: int) -> Snapshot:
-    server = invocation.library.servers.find(name)
-    if snapshot := invocation.library.snapshots.recent(server.id, back):
+    server = invocation.store.servers.find(name)
+    if snapshot := invocation.store.snapshots.recent(server.id, back):
         return snapshot
     shortage = f"fewer than {plural(back + 1, 'snapshot')}" if back else "no snapshot"
     raise CocoError(
@@ -79,7 +79,7 @@ def _from_file(source: str) -> Snapshot:
     from coco_tui.wire.logfile import is_capture
 
     if is_capture(path):
-        from coco_tui.capture.declared import snapshot_in
+        from coco_tui.capture.recorded_contract import snapshot_in
 
         return snapshot_in(path)
     document = files.read_json(path)

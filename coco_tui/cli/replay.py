@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui import revisions
-from coco_tui.auth.detection import masked
-from coco_tui.auth.masking import MASK
-from coco_tui.cli import live, options, server_options, suggestions
+from coco_tui.cli import completers, live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.connection import Connection
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.handshake import Agreement
+from coco_tui.client.handshake import HandshakeResult
 from coco_tui.client.tool_list import destructive_among
+from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import JsonObject, dumps
-from coco_tui.text import format_duration, inert, plural
+from coco_tui.protocol import revisions
+from coco_tui.secrets.masking import MASK
+from coco_tui.util.jsonvalue import JsonObject, dumps
+from coco_tui.util.text import format_duration, inert, plural
 
 if TYPE_CHECKING:
-    from coco_tui.capture.replay import Replayed
-    from coco_tui.capture.script import Script
+    from coco_tui.capture.replay import ReplayedCall
+    from coco_tui.capture.replay_script import ReplayScript
 
 _MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
 
@@ -39,7 +39,7 @@ _MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
     ],
 )
 @click.argument("file", required=False, metavar="FILE", type=click.Path(readable=False))
-@click.argument("source", required=False, shell_complete=suggestions.live_source)
+@click.argument("source", required=False, shell_complete=completers.live_source)
 @click.option("--upstream", metavar="URL", help="The same as a URL for SOURCE.")
 @click.option(
     "--compare", is_flag=True, help="Show how results differ from the recording; exit 1 if any does."
@@ -74,7 +74,7 @@ def replay(
     A secret that the capture masks is read from the variable named after its argument, such as PASSWORD.
     """
     from coco_tui.capture.masked_values import MaskedValues
-    from coco_tui.capture.script import read_script
+    from coco_tui.capture.replay_script import read_script
 
     if file is None and len(invocation.words) > 1:
         # As mcp-scope has it: the file comes last, after the command.
@@ -126,7 +126,9 @@ def _destructive_refusal(tools: list[str]) -> CocoError:
     )
 
 
-def _refusals(invocation: Invocation, script: "Script", compares: bool, allows: bool) -> Iterator[CocoError]:
+def _refusals(
+    invocation: Invocation, script: "ReplayScript", compares: bool, allows: bool
+) -> Iterator[CocoError]:
     """Yield each reason not to replay that shows before a server is started."""
     if not allows and (tools := [name for name in script.tools if name in script.destructive]):
         yield _destructive_refusal(tools)
@@ -140,15 +142,15 @@ def _refusals(invocation: Invocation, script: "Script", compares: bool, allows: 
 async def _replay(
     invocation: Invocation,
     connection: Connection,
-    script: "Script",
+    script: "ReplayScript",
     compares: bool,
     delay: float,
     allows_destructive: bool,
 ) -> int:
     from coco_tui.capture.replay import RecordedAnswers, replay
 
-    console, surroundings = invocation.console, connection.surroundings
-    surroundings.responder = RecordedAnswers(script, surroundings.responder)
+    console, client_context = invocation.console, connection.client_context
+    client_context.responder = RecordedAnswers(script, client_context.responder)
     counts: Counter[str] = Counter()
     results: list[JsonObject] = []
     try:
@@ -157,7 +159,7 @@ async def _replay(
         if is_guarded and (tools := await destructive_among(connection, script.tools)):
             raise _destructive_refusal(tools)
         if compares:
-            _warn_of_other_terms(invocation, script, connection.live.agreement)
+            _warn_of_other_terms(invocation, script, connection.live.handshake_result)
         async for replayed in replay(script, connection, compares=compares, delay=delay):
             counts[replayed.status] += 1
             if invocation.format == "json":
@@ -197,12 +199,14 @@ async def _connect(invocation: Invocation, connection: Connection, revision: str
     await connection.connect()
 
 
-def _warn_of_other_terms(invocation: Invocation, script: "Script", agreement: Agreement) -> None:
+def _warn_of_other_terms(
+    invocation: Invocation, script: "ReplayScript", handshake_result: HandshakeResult
+) -> None:
     """A server may answer differently for these reasons alone."""
-    declared = agreement.request["params"].get("capabilities")
-    if script.revision not in ("", agreement.revision):
+    declared = handshake_result.request["params"].get("capabilities")
+    if script.revision not in ("", handshake_result.revision):
         invocation.console.warning(
-            f"the recording speaks {script.revision}, and this connection {agreement.revision}"
+            f"the recording speaks {script.revision}, and this connection {handshake_result.revision}"
         )
     elif script.declared not in (None, declared):
         invocation.console.warning(
@@ -210,8 +214,8 @@ def _warn_of_other_terms(invocation: Invocation, script: "Script", agreement: Ag
         )
 
 
-def _describe(replayed: "Replayed") -> str:
-    from coco_tui.exchange.differences import describe
+def _describe(replayed: "ReplayedCall") -> str:
+    from coco_tui.reports.differences import describe
 
     step, outcome = replayed.step, replayed.outcome
     call = f"{_MARKS[replayed.status]} line {step.number + 1:<5} {step.title:40}"

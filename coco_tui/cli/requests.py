@@ -5,19 +5,19 @@ from importlib import import_module
 
 import click
 
-from coco_tui.cli import live, options, server_options, suggestions
+from coco_tui.cli import completers, live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.outcomes import perform, report
-from coco_tui.client import checks
+from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
 from coco_tui.client.connection import Connection
 from coco_tui.client.tool_list import list_tools_before
+from coco_tui.config.server_spec import parse_variable
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject
 from coco_tui.schema.arguments import prompt_arguments
 from coco_tui.schema.validation import UnusableSchema
-from coco_tui.server_spec import parse_variable
+from coco_tui.util.jsonvalue import Json, JsonObject
 
 # What a pipe is sure to take without waiting for its reader.
 _PIPE_BYTES = 2**12
@@ -26,7 +26,7 @@ args_option = click.option(
     "--args",
     "text",
     metavar="JSON",
-    shell_complete=suggestions.at_file,
+    shell_complete=completers.at_file,
     help="An object, @FILE, or - for stdin.",
 )
 pairs_option = click.option(
@@ -53,9 +53,9 @@ class ToolArguments:
     def load_libraries(self) -> None:
         """What `fit` needs, which costs nothing if it loads while the server starts."""
         if self._named:
-            import_module("coco_tui.schema.pairs")
+            import_module("coco_tui.schema.typed_arguments")
         if self._is_checked:
-            import_module("coco_tui.schema.plain")
+            import_module("coco_tui.schema.fast_validation")
 
     async def fit(self, invocation: Invocation, connection: Connection, tool: str) -> Json:
         session, named = connection.live, self._named
@@ -101,7 +101,7 @@ def call(
         request = Call(CALL_TOOL, tool, values, as_task=task, sends_null=values is None)
         outcome = await perform(invocation, connection, "Calling", request)
         if outcome.result is not None and not no_validate:
-            for problem in checks.output_problems(definition, outcome.result):
+            for problem in tool_validation.output_problems(definition, outcome.result):
                 invocation.console.warning(f"the result breaks the output schema: {problem}")
         return outcome
 
@@ -146,7 +146,7 @@ def prompt(invocation: Invocation, source: str, name: str, text: str | None, pai
     "--args",
     "text",
     metavar="JSON",
-    shell_complete=suggestions.at_file,
+    shell_complete=completers.at_file,
     help="Any JSON, @FILE, or - for stdin.",
 )
 @click.option("--notify", is_flag=True, help="Send a notification. Methods under notifications/ always are.")
@@ -155,7 +155,7 @@ def prompt(invocation: Invocation, source: str, name: str, text: str | None, pai
     "--raw",
     "frame",
     metavar="TEXT",
-    shell_complete=suggestions.at_file,
+    shell_complete=completers.at_file,
     help="Send this as it is, valid or not: text, @FILE or -.",
 )
 def send(
@@ -230,7 +230,7 @@ def _warn_if_unlisted(invocation: Invocation, connection: Connection, tool: str)
 
 
 def _typed(definition: JsonObject, texts: dict[str, str]) -> JsonObject:
-    from coco_tui.schema.pairs import typed_values
+    from coco_tui.schema.typed_arguments import typed_values
 
     return typed_values(definition.get("inputSchema"), texts)
 
@@ -239,12 +239,12 @@ def _validate(
     invocation: Invocation, connection: Connection, definition: JsonObject, arguments: Json
 ) -> None:
     try:
-        found = checks.argument_violations(definition, arguments)
+        found = tool_validation.argument_violations(definition, arguments)
     except UnusableSchema as error:
         invocation.console.warning(f"the arguments are not checked: {error.message}")
         return
     if found:
-        lines = connection.masker.text("\n".join(map(checks.describe, found)))
+        lines = connection.masker.text("\n".join(map(tool_validation.describe, found)))
         raise CocoError(
             f"the arguments break the tool's schema\n{lines}", "To send them anyway, add --no-validate."
         )

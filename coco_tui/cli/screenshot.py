@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from coco_tui.cli import live, options, server_options, suggestions
+from coco_tui.cli import completers, live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client.sources import SAVED_SERVER
-from coco_tui.launch import Launch, Pose
-from coco_tui.overwriting import SCREENSHOT, Output
+from coco_tui.config.launch import LaunchOptions, ScreenshotOptions
+from coco_tui.store.output_files import SCREENSHOT, Output
 
 _VIEWS = ("tools", "resources", "prompts", "history", "server")
 
@@ -22,7 +22,7 @@ _VIEWS = ("tools", "resources", "prompts", "history", "server")
         "screenshot --demo --keys 'enter Oslo ctrl+r' --out call.svg",
     ],
 )
-@click.argument("source", required=False, shell_complete=suggestions.live_source_or_file)
+@click.argument("source", required=False, shell_complete=completers.live_source_or_file)
 @click.option("-o", "--out", type=options.FILE, required=True, help="The SVG file to write.")
 @options.FORCE
 @click.option("--demo", is_flag=True, help="Use the bundled mock server in place of a SOURCE.")
@@ -55,11 +55,13 @@ def screenshot(
     # Before the keys run any tool.
     output.check()
     is_saved = invocation.database or (source or "").startswith(SAVED_SERVER)
-    launch = Launch(
+    launch = LaunchOptions(
         source or "", invocation.words, invocation.settings, invocation.database, demo, not is_saved
     )
-    pose = Pose(_VIEWS.index(view) + 1 if view else 0, select, keys, (int(match[1]), int(match[2])), theme)
-    pose = pose._replace(shows_secrets=invocation.shows_secrets)
-    output.write(live.run(invocation.photograph(launch, pose)).encode())
+    screenshot_options = ScreenshotOptions(
+        _VIEWS.index(view) + 1 if view else 0, select, keys, (int(match[1]), int(match[2])), theme
+    )
+    screenshot_options = screenshot_options._replace(shows_secrets=invocation.shows_secrets)
+    output.write(live.run(invocation.take_screenshot(launch, screenshot_options)).encode())
     invocation.console.status("Wrote", str(out))
     return FINE

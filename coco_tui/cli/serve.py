@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.cli import options, suggestions
+from coco_tui.cli import completers, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.errors import CocoError
-from coco_tui.text import plural
+from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
     from coco_tui.gateway.http import HttpServer
@@ -30,7 +30,7 @@ _ANCESTORS = "COCO_GATEWAY_DATABASES"
         "serve --show-token",
     ]
 )
-@click.argument("servers", nargs=-1, metavar="[NAME]...", shell_complete=suggestions.server_name)
+@click.argument("servers", nargs=-1, metavar="[NAME]...", shell_complete=completers.server_name)
 @click.option("--transport", type=click.Choice(["stdio", "http"]), default="stdio", help="Default: stdio.")
 @click.option(
     "--expose-direct", "direct", multiple=True, metavar="TOOL", help="List this tool as well. Repeatable."
@@ -73,7 +73,7 @@ def serve(
     if show_token or new_token:
         if token_env:
             raise click.UsageError("--token-env replaces the stored token, so there is none to print.")
-        invocation.console.text(bearer.stored_token(invocation.library.secrets, renew=new_token)[0])
+        invocation.console.text(bearer.stored_token(invocation.store.secrets, renew=new_token)[0])
         return FINE
     if transport != "http" and (port is not None or token_env):
         raise click.UsageError("--port and --token-env need --transport http.")
@@ -96,21 +96,21 @@ async def _serve(
     token: str,
     port: int,
 ) -> None:
-    from coco_tui.auth.detection import inherited_secrets
-    from coco_tui.auth.masking import Masker
+    from coco_tui.config.secret_detection import inherited_secrets
     from coco_tui.gateway.stdio import StdioServer
     from coco_tui.gateway.tools import Gateway
+    from coco_tui.secrets.masking import Masker
 
     say, warn = invocation.console.status, invocation.console.warning
     face, place = _listen(token, port) if token else (StdioServer(), "stdio")
     masker = Masker([*inherited_secrets(os.environ), token])
     gateway = Gateway(
-        invocation.library, masker, servers=servers, direct=direct, model=model, say=say, warn=warn
+        invocation.store, masker, servers=servers, direct=direct, model=model, say=say, warn=warn
     )
     try:
         say("Serving", f"{plural(len(gateway.upstreams.by_prefix), 'server')} on {place}")
         if not gateway.ranker.meaning.is_possible:
-            say("Ranking", f"by words: {gateway.ranker.meaning.obstacle}")
+            say("Ranking", f"by words: {gateway.ranker.meaning.disabled_reason}")
         gateway.start()
         await face.serve(gateway)
     finally:
@@ -118,11 +118,11 @@ async def _serve(
 
 
 def _listen(token: str, port: int) -> "tuple[HttpServer, str]":
-    from coco_tui.capture.listener import Listener
+    from coco_tui.capture.http_listener import HttpListener
     from coco_tui.gateway.http import PATH, HttpServer
 
     try:
-        listener = Listener(f"127.0.0.1:{port}")
+        listener = HttpListener(f"127.0.0.1:{port}")
     except CocoError as error:
         raise CocoError(error.message, "Choose another with --port.") from None
     return HttpServer(listener, token), listener.origin + PATH
@@ -136,16 +136,16 @@ def _token(invocation: Invocation, variable: str | None) -> str:
         # Stdio servers inherit the environment, and none of them may call the others.
         del os.environ[variable]
         return token
-    store = invocation.library.secrets
+    store = invocation.store.secrets
     token, is_new = bearer.stored_token(store)
-    where = f"{'made and stored' if is_new else 'stored'} in {store.whereabouts(bearer.KEY)}"
+    where = f"{'made and stored' if is_new else 'stored'} in {store.location(bearer.KEY)}"
     invocation.console.status("Token", f"{where}; `serve --show-token` prints it")
     return token
 
 
 def _refuse_to_nest(invocation: Invocation) -> None:
     """Importing a client's config easily saves the gateway itself, which would then start itself for ever."""
-    database = str(invocation.library.database.path.resolve())
+    database = str(invocation.store.database.path.resolve())
     ancestors = os.environ.get(_ANCESTORS, "").splitlines()
     if database in ancestors:
         raise CocoError("this saved server is the gateway itself", "Remove it with `servers remove NAME`.")

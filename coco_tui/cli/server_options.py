@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from coco_tui import revisions
 from coco_tui.cli.invocation import Invocation
 from coco_tui.cli.options import (
     FILE,
@@ -17,10 +16,11 @@ from coco_tui.cli.options import (
     read_json_option,
     secret_from_environment,
 )
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import CLIENT_CAPABILITIES, LOG_LEVELS, parse_header, parse_variable
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import CLIENT_CAPABILITIES, LOG_LEVELS, parse_header, parse_variable
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import Json
 
 _SERVER, _STDIO, _HTTP = "Server options", "Stdio options", "HTTP options"
 

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import click
 
-from coco_tui.cli import options, server_options, suggestions
+from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client import sources
 from coco_tui.errors import CocoError
-from coco_tui.text import inert
+from coco_tui.util.text import inert
 
 _OPERANDS = {"list": (), "add": ("NAME", "SOURCE"), "remove": ("NAME",)}
 _WIDEST_NAME = 32
 
 
-def _suggest_operand(context: click.Context, parameter: click.Parameter, typed: str) -> suggestions.Items:
-    suggest = {("remove", 0): suggestions.server_name, ("add", 1): suggestions.live_source}.get(
+def _suggest_operand(context: click.Context, parameter: click.Parameter, typed: str) -> completers.Items:
+    suggest = {("remove", 0): completers.server_name, ("add", 1): completers.live_source}.get(
         (context.params["action"], len(context.params["operands"] or ()))
     )
     return suggest(context, parameter, typed) if suggest else []
@@ -55,7 +55,7 @@ def servers(invocation: Invocation, action: str, operands: tuple[str, ...]) -> i
 def _add(invocation: Invocation, name: str, source: str) -> None:
     if not name.strip():
         raise CocoError("the name is empty", "Give the server a name.")
-    saved = invocation.library.servers
+    saved = invocation.store.servers
     if source.startswith(sources.SAVED_SERVER):
         spec = saved.reveal(saved.find(source.removeprefix(sources.SAVED_SERVER)))
     else:
@@ -66,22 +66,22 @@ def _add(invocation: Invocation, name: str, source: str) -> None:
     server = saved.save(spec)
     invocation.console.status("Added", f"{server.name}  {server.masked.address}")
     if server.has_secrets:
-        where = invocation.library.secrets.whereabouts(server.secret_key)
+        where = invocation.store.secrets.location(server.secret_key)
         invocation.console.status("Stored", f"its secrets in {where}")
 
 
 def _remove(invocation: Invocation, name: str) -> None:
     import asyncio
 
-    server = invocation.library.servers.find(name.removeprefix(sources.SAVED_SERVER))
-    warning = asyncio.run(sources.delete_server(invocation.library, server))
+    server = invocation.store.servers.find(name.removeprefix(sources.SAVED_SERVER))
+    warning = asyncio.run(sources.delete_server(invocation.store, server))
     invocation.console.status("Removed", server.name)
     if warning:
         invocation.console.warning(warning)
 
 
 def _list(invocation: Invocation) -> None:
-    specs = [server.masked for server in invocation.library.servers.all()]
+    specs = [server.masked for server in invocation.store.servers.all()]
     console = invocation.console
     if invocation.format == "json":
         console.json([{"name": each.name, "enabled": each.enabled} | each.to_json() for each in specs])

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from coco_tui.cli import options, server_options, suggestions
+from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.console import describe_server
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.recorded import has_failed_list, snapshots_of
 from coco_tui.contract.snapshot import LISTS, Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import as_object, as_text
-from coco_tui.overwriting import SNAPSHOT, SNAPSHOT_TEXT, Output
-from coco_tui.text import clip, inert, plural
+from coco_tui.store.output_files import SNAPSHOT, SNAPSHOT_TEXT, Output
+from coco_tui.util.jsonvalue import as_object, as_text
+from coco_tui.util.text import clip, inert, plural
 
 
 @command(
@@ -21,7 +21,7 @@ from coco_tui.text import clip, inert, plural
     server_options.LIVE,
     examples=["snapshot stdio -- python server.py", "snapshot https://example.com/mcp --out a.json"],
 )
-@click.argument("source", shell_complete=suggestions.any_source)
+@click.argument("source", shell_complete=completers.any_source)
 @options.OUT
 @options.FORCE
 def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool) -> int:

@@ -11,11 +11,11 @@ from coco_tui.cli import options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.view import warn_if_torn, warn_of_damage
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.text import clip, format_duration, inert, plural
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import clip, format_duration, inert, plural
 
 if TYPE_CHECKING:
-    from coco_tui.capture.stats import Series, Stats
+    from coco_tui.capture.stats import RequestStats, Stats
 
 _NAME_WIDTH = 48
 _MOST_MISSES = 20
@@ -34,7 +34,7 @@ def stats(invocation: Invocation, file: Path | None, gateway: bool) -> int:
     if file is None:
         return _gateway_stats(invocation)
 
-    from coco_tui.capture.halves import count_file
+    from coco_tui.capture.parallel_stats import count_file
     from coco_tui.wire.logfile import LogFile
 
     console, log = invocation.console, LogFile(file)
@@ -51,9 +51,9 @@ def stats(invocation: Invocation, file: Path | None, gateway: bool) -> int:
 
 
 def _gateway_stats(invocation: Invocation) -> int:
-    from coco_tui.gateway.report import usage_report
+    from coco_tui.gateway.usage_report import usage_report
 
-    report = usage_report(invocation.library)
+    report = usage_report(invocation.store)
     if invocation.format == "json":
         invocation.console.json(report)
     elif report["calls"] or report["searches"]:
@@ -64,7 +64,7 @@ def _gateway_stats(invocation: Invocation) -> int:
 
 
 def _gateway_report(report: JsonObject) -> Iterator[str]:
-    from coco_tui.gateway.report import LEAST_SHARE, LEAST_SUCCESSES
+    from coco_tui.gateway.usage_report import LEAST_SHARE, LEAST_SUCCESSES
 
     counts = ("calls", "errors", "directCalls")
     if rows := [
@@ -112,7 +112,7 @@ def _report(counted: "Stats") -> Iterator[str]:
     yield from (f"  {name + ':':13}{fact}".rstrip() for name, fact in facts.items())
 
 
-def _series_table(title: str, noun: str, series: list["Series"]) -> Iterator[str]:
+def _series_table(title: str, noun: str, series: list["RequestStats"]) -> Iterator[str]:
     rows = [
         [
             each.name,

@@ -61,7 +61,7 @@ def view(
 
     A record must match every filter. FILE may be - for stdin.
     """
-    from coco_tui.capture.listing import Listing
+    from coco_tui.capture.record_formatter import RecordFormatter
     from coco_tui.wire.filter import LogFilter, compile_pattern
     from coco_tui.wire.logfile import LogFile
 
@@ -73,7 +73,7 @@ def view(
         raise CocoError(f"--grep is {error.message}", error.hint) from None
     terms["only"] = "events" if events_only else "frames" if frames_only else ""
     chosen = LogFilter(pattern, is_exact=True, **{name: term for name, term in terms.items() if term})
-    console, log, listing = invocation.console, LogFile(file, follow=follow), Listing(chosen, verbose)
+    console, log, listing = invocation.console, LogFile(file, follow=follow), RecordFormatter(chosen, verbose)
     try:
         for lines, first in log:
             text, damaged = listing.render(lines, first)

@@ -1,14 +1,14 @@
 """Answers to sampling and elicitation that were written down beforehand."""
 
-from coco_tui.client.responder import CAPABILITY_FOR, ELICITATION, Unattended
+from coco_tui.client.responder import CAPABILITY_FOR, ELICITATION, DecliningResponder
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, as_object
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
 _SHAPE = 'Write {"elicitation": [{"action": "accept", "content": {…}}], "sampling": ["the reply"]}.'
 _ACTIONS = ("accept", "decline", "cancel")
 
 
-class ScriptedAnswers(Unattended):
+class ScriptedAnswers(DecliningResponder):
     """A list is used up in order. A single answer serves every request of its kind."""
 
     def __init__(self, document: Json) -> None:

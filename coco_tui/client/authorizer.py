@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from coco_tui.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSpec
 
 if TYPE_CHECKING:
     import httpx2

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from coco_tui.auth.masking import Masker
 from coco_tui.client.failures import Failure, Step, describe_rpc_error, is_error_reply
-from coco_tui.jsonvalue import Json, JsonObject, as_object, loads
+from coco_tui.secrets.masking import Masker
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, loads
 
 CALL_TOOL = "tools/call"
 READ_RESOURCE = "resources/read"

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from coco_tui import limits
 from coco_tui.client.failures import Failure, Step, rpc_error_of
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
 from coco_tui.contract.snapshot import LISTS
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
-from coco_tui.text import clip
-from coco_tui.wire import frames
+from coco_tui.protocol import frames
+from coco_tui.util import limits
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.util.text import clip
 
 Fetch = Callable[[str, JsonObject | None], Awaitable[JsonObject]]
 

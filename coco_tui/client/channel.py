@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from coco_tui.client.clock import Alarm, Clock, Patience, overran, went_quiet
 from coco_tui.client.failures import Failure, Step, describe_rpc_error, is_error_reply
 from coco_tui.client.replies import (
     Noise,
@@ -20,11 +19,12 @@ from coco_tui.client.replies import (
     oversized,
     unreadable,
 )
-from coco_tui.client.strays import Strays, may_answer_notification
-from coco_tui.client.transport import Transport
-from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
-from coco_tui.text import clip
-from coco_tui.wire import frames
+from coco_tui.client.timeouts import DeadlineTimer, PausableClock, Timeouts, overran, went_quiet
+from coco_tui.client.transports.base import Transport
+from coco_tui.client.unmatched_replies import UnmatchedReplies, may_answer_notification
+from coco_tui.protocol import frames
+from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
+from coco_tui.util.text import clip
 from coco_tui.wire.recorder import Recorder
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ _NEVER_AN_ID = (bool, list, dict)
 _LARGEST_COUNTED_ID = 2**30
 
 
-class Peer(Protocol):
+class ChannelHandler(Protocol):
     """Takes what the server says unasked."""
 
     def on_request(self, message: JsonObject) -> None: ...
@@ -55,7 +55,7 @@ class _Pending:
     future: asyncio.Future[Reply]
     request: JsonObject
     takes_null_id: bool
-    patience: Patience
+    timeouts: Timeouts
     on_progress: OnProgress | None
     # By the channel's clock.
     started: float
@@ -71,7 +71,7 @@ class _Pending:
 class Channel:
     transport: Transport
 
-    def __init__(self, recorder: Recorder, peer: Peer) -> None:
+    def __init__(self, recorder: Recorder, peer: ChannelHandler) -> None:
         self.recorder = recorder
         self.failure: Failure | None = None
         # On modern HTTP, closing a request's response is the cancellation.
@@ -82,13 +82,13 @@ class Channel:
         self._last_id = 0
         self._progress_listeners: dict[str, OnProgress] = {}
         self._is_probe_unanswered = False
-        self._strays = Strays()
+        self._unmatched_replies = UnmatchedReplies()
         self._noise = Noise()
         # When the last notification went out, until a reply to a later request shows that it was read.
         self._notified = 0
         self._ended: asyncio.Future[Failure] = self._loop.create_future()
-        self.clock = Clock()
-        self._alarm = Alarm(self.clock, self._expire_overdue)
+        self.clock = PausableClock()
+        self._alarm = DeadlineTimer(self.clock, self._expire_overdue)
 
     def next_id(self) -> int:
         self._last_id += 1
@@ -103,7 +103,7 @@ class Channel:
     async def request(
         self,
         message: JsonObject,
-        patience: Patience,
+        timeouts: Timeouts,
         headers: Mapping[str, str],
         on_progress: OnProgress | None = None,
     ) -> Reply:
@@ -111,7 +111,7 @@ class Channel:
         if self.failure:
             raise self.failure
         raw, request_id = dumps(message).encode(), message["id"]
-        future = self._expect(message, patience, message["method"] in _OPENING, on_progress)
+        future = self._expect(message, timeouts, message["method"] in _OPENING, on_progress)
         try:
             self._transmit(raw, [request_id], headers)
             return await future
@@ -125,7 +125,7 @@ class Channel:
         self,
         raw: bytes,
         requests: list[JsonObject],
-        patience: Patience,
+        timeouts: Timeouts,
         headers: Mapping[str, str],
         is_json: bool,
     ) -> list[Reply]:
@@ -138,7 +138,7 @@ class Channel:
         self._last_id = max([self._last_id, *counted])
         if self.failure:
             raise self.failure
-        futures = [self._expect(request, patience, True, None) for request in requests]
+        futures = [self._expect(request, timeouts, True, None) for request in requests]
         try:
             self._transmit(raw, ids, headers, is_json)
             if not ids or None in ids:
@@ -168,28 +168,28 @@ class Channel:
             self.recorder.event("invalid_json", dir="c2s", text=text, transport=self.transport.kind)
 
     def _expect(
-        self, request: JsonObject, patience: Patience, takes_null_id: bool, on_progress: OnProgress | None
+        self, request: JsonObject, timeouts: Timeouts, takes_null_id: bool, on_progress: OnProgress | None
     ) -> asyncio.Future[Reply]:
         future, now = self._loop.create_future(), self.clock()
         self._pending[request["id"]] = _Pending(
-            future, request, takes_null_id, patience, on_progress, now, now
+            future, request, takes_null_id, timeouts, on_progress, now, now
         )
-        quiet, overall = patience
+        quiet, overall = timeouts
         if now + quiet < self._alarm.due or now + overall < self._alarm.due:
-            self._alarm.set(now + min(patience))
+            self._alarm.set(now + min(timeouts))
         return future
 
     def _expire_overdue(self) -> None:
         now, next_due = self.clock(), math.inf
         for request_id, pending in self._pending.items():
-            quiet, overall = pending.patience
+            quiet, overall = pending.timeouts
             quiet_end, overall_end = pending.last_sign + quiet, pending.started + overall
             if (due := min(quiet_end, overall_end)) > now:
                 next_due = min(next_due, due)
                 continue
             method = as_text(pending.request.get("method")) or "the frame"
             failure = went_quiet(method, quiet) if due == quiet_end else overran(method, overall)
-            if problems := self._strays.problems_of(request_id):
+            if problems := self._unmatched_replies.problems_of(request_id):
                 failure.message += f", but {problems}"
                 failure.hint = f"If that was its reply, waiting longer will not help. {failure.hint}"
             self.fail(request_id, failure)
@@ -205,7 +205,7 @@ class Channel:
             future = self._pending[request_id].future
             if future.done() and not future.cancelled() and not future.exception():
                 continue
-            self._strays.forget(request_id)
+            self._unmatched_replies.forget(request_id)
             if self.cancels_by_closing or method in _OPENING or request_id is None:
                 self._is_probe_unanswered |= method == "server/discover" and self.transport.kind == "stdio"
                 self.transport.abandon(request_id, 0)
@@ -297,12 +297,12 @@ class Channel:
             return self._pending[suspects[0]]
         if suspects:
             self.warn("reply-without-id", problem)
-            self._strays.add(problem, suspects, follows_notification and fits_notification)
+            self._unmatched_replies.add(problem, suspects, follows_notification and fits_notification)
             self._fail_explained()
         return None
 
     def _fail_explained(self) -> None:
-        for request_id, failure in self._strays.explained().items():
+        for request_id, failure in self._unmatched_replies.explained().items():
             self._fail_soon(request_id, failure)
 
     def _fail_soon(self, request_id: Json, failure: Failure) -> None:
@@ -328,8 +328,8 @@ class Channel:
         elif pending := self._find(request_id):
             if pending.sent >= self._notified:
                 self._notified = 0
-            if self._strays:
-                self._strays.rule_out(request_id)
+            if self._unmatched_replies:
+                self._unmatched_replies.rule_out(request_id)
                 self._fail_explained()
         if pending is None or pending.future.done():
             if isinstance(request_id, str) and re.fullmatch("[0-9]{1,18}", request_id):

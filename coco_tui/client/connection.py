@@ -7,31 +7,31 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING
 
-from coco_tui.auth.detection import masked, secrets_in, weak_values_in
-from coco_tui.auth.masking import Masker
 from coco_tui.client.authorizer import SignIn, has_own_token
+from coco_tui.client.call_runner import CallRunner
 from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.features import Feature, obstacle
-from coco_tui.client.perform import Performance
-from coco_tui.client.reloader import CHANGED_LISTS, Reloader
+from coco_tui.client.features import Feature, disabled_reason
+from coco_tui.client.list_reloader import CHANGED_LISTS, ListReloader
+from coco_tui.client.raw_frames import send_frame
 from coco_tui.client.replies import Reply
-from coco_tui.client.responder import Responder, Unattended, advertise
+from coco_tui.client.responder import DecliningResponder, Responder, advertise
 from coco_tui.client.session import Session
 from coco_tui.client.subscriptions import Subscriptions
-from coco_tui.client.verbatim import send_frame
+from coco_tui.config.secret_detection import masked, secrets_in, weak_values_in
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.snapshot import LISTS, Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
-from coco_tui.server_spec import ServerSpec
+from coco_tui.secrets.masking import Masker
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 from coco_tui.wire.recorder import Recorder, Sink
 
 if TYPE_CHECKING:
-    from coco_tui.auth.secret_store import SecretStore
-    from coco_tui.client.memory import Memory
+    from coco_tui.client.history_recorder import HistoryRecorder
     from coco_tui.client.oauth.account import Account
-    from coco_tui.client.oauth.tokens import Tokens
+    from coco_tui.client.oauth.token_provider import TokenProvider
+    from coco_tui.secrets.secret_store import SecretStore
 
 
 # Searching a longer frame for telling names would delay its result, so that waits until the log is exported.
@@ -45,7 +45,7 @@ class State(StrEnum):
     FAILED = "failed"
 
 
-class Change(Enum):
+class ConnectionEvent(Enum):
     STATE = auto()
     LISTS = auto()
     # The lists were compared with the last stored ones.
@@ -58,23 +58,23 @@ class Change(Enum):
 
 
 @dataclass
-class Surroundings:
+class ClientContext:
     """What the connections of one process share."""
 
     masker: Masker = field(default_factory=Masker)
-    responder: Responder = field(default_factory=Unattended)
+    responder: Responder = field(default_factory=DecliningResponder)
     # Where OAuth credentials are kept; unset, the user's own store.
     secrets: "SecretStore | None" = None
     # Unset, a needed sign-in fails at once.
     sign_in: SignIn | None = None
-    on_change: Callable[["Connection", Change, str], None] = lambda _connection, _change, _text: None
+    on_change: Callable[["Connection", ConnectionEvent, str], None] = lambda _connection, _change, _text: None
     # Whether to keep the lists current, which a single command has no use for.
     follows_changes: bool = False
     records_calls: bool = True
     # Whether the log and reports are left unmasked. What is stored never is.
     shows_secrets: bool = False
     # Whether stdio servers get little time to exit, because this process gets little itself.
-    is_hurried: bool = False
+    exits_quickly: bool = False
 
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
         """Asks whoever the responder is by then: a face may start after its first connection."""
@@ -85,16 +85,16 @@ class Connection:
     def __init__(
         self,
         spec: ServerSpec,
-        surroundings: Surroundings,
+        client_context: ClientContext,
         sink: Sink | None = None,
-        memory: "Memory | None" = None,
+        history_recorder: "HistoryRecorder | None" = None,
     ) -> None:
         self.spec = spec
         # What the user typed for placeholders that nothing else resolves. Never stored.
         self.inputs: dict[str, str] = {}
-        self.memory = memory
-        self.masker = surroundings.masker
-        self.recorder = Recorder(sink, bytes if surroundings.shows_secrets else self._mask_frame)
+        self.history_recorder = history_recorder
+        self.masker = client_context.masker
+        self.recorder = Recorder(sink, bytes if client_context.shows_secrets else self._mask_frame)
         self.state = State.DISCONNECTED
         self.failure: Failure | None = None
         # The lists outlive the session that read them.
@@ -105,9 +105,9 @@ class Connection:
         self.subscriptions: Subscriptions | None = None
         # The URIs to hear about, in this session and the next.
         self.subscribed: set[str] = set()
-        self.surroundings = surroundings
-        self._tokens: Tokens | None = None
-        self._reloader = Reloader(self.load_lists, lambda: self.is_connected)
+        self.client_context = client_context
+        self._tokens: TokenProvider | None = None
+        self._reloader = ListReloader(self.load_lists, lambda: self.is_connected)
         self._closing: asyncio.Task[None] | None = None
         self._writes: set[asyncio.Future[None]] = set()
 
@@ -121,7 +121,7 @@ class Connection:
 
     def report_masker(self, call: Call) -> Masker:
         """The masker for a report on this call, which knows the secrets that the call sent."""
-        if self.surroundings.shows_secrets:
+        if self.client_context.shows_secrets:
             return Masker()
         redactor = self.masker.strict
         redactor.learn_tools([self.session.tool(call.name or "")] if self.session else [])
@@ -132,7 +132,7 @@ class Connection:
         """The settings as they are used, with an imported server's placeholders filled in."""
         spec = replace(self.spec, name=self.name)
         if spec.needs_expanding:
-            from coco_tui.client.placeholders import expand
+            from coco_tui.config.placeholders import expand
 
             spec = expand(spec, self.inputs, self.masker)
         self.masker.add(secrets_in(spec), weak_values_in(spec))
@@ -159,19 +159,19 @@ class Connection:
             if self._tokens:
                 self._tokens.look_again()
 
-        return Account(self.effective_spec(), self.surroundings, self.recorder, on_change)
+        return Account(self.effective_spec(), self.client_context, self.recorder, on_change)
 
     @property
     def is_signed_in(self) -> bool:
         """Whether an OAuth token is in use, as a stored one is even where the settings do not ask for it."""
         return self._tokens is not None and self._tokens.holds_token
 
-    def _make_tokens(self) -> "Tokens | None":
+    def _make_tokens(self) -> "TokenProvider | None":
         if not self.spec.url or has_own_token(self.spec):
             return None
-        from coco_tui.client.oauth.tokens import Tokens
+        from coco_tui.client.oauth.token_provider import TokenProvider
 
-        return Tokens(self.account)
+        return TokenProvider(self.account)
 
     async def connect(
         self,
@@ -189,8 +189,8 @@ class Connection:
             spec = self.effective_spec()
             spec.check()
             self._tokens = self._make_tokens()
-            is_hurried = self.surroundings.is_hurried
-            session = Session(spec, self.recorder, self, self.surroundings, self._tokens, is_hurried)
+            exits_quickly = self.client_context.exits_quickly
+            session = Session(spec, self.recorder, self, self.client_context, self._tokens, exits_quickly)
             self.session = session
             await session.open(meanwhile)
             self.subscriptions = Subscriptions(session, self.subscribed)
@@ -228,16 +228,16 @@ class Connection:
 
     def _enter(self, state: State, failure: Failure | None = None) -> None:
         self.state, self.failure = state, failure
-        self.announce(Change.STATE)
+        self.announce(ConnectionEvent.STATE)
 
-    def announce(self, change: Change, text: str = "") -> None:
-        self.surroundings.on_change(self, change, self.masker.text(text))
+    def announce(self, change: ConnectionEvent, text: str = "") -> None:
+        self.client_context.on_change(self, change, self.masker.text(text))
 
     async def _restore(self, session: Session) -> None:
         try:
-            if self.spec.log_level and not obstacle(Feature.LOG_LEVEL, session.agreement):
+            if self.spec.log_level and not disabled_reason(Feature.LOG_LEVEL, session.handshake_result):
                 await self._send_log_level(session)
-            if self.surroundings.follows_changes and self.subscriptions:
+            if self.client_context.follows_changes and self.subscriptions:
                 await self.subscriptions.restore()
         except Failure as failure:
             session.channel.warn("setting-refused", failure.message)
@@ -252,14 +252,14 @@ class Connection:
                 self.lists[kind] = listing
                 if listing.failure:
                     self._mask_failure(listing.failure)
-                self.announce(Change.LISTS)
+                self.announce(ConnectionEvent.LISTS)
 
         await asyncio.gather(*map(load, kinds))
-        if self.memory and session is self.session and session.lists.keys() == LISTS.keys():
-            client = ",".join(advertise(self.spec.capabilities, session.agreement.revision))
-            write = self.memory.record_snapshot(lambda: self.snapshot(session), client)
+        if self.history_recorder and session is self.session and session.lists.keys() == LISTS.keys():
+            client = ",".join(advertise(self.spec.capabilities, session.handshake_result.revision))
+            write = self.history_recorder.record_snapshot(lambda: self.snapshot(session), client)
             self._watch(write)
-            write.add_done_callback(lambda _: self.announce(Change.CONTRACT))
+            write.add_done_callback(lambda _: self.announce(ConnectionEvent.CONTRACT))
 
     def contract(self, session: Session | None = None) -> Snapshot:
         """What the server has declared in this session."""
@@ -275,7 +275,7 @@ class Connection:
         def report(progress: Progress) -> None:
             on_progress(progress._replace(message=self.masker.text(progress.message)))
 
-        return await self._conclude(call, lambda: Performance(self.live, call, report).run())
+        return await self._conclude(call, lambda: CallRunner(self.live, call, report).run())
 
     async def send_frame(self, text: str, timeout: float | None = None) -> Outcome:
         """Send text as one frame. Where no reply is due, the outcome's reply is an empty object."""
@@ -303,9 +303,9 @@ class Connection:
 
     def _record(self, outcome: Outcome) -> None:
         is_operation = outcome.call.name is not None and outcome.call.method in OPERATIONS
-        if self.memory and is_operation and self.surroundings.records_calls:
+        if self.history_recorder and is_operation and self.client_context.records_calls:
             tool = self.session.tool(outcome.call.name or "") if self.session else {}
-            self._watch(self.memory.record_call(outcome, self.masker, tool))
+            self._watch(self.history_recorder.record_call(outcome, self.masker, tool))
 
     def _watch(self, write: asyncio.Future[None]) -> None:
         """A result is worth showing even where it cannot be stored."""
@@ -313,7 +313,7 @@ class Connection:
         def finish(_: object) -> None:
             self._writes.discard(write)
             if not write.cancelled() and (error := write.exception()):
-                self.announce(Change.NOT_STORED, str(error))
+                self.announce(ConnectionEvent.NOT_STORED, str(error))
 
         self._writes.add(write)
         write.add_done_callback(finish)
@@ -330,8 +330,12 @@ class Connection:
         )
         return failure
 
-    def obstacle(self, feature: Feature) -> str:
-        return obstacle(feature, self.live.agreement) if self.is_connected else "Connect to use this"
+    def disabled_reason(self, feature: Feature) -> str:
+        return (
+            disabled_reason(feature, self.live.handshake_result)
+            if self.is_connected
+            else "Connect to use this"
+        )
 
     async def complete(
         self, reference: JsonObject, name: str, text: str, others: dict[str, str]
@@ -339,7 +343,7 @@ class Connection:
         """The server's suggestions for one argument of a prompt or template."""
         session = self.live
         params: JsonObject = {"ref": reference, "argument": {"name": name, "value": text}}
-        if others and session.agreement.revision >= "2025-06-18":
+        if others and session.handshake_result.revision >= "2025-06-18":
             params["context"] = {"arguments": others}
         completion = as_object((await session.result("completion/complete", params)).get("completion"))
         return [value for value in as_list(completion.get("values")) if isinstance(value, str)]
@@ -354,7 +358,7 @@ class Connection:
         if (
             self.spec.roots != before.roots
             and "roots" in self.spec.capabilities
-            and not session.agreement.is_modern
+            and not session.handshake_result.is_modern
         ):
             session.notify("notifications/roots/list_changed")
         if self.spec.log_level not in ("", before.log_level):
@@ -362,39 +366,41 @@ class Connection:
 
     async def _send_log_level(self, session: Session) -> None:
         # In the modern era it travels with each request.
-        if not session.agreement.is_modern:
+        if not session.handshake_result.is_modern:
             await session.result("logging/setLevel", {"level": self.spec.log_level})
 
     def on_notification(self, message: JsonObject) -> None:
         method = as_text(message["method"])
         if method == "notifications/message":
             # These come in floods, and a face that keeps running shows them in its log.
-            if self.spec.log_level and not self.surroundings.follows_changes:
+            if self.spec.log_level and not self.client_context.follows_changes:
                 params = as_object(message.get("params"))
                 data = params.get("data")
-                self.announce(Change.LOG_MESSAGE, f"{params.get('level')}: {as_text(data) or dumps(data)}")
+                self.announce(
+                    ConnectionEvent.LOG_MESSAGE, f"{params.get('level')}: {as_text(data) or dumps(data)}"
+                )
         elif method in CHANGED_LISTS:
             self._reload_soon(CHANGED_LISTS[method])
         elif method == "notifications/resources/updated":
-            self.announce(Change.RESOURCE, as_text(as_object(message.get("params")).get("uri")))
+            self.announce(ConnectionEvent.RESOURCE, as_text(as_object(message.get("params")).get("uri")))
         elif method == "notifications/subscriptions/acknowledged" and self.subscriptions:
             self.subscriptions.on_acknowledged(as_object(message.get("params")))
 
     def _reload_soon(self, kinds: Collection[str]) -> None:
-        if self.surroundings.follows_changes and self.session:
+        if self.client_context.follows_changes and self.session:
             self._reloader.mark(kinds, self.session)
 
     def on_warning(self, observation: str, fact: str) -> None:
         if observation not in self.observations:
             self.observations[observation] = self.masker.text(fact)
-            self.announce(Change.WARNING, fact)
+            self.announce(ConnectionEvent.WARNING, fact)
 
     def on_renewed(self) -> None:
         session = self.session
         if session and self.state is State.CONNECTED:
             session.start(self._restore(session))
             self._reload_soon(LISTS)
-            self.announce(Change.STATE)
+            self.announce(ConnectionEvent.STATE)
 
     def on_lost(self, failure: Failure) -> None:
         self._begin_closing(self._mask_failure(failure).headline)

@@ -5,11 +5,11 @@ import binascii
 from typing import Literal, NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonPath, as_list, as_object, as_text, dumps
-from coco_tui.text import format_size
+from coco_tui.util.jsonvalue import Json, JsonPath, as_list, as_object, as_text, dumps
+from coco_tui.util.text import format_size
 
 
-class Part(NamedTuple):
+class ContentPart(NamedTuple):
     """`body` is the text, the base64 of binary content, or the whole block where it is neither."""
 
     kind: Literal["text", "binary", "other"]
@@ -37,7 +37,7 @@ class Part(NamedTuple):
         return " · ".join(filter(None, (self.role, self.type, self.mime_type, size, self.uri)))
 
 
-def parts_of(result: Json) -> list[Part]:
+def parts_of(result: Json) -> list[ContentPart]:
     result = as_object(result)
     parts = [_block(block, ("content", i)) for i, block in enumerate(as_list(result.get("content")))]
     parts += [_resource(each, ("contents", i)) for i, each in enumerate(as_list(result.get("contents")))]
@@ -46,7 +46,7 @@ def parts_of(result: Json) -> list[Part]:
         if "content" in as_object(message):
             parts.append(_block(message["content"], ("messages", i, "content"))._replace(role=role))
         else:
-            parts.append(Part("other", message, ("messages", i), role=role))
+            parts.append(ContentPart("other", message, ("messages", i), role=role))
     return parts
 
 
@@ -56,7 +56,7 @@ def plain_text(result: Json) -> str:
     if not parts:
         return dumps(as_object(result).get("structuredContent", result), indent=2)
 
-    def spell(part: Part) -> str:
+    def spell(part: ContentPart) -> str:
         if part.kind == "text":
             return f"{part.role}: {part.body}" if part.role else str(part.body)
         return f"[{part.describe()}]" if part.kind == "binary" or part.uri else dumps(part.body)
@@ -64,23 +64,23 @@ def plain_text(result: Json) -> str:
     return "\n".join(map(spell, parts))
 
 
-def _block(block: Json, path: JsonPath) -> Part:
+def _block(block: Json, path: JsonPath) -> ContentPart:
     fields = as_object(block)
     kind, mime_type = as_text(fields.get("type")), as_text(fields.get("mimeType"))
     if kind == "text" and isinstance(fields.get("text"), str):
-        return Part("text", fields["text"], (*path, "text"), kind, mime_type)
+        return ContentPart("text", fields["text"], (*path, "text"), kind, mime_type)
     if kind in ("image", "audio") and isinstance(fields.get("data"), str):
-        return Part("binary", fields["data"], (*path, "data"), kind, mime_type)
+        return ContentPart("binary", fields["data"], (*path, "data"), kind, mime_type)
     if kind == "resource" and "resource" in fields:
         return _resource(fields["resource"], (*path, "resource"))._replace(type=kind)
-    return Part("other", block, path, kind, mime_type, as_text(fields.get("uri")))
+    return ContentPart("other", block, path, kind, mime_type, as_text(fields.get("uri")))
 
 
-def _resource(contents: Json, path: JsonPath) -> Part:
+def _resource(contents: Json, path: JsonPath) -> ContentPart:
     fields = as_object(contents)
     mime_type, uri = as_text(fields.get("mimeType")), as_text(fields.get("uri"))
     if isinstance(fields.get("text"), str):
-        return Part("text", fields["text"], (*path, "text"), "", mime_type, uri)
+        return ContentPart("text", fields["text"], (*path, "text"), "", mime_type, uri)
     if isinstance(fields.get("blob"), str):
-        return Part("binary", fields["blob"], (*path, "blob"), "", mime_type, uri)
-    return Part("other", contents, path, "", mime_type, uri)
+        return ContentPart("binary", fields["blob"], (*path, "blob"), "", mime_type, uri)
+    return ContentPart("other", contents, path, "", mime_type, uri)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 
 
 class Step(StrEnum):

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from coco_tui.client.handshake import Agreement
+from coco_tui.client.handshake import HandshakeResult
 
 
 class Feature(Enum):
@@ -16,20 +16,22 @@ class Feature(Enum):
 DEPRECATED = "Deprecated in 2026-07-28"
 
 
-def obstacle(feature: Feature, agreement: Agreement) -> str:
+def disabled_reason(feature: Feature, handshake_result: HandshakeResult) -> str:
     """Empty where nothing stands in the way."""
     match feature:
-        case Feature.PING if agreement.is_modern:
-            return f"{agreement.revision} has no ping"
-        case Feature.LOG_LEVEL if not agreement.offers("logging"):
+        case Feature.PING if handshake_result.is_modern:
+            return f"{handshake_result.revision} has no ping"
+        case Feature.LOG_LEVEL if not handshake_result.offers("logging"):
             return "The server doesn't offer logging"
-        case Feature.SUBSCRIBE if not agreement.offers("resources", "subscribe"):
+        case Feature.SUBSCRIBE if not handshake_result.offers("resources", "subscribe"):
             return "The server doesn't offer resource subscriptions"
         # The first revision has completion, but no capability for it.
-        case Feature.COMPLETE if not agreement.offers("completions") and agreement.revision > "2024-11-05":
+        case Feature.COMPLETE if (
+            not handshake_result.offers("completions") and handshake_result.revision > "2024-11-05"
+        ):
             return "The server doesn't offer completions"
-        case Feature.TASK_ON_REQUEST if agreement.is_modern:
-            return f"In {agreement.revision} the server decides what runs as a task"
-        case Feature.TASK_ON_REQUEST if not agreement.offers("tasks", "requests", "tools", "call"):
+        case Feature.TASK_ON_REQUEST if handshake_result.is_modern:
+            return f"In {handshake_result.revision} the server decides what runs as a task"
+        case Feature.TASK_ON_REQUEST if not handshake_result.offers("tasks", "requests", "tools", "call"):
             return "The server doesn't offer tasks"
     return ""

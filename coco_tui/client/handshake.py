@@ -3,20 +3,19 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from coco_tui import revisions
-from coco_tui.client import envelope
+from coco_tui.client import request_metadata
 from coco_tui.client.channel import Channel
-from coco_tui.client.clock import Patience
 from coco_tui.client.failures import Failure, HttpFailure, RpcFailure, Step, rpc_error_of
 from coco_tui.client.responder import advertise
-from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
-from coco_tui.wire import frames
+from coco_tui.client.timeouts import Timeouts
+from coco_tui.protocol import frames, revisions
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 
 _MODERN_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
 
 
 @dataclass(frozen=True)
-class Agreement:
+class HandshakeResult:
     revision: str
     server_info: JsonObject
     capabilities: JsonObject
@@ -38,17 +37,17 @@ class Agreement:
 
 async def initialize(
     channel: Channel, wanted: Collection[str], seconds: float, pinned: str = "", offered: str = ""
-) -> Agreement:
+) -> HandshakeResult:
     offered = pinned or offered or revisions.LEGACY[-1]
     params = {
         "protocolVersion": offered,
         "capabilities": advertise(wanted, offered),
-        "clientInfo": envelope.CLIENT_INFO,
+        "clientInfo": request_metadata.CLIENT_INFO,
     }
     request = frames.request(channel.next_id(), "initialize", params)
     channel.transport.revision = channel.transport.session_id = ""
     channel.recorder.label_frames()
-    reply = await channel.request(request, Patience(seconds, seconds), {})
+    reply = await channel.request(request, Timeouts(seconds, seconds), {})
     result = reply.result_of("initialize")
     revision: Json = result.get("protocolVersion")
     if revision not in ((pinned,) if pinned else revisions.LEGACY):
@@ -62,7 +61,7 @@ async def initialize(
     return _agreement(revision, result.get("serverInfo"), request, reply.message)
 
 
-async def discover(channel: Channel, wanted: Collection[str], seconds: float) -> Agreement:
+async def discover(channel: Channel, wanted: Collection[str], seconds: float) -> HandshakeResult:
     try:
         return await _discover(channel, wanted, seconds, revisions.MODERN[-1])
     except (RpcFailure, HttpFailure) as failure:
@@ -72,11 +71,13 @@ async def discover(channel: Channel, wanted: Collection[str], seconds: float) ->
         return await _discover(channel, wanted, seconds, shared[-1])
 
 
-async def _discover(channel: Channel, wanted: Collection[str], seconds: float, revision: str) -> Agreement:
-    meta = envelope.request_meta(revision, advertise(wanted, revision), "")
+async def _discover(
+    channel: Channel, wanted: Collection[str], seconds: float, revision: str
+) -> HandshakeResult:
+    meta = request_metadata.request_meta(revision, advertise(wanted, revision), "")
     request = frames.request(channel.next_id(), "server/discover", {"_meta": meta})
-    headers = envelope.mirrored_headers(request, revision)
-    reply = await channel.request(request, Patience(seconds, seconds), headers)
+    headers = request_metadata.mirrored_headers(request, revision)
+    reply = await channel.request(request, Timeouts(seconds, seconds), headers)
     result = reply.result_of("server/discover")
     supported = result.get("supportedVersions")
     if revision not in as_list(supported):
@@ -86,14 +87,16 @@ async def _discover(channel: Channel, wanted: Collection[str], seconds: float, r
     channel.transport.revision = revision
     channel.transport.session_id = ""
     channel.cancels_by_closing = channel.transport.kind == "http"
-    info = as_object(result.get("_meta")).get(f"{envelope.PREFIX}serverInfo", result.get("serverInfo"))
+    info = as_object(result.get("_meta")).get(
+        f"{request_metadata.PREFIX}serverInfo", result.get("serverInfo")
+    )
     return _agreement(revision, info, request, reply.message)
 
 
-def _agreement(revision: str, server_info: Json, request: JsonObject, reply: JsonObject) -> Agreement:
+def _agreement(revision: str, server_info: Json, request: JsonObject, reply: JsonObject) -> HandshakeResult:
     result = reply["result"]
     capabilities, instructions = as_object(result.get("capabilities")), as_text(result.get("instructions"))
-    return Agreement(revision, as_object(server_info), capabilities, instructions, request, reply)
+    return HandshakeResult(revision, as_object(server_info), capabilities, instructions, request, reply)
 
 
 def supported_versions(failure: Failure) -> list[Json]:

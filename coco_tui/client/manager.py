@@ -9,35 +9,35 @@ from typing import TYPE_CHECKING, Any
 
 from coco_tui.client.calls import Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
-from coco_tui.client.connection import Change, Connection, State, Surroundings
+from coco_tui.client.connection import ClientContext, Connection, ConnectionEvent, State
 from coco_tui.client.failures import Failure
-from coco_tui.client.memory import Memory
+from coco_tui.client.history_recorder import HistoryRecorder
 from coco_tui.client.sources import delete_server
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.server_spec import ServerSpec
 from coco_tui.store.labels import label_among
-from coco_tui.store.library import Library
 from coco_tui.store.servers import SavedServer
+from coco_tui.store.store import Store
 from coco_tui.wire.spool import Spool
 
 if TYPE_CHECKING:
-    from coco_tui.client.watch import Watch
+    from coco_tui.client.file_watcher import FileWatcher
 
 
 class ManagedServer(Connection):
-    memory: Memory
+    history_recorder: HistoryRecorder
 
-    def __init__(self, manager: "Manager", saved: SavedServer) -> None:
+    def __init__(self, manager: "ServerManager", saved: SavedServer) -> None:
         self._manager = manager
         # Beside the database, since the temporary folder is often in memory.
-        self.log = Spool(manager.library.database.path.parent, lambda: manager.on_log(self))
-        memory = Memory(manager.library, saved, tracks_changes=True)
-        super().__init__(saved.masked, manager.surroundings, self.log.append, memory)
+        self.log = Spool(manager.store.database.path.parent, lambda: manager.on_log(self))
+        history_recorder = HistoryRecorder(manager.store, saved, tracks_changes=True)
+        super().__init__(saved.masked, manager.client_context, self.log.append, history_recorder)
         # The file whose change caused the current connect; empty where the user asked for it.
         self.restarted_by = ""
         self._is_due_to_connect = False
-        self._files: Watch | None = None
+        self._files: FileWatcher | None = None
         # Whether `spec` holds the real secrets rather than their masks.
         self.is_revealed = not saved.has_secrets
         # The stored settings, with their secrets, that `spec` was made from. None until those are read.
@@ -47,18 +47,18 @@ class ManagedServer(Connection):
 
     @property
     def saved(self) -> SavedServer:
-        return self.memory.server
+        return self.history_recorder.server
 
     @property
     def label(self) -> str:
         """Its name; or, where that is only its address, what it calls itself."""
         if not self.saved.is_unnamed:
             return self.saved.name
-        reported = self.live.agreement.server_info.get("name") if self.is_connected else None
+        reported = self.live.handshake_result.server_info.get("name") if self.is_connected else None
         if isinstance(reported, str) and reported:
-            self.memory.reported_name = self.masker.text(reported)
-        others = ((each.saved, each.memory.reported_name) for each in self._manager.servers)
-        return label_among(self.saved, self.memory.reported_name, others)
+            self.history_recorder.reported_name = self.masker.text(reported)
+        others = ((each.saved, each.history_recorder.reported_name) for each in self._manager.servers)
+        return label_among(self.saved, self.history_recorder.reported_name, others)
 
     def use(self, spec: ServerSpec) -> None:
         """Take these settings, with their real secrets, for the next connect."""
@@ -66,14 +66,14 @@ class ManagedServer(Connection):
 
     async def reveal(self) -> ServerSpec:
         if not self.is_revealed:
-            self.base = await asyncio.to_thread(self.memory.library.servers.reveal, self.saved)
+            self.base = await asyncio.to_thread(self.history_recorder.store.servers.reveal, self.saved)
             self.use(self.base)
         return self.spec
 
     def recall(self) -> Snapshot | None:
         """The contract that was stored last. It stands in for the lists until they are read."""
         if self._last_snapshot is None:
-            self._last_snapshot = self.memory.library.snapshots.recent(self.saved.id)
+            self._last_snapshot = self.history_recorder.store.snapshots.recent(self.saved.id)
             for kind, entries in self._last_snapshot.lists.items() if self._last_snapshot else ():
                 self.lists.setdefault(kind, Listing(kind, entries))
         return self._last_snapshot
@@ -121,14 +121,14 @@ class ManagedServer(Connection):
 
     async def _prepare(self) -> ServerSpec:
         self._is_due_to_connect = False
-        self.memory.begin_visit()
+        self.history_recorder.begin_visit()
         if self._files:
             # Or an edit just after the launch could go unseen.
             await self._files.armed.wait()
         if self.is_revealed and self.base is None:
             # It was started with this run's options, which a later edit must tell from what is stored.
             with suppress(CocoError):
-                self.base = await asyncio.to_thread(self.memory.library.servers.reveal, self.saved)
+                self.base = await asyncio.to_thread(self.history_recorder.store.servers.reveal, self.saved)
         return await self.reveal()
 
     async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
@@ -145,10 +145,10 @@ class ManagedServer(Connection):
         if self._files and (self._files.paths != paths or self._files.has_failed):
             self._stop_watching()
         if paths and not self._files:
-            from coco_tui.client.watch import Watch
+            from coco_tui.client.file_watcher import FileWatcher
 
-            warn = partial(self.announce, Change.WARNING)
-            self._files = Watch(paths, self.memory.library.database.path, self.start, warn)
+            warn = partial(self.announce, ConnectionEvent.WARNING)
+            self._files = FileWatcher(paths, self.history_recorder.store.database.path, self.start, warn)
 
     def _stop_watching(self) -> None:
         if self._files:
@@ -171,17 +171,17 @@ class ManagedServer(Connection):
         return list(self._connecting)
 
 
-class Manager:
-    def __init__(self, library: Library, surroundings: Surroundings) -> None:
-        self.library = library
-        self.surroundings = surroundings
+class ServerManager:
+    def __init__(self, store: Store, client_context: ClientContext) -> None:
+        self.store = store
+        self.client_context = client_context
         self.on_log: Callable[[ManagedServer], None] = lambda _server: None
         self.servers: list[ManagedServer] = []
         self.refresh()
 
     def refresh(self) -> None:
         """Take in what an import or another Coco has done. A server that is in use stays as it is."""
-        stored = {saved.id: saved for saved in self.library.servers.all()}
+        stored = {saved.id: saved for saved in self.store.servers.all()}
         for server in list(self.servers):
             saved = stored.pop(server.saved.id, None)
             if not server.is_offline or server.is_watching:
@@ -189,7 +189,7 @@ class Manager:
             if saved is None:
                 self._drop(server)
             elif saved.sealed != server.saved.sealed:
-                server.memory.server, server.spec, server.is_revealed = (
+                server.history_recorder.server, server.spec, server.is_revealed = (
                     saved,
                     saved.masked,
                     not saved.has_secrets,
@@ -209,7 +209,7 @@ class Manager:
 
     async def save(self, spec: ServerSpec, existing: ManagedServer | None = None) -> ManagedServer:
         """An edit keeps what another Coco has changed meanwhile in other settings."""
-        servers = self.library.servers
+        servers = self.store.servers
 
         def store() -> tuple[SavedServer, ServerSpec]:
             merged = spec
@@ -221,16 +221,16 @@ class Manager:
                     merged = both
             return servers.save(merged, existing.saved if existing else None), merged
 
-        saved, spec = await self.library.write(store)
+        saved, spec = await self.store.write(store)
         server = self.get(saved.id)
-        server.memory.server = saved
+        server.history_recorder.server = saved
         server.base = replace(spec, name=saved.name)
         server.use(server.base)
         return server
 
     async def update(self, server: ManagedServer, **settings: Any) -> None:
         """Store only these settings: neither this run's options, nor over another Coco's changes."""
-        servers = self.library.servers
+        servers = self.store.servers
 
         def store() -> tuple[SavedServer, ServerSpec]:
             saved = servers.get(server.saved.id)
@@ -238,7 +238,7 @@ class Manager:
             return servers.save(spec, saved), spec
 
         await server.reveal()
-        server.memory.server, stored = await self.library.write(store)
+        server.history_recorder.server, stored = await self.store.write(store)
         # This run's options stay on top of what is stored now.
         spec = server.spec.rebased(server.base, stored) if server.base else server.spec
         server.spec, server.base = replace(spec, **settings), stored
@@ -247,13 +247,13 @@ class Manager:
         """Gives a warning, where its OAuth credentials could not be deleted with it."""
         await server.stop()
         await server.stored()
-        warning = await delete_server(self.library, server.saved, server.inputs)
+        warning = await delete_server(self.store, server.saved, server.inputs)
         self._drop(server)
         return warning
 
     async def close(self) -> None:
         await asyncio.gather(*(server.stop() for server in self.servers))
         for server in self.servers:
-            server.memory.stop_tracking()
+            server.history_recorder.stop_tracking()
             await server.stored()
             server.log.clear()

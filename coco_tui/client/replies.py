@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from coco_tui import limits
 from coco_tui.client.failures import Failure, RpcFailure, Step, is_error_reply
-from coco_tui.jsonvalue import JsonObject, dumps
-from coco_tui.text import clip
+from coco_tui.util import limits
+from coco_tui.util.jsonvalue import JsonObject, dumps
+from coco_tui.util.text import clip
 
 _ID_FIRST = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,(?!\s*"method")')
 _ID_LAST = re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z')

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol
 
-from coco_tui import revisions
-from coco_tui.client.envelope import PREFIX
+from coco_tui.client.request_metadata import PREFIX
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import JsonObject
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import JsonObject
 
 SAMPLING = "sampling/createMessage"
 ELICITATION = "elicitation/create"
@@ -30,7 +30,7 @@ class Responder(Protocol):
         """The result for a sampling or elicitation request, or a Refusal."""
 
 
-class Unattended:
+class DecliningResponder:
     """With nobody to ask, sampling is refused and elicitation declined."""
 
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:

@@ -5,14 +5,13 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import lru_cache
 from typing import Any, Protocol
 
-from coco_tui.client import envelope, handshake, served_tasks
+from coco_tui.client import client_tasks, handshake, request_metadata
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.catalog import Listing, read_list
 from coco_tui.client.channel import Channel, OnProgress
-from coco_tui.client.clock import Patience
-from coco_tui.client.dialer import Dialer
+from coco_tui.client.connector import Connector
 from coco_tui.client.failures import Failure, SessionExpired, Step
-from coco_tui.client.handshake import Agreement
+from coco_tui.client.handshake import HandshakeResult
 from coco_tui.client.replies import Reply
 from coco_tui.client.responder import (
     CAPABILITY_FOR,
@@ -24,20 +23,21 @@ from coco_tui.client.responder import (
     advertise,
     list_roots,
 )
+from coco_tui.client.timeouts import Timeouts
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.headers import InvalidHeaderMark
 from coco_tui.contract.snapshot import LISTS, Snapshot
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
-from coco_tui.server_spec import ServerSpec
-from coco_tui.wire import frames
+from coco_tui.protocol import frames
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.wire.recorder import Recorder
 
 
 @lru_cache(16)
-def _patience(quiet: float, overall: float) -> Patience:
-    return Patience(quiet, max(quiet, overall))
+def _timeouts(quiet: float, overall: float) -> Timeouts:
+    return Timeouts(quiet, max(quiet, overall))
 
 
-class Observer(Protocol):
+class SessionObserver(Protocol):
     def on_notification(self, message: JsonObject) -> None: ...
 
     def on_warning(self, observation: str, fact: str) -> None: ...
@@ -50,31 +50,31 @@ class Observer(Protocol):
 
 class Session:
     channel: Channel
-    agreement: Agreement
+    handshake_result: HandshakeResult
 
     def __init__(
         self,
         spec: ServerSpec,
         recorder: Recorder,
-        observer: Observer,
+        observer: SessionObserver,
         responder: Responder,
         authorizer: Authorizer | None = None,
-        is_hurried: bool = False,
+        exits_quickly: bool = False,
     ) -> None:
         # Replace it to change the roots, log level, `_meta` or timeouts of later requests.
         self.spec = spec
         self.lists: dict[str, Listing] = {}
         self._observer = observer
         self._responder = responder
-        self._dialer = Dialer(spec, recorder, self, authorizer, is_hurried)
+        self._connector = Connector(spec, recorder, self, authorizer, exits_quickly)
         self._is_open = False
         self._renewing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._answering: dict[str, asyncio.Task[None]] = {}
-        self._served_tasks = served_tasks.ServedTasks(self.start)
+        self._served_tasks = client_tasks.ClientTasks(self.start)
 
     async def open(self, meanwhile: Callable[[], object] | None = None) -> None:
-        self.channel, self.agreement = await self._dialer.dial(meanwhile)
+        self.channel, self.handshake_result = await self._connector.dial(meanwhile)
         if self.channel.failure:
             raise self.channel.failure
         self._is_open = True
@@ -83,7 +83,7 @@ class Session:
         self._is_open = False
         for task in self._tasks:
             task.cancel()
-        await self._dialer.close(reason)
+        await self._connector.close(reason)
 
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run work that ends with the session."""
@@ -94,20 +94,20 @@ class Session:
 
     @property
     def mirrors_headers(self) -> bool:
-        return self.channel.transport.kind == "http" and self.agreement.is_modern
+        return self.channel.transport.kind == "http" and self.handshake_result.is_modern
 
-    def patience(self, timeout: float | None = None) -> Patience:
+    def timeouts(self, timeout: float | None = None) -> Timeouts:
         quiet = timeout or self.spec.timeout
-        return _patience(quiet, self.spec.max_time)
+        return _timeouts(quiet, self.spec.max_time)
 
     def compose(
         self, method: str, params: Json, request_id: int | None, *, progress: bool = False
     ) -> JsonObject:
         """The message as it would go out. Whatever `params` already says in `_meta` stays."""
         meta = self.spec.meta.copy()
-        if self.agreement.is_modern and request_id is not None:
-            revision = self.agreement.revision
-            meta |= envelope.request_meta(
+        if self.handshake_result.is_modern and request_id is not None:
+            revision = self.handshake_result.revision
+            meta |= request_metadata.request_meta(
                 revision, advertise(self.spec.capabilities, revision), self.spec.log_level
             )
         if progress:
@@ -128,7 +128,9 @@ class Session:
         is_call = message.get("method") == "tools/call"
         tool = self.tool(as_text(as_object(message.get("params")).get("name"))) if is_call else {}
         try:
-            return envelope.mirrored_headers(message, self.agreement.revision, tool.get("inputSchema"))
+            return request_metadata.mirrored_headers(
+                message, self.handshake_result.revision, tool.get("inputSchema")
+            )
         except InvalidHeaderMark as error:
             raise Failure(
                 Step.SETTINGS, f"this tool cannot be called over HTTP: {error.message}", error.hint
@@ -143,24 +145,24 @@ class Session:
         self,
         method: str,
         params: Json = None,
-        patience: Patience | None = None,
+        timeouts: Timeouts | None = None,
         on_progress: OnProgress | None = None,
     ) -> Reply:
         if self._renewing.locked():
             async with self._renewing:
                 pass
         try:
-            return await self._attempt(method, params, patience, on_progress)
+            return await self._attempt(method, params, timeouts, on_progress)
         except SessionExpired as expired:
             await self._renew(expired.session_id)
-            return await self._attempt(method, params, patience, on_progress)
+            return await self._attempt(method, params, timeouts, on_progress)
 
     def _attempt(
-        self, method: str, params: Json, patience: Patience | None, on_progress: OnProgress | None
+        self, method: str, params: Json, timeouts: Timeouts | None, on_progress: OnProgress | None
     ) -> Awaitable[Reply]:
         message = self.compose(method, params, self.channel.next_id(), progress=on_progress is not None)
         return self.channel.request(
-            message, patience or self.patience(), self.headers_for(message), on_progress
+            message, timeouts or self.timeouts(), self.headers_for(message), on_progress
         )
 
     async def result(self, method: str, params: Json = None) -> JsonObject:
@@ -172,7 +174,7 @@ class Session:
 
     async def read_list(self, kind: str) -> Listing:
         listing = Listing(kind, checks_header_marks=self.mirrors_headers)
-        if self.agreement.offers(LISTS[kind].capability):
+        if self.handshake_result.offers(LISTS[kind].capability):
             await read_list(listing, self.result)
         if listing.warning:
             self.channel.warn("stuck-cursor", listing.warning)
@@ -180,13 +182,13 @@ class Session:
         return listing
 
     def snapshot(self) -> Snapshot:
-        agreement = self.agreement
+        handshake_result = self.handshake_result
         listings = [self.lists[kind] for kind in LISTS if kind in self.lists]
         return Snapshot(
-            revision=agreement.revision,
-            server_info=agreement.server_info,
-            capabilities=agreement.capabilities,
-            instructions=agreement.instructions,
+            revision=handshake_result.revision,
+            server_info=handshake_result.server_info,
+            capabilities=handshake_result.capabilities,
+            instructions=handshake_result.instructions,
             lists={each.kind: each.entries for each in listings if not each.failure},
             errors={each.kind: each.failure.headline for each in listings if each.failure},
         )
@@ -196,10 +198,16 @@ class Session:
             if self.channel.transport.session_id != expired_id:
                 return
             self.channel.warn("session-expired", "the session expired, so Coco starts a new one")
-            pinned = self.agreement.revision if self.spec.protocol == self.agreement.revision else ""
+            pinned = (
+                self.handshake_result.revision if self.spec.protocol == self.handshake_result.revision else ""
+            )
             try:
-                self.agreement = await handshake.initialize(
-                    self.channel, self.spec.capabilities, self.spec.timeout, pinned, self.agreement.revision
+                self.handshake_result = await handshake.initialize(
+                    self.channel,
+                    self.spec.capabilities,
+                    self.spec.timeout,
+                    pinned,
+                    self.handshake_result.revision,
                 )
             except BaseException as error:
                 problem = f": {error.message}" if isinstance(error, Failure) else ""
@@ -216,26 +224,26 @@ class Session:
         if method == ROOTS:
             return list_roots(self.spec.roots)
         # A server may ask before the handshake is over.
-        channel = self._dialer.channel or self.channel
+        channel = self._connector.channel or self.channel
         with channel.paused():
             return await channel.unless_ended(self._responder.answer(self.spec.name, method, params))
 
     def on_request(self, message: JsonObject) -> None:
-        if self._dialer.channel is None:
+        if self._connector.channel is None:
             return
-        if self._is_open and self.agreement.is_modern:
+        if self._is_open and self.handshake_result.is_modern:
             self.channel.warn("server-request", "the server sent a request, which this revision forbids")
             return
         key = dumps(message["id"])
-        self._answering[key] = self.start(self._reply_to(self._dialer.channel, message))
+        self._answering[key] = self.start(self._reply_to(self._connector.channel, message))
         self._answering[key].add_done_callback(lambda _: self._answering.pop(key, None))
 
     async def _reply_to(self, channel: Channel, message: JsonObject) -> None:
         try:
             params = as_object(message.get("params"))
             result = await self._serve(message["method"], params)
-            if message["method"] not in served_tasks.METHODS:
-                result = served_tasks.relate(result, as_object(params.get("_meta")).get(served_tasks.RELATED))
+            if message["method"] not in client_tasks.METHODS:
+                result = client_tasks.relate(result, as_object(params.get("_meta")).get(client_tasks.RELATED))
         except Refusal as refusal:
             channel.send(frames.error(message["id"], refusal.code, refusal.message))
         except Exception as error:
@@ -248,7 +256,7 @@ class Session:
 
     async def _serve(self, method: Json, params: JsonObject) -> JsonObject:
         if "tasks" in self.spec.capabilities:
-            if method in served_tasks.METHODS:
+            if method in client_tasks.METHODS:
                 return await self._served_tasks.serve(method, params)
             if method in (SAMPLING, ELICITATION) and "task" in params:
                 return self._served_tasks.create(lambda: self.answer(method, params))
@@ -259,7 +267,7 @@ class Session:
             request_id = as_object(message.get("params")).get("requestId")
             if task := self._answering.get(dumps(request_id)):
                 task.cancel()
-            elif self._is_open and self.agreement.is_modern:
+            elif self._is_open and self.handshake_result.is_modern:
                 self.channel.fail(request_id, Failure(Step.DISCONNECT, "the server cancelled the request"))
         self._observer.on_notification(message)
 

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from coco_tui.auth.detection import mask_url
-from coco_tui.auth.masking import Masker
+from coco_tui.config.secret_detection import mask_url
+from coco_tui.config.server_spec import ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
-from coco_tui.server_spec import ServerSpec, is_url, split_command
+from coco_tui.secrets.masking import Masker
 
 if TYPE_CHECKING:
-    from coco_tui.store.library import Library
     from coco_tui.store.servers import SavedServer
+    from coco_tui.store.store import Store
 
 SAVED_SERVER = "server:"
 SAVED_SNAPSHOT = "saved:"
@@ -81,12 +81,12 @@ def override(spec: ServerSpec, settings: Mapping[str, Any]) -> ServerSpec:
 
 
 def resolve_saved(
-    library: "Library", source: str, words: Sequence[str], settings: Mapping[str, Any]
+    store: "Store", source: str, words: Sequence[str], settings: Mapping[str, Any]
 ) -> tuple["SavedServer", ServerSpec]:
     """The saved server that a source means, and the settings for this run. A new address is saved."""
     from coco_tui.store.servers import only
 
-    servers = library.servers
+    servers = store.servers
     if source.startswith(SAVED_SERVER):
         saved = servers.find(source.removeprefix(SAVED_SERVER))
         return saved, override(servers.reveal(saved), settings)
@@ -103,38 +103,38 @@ def resolve_saved(
 
 
 async def delete_server(
-    library: "Library", server: "SavedServer", inputs: Mapping[str, str] | None = None
+    store: "Store", server: "SavedServer", inputs: Mapping[str, str] | None = None
 ) -> str:
     """Delete it with its secrets, and its OAuth credentials unless another saved server has its URL.
 
     `inputs` are the answers for its placeholders. Gives a warning about what may be left, or "".
     """
-    from coco_tui.client.oauth.vault import Vault
+    from coco_tui.client.oauth.credential_store import CredentialStore
 
     def unshared_url() -> str | None:
-        url = _real_url(library, server, inputs or {})
-        others = [each for each in library.servers.all() if each.id != server.id and each.sealed.url]
-        is_shared = bool(url) and any(_real_url(library, each, inputs or {}) == url for each in others)
+        url = _real_url(store, server, inputs or {})
+        others = [each for each in store.servers.all() if each.id != server.id and each.sealed.url]
+        is_shared = bool(url) and any(_real_url(store, each, inputs or {}) == url for each in others)
         return "" if is_shared else url
 
     # The credentials go first: without the server, nothing would lead to them.
-    url = await library.write(unshared_url)
+    url = await store.write(unshared_url)
     if url:
-        vault = Vault(library.secrets, url, Masker())
-        async with vault.locked():
-            await vault.clear()
-    if not await library.write(library.servers.delete, server):
+        credential_store = CredentialStore(store.secrets, url, Masker())
+        async with credential_store.locked():
+            await credential_store.clear()
+    if not await store.write(store.servers.delete, server):
         return "the keyring did not answer, so its secrets stay there until Coco next reaches it"
     if url is None:
         return "its URL could not be worked out, so any OAuth sign-in stays; `--cli logout URL` forgets it"
     return ""
 
 
-def _real_url(library: "Library", server: "SavedServer", inputs: Mapping[str, str]) -> str | None:
-    from coco_tui.client.placeholders import expand
+def _real_url(store: "Store", server: "SavedServer", inputs: Mapping[str, str]) -> str | None:
+    from coco_tui.config.placeholders import expand
 
     try:
-        spec = server.sealed if server.sealed.url == server.masked.url else library.servers.reveal(server)
+        spec = server.sealed if server.sealed.url == server.masked.url else store.servers.reveal(server)
         address = ServerSpec(
             url=spec.url, placeholders=spec.placeholders, origin=spec.origin, questions=spec.questions
         )

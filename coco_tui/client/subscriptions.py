@@ -2,11 +2,11 @@
 
 import asyncio
 
-from coco_tui.client.clock import Patience
-from coco_tui.client.envelope import PREFIX
 from coco_tui.client.failures import Failure, Step
+from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.session import Session
-from coco_tui.jsonvalue import JsonObject, as_list, as_object
+from coco_tui.client.timeouts import Timeouts
+from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
 
 _A_YEAR = 365 * 24 * 3600
 _SHORT_LIVES = 3
@@ -29,9 +29,9 @@ class Subscriptions:
     async def restore(self) -> None:
         """Ask for everything that is wanted, at the start of a session."""
         session = self._session
-        if not session.agreement.offers("resources", "subscribe"):
+        if not session.handshake_result.offers("resources", "subscribe"):
             self.uris.clear()
-        if session.agreement.is_modern:
+        if session.handshake_result.is_modern:
             await self._listen_anew(_HEAD_START)
             return
         for uri in sorted(self.uris):
@@ -46,11 +46,11 @@ class Subscriptions:
     async def set(self, uri: str, subscribed: bool) -> None:
         session = self._session
         async with self._changing:
-            if not session.agreement.is_modern:
+            if not session.handshake_result.is_modern:
                 method = "resources/subscribe" if subscribed else "resources/unsubscribe"
                 await session.result(method, {"uri": uri})
             (self.uris.add if subscribed else self.uris.discard)(uri)
-            if not session.agreement.is_modern:
+            if not session.handshake_result.is_modern:
                 return
             granted = await self._listen_anew(session.spec.timeout if subscribed else _HEAD_START)
             if subscribed and uri not in as_list(granted.get("resourceSubscriptions")):
@@ -70,7 +70,7 @@ class Subscriptions:
     async def _listen_anew(self, seconds: float) -> JsonObject:
         """Replace the listener, and give what the server acknowledges within `seconds`."""
         self._listen_id, self._problem = 0, ""
-        offers = self._session.agreement.offers
+        offers = self._session.handshake_result.offers
         wanted: JsonObject = {
             f"{kind}ListChanged": True
             for kind in ("tools", "prompts", "resources")
@@ -99,7 +99,7 @@ class Subscriptions:
             message = session.compose(method, {"notifications": wanted}, self._listen_id)
             try:
                 reply = await channel.request(
-                    message, Patience(_A_YEAR, _A_YEAR), session.headers_for(message)
+                    message, Timeouts(_A_YEAR, _A_YEAR), session.headers_for(message)
                 )
                 reply.result_of(method)
             except Failure as failure:

@@ -21,7 +21,9 @@ async def list_tools_before(
     written, which never becomes a task.
     """
     session = connection.live
-    is_needed = always or session.mirrors_headers or (session.agreement.offers("tasks") and not is_verbatim)
+    is_needed = (
+        always or session.mirrors_headers or (session.handshake_result.offers("tasks") and not is_verbatim)
+    )
     if method == CALL_TOOL and is_needed and "tools" not in session.lists:
         await connection.load_lists(["tools"])
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.contract.values import ABSENT, present
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, format_path
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
 
 Severity: TypeAlias = Literal["none", "cosmetic", "compatible", "breaking"]
 SEVERITIES: tuple[Severity, ...] = ("breaking", "compatible", "cosmetic")

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from coco_tui.contract.changes import SEVERITIES, Change, Severity
-from coco_tui.contract.entries import capability_changes, entry_changes, template_successors
+from coco_tui.contract.entry_changes import capability_changes, entry_changes, template_successors
 from coco_tui.contract.masks import filled_in
 from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
 from coco_tui.contract.values import ABSENT, same, verb
-from coco_tui.jsonvalue import Json, JsonObject, as_object
 from coco_tui.schema.values import identity
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import re
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, dumps, format_path
 from coco_tui.schema.refs import subschemas
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, dumps, format_path
 
 MARK = "x-mcp-header"
 

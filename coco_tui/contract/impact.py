@@ -6,14 +6,14 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from coco_tui.contract.meaning.settled import settled_properties
-from coco_tui.contract.meaning.verdicts import schema_changes
 from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
+from coco_tui.contract.solver.unchanged_properties import settled_properties
+from coco_tui.contract.solver.verdicts import schema_changes
 from coco_tui.contract.values import ABSENT
-from coco_tui.jsonvalue import Json, JsonObject, as_object, format_path
 from coco_tui.schema.arguments import prompt_schema
-from coco_tui.schema.plain import admitter
+from coco_tui.schema.fast_validation import admitter
 from coco_tui.schema.validation import UnusableSchema, Validator
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, format_path
 
 _LIST_OF = {"tools/call": "tools", "prompts/get": "prompts", "resources/read": "resources"}
 _REASONS = 5
@@ -30,7 +30,7 @@ class RecordedCall(NamedTuple):
     times: int = 1
 
 
-class Refusal(NamedTuple):
+class RefusedCall(NamedTuple):
     call: RecordedCall
     reasons: list[str]
 
@@ -41,14 +41,14 @@ class Refusal(NamedTuple):
 class Impact(NamedTuple):
     """`truncated` means that more calls are refused than are listed."""
 
-    refusals: Sequence[Refusal] = ()
+    refusals: Sequence[RefusedCall] = ()
     truncated: bool = False
 
     def to_json(self) -> JsonObject:
         return {"refusedCalls": [each.to_json() for each in self.refusals], "moreRefused": self.truncated}
 
 
-class Screen:
+class ImpactAnalyzer:
     """Finds the calls that `after` refuses, less those that `before` refused too or that nobody can judge."""
 
     def __init__(self, after: Snapshot, before: Snapshot | None = None) -> None:
@@ -89,14 +89,14 @@ class Screen:
         found = list(islice(filter(None, map(self._refusal, calls)), _MOST_REFUSALS + 1))
         return Impact(found[:_MOST_REFUSALS], len(found) > _MOST_REFUSALS)
 
-    def _refusal(self, call: RecordedCall) -> Refusal | None:
+    def _refusal(self, call: RecordedCall) -> RefusedCall | None:
         gist = self._gist(call)
         if gist in self._accepted:
             return None
         reasons = self._new.reasons(call)
         if gist and not reasons:
             self._accepted.add(gist)
-        return Refusal(call, reasons) if reasons and not (self._old and self._old.reasons(call)) else None
+        return RefusedCall(call, reasons) if reasons and not (self._old and self._old.reasons(call)) else None
 
     def _gist(self, call: RecordedCall) -> tuple[str, str] | None:
         """Equal for calls that differ only in values about which both contracts say the same."""

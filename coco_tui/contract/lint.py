@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from coco_tui import revisions
 from coco_tui.contract.changes import spell
 from coco_tui.contract.lint_entries import entry_faults
-from coco_tui.contract.rules import LEVELS, OBSERVED, RULES, SECTIONS, Fault, Level
+from coco_tui.contract.lint_rules import LEVELS, OBSERVED, RULES, SECTIONS, Fault, Level
 from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
 
 _BYTES_PER_TOKEN = 4
 TOKEN_ESTIMATE = f"an estimate: one token per {_BYTES_PER_TOKEN} bytes of compact JSON"
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
         return {**self._asdict(), "path": spell(self.path), "url": self.url}
 
 
-class Size(NamedTuple):
+class DefinitionSize(NamedTuple):
     path: JsonPath
     size: int
 
@@ -46,13 +46,13 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Report:
+class LintResult:
     """Findings come worst first, sizes largest first. `assumed` means that no such revision was agreed."""
 
     revision: str
     assumed: bool
     findings: list[Finding]
-    sizes: list[Size]
+    sizes: list[DefinitionSize]
     not_checked: dict[str, str]
 
     @property
@@ -73,7 +73,7 @@ class Report:
         }
 
 
-def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> Report:
+def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> LintResult:
     """`observations` maps rules that only a live connection can check to what it saw."""
     revision = snapshot.revision if snapshot.revision in revisions.ALL else revisions.ALL[-1]
     faults = [Fault(rule, fact) for rule, fact in (observations or {}).items()]
@@ -84,13 +84,13 @@ def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> R
         for index, entry in enumerate(entries):
             key = as_object(entry).get(LISTS[list_name].key)
             path = (list_name, key if isinstance(key, str) else index)
-            sizes.append(Size(path, len(dumps(entry).encode())))
+            sizes.append(DefinitionSize(path, len(dumps(entry).encode())))
             found = entry_faults(list_name, entry, revision)
             faults += [fault._replace(path=(*path, *fault.path)) for fault in found]
     findings = [finding for fault in faults if (finding := _finding(fault, revision))]
     findings.sort(key=lambda finding: LEVELS.index(finding.level))
     sizes.sort(key=lambda each: -each.size)
-    return Report(revision, revision != snapshot.revision, findings, sizes, snapshot.errors)
+    return LintResult(revision, revision != snapshot.revision, findings, sizes, snapshot.errors)
 
 
 def _finding(fault: Fault, revision: str) -> Finding | None:

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from coco_tui.contract.entries import HINT_DEFAULTS
+from coco_tui.contract.entry_changes import HINT_DEFAULTS
+from coco_tui.contract.lint_rules import DIALECTS, FIRST, STATELESS, STREAMABLE, STRUCTURED, Fault
 from coco_tui.contract.lint_schemas import schema_faults
-from coco_tui.contract.meaning.wording import some
-from coco_tui.contract.rules import DIALECTS, FIRST, STATELESS, STREAMABLE, STRUCTURED, Fault
+from coco_tui.contract.solver.edit_messages import some
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
 from coco_tui.schema.arguments import expand_template
 from coco_tui.schema.values import brief, type_of
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
 
 # Each member's type, and the revision that brought it in.
 Shape = dict[str, tuple[str, str]]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
-from coco_tui.contract.meaning.wording import some
-from coco_tui.contract.rules import DIALECTS, STRUCTURED, Fault
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
+from coco_tui.contract.lint_rules import DIALECTS, STRUCTURED, Fault
+from coco_tui.contract.solver.edit_messages import some
 from coco_tui.schema.patterns import read
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.schema.values import brief
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
 
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 _PORTABLE_PROPERTY = re.compile(r"[A-Za-z0-9_.-]{1,64}")

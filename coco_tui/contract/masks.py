@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.jsonvalue import Json, JsonObject, dumps
+from coco_tui.util.jsonvalue import Json, JsonObject, dumps
 
 MASK = "[REDACTED]"
 _NAMING = ("name", "uri", "uriTemplate")

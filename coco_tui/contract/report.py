@@ -4,12 +4,12 @@ import re
 
 from coco_tui.contract.changes import SEVERITIES, Change, spell
 from coco_tui.contract.diff import Diff
-from coco_tui.contract.impact import Impact, Refusal
-from coco_tui.contract.lint import TOKEN_ESTIMATE, Report, Size
-from coco_tui.contract.rules import LEVELS
+from coco_tui.contract.impact import Impact, RefusedCall
+from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, LintResult
+from coco_tui.contract.lint_rules import LEVELS
 from coco_tui.contract.values import ABSENT
-from coco_tui.jsonvalue import dumps
-from coco_tui.text import clip, format_size, inert, plural
+from coco_tui.util.jsonvalue import dumps
+from coco_tui.util.text import clip, format_size, inert, plural
 
 LEVEL_TITLES = {
     "error": "Breaks the revision (MUST)",
@@ -35,7 +35,7 @@ def diff_summary(diff: Diff) -> str:
     return line + (f"; {', '.join(diff.not_compared)} not compared" if diff.not_compared else "")
 
 
-def lint_summary(report: Report) -> str:
+def lint_summary(report: LintResult) -> str:
     counts = report.counts()
     nouns = {"interop": "client refusal"}
     line = ", ".join(plural(counts[level], nouns.get(level, level)) for level in LEVELS if level in counts)
@@ -70,7 +70,7 @@ def _details(change: Change) -> list[tuple[str, str]]:
     return details
 
 
-def _refusal(refusal: Refusal) -> str:
+def _refusal(refusal: RefusedCall) -> str:
     call = refusal.call
     times = f" (called {call.times:,} times)" * (call.times > 1)
     return f"#{call.id} {call.method} {call.name}{times}: {'; '.join(refusal.reasons)}"
@@ -116,21 +116,21 @@ def diff_markdown(diff: Diff, impact: Impact | None = None) -> str:
     return _joined(lines)
 
 
-def _heading(report: Report) -> str:
+def _heading(report: LintResult) -> str:
     return f"Revision {report.revision}{' (assumed)' * report.assumed}: {lint_summary(report)}"
 
 
-def _measure(size: Size) -> str:
+def _measure(size: DefinitionSize) -> str:
     return f"{format_size(size.size)}, about {plural(size.estimated_tokens, 'token')}"
 
 
-def _total(report: Report) -> str:
-    total = Size((), sum(each.size for each in report.sizes))
+def _total(report: LintResult) -> str:
+    total = DefinitionSize((), sum(each.size for each in report.sizes))
     largest = f" The {_LARGEST} largest:" * (len(report.sizes) > _LARGEST)
     return f"{plural(len(report.sizes), 'definition')}: {_measure(total)} ({TOKEN_ESTIMATE}).{largest}"
 
 
-def lint_text(report: Report) -> str:
+def lint_text(report: LintResult) -> str:
     lines = [_heading(report)]
     for level in filter(report.counts().get, LEVELS):
         lines += ["", LEVEL_TITLES[level]]
@@ -147,7 +147,7 @@ def lint_text(report: Report) -> str:
     return _joined(lines)
 
 
-def lint_markdown(report: Report) -> str:
+def lint_markdown(report: LintResult) -> str:
     lines = ["# Lint", "", f"**{_prose(_heading(report))}**"]
     for level in filter(report.counts().get, LEVELS):
         lines += ["", f"## {LEVEL_TITLES[level]}", ""]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 
 FORMAT_VERSION = 1
 

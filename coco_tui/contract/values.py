@@ -5,7 +5,7 @@ from enum import Enum
 from itertools import islice, zip_longest
 from typing import Literal, NamedTuple
 
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, format_path
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
 
 _LIMIT = 200
 

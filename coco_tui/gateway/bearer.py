@@ -2,8 +2,8 @@
 
 import secrets
 
-from coco_tui.auth.secret_store import LockedKeyringError, NoKeyringError, SecretStore
 from coco_tui.errors import CocoError
+from coco_tui.secrets.secret_store import LockedKeyringError, NoKeyringError, SecretStore
 
 KEY = "gateway-token"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.text import clip
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import clip
 
 FIND, CALL = "find_tools", "call_tool"
 DEFAULT_RESULTS, MOST_RESULTS = 5, 50

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.client.failures import Step, is_error_reply
-from coco_tui.gateway import fitting
-from coco_tui.gateway.fitting import problem
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.gateway import revision_compat
 from coco_tui.gateway.request import RpcError
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text, dumps
-from coco_tui.server_spec import ServerSpec
-from coco_tui.text import clip
-from coco_tui.wire import frames
+from coco_tui.gateway.revision_compat import problem
+from coco_tui.protocol import frames
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.util.text import clip
 
 # From the gateway, these would tell the client to change its own headers, capabilities or revision.
 _HOP_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
@@ -27,9 +27,11 @@ class _Forwarded(Call):
 
 
 def forwarded(tool: str, arguments: Json, params: JsonObject, spec: ServerSpec) -> Call:
-    others = fitting.without(fitting.without_hop(params), "name", "arguments", "task", "inputResponses")
+    others = revision_compat.without(
+        revision_compat.without_hop(params), "name", "arguments", "task", "inputResponses"
+    )
     # A client cannot override the user's saved settings.
-    if meta := fitting.without(as_object(others.pop("_meta", None)), *spec.meta):
+    if meta := revision_compat.without(as_object(others.pop("_meta", None)), *spec.meta):
         others["_meta"] = meta
     return _Forwarded(CALL_TOOL, tool, arguments, others=others)
 
@@ -44,11 +46,11 @@ def result_of(outcome: Outcome, prefix: str, revision: str) -> JsonObject:
         error = as_object(reply["error"])
         code, message = error.get("code"), error.get("message")
         if type(code) is int and isinstance(message, str) and code not in _HOP_ERRORS:
-            raise RpcError(code, message, **fitting.without(error, "code", "message"))
+            raise RpcError(code, message, **revision_compat.without(error, "code", "message"))
         message = as_text(message) or "a malformed error"
         raise RpcError(
             frames.INTERNAL_ERROR, f"{prefix} answered the gateway with: {message}", data=reply["error"]
         )
     if not isinstance(result := reply["result"], dict):
         return problem(f"{prefix} gave a result that is not an object: {clip(dumps(outcome.result), 2000)}")
-    return fitting.call_result(result, revision)
+    return revision_compat.call_result(result, revision)

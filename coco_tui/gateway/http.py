@@ -14,23 +14,16 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from coco_tui import revisions
-from coco_tui.capture.listener import Listener, read_request
-from coco_tui.client.envelope import mirrored_headers
+from coco_tui.capture.http_listener import HttpListener, read_request
+from coco_tui.client.request_metadata import mirrored_headers
 from coco_tui.contract.headers import InvalidHeaderMark
-from coco_tui.gateway.conversation import (
-    PARSE_ERROR,
-    VERSION,
-    Answer,
-    Conversation,
-    unsupported,
-)
-from coco_tui.gateway.outlet import Outlet, json_response
 from coco_tui.gateway.request import is_identifier
+from coco_tui.gateway.response_stream import ResponseStream, json_response
+from coco_tui.gateway.server_session import PARSE_ERROR, VERSION, Answer, ServerSession, unsupported
 from coco_tui.gateway.tools import Gateway
-from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, loads
-from coco_tui.wire import frames
-from coco_tui.wire.frames import INVALID_REQUEST
+from coco_tui.protocol import frames, revisions
+from coco_tui.protocol.frames import INVALID_REQUEST
+from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, loads
 
 PATH = "/mcp"
 
@@ -40,7 +33,7 @@ _MOST_SESSIONS = 1000
 
 
 class _Session:
-    def __init__(self, conversation: Conversation) -> None:
+    def __init__(self, conversation: ServerSession) -> None:
         self.conversation = conversation
         # Cancelling it ends the GET stream.
         self.stream: asyncio.Future[Answer] = asyncio.Future()
@@ -51,17 +44,17 @@ class _Session:
 
 
 class HttpServer:
-    def __init__(self, listener: Listener, token: str) -> None:
+    def __init__(self, listener: HttpListener, token: str) -> None:
         self._listener = listener
         self._token = token.encode()
         # The least recently used first.
         self._sessions: OrderedDict[str, _Session] = OrderedDict()
-        self._single: set[Conversation] = set()
+        self._single: set[ServerSession] = set()
 
     async def serve(self, gateway: Gateway) -> None:
         """Until it is cancelled."""
         self._gateway = gateway
-        self._nobody = Conversation(gateway)
+        self._nobody = ServerSession(gateway)
         try:
             await self._listener.serve(self._handle)
         finally:
@@ -108,9 +101,9 @@ class HttpServer:
             return Response(status_code=204)
         # A notification may go out on only one stream.
         session.stream.cancel()
-        session.stream, outlet = asyncio.Future(), Outlet(request, send)
-        with session.conversation.announcing_changes(outlet.say):
-            await outlet.deliver(session.stream, at_once=True)
+        session.stream, stream = asyncio.Future(), ResponseStream(request, send)
+        with session.conversation.announcing_changes(stream.say):
+            await stream.deliver(session.stream, at_once=True)
         return None
 
     async def _post(self, request: Request, send: Send) -> Response | None:
@@ -121,7 +114,7 @@ class HttpServer:
             frame = loads(body)
         except JsonError as error:
             return json_response(*self._nobody.refusal(PARSE_ERROR, f"Parse error: {error.message}"))
-        message, outlet = as_object(frame), Outlet(request, send)
+        message, stream = as_object(frame), ResponseStream(request, send)
         claimed = as_object(as_object(message.get("params")).get("_meta")).get(VERSION)
         is_handshake = message.get("method") == "initialize"
         # Where a request names its own revision, a header that differs is a mismatch instead.
@@ -134,18 +127,18 @@ class HttpServer:
             if not isinstance(session := self._session(headers, message.get("id")), _Session):
                 return session
             # In this era, a client that leaves has not cancelled.
-            return await _carry(session.conversation, frame, outlet)
+            return await _carry(session.conversation, frame, stream)
         if refusal := self._check_modern(message, claimed, headers):
             return json_response(*refusal)
-        self._single.add(conversation := Conversation(self._gateway, is_lasting=False))
+        self._single.add(conversation := ServerSession(self._gateway, is_lasting=False))
         try:
-            return await _carry(conversation, frame, outlet)
+            return await _carry(conversation, frame, stream)
         finally:
             self._single.discard(conversation)
             conversation.close()
 
     async def _open_session(self, message: JsonObject) -> Response:
-        conversation = Conversation(self._gateway)
+        conversation = ServerSession(self._gateway)
         if not (pending := conversation.take(message, lambda _: None)):
             return Response(status_code=202)
         response = json_response(*await pending)
@@ -200,7 +193,7 @@ class HttpServer:
             {"name": each.prefix, "state": each.problem or "ready", "tools": len(each.tools)}
             for each in self._gateway.upstreams
         ]
-        ranking = "words" if self._gateway.ranker.meaning.obstacle else "meaning and words"
+        ranking = "words" if self._gateway.ranker.meaning.disabled_reason else "meaning and words"
         return {"status": "ok", "ranking": ranking, "servers": servers}
 
 
@@ -212,10 +205,10 @@ def _check_version(headers: Headers, message: JsonObject | None) -> Answer | Non
     return Answer({"jsonrpc": "2.0", **identity, "error": unsupported(revision).error}, 400)
 
 
-async def _carry(conversation: Conversation, frame: Json, outlet: Outlet) -> Response | None:
-    if not (pending := conversation.take(frame, outlet.say)):
+async def _carry(conversation: ServerSession, frame: Json, stream: ResponseStream) -> Response | None:
+    if not (pending := conversation.take(frame, stream.say)):
         return Response(status_code=202)
-    await outlet.deliver(pending)
+    await stream.deliver(pending)
     return None
 
 

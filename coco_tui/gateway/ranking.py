@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from coco_tui.gateway import names, vocabulary
-from coco_tui.gateway.meaning import Meaning
-from coco_tui.gateway.profiles import Profile, encodable, profile
-from coco_tui.gateway.words import WordIndex
-from coco_tui.jsonvalue import JsonObject
+from coco_tui.gateway.keyword_search import KeywordIndex
+from coco_tui.gateway.semantic_search import SemanticSearch
+from coco_tui.gateway.tool_text import ToolText, encodable, profile
+from coco_tui.util.jsonvalue import JsonObject
 
 # What the best match of words adds to a likeness of meaning.
 _WORDS_SHARE = 0.2
@@ -21,17 +21,17 @@ _SUCCESSOR = re.compile(r"\bdeprecated\b.{0,80}?\b(?:use|favou?r of) [`'\"]?([\w
 class Ranked(NamedTuple):
     names: list[str]
     # Why meaning played no part, if it did not.
-    obstacle: str
+    disabled_reason: str
 
 
 class Ranker:
     """Its methods block, and are for one thread at a time."""
 
     def __init__(self, model: str, warn: Callable[[str], None]) -> None:
-        self._words = WordIndex()
-        self.meaning = Meaning(model, warn)
+        self._words = KeywordIndex()
+        self.meaning = SemanticSearch(model, warn)
         self._tools: Mapping[str, JsonObject] = {}
-        self._profiles: dict[str, Profile] = {}
+        self._profiles: dict[str, ToolText] = {}
         self._successors: dict[str, str] = {}
 
     def update(self, tools: Mapping[str, JsonObject]) -> None:
@@ -69,4 +69,6 @@ class Ranker:
             if wanted in (name, tool["name"]):
                 scores[name] = scores.get(name, 0) + 10
         ordered = heapq.nsmallest(limit, scores, key=lambda name: (-scores[name], name))
-        return Ranked(ordered, (self.meaning.obstacle or "the model was not ready") * (likeness is None))
+        return Ranked(
+            ordered, (self.meaning.disabled_reason or "the model was not ready") * (likeness is None)
+        )

@@ -12,10 +12,10 @@ from typing import TypeAlias
 
 from coco_tui.client.calls import Progress
 from coco_tui.client.responder import Refusal
-from coco_tui.gateway import fitting
+from coco_tui.gateway import revision_compat
 from coco_tui.gateway.request import Request, RpcError
-from coco_tui.jsonvalue import JsonObject, as_object, as_text
-from coco_tui.wire import frames
+from coco_tui.protocol import frames
+from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
 
 Work: TypeAlias = Callable[[Callable[[Progress], None]], Awaitable[JsonObject]]
 
@@ -36,11 +36,11 @@ class _Relay:
 
     def report(self, progress: Progress) -> None:
         if progress.verbatim and progress.done is not None and not self.is_parked:
-            self.request.report(fitting.without_hop(progress.verbatim))
+            self.request.report(revision_compat.without_hop(progress.verbatim))
 
     async def ask(self, method: str, params: JsonObject) -> JsonObject:
         request = self.request
-        params = fitting.question(method, params, request.revision, request.capabilities)
+        params = revision_compat.question(method, params, request.revision, request.capabilities)
         if request.ask:
             return await request.ask(request.send, method, params)
         assert self.has_news
@@ -56,7 +56,7 @@ class _Relay:
         return {key: asked for key, (asked, answer) in self.questions.items() if not answer.done()}
 
 
-class Relays:
+class CallRelay:
     """It is the upstreams' Responder."""
 
     def __init__(self) -> None:
@@ -67,9 +67,9 @@ class Relays:
         relay = _Relay(request, server)
         if request.ask or request.capabilities.keys().isdisjoint(("sampling", "elicitation")):
             return await self._perform(relay, work)
-        news = relay.has_news = asyncio.Event()
+        contract_status = relay.has_news = asyncio.Event()
         relay.task = asyncio.create_task(self._perform(relay, work))
-        relay.task.add_done_callback(lambda _: news.set())
+        relay.task.add_done_callback(lambda _: contract_status.set())
         return await self._attend(relay)
 
     async def resume(self, request: Request) -> JsonObject:

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from coco_tui.jsonvalue import Json, JsonObject, as_object
-from coco_tui.wire import frames
+from coco_tui.protocol import frames
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
 Send: TypeAlias = Callable[[JsonObject], None]
 

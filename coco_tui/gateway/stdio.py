@@ -5,13 +5,13 @@ import os
 import stat
 from contextlib import suppress
 
-from coco_tui import limits
-from coco_tui.gateway.conversation import PARSE_ERROR, Answer, Conversation
+from coco_tui.gateway.server_session import PARSE_ERROR, Answer, ServerSession
 from coco_tui.gateway.tools import Gateway
-from coco_tui.jsonvalue import Json, JsonError, dumps, loads
-from coco_tui.text import format_size
-from coco_tui.wire.frames import INVALID_REQUEST
-from coco_tui.wire.lines import LineSplitter
+from coco_tui.protocol.frames import INVALID_REQUEST
+from coco_tui.protocol.lines import LineSplitter
+from coco_tui.util import limits
+from coco_tui.util.jsonvalue import Json, JsonError, dumps, loads
+from coco_tui.util.text import format_size
 
 _PIECE = 2**18
 # Once stdin has closed, so that requests piped in by a script are still answered.
@@ -33,7 +33,7 @@ class StdioServer:
 
     async def serve(self, gateway: Gateway) -> None:
         """Until the client has gone."""
-        self._conversation = conversation = Conversation(gateway)
+        self._conversation = conversation = ServerSession(gateway)
         # A client that is busy writing must not stall the gateway by not reading.
         mode = os.fstat(self._output).st_mode
         os.set_blocking(self._output, not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)))

@@ -6,31 +6,30 @@ from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from coco_tui import revisions
-from coco_tui.auth.masking import Masker
 from coco_tui.client.calls import Progress, Status
-from coco_tui.client.connection import Surroundings
+from coco_tui.client.connection import ClientContext
 from coco_tui.client.failures import Failure
 from coco_tui.client.responder import ELICITATION
-from coco_tui.gateway import fitting, names, old_errors
+from coco_tui.gateway import error_compat, names, revision_compat
 from coco_tui.gateway.definitions import CALL, DEFAULT_RESULTS, FIND, LONGEST_REQUEST, MOST_RESULTS, own_tools
-from coco_tui.gateway.fitting import problem
 from coco_tui.gateway.forwarding import forwarded, result_of
-from coco_tui.gateway.journal import Journal
 from coco_tui.gateway.ranking import Ranked, Ranker
-from coco_tui.gateway.relay import Relays
+from coco_tui.gateway.relay import CallRelay
 from coco_tui.gateway.request import Request, RpcError
+from coco_tui.gateway.revision_compat import problem
 from coco_tui.gateway.upstreams import Upstreams
-from coco_tui.jsonvalue import Json, JsonObject, dumps
-from coco_tui.store.library import Library
-from coco_tui.text import clip
-from coco_tui.wire import frames
+from coco_tui.gateway.usage_recorder import UsageRecorder
+from coco_tui.protocol import frames, revisions
+from coco_tui.secrets.masking import Masker
+from coco_tui.store.store import Store
+from coco_tui.util.jsonvalue import Json, JsonObject, dumps
+from coco_tui.util.text import clip
 
 
 class Gateway:
     def __init__(
         self,
-        library: Library,
+        store: Store,
         masker: Masker,
         *,
         servers: Collection[str],
@@ -43,13 +42,13 @@ class Gateway:
         self.listeners: set[Callable[[], None]] = set()
         self.warn = warn
         self.masker = masker
-        self._relays = Relays()
+        self._relays = CallRelay()
         # An agent's calls are many, and their results hold whatever it read: the journal only counts them.
-        surroundings = Surroundings(
-            masker, self._relays, library.secrets, records_calls=False, is_hurried=True
+        client_context = ClientContext(
+            masker, self._relays, store.secrets, records_calls=False, exits_quickly=True
         )
-        self.upstreams = Upstreams(library, surroundings, servers, say, warn)
-        self._journal = Journal(library, masker, warn)
+        self.upstreams = Upstreams(store, client_context, servers, say, warn)
+        self._usage_recorder = UsageRecorder(store, masker, warn)
         self.upstreams.on_tools = self._on_tools
         self._wanted_direct = set(direct)
         self._unseen_direct = set(direct)
@@ -70,14 +69,14 @@ class Gateway:
             self._relays.close()
             await self.upstreams.close()
         finally:
-            self._journal.flush()
+            self._usage_recorder.flush()
             self.ranker.meaning.close()
             self._ranking_thread.shutdown(cancel_futures=True)
 
     async def list_tools(self, revision: str) -> list[JsonObject]:
         await self._direct_tools_known()
         self._has_listed = True
-        direct = [fitting.tool(tool | {"name": name}, revision) for name, tool in self.direct.items()]
+        direct = [revision_compat.tool(tool | {"name": name}, revision) for name, tool in self.direct.items()]
         return [*own_tools(list(self.upstreams.by_prefix)), *direct]
 
     async def call(self, request: Request) -> JsonObject:
@@ -142,25 +141,25 @@ class Gateway:
         await self.upstreams.settled()
         loop = asyncio.get_running_loop()
         ranked, tools = await loop.run_in_executor(self._ranking_thread, self._rank, text, int(limit))
-        self._journal.note_search(request.owner, text, ranked.names)
+        self._usage_recorder.note_search(request.owner, text, ranked.names)
         notes = [f"{each.prefix}: {each.problem}" for each in self.upstreams if each.problem]
         self.upstreams.retry_the_failed()
-        if ranked.obstacle:
-            notes.append(f"Ranked by words: {ranked.obstacle}.")
+        if ranked.disabled_reason:
+            notes.append(f"Ranked by words: {ranked.disabled_reason}.")
         if not ranked.names:
             notes.append("No tool matches. Try other words.")
         found = {
             "tools": [self._describe(name, tools[name]) for name in ranked.names],
-            "ranking": "words" if ranked.obstacle else "meaning and words",
+            "ranking": "words" if ranked.disabled_reason else "meaning and words",
             **({"notes": notes} if notes else {}),
         }
-        return fitting.text_result(dumps(found), structuredContent=found)
+        return revision_compat.text_result(dumps(found), structuredContent=found)
 
     def _describe(self, name: str, tool: JsonObject) -> JsonObject:
         prefix, own_name = names.split(name)
         flag = self.upstreams.by_prefix[prefix].moves.flag(own_name)
         # Only the gateway speaks of changes: a server cannot vouch for itself.
-        described = fitting.without(tool, "execution", "contractChanged") | {"name": name}
+        described = revision_compat.without(tool, "execution", "contractChanged") | {"name": name}
         return described | {"contractChanged": flag} if flag else described
 
     async def _call_by_name(self, request: Request, given: JsonObject) -> JsonObject:
@@ -182,7 +181,9 @@ class Gateway:
     async def _forward(self, request: Request, name: str, arguments: Json, *, is_direct: bool) -> JsonObject:
         prefix, tool = names.split(name)
         upstream = self.upstreams.by_prefix[prefix]
-        begin = partial(self._journal.begin_call, request.owner, upstream.server.saved.id, name, is_direct)
+        begin = partial(
+            self._usage_recorder.begin_call, request.owner, upstream.server.saved.id, name, is_direct
+        )
         try:
             await self.upstreams.reach(upstream)
             if tool not in upstream.tools:
@@ -207,7 +208,7 @@ class Gateway:
 
         def translated(report: Callable[[Progress], None]) -> Awaitable[JsonObject]:
             elicit = partial(self._relays.answer, upstream.server.name, ELICITATION)
-            return old_errors.translated(partial(work, report), elicit)
+            return error_compat.translated(partial(work, report), elicit)
 
         is_modern = revisions.is_modern(request.revision)
         return await self._relays.run(request, upstream.server.name, translated if is_modern else work)

@@ -7,16 +7,16 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 from coco_tui.client.catalog import Listing
-from coco_tui.client.connection import Change, Connection, State, Surroundings
+from coco_tui.client.connection import ClientContext, Connection, ConnectionEvent, State
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.manager import ManagedServer, Manager
+from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.errors import CocoError
 from coco_tui.gateway import names
-from coco_tui.gateway.moves import Moves
-from coco_tui.jsonvalue import JsonObject
-from coco_tui.store.library import Library
-from coco_tui.text import clip, plural
+from coco_tui.gateway.tool_changes import ToolChanges
+from coco_tui.store.store import Store
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import clip, plural
 from coco_tui.wire.recorder import Recorder
 
 # Just after the launch a search waits for servers: this long at most, and this long after the last came up.
@@ -30,7 +30,7 @@ class Upstream:
         self.prefix = prefix
         # By their own names. They outlive the connection, so that a call can bring the server back.
         self.tools: dict[str, JsonObject] = {}
-        self.moves = Moves(server.memory.library.snapshots, server.saved.id)
+        self.moves = ToolChanges(server.history_recorder.store.snapshots, server.saved.id)
         self.reviewing = asyncio.Lock()
         # Whether its first connect has ended, one way or the other.
         self.has_reported = False
@@ -64,15 +64,15 @@ class Upstream:
 class Upstreams:
     def __init__(
         self,
-        library: Library,
-        surroundings: Surroundings,
+        store: Store,
+        client_context: ClientContext,
         wanted: Collection[str],
         say: Callable[[str, str], None],
         warn: Callable[[str], None],
     ) -> None:
         self.on_tools: Callable[[], None] = lambda: None
         self._say, self._warn = say, warn
-        self._manager = Manager(library, surroundings)
+        self._manager = ServerManager(store, client_context)
         chosen = _choose(self._manager, wanted)
         prefixes = names.prefixes([server.saved for server in self._manager.servers])
         self._by_server: dict[Connection, Upstream] = {
@@ -83,7 +83,7 @@ class Upstreams:
         self._launched = self._patient_until = 0.0
         self._rereads: dict[Upstream, asyncio.Task[None]] = {}
         self._reviews: set[asyncio.Task[None]] = set()
-        surroundings.on_change, surroundings.follows_changes = self._on_change, True
+        client_context.on_change, client_context.follows_changes = self._on_change, True
 
     def __iter__(self) -> Iterator[Upstream]:
         return iter(self.by_prefix.values())
@@ -146,19 +146,19 @@ class Upstreams:
             self._rereads[upstream] = asyncio.create_task(read())
         return self._rereads[upstream]
 
-    def _on_change(self, connection: Connection, change: Change, text: str) -> None:
+    def _on_change(self, connection: Connection, change: ConnectionEvent, text: str) -> None:
         upstream = self._by_server.get(connection)
         if upstream is None:
             return
-        if change is Change.WARNING:
+        if change is ConnectionEvent.WARNING:
             self._warn(f"{upstream.prefix}: {text}")
-        elif change is Change.NOT_STORED:
+        elif change is ConnectionEvent.NOT_STORED:
             self._warn(f"not recorded: {text}")
-        elif change is Change.LISTS:
+        elif change is ConnectionEvent.LISTS:
             self._take_tools(upstream)
-        elif change is Change.CONTRACT:
+        elif change is ConnectionEvent.CONTRACT:
             self._review_soon(upstream)
-        elif change is Change.STATE and connection.failure:
+        elif change is ConnectionEvent.STATE and connection.failure:
             self._warn(f"{upstream.prefix} is down: {connection.failure}")
             upstream.reported_count = None
             self._review_soon(upstream)
@@ -203,9 +203,11 @@ class Upstreams:
     async def _review(self, upstream: Upstream) -> None:
         """A server has reported only once its flags are known, so that the first search has them."""
         async with upstream.reviewing:
-            news, flagged = upstream.server.memory.news, len(upstream.moves)
+            contract_status, flagged = upstream.server.history_recorder.contract_status, len(upstream.moves)
             try:
-                await asyncio.to_thread(upstream.moves.refresh, news.after if news else None)
+                await asyncio.to_thread(
+                    upstream.moves.refresh, contract_status.after if contract_status else None
+                )
             except CocoError as error:
                 self._warn(f"{upstream.prefix}: its changes cannot be flagged: {error}")
         if (count := len(upstream.moves)) > flagged:
@@ -216,8 +218,8 @@ class Upstreams:
         self._wake()
 
 
-def _choose(manager: Manager, wanted: Collection[str]) -> list[ManagedServer]:
-    find = manager.library.servers.find
+def _choose(manager: ServerManager, wanted: Collection[str]) -> list[ManagedServer]:
+    find = manager.store.servers.find
     chosen = [manager.get(find(name.removeprefix(SAVED_SERVER)).id) for name in wanted]
     if chosen := chosen or [server for server in manager.servers if server.spec.enabled]:
         return chosen

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 from coco_tui.schema.values import brief
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 
 _EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")
 # RFC 6570 has no "-" in names, but servers use it and libraries accept it.

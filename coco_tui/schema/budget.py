@@ -2,9 +2,9 @@
 
 from contextvars import ContextVar
 
-from coco_tui.jsonvalue import Json
 from coco_tui.schema.validation import UnusableSchema
 from coco_tui.schema.values import count_values
+from coco_tui.util.jsonvalue import Json
 
 _BASE_STEPS = 50_000
 _STEPS_PER_VALUE = 200

@@ -12,14 +12,14 @@ from jsonschema.exceptions import UndefinedTypeCheck
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, format_path, loads
 from coco_tui.schema.budget import Budget, budget
+from coco_tui.schema.error_messages import explain
 from coco_tui.schema.keywords import REPLACEMENTS, Errors, Keyword, explaining
 from coco_tui.schema.refs import subschemas
 from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Violation
 from coco_tui.schema.values import brief, identity, type_of
-from coco_tui.schema.wording import explain
-from coco_tui.text import clip
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, format_path, loads
+from coco_tui.util.text import clip
 
 _DEEPEST_STEP = 150
 _MOST_SUBSCHEMAS = 20_000
@@ -49,7 +49,7 @@ _MISAPPLIED = (
 _ENDLESS = "the schema refers to itself without end, or nests too deep to check"
 
 
-class Engine:
+class ValidationEngine:
     def __init__(self, schema: Json, reads_nullable: bool) -> None:
         dialect = _dialect(schema)
         with _blaming_the_schema():

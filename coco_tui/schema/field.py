@@ -5,11 +5,11 @@ from enum import Enum, auto
 from functools import cached_property
 from math import inf
 
-from coco_tui.jsonvalue import as_text
-from coco_tui.schema import naming
-from coco_tui.schema.merging import WARNING
+from coco_tui.schema import field_labels
+from coco_tui.schema.flattening import WARNING
 from coco_tui.schema.shapes import Kind, Shape
 from coco_tui.schema.values import brief
+from coco_tui.util.jsonvalue import as_text
 
 TYPED = (Kind.TEXT, Kind.NUMBER, Kind.JSON)
 FOLDING = (Kind.OBJECT, Kind.ARRAY)
@@ -154,13 +154,13 @@ class Field:
 
     @cached_property
     def _options(self) -> list[str]:
-        return naming.options(self.shape)
+        return field_labels.options(self.shape)
 
     @property
     def hint(self) -> str:
         if self.role is Role.ADD:
             return ""
-        return f"JSON · {naming.hint(self.shape)}" if self.raw else naming.hint(self.shape)
+        return f"JSON · {field_labels.hint(self.shape)}" if self.raw else field_labels.hint(self.shape)
 
     @property
     def placeholder(self) -> str:
@@ -178,11 +178,11 @@ class Field:
     def description(self) -> str:
         if self.role is Role.ADD:
             return self.parent.description if self.parent and self.parent.has_row else ""
-        own = naming.description(self.shape, self.label)
+        own = field_labels.description(self.shape, self.label)
         if not own and self.body:
-            return naming.description(self.body.shape, self.label)
+            return field_labels.description(self.body.shape, self.label)
         if not own and self.parent and self.role in (Role.BRANCH, Role.ITEM):
-            return naming.description(self.parent.shape, self.parent.label)
+            return field_labels.description(self.parent.shape, self.parent.label)
         return own
 
     @property

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
-from coco_tui.schema.building import ABSENT, Builder, sent_members
 from coco_tui.schema.field import FOLDING, TYPED, Field, Role, State
-from coco_tui.schema.filling import Filler
-from coco_tui.schema.fitting import holds
+from coco_tui.schema.form_filler import FormFiller
 from coco_tui.schema.shapes import Kind, Shapes
+from coco_tui.schema.union_match import holds
+from coco_tui.schema.value_builder import ABSENT, ValueBuilder, sent_members
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
 
-__all__ = ["Built", "Field", "Form", "Kind", "State"]
+__all__ = ["Field", "Form", "FormValue", "Kind", "State"]
 
 _EMPTY: dict[Kind, Json] = {Kind.TEXT: "", Kind.ARRAY: [], Kind.OBJECT: {}, Kind.JSON: {}}
 
 
-class Built(NamedTuple):
+class FormValue(NamedTuple):
     """`errors` are in row order. With any, `value` is incomplete and must not be sent."""
 
     value: JsonObject
@@ -29,7 +29,7 @@ class Form:
     def __init__(self, schema: Json) -> None:
         self._root = Field(Shapes(schema).root, Role.ROOT, "arguments", None)
         self._rows: list[Field] | None = None
-        Filler().start(self._root)
+        FormFiller().start(self._root)
 
     def rows(self) -> list[Field]:
         """The visible fields: the same list until the structure changes."""
@@ -41,15 +41,15 @@ class Form:
         """Replaces all contents, so that `build` gives exactly this value."""
         self._filler().replace(self._root, value)
 
-    def build(self) -> Built:
+    def build(self) -> FormValue:
         """The value so far. Fields with errors are unfolded into view."""
-        builder = Builder()
+        builder = ValueBuilder()
         value = builder.value(self._root)
         if value is not ABSENT and not isinstance(value, dict):
             builder.errors[self._root] = "the arguments must be a JSON object"
         for field in builder.errors:
             self._reveal(field)
-        return Built(as_object(value), builder.errors)
+        return FormValue(as_object(value), builder.errors)
 
     def field_at(self, path: JsonPath) -> Field | None:
         """The field nearest to a place in the built value, unfolded into view."""
@@ -115,7 +115,7 @@ class Form:
 
     def unset(self, field: Field) -> None:
         structural = field.kind in (*FOLDING, Kind.UNION)
-        (self._filler() if structural else Filler()).reset(field)
+        (self._filler() if structural else FormFiller()).reset(field)
 
     def use_default(self, field: Field) -> None:
         if field.kind is not Kind.ADD and "default" in field.shape.keywords:
@@ -125,7 +125,7 @@ class Form:
         """Switches between the field's own control and JSON text, carrying the value over."""
         if field.kind is Kind.ADD:
             return
-        builder = Builder()
+        builder = ValueBuilder()
         value = builder.value(field)
         for culprit, problem in builder.errors.items():
             raise CocoError(f"{culprit.label}: {problem}", "Correct it or clear it first.")
@@ -139,7 +139,7 @@ class Form:
             field.raw = False
             self.unset(field)
             self._filler().start(field)
-        elif (value is None and field.parent) or Filler().fits(field, value):
+        elif (value is None and field.parent) or FormFiller().fits(field, value):
             self._replace(field, value)
         else:
             problem = "is too large for the form" if holds(field.shape, value) else "does not fit its schema"
@@ -180,10 +180,10 @@ class Form:
         if field.renamable:
             field.label, field.key_missing = key, not key
 
-    def _filler(self) -> Filler:
+    def _filler(self) -> FormFiller:
         """For a step that may change which rows there are."""
         self._rows = None
-        return Filler()
+        return FormFiller()
 
     def _replace(self, field: Field, value: Json) -> None:
         if value is None and field.parent:

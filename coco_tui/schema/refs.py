@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote, urldefrag, urljoin
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, JsonPath, as_object, as_text, dumps
-from coco_tui.text import clip
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, as_text, dumps
+from coco_tui.util.text import clip
 
 _HOLD_SCHEMAS = frozenset(
     {

@@ -4,10 +4,10 @@ from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property
 
-from coco_tui.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
-from coco_tui.patterns import UnusablePattern
-from coco_tui.schema.merging import NOTES, WARNING, Flattener, TooComplex, title_of
+from coco_tui.schema.flattening import NOTES, WARNING, Flattener, TooComplex, title_of
 from coco_tui.schema.patterns import matches
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
+from coco_tui.util.patterns import UnusablePattern
 
 _MOST_BRANCHES = 200
 

@@ -4,10 +4,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonPath
+from coco_tui.util.jsonvalue import Json, JsonPath
 
 if TYPE_CHECKING:
-    from coco_tui.schema.engine import Engine
+    from coco_tui.schema.engine import ValidationEngine
 
 
 class UnusableSchema(CocoError):
@@ -35,10 +35,10 @@ class Validator:
         self._for_results = for_results
 
     @cached_property
-    def _engine(self) -> "Engine":
-        from coco_tui.schema.engine import Engine
+    def _engine(self) -> "ValidationEngine":
+        from coco_tui.schema.engine import ValidationEngine
 
-        return Engine(self._schema, reads_nullable=not self._for_results)
+        return ValidationEngine(self._schema, reads_nullable=not self._for_results)
 
     def violations(self, value: Json, limit: int = 20) -> list[Violation]:
         return self._engine.violations(value, limit)

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 
-from coco_tui.jsonvalue import Json, dumps
-from coco_tui.text import clip
+from coco_tui.util.jsonvalue import Json, dumps
+from coco_tui.util.text import clip
 
 
 def type_of(value: Json) -> str:

@@ -4,30 +4,30 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from coco_tui.auth.masking import MASK
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, dumps, loads, map_strings
+from coco_tui.secrets.masking import MASK
 from coco_tui.store.calls import CallRecord
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
+from coco_tui.util.jsonvalue import Json, dumps, loads, map_strings
 
 
-def add_call(library: Library, server_id: int, record: CallRecord, name: str, arguments: Json) -> None:
+def add_call(store: Store, server_id: int, record: CallRecord, name: str, arguments: Json) -> None:
     """Store a masked record. `name` and `arguments` are the real ones. May wait for the keyring."""
     has_mask = MASK in record.name or MASK in record.arguments
     hidden = list(_hidden([record.name, loads(record.arguments)], [name, arguments])) if has_mask else []
     key = f"call-{os.urandom(12).hex()}" if hidden else None
     # The call comes first, so that no crash leaves a secret that belongs to nothing.
-    library.calls.add(server_id, record, key)
+    store.calls.add(server_id, record, key)
     if key:
-        library.secrets.put(key, dumps(hidden))
+        store.secrets.put(key, dumps(hidden))
 
 
-def revealed(library: Library, call_id: int, name: str, arguments: Json) -> tuple[str, Json]:
+def revealed(store: Store, call_id: int, name: str, arguments: Json) -> tuple[str, Json]:
     """A recorded name and arguments, with the masks left only where no value was kept."""
     stored = None
-    if key := library.calls.secret_key(call_id):
+    if key := store.calls.secret_key(call_id):
         with suppress(CocoError):
-            stored = library.secrets.get(key)
+            stored = store.secrets.get(key)
     values = iter(loads(stored or "[]"))
     name, arguments = map_strings(
         [name, arguments], lambda text: next(values, text) if MASK in text else text
@@ -35,16 +35,16 @@ def revealed(library: Library, call_id: int, name: str, arguments: Json) -> tupl
     return name, arguments
 
 
-def forget_call(library: Library, call_id: int) -> None:
+def forget_call(store: Store, call_id: int) -> None:
     """Delete a call with its secrets. May wait for the keyring."""
-    library.calls.delete(call_id)
-    library.servers.clear_loose_secrets()
+    store.calls.delete(call_id)
+    store.servers.clear_loose_secrets()
 
 
-def forget_calls(library: Library, server_id: int) -> None:
+def forget_calls(store: Store, server_id: int) -> None:
     """Delete a server's calls with their secrets. May wait for the keyring."""
-    library.calls.clear(server_id)
-    library.servers.clear_loose_secrets()
+    store.calls.clear(server_id)
+    store.servers.clear_loose_secrets()
 
 
 def _hidden(masked: Json, real: Json) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from coco_tui.errors import CocoError
 from coco_tui.store.database import Database
-from coco_tui.store.words import index_of, words_of
+from coco_tui.store.search_words import index_of, words_of
 
 _PREVIEW = 200
 _MOST_WORDS = 100
@@ -64,7 +64,7 @@ def _of_servers(server_ids: Collection[int]) -> str:
     return f"calls WHERE server_id IN ({', '.join(f'{each:d}' for each in server_ids)})"
 
 
-class Calls:
+class CallStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 

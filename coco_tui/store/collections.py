@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, dumps, loads
 from coco_tui.store.database import Database
+from coco_tui.util.jsonvalue import Json, JsonObject, dumps, loads
 
 _ID = "(SELECT id FROM collections WHERE name = ?)"
 
@@ -36,7 +36,7 @@ def looks_like_file(name: str) -> bool:
     return "/" in name or name.lower().endswith(".json")
 
 
-class Collections:
+class CollectionStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from coco_tui import posix
 from coco_tui.errors import CocoError
 from coco_tui.store.migrations import MIGRATIONS
+from coco_tui.util import posix
 
 _APPLICATION_ID = 0x436F636F
 _BUSY_SECONDS = 15

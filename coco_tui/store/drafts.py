@@ -3,13 +3,13 @@
 import sqlite3
 from collections.abc import Mapping
 
-from coco_tui.jsonvalue import Json, dumps, loads
 from coco_tui.store.database import Database
+from coco_tui.util.jsonvalue import Json, dumps, loads
 
 PREFIX = "draft/"
 
 
-class Drafts:
+class DraftStore:
     """A draft belongs to a server and a form. The caller masks its secrets."""
 
     def __init__(self, database: Database) -> None:

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from coco_tui.auth.detection import masked
-from coco_tui.auth.masking import MASK
-from coco_tui.auth.sealing import has_seals, seal, unseal
-from coco_tui.auth.secret_store import SecretStore
+from coco_tui.config.secret_detection import masked
+from coco_tui.config.secret_references import has_seals, seal, unseal
+from coco_tui.config.server_spec import ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import dumps, loads
-from coco_tui.server_spec import ServerSpec, is_url, split_command
+from coco_tui.secrets.masking import MASK
+from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store import drafts
 from coco_tui.store.database import Database
+from coco_tui.util.jsonvalue import dumps, loads
 
 _COLUMNS = "id, name, reported_name, spec, secret_key"
 _NOTE_LOOSE = "INSERT OR IGNORE INTO loose_secrets VALUES (?)"
@@ -46,7 +46,7 @@ class SavedServer:
         return has_seals(self.sealed)
 
 
-class Servers:
+class ServerStore:
     def __init__(self, database: Database, secrets: SecretStore) -> None:
         self._database = database
         self._secrets = secrets

@@ -1,11 +1,11 @@
 """Small remembered choices, such as the theme and the sizes of panes."""
 
-from coco_tui.jsonvalue import Json, JsonObject, dumps, loads
 from coco_tui.store import drafts
 from coco_tui.store.database import Database
+from coco_tui.util.jsonvalue import Json, JsonObject, dumps, loads
 
 
-class Settings:
+class SettingsStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import dumps, loads
 from coco_tui.store.database import Database
+from coco_tui.util.jsonvalue import dumps, loads
 
 _LABEL = re.compile(r"\w[\w.+/-]{0,99}\Z")
 # For each server. Some declare something new at every start.
 MOST_SIGHTINGS = 1000
 
 
-class Sighting(NamedTuple):
+class SnapshotRecord(NamedTuple):
     """One time that a contract was seen, or the last of several `times` in a row.
 
     `client` says as what: servers fit their lists to the client.
@@ -51,13 +51,13 @@ class Pin(NamedTuple):
     document_id: int
 
 
-class Snapshots:
+class SnapshotStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(
         self, server_id: int, snapshot: Snapshot, client: str = "", is_unattended: bool = False
-    ) -> Sighting:
+    ) -> SnapshotRecord:
         document = snapshot.to_json()
         text = dumps(document)
         with self._database.transaction() as connection:
@@ -88,32 +88,33 @@ class Snapshots:
                 [server_id, MOST_SIGHTINGS],
             )
 
-    def sightings(self, server_id: int, limit: int = -1, after: int = 0) -> list[Sighting]:
+    def sightings(self, server_id: int, limit: int = -1, after: int = 0) -> list[SnapshotRecord]:
         """Newest first, back to the one whose id is `after`."""
         rows = self._database.query(
-            f"SELECT {', '.join(Sighting._fields)} FROM snapshots "
+            f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
             "WHERE server_id = ? AND id > ? ORDER BY id DESC LIMIT ?",
             [server_id, after, limit],
         )
-        return [Sighting(*row) for row in rows]
+        return [SnapshotRecord(*row) for row in rows]
 
-    def sightings_since(self, server_id: int, since: float) -> list[Sighting]:
+    def sightings_since(self, server_id: int, since: float) -> list[SnapshotRecord]:
         """Oldest first, beginning with each client's last one before that time."""
         rows = self._database.query(
-            f"SELECT {', '.join(Sighting._fields)} FROM snapshots WHERE server_id = ? AND (at >= ? OR id IN "
+            f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
+            "WHERE server_id = ? AND (at >= ? OR id IN "
             "(SELECT max(id) FROM snapshots WHERE server_id = ? AND at < ? GROUP BY client)) ORDER BY id",
             [server_id, since] * 2,
         )
-        return [Sighting(*row) for row in rows]
+        return [SnapshotRecord(*row) for row in rows]
 
-    def last_sighting(self, server_id: int, client: str) -> Sighting | None:
+    def last_sighting(self, server_id: int, client: str) -> SnapshotRecord | None:
         """The newest as this client, or failing that as any. One that somebody saw comes first."""
         rows = self._database.query(
-            f"SELECT {', '.join(Sighting._fields)} FROM snapshots "
+            f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
             "WHERE server_id = ? ORDER BY client = ? DESC, is_unattended, id DESC LIMIT 1",
             [server_id, client],
         )
-        return Sighting(*rows[0]) if rows else None
+        return SnapshotRecord(*rows[0]) if rows else None
 
     def timeline(self, server_id: int) -> list[Period]:
         """Newest first."""

@@ -55,7 +55,7 @@ class Miss(NamedTuple):
 _TABLES = {Search: "gateway_searches", Use: "gateway_calls"}
 
 
-class Usage:
+class UsageStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 

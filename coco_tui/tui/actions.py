@@ -1,7 +1,7 @@
 """The one table of actions. Keys, the palette, the footer and the help all read it.
 
 An action belongs to whichever object near the focus has a method `action_<id>`. That object may also have
-`obstacle_<id>`, which says why the action cannot run now, and `label_<id>`, which renames it in the footer.
+`disabled_reason_<id>`, which says why the action cannot run now, and `label_<id>`, which renames it.
 """
 
 from typing import NamedTuple

@@ -15,28 +15,28 @@ from rich.text import Text
 from textual import events
 from textual.app import App
 
-from coco_tui import paths
 from coco_tui.client.failures import Failure
-from coco_tui.client.manager import ManagedServer, Manager
+from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, as_object
-from coco_tui.text import as_sentence, inert_block
 from coco_tui.tui.actions import ACTIONS
-from coco_tui.tui.arrangement import Arrangement
-from coco_tui.tui.bars import MESSAGE_LINES
 from coco_tui.tui.commands import ScreenCommands, ValueCommands
-from coco_tui.tui.desk import Desk
 from coco_tui.tui.dialogs.base import Dialog
-from coco_tui.tui.dispatch import Bound, bind, bind_key
-from coco_tui.tui.drafts import DraftKeeper
+from coco_tui.tui.dispatch import BoundAction, bind, bind_key
+from coco_tui.tui.drafts import DraftSaver
+from coco_tui.tui.gc_tuning import GcScheduler
 from coco_tui.tui.keys import actions_on, remap
+from coco_tui.tui.navigator import Navigator
+from coco_tui.tui.pane_layout import PaneLayout
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.screen import MainScreen
-from coco_tui.tui.strays import Strays
-from coco_tui.tui.sweeping import Sweeper
+from coco_tui.tui.status_bars import MESSAGE_LINES
 from coco_tui.tui.theme import DARK, THEMES
-from coco_tui.tui.widgets.painted import Painted
+from coco_tui.tui.typeahead_guard import TypeaheadGuard
+from coco_tui.tui.widgets.line_widget import LineWidget
 from coco_tui.tui.widgets.pane import Pane
+from coco_tui.util import paths
+from coco_tui.util.jsonvalue import Json, as_object
+from coco_tui.util.text import as_sentence, inert_block
 
 _WORK_SLICE = 0.006
 _BUSY_REPAINT = 0.05
@@ -62,7 +62,7 @@ class CocoApp(App[None], inherit_bindings=False):
 
     def __init__(
         self,
-        manager: Manager,
+        manager: ServerManager,
         server: ManagedServer | None,
         capture: Path | None = None,
         *,
@@ -76,18 +76,18 @@ class CocoApp(App[None], inherit_bindings=False):
         super().__init__(ansi_color=self.has_few_colours)
         remap(_own_keys() if is_remembering else {})
         self.manager = manager
-        self.masker = manager.surroundings.masker
+        self.masker = manager.client_context.masker
         self._is_remembering = is_remembering
-        self.settings = manager.library.settings.all() if is_remembering else {}
-        self.drafts = DraftKeeper(manager.library.drafts if is_remembering else None, self.masker)
+        self.settings = manager.store.settings.all() if is_remembering else {}
+        self.drafts = DraftSaver(manager.store.drafts if is_remembering else None, self.masker)
         # A pager or an editor has the terminal.
         self.is_suspended = False
         for theme in THEMES.values():
             self.register_theme(theme)
         self.theme = next((name for name in THEMES if name == self.settings.get("theme")), DARK.name)
         self.dialogs: list[Dialog] = []
-        self.strays = Strays()
-        self._sweeper = Sweeper()
+        self.typeahead_guard = TypeaheadGuard()
+        self._gc_scheduler = GcScheduler()
         # The text and role of what stands in the footer for a moment.
         self.message: tuple[str, str] | None = None
         # Tracebacks of faults in Coco that it survived.
@@ -100,22 +100,22 @@ class CocoApp(App[None], inherit_bindings=False):
         self._last_repaint = 0.0
         self.main = MainScreen(
             self,
-            Arrangement(as_object(self.settings.get("panes")), lambda sizes: self.remember("panes", sizes)),
+            PaneLayout(as_object(self.settings.get("panes")), lambda sizes: self.remember("panes", sizes)),
         )
         self.commands = ScreenCommands(self)
         self._value_commands = ValueCommands(self)
-        self.desk = Desk(self, server, capture)
+        self.navigator = Navigator(self, server, capture)
 
     def get_default_screen(self) -> MainScreen:
         return self.main
 
     def on_ready(self) -> None:
-        if self.desk.recording:
-            self._following = asyncio.create_task(self.desk.recording.follow())
-        if self.desk.bench:
+        if self.navigator.recording:
+            self._following = asyncio.create_task(self.navigator.recording.follow())
+        if self.navigator.server_workspace:
             # The first connect may have failed before there was a screen to ask on.
-            self.desk.bench.ask_for_placeholders()
-        self._sweeper.start()
+            self.navigator.server_workspace.ask_for_placeholders()
+        self._gc_scheduler.start()
         # Threads store and check large results, and must give way to a key quickly.
         sys.setswitchinterval(0.001)
 
@@ -137,7 +137,15 @@ class CocoApp(App[None], inherit_bindings=False):
         rows = self.rows
         if self.dialogs:
             return [rows.editor, self.dialogs[-1], rows, self._value_commands, self]
-        return [rows.editor, rows, *self.desk.targets(), self.main, self.commands, self._value_commands, self]
+        return [
+            rows.editor,
+            rows,
+            *self.navigator.targets(),
+            self.main,
+            self.commands,
+            self._value_commands,
+            self,
+        ]
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -154,26 +162,28 @@ class CocoApp(App[None], inherit_bindings=False):
         character = event.character if event.is_printable and not event.key.startswith("alt+") else None
         key = character if character and character != " " else event.key
         is_blind = self._accepts_blindly(key)
-        if self.strays.drops(bool(character)):
+        if self.typeahead_guard.drops(bool(character)):
             self.say("The field has lost the focus, so this is not typed anywhere", "warning")
         elif is_blind:
             self.say("This has only just opened. Read it, then press the key again.", "warning")
         elif character and self._takes_text(character):
-            self.strays.note_typed()
+            self.typeahead_guard.note_typed()
             self.rows.insert(character)
         elif bound := bind_key(key, self.targets()):
             self.perform(bound)
         elif character:
-            self.strays.note_stray()
+            self.typeahead_guard.note_stray()
 
     def _accepts_blindly(self, key: str) -> bool:
         action_ids = {action.id for action in actions_on(key)} if self.dialogs else set()
-        had_a_use = "save" in action_ids and bool(self.desk.unsaved_settings())
-        return self.strays.is_blind(key, had_a_use=had_a_use) and bool(action_ids & {"submit", "choose"})
+        had_a_use = "save" in action_ids and bool(self.navigator.unsaved_settings())
+        return self.typeahead_guard.is_blind(key, had_a_use=had_a_use) and bool(
+            action_ids & {"submit", "choose"}
+        )
 
     def _takes_text(self, text: str) -> bool:
         if not (self.rows.is_typing or self.dialogs):
-            self.desk.place.before_text(text)
+            self.navigator.place.before_text(text)
         return self.rows.is_typing
 
     def _paste(self, text: str) -> None:
@@ -181,7 +191,7 @@ class CocoApp(App[None], inherit_bindings=False):
             raise CocoError("Nothing here takes text. Move to a field first.")
         self.rows.insert(text)
 
-    def click(self, widget: Painted, event: events.Click, action_id: str) -> None:
+    def click(self, widget: LineWidget, event: events.Click, action_id: str) -> None:
         def react() -> None:
             wanted = action_id
             if isinstance(widget, Pane):
@@ -196,15 +206,16 @@ class CocoApp(App[None], inherit_bindings=False):
 
         self.handle(react)
 
-    def perform(self, bound: Bound) -> None:
-        if bound.obstacle:
-            self.say(bound.obstacle, "warning")
+    def perform(self, bound: BoundAction) -> None:
+        if bound.disabled_reason:
+            self.say(bound.disabled_reason, "warning")
         else:
             bound.handler()
 
     def action_quit(self) -> None:  # type: ignore[override]
         losses = [
-            f"The changes to the settings of {name} will be lost." for name in self.desk.unsaved_settings()
+            f"The changes to the settings of {name} will be lost."
+            for name in self.navigator.unsaved_settings()
         ]
         try:
             self.drafts.save()
@@ -272,7 +283,7 @@ class CocoApp(App[None], inherit_bindings=False):
     def open(self, dialog: Dialog, *, is_unasked: bool = False) -> None:
         """`is_unasked` is for a dialog that no key opened, which may appear under the user's fingers."""
         if is_unasked:
-            self.strays.note_surprise()
+            self.typeahead_guard.note_surprise()
         self.dialogs.append(dialog)
         self.repaint_soon()
 
@@ -300,7 +311,7 @@ class CocoApp(App[None], inherit_bindings=False):
 
     def remember(self, key: str, value: Json) -> None:
         async def store() -> None:
-            await self.manager.library.write(self.manager.library.settings.put, key, value)
+            await self.manager.store.write(self.manager.store.settings.put, key, value)
 
         self.settings[key] = value
         if self._is_remembering:
@@ -336,7 +347,7 @@ class CocoApp(App[None], inherit_bindings=False):
         painted = asyncio.Event()
         if self.call_after_refresh(painted.set):
             await painted.wait()
-        self._sweeper.sweep_if_due()
+        self._gc_scheduler.sweep_if_due()
         has_grown = False
         while self.is_running:
             deadline = time.monotonic() + _WORK_SLICE

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from coco_tui.text import format_size
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dialogs.basic import Menu, MenuItem
 from coco_tui.tui.dialogs.saving import offer_file
+from coco_tui.util.text import format_size
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp

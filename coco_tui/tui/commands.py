@@ -35,19 +35,19 @@ class ScreenCommands:
         app.theme = LIGHT.name if app.theme == DARK.name else DARK.name
         app.remember("theme", app.theme)
 
-    def obstacle_find(self) -> str:
-        return IRRELEVANT if self._app.rows.is_typing or self._app.desk.place.view is None else ""
+    def disabled_reason_find(self) -> str:
+        return IRRELEVANT if self._app.rows.is_typing or self._app.navigator.place.view is None else ""
 
     def action_find(self) -> None:
         """Where the focused rows have no search of their own, the list's filter is meant."""
-        if view := self._app.desk.place.view:
+        if view := self._app.navigator.place.view:
             self._app.main.focus_pane("list")
             view.entries.action_find()
 
     def action_reveal_secrets(self) -> None:
         app = self._app
         is_revealed = app.masker is REVEALING
-        use_masker(app, app.manager.surroundings.masker if is_revealed else REVEALING)
+        use_masker(app, app.manager.client_context.masker if is_revealed else REVEALING)
         app.say("Secrets are masked again" if is_revealed else "Secrets in responses are shown")
 
     def action_save_screen(self) -> None:
@@ -62,13 +62,13 @@ class ValueCommands:
     def __init__(self, app: "CocoApp") -> None:
         self._app = app
 
-    def obstacle_copy(self) -> str:
+    def disabled_reason_copy(self) -> str:
         return IRRELEVANT if self._app.dialogs and not isinstance(self._app.rows, Document) else ""
 
-    obstacle_page = obstacle_save_value = obstacle_copy
+    disabled_reason_page = disabled_reason_save_value = disabled_reason_copy
 
     def label_copy(self) -> str:
-        return "Copy" if self._app.desk.bench or isinstance(self._app.rows, Document) else ""
+        return "Copy" if self._app.navigator.server_workspace or isinstance(self._app.rows, Document) else ""
 
     def action_copy(self) -> None:
         from coco_tui.tui.clipboard import open_copy_menu
@@ -78,7 +78,7 @@ class ValueCommands:
 
     def action_page(self) -> None:
         from coco_tui.tui.exports import offers_at_focus
-        from coco_tui.tui.outside import page
+        from coco_tui.tui.external_editor import page
 
         offers_at_focus(self._app)[0].deliver(self._app, lambda text: self._app.spawn(page(self._app, text)))
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
-from coco_tui.jsonvalue import Json, dumps, format_path
-from coco_tui.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.tui.tree.branch import Node
+from coco_tui.util.jsonvalue import Json, dumps, format_path
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -68,19 +68,19 @@ def node_copyables(node: Node) -> list[Copyable]:
 
 
 def request_copyables(server: Connection, request: Callable[[], Call | bytes]) -> list[Copyable]:
-    from coco_tui.exchange import commands
+    from coco_tui.client import request_snippets
 
     found = [
-        Copyable("q", "Request as JSON-RPC", lambda: commands.jsonrpc_text(server, request())),
-        Copyable("m", "Request as a coco-mcp line", lambda: commands.cli_line(server, request())),
+        Copyable("q", "Request as JSON-RPC", lambda: request_snippets.jsonrpc_text(server, request())),
+        Copyable("m", "Request as a coco-mcp line", lambda: request_snippets.cli_line(server, request())),
     ]
-    curl = Copyable("c", "Request as curl", lambda: commands.curl_line(server, request()))
+    curl = Copyable("c", "Request as curl", lambda: request_snippets.curl_line(server, request()))
     return [*found, curl] if server.spec.url else found
 
 
 def config_copyables(spec: ServerSpec) -> list[Copyable]:
-    from coco_tui.capture.wrapping import wrap
-    from coco_tui.exchange.configs.writing import export
+    from coco_tui.capture.client_config import wrap
+    from coco_tui.config.importers.writing import export
 
     wrapped = wrap(spec, Path("capture.jsonl"))
     found = [

@@ -10,25 +10,25 @@ from coco_tui.tui.keys import actions_on
 IRRELEVANT = "irrelevant"
 
 
-class Bound(NamedTuple):
+class BoundAction(NamedTuple):
     action: Action
     handler: Callable[[], Any]
-    obstacle: str
+    disabled_reason: str
     label: str
 
 
-def bind(action: Action, targets: Sequence[object]) -> Bound | None:
+def bind(action: Action, targets: Sequence[object]) -> BoundAction | None:
     """The action as the nearest target has it."""
     for target in targets:
         if handler := getattr(target, f"action_{action.id}", None):
-            obstacle = getattr(target, f"obstacle_{action.id}", str)()
-            if obstacle != IRRELEVANT:
+            disabled_reason = getattr(target, f"disabled_reason_{action.id}", str)()
+            if disabled_reason != IRRELEVANT:
                 relabel = getattr(target, f"label_{action.id}", None)
-                return Bound(action, handler, obstacle, relabel() if relabel else action.label)
+                return BoundAction(action, handler, disabled_reason, relabel() if relabel else action.label)
     return None
 
 
-def bind_key(key: str, targets: Sequence[object]) -> Bound | None:
+def bind_key(key: str, targets: Sequence[object]) -> BoundAction | None:
     for target in targets:
         for action in actions_on(key):
             if bound := bind(action, [target]):

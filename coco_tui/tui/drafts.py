@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from coco_tui.auth.masking import MASK, Masker
-from coco_tui.auth.secrecy import is_telling_name
 from coco_tui.client.manager import ManagedServer
-from coco_tui.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
+from coco_tui.secrets.classification import is_telling_name
+from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
 
 if TYPE_CHECKING:
-    from coco_tui.store.drafts import Drafts
+    from coco_tui.store.drafts import DraftStore
 
 _NAME = r"(?<![\w.-])([\w.-]++)[\"']?\s*+[:=]"
 
@@ -22,10 +22,10 @@ class _Form(NamedTuple):
     stored: JsonObject
 
 
-class DraftKeeper:
+class DraftSaver:
     """A draft is `{"raw": text}`, or `{"value": arguments, "unparsed": [[labels, text]]}`; `{}` is none."""
 
-    def __init__(self, store: "Drafts | None", masker: Masker) -> None:
+    def __init__(self, store: "DraftStore | None", masker: Masker) -> None:
         self._store = store
         self._masker = masker
         self._forms: dict[tuple[int, str], _Form] = {}
@@ -62,7 +62,7 @@ class DraftKeeper:
                 self._forms[key] = self._forms[key]._replace(stored=draft)
 
     def _masked(self, draft: JsonObject, definition: JsonObject) -> JsonObject:
-        from coco_tui.auth.redaction import marked_fields
+        from coco_tui.secrets.redaction import marked_fields
 
         strict, marked = self._masker.strict, set(marked_fields(definition.get("inputSchema")))
         strict.learn_tools([definition])

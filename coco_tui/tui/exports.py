@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from coco_tui.client.content import Part
+from coco_tui.client.content import ContentPart
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import dumps
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dialogs.saving import offer_file
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.secrets import use_masker
+from coco_tui.util.jsonvalue import dumps
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -26,7 +26,7 @@ def safe_name(suggestion: str, suffix: str = "") -> str:
 
 
 def offers_at_focus(app: "CocoApp") -> list[Copyable]:
-    offers = [*app.rows.copyables(), *([] if app.dialogs else app.desk.copyables())]
+    offers = [*app.rows.copyables(), *([] if app.dialogs else app.navigator.copyables())]
     if not offers:
         raise CocoError("There is no value here")
     return offers
@@ -34,7 +34,7 @@ def offers_at_focus(app: "CocoApp") -> list[Copyable]:
 
 def save_value(app: "CocoApp") -> None:
     node = app.rows.node if isinstance(app.rows, Document) else None
-    if binary := node.binary if node else app.desk.detail.first_binary():
+    if binary := node.binary if node else app.navigator.detail.first_binary():
         _save_binary(app, binary)
     else:
         offer = offers_at_focus(app)[0]
@@ -46,7 +46,7 @@ def _save_text(app: "CocoApp", title: str, text: str) -> None:
     offer_file(app, name, lambda: [text.encode(errors="backslashreplace")])
 
 
-def _save_binary(app: "CocoApp", part: Part) -> None:
+def _save_binary(app: "CocoApp", part: ContentPart) -> None:
     name = safe_name(part.uri or part.type or "content")
     suffix = "" if "." in name else mimetypes.guess_extension(part.mime_type) or ".bin"
     offer_file(app, name + suffix, lambda: [part.decode()])
@@ -68,5 +68,5 @@ def save_screen(app: "CocoApp") -> None:
         app.handle(lambda: offer_file(app, "coco.svg", lambda: [picture.encode()]))
 
     # Once the palette is out of the picture.
-    use_masker(app, app.manager.surroundings.masker.strict)
+    use_masker(app, app.manager.client_context.masker.strict)
     app.call_after_refresh(capture)

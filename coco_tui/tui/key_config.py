@@ -6,11 +6,11 @@ from pathlib import Path
 
 from textual.keys import Keys
 
-from coco_tui import files
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json
 from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.keys import EVERYDAY_NAMES
+from coco_tui.util import files
+from coco_tui.util.jsonvalue import Json
 
 _NAMED_KEYS = {key.value for key in Keys if "<" not in key.value} | {"ctrl+enter"}
 _TEXTUAL_NAMES = {everyday: name for name, everyday in EVERYDAY_NAMES.items()}

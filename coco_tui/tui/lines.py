@@ -7,7 +7,7 @@ from typing import TypeAlias
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.style import Style
 
-from coco_tui.text import inert
+from coco_tui.util.text import inert
 
 # A role is named in the theme. A third member is the id of the action that a click runs.
 Role: TypeAlias = str | Style

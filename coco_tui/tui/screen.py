@@ -8,13 +8,13 @@ from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.screen import Screen
 from textual.widget import Widget
 
-from coco_tui.tui.arrangement import FOLDING_WIDTH, Arrangement
-from coco_tui.tui.bars import footer_lines, key_hints
 from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.pane_layout import FOLDING_WIDTH, PaneLayout
 from coco_tui.tui.rows.base import Rows
-from coco_tui.tui.views.runnable import Runnable
-from coco_tui.tui.widgets.painted import Painted, Stripe
-from coco_tui.tui.widgets.pane import Box, Pane, Panel
+from coco_tui.tui.status_bars import footer_lines, key_hints
+from coco_tui.tui.views.runnable import RunnableDetail
+from coco_tui.tui.widgets.line_widget import LineWidget, WidgetRow
+from coco_tui.tui.widgets.pane import DialogPane, Pane, Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -46,13 +46,13 @@ class _Placed(Layout):
 class MainScreen(Screen[None], inherit_bindings=False):
     DEFAULT_CSS = "MainScreen { overflow: hidden hidden; }"
 
-    def __init__(self, app: "CocoApp", arrangement: Arrangement) -> None:
+    def __init__(self, app: "CocoApp", pane_layout: PaneLayout) -> None:
         super().__init__()
         self._coco = app
-        self.arrangement = arrangement
+        self.pane_layout = pane_layout
         self.panes = {name: Pane(name) for name in PANES}
-        self.bars = {name: Painted(name) for name in ("tabs", "banner", "footer")}
-        self.box = Box("dialog")
+        self.bars = {name: LineWidget(name) for name in ("tabs", "banner", "footer")}
+        self.box = DialogPane("dialog")
         self.is_ready = False
         # Whether the first moments after launch are over, and with them any hurry.
         self.has_settled = False
@@ -86,27 +86,27 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     @property
     def focus_name(self) -> str:
-        return self._focus_among(self._coco.desk.panels())
+        return self._focus_among(self._coco.navigator.panels())
 
     @property
     def focused_rows(self) -> Rows:
-        panels = self._coco.desk.panels()
+        panels = self._coco.navigator.panels()
         return panels[self._focus_among(panels)].rows
 
     def focus_pane(self, name: str) -> None:
         if name == "log":
-            self.arrangement.is_log_open = True
+            self.pane_layout.is_log_open = True
             if self.wanted_focus != "log":
                 self._before_log = self.wanted_focus
         elif name == "servers" and self.is_ready:
-            self._coco.desk.look_at_saved_servers()
+            self._coco.navigator.look_at_saved_servers()
         self.wanted_focus = name
 
     def draw(self) -> None:
         app, size = self._coco, self._coco.size
-        panels, banner = app.desk.panels(), app.desk.banner()
+        panels, banner = app.navigator.panels(), app.navigator.banner()
         self.wanted_focus = focus = self._focus_among(panels)
-        regions = dict(self.arrangement.place(size, focus, panels, banner is not None))
+        regions = dict(self.pane_layout.place(size, focus, panels, banner is not None))
         self.shown_rows = [
             panel.rows for name, panel in panels.items() if name in regions and regions[name].height > 1
         ]
@@ -122,18 +122,18 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.shown_rows.append(self.box.rows)
         footer = footer_lines(app, size.width)[: max(size.height - 1, 1)]
         regions["footer"] = regions["footer"].grow((len(footer) - 1, 0, 0, 0))
-        lines = {"tabs": [app.desk.place.header(size.width)], "banner": [banner or []], "footer": footer}
+        lines = {"tabs": [app.navigator.place.header(size.width)], "banner": [banner or []], "footer": footer}
         for name, bar in self.bars.items():
             ground = "page" if name == "tabs" else "raised"
-            bar.draw([Stripe(line, ground) for line in lines[name]], Size(size.width, len(lines[name])))
+            bar.draw([WidgetRow(line, ground) for line in lines[name]], Size(size.width, len(lines[name])))
         if regions != self._placed.regions:
             self._placed.regions = regions
             self._clear_arrangement_cache()
             self.refresh(layout=True)
 
     def _cycle(self, step: int) -> None:
-        panels = self._coco.desk.panels()
-        skipped = {"log": not self.arrangement.is_log_open, "servers": self._coco.size.width < FOLDING_WIDTH}
+        panels = self._coco.navigator.panels()
+        skipped = {"log": not self.pane_layout.is_log_open, "servers": self._coco.size.width < FOLDING_WIDTH}
         focus = self._focus_among(panels)
         stops = [name for name in PANES if name == focus or (name in panels and not skipped.get(name))]
         self.focus_pane(stops[(stops.index(focus) + step) % len(stops)])
@@ -153,8 +153,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
     action_right = action_enter
 
     def action_back(self) -> None:
-        if self.arrangement.is_zoomed:
-            self.arrangement.is_zoomed = False
+        if self.pane_layout.is_zoomed:
+            self.pane_layout.is_zoomed = False
         elif self.focus_name == "log":
             self.focus_pane(self._before_log)
         else:
@@ -165,50 +165,50 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.focus_pane("servers")
 
     def action_focus_servers(self) -> None:
-        if not self._coco.desk.place.shows_servers:
-            self._coco.desk.follow_sidebar()
+        if not self._coco.navigator.place.shows_servers:
+            self._coco.navigator.follow_sidebar()
         self.focus_pane("servers")
 
-    def obstacle_focus_response(self) -> str:
-        return "" if "response" in self._coco.desk.panels() else IRRELEVANT
+    def disabled_reason_focus_response(self) -> str:
+        return "" if "response" in self._coco.navigator.panels() else IRRELEVANT
 
     def label_focus_response(self) -> str:
         if self.focus_name == "response":
             return ""
-        return "Response" if isinstance(self._coco.desk.detail, Runnable) else "Detail"
+        return "Response" if isinstance(self._coco.navigator.detail, RunnableDetail) else "Detail"
 
     def action_focus_response(self) -> None:
         self.focus_pane("response")
 
-    def obstacle_toggle_log(self) -> str:
-        return "" if "log" in self._coco.desk.panels() else "Select a server first"
+    def disabled_reason_toggle_log(self) -> str:
+        return "" if "log" in self._coco.navigator.panels() else "Select a server first"
 
     def label_toggle_log(self) -> str:
-        return "" if self.obstacle_toggle_log() else "Log"
+        return "" if self.disabled_reason_toggle_log() else "Log"
 
     def action_toggle_log(self) -> None:
         if self.focus_name == "log":
-            self.arrangement.is_log_open = self.arrangement.is_zoomed = False
+            self.pane_layout.is_log_open = self.pane_layout.is_zoomed = False
             self.focus_pane(self._before_log)
         else:
             self.focus_pane("log")
 
     def label_zoom(self) -> str:
-        if self.arrangement.is_zoomed:
+        if self.pane_layout.is_zoomed:
             return "Unzoom"
         return "Zoom" if self.focus_name in ("response", "log") else ""
 
     def action_zoom(self) -> None:
-        self.arrangement.is_zoomed = not self.arrangement.is_zoomed
+        self.pane_layout.is_zoomed = not self.pane_layout.is_zoomed
 
     def action_wider(self) -> None:
-        self.arrangement.move_side(self.focus_name, 2)
+        self.pane_layout.move_side(self.focus_name, 2)
 
     def action_narrower(self) -> None:
-        self.arrangement.move_side(self.focus_name, -2)
+        self.pane_layout.move_side(self.focus_name, -2)
 
     def action_taller(self) -> None:
-        self.arrangement.heighten(self.focus_name, 1)
+        self.pane_layout.heighten(self.focus_name, 1)
 
     def action_shorter(self) -> None:
-        self.arrangement.heighten(self.focus_name, -1)
+        self.pane_layout.heighten(self.focus_name, -1)

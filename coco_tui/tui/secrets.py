@@ -3,8 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
-from coco_tui.auth.json_text import merged
-from coco_tui.auth.masking import Masker
+from coco_tui.secrets.json_text import merged
+from coco_tui.secrets.masking import Masker
 from coco_tui.tui.lines import Line
 
 if TYPE_CHECKING:

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from coco_tui.client.connection import State
-from coco_tui.client.manager import ManagedServer, Manager
-from coco_tui.tui.bars import STATE_MARKS
+from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.tui.copying import Copyable, config_copyables
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line, abridged
 from coco_tui.tui.rows.entries import EntryList, ranked
+from coco_tui.tui.status_bars import STATE_MARKS
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -18,7 +18,7 @@ class Sidebar(EntryList[ManagedServer]):
     always_shows_filter = False
     double_click_action = "enter"
 
-    def __init__(self, manager: Manager) -> None:
+    def __init__(self, manager: ServerManager) -> None:
         def matching(query: str) -> list[ManagedServer]:
             advice = f"No servers. {key_for('add_server')} adds one."
             self.empty_text = "Nothing matches the filter." if manager.servers else advice
@@ -47,19 +47,19 @@ class ServerCommands:
 
     @property
     def _server(self) -> ManagedServer:
-        server = self._app.desk.sidebar.selected
+        server = self._app.navigator.sidebar.selected
         assert server is not None
         return server
 
     @property
     def _is_active(self) -> bool:
-        server = self._app.desk.sidebar.selected
+        server = self._app.navigator.sidebar.selected
         return server is not None and server.state in (State.CONNECTED, State.CONNECTING)
 
-    def obstacle_toggle_connection(self) -> str:
-        return "" if self._app.desk.sidebar.selected else "There is no server yet"
+    def disabled_reason_toggle_connection(self) -> str:
+        return "" if self._app.navigator.sidebar.selected else "There is no server yet"
 
-    obstacle_delete_server = obstacle_toggle_connection
+    disabled_reason_delete_server = disabled_reason_toggle_connection
 
     def label_toggle_connection(self) -> str:
         return "Disconnect" if self._is_active else "Connect"
@@ -74,8 +74,8 @@ class ServerCommands:
         return "Open"
 
     def action_enter(self) -> None:
-        if server := self._app.desk.sidebar.selected:
-            self._app.desk.go_to(server, connect=not self._is_active)
+        if server := self._app.navigator.sidebar.selected:
+            self._app.navigator.go_to(server, connect=not self._is_active)
         elif not self._app.manager.servers:
             self._app.main.focus_pane("list")
 
@@ -84,7 +84,7 @@ class ServerCommands:
 
         async def delete() -> None:
             warning = await app.manager.delete(server)
-            app.desk.forget(server)
+            app.navigator.forget(server)
             app.say(warning or f"Deleted {server.label}", "warning" if warning else "ok")
 
         question = f"{server.label} will be gone, with its history, snapshots and secrets."

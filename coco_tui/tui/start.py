@@ -10,18 +10,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coco_tui import posix
-from coco_tui.auth.detection import environment_masker, mask_url
-from coco_tui.auth.secret_store import SecretStore
 from coco_tui.client import sources
-from coco_tui.client.connection import Surroundings
-from coco_tui.client.manager import ManagedServer, Manager
+from coco_tui.client.connection import ClientContext
+from coco_tui.client.manager import ManagedServer, ServerManager
+from coco_tui.config.launch import LaunchOptions
+from coco_tui.config.secret_detection import environment_masker, mask_url
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.launch import Launch
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
-from coco_tui.text import inert_block
+from coco_tui.secrets.secret_store import SecretStore
+from coco_tui.store.store import Store
 from coco_tui.tui.terminal_input import take_text_as_text
+from coco_tui.util import posix
+from coco_tui.util.text import inert_block
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -31,7 +31,7 @@ _LONGEST_HEAD_START = 0.05
 _PATIENCE = 0.5
 
 
-def start(launch: Launch) -> int:
+def start(launch: LaunchOptions) -> int:
     try:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise CocoError(
@@ -44,7 +44,7 @@ def start(launch: Launch) -> int:
         if not os.environ.get("NO_COLOR"):
             os.environ.pop("NO_COLOR", None)
         with ExitStack() as cleanup:
-            return asyncio.run(_run(open_library(launch, cleanup), launch, cleanup))
+            return asyncio.run(_run(open_store(launch, cleanup), launch, cleanup))
     except CocoError as error:
         print(f"error: {inert_block(str(error))}", file=sys.stderr)
         return 2
@@ -52,17 +52,17 @@ def start(launch: Launch) -> int:
         return 128 + signal.SIGINT
 
 
-def open_library(launch: Launch, cleanup: ExitStack) -> Library:
+def open_store(launch: LaunchOptions, cleanup: ExitStack) -> Store:
     if launch.demo or launch.is_throwaway:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="coco-demo-")))
-        library = Library(folder / "coco.db", SecretStore(folder / "secrets.json", use_keyring=False))
+        store = Store(folder / "coco.db", SecretStore(folder / "secrets.json", use_keyring=False))
     else:
-        library = Library(launch.database)
-    cleanup.callback(library.close)
-    return library
+        store = Store(launch.database)
+    cleanup.callback(store.close)
+    return store
 
 
-def capture_in(launch: Launch) -> Path | None:
+def capture_in(launch: LaunchOptions) -> Path | None:
     """The capture file that the launch names, once it is known to be one."""
     if not launch.source or launch.words or sources.is_live(launch.source):
         return None
@@ -78,27 +78,29 @@ def capture_in(launch: Launch) -> Path | None:
     return path
 
 
-def prepare(library: Library, launch: Launch) -> tuple[Manager, ManagedServer | None]:
+def prepare(store: Store, launch: LaunchOptions) -> tuple[ServerManager, ManagedServer | None]:
     """The manager, and the server that the launch names, which has begun to connect."""
-    surroundings = Surroundings(environment_masker(os.environ), secrets=library.secrets, follows_changes=True)
+    client_context = ClientContext(
+        environment_masker(os.environ), secrets=store.secrets, follows_changes=True
+    )
     settings = launch.settings or {}
     if launch.demo:
         spec = sources.override(DEMO, settings)
-        saved = library.servers.save(spec)
+        saved = store.servers.save(spec)
     elif sources.is_live(launch.source) or launch.words:
-        saved, spec = sources.resolve_saved(library, launch.source, launch.words, settings)
+        saved, spec = sources.resolve_saved(store, launch.source, launch.words, settings)
     else:
-        return Manager(library, surroundings), None
-    manager = Manager(library, surroundings)
+        return ServerManager(store, client_context), None
+    manager = ServerManager(store, client_context)
     server = manager.get(saved.id)
     server.use(replace(spec, name=saved.name))
     server.start()
     return manager, server
 
 
-async def _run(library: Library, launch: Launch, cleanup: ExitStack) -> int:
+async def _run(store: Store, launch: LaunchOptions, cleanup: ExitStack) -> int:
     capture = capture_in(launch)
-    manager, server = prepare(library, launch)
+    manager, server = prepare(store, launch)
     try:
         if server and server.spec.command:
             await _give_head_start(server)

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from msgspec import UNSET
 
 from coco_tui.errors import CocoError
-from coco_tui.patterns import matches
+from coco_tui.util.patterns import matches
 from coco_tui.wire.entries import Entry, decode
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import NULL, Kind, members, parse, value_of

@@ -7,10 +7,10 @@ from datetime import datetime
 from io import BytesIO
 from itertools import accumulate, islice
 
-from coco_tui import posix
-from coco_tui.wire.column import Column
+from coco_tui.util import posix
+from coco_tui.wire.int_column import IntColumn
 from coco_tui.wire.logfile import is_whole
-from coco_tui.wire.pairing import Pairer
+from coco_tui.wire.pairing import ReplyMatcher
 from coco_tui.wire.records import Record, parse
 from coco_tui.wire.summary import Summary, latency_between, summarize
 
@@ -26,9 +26,9 @@ class LogIndex:
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self._starts = Column([0])
-        self._partners = Column()
-        self._pairer = Pairer(is_brief=True)
+        self._starts = IntColumn([0])
+        self._partners = IntColumn()
+        self._pairer = ReplyMatcher(is_brief=True)
         self._owes_line_feed = False
         # The file's size when it last held nothing new.
         self._idle_size = 0

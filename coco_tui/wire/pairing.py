@@ -15,7 +15,7 @@ _LOOK_BACK = 64
 _Key: TypeAlias = tuple[str | int, object]
 
 
-class Pairer:
+class ReplyMatcher:
     """Ids pair per direction and per connection.
 
     A connection is a session; without one, an HTTP exchange; without that, all since the last `connect`.
@@ -42,7 +42,7 @@ class Pairer:
         """The entries of the next lines, numbered from `first`, each with its `number` and `earlier` set."""
         return self._pair(*decode(lines, first, self._is_brief))
 
-    def take_strays(self, later: "Pairer", first: int) -> None:
+    def take_unmatched(self, later: "ReplyMatcher", first: int) -> None:
         """Pair what another pairer could not, since it began at line `first` of this one's log."""
         self._pair([first + entry.number for entry in later._strays], later._strays)
 

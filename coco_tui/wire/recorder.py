@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from typing import get_args
 
-from coco_tui.jsonvalue import dumps
-from coco_tui.wire.frames import Direction, TransportKind
+from coco_tui.protocol.frames import Direction, TransportKind
+from coco_tui.util.jsonvalue import dumps
 
 Sink = Callable[[bytes], None]
 _ROUTES = {

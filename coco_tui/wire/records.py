@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from coco_tui.jsonvalue import Json, JsonError, as_list, as_object, as_text, dumps, loads
+from coco_tui.util.jsonvalue import Json, JsonError, as_list, as_object, as_text, dumps, loads
 
 Members: TypeAlias = dict[str, msgspec.Raw]
 NULL = msgspec.Raw(b"null")

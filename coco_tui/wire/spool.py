@@ -5,8 +5,8 @@ from collections.abc import Callable
 from io import FileIO
 from pathlib import Path
 
-from coco_tui import limits
-from coco_tui.text import format_size
+from coco_tui.util import limits
+from coco_tui.util.text import format_size
 
 _BUFFER_BYTES = 2**16
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from coco_tui.text import format_duration
+from coco_tui.util.text import format_duration
 from coco_tui.wire.records import Kind, Record, members, text_of
 
 _ARROWS = {"c2s": "→", "s2c": "←"}

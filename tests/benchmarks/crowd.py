@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from coco_tui.auth.secret_store import SecretStore
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.secrets.secret_store import SecretStore
+from coco_tui.store.store import Store
 from tests.benchmarks import rig
 from tests.benchmarks.rig import DOWN, ENTER, UP, ctrl, milliseconds
 from tests.benchmarks.rows import Row
@@ -38,16 +38,16 @@ def measure():
 def database(servers, calls, size):
     with rig.fresh_environment() as environment:
         path = Path(environment["HOME"], "coco.db")
-        library = Library(path, SecretStore(path.with_name("secrets.json"), use_keyring=False))
+        store = Store(path, SecretStore(path.with_name("secrets.json"), use_keyring=False))
         specs = (ServerSpec(name=f"server-{n:03}", command=tuple(rig.STRESS)) for n in range(servers))
-        ids = [library.servers.save(spec).id for spec in specs]
+        ids = [store.servers.save(spec).id for spec in specs]
         for n in range(calls):
-            library.calls.add(ids[0], record("echo", {"n": n}, f"word-{n} and some other words"))
+            store.calls.add(ids[0], record("echo", {"n": n}, f"word-{n} and some other words"))
         image = {"type": "image", "mimeType": "image/png", "data": "QUJD" * 2_500_000}
         large = record(reply=json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"content": [image]}}).encode())
         for _ in range(size // len(large.reply)):
-            library.calls.add(ids[-1], large)
-        library.close()
+            store.calls.add(ids[-1], large)
+        store.close()
         yield path
 
 

@@ -129,10 +129,10 @@ def _ranking():
         ranker = Ranker(model, print)
         with closing(ranker.meaning):
             ranker.update(tools)
-            while ranker.meaning.is_possible and ranker.meaning.obstacle:
+            while ranker.meaning.is_possible and ranker.meaning.disabled_reason:
                 time.sleep(0.05)
-            if model and ranker.meaning.obstacle:
-                print(f"Not measured: {ranker.meaning.obstacle}")
+            if model and ranker.meaning.disabled_reason:
+                print(f"Not measured: {ranker.meaning.disabled_reason}")
                 continue
             for part, parts in [("tuning", ["tuning"]), ("hard held-out", HARD), ("everyday", EVERYDAY)]:
                 ours, plain = (share_in_top(each, 5, *parts) for each in (ranker, _plain_bm25(tools)))

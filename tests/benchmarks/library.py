@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from random import Random
 
-from coco_tui.auth.secret_store import SecretStore
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.secrets.secret_store import SecretStore
+from coco_tui.store.store import Store
 from tests.benchmarks import contracts, rig
 from tests.benchmarks.rows import Row
 from tests.support.history import record
@@ -86,15 +86,15 @@ def import_row(bench, count):
 
 def history_rows(bench, count):
     path, random, tools = bench.folder / "calls.db", Random(2), contracts.tools(CALLED_TOOLS)
-    library = Library(path, SecretStore(bench.folder / "secrets.json", use_keyring=False))
-    server = library.servers.save(ServerSpec(name="busy", command=("true",))).id
+    store = Store(path, SecretStore(bench.folder / "secrets.json", use_keyring=False))
+    server = store.servers.save(ServerSpec(name="busy", command=("true",))).id
     # Every tool breaks and no call is refused, so each call has to be judged.
     stricter = json.loads(json.dumps(tools))
     for tool in stricter:
         tool["inputSchema"]["additionalProperties"] = False
     for number, tool in enumerate(random.choices(tools, k=count)):
         arguments = contracts.value(random, tool["inputSchema"])
-        library.calls.add(
+        store.calls.add(
             server, record(tool["name"], arguments, f"{contracts.sentence(random, 30)} n{number}")
         )
 
@@ -111,6 +111,6 @@ def history_rows(bench, count):
     image = {"type": "image", "mimeType": "image/png", "data": "QUJD" * 2_500_000}
     large = record(reply=json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"content": [image]}}).encode())
     for _ in range(GIGABYTE // len(large.reply)):
-        library.calls.add(server, large)
-    library.close()
+        store.calls.add(server, large)
+    store.close()
     yield row("That search with 1 GB of results more (peer: without)", bench.coco(*search), small, times=1.5)

@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from coco_tui import limits
+from coco_tui.util import limits
 from tests.benchmarks import rig
 from tests.benchmarks.rows import Row
 
@@ -47,13 +47,13 @@ def extreme_server(mode, pages=1):
 def fill_log(source, count):
     """Only the TUI spools a log, so this does as it does."""
     from coco_tui.client.calls import CALL_TOOL, Call
-    from coco_tui.client.connection import Connection, Surroundings
+    from coco_tui.client.connection import ClientContext, Connection
     from coco_tui.client.sources import parse_address
     from coco_tui.wire.index import LogIndex
     from coco_tui.wire.spool import Spool
 
     async def fill(spool):
-        connection = Connection(parse_address(source), Surroundings(), spool.append)
+        connection = Connection(parse_address(source), ClientContext(), spool.append)
         await connection.connect()
         for _ in range(int(count)):
             outcome = await connection.run(Call(CALL_TOOL, "bytes", {"n": _REPLY_BYTES}))

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coco_tui import revisions
 from coco_tui.capture import checks as checks_module
-from coco_tui.capture.checks import Checks
+from coco_tui.capture.checks import LogChecker
 from coco_tui.capture.rules import METHODS
 from coco_tui.capture.stats import Stats
 from coco_tui.capture.tool_schemas import ToolSchema
-from coco_tui.schema.plain import admitter
+from coco_tui.protocol import revisions
+from coco_tui.schema.fast_validation import admitter
 from coco_tui.schema.validation import UnusableSchema, violations
 from tests.support.shared import shared_path
 from tests.wire.logs import answer, ask, event, frame, handshake, message, refuse, tell
@@ -44,7 +44,7 @@ def call(arguments, result=GOOD, name="t", **params):
 
 
 def checked(lines):
-    checks = Checks()
+    checks = LogChecker()
     for line in lines:
         checks.feed([line])
     checks.finish()

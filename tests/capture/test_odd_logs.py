@@ -5,14 +5,14 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui.capture.checks import Checks
-from coco_tui.capture.declared import snapshot_in
+from coco_tui.capture.checks import LogChecker
 from coco_tui.capture.frames_diff import diff_frames
-from coco_tui.capture.halves import count_file
-from coco_tui.capture.listing import Listing
-from coco_tui.capture.script import read_script
+from coco_tui.capture.parallel_stats import count_file
+from coco_tui.capture.record_formatter import RecordFormatter
+from coco_tui.capture.recorded_contract import snapshot_in
+from coco_tui.capture.replay_script import read_script
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import dumps, loads
+from coco_tui.util.jsonvalue import dumps, loads
 from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.logfile import LogFile
@@ -87,7 +87,7 @@ def test_every_reader_takes_any_log_and_loses_no_record(tmp_path_factory, data, 
     except CocoError:
         assert set(kinds) <= {Kind.DAMAGED, Kind.BLANK}
         return
-    listing, checks, stats = Listing(LogFilter(), False), Checks(), count_file(LogFile(path))
+    listing, checks, stats = RecordFormatter(LogFilter(), False), LogChecker(), count_file(LogFile(path))
     [(text, skipped)] = [listing.render(*stretch) for stretch in stretches]
     assert text.encode().count(b"\n") + len(skipped) == len(kinds) - kinds.count(Kind.BLANK)
     assert len(skipped) == stats.damaged_count

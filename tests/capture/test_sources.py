@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from coco_tui.auth.masking import Masker
-from coco_tui.auth.redaction import Redactor
-from coco_tui.capture.declared import observations_in, snapshot_in
+from coco_tui.capture.client_config import wrap
 from coco_tui.capture.exchanges import call_of
 from coco_tui.capture.frames_diff import diff_frames
-from coco_tui.capture.wrapping import wrap
+from coco_tui.capture.recorded_contract import observations_in, snapshot_in
 from coco_tui.client.calls import Call
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.server_spec import ServerSpec
+from coco_tui.secrets.masking import Masker
+from coco_tui.secrets.redaction import Redactor
 from coco_tui.wire.logfile import is_capture
 from coco_tui.wire.records import parse
 from tests.capture.commands import coco

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from coco_tui.capture import halves
+from coco_tui.capture import parallel_stats
 from coco_tui.capture.latencies import EXACT_SAMPLES, Latencies
 from coco_tui.capture.stats import MOST_NAMES, OTHERS, Stats
 from coco_tui.wire.logfile import LogFile
@@ -78,7 +78,7 @@ def test_names_past_the_limit_are_counted_together():
 
 @pytest.mark.parametrize("padding", range(0, 2400, 300))
 def test_a_file_counted_in_halves_gives_the_same_stats(tmp_path, monkeypatch, padding):
-    monkeypatch.setattr(halves, "LARGE_BYTES", 0)
+    monkeypatch.setattr(parallel_stats, "LARGE_BYTES", 0)
     calls = [ask(n, "tools/call", {"name": f"t{n % 2}"}, ms=n) for n in range(6)]
     lines = [event("x", text="x" * padding), *calls, tell("n"), b"oops", answer(0, ms=9), refuse(1, ms=20)]
     lines += [
@@ -91,7 +91,7 @@ def test_a_file_counted_in_halves_gives_the_same_stats(tmp_path, monkeypatch, pa
     ]
     (tmp_path / "log").write_bytes(b"\n".join([*lines, b"{"]))
     log = LogFile(tmp_path / "log")
-    stats = halves.count_file(log)
+    stats = parallel_stats.count_file(log)
     assert (stats.to_json(), stats.damaged, log.torn) == (counted(lines), [8], len(lines))
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
 from tests.capture.commands import expect
 from tests.support.pty_process import PtyProcess
 
@@ -50,10 +50,10 @@ LINES = {
 def saved(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("session one.jsonl").touch()
-    with closing(Library()) as library:
+    with closing(Store()) as store:
         for name in ("weather", ODD_NAME, "line\nbreak"):
-            library.servers.save(ServerSpec(name=name, command=(name,)))
-        library.snapshots.pin("v1.2", Snapshot(), "test")
+            store.servers.save(ServerSpec(name=name, command=(name,)))
+        store.snapshots.pin("v1.2", Snapshot(), "test")
 
 
 def offered(line):

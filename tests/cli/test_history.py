@@ -3,21 +3,21 @@ from contextlib import closing
 
 import pytest
 
-from coco_tui import paths
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.store.store import Store
+from coco_tui.util import paths
 from tests.support.history import coco, record
 
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(Library(tmp_path / "coco.db")) as library:
-        one, two = (library.servers.save(ServerSpec(name=name, command=(name,))) for name in ("one", "two"))
-        library.calls.add(one.id, record(arguments={"n": 2**70}))
-        library.calls.add(
+    with closing(Store(tmp_path / "coco.db")) as store:
+        one, two = (store.servers.save(ServerSpec(name=name, command=(name,))) for name in ("one", "two"))
+        store.calls.add(one.id, record(arguments={"n": 2**70}))
+        store.calls.add(
             two.id, record(name="\x1b[2Jslow", status="failed", reply=b"", failure="timeout: late")
         )
-        library.calls.add(one.id, record(status="rpc_error", reply=b'{"error":{"code":1,"message":"no"}}'))
+        store.calls.add(one.id, record(status="rpc_error", reply=b'{"error":{"code":1,"message":"no"}}'))
     return tmp_path / "coco.db"
 
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from coco_tui import overwriting, paths
 from coco_tui.errors import CocoError
-from coco_tui.overwriting import COLLECTION, CONFIG, SNAPSHOT, SNAPSHOT_TEXT, Output
+from coco_tui.store import output_files
+from coco_tui.store.output_files import COLLECTION, CONFIG, SNAPSHOT, SNAPSHOT_TEXT, Output
+from coco_tui.util import paths
 from tests.capture.commands import expect
 from tests.support.mock import mock_http
 
@@ -98,7 +99,7 @@ def test_not_even_force_writes_over_a_database_or_the_secrets():
         with pytest.raises(CocoError, match="Coco's"):
             Output(Path(path), SNAPSHOT, Path("x"), force=True).write(b"{}")
         with pytest.raises(CocoError, match="Coco's"):
-            overwriting.refuse_all_but_log(Path(path), Path("x"))
+            output_files.refuse_all_but_log(Path(path), Path("x"))
 
 
 def test_a_capture_leaves_a_script_alone_and_starts_nothing():
@@ -114,7 +115,7 @@ def test_a_capture_leaves_a_script_alone_and_starts_nothing():
 def test_other_lines_are_no_log(text):
     Path("a").write_text(text)
     with pytest.raises(CocoError, match="is not a log"):
-        overwriting.refuse_all_but_log(Path("a"), None)
+        output_files.refuse_all_but_log(Path("a"), None)
 
 
 def test_a_snapshot_with_a_failed_list_is_not_written():

@@ -6,8 +6,8 @@ import pytest
 
 from coco_tui.capture.frames_diff import diff_frames
 from coco_tui.capture.masked_values import MaskedValues
-from coco_tui.capture.script import read_script
-from tests.fleet.support import coco
+from coco_tui.capture.replay_script import read_script
+from tests.board.support import coco
 from tests.support.scripted import text_result
 from tests.wire.logs import answer, ask, save
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from coco_tui import paths
-from coco_tui.auth.masking import MASK
-from coco_tui.store.library import Library
+from coco_tui.secrets.masking import MASK
+from coco_tui.store.store import Store
+from coco_tui.util import paths
 from tests.support.mock import mock_command, mock_http
 
 S = "q7Zk2mWp9XvT4bLr8NcY"
@@ -23,7 +23,7 @@ def coco(*arguments, code=0, **options):
 @pytest.fixture
 def database_bytes():
     # While a connection stays open, the write-ahead log is kept.
-    library = Library()
+    store = Store()
 
     def read():
         found = list(paths.data_dir().glob("coco.db*"))
@@ -31,7 +31,7 @@ def database_bytes():
         return b"".join(path.read_bytes() for path in found)
 
     yield read
-    library.close()
+    store.close()
 
 
 def test_a_server_is_added_listed_used_and_removed_and_its_secret_never_shows(database_bytes):

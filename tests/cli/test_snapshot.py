@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from coco_tui.client.sources import override
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import ServerSpec
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import ServerSpec
 from tests.capture.commands import expect
 from tests.support.mock import mock_command, mock_http
 

@@ -15,8 +15,8 @@ def always_strict(strict_loop):
 async def watch(serve):
     connections = []
 
-    def make(spec, **surroundings):
-        connections.append(Watched(spec, **surroundings))
+    def make(spec, **client_context):
+        connections.append(Watched(spec, **client_context))
         return connections[-1]
 
     yield make
@@ -25,8 +25,8 @@ async def watch(serve):
 
 @pytest.fixture
 def connect(watch):
-    async def open_connection(spec, **surroundings):
-        connection = watch(spec, **surroundings)
+    async def open_connection(spec, **client_context):
+        connection = watch(spec, **client_context)
         await connection.connect()
         await connection.load_lists()
         return connection

@@ -1,9 +1,9 @@
 import pytest
 
-from coco_tui import limits
-from coco_tui.client.checks import output_problems
 from coco_tui.client.content import plain_text
 from coco_tui.client.failures import Step
+from coco_tui.client.tool_validation import output_problems
+from coco_tui.util import limits
 
 
 def tool(name):

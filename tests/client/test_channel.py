@@ -4,12 +4,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from coco_tui import limits
 from coco_tui.client import channel
 from coco_tui.client.calls import CALL_TOOL, Call, Progress, Status
 from coco_tui.client.failures import Step
-from coco_tui.client.network import make_client
-from coco_tui.server_spec import ServerSpec
+from coco_tui.client.transports.network import make_client
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.util import limits
 from coco_tui.wire.recorder import Recorder
 from tests.support.client import cancel
 from tests.support.scripted import silence, text_result, until

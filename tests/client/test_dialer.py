@@ -3,10 +3,10 @@ import itertools
 
 import pytest
 
-from coco_tui import revisions
-from coco_tui.client import dialer
+from coco_tui.client import connector
 from coco_tui.client.calls import Status
 from coco_tui.client.failures import Failure, Step
+from coco_tui.protocol import revisions
 from tests.support.scripted import MODERN, silence, until
 
 LATEST_LEGACY = revisions.LEGACY[-1]
@@ -16,7 +16,7 @@ PLACES = [*itertools.product(["stdio", "http"], ["legacy", "modern", "both"]), (
 
 @pytest.fixture
 def short_probe(monkeypatch):
-    monkeypatch.setattr(dialer, "PROBE_SECONDS", 0.05)
+    monkeypatch.setattr(connector, "PROBE_SECONDS", 0.05)
 
 
 def expected_revision(mode, era):
@@ -37,7 +37,7 @@ async def test_each_mode_agrees_on_its_revision_or_names_the_pin(
     spec = (await serve(transport, era)).spec(protocol=mode)
     if revision := expected_revision(mode, era):
         connection = await connect(spec)
-        assert connection.live.agreement.revision == revision
+        assert connection.live.handshake_result.revision == revision
         assert connection.live.channel.transport.kind == transport
         assert (await connection.call()).status is Status.OK
         assert not connection.observations
@@ -73,12 +73,12 @@ async def test_failed_discovery_falls_back_to_the_handshake(
     serve, connect, monkeypatch, transport, fault, mode
 ):
     if fault == "silence":
-        monkeypatch.setattr(dialer, "PROBE_SECONDS", 0.1)
-        monkeypatch.setattr(dialer, "FALLBACK_SECONDS", 0.1)
+        monkeypatch.setattr(connector, "PROBE_SECONDS", 0.1)
+        monkeypatch.setattr(connector, "FALLBACK_SECONDS", 0.1)
     server = await serve(transport)
     server.on["server/discover"] = DISCOVERY_FAULTS[fault]
     connection = await connect(server.spec(protocol=mode))
-    assert connection.live.agreement.revision == LATEST_LEGACY
+    assert connection.live.handshake_result.revision == LATEST_LEGACY
     assert bool(connection.sent("server/discover")) == (mode == "auto")
 
 
@@ -104,7 +104,7 @@ async def test_a_slow_starter_that_misses_the_probe_still_connects(
     await until(lambda: connection.sent("initialize"))
     gate.touch()
     await connecting
-    assert connection.live.agreement.revision == (MODERN if era == "modern" else LATEST_LEGACY)
+    assert connection.live.handshake_result.revision == (MODERN if era == "modern" else LATEST_LEGACY)
 
 
 @pytest.mark.parametrize("mode", ["", "legacy", "modern"])
@@ -117,12 +117,12 @@ async def test_start_up_is_not_bound_by_the_timeout_of_calls(serve, watch, mode)
 async def test_a_modern_server_that_exits_on_initialize_with_an_error_gets_a_new_process(serve, connect):
     server = await serve(era="modern")
     server.on["initialize"] = lambda asked: server.initialize(asked) or asked.out.close()
-    assert (await connect(server.spec())).live.agreement.is_modern
+    assert (await connect(server.spec())).live.handshake_result.is_modern
     assert server.launches == 2
 
 
 async def test_a_silent_fallback_does_not_hide_the_first_refusal(serve, failure_of, monkeypatch):
-    monkeypatch.setattr(dialer, "FALLBACK_SECONDS", 0.05)
+    monkeypatch.setattr(connector, "FALLBACK_SECONDS", 0.05)
     server = await serve()
     server.on = {"initialize": lambda asked: asked.refuse(-32603, "no API key"), "server/discover": silence}
     assert "no API key" in (await failure_of(server.spec())).message
@@ -138,7 +138,7 @@ async def test_a_counter_offer_is_taken_only_if_known_and_not_pinned(
     server = await serve()
     server.on["initialize"] = lambda asked: {"protocolVersion": answer}
     if agreed:
-        assert (await connect(server.spec(protocol=mode))).live.agreement.revision == answer
+        assert (await connect(server.spec(protocol=mode))).live.handshake_result.revision == answer
     else:
         assert "answered with revision" in (await failure_of(server.spec(protocol=mode))).message
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from coco_tui.capture.tape import Track
+from coco_tui.capture.capture_writer import ConnectionRecorder
 from coco_tui.client import channel
 from coco_tui.wire.recorder import Recorder
 from tests.support.scripted import text_result
@@ -55,7 +55,7 @@ def test_a_captured_frame_is_stamped_before_it_is_masked(at, second):
         return raw
 
     lines, now = [], [5 * 10**9]
-    Track(Recorder(lines.append, slow_mask, lambda: now[0]), "http", {}).message(
+    ConnectionRecorder(Recorder(lines.append, slow_mask, lambda: now[0]), "http", {}).message(
         "s2c", b'{"jsonrpc":"2.0"}', at
     )
     assert datetime.fromisoformat(json.loads(lines[0])["ts"]).timestamp() == second

@@ -4,18 +4,18 @@ import os
 import pytest
 
 from coco_tui.client.calls import CALL_TOOL, Call, Status
-from coco_tui.client.connection import State, Surroundings
-from coco_tui.client.manager import Manager
-from coco_tui.store.library import Library
+from coco_tui.client.connection import ClientContext, State
+from coco_tui.client.manager import ServerManager
+from coco_tui.store.store import Store
 from tests.support.scripted import silence, until
 
 
 @pytest.fixture
 async def manager(serve, tmp_path):
-    manager = Manager(Library(tmp_path / "coco.db"), Surroundings(follows_changes=True))
+    manager = ServerManager(Store(tmp_path / "coco.db"), ClientContext(follows_changes=True))
     yield manager
     await manager.close()
-    manager.library.close()
+    manager.store.close()
 
 
 def log_of(server):
@@ -88,8 +88,8 @@ async def test_the_last_lists_outlive_the_process_until_the_server_is_deleted(ma
     server = await manager.save((await serve()).spec())
     await server.start()
     await server.stored()
-    (remembered,) = Manager(manager.library, Surroundings()).servers
+    (remembered,) = ServerManager(manager.store, ClientContext()).servers
     remembered.recall()
     assert remembered.lists["tools"].find("work")
     await manager.delete(server)
-    assert (server.state, manager.servers, manager.library.servers.all()) == (State.DISCONNECTED, [], [])
+    assert (server.state, manager.servers, manager.store.servers.all()) == (State.DISCONNECTED, [], [])

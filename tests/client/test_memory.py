@@ -7,20 +7,20 @@ from dataclasses import replace
 import pytest
 
 from coco_tui.client.calls import CALL_TOOL, Call
-from coco_tui.client.connection import Surroundings
-from coco_tui.client.manager import Manager
-from coco_tui.client.memory import history_impact
+from coco_tui.client.connection import ClientContext
+from coco_tui.client.history_recorder import history_impact
+from coco_tui.client.manager import ServerManager
 from coco_tui.contract import diff
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
 from tests.support.scripted import until
 
 
 @pytest.fixture
 async def manager(serve, tmp_path):
-    manager = Manager(Library(tmp_path / "coco.db"), Surroundings(follows_changes=True))
+    manager = ServerManager(Store(tmp_path / "coco.db"), ClientContext(follows_changes=True))
     yield manager
     await manager.close()
-    manager.library.close()
+    manager.store.close()
 
 
 @pytest.fixture
@@ -40,29 +40,33 @@ def work(top):
 async def visit(server):
     await server.start()
     await server.stored()
-    return server.memory.news
+    return server.history_recorder.contract_status
 
 
 async def reload(server):
     await server.load_lists()
     await server.stored()
-    return server.memory.news
+    return server.history_recorder.contract_status
 
 
 def sightings(server):
-    return server.memory.library.snapshots.sightings(server.saved.id)
+    return server.history_recorder.store.snapshots.sightings(server.saved.id)
 
 
 async def test_a_first_connect_an_unchanged_one_and_a_changed_one_are_told_apart(server, scripted):
     assert (await visit(server)).kind == "first"
     assert (await visit(server)).kind == "unchanged"
     scripted.tools = []
-    news = await visit(server)
-    assert (news.kind, news.diff.severity, news.other_client) == ("changed", "breaking", "")
-    assert (len(news.before.lists["tools"]), news.after.lists["tools"]) == (1, [])
-    assert news.last_seen == sightings(server)[1].at
-    newest, oldest = server.memory.library.snapshots.timeline(server.saved.id)
-    assert (newest.times, oldest.times, oldest.last_seen) == (1, 2, news.last_seen)
+    contract_status = await visit(server)
+    assert (contract_status.kind, contract_status.diff.severity, contract_status.other_client) == (
+        "changed",
+        "breaking",
+        "",
+    )
+    assert (len(contract_status.before.lists["tools"]), contract_status.after.lists["tools"]) == (1, [])
+    assert contract_status.last_seen == sightings(server)[1].at
+    newest, oldest = server.history_recorder.store.snapshots.timeline(server.saved.id)
+    assert (newest.times, oldest.times, oldest.last_seen) == (1, 2, contract_status.last_seen)
     assert oldest.first_seen == sightings(server)[2].at
 
 
@@ -77,8 +81,8 @@ async def test_a_reload_is_stored_and_reported_only_if_it_changes_something(serv
 async def test_a_snapshot_with_an_unread_list_is_compared_but_not_stored(server, scripted):
     await visit(server)
     listing, scripted.on["tools/list"] = scripted.on["tools/list"], lambda asked: asked.refuse(-32603)
-    news = await reload(server)
-    assert (news.kind, list(news.diff.not_compared)) == ("incomplete", ["tools"])
+    contract_status = await reload(server)
+    assert (contract_status.kind, list(contract_status.diff.not_compared)) == ("incomplete", ["tools"])
     scripted.on["tools/list"] = listing
     assert ((await reload(server)).kind, len(sightings(server))) == ("unchanged", 1)
 
@@ -88,12 +92,12 @@ async def test_the_last_snapshot_as_the_same_client_is_preferred(server, scripte
     await visit(server)
     server.use(replace(spec, capabilities=()))
     scripted.tools = []
-    news = await visit(server)
-    assert (news.kind, "sampling" in news.other_client) == ("changed", True)
+    contract_status = await visit(server)
+    assert (contract_status.kind, "sampling" in contract_status.other_client) == ("changed", True)
     server.use(spec)
     scripted.tools = tools
-    news = await visit(server)
-    assert (news.kind, news.other_client) == ("unchanged", "")
+    contract_status = await visit(server)
+    assert (contract_status.kind, contract_status.other_client) == ("unchanged", "")
 
 
 async def test_a_slow_diff_holds_up_neither_the_history_nor_quitting(manager, server, scripted, monkeypatch):
@@ -105,7 +109,7 @@ async def test_a_slow_diff_holds_up_neither_the_history_nor_quitting(manager, se
     try:
         await until(began.is_set)
         await server.run(Call(CALL_TOOL, "work"))
-        await until(lambda: manager.library.calls.ids(server.saved.id))
+        await until(lambda: manager.store.calls.ids(server.saved.id))
         await asyncio.wait_for(manager.close(), 20)
     finally:
         release.set()
@@ -117,10 +121,14 @@ async def test_the_impact_lists_identical_calls_once_and_newest_first(server, sc
     for n in (7, 1, 8, 7, 10):
         await server.run(Call(CALL_TOOL, "work", {"n": n}))
     scripted.tools = [work(5)]
-    news = await visit(server)
-    found = history_impact(server.memory.library, [server.saved.id], news.after, news.before)
+    contract_status = await visit(server)
+    found = history_impact(
+        server.history_recorder.store, [server.saved.id], contract_status.after, contract_status.before
+    )
     assert [(each.call.arguments["n"], each.call.times) for each in found.refusals] == [(7, 2), (8, 1)]
-    assert not history_impact(server.memory.library, [server.saved.id], news.after, news.after).refusals
+    assert not history_impact(
+        server.history_recorder.store, [server.saved.id], contract_status.after, contract_status.after
+    ).refusals
 
 
 UNCHANGED = """

@@ -8,11 +8,11 @@ from contextlib import closing, suppress
 import pytest
 import trustme
 
-from coco_tui.client import pool
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.network import make_client
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import ServerSpec
+from coco_tui.client.transports import connection_pool
+from coco_tui.client.transports.network import make_client
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.wire.recorder import Recorder
 from tests.support.scripted import until
 
@@ -232,7 +232,7 @@ async def test_connections_are_reused_and_those_of_a_past_burst_are_closed(monke
         async with make_client(ServerSpec(), Recorder(None)) as client:
             for _ in range(3):
                 await asyncio.gather(*(client.get(url) for _ in range(5)))
-            monkeypatch.setattr(pool, "KEEP_ALIVE_SECONDS", -1)
+            monkeypatch.setattr(connection_pool, "KEEP_ALIVE_SECONDS", -1)
             await client.get(url)
             await until(lambda: sum(reader.at_eof() for reader in connected) == 4)
         await until(lambda: all(reader.at_eof() for reader in connected))

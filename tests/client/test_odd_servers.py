@@ -8,12 +8,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from coco_tui.client import checks
+from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
 from coco_tui.client.content import plain_text
 from coco_tui.client.failures import Failure
-from coco_tui.client.sse import EventParser
-from coco_tui.jsonvalue import dumps
+from coco_tui.client.transports.sse_parser import EventParser
+from coco_tui.util.jsonvalue import dumps
 from coco_tui.wire.records import Kind, parse
 from tests.support.client import Watched
 from tests.support.conversation import ID, SAYINGS, frames_for
@@ -38,7 +38,7 @@ async def use(connection):
         outcome = await connection.run(call, str)
         assert outcome.reply or outcome.problem
         plain_text(outcome.result)
-        checks.output_problems(tool, outcome.result)
+        tool_validation.output_problems(tool, outcome.result)
     await connection.complete({"type": "ref/prompt", "name": "greet"}, "who", "", {})
 
 

@@ -4,22 +4,22 @@ from dataclasses import replace
 
 import pytest
 
-from coco_tui.client.connection import Surroundings
-from coco_tui.client.manager import Manager
-from coco_tui.store.library import Library
+from coco_tui.client.connection import ClientContext
+from coco_tui.client.manager import ServerManager
+from coco_tui.store.store import Store
 
 
 @pytest.fixture
 async def edited(serve, tmp_path):
     """A connected server, whose variables another Coco has changed since."""
-    manager, other = Manager(Library(tmp_path / "coco.db"), Surroundings()), Library(tmp_path / "coco.db")
+    manager, other = ServerManager(Store(tmp_path / "coco.db"), ClientContext()), Store(tmp_path / "coco.db")
     spec = (await serve()).spec(name="shared", env={"API_KEY": "first-secret", "OLD": "1"})
     server = await manager.save(spec)
     await server.start()
     other.servers.save(replace(spec, env={"API_KEY": "second-secret", "NEW": "2"}), server.saved)
     yield manager, server, lambda: other.servers.reveal(other.servers.find("shared"))
     await manager.close()
-    manager.library.close()
+    manager.store.close()
     other.close()
 
 

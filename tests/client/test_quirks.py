@@ -3,8 +3,8 @@
 import pytest
 
 from coco_tui.client.calls import CALL_TOOL, Call
+from coco_tui.client.client_tasks import RELATED
 from coco_tui.client.failures import Step
-from coco_tui.client.served_tasks import RELATED
 from tests.support.scripted import JSON, STREAM, text_result, until
 
 
@@ -54,7 +54,7 @@ async def test_older_revisions_are_offered_to_a_server_that_refuses_a_newer_one(
     server = await serve(transport)
     accept_only(server, "2025-03-26")
     connection = await connect(server.spec(protocol=protocol))
-    assert connection.live.agreement.revision == "2025-03-26"
+    assert connection.live.handshake_result.revision == "2025-03-26"
     assert offers(server) == ["2025-11-25", "2025-06-18", "2025-03-26"]
     assert "revision-refused" in connection.observations
 

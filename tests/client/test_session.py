@@ -4,12 +4,12 @@ import asyncio
 
 import pytest
 
-from coco_tui import limits
 from coco_tui.client.answers import ScriptedAnswers
 from coco_tui.client.calls import CALL_TOOL, Call, Status
-from coco_tui.client.connection import Change
+from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.features import Feature
+from coco_tui.util import limits
 from tests.support.client import Person, cancel
 from tests.support.scripted import silence, text_result, until
 
@@ -146,7 +146,7 @@ async def test_the_modern_era_has_no_ping_no_set_level_and_no_server_requests(se
     await connection.call()
     assert [asked.method for asked in server.seen] == ["server/discover", "tools/list", "tools/call"]
     assert server.seen[-1].params["_meta"]["io.modelcontextprotocol/logLevel"] == "error"
-    assert "no ping" in connection.obstacle(Feature.PING)
+    assert "no ping" in connection.disabled_reason(Feature.PING)
     assert "server-request" in connection.observations
 
 
@@ -296,4 +296,4 @@ async def test_a_listener_that_the_server_ends_is_opened_again(listening, connec
     end(await listening.first("subscriptions/listen"))
     again = (await until(lambda: listening.got("subscriptions/listen")[1:]))[0]
     again.notify("notifications/resources/updated", uri="a://1")
-    await until(lambda: (Change.RESOURCE, "a://1") in connection.changes)
+    await until(lambda: (ConnectionEvent.RESOURCE, "a://1") in connection.changes)

@@ -2,24 +2,24 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from coco_tui.auth.detection import masked
-from coco_tui.auth.masking import Masker
-from coco_tui.client.network import parse_url
-from coco_tui.client.oauth.vault import Grant, Vault
+from coco_tui.client.oauth.credential_store import CredentialStore, Grant
 from coco_tui.client.sources import delete_server, override, parse_address, parse_saved_snapshot
+from coco_tui.client.transports.network import parse_url
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.secret_detection import masked
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.secrets.masking import Masker
+from coco_tui.store.store import Store
 
 URL = "https://example.com/mcp?key=q7Zk2mWp9XvT4bLr"
 
 
 @pytest.fixture
-def library():
-    library = Library()
-    yield library
-    library.close()
+def store():
+    store = Store()
+    yield store
+    store.close()
 
 
 def test_a_given_header_replaces_the_saved_one_and_the_saved_token():
@@ -28,25 +28,25 @@ def test_a_given_header_replaces_the_saved_one_and_the_saved_token():
     assert override(saved, {"headers": given}) == ServerSpec(url=URL, headers={"B": "b"} | given)
 
 
-async def test_a_sign_in_goes_with_the_last_server_at_its_url(library):
-    first = library.servers.save(ServerSpec("first", url=URL))
-    last = library.servers.save(ServerSpec("last", url=f"${{ADDRESS:-{URL}}}", placeholders="standard"))
-    other = library.servers.save(ServerSpec("other", url=URL + "2"))
-    vault = Vault(library.secrets, URL, Masker())
-    await vault.put(Grant("https://issuer", OAuthSettings(), {"access_token": "granted"}))
-    assert await delete_server(library, first) == ""
-    assert await vault.grants()
-    assert await delete_server(library, last) == ""
-    assert not await vault.grants()
-    await delete_server(library, other)
-    assert "q7Zk" not in library.secrets.file.read_text()
+async def test_a_sign_in_goes_with_the_last_server_at_its_url(store):
+    first = store.servers.save(ServerSpec("first", url=URL))
+    last = store.servers.save(ServerSpec("last", url=f"${{ADDRESS:-{URL}}}", placeholders="standard"))
+    other = store.servers.save(ServerSpec("other", url=URL + "2"))
+    credential_store = CredentialStore(store.secrets, URL, Masker())
+    await credential_store.put(Grant("https://issuer", OAuthSettings(), {"access_token": "granted"}))
+    assert await delete_server(store, first) == ""
+    assert await credential_store.grants()
+    assert await delete_server(store, last) == ""
+    assert not await credential_store.grants()
+    await delete_server(store, other)
+    assert "q7Zk" not in store.secrets.file.read_text()
 
 
-async def test_a_server_whose_secrets_are_out_of_reach_is_deleted_with_a_warning(library):
-    saved = library.servers.save(ServerSpec("a", url=URL))
-    library.secrets.file.unlink()
-    assert "keyring" in await delete_server(library, saved)
-    assert not library.servers.all()
+async def test_a_server_whose_secrets_are_out_of_reach_is_deleted_with_a_warning(store):
+    saved = store.servers.save(ServerSpec("a", url=URL))
+    store.secrets.file.unlink()
+    assert "keyring" in await delete_server(store, saved)
+    assert not store.servers.all()
 
 
 _PIECES = [

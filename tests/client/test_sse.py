@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui import limits
 from coco_tui.client.failures import Failure
-from coco_tui.client.sse import Event, EventParser
+from coco_tui.client.transports.sse_parser import Event, EventParser
+from coco_tui.util import limits
 
 LINES = st.text(st.sampled_from("a :{é\u2028\u2029\x85\x0b\x0c\x1c"), min_size=1, max_size=6)
 EVENTS = st.tuples(st.sampled_from(["", "message", "endpoint"]), st.lists(LINES, min_size=1, max_size=3))

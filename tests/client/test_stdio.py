@@ -7,7 +7,7 @@ import pytest
 from coco_tui.client.calls import Status
 from coco_tui.client.connection import State
 from coco_tui.client.failures import Failure, Step
-from coco_tui.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSpec
 from tests.support.client import cancel, is_running
 from tests.support.scripted import silence, text_result, until
 

@@ -4,11 +4,11 @@ import threading
 
 import pytest
 
-from coco_tui.client import watch
+from coco_tui.client import file_watcher
 from coco_tui.client.calls import CALL_TOOL, Call
-from coco_tui.client.connection import Change, State, Surroundings
-from coco_tui.client.manager import Manager
-from coco_tui.store.library import Library
+from coco_tui.client.connection import ClientContext, ConnectionEvent, State
+from coco_tui.client.manager import ServerManager
+from coco_tui.store.store import Store
 from tests.support.scripted import text_result, until
 
 
@@ -20,13 +20,13 @@ class Project:
         self.code = folder / "server.py"
         self.code.write_text("0")
         self.restarts, self.warnings = [], []
-        surroundings = Surroundings(follows_changes=True, on_change=self._on_change)
-        self.manager = Manager(Library(folder / "coco.data"), surroundings)
+        client_context = ClientContext(follows_changes=True, on_change=self._on_change)
+        self.manager = ServerManager(Store(folder / "coco.data"), client_context)
 
     def _on_change(self, server, change, text):
-        if change is Change.STATE and server.state is State.CONNECTING and server.restarted_by:
+        if change is ConnectionEvent.STATE and server.state is State.CONNECTING and server.restarted_by:
             self.restarts.append(server.restarted_by)
-        elif change is Change.WARNING:
+        elif change is ConnectionEvent.WARNING:
             self.warnings.append(text)
 
     async def start(self, *paths, shell=""):
@@ -49,12 +49,12 @@ class Project:
 
 @pytest.fixture
 async def project(serve, tmp_path, monkeypatch):
-    monkeypatch.setattr(watch, "_QUIET", 0.15)
+    monkeypatch.setattr(file_watcher, "_QUIET", 0.15)
     (tmp_path / "project").mkdir()
     project = Project(tmp_path.resolve() / "project", await serve())
     yield project
     await project.manager.close()
-    project.manager.library.close()
+    project.manager.store.close()
 
 
 async def test_a_burst_is_one_restart_that_names_a_file_reports_the_change_and_calls_nothing(project):
@@ -64,7 +64,12 @@ async def test_a_burst_is_one_restart_that_names_a_file_reports_the_change_and_c
     for number in range(30):
         (project.folder / "package" / f"{number}.txt").write_text("x")
         project.code.write_text(str(number))
-    await until(lambda: project.server.memory.news and project.server.memory.news.kind == "changed")
+    await until(
+        lambda: (
+            project.server.history_recorder.contract_status
+            and project.server.history_recorder.contract_status.kind == "changed"
+        )
+    )
     assert (await project.settled(), project.scripted.got("tools/call")) == ([str(project.code)], [])
 
 

@@ -6,12 +6,12 @@ import json
 import jsonschema
 import pytest
 
-from coco_tui import revisions
 from coco_tui.client.answers import ScriptedAnswers
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Status
-from coco_tui.client.connection import Change
+from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.features import Feature
-from coco_tui.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.protocol import revisions
 from tests.support.client import cancel
 from tests.support.mock import mock_command, mock_http
 from tests.support.scripted import MODERN, until
@@ -50,7 +50,7 @@ async def browse(connection, revision):
     assert (await connection.run(Call(GET_PROMPT, "briefing", {"city": "Oslo"}))).result["messages"]
     prompt = {"type": "ref/prompt", "name": "briefing"}
     assert await connection.complete(prompt, "city", "Os", {"tone": "dry"}) == ["Oslo", "Osaka"]
-    if not connection.obstacle(Feature.PING):
+    if not connection.disabled_reason(Feature.PING):
         assert (await connection.run(Call("ping"))).status is Status.OK
     await connection.adjust(log_level="emergency", roots=("/tmp/b",))
     await connection.call("log")
@@ -70,7 +70,7 @@ async def answer_questions(connection, revision):
 async def hear_of_changes(connection, revision):
     await connection.subscriptions.set("weather://live", True)
     await connection.call("take_reading")
-    await until(lambda: (Change.RESOURCE, "weather://live") in connection.changes)
+    await until(lambda: (ConnectionEvent.RESOURCE, "weather://live") in connection.changes)
     await connection.subscriptions.set("weather://live", False)
     had_pollen = bool(connection.lists["tools"].find("pollen"))
     await connection.call("toggle_pollen")

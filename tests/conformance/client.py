@@ -8,15 +8,15 @@ from pathlib import Path
 
 import httpx2
 
-from coco_tui import revisions
-from coco_tui.auth.secret_store import SecretStore
 from coco_tui.client.answers import ScriptedAnswers
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
-from coco_tui.client.connection import Connection, Surroundings
+from coco_tui.client.connection import ClientContext, Connection
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import loads
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import ServerSpec
+from coco_tui.protocol import revisions
+from coco_tui.secrets.secret_store import SecretStore
+from coco_tui.util.jsonvalue import loads
 
 # The suite expects this very address, and never fetches it.
 CLIENT_METADATA_URL = "https://conformance-test.local/client-metadata.json"
@@ -72,12 +72,12 @@ async def drive(url, folder):
     spec = ServerSpec(
         url=url, protocol="modern" if is_modern else "", oauth=oauth_settings(scenario, context, folder)
     )
-    surroundings = Surroundings(
+    client_context = ClientContext(
         responder=ScriptedAnswers({"elicitation": {"action": "accept"}, "sampling": "a reply"}),
         secrets=SecretStore(folder / "secrets.json", use_keyring=False),
         sign_in=Person(),
     )
-    connection = Connection(spec, surroundings, sys.stdout.buffer.write)
+    connection = Connection(spec, client_context, sys.stdout.buffer.write)
     await connection.connect()
     try:
         await connection.load_lists()

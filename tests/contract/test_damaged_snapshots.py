@@ -5,11 +5,11 @@ from hypothesis import given, reject
 
 from coco_tui.contract import report
 from coco_tui.contract.diff import diff
-from coco_tui.contract.impact import RecordedCall, Screen
+from coco_tui.contract.impact import ImpactAnalyzer, RecordedCall
 from coco_tui.contract.lint import lint
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import dumps
+from coco_tui.util.jsonvalue import dumps
 from tests.support.strategies import damaged
 
 SCHEMA = {
@@ -67,7 +67,7 @@ def test_a_damaged_snapshot_is_refused_or_reported_on_in_every_format(document):
     linted = lint(odd)
     texts = [report.lint_text(linted), report.lint_markdown(linted), dumps(linted.to_json())]
     for before, after in ((sound, odd), (odd, sound)):
-        found, screen = diff(before, after), Screen(after, before)
+        found, screen = diff(before, after), ImpactAnalyzer(after, before)
         impact = screen.impact(call for call in CALLS if screen.concerns(call.method, call.name))
         for call, _ in impact.refusals:
             assert not screen.plainly_passes(call.method, call.name, dumps(call.arguments))

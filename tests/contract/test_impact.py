@@ -1,4 +1,4 @@
-from coco_tui.contract.impact import RecordedCall, Screen
+from coco_tui.contract.impact import ImpactAnalyzer, RecordedCall
 from coco_tui.contract.snapshot import Snapshot
 from tests.contract.support import tools
 
@@ -17,7 +17,9 @@ AFTER = Snapshot(
 
 def refused(*calls, after=AFTER, before=None):
     records = (RecordedCall(index, *call) for index, call in enumerate(calls))
-    return {refusal.call.id: refusal.reasons for refusal in Screen(after, before).impact(records).refusals}
+    return {
+        refusal.call.id: refusal.reasons for refusal in ImpactAnalyzer(after, before).impact(records).refusals
+    }
 
 
 def test_refused_calls_are_listed_with_their_reasons():
@@ -60,7 +62,7 @@ def test_calls_that_differ_only_in_an_unchanged_property_share_no_wrong_verdict(
 
 
 def test_a_long_list_of_refusals_is_cut_and_says_so():
-    found = Screen(AFTER).impact(RecordedCall(n, "tools/call", "t", {"n": n}) for n in range(10**9))
+    found = ImpactAnalyzer(AFTER).impact(RecordedCall(n, "tools/call", "t", {"n": n}) for n in range(10**9))
     assert (len(found.refusals), found.truncated) == (200, True)
 
 
@@ -69,9 +71,9 @@ def test_only_a_tool_that_may_refuse_more_needs_its_calls_read():
         old, new = (
             {"name": "t", "inputSchema": {"properties": each}} for each in ({"n": {"maximum": 5}}, properties)
         )
-        return Screen(tools(new), tools(old)).concerns("tools/call", "t")
+        return ImpactAnalyzer(tools(new), tools(old)).concerns("tools/call", "t")
 
     assert not concerns(n={"maximum": 9, "description": "how many"})
     assert concerns(n={"maximum": 1})
     assert concerns(n={"maximum": 5}, q={"type": "string"})
-    assert Screen(tools(), AFTER).concerns("tools/call", "t")
+    assert ImpactAnalyzer(tools(), AFTER).concerns("tools/call", "t")

@@ -1,9 +1,9 @@
 import pytest
 
-from coco_tui import revisions
 from coco_tui.contract.lint import lint
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.jsonvalue import loads
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import loads
 from tests.contract.support import tools
 from tests.support.shared import shared_path
 

@@ -2,7 +2,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from coco_tui.contract.diff import diff
-from coco_tui.contract.impact import RecordedCall, Screen
+from coco_tui.contract.impact import ImpactAnalyzer, RecordedCall
 from coco_tui.contract.lint import lint
 from coco_tui.contract.report import diff_markdown, diff_summary, diff_text, lint_markdown, lint_text
 from coco_tui.contract.snapshot import Snapshot
@@ -28,7 +28,7 @@ def hostile_renderings(text):
 
     before, after = side([text, 1]), side([1])
     changes, report = diff(before, after), lint(after, {"stdout-noise": text})
-    refusals = Screen(after).impact([RecordedCall(1, "tools/call", text + "2", {})])
+    refusals = ImpactAnalyzer(after).impact([RecordedCall(1, "tools/call", text + "2", {})])
     return diff_text(changes, refusals) + lint_text(report), diff_markdown(
         changes, refusals
     ) + "\n" + lint_markdown(report)

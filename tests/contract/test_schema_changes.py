@@ -1,7 +1,7 @@
 import pytest
 
 from coco_tui.contract.changes import spell
-from coco_tui.jsonvalue import loads
+from coco_tui.util.jsonvalue import loads
 from tests.contract.support import examples, proves, schema_diff, wrap
 from tests.support.shared import shared_path
 

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from jsonschema.validators import validator_for
 
-from coco_tui.contract.meaning import verdicts
+from coco_tui.contract.solver import verdicts
 from coco_tui.schema import keywords
 from coco_tui.schema.refs import subschemas
 from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Validator

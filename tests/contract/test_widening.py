@@ -5,7 +5,7 @@ import pytest
 from coco_tui.contract.diff import diff
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.contract.values import ABSENT
-from coco_tui.jsonvalue import loads
+from coco_tui.util.jsonvalue import loads
 from tests.contract.support import assert_verdict, schema_diff
 from tests.contract.test_everyday_edits import BREAKS, BY_RULE, FITS, OBJECT, SAME, either, model, ref, text
 from tests.contract.test_schema_changes import CLOSED, INTEGER, STRING, array, obj

@@ -13,7 +13,7 @@ from functools import cache
 import httpx2
 import jsonschema
 
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
 from tests.support.scripted import MODERN, encode, until
 from tests.support.shared import SHARED
 
@@ -31,9 +31,9 @@ _RESULTS = {
 
 
 def save(**specs):
-    with closing(Library()) as library:
+    with closing(Store()) as store:
         for name, spec in specs.items():
-            library.servers.save(replace(spec, name=name))
+            store.servers.save(replace(spec, name=name))
 
 
 def tool(name, description="", **members):

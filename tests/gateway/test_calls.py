@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from coco_tui import revisions
+from coco_tui.protocol import revisions
 from tests.gateway.rig import PREFIX, served, text_of, tool
 from tests.support.scripted import MODERN, encode, silence, text_result, until
 

@@ -96,7 +96,7 @@ async def test_meaning_puts_it_there_more_often(extra, pytestconfig):
         pytest.skip(f"needs {DEFAULT_MODEL} from the hub: {error}")
     ranker = ranker_of(tools, folder)
     with closing(ranker.meaning):
-        await until(lambda: not ranker.meaning.obstacle)
+        await until(lambda: not ranker.meaning.disabled_reason)
         assert share_in_top(ranker, 5, *HARD) >= 0.8
         assert share_in_top(ranker, 5, *EVERYDAY) >= 0.85
         assert ranker.rank("bake sourdough", 5).names == []
@@ -150,16 +150,18 @@ async def test_a_model_from_a_folder_finds_what_shares_no_word(upstream, small_m
 
 
 async def test_a_tool_is_embedded_once_for_a_model_unless_the_cache_is_damaged(small_model, monkeypatch):
-    from coco_tui.gateway.model import Model
+    from coco_tui.gateway.embedding_model import EmbeddingModel
 
-    embedded, embed = [], Model.embed
-    monkeypatch.setattr(Model, "embed", lambda self, text: embedded.append(text) or embed(self, text))
+    embedded, embed = [], EmbeddingModel.embed
+    monkeypatch.setattr(
+        EmbeddingModel, "embed", lambda self, text: embedded.append(text) or embed(self, text)
+    )
 
     async def launch(**descriptions):
         embedded.clear()
         ranker = ranker_of({f"up__{n}": tool(n, text) for n, text in descriptions.items()}, small_model)
         with closing(ranker.meaning):
-            await until(lambda: not ranker.meaning.obstacle)
+            await until(lambda: not ranker.meaning.disabled_reason)
             return sum(text.startswith("up ") for text in embedded), ranker.rank("espresso", 5).names
 
     assert await launch(a="coffee", b="tea") == (2, ["up__a"])
@@ -196,4 +198,4 @@ def test_without_the_extra_it_says_so(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     ranked = ranker_of(TOOLS, DEFAULT_MODEL).rank("email", 1)
     assert ranked.names == ["mail__send"]
-    assert "coco-tui[semantic]" in ranked.obstacle
+    assert "coco-tui[semantic]" in ranked.disabled_reason

@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.gateway import names
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
 from tests.gateway.rig import COCO, coco, save, served, text_of, tool
 from tests.support.client import is_running
 from tests.support.scripted import silence, text_result, until
@@ -107,7 +107,7 @@ async def test_a_change_that_another_command_saw_first_is_flagged_for_a_week(ups
     async with served() as peer:
         assert await flags_of(peer, "read") == {"up__read": "breaking"}
     (tmp_path / "broken").unlink()
-    with closing(Library()) as library, library.database.transaction() as connection:
+    with closing(Store()) as store, store.database.transaction() as connection:
         connection.execute("UPDATE snapshots SET at = at - 8 * 24 * 3600")
     async with served() as peer:
         assert await flags_of(peer, "read") == {"up__read": None}
@@ -185,11 +185,11 @@ async def test_awkward_names_stay_apart_and_lead_to_their_own_server(upstream):
 
 
 def test_a_server_saved_by_its_address_goes_by_what_it_calls_itself():
-    with closing(Library()) as library:
-        saved = library.servers.save(ServerSpec(command=("python", "server.py")))
-        assert names.prefixes(library.servers.all()) == {saved.id: "python-server.py"}
-        library.servers.note_reported_name(saved.id, "weather")
-        assert names.prefixes(library.servers.all()) == {saved.id: "weather"}
+    with closing(Store()) as store:
+        saved = store.servers.save(ServerSpec(command=("python", "server.py")))
+        assert names.prefixes(store.servers.all()) == {saved.id: "python-server.py"}
+        store.servers.note_reported_name(saved.id, "weather")
+        assert names.prefixes(store.servers.all()) == {saved.id: "weather"}
 
 
 async def test_five_thousand_tools_are_searched_and_called(upstream):

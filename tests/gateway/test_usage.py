@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from coco_tui import paths
-from coco_tui.gateway.journal import scrubbed
+from coco_tui.gateway.usage_recorder import scrubbed
 from coco_tui.store import usage
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
+from coco_tui.util import paths
 from tests.gateway.rig import coco, served, text_of, tool
 from tests.support.scripted import text_result
 
@@ -58,8 +58,8 @@ async def test_a_call_is_counted_but_its_arguments_and_result_are_not_kept(upstr
 
 def test_usage_is_bounded_in_age_and_number(monkeypatch):
     monkeypatch.setattr(usage, "MOST_ROWS", 3)
-    with closing(Library()) as library:
-        kept = usage.Usage(library.database)
+    with closing(Store()) as store:
+        kept = usage.UsageStore(store.database)
         kept.add([usage.Search(0, time.time() - 91 * 24 * 3600, "stale", 0)])
         assert kept.misses() == []
         kept.add(usage.Search(n, time.time(), str(n), 0) for n in range(5))

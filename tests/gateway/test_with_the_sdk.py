@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from coco_tui.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSpec
 from tests.gateway.rig import COCO, TOKEN, gateway, save
 from tests.support.client import is_running
 from tests.support.mock import mock_command, mock_http

@@ -12,11 +12,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx2
 
-from coco_tui.auth.secret_store import SecretStore
-from coco_tui.client.connection import Connection, Surroundings
-from coco_tui.client.oauth.vault import Vault
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import ServerSpec
+from coco_tui.client.connection import ClientContext, Connection
+from coco_tui.client.oauth.credential_store import CredentialStore
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.secrets.secret_store import SecretStore
 
 COCO = [sys.executable, "-m", "coco_tui", "--cli"]
 OAUTH = OAuthSettings()
@@ -59,8 +59,8 @@ class Desk:
         self.log = []
 
     def connection(self, url, oauth=OAUTH, person=None, **settings):
-        surroundings = Surroundings(secrets=self.store, sign_in=person)
-        return Connection(ServerSpec(url=url, oauth=oauth, **settings), surroundings, self.log.append)
+        client_context = ClientContext(secrets=self.store, sign_in=person)
+        return Connection(ServerSpec(url=url, oauth=oauth, **settings), client_context, self.log.append)
 
     @asynccontextmanager
     async def connected(self, *arguments, **settings):
@@ -77,11 +77,13 @@ class Desk:
         return query(person.urls[0]) if person.urls else {}
 
     async def grant(self, url):
-        return (await Vault(self.store, url, Surroundings().masker).grants())[0]
+        return (await CredentialStore(self.store, url, ClientContext().masker).grants())[0]
 
     async def alter_tokens(self, url, **changes):
         grant = await self.grant(url)
-        await Vault(self.store, url, Surroundings().masker).put(replace(grant, tokens=grant.tokens | changes))
+        await CredentialStore(self.store, url, ClientContext().masker).put(
+            replace(grant, tokens=grant.tokens | changes)
+        )
 
     def events(self, name):
         return [record["meta"] for record in map(json.loads, self.log) if record.get("event") == name]

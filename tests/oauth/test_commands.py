@@ -6,9 +6,9 @@ import sys
 import httpx2
 import pytest
 
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.store.store import Store
 from tests.oauth.stage import COCO, approve, coco, query
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -67,16 +67,16 @@ def test_login_saves_its_oauth_settings_with_the_server_and_no_secret_in_the_dat
     guarded, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("SECRET", "coco-secret")
-    library = Library(tmp_path / "coco.db")
-    library.servers.save(ServerSpec(name="weather", url=guarded))
+    store = Store(tmp_path / "coco.db")
+    store.servers.save(ServerSpec(name="weather", url=guarded))
     source = "server:weather", "--db", str(tmp_path / "coco.db")
     login(*source, "--client-id", "coco-client", "--client-secret-env", "SECRET", "--timeout", "33")
     assert login(*source, "--scope", "weather:read")["client_id"] == "coco-client"
     oauth = OAuthSettings("coco-client", "coco-secret", scopes="weather:read")
-    assert library.servers.reveal(library.servers.find("weather")) == ServerSpec(
+    assert store.servers.reveal(store.servers.find("weather")) == ServerSpec(
         name="weather", url=guarded, oauth=oauth
     )
-    library.close()
+    store.close()
     assert b"coco-secret" not in (tmp_path / "coco.db").read_bytes()
 
 

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from coco_tui.client.failures import Failure, Step
-from coco_tui.oauth_settings import OAuthSettings
+from coco_tui.config.oauth_settings import OAuthSettings
 from tests.oauth.stage import Person, query, serve_site
 
 RESOURCE = "/.well-known/oauth-protected-resource"

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from coco_tui.client.calls import CALL_TOOL, Call, Status
 from coco_tui.client.failures import Failure, Step
+from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
-from coco_tui.oauth_settings import OAuthSettings
 from tests.oauth.stage import Person, query
 from tests.support.mock import mock_http
 
@@ -28,7 +28,7 @@ async def test_a_sign_in_ends_by_paste_or_by_callback(desk, guarded, protocol, h
 async def test_a_server_on_http_and_sse_can_be_signed_in_to(desk):
     with mock_http("--oauth", "--transport", "sse") as url:
         async with desk.connected(url, person=Person(), transport="sse") as connection:
-            assert connection.live.agreement.server_info["name"] == "weather"
+            assert connection.live.handshake_result.server_info["name"] == "weather"
         assert (await desk.login(url))["resource"] == url
 
 

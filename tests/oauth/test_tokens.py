@@ -5,8 +5,8 @@ import pytest
 
 from coco_tui.client.calls import CALL_TOOL, Call, Status
 from coco_tui.client.failures import Failure, Step
+from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
-from coco_tui.oauth_settings import OAuthSettings
 from tests.oauth.stage import Person, query
 from tests.support.mock import mock_http
 
@@ -202,7 +202,7 @@ async def test_logout_revokes_and_forgets(desk, site):
     site.routes["/revoke"] = lambda _: (200, {}, None)
     await desk.login(site.url)
     account = desk.connection(site.url).account
-    assert str(desk.store.file) in (await account.standing()).whereabouts
+    assert str(desk.store.file) in (await account.standing()).location
     assert "also revoked" in await account.logout()
     assert "token=refresh-" in site.asked("/revoke")[0].body
     assert (await account.standing(), await account.access_token(), await account.logout()) == (None, "", "")

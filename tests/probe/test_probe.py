@@ -5,15 +5,15 @@ from contextlib import aclosing
 import pytest
 import trustme
 
-from coco_tui.client.probe import probe
-from coco_tui.client.probe_report import Stage, Verdict
+from coco_tui.client.probe.report import Stage, Verdict
+from coco_tui.client.probe.runner import probe
 from tests.oauth.stage import Person, coco, serve_site
 from tests.support.mock import mock_http
 
 
 async def walk(desk, url, login=False, **settings):
     connection = desk.connection(url, None, Person(), **settings)
-    steps = [step async for step in probe(connection.spec, connection.surroundings, login=login)]
+    steps = [step async for step in probe(connection.spec, connection.client_context, login=login)]
     assert [step.stage for step in steps] == list(Stage)
     return {step.stage: step for step in steps}
 
@@ -75,7 +75,7 @@ async def test_without_a_login_no_credentials_are_sent_and_nothing_is_registered
 
 async def test_a_step_works_only_when_it_is_asked_for(desk, site):
     connection = desk.connection(site.url)
-    async with aclosing(probe(connection.spec, connection.surroundings, login=True)) as steps:
+    async with aclosing(probe(connection.spec, connection.client_context, login=True)) as steps:
         while (await anext(steps)).stage is not Stage.TLS:
             pass
         assert not site.seen

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from coco_tui import paths
-from coco_tui.capture.declared import snapshot_in
+from coco_tui.board.rows import stored_rows
+from coco_tui.capture.recorded_contract import snapshot_in
+from coco_tui.collections import file_format
 from coco_tui.contract.diff import diff
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.exchange import collection_file
-from coco_tui.fleet.rows import stored_rows
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
+from coco_tui.util import paths
 from tests.capture.commands import expect, report
 
 RELEASE = Path(__file__).with_name("0.1.0")
@@ -35,9 +35,9 @@ def database():
 
 
 @pytest.fixture
-def library(database):
-    with closing(Library()) as library:
-        yield library
+def store(database):
+    with closing(Store()) as store:
+        yield store
 
 
 def read(name):
@@ -57,31 +57,31 @@ def test_the_migrations_keep_every_row(database):
             for name, cursor in cursors.items()
         }
     assert sum(map(len, before.values())) > 20
-    with closing(Library()) as library:
-        assert {sql: library.database.query(sql) for sql in before} == before
+    with closing(Store()) as store:
+        assert {sql: store.database.query(sql) for sql in before} == before
 
 
-def test_the_servers_have_their_secrets_and_their_last_checkup(library):
-    weather, billing = map(library.servers.reveal, library.servers.all())
+def test_the_servers_have_their_secrets_and_their_last_checkup(store):
+    weather, billing = map(store.servers.reveal, store.servers.all())
     assert weather.command == ("python", "-m", "coco_mock")
     assert weather.env == {"API_KEY": "fixture-key-4f9a1c77e2b0"}
     assert billing.headers == {"Authorization": "Bearer fixture-token-81d3b6a09c55"}
-    assert stored_rows(library)[0].health == "up"
+    assert stored_rows(store)[0].health == "up"
 
 
-def test_the_history_reads_as_it_did_and_can_be_searched(library):
+def test_the_history_reads_as_it_did_and_can_be_searched(store):
     printed = expect(0, "history", "--format", "jsonl").stdout
     assert lines(printed) == lines((RELEASE / "history.jsonl").read_text(encoding="utf-8"))
-    assert list(library.calls.ids(query="tromsø")) == [2]
+    assert list(store.calls.ids(query="tromsø")) == [2]
 
 
-def test_a_contract_keeps_its_digest_wherever_it_was_stored(library):
-    file, snapshots = Snapshot.from_json(read("snapshot.json")), library.snapshots
+def test_a_contract_keeps_its_digest_wherever_it_was_stored(store):
+    file, snapshots = Snapshot.from_json(read("snapshot.json")), store.snapshots
     assert file.to_json() == read("snapshot.json")
     others = [
         snapshots.recent(1),
         snapshots.read(snapshots.find_pin("v1").document_id),
-        library.checkups.contract(1),
+        store.health_checks.contract(1),
         snapshot_in(RELEASE / "capture.jsonl"),
     ]
     assert [each.digest() for each in (file, *others)] == [DIGEST] * 5
@@ -90,9 +90,9 @@ def test_a_contract_keeps_its_digest_wherever_it_was_stored(library):
     assert [(each.digest, each.times) for each in snapshots.timeline(1)] == [(DIGEST, 4)]
 
 
-def test_the_collection_is_the_same_in_the_database_and_in_its_file(library):
-    stored, filed = library.collections.get("smoke"), collection_file.read(RELEASE / "collection.json")
-    assert collection_file.to_json(stored) == collection_file.to_json(filed) == read("collection.json")
+def test_the_collection_is_the_same_in_the_database_and_in_its_file(store):
+    stored, filed = store.collections.get("smoke"), file_format.read(RELEASE / "collection.json")
+    assert file_format.to_json(stored) == file_format.to_json(filed) == read("collection.json")
 
 
 def test_the_capture_is_read_to_its_end():

@@ -3,8 +3,8 @@
 import pytest
 
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import dumps
 from coco_tui.schema.form import Form, Kind, State
+from coco_tui.util.jsonvalue import dumps
 from tests.schema.builders import BOOLEAN, INTEGER, NUMBER, STRING, array, obj, outline, row, sent, single
 
 CAT = obj("kind", kind={"const": "cat"}, lives=INTEGER)

@@ -2,9 +2,9 @@ import urllib.request
 
 import pytest
 
-from coco_tui.client.checks import argument_violations, output_problems
-from coco_tui.jsonvalue import loads
+from coco_tui.client.tool_validation import argument_violations, output_problems
 from coco_tui.schema.validation import UnusableSchema, Validator, violations
+from coco_tui.util.jsonvalue import loads
 from tests.schema.builders import INTEGER, NULL, STRING, array, doubling, obj, ref
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"

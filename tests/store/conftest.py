@@ -1,17 +1,17 @@
 import pytest
 
-from coco_tui.auth.secret_store import SecretStore
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.secrets.secret_store import SecretStore
+from coco_tui.store.store import Store
 
 
 @pytest.fixture
-def library(tmp_path):
-    library = Library(tmp_path / "coco.db", SecretStore(tmp_path / "secrets.json", use_keyring=False))
-    yield library
-    library.close()
+def store(tmp_path):
+    store = Store(tmp_path / "coco.db", SecretStore(tmp_path / "secrets.json", use_keyring=False))
+    yield store
+    store.close()
 
 
 @pytest.fixture
-def server(library):
-    return library.servers.save(ServerSpec(name="weather", command=("weather",)))
+def server(store):
+    return store.servers.save(ServerSpec(name="weather", command=("weather",)))

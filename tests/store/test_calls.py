@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store import words
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.store import search_words
 from coco_tui.store.calls import UnknownCall
 from tests.support.history import bytes_on_disk, record
 
@@ -14,20 +14,20 @@ ERROR = b'{"jsonrpc":"2.0","id":1,"error":{"code":-32001,"message":"Quota spent"
 IMAGE = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(b"i\xb7\x1d" * 200_000).decode()}
 
 
-def test_ids_are_newest_first_and_of_one_server(library, server):
-    other = library.servers.save(ServerSpec(command=("other",)))
+def test_ids_are_newest_first_and_of_one_server(store, server):
+    other = store.servers.save(ServerSpec(command=("other",)))
     for owner in (server, other, server):
-        library.calls.add(owner.id, record())
-    assert list(library.calls.ids()) == [3, 2, 1]
-    assert list(library.calls.ids(server.id)) == list(library.calls.ids(server.id, "echo")) == [3, 1]
+        store.calls.add(owner.id, record())
+    assert list(store.calls.ids()) == [3, 2, 1]
+    assert list(store.calls.ids(server.id)) == list(store.calls.ids(server.id, "echo")) == [3, 1]
 
 
-def test_a_summary_is_light_and_the_call_is_whole(library, server):
+def test_a_summary_is_light_and_the_call_is_whole(store, server):
     large = record(arguments={"a": "x" * 5000}, text="y" * 5000)
-    library.calls.add(server.id, large)
-    summary = library.calls.summary(1)
+    store.calls.add(server.id, large)
+    summary = store.calls.summary(1)
     assert (summary.name, summary.arguments) == ("echo", large.arguments[:200])
-    assert library.calls.get(1) == (1, server.id, "weather", large)
+    assert store.calls.get(1) == (1, server.id, "weather", large)
 
 
 @pytest.mark.parametrize(
@@ -56,10 +56,10 @@ def test_a_summary_is_light_and_the_call_is_whole(library, server):
         (record(reply=json.dumps({"result": {"content": [IMAGE, {"text": "after"}]}}).encode()), "after"),
     ],
 )
-def test_a_word_or_part_of_one_finds_its_call(library, server, stored, query):
-    library.calls.add(server.id, stored)
-    library.calls.add(server.id, record(name="other"))
-    assert list(library.calls.ids(query=query)) == [1]
+def test_a_word_or_part_of_one_finds_its_call(store, server, stored, query):
+    store.calls.add(server.id, stored)
+    store.calls.add(server.id, record(name="other"))
+    assert list(store.calls.ids(query=query)) == [1]
 
 
 @pytest.mark.parametrize(
@@ -82,28 +82,28 @@ def test_a_word_or_part_of_one_finds_its_call(library, server, stored, query):
         "f?rst",
     ],
 )
-def test_what_a_call_does_not_say_finds_nothing(library, server, query):
-    library.calls.add(server.id, record(text="first\nsecond"))
-    library.calls.add(server.id, record(reply=json.dumps({"data": IMAGE["data"]}).encode()))
-    assert list(library.calls.ids(query=query)) == []
+def test_what_a_call_does_not_say_finds_nothing(store, server, query):
+    store.calls.add(server.id, record(text="first\nsecond"))
+    store.calls.add(server.id, record(reply=json.dumps({"data": IMAGE["data"]}).encode()))
+    assert list(store.calls.ids(query=query)) == []
 
 
 @given(st.text(st.sampled_from('aÉж東🌧 \n"/\\'), max_size=30), st.integers(0, 400), st.booleans())
 def test_a_word_is_found_wherever_a_large_reply_is_cut(text, shift, escaped):
-    padded = "." * (4 * words._PIECE - shift) + text + "." * 2000
-    index = words.index_of("", b"", json.dumps(padded, ensure_ascii=escaped).encode())
-    assert all(word in index for word in words.words_of(text))
+    padded = "." * (4 * search_words._PIECE - shift) + text + "." * 2000
+    index = search_words.index_of("", b"", json.dumps(padded, ensure_ascii=escaped).encode())
+    assert all(word in index for word in search_words.words_of(text))
 
 
 @pytest.mark.parametrize("way", ["delete", "clear"])
-def test_a_deleted_call_leaves_the_files_at_once(library, server, way):
-    other = library.servers.save(ServerSpec(command=("other",)))
-    library.calls.add(server.id, record(arguments={"a": "confidential"}, text="confidential " * 9000))
-    library.calls.add(other.id, record(text="kept"))
-    assert b"confidential" in bytes_on_disk(library.database.path)
-    getattr(library.calls, way)(1)
-    assert b"confidential" not in bytes_on_disk(library.database.path)
-    assert list(library.calls.ids()) == list(library.calls.ids(query="kept")) == [2]
-    assert library.calls.summary(1) is None
+def test_a_deleted_call_leaves_the_files_at_once(store, server, way):
+    other = store.servers.save(ServerSpec(command=("other",)))
+    store.calls.add(server.id, record(arguments={"a": "confidential"}, text="confidential " * 9000))
+    store.calls.add(other.id, record(text="kept"))
+    assert b"confidential" in bytes_on_disk(store.database.path)
+    getattr(store.calls, way)(1)
+    assert b"confidential" not in bytes_on_disk(store.database.path)
+    assert list(store.calls.ids()) == list(store.calls.ids(query="kept")) == [2]
+    assert store.calls.summary(1) is None
     with pytest.raises(UnknownCall):
-        library.calls.get(1)
+        store.calls.get(1)

@@ -9,10 +9,10 @@ def saved(name, **fields):
 
 
 @pytest.fixture
-def collections(library):
+def collections(store):
     for name in "abc":
-        library.collections.add("smoke", saved(name))
-    return library.collections
+        store.collections.add("smoke", saved(name))
+    return store.collections
 
 
 def test_calls_keep_their_order_through_every_edit(collections):
@@ -44,7 +44,7 @@ def test_a_refused_edit_changes_nothing(collections, edit, message):
     assert (collections.sizes(), collections.call_names("smoke")) == ({"smoke": 3}, ["a", "b", "c"])
 
 
-def test_a_saved_call_outlives_its_server(library, server):
-    library.collections.add("smoke", saved("a", server_id=server.id))
-    library.servers.delete(server)
-    assert library.collections.get("smoke").calls == [saved("a")]
+def test_a_saved_call_outlives_its_server(store, server):
+    store.collections.add("smoke", saved("a", server_id=server.id))
+    store.servers.delete(server)
+    assert store.collections.get("smoke").calls == [saved("a")]

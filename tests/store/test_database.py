@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from coco_tui.store.database import Database, StoreError
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
 from tests.support.history import record
 
 WRITER = """
@@ -35,33 +35,33 @@ def test_a_killed_writer_loses_no_finished_call(tmp_path, pytestconfig):
             last = writer.stdout.readline()
         writer.kill()
         finished = int((last + writer.stdout.read()).split()[-1])
-    with closing(Library(tmp_path / "coco.db")) as library:
-        assert library.database.query("PRAGMA integrity_check") == [("ok",)]
-        assert len(library.calls.ids()) - finished in (0, 1)
-        assert library.calls.ids(query="xxx") == library.calls.ids()
+    with closing(Store(tmp_path / "coco.db")) as store:
+        assert store.database.query("PRAGMA integrity_check") == [("ok",)]
+        assert len(store.calls.ids()) - finished in (0, 1)
+        assert store.calls.ids(query="xxx") == store.calls.ids()
 
 
 def test_several_processes_create_and_write_one_database_at_once(tmp_path, pytestconfig):
     writers = [start_writer(pytestconfig, tmp_path / "coco.db", name, 100, 10) for name in "abcd"]
     assert [writer.communicate()[0].split()[-1] for writer in writers] == [b"100"] * 4
-    with closing(Library(tmp_path / "coco.db")) as library:
-        assert [len(library.calls.ids(server.id)) for server in library.servers.all()] == [100] * 4
+    with closing(Store(tmp_path / "coco.db")) as store:
+        assert [len(store.calls.ids(server.id)) for server in store.servers.all()] == [100] * 4
 
 
-def test_a_full_disk_is_explained_and_loses_nothing(library, server):
-    library.calls.add(server.id, record())
-    library.database.query("PRAGMA max_page_count = 1")
+def test_a_full_disk_is_explained_and_loses_nothing(store, server):
+    store.calls.add(server.id, record())
+    store.database.query("PRAGMA max_page_count = 1")
     with pytest.raises(StoreError, match="Free some disk space"):
-        library.calls.add(server.id, record(text="x" * 200_000))
-    library.database.query("PRAGMA max_page_count = 10000")
-    library.calls.add(server.id, record(text="x" * 200_000))
-    assert list(library.calls.ids()) == list(library.calls.ids(query="echo")) == [2, 1]
+        store.calls.add(server.id, record(text="x" * 200_000))
+    store.database.query("PRAGMA max_page_count = 10000")
+    store.calls.add(server.id, record(text="x" * 200_000))
+    assert list(store.calls.ids()) == list(store.calls.ids(query="echo")) == [2, 1]
 
 
-def test_a_call_for_a_server_that_another_coco_deleted_is_explained(library, server):
-    library.servers.delete(server)
+def test_a_call_for_a_server_that_another_coco_deleted_is_explained(store, server):
+    store.servers.delete(server)
     with pytest.raises(StoreError, match="deleted this server"):
-        library.calls.add(server.id, record())
+        store.calls.add(server.id, record())
 
 
 def run_sql(path, script):
@@ -99,11 +99,11 @@ def test_an_unusable_file_is_explained_and_left_alone(tmp_path, make, message):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_a_new_database_is_private(library):
-    assert library.database.path.stat().st_mode & 0o077 == 0
+def test_a_new_database_is_private(store):
+    assert store.database.path.stat().st_mode & 0o077 == 0
 
 
-async def test_writes_are_made_in_order(library, server):
-    writes = [library.write(library.calls.add, server.id, record(name=name)) for name in "abc"]
+async def test_writes_are_made_in_order(store, server):
+    writes = [store.write(store.calls.add, server.id, record(name=name)) for name in "abc"]
     await writes[-1]
-    assert [library.calls.summary(each).name for each in library.calls.ids()] == ["c", "b", "a"]
+    assert [store.calls.summary(each).name for each in store.calls.ids()] == ["c", "b", "a"]

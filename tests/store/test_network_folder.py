@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from coco_tui import posix
 from coco_tui.store.database import Database
+from coco_tui.util import posix
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="stands in for Linux's table of mounts")
 
@@ -36,12 +36,12 @@ def test_only_a_local_database_has_a_write_ahead_log(tmp_path, mount, system, ex
     assert modes(tmp_path / "coco.db") == modes(tmp_path / "coco.db") == expected
 
 
-def test_an_existing_database_leaves_it_for_good_once_nobody_else_has_it_open(library, server, mount):
-    path = library.database.path
+def test_an_existing_database_leaves_it_for_good_once_nobody_else_has_it_open(store, server, mount):
+    path = store.database.path
     mount("nfs")
     assert modes(path)[0] == "wal"
-    library.close()
+    store.close()
     assert modes(path) == ["delete", 2]
     mount("ext4")
     assert modes(path) == ["delete", 2]
-    assert library.servers.names() == {"weather"}
+    assert store.servers.names() == {"weather"}

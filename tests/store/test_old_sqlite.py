@@ -24,8 +24,8 @@ def test_no_statement_needs_a_newer_sqlite():
     assert [each for each in strings if NEWER.search(each)] == []
 
 
-def test_calls_are_found_among_more_names_than_a_statement_takes(library, server):
+def test_calls_are_found_among_more_names_than_a_statement_takes(store, server):
     for name in ("a", "z"):
-        library.calls.add(server.id, record(name=name))
+        store.calls.add(server.id, record(name=name))
     called = [("tools/call", name) for name in ("a", *(f"m{number}" for number in range(1500)), "z")]
-    assert [row[2] for row in library.calls.distinct([server.id], called)] == ["z", "a"]
+    assert [row[2] for row in store.calls.distinct([server.id], called)] == ["z", "a"]

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from coco_tui.auth.secret_store import SecretStore
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.secrets.secret_store import SecretStore
+from coco_tui.store.store import Store
 
 KILLED = """
 import os, signal, sys
@@ -38,10 +38,10 @@ put_all = secrets.put_all
     ],
     ids=["import", "draft", "delete", "edit"],
 )
-def test_the_next_start_clears_what_a_killed_coco_left(library, tmp_path, steps):
+def test_the_next_start_clears_what_a_killed_coco_left(store, tmp_path, steps):
     spec = ServerSpec(name="kept", url="https://example.com", bearer_token="kept-token")
-    kept = library.servers.save(spec)
-    with closing(Library(tmp_path / "other.db", library.secrets)) as other:
+    kept = store.servers.save(spec)
+    with closing(Store(tmp_path / "other.db", store.secrets)) as other:
         elsewhere = other.servers.save(spec)
 
     def is_left():
@@ -49,6 +49,6 @@ def test_the_next_start_clears_what_a_killed_coco_left(library, tmp_path, steps)
 
     assert subprocess.run([sys.executable, "-c", KILLED + steps], cwd=tmp_path).returncode == -9
     assert is_left()
-    Library(tmp_path / "coco.db", SecretStore(tmp_path / "secrets.json", use_keyring=False)).close()
+    Store(tmp_path / "coco.db", SecretStore(tmp_path / "secrets.json", use_keyring=False)).close()
     assert not is_left()
-    assert library.servers.secrets_of(kept) == library.servers.secrets_of(elsewhere) == ["kept-token"]
+    assert store.servers.secrets_of(kept) == store.servers.secrets_of(elsewhere) == ["kept-token"]

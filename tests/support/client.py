@@ -5,13 +5,13 @@ import json
 import subprocess
 
 from coco_tui.client.calls import CALL_TOOL, Call
-from coco_tui.client.connection import Connection, Surroundings
+from coco_tui.client.connection import ClientContext, Connection
 
 
 class Watched(Connection):
-    def __init__(self, spec, **surroundings):
+    def __init__(self, spec, **client_context):
         self.lines, self.changes = [], []
-        watching = Surroundings(on_change=lambda _, *change: self.changes.append(change), **surroundings)
+        watching = ClientContext(on_change=lambda _, *change: self.changes.append(change), **client_context)
         super().__init__(spec, watching, self.lines.append)
 
     def frames(self, direction):

@@ -6,8 +6,8 @@ import shlex
 import click
 
 from coco_tui.cli.invocation import Invocation
-from coco_tui.cli.launcher import launcher
 from coco_tui.cli.main import commands
+from coco_tui.cli.tui_options import launcher
 
 
 def arguments_of(line):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 
-from coco_tui.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSpec
 
 MODERN = "2026-07-28"
 STREAM = {"Content-Type": "text/event-stream"}

@@ -4,7 +4,7 @@ import copy
 
 from hypothesis import strategies as st
 
-from coco_tui.jsonvalue import dumps, loads
+from coco_tui.util.jsonvalue import dumps, loads
 
 ODD_TEXT = st.sampled_from(
     ["", " ", "\0", "\ud800", "é\n", "${", "${A:-${B}}", "<TOKEN>", "~no/x", "a 'b", "#", "(", "http://["]

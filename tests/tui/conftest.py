@@ -3,9 +3,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from coco_tui.launch import Launch
+from coco_tui.config.launch import LaunchOptions
 from coco_tui.tui.app import CocoApp
-from coco_tui.tui.start import capture_in, open_library, prepare
+from coco_tui.tui.start import capture_in, open_store, prepare
 from tests.support.mock import mock_http
 from tests.support.scripted import until
 from tests.support.ui import Ui
@@ -18,7 +18,7 @@ async def launch(serve):
 
     async def live(request, size, ready):
         with ExitStack() as cleanup:
-            manager, server = prepare(open_library(request, cleanup), request)
+            manager, server = prepare(open_store(request, cleanup), request)
             app, done = CocoApp(manager, server, capture_in(request)), asyncio.Event()
             try:
                 async with app.run_test(size=size) as pilot:
@@ -30,7 +30,9 @@ async def launch(serve):
 
     async def start(source="", words=(), size=(120, 40), settings=None, connected=True, demo=False):
         ready = asyncio.get_running_loop().create_future()
-        task = asyncio.create_task(live(Launch(source, tuple(words), settings, demo=demo), size, ready))
+        task = asyncio.create_task(
+            live(LaunchOptions(source, tuple(words), settings, demo=demo), size, ready)
+        )
         await asyncio.wait([ready, task], return_when=asyncio.FIRST_COMPLETED)
         ui, done = ready.result() if ready.done() else task.result()
 
@@ -40,7 +42,7 @@ async def launch(serve):
 
         ui.quit = quit_coco
         running.append(ui)
-        if connected and ui.app.desk.bench and (source or demo):
+        if connected and ui.app.navigator.server_workspace and (source or demo):
             await until(lambda: ui.server.is_connected and len(ui.server.live.lists) == 4)
             await ui.server.stored()
         await ui.settle()

@@ -17,8 +17,8 @@ async def test_a_run_on_screen_judges_each_call_as_the_command_does(scripted, op
         call("same", expected={"result": text_result("do[REDACTED]")}),
         call("other", expected={"result": text_result("undone")}),
     ]
-    library = ui.app.manager.library
-    await library.write(library.collections.put, Collection("smoke", calls))
+    store = ui.app.manager.store
+    await store.write(store.collections.put, Collection("smoke", calls))
     await ui.press("4")
     await ui.see("≡ smoke", "list")
     await ui.press("g", "ctrl+r")

@@ -38,7 +38,7 @@ async def test_the_banner_opens_the_changes_whose_example_loads_into_the_form(ch
     assert "# Contract changes" in await ui.copied("y", "m")
     await ui.press("o", "ctrl+r")
     await ui.see("Not sent", "footer")
-    assert 7 < ui.app.desk.detail.arguments.value()["days"] <= 10
+    assert 7 < ui.app.navigator.detail.arguments.value()["days"] <= 10
 
 
 async def test_a_list_change_is_compared_too(scripted, open_on):
@@ -54,7 +54,7 @@ async def test_any_two_snapshots_compare_and_one_is_pinned(changed):
     await ui.select("Timeline")
     await ui.press("enter", "G", "P", *"v1", "enter")
     await ui.see("@v1", "request")
-    assert ui.app.manager.library.snapshots.find_pin("v1")
+    assert ui.app.manager.store.snapshots.find_pin("v1")
     await ui.press("g", "m", "G", "m")
     await ui.see("@v1 → ", "request")
     assert "breaking" in ui.cursor_line()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coco_tui import paths
+from coco_tui.util import paths
 from tests.support.mock import mock_command
 from tests.support.pty_process import PtyProcess
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from coco_tui.exchange import commands_shell
-from coco_tui.fleet.rows import stored_rows
+from coco_tui.board.rows import stored_rows
+from coco_tui.client import shell_quoting
 from tests.support.pty_process import PtyProcess
 from tests.support.scripted import text_result, until
 
@@ -131,8 +131,8 @@ async def test_a_pasted_lone_surrogate_is_no_fault(scripted, open_on, title, key
 
 
 def test_a_lone_surrogate_can_be_copied_in_a_command():
-    assert not commands_shell.is_too_long("\ud800")
-    line = commands_shell.line(["printf", "%s", "a\ud800"])
+    assert not shell_quoting.is_too_long("\ud800")
+    line = shell_quoting.line(["printf", "%s", "a\ud800"])
     assert subprocess.run(["sh", "-c", line], capture_output=True).stdout == b"a\\ud800"
 
 
@@ -143,7 +143,7 @@ async def test_the_board_names_servers_as_the_sidebar_does(serve, open_on):
     await other.start()
     await other.stored()
     labels = [server.label for server in ui.app.manager.servers]
-    assert [row.label for row in stored_rows(ui.app.manager.library)] == labels
+    assert [row.label for row in stored_rows(ui.app.manager.store)] == labels
     assert len(set(labels)) == 2
     await ui.press("B", "ctrl+r")
     await ui.see("Checked 2 servers")

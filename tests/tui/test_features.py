@@ -76,7 +76,7 @@ async def test_a_link_in_a_result_is_copied_and_followed(weather):
     uri = await weather.copied("ctrl+o", "y", "u")
     await weather.press("O", "ctrl+r")
     await weather.see("✓", "response")
-    assert weather.app.desk.detail.response.outcome.call.name == uri
+    assert weather.app.navigator.detail.response.outcome.call.name == uri
 
 
 async def test_a_refusal_that_names_a_page_shows_it_and_repeats_nothing(scripted, open_on):
@@ -150,7 +150,7 @@ async def test_a_sampling_request_gets_the_typed_reply(weather):
 async def test_roots_are_changed_while_connected(weather):
     await weather.press("5")
     await weather.select("Roots")
-    assert ("Deprecated" in weather.text("request")) == weather.server.live.agreement.is_modern
+    assert ("Deprecated" in weather.text("request")) == weather.server.live.handshake_result.is_modern
     await weather.press("enter", "tab", *"/srv/my data", "ctrl+r")
     await weather.see("applied and saved")
     await weather.press("escape", "1")
@@ -183,7 +183,9 @@ async def test_a_task_shows_its_status_takes_input_and_can_be_cancelled(weather)
 
 async def test_ping_works_or_says_why_not(weather):
     await weather.command("Ping the")
-    await weather.see("2026-07-28 has no ping" if weather.server.live.agreement.is_modern else "Response ✓")
+    await weather.see(
+        "2026-07-28 has no ping" if weather.server.live.handshake_result.is_modern else "Response ✓"
+    )
 
 
 async def test_any_method_and_any_frame_can_be_sent(weather):

@@ -73,7 +73,7 @@ async def test_a_masked_secret_is_replayed_from_the_secret_store_and_never_as_it
     await ui.press("ctrl+r")
     await ui.see("History 2", "list")
     assert [each.params["arguments"] for each in scripted.got("tools/call")] == [{"a": "swordfish-1234"}] * 2
-    ui.app.manager.library.secrets.file.unlink()
+    ui.app.manager.store.secrets.file.unlink()
     await ui.press("ctrl+r")
     await ui.see("held a secret")
     await ui.press("escape", "4", "o")
@@ -85,7 +85,7 @@ async def test_a_masked_secret_is_replayed_from_the_secret_store_and_never_as_it
 
 async def test_a_long_history_reads_only_the_rows_in_view(scripted, open_on, monkeypatch):
     ui = await open_on(scripted)
-    calls, read = ui.app.manager.library.calls, []
+    calls, read = ui.app.manager.store.calls, []
     for n in range(2000):
         calls.add(ui.server.saved.id, CallRecord(0, "tools/call", f"t{n}", "cancelled", 0, "", "{}", b""))
     summary = calls.summary
@@ -105,7 +105,7 @@ async def test_calls_are_collected_run_exported_and_imported(ui, tmp_path):
     await ui.see("Added earlier")
     await ui.settle()
     await ui.press("g", "enter", "down", "K")
-    await until(lambda: ui.app.manager.library.collections.call_names("smoke") == ["earlier", "later"])
+    await until(lambda: ui.app.manager.store.collections.call_names("smoke") == ["earlier", "later"])
     await until(lambda: not ui.app.is_working)
     await ui.press("ctrl+r")
     await ui.see("2 mismatch", "request")

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from coco_tui import paths
 from coco_tui.errors import CocoError
 from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.key_config import read_keys
+from coco_tui.util import paths
 
 
 def configure(text):

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
 from tests.support.scripted import until
 
 
@@ -40,7 +40,7 @@ async def test_a_word_typed_at_a_list_deletes_nothing(scripted, open_on):
     ui = await open_on(scripted)
     await ui.type("study")
     await ui.see("That looked like typing")
-    assert len(ui.app.manager.library.servers.all()) == 1
+    assert len(ui.app.manager.store.servers.all()) == 1
 
 
 async def test_typing_goes_nowhere_once_the_server_has_died(tool_ui, scripted):
@@ -91,7 +91,7 @@ async def test_a_draft_that_a_loaded_call_replaced_comes_back(tool_ui):
 async def test_applying_one_setting_stores_no_other(scripted, launch):
     scripted.capabilities |= {"logging": {}}
     scripted.on["logging/setLevel"] = lambda asked: {}
-    other = Library(None)
+    other = Store(None)
     saved = other.servers.save(replace(scripted.spec(), name="mine"))
     ui = await launch("server:mine", settings={"timeout": 2.0})
     other.servers.save(replace(saved.sealed, name="theirs"), saved)
@@ -105,7 +105,7 @@ async def test_applying_one_setting_stores_no_other(scripted, launch):
 
 
 async def test_the_sidebar_follows_what_another_coco_did(scripted, launch):
-    other = Library(None)
+    other = Store(None)
     kept, gone = (other.servers.save(replace(scripted.spec(), name=name)) for name in ("kept", "gone"))
     ui = await launch()
     other.servers.save(replace(kept.sealed, name="renamed"), kept)

@@ -1,14 +1,14 @@
 from dataclasses import replace
 
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.store.store import Store
 
 
 def save(*specs):
-    library = Library(None)
+    store = Store(None)
     for spec in specs:
-        library.servers.save(spec)
-    library.close()
+        store.servers.save(spec)
+    store.close()
 
 
 async def test_the_board_contacts_nothing_until_asked_and_remembers(scripted, launch):

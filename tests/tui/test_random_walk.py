@@ -45,9 +45,11 @@ async def test_no_key_causes_a_fault_or_loses_a_call(seed, launch, tmp_path, mon
         "stdio", mock_command(*flags), settings={"protocol": chance.choice(["legacy", "modern"])}
     )
     app, outcomes = ui.app, []
-    note_outcome = app.desk.on_outcome
-    monkeypatch.setattr(app.desk, "on_outcome", lambda *both: (outcomes.append(both), note_outcome(*both)))
-    calls = app.manager.library.calls
+    note_outcome = app.navigator.on_outcome
+    monkeypatch.setattr(
+        app.navigator, "on_outcome", lambda *both: (outcomes.append(both), note_outcome(*both))
+    )
+    calls = app.manager.store.calls
     for name in ("delete", "clear"):
         monkeypatch.setattr(calls, name, lambda _id: None)
     monkeypatch.setattr(
@@ -71,7 +73,7 @@ async def test_no_key_causes_a_fault_or_loses_a_call(seed, launch, tmp_path, mon
 
     if server in app.manager.servers:
         await server.stop()
-        await until(lambda: not app.desk.running)
+        await until(lambda: not app.navigator.running)
         await server.stored()
         made = [outcome.call for detail, outcome in outcomes if detail.server is server and outcome.reply]
         assert len(calls.ids(server.saved.id)) >= sum(

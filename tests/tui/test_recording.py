@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "c", "version": "1"}}
 WELCOME = {
@@ -85,9 +85,9 @@ async def test_a_replaced_file_is_read_afresh(capture, launch):
 async def test_a_captured_call_loads_into_a_saved_server_unsent(capture, scripted, launch):
     schema = {"type": "object", "properties": {"days": {"type": "integer"}}}
     scripted.tools = [{"name": "work", "inputSchema": schema}]
-    library = Library(None)
-    library.servers.save(replace(scripted.spec(), name="mine"))
-    library.close()
+    store = Store(None)
+    store.servers.save(replace(scripted.spec(), name="mine"))
+    store.close()
     ui = await launch(str(capture))
     await ui.press("G", "up", "o", "enter")
     await ui.see("days  41", "request")

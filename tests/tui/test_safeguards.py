@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from coco_tui import paths
-from coco_tui.exchange import collection_file
-from coco_tui.tui import keys, outside, strays
+from coco_tui.collections import file_format
+from coco_tui.tui import external_editor, keys, typeahead_guard
+from coco_tui.util import paths
 from tests.support.scripted import text_result, until
 
 WIPE = {
@@ -28,7 +28,7 @@ def answers(server):
 
 @pytest.fixture
 def slow_eyes(monkeypatch):
-    monkeypatch.setattr(strays, "_REACTION_SECONDS", 3600)
+    monkeypatch.setattr(typeahead_guard, "_REACTION_SECONDS", 3600)
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ async def test_a_one_key_rerun_of_a_destructive_tool_asks(wiped, scripted, way):
         await until(lambda: not wiped.app.is_working)
     await wiped.see('wipe {"table":"users"}', "dialog")
     await wiped.press(way[-1], "enter")
-    assert (wiped.app.dialogs, wiped.app.desk.running, len(scripted.got("tools/call"))) == ([], [], 1)
+    assert (wiped.app.dialogs, wiped.app.navigator.running, len(scripted.got("tools/call"))) == ([], [], 1)
     await wiped.press(way[-1], "down", "enter")
     await until(lambda: len(scripted.got("tools/call")) == 2)
 
@@ -133,9 +133,9 @@ def editor(monkeypatch):
     """Sets the editor's shell script. The pilot has no terminal to hand over, so it just runs."""
 
     async def run(_app, command):
-        return await (await outside.asyncio.create_subprocess_shell(command)).wait()
+        return await (await external_editor.asyncio.create_subprocess_shell(command)).wait()
 
-    monkeypatch.setattr(outside, "run_outside", run)
+    monkeypatch.setattr(external_editor, "run_outside", run)
     return lambda script: monkeypatch.setenv("VISUAL", f"sh -c '{script}'")
 
 
@@ -214,7 +214,7 @@ async def test_an_unset_variable_fails_only_its_own_call_of_a_collection(scripte
     calls = [{"tool": "work", "arguments": {"a": "${COCO_UNSET}"}, "name": "one"}, {"tool": "work"}]
     path = paths.data_dir() / "set.json"
     path.write_text(json.dumps({"cocoCollection": 1, "name": "set", "calls": calls}))
-    ui.app.manager.library.collections.put(collection_file.read(path), replace=True)
+    ui.app.manager.store.collections.put(file_format.read(path), replace=True)
     await ui.press("4")
     await ui.see("≡ set", "list")
     await ui.press("ctrl+r")

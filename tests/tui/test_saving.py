@@ -5,7 +5,7 @@ from tests.support.scripted import text_result
 
 async def test_the_database_is_never_offered_for_replacing(result_ui):
     ui = await result_ui(text_result("x" * 200_000))
-    database = ui.app.manager.library.database.path
+    database = ui.app.manager.store.database.path
     await ui.press("y", "y", "ctrl+u", *str(database), "enter")
     await ui.see("Coco's database")
     assert database.read_bytes().startswith(b"SQLite")

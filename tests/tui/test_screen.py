@@ -7,7 +7,7 @@ from tests.support.scripted import until
 
 
 def region(ui, pane):
-    return ui.app.main.arrangement.regions[pane]
+    return ui.app.main.pane_layout.regions[pane]
 
 
 async def test_at_80_columns_the_servers_fold_away_until_they_have_the_focus(scripted, open_on):
@@ -34,7 +34,7 @@ async def test_sizes_and_the_theme_are_remembered(scripted, open_on):
     width, height = region(ui, "list").width, region(ui, "log").height
     await ui.press(">", ">", "ctrl+l", "+", "+")
     await ui.command("light theme")
-    await until(lambda: "theme" in ui.app.manager.library.settings.all())
+    await until(lambda: "theme" in ui.app.manager.store.settings.all())
     await ui.quit()
     ui = await open_on(scripted)
     assert (region(ui, "list").width, region(ui, "log").height) == (width + 4, height + 2)

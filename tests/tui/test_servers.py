@@ -1,9 +1,9 @@
 import shlex
 from dataclasses import replace
 
-from coco_tui import paths
 from coco_tui.client.connection import State
-from coco_tui.store.library import Library
+from coco_tui.store.store import Store
+from coco_tui.util import paths
 from tests.support.scripted import silence, text_result, until
 
 SECRET = "hunter2-very-secret"
@@ -33,7 +33,7 @@ async def test_a_server_is_added_remembered_with_its_lists_and_deleted_after_a_c
     await ui.press("ctrl+r")
     await ui.see("● mine", "servers")
     await ui.see("work", "list")
-    await until(lambda: ui.app.manager.library.snapshots.recent(ui.server.saved.id))
+    await until(lambda: ui.app.manager.store.snapshots.recent(ui.server.saved.id))
     await ui.quit()
 
     ui = await launch()
@@ -48,7 +48,7 @@ async def test_a_server_is_added_remembered_with_its_lists_and_deleted_after_a_c
     assert "mine" in ui.text("servers")
     await ui.press("d", "y")
     await ui.see("No servers", "servers")
-    assert ui.app.manager.library.servers.all() == []
+    assert ui.app.manager.store.servers.all() == []
 
 
 async def test_a_source_is_saved_once_under_the_name_it_reports(scripted, open_on):
@@ -170,9 +170,9 @@ async def test_the_server_view_shows_what_was_agreed(serve, open_on):
 
 async def test_a_server_saved_elsewhere_appears_and_a_double_click_connects_it(scripted, serve, open_on):
     ui, other = await open_on(scripted), await serve()
-    library = Library(None)
-    library.servers.save(replace(other.spec(), name="newcomer"))
-    library.close()
+    store = Store(None)
+    store.servers.save(replace(other.spec(), name="newcomer"))
+    store.close()
     await ui.press("s")
     await ui.see("○ newcomer", "servers")
     await ui.pilot.double_click("#servers", offset=(5, 2))

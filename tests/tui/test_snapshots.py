@@ -30,7 +30,7 @@ def looks_as_accepted(snapshot, monkeypatch):
     def lay_out_timeless(line, width, mask, fill):
         return lay_out(line, width, lambda text: timeless(mask(text)), fill)
 
-    monkeypatch.setattr("coco_tui.tui.widgets.painted.lay_out", lay_out_timeless)
+    monkeypatch.setattr("coco_tui.tui.widgets.line_widget.lay_out", lay_out_timeless)
 
     async def check(ui):
         await until(lambda: not ui.app.is_working or ui.app.dialogs)
@@ -48,7 +48,7 @@ def demo(launch):
     async def start(size, **options):
         ui = await launch(size=size, **(options or {"demo": True}))
         # The lists load side by side, so the log's order differs from run to run.
-        ui.app.main.arrangement.is_log_open = False
+        ui.app.main.pane_layout.is_log_open = False
         return ui
 
     return start
@@ -78,7 +78,7 @@ async def test_a_nested_form_with_a_mistake(demo, looks_as_accepted):
 async def test_a_question_from_the_server(demo, looks_as_accepted):
     ui = await demo(SMALL)
     await ui.run("ask_form", "weather asks")
-    await until(lambda: ui.app.desk.running[0].is_slow)
+    await until(lambda: ui.app.navigator.running[0].is_slow)
     await looks_as_accepted(ui)
 
 

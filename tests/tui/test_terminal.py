@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from coco_tui import paths
+from coco_tui.util import paths
 from tests.support.client import is_running
 from tests.support.mock import mock_command
 from tests.support.pty_process import PtyProcess

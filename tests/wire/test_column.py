@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui.wire import column
-from coco_tui.wire.column import Column
+from coco_tui.wire import int_column
+from coco_tui.wire.int_column import IntColumn
 
 NUMBERS = st.integers(-1, 2**62)
 
@@ -15,9 +15,9 @@ NUMBERS = st.integers(-1, 2**62)
     st.lists(st.tuples(st.lists(NUMBERS, min_size=1, max_size=9), st.integers(0, 99), NUMBERS), max_size=9)
 )
 def test_it_holds_what_a_list_would(steps):
-    ours, plain = Column(), []
+    ours, plain = IntColumn(), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(column, "KEPT", 4)
+        patch.setattr(int_column, "KEPT", 4)
         for values, place, value in steps:
             for each in (ours, plain):
                 each.extend(values)
@@ -27,7 +27,7 @@ def test_it_holds_what_a_list_would(steps):
 
 
 def test_memory_stays_flat():
-    values = Column()
+    values = IntColumn()
     tracemalloc.start()
     for start in range(0, 400_000, 1000):
         values.extend(range(start, start + 1000))
@@ -38,6 +38,6 @@ def test_memory_stays_flat():
 
 def test_without_a_disk_nothing_is_lost(monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", "/no/such/folder")
-    values = Column(range(column.KEPT + 1))
+    values = IntColumn(range(int_column.KEPT + 1))
     values.extend([5])
-    assert (values[3], values[-1], len(values)) == (3, 5, column.KEPT + 2)
+    assert (values[3], values[-1], len(values)) == (3, 5, int_column.KEPT + 2)

@@ -3,8 +3,8 @@ from unittest.mock import patch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui import limits
-from coco_tui.wire.lines import LineSplitter
+from coco_tui.protocol.lines import LineSplitter
+from coco_tui.util import limits
 
 
 @given(st.lists(st.binary(max_size=12).map(lambda line: line.replace(b"\n", b""))), st.integers(1, 40))

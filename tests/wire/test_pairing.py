@@ -1,7 +1,7 @@
 import pytest
 
 from coco_tui.wire import pairing
-from coco_tui.wire.pairing import Pairer
+from coco_tui.wire.pairing import ReplyMatcher
 from tests.wire.logs import answer, ask, event, frame, message
 
 HTTP = {"transport": "http"}
@@ -47,7 +47,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_ids_pair_per_connection_and_direction(case, step, is_brief):
     lines, expected = CASES[case]
-    pairer, found = Pairer(is_brief=is_brief), {}
+    pairer, found = ReplyMatcher(is_brief=is_brief), {}
     for first in range(0, len(lines), step):
         pairer.read(lines[first : first + step], first)
         found |= {reply.number: reply.earlier.number for reply in pairer.replies}
@@ -57,7 +57,7 @@ def test_ids_pair_per_connection_and_direction(case, step, is_brief):
 @pytest.mark.parametrize("ids", [range(25), [7] * 25])
 def test_unanswered_requests_are_given_up_but_not_lost(monkeypatch, ids):
     monkeypatch.setattr(pairing, "MOST_OPEN", 10)
-    pairer = Pairer()
+    pairer = ReplyMatcher()
     pairer.read([ask(n) for n in ids], 0)
     assert len(pairer.unanswered()) <= 10
     assert sorted(entry.number for entry in pairer.abandoned + pairer.unanswered()) == list(range(25))

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui import posix
 from coco_tui.errors import CocoError
+from coco_tui.util import posix
 from coco_tui.wire import filter as filter_module
 from coco_tui.wire import index as index_module
 from coco_tui.wire.filter import LogFilter

@@ -8,21 +8,21 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from coco_tui import paths
-from coco_tui.auth.detection import secrets_in
-from coco_tui.auth.secret_store import SecretStore
+from coco_tui.client.oauth.credential_store import CredentialStore, Grant
 from coco_tui.client.oauth.failure import OAuthFailure
-from coco_tui.client.oauth.vault import Grant, Vault
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.secret_detection import secrets_in
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import as_object
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import ServerSpec
-from coco_tui.text import format_duration
+from coco_tui.secrets.secret_store import SecretStore
+from coco_tui.util import paths
+from coco_tui.util.jsonvalue import as_object
+from coco_tui.util.text import format_duration
 from coco_tui.wire.recorder import Recorder
 
 if TYPE_CHECKING:
-    from coco_tui.client.connection import Surroundings
-    from coco_tui.client.oauth.flow import Flow
+    from coco_tui.client.connection import ClientContext
+    from coco_tui.client.oauth.flow import OAuthFlow
 
 LOGIN_HINT = "Run `coco-mcp --cli login` with this server's URL or server:NAME."
 _FINISHING_SECONDS = 5
@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Standing:
+class SignInStatus:
     """What is stored for a server, without the secrets."""
 
     issuer: str
@@ -40,7 +40,7 @@ class Standing:
     expires_at: float | None
     is_renewable: bool
     # "the OS keyring", or the file.
-    whereabouts: str
+    location: str
 
     @property
     def lifetime(self) -> str:
@@ -68,7 +68,7 @@ class Account:
     def __init__(
         self,
         spec: ServerSpec,
-        surroundings: "Surroundings",
+        client_context: "ClientContext",
         recorder: Recorder,
         on_change: Callable[[], None] = lambda: None,
     ) -> None:
@@ -76,12 +76,12 @@ class Account:
             raise CocoError("only an HTTP server has a sign-in", "Give an http(s):// URL or server:NAME.")
         self.spec = spec
         self._wanted = spec.oauth or OAuthSettings()
-        self._masker = surroundings.masker
-        self._sign_in = surroundings.sign_in
+        self._masker = client_context.masker
+        self._sign_in = client_context.sign_in
         self._recorder = recorder
         self._on_change = on_change
-        store = surroundings.secrets or SecretStore(paths.secrets_file())
-        self._vault = Vault(store, spec.url, self._masker)
+        store = client_context.secrets or SecretStore(paths.secrets_file())
+        self._credential_store = CredentialStore(store, spec.url, self._masker)
         self._masker.add(secrets_in(spec))
 
     @property
@@ -91,9 +91,9 @@ class Account:
     @property
     def met_locked_keyring(self) -> bool:
         """Whether the last look for stored credentials could not see into the keyring."""
-        return self._vault.met_locked_keyring
+        return self._credential_store.met_locked_keyring
 
-    async def login(self) -> Standing:
+    async def login(self) -> SignInStatus:
         """Sign in afresh, whether or not `spec.oauth` is set. Stored tokens stay until that succeeds."""
         grant = await self.authorize(None, None)
         self._on_change()
@@ -101,16 +101,19 @@ class Account:
 
     async def logout(self) -> str:
         """Forget the tokens and the registration. Says what was done, or "" if nothing was stored."""
-        async with self._vault.locked():
+        async with self._credential_store.locked():
             try:
-                grants = await self._vault.grants()
+                grants = await self._credential_store.grants()
             except CocoError:
-                await self._vault.clear()
+                await self._credential_store.clear()
                 return "credentials that could not be read"
-            await self._vault.clear()
+            await self._credential_store.clear()
         self._on_change()
         if not grants:
-            return "whatever the locked keyring holds, which was not revoked" * self._vault.met_locked_keyring
+            return (
+                "whatever the locked keyring holds, which was not revoked"
+                * self._credential_store.met_locked_keyring
+            )
         grant = grants[0]
         forgotten = f"the credentials from {grant.issuer}"
         if not as_object(grant.tokens.get("authorization_server")).get("revocation_endpoint"):
@@ -121,7 +124,7 @@ class Account:
             return f"{forgotten}, which did not revoke them: {error.message}"
         return f"{forgotten}, which also revoked them"
 
-    async def standing(self) -> Standing | None:
+    async def standing(self) -> SignInStatus | None:
         """None where no token is stored. Sends nothing."""
         grant = await self.held()
         return await self._standing_of(grant) if grant else None
@@ -137,7 +140,7 @@ class Account:
         return grant.access_token if grant else ""
 
     async def held(self) -> Grant | None:
-        latest = next(iter(await self._vault.grants()), None)
+        latest = next(iter(await self._credential_store.grants()), None)
         return latest if latest and latest.tokens and latest.serves(self._wanted) else None
 
     async def renew(self, stale: Grant) -> Grant | None:
@@ -145,8 +148,8 @@ class Account:
         flow = await self._flow(stale.settings.overlaid(self._wanted))
         return await _to_the_end(self._renew(flow, stale))
 
-    async def _renew(self, flow: "Flow", stale: Grant) -> Grant | None:
-        async with self._vault.locked():
+    async def _renew(self, flow: "OAuthFlow", stale: Grant) -> Grant | None:
+        async with self._credential_store.locked():
             grant = await self.held()
             if grant is None or grant.tokens != stale.tokens:
                 return grant
@@ -155,9 +158,9 @@ class Account:
             except OAuthFailure as failure:
                 if failure.needs_sign_in and failure.code in ("invalid_grant", "invalid_client"):
                     registration = grant.registration if failure.code == "invalid_grant" else {}
-                    await self._vault.put(replace(grant, tokens={}, registration=registration))
+                    await self._credential_store.put(replace(grant, tokens={}, registration=registration))
                 raise
-            await self._vault.put(grant)
+            await self._credential_store.put(grant)
             return grant
 
     async def authorize(self, challenge: str | None, held: Grant | None) -> Grant:
@@ -171,7 +174,7 @@ class Account:
 
     async def settings(self) -> OAuthSettings:
         """For a new sign-in: the server's own or, where it has none, those of its last sign-in."""
-        if self._wanted != OAuthSettings() or not (grants := await self._vault.grants()):
+        if self._wanted != OAuthSettings() or not (grants := await self._credential_store.grants()):
             return self._wanted
         last = grants[0].settings
         return last if last.client_credentials else replace(last, scopes="")
@@ -183,8 +186,8 @@ class Account:
             )
 
     @asynccontextmanager
-    async def identified(self, flow: "Flow") -> AsyncIterator[None]:
-        grants = await self._vault.grants()
+    async def identified(self, flow: "OAuthFlow") -> AsyncIterator[None]:
+        grants = await self._credential_store.grants()
         client_id = flow.settings.client_id
         owners = [each.issuer for each in grants if client_id and each.settings.client_id == client_id]
         if owners and flow.issuer not in owners and not flow.settings.issuer:
@@ -200,29 +203,29 @@ class Account:
 
     async def _withhold_registration(self, issuer: str) -> None:
         """A provider that has forgotten it says so only in the browser, so only a success restores it."""
-        async with self._vault.locked():
-            latest = next(iter(await self._vault.grants()), None)
+        async with self._credential_store.locked():
+            latest = next(iter(await self._credential_store.grants()), None)
             if latest and latest.issuer == issuer:
-                await self._vault.put(replace(latest, registration={}))
+                await self._credential_store.put(replace(latest, registration={}))
 
-    async def obtain(self, flow: "Flow") -> Grant:
+    async def obtain(self, flow: "OAuthFlow") -> Grant:
         grant = await flow.obtain(self._sign_in)
         await _to_the_end(self._keep(grant))
         return grant
 
     async def _keep(self, grant: Grant) -> None:
-        async with self._vault.locked():
-            await self._vault.put(grant)
+        async with self._credential_store.locked():
+            await self._credential_store.put(grant)
 
-    async def _standing_of(self, grant: Grant) -> Standing:
-        place = await self._vault.whereabouts()
-        return Standing(grant.issuer, tuple(grant.scopes), grant.expires_at, grant.is_renewable, place)
+    async def _standing_of(self, grant: Grant) -> SignInStatus:
+        place = await self._credential_store.location()
+        return SignInStatus(grant.issuer, tuple(grant.scopes), grant.expires_at, grant.is_renewable, place)
 
-    async def _flow(self, settings: OAuthSettings) -> "Flow":
+    async def _flow(self, settings: OAuthSettings) -> "OAuthFlow":
         await load_sdk()
-        from coco_tui.client.oauth.flow import Flow
+        from coco_tui.client.oauth.flow import OAuthFlow
 
-        return Flow(self.spec, settings, self._recorder, self._masker)
+        return OAuthFlow(self.spec, settings, self._recorder, self._masker)
 
 
 async def load_sdk() -> None:

@@ -7,15 +7,15 @@ from contextlib import asynccontextmanager, suppress
 from urllib.parse import parse_qsl, urlsplit
 
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.network import is_loopback
-from coco_tui.oauth_settings import OAuthSettings
+from coco_tui.client.transports.network import is_loopback
+from coco_tui.config.oauth_settings import OAuthSettings
 
 _HEAD = "HTTP/1.1 {}\r\nContent-Type: text/plain\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n"
 _RECEIVED = (_HEAD.format("200 OK") + "Coco has the answer. Go back to the terminal.\n").encode()
 _UNKNOWN = (_HEAD.format("404 Not Found") + "This is not the redirect that Coco waits for.\n").encode()
 
 
-class Callback:
+class RedirectReceiver:
     def __init__(self) -> None:
         self.redirect_uri = ""
         self._state = ""

@@ -20,18 +20,18 @@ from mcp.client.oauth import (
     issuer_hash,
 )
 
-from coco_tui.auth.masking import Masker
 from coco_tui.client.authorizer import SignIn
 from coco_tui.client.oauth.assertion import signer
-from coco_tui.client.oauth.callback import Callback, redirect_params
+from coco_tui.client.oauth.callback import RedirectReceiver, redirect_params
+from coco_tui.client.oauth.credential_store import Grant
+from coco_tui.client.oauth.error_messages import explained
 from coco_tui.client.oauth.failure import OAuthFailure
-from coco_tui.client.oauth.problems import explained
-from coco_tui.client.oauth.traffic import oauth_client
-from coco_tui.client.oauth.vault import Grant
+from coco_tui.client.oauth.http_client import oauth_client
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import ServerSpec, is_url
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import JsonObject, dumps
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import ServerSpec, is_url
+from coco_tui.secrets.masking import Masker
+from coco_tui.util.jsonvalue import JsonObject, dumps
 from coco_tui.wire.recorder import Recorder
 
 _OFFLINE = "offline_access"
@@ -49,7 +49,7 @@ def parse_challenge(header: str, url: str) -> Challenge:
     return challenge
 
 
-class Flow:
+class OAuthFlow:
     """`discover`, then `identified` around `obtain`. `refresh` and `revoke` stand alone."""
 
     discovery: Discovery
@@ -64,7 +64,7 @@ class Flow:
         self._timeout = spec.timeout
         self._recorder = recorder
         self._masker = masker
-        self._callback = Callback()
+        self._callback = RedirectReceiver()
         self._signer: AssertionProvider | None = None
         if settings.private_key_file:
             self._signer = signer(

@@ -46,16 +46,16 @@ class Dialog:
         if self in self.app.dialogs:
             # Whatever it opened goes with it.
             del self.app.dialogs[self.app.dialogs.index(self) :]
-            self.app.desk.inbox.present()
+            self.app.navigator.request_queue.present()
             self.app.repaint_soon()
 
     def give_way(self, then: Callable[[], object] = lambda: None) -> None:
         """Close, but keep what it opened. Whatever `then` opens comes before a server's question."""
         self.app.dialogs.remove(self)
         then()
-        self.app.desk.inbox.present()
+        self.app.navigator.request_queue.present()
 
-    def obstacle_close(self) -> str:
+    def disabled_reason_close(self) -> str:
         rows = self.panel().rows
         return IRRELEVANT if isinstance(rows, Document) and rows.is_querying else ""
 

@@ -6,7 +6,6 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.text import inert
 from coco_tui.tui.dialogs.base import Dialog
 from coco_tui.tui.lines import GAP, Line, paragraph
 from coco_tui.tui.rows.base import Rows
@@ -17,6 +16,7 @@ from coco_tui.tui.rows.entries import EntryList, ranked
 from coco_tui.tui.tree.branch import Branch, Node
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.text import inert
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -29,7 +29,7 @@ class MenuItem(NamedTuple):
     title: str
     run: Callable[[], object]
     # Why it cannot be chosen now.
-    obstacle: str = ""
+    disabled_reason: str = ""
 
 
 class _Choosing(Dialog):
@@ -40,10 +40,10 @@ class _Choosing(Dialog):
             self.choose(item)
 
     def choose(self, item: MenuItem) -> None:
-        if item.obstacle:
-            self.app.say(item.obstacle, "warning")
+        if item.disabled_reason:
+            self.app.say(item.disabled_reason, "warning")
         else:
-            self.app.strays.note_choice()
+            self.app.typeahead_guard.note_choice()
             self.give_way(item.run)
 
 
@@ -65,8 +65,8 @@ class _MenuRows(Rows):
 
     def line(self, row: int) -> Line:
         item = self._items[row]
-        key_role, role = ("faint", "faint") if item.obstacle else ("accent", "text")
-        return [(f"{item.key:1}  ", key_role), (item.title, role), GAP, (item.obstacle, "faint")]
+        key_role, role = ("faint", "faint") if item.disabled_reason else ("accent", "text")
+        return [(f"{item.key:1}  ", key_role), (item.title, role), GAP, (item.disabled_reason, "faint")]
 
     def insert(self, text: str) -> None:
         if item := next((item for item in self._items if item.key == text), None):
@@ -101,8 +101,8 @@ class Confirmation(Menu):
         )
 
     def choose(self, item: MenuItem) -> None:
-        if item.key == "y" and self.app.strays.are_flying:
-            self.app.strays.note_stray()
+        if item.key == "y" and self.app.typeahead_guard.are_flying:
+            self.app.typeahead_guard.note_stray()
             self.app.say("That looked like typing. To confirm, pause and press y again.", "warning")
         else:
             super().choose(item)
@@ -121,8 +121,8 @@ class _PickerRows(EntryList[MenuItem]):
 
     @staticmethod
     def _draw_item(item: MenuItem) -> Line:
-        note = (f" {item.obstacle}", "faint") if item.obstacle else (f" {item.key}", "accent")
-        return [(item.title, "faint" if item.obstacle else "text"), GAP, note]
+        note = (f" {item.disabled_reason}", "faint") if item.disabled_reason else (f" {item.key}", "accent")
+        return [(item.title, "faint" if item.disabled_reason else "text"), GAP, note]
 
     def click(self, row: int, x: int) -> None:
         self._choose(self.entries[row])

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 def open_field_menu(app: "CocoApp", rows: FormRows, field: Field) -> None:
     form = rows.form
 
-    def item(key: str, title: str, change: Callable[[Field], object], obstacle: str = "") -> MenuItem:
-        return MenuItem(key, title, lambda: rows.edit(lambda: change(field)), obstacle)
+    def item(key: str, title: str, change: Callable[[Field], object], disabled_reason: str = "") -> MenuItem:
+        return MenuItem(key, title, lambda: rows.edit(lambda: change(field)), disabled_reason)
 
     def edit_in_lines(_: Field) -> None:
         def keep(text: str) -> None:

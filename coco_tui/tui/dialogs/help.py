@@ -4,13 +4,15 @@ import platform
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from coco_tui import __version__, paths, revisions
+from coco_tui import __version__
+from coco_tui.protocol import revisions
 from coco_tui.tui.actions import GROUPS, Action
 from coco_tui.tui.dialogs.basic import Viewer
 from coco_tui.tui.dispatch import bind
 from coco_tui.tui.keys import keys_of, spell_key
 from coco_tui.tui.lines import GAP, Line, pad
 from coco_tui.tui.tree.branch import Lines, Section, Sections
+from coco_tui.util import paths
 from coco_tui.wire.filter import OPERATORS
 
 if TYPE_CHECKING:
@@ -47,12 +49,12 @@ def _row(keys: str, meaning: str, is_at_hand: bool) -> Line:
 
 
 def open_about(app: "CocoApp") -> None:
-    library = app.manager.library
+    store = app.manager.store
     app.tell(
         "About Coco",
         f"Coco {__version__}: an inspector and debugger for MCP servers. MIT licence.\n\n"
         f"Protocol  {', '.join(revisions.ALL)}\n"
         f"Runs on   Python {platform.python_version()}, Textual {version('textual')}\n"
-        f"Database  {library.database.path}\n"
+        f"Database  {store.database.path}\n"
         f"Keys      {paths.config_file()}",
     )

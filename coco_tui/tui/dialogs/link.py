@@ -7,11 +7,11 @@ import sys
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from coco_tui.server_spec import is_url
-from coco_tui.text import inert
+from coco_tui.config.server_spec import is_url
 from coco_tui.tui.clipboard import copy
 from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.outside import show_plainly
+from coco_tui.tui.external_editor import show_plainly
+from coco_tui.util.text import inert
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -29,18 +29,18 @@ class LinkActions:
         except ValueError:
             return ""
 
-    def obstacle_copy_link(self) -> str:
+    def disabled_reason_copy_link(self) -> str:
         return "" if self.host else "This is not an http or https link, so Coco will not pass it on"
 
-    obstacle_print_link = obstacle_copy_link
+    disabled_reason_print_link = disabled_reason_copy_link
 
     def action_copy_link(self) -> None:
         copy(self.app, self.link, "the link")
 
-    def obstacle_open_link(self) -> str:
+    def disabled_reason_open_link(self) -> str:
         is_local_mac = sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ
         has_browser = is_local_mac or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-        return self.obstacle_copy_link() if has_browser else IRRELEVANT
+        return self.disabled_reason_copy_link() if has_browser else IRRELEVANT
 
     def action_open_link(self) -> None:
         # In a process of its own, so that whatever the browser prints stays off the screen.

@@ -21,18 +21,21 @@ def _key_here(app: "CocoApp", action: Action) -> str:
 
 
 def open_palette(app: "CocoApp") -> None:
-    desk = app.desk
-    targets = [*app.targets(), desk.server_commands] if desk.bench else app.targets()
+    navigator = app.navigator
+    targets = [*app.targets(), navigator.server_commands] if navigator.server_workspace else app.targets()
     items = []
     for group, actions in GROUPS.items():
         for action in actions if group not in NOT_IN_PALETTE else ():
             if action.id in _ONLY_KEYS:
                 continue
             if bound := bind(action, targets):
-                items.append(MenuItem(_key_here(app, action), action.title, bound.handler, bound.obstacle))
+                items.append(
+                    MenuItem(_key_here(app, action), action.title, bound.handler, bound.disabled_reason)
+                )
             elif action.needs:
                 items.append(MenuItem("", action.title, lambda: None, action.needs))
     items += [
-        MenuItem("", f"Go to {server.label}", partial(desk.go_to, server)) for server in app.manager.servers
+        MenuItem("", f"Go to {server.label}", partial(navigator.go_to, server))
+        for server in app.manager.servers
     ]
-    app.open(Picker(app, "Commands", sorted(items, key=lambda item: bool(item.obstacle)), 76))
+    app.open(Picker(app, "Commands", sorted(items, key=lambda item: bool(item.disabled_reason)), 76))

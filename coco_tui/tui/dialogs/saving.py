@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coco_tui import files
-from coco_tui.overwriting import refuse_own_file
+from coco_tui.store.output_files import refuse_own_file
+from coco_tui.util import files
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -24,7 +24,7 @@ def offer_file(app: "CocoApp", name: str, content: Callable[[], Iterable[bytes]]
         path = Path(os.path.abspath(os.path.expanduser(answer.strip() or name)))
         if os.path.isdir(path):
             path /= name
-        refuse_own_file(path, app.manager.library.database.path)
+        refuse_own_file(path, app.manager.store.database.path)
         if os.path.lexists(path):
             app.confirm("Replace the file?", f"{path} exists.", "Replace it", lambda: app.spawn(write(path)))
         else:

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, urlsplit
 
 from coco_tui.errors import CocoError
-from coco_tui.tui.dialogs.asked import Asked
 from coco_tui.tui.dialogs.basic import LineInput
 from coco_tui.tui.dialogs.link import LinkActions
+from coco_tui.tui.dialogs.server_requests import RequestDialog
 from coco_tui.tui.lines import Line, paragraph
 from coco_tui.tui.widgets.pane import Panel
 
@@ -31,7 +31,7 @@ class _Instructions(LineInput):
         return [line for text, role in self._paragraphs for line in paragraph(text, self.width, role, 8)]
 
 
-class SignInDialog(Asked, LinkActions):
+class SignInDialog(RequestDialog, LinkActions):
     def __init__(self, app: "CocoApp", server: str, url: str, redirect_uri: str, problem: str) -> None:
         super().__init__(app, server)
         self.link = url
@@ -44,7 +44,7 @@ class SignInDialog(Asked, LinkActions):
     def label_choose(self) -> str:
         return "Finish"
 
-    def obstacle_choose(self) -> str:
+    def disabled_reason_choose(self) -> str:
         return "" if self._input.buffer.text.strip() else "Paste the browser's address first"
 
     def action_choose(self) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from rich.cells import cell_len
 
-from coco_tui.text import inert
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.lines import Line, Role
+from coco_tui.util.text import inert
 
 _UNDO_STEPS = 50
 _LONGEST_WORD = 200
@@ -97,13 +97,13 @@ class TextBuffer:
     def action_erase_to_end(self) -> None:
         self._splice(self.caret, self.line_end)
 
-    def obstacle_new_line(self) -> str:
+    def disabled_reason_new_line(self) -> str:
         return "" if self._multiline else IRRELEVANT
 
     def action_new_line(self) -> None:
         self.insert("\n")
 
-    def obstacle_undo(self) -> str:
+    def disabled_reason_undo(self) -> str:
         return "" if self._history else IRRELEVANT
 
     def action_undo(self) -> None:

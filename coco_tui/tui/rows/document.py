@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from coco_tui.tui.copying import Copyable, node_copyables
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.lines import Line, highlight
-from coco_tui.tui.rows.finding import Findable
+from coco_tui.tui.rows.searchable import SearchableRows
 from coco_tui.tui.tree.branch import Address, Branch, Canvas, Node
 from coco_tui.tui.tree.text import TextBranch
 
@@ -14,7 +14,7 @@ _MOST_MATCHES = 10_000
 _CACHED_LINES = 1000
 
 
-class Document(Findable):
+class Document(SearchableRows):
     def __init__(self, root: Branch) -> None:
         super().__init__()
         self.pattern: re.Pattern[str] | None = None
@@ -118,7 +118,7 @@ class Document(Findable):
         self.move_to(row)
         self.action_toggle_fold()
 
-    def obstacle_enter(self) -> str:
+    def disabled_reason_enter(self) -> str:
         return ""
 
     def action_enter(self) -> None:
@@ -233,10 +233,10 @@ class Document(Findable):
                 return
             yield
 
-    def obstacle_next_match(self) -> str:
+    def disabled_reason_next_match(self) -> str:
         return "" if self._matches else IRRELEVANT
 
-    obstacle_previous_match = obstacle_next_match
+    disabled_reason_previous_match = disabled_reason_next_match
 
     def action_next_match(self) -> None:
         self._show_match(self._match + 1)

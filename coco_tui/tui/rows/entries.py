@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 from coco_tui.tui.lines import Line
-from coco_tui.tui.rows.finding import Findable
+from coco_tui.tui.rows.searchable import SearchableRows
 
 T = TypeVar("T")
 
 
-class EntryList(Findable, Generic[T]):
+class EntryList(SearchableRows, Generic[T]):
     """`source` gives the entries for a filter's text. The selection follows an entry's `identity`."""
 
     keeps_selection = True

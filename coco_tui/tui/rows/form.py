@@ -149,14 +149,14 @@ class FormRows(Rows):
             return next(lacking, field)
         return field
 
-    def obstacle_next(self) -> str:
+    def disabled_reason_next(self) -> str:
         is_adding = self.field and self.field.needs_key and self.editor and self.editor.text
         return "" if self.cursor < self.count - 1 or is_adding else IRRELEVANT
 
     def action_next(self) -> None:
         self.action_down()
 
-    def obstacle_previous(self) -> str:
+    def disabled_reason_previous(self) -> str:
         return "" if self.cursor > 0 else IRRELEVANT
 
     def action_previous(self) -> None:
@@ -216,7 +216,7 @@ class FormRows(Rows):
             self._typed_choice = ""
             self.edit(lambda: self.form.choose(field, None))
 
-    def obstacle_field_menu(self) -> str:
+    def disabled_reason_field_menu(self) -> str:
         return (
             IRRELEVANT if self.field is None else "Add an item first" if self.field.kind is Kind.ADD else ""
         )

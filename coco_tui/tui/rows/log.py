@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 
-from coco_tui.capture.checks import Checks
+from coco_tui.capture.checks import LogChecker
 from coco_tui.errors import CocoError
-from coco_tui.tui.analysis import Feeder
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.lines import GAP, Line
+from coco_tui.tui.log_feeder import LogFeeder
 from coco_tui.tui.rows.document import Document
 from coco_tui.tui.tree.log import LEVEL_MARKS, LogBranch
 from coco_tui.wire.filter import OPERATORS, LogFilter
@@ -26,8 +26,8 @@ class LogRows(Document):
 
     def __init__(self, log: LogIndex, flush: Callable[[], object] = lambda: None) -> None:
         """`flush` makes a writer's buffered lines readable."""
-        self.checks = Checks()
-        self.checker = Feeder(log, self.checks, flush)
+        self.checks = LogChecker()
+        self.checker = LogFeeder(log, self.checks, flush)
         super().__init__(LogBranch(log, self.checks.at, is_filtered=False))
         self.log = log
         self.sticks_to_end = True
@@ -155,7 +155,7 @@ class LogRows(Document):
     def action_follow(self) -> None:
         self.sticks_to_end = not self.sticks_to_end
 
-    def obstacle_partner(self) -> str:
+    def disabled_reason_partner(self) -> str:
         is_paired = self.number is not None and self.log.partner(self.number) is not None
         return "" if is_paired else "This record is not a request or reply with its other half in the log"
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from coco_tui.client.content import Part
-from coco_tui.jsonvalue import Json, JsonPath
+from coco_tui.client.content import ContentPart
 from coco_tui.tui.lines import Line
-from coco_tui.tui.tree.outline import Outline
+from coco_tui.tui.tree.fold_index import FoldIndex
+from coco_tui.util.jsonvalue import Json, JsonPath
 
 INDENT = 2
 Address: TypeAlias = tuple[int, ...]
@@ -24,7 +24,7 @@ class Node(NamedTuple):
     value: Json
     path: JsonPath = ()
     # Set where the value is binary content in base64.
-    binary: Part | None = None
+    binary: ContentPart | None = None
     # Of the resource that the value belongs to or links to.
     uri: str = ""
 
@@ -109,7 +109,7 @@ class Branch:
     def size(self) -> int:
         return self.entry_count + (self._outline().added if self.unfolded else 0)
 
-    def _outline(self) -> Outline:
+    def _outline(self) -> FoldIndex:
         return self._unfolded_rows.brought_up_to_date(self.unfolded)
 
     def changed(self) -> None:
@@ -120,8 +120,8 @@ class Branch:
             branch = parent
 
     @cached_property
-    def _unfolded_rows(self) -> Outline:
-        return Outline()
+    def _unfolded_rows(self) -> FoldIndex:
+        return FoldIndex()
 
     def locate(self, row: int) -> tuple["Branch", int]:
         """The branch and entry at a row."""

@@ -13,7 +13,7 @@ from rich.style import Style
 from coco_tui.errors import CocoError
 from coco_tui.tui.lines import Line
 from coco_tui.tui.theme import THEMES
-from coco_tui.tui.tree.text import Flowing
+from coco_tui.tui.tree.text import WrappedBranch
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -25,7 +25,7 @@ _FEWEST_ROWS = 6
 _SMALLEST_WIDTH = 16
 
 
-class ImageBranch(Flowing):
+class ImageBranch(WrappedBranch):
     def __init__(self, read: Callable[[], bytes]) -> None:
         super().__init__()
         self._read = read

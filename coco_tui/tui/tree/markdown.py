@@ -8,7 +8,7 @@ from rich.style import Style
 from coco_tui.tui.lines import Line, Role, paragraph
 from coco_tui.tui.theme import THEMES
 from coco_tui.tui.tree.branch import Matches, Node
-from coco_tui.tui.tree.text import Flowing
+from coco_tui.tui.tree.text import WrappedBranch
 
 # Past this, drawing would take seconds, so the source is shown as text.
 LONGEST = 300_000
@@ -33,7 +33,7 @@ def looks_like_markdown(text: str) -> bool:
     return bool(_MARKS.search(start) or (_HEADING.search(start) and _SOFT_MARKS.search(start)))
 
 
-class MarkdownBranch(Flowing):
+class MarkdownBranch(WrappedBranch):
     def __init__(self, text: str, node: Node | None = None) -> None:
         super().__init__(node)
         self._text = text

@@ -2,11 +2,9 @@
 
 import re
 
-from coco_tui.client.content import Part, parts_of
-from coco_tui.client.envelope import PREFIX
+from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.failures import Failure, is_error_reply
-from coco_tui.jsonvalue import Json, JsonObject, as_object, dumps
-from coco_tui.text import as_sentence, format_size
+from coco_tui.client.request_metadata import PREFIX
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
@@ -14,6 +12,8 @@ from coco_tui.tui.tree.image import ImageBranch
 from coco_tui.tui.tree.markdown import LONGEST, MarkdownBranch, looks_like_markdown
 from coco_tui.tui.tree.text import Prose, TextBranch
 from coco_tui.tui.tree.values import branch_of, json_inside
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
+from coco_tui.util.text import as_sentence, format_size
 
 # These say how to treat a result, not what it is. The JSON tab shows them.
 _ROUTINE = {"isError": bool, "resultType": str, "ttlMs": int, "cacheScope": str}
@@ -64,7 +64,7 @@ def reply_branch(reply: JsonObject) -> Branch:
     return Sections(sections) if needs_heading or sections[0].body is None else sections[0].body
 
 
-def _only_repeat(parts: list[Part], structured: Json) -> bool:
+def _only_repeat(parts: list[ContentPart], structured: Json) -> bool:
     """A server is asked to repeat its structured result as text, which need not be read or found twice.
 
     The SDKs wrap a list in an object of one member, and repeat either the list or each of its items.
@@ -94,7 +94,7 @@ def _unusual(result: JsonObject) -> JsonObject:
     return rest
 
 
-def _section(part: Part) -> Section:
+def _section(part: ContentPart) -> Section:
     node = Node(part.body, part.path, part if part.kind == "binary" else None, part.uri)
     body: Branch | None = None
     kind = ""
@@ -110,7 +110,7 @@ def _section(part: Part) -> Section:
     return Section([(name, "strong"), (" " + " · ".join(filter(None, (facts, kind))), "muted")], body, node)
 
 
-def _text_body(part: Part, node: Node) -> tuple[str, Branch]:
+def _text_body(part: ContentPart, node: Node) -> tuple[str, Branch]:
     text: Json = part.body
     if not text:
         return "", TextBranch("(empty text)", "faint", node)

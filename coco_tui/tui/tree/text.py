@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from coco_tui.text import inert_block
 from coco_tui.tui.lines import Line, Role, paragraph, wrap
 from coco_tui.tui.tree.branch import Branch, Matches, Node
+from coco_tui.util.text import inert_block
 
 _PIECE = 2**16
 
 
-class Flowing(Branch):
+class WrappedBranch(Branch):
     """Rows that depend on the width. The first ones are made at once, and the rest between key presses."""
 
     def __init__(self, node: Node | None = None) -> None:
@@ -44,7 +44,7 @@ class Flowing(Branch):
             yield
 
 
-class TextBranch(Flowing):
+class TextBranch(WrappedBranch):
     def __init__(self, text: str, role: Role = "text", node: Node | None = None) -> None:
         super().__init__(node)
         self._text = text
@@ -79,7 +79,7 @@ class TextBranch(Flowing):
                 yield None
 
 
-class Prose(Flowing):
+class Prose(WrappedBranch):
     """A few short paragraphs, each in a role of its own. Empty ones are left out."""
 
     def __init__(self, paragraphs: Sequence[tuple[str, Role]], node: Node | None = None) -> None:
@@ -91,7 +91,7 @@ class Prose(Flowing):
         yield
 
 
-class Facts(Flowing):
+class Facts(WrappedBranch):
     """Names in one column, and their values wrapped in the next."""
 
     def __init__(self, facts: dict[str, str]) -> None:

@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import islice
 from typing import TypeAlias
 
-from coco_tui.client.content import Part
-from coco_tui.jsonvalue import Json, JsonError, JsonPath, as_object, as_text, dumps, loads
-from coco_tui.text import format_size, inert
+from coco_tui.client.content import ContentPart
 from coco_tui.tui.lines import Line, Span, width_of
 from coco_tui.tui.tree.branch import Address, Branch, Matches, Node
 from coco_tui.tui.tree.text import TextBranch
+from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, as_object, as_text, dumps, loads
+from coco_tui.util.text import format_size, inert
 
 _LITERALS = {True: "true", False: "false", None: "null"}
 _PLAIN_KEY = re.compile(r"[^\s\"]+(?: [^\s\"]+)*\Z")
@@ -68,7 +68,9 @@ class JsonBranch(Branch):
         key, value = self._entry(index)
         path, mime_type = (*self._path, key), self._binary_type(key, value)
         uri = as_text(as_object(self._value).get("uri"))
-        return Node(value, path, Part("binary", value, path, "", mime_type, uri) if mime_type else None, uri)
+        return Node(
+            value, path, ContentPart("binary", value, path, "", mime_type, uri) if mime_type else None, uri
+        )
 
     def holds_structure(self, index: int) -> bool:
         value = self._entry(index)[1]

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from coco_tui.client.checks import describe
+from coco_tui.client.tool_validation import describe
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonError, JsonObject, dumps, loads
 from coco_tui.schema.form import Field, Form
 from coco_tui.schema.validation import Violation
-from coco_tui.text import inert_block
 from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.rows.editor import Editor
 from coco_tui.tui.rows.form import FormRows
+from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, dumps, loads
+from coco_tui.util.text import inert_block
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from coco_tui.client.connection import Change
-from coco_tui.client.content import Part
+from coco_tui.client.connection import ConnectionEvent
+from coco_tui.client.content import ContentPart
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line, Span
@@ -26,7 +26,7 @@ class Detail:
     def copyables(self) -> list[Copyable]:
         return []
 
-    def first_binary(self) -> Part | None:
+    def first_binary(self) -> ContentPart | None:
         return None
 
 
@@ -52,7 +52,7 @@ class View:
     def badges(self) -> list[Span]:
         return []
 
-    def on_change(self, change: Change, text: str) -> None:
+    def on_change(self, change: ConnectionEvent, text: str) -> None:
         pass
 
     def on_shown(self) -> None:
@@ -65,9 +65,11 @@ class View:
 class Entry:
     """A named detail, made when it is first shown. `obstacle` says why it cannot be used now."""
 
-    def __init__(self, title: str, make: Callable[[], Detail], obstacle: Callable[[], str] = str) -> None:
+    def __init__(
+        self, title: str, make: Callable[[], Detail], disabled_reason: Callable[[], str] = str
+    ) -> None:
         self.title = title
-        self.obstacle = obstacle
+        self.disabled_reason = disabled_reason
         self._make = make
 
     @cached_property
@@ -104,7 +106,7 @@ class MenuView(View):
 
 
 def _draw(entry: Entry) -> Line:
-    return [(entry.title, "faint" if entry.obstacle() else "text")]
+    return [(entry.title, "faint" if entry.disabled_reason() else "text")]
 
 
 def no_match_advice() -> str:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from coco_tui.client.catalog import Item, Listing
-from coco_tui.client.connection import Change
+from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import as_text
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span, abridged, width_of
 from coco_tui.tui.rows.entries import EntryList, ranked
@@ -17,6 +16,7 @@ from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.prompts import PromptDetail
 from coco_tui.tui.views.resources import ANY_URI, ResourceDetail, TemplateDetail
 from coco_tui.tui.views.tools import ToolDetail
+from coco_tui.util.jsonvalue import as_text
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -42,7 +42,7 @@ class CatalogView(View):
         # The selected entry and its row, once the server no longer lists it.
         self._gone: tuple[int, Item] | None = None
         self.entries = EntryList(self._matching, self._draw, _identity)
-        self.on_change(Change.LISTS, "")
+        self.on_change(ConnectionEvent.LISTS, "")
 
     @property
     def _listings(self) -> list[Listing]:
@@ -54,7 +54,7 @@ class CatalogView(View):
         if self.entries.selected is ANY_URI or (
             "resources" in self._kinds
             and self._server.is_connected
-            and self._server.live.agreement.offers("resources")
+            and self._server.live.handshake_result.offers("resources")
         ):
             items += [ANY_URI] * (len(self._listings) == len(self._kinds))
         if self._gone:
@@ -143,7 +143,7 @@ class CatalogView(View):
             return "The list failed." if brief else f"{failure}\n\n{key_for('reload')} asks again."
         if brief:
             return f"No {noun}."
-        if not server.live.agreement.offers(LISTS[self._kinds[0]].capability):
+        if not server.live.handshake_result.offers(LISTS[self._kinds[0]].capability):
             return f"The server doesn't offer {noun}. {key_for('view_5')} shows what it does offer."
         return f"The server lists no {noun}. {key_for('reload')} asks again."
 
@@ -164,10 +164,10 @@ class CatalogView(View):
     def _is_gone(self, item: Item) -> bool:
         return self._gone is not None and self._gone[1] is item
 
-    def on_change(self, change: Change, text: str) -> None:
-        if change in (Change.LISTS, Change.STATE):
+    def on_change(self, change: ConnectionEvent, text: str) -> None:
+        if change in (ConnectionEvent.LISTS, ConnectionEvent.STATE):
             self._reload()
-        elif change is Change.RESOURCE:
+        elif change is ConnectionEvent.RESOURCE:
             self._updated.add(text)
 
 

@@ -4,22 +4,22 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, Call
+from coco_tui.client.history_recorder import history_impact
 from coco_tui.client.manager import ManagedServer
-from coco_tui.client.memory import history_impact
 from coco_tui.contract import report
 from coco_tui.contract.changes import Change, spell
 from coco_tui.contract.diff import Diff
-from coco_tui.contract.impact import Impact, Refusal
+from coco_tui.contract.impact import Impact, RefusedCall
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.contract.values import ABSENT
-from coco_tui.jsonvalue import Json, dumps
-from coco_tui.text import plural
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.text import Prose, TextBranch
 from coco_tui.tui.tree.values import branch_of
-from coco_tui.tui.views.browser import Browser
+from coco_tui.tui.views.list_detail import ListDetail
+from coco_tui.util.jsonvalue import Json, dumps
+from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -32,7 +32,7 @@ SEVERITY_MARKS: dict[str, Span] = {
 _METHODS = {"tools": CALL_TOOL, "prompts": GET_PROMPT}
 
 
-class ChangesDetail(Browser[Change | Refusal]):
+class ChangesDetail(ListDetail[Change | RefusedCall]):
     title = "Changes"
 
     def __init__(
@@ -55,8 +55,8 @@ class ChangesDetail(Browser[Change | Refusal]):
             app.spawn(self._find_impact(*sides))
 
     async def _find_impact(self, before: Snapshot, after: Snapshot) -> None:
-        library, ids = self._app.manager.library, [self._server.saved.id]
-        self._impact = await asyncio.to_thread(history_impact, library, ids, after, before)
+        store, ids = self._app.manager.store, [self._server.saved.id]
+        self._impact = await asyncio.to_thread(history_impact, store, ids, after, before)
         changes = self._diff.changes
         breaking = sum(change.severity == "breaking" for change in changes)
         self.fill([*changes[:breaking], *self._impact.refusals, *changes[breaking:]])
@@ -66,8 +66,8 @@ class ChangesDetail(Browser[Change | Refusal]):
         impact = f"{plural(refused, 'recorded call')}{' and more' * self._impact.truncated} would be refused."
         return [(f"{self._caption}: {self._summary}.", "muted"), *[(impact, "error")] * bool(refused)]
 
-    def draw(self, entry: Change | Refusal) -> Line:
-        if isinstance(entry, Refusal):
+    def draw(self, entry: Change | RefusedCall) -> Line:
+        if isinstance(entry, RefusedCall):
             call = entry.call
             return [
                 ("↺ ", "error"),
@@ -91,8 +91,8 @@ class ChangesDetail(Browser[Change | Refusal]):
             word,
         ]
 
-    def describe(self, entry: Change | Refusal) -> Branch:
-        if isinstance(entry, Refusal):
+    def describe(self, entry: Change | RefusedCall) -> Branch:
+        if isinstance(entry, RefusedCall):
             call = entry.call
             words = [(f"Call #{call.id} in the history would now be refused.", "text")]
             words += [(reason, "error") for reason in entry.reasons]
@@ -113,7 +113,7 @@ class ChangesDetail(Browser[Change | Refusal]):
 
     def _call(self) -> Call | None:
         entry = self.rows.selected
-        if isinstance(entry, Refusal):
+        if isinstance(entry, RefusedCall):
             return Call(entry.call.method, entry.call.name, entry.call.arguments)
         if entry and entry.side == "input" and entry.list_name in _METHODS and entry.example is not ABSENT:
             return Call(_METHODS[entry.list_name], entry.item, entry.example)
@@ -122,12 +122,12 @@ class ChangesDetail(Browser[Change | Refusal]):
     def label_open_in_form(self) -> str:
         return "Try example"
 
-    def obstacle_open_in_form(self) -> str:
+    def disabled_reason_open_in_form(self) -> str:
         return "" if self._call() else "This change has no example of arguments"
 
     def action_open_in_form(self) -> None:
         if call := self._call():
-            self._app.desk.bench_of(self._server).open_in_form(call)
+            self._app.navigator.workspace_of(self._server).open_in_form(call)
 
     def copyables(self) -> list[Copyable]:
         diff, impact = self._diff, self._impact

@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import Call
+from coco_tui.client.history import answer_of
 from coco_tui.client.manager import ManagedServer
+from coco_tui.collections import file_format, report
+from coco_tui.collections.runner import CallResult, Verdict, run_collection
+from coco_tui.collections.saved_calls import add_recorded, call_of
+from coco_tui.collections.servers import expand, saved_server_of
 from coco_tui.errors import CocoError
-from coco_tui.exchange import collection_file, collection_report
-from coco_tui.exchange.collection_run import Trial, Verdict, run_collection
-from coco_tui.exchange.collection_servers import expand, saved_server_of
-from coco_tui.exchange.collections import add_recorded, call_of
-from coco_tui.exchange.history import answer_of
-from coco_tui.jsonvalue import dumps
 from coco_tui.store.collections import SavedCall
-from coco_tui.text import format_duration, plural
 from coco_tui.tui.dialogs.saving import offer_file
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.exports import safe_name
@@ -29,7 +27,9 @@ from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.differences import differences_branch
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.tree.values import branch_of
-from coco_tui.tui.views.browser import Browser
+from coco_tui.tui.views.list_detail import ListDetail
+from coco_tui.util.jsonvalue import dumps
+from coco_tui.util.text import format_duration, plural
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -43,16 +43,16 @@ _MARKS = {
 }
 
 
-class CollectionDetail(Browser[SavedCall]):
+class CollectionDetail(ListDetail[SavedCall]):
     def __init__(self, app: "CocoApp", server: ManagedServer, view: "HistoryView", name: str) -> None:
         super().__init__()
         self.title = name
         self._app = app
         self._server = server
         self._view = view
-        self._library = app.manager.library
-        self._collection = self._library.collections.get(name)
-        self._trials: dict[str, Trial] = {}
+        self._store = app.manager.store
+        self._collection = self._store.collections.get(name)
+        self._trials: dict[str, CallResult] = {}
         self._job: asyncio.Task[None] | None = None
         self.fill(
             self._collection.calls, f"It is empty. Select a call, and press {key_for('add_to_collection')}."
@@ -62,7 +62,7 @@ class CollectionDetail(Browser[SavedCall]):
         """Its own, if that is saved here. A file never starts a command unseen."""
         server_id = call.server_id
         if server_id is None and (name := saved_server_of(call.server)):
-            server_id = self._library.servers.find(name).id
+            server_id = self._store.servers.find(name).id
         return next((each for each in self._app.manager.servers if each.saved.id == server_id), self._server)
 
     @cached_property
@@ -87,7 +87,7 @@ class CollectionDetail(Browser[SavedCall]):
 
     def heading(self) -> list[tuple[str, str]]:
         if self._trials and not self._is_running:
-            return [(collection_report.summary(list(self._trials.values())), "muted")]
+            return [(report.summary(list(self._trials.values())), "muted")]
         labels = self._server_labels
         return [(f"{key_for('run')} runs these in order on {', '.join(labels)}.", "muted")] if labels else []
 
@@ -120,13 +120,17 @@ class CollectionDetail(Browser[SavedCall]):
     def _is_running(self) -> bool:
         return self._job is not None and not self._job.done()
 
-    def obstacle_run(self) -> str:
+    def disabled_reason_run(self) -> str:
         return (
             "It is still running" if self._is_running else "" if self._collection.calls else "It has no calls"
         )
 
     def action_run(self) -> None:
-        calls = [(self._server_for(call), _as_written(call)) for call in self._collection.calls]
+        calls = []
+        for call in self._collection.calls:
+            # A call without a server is not sent, and the run reports that.
+            with suppress(CocoError):
+                calls.append((self._server_for(call), _as_written(call)))
         confirm_rerun(self._app, calls, self._start)
 
     def _start(self) -> None:
@@ -144,22 +148,22 @@ class CollectionDetail(Browser[SavedCall]):
             self._trials[trial.saved.name] = trial
             self.fill(self._collection.calls)
             self._app.repaint_soon()
-        self._app.say(f"{self.title}: {collection_report.summary(list(self._trials.values()))}")
+        self._app.say(f"{self.title}: {report.summary(list(self._trials.values()))}")
         self._view.refresh()
 
-    def obstacle_cancel(self) -> str:
+    def disabled_reason_cancel(self) -> str:
         return "" if self._is_running else IRRELEVANT
 
     def action_cancel(self) -> None:
         if self._job:
             self._job.cancel()
 
-    def obstacle_open_in_form(self) -> str:
+    def disabled_reason_open_in_form(self) -> str:
         return "" if self.rows.selected else IRRELEVANT
 
     def action_open_in_form(self) -> None:
         if call := self.rows.selected:
-            self._app.desk.bench_of(self._server_for(call)).open_in_form(call_of(call))
+            self._app.navigator.workspace_of(self._server_for(call)).open_in_form(call_of(call))
 
     @property
     def _focused_call(self) -> str | None:
@@ -169,7 +173,7 @@ class CollectionDetail(Browser[SavedCall]):
 
     def _change(self, change: Callable[[], None], name: str, cursor: int = 0) -> None:
         async def apply() -> None:
-            await self._library.write(change)
+            await self._store.write(change)
             await asyncio.wait([self._view.refresh(select=name)])
             if isinstance(detail := self._view.detail(), CollectionDetail):
                 detail.rows.move_to(cursor)
@@ -177,7 +181,7 @@ class CollectionDetail(Browser[SavedCall]):
         self._app.spawn(apply())
 
     def action_delete_entry(self) -> None:
-        call, store = self._focused_call, self._library.collections
+        call, store = self._focused_call, self._store.collections
         question = (
             f"{call} leaves {self.title}." if call else f"{self.title} will be gone. The history stays."
         )
@@ -188,7 +192,7 @@ class CollectionDetail(Browser[SavedCall]):
         self._app.confirm("Remove it?", question, "Remove it", remove)
 
     def action_rename(self) -> None:
-        call, store = self._focused_call, self._library.collections
+        call, store = self._focused_call, self._store.collections
 
         def rename(name: str) -> None:
             self._change(
@@ -197,10 +201,10 @@ class CollectionDetail(Browser[SavedCall]):
 
         self._app.ask("Rename", "The new name:", rename, call or self.title)
 
-    def obstacle_move_up(self) -> str:
+    def disabled_reason_move_up(self) -> str:
         return "" if self._focused_call and not self.rows.query.text else IRRELEVANT
 
-    obstacle_move_down = obstacle_move_up
+    disabled_reason_move_down = disabled_reason_move_up
 
     def action_move_up(self) -> None:
         self._move(max(self.rows.cursor - 1, 0))
@@ -210,11 +214,11 @@ class CollectionDetail(Browser[SavedCall]):
 
     def _move(self, index: int) -> None:
         call = self._focused_call or ""
-        self._change(lambda: self._library.collections.move(self.title, call, index), self.title, index)
+        self._change(lambda: self._store.collections.move(self.title, call, index), self.title, index)
 
     def action_export_collection(self) -> None:
         offer_file(
-            self._app, safe_name(self.title, ".json"), lambda: [collection_file.to_bytes(self._collection)]
+            self._app, safe_name(self.title, ".json"), lambda: [file_format.to_bytes(self._collection)]
         )
 
 
@@ -227,11 +231,11 @@ def _as_written(saved: SavedCall) -> Call:
 
 
 def ask_for_collection(app: "CocoApp", call_id: int, then: Callable[[], object]) -> None:
-    library = app.manager.library
-    names = list(library.collections.sizes())
+    store = app.manager.store
+    names = list(store.collections.sizes())
 
     async def add(collection: str, name: str) -> None:
-        saved = await library.write(add_recorded, library, collection, call_id, name.strip())
+        saved = await store.write(add_recorded, store, collection, call_id, name.strip())
         app.say(f"Added {saved.name} to {collection}", "ok")
         then()
 
@@ -252,21 +256,21 @@ def ask_for_collection(app: "CocoApp", call_id: int, then: Callable[[], object])
 
 
 def import_collection(app: "CocoApp", then: Callable[[str], object]) -> None:
-    library = app.manager.library
+    store = app.manager.store
 
     def read(answer: str) -> None:
-        found = collection_file.read(Path(os.path.expanduser(answer.strip())))
+        found = file_format.read(Path(os.path.expanduser(answer.strip())))
 
-        async def store() -> None:
-            await library.write(library.collections.put, found, replace=True)
+        async def save() -> None:
+            await store.write(store.collections.put, found, replace=True)
             app.say(f"Imported {found.name}, {plural(len(found.calls), 'call')}", "ok")
             then(found.name)
 
-        if found.name in library.collections.sizes():
+        if found.name in store.collections.sizes():
             app.confirm(
-                "Replace the collection?", f"{found.name} exists.", "Replace it", lambda: app.spawn(store())
+                "Replace the collection?", f"{found.name} exists.", "Replace it", lambda: app.spawn(save())
             )
         else:
-            app.spawn(store())
+            app.spawn(save())
 
     app.ask("Import a collection", f"Its file. A relative path starts at {os.getcwd()}.", read)

@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Any
 from coco_tui.client.calls import Call
 from coco_tui.client.features import DEPRECATED, Feature
 from coco_tui.client.manager import ManagedServer
-from coco_tui.jsonvalue import Json, as_list
-from coco_tui.server_spec import LOG_LEVELS
+from coco_tui.config.server_spec import LOG_LEVELS
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Span
 from coco_tui.tui.rows.base import Notice
 from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import Detail
-from coco_tui.tui.views.runnable import Runnable
+from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.jsonvalue import Json, as_list
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 
-def roots_obstacle(server: ManagedServer) -> str:
+def roots_disabled_reason(server: ManagedServer) -> str:
     return (
         "" if "roots" in server.spec.capabilities else "Roots are not advertised; switch them on in Settings"
     )
@@ -36,7 +36,7 @@ class _Setting(Detail):
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         self._app = app
         self._applied_edits = 0
-        app.desk.settings_forms.add(self)
+        app.navigator.settings_forms.add(self)
         self.server = server
         self._arguments = Arguments(app, {"type": "object", "properties": {self.name: self.schema}})
         self._loaded: Any = None
@@ -52,7 +52,7 @@ class _Setting(Detail):
     def convert(self, value: Json) -> Any:
         raise NotImplementedError
 
-    def obstacle_run(self) -> str:
+    def disabled_reason_run(self) -> str:
         raise NotImplementedError
 
     def effect(self, value: Any) -> str:
@@ -63,12 +63,12 @@ class _Setting(Detail):
             self._loaded = current
             if current:
                 self._arguments.load({self.name: list(current) if isinstance(current, tuple) else current})
-        is_modern = self.server.is_connected and self.server.live.agreement.is_modern
+        is_modern = self.server.is_connected and self.server.live.handshake_result.is_modern
         badges: list[Span] = [(DEPRECATED, "faint")] if is_modern else []
-        obstacle = self.obstacle_run()
+        disabled_reason = self.disabled_reason_run()
         heading = (
-            (f"▲ {obstacle}.", "warning")
-            if obstacle
+            (f"▲ {disabled_reason}.", "warning")
+            if disabled_reason
             else (f"{self.explanation} {key_for('run')} applies it.", "muted")
         )
         return Panel(self.title, self._arguments.rows, badges, heading=[heading])
@@ -98,8 +98,8 @@ class RootsDetail(_Setting):
     def convert(self, value: Json) -> tuple[str, ...]:
         return tuple(root for root in as_list(value) if isinstance(root, str) and root)
 
-    def obstacle_run(self) -> str:
-        return roots_obstacle(self.server)
+    def disabled_reason_run(self) -> str:
+        return roots_disabled_reason(self.server)
 
 
 class LogLevelDetail(_Setting):
@@ -111,22 +111,27 @@ class LogLevelDetail(_Setting):
         return value if value in LOG_LEVELS else ""
 
     def effect(self, value: Any) -> str:
-        is_kept = not value and self.server.is_connected and not self.server.live.agreement.is_modern
+        is_kept = not value and self.server.is_connected and not self.server.live.handshake_result.is_modern
         return "saved. The server keeps its level until a reconnect" if is_kept else super().effect(value)
 
-    def obstacle_run(self) -> str:
-        return self.server.obstacle(Feature.LOG_LEVEL)
+    def disabled_reason_run(self) -> str:
+        return self.server.disabled_reason(Feature.LOG_LEVEL)
 
 
-class PingDetail(Runnable):
+class PingDetail(RunnableDetail):
     def upper(self) -> Panel:
-        obstacle = self.server.obstacle(Feature.PING)
+        disabled_reason = self.server.disabled_reason(Feature.PING)
         return Panel(
-            "Ping", Notice(f"▲ {obstacle}." if obstacle else "Checks that the server answers, and how fast.")
+            "Ping",
+            Notice(
+                f"▲ {disabled_reason}."
+                if disabled_reason
+                else "Checks that the server answers, and how fast."
+            ),
         )
 
-    def obstacle_run(self) -> str:
-        return self.server.obstacle(Feature.PING) or super().obstacle_run()
+    def disabled_reason_run(self) -> str:
+        return self.server.disabled_reason(Feature.PING) or super().disabled_reason_run()
 
     def action_run(self) -> None:
         self.send(Call("ping"))

@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import TYPE_CHECKING, overload
 
+from coco_tui.client import history
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
-from coco_tui.exchange import history
 from coco_tui.store.call_secrets import forget_call, forget_calls
-from coco_tui.text import format_moment
 from coco_tui.tui.copying import Copyable, request_copyables
 from coco_tui.tui.dialogs.basic import Viewer
 from coco_tui.tui.dispatch import IRRELEVANT
@@ -26,8 +25,9 @@ from coco_tui.tui.tree.values import branch_of
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.collection import CollectionDetail, ask_for_collection
 from coco_tui.tui.views.response import STATUS_MARKS
-from coco_tui.tui.views.runnable import Runnable
+from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.text import format_moment
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -84,10 +84,10 @@ class HistoryView(View):
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         self._app = app
         self._server = server
-        self._library = app.manager.library
+        self._store = app.manager.store
         self._found = _Keys([], array("q"))
         self._search: asyncio.Task[None] | None = None
-        self._summary = lru_cache(maxsize=256)(self._library.calls.summary)
+        self._summary = lru_cache(maxsize=256)(self._store.calls.summary)
         self._sizes: dict[str, int] = {}
         self._shown: tuple[Key, Detail] | None = None
         self._marked: int | None = None
@@ -102,12 +102,12 @@ class HistoryView(View):
         self.refresh()
 
     def refresh(self, *, to_newest: bool = False, select: Key | None = None) -> "asyncio.Task[None]":
-        query, library, server_id = self.entries.query.text, self._library, self._server.saved.id
+        query, store, server_id = self.entries.query.text, self._store, self._server.saved.id
 
         async def search() -> None:
             await self._server.stored()
-            ids = await asyncio.wrap_future(_SEARCHER.submit(library.calls.ids, server_id, query))
-            self._sizes = library.collections.sizes()
+            ids = await asyncio.wrap_future(_SEARCHER.submit(store.calls.ids, server_id, query))
+            self._sizes = store.collections.sizes()
             names = [name for name in self._sizes if query.strip().lower() in name.lower()]
             has_news = ids[:1] != self._found.ids[:1]
             self._found = _Keys(names, ids)
@@ -162,14 +162,14 @@ class HistoryView(View):
         assert isinstance(key, int)
         return key
 
-    def obstacle_mark(self) -> str:
+    def disabled_reason_mark(self) -> str:
         return (
             ""
             if isinstance(self.entries.selected, int) and self._app.main.wanted_focus != "log"
             else IRRELEVANT
         )
 
-    obstacle_delete_entry = obstacle_add_to_collection = obstacle_mark
+    disabled_reason_delete_entry = disabled_reason_add_to_collection = disabled_reason_mark
 
     def label_mark(self) -> str:
         return "Compare" if self._marked in (None, self.entries.selected) else "Compare with ◆"
@@ -186,7 +186,7 @@ class HistoryView(View):
 
     async def _compare(self, older: int, newer: int) -> None:
         def outcome(call_id: int) -> Outcome:
-            return history.outcome_of(self._library.calls.get(call_id).record)
+            return history.outcome_of(self._store.calls.get(call_id).record)
 
         comparison = await asyncio.to_thread(lambda: compare_outcomes(outcome(older), outcome(newer)))
         title = f"#{older} → #{newer}: {count_differences(comparison)}"
@@ -200,18 +200,18 @@ class HistoryView(View):
         call_id = self._selected_call()
 
         async def delete() -> None:
-            await self._library.write(forget_call, self._library, call_id)
+            await self._store.write(forget_call, self._store, call_id)
             self._marked = None if self._marked == call_id else self._marked
             self.refresh()
 
         self._app.confirm("Delete this call?", "", "Delete it", lambda: self._app.spawn(delete()))
 
-    def obstacle_clear_history(self) -> str:
+    def disabled_reason_clear_history(self) -> str:
         return IRRELEVANT if self._app.main.wanted_focus == "log" else ""
 
     def action_clear_history(self) -> None:
         async def clear() -> None:
-            await self._library.write(forget_calls, self._library, self._server.saved.id)
+            await self._store.write(forget_calls, self._store, self._server.saved.id)
             self._marked = None
             self.refresh()
 
@@ -219,11 +219,11 @@ class HistoryView(View):
         self._app.confirm("Clear the history?", question, "Clear it", lambda: self._app.spawn(clear()))
 
 
-class RecordedDetail(Runnable):
+class RecordedDetail(RunnableDetail):
     def __init__(self, app: "CocoApp", server: ManagedServer, view: HistoryView, call_id: int) -> None:
         super().__init__(app, server)
         self._view = view
-        record = app.manager.library.calls.get(call_id).record
+        record = app.manager.store.calls.get(call_id).record
         self._recorded = history.outcome_of(record)
         self.response.show(self._recorded)
         call = self._recorded.call
@@ -241,19 +241,19 @@ class RecordedDetail(Runnable):
     def label_run(self) -> str:
         return "Replay"
 
-    def obstacle_run(self) -> str:
-        return super().obstacle_run() if self.response.is_running else ""
+    def disabled_reason_run(self) -> str:
+        return super().disabled_reason_run() if self.response.is_running else ""
 
     def action_run(self) -> None:
         self._with_secrets(self._run)
 
     def _with_secrets(self, use: Callable[[Call], object]) -> None:
-        call, library = self._recorded.call, self.app.manager.library
+        call, store = self._recorded.call, self.app.manager.store
 
         async def reveal() -> None:
-            use(await asyncio.to_thread(history.real_call, library, self._call_id, call))
+            use(await asyncio.to_thread(history.real_call, store, self._call_id, call))
 
-        if library.calls.secret_key(self._call_id):
+        if store.calls.secret_key(self._call_id):
             self.app.spawn(reveal())
         else:
             use(call)
@@ -270,11 +270,11 @@ class RecordedDetail(Runnable):
 
     async def examine(self, outcome: Outcome) -> None:
         """The replay is a call of its own, so it takes the selection, and this entry stays as it was."""
-        is_shown = self.app.desk.detail is self
+        is_shown = self.app.navigator.detail is self
         await asyncio.wait([self._view.refresh(to_newest=is_shown)])
         detail = self._view.detail()
         if isinstance(detail, RecordedDetail) and is_shown:
             await detail.response.compare_with(self._recorded, "the replayed call")
 
     def action_open_in_form(self) -> None:
-        self._with_secrets(self.app.desk.bench_of(self.server).open_in_form)
+        self._with_secrets(self.app.navigator.workspace_of(self.server).open_in_form)

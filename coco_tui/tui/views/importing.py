@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coco_tui.api import server_import
+from coco_tui.config.importers import reading
+from coco_tui.config.importers.reading import Candidate, ImportScan, Problem
 from coco_tui.errors import CocoError
-from coco_tui.exchange.configs import reading, saving
-from coco_tui.exchange.configs.reading import Candidate, Findings, Problem
-from coco_tui.text import plural
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line, Span
@@ -17,27 +17,28 @@ from coco_tui.tui.rows.editor import Editor
 from coco_tui.tui.tree.branch import Branch
 from coco_tui.tui.tree.text import Facts
 from coco_tui.tui.views.base import Detail
-from coco_tui.tui.views.browser import Browser
+from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 
-class Offer(Browser[Candidate | Problem]):
+class ImportListDetail(ListDetail[Candidate | Problem]):
     """Every usable server starts out ticked."""
 
     title = "Import servers"
 
-    def __init__(self, app: "CocoApp", find: Callable[[], Findings]) -> None:
+    def __init__(self, app: "CocoApp", find: Callable[[], ImportScan]) -> None:
         super().__init__()
         self._app = app
-        self._findings = Findings()
+        self._findings = ImportScan()
         self._left_out: set[int] = set()
         self.fill([], "Looking…")
         app.spawn(self._load(find))
 
-    async def _load(self, find: Callable[[], Findings]) -> None:
+    async def _load(self, find: Callable[[], ImportScan]) -> None:
         self._findings = found = await asyncio.to_thread(find)
         nothing = "No other client on this machine has servers. A config from elsewhere can be pasted."
         self.fill([*found.candidates, *found.problems], nothing)
@@ -78,7 +79,7 @@ class Offer(Browser[Candidate | Problem]):
             }
         )
 
-    def obstacle_tick(self) -> str:
+    def disabled_reason_tick(self) -> str:
         return "" if self._app.rows is self.rows and isinstance(self.rows.selected, Candidate) else IRRELEVANT
 
     def action_tick(self) -> None:
@@ -88,18 +89,20 @@ class Offer(Browser[Candidate | Problem]):
     def label_run(self) -> str:
         return "Import"
 
-    def obstacle_run(self) -> str:
+    def disabled_reason_run(self) -> str:
         return "" if self._ticked else "No server is ticked"
 
     def action_run(self) -> None:
-        app, library = self._app, self._app.manager.library
+        app, store = self._app, self._app.manager.store
 
         async def save() -> None:
-            summary = await library.write(saving.save, library.servers, self._ticked, self._findings.problems)
+            summary = await store.write(
+                server_import.save, store.servers, self._ticked, self._findings.problems
+            )
             known = set(app.manager.servers)
-            app.desk.look_at_saved_servers()
+            app.navigator.look_at_saved_servers()
             if added := [server for server in app.manager.servers if server not in known]:
-                app.desk.go_to(added[0])
+                app.navigator.go_to(added[0])
                 app.main.focus_pane("servers")
             app.say(str(summary), "ok" if summary.added else "warning")
             if summary.not_saved:
@@ -111,8 +114,8 @@ class Offer(Browser[Candidate | Problem]):
         app.spawn(save())
 
 
-class Paste(Detail):
-    def __init__(self, app: "CocoApp", then: Callable[[Findings], None]) -> None:
+class PasteConfigDetail(Detail):
+    def __init__(self, app: "CocoApp", then: Callable[[ImportScan], None]) -> None:
         self._app = app
         self._then = then
         self._editor = Editor(is_json=True, placeholder="Paste a config, or type the path of its file.")

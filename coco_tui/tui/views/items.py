@@ -7,15 +7,13 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from coco_tui.auth.masking import MASK
-from coco_tui.client import checks
+from coco_tui.client import tool_validation
 from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.catalog import Item
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, as_object, as_text, dumps
 from coco_tui.schema.validation import UnusableSchema, Validator
-from coco_tui.text import plural
+from coco_tui.secrets.masking import MASK
 from coco_tui.tui.copying import Copyable, request_copyables
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
@@ -24,8 +22,10 @@ from coco_tui.tui.rows.document import Document
 from coco_tui.tui.tree.values import branch_of
 from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import tabs
-from coco_tui.tui.views.runnable import Runnable
+from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.jsonvalue import Json, as_object, as_text, dumps
+from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -37,7 +37,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"[a-z]+", re.sub("(?=[A-Z][a-z])", " ", text[:2000]).lower()))
 
 
-class ItemDetail(Runnable):
+class ItemDetail(RunnableDetail):
     def __init__(self, app: "CocoApp", server: ManagedServer, item: Item) -> None:
         super().__init__(app, server)
         self.item = item
@@ -134,7 +134,7 @@ class ItemDetail(Runnable):
         self.app.main.focus_pane("request")
 
     def action_edit_outside(self) -> None:
-        from coco_tui.tui.outside import edit
+        from coco_tui.tui.external_editor import edit
 
         async def edit_text(text: str) -> None:
             edited, complaint = await edit(self.app, text, "arguments.json")
@@ -172,7 +172,7 @@ class ItemDetail(Runnable):
             self._replaced = earlier
             self.app.say(f"{key_for('undo')} brings back what was typed")
 
-    def obstacle_undo(self) -> str:
+    def disabled_reason_undo(self) -> str:
         return "" if self._replaced else IRRELEVANT
 
     def action_undo(self) -> None:
@@ -198,10 +198,10 @@ class ItemDetail(Runnable):
         self._replace_arguments()
         self.arguments.load(values)
 
-    def obstacle_run(self) -> str:
-        return super().obstacle_run() or ("" if self.is_callable else "This entry has no name to call")
+    def disabled_reason_run(self) -> str:
+        return super().disabled_reason_run() or ("" if self.is_callable else "This entry has no name to call")
 
-    obstacle_run_with_timeout = obstacle_run
+    disabled_reason_run_with_timeout = disabled_reason_run
 
     def action_run(self) -> None:
         self._run()
@@ -224,8 +224,8 @@ class ItemDetail(Runnable):
     def label_send_anyway(self) -> str:
         return "Send anyway" if self.arguments.has_errors else ""
 
-    def obstacle_send_anyway(self) -> str:
-        return self.obstacle_run()
+    def disabled_reason_send_anyway(self) -> str:
+        return self.disabled_reason_run()
 
     def action_send_anyway(self) -> None:
         self._run(is_checked=False)
@@ -276,7 +276,7 @@ class ItemDetail(Runnable):
             self.arguments.show_violations(found)
             self._show_arguments()
             reason = (
-                checks.describe(found[0])
+                tool_validation.describe(found[0])
                 if len(found) == 1
                 else f"{plural(len(found), 'value')} break the schema"
             )
@@ -285,5 +285,5 @@ class ItemDetail(Runnable):
 
     def _show_arguments(self) -> None:
         self._shows_definition = False
-        if self.app.desk.detail is self:
+        if self.app.navigator.detail is self:
             self.app.main.focus_pane("request")

@@ -6,26 +6,26 @@ from typing import TYPE_CHECKING
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract import report
 from coco_tui.contract.changes import spell
-from coco_tui.contract.lint import TOKEN_ESTIMATE, Finding, Report, Size, lint
-from coco_tui.text import format_size, plural
+from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult, lint
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.tree.branch import Branch
 from coco_tui.tui.tree.log import LEVEL_MARKS
 from coco_tui.tui.tree.text import Facts
-from coco_tui.tui.views.browser import Browser
+from coco_tui.tui.views.list_detail import ListDetail
+from coco_tui.util.text import format_size, plural
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 
-class LintDetail(Browser[Finding | Size]):
+class LintDetail(ListDetail[Finding | DefinitionSize]):
     title = "Lint"
 
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         super().__init__()
-        self._report: Report | None = None
+        self._report: LintResult | None = None
         self._summary = ""
         self.fill([], "Checking…")
         app.spawn(self._check(server))
@@ -48,16 +48,16 @@ class LintDetail(Browser[Finding | Size]):
     def heading(self) -> list[tuple[str, str]]:
         return [(self._summary, "muted")]
 
-    def draw(self, entry: Finding | Size) -> Line:
+    def draw(self, entry: Finding | DefinitionSize) -> Line:
         name = str(entry.path[1]) if len(entry.path) > 1 else "server"
-        if isinstance(entry, Size):
+        if isinstance(entry, DefinitionSize):
             return [("  size of ", "faint"), (name, "text"), GAP, (f" {format_size(entry.size)}", "muted")]
         mark, role, *_ = LEVEL_MARKS[entry.level]
         return [(mark, role), (name, "text"), (f" {entry.fact}", "muted"), GAP, (f" {entry.level}", role)]
 
-    def describe(self, entry: Finding | Size) -> Branch:
+    def describe(self, entry: Finding | DefinitionSize) -> Branch:
         place = spell(entry.path) or "the server"
-        if isinstance(entry, Size):
+        if isinstance(entry, DefinitionSize):
             tokens = f"{entry.estimated_tokens:,} ({TOKEN_ESTIMATE})"
             return Facts({"Of": place, "Size": format_size(entry.size), "Tokens": tokens})
         return Facts(

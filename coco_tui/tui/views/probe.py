@@ -5,14 +5,14 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING
 
 from coco_tui.client.manager import ManagedServer
-from coco_tui.client.probe import probe
-from coco_tui.client.probe_report import ProbeStep, Stage, Verdict
-from coco_tui.tui.access import http_obstacle
+from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
+from coco_tui.client.probe.runner import probe
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Line, pad
 from coco_tui.tui.rows.base import Notice, Rows
 from coco_tui.tui.rows.document import Document
+from coco_tui.tui.sign_in_commands import http_disabled_reason
 from coco_tui.tui.tree.branch import Node, Section, Sections
 from coco_tui.tui.tree.text import Prose
 from coco_tui.tui.views.base import Detail
@@ -64,7 +64,7 @@ class ProbeDetail(Detail):
         if row >= len(steps):
             plain = f"{key_for('run')} walks the steps. It sends no credentials and registers nothing."
             advice = f"{plain}\n{key_for('probe_with_login')} goes on to register, sign in and try the token."
-            return Panel("Step", Notice(self.obstacle_run() or advice))
+            return Panel("Step", Notice(self.disabled_reason_run() or advice))
         if row not in self._documents:
             self._documents[row] = Document(_report(steps[row]))
         step = steps[row]
@@ -74,10 +74,10 @@ class ProbeDetail(Detail):
             [(step.verdict, _ROLES[step.verdict])],
         )
 
-    def obstacle_run(self) -> str:
-        return "It is still running" if self._rows.is_running else http_obstacle(self._server)
+    def disabled_reason_run(self) -> str:
+        return "It is still running" if self._rows.is_running else http_disabled_reason(self._server)
 
-    obstacle_probe_with_login = obstacle_run
+    disabled_reason_probe_with_login = disabled_reason_run
 
     def action_run(self) -> None:
         self._job = self._app.spawn(self._walk(login=False))
@@ -85,7 +85,7 @@ class ProbeDetail(Detail):
     def action_probe_with_login(self) -> None:
         self._job = self._app.spawn(self._walk(login=True))
 
-    def obstacle_cancel(self) -> str:
+    def disabled_reason_cancel(self) -> str:
         return "" if self._rows.is_running else IRRELEVANT
 
     def action_cancel(self) -> None:
@@ -98,7 +98,7 @@ class ProbeDetail(Detail):
         try:
             await self._server.reveal()
             spec = self._server.effective_spec()
-            async with aclosing(probe(spec, self._server.surroundings, login=login)) as walk:
+            async with aclosing(probe(spec, self._server.client_context, login=login)) as walk:
                 async for step in walk:
                     rows.steps.append(step)
                     if step.verdict is not Verdict.SKIPPED:

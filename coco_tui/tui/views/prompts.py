@@ -4,11 +4,11 @@ from functools import cached_property
 
 from coco_tui.client.calls import GET_PROMPT, Call
 from coco_tui.client.features import Feature
-from coco_tui.jsonvalue import Json, JsonObject
 from coco_tui.schema.arguments import prompt_arguments, prompt_schema
 from coco_tui.schema.form import Kind
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.views.items import ItemDetail
+from coco_tui.util.jsonvalue import Json, JsonObject
 
 
 class CompletingDetail(ItemDetail):
@@ -16,11 +16,11 @@ class CompletingDetail(ItemDetail):
     def reference(self) -> JsonObject:
         raise NotImplementedError
 
-    def obstacle_complete(self) -> str:
+    def disabled_reason_complete(self) -> str:
         field = self.arguments.form.field
         if self.app.rows is not self.arguments.form or field is None or field.kind is not Kind.TEXT:
             return IRRELEVANT
-        return self.server.obstacle(Feature.COMPLETE)
+        return self.server.disabled_reason(Feature.COMPLETE)
 
     def action_complete(self) -> None:
         rows = self.arguments.form

@@ -7,13 +7,13 @@ from coco_tui.client.calls import READ_RESOURCE, Call
 from coco_tui.client.catalog import Item
 from coco_tui.client.features import Feature
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.schema.arguments import expand_template, template_schema
-from coco_tui.text import format_size
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.lines import Span
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.prompts import CompletingDetail
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
+from coco_tui.util.text import format_size
 
 ANY_URI = Item(
     "uri", "", {"name": "Any URI…", "description": "Read a resource that the server does not list."}
@@ -57,8 +57,8 @@ class ResourceDetail(ItemDetail):
     def label_run(self) -> str:
         return "Read"
 
-    def obstacle_subscribe(self) -> str:
-        return self.server.obstacle(Feature.SUBSCRIBE)
+    def disabled_reason_subscribe(self) -> str:
+        return self.server.disabled_reason(Feature.SUBSCRIBE)
 
     def label_subscribe(self) -> str:
         with suppress(CocoError):

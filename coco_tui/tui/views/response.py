@@ -5,11 +5,9 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from coco_tui.auth.masking import Masker
 from coco_tui.client.calls import Outcome, Progress, Status
-from coco_tui.exchange.differences import without_secrets
-from coco_tui.jsonvalue import dumps
-from coco_tui.text import format_duration, format_size
+from coco_tui.reports.differences import without_secrets
+from coco_tui.secrets.masking import Masker
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import Span
@@ -21,6 +19,8 @@ from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.tree.values import branch_of
 from coco_tui.tui.views.base import tabs
 from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.jsonvalue import dumps
+from coco_tui.util.text import format_duration, format_size
 
 if TYPE_CHECKING:
     from coco_tui.contract.values import Comparison

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from coco_tui.client.calls import READ_RESOURCE, Call, Outcome, Status
-from coco_tui.client.content import Part, parts_of
+from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dispatch import IRRELEVANT
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _TICK = 0.1
 
 
-class Runnable(Detail):
+class RunnableDetail(Detail):
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         self.app = app
         self.server = server
@@ -35,11 +35,11 @@ class Runnable(Detail):
     def copyables(self) -> list[Copyable]:
         return self.response.copyables()
 
-    def first_binary(self) -> Part | None:
+    def first_binary(self) -> ContentPart | None:
         result = self.response.outcome.result if self.response.outcome else None
         return next((part for part in parts_of(result) if part.kind == "binary"), None)
 
-    def obstacle_run(self) -> str:
+    def disabled_reason_run(self) -> str:
         if self.response.is_running:
             return f"It is still running; {key_for('cancel')} cancels it"
         return f"Not connected; {key_for('reconnect')} connects" * self.server.is_offline
@@ -47,13 +47,13 @@ class Runnable(Detail):
     def action_run(self) -> None:
         raise NotImplementedError
 
-    def obstacle_cancel(self) -> str:
+    def disabled_reason_cancel(self) -> str:
         return "" if self.response.is_running else IRRELEVANT
 
     def action_cancel(self) -> None:
         self.response.cancel()
 
-    def obstacle_response_mode(self) -> str:
+    def disabled_reason_response_mode(self) -> str:
         return "" if self.response.has_modes and self.app.main.focus_name == "response" else IRRELEVANT
 
     def label_response_mode(self) -> str:
@@ -67,11 +67,11 @@ class Runnable(Detail):
         node = rows.node if isinstance(rows, Document) and self.app.main.focus_name == "response" else None
         return node.uri if node else ""
 
-    def obstacle_follow_link(self) -> str:
+    def disabled_reason_follow_link(self) -> str:
         return "" if self._linked_uri() else IRRELEVANT
 
     def action_follow_link(self) -> None:
-        self.app.desk.bench_of(self.server).open_in_form(Call(READ_RESOURCE, self._linked_uri()))
+        self.app.navigator.workspace_of(self.server).open_in_form(Call(READ_RESOURCE, self._linked_uri()))
 
     def send(self, call: Call, earlier: Outcome | None = None) -> None:
         self.start(call, lambda: self.server.run(call, self.response.note_progress), earlier)
@@ -83,7 +83,7 @@ class Runnable(Detail):
         earlier: Outcome | None = None,
     ) -> None:
         """`exchange` gives None where it decided to send nothing. The outcome is compared with `earlier`."""
-        response, desk = self.response, self.app.desk
+        response, navigator = self.response, self.app.navigator
         first_record = self.server.log.lines
 
         async def run() -> Outcome | None:
@@ -94,18 +94,18 @@ class Runnable(Detail):
             return Outcome(call, response.elapsed)
 
         async def follow(task: asyncio.Task[Outcome | None]) -> None:
-            desk.running.append(response)
+            navigator.running.append(response)
             try:
                 while not (await asyncio.wait([task], timeout=_TICK))[0]:
                     response.is_slow = True
                     self.app.repaint_soon()
             finally:
-                desk.running.remove(response)
+                navigator.running.remove(response)
                 task.cancel()
                 response.task = None
             if outcome := Outcome(call, response.elapsed) if task.cancelled() else task.result():
                 response.show(outcome)
-                desk.on_outcome(self, outcome)
+                navigator.on_outcome(self, outcome)
                 self.on_run(outcome)
                 self.app.repaint()
                 if earlier:
@@ -114,8 +114,10 @@ class Runnable(Detail):
                 if outcome.status in (Status.TOOL_ERROR, Status.RPC_ERROR) and self.server.spec.command:
                     # Stderr is a pipe of its own, and can trail the reply.
                     await asyncio.sleep(_TICK / 2)
-                    response.note_stderr(outcome, desk.bench_of(self.server).stderr_since(first_record))
-                await desk.inbox.offer_required_pages(self.server, outcome)
+                    response.note_stderr(
+                        outcome, navigator.workspace_of(self.server).stderr_since(first_record)
+                    )
+                await navigator.request_queue.offer_required_pages(self.server, outcome)
 
         task = asyncio.create_task(run())
         response.begin(task)

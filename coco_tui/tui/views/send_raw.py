@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from coco_tui.auth.masking import MASK
 from coco_tui.client.calls import RAW_FRAME, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import JsonObject, dumps
+from coco_tui.secrets.masking import MASK
 from coco_tui.tui.rows.editor import Editor
 from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import tabs
-from coco_tui.tui.views.runnable import Runnable
+from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.jsonvalue import JsonObject, dumps
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -31,7 +31,7 @@ _SCHEMA = {
 }
 
 
-class SendRawDetail(Runnable):
+class SendRawDetail(RunnableDetail):
     def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
         super().__init__(app, server)
         self._arguments = Arguments(app, _SCHEMA)

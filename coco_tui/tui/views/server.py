@@ -3,25 +3,25 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from coco_tui import revisions
-from coco_tui.auth.detection import masked
-from coco_tui.client.connection import Change
+from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.features import Feature
 from coco_tui.client.manager import ManagedServer
-from coco_tui.jsonvalue import as_text
-from coco_tui.tui.access import http_obstacle
+from coco_tui.config.secret_detection import masked
+from coco_tui.protocol import revisions
+from coco_tui.tui.contract_banner import caption, quiet_note
 from coco_tui.tui.keys import key_for
-from coco_tui.tui.news import caption, quiet_note
 from coco_tui.tui.rows.document import Document
+from coco_tui.tui.sign_in_commands import http_disabled_reason
 from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.text import Facts, Prose, TextBranch
 from coco_tui.tui.tree.values import branch_of
 from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
-from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_obstacle
+from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_disabled_reason
 from coco_tui.tui.views.send_raw import SendRawDetail
+from coco_tui.util.jsonvalue import as_text
 
 if TYPE_CHECKING:
-    from coco_tui.client.oauth.account import Standing
+    from coco_tui.client.oauth.account import SignInStatus
     from coco_tui.tui.app import CocoApp
 
 CHANGES, LINT, STATS = "Changes", "Lint", "Stats"
@@ -48,16 +48,18 @@ class ServerView(MenuView):
             Entry("Timeline", self._timeline),
             Entry(LINT, self._lint),
         ]
-        self._news = server.memory.news
+        self._contract_status = server.history_recorder.contract_status
         controls = [
             Entry(STATS, stats),
-            Entry("Roots", lambda: RootsDetail(app, server), lambda: roots_obstacle(server)),
+            Entry("Roots", lambda: RootsDetail(app, server), lambda: roots_disabled_reason(server)),
             Entry(
-                "Log level", lambda: LogLevelDetail(app, server), lambda: server.obstacle(Feature.LOG_LEVEL)
+                "Log level",
+                lambda: LogLevelDetail(app, server),
+                lambda: server.disabled_reason(Feature.LOG_LEVEL),
             ),
-            Entry(PING, lambda: PingDetail(app, server), lambda: server.obstacle(Feature.PING)),
+            Entry(PING, lambda: PingDetail(app, server), lambda: server.disabled_reason(Feature.PING)),
             Entry(SEND_RAW, lambda: SendRawDetail(app, server)),
-            Entry(PROBE, lambda: _probe_detail(app, server), lambda: http_obstacle(server)),
+            Entry(PROBE, lambda: _probe_detail(app, server), lambda: http_disabled_reason(server)),
             Entry(SETTINGS, settings),
         ]
         super().__init__("Server", [*self._pages, *self._contract, *controls])
@@ -88,10 +90,20 @@ class ServerView(MenuView):
     def _changes(self) -> Detail:
         from coco_tui.tui.views.changes import ChangesDetail
 
-        news = self._server.memory.news
-        if news and news.diff and news.before:
-            return ChangesDetail(self._app, self._server, news.diff, (news.before, news.after), caption(news))
-        state = f"{quiet_note(news)}." if news else "Each connect is compared with the one before."
+        contract_status = self._server.history_recorder.contract_status
+        if contract_status and contract_status.diff and contract_status.before:
+            return ChangesDetail(
+                self._app,
+                self._server,
+                contract_status.diff,
+                (contract_status.before, contract_status.after),
+                caption(contract_status),
+            )
+        state = (
+            f"{quiet_note(contract_status)}."
+            if contract_status
+            else "Each connect is compared with the one before."
+        )
         return Page(CHANGES, f"{state}\nThe Timeline compares any two snapshots.")
 
     def _timeline(self) -> Detail:
@@ -108,14 +120,17 @@ class ServerView(MenuView):
 
         return LintDetail(self._app, self._server)
 
-    def on_change(self, change: Change, text: str) -> None:
-        if change in (Change.STATE, Change.WARNING):
+    def on_change(self, change: ConnectionEvent, text: str) -> None:
+        if change in (ConnectionEvent.STATE, ConnectionEvent.WARNING):
             for page in self._pages:
                 page.forget()
-        if change is Change.WARNING:
+        if change is ConnectionEvent.WARNING:
             self.all[LINT].forget()
-        if change is Change.CONTRACT and self._server.memory.news is not self._news:
-            self._news = self._server.memory.news
+        if (
+            change is ConnectionEvent.CONTRACT
+            and self._server.history_recorder.contract_status is not self._contract_status
+        ):
+            self._contract_status = self._server.history_recorder.contract_status
             for entry in self._contract:
                 entry.forget()
 
@@ -126,16 +141,16 @@ def _probe_detail(app: "CocoApp", server: ManagedServer) -> Detail:
     return ProbeDetail(app, server)
 
 
-def _overview(server: ManagedServer, standing: "Standing | None" = None) -> Branch:
+def _overview(server: ManagedServer, standing: "SignInStatus | None" = None) -> Branch:
     session, mask = server.live, server.masker.value
-    agreement, transport = session.agreement, session.channel.transport
-    info, spec = mask(agreement.server_info), masked(server.spec)
-    no_session = "none in this revision" if agreement.is_modern else "none"
+    handshake_result, transport = session.handshake_result, session.channel.transport
+    info, spec = mask(handshake_result.server_info), masked(server.spec)
+    no_session = "none in this revision" if handshake_result.is_modern else "none"
     facts = {
         "Name": " · ".join(filter(None, (as_text(info.get("name")), as_text(info.get("title")))))
         or "not given",
         "Version": as_text(info.get("version")) or "not given",
-        "Protocol": f"{agreement.revision} · {revisions.era(agreement.revision)}",
+        "Protocol": f"{handshake_result.revision} · {revisions.era(handshake_result.revision)}",
         "Transport": _TRANSPORTS[transport.kind],
         "URL" if spec.url else "Command": spec.address,
         "Session id": transport.session_id or no_session,
@@ -148,25 +163,28 @@ def _overview(server: ManagedServer, standing: "Standing | None" = None) -> Bran
     if server.observations:
         warnings = Prose([(f"▲ {fact}", "warning") for fact in server.observations.values()])
         sections.append(Section([("Warnings", "strong")], warnings, Node(list(server.observations.values()))))
-    capabilities, instructions = mask(agreement.capabilities), mask(agreement.instructions)
+    capabilities, instructions = mask(handshake_result.capabilities), mask(handshake_result.instructions)
     sections.append(Section([("Capabilities", "strong")], branch_of(capabilities), Node(capabilities)))
     if instructions:
         sections.append(Section([("Instructions", "strong")], TextBranch(instructions), Node(instructions)))
     return Sections(sections)
 
 
-def _secrets(server: ManagedServer, standing: "Standing | None") -> str:
-    places = {standing.whereabouts} if standing else set()
+def _secrets(server: ManagedServer, standing: "SignInStatus | None") -> str:
+    places = {standing.location} if standing else set()
     if server.saved.has_secrets:
-        places.add(server.memory.library.secrets.whereabouts(server.saved.secret_key))
+        places.add(server.history_recorder.store.secrets.location(server.saved.secret_key))
     if places:
         return f"in {' and '.join(sorted(places))}"
     return "looking…" if server.is_signed_in else "none stored"
 
 
 def _handshake(server: ManagedServer) -> Branch:
-    agreement = server.live.agreement
-    halves = {f"→ {agreement.request['method']}": agreement.request, "← result": agreement.reply}
+    handshake_result = server.live.handshake_result
+    halves = {
+        f"→ {handshake_result.request['method']}": handshake_result.request,
+        "← result": handshake_result.reply,
+    }
     shown = {title: server.masker.value(message) for title, message in halves.items()}
     return Sections(
         [Section([(title, "strong")], branch_of(each), Node(each)) for title, each in shown.items()]

@@ -4,16 +4,14 @@ import asyncio
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from coco_tui.auth.sealing import has_seals, seal, unseal
 from coco_tui.client.connection import State
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.manager import ManagedServer
+from coco_tui.config.secret_references import has_seals, seal, unseal
+from coco_tui.config.server_spec import ServerSpec, is_url
 from coco_tui.errors import CocoError
-from coco_tui.jsonvalue import JsonObject, as_text
 from coco_tui.schema.form import Form, Kind
 from coco_tui.schema.validation import violations
-from coco_tui.server_spec import ServerSpec, is_url
-from coco_tui.text import as_sentence
 from coco_tui.tui.copying import Copyable, config_copyables
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
@@ -26,6 +24,8 @@ from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.settings_schema import ADDRESS, HINTS, form_values, settings_schema, spec_from
 from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.jsonvalue import JsonObject, as_text
+from coco_tui.util.text import as_sentence
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -43,7 +43,7 @@ class SettingsDetail(Detail):
         self._rows = FormRows(app, Form({}), HINTS)
         self._rows.on_edit = self._on_edit
         self._is_saving = False
-        app.desk.settings_forms.add(self)
+        app.navigator.settings_forms.add(self)
         self._failure: tuple[Failure, Panel] | None = None
         self._reset()
 
@@ -140,17 +140,17 @@ class SettingsDetail(Detail):
 
     def action_run(self) -> None:
         if self._server and not self._is_edited:
-            self._app.desk.go_to(self._server, connect=True)
+            self._app.navigator.go_to(self._server, connect=True)
         else:
             self._save(connect=True)
 
-    def obstacle_discard(self) -> str:
+    def disabled_reason_discard(self) -> str:
         return "" if self._is_edited else IRRELEVANT
 
     def action_discard(self) -> None:
         self._app.confirm("Discard the changes?", "", "Discard them", self._reset)
 
-    def obstacle_save(self) -> str:
+    def disabled_reason_save(self) -> str:
         return "" if self._is_edited else "Nothing has changed"
 
     def action_save(self) -> None:
@@ -175,7 +175,7 @@ class SettingsDetail(Detail):
     async def _store(self, sealed: ServerSpec, connect: bool) -> None:
         app, server = self._app, self._server
         if self._secrets is None and server and has_seals(sealed):
-            self._secrets = await asyncio.to_thread(app.manager.library.servers.secrets_of, server.saved)
+            self._secrets = await asyncio.to_thread(app.manager.store.servers.secrets_of, server.saved)
         spec = unseal(sealed, self._secrets or [])
         spec.check()
         if server and server.is_connected and not connect:
@@ -183,7 +183,7 @@ class SettingsDetail(Detail):
         saved = await app.manager.save(spec, server)
         self._reset()
         if server is None or connect:
-            app.desk.go_to(saved, connect=connect)
+            app.navigator.go_to(saved, connect=connect)
         if not connect:
             later = (
                 ". Roots, log level, _meta and timeouts apply now; the rest on reconnect" * saved.is_connected

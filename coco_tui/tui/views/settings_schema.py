@@ -3,10 +3,8 @@
 import os
 from dataclasses import fields, replace
 
-from coco_tui import revisions
-from coco_tui.jsonvalue import Json, JsonObject
-from coco_tui.oauth_settings import OAuthSettings
-from coco_tui.server_spec import (
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import (
     CLIENT_CAPABILITIES,
     LOG_LEVELS,
     ServerSpec,
@@ -15,6 +13,8 @@ from coco_tui.server_spec import (
     parse_variable,
     split_command,
 )
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import Json, JsonObject
 
 ADDRESS = "server"
 HINTS = {

@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from coco_tui.capture.latencies import Bar, format_edge
-from coco_tui.capture.stats import Series, Stats
-from coco_tui.jsonvalue import dumps
-from coco_tui.text import format_duration, plural
-from coco_tui.tui.analysis import Feeder
+from coco_tui.capture.latencies import HistogramBucket, format_edge
+from coco_tui.capture.stats import RequestStats, Stats
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.log_feeder import LogFeeder
 from coco_tui.tui.tree.branch import Branch, Lines
-from coco_tui.tui.views.browser import Browser
+from coco_tui.tui.views.list_detail import ListDetail
+from coco_tui.util.jsonvalue import dumps
+from coco_tui.util.text import format_duration, plural
 from coco_tui.wire.index import LogIndex
 
 _REFRESH_SECONDS = 0.3
@@ -26,22 +26,22 @@ class _Row(NamedTuple):
     total: int
     errors: int | None = None
     timings: tuple[float, ...] = ()
-    bars: tuple[Bar, ...] = ()
+    bars: tuple[HistogramBucket, ...] = ()
 
     @classmethod
-    def of(cls, series: Series, prefix: str = "") -> "_Row":
+    def of(cls, series: RequestStats, prefix: str = "") -> "_Row":
         errors, bars = series.errors + series.tool_errors, tuple(series.latencies.histogram())
         return cls(prefix + series.name, series.count, errors, tuple(series.timings()), bars)
 
 
-class StatsDetail(Browser[_Row]):
+class StatsDetail(ListDetail[_Row]):
     title = "Stats"
     lower_title = "Latency"
 
     def __init__(self, log: LogIndex, flush: Callable[[], object]) -> None:
         super().__init__(identity=lambda row: row.name)
         self._stats = Stats()
-        self._feeder = Feeder(log, self._stats, flush)
+        self._feeder = LogFeeder(log, self._stats, flush)
         self._shown_lines, self._shown_at = 0, 0.0
         self._summary = ""
         self.fill([], "Nothing has been sent yet.")

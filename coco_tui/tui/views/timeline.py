@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.diff import diff
 from coco_tui.contract.snapshot import LISTS
-from coco_tui.jsonvalue import as_text
 from coco_tui.store.snapshots import Period, Pin, checked_label
-from coco_tui.text import format_moment, plural
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line
@@ -17,8 +15,10 @@ from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.tree.text import Facts
 from coco_tui.tui.tree.values import branch_of
 from coco_tui.tui.views.base import Detail
-from coco_tui.tui.views.browser import Browser
 from coco_tui.tui.views.changes import ChangesDetail
+from coco_tui.tui.views.list_detail import ListDetail
+from coco_tui.util.jsonvalue import as_text
+from coco_tui.util.text import format_moment, plural
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -32,7 +32,7 @@ def _time(entry: Period | Pin) -> float:
     return entry.at if isinstance(entry, Pin) else entry.last_seen
 
 
-class TimelineDetail(Browser[Period | Pin]):
+class TimelineDetail(ListDetail[Period | Pin]):
     title = "Timeline"
     lower_title = "Snapshot"
 
@@ -41,15 +41,13 @@ class TimelineDetail(Browser[Period | Pin]):
         self._app = app
         self._server = server
         self._show = show
-        self._library = app.manager.library
+        self._store = app.manager.store
         self._marked: Period | Pin | None = None
         self._reload()
 
     def _reload(self) -> None:
-        self._periods = self._library.snapshots.timeline(self._server.saved.id)
-        self.fill(
-            [*self._periods, *self._library.snapshots.pins()], "Each connect records the contract here."
-        )
+        self._periods = self._store.snapshots.timeline(self._server.saved.id)
+        self.fill([*self._periods, *self._store.snapshots.pins()], "Each connect records the contract here.")
 
     def heading(self) -> list[tuple[str, str]]:
         advice = (
@@ -78,7 +76,7 @@ class TimelineDetail(Browser[Period | Pin]):
         ]
 
     def describe(self, entry: Period | Pin) -> Branch:
-        snapshot = self._library.snapshots.read(entry.document_id)
+        snapshot = self._store.snapshots.read(entry.document_id)
         info = snapshot.server_info
         facts = {
             "Server": f"{as_text(info.get('name'))} {as_text(info.get('version'))} · {snapshot.revision}",
@@ -94,10 +92,10 @@ class TimelineDetail(Browser[Period | Pin]):
         )
         return Sections([Section([(_name(entry), "strong")], Facts(facts)), contract])
 
-    def obstacle_mark(self) -> str:
+    def disabled_reason_mark(self) -> str:
         return "" if self.rows.selected else IRRELEVANT
 
-    obstacle_pin = obstacle_mark
+    disabled_reason_pin = disabled_reason_mark
 
     def action_mark(self) -> None:
         selected, marked = self.rows.selected, self._marked
@@ -108,7 +106,7 @@ class TimelineDetail(Browser[Period | Pin]):
                 *sorted((marked, selected), key=lambda each: (isinstance(each, Period), _time(each)))
             )
 
-    def obstacle_enter(self) -> str:
+    def disabled_reason_enter(self) -> str:
         return "" if self._app.rows is self.rows and self.rows.selected else IRRELEVANT
 
     def action_enter(self) -> None:
@@ -122,7 +120,7 @@ class TimelineDetail(Browser[Period | Pin]):
 
     def _compare(self, before: Period | Pin, after: Period | Pin) -> None:
         async def compare() -> None:
-            read = self._library.snapshots.read
+            read = self._store.snapshots.read
             sides = await asyncio.to_thread(lambda: (read(before.document_id), read(after.document_id)))
             found = await asyncio.to_thread(diff, *sides)
             self._show(
@@ -132,12 +130,12 @@ class TimelineDetail(Browser[Period | Pin]):
         self._app.spawn(compare())
 
     def action_pin(self) -> None:
-        entry, snapshots = self.rows.selected, self._library.snapshots
+        entry, snapshots = self.rows.selected, self._store.snapshots
         if entry is None:
             return
 
         async def pin(label: str) -> None:
-            await self._library.write(
+            await self._store.write(
                 snapshots.pin, label, snapshots.read(entry.document_id), self._server.name
             )
             self._reload()
@@ -159,12 +157,12 @@ class TimelineDetail(Browser[Period | Pin]):
 
         self._app.ask("Pin as a baseline", "Its label, such as v1.2:", name)
 
-    def obstacle_delete_entry(self) -> str:
+    def disabled_reason_delete_entry(self) -> str:
         return "" if isinstance(self.rows.selected, Pin) else IRRELEVANT
 
     def action_delete_entry(self) -> None:
         async def unpin(label: str) -> None:
-            await self._library.write(self._library.snapshots.unpin, label)
+            await self._store.write(self._store.snapshots.unpin, label)
             self._marked = None
             self._reload()
 

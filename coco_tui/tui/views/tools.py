@@ -3,13 +3,13 @@
 import asyncio
 from functools import cached_property
 
-from coco_tui.client import checks
+from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome, Status
 from coco_tui.client.features import Feature
 from coco_tui.contract.hints import is_destructive
-from coco_tui.jsonvalue import Json, as_object
 from coco_tui.tui.lines import Span
 from coco_tui.tui.views.items import ItemDetail
+from coco_tui.util.jsonvalue import Json, as_object
 
 _HINTS: dict[str, Span] = {
     "readOnlyHint": ("read-only", "muted"),
@@ -40,16 +40,20 @@ class ToolDetail(ItemDetail):
         found += [("task", "muted")] * (self._task_support in ("optional", "required"))
         return [(" " * bool(place) + text, role) for place, (text, role, *_) in enumerate(found)]
 
-    def obstacle_run_as_task(self) -> str:
+    def disabled_reason_run_as_task(self) -> str:
         unsupported = (
             "" if self._task_support in ("optional", "required") else "This tool does not run as a task"
         )
-        return self.obstacle_run() or self.server.obstacle(Feature.TASK_ON_REQUEST) or unsupported
+        return (
+            self.disabled_reason_run() or self.server.disabled_reason(Feature.TASK_ON_REQUEST) or unsupported
+        )
 
     def action_run_as_task(self) -> None:
         self._run(as_task=True)
 
     async def examine(self, outcome: Outcome) -> None:
         if outcome.status is Status.OK and "outputSchema" in self.item.definition:
-            problems = await asyncio.to_thread(checks.output_problems, self.item.definition, outcome.result)
+            problems = await asyncio.to_thread(
+                tool_validation.output_problems, self.item.definition, outcome.result
+            )
             self.response.note_problems(outcome, problems)

@@ -8,7 +8,7 @@ from textual.geometry import Offset, Size, clamp
 
 from coco_tui.tui.lines import GAP, Line, Span, paragraph, width_of
 from coco_tui.tui.rows.base import Notice, Rows
-from coco_tui.tui.widgets.painted import Painted, Stripe
+from coco_tui.tui.widgets.line_widget import LineWidget, WidgetRow
 
 _WHEEL_ROWS = 3
 _HEADING_LINES = 2
@@ -30,7 +30,7 @@ class Panel(NamedTuple):
         return 1 + prose + len(self.rows.above()) + max(self.rows.count, 1) + self.rows.lines_below
 
 
-class Pane(Painted):
+class Pane(LineWidget):
     """Its first row is its title, on a rule. It draws the line on its left too, so both can be dragged."""
 
     ground = "page"
@@ -55,7 +55,7 @@ class Pane(Painted):
             size,
         )
 
-    def _title(self, panel: Panel, width: int, is_focused: bool) -> Stripe:
+    def _title(self, panel: Panel, width: int, is_focused: bool) -> WidgetRow:
         rule: Span = ("━", "accent") if is_focused else ("─", "rule")
         badges: Line = [*panel.badges, (" ", "text")] if panel.badges else []
         line: Line = [(f" {panel.title} ", "title" if is_focused else "strong"), *badges]
@@ -69,7 +69,7 @@ class Pane(Painted):
             ) + _TITLE_MARGINS < width:
                 line += [(rule[0] * gap, rule[1]), ("┷" if is_focused else "┴", rule[1])]
         line += [GAP, (" ", "text"), *corner, (" ", "text")] if corner else []
-        return Stripe(line, self.ground, ((self.junction, "rule"), rule), (rule,), rule)
+        return WidgetRow(line, self.ground, ((self.junction, "rule"), rule), (rule,), rule)
 
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
         return ("│" if self.junction else "", "rule"), (("▕", "muted") if thumb else (" ", "text"),)
@@ -79,7 +79,7 @@ class Pane(Painted):
             room // max(paragraphs, 1), 1, _HEADING_LINES if self.rows.count > room else 2 * _HEADING_LINES
         )
 
-    def _body(self, panel: Panel, width: int, height: int, is_focused: bool) -> list[Stripe]:
+    def _body(self, panel: Panel, width: int, height: int, is_focused: bool) -> list[WidgetRow]:
         if height <= 0:
             return []
         rows = panel.rows
@@ -94,8 +94,8 @@ class Pane(Painted):
         rows.fit(room)
         self._first_row = 1 + len(above)
 
-        def plain(line: Line) -> Stripe:
-            return Stripe(line, self.ground, (border, (" ", "text")), right)
+        def plain(line: Line) -> WidgetRow:
+            return WidgetRow(line, self.ground, (border, (" ", "text")), right)
 
         count = rows.count
         shown = [
@@ -105,7 +105,7 @@ class Pane(Painted):
             shown = [plain(line) for line in paragraph(rows.empty_text, rows.width, "muted")[:room]]
         return [*map(plain, above), *shown, *[plain([])] * (room - len(shown)), *map(plain, below)]
 
-    def _row(self, rows: Rows, row: int, count: int, is_focused: bool) -> Stripe:
+    def _row(self, rows: Rows, row: int, count: int, is_focused: bool) -> WidgetRow:
         length = max(rows.height * rows.height // count, 1)
         start = round(rows.top / max(count - rows.height, 1) * (rows.height - length))
         border, right = self._edges(thumb=count > rows.height and start <= row - rows.top < start + length)
@@ -114,7 +114,7 @@ class Pane(Painted):
             ground, marker = "cursor", ("▌", "accent")
         elif row == rows.cursor and rows.keeps_selection:
             ground, marker = "raised", ("▏", "muted")
-        return Stripe(rows.line(row), ground, (border, marker), right, edge_ground=self.ground)
+        return WidgetRow(rows.line(row), ground, (border, marker), right, edge_ground=self.ground)
 
     def click_row(self, x: int, y: int) -> bool:
         """False where there is no row."""
@@ -139,7 +139,7 @@ class Pane(Painted):
         if self._dragged_edge:
             point = Offset(event.screen_x, event.screen_y)
             self.coco.handle(
-                lambda: self.coco.main.arrangement.drag(self.id or "", self._dragged_edge, point)
+                lambda: self.coco.main.pane_layout.drag(self.id or "", self._dragged_edge, point)
             )
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
@@ -147,7 +147,7 @@ class Pane(Painted):
         self.release_mouse()
 
 
-class Box(Pane):
+class DialogPane(Pane):
     """A dialog's pane: closed all round, with its keys on the bottom edge."""
 
     ground = "raised"
@@ -158,7 +158,7 @@ class Box(Pane):
         title = self._title(panel, size.width, True)._replace(
             left=(("╭", "accent"), rule), right=(rule, ("╮", "accent")), fill=rule
         )
-        bottom = Stripe([GAP, *keys], self.ground, (("╰", "accent"), rule), (rule, ("╯", "accent")), rule)
+        bottom = WidgetRow([GAP, *keys], self.ground, (("╰", "accent"), rule), (rule, ("╯", "accent")), rule)
         self.draw([title, *self._body(panel, size.width, size.height - 2, True), bottom], size)
 
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:

@@ -1,1 +1,0 @@
-"""Secrets: finding, storing and masking them, and OAuth."""

@@ -1,0 +1,150 @@
+"""Checks saved servers side by side, and stores what it finds."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec.structs import replace
+
+from coco_tui.board.records import ContractSummary, Health, HealthCheck, RuleCount
+from coco_tui.board.rows import BoardRow, told_apart
+from coco_tui.board.server_check import ServerCheck, visit
+from coco_tui.client.connection import ClientContext
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.store.database import StoreError
+from coco_tui.store.servers import SavedServer
+from coco_tui.store.store import Store
+from coco_tui.util.jsonvalue import as_text
+
+if TYPE_CHECKING:
+    from coco_tui.board.changelog import Changelog
+
+CONCURRENCY = 8
+# A check that is still running after this long is only waiting, and lets the next one start.
+TURN_SECONDS = 2.0
+MOST_AT_ONCE = 64
+
+
+async def check(
+    store: Store,
+    server: SavedServer,
+    client_context: ClientContext | None = None,
+    inputs: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> BoardRow:
+    """Check it over a connection of its own, and store the snapshot and the checkup.
+
+    A server's failure is in the row; only the database's is raised. A disabled server is left alone.
+    Of `surroundings` only the known secrets are used. `inputs` answer its placeholders. `timeout` is for
+    each reply, and replaces the server's own.
+    """
+    if not server.sealed.enabled:
+        return BoardRow(server, _last_checkup(store, server))
+    found = await visit(store, server, client_context, dict(inputs or {}), timeout)
+    health_check, changelog = await asyncio.to_thread(_assess, store, server, found)
+    try:
+        await store.write(_store, store, server, health_check, changelog)
+    except StoreError:
+        # One that was deleted meanwhile has nothing to be stored with.
+        if any(each.id == server.id for each in store.servers.all()):
+            raise
+    return BoardRow(server, health_check)
+
+
+async def check_all(
+    store: Store,
+    servers: Sequence[SavedServer],
+    on_row: Callable[[BoardRow], None] = lambda _: None,
+    client_context: ClientContext | None = None,
+    inputs: Mapping[int, Mapping[str, str]] | None = None,
+    timeout: float | None = None,
+    concurrency: int = CONCURRENCY,
+) -> list[BoardRow]:
+    """The rows in the order of `servers`. `on_row` gets each once it is known. `inputs` go by server id."""
+    turns, seats = asyncio.Semaphore(concurrency), asyncio.Semaphore(max(concurrency, MOST_AT_ONCE))
+
+    async def one(server: SavedServer) -> BoardRow:
+        async with seats:
+            row = await check(store, server, client_context, (inputs or {}).get(server.id), timeout)
+        on_row(row)
+        return row
+
+    checks: list[asyncio.Task[BoardRow]] = []
+
+    async def begin(server: SavedServer) -> None:
+        async with turns:
+            checks.append(group.create_task(one(server)))
+            await asyncio.wait(checks[-1:], timeout=TURN_SECONDS)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for server in servers:
+                group.create_task(begin(server))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    rows = {each.result().server.id: each.result() for each in checks}
+    return told_apart(rows[server.id] for server in servers)
+
+
+def _last_checkup(store: Store, server: SavedServer) -> HealthCheck | None:
+    report = store.health_checks.report(server.id)
+    return msgspec.convert(report, HealthCheck) if report else None
+
+
+def _assess(store: Store, server: SavedServer, found: ServerCheck) -> "tuple[HealthCheck, Changelog | None]":
+    from coco_tui.board.changelog import catch_up
+
+    last = _last_checkup(store, server)
+    declared, changelog = last.declared if last else None, None
+    if found.snapshot:
+        changelog = catch_up(store, server.id, declared, found.snapshot, found.at)
+        declared = _declared(found, found.snapshot, changelog)
+    health_check = HealthCheck(
+        at=found.at,
+        health=found.health,
+        since=last.since if last and last.health is found.health else found.at,
+        # Whether a stored sign-in is in use shows only once the server answers.
+        auth=last.auth if last and found.health is Health.DOWN and found.auth == "none" else found.auth,
+        transport=found.transport or (last.transport if last else ""),
+        connect_seconds=found.connect_seconds,
+        latency=found.latency,
+        cause=found.cause,
+        problem=found.problem,
+        hint=found.hint,
+        declared=declared,
+    )
+    return health_check, changelog
+
+
+def _declared(found: ServerCheck, snapshot: Snapshot, changelog: "Changelog") -> ContractSummary:
+    from coco_tui.contract.lint import lint
+    from coco_tui.contract.report import lint_summary
+
+    report = lint(snapshot, found.observations)
+    rules = Counter((each.level, each.rule) for each in report.findings)
+    urls = {each.rule: each.url for each in report.findings}
+    return ContractSummary(
+        at=found.at,
+        name=as_text(snapshot.server_info.get("name")),
+        version=as_text(snapshot.server_info.get("version")),
+        revision=snapshot.revision,
+        counts={name: len(entries) for name, entries in snapshot.lists.items()},
+        lint=lint_summary(report),
+        findings=tuple(RuleCount(level, rule, urls[rule], count) for (level, rule), count in rules.items()),
+        last_change=replace(changelog.changes[0], edits=(), omitted=0) if changelog.changes else None,
+        watched_since=changelog.watched_since,
+        sighting_id=changelog.sighting_id,
+    )
+
+
+def _store(
+    store: Store, server: SavedServer, health_check: HealthCheck, changelog: "Changelog | None"
+) -> None:
+    report = msgspec.to_builtins(health_check)
+    if changelog:
+        changes = msgspec.to_builtins(changelog.changes)
+        store.health_checks.put(server.id, report, changes, changelog.contract, changelog.baseline)
+    else:
+        store.health_checks.put_report(server.id, report)

@@ -1,0 +1,131 @@
+"""The status board's rows as a table of text, and as JSON."""
+
+import time
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+
+from coco_tui.board.records import DatedChange, Health
+from coco_tui.board.rows import COLUMNS, BoardRow
+from coco_tui.contract.changes import Change, spell
+from coco_tui.contract.diff import Diff
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import clip, format_moment, inert, milliseconds, utc_moment
+
+_WIDEST_NAME = 32
+_BREAKS_SHOWN = 20
+
+
+def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> str:
+    """`breaks` holds, by server id, the differences that are new and breaking."""
+    notes = []
+    for row in rows:
+        if row.health_check and row.is_failing:
+            notes += ["", f"{row.label} is {row.health}: {row.problem}"]
+            notes += [f"  {row.health_check.hint}"] * bool(row.health_check.hint)
+        if changes := _breaking(breaks.get(row.server.id)):
+            notes += ["", f"{row.label} has a new breaking change:"]
+            notes += [f"  {spell(each.path)}: {each.summary}" for each in changes[:_BREAKS_SHOWN]]
+            notes += [f"  and {len(changes) - _BREAKS_SHOWN:,} more"] * (len(changes) > _BREAKS_SHOWN)
+    heading = f"{overall(rows)} at {format_moment(time.time()).removesuffix(' today')}"
+    return "\n".join([heading, "", _table(rows), *map(inert, notes)])
+
+
+def board_json(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> JsonObject:
+    servers = [
+        row_json(row, row.server.name)
+        | {
+            "problem": row.problem or None,
+            "newBreaking": [each.to_json() for each in _breaking(breaks.get(row.server.id))],
+        }
+        for row in rows
+    ]
+    return {"generatedAt": utc_moment(time.time()), "servers": servers}
+
+
+def _breaking(found: Diff | None) -> list[Change]:
+    return [each for each in found.changes if each.severity == "breaking"] if found else []
+
+
+def _table(rows: Sequence[BoardRow]) -> str:
+    """Without the time of each check: all were just made."""
+    lines = [[clip(name, _WIDEST_NAME), *cells] for name, *cells, _ in (COLUMNS, *map(BoardRow.cells, rows))]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)
+        ).rstrip()
+        for line in lines
+    )
+
+
+def overall(rows: Sequence[BoardRow]) -> str:
+    """Such as "3 up, 1 down"."""
+    counts = Counter(row.health for row in rows)
+    return ", ".join(f"{counts[health]:,} {health}" for health in Health if counts[health]) or "no servers"
+
+
+def row_json(row: BoardRow, name: str, text: Callable[[str], str] = str) -> JsonObject:
+    """Holds no setting and no failure's own words. All that a server wrote goes through `text`."""
+    health_check, declared = row.health_check, row.declared
+    return {
+        "name": name,
+        "status": row.health.value,
+        "cause": health_check.cause if health_check and row.is_failing else None,
+        "checkedAt": health_check and utc_moment(health_check.at),
+        "statusSince": utc_moment(health_check.since)
+        if health_check and health_check.health is row.health
+        else None,
+        "latencyMs": _milliseconds(row.latency),
+        "connectMs": health_check and _milliseconds(health_check.connect_seconds),
+        "auth": row.auth,
+        "transport": (health_check and health_check.transport)
+        or ("http" if row.server.masked.url else "stdio"),
+        "answeredAt": declared and utc_moment(declared.at),
+        "revision": declared and text(declared.revision),
+        "serverInfo": declared and {"name": text(declared.name), "version": text(declared.version)},
+        "counts": declared and declared.counts,
+        "lint": declared
+        and {
+            "summary": declared.lint,
+            "rules": [
+                {"level": each.level, "rule": each.rule, "count": each.count, "url": each.url}
+                for each in declared.findings
+            ],
+        },
+        "watchedSince": declared and utc_moment(declared.watched_since),
+        "lastChange": row.last_change and _headline(row.last_change, text),
+    }
+
+
+def change_json(change: DatedChange, text: Callable[[str], str]) -> JsonObject:
+    edits = [
+        {
+            "severity": each.severity,
+            "path": text(each.path),
+            "summary": text(each.summary),
+            "agentFollows": each.agent_follows,
+        }
+        for each in change.edits
+    ]
+    return _headline(change, text) | {"edits": edits, "omitted": change.omitted}
+
+
+def _headline(change: DatedChange, text: Callable[[str], str]) -> JsonObject:
+    return {
+        "at": utc_moment(change.at),
+        "severity": change.severity,
+        "summary": change.summary,
+        "version": text(change.version),
+    }
+
+
+def _milliseconds(seconds: float | None) -> float | None:
+    return None if seconds is None else milliseconds(seconds)
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(each) else 2 if unicodedata.east_asian_width(each) in "WF" else 1
+        for each in text
+    )

@@ -1,0 +1,142 @@
+"""What one connection has agreed so far, and what that allows."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from coco_tui.capture.rules import METHODS
+from coco_tui.capture.tool_schemas import ToolSchema, tool_schema
+from coco_tui.contract.lint_rules import FIRST, Fault
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object
+from coco_tui.wire.records import items, members, text_of
+
+_MOST_TOOLS = 20_000
+_MOST_VERDICTS = 1000
+SENDERS = {"c2s": "client", "s2c": "server"}
+
+
+class Tool(NamedTuple):
+    name: str
+    input: ToolSchema | None
+    output: ToolSchema | None
+
+
+class ConnectionState:
+    def __init__(self, *, is_from_start: bool = False) -> None:
+        self.revision = ""
+        # By side, once that side has declared them.
+        self._capabilities: JsonObject = {}
+        self.tools: dict[str, Tool] = {}
+        # Whether the order of messages has nothing more to show.
+        self.is_settled = False
+        self._is_from_start = is_from_start
+        self._step = "new"
+        self._early: tuple[int, str] | None = None
+        self._verdicts: dict[tuple[str, str, bool, str], Fault | None] = {}
+
+    def declare(self, side: str, capabilities: Json) -> None:
+        if isinstance(capabilities, dict):
+            self._capabilities[side] = capabilities
+            self._verdicts.clear()
+
+    def agree(self, revision: str) -> None:
+        self.revision = revision
+        if revisions.is_modern(revision):
+            self.is_settled = True
+        elif self._step != "ready":
+            self._step = "answered"
+
+    def refuse(self) -> None:
+        """The server has refused `initialize`, so the client may try again."""
+        if self._step == "asked":
+            self._step = "new"
+
+    def learn_tools(self, result: msgspec.Raw) -> None:
+        for tool in map(members, items(members(result).get("tools", b""))):
+            name = text_of(tool.get("name"))
+            if name in self.tools or len(self.tools) < _MOST_TOOLS:
+                texts = {side: bytes(tool.get(side, b"")) for side in ("inputSchema", "outputSchema")}
+                schemas = (
+                    tool_schema(text, side == "outputSchema") if text[:1] == b"{" else None
+                    for side, text in texts.items()
+                )
+                self.tools[name] = Tool(name, *schemas)
+
+    def order_faults(
+        self, number: int, direction: str, method: str, is_request: bool
+    ) -> Iterator[tuple[int, Fault]]:
+        """Follow the handshake. Each fault comes with the number of the line that is out of place."""
+        step = self._step
+        if method == "initialize":
+            if self._early:
+                yield self._early[0], _not_first(self._early[1])
+            if step != "new":
+                yield number, Fault("initialize-repeated", "this connection has had its initialize already")
+            self._step, self._early, self.is_settled = "asked", None, False
+        elif method == "notifications/initialized":
+            if step == "asked" or (step == "new" and self._is_from_start):
+                yield number, Fault("initialized-early", "it comes before the reply to initialize")
+            self._step, self.is_settled = "ready", True
+        elif not is_request or method == "ping":
+            return
+        elif step == "new":
+            if direction == "c2s" and self._is_from_start:
+                yield number, _not_first(method)
+            elif direction == "c2s" and self._early is None:
+                # The log may have begun in mid-conversation. Only a later `initialize` shows that it did not.
+                self._early = number, method
+        elif step == "answered" and direction == "c2s":
+            self._step, self.is_settled = "ready", True
+            yield (
+                number,
+                Fault("initialized-missing", f"the client sent {method} before notifications/initialized"),
+            )
+        else:
+            awaited = "the reply to initialize" if step == "asked" else "notifications/initialized"
+            yield (
+                number,
+                Fault("request-early", f"the {SENDERS.get(direction)} sent {method} before {awaited}"),
+            )
+
+    def method_fault(self, direction: str, method: str, is_request: bool, revision: str) -> Fault | None:
+        key = direction, method, is_request, revision
+        try:
+            return self._verdicts[key]
+        except KeyError:
+            if len(self._verdicts) > _MOST_VERDICTS:
+                self._verdicts.clear()
+            return self._verdicts.setdefault(key, self._judge(*key))
+
+    def _judge(self, direction: str, method: str, is_request: bool, revision: str) -> Fault | None:
+        if is_request and direction == "s2c" and revisions.is_modern(revision):
+            return Fault(
+                "server-request", f"the server sent the request {method}; in {revision} it sends none"
+            )
+        if (known := METHODS.get(method)) is None:
+            return Fault("method-unknown", f"no revision defines {method}")
+        if direction in SENDERS and direction not in known.directions:
+            return Fault("method-misused", f"{method} is not the {SENDERS[direction]}'s to send")
+        if is_request == method.startswith("notifications/"):
+            kind = "a notification, so it has no id" if is_request else "a request, so it needs an id"
+            return Fault("method-misused", f"{method} is {kind}")
+        if revision in revisions.ALL and not known.first <= revision <= known.last:
+            return Fault("method-outside-revision", f"{revision} has no {method}")
+        side, *path = known.needs.split(".")
+        # The first revision has completion, but no capability for it.
+        if side not in self._capabilities or (path == ["completions"] and revision == FIRST):
+            return None
+        declared = self._capabilities[side]
+        for name in path:
+            declared = as_object(declared).get(name)
+        if declared is None or declared is False:
+            return Fault(
+                "capability-undeclared",
+                f"{method} needs `{'.'.join(path)}`, which the {side} did not declare",
+            )
+        return None
+
+
+def _not_first(method: str) -> Fault:
+    return Fault("initialize-not-first", f"the client sent {method} before initialize")

@@ -1,0 +1,45 @@
+"""The records that a filter lets through, as lines of text."""
+
+from coco_tui.util.text import inert
+from coco_tui.wire.entries import Entry, damaged_among
+from coco_tui.wire.filter import LogFilter, entries_at
+from coco_tui.wire.pairing import ReplyMatcher
+from coco_tui.wire.records import Record, parse
+from coco_tui.wire.summary import latency_between, summarize
+
+_DETAIL_LENGTH = 120
+
+
+class RecordFormatter:
+    def __init__(self, chosen: LogFilter, is_verbose: bool) -> None:
+        self._filter = chosen
+        self._is_verbose = is_verbose
+        # Pairing decodes every line, which would double the time of a plain search.
+        self._pairer = None if chosen.pattern and not chosen.method else ReplyMatcher(is_brief=True)
+
+    def render(self, lines: list[bytes], first: int) -> tuple[str, list[int]]:
+        """The text for the next lines, and the numbers of those that are damaged."""
+        numbers = self._filter.search(lines, range(first, first + len(lines)))
+        if self._pairer:
+            entries = self._pairer.read(lines, first)
+            damaged = [entry.number for entry in self._pairer.idless if not (entry.frame or entry.event)]
+            if self._filter.pattern:
+                found = set(numbers)
+                entries = [entry for entry in entries if entry.number in found]
+        else:
+            entries = entries_at(numbers, lines, first)
+            damaged = [first + index for index in damaged_among(lines)]
+        # The members of a batch share a line.
+        chosen = {entry.number: entry for entry in self._filter.narrow(entries) if entry.frame or entry.event}
+        return "".join(self._row(entry, parse(lines[n - first])) for n, entry in chosen.items()), damaged
+
+    def _row(self, entry: Entry, record: Record) -> str:
+        is_whole = self._is_verbose and not record.frame
+        summary = summarize(record, None if is_whole else 0 if self._is_verbose else _DETAIL_LENGTH)
+        latency = latency_between(entry.earlier.ts, entry.ts) if entry.earlier else summary.latency
+        head = f"{entry.number + 1:>5} {summary.clock:12} {summary.arrow} {summary.title:32}"
+        row = f"{head} {summary.id:<5} {latency:>7}  {summary.detail}"
+        text = inert(row.rstrip()) + "\n"
+        if self._is_verbose and record.frame:
+            text += f"      {inert(bytes(record.frame).decode(errors='backslashreplace'))}\n"
+        return text

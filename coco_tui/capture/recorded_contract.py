@@ -1,0 +1,89 @@
+"""What the server in a capture declared, and what it did that lint has rules for."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from coco_tui.capture.checks import LogChecker
+from coco_tui.capture.exchanges import Exchange, exchanges
+from coco_tui.client.request_metadata import PREFIX
+from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.errors import CocoError
+from coco_tui.util.jsonvalue import Json, as_list, as_object, as_text
+from coco_tui.wire.logfile import LogFile
+
+NOT_ASKED = "the capture holds no"
+_KINDS = {kind.method: name for name, kind in LISTS.items()}
+_GREETINGS = ("initialize", "server/discover")
+
+
+def snapshot_in(path: Path) -> Snapshot:
+    """The last whole reading of each list, from the last server that listed anything."""
+    greeted: dict[str, Snapshot] = {}
+    pages: dict[tuple[str, str], tuple[Json, list[Json]]] = {}
+    taken, failures = Snapshot(), {}
+    for exchange in exchanges(LogFile(path)):
+        if exchange.answer is None:
+            continue
+        if exchange.method in _GREETINGS and exchange.result:
+            greeted[exchange.session] = _greeting(exchange)
+            taken = taken if taken.lists else greeted[exchange.session]
+        elif kind := _KINDS.get(exchange.method):
+            result, cursor = exchange.result, as_object(exchange.params).get("cursor")
+            awaited, entries = pages.pop((exchange.session, kind), (None, []))
+            if not isinstance(result.get(kind), list):
+                failures[kind] = f"{exchange.method} failed in the capture"
+            elif cursor in (None, "", awaited):
+                entries = entries if cursor else []
+                entries += as_list(result[kind])
+                if result.get("nextCursor"):
+                    pages[exchange.session, kind] = result["nextCursor"], entries
+                    failures[kind] = f"the capture does not hold every page of {exchange.method}"
+                else:
+                    server = greeted.get(exchange.session) or _greeting(exchange)
+                    kept = taken.lists if server.server_info == taken.server_info else {}
+                    taken = replace(server, lists={**kept, kind: entries})
+            else:
+                failures[kind] = f"the capture does not hold every page of {exchange.method}"
+    if not taken.lists and not failures:
+        raise CocoError(
+            f"{path} holds no list of tools, resources or prompts", "Capture a session from its start."
+        )
+    return _completed(taken, failures)
+
+
+def _completed(taken: Snapshot, failures: dict[str, str]) -> Snapshot:
+    """A list that nobody asked for is unknown, unless the server has no such capability."""
+    lists, errors = {}, {}
+    for name, kind in LISTS.items():
+        if name in taken.lists or (
+            taken.capabilities is not None and kind.capability not in taken.capabilities
+        ):
+            lists[name] = taken.lists.get(name, [])
+        else:
+            errors[name] = failures.get(name, f"{NOT_ASKED} {kind.method}")
+    return replace(taken, lists=lists, errors=errors)
+
+
+def _greeting(exchange: Exchange) -> Snapshot:
+    result, asked = exchange.result, as_object(as_object(exchange.params).get("_meta"))
+    capabilities = result.get("capabilities")
+    return Snapshot(
+        revision=as_text(result.get("protocolVersion") or asked.get(f"{PREFIX}protocolVersion")),
+        server_info=as_object(
+            result.get("serverInfo") or as_object(result.get("_meta")).get(f"{PREFIX}serverInfo")
+        ),
+        capabilities=capabilities if isinstance(capabilities, dict) else None,
+        instructions=as_text(result.get("instructions")),
+    )
+
+
+def observations_in(path: Path) -> dict[str, str]:
+    """For `lint`: the first fact for each of its rules that the traffic breaks."""
+    checks = LogChecker()
+    for lines, _ in LogFile(path):
+        checks.feed(lines)
+    observations: dict[str, str] = {}
+    for found in checks.findings():
+        if found.rule in ("stdout-noise", "missing-structured-output"):
+            observations.setdefault(found.rule, f"line {found.number + 1}: {found.fact}")
+    return observations

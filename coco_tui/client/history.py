@@ -1,0 +1,94 @@
+"""Recorded calls as the client knows them, and as JSON."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from coco_tui.client.calls import Call, Outcome, Status
+from coco_tui.client.failures import Failure, Step
+from coco_tui.errors import CocoError
+from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.store.call_secrets import revealed
+from coco_tui.store.calls import CallRecord, CallStore, StoredCall, UnknownCall
+from coco_tui.store.store import Store
+from coco_tui.util.jsonvalue import JsonObject, as_object, dumps, loads
+from coco_tui.util.text import inert, milliseconds
+
+
+def call_of(record: CallRecord) -> Call:
+    return Call(record.method, record.name, loads(record.arguments))
+
+
+def real_call(store: Store, call_id: int, call: Call) -> Call:
+    """A recorded call with its secrets back in place. May wait for the keyring."""
+    name, arguments = revealed(store, call_id, call.name or "", call.arguments)
+    return replace(call, name=name, arguments=arguments)
+
+
+def masked_record(record: CallRecord) -> CallRecord:
+    """Coco 0.1 stored the secrets inside calls as they were, so a record is masked again when it leaves."""
+    redactor = Masker().strict
+    name, arguments = redactor.call(record.name, loads(record.arguments))
+    reply, failure = redactor.json(record.reply), redactor.text(record.failure)
+    return record._replace(name=name, arguments=dumps(arguments), reply=reply, failure=failure)
+
+
+def outcome_of(record: CallRecord) -> Outcome:
+    reply = loads(record.reply) if record.reply else None
+    failure = None
+    if record.failure:
+        headline, _, evidence = record.failure.partition("\n")
+        step, _, message = headline.partition(": ")
+        failure = Failure(Step(step), message, evidence=evidence)
+    is_masked = MASK.encode() in record.reply
+    return Outcome(call_of(record), record.elapsed, reply, record.reply, failure, is_masked)
+
+
+def refuse_masked(call: Call) -> None:
+    """Comes before any recorded call is sent again."""
+    if MASK in dumps(call.params):
+        raise CocoError(
+            f"this call held a secret, which was stored as {MASK}, so it is not sent",
+            "Put the value in its place; in a collection, write ${VARIABLE}.",
+        )
+
+
+def answer_of(outcome: Outcome) -> JsonObject | None:
+    """`{"result": …}` or `{"error": …}`, where the server answered."""
+    if outcome.reply is None:
+        return None
+    member = "error" if outcome.status is Status.RPC_ERROR else "result"
+    return {member: as_object(outcome.reply).get(member)}
+
+
+def to_json(stored: StoredCall) -> JsonObject:
+    record, outcome = stored.record, outcome_of(stored.record)
+    at = datetime.fromtimestamp(record.at, UTC).isoformat(timespec="milliseconds")
+    return {
+        "id": stored.id,
+        "server": stored.server_name,
+        "at": at.replace("+00:00", "Z"),
+        "method": record.method,
+        "name": record.name,
+        "arguments": outcome.call.arguments,
+        "status": record.status,
+        **(answer_of(outcome) or {"error": {"message": record.failure or outcome.problem}}),
+        "elapsedMs": milliseconds(record.elapsed),
+    }
+
+
+def entries(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = None) -> Iterator[JsonObject]:
+    """One call is in memory at a time. Those deleted meanwhile are left out."""
+    for call_id in ids:
+        with suppress(UnknownCall):
+            stored = calls.get(call_id)
+            record = stored.record
+            if secrets_from:
+                call = real_call(secrets_from, call_id, call_of(record))
+                record = record._replace(name=call.name or "", arguments=dumps(call.arguments))
+            yield to_json(stored._replace(record=record if secrets_from else masked_record(record)))
+
+
+def json_lines(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = None) -> Iterator[bytes]:
+    return (inert(dumps(entry)).encode() + b"\n" for entry in entries(calls, ids, secrets_from))

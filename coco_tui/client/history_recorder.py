@@ -1,0 +1,199 @@
+"""Records one saved server's calls and contracts."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from coco_tui.client.calls import CALL_TOOL, Outcome
+from coco_tui.contract.snapshot import Snapshot, by_key
+from coco_tui.protocol import revisions
+from coco_tui.secrets.masking import Masker
+from coco_tui.store.call_secrets import add_call
+from coco_tui.store.calls import CallRecord
+from coco_tui.store.servers import SavedServer
+from coco_tui.store.store import Store
+from coco_tui.util.jsonvalue import JsonError, JsonObject, as_text, dumps, loads
+
+if TYPE_CHECKING:
+    from coco_tui.contract.diff import Diff
+    from coco_tui.contract.impact import Impact
+    from coco_tui.secrets.redaction import Redactor
+
+# "incomplete": a list could not be read, and the others did not change.
+Kind: TypeAlias = Literal["first", "unchanged", "incomplete", "changed"]
+
+
+@dataclass(frozen=True)
+class ContractStatus:
+    """How the contract compares with the stored one. "changed" and "incomplete" have a `diff`."""
+
+    kind: Kind
+    after: Snapshot
+    before: Snapshot | None = None
+    last_seen: float = 0
+    # Servers fit their lists to the client. Set where `before` was taken as another one, which it names.
+    other_client: str = ""
+    diff: "Diff | None" = None
+
+
+@dataclass
+class _Visit:
+    """The digests that one connect saw and stored last."""
+
+    seen: str = ""
+    stored: str = ""
+
+
+class HistoryRecorder:
+    def __init__(
+        self,
+        store: Store,
+        server: SavedServer,
+        *,
+        tracks_changes: bool = False,
+        is_unattended: bool = False,
+    ) -> None:
+        self.contract_status: ContractStatus | None = None
+        self._tracks_changes = tracks_changes
+        self._is_unattended = is_unattended
+        self._visit = _Visit()
+        self._in_order = asyncio.Lock()
+        self._comparison: asyncio.Future[ContractStatus] | None = None
+        self.store = store
+        self.server = server
+        self.reported_name = server.reported_name
+
+    def record_call(self, outcome: Outcome, masker: Masker, tool: JsonObject) -> asyncio.Future[None]:
+        """`tool` is the called tool's definition, or empty where it was not listed."""
+        at = time.time() - outcome.elapsed
+        return self.store.write(self._store_call, at, outcome, masker.strict, tool)
+
+    @cached_property
+    def _stored_tools(self) -> dict[str, list[JsonObject]]:
+        snapshot = self.store.snapshots.recent(self.server.id)
+        return by_key("tools", snapshot.lists.get("tools", [])) if snapshot else {}
+
+    def _store_call(self, at: float, outcome: Outcome, redactor: "Redactor", tool: JsonObject) -> None:
+        call = outcome.call
+        if call.method == CALL_TOOL:
+            redactor.learn_tools([tool] if tool else self._stored_tools.get(call.name or "", []))
+        name, arguments = redactor.call(call.name or "", call.arguments)
+        reply = redactor.json(outcome.raw)
+        record = CallRecord(
+            at=at,
+            method=call.method,
+            name=_storable(name),
+            status=outcome.status,
+            elapsed=outcome.elapsed,
+            failure=_storable(redactor.text(str(outcome.failure or ""))),
+            arguments=dumps(arguments),
+            reply=reply,
+        )
+        add_call(self.store, self.server.id, record, call.name or "", call.arguments)
+
+    def begin_visit(self) -> None:
+        """A new connect: its contract is stored and reported even where it is the same as before."""
+        self._visit = _Visit()
+
+    def record_snapshot(self, take: Callable[[], Snapshot], client: str) -> asyncio.Future[None]:
+        """Ends once `news` is up to date. A reload that changes nothing leaves the news as they are."""
+        stored = self.store.write(self._store, take, client, self._visit)
+        return asyncio.ensure_future(self._publish(stored))
+
+    def _store(self, take: Callable[[], Snapshot], capabilities: str, visit: _Visit) -> ContractStatus | None:
+        snapshot, snapshots = take(), self.store.snapshots
+        digest = snapshot.digest()
+        if digest == visit.seen:
+            return None
+        client = f"{revisions.era(snapshot.revision)} {capabilities or 'no capabilities'}"
+        last = snapshots.last_sighting(self.server.id, client)
+        # One with a list missing would later pass for a change of contract.
+        if not snapshot.errors and digest != visit.stored:
+            snapshots.add(self.server.id, snapshot, client, self._is_unattended)
+            visit.stored = digest
+        visit.seen = digest
+        name = _storable(as_text(snapshot.server_info.get("name")))
+        if name != self.server.reported_name:
+            self.store.servers.note_reported_name(self.server.id, name)
+        if not self._tracks_changes:
+            return None
+        if last is None:
+            return ContractStatus("first", snapshot)
+        before = snapshot if last.digest == digest else snapshots.read(last.document_id)
+        return ContractStatus(
+            "unchanged", snapshot, before, last.at, "" if last.client == client else last.client
+        )
+
+    async def _publish(self, stored: "asyncio.Future[ContractStatus | None]") -> None:
+        async with self._in_order:
+            contract_status = await stored
+            if (
+                contract_status
+                and self._tracks_changes
+                and contract_status.before
+                and contract_status.before is not contract_status.after
+            ):
+                # Not on the writer's thread, where calls would wait for it.
+                self._comparison = _in_background(partial(_compared, contract_status, contract_status.before))
+                await asyncio.wait([self._comparison])
+                contract_status = None if self._comparison.cancelled() else self._comparison.result()
+            self.contract_status = contract_status or self.contract_status
+
+    def stop_tracking(self) -> None:
+        """Give up any comparison under way, so that quitting need not wait for it."""
+        self._tracks_changes = False
+        if self._comparison:
+            self._comparison.cancel()
+
+
+def history_impact(
+    store: Store, server_ids: Collection[int], after: Snapshot, before: Snapshot | None = None
+) -> "Impact":
+    """The servers' recorded calls that `after` refuses and `before` did not, newest first. It blocks."""
+    from coco_tui.contract.impact import ImpactAnalyzer, RecordedCall
+
+    screen = ImpactAnalyzer(after, before)
+    concerned = [each for each in store.calls.called(server_ids) if screen.concerns(*each)]
+    rows = store.calls.distinct(server_ids, concerned) if concerned else []
+
+    def calls() -> Iterator[RecordedCall]:
+        for call_id, method, name, arguments, times in rows:
+            if not screen.plainly_passes(method, name, arguments):
+                # Arguments past the nesting limit cannot be judged.
+                with suppress(JsonError):
+                    yield RecordedCall(call_id, method, name, loads(arguments), times)
+
+    return screen.impact(calls())
+
+
+def _compared(contract_status: ContractStatus, before: Snapshot) -> ContractStatus:
+    from coco_tui.contract.diff import diff
+
+    found = diff(before, contract_status.after)
+    kind: Kind = "changed" if found.changes else "incomplete" if found.not_compared else "unchanged"
+    return replace(contract_status, kind=kind, diff=found)
+
+
+def _in_background(work: Callable[[], ContractStatus]) -> asyncio.Future[ContractStatus]:
+    """On a daemon thread, since the process waits for a pool's threads before it exits."""
+    future: Future[ContractStatus] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return asyncio.wrap_future(future)
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,36 @@
+"""Holds a tool's arguments and results against the tool's own schemas."""
+
+from coco_tui.schema.validation import UnusableSchema, Violation, violations
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, format_path
+
+
+def argument_violations(tool: JsonObject, arguments: Json) -> list[Violation]:
+    """Raises UnusableSchema where the schema can say nothing about them."""
+    schema = tool.get("inputSchema")
+    return _violations(schema, arguments) if isinstance(schema, dict) else []
+
+
+def output_problems(tool: JsonObject, result: Json) -> list[str]:
+    """How a result breaks the output schema. An error result owes that schema nothing."""
+    schema, result = tool.get("outputSchema"), as_object(result)
+    if not isinstance(schema, dict) or result.get("isError") is True:
+        return []
+    if "structuredContent" not in result:
+        return ["the tool declares an output schema, but the result has no structuredContent"]
+    try:
+        return list(map(describe, _violations(schema, result["structuredContent"], for_results=True)))
+    except UnusableSchema as error:
+        return [f"the output schema cannot be checked: {error.message}"]
+
+
+def _violations(schema: JsonObject, value: Json, *, for_results: bool = False) -> list[Violation]:
+    from coco_tui.schema.fast_validation import admitter
+
+    # Most calls end here, and so never wait for jsonschema to load.
+    if admitter(schema)(dumps(value).encode()):
+        return []
+    return violations(schema, value, for_results=for_results)
+
+
+def describe(violation: Violation) -> str:
+    return f"{format_path(violation.path)}: {violation.message}"

@@ -1,0 +1,77 @@
+"""What a transport and the channel above it owe each other."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from coco_tui.client.failures import Failure
+from coco_tui.protocol.frames import TransportKind
+from coco_tui.util.jsonvalue import Json, JsonObject
+from coco_tui.wire.recorder import Recorder
+
+
+class TransportListener(Protocol):
+    recorder: Recorder
+
+    def receive(self, raw: bytes, arrived: int, awaited: list[Json] | None = None) -> list[JsonObject]:
+        """Take one frame, or noise, and give the messages that were in it.
+
+        `arrived` is the `time_ns` at which its last byte was read. `awaited` holds the ids that it can
+        answer, where the transport knows them.
+        """
+
+    def refuse_oversized(self, beginning: bytes) -> None: ...
+
+    def is_waiting(self, request_id: Json) -> bool: ...
+
+    def fail(self, request_id: Json, failure: Failure) -> None: ...
+
+    def lose(self, failure: Failure) -> None:
+        """The connection is gone."""
+
+    def warn(self, observation: str, fact: str) -> None:
+        """The server did something wrong that Coco can live with."""
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Stop every timeout while a person answers."""
+
+
+class Transport(ABC):
+    kind: TransportKind
+    # HTTP repeats these on each request, once the handshake has settled them.
+    revision = ""
+    session_id = ""
+    # How many bytes the server has written to stderr.
+    stderr_size = 0
+
+    def __init__(self, link: TransportListener) -> None:
+        self._link = link
+
+    @abstractmethod
+    async def open(self) -> None: ...
+
+    @abstractmethod
+    def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
+        """Start sending without waiting. If that fails, so do the requests with the `awaited` ids."""
+
+    @abstractmethod
+    async def close(self) -> dict[str, str]:
+        """End the connection, and give what the log should say of its end."""
+
+    def session_headers(self) -> dict[str, str]:
+        """What each HTTP request carries once the handshake is over."""
+        return {}
+
+    def stderr_since(self, size: int) -> str:
+        """Return the end of what the server has written to stderr since `stderr_size` was `size`."""
+        return ""
+
+    async def flush(self) -> None:  # noqa: B027
+        """Wait until the notifications sent so far cannot be overtaken."""
+
+    async def listen(self) -> None:  # noqa: B027
+        """Begin taking messages that belong to no request."""
+
+    def abandon(self, request_id: Json, grace: float) -> None:  # noqa: B027
+        """After `grace` seconds, stop reading this request's own stream."""

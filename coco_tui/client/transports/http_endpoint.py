@@ -1,0 +1,145 @@
+"""Requests to one MCP endpoint: its headers, its credentials and the redirects that are safe to follow."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from itertools import count
+
+import httpx2
+
+from coco_tui.client.authorizer import Authorizer
+from coco_tui.client.failures import Failure, HttpFailure, Step
+from coco_tui.client.replies import oversized
+from coco_tui.client.transports.base import TransportListener
+from coco_tui.client.transports.network import explain, is_loopback, make_client, parse_url, same_origin
+from coco_tui.config.secret_detection import is_secret_name, mask_header, mask_url
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.util import limits
+from coco_tui.util.text import clip
+
+EVENT_STREAM = "text/event-stream"
+_REDIRECTS = 5
+_EVIDENCE_LENGTH = 4000
+_HINTS = {
+    401: "Give a bearer token (--bearer-env), or sign in (--oauth, `coco-mcp --cli login`).",
+    403: "The server refuses these credentials. Check their scopes.",
+    404: "Check the URL's path; many servers use /mcp.",
+    405: "Check the URL's path; many servers use /mcp.",
+    407: "The proxy wants credentials: write them into its URL.",
+}
+
+
+class Endpoint:
+    def __init__(self, spec: ServerSpec, link: TransportListener, authorizer: Authorizer | None) -> None:
+        self._spec = spec
+        self._link = link
+        self._authorizer = authorizer
+        self.url = parse_url(spec.url)
+        self._client = make_client(spec, link.recorder)
+        self._may_carry_tokens = (
+            self.url.scheme == "https" or is_loopback(self.url.host) or spec.allow_insecure_token
+        )
+
+    @asynccontextmanager
+    async def request(
+        self,
+        method: str,
+        headers: Mapping[str, str],
+        body: bytes | None = None,
+        url: httpx2.URL | None = None,
+    ) -> AsyncIterator[httpx2.Response]:
+        """Gives the response with its body unread. `url` must be of the endpoint's origin."""
+        response = await self._send_authorized(method, url or self.url, headers, body)
+        try:
+            yield response
+        except httpx2.RequestError as error:
+            raise explain(error, self.url) from None
+        finally:
+            await response.aclose()
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _send_authorized(
+        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None
+    ) -> httpx2.Response:
+        attempts = count()
+        while True:
+            token = await self._authorizer.token() if self._authorizer else self._spec.bearer_token
+            bearer = {"Authorization": f"Bearer {token}"} if token else {}
+            all_headers = httpx2.Headers({**bearer, **headers}, encoding="utf-8")
+            if self._spec.headers:
+                all_headers.update(self._spec.headers)
+            self._refuse_exposure(all_headers)
+            response = await self._send_redirected(method, url, all_headers, body)
+            if response.status_code not in (401, 403) or not self._authorizer or method == "DELETE":
+                return response
+            retry = True
+            try:
+                with self._link.paused():
+                    retry = await self._authorizer.answer_challenge(response, token, next(attempts))
+            finally:
+                if retry:
+                    await response.aclose()
+            if not retry:
+                return response
+
+    def _refuse_exposure(self, headers: httpx2.Headers) -> None:
+        if self._may_carry_tokens:
+            return
+        if self.url.password or any(is_secret_name(name) and not name.startswith("mcp-") for name in headers):
+            raise Failure(
+                Step.AUTHORIZATION,
+                f"a token would travel unencrypted to {self.url.host}",
+                "Use https, or allow it in this server's settings (--allow-insecure-token).",
+            )
+
+    async def _send_redirected(
+        self, method: str, url: httpx2.URL, headers: httpx2.Headers, body: bytes | None
+    ) -> httpx2.Response:
+        for _ in range(_REDIRECTS + 1):
+            request = self._client.build_request(method, url, headers=headers, content=body)
+            try:
+                response = await self._client.send(request, stream=True)
+            except (httpx2.RequestError, httpx2.InvalidURL) as error:
+                raise Failure(Step.HTTP, f"the server's redirect is not usable: {error}") from None
+            if response.next_request is None:
+                return response
+            await response.aclose()
+            url = response.next_request.url
+            move = f"{response.status_code} redirects to {mask_url(str(url))}"
+            hint = "Use that URL directly if you trust it."
+            if not same_origin(url, self.url):
+                raise Failure(Step.HTTP, f"{move}, another origin, where Coco sends nothing unasked", hint)
+            if response.next_request.method != method:
+                raise Failure(
+                    Step.HTTP, f"{move}, which would turn {method} into GET and drop the message", hint
+                )
+        raise Failure(Step.HTTP, f"the server redirected more than {_REDIRECTS} times", "Check its routes.")
+
+
+def content_type(response: httpx2.Response) -> str:
+    return str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
+
+
+async def read_body(response: httpx2.Response) -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > limits.MESSAGE_BYTES:
+            raise oversized()
+    return bytes(body)
+
+
+def refusal(response: httpx2.Response, body: bytes, problem: str = "", hint: str = "") -> HttpFailure:
+    """A failure that shows the response's status, headers and body."""
+    status = response.status_code
+    lines = [f"{name}: {mask_header(name, value)}" for name, value in response.headers.items()]
+    text = clip(body[: 4 * _EVIDENCE_LENGTH].decode(errors="backslashreplace"), _EVIDENCE_LENGTH)
+    return HttpFailure(
+        Step.AUTHORIZATION if status in (401, 403) else Step.HTTP,
+        f"the server answered {status} {response.reason_phrase}".rstrip() + problem,
+        hint or _HINTS.get(status, ""),
+        "\n".join([*lines, "", text]).strip(),
+        status,
+        response.headers,
+    )

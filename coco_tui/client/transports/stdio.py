@@ -1,0 +1,226 @@
+"""A server as a child process, with one message per line."""
+
+import asyncio
+import codecs
+import errno
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import cast
+
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.replies import out_of_memory
+from coco_tui.client.transports.base import Transport, TransportListener
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.protocol.lines import LineSplitter
+from coco_tui.util import posix
+from coco_tui.util.jsonvalue import Json
+
+_STDOUT = 1
+_MESSAGES_PER_WRITE = 4
+_STDERR_PIECE = 2**14
+_STDERR_TAIL = 2**13
+_STDERR_TAIL_LINES = 20
+_STDERR_SILENCE = 0.3
+_LAST_OUTPUT_GRACE = 0.2
+_EXIT_GRACE = 1.0
+# A Python server on a busy machine needs more than a second to exit.
+_CLOSED_STDIN_GRACE = 2.0
+_HURRIED_GRACE = 0.5
+
+
+class StdioTransport(Transport, asyncio.SubprocessProtocol):
+    kind = "stdio"
+
+    def __init__(self, spec: ServerSpec, link: TransportListener, exits_quickly: bool) -> None:
+        super().__init__(link)
+        self._is_hurried = exits_quickly
+        self._spec = spec
+        self._loop = asyncio.get_running_loop()
+        self._process: asyncio.SubprocessTransport | None = None
+        self._launch: asyncio.Task[object] | None = None
+        self._lines = LineSplitter(self._take_line, link.refuse_oversized)
+        self._arrived = 0
+        self._unsent: list[bytes] | None = None
+        self._stderr_line = b""
+        self._stderr_tail = b""
+        self._decode_stderr = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
+        self._stderr_timer: asyncio.TimerHandle | None = None
+        self._exited = asyncio.Event()
+        self._drained = asyncio.Event()
+        self._closing = False
+
+    async def open(self) -> None:
+        spec = self._spec
+        environment = {**os.environ, **spec.env}
+        folder = os.path.expanduser(spec.cwd) or (
+            spec.default_cwd if os.path.isdir(spec.default_cwd) else None
+        )
+        if folder and not os.path.isdir(folder):
+            raise Failure(
+                Step.LAUNCH, f"the working directory {folder} does not exist", "Correct or clear it."
+            )
+        if self._closing:
+            return
+        # Its own session keeps the terminal's signals and prompts away, and makes the tree one group.
+        self._launch = asyncio.create_task(
+            self._loop.subprocess_exec(
+                lambda: self, *spec.command, cwd=folder, env=environment, start_new_session=True
+            )
+        )
+        try:
+            # If cancelled, asyncio would kill the process and leave its children.
+            await asyncio.shield(self._launch)
+        except OSError as error:
+            raise _launch_failure(spec.command[0], environment, error) from None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._process = cast(asyncio.SubprocessTransport, transport)
+        self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
+        self._tree = posix.ProcessTree(self._process.get_pid())
+
+    def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
+        # Waking the server costs more than a message does, so what is sent in one turn of the loop
+        # shares writes. The first goes at once.
+        if self._unsent is None:
+            self._unsent = []
+            self._loop.call_soon(self._end_turn)
+            self._write([raw])
+        else:
+            self._unsent.append(raw)
+            if len(self._unsent) >= _MESSAGES_PER_WRITE:
+                self._write(self._unsent)
+                self._unsent = []
+
+    def _end_turn(self) -> None:
+        unsent, self._unsent = self._unsent, None
+        if unsent:
+            self._write(unsent)
+
+    def _write(self, lines: list[bytes]) -> None:
+        if not self._stdin.is_closing():
+            self._stdin.write(b"\n".join(lines) + b"\n")
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd != _STDOUT:
+            self._read_stderr(data)
+            return
+        self._arrived = time.time_ns()
+        try:
+            self._lines.feed(data)
+        except MemoryError:
+            self._lines.clear()
+            self._link.lose(out_of_memory())
+
+    def _take_line(self, line: bytes) -> None:
+        if line := line.removesuffix(b"\r"):
+            self._link.receive(line, self._arrived)
+
+    def _read_stderr(self, data: bytes) -> None:
+        self.stderr_size += len(data)
+        self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL:]
+        *lines, self._stderr_line = (self._stderr_line + data).split(b"\n")
+        for line in lines:
+            self._log_stderr(line.removesuffix(b"\r"), is_whole=True)
+        if self._stderr_timer:
+            self._stderr_timer.cancel()
+        if len(self._stderr_line) > _STDERR_PIECE:
+            self._flush_stderr()
+        elif self._stderr_line:
+            # A prompt ends in no line feed, and is often why a server seems to hang.
+            self._stderr_timer = self._loop.call_later(_STDERR_SILENCE, self._flush_stderr)
+
+    def _flush_stderr(self) -> None:
+        if self._stderr_line:
+            self._log_stderr(self._stderr_line, is_whole=self._drained.is_set())
+            self._stderr_line = b""
+
+    def _log_stderr(self, line: bytes, *, is_whole: bool) -> None:
+        self._link.recorder.event("stderr", text=self._decode_stderr(line, is_whole))
+
+    def stderr_since(self, size: int) -> str:
+        written = self.stderr_size - size
+        data = self._stderr_tail[max(len(self._stderr_tail) - written, 0) :]
+        if len(data) < written:
+            # A line that lost its beginning could hold half of a secret, which no mask would find.
+            data = "…\n".encode() + data.partition(b"\n")[2]
+        return data.decode(errors="backslashreplace").replace("\r\n", "\n").rstrip()
+
+    def stderr_tail(self) -> str:
+        lines = self._stderr_tail.decode(errors="backslashreplace").rstrip().splitlines()
+        return "\n".join(lines[-_STDERR_TAIL_LINES:])
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == _STDOUT:
+            self._lines.end_line()
+            self._loop.call_later(_EXIT_GRACE, self._report_end)
+
+    def process_exited(self) -> None:
+        self._exited.set()
+        # A grandchild may hold the pipes open for ever.
+        self._loop.call_later(_LAST_OUTPUT_GRACE, self._report_end)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._report_end()
+
+    def _report_end(self) -> None:
+        if self._drained.is_set() or self._process is None:
+            return
+        self._drained.set()
+        self._flush_stderr()
+        if not self._closing:
+            code = self._process.get_returncode()
+            ending = "closed its stdout" if code is None else posix.describe_exit(code)
+            self._link.lose(Failure(Step.DISCONNECT, f"the server {ending}", evidence=self.stderr_tail()))
+
+    async def close(self) -> dict[str, str]:
+        self._closing = True
+        if self._launch and not self._launch.done():
+            await asyncio.wait([self._launch])
+        if self._process is None:
+            return {}
+        tree = self._tree
+        try:
+            tree.survey()
+            self._end_turn()
+            self._stdin.close()
+            if self._is_hurried:
+                await _within(self._exited, _HURRIED_GRACE)
+            # One that has not finished starting cannot be blamed.
+            elif not await _within(self._exited, _CLOSED_STDIN_GRACE) and self.revision:
+                fact = f"the server was still running {_CLOSED_STDIN_GRACE:g} s after its stdin closed"
+                self._link.warn("ignores-closed-stdin", fact)
+            tree.survey()
+            tree.terminate()
+            deadline = self._loop.time() + _EXIT_GRACE
+            while tree.is_alive() and self._loop.time() < deadline:
+                await asyncio.sleep(0.01)
+        finally:
+            tree.survey()
+            tree.kill()
+        await _within(self._exited, _EXIT_GRACE)
+        await _within(self._drained, _EXIT_GRACE)
+        self._process.close()
+        return {"exit_code": str(self._process.get_returncode())}
+
+
+async def _within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+def _launch_failure(program: str, environment: Mapping[str, str], error: OSError) -> Failure:
+    if error.errno == errno.ENOENT and os.sep not in program:
+        path = environment.get("PATH", os.defpath)
+        return Failure(
+            Step.LAUNCH, f"command not found: {program}", "Install it or give its full path.", f"PATH={path}"
+        )
+    hints = {
+        errno.ENOENT: "Check the path, and the interpreter on the script's #! line.",
+        errno.EACCES: "Make it executable, or put its interpreter in front of it.",
+        errno.ENOEXEC: "Give it a #! line, or put its interpreter in front of it.",
+    }
+    return Failure(Step.LAUNCH, f"cannot run {program}: {error.strerror}", hints.get(error.errno or 0, ""))

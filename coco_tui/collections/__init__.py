@@ -1,0 +1,1 @@
+"""Collections: named calls that are saved, shared and run in order."""

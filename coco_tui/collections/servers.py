@@ -1,0 +1,90 @@
+"""A server as a collection spells it: a source, with `${VARIABLE}` for whatever differs between people."""
+
+import os
+import re
+from dataclasses import replace
+
+from coco_tui.client.sources import SAVED_SERVER, parse_address
+from coco_tui.config.secret_variables import with_variables
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.errors import CocoError
+from coco_tui.secrets.masking import MASK
+from coco_tui.util.jsonvalue import Json, JsonObject, dumps, map_strings
+
+# A file's name for each setting that travels, and ServerSpec's.
+SETTINGS = {
+    "env": "env",
+    "headers": "headers",
+    "bearerToken": "bearer_token",
+    "transport": "transport",
+    "protocol": "protocol",
+}
+_PLACEHOLDER = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+def portable(spec: ServerSpec) -> JsonObject:
+    """`spec` holds its real secrets; the result holds none."""
+    # No setting can hold a NUL, so it marks a variable while literal text is escaped.
+    hidden = with_variables(spec, lambda variable: f"\0{{{variable}}}")
+
+    def spell(text: str) -> str:
+        return _escape(text).replace("\0", "$")
+
+    hidden = replace(hidden, command=tuple(map(spell, hidden.command)), url=spell(hidden.url))
+    settings = {key: map_strings(getattr(hidden, name), spell) for key, name in SETTINGS.items()}
+    source = hidden.url or f"stdio:{hidden.address}"
+    return {"source": source} | {key: value for key, value in settings.items() if value}
+
+
+def saved_server_of(server: JsonObject) -> str:
+    """Return the NAME of a `server:NAME` source, or "" for any other."""
+    source: str = server.get("source", "")
+    return str(expand(source.removeprefix(SAVED_SERVER))) if source.startswith(SAVED_SERVER) else ""
+
+
+def settings_of(server: JsonObject) -> JsonObject:
+    """Return the settings beside the source, by their names in ServerSpec, with each variable read."""
+    if MASK in dumps(server):
+        raise CocoError(
+            f"this call's server has {MASK} in place of a secret", "Write ${VARIABLE} there, and export it."
+        )
+    return {name: expand(server[key]) for key, name in SETTINGS.items() if key in server}
+
+
+def spec_of(server: JsonObject) -> ServerSpec:
+    """Return the settings of a server that is given by its address, with each variable read."""
+    if not server:
+        raise CocoError("the collection names no server for this call", "Give a SOURCE to run it against.")
+    source = server["source"]
+    if source.startswith("stdio:"):
+        # Split first, so that a value with spaces or quotes stays one word.
+        spec = parse_address(source)
+        spec = replace(spec, command=tuple(map(expand, spec.command)))
+    else:
+        spec = ServerSpec(url=expand(source))
+    spec = replace(spec, **settings_of(server))
+    spec.check()
+    return spec
+
+
+def expand(value: Json) -> Json:
+    def read(match: re.Match[str]) -> str:
+        if not match[1]:
+            return "${"
+        if match[1] not in os.environ:
+            raise CocoError(
+                f"the collection needs the environment variable {match[1]}",
+                "Export it. For the text itself, write $${ instead of ${.",
+            )
+        return os.environ[match[1]]
+
+    return map_strings(value, lambda text: _PLACEHOLDER.sub(read, text))
+
+
+def literal(value: Json) -> Json:
+    """What `expand` turns back into the value."""
+    return map_strings(value, _escape)
+
+
+def _escape(text: str) -> str:
+    return text.replace("${", "$${")

@@ -1,0 +1,215 @@
+"""Finds the groups of servers in a parsed config, and tells which client's conventions each follows."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from coco_tui.config import placeholder_syntax
+from coco_tui.config.importers import locations, registry
+from coco_tui.config.importers.entries import URL_KEYS, Conventions, default_text, question
+from coco_tui.errors import CocoError
+from coco_tui.util import files
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
+
+_GEMINI_KEYS = {"httpUrl", "trust", "includeTools", "excludeTools"}
+_CLINE_KEYS = {"autoApprove", "alwaysAllow", "transportType"}
+_CLAUDE_FILES = (".claude.json", ".mcp.json", "managed-mcp.json", "plugin.json")
+_MCP_TYPE = re.compile(r"(?i)stdio|local|remote|http|sse|ws|streamable[_-]?http")
+_MCP_ADDRESS = re.compile(r"(?i)[/.-]mcp[.-][^/]*\.\w+(?:[:/]|$)|/(?:mcp|sse)(?:[/?]|$)")
+_REMOTE_KEYS = {
+    *URL_KEYS,
+    "name",
+    "description",
+    "headers",
+    "oauth",
+    "auth",
+    "timeout",
+    "disabled",
+    "enabled",
+}
+_OPENCODE_PLACEHOLDER = re.compile(r"(?<!\$)\{(?:env|file):")
+
+
+class Section(NamedTuple):
+    """Entries, by name, that are all read in the same way."""
+
+    entries: JsonObject
+    conventions: Conventions
+    disabled: Json = None
+    project: str = ""
+    notes: tuple[str, ...] = ()
+    # A name and a reason for each declared server that has no entry.
+    unusable: tuple[tuple[str, str], ...] = ()
+
+
+def sections(document: JsonObject, path: Path | None) -> Iterator[Section]:
+    """The servers that stand under one of the clients' root keys."""
+    base = _base(document, path)
+    mcp = as_object(document.get("mcp"))
+    if entries := as_object(document.get("mcpServers")):
+        yield Section(entries, _guess_client(entries, base, path), mcp.get("excluded"))
+    for folder, project in as_object(document.get("projects")).items():
+        if entries := as_object(as_object(project).get("mcpServers")):
+            conventions = replace(_claude_code(base), workspace=folder)
+            yield Section(entries, conventions, project.get("disabledMcpServers"), folder)
+    # An AsyncAPI description has `servers` too.
+    own_servers = None if "asyncapi" in document else document.get("servers")
+    for servers in map(as_object, (own_servers, document.get("mcp.servers"), mcp.get("servers"))):
+        if not servers or _is_entry(servers):
+            continue
+        if _is_opencode(servers):
+            yield Section(servers, replace(_opencode(base), timeouts=as_object(mcp.get("timeout"))))
+        else:
+            yield Section(servers, replace(base, dialect=placeholder_syntax.VSCODE))
+    # VS Code and Gemini keep settings of their own under `mcp`.
+    if entries := {
+        name: each for name, each in mcp.items() if _is_entry(each) or "enabled" in as_object(each)
+    }:
+        yield Section(entries, _opencode(base))
+    if entries := as_object(document.get("context_servers")):
+        yield Section(
+            entries, replace(base, dialect=placeholder_syntax.STANDARD, per_second=1, untyped_url="http")
+        )
+    if entries := as_object(document.get("mcp_servers")):
+        redirect = {
+            "callback_port": document.get("mcp_oauth_callback_port"),
+            "redirect_uri": document.get("mcp_oauth_callback_url"),
+        }
+        oauth = {key: value for key, value in redirect.items() if value}
+        yield Section(
+            entries,
+            replace(base, dialect=placeholder_syntax.CODEX, untyped_url="http", oauth=oauth, redirect=""),
+        )
+
+
+def rootless_sections(document: JsonObject, path: Path | None) -> list[Section]:
+    """The servers of a registry's server.json, a bundle's manifest, a single entry or a bare map."""
+    base = _base(document, path)
+    if declared := registry.declared_servers(document):
+        base = replace(base, dialect=placeholder_syntax.STANDARD)
+        return [
+            Section({}, base, unusable=((each.name, each.problem),))
+            if each.problem
+            else Section(
+                {each.name: each.entry}, replace(base, questions=each.questions), notes=tuple(each.notes)
+            )
+            for each in declared
+        ]
+    name = as_text(document.get("name"))
+    if bundled := as_object(document.get("server")).get("mcp_config"):
+        return [Section({name: bundled}, replace(base, dialect=placeholder_syntax.STANDARD))]
+    entries = {name: document} if _looks_like_a_server(document) else _bare_map(document)
+    return [Section(entries, _guess_client(entries, base, path))]
+
+
+def _bare_map(document: JsonObject) -> JsonObject:
+    members = {name: each for name, each in document.items() if name not in ("$schema", "$comment", "inputs")}
+    if all(isinstance(each, dict) for each in members.values()):
+        return members if any(map(_looks_like_a_server, members.values())) else {}
+    # Among other data, such as a package's name and version, an address alone proves nothing.
+    return {
+        name: each
+        for name, each in members.items()
+        if _is_entry(each) and (_has_mcp_type(each) or each.keys() >= {"command", "args"})
+    }
+
+
+def _is_entry(value: Json) -> bool:
+    entry = as_object(value)
+    command = entry.get("command")
+    has_command = isinstance(command, str | list) or "path" in as_object(command)
+    return has_command or any(isinstance(entry.get(key), str) for key in URL_KEYS)
+
+
+def _has_mcp_type(entry: JsonObject) -> bool:
+    return any(_MCP_TYPE.fullmatch(as_text(entry.get(key))) for key in ("type", "transport", "transportType"))
+
+
+def _looks_like_a_server(entry: JsonObject) -> bool:
+    """All kinds of JSON have a `url`, so without a root key something else must point to MCP."""
+    if not _is_entry(entry):
+        return False
+    if _has_mcp_type(entry) or entry.keys() & {"command", "httpUrl", "serverUrl", *_CLINE_KEYS}:
+        return True
+    has_settings = bool(entry.keys() & {"headers", "oauth", "auth"})
+    is_mcp_address = bool(_MCP_ADDRESS.search(as_text(entry.get("url"))[:500]))
+    return entry.keys() <= _REMOTE_KEYS and (has_settings or is_mcp_address)
+
+
+def _base(document: JsonObject, path: Path | None) -> Conventions:
+    declared = (
+        document.get("inputs") or document.get("mcp.inputs") or as_object(document.get("mcp")).get("inputs")
+    )
+    questions = {as_text(each.get("id")): question(each) for each in map(as_object, as_list(declared))}
+    questions |= {name: _user_option(as_object(each)) for name, each in _user_options(document, path).items()}
+    workspace = locations.workspace_of(path) if path else None
+    return Conventions(origin=str(path or ""), workspace=str(workspace or ""), questions=questions)
+
+
+def _user_options(document: JsonObject, path: Path | None) -> JsonObject:
+    """What `${user_config.KEY}` may ask, from a bundle's manifest or a Claude Code plugin's."""
+    if (
+        path
+        and path.name == ".mcp.json"
+        and (manifest := path.parent / ".claude-plugin/plugin.json").is_file()
+    ):
+        # Without the manifest the values are still asked for, only with no description or default.
+        with suppress(CocoError):
+            document = as_object(files.read_json(manifest))
+    return as_object(document.get("userConfig") or document.get("user_config"))
+
+
+def _user_option(option: JsonObject) -> JsonObject:
+    return question(
+        {
+            "description": option.get("title") or option.get("description"),
+            "default": default_text(option.get("default")),
+            "password": option.get("sensitive"),
+            "optional": option.get("required") is False and not as_list(option.get("default")),
+        }
+    )
+
+
+def _guess_client(entries: JsonObject, base: Conventions, path: Path | None) -> Conventions:
+    """Many clients share `mcpServers`, and only the file's name or their own keys tell them apart."""
+    name, folder = (path.name.lower(), path.parent.name) if path else ("", "")
+    keys = {key for entry in entries.values() for key in as_object(entry)}
+    types = [as_object(entry).get("type") for entry in entries.values()]
+    cline = replace(base, dialect=placeholder_syntax.STANDARD, per_second=1)
+    if name in _CLAUDE_FILES:
+        return _claude_code(base)
+    if re.match("claude.desktop", name):
+        return replace(base, dialect=placeholder_syntax.BLANKS)
+    if "cline" in name or path in locations.cline_files():
+        return replace(cline, untyped_url="sse")
+    if "gemini" in name or folder == ".gemini" or keys & _GEMINI_KEYS:
+        return replace(base, dialect=placeholder_syntax.GEMINI, per_second=1000)
+    if _is_opencode(entries):
+        return _opencode(base)
+    return cline if keys & _CLINE_KEYS or "streamableHttp" in types else base
+
+
+def _is_opencode(entries: JsonObject) -> bool:
+    """Copilot's CLI has the type `local` too, but with `args` or `env`, and with `${NAME}`."""
+    for entry in map(as_object, entries.values()):
+        if entry.get("type") in ("local", "remote") and not entry.keys() & {"args", "env"}:
+            return True
+        if _OPENCODE_PLACEHOLDER.search(
+            dumps(list(map(entry.get, ("command", "environment", "url", "headers"))))
+        ):
+            return True
+    return False
+
+
+def _claude_code(base: Conventions) -> Conventions:
+    return replace(base, dialect=placeholder_syntax.STANDARD, per_second=1000)
+
+
+def _opencode(base: Conventions) -> Conventions:
+    redirect = "http://127.0.0.1:{port}/mcp/oauth/callback"
+    return replace(
+        base, dialect=placeholder_syntax.OPENCODE, per_second=1000, redirect=redirect, default_port=19876
+    )

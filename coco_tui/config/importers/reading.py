@@ -1,0 +1,140 @@
+"""Finds the servers in a config file or in pasted text. Nothing is saved, run or changed."""
+
+import os
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from coco_tui.config import placeholder_syntax
+from coco_tui.config.importers import clients, locations, syntax
+from coco_tui.config.importers.entries import EntryReader
+from coco_tui.config.secret_detection import mask_url, masked
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.errors import CocoError
+from coco_tui.store.servers import saved_name
+from coco_tui.util import files
+from coco_tui.util.jsonvalue import Json, as_list, as_object
+
+_NEEDS_A_FOLDER = ("workspace", "CLAUDE_P")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    # With its real secrets: show `name` and `address` instead.
+    spec: ServerSpec
+    # The file, or "" for pasted text.
+    source: str
+    notes: tuple[str, ...] = ()
+    lacks_token: bool = False
+    # The project that it is for, in a file that serves many.
+    project: str = ""
+
+    @cached_property
+    def name(self) -> str:
+        return saved_name(self.spec)
+
+    @property
+    def address(self) -> str:
+        return masked(self.spec).address
+
+
+@dataclass(frozen=True)
+class Problem:
+    source: str
+    # Empty where the whole file could not be read.
+    name: str
+    reason: str
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.source, self.name, self.reason)))
+
+
+@dataclass
+class ImportScan:
+    candidates: list[Candidate] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def read_text(text: str) -> ImportScan:
+    """Raises a CocoError if the text cannot be parsed or names no server."""
+    return _some(_read(syntax.parse(text), None, is_named=True), "the text")
+
+
+def read_file(path: Path) -> ImportScan:
+    """Raises a CocoError if the file cannot be read or names no server."""
+    path = Path(os.path.abspath(os.path.expanduser(path)))
+    text = files.read_text(path)
+    try:
+        document = syntax.parse(text, is_toml=path.suffix == ".toml")
+    except CocoError as error:
+        if path.suffix in (".yaml", ".yml"):
+            raise CocoError(
+                f"{path} is YAML, which Coco does not read", "Give its servers as JSON."
+            ) from None
+        raise CocoError(f"{path}: {error.message}", error.hint) from None
+    return _some(_read(document, path, is_named=True), str(path))
+
+
+def discover() -> ImportScan:
+    """Everything in the known locations. Of two with one name, the one that its client prefers is first."""
+    findings = ImportScan()
+    for path in filter(os.path.isfile, locations.known_files()):
+        try:
+            document = syntax.parse(files.read_text(path), is_toml=path.suffix == ".toml")
+        except CocoError as error:
+            findings.problems.append(Problem(str(path), "", error.message))
+            continue
+        found = _read(document, path, is_named=path.name == ".mcp.json")
+        findings.candidates += found.candidates
+        findings.problems += found.problems
+    _sort_by_project(findings.candidates)
+    return findings
+
+
+def _some(findings: ImportScan, what: str) -> ImportScan:
+    if findings.candidates or findings.problems:
+        return findings
+    raise CocoError(
+        f"{what} names no MCP server", 'Give {"mcpServers": {"NAME": {"command": …}}} or the like.'
+    )
+
+
+def _sort_by_project(candidates: list[Candidate]) -> None:
+    here = os.getcwd()
+    candidates.sort(key=lambda each: 0 if each.project == here else 2 if each.project else 1)
+
+
+def _read(document: Json, path: Path | None, *, is_named: bool) -> ImportScan:
+    """Only in what the user named may servers stand under no root key: other settings can look alike."""
+    source, findings = str(path or ""), ImportScan()
+    sections = list(clients.sections(as_object(document), path))
+    if not sections and is_named:
+        sections = clients.rootless_sections(as_object(document), path)
+    for section in sections:
+        findings.problems += [Problem(source, name, reason) for name, reason in section.unusable]
+        for name, entry in section.entries.items():
+            try:
+                reader = EntryReader(entry, section.conventions)
+                spec = _anchored(reader.read(name.strip()), path)
+            except CocoError as error:
+                findings.problems.append(Problem(source, mask_url(name), mask_url(error.message)))
+                continue
+            if name in as_list(section.disabled):
+                spec = replace(spec, enabled=False)
+            findings.candidates.append(
+                Candidate(spec, source, (*section.notes, *reader.notes), reader.lacks_token, section.project)
+            )
+    _sort_by_project(findings.candidates)
+    return findings
+
+
+def _anchored(spec: ServerSpec, path: Path | None) -> ServerSpec:
+    """A file that is in no client's usual place is taken to lie in its workspace."""
+    if spec.default_cwd or not path or not spec.placeholders:
+        return spec
+    needs_folder = any(
+        each.name.startswith(_NEEDS_A_FOLDER) for each in placeholder_syntax.placeholders_in(spec)
+    )
+    if (needs_folder or spec.env_file) and path not in locations.user_files():
+        return replace(spec, default_cwd=str(locations.plugin_root(path)))
+    return spec

@@ -1,0 +1,32 @@
+"""What the full-screen face is asked to open."""
+
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class LaunchOptions(NamedTuple):
+    source: str = ""
+    # The words after `--`.
+    words: tuple[str, ...] = ()
+    # Overrides for the source, by their names in ServerSpec.
+    settings: dict[str, Any] | None = None
+    database: Path | None = None
+    demo: bool = False
+    # Keep nothing: use a database that is deleted at the end.
+    is_throwaway: bool = False
+
+
+class ScreenshotOptions(NamedTuple):
+    """How the screen should stand for a picture."""
+
+    view: int = 0
+    select: str = ""
+    keys: str = ""
+    size: tuple[int, int] = (120, 40)
+    theme: str = "dark"
+    shows_secrets: bool = False
+
+
+# The command line takes pictures through this, since neither face imports the other.
+TakeScreenshot = Callable[[LaunchOptions, ScreenshotOptions], Coroutine[Any, Any, str]]

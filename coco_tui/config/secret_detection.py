@@ -1,0 +1,309 @@
+"""Finds the secret-looking parts of a server's settings."""
+
+import base64
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from coco_tui.config.placeholder_syntax import Placeholder, fill_text
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.secrets.classification import (
+    TOKEN_SHAPE,
+    Secrecy,
+    is_distinctive,
+    is_secret_name,
+    looks_random,
+    secrecy,
+)
+from coco_tui.secrets.json_text import Edit, edited, merged
+from coco_tui.secrets.known_values import KnownValues
+from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.util.jsonvalue import Json
+
+__all__ = [
+    "environment_masker",
+    "find_secrets",
+    "inherited_secrets",
+    "is_secret_name",
+    "map_secrets",
+    "mask_header",
+    "mask_url",
+    "masked",
+    "secrets_in",
+    "weak_values_in",
+]
+
+# Takes the name that a secret goes by and the secret; gives the text that stands in its place.
+Substitute = Callable[[str, str], str]
+
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
+_NAMED_VALUE = re.compile(r"(?s)(-{0,2}[A-Za-z_][\w.-]*)(=|: *(?!//))(.+)")
+_EMBEDDED = re.compile(
+    r"(?<=://)[^/?#@:\s{]*(?:\{[^{}\s]*\})?:(?!\d+[?#])(?P<password>[^/\s]+)@"
+    r"|(?<=://)(?P<user>[^/?#@:\s]{20,})@"
+    r"|(?<![\w.-])(?P<name>[\w.-]+)(?:=(?P<value>\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|[^&;#?\s\"']+)"
+    r"|(?:\"\s*:\s*|=)\"(?P<quoted>(?:[^\"\\]|\\.)+)\"|='(?P<single>[^']+)')"
+    # In a challenge, `Bearer` is followed by parameters such as `resource_metadata=`.
+    r"|\b[Bb]earer +(?![a-z_]+=[^=\s])(?P<bearer>[^\s\"']{8,})"
+    rf"|(?<![A-Za-z0-9])(?P<token>{TOKEN_SHAPE})"
+)
+# A flag with its value, or a quoted header, inside one text such as the script after `sh -c`.
+_IN_A_LINE = re.compile(
+    r"(?<!\S)(?P<flag>--?(?!no-)[A-Za-z][\w-]*) +"
+    r"(?:'(?P<single>[^']+)'|\"(?P<quoted>[^\"]+)\"|(?P<value>[^\s'\"-]\S*))"
+    r"|['\"](?P<header>[A-Za-z][\w-]*): *(?P<content>[^'\"]+)"
+)
+# The long names in a code host's paths are commits.
+_URL_PATH = re.compile(r"(?i)(https?://(?![\w.]*github(?:usercontent)?\.com/)[^/?#\s]+)(/[^?#\s\"']*)")
+# Parsing joins a high and a low surrogate, so no setting holds this pair.
+_MARK = "\udbff\udfff"
+_MARKED = re.compile(f"{_MARK}([0-9]+){_MARK}")
+_SHORTEST_RARE = 8
+_DEEPEST = 20
+
+
+class Secret(NamedTuple):
+    name: str
+    value: str
+    level: Secrecy
+
+
+def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
+    """The settings with each secret, doubtful ones too, replaced, and the text around it kept."""
+    search = _Search(spec.placeholders)
+    marked = search.spec(spec)
+    if not search.found:
+        return spec
+    # A secret may be repeated where nothing gives it away, as in the server's name or the URL's path.
+    # A word or a number there is more likely a namesake: a local database `shop` with the password `shop`.
+    repeated = KnownValues(
+        _spelled_out(
+            each for each in search.found if each.level is Secrecy.CREDENTIAL or is_distinctive(each.value)
+        )
+    )
+    names = {secret.value: secret.name for secret in reversed(search.found)}
+
+    def without_repeats(text: str) -> str:
+        found = merged(Edit(*span, "") for span in repeated.spans(text))
+        values = [text[each.start : each.end] for each in found]
+        stand_ins = [substitute(names.get(value, "secret"), value) for value in values]
+        return edited(text, (each._replace(text=new) for each, new in zip(found, stand_ins, strict=True)))
+
+    def finish(text: str) -> str:
+        return "".join(
+            substitute(*search.found[int(part)][:2]) if index % 2 else without_repeats(part)
+            for index, part in enumerate(_MARKED.split(text))
+        )
+
+    return replace(marked.map_text(finish), placeholders=spec.placeholders)
+
+
+def masked(spec: ServerSpec) -> ServerSpec:
+    return map_secrets(spec, _mask)
+
+
+def find_secrets(spec: ServerSpec) -> list[Secret]:
+    search = _Search(spec.placeholders)
+    search.spec(spec)
+    return search.found
+
+
+def secrets_in(spec: ServerSpec) -> set[str]:
+    """The credentials, which are masked wherever they appear: random values, and tokens that Coco sends."""
+    sent = (
+        find_secrets(ServerSpec(headers=spec.headers, placeholders=spec.placeholders)) if spec.headers else []
+    )
+    found = _spelled_out(
+        [
+            *(each for each in find_secrets(spec) if each.level is Secrecy.CREDENTIAL),
+            *(each for each in sent if each.level is Secrecy.SECRET and _is_rare(each.value)),
+        ]
+    )
+    for url in (spec.url, spec.proxy):
+        if login := re.search(r"://([^/?#\s]+)@", url):
+            found.add(base64.b64encode(unquote(login[1]).encode(errors="replace")).decode())
+    return found
+
+
+def weak_values_in(spec: ServerSpec) -> set[str]:
+    """The secrets that could be ordinary text, and so are masked only beside a telling name."""
+    return {each.value for each in find_secrets(spec) if each.level is not Secrecy.CREDENTIAL} - {MASK}
+
+
+def _is_rare(value: str) -> bool:
+    return len(value) >= _SHORTEST_RARE or is_distinctive(value)
+
+
+def _spelled_out(secrets: Iterable[Secret]) -> set[str]:
+    found: set[str] = set()
+    for name, value, _ in secrets:
+        if value != MASK:
+            found.update((value, value.strip(), unquote(value)))
+            # In `TOKEN=x run` and `Password=x;Port=1` the secret may end early.
+            if (start := re.match(r"['\"]?([^\s;'\"]{8,})[\s;'\"]", value)) and is_distinctive(start[1]):
+                found.add(start[1])
+            if name.lower() == "cookie":
+                found.update(re.findall(r"=([^;\s]{8,})", value))
+    return found
+
+
+def inherited_secrets(environment: Mapping[str, str]) -> set[str]:
+    """A stdio server inherits the user's environment, and may echo it."""
+    found = secrets_in(ServerSpec(env=dict(environment)))
+    return {secret for secret in found if len(secret) >= _SHORTEST_RARE}
+
+
+def environment_masker(environment: Mapping[str, str]) -> Masker:
+    return Masker(inherited_secrets(environment), weak_values_in(ServerSpec(env=dict(environment))))
+
+
+def mask_header(name: str, value: str) -> str:
+    search = _Search()
+    return search.finish(search.named(name, value), _mask)
+
+
+def mask_url(url: str) -> str:
+    search = _Search()
+    return search.finish(search.text(url), _mask)
+
+
+def _mask(_name: str, _secret: str) -> str:
+    return MASK
+
+
+class _Search:
+    """Puts a numbered mark in place of each secret that it finds."""
+
+    def __init__(self, dialect: str = "") -> None:
+        self._dialect = dialect
+        self._depth = 0
+        self.found: list[Secret] = []
+
+    def spec(self, spec: ServerSpec) -> ServerSpec:
+        oauth = spec.oauth
+        return replace(
+            spec,
+            name=self.text(spec.name),
+            command=tuple(self._words(spec.command)),
+            env=self._members("", spec.env),
+            url=self.text(spec.url),
+            proxy=self.text(spec.proxy),
+            headers=self._members("", spec.headers),
+            bearer_token=self._mark("token", spec.bearer_token),
+            oauth=oauth and replace(oauth, client_secret=self._mark("client_secret", oauth.client_secret)),
+            meta=self._members("", spec.meta),
+            questions={name: self._question(name, asked) for name, asked in spec.questions.items()},
+        )
+
+    def finish(self, text: str, substitute: Substitute) -> str:
+        return _MARKED.sub(lambda match: substitute(*self.found[int(match[1])][:2]), text)
+
+    def named(self, name: str, value: str) -> str:
+        start = scheme.end() if (scheme := _SCHEME.match(value)) else 0
+        if level := secrecy(name, value[start:]):
+            return value[:start] + self._mark(name.lstrip("-"), value[start:], level)
+        return self._within(self.text, value)
+
+    def text(self, text: str) -> str:
+        if self._dialect:
+            text = fill_text(text, self._dialect, lambda each: self._default(each, each.name))
+        if " " in text:
+            text = _IN_A_LINE.sub(self._in_a_line, text)
+        text = _EMBEDDED.sub(self._embedded, text)
+        return _URL_PATH.sub(self._url_path, text) if "://" in text else text
+
+    def _within(self, search: Callable[[str], str], value: str) -> str:
+        """Values nest, as in `a=b=c`. What lies too deep to be searched is hidden whole."""
+        if self._depth == _DEEPEST:
+            return self._mark("secret", value, Secrecy.DOUBTFUL)
+        self._depth += 1
+        searched = search(value)
+        self._depth -= 1
+        return searched
+
+    def _mark(self, name: str, value: str, level: Secrecy = Secrecy.CREDENTIAL) -> str:
+        if not value or _MARKED.fullmatch(value):
+            return value
+        # A secret that holds another one takes its place.
+        value = self.finish(value, lambda _name, secret: secret)
+        rest = fill_text(value, self._dialect, lambda _: "")
+        if rest != value and not any(map(str.isalnum, rest)):
+            return fill_text(value, self._dialect, lambda each: self._default(each, name))
+        self.found.append(Secret(name, value, level))
+        return f"{_MARK}{len(self.found) - 1}{_MARK}"
+
+    def _password(self, value: str) -> str:
+        return self._mark("password", value, secrecy("password", value) or Secrecy.DOUBTFUL)
+
+    def _default(self, placeholder: Placeholder, name: str) -> str:
+        """A placeholder is no secret, but its default may be."""
+        default = placeholder.default
+        if not default:
+            return placeholder.text
+
+        hidden = self.named(name, default)
+        return f"${{{placeholder.name}:-{hidden}}}"
+
+    def _members(self, name: str, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: self._members(key, member) for key, member in value.items()}
+        if isinstance(value, list):
+            return [self._members(name, member) for member in value]
+        return self.named(name, value) if isinstance(value, str) else value
+
+    def _question(self, name: str, asked: Json) -> Json:
+        if "default" not in asked:
+            return asked
+        return asked | {
+            "default": (self._mark if asked.get("password") else self.named)(name, asked["default"])
+        }
+
+    def _words(self, words: tuple[str, ...]) -> Iterator[str]:
+        for previous, word in zip(("", *words), words, strict=False):
+            is_flag = previous.startswith("-") and "=" not in previous and not previous.startswith("--no-")
+            is_value = not word.startswith("-") or looks_random(word)
+            if is_flag and is_value and secrecy(previous, word):
+                yield self.named(previous, word)
+            elif previous in ("-u", "--user") and (login := re.fullmatch(r"([\w.@-]+:)(?!//)(.{8,})", word)):
+                yield login[1] + self._password(login[2])
+            elif re.fullmatch(r"-[a-z]*c", previous) and " " in word:
+                # In a shell's script, `NAME=value` ends at the value.
+                yield self.text(word)
+            else:
+                yield self._word(word)
+
+    def _word(self, word: str) -> str:
+        """Handles `--token=x`, `TOKEN=x`, `Authorization: x` and `--env=TOKEN=x`."""
+        if match := _NAMED_VALUE.match(word):
+            name, separator, value = match.groups()
+            if secrecy(name, value) and not value.startswith(("$(", "`")):
+                return name + separator + self.named(name, value)
+            if name.startswith("-"):
+                return name + separator + self._within(self._word, value)
+        return self.text(word)
+
+    def _in_a_line(self, match: re.Match[str]) -> str:
+        name, value = match["flag"] or match["header"], match[str(match.lastgroup)]
+        return _swapped(
+            match, self.named(name, value) if secrecy(name, value) else self._within(self._word, value)
+        )
+
+    def _embedded(self, match: re.Match[str]) -> str:
+        value = match[str(match.lastgroup)]
+        if match["name"]:
+            return _swapped(match, self.named(match["name"], value))
+        if match["password"]:
+            return _swapped(match, self._password(value))
+        return _swapped(match, self._mark("token", value))
+
+    def _url_path(self, match: re.Match[str]) -> str:
+        parts = [self._mark("token", part) if looks_random(part) else part for part in match[2].split("/")]
+        return match[1] + "/".join(parts)
+
+
+def _swapped(match: re.Match[str], replacement: str) -> str:
+    """The match with its last group replaced."""
+    start, end = match.span(str(match.lastgroup))
+    return match.string[match.start() : start] + replacement + match.string[end : match.end()]

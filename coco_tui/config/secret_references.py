@@ -1,0 +1,40 @@
+"""Settings with a numbered seal in place of each secret: the form in which they are stored and edited."""
+
+import re
+
+from coco_tui.config.secret_detection import map_secrets
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.errors import CocoError
+from coco_tui.secrets.masking import MASK
+from coco_tui.util.jsonvalue import dumps
+
+_SEAL = re.compile("‹secret:([1-9][0-9]{0,5})›")
+
+
+def seal(spec: ServerSpec) -> tuple[ServerSpec, list[str]]:
+    if has_seals(spec):
+        raise CocoError("‹secret:N› is how Coco marks a stored secret", "Put the value in its place.")
+    secrets: list[str] = []
+
+    def replace(_name: str, secret: str) -> str:
+        secrets.append(secret)
+        return f"‹secret:{len(secrets)}›"
+
+    return map_secrets(spec, replace), secrets
+
+
+def has_seals(spec: ServerSpec) -> bool:
+    return bool(_SEAL.search(dumps(spec.to_json())))
+
+
+def unseal(sealed: ServerSpec, secrets: list[str] | None) -> ServerSpec:
+    """Without the secrets, each seal becomes a mask."""
+
+    def secret(match: re.Match[str]) -> str:
+        if secrets is None:
+            return MASK
+        if int(match[1]) > len(secrets):
+            raise CocoError(f"{match[0]} stands for no stored secret", "Type the secret in its place.")
+        return secrets[int(match[1]) - 1]
+
+    return sealed.map_text(lambda text: _SEAL.sub(secret, text))

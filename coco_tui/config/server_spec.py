@@ -1,0 +1,180 @@
+"""How to reach one server, and how to spell that on a command line."""
+
+import math
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields
+from typing import Literal
+from urllib.parse import urlsplit
+
+from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.errors import CocoError
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import JsonObject, map_strings
+
+CLIENT_CAPABILITIES = ("sampling", "elicitation", "roots", "tasks")
+LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+\Z")
+_HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*\Z")
+_QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"(?:[^"\\]|\\.)*"|\\.)|(?<!\S)#[^\n]*""", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class ServerSpec:
+    """A stdio server has a `command`, an HTTP server a `url`."""
+
+    name: str = ""
+
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    cwd: str = ""
+    # Where Coco ran when it was given the command, so that relative paths keep their meaning.
+    default_cwd: str = ""
+
+    url: str = ""
+    # Empty tries streamable HTTP, then HTTP+SSE.
+    transport: Literal["", "http", "sse"] = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    bearer_token: str = ""
+    oauth: OAuthSettings | None = None
+    allow_insecure_token: bool = False
+    ca_file: str = ""
+    verify_tls: bool = True
+    proxy: str = ""
+
+    protocol: str = ""
+    timeout: float = 60
+    max_time: float = 600
+    startup_timeout: float = 120
+    capabilities: tuple[str, ...] = CLIENT_CAPABILITIES
+    roots: tuple[str, ...] = ()
+    log_level: str = ""
+    meta: JsonObject = field(default_factory=dict)
+
+    enabled: bool = True
+    watch: tuple[str, ...] = ()
+    # For an imported server: whose placeholder syntax its values use, and the file it came from.
+    placeholders: str = ""
+    origin: str = ""
+    # A `.env` file that is read at each connect, below `env`.
+    env_file: str = ""
+    # What `${input:ID}` asks, by ID: a `description`, and perhaps `password` and a `default`.
+    questions: JsonObject = field(default_factory=dict)
+
+    @property
+    def address(self) -> str:
+        return self.url or join_command(self.command)
+
+    @property
+    def needs_expanding(self) -> bool:
+        """Whether some of its values are known only at connect."""
+        return bool(self.placeholders or self.env_file)
+
+    def rebased(self, old: "ServerSpec", new: "ServerSpec") -> "ServerSpec":
+        """`new`, with the edits that made these settings out of `old`."""
+        mine, before, theirs = (
+            {each.name: getattr(spec, each.name) for each in fields(spec)} for spec in (self, old, new)
+        )
+        return ServerSpec(**_rebased(mine, before, theirs))
+
+    def to_json(self) -> JsonObject:
+        changed = {name: value for name, value in vars(self).items() if value != _DEFAULTS[name]}
+        return changed | {"oauth": asdict(self.oauth)} if self.oauth else changed
+
+    @classmethod
+    def from_json(cls, document: JsonObject) -> "ServerSpec":
+        values: JsonObject = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in document.items()
+        }
+        if values.get("oauth") is not None:
+            values["oauth"] = OAuthSettings(**values["oauth"])
+        return cls(**values)
+
+    def map_text(self, change: Callable[[str], str]) -> "ServerSpec":
+        """The settings with every text value changed. The names in maps stay."""
+        return ServerSpec.from_json(map_strings(self.to_json(), change))
+
+    def check(self) -> None:
+        """Refuse settings that cannot work, before anything is started."""
+        if bool(self.command) == bool(self.url):
+            raise CocoError("a server needs either a command or a URL")
+        # A URL with a placeholder is checked once that is filled in.
+        if self.url and not (self.placeholders and set(self.url) & set("${<")):
+            _check_url(self.url)
+        if any("\0" in text for text in (*self.command, self.cwd, *self.env, *self.env.values())):
+            raise CocoError("a command, folder or variable cannot hold a NUL character")
+        for name in self.env:
+            if not name or "=" in name:
+                raise CocoError(f"{name!r} is not a variable name", "Write NAME=value.")
+        for name, value in (*self.headers.items(), ("Authorization", self.bearer_token)):
+            if not _HEADER_NAME.match(name):
+                raise CocoError(f"{name!r} is not a header name", "Write 'Name: value'.")
+            if not _HEADER_VALUE.match(value):
+                raise CocoError(f"the {name} header holds a line break or a character outside ASCII")
+        if self.protocol and self.protocol not in revisions.PROTOCOL_CHOICES:
+            raise CocoError(
+                f"unknown protocol {self.protocol!r}", f"Use {', '.join(revisions.PROTOCOL_CHOICES)}."
+            )
+        if not all(0 < seconds < math.inf for seconds in (self.timeout, self.max_time, self.startup_timeout)):
+            raise CocoError("a timeout must be a number of seconds above zero")
+
+
+_DEFAULTS = vars(ServerSpec())
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = (
+            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+        )
+    except ValueError:
+        usable = False
+    if not usable:
+        raise CocoError("the URL is not usable", "Write http(s)://HOST[:PORT]/PATH.")
+
+
+def is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def split_command(line: str) -> tuple[str, ...]:
+    """Split as a shell does, expanding nothing. As there, `#` starts a comment only at a word's start."""
+    try:
+        return tuple(shlex.split(_QUOTED_OR_COMMENT.sub(lambda match: match[1] or "", line)))
+    except ValueError as error:
+        raise CocoError(f"cannot split the command line: {str(error).lower()}", "Check its quotes.") from None
+
+
+def join_command(words: tuple[str, ...]) -> str:
+    # A word with `=` is quoted too, since a shell may read it as an assignment.
+    return " ".join(
+        f"'{word}'" if "=" in word and shlex.quote(word) == word else shlex.quote(word) for word in words
+    )
+
+
+def parse_header(line: str) -> tuple[str, str]:
+    """Read `Name: value` or `Name=value`."""
+    name, *value = re.split("[:=]", line, maxsplit=1)
+    if not value:
+        raise CocoError("a header needs a name and a value", "Write 'Name: value' or Name=value.")
+    return name.strip(), value[0].strip()
+
+
+def parse_variable(line: str) -> tuple[str, str]:
+    name, separator, value = line.partition("=")
+    if not separator:
+        raise CocoError("a name and a value are needed", "Write NAME=value.")
+    return name.strip(), value
+
+
+def _rebased(mine: JsonObject, old: JsonObject, new: JsonObject) -> JsonObject:
+    result = {name: value for name, value in new.items() if name in mine or name not in old}
+    for name, value in mine.items():
+        if all(isinstance(each.get(name), dict) for each in (mine, old, new)):
+            result[name] = _rebased(value, old[name], new[name])
+        elif name not in old or value != old[name]:
+            result[name] = value
+    return result

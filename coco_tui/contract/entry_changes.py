@@ -1,0 +1,181 @@
+"""Grades the changes within one tool, resource, template or prompt, and within the capabilities."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from coco_tui.contract.changes import Change, Severity
+from coco_tui.contract.hints import is_destructive
+from coco_tui.contract.solver.verdicts import schema_changes
+from coco_tui.contract.values import ABSENT, same, verb
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, dumps
+
+# What a client assumes of a tool that does not say.
+HINT_DEFAULTS = {
+    "readOnlyHint": False,
+    "destructiveHint": True,
+    "idempotentHint": False,
+    "openWorldHint": True,
+}
+_QUERY = re.compile(r"\{\?([^{}]*)\}\Z")
+_UNNAMED = re.compile(r"\{([+#./]?)\w[\w.-]*\}")
+
+
+def _differing(before: JsonObject, after: JsonObject) -> Iterator[tuple[str, Json, Json]]:
+    for name in before | after:
+        old, new = before.get(name, ABSENT), after.get(name, ABSENT)
+        if not same(old, new):
+            yield name, old, new
+
+
+def _plain(path: JsonPath, before: Json, after: Json, severity: Severity = "cosmetic") -> Change:
+    follows = path[-1] == "description"
+    return Change(severity, path, f"{path[-1]} {verb(before, after)}", before, after, agent_follows=follows)
+
+
+def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObject) -> Iterator[Change]:
+    for name, old, new in _differing(before, after):
+        path = (list_name, key, name)
+        changes: list[Change] = []
+        match list_name, name:
+            case "tools", "inputSchema":
+                changes = schema_changes(
+                    path, *({} if each in (ABSENT, None) else each for each in (old, new))
+                )
+            case "tools", "outputSchema":
+                changes = _output_changes(path, old, new)
+            case "tools", "annotations":
+                changes = list(_hint_changes(path, as_object(old), as_object(new)))
+            case "tools", "execution":
+                changes = _task_changes(path, old, new)
+            case "prompts", "arguments":
+                changes = list(_argument_changes(path, old, new))
+            case "resourceTemplates", "uriTemplate":
+                changes = [Change("compatible", path, "template changed, and covers its old URIs", old, new)]
+            case "resources" | "resourceTemplates", "mimeType":
+                changes = [_plain(path, old, new, _media_severity(old, new))]
+        yield from changes or [_plain(path, old, new)]
+
+
+def template_successors(before: Collection[str], after: Collection[str]) -> dict[str, str]:
+    """For each template that is gone, a new one that only renames its variables or adds to its query."""
+    added: dict[str, list[str]] = {}
+    for template in after:
+        if template not in before:
+            added.setdefault(_uri_shape(template)[0], []).append(template)
+    successors = {}
+    for template in before:
+        if template not in after:
+            shape, query = _uri_shape(template)
+            for candidate in added.get(shape, ()):
+                if query <= _uri_shape(candidate)[1]:
+                    successors[template] = candidate
+    return successors
+
+
+def _uri_shape(template: str) -> tuple[str, set[str]]:
+    """The template without the names that never reach a URI, and the variables of its closing query."""
+    query = _QUERY.search(template)
+    stem = template[: query.start()] if query else template
+    return _UNNAMED.sub(r"{\1}", stem), set(query[1].split(",")) if query else set()
+
+
+def _output_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
+    had, has = (schema not in (ABSENT, None) for schema in (before, after))
+    if had and has:
+        return schema_changes(path, before, after)
+    return [_plain(path, before, after, "breaking" if had else "compatible" if has else "cosmetic")]
+
+
+def _hint_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> Iterator[Change]:
+    risks = _new_risks(before, after)
+    for name, was, now in _differing(before, after):
+        old, new = (HINT_DEFAULTS.get(name) if each in (ABSENT, None) else each for each in (was, now))
+        summary = f"{name} went from {dumps(old)} to {dumps(new)}"
+        if name in risks:
+            summary = f"{name} is now stated as {dumps(new)}" if same(old, new) else summary
+            yield Change("breaking", (*path, name), f"{summary}: {risks[name]}", was, now, agent_follows=True)
+        elif name == "title" or same(old, new):
+            yield _plain((*path, name), was, now)
+        else:
+            yield Change("cosmetic", (*path, name), summary, was, now, agent_follows=True)
+
+
+def _new_risks(before: JsonObject, after: JsonObject) -> dict[str, str]:
+    """By hint, why a client that approved the tool's calls by its old hints no longer would."""
+    risks = {}
+    if before.get("readOnlyHint") is True and after.get("readOnlyHint") is not True:
+        risks["readOnlyHint"] = "the tool is no longer read-only"
+    was_harmless, is_harmless = (hints.get("destructiveHint") is False for hints in (before, after))
+    if is_destructive({"annotations": after}) and not is_destructive({"annotations": before}):
+        is_stated = was_harmless or after.get("destructiveHint") is True
+        risks.setdefault("destructiveHint" if is_stated else "readOnlyHint", "the tool is now destructive")
+    elif was_harmless and not is_harmless and after.get("readOnlyHint") is not True:
+        risks["destructiveHint"] = "clients now take the tool to be destructive"
+    return risks
+
+
+def _task_support(execution: Json) -> Json:
+    return as_object(execution).get("taskSupport") or "forbidden"
+
+
+def _task_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
+    old, new = _task_support(before), _task_support(after)
+    if old == new:
+        return []
+    # Only "optional" still serves the callers of each other setting.
+    severity: Severity = "compatible" if new == "optional" else "breaking"
+    summary = f"taskSupport went from {dumps(old)} to {dumps(new)}"
+    return [Change(severity, (*path, "taskSupport"), summary, old, new)]
+
+
+def _media_severity(before: Json, after: Json) -> Severity:
+    if not isinstance(before, str):
+        return "compatible"
+    if not isinstance(after, str):
+        return "breaking"
+    old, new = (text.lower().replace(" ", "").replace('"', "").split(";") for text in (before, after))
+    if set(old) == set(new):
+        return "cosmetic"
+    return "compatible" if set(old) < set(new) else "breaking"
+
+
+def _argument_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Change]:
+    olds, contract_status = (
+        {each["name"]: each for each in as_list(side) if isinstance(as_object(each).get("name"), str)}
+        for side in (before, after)
+    )
+    for name, old, new in _differing(olds, contract_status):
+        place = (*path, name)
+        was_required, is_required = (as_object(each).get("required") is True for each in (old, new))
+        severity: Severity = "breaking" if is_required else "compatible"
+        need = "required" if is_required else "optional"
+        if new is ABSENT:
+            yield Change("breaking", place, "argument removed", before=old)
+        elif old is ABSENT:
+            yield Change(severity, place, f"{need} argument added", after=new)
+        else:
+            for member, was, now in _differing(old, new):
+                if member == "required" and was_required != is_required:
+                    yield Change(severity, (*place, member), f"argument is now {need}", was, now)
+                else:
+                    yield _plain((*place, member), was, now)
+
+
+def capability_changes(before: JsonObject, after: JsonObject) -> Iterator[Change]:
+    pending: list[tuple[JsonPath, JsonObject, JsonObject]] = [(("capabilities",), before, after)]
+    for path, olds, contract_status in pending:
+        for name, old, new in _differing(olds, contract_status):
+            place = (*path, name)
+            had, has = (each is not ABSENT and each is not None and each is not False for each in (old, new))
+            # These two only group capabilities, so an empty one offers nothing.
+            is_group = place[1:] in (("experimental",), ("extensions",))
+            if is_group or (isinstance(old, dict) and isinstance(new, dict)):
+                pending.append((place, as_object(old), as_object(new)))
+            elif had and has:
+                yield Change("breaking", place, "capability setting changed", old, new, needs_proof=True)
+            elif had:
+                yield Change("breaking", place, "capability withdrawn", old, new)
+            elif has:
+                yield Change("compatible", place, "capability added", old, new)
+            else:
+                yield Change("cosmetic", place, "capability still not offered", old, new)

@@ -1,1 +1,0 @@
-"""The ways in and out: files, and text for other tools."""

@@ -1,1 +1,0 @@
-"""The saved servers together: the status board and the load test."""

@@ -1,0 +1,64 @@
+"""Errors that a modern client must not get, and what it gets in their place."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from coco_tui.client.responder import Refusal
+from coco_tui.gateway import revision_compat
+from coco_tui.gateway.request import RpcError
+from coco_tui.protocol import frames
+from coco_tui.util import limits
+from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text
+
+_RESOURCE_NOT_FOUND = -32002
+_URL_ELICITATION_REQUIRED = -32042
+# The specification keeps these for itself, and defines none that a tool's error could use.
+_RESERVED = range(-32099, -32019)
+
+
+async def translated(
+    call: Callable[[], Awaitable[JsonObject]], elicit: Callable[[JsonObject], Awaitable[JsonObject]]
+) -> JsonObject:
+    """Make a call for a modern client.
+
+    A server that first wants the user to visit some pages has not run the tool. The client is asked
+    about the pages, and the call is made again once it has accepted them all.
+    """
+    for _ in range(limits.INPUT_ROUNDS):
+        try:
+            return await call()
+        except RpcError as refused:
+            error = refused.error
+        if not (pages := _pages_in(error)):
+            raise _respelled(error)
+        if not all(await asyncio.gather(*(_is_accepted(elicit(page)) for page in pages))):
+            break
+    lines = [f"{page['message']} {page['url']}".strip() for page in pages]
+    head = f"The tool did not run: {error['message']}\nThe user must first open:"
+    return revision_compat.problem("\n".join([head, *lines]))
+
+
+async def _is_accepted(answer: Awaitable[JsonObject]) -> bool:
+    try:
+        return (await answer).get("action") == "accept"
+    except Refusal:
+        return False
+
+
+def _pages_in(error: JsonObject) -> list[JsonObject]:
+    if error["code"] != _URL_ELICITATION_REQUIRED:
+        return []
+    return [
+        revision_compat.without(page, "elicitationId")
+        | {"mode": "url", "message": as_text(page.get("message"))}
+        for page in as_list(as_object(error.get("data")).get("elicitations"))
+        if as_text(as_object(page).get("url"))
+    ]
+
+
+def _respelled(error: JsonObject) -> RpcError:
+    code, message = error["code"], error["message"]
+    if code in _RESERVED:
+        return RpcError(frames.INTERNAL_ERROR, message, data=error)
+    code = frames.INVALID_PARAMS if code == _RESOURCE_NOT_FOUND else code
+    return RpcError(code, message, **revision_compat.without(error, "code", "message"))

@@ -1,0 +1,145 @@
+"""The least change that makes one revision's message valid in another. All else stays as it came."""
+
+import os
+
+from coco_tui.client.request_metadata import CLIENT_INFO, PREFIX
+from coco_tui.client.responder import CAPABILITY_FOR, ELICITATION, Refusal
+from coco_tui.protocol import frames, revisions
+from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
+
+SERVER_INFO = {**CLIENT_INFO, "name": "coco-gateway"}
+
+# These describe one hop, so they are not passed on to the next.
+_HOP_META = {
+    "progressToken",
+    *(PREFIX + name for name in "protocolVersion clientInfo clientCapabilities logLevel".split()),
+    *(PREFIX + name for name in "serverInfo subscriptionId related-task".split()),
+}
+_FIRST_WITH_BLOCK = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
+_TOOL_MEMBERS = {"title": str, "description": str, "annotations": dict, "icons": list, "_meta": dict}
+
+
+def without_hop(body: JsonObject) -> JsonObject:
+    """Params or a result, for the next hop."""
+    meta = body.get("_meta")
+    if not isinstance(meta, dict) or _HOP_META.isdisjoint(meta):
+        return body
+    if kept := {name: value for name, value in meta.items() if name not in _HOP_META}:
+        return {**body, "_meta": kept}
+    return without(body, "_meta")
+
+
+def without(body: JsonObject, *members: str) -> JsonObject:
+    return {name: value for name, value in body.items() if name not in members}
+
+
+def enveloped(result: JsonObject, revision: str) -> JsonObject:
+    if not revisions.is_modern(revision):
+        return result
+    meta = {**as_object(result.get("_meta")), f"{PREFIX}serverInfo": SERVER_INFO}
+    return {"resultType": "complete", **result, "_meta": meta}
+
+
+def text_result(text: str, **members: Json) -> JsonObject:
+    return {"content": [_text(text)], **members}
+
+
+def problem(text: str) -> JsonObject:
+    """As a tool's error, which the model gets to read."""
+    return text_result(text, isError=True)
+
+
+def call_result(result: JsonObject, revision: str) -> JsonObject:
+    result = without(without_hop(result), "resultType")
+    content = result.setdefault("content", [])
+    if not isinstance(content, list):
+        return result
+    content = [block if _knows(block, revision) else _described(block) for block in content]
+    # The handshake era allows only an object here.
+    if not revisions.is_modern(revision) and not isinstance(result.get("structuredContent", {}), dict):
+        value = result.pop("structuredContent")
+        if value is not None and not any(_spells(block, value) for block in content):
+            content.append(_text(dumps(value)))
+    return {**result, "content": content}
+
+
+def tool(definition: JsonObject, revision: str) -> JsonObject:
+    """For `tools/list`, where one faulty tool makes some clients refuse them all."""
+    # The gateway sees a task through, so to its client every call is a plain one.
+    fitted = {
+        name: value
+        for name, value in without(definition, "execution", "outputSchema").items()
+        if isinstance(value, _TOOL_MEMBERS.get(name, object))
+    }
+    is_modern, output = revisions.is_modern(revision), definition.get("outputSchema")
+    fitted["inputSchema"] = _object_schema(definition["inputSchema"], is_modern)
+    if isinstance(output, dict) and (is_modern or output.get("type") == "object"):
+        fitted["outputSchema"] = output if is_modern else _object_schema(output, is_modern)
+    return fitted
+
+
+def question(method: str, params: JsonObject, revision: str, capabilities: JsonObject) -> JsonObject:
+    """The params of a sampling or elicitation request. Raises a Refusal if this client cannot take it."""
+    params, wanted = without(without_hop(params), "task"), CAPABILITY_FOR[method]
+    offer = capabilities.get(wanted)
+    if not isinstance(offer, dict) or (method == ELICITATION and revision < "2025-06-18"):
+        raise _lacks(wanted)
+    if method != ELICITATION:
+        blocks = [as_object(message).get("content") for message in as_list(params.get("messages"))]
+        if revision < "2025-11-25" and not all(isinstance(b, dict) and _knows(b, revision) for b in blocks):
+            raise _lacks("sampling with this content")
+        if "tools" in params and "tools" not in offer:
+            raise _lacks("sampling with tools")
+    elif params.get("mode") == "url":
+        if "url" not in offer:
+            raise _lacks("elicitation by URL")
+        if not revisions.is_modern(revision):
+            params.setdefault("elicitationId", os.urandom(12).hex())
+    elif "url" in offer and "form" not in offer:
+        raise _lacks("elicitation by form")
+    elif revision < "2025-11-25":
+        fields = as_object(as_object(params.get("requestedSchema")).get("properties")).values()
+        if any(as_object(field).get("type") == "array" for field in fields):
+            raise _lacks("forms with multiple choice")
+    return params
+
+
+def _lacks(what: str) -> Refusal:
+    return Refusal(f"the gateway's client does not offer {what}", frames.METHOD_NOT_FOUND)
+
+
+def _object_schema(schema: JsonObject, is_modern: bool) -> JsonObject:
+    schema = {**schema, "type": "object"}
+    if is_modern:
+        return schema
+    if "properties" in schema:
+        schema["properties"] = {
+            name: {"not": {}} if member is False else as_object(member)
+            for name, member in as_object(schema["properties"]).items()
+        }
+    if "required" in schema:
+        schema["required"] = [name for name in as_list(schema["required"]) if isinstance(name, str)]
+    return schema
+
+
+def _knows(block: Json, revision: str) -> bool:
+    return revision >= _FIRST_WITH_BLOCK.get(str(as_object(block).get("type")), "")
+
+
+def _spells(block: Json, value: Json) -> bool:
+    text = as_text(as_object(block).get("text"))
+    try:
+        return text == value or dumps(loads(text)) == dumps(value)
+    except JsonError:
+        return False
+
+
+def _described(block: JsonObject) -> JsonObject:
+    if block["type"] == "audio":
+        resource = {"uri": "coco:audio", "mimeType": block.get("mimeType", ""), "blob": block.get("data", "")}
+        return {**without(block, "mimeType", "data"), "type": "resource", "resource": resource}
+    return _text(dumps(block))
+
+
+def _text(text: str) -> JsonObject:
+    return {"type": "text", "text": text}

@@ -1,0 +1,51 @@
+"""What `stats --gateway` reports: the tools in use, the searches that missed, and what to expose."""
+
+from coco_tui.gateway import names
+from coco_tui.store.store import Store
+from coco_tui.store.usage import ToolUse, UsageStore
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import milliseconds, utc_moment
+
+# A listed tool costs room in every turn, and saves a search only in the turns that use it.
+LEAST_SUCCESSES = 5
+LEAST_SHARE = 0.05
+
+
+def usage_report(store: Store) -> JsonObject:
+    usage = UsageStore(store.database)
+    tools, misses, (searches, firsts) = usage.tools(), usage.misses(), usage.search_counts()
+    prefixes = names.prefixes(store.servers.all())
+    successes = sum(tool.successes for tool in tools)
+
+    def name(server_id: int | None, tool: str | None) -> str | None:
+        return None if server_id is None or tool is None else names.qualify(prefixes.get(server_id, ""), tool)
+
+    def has_earned(tool: ToolUse) -> bool:
+        return tool.successes >= max(LEAST_SUCCESSES, LEAST_SHARE * successes, tool.calls / 2)
+
+    return {
+        "calls": sum(tool.calls for tool in tools),
+        "searches": searches,
+        "firstResultCalled": firsts,
+        "tools": [
+            {
+                "name": name(tool.server_id, tool.tool),
+                "calls": tool.calls,
+                "errors": tool.calls - tool.successes,
+                "directCalls": tool.direct_calls,
+                "meanMs": milliseconds(tool.mean_elapsed),
+                "lastCalled": utc_moment(tool.last_at),
+            }
+            for tool in tools
+        ],
+        "missed": [
+            {
+                "request": miss.request,
+                "times": miss.times,
+                "found": miss.found,
+                "calledInstead": name(miss.server_id, miss.tool),
+            }
+            for miss in misses
+        ],
+        "exposeDirect": [name(tool.server_id, tool.tool) for tool in tools if has_earned(tool)],
+    }

@@ -1,0 +1,1 @@
+"""Facts and message shapes of MCP and JSON-RPC."""

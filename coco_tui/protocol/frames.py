@@ -1,0 +1,50 @@
+"""JSON-RPC messages, as plain values."""
+
+from typing import Literal, TypeAlias
+
+from coco_tui.util.jsonvalue import Json, JsonObject
+
+Direction: TypeAlias = Literal["c2s", "s2c"]
+TransportKind: TypeAlias = Literal["stdio", "http", "sse"]
+
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+HEADER_MISMATCH = -32020
+MISSING_CAPABILITY = -32021
+UNSUPPORTED_VERSION = -32022
+
+
+def messages_in(frame: Json) -> list[JsonObject]:
+    """The frame's messages: one, a batch's, or none where it is other JSON, such as a log line."""
+    if isinstance(frame, dict):
+        is_message = "jsonrpc" in frame or ("id" in frame and not frame.keys().isdisjoint(_BODIES))
+        return [frame] if is_message else []
+    if isinstance(frame, list):
+        return [member for member in frame if isinstance(member, dict) and messages_in(member)]
+    return []
+
+
+_BODIES = ("method", "result", "error")
+
+
+def is_request(message: JsonObject) -> bool:
+    return "method" in message and "id" in message
+
+
+def notification(method: str, params: Json = None) -> JsonObject:
+    return {"jsonrpc": "2.0", "method": method, **({} if params is None else {"params": params})}
+
+
+def request(request_id: int | str, method: str, params: Json = None) -> JsonObject:
+    message = {"jsonrpc": "2.0", "id": request_id, "method": method}
+    return message if params is None else {**message, "params": params}
+
+
+def result(request_id: Json, value: Json) -> JsonObject:
+    return {"jsonrpc": "2.0", "id": request_id, "result": value}
+
+
+def error(request_id: Json, code: int, message: str) -> JsonObject:
+    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}

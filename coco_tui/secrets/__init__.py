@@ -1,0 +1,1 @@
+"""Recognises, masks and stores secrets."""

@@ -1,0 +1,64 @@
+"""Finds what gives a secret away in traffic: a telling name or a token's shape.
+
+Every frame passes here, so each search starts with a plain look for a literal.
+"""
+
+import re
+import string
+from collections.abc import Iterator
+
+from coco_tui.secrets.classification import TOKEN_SHAPE
+from coco_tui.secrets.known_values import Span
+
+# Every telling name holds one of these.
+_NAME_STEMS = ("pass", "pw", "secret", "token", "key", "credential", "auth", "cookie", "jwt", "bearer")
+# A bare `key`, `author` and the protocol's `progressToken` are everywhere, and never telling.
+_EXCEPT = {"key": '(?<!"key)', "token": "(?<!progresstoken)", "auth": "(?!or(?!i))"}
+NAME_PATTERNS = {stem: stem + _EXCEPT.get(stem, "") for stem in _NAME_STEMS}
+_NAME_END = r"[\w-]{0,20}+\\*+[\"']?\s*+[:=,]"
+URL_LOGIN = r"://[^/?#@:\s]*:([^/\s@]+)@"
+_SHAPE_STARTS = (
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "sk-", "sk_", "rk_"),
+    *("ntn_", "hf_", "AIza", "AKIA", "eyJ"),
+)
+_PRIVATE_KEY = r"PRIVATE KEY-----(?:\s|\\+[nr])*+((?:[\w+/=:,\s\\]|-(?!-))++)"
+_AFTER_SCHEME = r"earer +([\w.~+/-]{16,}+=*+)(?![\w\"\\]*://)"
+_WORD = string.ascii_letters + string.digits + "_-"
+_WORDS_AS_RUNS = bytes(ord("w") if chr(byte) in _WORD else ord(" ") for byte in range(256))
+_SHORTEST_SHAPE = b"w" * 11
+
+
+def telling_places(text: str) -> Iterator[int]:
+    """Where a telling name may stand, or a password in a URL."""
+    # Each character stays one character, which `str.lower` does not promise.
+    lowered = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    for stem, name in NAME_PATTERNS.items():
+        if (first := lowered.find(stem)) >= 0:
+            pattern = re.compile(name + _NAME_END)
+            yield from (match.start() for match in pattern.finditer(lowered, first))
+    if "@" in text:
+        yield from (match.start() for match in re.finditer(URL_LOGIN, text))
+
+
+def shaped_spans(text: str) -> Iterator[Span]:
+    """The tokens of known shapes, private keys, and random words after `Bearer`."""
+    if _SHORTEST_SHAPE not in text.encode("ascii", "replace").translate(_WORDS_AS_RUNS):
+        return
+    for opening in _SHAPE_STARTS:
+        start = text.find(opening)
+        while start >= 0:
+            match = None if _continues_a_word(text, start) else re.compile(TOKEN_SHAPE).match(text, start)
+            if match:
+                yield match.span()
+            start = text.find(opening, match.end() if match else start + 1)
+    if "PRIVATE KEY" in text:
+        yield from (match.span(1) for match in re.finditer(_PRIVATE_KEY, text))
+    if "earer " in text:
+        yield from (match.span(1) for match in re.finditer(_AFTER_SCHEME, text) if re.search(r"\d", match[1]))
+
+
+def _continues_a_word(text: str, start: int) -> bool:
+    """The letter or digit that ends an escape, as in `\\n` or `%20`, is no part of a word."""
+    return text[start - 1 : start].isalnum() and not re.search(
+        r"(?:\\.|%..)\Z", text[max(start - 3, 0) : start]
+    )

@@ -1,0 +1,143 @@
+"""Decides whether Coco may write over a file that is already there."""
+
+import os
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from coco_tui.errors import CocoError
+from coco_tui.util import files, paths
+from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, as_list, as_object, format_path, loads
+
+_DATABASE_SUFFIXES = ("", "-wal", "-shm", "-journal")
+_BEGINNING_BYTES = 2**17
+_LINE_START = b'{"ts":"'
+_SNAPSHOT_MEMBERS = {
+    *("snapshotVersion", "digest", "protocolVersion", "serverInfo", "capabilities", "instructions"),
+    *("tools", "resources", "resourceTemplates", "prompts", "errors"),
+}
+_SNAPSHOT_TEXT = rb".+  (?:\d{4}-\d\d-\d\d)?\n(?:\n[\d,]+ (?:tool|resource|template|prompt)s?\n(?:  .*\n)+)*"
+
+
+class Kind(NamedTuple):
+    """A kind of file that Coco writes. `recognises` takes a whole file that begins with `start`."""
+
+    noun: str
+    start: bytes
+    recognises: Callable[[bytes], object]
+    # For the kinds that people edit: the part of a document that a new one must still hold.
+    kept: Callable[[Json], Json] | None = None
+
+
+def _document(data: bytes) -> dict[str, Json]:
+    """Empty for a file with comments, since Coco would not write them back."""
+    try:
+        return as_object(loads(data))
+    except JsonError:
+        return {}
+
+
+def _is_snapshot(data: bytes) -> bool:
+    document = _document(data)
+    return "snapshotVersion" in document and document.keys() <= _SNAPSHOT_MEMBERS
+
+
+def _without_answers(collection: Json) -> Json:
+    """The calls go by name, so that their order does not count."""
+    calls = {
+        str(call.get("name", number)): {key: call[key] for key in call if key not in ("result", "error")}
+        for number, call in enumerate(map(as_object, as_list(collection.get("calls"))))
+    }
+    return {**collection, "cocoCollection": None, "calls": calls}
+
+
+SNAPSHOT = Kind("a snapshot as Coco writes it", b"{", _is_snapshot)
+SNAPSHOT_TEXT = Kind("a snapshot in text form", b"", lambda data: re.fullmatch(_SNAPSHOT_TEXT, data))
+SCREENSHOT = Kind("a screenshot by Coco", b"<svg", lambda data: b'class="rich-terminal"' in data[:400])
+CONFIG = Kind(
+    "a list of servers as Coco writes it", b"{", lambda data: "mcpServers" in _document(data), lambda old: old
+)
+COLLECTION = Kind(
+    "a collection as Coco writes it", b"{", lambda data: "cocoCollection" in _document(data), _without_answers
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    """The file that `--out` names. `database` is the one that `--db` names."""
+
+    path: Path
+    kind: Kind
+    database: Path | None = None
+    force: bool = False
+
+    def check(self) -> bytes:
+        """Refuse a file of another kind. Gives the content that is to be replaced, unless it is forced."""
+        refuse_own_file(self.path, self.database)
+        if self.force or not self.path.is_file():
+            return b""
+        with self.path.open("rb") as file:
+            old = file.read(_BEGINNING_BYTES).removeprefix(BOM_UTF8).lstrip()
+            # A file that plainly is something else may be of any size.
+            if old.startswith(self.kind.start) and b"\0" not in old:
+                old = (old + file.read()).replace(b"\r\n", b"\n")
+        if old and not self.kind.recognises(old):
+            raise self._refusal(f"exists, and is not {self.kind.noun}")
+        return old
+
+    def write(self, data: bytes) -> None:
+        old, kept = self.check(), self.kind.kept
+        if old and kept and (lost := next(_losses(kept(loads(old)), kept(loads(data)), ()), None)):
+            raise self._refusal(f"has content that would be lost, such as {format_path(lost)}")
+        files.write_atomically(self.path, [data])
+
+    def _refusal(self, reason: str) -> CocoError:
+        return CocoError(
+            f"{self.path} {reason}", "Nothing was written. Name another file, or add --force to replace it."
+        )
+
+
+def _losses(old: Json, new: Json, path: JsonPath) -> Iterator[JsonPath]:
+    """The places where `new` lacks a value of `old`, or has another."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name, member in old.items():
+            yield from _losses(member, new[name], (*path, name)) if name in new else [(*path, name)]
+    elif old != new:
+        yield path
+
+
+def refuse_own_file(path: Path, database: Path | None) -> None:
+    """Nothing is ever written over a database or the secrets, whether or not they exist yet."""
+    owned = {str(paths.secrets_file()): "Coco's secrets file"}
+    for each in filter(None, (paths.default_database(), database)):
+        for suffix in _DATABASE_SUFFIXES:
+            owned[os.path.realpath(each) + suffix] = f"{'part of ' if suffix else ''}Coco's database"
+    for own, noun in owned.items():
+        is_linked = os.path.exists(own) and os.path.exists(path) and os.path.samefile(own, path)
+        if is_linked or os.path.realpath(own) == os.path.realpath(path):
+            raise CocoError(f"{path} is {noun}", "Nothing was written. Name another file.")
+
+
+def refuse_all_but_log(path: Path, database: Path | None) -> None:
+    """A capture is appended only to a log, or to a file that is empty or new."""
+    from coco_tui.wire import records
+
+    refuse_own_file(path, database)
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return
+    with path.open("rb") as file:
+        beginning = file.read(_BEGINNING_BYTES).removeprefix(BOM_UTF8).strip()
+    parsed = map(records.parse, beginning.split(b"\n"))
+    first = next((each for each in parsed if each.kind is not records.Kind.BLANK), None)
+    if first is None:
+        is_log = not beginning
+    elif first.kind is records.Kind.DAMAGED:
+        # Its writer was killed, or the line is longer than what was read.
+        is_log = first.line.startswith(_LINE_START) and not _document(first.line)
+    else:
+        is_log = bool(first.timestamp)
+    if not is_log:
+        raise CocoError(f"{path} exists, and is not a log", "Nothing was written. Name another file with -o.")

@@ -1,0 +1,186 @@
+"""Dialogs for what a server asks: a form, a page to visit, or a model's reply."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from coco_tui.client.answers import sampled_text
+from coco_tui.client.content import plain_text
+from coco_tui.client.features import DEPRECATED
+from coco_tui.client.responder import Refusal
+from coco_tui.errors import CocoError
+from coco_tui.schema.form import Form
+from coco_tui.schema.validation import UnusableSchema, violations
+from coco_tui.tui.dialogs.base import Dialog
+from coco_tui.tui.dialogs.basic import Viewer
+from coco_tui.tui.dialogs.link import LinkActions
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.lines import Span
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.rows.editor import Editor
+from coco_tui.tui.rows.form import FormRows
+from coco_tui.tui.tree.branch import Node
+from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.tree.values import branch_of, json_inside
+from coco_tui.tui.widgets.pane import Panel
+from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class RequestDialog(Dialog):
+    """`esc` puts it aside with what was typed; only an explicit key answers."""
+
+    width = 84
+
+    def __init__(self, app: "CocoApp", server: str) -> None:
+        super().__init__(app)
+        self.server = server
+        self.answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+
+    @property
+    def queue_note(self) -> list[Span]:
+        others = len(self.app.navigator.request_queue.waiting) - 1
+        return [(f"{others} more waiting", "muted")] if others > 0 else []
+
+    def reply(self, answer: object) -> None:
+        if isinstance(answer, CocoError):
+            self.answer.set_exception(answer)
+        else:
+            self.answer.set_result(answer)
+        self.close()
+
+    def label_close(self) -> str:
+        return "Later"
+
+    def action_close(self) -> None:
+        self.app.navigator.request_queue.is_postponed = True
+        self.close()
+
+
+class ServerRequest(RequestDialog):
+    is_modern = False
+
+    def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
+        super().__init__(app, server)
+        self.params = app.masker.value(params)
+
+    def label_schema(self) -> str:
+        return "Request"
+
+    def action_schema(self) -> None:
+        self.app.open(Viewer(self.app, "The server's request", branch_of(self.params)))
+
+
+class _Elicitation(ServerRequest):
+    def action_decline(self) -> None:
+        self.reply({"action": "decline"})
+
+    def action_abort(self) -> None:
+        self.reply({"action": "cancel"})
+
+
+class FormDialog(_Elicitation):
+    def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
+        super().__init__(app, server, params)
+        self._schema = params.get("requestedSchema")
+        self._rows = FormRows(app, Form(self._schema))
+        self._rows.empty_text = "It asks for no values."
+        self._rows.form.fill_defaults()
+
+    @property
+    def row_count(self) -> int:  # type: ignore[override]
+        return self._rows.count + 2
+
+    def panel(self) -> Panel:
+        heading = [(as_text(self.params.get("message")), "text")]
+        return Panel(f"{self.server} asks", self._rows, corner=self.queue_note, heading=heading)
+
+    def action_submit(self) -> None:
+        built = self._rows.form.build()
+        try:
+            found = [] if built.errors else violations(self._schema, built.value)
+        except UnusableSchema:
+            found = []
+        if found:
+            self._rows.show_violations(found)
+        else:
+            self.action_send_anyway()
+
+    def disabled_reason_send_anyway(self) -> str:
+        return "" if self._rows.errors else IRRELEVANT
+
+    def action_send_anyway(self) -> None:
+        built = self._rows.form.build()
+        self._rows.show_errors(built.errors)
+        if not built.errors:
+            self.reply({"action": "accept", "content": built.value})
+
+
+class UrlDialog(_Elicitation, LinkActions):
+    row_count = 5
+
+    def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
+        super().__init__(app, server, params)
+        self.link = as_text(params.get("url"))
+        self._rows = Document(TextBranch(self.link, "key", Node(self.link)))
+
+    def panel(self) -> Panel:
+        if disabled_reason := self.disabled_reason_submit():
+            advice = f"▲ {disabled_reason}.", "warning"
+        else:
+            advice = f"The page is on {self.host}. Visit it only if you trust it, then accept.", "muted"
+        heading = [(as_text(self.params.get("message")), "text"), advice]
+        return Panel(
+            f"{self.server} asks you to visit a page", self._rows, corner=self.queue_note, heading=heading
+        )
+
+    def disabled_reason_submit(self) -> str:
+        return self.disabled_reason_copy_link()
+
+    def action_submit(self) -> None:
+        self.reply({"action": "accept"})
+
+
+class SamplingDialog(ServerRequest):
+    row_count = 7
+
+    def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
+        super().__init__(app, server, params)
+        self._editor = Editor(placeholder="Type the model's reply, or a whole result as JSON.")
+        messages = {"messages": as_list(self.params.get("messages"))[-20:]}
+        system = as_text(self.params.get("systemPrompt"))
+        self._heading = [
+            *([(f"system: {system}", "muted")] if system else []),
+            (plain_text(messages), "text"),
+        ]
+
+    def panel(self) -> Panel:
+        limit = self.params.get("maxTokens")
+        badges: list[Span] = [] if limit is None else [(f"at most {dumps(limit)} tokens", "muted")]
+        heading = [*self._heading, *[(f"{DEPRECATED}.", "faint")] * self.is_modern]
+        return Panel(
+            f"{self.server} asks for a model's reply", self._editor, badges, self.queue_note, heading
+        )
+
+    def label_submit(self) -> str:
+        return "Reply"
+
+    def disabled_reason_submit(self) -> str:
+        return "" if self._editor.buffer.text else "Type the reply first"
+
+    def action_submit(self) -> None:
+        text = self._editor.buffer.text
+        whole = as_object(json_inside(text))
+        self.reply(whole if {"role", "content"} <= whole.keys() else sampled_text(text))
+
+    def label_decline(self) -> str:
+        return "Refuse"
+
+    def action_decline(self) -> None:
+        self.reply(Refusal("the user refused the sampling request"))
+
+    action_abort = action_decline
+
+    def label_abort(self) -> str:
+        return ""

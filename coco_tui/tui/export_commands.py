@@ -1,0 +1,92 @@
+"""A server's files in and out: its snapshot, log and history, and collections."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from coco_tui.client.connection import LONG_FRAME
+from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.snapshot import LISTS
+from coco_tui.errors import CocoError
+from coco_tui.util import posix
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_BLOCK = 2**20
+
+
+class ExportCommands:
+    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+        self._app = app
+        self._server = server
+
+    def _name(self, suffix: str) -> str:
+        from coco_tui.tui.exports import safe_name
+
+        return safe_name(self._server.label, suffix)
+
+    def action_export_snapshot(self) -> None:
+        from coco_tui.tui.exports import save_json
+
+        snapshot = self._server.snapshot() if self._server.is_connected else self._server.recall()
+        if snapshot is None:
+            raise CocoError("There is no snapshot yet", "Connect first.")
+        if missing := [name for name in LISTS if name not in snapshot.lists]:
+            raise CocoError(
+                f"The snapshot would lack its {', '.join(missing)}",
+                "Export it once every list has been read.",
+            )
+        save_json(self._app, self._name(".snapshot.json"), snapshot.to_json)
+
+    def action_export_log(self) -> None:
+        from coco_tui.tui.dialogs.saving import offer_file
+
+        log = self._server.log
+        offer_file(
+            self._app, self._name(".log.jsonl"), lambda: _blocks(log.flush(), self._server.masker.strict.json)
+        )
+
+    def action_export_history(self) -> None:
+        from coco_tui.client.history import json_lines
+        from coco_tui.tui.dialogs.saving import offer_file
+
+        calls, server_id = self._app.manager.store.calls, self._server.saved.id
+
+        def content() -> Iterator[bytes]:
+            yield from json_lines(calls, reversed(calls.ids(server_id)))
+
+        offer_file(self._app, self._name(".history.jsonl"), content)
+
+    def action_import_collection(self) -> None:
+        from coco_tui.tui.views.collection import import_collection
+
+        server_workspace = self._app.navigator.workspace_of(self._server)
+
+        def show(name: str) -> None:
+            server_workspace.show_view(4)
+            server_workspace.history.refresh(select=name)
+
+        import_collection(self._app, show)
+
+
+def _blocks(descriptor: int | None, mask: Callable[[bytes], bytes]) -> Iterator[bytes]:
+    """The file as it is now, to be read in a thread while the log grows or is cleared."""
+    if descriptor is None:
+        return iter(())
+    own, size = os.dup(descriptor), os.fstat(descriptor).st_size
+
+    def read() -> Iterator[bytes]:
+        try:
+            begun: list[bytes] = []
+            for start in range(0, size, _BLOCK):
+                whole, end, rest = posix.read_at(own, min(_BLOCK, size - start), start).rpartition(b"\n")
+                if end:
+                    lines, begun = b"".join([*begun, whole]).split(b"\n"), []
+                    yield b"\n".join(mask(line) if len(line) > LONG_FRAME else line for line in lines) + end
+                begun.append(rest)
+            yield b"".join(begun)
+        finally:
+            os.close(own)
+
+    return read()

@@ -1,0 +1,98 @@
+"""The queue of what servers are asking the user, across all servers."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from coco_tui.client.calls import Outcome
+from coco_tui.client.manager import ManagedServer
+from coco_tui.client.responder import SAMPLING
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
+from coco_tui.tui.lines import Line
+from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+    from coco_tui.tui.dialogs.server_requests import RequestDialog
+
+_URL_ELICITATION_REQUIRED = -32042
+
+
+class RequestQueue:
+    def __init__(self, app: "CocoApp") -> None:
+        self._app = app
+        self.waiting: list[RequestDialog] = []
+        # The user put the first one aside, to look at something else.
+        self.is_postponed = False
+
+    async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
+        from coco_tui.tui.dialogs import server_requests
+
+        if method == SAMPLING:
+            kind: type[server_requests.ServerRequest] = server_requests.SamplingDialog
+        else:
+            kind = server_requests.UrlDialog if params.get("mode") == "url" else server_requests.FormDialog
+        dialog, asker = kind(self._app, self._label(server), params), self._named(server)
+        dialog.is_modern = bool(asker and asker.is_connected and asker.live.handshake_result.is_modern)
+        result: JsonObject = await self._wait_for(dialog)
+        return result
+
+    async def offer_required_pages(self, server: ManagedServer, outcome: Outcome) -> None:
+        """A 2025-11-25 server may refuse a call until the user has been to some pages."""
+        error = as_object(as_object(outcome.reply).get("error"))
+        if error.get("code") != _URL_ELICITATION_REQUIRED:
+            return
+        from coco_tui.tui.dialogs.server_requests import UrlDialog
+
+        pages = as_list(as_object(error.get("data")).get("elicitations"))
+        for page in pages:
+            if (await self._wait_for(UrlDialog(self._app, server.label, as_object(page))))[
+                "action"
+            ] != "accept":
+                return
+        if pages:
+            self._app.say(f"{key_for('run')} sends the request again")
+
+    async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
+        from coco_tui.tui.dialogs.sign_in import SignInDialog
+
+        return str(
+            await self._wait_for(SignInDialog(self._app, self._label(server), url, redirect_uri, problem))
+        )
+
+    def _label(self, name: str) -> str:
+        return server.label if (server := self._named(name)) else name
+
+    def _named(self, name: str) -> ManagedServer | None:
+        return next((server for server in self._app.manager.servers if server.name == name), None)
+
+    async def _wait_for(self, dialog: "RequestDialog") -> Any:
+        self.waiting.append(dialog)
+        self.present()
+        try:
+            return await asyncio.shield(dialog.answer)
+        finally:
+            self.waiting.remove(dialog)
+            self.is_postponed = self.is_postponed and bool(self.waiting)
+            dialog.close()
+            self._app.repaint_soon()
+
+    def present(self) -> None:
+        unanswered = next((dialog for dialog in self.waiting if not dialog.answer.done()), None)
+        if unanswered and not self._app.dialogs and not self.is_postponed:
+            self._app.message = None
+            self._app.open(unanswered, is_unasked=True)
+
+    def banner(self) -> Line | None:
+        if not (self.waiting and self.is_postponed):
+            return None
+        others = f", and {len(self.waiting) - 1} more wait" * (len(self.waiting) > 1)
+        text = f" ▲ {self.waiting[0].server} is waiting for your answer{others}. "
+        return [(text, "warning", "answer"), (f"{key_for('answer')} opens it", "muted", "answer")]
+
+    def disabled_reason_answer(self) -> str:
+        return "" if self.waiting else IRRELEVANT
+
+    def action_answer(self) -> None:
+        self.is_postponed = False
+        self.present()

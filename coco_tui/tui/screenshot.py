@@ -1,0 +1,84 @@
+"""Runs the real interface without a terminal, for a picture of it."""
+
+import asyncio
+import os
+import re
+import shlex
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from textual import events
+
+from coco_tui.client.connection import State
+from coco_tui.config.launch import LaunchOptions, ScreenshotOptions
+from coco_tui.contract.snapshot import LISTS
+from coco_tui.errors import CocoError
+from coco_tui.tui.app import CocoApp
+from coco_tui.tui.key_config import key_named
+from coco_tui.tui.secrets import REVEALING
+from coco_tui.tui.start import capture_in, open_store, prepare
+
+
+async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotOptions) -> str:
+    """The SVG. A server that fails to connect is an error, unless keys are to be pressed on that screen."""
+    # It is meant for this terminal, not for a picture.
+    os.environ.pop("NO_COLOR", None)
+    with ExitStack() as cleanup:
+        manager, server = prepare(open_store(launch, cleanup), launch)
+        try:
+            app = CocoApp(manager, server, capture_in(launch), is_remembering=False)
+            app.masker = REVEALING if screenshot_options.shows_secrets else app.masker.strict
+            app.theme = f"coco-{screenshot_options.theme}"
+            async with app.run_test(size=screenshot_options.size) as pilot:
+                if server:
+                    await _until(lambda: server.state is State.FAILED or server.is_connected)
+                    await _until(lambda: not server.is_connected or len(server.live.lists) == len(LISTS))
+                    await server.stored()
+                if not (server and server.failure and not screenshot_options.keys):
+                    await _strike(app, screenshot_options)
+                    await pilot.pause()
+                    return app.export_screenshot(title="Coco", simplify=True)
+                failure = server.failure
+            raise failure
+        finally:
+            await manager.close()
+
+
+async def _strike(app: CocoApp, screenshot_options: ScreenshotOptions) -> None:
+    await _until(lambda: app.is_settled)
+    if screenshot_options.view:
+        await _press(app, [str(screenshot_options.view)])
+    if screenshot_options.select:
+        if (view := app.navigator.place.view) is None:
+            raise CocoError("a capture has no list to select from", "Use --keys.")
+        entries = view.entries
+        entries.query.replace(screenshot_options.select)
+        await _until(lambda: not app.is_working)
+        if not entries.count:
+            raise CocoError(f"nothing in {view.title} matches {screenshot_options.select!r}")
+        entries.query.replace("")
+        app.repaint()
+    await _press(app, _keys(screenshot_options.keys))
+    await _until(lambda: app.is_settled)
+
+
+def _keys(script: str) -> list[str]:
+    """Key names are pressed, and any other word is typed."""
+    try:
+        words = shlex.split(script) if re.search(r"\s", script) else script.split(",")
+    except ValueError as error:
+        raise CocoError(f"cannot split the keys: {str(error).lower()}") from None
+    named = (key_named(word) or list(word) for word in words)
+    keys = (key for each in named for key in ([each] if isinstance(each, str) else each))
+    return [" " if key == "space" else key for key in keys]
+
+
+async def _press(app: CocoApp, keys: list[str]) -> None:
+    for key in keys:
+        await app.on_event(events.Key(key, key if len(key) == 1 else None))
+        await _until(lambda: not app.is_working or bool(app.navigator.request_queue.waiting))
+
+
+async def _until(condition: Callable[[], bool]) -> None:
+    while not condition():
+        await asyncio.sleep(0.005)

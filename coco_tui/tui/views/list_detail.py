@@ -1,0 +1,82 @@
+"""A detail that is a list, with the selected entry spelled out beneath it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+from coco_tui.tui.lines import Line, Span
+from coco_tui.tui.rows.base import Notice
+from coco_tui.tui.rows.document import Document
+from coco_tui.tui.rows.entries import EntryList, ranked
+from coco_tui.tui.tree.branch import Branch
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.widgets.pane import Panel
+
+T = TypeVar("T")
+
+
+class _Entries(EntryList[T]):
+    always_shows_filter = False
+
+    def __init__(
+        self,
+        browser: "ListDetail[T]",
+        source: Callable[[str], Sequence[T]],
+        identity: Callable[[T], Hashable],
+    ) -> None:
+        super().__init__(source, browser.draw, identity)
+        self._browser = browser
+
+    def above(self) -> list[Line]:
+        header = self._browser.header()
+        return [*super().above(), header] if header and self.count else super().above()
+
+    def grow(self) -> bool:
+        return self._browser.grow()
+
+
+class ListDetail(Detail, Generic[T]):
+    title: str
+    lower_title = "Detail"
+
+    def __init__(self, identity: Callable[[T], Hashable] = id) -> None:
+        self._all: Sequence[T] = ()
+        self.rows = _Entries(self, lambda query: ranked(self._all, query, self._words), identity)
+        self._described: tuple[T, Document] | None = None
+
+    def draw(self, entry: T) -> Line:
+        raise NotImplementedError
+
+    def describe(self, entry: T) -> Branch:
+        raise NotImplementedError
+
+    def badges(self) -> list[Span]:
+        return []
+
+    def heading(self) -> list[tuple[str, str]]:
+        return []
+
+    def header(self) -> Line:
+        """The names of its columns, if it has any."""
+        return []
+
+    def grow(self) -> bool:
+        return False
+
+    def _words(self, entry: T) -> tuple[str, str]:
+        return "", "".join(span[0] for span in self.draw(entry))
+
+    def fill(self, entries: Sequence[T], empty_text: str = "") -> None:
+        self._all, self._described = entries, None
+        self.rows.empty_text = "Nothing matches the filter." if entries else empty_text
+        self.rows.reload()
+
+    def upper(self) -> Panel:
+        return Panel(self.title, self.rows, self.badges(), heading=self.heading())
+
+    def lower(self) -> Panel | None:
+        entry = self.rows.selected
+        if entry is None:
+            return Panel(self.lower_title, Notice()) if self._all else None
+        if self._described is None or self._described[0] is not entry:
+            self._described = entry, Document(self.describe(entry))
+        return Panel(self.lower_title, self._described[1])

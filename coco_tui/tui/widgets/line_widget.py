@@ -1,0 +1,91 @@
+"""The Line API base of every widget: it repaints only the lines that changed."""
+
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.geometry import Region, Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from coco_tui.tui.lines import Line, Span, action_at, lay_out, width_of
+from coco_tui.tui.secrets import masked_across_spans
+from coco_tui.tui.theme import role_styles
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+
+class WidgetRow(NamedTuple):
+    """One row of a widget: a line between two edges that are never clipped."""
+
+    line: Line
+    ground: str = "page"
+    left: tuple[Span, ...] = ()
+    right: tuple[Span, ...] = ()
+    fill: Span = (" ", "text")
+    # Where it differs from the line's.
+    edge_ground: str = ""
+
+
+class LineWidget(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, name: str) -> None:
+        super().__init__(id=name)
+        self.auto_links = False
+        self._stripes: list[WidgetRow] = []
+        self._drawn_for = (Size(), "")
+
+    @property
+    def coco(self) -> "CocoApp":
+        return cast("CocoApp", self.app)
+
+    def draw(self, stripes: list[WidgetRow], size: Size) -> None:
+        before, self._stripes = self._stripes, stripes
+        if self._drawn_for != (size, self.app.theme) or len(before) != len(stripes):
+            self._drawn_for = size, self.app.theme
+            self.refresh()
+        elif changed := [Region(0, y, size.width, 1) for y, old in enumerate(before) if old != stripes[y]]:
+            self.refresh(*changed)
+
+    def _laid_out(self, stripe: WidgetRow) -> Line:
+        room = max(self.size.width - width_of([*stripe.left, *stripe.right]), 0)
+        masker = self.coco.masker
+        line = masked_across_spans(stripe.line, masker) if masker is masker.strict else stripe.line
+        return [*stripe.left, *lay_out(line, room, masker.text, stripe.fill), *stripe.right]
+
+    def render_line(self, y: int) -> Strip:
+        stripe = self._stripes[y] if y < len(self._stripes) else WidgetRow([])
+        spans, app = self._laid_out(stripe), self.coco
+        inner = role_styles(app.theme, stripe.ground, app.has_few_colours)
+        outer = role_styles(app.theme, stripe.edge_ground or stripe.ground, app.has_few_colours)
+        segments: list[Segment] = []
+        for position, (text, role, *_) in enumerate(spans):
+            is_edge = position < len(stripe.left[:1]) or position >= len(spans) - len(stripe.right)
+            roles = outer if is_edge else inner
+            style = roles[role] if isinstance(role, str) else roles["ground"] + role
+            last = segments[-1].style if segments else None
+            # Each change of style costs some forty bytes, and blanks look the same in any colour.
+            is_alike = last is not None and (
+                last == style
+                or (
+                    text.isspace()
+                    and last.bgcolor == style.bgcolor
+                    and not any(map(_marks_blanks, (last, style)))
+                )
+            )
+            if is_alike:
+                segments[-1] = Segment(segments[-1].text + text, last)
+            elif text:
+                segments.append(Segment(text, style))
+        return Strip(segments).adjust_cell_length(self.size.width, inner["ground"])
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y < len(self._stripes):
+            self.coco.click(self, event, action_at(self._laid_out(self._stripes[event.y]), event.x))
+
+
+def _marks_blanks(style: Style) -> bool:
+    return bool(style.reverse or style.underline or style.strike)

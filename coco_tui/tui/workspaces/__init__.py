@@ -1,0 +1,1 @@
+"""The workspaces that can fill the screen: a server, the start page, the status board and a capture."""

@@ -1,0 +1,196 @@
+"""The status board on screen: every saved server, as it was last checked."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from coco_tui.board.health import check_all
+from coco_tui.board.records import Health
+from coco_tui.board.rows import COLUMNS, BoardRow, stored_rows, told_apart
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
+from coco_tui.tui.lines import Line, Span, abridged, pad
+from coco_tui.tui.tree.branch import Branch
+from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.views.list_detail import ListDetail
+from coco_tui.tui.workspaces.base import Workspace
+from coco_tui.util.text import as_sentence, format_moment, plural
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_MARKS: dict[Health, Span] = {
+    Health.UP: ("● ", "ok"),
+    Health.DEGRADED: ("▲ ", "warning"),
+    Health.LOCKED: ("▲ ", "warning"),
+    Health.DOWN: ("✕ ", "error"),
+}
+_IDLE: Span = ("○ ", "faint")
+_CHECKING: Span = ("◌ ", "warning")
+# A narrow screen loses these columns, in this order. The detail has them all.
+_EXPENDABLE = ("Checked", "Auth", "Revision", "Lint", "Latency")
+_WIDEST = {"Server": 32, "Lint": 16, "Last change": 18}
+_GUTTER = 2
+
+
+class BoardWorkspace(Workspace):
+    shows_servers = False
+
+    def __init__(self, app: "CocoApp") -> None:
+        self.board = _Board(app)
+
+    def header(self, width: int) -> Line:
+        return [(" Status board", "title"), ("  The saved servers, as they were last checked", "muted")]
+
+    def detail(self) -> Detail:
+        return self.board
+
+
+class _Board(ListDetail[BoardRow]):
+    title = "Servers"
+
+    def __init__(self, app: "CocoApp") -> None:
+        super().__init__(identity=lambda row: row.server.id)
+        self._app = app
+        self._known: dict[int, BoardRow] = {}
+        self._natural_widths: dict[str, int] = {}
+        self._awaited: set[int] = set()
+        self._job: asyncio.Task[None] | None = None
+
+    def reload(self) -> None:
+        self._known = {row.server.id: row for row in stored_rows(self._app.manager.store)}
+        self._natural_widths = {title: len(title) for title in COLUMNS}
+        self._show(list(self._known.values()))
+
+    def _show(self, changed: Sequence[BoardRow]) -> None:
+        known = self._known | {row.server.id: row for row in changed}
+        self._known = {row.server.id: row for row in told_apart(known.values())}
+        relabelled = [row for key, row in self._known.items() if row.label != known[key].label]
+        for row in (*changed, *relabelled):
+            for title, cell in zip(COLUMNS, row.cells(), strict=True):
+                width = min(cell_len(cell), _WIDEST.get(title, 16))
+                self._natural_widths[title] = max(self._natural_widths[title], width)
+        self.fill(list(self._known.values()), f"No servers. {key_for('add_server')} adds one.")
+
+    def _widths(self) -> dict[str, int]:
+        widths = dict(self._natural_widths)
+
+        def spare() -> int:
+            return self.rows.width - sum(widths.values()) - _GUTTER * len(widths)
+
+        for title in _EXPENDABLE:
+            if spare() < 0:
+                del widths[title]
+        widths["Last change"] += max(spare(), 0)
+        return widths
+
+    def header(self) -> Line:
+        titles = (pad(title.lower(), width + _GUTTER) for title, width in self._widths().items())
+        return [("  " + "".join(titles).rstrip(), "faint")]
+
+    def draw(self, entry: BoardRow) -> Line:
+        mark = _CHECKING if entry.server.id in self._awaited else _MARKS.get(entry.health, _IDLE)
+        is_broken = entry.last_change and entry.last_change.severity == "breaking"
+        roles = {"Server": "text", "Status": mark[1], "Last change": "error" if is_broken else "muted"}
+        cells = dict(zip(COLUMNS, entry.cells(), strict=True))
+        line: Line = [mark]
+        for title, width in self._widths().items():
+            line += [
+                (
+                    pad(abridged(cells[title], width) if title == "Server" else cells[title], width),
+                    roles.get(title, "muted"),
+                ),
+                (" " * _GUTTER, "text"),
+            ]
+        return line[:-1]
+
+    def _words(self, entry: BoardRow) -> tuple[str, str]:
+        return entry.label, " ".join(entry.cells())
+
+    def badges(self) -> list[Span]:
+        failing = sum(row.is_failing for row in self._known.values())
+        return [
+            (f"{len(self._known):,}", "muted"),
+            (f" ✕ {failing:,} failing" * bool(failing), "error"),
+            (f" ◌ checking {len(self._awaited):,}" * bool(self._awaited), "warning"),
+        ]
+
+    def describe(self, entry: BoardRow) -> Branch:
+        health_check = entry.health_check
+        if health_check is None:
+            advice = "Its settings leave it out." if entry.health is Health.DISABLED else ""
+            return Facts({"Status": f"{as_sentence(entry.health.value)}. {advice or self._advice()}"})
+        cells = zip(COLUMNS[1:], entry.cells()[1:], strict=True)
+        facts = {title: cell for title, cell in cells if cell != "-"}
+        facts["Status"] += f" since {format_moment(health_check.since)}"
+        facts["Checked"] = format_moment(health_check.at)
+        trouble = {"Problem": f"{entry.problem}\n{health_check.hint}"} if entry.problem else {}
+        return Facts(trouble | facts | {"Address": entry.server.masked.address})
+
+    def _advice(self) -> str:
+        return f"{key_for('reload')} checks it, and {key_for('run')} checks them all. No tool is called."
+
+    def label_run(self) -> str:
+        return "Check all"
+
+    def disabled_reason_run(self) -> str:
+        if self._awaited:
+            return f"A check is running; {key_for('cancel')} stops it"
+        return "" if self._known else "There is no server yet"
+
+    disabled_reason_reload = disabled_reason_run
+
+    def action_run(self) -> None:
+        self._check(list(self._known.values()))
+
+    def label_reload(self) -> str:
+        return "Check this"
+
+    def action_reload(self) -> None:
+        self._check([self.rows.selected] if self.rows.selected else [])
+
+    def _check(self, rows: Sequence[BoardRow]) -> None:
+        app, manager = self._app, self._app.manager
+        self._awaited = {row.server.id for row in rows}
+
+        def take(row: BoardRow) -> None:
+            self._awaited.discard(row.server.id)
+            if row.server.id in self._known:
+                self._show([row])
+            app.repaint_soon()
+
+        async def check() -> None:
+            inputs = {server.saved.id: server.inputs for server in manager.servers}
+            found = await check_all(
+                manager.store, [row.server for row in rows], take, manager.client_context, inputs
+            )
+            failing = sum(row.is_failing for row in found)
+            summary = f"Checked {plural(len(found), 'server')}{f': {failing:,} failing' * bool(failing)}"
+            app.say(summary, "warning" if failing else "ok")
+
+        self._job = app.spawn(check())
+        self._job.add_done_callback(lambda _: self._awaited.clear())
+
+    def disabled_reason_cancel(self) -> str:
+        return "" if self._awaited else IRRELEVANT
+
+    def action_cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def disabled_reason_enter(self) -> str:
+        return "" if self._app.rows is self.rows and self.rows.selected else IRRELEVANT
+
+    def action_enter(self) -> None:
+        if row := self.rows.selected:
+            self._app.navigator.go_to(self._app.manager.get(row.server.id))
+
+    def disabled_reason_back(self) -> str:
+        main = self._app.main
+        return "" if main.focus_name == "request" and not main.pane_layout.is_zoomed else IRRELEVANT
+
+    def action_back(self) -> None:
+        self._app.main.action_focus_servers()

@@ -1,0 +1,206 @@
+"""A capture file on screen: its log, its stats and what the checks find in it."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coco_tui.capture.exchanges import call_of
+from coco_tui.capture.rules import Finding
+from coco_tui.client.calls import OPERATIONS, Call
+from coco_tui.client.manager import ManagedServer
+from coco_tui.errors import CocoError
+from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.keys import key_for
+from coco_tui.tui.lines import GAP, Line, Span
+from coco_tui.tui.rows.log import LogRows
+from coco_tui.tui.status_bars import numbered_tabs
+from coco_tui.tui.tree.branch import Branch
+from coco_tui.tui.tree.log import LEVEL_MARKS
+from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.views.base import Detail
+from coco_tui.tui.views.list_detail import ListDetail
+from coco_tui.tui.views.stats import StatsDetail
+from coco_tui.tui.widgets.pane import Panel
+from coco_tui.tui.workspaces.base import Workspace
+from coco_tui.util.text import format_size, plural
+from coco_tui.wire.index import LogIndex
+
+if TYPE_CHECKING:
+    from coco_tui.tui.app import CocoApp
+
+_TABS = ("Log", "Stats", "Findings")
+_POLL_SECONDS = 0.25
+
+
+class CaptureWorkspace(Workspace):
+    shows_servers = False
+
+    def __init__(self, app: "CocoApp", path: Path) -> None:
+        self._app = app
+        self.path = path
+        self._file = path.open("rb", buffering=0)
+        self._tab = _TABS[0]
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._size = os.fstat(self._file.fileno()).st_size
+        self.log = LogRows(LogIndex(self._file.fileno()))
+        self.log.sticks_to_end = False
+        self.log.empty_text = "The file is empty. Records appear here as they are written."
+        vars(self).pop("_details", None)
+
+    @cached_property
+    def _details(self) -> dict[str, Detail]:
+        return {
+            "Log": _Log(self._app, self.log),
+            "Stats": StatsDetail(self.log.log, lambda: None),
+            "Findings": _Findings(self.log, self._show_line),
+        }
+
+    async def follow(self) -> None:
+        """Notice when the file grows, is cut, or is replaced."""
+        try:
+            while True:
+                await asyncio.sleep(_POLL_SECONDS)
+                with suppress(OSError):
+                    self._look_again()
+        finally:
+            self._file.close()
+
+    def _look_again(self) -> None:
+        now = self.path.stat()
+        if not os.path.samestat(now, os.fstat(self._file.fileno())):
+            stale, self._file = self._file, self.path.open("rb", buffering=0)
+            stale.close()
+            self._start_over()
+        elif self.log.log.has_shrunk:
+            self._start_over()
+        elif now.st_size == self._size:
+            return
+        self._size = now.st_size
+        self.log.log.scan()
+        self._app.repaint_soon()
+
+    def header(self, width: int) -> Line:
+        return [
+            *numbered_tabs(_TABS, self._tab, width),
+            GAP,
+            (self.path.name, "strong"),
+            (f" {format_size(self._size)} ", "muted"),
+        ]
+
+    def detail(self) -> Detail:
+        return self._details[self._tab]
+
+    def _show(self, tab: str) -> None:
+        self._tab = tab
+        self._app.main.focus_pane("request")
+
+    def _show_line(self, number: int) -> None:
+        self._show("Log")
+        self.log.show_line(number)
+
+    def action_view_1(self) -> None:
+        self._show("Log")
+
+    def action_view_2(self) -> None:
+        self._show("Stats")
+
+    def action_view_3(self) -> None:
+        self._show("Findings")
+
+    action_toggle_log = action_view_1
+
+    def label_toggle_log(self) -> str:
+        return ""
+
+
+class _Log(Detail):
+    def __init__(self, app: "CocoApp", rows: LogRows) -> None:
+        self._app = app
+        self._rows = rows
+        # The footer asks in every frame, and a record may be huge.
+        self._call_at = lru_cache(1)(lambda number: call_of(rows.log.record(number)))
+
+    def upper(self) -> Panel:
+        rows = self._rows
+        number = rows.number
+        position: list[Span] = [] if number is None else [(f"line {number + 1:,}", "muted")]
+        torn: list[Span] = [(" ▲ the last line is cut short", "warning")] if rows.log.is_torn else []
+        return Panel("Log", rows, [(f"{len(rows.log):,}", "muted"), *torn], position)
+
+    def _call(self) -> Call | None:
+        rows = self._rows
+        if rows.number is None:
+            return None
+        partner = rows.log.partner(rows.number)
+        call = self._call_at(rows.number if partner is None else min(partner, rows.number))
+        return call if call and call.name is not None and call.method in OPERATIONS else None
+
+    def disabled_reason_open_in_form(self) -> str:
+        return "" if self._call() else "Select a call, read or prompt"
+
+    def action_open_in_form(self) -> None:
+        app, call, servers = self._app, self._call(), list(self._app.manager.servers)
+        if call is None or not servers:
+            raise CocoError("There is no saved server to call", f"{key_for('add_server')} adds one.")
+
+        async def load(server: ManagedServer) -> None:
+            app.say(f"Connecting to {server.label}…")
+            await server.ready()
+            if server.failure:
+                raise server.failure
+            app.navigator.workspace_of(server).open_in_form(call)
+            app.say(f"Loaded. {key_for('show_recording')} goes back to the capture.")
+
+        labels = [server.label for server in servers]
+        app.pick(f"Load {call.name} into the form of", labels, lambda index: app.spawn(load(servers[index])))
+
+
+class _Findings(ListDetail[Finding]):
+    title = "Findings"
+
+    def __init__(self, log: LogRows, show_line: Callable[[int], None]) -> None:
+        super().__init__()
+        self._log = log
+        self._show_line = show_line
+        self._shown = -1
+        self.fill([], "Checking…")
+
+    def grow(self) -> bool:
+        if self._log.checker.step():
+            return True
+        if (total := self._log.checks.counts.total()) == self._shown:
+            return False
+        self._shown = total
+        self.fill(self._log.checks.findings(), "The checks found nothing.")
+        return True
+
+    def badges(self) -> list[Span]:
+        counts = ", ".join(plural(count, level) for level, count in list(self._log.checks.counts.items()))
+        return [(counts, "muted"), (" ◌ checking" * self._log.checker.is_behind, "warning")]
+
+    def draw(self, entry: Finding) -> Line:
+        return [
+            LEVEL_MARKS[entry.level],
+            (f"{entry.number + 1:>7,}  ", "muted"),
+            (entry.fact, "text"),
+            GAP,
+            (f" {entry.rule}", "faint"),
+        ]
+
+    def describe(self, entry: Finding) -> Branch:
+        return Facts(
+            {"Fact": entry.fact, "Rule": f"{entry.rule} ({entry.level})", "See": entry.url or entry.citation}
+        )
+
+    def disabled_reason_enter(self) -> str:
+        return "" if self.rows.selected else IRRELEVANT
+
+    def action_enter(self) -> None:
+        if finding := self.rows.selected:
+            self._show_line(finding.number)

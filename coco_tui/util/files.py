@@ -1,0 +1,92 @@
+"""Reading and writing the user's files, with errors that name the file."""
+
+import os
+import select
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from coco_tui.errors import CocoError
+from coco_tui.util.jsonvalue import Json, JsonError, loads_commented
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise CocoError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
+    except UnicodeDecodeError:
+        raise CocoError(f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
+
+
+def read_standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise CocoError("stdin is not UTF-8 text", "Convert it to UTF-8.") from None
+
+
+def read_json(path: Path) -> Json:
+    """People edit these files, so comments and trailing commas are fine."""
+    text = read_text(path)
+    try:
+        return loads_commented(text)
+    except JsonError as error:
+        if not text.strip():
+            raise CocoError(f"{path} is empty", "Check the command that wrote it.") from None
+        if text.lstrip().startswith("```"):
+            raise CocoError(
+                f"{path} is not JSON: it starts with a Markdown fence", "Delete the ``` lines."
+            ) from None
+        raise CocoError(f"{path} is not JSON: {error.message}", "Correct the file.") from None
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """Also where the descriptor does not block, as one inherited from Node may not."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            select.select([], [descriptor], [])
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".coco-{target.name[:40]}-"
+
+
+def remove_drafts(path: Path) -> None:
+    """Delete what a killed `write_atomically` left behind. Nobody may be writing the file meanwhile."""
+    target = path.resolve()
+    for entry in target.parent.iterdir():
+        if entry.name.startswith(_draft_prefix(target)):
+            entry.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """Replace the file whole or not at all. A new file is readable by its owner alone."""
+    import tempfile
+
+    try:
+        if path.exists() and not path.is_file():
+            # A device or pipe, such as /dev/stdout, must not be replaced.
+            with path.open("wb") as stream:
+                stream.writelines(chunks)
+            return
+        target = path.resolve()
+        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=_draft_prefix(target))
+        try:
+            with open(descriptor, "wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(descriptor)
+            if target.exists():
+                os.chmod(draft, target.stat().st_mode)
+            os.replace(draft, target)
+        except BaseException:
+            os.unlink(draft)
+            raise
+    except OSError as error:
+        raise CocoError(
+            f"cannot write {path}: {error.strerror}", "Check the folder, its permissions and the free space."
+        ) from None

@@ -1,0 +1,47 @@
+"""Paths into a JSON value, such as `$.rows[*].id` and `$..time`."""
+
+import re
+from contextlib import suppress
+
+from coco_tui.errors import CocoError
+from coco_tui.util.jsonvalue import Json, JsonError, loads
+
+_STEP = re.compile(r"""(\.\.)|\.?(?:([^.\[\]]+)|\[(?:([0-9]{1,18}|\*)|("(?:[^"\\]|\\.)*")|'([^']*)')\])""")
+
+_ANY, _ANYWHERE = object(), object()
+Pattern = tuple[object, ...]
+
+
+def parse_path(path: str) -> Pattern:
+    """`$.a[0]["b.c"]`, where `*` is any one step and `..` any number of them. The `$.` is optional."""
+    steps: list[object] = []
+    position = int(path.startswith("$"))
+    with suppress(JsonError):
+        while match := _STEP.match(path, position):
+            anywhere, name, index, quoted, single_quoted = match.groups()
+            if anywhere or "*" in (name, index):
+                steps.append(_ANYWHERE if anywhere else _ANY)
+            else:
+                steps.append(name or (int(index) if index else loads(quoted) if quoted else single_quoted))
+            position = match.end()
+    if position < len(path) or not steps or steps[-1] is _ANYWHERE:
+        raise CocoError(f"{path!r} is not a path", "Write $.structuredContent.time, $.rows[*].id or $..time.")
+    return tuple(steps)
+
+
+def pruned(value: Json, pattern: Pattern) -> Json:
+    """Return a copy of the value without what the path selects."""
+    if not isinstance(value, dict | list):
+        return value
+    step, rest = pattern[0], pattern[1:]
+    if step is _ANYWHERE:
+        value, step, rest = pruned(value, rest), _ANY, pattern
+    kept = {
+        key: pruned(member, rest) if step in (_ANY, key) else member
+        for key, member in (value.items() if isinstance(value, dict) else enumerate(value))
+        if rest or step not in (_ANY, key)
+    }
+    if isinstance(value, dict):
+        return kept
+    # An ignored item keeps its place, so that the others keep their paths.
+    return [kept.get(index) for index in range(len(value))] if kept else []

@@ -1,0 +1,182 @@
+"""JSON text to plain values and back, without changing any number on the way."""
+
+import gc
+import json
+import re
+from collections.abc import Callable, Iterable
+from itertools import compress
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias
+
+from coco_tui.errors import CocoError
+from coco_tui.util import limits
+
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Any]
+JsonPath: TypeAlias = tuple[str | int, ...]
+
+_LARGE_TEXT = 2**18
+_CONTAINERS = frozenset((dict, list))
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
+_MINUS_ZERO = re.compile(r"-0(?![^\s,\]}])")
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|(/\*.*)", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{,]\s*+,)|,(?=\s*+[\]}}])")
+# Parsing joins a high and a low surrogate, so no parsed string holds this pair.
+_NUMBER_MARK = "\udbff\udfff"
+
+# Run while the collector is still paused.
+after_large_parse: list[Callable[[], None]] = []
+
+
+class JsonError(CocoError):
+    """Text that is not JSON, or is past a limit."""
+
+
+class SpelledFloat(float):
+    """A number that `float` would respell, such as `1.10`, `1e400` or `-0`."""
+
+    __slots__ = ("text",)
+    text: str
+    # Until one exists, writing JSON need not look for them.
+    in_use: ClassVar[bool] = False
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        SpelledFloat.in_use = True
+        return number
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self.text,)
+
+
+def _parse_float(text: str) -> float:
+    number = float(text)
+    return number if repr(number) == text else SpelledFloat(text)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise JsonError(f"{name} is not JSON")
+
+
+_decoder = json.JSONDecoder(parse_float=_parse_float, parse_constant=_refuse_constant)
+# Several times slower on integers, so only for text that needs it.
+_minus_zero_decoder = json.JSONDecoder(
+    parse_float=_parse_float,
+    parse_int=lambda text: SpelledFloat(text) if text == "-0" else int(text),
+    parse_constant=_refuse_constant,
+)
+_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+# What `_encoder.encode` builds anew for each value, at the cost of a small message.
+_encode_chunks = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, _encoder.default, json.encoder.encode_basestring, None, ":", ",", False, False, False
+)
+
+
+def loads(source: str | bytes) -> Json:
+    """Parse strict JSON. Bytes are UTF-8, with or without a byte-order mark."""
+    pause_collector = len(source) > _LARGE_TEXT and gc.isenabled()
+    if pause_collector:
+        gc.disable()
+    try:
+        text = source if isinstance(source, str) else source.decode()
+        # A message has no white space around it, and looking for some takes a third of the time.
+        is_bare = text[:1] == "{" and text[-1] == "}"
+        decoder = _minus_zero_decoder if "-0" in text and _MINUS_ZERO.search(text) else _decoder
+        value, end = decoder.raw_decode(text) if is_bare else (None, -1)
+        if end != len(text):
+            value = decoder.decode(text.removeprefix("\ufeff"))
+        if len(text) > 2 * limits.NESTING and _nests_too_deep(value):
+            raise RecursionError
+        return value
+    except json.JSONDecodeError as error:
+        raise JsonError(
+            f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+        ) from None
+    except UnicodeDecodeError as error:
+        raise JsonError(f"byte {error.start} is not UTF-8") from None
+    except ValueError:
+        raise JsonError("an integer has more than 4,300 digits") from None
+    except RecursionError:
+        raise JsonError(f"nested more than {limits.NESTING} levels deep") from None
+    finally:
+        if pause_collector:
+            for step in after_large_parse:
+                step()
+            gc.enable()
+
+
+def loads_commented(text: str) -> Json:
+    """Like `loads`, with comments and trailing commas. The JSONC libraries respell numbers."""
+    try:
+        return loads(text)
+    except JsonError:
+        # Spaces take their place, so that an error names the right line and column.
+        text = _COMMENT.sub(lambda match: match[1] or match[2] or re.sub(".", " ", match[0]), text)
+        return loads(_TRAILING_COMMA.sub(lambda match: match[1] or " ", text))
+
+
+def _nests_too_deep(value: Json) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limits.NESTING):
+        # `get_referents` lists the members of many containers in one C call.
+        members = gc.get_referents(*level)
+        level = list(compress(members, map(_CONTAINERS.__contains__, map(type, members))))
+        if not level:
+            return False
+    return True
+
+
+def dumps(value: Json, *, indent: int | None = None) -> str:
+    """Write JSON that always encodes as UTF-8: compact, or indented."""
+    marked = _mark_spelled(value) if SpelledFloat.in_use else value
+    if indent is None:
+        text = "".join(_encode_chunks(marked, 0))
+    else:
+        text = json.dumps(marked, ensure_ascii=False, allow_nan=False, indent=indent)
+    if text.isascii():
+        return text
+    text = text.replace(f'"{_NUMBER_MARK}<', "").replace(f'>{_NUMBER_MARK}"', "")
+    return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _mark_spelled(value: Json) -> Json:
+    if isinstance(value, dict):
+        return dict(zip(value, map(_mark_spelled, value.values()), strict=True))
+    if isinstance(value, list | tuple):
+        return list(map(_mark_spelled, value))
+    return f"{_NUMBER_MARK}<{value.text}>{_NUMBER_MARK}" if type(value) is SpelledFloat else value
+
+
+def map_strings(value: Json, change: Callable[[str], str]) -> Json:
+    """A copy with every string changed, but not the members' names."""
+    if isinstance(value, dict):
+        return {name: map_strings(member, change) for name, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def format_path(path: Iterable[str | int]) -> str:
+    """Spell a path as JSONPath: `$.content[0].text`, `$["a.b"]`."""
+    return "$" + "".join(
+        f".{step}" if isinstance(step, str) and _PLAIN_KEY.match(step) else f"[{dumps(step)}]"
+        for step in path
+    )
+
+
+def as_object(value: Json) -> JsonObject:
+    """The value if it is an object, else an empty one: a server may send anything anywhere."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,57 @@
+"""A user's regular expressions, matched so that none can hang Coco. A server's go to `schema.patterns`."""
+
+import re
+from functools import lru_cache
+from math import prod
+from typing import TYPE_CHECKING
+
+from coco_tui.errors import CocoError
+from coco_tui.util.jsonvalue import dumps
+from coco_tui.util.text import clip
+
+if TYPE_CHECKING:
+    import regex
+
+_SECONDS = 0.25
+_SECONDS_PER_CHARACTER = 2e-7
+_MOST_REPEATS = 200_000
+_COUNTED_REPEAT = re.compile(r"\\.|(\)?)\{(\d+)")
+
+
+class UnusablePattern(CocoError):
+    """A pattern that does not compile, or takes too long."""
+
+
+def matches(pattern: bytes, text: bytes) -> bool:
+    timeout = _SECONDS + _SECONDS_PER_CHARACTER * len(text)
+    try:
+        return _compile(pattern).search(text, timeout=timeout) is not None
+    except (TimeoutError, MemoryError):
+        raise UnusablePattern(f"the pattern {brief_pattern(pattern)} takes too long to match") from None
+
+
+@lru_cache(maxsize=256)
+def _compile(pattern: bytes) -> "regex.Pattern[bytes]":
+    import regex
+
+    try:
+        if _unrolled_size(_text(pattern)) > _MOST_REPEATS:
+            raise ValueError("it repeats too often")
+        return regex.compile(pattern)
+    except (regex.error, ValueError, LookupError, OverflowError, RecursionError) as error:
+        raise UnusablePattern(f"the pattern {brief_pattern(pattern)} cannot be compiled: {error}") from None
+
+
+def _unrolled_size(pattern: str) -> int:
+    """An estimate from above: compiling writes out each counted repeat, and no timeout covers that."""
+    repeats = [(group, max(int(count), 1)) for group, count in _COUNTED_REPEAT.findall(pattern) if count]
+    of_groups = prod(count for group, count in repeats if group)
+    return of_groups * (1 + sum(count for group, count in repeats if not group))
+
+
+def _text(pattern: str | bytes) -> str:
+    return pattern if isinstance(pattern, str) else pattern.decode(errors="replace")
+
+
+def brief_pattern(pattern: str | bytes) -> str:
+    return dumps(clip(_text(pattern).removeprefix("(?i)"), 40))

@@ -1,0 +1,91 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coco_tui.config.secret_detection import environment_masker
+from coco_tui.secrets.masking import MASK, Masker
+from tests.support.vault_server import spellings
+
+KEY = "q7Zk2m/Wp9X?vT4b>Lr8NcY"
+WORDS = st.sampled_from(["1234", "development", "prometheus", "shop", "reports/2026/q3.csv", "true"])
+DOCUMENTS = st.recursive(
+    WORDS | st.sampled_from([1234, 1234.5, None, True]) | st.text('é😀\\"/ \n,{', max_size=4),
+    lambda inner: (
+        st.lists(inner | inner.map(json.dumps), max_size=3) | st.dictionaries(WORDS, inner, max_size=3)
+    ),
+    max_leaves=8,
+)
+SETTINGS = st.dictionaries(st.sampled_from(["DB_PASSWORD", "SECRET_KEY", "S3_KEY", "GH_TOKEN"]), WORDS)
+
+
+@given(SETTINGS, DOCUMENTS, st.sampled_from(spellings(KEY)), st.booleans(), st.booleans())
+def test_only_the_credentials_bytes_change(settings, document, spelled, is_ascii, is_strict):
+    def frame(secret):
+        inner = json.dumps([document, f"é\n{secret} 😀"], ensure_ascii=is_ascii, indent=1)
+        return json.dumps([document, secret, inner], ensure_ascii=is_ascii).encode()
+
+    masker = environment_masker(settings | {"API_KEY": KEY})
+    assert (masker.strict if is_strict else masker).json(frame(spelled)) == frame(MASK)
+
+
+def test_a_weak_value_is_masked_live_only_beside_a_telling_name():
+    masker = environment_masker({"DB_PASSWORD": "1234"})
+    given = {"password": "1234", "token": "5678", "id": "1234", "env": "A=1234 DB_PASSWORD=1234"}
+    assert masker.value(given) == given | {"password": MASK, "env": f"A=1234 DB_PASSWORD={MASK}"}
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '{"apiKey": "%s"}',
+        '{"a": "{\\"refresh_token\\":  \\"%s\\"}"}',
+        '{"a": "https://x/?a=1&access_token=%s&b=2"}',
+        '{"a": "postgres://me:%s@db/x"}',
+        '{"a": "user: me\\npassword: %s\\nport: 1"}',
+        '{"headers": {"Authorization": "%s"}}',
+        '{"passwords": ["%s"]}',
+        '[{"name": "DB_PASSWORD", "value": "%s"}]',
+    ],
+)
+def test_a_string_under_a_telling_name_is_not_kept(template):
+    assert Masker().strict.json((template % "cat").encode()).decode() == template % MASK
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"cursor": "eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.abc", "next_page_token": "a1", "progressToken": "p1"},
+        {"password": 1234, "token_type": "bearer", "max_tokens": "9", "key": "a1", "secret": ""},
+        {"text": "invalid token: expired; password = read()", "passwordChangedAt": "2026-01-01"},
+        {"text": 'Bearer resource_metadata="https://example.com/.well-known/x"'},
+        {"inputSchema": {"properties": {"password": {"type": "string"}}, "required": ["password"]}},
+    ],
+)
+def test_what_is_no_secret_is_kept(value):
+    assert Masker().strict.value(value) is value
+
+
+def test_a_token_is_known_by_its_shape():
+    assert Masker().strict.value({"a": "x\nghp_" + "a1" * 18}) == {"a": f"x\n{MASK}"}
+
+
+def test_a_marked_answer_and_its_later_echo_are_not_kept():
+    redactor = Masker().strict
+    redactor.value({"requestedSchema": {"properties": {"code": {"type": "string", "format": "password"}}}})
+    assert redactor.value({"action": "accept", "content": {"code": "open5esame"}})["content"] == {
+        "code": MASK
+    }
+    assert redactor.value({"code": "E1", "text": "got open5esame"}) == {"code": "E1", "text": f"got {MASK}"}
+
+
+def test_a_contract_keeps_its_names_and_enums():
+    def tool(prose):
+        return {"name": KEY, "description": prose, "inputSchema": {"properties": {KEY: {"enum": [KEY]}}}}
+
+    assert Masker([KEY]).value(tool(KEY)) == tool(MASK)
+
+
+def test_a_credential_that_a_report_cut_short_is_masked():
+    assert Masker([KEY]).text(f"got {KEY[:12]}…") == f"got {MASK}…"
