@@ -1,0 +1,119 @@
+"""The table of primitives: the kinds of thing that a server lists, such as tools and prompts.
+
+Listing, reloading, snapshots, diff, lint, captures, the board and the TUI's tabs all read this table.
+"""
+
+from typing import NamedTuple
+
+from coco_tui.util.jsonvalue import JsonObject, as_object
+
+
+class Tab(NamedTuple):
+    """A tab of the TUI, and the digit key that opens it. Keys 4 and 5 belong to History and Server."""
+
+    title: str
+    number: int
+
+
+class Primitive(NamedTuple):
+    """One kind of list that a server may offer."""
+
+    # The member that holds the list, both in a list result and in a snapshot.
+    name: str
+    noun: str
+    list_method: str
+    # The method that calls, reads or gets one entry.
+    use_method: str
+    # The member that identifies an entry.
+    key: str
+    # The capability that offers the list. With `is_extension`, it is a key of `capabilities.extensions`.
+    capability: str
+    tab: Tab
+    # What lint cites for an entry: a section of the specification, or the URL of an extension's own.
+    spec_section: str
+    # The notification that announces a change to the list, if there is one.
+    list_changed: str = ""
+    # An extension's list is left out of snapshots and tabs unless the server declares the extension.
+    is_extension: bool = False
+    # Whether "method not found" means an empty list, although the server declares the capability.
+    may_lack_method: bool = False
+
+    def is_declared(self, capabilities: JsonObject | None) -> bool:
+        """Return whether a server's capabilities offer this list."""
+        declared = as_object(capabilities)
+        if self.is_extension:
+            declared = as_object(declared.get("extensions"))
+        value = declared.get(self.capability)
+        return value is not None and value is not False
+
+    def applies_to(self, capabilities: JsonObject | None) -> bool:
+        """Return whether this list is part of the contract of a server with these capabilities."""
+        return not self.is_extension or self.is_declared(capabilities)
+
+
+TOOLS = Primitive(
+    name="tools",
+    noun="tool",
+    list_method="tools/list",
+    use_method="tools/call",
+    key="name",
+    capability="tools",
+    tab=Tab("Tools", 1),
+    spec_section="server/tools#tool",
+    list_changed="notifications/tools/list_changed",
+)
+RESOURCES = Primitive(
+    name="resources",
+    noun="resource",
+    list_method="resources/list",
+    use_method="resources/read",
+    key="uri",
+    capability="resources",
+    tab=Tab("Resources", 2),
+    spec_section="server/resources#resource",
+    list_changed="notifications/resources/list_changed",
+)
+RESOURCE_TEMPLATES = RESOURCES._replace(
+    name="resourceTemplates",
+    noun="template",
+    list_method="resources/templates/list",
+    key="uriTemplate",
+    spec_section="server/resources#resource-templates",
+    may_lack_method=True,
+)
+PROMPTS = Primitive(
+    name="prompts",
+    noun="prompt",
+    list_method="prompts/list",
+    use_method="prompts/get",
+    key="name",
+    capability="prompts",
+    tab=Tab("Prompts", 3),
+    spec_section="server/prompts#prompt",
+    list_changed="notifications/prompts/list_changed",
+)
+
+PRIMITIVES = {each.name: each for each in (TOOLS, RESOURCES, RESOURCE_TEMPLATES, PROMPTS)}
+
+
+def listed_by(method: str) -> Primitive | None:
+    """Return the primitive that a method such as `tools/list` lists."""
+    return next((each for each in PRIMITIVES.values() if each.list_method == method), None)
+
+
+def used_by(method: str) -> Primitive | None:
+    """Return the first primitive whose entries a method such as `tools/call` uses."""
+    return next((each for each in PRIMITIVES.values() if each.use_method == method), None)
+
+
+def changed_by(notification: str) -> list[str]:
+    """Return the names of the lists whose change a notification announces."""
+    return [name for name, each in PRIMITIVES.items() if notification and each.list_changed == notification]
+
+
+def tabs() -> dict[Tab, list[Primitive]]:
+    """Return each tab with the primitives that it shows, in the order of the table."""
+    shown: dict[Tab, list[Primitive]] = {}
+    for each in PRIMITIVES.values():
+        shown.setdefault(each.tab, []).append(each)
+    return shown
