@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from coco_tui.config.launch import LaunchOptions, ScreenshotOptions
+from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
 
 
 def main() -> None:

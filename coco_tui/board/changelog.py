@@ -48,12 +48,12 @@ def catch_up(
     store: Store, server_id: int, earlier: ContractSummary | None, now: Snapshot, at: float
 ) -> Changelog:
     """Go from the last checkup's contract, through the snapshots stored since, to `now`. It blocks."""
-    sightings = store.snapshots.sightings(server_id, after=earlier.sighting_id if earlier else 0)
-    newest_id = sightings[0].id if sightings else earlier.sighting_id if earlier else 0
+    records = store.snapshots.records(server_id, after=earlier.sighting_id if earlier else 0)
+    newest_id = records[0].id if records else earlier.sighting_id if earlier else 0
     # Servers fit their lists to the client, so only what was seen as the same one compares.
     digest = now.digest()
-    own = None if now.errors else next((each for each in sightings if each.digest == digest), None)
-    alike = [each for each in reversed(sightings) if own and each.client == own.client and each.id < own.id]
+    own = None if now.errors else next((each for each in records if each.digest == digest), None)
+    alike = [each for each in reversed(records) if own and each.client == own.client and each.id < own.id]
     firsts = [next(run) for _, run in groupby(alike, lambda each: each.digest)][-CHANGES_KEPT:]
 
     known = store.health_checks.contract(server_id)

@@ -40,7 +40,7 @@ async def check(
     Of `surroundings` only the known secrets are used. `inputs` answer its placeholders. `timeout` is for
     each reply, and replaces the server's own.
     """
-    if not server.sealed.enabled:
+    if not server.stored_spec.enabled:
         return BoardRow(server, _last_checkup(store, server))
     found = await visit(store, server, client_context, dict(inputs or {}), timeout)
     health_check, changelog = await asyncio.to_thread(_assess, store, server, found)

@@ -12,7 +12,7 @@ from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK, Masker
 from coco_tui.store.servers import SavedServer
 from coco_tui.store.store import Store
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 
 # A shorter setting, such as `debug`, is also an everyday word.
 _SHORTEST_SETTING = 8
@@ -42,7 +42,7 @@ class PrivacyFilter:
 
     def text(self, text: str) -> str:
         # Paths first, or masking a known folder would leave the rest of a path unrecognised.
-        return inert(self._masker.text(_without_places(text)))
+        return sanitize(self._masker.text(_without_places(text)))
 
     @property
     def name(self) -> str:
@@ -50,7 +50,7 @@ class PrivacyFilter:
         name, spec = self._server.name, self._server.masked
         is_command = bool(spec.command) and name.startswith(f"{spec.command[0]} ")
         is_address = name == spec.address or is_command or is_url(name) or _without_places(name) != name
-        return "" if is_address or MASK in name else inert(name)
+        return "" if is_address or MASK in name else sanitize(name)
 
 
 def _without_places(text: str) -> str:

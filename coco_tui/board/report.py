@@ -10,7 +10,7 @@ from coco_tui.board.rows import COLUMNS, BoardRow
 from coco_tui.contract.changes import Change, spell
 from coco_tui.contract.diff import Diff
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import clip, format_moment, inert, milliseconds, utc_moment
+from coco_tui.util.text import clip, format_timestamp, format_utc, milliseconds, sanitize
 
 _WIDEST_NAME = 32
 _BREAKS_SHOWN = 20
@@ -27,8 +27,8 @@ def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> str:
             notes += ["", f"{row.label} has a new breaking change:"]
             notes += [f"  {spell(each.path)}: {each.summary}" for each in changes[:_BREAKS_SHOWN]]
             notes += [f"  and {len(changes) - _BREAKS_SHOWN:,} more"] * (len(changes) > _BREAKS_SHOWN)
-    heading = f"{overall(rows)} at {format_moment(time.time()).removesuffix(' today')}"
-    return "\n".join([heading, "", _table(rows), *map(inert, notes)])
+    heading = f"{overall(rows)} at {format_timestamp(time.time()).removesuffix(' today')}"
+    return "\n".join([heading, "", _table(rows), *map(sanitize, notes)])
 
 
 def board_json(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> JsonObject:
@@ -40,7 +40,7 @@ def board_json(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> JsonObje
         }
         for row in rows
     ]
-    return {"generatedAt": utc_moment(time.time()), "servers": servers}
+    return {"generatedAt": format_utc(time.time()), "servers": servers}
 
 
 def _breaking(found: Diff | None) -> list[Change]:
@@ -72,8 +72,8 @@ def row_json(row: BoardRow, name: str, text: Callable[[str], str] = str) -> Json
         "name": name,
         "status": row.health.value,
         "cause": health_check.cause if health_check and row.is_failing else None,
-        "checkedAt": health_check and utc_moment(health_check.at),
-        "statusSince": utc_moment(health_check.since)
+        "checkedAt": health_check and format_utc(health_check.at),
+        "statusSince": format_utc(health_check.since)
         if health_check and health_check.health is row.health
         else None,
         "latencyMs": _milliseconds(row.latency),
@@ -81,7 +81,7 @@ def row_json(row: BoardRow, name: str, text: Callable[[str], str] = str) -> Json
         "auth": row.auth,
         "transport": (health_check and health_check.transport)
         or ("http" if row.server.masked.url else "stdio"),
-        "answeredAt": declared and utc_moment(declared.at),
+        "answeredAt": declared and format_utc(declared.at),
         "revision": declared and text(declared.revision),
         "serverInfo": declared and {"name": text(declared.name), "version": text(declared.version)},
         "counts": declared and declared.counts,
@@ -93,7 +93,7 @@ def row_json(row: BoardRow, name: str, text: Callable[[str], str] = str) -> Json
                 for each in declared.findings
             ],
         },
-        "watchedSince": declared and utc_moment(declared.watched_since),
+        "watchedSince": declared and format_utc(declared.watched_since),
         "lastChange": row.last_change and _headline(row.last_change, text),
     }
 
@@ -113,7 +113,7 @@ def change_json(change: DatedChange, text: Callable[[str], str]) -> JsonObject:
 
 def _headline(change: DatedChange, text: Callable[[str], str]) -> JsonObject:
     return {
-        "at": utc_moment(change.at),
+        "at": format_utc(change.at),
         "severity": change.severity,
         "summary": change.summary,
         "version": text(change.version),

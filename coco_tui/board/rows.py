@@ -7,10 +7,10 @@ import msgspec
 
 from coco_tui.board.records import ContractSummary, DatedChange, Health, HealthCheck
 from coco_tui.board.server_check import configured_auth
-from coco_tui.store.labels import label_among
+from coco_tui.store.display_names import display_name
 from coco_tui.store.servers import SavedServer
 from coco_tui.store.store import Store
-from coco_tui.util.text import format_duration, format_moment, inert
+from coco_tui.util.text import format_duration, format_timestamp, sanitize
 
 COLUMNS = ("Server", "Status", "Latency", "Auth", "Revision", "Lint", "Last change", "Checked")
 
@@ -24,7 +24,7 @@ class BoardRow:
 
     @property
     def health(self) -> Health:
-        if not self.server.sealed.enabled:
+        if not self.server.stored_spec.enabled:
             return Health.DISABLED
         return self.health_check.health if self.health_check else Health.UNCHECKED
 
@@ -38,7 +38,7 @@ class BoardRow:
 
     @property
     def label(self) -> str:
-        return self.distinct_label or label_among(self.server, self.reported_name, ())
+        return self.distinct_label or display_name(self.server, self.reported_name, ())
 
     @property
     def auth(self) -> str:
@@ -59,16 +59,16 @@ class BoardRow:
     @property
     def problem(self) -> str:
         """Why it is failing, in one line; empty where it is not."""
-        return inert(self.health_check.problem) if self.health_check and self.is_failing else ""
+        return sanitize(self.health_check.problem) if self.health_check and self.is_failing else ""
 
     def cells(self) -> tuple[str, ...]:
         """One harmless line of text for each of `COLUMNS`."""
         declared, change = self.declared, self.last_change
         if change:
-            last_change = f"{format_moment(change.at, brief=True)} {change.summary}"
+            last_change = f"{format_timestamp(change.at, brief=True)} {change.summary}"
         else:
             last_change = (
-                f"none since {format_moment(declared.watched_since, brief=True)}" if declared else ""
+                f"none since {format_timestamp(declared.watched_since, brief=True)}" if declared else ""
             )
         texts = (
             self.label,
@@ -78,9 +78,9 @@ class BoardRow:
             declared.revision if declared else "",
             declared.lint if declared else "",
             last_change,
-            format_moment(self.health_check.at, brief=True) if self.health_check else "",
+            format_timestamp(self.health_check.at, brief=True) if self.health_check else "",
         )
-        return tuple(inert(text) or "-" for text in texts)
+        return tuple(sanitize(text) or "-" for text in texts)
 
 
 def stored_rows(store: Store) -> list[BoardRow]:
@@ -99,6 +99,6 @@ def told_apart(rows: Iterable[BoardRow]) -> list[BoardRow]:
     for row in rows:
         by_name.setdefault(row.reported_name, []).append((row.server, row.reported_name))
     return [
-        replace(row, distinct_label=label_among(row.server, row.reported_name, by_name[row.reported_name]))
+        replace(row, distinct_label=display_name(row.server, row.reported_name, by_name[row.reported_name]))
         for row in rows
     ]

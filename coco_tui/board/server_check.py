@@ -72,7 +72,7 @@ async def visit(
     found = ServerCheck(time.time())
 
     # A board should not wait as long as a person would, unless the server was saved with more time.
-    saved, usual = server.sealed, ServerSpec()
+    saved, usual = server.stored_spec, ServerSpec()
     to_start = timeout or (
         TIMEOUT if saved.startup_timeout == usual.startup_timeout else saved.startup_timeout
     )

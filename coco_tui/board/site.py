@@ -18,7 +18,7 @@ from coco_tui.store.output_files import refuse_own_file
 from coco_tui.store.store import Store
 from coco_tui.util.files import write_atomically
 from coco_tui.util.jsonvalue import JsonObject, dumps
-from coco_tui.util.text import clip, format_duration, plural, utc_moment
+from coco_tui.util.text import clip, format_duration, format_utc, plural
 
 _INDEX, _SUMMARY, _SERVERS = "index.html", "board.json", "servers"
 _STAMP_WITHIN = 400
@@ -74,9 +74,9 @@ def _files(store: Store, rows: Sequence[BoardRow]) -> Iterator[tuple[str, str]]:
         changes = [change_json(each, privacy.text) for each in dated]
         yield _document(links["json"], now, {**server, "changes": changes})
         yield _rendered(links["badge"], "badge.svg", name=name, **_badge(row, dated, now))
-        yield _rendered(links["page"], "server.html", server=server, changes=changes, now=utc_moment(now))
+        yield _rendered(links["page"], "server.html", server=server, changes=changes, now=format_utc(now))
     yield _document(_SUMMARY, now, {"servers": servers})
-    yield _rendered(_INDEX, "index.html", servers=servers, overall=overall(rows), now=utc_moment(now))
+    yield _rendered(_INDEX, "index.html", servers=servers, overall=overall(rows), now=format_utc(now))
 
 
 def _badge(row: BoardRow, changes: list[DatedChange], now: float) -> dict[str, str]:
@@ -88,7 +88,7 @@ def _badge(row: BoardRow, changes: list[DatedChange], now: float) -> dict[str, s
 
 def _document(name: str, now: float, content: JsonObject) -> tuple[str, str]:
     return name, dumps(
-        {"generator": _stamp(name), "generatedAt": utc_moment(now), **content}, indent=2
+        {"generator": _stamp(name), "generatedAt": format_utc(now), **content}, indent=2
     ) + "\n"
 
 

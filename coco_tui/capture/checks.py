@@ -63,7 +63,7 @@ class LogChecker:
                 self._check_event(entry, lines[entry.number - first])
                 continue
             talk = conversations.get(session) or self._begin(session)
-            if entry.place == 1 and talk.revision not in ("", STREAMABLE):
+            if entry.batch_position == 1 and talk.revision not in ("", STREAMABLE):
                 self._report(
                     entry.number, "batch-not-allowed", f"{talk.revision} has no batches", talk.revision
                 )
@@ -80,13 +80,13 @@ class LogChecker:
                 )
         self._report_unanswered(self._pairer.abandoned)
 
-    def finish(self, torn: int | None = None) -> None:
-        """The log is complete, so open requests will get no reply. `torn` is a cut last line's number."""
+    def finish(self, partial_line: int | None = None) -> None:
+        """The log is complete, so open requests will get no reply. `partial_line` is a cut last line."""
         self._report_unanswered(self._pairer.unanswered())
         for number, rule, fact in self._refusals.findings():
             self._report(number, rule, fact, "")
-        if torn is not None:
-            self._report(torn, "line-torn", "the last line is cut short", "")
+        if partial_line is not None:
+            self._report(partial_line, "line-torn", "the last line is cut short", "")
 
     def _report(self, number: int, rule: str, fact: str, revision: str) -> None:
         found = finding(number, rule, clip(fact, _FACT_LENGTH), revision)
@@ -170,8 +170,8 @@ class LogChecker:
             self._report(
                 number, "request-invalid", f"the id {_id(message)} is no string or integer", revision
             )
-        if entry.earlier and entry.earlier.number not in self._refusals.found:
-            fact = f"the id {_id(message)} still belongs to the request on line {entry.earlier.number + 1}"
+        if (earlier := entry.paired_request) and earlier.number not in self._refusals.found:
+            fact = f"the id {_id(message)} still belongs to the request on line {earlier.number + 1}"
             self._report(number, "id-duplicate", fact, revision)
         if revision >= STATELESS and not (meta.revision and meta.capabilities) and entry.dir == "c2s":
             fact = "its _meta lacks the protocol version or the client's capabilities"
@@ -227,7 +227,7 @@ class LogChecker:
             self._report(number, "schema-unchecked", f"{tool.name}: {error.message}", revision)
 
     def _check_reply(self, entry: Entry, message: Message, talk: ConnectionState) -> None:
-        request, number = entry.earlier, entry.number
+        request, number = entry.paired_request, entry.number
         asked_in, revision, tool, is_modern = request.note if request else (talk, talk.revision, None, False)
         if message.error:
             if message.result:

@@ -63,8 +63,8 @@ def exchanges(log: LogFile) -> Iterator[Exchange]:
             if entry.frame and entry.frame.method:
                 entry.note = Exchange(entry.number, entry.dir, entry.meta.session_id, entry.frame)
                 yield entry.note
-            elif entry.earlier:
-                exchange: Exchange = entry.earlier.note
+            elif entry.paired_request:
+                exchange: Exchange = entry.paired_request.note
                 exchange.answer, exchange.session = entry.frame, exchange.session or entry.meta.session_id
                 yield exchange
 

@@ -12,7 +12,7 @@ from coco_tui.client.comparison import compare_answers
 from coco_tui.contract.values import Comparison
 from coco_tui.reports.differences import describe
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 from coco_tui.wire.logfile import LogFile
 
 _STATUSES = ("match", "differ", "only_a", "only_b")
@@ -80,7 +80,7 @@ class FramesDiff:
         }
 
     def to_text(self) -> str:
-        return "".join(inert(line) + "\n" for line in self._lines())
+        return "".join(sanitize(line) + "\n" for line in self._lines())
 
     def _lines(self) -> Iterator[str]:
         yield from (f"A: {self.file_a}", f"B: {self.file_b}", "")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from coco_tui.capture.replay_script import ReplayScript
 from coco_tui.client.calls import OPERATIONS
-from coco_tui.config.secret_variables import with_masks_named
+from coco_tui.config.secret_variables import masks_to_variables
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, dumps
@@ -65,7 +65,7 @@ class MaskedValues:
             self._missing.setdefault(variable, place)
             return ""
 
-        filled = with_masks_named(message, read)
+        filled = masks_to_variables(message, read)
         if MASK in dumps(filled):
             self._unfilled = self._unfilled or place
         return filled

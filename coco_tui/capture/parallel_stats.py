@@ -28,10 +28,10 @@ def count_file(log: LogFile) -> Stats:
     with receiver:
         stats = _count(LogFile(log.path, stop=middle))
         try:
-            later, torn = receiver.recv()
+            later, partial_line = receiver.recv()
         except EOFError:
-            later, torn = _count_rest(log.path, middle)
-    log.torn = None if torn is None else stats.lines + torn
+            later, partial_line = _count_rest(log.path, middle)
+    log.partial_line = None if partial_line is None else stats.lines + partial_line
     stats.absorb(later)
     return stats
 
@@ -55,7 +55,7 @@ def _count(log: LogFile) -> Stats:
 
 def _count_rest(path: Path, start: int) -> tuple[Stats, int | None]:
     log = LogFile(path, start=start)
-    return _count(log), log.torn
+    return _count(log), log.partial_line
 
 
 def _send_count(path: Path, start: int, receiver: "Connection", sender: "Connection") -> None:

@@ -100,7 +100,7 @@ class Stats:
         entries = self._pairer.read(lines, self.lines)
         self.lines += len(lines)
         self._count_replies()
-        for entry in self._pairer.idless:
+        for entry in self._pairer.without_id:
             if entry.frame is None:
                 self._note_event(entry)
             elif method := entry.frame.method:
@@ -130,11 +130,11 @@ class Stats:
 
     def _count_replies(self) -> None:
         methods, tools = self._methods, self._tools
-        sessions = {entry.meta.session_id for entry in self._pairer.idless}
+        sessions = {entry.meta.session_id for entry in self._pairer.without_id}
         session = ""
         reply: Any
         for reply in self._pairer.replies:
-            request, answer = reply.earlier, reply.frame
+            request, answer = reply.paired_request, reply.frame
             message = request.frame
             if reply.meta.session_id != session:
                 sessions.add(session := reply.meta.session_id)

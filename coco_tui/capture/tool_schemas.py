@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from coco_tui.client.tool_validation import describe
-from coco_tui.schema.fast_validation import admitter
+from coco_tui.schema.fast_validation import fast_validator
 from coco_tui.schema.validation import UnusableSchema, Validator, Violation
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
@@ -28,7 +28,7 @@ class ToolSchema:
 
     @cached_property
     def _admits(self) -> Any:
-        return admitter(self._schema)
+        return fast_validator(self._schema)
 
     def problem(self, text: bytes | msgspec.Raw) -> str:
         """Empty where the value fits. Raises UnusableSchema, once, if the schema can say nothing."""

@@ -12,7 +12,7 @@ from coco_tui.cli import completers, live, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.sources import SAVED_SERVER
-from coco_tui.util.text import format_moment
+from coco_tui.util.text import format_timestamp
 
 if TYPE_CHECKING:
     from coco_tui.board.rows import BoardRow
@@ -91,7 +91,7 @@ class _Rounds:
         while True:
             due = time.time() + every
             await self.once()
-            self.invocation.console.detail("Waiting", f"until {format_moment(max(due, time.time()))}")
+            self.invocation.console.detail("Waiting", f"until {format_timestamp(max(due, time.time()))}")
             while 0 < (left := due - time.time()) <= every:
                 await asyncio.sleep(min(left, _LONGEST_SLEEP))
 
@@ -101,14 +101,14 @@ class _Rounds:
 
         store, console = self.invocation.store, self.invocation.console
         servers = [each for each in store.servers.all() if each.id in self.wanted or not self.wanted]
-        if not any(each.sealed.enabled for each in servers):
+        if not any(each.stored_spec.enabled for each in servers):
             self._print(await check_all(store, servers), {})
             step = "Enable one." if servers else "Save one with `servers add NAME SOURCE` or `import-config`."
             console.error(f"no server was checked\n{step}")
             return FAILURE
         rows = await check_all(store, servers, self._note, timeout=self.timeout, concurrency=self.concurrency)
         contract_status = [
-            found for each in servers if each.sealed.enabled and (found := announcement(store, each.id))
+            found for each in servers if each.stored_spec.enabled and (found := announcement(store, each.id))
         ]
         breaks = {each.server_id: each.diff for each in contract_status if each.diff.severity == "breaking"}
         self._print(rows, breaks)
@@ -123,7 +123,7 @@ class _Rounds:
         return FINDING if breaks else FAILURE if any(row.is_failing for row in rows) else FINE
 
     def _note(self, row: "BoardRow") -> None:
-        if row.server.sealed.enabled:
+        if row.server.stored_spec.enabled:
             self.invocation.console.detail("Checked", f"{row.label}: {row.health}")
 
     def _print(self, rows: list["BoardRow"], breaks: dict[int, "Diff"]) -> None:

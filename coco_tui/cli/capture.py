@@ -12,7 +12,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.config.secret_detection import mask_url, secrets_in
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.store.output_files import refuse_all_but_log
+from coco_tui.store.output_files import require_log_file
 
 _ROUTE = [
     option for option in server_options.SERVER if option.opts[0] in ("--proxy", "--ca-file", "--insecure")
@@ -67,7 +67,7 @@ def capture(
     }
     spec = ServerSpec(command=words, url=upstream or "", **route)
     spec.check()
-    refuse_all_but_log(out.expanduser(), invocation.database)
+    require_log_file(out.expanduser(), invocation.database)
     if invocation.shows_secrets and (redact or redact_keys):
         raise click.UsageError("--show-secrets masks nothing, so it takes no --redact or --redact-keys.")
     redactor = Redactor(invocation.masker, ",".join(redact_keys).split(","))

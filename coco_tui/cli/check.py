@@ -9,7 +9,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINDING, FINE, Invocation
 from coco_tui.cli.view import LOG
 from coco_tui.errors import CocoError
-from coco_tui.util.text import inert, plural
+from coco_tui.util.text import plural, sanitize
 
 
 @command(
@@ -28,7 +28,7 @@ def check(invocation: Invocation, file: Path, strict: bool) -> int:
     log, checks = LogFile(file), LogChecker()
     for lines, _ in log:
         checks.feed(lines)
-    checks.finish(log.torn)
+    checks.finish(log.partial_line)
     if not checks.frames and not checks.counts["error"]:
         raise CocoError(f"{file} holds no message to check", "See what it does hold with `view`.")
     findings, errors, warnings = checks.findings(), checks.counts["error"], checks.counts["warning"]
@@ -48,7 +48,7 @@ def check(invocation: Invocation, file: Path, strict: bool) -> int:
         )
     else:
         rows = [
-            f"line {each.number + 1}: {each.level} {each.rule}: {inert(each.fact)}  [{each.citation}]"
+            f"line {each.number + 1}: {each.level} {each.rule}: {sanitize(each.fact)}  [{each.citation}]"
             for each in findings
         ]
         rows += [f"and {plural(omitted, 'more finding')} of the same rules"] * bool(omitted)

@@ -19,10 +19,10 @@ from coco_tui.collections.saved_calls import add_recorded, without_call_secrets
 from coco_tui.collections.servers import SETTINGS, saved_server_of, settings_of, spec_of
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection, SavedCall, looks_like_file
-from coco_tui.store.output_files import COLLECTION, Output
+from coco_tui.store.output_files import COLLECTION, OutputFile
 from coco_tui.util.json_paths import parse_path
 from coco_tui.util.jsonvalue import dumps
-from coco_tui.util.text import clip, inert, plural
+from coco_tui.util.text import clip, plural, sanitize
 
 _ignore = click.option(
     "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
@@ -49,7 +49,7 @@ def list_collections(invocation: Invocation) -> int:
     sizes = invocation.store.collections.sizes() if has_database(invocation) else {}
     if invocation.format == "text":
         for name, size in sizes.items():
-            invocation.console.text(inert(f"{name:24}  {plural(size, 'call')}"))
+            invocation.console.text(sanitize(f"{name:24}  {plural(size, 'call')}"))
     else:
         invocation.console.json([{"name": name, "calls": size} for name, size in sizes.items()])
     return FINE
@@ -64,7 +64,7 @@ def show(invocation: Invocation, collection: str) -> int:
         for call in map(without_call_secrets, found.calls):
             arguments = clip(dumps(call.arguments), 60) if call.arguments else ""
             words = [f"{call.name:24}", call.method, call.target, arguments, call.server.get("source")]
-            invocation.console.text(inert("  ".join(filter(None, words))))
+            invocation.console.text(sanitize("  ".join(filter(None, words))))
     else:
         invocation.console.json(file_format.to_json(found))
     return FINE
@@ -109,7 +109,7 @@ def export(invocation: Invocation, collection: str, out: Path | None, force: boo
     """Write a collection as a file, with no secret in it."""
     data = file_format.to_bytes(existing_store(invocation).collections.get(collection))
     if out:
-        Output(out, COLLECTION, invocation.database, force).write(data)
+        OutputFile(out, COLLECTION, invocation.database, force).write(data)
         invocation.console.status("Wrote", str(out))
     else:
         invocation.console.write_bytes(data)

@@ -9,10 +9,10 @@ from coco_tui.cli import completers, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.config.importers import reading, writing
-from coco_tui.store.output_files import CONFIG, Output
+from coco_tui.store.output_files import CONFIG, OutputFile
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import inert, plural
+from coco_tui.util.text import plural, sanitize
 
 
 @command(
@@ -82,7 +82,7 @@ def _report(
         if each.source:
             lines.append(f"        from {each.source}{f' for {each.project}' if each.project else ''}")
         lines += [f"        note: {note}" for note in each.notes]
-        invocation.console.text("\n".join(map(inert, lines)))
+        invocation.console.text("\n".join(map(sanitize, lines)))
 
 
 @command(examples=["export-config", "export-config --server billing --out mcp.json"])
@@ -105,7 +105,7 @@ def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | No
     chosen = [servers.find(name.removeprefix("server:")) for name in names] or servers.all()
     text = invocation.console.json_text(writing.export(server.masked for server in chosen))
     if out:
-        Output(out, CONFIG, invocation.database, force).write(text.encode())
+        OutputFile(out, CONFIG, invocation.database, force).write(text.encode())
         invocation.console.status("Wrote", f"{plural(len(chosen), 'server')} to {out}")
     else:
         invocation.console.write_bytes(text.encode())

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from coco_tui.errors import CocoError
 from coco_tui.util.files import write_all
 from coco_tui.util.jsonvalue import Json, JsonObject, as_text, dumps
-from coco_tui.util.text import inert, inert_block
+from coco_tui.util.text import sanitize, sanitize_block
 
 if TYPE_CHECKING:
     from coco_tui.secrets.masking import Masker
@@ -34,7 +34,7 @@ class Console:
 
     def json_text(self, value: Json) -> str:
         text = dumps(value, indent=None if self.compact else 2)
-        return inert_block(self.masker.json(text.encode()).decode() if self.masker else text) + "\n"
+        return sanitize_block(self.masker.json(text.encode()).decode() if self.masker else text) + "\n"
 
     def json(self, value: Json) -> None:
         self._write(self.json_text(value))
@@ -43,7 +43,7 @@ class Console:
         text = self._masked(text)
         # Tabs are layout, and harmless.
         self._write(
-            "\t".join(map(inert_block, text.replace("\r\n", "\n").split("\t"))).removesuffix("\n") + "\n"
+            "\t".join(map(sanitize_block, text.replace("\r\n", "\n").split("\t"))).removesuffix("\n") + "\n"
         )
 
     def content(self, text: str, *, is_whole: bool) -> None:
@@ -55,10 +55,10 @@ class Console:
             self.write_bytes((text + ending).encode(errors="backslashreplace"))
 
     def status(self, verb: str, text: str) -> None:
-        self._say(verb.rjust(_VERB_WIDTH), _GREEN, inert(self._masked(text)))
+        self._say(verb.rjust(_VERB_WIDTH), _GREEN, sanitize(self._masked(text)))
 
     def detail(self, verb: str, text: str) -> None:
-        self._say(verb.rjust(_VERB_WIDTH), _CYAN, inert(self._masked(text)))
+        self._say(verb.rjust(_VERB_WIDTH), _CYAN, sanitize(self._masked(text)))
 
     def warning(self, text: str) -> None:
         self._say("warning:", _YELLOW, _indented(self._masked(text)))
@@ -97,4 +97,4 @@ def describe_server(info: JsonObject) -> str:
 
 
 def _indented(text: str) -> str:
-    return inert_block(text).replace("\n", "\n  ")
+    return sanitize_block(text).replace("\n", "\n  ")

@@ -14,7 +14,7 @@ from coco_tui.client import sources
 from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import inert, plural
+from coco_tui.util.text import plural, sanitize
 
 if TYPE_CHECKING:
     from coco_tui.store.servers import SavedServer
@@ -186,7 +186,7 @@ def _list_pins(invocation: Invocation) -> None:
     elif pins:
         width = max(len(each["label"]) for each in pins)
         invocation.console.text(
-            "\n".join(f"{each['label']:{width}}  {each['at']}  {inert(each['source'])}" for each in pins)
+            "\n".join(f"{each['label']:{width}}  {each['at']}  {sanitize(each['source'])}" for each in pins)
         )
     else:
         invocation.console.status("Listed", "no baselines; pin one with `pin SOURCE LABEL`")

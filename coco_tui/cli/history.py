@@ -14,7 +14,7 @@ from coco_tui.client.history import entries, json_lines
 from coco_tui.errors import CocoError
 from coco_tui.util import paths
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import clip, format_duration, inert, plural
+from coco_tui.util.text import clip, format_duration, plural, sanitize
 
 if TYPE_CHECKING:
     from coco_tui.secrets.masking import Masker
@@ -109,4 +109,4 @@ def _print_rows(console: Console, store: "Store", ids: Iterable[int], masker: "M
             f"{row.id:>6}  {at}  {servers.get(row.server_id, ''):{width}}  {row.status:10}  "
             f"{format_duration(row.elapsed):>7}  {row.name} {arguments}"
         )
-        console.text(inert(line.rstrip()))
+        console.text(sanitize(line.rstrip()))

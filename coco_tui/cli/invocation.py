@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coco_tui.cli.console import Console
-from coco_tui.config.launch import TakeScreenshot
+from coco_tui.config.launch_options import TakeScreenshot
 
 if TYPE_CHECKING:
     from coco_tui.secrets.masking import Masker

@@ -17,7 +17,7 @@ from coco_tui.client.connection import Connection
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 
 _WAIT = 300.0
 _LONGEST_PASTE = 2**16
@@ -35,7 +35,7 @@ class PastedSignIn:
     ) -> None:
         self._console = console
         self._seconds = seconds
-        self._show = show or (lambda url: print(inert(url), file=sys.stderr, flush=True))
+        self._show = show or (lambda url: print(sanitize(url), file=sys.stderr, flush=True))
         self._deadline = 0.0
         self._unread = b""
 

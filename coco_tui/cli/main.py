@@ -14,7 +14,7 @@ from coco_tui.cli.console import OutputClosed
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.options import GENERAL
 from coco_tui.cli.server_options import LIVE
-from coco_tui.config.launch import TakeScreenshot
+from coco_tui.config.launch_options import TakeScreenshot
 from coco_tui.errors import CocoError
 
 # Heading, then command, then the module that holds a function of the command's name.

@@ -13,7 +13,7 @@ from coco_tui.client.connection import Connection
 from coco_tui.client.probe import runner as debugger
 from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
 from coco_tui.config.secret_detection import masked
-from coco_tui.util.text import clip, inert
+from coco_tui.util.text import clip, sanitize
 
 _SHOWN_LENGTH = 4000
 
@@ -71,14 +71,14 @@ async def _walk(
 
 
 def _as_text(step: ProbeStep, verbose: bool) -> str:
-    lines = [inert(f"{step.verdict.mark} {step.verdict:8}{step.stage}: {step.finding}")]
+    lines = [sanitize(f"{step.verdict.mark} {step.verdict:8}{step.stage}: {step.finding}")]
     for exchange in step.exchanges:
         if verbose or step.verdict is Verdict.FAILED:
             for arrow, text in (("→", exchange.request_text), ("←", exchange.reply_text)):
                 shown = text if verbose else clip(text, _SHOWN_LENGTH)
                 lines.append(f"          {arrow} {indent(shown, ' ' * 12).lstrip()}")
         else:
-            lines.append(f"          {inert(exchange.headline)}")
+            lines.append(f"          {sanitize(exchange.headline)}")
     if step.advice:
-        lines.append(f"  change: {inert(step.advice)}")
+        lines.append(f"  change: {sanitize(step.advice)}")
     return "\n".join(lines)

@@ -21,7 +21,7 @@ from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import JsonObject, dumps
-from coco_tui.util.text import format_duration, inert, plural
+from coco_tui.util.text import format_duration, plural, sanitize
 
 if TYPE_CHECKING:
     from coco_tui.capture.replay import ReplayedCall
@@ -221,4 +221,4 @@ def _describe(replayed: "ReplayedCall") -> str:
     call = f"{_MARKS[replayed.status]} line {step.number + 1:<5} {step.title:40}"
     head = f"{call} {format_duration(outcome.elapsed):>7}  {outcome.problem}"
     lines = describe(replayed.comparison) if replayed.comparison else ()
-    return "\n".join(map(inert, [head.rstrip(), *(f"    {line}" for line in lines)]))
+    return "\n".join(map(sanitize, [head.rstrip(), *(f"    {line}" for line in lines)]))

@@ -9,8 +9,8 @@ from coco_tui.cli import completers, live, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client.sources import SAVED_SERVER
-from coco_tui.config.launch import LaunchOptions, ScreenshotOptions
-from coco_tui.store.output_files import SCREENSHOT, Output
+from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
+from coco_tui.store.output_files import SCREENSHOT, OutputFile
 
 _VIEWS = ("tools", "resources", "prompts", "history", "server")
 
@@ -51,7 +51,7 @@ def screenshot(
         raise click.UsageError("Give either a SOURCE or --demo.")
     if not (match := re.fullmatch(r"([1-9]\d{0,2})[x×]([1-9]\d{0,2})", size)):
         raise click.UsageError("--size is COLUMNSxROWS, each below 1000, such as 80x24.")
-    output = Output(out, SCREENSHOT, invocation.database, force)
+    output = OutputFile(out, SCREENSHOT, invocation.database, force)
     # Before the keys run any tool.
     output.check()
     is_saved = invocation.database or (source or "").startswith(SAVED_SERVER)

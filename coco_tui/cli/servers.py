@@ -9,7 +9,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client import sources
 from coco_tui.errors import CocoError
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 
 _OPERANDS = {"list": (), "add": ("NAME", "SOURCE"), "remove": ("NAME",)}
 _WIDEST_NAME = 32
@@ -92,4 +92,4 @@ def _list(invocation: Invocation) -> None:
     for spec in specs:
         remarks = ["disabled"] * (not spec.enabled) + [f"from {spec.origin}"] * bool(spec.origin)
         line = spec.name if spec.name == spec.address else f"{spec.name:{width}}  {spec.address}"
-        console.text(inert(line + (f"  ({', '.join(remarks)})" if remarks else "")))
+        console.text(sanitize(line + (f"  ({', '.join(remarks)})" if remarks else "")))

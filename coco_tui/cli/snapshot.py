@@ -11,9 +11,9 @@ from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.recorded import has_failed_list, snapshots_of
 from coco_tui.contract.snapshot import LISTS, Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.store.output_files import SNAPSHOT, SNAPSHOT_TEXT, Output
+from coco_tui.store.output_files import SNAPSHOT, SNAPSHOT_TEXT, OutputFile
 from coco_tui.util.jsonvalue import as_object, as_text
-from coco_tui.util.text import clip, inert, plural
+from coco_tui.util.text import clip, plural, sanitize
 
 
 @command(
@@ -32,7 +32,7 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
     """
     console = invocation.console
     form = SNAPSHOT_TEXT if invocation.format == "text" else SNAPSHOT
-    output = Output(out, form, invocation.database, force) if out else None
+    output = OutputFile(out, form, invocation.database, force) if out else None
     if output:
         output.check()
     [taken] = snapshots_of(invocation, source)
@@ -64,4 +64,4 @@ def _as_text(taken: Snapshot) -> str:
         for entry in map(as_object, entries):
             summary = as_text(entry.get("description")).strip().partition("\n")[0]
             lines.append(f"  {as_text(entry.get(LISTS[kind].key)):24}  {clip(summary, 90)}".rstrip())
-    return "".join(inert(line) + "\n" for line in lines)
+    return "".join(sanitize(line) + "\n" for line in lines)

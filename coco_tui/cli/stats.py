@@ -12,7 +12,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.view import warn_if_torn, warn_of_damage
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import clip, format_duration, inert, plural
+from coco_tui.util.text import clip, format_duration, plural, sanitize
 
 if TYPE_CHECKING:
     from coco_tui.capture.stats import RequestStats, Stats
@@ -80,12 +80,12 @@ def _gateway_report(report: JsonObject) -> Iterator[str]:
     for miss in missed[:_MOST_MISSES]:
         ending = "no result was called" if miss["found"] else "nothing was found"
         instead = f"; then {miss['calledInstead']} was" + " called" * (not miss["found"])
-        request = clip(inert(miss["request"]), 80)
-        yield f'  {miss["times"]:,}× "{request}": {ending}{inert(instead) * bool(miss["calledInstead"])}'
+        request = clip(sanitize(miss["request"]), 80)
+        yield f'  {miss["times"]:,}× "{request}": {ending}{sanitize(instead) * bool(miss["calledInstead"])}'
     if len(missed) > _MOST_MISSES:
         yield f"  and {len(missed) - _MOST_MISSES:,} more, which --json lists"
     yield "\nEarned direct exposure:"
-    yield from (f"  --expose-direct {inert(shlex.quote(name))}" for name in report["exposeDirect"])
+    yield from (f"  --expose-direct {sanitize(shlex.quote(name))}" for name in report["exposeDirect"])
     if not report["exposeDirect"]:
         yield f"  none yet: it takes {LEAST_SUCCESSES} successful calls, and {LEAST_SHARE:.0%} of them all"
 
@@ -106,7 +106,7 @@ def _report(counted: "Stats") -> Iterator[str]:
         "connects": totals.connects,
         "disconnects": totals.disconnects,
         "duration": format_duration(totals.duration_ms / 1000),
-        "transports": " ".join(f"{inert(name)}={count}" for name, count in totals.transports.items()),
+        "transports": " ".join(f"{sanitize(name)}={count}" for name, count in totals.transports.items()),
     }
     yield "Summary:"
     yield from (f"  {name + ':':13}{fact}".rstrip() for name, fact in facts.items())
@@ -126,7 +126,7 @@ def _series_table(title: str, noun: str, series: list["RequestStats"]) -> Iterat
 
 
 def _table(title: str, rows: list[list[str]]) -> Iterator[str]:
-    rows = [[clip(inert(name), _NAME_WIDTH), *rest] for name, *rest in rows]
+    rows = [[clip(sanitize(name), _NAME_WIDTH), *rest] for name, *rest in rows]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     yield f"{title}:"
     for name, *rest in rows:

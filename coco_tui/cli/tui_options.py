@@ -11,7 +11,7 @@ from coco_tui.cli.invocation import Invocation, pass_invocation
 from coco_tui.cli.main import COMMANDS, guarded
 from coco_tui.cli.options import DATABASE
 from coco_tui.cli.server_options import SERVER, WATCH
-from coco_tui.config.launch import LaunchOptions
+from coco_tui.config.launch_options import LaunchOptions
 
 _EXAMPLES = """\
 coco-mcp                              the saved servers

@@ -95,5 +95,5 @@ def warn_of_damage(console: Console, log: "LogFile", numbers: list[int]) -> None
 
 
 def warn_if_torn(console: Console, log: "LogFile") -> None:
-    if log.torn is not None:
-        console.warning(f"line {log.torn + 1} of {log.path}, the last, is cut short, and was skipped")
+    if log.partial_line is not None:
+        console.warning(f"line {log.partial_line + 1} of {log.path}, the last, is cut short, and was skipped")

@@ -9,7 +9,7 @@ from coco_tui.contract.masks import fits
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.contract.values import ABSENT, Comparison, Difference, differences, first_of, same
 from coco_tui.secrets.masking import MASK
-from coco_tui.util.json_paths import parse_path, pruned
+from coco_tui.util.json_paths import parse_path, without_path
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, as_object, as_text, loads
 
 # The member of its result in which each listing method gives its entries.
@@ -45,7 +45,7 @@ def compare_answers(
     if not is_whole:
         before, after, old, new = (each.get("result", each) for each in (before, after, old, new))
     for pattern in map(parse_path, ignore):
-        old, new = pruned(old, pattern), pruned(new, pattern)
+        old, new = without_path(old, pattern), without_path(new, pattern)
     found = (
         Difference(path, _as_written(before, path, was), _as_written(after, path, now))
         for path, was, now in differences(old, new)

@@ -9,11 +9,11 @@ from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.failures import Failure, Step
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK, Masker
-from coco_tui.store.call_secrets import revealed
+from coco_tui.store.call_secrets import reveal_call
 from coco_tui.store.calls import CallRecord, CallStore, StoredCall, UnknownCall
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import JsonObject, as_object, dumps, loads
-from coco_tui.util.text import inert, milliseconds
+from coco_tui.util.text import milliseconds, sanitize
 
 
 def call_of(record: CallRecord) -> Call:
@@ -22,7 +22,7 @@ def call_of(record: CallRecord) -> Call:
 
 def real_call(store: Store, call_id: int, call: Call) -> Call:
     """A recorded call with its secrets back in place. May wait for the keyring."""
-    name, arguments = revealed(store, call_id, call.name or "", call.arguments)
+    name, arguments = reveal_call(store, call_id, call.name or "", call.arguments)
     return replace(call, name=name, arguments=arguments)
 
 
@@ -91,4 +91,4 @@ def entries(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = N
 
 
 def json_lines(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = None) -> Iterator[bytes]:
-    return (inert(dumps(entry)).encode() + b"\n" for entry in entries(calls, ids, secrets_from))
+    return (sanitize(dumps(entry)).encode() + b"\n" for entry in entries(calls, ids, secrets_from))

@@ -112,7 +112,7 @@ class HistoryRecorder:
         if digest == visit.seen:
             return None
         client = f"{revisions.era(snapshot.revision)} {capabilities or 'no capabilities'}"
-        last = snapshots.last_sighting(self.server.id, client)
+        last = snapshots.last_record(self.server.id, client)
         # One with a list missing would later pass for a change of contract.
         if not snapshot.errors and digest != visit.stored:
             snapshots.add(self.server.id, snapshot, client, self._is_unattended)

@@ -16,10 +16,10 @@ from coco_tui.client.sources import delete_server
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.store.labels import label_among
+from coco_tui.store.display_names import display_name
 from coco_tui.store.servers import SavedServer
 from coco_tui.store.store import Store
-from coco_tui.wire.spool import Spool
+from coco_tui.wire.live_log import LiveLogFile
 
 if TYPE_CHECKING:
     from coco_tui.client.file_watcher import FileWatcher
@@ -31,7 +31,7 @@ class ManagedServer(Connection):
     def __init__(self, manager: "ServerManager", saved: SavedServer) -> None:
         self._manager = manager
         # Beside the database, since the temporary folder is often in memory.
-        self.log = Spool(manager.store.database.path.parent, lambda: manager.on_log(self))
+        self.log = LiveLogFile(manager.store.database.path.parent, lambda: manager.on_log(self))
         history_recorder = HistoryRecorder(manager.store, saved, tracks_changes=True)
         super().__init__(saved.masked, manager.client_context, self.log.append, history_recorder)
         # The file whose change caused the current connect; empty where the user asked for it.
@@ -41,7 +41,7 @@ class ManagedServer(Connection):
         # Whether `spec` holds the real secrets rather than their masks.
         self.is_revealed = not saved.has_secrets
         # The stored settings, with their secrets, that `spec` was made from. None until those are read.
-        self.base = None if saved.has_secrets else saved.sealed
+        self.base = None if saved.has_secrets else saved.stored_spec
         self._last_snapshot: Snapshot | None = None
         self._connecting: set[asyncio.Task[None]] = set()
 
@@ -58,7 +58,7 @@ class ManagedServer(Connection):
         if isinstance(reported, str) and reported:
             self.history_recorder.reported_name = self.masker.text(reported)
         others = ((each.saved, each.history_recorder.reported_name) for each in self._manager.servers)
-        return label_among(self.saved, self.history_recorder.reported_name, others)
+        return display_name(self.saved, self.history_recorder.reported_name, others)
 
     def use(self, spec: ServerSpec) -> None:
         """Take these settings, with their real secrets, for the next connect."""
@@ -188,13 +188,13 @@ class ServerManager:
                 continue
             if saved is None:
                 self._drop(server)
-            elif saved.sealed != server.saved.sealed:
+            elif saved.stored_spec != server.saved.stored_spec:
                 server.history_recorder.server, server.spec, server.is_revealed = (
                     saved,
                     saved.masked,
                     not saved.has_secrets,
                 )
-                server.base = None if saved.has_secrets else saved.sealed
+                server.base = None if saved.has_secrets else saved.stored_spec
         self.servers += [ManagedServer(self, saved) for saved in stored.values()]
 
     def _drop(self, server: ManagedServer) -> None:

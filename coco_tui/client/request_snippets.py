@@ -15,13 +15,13 @@ from coco_tui.client import shell_quoting as shell
 from coco_tui.client.authorizer import has_own_token
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, OPERATIONS, RAW_FRAME, READ_RESOURCE, Call
 from coco_tui.client.connection import Connection
-from coco_tui.config.secret_variables import TOKEN, with_variables
+from coco_tui.config.secret_variables import TOKEN, secrets_to_variables
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.schema.validation import UnusableSchema
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 
 Request = Call | bytes
 
@@ -64,16 +64,16 @@ def jsonrpc_text(connection: Connection, request: Request) -> str:
     try:
         loads(request)
     except JsonError:
-        return inert(connection.masker.strict.text(request.decode(errors="backslashreplace")))
+        return sanitize(connection.masker.strict.text(request.decode(errors="backslashreplace")))
     # In JSON these can only be layout.
-    return inert(re.sub("[\t\r\n]+", " ", connection.masker.strict.json(request).decode().strip()))
+    return sanitize(re.sub("[\t\r\n]+", " ", connection.masker.strict.json(request).decode().strip()))
 
 
 def curl_line(connection: Connection, request: Request) -> str:
     from coco_tui.client.transports.network import is_loopback
     from coco_tui.client.transports.streamable_http import POST_HEADERS
 
-    spec = with_variables(connection.spec, shell.variable)
+    spec = secrets_to_variables(connection.spec, shell.variable)
     kind = connection.live.channel.transport.kind if connection.is_connected else spec.transport
     if not spec.url or kind == "sse":
         reason = "HTTP+SSE answers on another connection" if spec.url else "this server speaks stdio"
@@ -104,7 +104,7 @@ def curl_line(connection: Connection, request: Request) -> str:
 
 def cli_line(connection: Connection, request: Request) -> str:
     """Spells out the server, since a saved one's name means nothing on another machine."""
-    spec = with_variables(connection.spec, shell.variable)
+    spec = secrets_to_variables(connection.spec, shell.variable)
     if isinstance(request, Call) and request.method != RAW_FRAME:
         call = request
     else:
@@ -185,7 +185,7 @@ def _request_words(connection: Connection, call: Call) -> list[str]:
         call = replace(call, name=name, arguments=arguments)
 
     def json_word(value: Json) -> str:
-        return inert(dumps(redactor.value(value)))
+        return sanitize(dumps(redactor.value(value)))
 
     if call.method == RAW_FRAME:
         # Beginning with @, or as a lone -, it would name a file.
@@ -225,7 +225,7 @@ def _settings_flags(spec: ServerSpec, timeout: float | None) -> list[str]:
     ):
         words += ["--capabilities", ",".join(spec.capabilities) or "none"]
     words += [word for root in spec.roots for word in ("--root", root)]
-    words += ["--meta", inert(dumps(spec.meta))] if spec.meta else []
+    words += ["--meta", sanitize(dumps(spec.meta))] if spec.meta else []
     if spec.command:
         folder = os.path.expanduser(spec.cwd) or spec.default_cwd
         words += ["--cwd", folder] if spec.cwd or folder not in ("", os.getcwd()) else []

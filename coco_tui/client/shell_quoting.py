@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import groupby
 
-from coco_tui.util.text import inert, to_bytes
+from coco_tui.util.text import sanitize, to_bytes
 
 # Linux takes at most 128 KiB in one argument.
 _LONGEST_ARGUMENT = 100_000
@@ -52,7 +52,7 @@ def _literal(text: str) -> str:
     if text.isprintable():
         return shlex.quote(text)
     spelled = []
-    for is_active, characters in groupby(text, lambda each: each != "\n" and inert(each) != each):
+    for is_active, characters in groupby(text, lambda each: each != "\n" and sanitize(each) != each):
         run = "".join(characters)
         if is_active:
             octal = "".join(f"\\{byte:03o}" for byte in to_bytes(run))

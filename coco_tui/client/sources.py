@@ -71,7 +71,7 @@ def override(spec: ServerSpec, settings: Mapping[str, Any]) -> ServerSpec:
         if "authorization" in given:
             changes.setdefault("bearer_token", "")
     if spec.oauth and changes.get("oauth"):
-        changes["oauth"] = spec.oauth.overlaid(changes["oauth"])
+        changes["oauth"] = spec.oauth.overridden_by(changes["oauth"])
     if "max_time" in changes:
         # A longer wait for a reply would lift the overall limit that was asked for.
         changes["timeout"] = min(changes.get("timeout", spec.timeout), changes["max_time"])
@@ -84,7 +84,7 @@ def resolve_saved(
     store: "Store", source: str, words: Sequence[str], settings: Mapping[str, Any]
 ) -> tuple["SavedServer", ServerSpec]:
     """The saved server that a source means, and the settings for this run. A new address is saved."""
-    from coco_tui.store.servers import only
+    from coco_tui.store.servers import single_match
 
     servers = store.servers
     if source.startswith(SAVED_SERVER):
@@ -92,7 +92,7 @@ def resolve_saved(
         return saved, override(servers.reveal(saved), settings)
     given = parse_address(source, words)
     if matches := servers.at_address(given):
-        saved = only(matches)
+        saved = single_match(matches)
         spec = replace(
             servers.reveal(saved), command=given.command, url=given.url, default_cwd=given.default_cwd
         )
@@ -113,7 +113,7 @@ async def delete_server(
 
     def unshared_url() -> str | None:
         url = _real_url(store, server, inputs or {})
-        others = [each for each in store.servers.all() if each.id != server.id and each.sealed.url]
+        others = [each for each in store.servers.all() if each.id != server.id and each.stored_spec.url]
         is_shared = bool(url) and any(_real_url(store, each, inputs or {}) == url for each in others)
         return "" if is_shared else url
 
@@ -134,7 +134,11 @@ def _real_url(store: "Store", server: "SavedServer", inputs: Mapping[str, str]) 
     from coco_tui.config.placeholders import expand
 
     try:
-        spec = server.sealed if server.sealed.url == server.masked.url else store.servers.reveal(server)
+        spec = (
+            server.stored_spec
+            if server.stored_spec.url == server.masked.url
+            else store.servers.reveal(server)
+        )
         address = ServerSpec(
             url=spec.url, placeholders=spec.placeholders, origin=spec.origin, questions=spec.questions
         )

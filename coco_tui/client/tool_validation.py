@@ -24,10 +24,10 @@ def output_problems(tool: JsonObject, result: Json) -> list[str]:
 
 
 def _violations(schema: JsonObject, value: Json, *, for_results: bool = False) -> list[Violation]:
-    from coco_tui.schema.fast_validation import admitter
+    from coco_tui.schema.fast_validation import fast_validator
 
     # Most calls end here, and so never wait for jsonschema to load.
-    if admitter(schema)(dumps(value).encode()):
+    if fast_validator(schema)(dumps(value).encode()):
         return []
     return violations(schema, value, for_results=for_results)
 

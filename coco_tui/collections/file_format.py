@@ -13,7 +13,7 @@ from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util import files
 from coco_tui.util.json_paths import parse_path
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
-from coco_tui.util.text import inert_block
+from coco_tui.util.text import sanitize_block
 
 _VERSION = 1
 _MARK = "cocoCollection"
@@ -53,7 +53,7 @@ def to_json(collection: Collection) -> JsonObject:
 
 
 def to_bytes(collection: Collection) -> bytes:
-    return inert_block(dumps(to_json(collection), indent=2)).encode() + b"\n"
+    return sanitize_block(dumps(to_json(collection), indent=2)).encode() + b"\n"
 
 
 def read(path: Path) -> Collection:

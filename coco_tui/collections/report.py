@@ -9,24 +9,24 @@ from coco_tui.contract.values import Difference
 from coco_tui.reports.differences import excerpts
 from coco_tui.reports.junit import Case, junit_xml
 from coco_tui.util.jsonvalue import JsonObject, format_path
-from coco_tui.util.text import format_duration, inert, inert_block, milliseconds, plural
+from coco_tui.util.text import format_duration, milliseconds, plural, sanitize, sanitize_block
 
 
 def details(trial: CallResult) -> str:
     """Return why a call did not pass, in lines that are safe to show."""
     lines = [trial.problem] if trial.problem else []
     if trial.comparison:
-        lines += (inert(_describe(each)) for each in trial.comparison.differences)
+        lines += (sanitize(_describe(each)) for each in trial.comparison.differences)
         lines += ["… and more"] if trial.comparison.truncated else []
     # A server that exits has its last words in the problem already.
     if trial.stderr and trial.stderr not in trial.problem:
         lines += ["stderr:", *(f"  {line}" for line in trial.stderr.split("\n"))]
-    return inert_block("\n".join(lines).replace("\r\n", "\n").expandtabs(4))
+    return sanitize_block("\n".join(lines).replace("\r\n", "\n").expandtabs(4))
 
 
 def trial_text(trial: CallResult) -> str:
     time = f"  {format_duration(trial.outcome.elapsed)}" if trial.outcome else ""
-    heading = f"{trial.verdict:8}  {inert(trial.saved.name)}{time}"
+    heading = f"{trial.verdict:8}  {sanitize(trial.saved.name)}{time}"
     return "\n".join([heading, *(f"{'':10}{line}" for line in details(trial).splitlines())])
 
 

@@ -8,7 +8,7 @@ from coco_tui.client import history
 from coco_tui.client.calls import Call
 from coco_tui.client.comparison import without_envelope
 from coco_tui.collections.servers import expand, literal, portable
-from coco_tui.config.secret_variables import with_masks_named
+from coco_tui.config.secret_variables import masks_to_variables
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import SavedCall
 from coco_tui.util.json_paths import parse_path
@@ -57,7 +57,7 @@ def without_call_secrets(saved: SavedCall) -> SavedCall:
     """The call with a variable such as `${PASSWORD}` for each secret that it sends, and its result masked."""
     redactor = Masker().strict
     target, arguments = redactor.call(saved.target, saved.arguments)
-    named = with_masks_named({"uri": target, "arguments": arguments}, lambda variable: f"${{{variable}}}")
+    named = masks_to_variables({"uri": target, "arguments": arguments}, lambda variable: f"${{{variable}}}")
     return saved._replace(
         name=redactor.text(saved.name),
         target=named["uri"],

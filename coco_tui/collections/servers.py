@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from coco_tui.client.sources import SAVED_SERVER, parse_address
-from coco_tui.config.secret_variables import with_variables
+from coco_tui.config.secret_variables import secrets_to_variables
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
@@ -25,7 +25,7 @@ _PLACEHOLDER = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 def portable(spec: ServerSpec) -> JsonObject:
     """`spec` holds its real secrets; the result holds none."""
     # No setting can hold a NUL, so it marks a variable while literal text is escaped.
-    hidden = with_variables(spec, lambda variable: f"\0{{{variable}}}")
+    hidden = secrets_to_variables(spec, lambda variable: f"\0{{{variable}}}")
 
     def spell(text: str) -> str:
         return _escape(text).replace("\0", "$")

@@ -29,7 +29,7 @@ class OAuthSettings:
     resource: str = ""
     omit_resource: Literal["", "refresh", "always"] = ""
 
-    def overlaid(self, given: "OAuthSettings") -> "OAuthSettings":
+    def overridden_by(self, given: "OAuthSettings") -> "OAuthSettings":
         """These settings, with those that `given` sets. Another client inherits nothing of this one."""
         base = self
         if given.client_id not in ("", self.client_id) or given.client_metadata_url:

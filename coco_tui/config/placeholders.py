@@ -65,7 +65,7 @@ def expand(spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> Serve
     return filled
 
 
-def spell_placeholders(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
+def placeholders_to_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
     """The settings for a reader that knows only environment variables, such as a shell.
 
     Folders and plain defaults are filled in, and `spell(VARIABLE)` stands for every other placeholder.

@@ -11,8 +11,8 @@ from coco_tui.util.jsonvalue import dumps
 _SEAL = re.compile("‹secret:([1-9][0-9]{0,5})›")
 
 
-def seal(spec: ServerSpec) -> tuple[ServerSpec, list[str]]:
-    if has_seals(spec):
+def extract_secrets(spec: ServerSpec) -> tuple[ServerSpec, list[str]]:
+    if has_secret_references(spec):
         raise CocoError("‹secret:N› is how Coco marks a stored secret", "Put the value in its place.")
     secrets: list[str] = []
 
@@ -23,11 +23,11 @@ def seal(spec: ServerSpec) -> tuple[ServerSpec, list[str]]:
     return map_secrets(spec, replace), secrets
 
 
-def has_seals(spec: ServerSpec) -> bool:
+def has_secret_references(spec: ServerSpec) -> bool:
     return bool(_SEAL.search(dumps(spec.to_json())))
 
 
-def unseal(sealed: ServerSpec, secrets: list[str] | None) -> ServerSpec:
+def restore_secrets(stored_spec: ServerSpec, secrets: list[str] | None) -> ServerSpec:
     """Without the secrets, each seal becomes a mask."""
 
     def secret(match: re.Match[str]) -> str:
@@ -37,4 +37,4 @@ def unseal(sealed: ServerSpec, secrets: list[str] | None) -> ServerSpec:
             raise CocoError(f"{match[0]} stands for no stored secret", "Type the secret in its place.")
         return secrets[int(match[1]) - 1]
 
-    return sealed.map_text(lambda text: _SEAL.sub(secret, text))
+    return stored_spec.map_text(lambda text: _SEAL.sub(secret, text))

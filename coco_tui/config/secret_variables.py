@@ -16,7 +16,7 @@ TOKEN = "MCP_TOKEN"
 _SHELLS_OWN = frozenset(("HOME", "HOSTNAME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "USER"))
 
 
-def with_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
+def secrets_to_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
     """The settings with `spell(VARIABLE)` for each secret and placeholder.
 
     MCP_TOKEN is only ever the bearer token.
@@ -38,9 +38,9 @@ def with_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
     hidden = map_secrets(replace(spec, name="", placeholders=""), substitute)
     if not spec.placeholders:
         return hidden
-    from coco_tui.config.placeholders import spell_placeholders
+    from coco_tui.config.placeholders import placeholders_to_variables
 
-    return spell_placeholders(replace(hidden, placeholders=spec.placeholders), spell)
+    return placeholders_to_variables(replace(hidden, placeholders=spec.placeholders), spell)
 
 
 def variable_for(name: str, *, is_whole: bool) -> str:
@@ -50,7 +50,7 @@ def variable_for(name: str, *, is_whole: bool) -> str:
     return stem if is_whole and words and stem not in _SHELLS_OWN else f"{stem}_SECRET"
 
 
-def with_masks_named(message: Json, spell: Callable[[str], str]) -> Json:
+def masks_to_variables(message: Json, spell: Callable[[str], str]) -> Json:
     """The message with `spell(VARIABLE)` for each mask. A variable is named after the mask's member."""
     uses = Counter[str]()
 

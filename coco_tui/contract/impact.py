@@ -11,7 +11,7 @@ from coco_tui.contract.solver.unchanged_properties import settled_properties
 from coco_tui.contract.solver.verdicts import schema_changes
 from coco_tui.contract.values import ABSENT
 from coco_tui.schema.arguments import prompt_schema
-from coco_tui.schema.fast_validation import admitter
+from coco_tui.schema.fast_validation import fast_validator
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, format_path
 
@@ -82,7 +82,7 @@ class ImpactAnalyzer:
                 return False
             if settled := self._settled_in(name):
                 schema = schema | {"properties": schema["properties"] | dict.fromkeys(settled, True)}
-            self._admitters[name] = admitter(schema)
+            self._admitters[name] = fast_validator(schema)
         return self._admitters[name](arguments.encode())
 
     def impact(self, calls: Iterable[RecordedCall]) -> Impact:

@@ -9,7 +9,7 @@ from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, LintResult
 from coco_tui.contract.lint_rules import LEVELS
 from coco_tui.contract.values import ABSENT
 from coco_tui.util.jsonvalue import dumps
-from coco_tui.util.text import clip, format_size, inert, plural
+from coco_tui.util.text import clip, format_size, plural, sanitize
 
 LEVEL_TITLES = {
     "error": "Breaks the revision (MUST)",
@@ -165,7 +165,7 @@ def lint_markdown(report: LintResult) -> str:
 
 
 def _joined(lines: list[str]) -> str:
-    return "".join(inert(line) + "\n" for line in lines)
+    return "".join(sanitize(line) + "\n" for line in lines)
 
 
 def _code(text: str) -> str:

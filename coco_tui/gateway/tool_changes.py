@@ -11,7 +11,7 @@ from coco_tui.contract.changes import SEVERITIES, Severity, spell
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.store.snapshots import SnapshotRecord, SnapshotStore
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import utc_moment
+from coco_tui.util.text import format_utc
 
 _FLAGGED_SECONDS = 7 * 24 * 3600
 # Some servers declare something new at every start.
@@ -40,7 +40,7 @@ class ToolChanges:
     def refresh(self, current: Snapshot | None) -> None:
         """It blocks. `current` is the contract as it is now, if the server is up."""
         now = time.time()
-        trail = _trail(self._snapshots.sightings_since(self._server_id, now - _FLAGGED_SECONDS))
+        trail = _trail(self._snapshots.records_since(self._server_id, now - _FLAGGED_SECONDS))
         steps = [(a, b) for a, b in pairwise(trail) if a.digest != b.digest and b.at > now - _FLAGGED_SECONDS]
         moves = [move for step in steps[-_MOST_STEPS:] for move in self._stored_step(*step)]
         # A contract that lacks a list is not stored.
@@ -58,7 +58,7 @@ class ToolChanges:
         worst_first = sorted(moves, key=lambda move: (SEVERITIES.index(move.severity), -move.at))
         return {
             "severity": worst_first[0].severity,
-            "noticed": utc_moment(moves[-1].at),
+            "noticed": format_utc(moves[-1].at),
             "instructionsChanged": any(move.agent_follows for move in moves),
             "changes": list(dict.fromkeys(move.summary for move in worst_first))[:_MOST_SUMMARIES],
         }

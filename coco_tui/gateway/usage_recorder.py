@@ -16,8 +16,8 @@ from coco_tui.gateway import names
 from coco_tui.gateway.tool_text import encodable
 from coco_tui.secrets.classification import is_distinctive, is_secret_name, looks_random
 from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.store.gateway_usage import GatewayCall, GatewaySearch, UsageStore
 from coco_tui.store.store import Store
-from coco_tui.store.usage import Search, UsageStore, Use
 
 _GATHER_SECONDS = 0.2
 _RECENT_SEARCHES = 64
@@ -40,13 +40,13 @@ class UsageRecorder:
         self._store = store
         self._masker = masker
         self._warn = warn
-        self._unwritten: list[Search | Use] = []
+        self._unwritten: list[GatewaySearch | GatewayCall] = []
         self._offers: deque[_Offer] = deque(maxlen=_RECENT_SEARCHES)
 
     def note_search(self, owner: Hashable, request: str, found: list[str]) -> None:
         offer = _Offer(int.from_bytes(os.urandom(7)), time.time(), owner, found)
         self._offers.appendleft(offer)
-        self.note(Search(offer.search_id, offer.at, request, len(found)))
+        self.note(GatewaySearch(offer.search_id, offer.at, request, len(found)))
 
     def begin_call(
         self, owner: Hashable, server_id: int, name: str, is_direct: bool
@@ -55,7 +55,9 @@ class UsageRecorder:
         at, started = time.time(), time.perf_counter()
         trace, tool = self._trace(owner, name, is_direct), names.split(name)[1]
         return lambda status, elapsed: self.note(
-            Use(server_id, at, tool, status, elapsed or time.perf_counter() - started, is_direct, *trace)
+            GatewayCall(
+                server_id, at, tool, status, elapsed or time.perf_counter() - started, is_direct, *trace
+            )
         )
 
     def _trace(self, owner: Hashable, name: str, is_direct: bool) -> tuple[int | None, int | None]:
@@ -71,7 +73,7 @@ class UsageRecorder:
             return offers[0].search_id, None
         return None, None
 
-    def note(self, row: Search | Use) -> None:
+    def note(self, row: GatewaySearch | GatewayCall) -> None:
         """Rows are gathered, since a transaction costs more than a quick call does."""
         if not self._unwritten:
             asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
@@ -82,14 +84,14 @@ class UsageRecorder:
         if rows:
             self._store.write(self._save, rows)
 
-    def _save(self, rows: list[Search | Use]) -> None:
+    def _save(self, rows: list[GatewaySearch | GatewayCall]) -> None:
         try:
             self._usage.add([self._storable(row) for row in rows])
         except CocoError as error:
             self._warn(f"not recorded: {error}")
 
-    def _storable(self, row: Search | Use) -> Search | Use:
-        if isinstance(row, Search):
+    def _storable(self, row: GatewaySearch | GatewayCall) -> GatewaySearch | GatewayCall:
+        if isinstance(row, GatewaySearch):
             known = self._saved_secrets.text(self._masker.text(row.request))
             return row._replace(request=scrubbed(encodable(known)))
         return row._replace(tool=encodable(self._masker.text(row.tool)))

@@ -1,10 +1,10 @@
 """What `stats --gateway` reports: the tools in use, the searches that missed, and what to expose."""
 
 from coco_tui.gateway import names
+from coco_tui.store.gateway_usage import ToolUsage, UsageStore
 from coco_tui.store.store import Store
-from coco_tui.store.usage import ToolUse, UsageStore
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import milliseconds, utc_moment
+from coco_tui.util.text import format_utc, milliseconds
 
 # A listed tool costs room in every turn, and saves a search only in the turns that use it.
 LEAST_SUCCESSES = 5
@@ -20,7 +20,7 @@ def usage_report(store: Store) -> JsonObject:
     def name(server_id: int | None, tool: str | None) -> str | None:
         return None if server_id is None or tool is None else names.qualify(prefixes.get(server_id, ""), tool)
 
-    def has_earned(tool: ToolUse) -> bool:
+    def has_earned(tool: ToolUsage) -> bool:
         return tool.successes >= max(LEAST_SUCCESSES, LEAST_SHARE * successes, tool.calls / 2)
 
     return {
@@ -34,7 +34,7 @@ def usage_report(store: Store) -> JsonObject:
                 "errors": tool.calls - tool.successes,
                 "directCalls": tool.direct_calls,
                 "meanMs": milliseconds(tool.mean_elapsed),
-                "lastCalled": utc_moment(tool.last_at),
+                "lastCalled": format_utc(tool.last_at),
             }
             for tool in tools
         ],

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from coco_tui.capture.latencies import Latencies, format_edge
 from coco_tui.load.runner import ERROR_KINDS, LoadPlan, LoadResults
 from coco_tui.util.jsonvalue import Json, JsonObject
-from coco_tui.util.text import format_duration, inert, milliseconds, plural
+from coco_tui.util.text import format_duration, milliseconds, plural, sanitize
 
 _PERCENTS = (50, 90, 95, 99)
 _NOUNS = {
@@ -49,7 +49,7 @@ def load_json(tool: str, plan: LoadPlan, tally: LoadResults) -> JsonObject:
 
 
 def load_text(tool: str, plan: LoadPlan, tally: LoadResults) -> str:
-    return "\n".join(map(inert, _lines(tool, plan, tally)))
+    return "\n".join(map(sanitize, _lines(tool, plan, tally)))
 
 
 def _lines(tool: str, plan: LoadPlan, tally: LoadResults) -> Iterator[str]:

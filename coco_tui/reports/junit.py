@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
-from coco_tui.util.text import inert_block
+from coco_tui.util.text import sanitize_block
 
 
 class Case(NamedTuple):
@@ -38,4 +38,4 @@ def junit_xml(suite: str, cases: Sequence[Case]) -> str:
 
 def _legal(text: str) -> str:
     """XML has no spelling at all for most controls, lone surrogates and these two."""
-    return inert_block(text).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
+    return sanitize_block(text).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

@@ -43,7 +43,7 @@ _VALUE_TYPES: dict[str, Any] = {
 }
 
 
-def admitter(schema: JsonObject) -> Callable[[bytes | msgspec.Raw], bool]:
+def fast_validator(schema: JsonObject) -> Callable[[bytes | msgspec.Raw], bool]:
     """A test that is true only where the schema is valid and the text fits it."""
     try:
         decode = msgspec.json.Decoder(_Translation(schema).type_of(schema, 0)).decode

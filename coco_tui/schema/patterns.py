@@ -4,8 +4,18 @@ from functools import cached_property, lru_cache
 from time import monotonic, thread_time
 from typing import TYPE_CHECKING
 
-from coco_tui.schema.characters import Characters
-from coco_tui.schema.ecma import Edge, Group, Look, Node, PatternSyntaxError, Reference, Repeat, Tree, parse
+from coco_tui.schema.character_sets import Characters
+from coco_tui.schema.regex_parser import (
+    Edge,
+    Group,
+    Look,
+    Node,
+    PatternSyntaxError,
+    Reference,
+    Repeat,
+    Tree,
+    parse,
+)
 from coco_tui.util.patterns import UnusablePattern, brief_pattern
 
 if TYPE_CHECKING:

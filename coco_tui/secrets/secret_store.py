@@ -137,7 +137,7 @@ class SecretStore:
         try:
             self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with posix.locked(self.file.parent):
-                files.remove_drafts(self.file)
+                files.remove_temp_files(self.file)
                 before = self._read_file()
                 yield (secrets := dict(before))
                 if secrets != before:

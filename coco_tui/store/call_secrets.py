@@ -22,7 +22,7 @@ def add_call(store: Store, server_id: int, record: CallRecord, name: str, argume
         store.secrets.put(key, dumps(hidden))
 
 
-def revealed(store: Store, call_id: int, name: str, arguments: Json) -> tuple[str, Json]:
+def reveal_call(store: Store, call_id: int, name: str, arguments: Json) -> tuple[str, Json]:
     """A recorded name and arguments, with the masks left only where no value was kept."""
     stored = None
     if key := store.calls.secret_key(call_id):
@@ -35,16 +35,16 @@ def revealed(store: Store, call_id: int, name: str, arguments: Json) -> tuple[st
     return name, arguments
 
 
-def forget_call(store: Store, call_id: int) -> None:
+def delete_call(store: Store, call_id: int) -> None:
     """Delete a call with its secrets. May wait for the keyring."""
     store.calls.delete(call_id)
-    store.servers.clear_loose_secrets()
+    store.servers.delete_orphaned_secrets()
 
 
-def forget_calls(store: Store, server_id: int) -> None:
+def delete_calls(store: Store, server_id: int) -> None:
     """Delete a server's calls with their secrets. May wait for the keyring."""
     store.calls.clear(server_id)
-    store.servers.clear_loose_secrets()
+    store.servers.delete_orphaned_secrets()
 
 
 def _hidden(masked: Json, real: Json) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from coco_tui.errors import CocoError
 from coco_tui.store.database import Database
-from coco_tui.store.search_words import index_of, words_of
+from coco_tui.store.search_index import index_of, words_of
 
 _PREVIEW = 200
 _MOST_WORDS = 100

@@ -22,7 +22,7 @@ _SNAPSHOT_MEMBERS = {
 _SNAPSHOT_TEXT = rb".+  (?:\d{4}-\d\d-\d\d)?\n(?:\n[\d,]+ (?:tool|resource|template|prompt)s?\n(?:  .*\n)+)*"
 
 
-class Kind(NamedTuple):
+class FileKind(NamedTuple):
     """A kind of file that Coco writes. `recognises` takes a whole file that begins with `start`."""
 
     noun: str
@@ -54,23 +54,23 @@ def _without_answers(collection: Json) -> Json:
     return {**collection, "cocoCollection": None, "calls": calls}
 
 
-SNAPSHOT = Kind("a snapshot as Coco writes it", b"{", _is_snapshot)
-SNAPSHOT_TEXT = Kind("a snapshot in text form", b"", lambda data: re.fullmatch(_SNAPSHOT_TEXT, data))
-SCREENSHOT = Kind("a screenshot by Coco", b"<svg", lambda data: b'class="rich-terminal"' in data[:400])
-CONFIG = Kind(
+SNAPSHOT = FileKind("a snapshot as Coco writes it", b"{", _is_snapshot)
+SNAPSHOT_TEXT = FileKind("a snapshot in text form", b"", lambda data: re.fullmatch(_SNAPSHOT_TEXT, data))
+SCREENSHOT = FileKind("a screenshot by Coco", b"<svg", lambda data: b'class="rich-terminal"' in data[:400])
+CONFIG = FileKind(
     "a list of servers as Coco writes it", b"{", lambda data: "mcpServers" in _document(data), lambda old: old
 )
-COLLECTION = Kind(
+COLLECTION = FileKind(
     "a collection as Coco writes it", b"{", lambda data: "cocoCollection" in _document(data), _without_answers
 )
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputFile:
     """The file that `--out` names. `database` is the one that `--db` names."""
 
     path: Path
-    kind: Kind
+    kind: FileKind
     database: Path | None = None
     force: bool = False
 
@@ -121,7 +121,7 @@ def refuse_own_file(path: Path, database: Path | None) -> None:
             raise CocoError(f"{path} is {noun}", "Nothing was written. Name another file.")
 
 
-def refuse_all_but_log(path: Path, database: Path | None) -> None:
+def require_log_file(path: Path, database: Path | None) -> None:
     """A capture is appended only to a log, or to a file that is empty or new."""
     from coco_tui.wire import records
 

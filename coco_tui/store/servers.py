@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from coco_tui.config.secret_detection import masked
-from coco_tui.config.secret_references import has_seals, seal, unseal
+from coco_tui.config.secret_references import extract_secrets, has_secret_references, restore_secrets
 from coco_tui.config.server_spec import ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
@@ -28,13 +28,13 @@ class SavedServer:
     name: str
     # What the server called itself when it last connected.
     reported_name: str
-    sealed: ServerSpec
+    stored_spec: ServerSpec
     # Names its entries in the secret store.
     secret_key: str
 
     @cached_property
     def masked(self) -> ServerSpec:
-        return unseal(self.sealed, None)
+        return restore_secrets(self.stored_spec, None)
 
     @cached_property
     def is_unnamed(self) -> bool:
@@ -43,7 +43,7 @@ class SavedServer:
 
     @cached_property
     def has_secrets(self) -> bool:
-        return has_seals(self.sealed)
+        return has_secret_references(self.stored_spec)
 
 
 class ServerStore:
@@ -74,7 +74,7 @@ class ServerStore:
         if not matches:
             names = ", ".join(server.name for server in servers[:10])
             raise CocoError(f"no saved server is named {wanted!r}", f"Saved: {names or 'none'}.")
-        return only(matches)
+        return single_match(matches)
 
     def at_address(self, spec: ServerSpec) -> list[SavedServer]:
         address = masked(spec).address
@@ -101,7 +101,7 @@ class ServerStore:
         self._write(specs, None)
 
     def _write(self, specs: Sequence[ServerSpec], existing: SavedServer | None) -> list[int]:
-        rows = [(saved_name(spec), *seal(replace(spec, name=""))) for spec in specs]
+        rows = [(saved_name(spec), *extract_secrets(replace(spec, name=""))) for spec in specs]
         keys = [existing.secret_key if existing else f"server-{os.urandom(12).hex()}" for _ in rows]
         held = {key: dumps(secrets) for key, (_, _, secrets) in zip(keys, rows, strict=True) if secrets}
         own_id, ids = existing.id if existing else None, []
@@ -110,13 +110,13 @@ class ServerStore:
             self._require_free(name, own_id)
         try:
             with self._changing_secrets(list(held)) as connection:
-                for key, (name, sealed, _) in zip(keys, rows, strict=True):
+                for key, (name, stored_spec, _) in zip(keys, rows, strict=True):
                     self._require_free(name, own_id)
                     before = self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE id = ?", [own_id])
                     cursor = connection.execute(
                         "INSERT INTO servers (id, name, spec, secret_key) VALUES (?, ?, ?, ?) "
                         "ON CONFLICT (id) DO UPDATE SET name = excluded.name, spec = excluded.spec",
-                        [own_id, name, dumps(replace(sealed, name=name).to_json()), key],
+                        [own_id, name, dumps(replace(stored_spec, name=name).to_json()), key],
                     )
                     ids.append(own_id or cursor.lastrowid or 0)
                     if key in held:
@@ -127,7 +127,7 @@ class ServerStore:
                 self._secrets.put_all(held)
         finally:
             with suppress(CocoError):
-                self.clear_loose_secrets()
+                self.delete_orphaned_secrets()
         return ids
 
     def _require_free(self, name: str, own_id: int | None) -> None:
@@ -145,7 +145,7 @@ class ServerStore:
                     yield connection
                     return
 
-    def clear_loose_secrets(self) -> bool:
+    def delete_orphaned_secrets(self) -> bool:
         """Delete the secrets that an unfinished change left without a server. May wait for the keyring.
 
         False where a locked keyring may still hold some.
@@ -167,7 +167,11 @@ class ServerStore:
         if server.has_secrets:
             # The secret store has only the newest secrets, which another Coco may have renumbered.
             server = self.get(server.id)
-        return unseal(server.sealed, self.secrets_of(server)) if server.has_secrets else server.sealed
+        return (
+            restore_secrets(server.stored_spec, self.secrets_of(server))
+            if server.has_secrets
+            else server.stored_spec
+        )
 
     def secrets_of(self, server: SavedServer) -> list[str]:
         stored = self._secrets.get(server.secret_key)
@@ -194,7 +198,7 @@ class ServerStore:
             connection.execute("DELETE FROM servers WHERE id = ?", [server.id])
             drafts.delete_all(connection, server.id)
         self._database.empty_log()
-        return self.clear_loose_secrets()
+        return self.delete_orphaned_secrets()
 
 
 def saved_name(spec: ServerSpec) -> str:
@@ -202,7 +206,7 @@ def saved_name(spec: ServerSpec) -> str:
     return shown.name or shown.address
 
 
-def only(matches: list[SavedServer]) -> SavedServer:
+def single_match(matches: list[SavedServer]) -> SavedServer:
     if len(matches) > 1:
         names = ", ".join(server.name for server in matches)
         raise CocoError(f"{len(matches)} saved servers match: {names}", "Use the name of one.")

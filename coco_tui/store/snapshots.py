@@ -14,7 +14,7 @@ from coco_tui.util.jsonvalue import dumps, loads
 
 _LABEL = re.compile(r"\w[\w.+/-]{0,99}\Z")
 # For each server. Some declare something new at every start.
-MOST_SIGHTINGS = 1000
+MAX_RECORDS = 1000
 
 
 class SnapshotRecord(NamedTuple):
@@ -33,7 +33,7 @@ class SnapshotRecord(NamedTuple):
     is_unattended: bool = False
 
 
-class Period(NamedTuple):
+class ContractPeriod(NamedTuple):
     """A run of sightings of one contract. `client` and `document_id` are those of the last."""
 
     first_seen: float
@@ -68,12 +68,12 @@ class SnapshotStore:
                 [server_id, *values, is_unattended],
             )
             self._prune(connection, server_id)
-            return self.sightings(server_id, 1)[0]
+            return self.records(server_id, 1)[0]
 
     def _prune(self, connection: sqlite3.Connection, server_id: int) -> None:
         """Of equal sightings in a row, keep the first and the last. Then forget the oldest past the limit."""
         [(count,)] = connection.execute("SELECT count(*) FROM snapshots WHERE server_id = ?", [server_id])
-        newest = self.sightings(server_id, -1 if count > MOST_SIGHTINGS else 3)
+        newest = self.records(server_id, -1 if count > MAX_RECORDS else 3)
         for _, run in groupby(newest, lambda each: (each.document_id, each.client, each.is_unattended)):
             if len(repeats := list(run)[:-1]) > 1:
                 times = sum(each.times for each in repeats)
@@ -81,14 +81,14 @@ class SnapshotStore:
                 connection.executemany(
                     "DELETE FROM snapshots WHERE id = ?", [[each.id] for each in repeats[1:]]
                 )
-        if count > MOST_SIGHTINGS:
+        if count > MAX_RECORDS:
             connection.execute(
                 "DELETE FROM snapshots WHERE id IN "
                 "(SELECT id FROM snapshots WHERE server_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                [server_id, MOST_SIGHTINGS],
+                [server_id, MAX_RECORDS],
             )
 
-    def sightings(self, server_id: int, limit: int = -1, after: int = 0) -> list[SnapshotRecord]:
+    def records(self, server_id: int, limit: int = -1, after: int = 0) -> list[SnapshotRecord]:
         """Newest first, back to the one whose id is `after`."""
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
@@ -97,7 +97,7 @@ class SnapshotStore:
         )
         return [SnapshotRecord(*row) for row in rows]
 
-    def sightings_since(self, server_id: int, since: float) -> list[SnapshotRecord]:
+    def records_since(self, server_id: int, since: float) -> list[SnapshotRecord]:
         """Oldest first, beginning with each client's last one before that time."""
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
@@ -107,7 +107,7 @@ class SnapshotStore:
         )
         return [SnapshotRecord(*row) for row in rows]
 
-    def last_sighting(self, server_id: int, client: str) -> SnapshotRecord | None:
+    def last_record(self, server_id: int, client: str) -> SnapshotRecord | None:
         """The newest as this client, or failing that as any. One that somebody saw comes first."""
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
@@ -116,11 +116,11 @@ class SnapshotStore:
         )
         return SnapshotRecord(*rows[0]) if rows else None
 
-    def timeline(self, server_id: int) -> list[Period]:
+    def timeline(self, server_id: int) -> list[ContractPeriod]:
         """Newest first."""
-        runs = (list(run) for _, run in groupby(self.sightings(server_id), lambda each: each.digest))
+        runs = (list(run) for _, run in groupby(self.records(server_id), lambda each: each.digest))
         return [
-            Period(
+            ContractPeriod(
                 run[-1].at,
                 run[0].at,
                 sum(each.times for each in run),
@@ -133,7 +133,7 @@ class SnapshotStore:
 
     def recent(self, server_id: int, back: int = 0) -> Snapshot | None:
         """The newest snapshot, or the one `back` steps before it."""
-        for sighting in self.sightings(server_id, back + 1):
+        for sighting in self.records(server_id, back + 1):
             if (back := back - sighting.times) < 0:
                 return self.read(sighting.document_id)
         return None

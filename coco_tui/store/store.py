@@ -39,7 +39,7 @@ class Store:
         self._writer: ThreadPoolExecutor | None = None
         # What cannot be cleared now stays on record for the next start.
         with suppress(CocoError):
-            self.servers.clear_loose_secrets()
+            self.servers.delete_orphaned_secrets()
 
     def write(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
         """Make a change off the event loop, in order. It is made even if nobody waits for it."""

@@ -36,7 +36,7 @@ from coco_tui.tui.widgets.line_widget import LineWidget
 from coco_tui.tui.widgets.pane import Pane
 from coco_tui.util import paths
 from coco_tui.util.jsonvalue import Json, as_object
-from coco_tui.util.text import as_sentence, inert_block
+from coco_tui.util.text import as_sentence, sanitize_block
 
 _WORK_SLICE = 0.006
 _BUSY_REPAINT = 0.05
@@ -262,7 +262,7 @@ class CocoApp(App[None], inherit_bindings=False):
             self.tell("A fault in Coco", f"Your work is intact. Please report this:\n\n{self.faults[-1]}")
 
     def _report(self, error: BaseException | None) -> str:
-        return inert_block(self.masker.text("".join(traceback.format_exception(error))))
+        return sanitize_block(self.masker.text("".join(traceback.format_exception(error))))
 
     def _fatal_error(self) -> None:
         # Textual's own report prints local variables, and tokens with them.

@@ -3,7 +3,7 @@
 from coco_tui.client.history_recorder import ContractStatus
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line
-from coco_tui.util.text import format_moment
+from coco_tui.util.text import format_timestamp
 
 _TONES = {"breaking": "error", "compatible": "warning"}
 
@@ -24,12 +24,12 @@ def caption(contract_status: ContractStatus) -> str:
     other = f" (when it was asked as another client: {contract_status.other_client})" * bool(
         contract_status.other_client
     )
-    return f"Since {format_moment(contract_status.last_seen)}{other}"
+    return f"Since {format_timestamp(contract_status.last_seen)}{other}"
 
 
 def banner(contract_status: ContractStatus, summary: str, is_typing: bool) -> Line:
     tone = _TONES.get(contract_status.diff.severity if contract_status.diff else "", "muted")
-    text = f" ▲ Changed since {format_moment(contract_status.last_seen)}: {summary}"
+    text = f" ▲ Changed since {format_timestamp(contract_status.last_seen)}: {summary}"
     keys: Line = [
         (f" {key_for('show_changes', is_typing)} ", "accent", "show_changes"),
         ("Show ", "muted", "show_changes"),

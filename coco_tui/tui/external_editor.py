@@ -12,7 +12,7 @@ from textual.app import SuspendNotSupported
 
 from coco_tui.errors import CocoError
 from coco_tui.util import files
-from coco_tui.util.text import inert_block
+from coco_tui.util.text import sanitize_block
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -33,7 +33,7 @@ async def run_outside(app: "CocoApp", command: str) -> int:
 
 
 async def page(app: "CocoApp", text: str) -> None:
-    harmless = "\t".join(map(inert_block, text.replace("\r\n", "\n").split("\t")))
+    harmless = "\t".join(map(sanitize_block, text.replace("\r\n", "\n").split("\t")))
     pager = os.environ.get("PAGER") or _first_installed("less", "more")
     path = _temporary_file(harmless, "value.txt")
     try:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.style import Style
 
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 
 # A role is named in the theme. A third member is the id of the action that a click runs.
 Role: TypeAlias = str | Style
@@ -28,7 +28,7 @@ def lay_out(line: Line, width: int, mask: Callable[[str], str] = str, fill: Span
     """The line made harmless, and exactly `width` cells wide."""
     # Generous, since a character may take no cell, and a secret must be whole to be masked.
     limit = 4 * width + 256
-    safe: Line = [(inert(mask(span[0][:limit])), *span[1:]) for span in line]  # type: ignore[misc]
+    safe: Line = [(sanitize(mask(span[0][:limit])), *span[1:]) for span in line]  # type: ignore[misc]
     gap = next((i for i, span in enumerate(safe) if span[1] == _FILL), len(safe))
     left, right = safe[:gap], safe[gap + 1 :]
     room = width - width_of(right)
@@ -82,7 +82,7 @@ def _split(span: Span, matches: list[tuple[int, int]], role: str) -> Iterator[Sp
 
 
 def pad(text: str, width: int) -> str:
-    text = inert(text[: 4 * width])
+    text = sanitize(text[: 4 * width])
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
@@ -114,7 +114,7 @@ def wrap(text: str, width: int) -> list[str]:
 def paragraph(text: str, width: int, role: Role = "text", most: int | None = None) -> list[Line]:
     """Short text as wrapped lines; with `most`, cut to that many."""
     shown = text if most is None else text[: (most + 1) * width]
-    rows = wrap("\n".join(map(inert, shown.expandtabs(4).splitlines())), width)
+    rows = wrap("\n".join(map(sanitize, shown.expandtabs(4).splitlines())), width)
     lines: list[Line] = [[(row.rstrip(), role)] for row in rows[:most]]
     if most and len(rows) > most:
         lines[-1].append((" …", "faint"))

@@ -38,7 +38,7 @@ class LogFeeder:
             self._worker.join(0.002)
             self._worker = self._worker if self._worker.is_alive() else None
         elif self.is_behind:
-            lines = self._log.stretch(self._consumer.lines, _STRETCH)
+            lines = self._log.read_chunk(self._consumer.lines, _STRETCH)
             if len(lines[-1]) < _LONG_LINE:
                 self._consumer.feed(lines)
             else:

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from textual import events
 
 from coco_tui.client.connection import State
-from coco_tui.config.launch import LaunchOptions, ScreenshotOptions
+from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
 from coco_tui.tui.app import CocoApp

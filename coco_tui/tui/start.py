@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from coco_tui.client import sources
 from coco_tui.client.connection import ClientContext
 from coco_tui.client.manager import ManagedServer, ServerManager
-from coco_tui.config.launch import LaunchOptions
+from coco_tui.config.launch_options import LaunchOptions
 from coco_tui.config.secret_detection import environment_masker, mask_url
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
@@ -21,7 +21,7 @@ from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.store import Store
 from coco_tui.tui.terminal_input import take_text_as_text
 from coco_tui.util import posix
-from coco_tui.util.text import inert_block
+from coco_tui.util.text import sanitize_block
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -46,7 +46,7 @@ def start(launch: LaunchOptions) -> int:
         with ExitStack() as cleanup:
             return asyncio.run(_run(open_store(launch, cleanup), launch, cleanup))
     except CocoError as error:
-        print(f"error: {inert_block(str(error))}", file=sys.stderr)
+        print(f"error: {sanitize_block(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

@@ -55,7 +55,7 @@ def _draft_prefix(target: Path) -> str:
     return f".coco-{target.name[:40]}-"
 
 
-def remove_drafts(path: Path) -> None:
+def remove_temp_files(path: Path) -> None:
     """Delete what a killed `write_atomically` left behind. Nobody may be writing the file meanwhile."""
     target = path.resolve()
     for entry in target.parent.iterdir():

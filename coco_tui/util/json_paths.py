@@ -9,10 +9,10 @@ from coco_tui.util.jsonvalue import Json, JsonError, loads
 _STEP = re.compile(r"""(\.\.)|\.?(?:([^.\[\]]+)|\[(?:([0-9]{1,18}|\*)|("(?:[^"\\]|\\.)*")|'([^']*)')\])""")
 
 _ANY, _ANYWHERE = object(), object()
-Pattern = tuple[object, ...]
+PathPattern = tuple[object, ...]
 
 
-def parse_path(path: str) -> Pattern:
+def parse_path(path: str) -> PathPattern:
     """`$.a[0]["b.c"]`, where `*` is any one step and `..` any number of them. The `$.` is optional."""
     steps: list[object] = []
     position = int(path.startswith("$"))
@@ -29,15 +29,15 @@ def parse_path(path: str) -> Pattern:
     return tuple(steps)
 
 
-def pruned(value: Json, pattern: Pattern) -> Json:
+def without_path(value: Json, pattern: PathPattern) -> Json:
     """Return a copy of the value without what the path selects."""
     if not isinstance(value, dict | list):
         return value
     step, rest = pattern[0], pattern[1:]
     if step is _ANYWHERE:
-        value, step, rest = pruned(value, rest), _ANY, pattern
+        value, step, rest = without_path(value, rest), _ANY, pattern
     kept = {
-        key: pruned(member, rest) if step in (_ANY, key) else member
+        key: without_path(member, rest) if step in (_ANY, key) else member
         for key, member in (value.items() if isinstance(value, dict) else enumerate(value))
         if rest or step not in (_ANY, key)
     }

@@ -33,7 +33,7 @@ class JsonError(CocoError):
     """Text that is not JSON, or is past a limit."""
 
 
-class SpelledFloat(float):
+class VerbatimFloat(float):
     """A number that `float` would respell, such as `1.10`, `1e400` or `-0`."""
 
     __slots__ = ("text",)
@@ -44,7 +44,7 @@ class SpelledFloat(float):
     def __new__(cls, text: str) -> Self:
         number = super().__new__(cls, text)
         number.text = text
-        SpelledFloat.in_use = True
+        VerbatimFloat.in_use = True
         return number
 
     def __repr__(self) -> str:
@@ -56,7 +56,7 @@ class SpelledFloat(float):
 
 def _parse_float(text: str) -> float:
     number = float(text)
-    return number if repr(number) == text else SpelledFloat(text)
+    return number if repr(number) == text else VerbatimFloat(text)
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -67,7 +67,7 @@ _decoder = json.JSONDecoder(parse_float=_parse_float, parse_constant=_refuse_con
 # Several times slower on integers, so only for text that needs it.
 _minus_zero_decoder = json.JSONDecoder(
     parse_float=_parse_float,
-    parse_int=lambda text: SpelledFloat(text) if text == "-0" else int(text),
+    parse_int=lambda text: VerbatimFloat(text) if text == "-0" else int(text),
     parse_constant=_refuse_constant,
 )
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
@@ -133,7 +133,7 @@ def _nests_too_deep(value: Json) -> bool:
 
 def dumps(value: Json, *, indent: int | None = None) -> str:
     """Write JSON that always encodes as UTF-8: compact, or indented."""
-    marked = _mark_spelled(value) if SpelledFloat.in_use else value
+    marked = _mark_spelled(value) if VerbatimFloat.in_use else value
     if indent is None:
         text = "".join(_encode_chunks(marked, 0))
     else:
@@ -149,7 +149,7 @@ def _mark_spelled(value: Json) -> Json:
         return dict(zip(value, map(_mark_spelled, value.values()), strict=True))
     if isinstance(value, list | tuple):
         return list(map(_mark_spelled, value))
-    return f"{_NUMBER_MARK}<{value.text}>{_NUMBER_MARK}" if type(value) is SpelledFloat else value
+    return f"{_NUMBER_MARK}<{value.text}>{_NUMBER_MARK}" if type(value) is VerbatimFloat else value
 
 
 def map_strings(value: Json, change: Callable[[str], str]) -> Json:

@@ -81,7 +81,7 @@ class ProcessTree:
                 with suppress(OSError, ValueError):
                     resource.prlimit(process, _UNUSED_LIMIT, (self._mark, resource.RLIM_INFINITY))
 
-    def survey(self) -> None:
+    def find_descendants(self) -> None:
         """Note the groups of all descendants."""
         # Once the leader's group is gone, its number may be given to a stranger.
         self.is_alive()

@@ -15,12 +15,12 @@ def _escape(match: re.Match[str]) -> str:
     return _NAMED.get(match[0]) or f"\\u{ord(match[0]):04x}"
 
 
-def inert(text: str) -> str:
+def sanitize(text: str) -> str:
     """One line that no terminal acts on. The escapes are JSON's, so JSON text stays equal JSON."""
     return text if text.isprintable() else _ACTIVE_IN_LINE.sub(_escape, text)
 
 
-def inert_block(text: str) -> str:
+def sanitize_block(text: str) -> str:
     """Like `inert`, but line feeds stay."""
     return _ACTIVE_IN_BLOCK.sub(_escape, text)
 
@@ -68,11 +68,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def utc_moment(timestamp: float) -> str:
+def format_utc(timestamp: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(timestamp))
 
 
-def format_moment(timestamp: float, *, brief: bool = False) -> str:
+def format_timestamp(timestamp: float, *, brief: bool = False) -> str:
     """In local time, and no longer than it must be. `brief` gives either a time or a date."""
     moment = time.localtime(timestamp)
     now, yesterday = time.localtime(), time.localtime(time.time() - 24 * 3600)

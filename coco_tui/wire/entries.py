@@ -43,9 +43,9 @@ class Entry(Struct, gc=False):
     # The rest is not read from the line, hence the names that no line has.
     number: int = msgspec.field(default=0, name=" number")
     # The entry that a reply answers, or the open request whose id a request repeats.
-    earlier: Any = msgspec.field(default=None, name=" earlier")
+    paired_request: Any = msgspec.field(default=None, name=" earlier")
     # Its place in a batch, from 1.
-    place: int = msgspec.field(default=0, name=" place")
+    batch_position: int = msgspec.field(default=0, name=" place")
     # For the one reader of these entries, to carry something from a request to its reply.
     note: Any = msgspec.field(default=None, name=" note")
 
@@ -101,7 +101,7 @@ def decode(lines: list[bytes], first: int, is_brief: bool) -> tuple[Sequence[int
             return [*numbers, *remaining] if numbers else remaining, entries
 
 
-def damaged_among(lines: list[bytes]) -> list[int]:
+def find_damaged(lines: list[bytes]) -> list[int]:
     """The indexes of the damaged lines. It takes half the time of decoding them."""
     damaged: list[int] = []
     rest = iter(lines)
@@ -129,7 +129,7 @@ def _salvage(record: Record, read_message: Callable[[Record], Any]) -> list[Entr
             read_message(part) if part.frame else None,
             origin,
             record.event,
-            place=0 if part is record else place,
+            batch_position=0 if part is record else place,
         )
         for place, part in enumerate(record.parts(), 1)
     ]

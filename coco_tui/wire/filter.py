@@ -85,7 +85,7 @@ class LogFilter:
 
     def select(self, index: LogIndex, first: int) -> tuple[list[int], int]:
         """The matches in the next stretch of the log, and the number of the line after it."""
-        lines = index.stretch(first)
+        lines = index.read_chunk(first)
         found: list[int]
         if self._may_backtrack:
             found, deadline = [], time.monotonic() + _TURN_SECONDS
@@ -122,7 +122,7 @@ class LogFilter:
         ]
 
     def narrow(self, entries: list[Entry]) -> list[Entry]:
-        """Those that fit every term but the pattern. A reply's method is that of its `earlier`."""
+        """Those that fit every term but the pattern. A reply's method is that of its `paired_request`."""
         if method := self.method:
             fits = method.__eq__ if self.is_exact else re.compile(re.escape(method)).search
             entries = [entry for entry in entries if entry.frame and fits(_method_of(entry))]
@@ -156,16 +156,16 @@ def entries_at(numbers: Sequence[int], lines: list[bytes], first: int) -> list[E
 
 
 def _find_requests(entries: list[Entry], index: LogIndex) -> None:
-    at_hand = {entry.number: [entry] for entry in entries if not entry.place}
+    at_hand = {entry.number: [entry] for entry in entries if not entry.batch_position}
     for reply in entries:
         if reply.frame and not reply.frame.method and (number := index.partner(reply.number)) is not None:
             for request in at_hand.get(number) or entries_at([number], [index.line(number)], number):
                 if request.frame and request.frame.id == reply.frame.id:
-                    reply.earlier = request
+                    reply.paired_request = request
 
 
 def _method_of(entry: Any) -> str:
-    method: str = entry.frame.method or (entry.earlier.frame.method if entry.earlier else "")
+    method: str = entry.frame.method or (entry.paired_request.frame.method if entry.paired_request else "")
     return method
 
 

@@ -41,7 +41,7 @@ class LogIndex:
         return len(self._partners)
 
     @property
-    def is_torn(self) -> bool:
+    def has_partial_line(self) -> bool:
         """Whether the scan has stopped at part of a line."""
         return self._idle_size > self._starts[-1]
 
@@ -73,7 +73,10 @@ class LogIndex:
             self._glances.update((number, _glance(line)) for number, line in long)
         self._pairer.read(lines, first)
         for reply in self._pairer.replies:
-            partners[reply.number], partners[reply.earlier.number] = reply.earlier.number, reply.number
+            partners[reply.number], partners[reply.paired_request.number] = (
+                reply.paired_request.number,
+                reply.number,
+            )
         return True
 
     def _next_lines(self) -> list[bytes]:
@@ -104,7 +107,7 @@ class LogIndex:
         start = self._starts[number]
         return self._read(start, self._starts[number + 1] - start).rstrip(b"\r\n")
 
-    def stretch(self, first: int, size: int = SCAN_BYTES) -> list[bytes]:
+    def read_chunk(self, first: int, size: int = SCAN_BYTES) -> list[bytes]:
         """The indexed lines from `first` on, about `size` bytes of them."""
         start = self._starts[first]
         stop = min(bisect_left(self._starts, start + size), len(self))

@@ -42,7 +42,7 @@ class LogFile:
         self._start, self._stop = start, stop
         self.path = path
         # The number of a last line that was cut short, once the reading has reached it.
-        self.torn: int | None = None
+        self.partial_line: int | None = None
         self._follows = follow
 
     def __iter__(self) -> Iterator[tuple[list[bytes], int]]:
@@ -81,7 +81,7 @@ class LogFile:
             elif not (self._follows and file.seekable()):
                 if not first and b"}\r{" in tail:
                     raise CocoError(f"{self.path} ends its lines with CR alone", "Save it with LF or CRLF.")
-                self.torn = first if tail.strip() else None
+                self.partial_line = first if tail.strip() else None
                 return
             elif os.fstat(file.fileno()).st_size < file.tell():
                 first, tail, owes_line_feed = file.seek(0), b"", False

@@ -35,11 +35,11 @@ class ReplyMatcher:
         self._strays: list[Entry] = []
         # From the last `read`: replies that found their request, entries with no id, requests given up.
         self.replies: list[Entry] = []
-        self.idless: list[Entry] = []
+        self.without_id: list[Entry] = []
         self.abandoned: list[Entry] = []
 
     def read(self, lines: list[bytes], first: int) -> list[Entry]:
-        """The entries of the next lines, numbered from `first`, each with its `number` and `earlier` set."""
+        """Return the entries of the next lines, numbered from `first`, with replies paired."""
         return self._pair(*decode(lines, first, self._is_brief))
 
     def take_unmatched(self, later: "ReplyMatcher", first: int) -> None:
@@ -47,7 +47,7 @@ class ReplyMatcher:
         self._pair([first + entry.number for entry in later._strays], later._strays)
 
     def _pair(self, numbers: Sequence[int], entries: list[Entry]) -> list[Entry]:
-        self.replies, self.idless = replies, idless = list[Entry](), list[Entry]()
+        self.replies, self.without_id = replies, without_id = list[Entry](), list[Entry]()
         # Most replies come before the next request, so the newest request is filed only when it has to be.
         newest: Any = None
         notices_repeats = not self._is_brief
@@ -55,7 +55,7 @@ class ReplyMatcher:
             entry.number = number
             message = entry.frame
             if message is None or message.id is UNSET:
-                idless.append(entry)
+                without_id.append(entry)
                 if entry.event == "connect":
                     self._file(newest)
                     newest = None
@@ -73,13 +73,13 @@ class ReplyMatcher:
                 and newest.dir != entry.dir
                 and newest.meta == entry.meta
             ):
-                entry.earlier, newest = newest, None
+                entry.paired_request, newest = newest, None
                 replies.append(entry)
             else:
                 self._file(newest)
                 newest = None
                 if request := self._take(entry, message.id):
-                    entry.earlier = request
+                    entry.paired_request = request
                     replies.append(entry)
                 else:
                     self._keep_stray(entry)
@@ -120,7 +120,7 @@ class ReplyMatcher:
             self._displaced_count += 1
             if previous.number > self._connected_at.get(origin.session_id, -1):
                 # A stand-in, or a run of repeats would be one chain that is never freed.
-                request.earlier = Entry(number=previous.number)
+                request.paired_request = Entry(number=previous.number)
 
     def _take(self, reply: Entry, request_id: object) -> Entry | None:
         origin = reply.meta

@@ -50,7 +50,7 @@ def fill_log(source, count):
     from coco_tui.client.connection import ClientContext, Connection
     from coco_tui.client.sources import parse_address
     from coco_tui.wire.index import LogIndex
-    from coco_tui.wire.spool import Spool
+    from coco_tui.wire.live_log import LiveLogFile
 
     async def fill(spool):
         connection = Connection(parse_address(source), ClientContext(), spool.append)
@@ -65,7 +65,7 @@ def fill_log(source, count):
         assert len(index) == spool.lines
 
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(fill(spool := Spool(Path(folder), lambda: None)))
+        asyncio.run(fill(spool := LiveLogFile(Path(folder), lambda: None)))
     sys.exit(spool.stopped or 0)
 
 

@@ -24,7 +24,9 @@ def cells(row):
 async def look_elsewhere(store, entry, **settings):
     """As the TUI or another command does."""
     connection = Connection(
-        replace(entry.sealed, **settings), ClientContext(), history_recorder=HistoryRecorder(store, entry)
+        replace(entry.stored_spec, **settings),
+        ClientContext(),
+        history_recorder=HistoryRecorder(store, entry),
     )
     await connection.connect()
     await connection.load_lists()
@@ -194,7 +196,7 @@ async def test_a_change_that_the_tui_saw_first_is_still_news_and_dated_from_then
     await check(store, entry)
     server.tools = []
     await look_elsewhere(store, entry)
-    seen = store.snapshots.sightings(entry.id)[0].at
+    seen = store.snapshots.records(entry.id)[0].at
     await check(store, entry)
     row = await check(store, entry)
     assert row.last_change.at == seen
@@ -287,7 +289,7 @@ async def test_settings_that_cannot_work_give_a_row_and_no_error(store):
 async def test_rounds_add_no_rows_and_leave_a_change_as_news_for_the_tui(saved, store):
     async def news_on_screen():
         history_recorder = HistoryRecorder(store, entry, tracks_changes=True)
-        connection = Connection(entry.sealed, ClientContext(), history_recorder=history_recorder)
+        connection = Connection(entry.stored_spec, ClientContext(), history_recorder=history_recorder)
         await connection.connect()
         await connection.load_lists()
         await connection.disconnect()
@@ -299,5 +301,5 @@ async def test_rounds_add_no_rows_and_leave_a_change_as_news_for_the_tui(saved, 
     server.tools = []
     for _ in range(6):
         await check(store, entry)
-    assert [each.times for each in store.snapshots.sightings(entry.id)] == [5, 1, 1]
+    assert [each.times for each in store.snapshots.records(entry.id)] == [5, 1, 1]
     assert [await news_on_screen(), await news_on_screen()] == ["changed", "unchanged"]

@@ -172,7 +172,7 @@ def test_local_paths_and_url_credentials_are_taken_out_and_other_text_stays(stor
 
 def test_a_name_that_was_once_its_command_line_is_not_published(store, publish):
     entry = store.servers.save(ServerSpec(command=("node", "hush.js")))
-    store.servers.save(replace(entry.sealed, command=("node", "other.js")), entry)
+    store.servers.save(replace(entry.stored_spec, command=("node", "other.js")), entry)
     assert "hush" not in str(publish())
 
 

@@ -11,7 +11,7 @@ from coco_tui.capture.rules import METHODS
 from coco_tui.capture.stats import Stats
 from coco_tui.capture.tool_schemas import ToolSchema
 from coco_tui.protocol import revisions
-from coco_tui.schema.fast_validation import admitter
+from coco_tui.schema.fast_validation import fast_validator
 from coco_tui.schema.validation import UnusableSchema, violations
 from tests.support.shared import shared_path
 from tests.wire.logs import answer, ask, event, frame, handshake, message, refuse, tell
@@ -227,7 +227,7 @@ def test_the_quick_path_admits_nothing_for_a_schema_that_the_validator_refuses(k
     dialects = [{}, {"$schema": "http://json-schema.org/draft-07/schema#"}]
     for base, dialect, setting in product(bases, dialects, ODD_VALUES):
         schema = {**base, **dialect, keyword: setting}
-        admits = admitter(schema)
+        admits = fast_validator(schema)
         for value in ({}, {"a": 1}, "a", 1, []):
             assert not admits(json.dumps(value).encode()) or violations(schema, value) == []
 

@@ -92,7 +92,7 @@ def test_a_file_counted_in_halves_gives_the_same_stats(tmp_path, monkeypatch, pa
     (tmp_path / "log").write_bytes(b"\n".join([*lines, b"{"]))
     log = LogFile(tmp_path / "log")
     stats = parallel_stats.count_file(log)
-    assert (stats.to_json(), stats.damaged, log.torn) == (counted(lines), [8], len(lines))
+    assert (stats.to_json(), stats.damaged, log.partial_line) == (counted(lines), [8], len(lines))
 
 
 def test_many_latencies_stay_within_the_stated_error():

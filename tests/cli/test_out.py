@@ -7,7 +7,7 @@ import pytest
 
 from coco_tui.errors import CocoError
 from coco_tui.store import output_files
-from coco_tui.store.output_files import COLLECTION, CONFIG, SNAPSHOT, SNAPSHOT_TEXT, Output
+from coco_tui.store.output_files import COLLECTION, CONFIG, SNAPSHOT, SNAPSHOT_TEXT, OutputFile
 from coco_tui.util import paths
 from tests.capture.commands import expect
 from tests.support.mock import mock_http
@@ -63,7 +63,7 @@ def test_another_kind_of_file_needs_force_and_its_own_kind_does_not(words):
 def test_content_that_would_be_lost_is_named(kind, old, new, cause):
     Path("a").write_text(text := old if isinstance(old, str) else json.dumps(old))
     with pytest.raises(CocoError, match=cause):
-        Output(Path("a"), kind).write(json.dumps(new).encode())
+        OutputFile(Path("a"), kind).write(json.dumps(new).encode())
     assert Path("a").read_text() == text
 
 
@@ -78,7 +78,7 @@ def test_content_that_would_be_lost_is_named(kind, old, new, cause):
 )
 def test_a_file_that_loses_nothing_is_replaced(kind, old, new):
     Path("a").write_text(old, encoding="utf-8")
-    Output(Path("a"), kind).write(json.dumps(new).encode())
+    OutputFile(Path("a"), kind).write(json.dumps(new).encode())
     assert json.loads(Path("a").read_text()) == new
 
 
@@ -97,9 +97,9 @@ def test_not_even_force_writes_over_a_database_or_the_secrets():
         paths.secrets_file(),
     ):
         with pytest.raises(CocoError, match="Coco's"):
-            Output(Path(path), SNAPSHOT, Path("x"), force=True).write(b"{}")
+            OutputFile(Path(path), SNAPSHOT, Path("x"), force=True).write(b"{}")
         with pytest.raises(CocoError, match="Coco's"):
-            output_files.refuse_all_but_log(Path(path), Path("x"))
+            output_files.require_log_file(Path(path), Path("x"))
 
 
 def test_a_capture_leaves_a_script_alone_and_starts_nothing():
@@ -115,7 +115,7 @@ def test_a_capture_leaves_a_script_alone_and_starts_nothing():
 def test_other_lines_are_no_log(text):
     Path("a").write_text(text)
     with pytest.raises(CocoError, match="is not a log"):
-        output_files.refuse_all_but_log(Path("a"), None)
+        output_files.require_log_file(Path("a"), None)
 
 
 def test_a_snapshot_with_a_failed_list_is_not_written():

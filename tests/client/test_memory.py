@@ -49,8 +49,8 @@ async def reload(server):
     return server.history_recorder.contract_status
 
 
-def sightings(server):
-    return server.history_recorder.store.snapshots.sightings(server.saved.id)
+def records(server):
+    return server.history_recorder.store.snapshots.records(server.saved.id)
 
 
 async def test_a_first_connect_an_unchanged_one_and_a_changed_one_are_told_apart(server, scripted):
@@ -64,18 +64,18 @@ async def test_a_first_connect_an_unchanged_one_and_a_changed_one_are_told_apart
         "",
     )
     assert (len(contract_status.before.lists["tools"]), contract_status.after.lists["tools"]) == (1, [])
-    assert contract_status.last_seen == sightings(server)[1].at
+    assert contract_status.last_seen == records(server)[1].at
     newest, oldest = server.history_recorder.store.snapshots.timeline(server.saved.id)
     assert (newest.times, oldest.times, oldest.last_seen) == (1, 2, contract_status.last_seen)
-    assert oldest.first_seen == sightings(server)[2].at
+    assert oldest.first_seen == records(server)[2].at
 
 
 async def test_a_reload_is_stored_and_reported_only_if_it_changes_something(server, scripted):
     first = await visit(server)
-    assert (await reload(server), len(sightings(server))) == (first, 1)
+    assert (await reload(server), len(records(server))) == (first, 1)
     scripted.tools = [work(5)]
     changed = await reload(server)
-    assert (changed.kind, await reload(server), len(sightings(server))) == ("changed", changed, 2)
+    assert (changed.kind, await reload(server), len(records(server))) == ("changed", changed, 2)
 
 
 async def test_a_snapshot_with_an_unread_list_is_compared_but_not_stored(server, scripted):
@@ -84,7 +84,7 @@ async def test_a_snapshot_with_an_unread_list_is_compared_but_not_stored(server,
     contract_status = await reload(server)
     assert (contract_status.kind, list(contract_status.diff.not_compared)) == ("incomplete", ["tools"])
     scripted.on["tools/list"] = listing
-    assert ((await reload(server)).kind, len(sightings(server))) == ("unchanged", 1)
+    assert ((await reload(server)).kind, len(records(server))) == ("unchanged", 1)
 
 
 async def test_the_last_snapshot_as_the_same_client_is_preferred(server, scripted):

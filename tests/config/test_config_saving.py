@@ -71,8 +71,8 @@ def test_the_summary_counts_each_outcome(store):
         "2 servers added (1 without a token, 1 with placeholders, 1 disabled), "
         "1 skipped (name already saved), 1 unusable, 1 not saved"
     )
-    assert store.servers.find("taken").sealed.command == ("old",)
-    assert store.servers.find("blank").sealed == ServerSpec("blank", url=URL)
+    assert store.servers.find("taken").stored_spec.command == ("old",)
+    assert store.servers.find("blank").stored_spec == ServerSpec("blank", url=URL)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from coco_tui.gateway.usage_recorder import scrubbed
-from coco_tui.store import usage
+from coco_tui.store import gateway_usage
 from coco_tui.store.store import Store
 from coco_tui.util import paths
 from tests.gateway.rig import coco, served, text_of, tool
@@ -57,12 +57,12 @@ async def test_a_call_is_counted_but_its_arguments_and_result_are_not_kept(upstr
 
 
 def test_usage_is_bounded_in_age_and_number(monkeypatch):
-    monkeypatch.setattr(usage, "MOST_ROWS", 3)
+    monkeypatch.setattr(gateway_usage, "MOST_ROWS", 3)
     with closing(Store()) as store:
-        kept = usage.UsageStore(store.database)
-        kept.add([usage.Search(0, time.time() - 91 * 24 * 3600, "stale", 0)])
+        kept = gateway_usage.UsageStore(store.database)
+        kept.add([gateway_usage.GatewaySearch(0, time.time() - 91 * 24 * 3600, "stale", 0)])
         assert kept.misses() == []
-        kept.add(usage.Search(n, time.time(), str(n), 0) for n in range(5))
+        kept.add(gateway_usage.GatewaySearch(n, time.time(), str(n), 0) for n in range(5))
         assert {miss.request for miss in kept.misses()} == {"2", "3", "4"}
 
 

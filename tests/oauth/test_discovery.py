@@ -148,7 +148,7 @@ async def test_a_pre_registered_secret_does_not_follow_the_server_to_a_new_issue
         with pytest.raises(Failure, match=f"belongs to {site.origin}"):
             await desk.login(site.url, client)
         assert not provider.asked("/token")
-        await desk.login(site.url, client.overlaid(OAuthSettings(issuer=provider.origin)))
+        await desk.login(site.url, client.overridden_by(OAuthSettings(issuer=provider.origin)))
         assert provider.asked("/token")
 
 

@@ -86,7 +86,7 @@ def test_a_contract_keeps_its_digest_wherever_it_was_stored(store):
     ]
     assert [each.digest() for each in (file, *others)] == [DIGEST] * 5
     assert [diff(file, each).changes for each in others] == [[]] * 4
-    snapshots.add(1, file, snapshots.sightings(1)[0].client)
+    snapshots.add(1, file, snapshots.records(1)[0].client)
     assert [(each.digest, each.times) for each in snapshots.timeline(1)] == [(DIGEST, 4)]
 
 

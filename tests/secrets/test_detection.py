@@ -13,7 +13,7 @@ from coco_tui.config.secret_detection import (
     secrets_in,
     weak_values_in,
 )
-from coco_tui.config.secret_references import has_seals, seal, unseal
+from coco_tui.config.secret_references import extract_secrets, has_secret_references, restore_secrets
 from coco_tui.config.server_spec import ServerSpec, split_command
 from coco_tui.errors import CocoError
 from coco_tui.secrets.classification import looks_random
@@ -71,12 +71,12 @@ HIDING_PLACES = [
 
 @pytest.mark.parametrize("spec", HIDING_PLACES)
 def test_a_secret_is_found_sealed_and_restored_wherever_it_stands(spec):
-    sealed, secrets = seal(spec)
+    stored_spec, secrets = extract_secrets(spec)
     assert S in secrets_in(spec)
-    assert S not in repr(masked(spec)) + repr(sealed)
-    assert has_seals(sealed)
-    assert unseal(sealed, secrets) == spec
-    assert unseal(sealed, None) == masked(spec) == masked(masked(spec))
+    assert S not in repr(masked(spec)) + repr(stored_spec)
+    assert has_secret_references(stored_spec)
+    assert restore_secrets(stored_spec, secrets) == spec
+    assert restore_secrets(stored_spec, None) == masked(spec) == masked(masked(spec))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_secret_is_found_sealed_and_restored_wherever_it_stands(spec):
 )
 def test_a_secret_need_not_look_random(name, value):
     spec = line("", env={name: value}, placeholders="standard")
-    assert seal(spec)[1] == [value]
+    assert extract_secrets(spec)[1] == [value]
     assert value in secrets_in(spec) | weak_values_in(spec)
 
 
@@ -101,7 +101,7 @@ def test_a_secret_need_not_look_random(name, value):
     ["SECRET_KEY=development", "DB_PASSWORD=prometheus", "DB_PASSWORD=1234", "S3_KEY=reports/2026/q3.csv"],
 )
 def test_a_weak_value_is_sealed_but_not_hunted(setting):
-    assert seal(line(setting))[1] == [setting.partition("=")[2]]
+    assert extract_secrets(line(setting))[1] == [setting.partition("=")[2]]
     assert secrets_in(line(setting)) == set()
 
 
@@ -114,7 +114,7 @@ def test_the_parameters_of_a_challenge_are_no_secret():
 def test_in_a_script_only_the_value_is_hidden(value):
     spec = ServerSpec(command=("sh", "-c", f"MY_API_KEY={value} python3 server.py"))
     assert masked(spec).command[2] == f"MY_API_KEY={MASK} python3 server.py"
-    assert unseal(*seal(spec)) == spec
+    assert restore_secrets(*extract_secrets(spec)) == spec
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_an_ordinary_value_is_left_alone(text):
     ["POSTGRES_PASSWORD=postgres", "postgres://postgres:postgres@db/x", "APP_KEY=weather", "--auth github"],
 )
 def test_a_doubtful_value_is_sealed_but_not_masked_in_traffic(text):
-    assert len(seal(line(text))[1]) == 1
+    assert len(extract_secrets(line(text))[1]) == 1
     assert secrets_in(line(text)) == set()
 
 
@@ -164,7 +164,7 @@ def test_a_placeholder_is_no_secret(value):
     spec = ServerSpec(
         url="https://${env:U}:${env:P}@x/?key=${K}", headers={"Authorization": value}, placeholders="standard"
     )
-    assert seal(spec) == (spec, [])
+    assert extract_secrets(spec) == (spec, [])
 
 
 @pytest.mark.parametrize("alphabet", [string.hexdigits[:16], string.ascii_letters + string.digits + "-_"])
@@ -198,7 +198,7 @@ def test_only_real_secrets_are_taken_from_the_environment():
 
 def test_a_seal_for_no_secret_is_refused():
     with pytest.raises(CocoError, match="no stored secret"):
-        unseal(line("‹secret:2›"), ["one"])
+        restore_secrets(line("‹secret:2›"), ["one"])
 
 
 @pytest.mark.parametrize("step", ["a=", "--a="])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coco_tui.config.placeholder_syntax import DIALECTS
-from coco_tui.config.secret_references import seal, unseal
+from coco_tui.config.secret_references import extract_secrets, restore_secrets
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 
@@ -32,13 +32,13 @@ SPECS = st.builds(
 
 @given(SPECS)
 def test_sealed_settings_come_back_exactly(spec):
-    sealed, secrets = seal(spec)
-    assert unseal(sealed, secrets) == spec
+    stored_spec, secrets = extract_secrets(spec)
+    assert restore_secrets(stored_spec, secrets) == spec
 
 
 def test_text_that_looks_like_a_seal_is_refused():
     with pytest.raises(CocoError, match="stored secret"):
-        seal(ServerSpec(command=("run", "‹secret:1›"), env={"API_KEY": "hunter2-9"}))
+        extract_secrets(ServerSpec(command=("run", "‹secret:1›"), env={"API_KEY": "hunter2-9"}))
 
 
 @given(st.text("ab1/+= ", min_size=1, max_size=12), TEXTS, TEXTS, st.booleans())
@@ -46,7 +46,7 @@ def test_a_token_is_sealed_wherever_else_it_stands(tail, left, right, is_encoded
     token = f"Zq7Zq7x{tail}"
     repeated = f"{left}{quote(token, safe='') if is_encoded else token}{right}"
     spec = ServerSpec(command=(repeated,), url=repeated, cwd=repeated, bearer_token=token)
-    sealed, secrets = seal(spec)
-    assert token not in str(sealed)
-    assert quote(token, safe="") not in str(sealed)
-    assert unseal(sealed, secrets) == spec
+    stored_spec, secrets = extract_secrets(spec)
+    assert token not in str(stored_spec)
+    assert quote(token, safe="") not in str(stored_spec)
+    assert restore_secrets(stored_spec, secrets) == spec

@@ -13,7 +13,7 @@ import pytest
 
 from coco_tui.client import history
 from coco_tui.secrets.masking import MASK
-from coco_tui.store.call_secrets import forget_call
+from coco_tui.store.call_secrets import delete_call
 from coco_tui.store.calls import CallRecord
 from coco_tui.store.store import Store
 from coco_tui.util import paths
@@ -96,7 +96,7 @@ def test_a_recorded_secret_is_kept_for_a_replay_and_goes_with_its_call_or_server
     recorded = history.call_of(store.calls.get(1).record)
     assert recorded.arguments == {"password": MASK, "pin": MASK}
     assert history.real_call(store, 1, recorded).arguments == {"password": PASSWORD, "pin": PIN}
-    forget_call(store, 1)
+    delete_call(store, 1)
     store.close()
     assert PASSWORD not in paths.secrets_file().read_text()
     assert json.loads(coco("history", "--show-secrets"))[0]["arguments"] == {"password": "1234"}

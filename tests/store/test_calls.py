@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.store import search_words
+from coco_tui.store import search_index
 from coco_tui.store.calls import UnknownCall
 from tests.support.history import bytes_on_disk, record
 
@@ -90,9 +90,9 @@ def test_what_a_call_does_not_say_finds_nothing(store, server, query):
 
 @given(st.text(st.sampled_from('aÉж東🌧 \n"/\\'), max_size=30), st.integers(0, 400), st.booleans())
 def test_a_word_is_found_wherever_a_large_reply_is_cut(text, shift, escaped):
-    padded = "." * (4 * search_words._PIECE - shift) + text + "." * 2000
-    index = search_words.index_of("", b"", json.dumps(padded, ensure_ascii=escaped).encode())
-    assert all(word in index for word in search_words.words_of(text))
+    padded = "." * (4 * search_index._PIECE - shift) + text + "." * 2000
+    index = search_index.index_of("", b"", json.dumps(padded, ensure_ascii=escaped).encode())
+    assert all(word in index for word in search_index.words_of(text))
 
 
 @pytest.mark.parametrize("way", ["delete", "clear"])

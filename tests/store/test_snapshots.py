@@ -51,7 +51,7 @@ def test_a_baseline_needs_a_label_and_every_list(store, label, errors, message):
 
 def test_equal_sightings_take_two_rows_and_still_all_count(store, server):
     seen = [store.snapshots.add(server.id, snapshot(tool)) for tool in "b" + "a" * 20]
-    assert len(store.snapshots.sightings(server.id)) == 3
+    assert len(store.snapshots.records(server.id)) == 3
     period = store.snapshots.timeline(server.id)[0]
     assert (period.first_seen, period.last_seen, period.times) == (seen[1].at, seen[-1].at, 20)
     names = [store.snapshots.recent(server.id, back).lists["tools"][0]["name"] for back in range(21)]
@@ -59,9 +59,9 @@ def test_equal_sightings_take_two_rows_and_still_all_count(store, server):
 
 
 def test_a_contract_that_always_changes_is_forgotten_past_the_limit(store, server, monkeypatch):
-    monkeypatch.setattr(snapshots, "MOST_SIGHTINGS", 5)
+    monkeypatch.setattr(snapshots, "MAX_RECORDS", 5)
     store.snapshots.pin("first", snapshot("0"), "")
     for number in range(9):
         store.snapshots.add(server.id, snapshot(str(number)))
-    assert (len(store.snapshots.sightings(server.id)), documents(store)) == (5, 6)
+    assert (len(store.snapshots.records(server.id)), documents(store)) == (5, 6)
     assert store.snapshots.recent(server.id, 4).lists["tools"][0]["name"] == "4"

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from coco_tui.config.launch import LaunchOptions
+from coco_tui.config.launch_options import LaunchOptions
 from coco_tui.tui.app import CocoApp
 from coco_tui.tui.start import capture_in, open_store, prepare
 from tests.support.mock import mock_http

@@ -94,21 +94,21 @@ async def test_applying_one_setting_stores_no_other(scripted, launch):
     other = Store(None)
     saved = other.servers.save(replace(scripted.spec(), name="mine"))
     ui = await launch("server:mine", settings={"timeout": 2.0})
-    other.servers.save(replace(saved.sealed, name="theirs"), saved)
+    other.servers.save(replace(saved.stored_spec, name="theirs"), saved)
     await ui.press("5")
     await ui.select("Log level")
     await ui.press("enter", *"alert", "ctrl+r")
     await ui.see("applied and saved")
-    stored = other.servers.get(saved.id).sealed
+    stored = other.servers.get(saved.id).stored_spec
     other.close()
-    assert (stored.name, stored.log_level, stored.timeout) == ("theirs", "alert", saved.sealed.timeout)
+    assert (stored.name, stored.log_level, stored.timeout) == ("theirs", "alert", saved.stored_spec.timeout)
 
 
 async def test_the_sidebar_follows_what_another_coco_did(scripted, launch):
     other = Store(None)
     kept, gone = (other.servers.save(replace(scripted.spec(), name=name)) for name in ("kept", "gone"))
     ui = await launch()
-    other.servers.save(replace(kept.sealed, name="renamed"), kept)
+    other.servers.save(replace(kept.stored_spec, name="renamed"), kept)
     other.servers.delete(gone)
     other.close()
     await ui.press("s")

@@ -3,17 +3,17 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui.util.text import clip, format_duration, format_size, inert, inert_block, plural
+from coco_tui.util.text import clip, format_duration, format_size, plural, sanitize, sanitize_block
 
 
 def test_controls_are_shown_and_only_a_block_keeps_its_lines():
-    assert inert("é\x1b[2J\n\x9b\u202e") == "é\\u001b[2J\\n\\u009b\\u202e"
-    assert inert_block("a\r\nb") == "a\\r\nb"
+    assert sanitize("é\x1b[2J\n\x9b\u202e") == "é\\u001b[2J\\n\\u009b\\u202e"
+    assert sanitize_block("a\r\nb") == "a\\r\nb"
 
 
 @given(st.text())
 def test_inert_json_is_equal_json(text):
-    assert json.loads(inert(json.dumps(text, ensure_ascii=False))) == text
+    assert json.loads(sanitize(json.dumps(text, ensure_ascii=False))) == text
 
 
 def test_rounding_moves_up_to_the_next_unit():

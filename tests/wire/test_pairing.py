@@ -50,7 +50,7 @@ def test_ids_pair_per_connection_and_direction(case, step, is_brief):
     pairer, found = ReplyMatcher(is_brief=is_brief), {}
     for first in range(0, len(lines), step):
         pairer.read(lines[first : first + step], first)
-        found |= {reply.number: reply.earlier.number for reply in pairer.replies}
+        found |= {reply.number: reply.paired_request.number for reply in pairer.replies}
     assert found == expected
 
 

@@ -46,10 +46,10 @@ def indexed(tmp_path):
 def test_both_readers_take_a_file_as_people_save_it(form, indexed, tmp_path):
     index = indexed(SAVED[form])
     log = LogFile(tmp_path / "log")
-    assert [parse(line).line for line in index.stretch(0)] == PAIR
+    assert [parse(line).line for line in index.read_chunk(0)] == PAIR
     assert [parse(line).line for lines, _ in log for line in lines] == PAIR
     assert index.summary(1).latency == "12 ms"
-    assert (index.is_torn, log.torn) == ((True, 2) if form == "torn" else (False, None))
+    assert (index.has_partial_line, log.partial_line) == ((True, 2) if form == "torn" else (False, None))
 
 
 def test_a_comment_is_no_damage(indexed):
@@ -62,7 +62,7 @@ def test_blank_and_damaged_lines_keep_their_numbers(indexed):
     index = indexed(b"\n".join([PAIR[0], b"", b'{"ts":', b"[1]", PAIR[1], b""]))
     assert [index.record(n).kind for n in range(len(index))] == ["req", "blank", "damaged", "damaged", "res"]
     assert index.partner(4) == 0
-    assert index.stretch(5) == []
+    assert index.read_chunk(5) == []
 
 
 @given(st.lists(st.integers(1, 150), min_size=1), st.sampled_from([b"\n", b"\r\n"]))
@@ -75,7 +75,7 @@ def test_a_growing_file_gives_the_same_lines_however_it_is_cut(tmp_path_factory,
             data = data[size:]
             while index.scan():
                 pass
-        assert index.stretch(0) == PAIR * 2
+        assert index.read_chunk(0) == PAIR * 2
 
 
 def test_a_line_longer_than_a_stretch_is_read_whole(indexed, monkeypatch):
@@ -110,7 +110,7 @@ def test_an_index_notices_that_its_file_was_emptied(indexed, tmp_path):
 def test_following_waits_for_whole_lines_and_starts_again_after_a_cut(tmp_path):
     path = tmp_path / "log"
     path.write_bytes(PAIR[0])
-    stretches = (stretch for stretch in LogFile(path, follow=True) if stretch[0])
+    stretches = (read_chunk for read_chunk in LogFile(path, follow=True) if read_chunk[0])
     assert next(stretches) == ([PAIR[0]], 0)
     with path.open("ab") as file:
         file.write(b"\n" + PAIR[1] + b"\n" + PAIR[0][:9])

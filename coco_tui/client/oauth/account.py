@@ -145,7 +145,7 @@ class Account:
 
     async def renew(self, stale: Grant) -> Grant | None:
         """None where the credentials were forgotten meanwhile."""
-        flow = await self._flow(stale.settings.overlaid(self._wanted))
+        flow = await self._flow(stale.settings.overridden_by(self._wanted))
         return await _to_the_end(self._renew(flow, stale))
 
     async def _renew(self, flow: "OAuthFlow", stale: Grant) -> Grant | None:

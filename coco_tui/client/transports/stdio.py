@@ -182,7 +182,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             return {}
         tree = self._tree
         try:
-            tree.survey()
+            tree.find_descendants()
             self._end_turn()
             self._stdin.close()
             if self._is_hurried:
@@ -191,13 +191,13 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             elif not await _within(self._exited, _CLOSED_STDIN_GRACE) and self.revision:
                 fact = f"the server was still running {_CLOSED_STDIN_GRACE:g} s after its stdin closed"
                 self._link.warn("ignores-closed-stdin", fact)
-            tree.survey()
+            tree.find_descendants()
             tree.terminate()
             deadline = self._loop.time() + _EXIT_GRACE
             while tree.is_alive() and self._loop.time() < deadline:
                 await asyncio.sleep(0.01)
         finally:
-            tree.survey()
+            tree.find_descendants()
             tree.kill()
         await _within(self._exited, _EXIT_GRACE)
         await _within(self._drained, _EXIT_GRACE)

@@ -7,9 +7,9 @@ from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple, TypeAlias
 
 from coco_tui.contract.solver.logic import RuleFactory
-from coco_tui.schema.characters import ANYTHING, LAST, Characters, Ranges
-from coco_tui.schema.ecma import Edge, Group, Look, Node, Reference, Repeat
+from coco_tui.schema.character_sets import ANYTHING, LAST, Characters, Ranges
 from coco_tui.schema.patterns import read
+from coco_tui.schema.regex_parser import Edge, Group, Look, Node, Reference, Repeat
 
 # Beside the states, negative numbers mark what came before: the start, or a character of some set.
 States: TypeAlias = frozenset[int]

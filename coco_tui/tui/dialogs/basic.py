@@ -16,7 +16,7 @@ from coco_tui.tui.rows.entries import EntryList, ranked
 from coco_tui.tui.tree.branch import Branch, Node
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.tui.widgets.pane import Panel
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -192,7 +192,7 @@ class Question(Dialog):
     def action_choose(self) -> None:
         text = self._input.buffer.text
         if found := _UNNAMEABLE.search(text):
-            raise CocoError(f"{inert(found[0])} cannot be part of a name or a path", "Erase it.")
+            raise CocoError(f"{sanitize(found[0])} cannot be part of a name or a path", "Erase it.")
         # If the answer is refused, the dialog stays, with what was typed.
         self._then(text)
         self.give_way()

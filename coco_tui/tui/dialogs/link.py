@@ -11,7 +11,7 @@ from coco_tui.config.server_spec import is_url
 from coco_tui.tui.clipboard import copy
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.external_editor import show_plainly
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -50,4 +50,4 @@ class LinkActions:
         asyncio.get_running_loop().call_later(5, browser.poll)
 
     def action_print_link(self) -> None:
-        self.app.spawn(show_plainly(self.app, inert(self.link)))
+        self.app.spawn(show_plainly(self.app, sanitize(self.link)))

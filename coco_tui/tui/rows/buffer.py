@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.lines import Line, Role
-from coco_tui.util.text import inert
+from coco_tui.util.text import sanitize
 
 _UNDO_STEPS = 50
 _LONGEST_WORD = 200
@@ -113,7 +113,7 @@ class TextBuffer:
 
 
 def on_one_line(text: str) -> str:
-    return inert(text.replace("\n", "↵"))
+    return sanitize(text.replace("\n", "↵"))
 
 
 def with_caret(text: str, caret: int, width: int, role: Role) -> Line:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from coco_tui.tui.lines import Line, Role, paragraph, wrap
 from coco_tui.tui.tree.branch import Branch, Matches, Node
-from coco_tui.util.text import inert_block
+from coco_tui.util.text import sanitize_block
 
 _PIECE = 2**16
 
@@ -64,7 +64,9 @@ class TextBranch(WrappedBranch):
         text = self._text.replace("\r\n", "\n")
         for start in range(0, len(text), _PIECE):
             unfinished = rows.pop() if rows and not rows[-1].endswith("\n") else ""
-            rows += wrap(inert_block((unfinished + text[start : start + _PIECE]).expandtabs(4)), self.width)
+            rows += wrap(
+                sanitize_block((unfinished + text[start : start + _PIECE]).expandtabs(4)), self.width
+            )
             yield
 
     def matches(self, pattern: re.Pattern[str]) -> Matches:

@@ -11,7 +11,7 @@ from coco_tui.tui.lines import Line, Span, width_of
 from coco_tui.tui.tree.branch import Address, Branch, Matches, Node
 from coco_tui.tui.tree.text import TextBranch
 from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, as_object, as_text, dumps, loads
-from coco_tui.util.text import format_size, inert
+from coco_tui.util.text import format_size, sanitize
 
 _LITERALS = {True: "true", False: "false", None: "null"}
 _PLAIN_KEY = re.compile(r"[^\s\"]+(?: [^\s\"]+)*\Z")
@@ -192,7 +192,7 @@ class JsonBranch(Branch):
         if isinstance(value, dict | list) and value:
             forms = ["".join(span[0] for span in preview(value, self.canvas.width)), _size(value)]
         else:
-            forms = [inert(dumps(value))]
+            forms = [sanitize(dumps(value))]
         labels = [f"{key} "] if isinstance(key, int) else [f"{_spell_key(key)} ", f"{_spell_key(key)}: "]
         return any(pattern.search(label + form) for label in labels for form in forms)
 

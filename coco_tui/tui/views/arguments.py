@@ -12,7 +12,7 @@ from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.rows.editor import Editor
 from coco_tui.tui.rows.form import FormRows
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, dumps, loads
-from coco_tui.util.text import inert_block
+from coco_tui.util.text import sanitize_block
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -139,7 +139,7 @@ class Arguments:
         self.is_raw = not self.is_raw
 
     def _write_raw(self, value: Json) -> None:
-        text = "" if value == {} else inert_block(dumps(value, indent=2))
+        text = "" if value == {} else sanitize_block(dumps(value, indent=2))
         self.raw, self._raw_in_form, self._is_raw_stale = self._editor(text), text, False
 
     def show_violations(self, found: list[Violation]) -> None:

@@ -11,7 +11,7 @@ from coco_tui.client import history
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
-from coco_tui.store.call_secrets import forget_call, forget_calls
+from coco_tui.store.call_secrets import delete_call, delete_calls
 from coco_tui.tui.copying import Copyable, request_copyables
 from coco_tui.tui.dialogs.basic import Viewer
 from coco_tui.tui.dispatch import IRRELEVANT
@@ -27,7 +27,7 @@ from coco_tui.tui.views.collection import CollectionDetail, ask_for_collection
 from coco_tui.tui.views.response import STATUS_MARKS
 from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.tui.widgets.pane import Panel
-from coco_tui.util.text import format_moment
+from coco_tui.util.text import format_timestamp
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -138,7 +138,7 @@ class HistoryView(View):
             (call.name, "text"),
             (arguments, "faint"),
             GAP,
-            (f" {format_moment(call.at, brief=True)}", "faint"),
+            (f" {format_timestamp(call.at, brief=True)}", "faint"),
         ]
 
     def badges(self) -> list[Span]:
@@ -200,7 +200,7 @@ class HistoryView(View):
         call_id = self._selected_call()
 
         async def delete() -> None:
-            await self._store.write(forget_call, self._store, call_id)
+            await self._store.write(delete_call, self._store, call_id)
             self._marked = None if self._marked == call_id else self._marked
             self.refresh()
 
@@ -211,7 +211,7 @@ class HistoryView(View):
 
     def action_clear_history(self) -> None:
         async def clear() -> None:
-            await self._store.write(forget_calls, self._store, self._server.saved.id)
+            await self._store.write(delete_calls, self._store, self._server.saved.id)
             self._marked = None
             self.refresh()
 
@@ -229,7 +229,7 @@ class RecordedDetail(RunnableDetail):
         call = self._recorded.call
         self._call_id = call_id
         arguments = Document(branch_of({} if call.arguments is None else call.arguments))
-        corner = [(f"#{call_id} · {format_moment(record.at)}", "muted")]
+        corner = [(f"#{call_id} · {format_timestamp(record.at)}", "muted")]
         self._panel = Panel(record.name, arguments, [(record.method, "muted")], corner)
 
     def upper(self) -> Panel:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from coco_tui.client.connection import State
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.manager import ManagedServer
-from coco_tui.config.secret_references import has_seals, seal, unseal
+from coco_tui.config.secret_references import extract_secrets, has_secret_references, restore_secrets
 from coco_tui.config.server_spec import ServerSpec, is_url
 from coco_tui.errors import CocoError
 from coco_tui.schema.form import Form, Kind
@@ -61,9 +61,9 @@ class SettingsDetail(Detail):
         # None until the secret store has been asked.
         self._secrets: list[str] | None
         if server and not server.is_revealed:
-            self._sealed, self._secrets = server.saved.sealed, None
+            self._sealed, self._secrets = server.saved.stored_spec, None
         else:
-            self._sealed, self._secrets = seal(self._source)
+            self._sealed, self._secrets = extract_secrets(self._source)
         is_unnamed = server and server.saved.is_unnamed
         self._show(form_values(replace(self._sealed, name="") if is_unnamed else self._sealed))
         self._is_edited = False
@@ -164,19 +164,19 @@ class SettingsDetail(Detail):
         if self._rows.errors:
             self._app.main.focus_pane("request")
             raise CocoError("Correct the marked field first")
-        sealed = spec_from(built.value, self._sealed)
+        stored_spec = spec_from(built.value, self._sealed)
         if not self._is_saving:
             self._is_saving = True
-            self._app.spawn(self._store(sealed, connect)).add_done_callback(self._on_stored)
+            self._app.spawn(self._store(stored_spec, connect)).add_done_callback(self._on_stored)
 
     def _on_stored(self, _job: object) -> None:
         self._is_saving = False
 
-    async def _store(self, sealed: ServerSpec, connect: bool) -> None:
+    async def _store(self, stored_spec: ServerSpec, connect: bool) -> None:
         app, server = self._app, self._server
-        if self._secrets is None and server and has_seals(sealed):
+        if self._secrets is None and server and has_secret_references(stored_spec):
             self._secrets = await asyncio.to_thread(app.manager.store.servers.secrets_of, server.saved)
-        spec = unseal(sealed, self._secrets or [])
+        spec = restore_secrets(stored_spec, self._secrets or [])
         spec.check()
         if server and server.is_connected and not connect:
             await server.adjust(**{name: getattr(spec, name) for name in _LIVE_SETTINGS})

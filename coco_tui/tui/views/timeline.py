@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.diff import diff
 from coco_tui.contract.snapshot import LISTS
-from coco_tui.store.snapshots import Period, Pin, checked_label
+from coco_tui.store.snapshots import ContractPeriod, Pin, checked_label
 from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.keys import key_for
 from coco_tui.tui.lines import GAP, Line
@@ -18,21 +18,21 @@ from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.changes import ChangesDetail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import as_text
-from coco_tui.util.text import format_moment, plural
+from coco_tui.util.text import format_timestamp, plural
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 
-def _name(entry: Period | Pin) -> str:
-    return f"@{entry.label}" if isinstance(entry, Pin) else format_moment(entry.first_seen)
+def _name(entry: ContractPeriod | Pin) -> str:
+    return f"@{entry.label}" if isinstance(entry, Pin) else format_timestamp(entry.first_seen)
 
 
-def _time(entry: Period | Pin) -> float:
+def _time(entry: ContractPeriod | Pin) -> float:
     return entry.at if isinstance(entry, Pin) else entry.last_seen
 
 
-class TimelineDetail(ListDetail[Period | Pin]):
+class TimelineDetail(ListDetail[ContractPeriod | Pin]):
     title = "Timeline"
     lower_title = "Snapshot"
 
@@ -42,7 +42,7 @@ class TimelineDetail(ListDetail[Period | Pin]):
         self._server = server
         self._show = show
         self._store = app.manager.store
-        self._marked: Period | Pin | None = None
+        self._marked: ContractPeriod | Pin | None = None
         self._reload()
 
     def _reload(self) -> None:
@@ -56,7 +56,7 @@ class TimelineDetail(ListDetail[Period | Pin]):
         )
         return [(advice, "muted")] if self.rows.count > 1 else []
 
-    def draw(self, entry: Period | Pin) -> Line:
+    def draw(self, entry: ContractPeriod | Pin) -> Line:
         mark = ("◆ ", "accent") if entry == self._marked else ("  ", "text")
         if isinstance(entry, Pin):
             return [
@@ -64,7 +64,7 @@ class TimelineDetail(ListDetail[Period | Pin]):
                 (_name(entry), "key"),
                 (f"  {entry.source}", "faint"),
                 GAP,
-                (f" {format_moment(entry.at)}", "faint"),
+                (f" {format_timestamp(entry.at)}", "faint"),
             ]
         digest = entry.digest.partition(":")[2][:8]
         return [
@@ -75,16 +75,16 @@ class TimelineDetail(ListDetail[Period | Pin]):
             (f" seen {entry.times:,}×", "faint"),
         ]
 
-    def describe(self, entry: Period | Pin) -> Branch:
+    def describe(self, entry: ContractPeriod | Pin) -> Branch:
         snapshot = self._store.snapshots.read(entry.document_id)
         info = snapshot.server_info
         facts = {
             "Server": f"{as_text(info.get('name'))} {as_text(info.get('version'))} · {snapshot.revision}",
             "Lists": ", ".join(plural(len(each), LISTS[kind].noun) for kind, each in snapshot.lists.items()),
         }
-        if isinstance(entry, Period):
+        if isinstance(entry, ContractPeriod):
             facts |= {
-                "Last seen": format_moment(entry.last_seen),
+                "Last seen": format_timestamp(entry.last_seen),
                 "Asked as": entry.client.replace(",", ", "),
             }
         contract = Section(
@@ -103,7 +103,7 @@ class TimelineDetail(ListDetail[Period | Pin]):
         if marked and selected and marked != selected:
             # A baseline is what the other is held against, whenever it was pinned.
             self._compare(
-                *sorted((marked, selected), key=lambda each: (isinstance(each, Period), _time(each)))
+                *sorted((marked, selected), key=lambda each: (isinstance(each, ContractPeriod), _time(each)))
             )
 
     def disabled_reason_enter(self) -> str:
@@ -113,12 +113,12 @@ class TimelineDetail(ListDetail[Period | Pin]):
         entry = self.rows.selected
         if isinstance(entry, Pin) and self._periods:
             self._compare(entry, self._periods[0])
-        elif isinstance(entry, Period) and entry is not self._periods[-1]:
+        elif isinstance(entry, ContractPeriod) and entry is not self._periods[-1]:
             self._compare(self._periods[self._periods.index(entry) + 1], entry)
         else:
             self._app.say("There is nothing earlier to compare it with", "warning")
 
-    def _compare(self, before: Period | Pin, after: Period | Pin) -> None:
+    def _compare(self, before: ContractPeriod | Pin, after: ContractPeriod | Pin) -> None:
         async def compare() -> None:
             read = self._store.snapshots.read
             sides = await asyncio.to_thread(lambda: (read(before.document_id), read(after.document_id)))

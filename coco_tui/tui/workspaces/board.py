@@ -17,7 +17,7 @@ from coco_tui.tui.tree.text import Facts
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.tui.workspaces.base import Workspace
-from coco_tui.util.text import as_sentence, format_moment, plural
+from coco_tui.util.text import as_sentence, format_timestamp, plural
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -125,8 +125,8 @@ class _Board(ListDetail[BoardRow]):
             return Facts({"Status": f"{as_sentence(entry.health.value)}. {advice or self._advice()}"})
         cells = zip(COLUMNS[1:], entry.cells()[1:], strict=True)
         facts = {title: cell for title, cell in cells if cell != "-"}
-        facts["Status"] += f" since {format_moment(health_check.since)}"
-        facts["Checked"] = format_moment(health_check.at)
+        facts["Status"] += f" since {format_timestamp(health_check.since)}"
+        facts["Checked"] = format_timestamp(health_check.at)
         trouble = {"Problem": f"{entry.problem}\n{health_check.hint}"} if entry.problem else {}
         return Facts(trouble | facts | {"Address": entry.server.masked.address})
 

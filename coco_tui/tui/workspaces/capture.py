@@ -130,8 +130,10 @@ class _Log(Detail):
         rows = self._rows
         number = rows.number
         position: list[Span] = [] if number is None else [(f"line {number + 1:,}", "muted")]
-        torn: list[Span] = [(" ▲ the last line is cut short", "warning")] if rows.log.is_torn else []
-        return Panel("Log", rows, [(f"{len(rows.log):,}", "muted"), *torn], position)
+        partial_line: list[Span] = (
+            [(" ▲ the last line is cut short", "warning")] if rows.log.has_partial_line else []
+        )
+        return Panel("Log", rows, [(f"{len(rows.log):,}", "muted"), *partial_line], position)
 
     def _call(self) -> Call | None:
         rows = self._rows

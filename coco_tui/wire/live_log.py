@@ -11,7 +11,7 @@ from coco_tui.util.text import format_size
 _BUFFER_BYTES = 2**16
 
 
-class Spool:
+class LiveLogFile:
     """An unnamed private file: nobody else can open it, and it vanishes with the process."""
 
     def __init__(self, folder: Path, on_append: Callable[[], None]) -> None:

@@ -10,7 +10,7 @@ _KEPT_SECONDS = 90 * 24 * 3600
 MOST_ROWS = 100_000
 
 
-class Search(NamedTuple):
+class GatewaySearch(NamedTuple):
     """`request` is already masked."""
 
     id: int
@@ -19,7 +19,7 @@ class Search(NamedTuple):
     found: int
 
 
-class Use(NamedTuple):
+class GatewayCall(NamedTuple):
     """`place` is the tool's among the results of that search, from 1; None where it was not among them."""
 
     server_id: int
@@ -32,7 +32,7 @@ class Use(NamedTuple):
     place: int | None
 
 
-class ToolUse(NamedTuple):
+class ToolUsage(NamedTuple):
     server_id: int
     tool: str
     calls: int
@@ -42,7 +42,7 @@ class ToolUse(NamedTuple):
     last_at: float
 
 
-class Miss(NamedTuple):
+class SearchMiss(NamedTuple):
     """Searches in the same words that led to no result's use. The tool, if any, was called instead."""
 
     request: str
@@ -52,14 +52,14 @@ class Miss(NamedTuple):
     tool: str | None
 
 
-_TABLES = {Search: "gateway_searches", Use: "gateway_calls"}
+_TABLES = {GatewaySearch: "gateway_searches", GatewayCall: "gateway_calls"}
 
 
 class UsageStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, rows: Iterable[Search | Use]) -> None:
+    def add(self, rows: Iterable[GatewaySearch | GatewayCall]) -> None:
         """Also forgets the oldest, since a gateway may run for months."""
         with self._database.transaction() as connection:
             for row in rows:
@@ -72,13 +72,13 @@ class UsageStore:
                     f"DELETE FROM {table} WHERE rowid <= (SELECT max(rowid) FROM {table}) - ?", [MOST_ROWS]
                 )
 
-    def tools(self) -> list[ToolUse]:
+    def tools(self) -> list[ToolUsage]:
         """The most called first."""
         rows = self._database.query(
             "SELECT server_id, tool, count(*), sum(status = 'ok'), sum(is_direct), avg(elapsed), max(at) "
             "FROM gateway_calls GROUP BY server_id, tool ORDER BY 3 DESC, 7 DESC"
         )
-        return [ToolUse(*row) for row in rows]
+        return [ToolUsage(*row) for row in rows]
 
     def search_counts(self) -> tuple[int, int]:
         """All searches, and those whose first result was called."""
@@ -88,7 +88,7 @@ class UsageStore:
         )
         return searches, firsts
 
-    def misses(self) -> list[Miss]:
+    def misses(self) -> list[SearchMiss]:
         """The most repeated first."""
         rows = self._database.query(
             "SELECT request, count(*), max(found), server_id, tool FROM gateway_searches LEFT JOIN ("
@@ -97,4 +97,4 @@ class UsageStore:
             ") ON search_id = id WHERE NOT coalesce(hits, 0) "
             "GROUP BY request, server_id, tool ORDER BY 2 DESC, max(at) DESC"
         )
-        return [Miss(*row) for row in rows]
+        return [SearchMiss(*row) for row in rows]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from coco_tui.store.servers import SavedServer
 
 
-def label_among(server: SavedServer, reported: str, others: Iterable[tuple[SavedServer, str]]) -> str:
+def display_name(server: SavedServer, reported: str, others: Iterable[tuple[SavedServer, str]]) -> str:
     """Give its name or, where that is only its address, what it calls itself.
 
     `others` are servers with the names that they report. Namesakes are told apart by their addresses.

@@ -10,7 +10,7 @@ from functools import lru_cache
 from time import thread_time
 from typing import NamedTuple, TypeAlias
 
-from coco_tui.schema.characters import (
+from coco_tui.schema.character_sets import (
     ANYTHING,
     DIGITS,
     LAST,
