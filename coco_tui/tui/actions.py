@@ -1,22 +1,6 @@
-"""The one table of actions. Keys, the palette, the footer and the help all read it.
+"""The one table of actions. Keys, the palette, the footer and the help all read it."""
 
-An action belongs to whichever object near the focus has a method `action_<id>`. That object may also have
-`disabled_reason_<id>`, which says why the action cannot run now, and `label_<id>`, which renames it.
-"""
-
-from typing import NamedTuple
-
-
-class Action(NamedTuple):
-    id: str
-    # As Textual names them, with spaces between. A single character works only outside text fields.
-    keys: str
-    title: str
-    # Its name in the footer, if it belongs there.
-    label: str = ""
-    # Keeps it in the palette, dimmed, where nothing near the focus has it.
-    needs: str = ""
-
+from coco_tui.tui.toolkit.keys import Action
 
 GROUPS = {
     "Dialogs": (
@@ -198,6 +182,7 @@ GROUPS = {
         Action("undo", "ctrl+z", "Undo"),
     ),
 }
-ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
 # These only make sense as keys.
 NOT_IN_PALETTE = ("Dialogs", "Moving", "Typing")
+# A run may make a server ask something, and a second press of the same key must not answer it.
+NEVER_SHARE_KEYS = {"submit": ("run", "rerun", "send_anyway", "run_as_task", "run_with_timeout")}

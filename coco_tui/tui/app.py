@@ -18,22 +18,21 @@ from textual.app import App
 from coco_tui.client.failures import Failure
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.errors import CocoError
-from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.commands import ScreenCommands, ValueCommands
-from coco_tui.tui.dialogs.base import Dialog
-from coco_tui.tui.dispatch import BoundAction, bind, bind_key
 from coco_tui.tui.drafts import DraftSaver
 from coco_tui.tui.gc_tuning import GcScheduler
-from coco_tui.tui.keys import actions_on, remap
 from coco_tui.tui.navigator import Navigator
 from coco_tui.tui.pane_layout import PaneLayout
-from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.screen import MainScreen
 from coco_tui.tui.status_bars import MESSAGE_LINES
-from coco_tui.tui.theme import DARK, THEMES
+from coco_tui.tui.toolkit.dialogs.base import Dialog
+from coco_tui.tui.toolkit.dispatch import BoundAction, action, bind, bind_key
+from coco_tui.tui.toolkit.keys import ACTIONS, actions_on, remap
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.theme import DARK, THEMES
+from coco_tui.tui.toolkit.widgets.line_widget import LineWidget
+from coco_tui.tui.toolkit.widgets.pane import Pane
 from coco_tui.tui.typeahead_guard import TypeaheadGuard
-from coco_tui.tui.widgets.line_widget import LineWidget
-from coco_tui.tui.widgets.pane import Pane
 from coco_tui.util import paths
 from coco_tui.util.jsonvalue import Json, as_object
 from coco_tui.util.text import as_sentence, sanitize_block
@@ -212,6 +211,7 @@ class CocoApp(App[None], inherit_bindings=False):
         else:
             bound.handler()
 
+    @action("quit")
     def action_quit(self) -> None:  # type: ignore[override]
         losses = [
             f"The changes to the settings of {name} will be lost."
@@ -288,24 +288,24 @@ class CocoApp(App[None], inherit_bindings=False):
         self.repaint_soon()
 
     def tell(self, title: str, text: str) -> None:
-        from coco_tui.tui.dialogs.basic import Viewer
+        from coco_tui.tui.toolkit.dialogs.basic import Viewer
 
         self.open(Viewer.of_text(self, title, text))
 
     def pick(
         self, title: str, options: Sequence[str], then: Callable[[int], object], selected: int = 0
     ) -> None:
-        from coco_tui.tui.dialogs.basic import Picker
+        from coco_tui.tui.toolkit.dialogs.basic import Picker
 
         self.open(Picker.of_texts(self, title, options, then, selected))
 
     def ask(self, title: str, question: str, then: Callable[[str], object], text: str = "") -> None:
-        from coco_tui.tui.dialogs.basic import Question
+        from coco_tui.tui.toolkit.dialogs.basic import Question
 
         self.open(Question(self, title, question, then, text))
 
     def confirm(self, title: str, question: str, verb: str, then: Callable[[], object]) -> None:
-        from coco_tui.tui.dialogs.basic import Confirmation
+        from coco_tui.tui.toolkit.dialogs.basic import Confirmation
 
         self.open(Confirmation(self, title, question, verb, then))
 

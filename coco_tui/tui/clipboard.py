@@ -9,8 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.dialogs.basic import Menu, MenuItem
 from coco_tui.tui.dialogs.saving import offer_file
+from coco_tui.tui.toolkit.dialogs.basic import Menu, MenuItem
 from coco_tui.util.text import format_size
 
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 """What the last look at a server's contract showed, in a line."""
 
 from coco_tui.client.history_recorder import ContractStatus
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import GAP, Line
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import GAP, Line
 from coco_tui.util.text import format_timestamp
 
 _TONES = {"breaking": "error", "compatible": "warning"}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.tui.tree.branch import Node
+from coco_tui.tui.toolkit.tree.branch import Node
 from coco_tui.util.jsonvalue import Json, dumps, format_path
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from coco_tui.client.connection import LONG_FRAME
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
+from coco_tui.tui.toolkit.dispatch import action
 from coco_tui.util import posix
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class ExportCommands:
 
         return safe_name(self._server.label, suffix)
 
+    @action("export_snapshot")
     def action_export_snapshot(self) -> None:
         from coco_tui.tui.exports import save_json
 
@@ -39,6 +41,7 @@ class ExportCommands:
             )
         save_json(self._app, self._name(".snapshot.json"), snapshot.to_json)
 
+    @action("export_log")
     def action_export_log(self) -> None:
         from coco_tui.tui.dialogs.saving import offer_file
 
@@ -47,6 +50,7 @@ class ExportCommands:
             self._app, self._name(".log.jsonl"), lambda: _blocks(log.flush(), self._server.masker.strict.json)
         )
 
+    @action("export_history")
     def action_export_history(self) -> None:
         from coco_tui.client.history import json_lines
         from coco_tui.tui.dialogs.saving import offer_file
@@ -58,6 +62,7 @@ class ExportCommands:
 
         offer_file(self._app, self._name(".history.jsonl"), content)
 
+    @action("import_collection")
     def action_import_collection(self) -> None:
         from coco_tui.tui.views.collection import import_collection
 

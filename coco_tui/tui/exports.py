@@ -10,8 +10,8 @@ from coco_tui.client.content import ContentPart
 from coco_tui.errors import CocoError
 from coco_tui.tui.copying import Copyable
 from coco_tui.tui.dialogs.saving import offer_file
-from coco_tui.tui.rows.document import Document
 from coco_tui.tui.secrets import use_masker
+from coco_tui.tui.toolkit.rows.document import Document
 from coco_tui.util.jsonvalue import dumps
 
 if TYPE_CHECKING:

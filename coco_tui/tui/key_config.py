@@ -7,8 +7,7 @@ from pathlib import Path
 from textual.keys import Keys
 
 from coco_tui.errors import CocoError
-from coco_tui.tui.actions import ACTIONS
-from coco_tui.tui.keys import EVERYDAY_NAMES
+from coco_tui.tui.toolkit.keys import ACTIONS, EVERYDAY_NAMES
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json
 

@@ -9,15 +9,15 @@ from coco_tui.client.calls import OPERATIONS, Outcome, Status
 from coco_tui.client.connection import Connection, ConnectionEvent, State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line
 from coco_tui.tui.request_queue import RequestQueue
 from coco_tui.tui.sidebar import ServerCommands, Sidebar
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.response import Response
 from coco_tui.tui.views.runnable import RunnableDetail
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.tui.workspaces.base import Workspace
 from coco_tui.tui.workspaces.server import ServerWorkspace
 from coco_tui.util.text import as_sentence
@@ -143,6 +143,7 @@ class Navigator:
     def copyables(self) -> list[Copyable]:
         return self.detail.copyables() if self._app.main.wanted_focus not in ("log", "servers") else []
 
+    @action("add_server")
     def action_add_server(self) -> None:
         from coco_tui.tui.workspaces.welcome import ADD
 
@@ -150,22 +151,27 @@ class Navigator:
         self.welcome.view.show(ADD)
         self._app.main.focus_pane("request")
 
+    @disabled_reason("show_recording")
     def disabled_reason_show_recording(self) -> str:
         return "" if self.recording and self.place is not self.recording else IRRELEVANT
 
+    @action("show_recording")
     def action_show_recording(self) -> None:
         if self.recording:
             self.place = self.recording
             self._app.main.focus_pane("request")
 
+    @footer_label("overview")
     def label_overview(self) -> str:
         return "Board" if self._app.main.wanted_focus == "servers" else ""
 
+    @action("overview")
     def action_overview(self) -> None:
         self._overview.board.reload()
         self.place = self._overview
         self._app.main.focus_pane("request")
 
+    @action("import_servers")
     def action_import_servers(self) -> None:
         from coco_tui.tui.workspaces.welcome import IMPORT
 
@@ -174,9 +180,11 @@ class Navigator:
         self.welcome.view.show(IMPORT)
         self._app.main.focus_pane("list")
 
+    @disabled_reason("export_config")
     def disabled_reason_export_config(self) -> str:
         return "" if self._app.manager.servers else "There is no server yet"
 
+    @action("export_config")
     def action_export_config(self) -> None:
         from coco_tui.config.importers.writing import export
         from coco_tui.tui.exports import save_json
@@ -184,16 +192,20 @@ class Navigator:
         specs = [each.saved.masked for each in self._app.manager.servers]
         save_json(self._app, "mcp-servers.json", lambda: export(specs))
 
+    @footer_label("add_server")
     def label_add_server(self) -> str:
         return "Add" if self._app.main.wanted_focus == "servers" else ""
 
+    @footer_label("cancel")
     def label_cancel(self) -> str:
         return "" if self.disabled_reason_cancel() else "Cancel"
 
+    @disabled_reason("cancel")
     def disabled_reason_cancel(self) -> str:
         is_connecting = self.server_workspace and self.server_workspace.server.is_starting
         return "" if self.running or is_connecting else f"Nothing is running. {key_for('quit')} quits."
 
+    @action("cancel")
     def action_cancel(self) -> None:
         if self.server_workspace and self.server_workspace.server.is_starting:
             self._app.spawn(self.server_workspace.server.stop())

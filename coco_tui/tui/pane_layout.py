@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 
 from textual.geometry import Offset, Region, Size, clamp
 
-from coco_tui.tui.rows.base import Notice
-from coco_tui.tui.rows.entries import EntryList
-from coco_tui.tui.rows.form import FormRows
-from coco_tui.tui.widgets.pane import Panel
+from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.toolkit.rows.base import Notice
+from coco_tui.tui.toolkit.rows.entries import EntryList
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import Json, JsonObject
 
 # Below this width the servers show only while they have the focus.

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from coco_tui.client.calls import Outcome
 from coco_tui.client.manager import ManagedServer
 from coco_tui.client.responder import SAMPLING
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
 
 if TYPE_CHECKING:
@@ -90,9 +90,11 @@ class RequestQueue:
         text = f" ▲ {self.waiting[0].server} is waiting for your answer{others}. "
         return [(text, "warning", "answer"), (f"{key_for('answer')} opens it", "muted", "answer")]
 
+    @disabled_reason("answer")
     def disabled_reason_answer(self) -> str:
         return "" if self.waiting else IRRELEVANT
 
+    @action("answer")
     def action_answer(self) -> None:
         self.is_postponed = False
         self.present()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from coco_tui.client.calls import CALL_TOOL, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.hints import is_destructive
-from coco_tui.tui.dialogs.basic import Confirmation
+from coco_tui.tui.toolkit.dialogs.basic import Confirmation
 from coco_tui.util.jsonvalue import as_object, as_text, dumps
 from coco_tui.util.text import clip
 

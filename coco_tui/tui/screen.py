@@ -8,13 +8,13 @@ from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.screen import Screen
 from textual.widget import Widget
 
-from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.pane_layout import FOLDING_WIDTH, PaneLayout
-from coco_tui.tui.rows.base import Rows
 from coco_tui.tui.status_bars import footer_lines, key_hints
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.widgets.line_widget import LineWidget, WidgetRow
+from coco_tui.tui.toolkit.widgets.pane import DialogPane, Pane, Panel
 from coco_tui.tui.views.runnable import RunnableDetail
-from coco_tui.tui.widgets.line_widget import LineWidget, WidgetRow
-from coco_tui.tui.widgets.pane import DialogPane, Pane, Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -138,20 +138,23 @@ class MainScreen(Screen[None], inherit_bindings=False):
         stops = [name for name in PANES if name == focus or (name in panels and not skipped.get(name))]
         self.focus_pane(stops[(stops.index(focus) + step) % len(stops)])
 
+    @action("next")
     def action_next(self) -> None:
         self._cycle(1)
 
+    @action("previous")
     def action_previous(self) -> None:
         self._cycle(-1)
 
+    @footer_label("enter")
     def label_enter(self) -> str:
         return "Open" if self.focus_name == "list" else ""
 
+    @action("enter", "right")
     def action_enter(self) -> None:
         self.focus_pane({"servers": "list", "list": "request"}.get(self.focus_name, self.focus_name))
 
-    action_right = action_enter
-
+    @action("back")
     def action_back(self) -> None:
         if self.pane_layout.is_zoomed:
             self.pane_layout.is_zoomed = False
@@ -160,32 +163,40 @@ class MainScreen(Screen[None], inherit_bindings=False):
         else:
             self.focus_pane(_BACK.get(self.focus_name, "servers"))
 
+    @action("left")
     def action_left(self) -> None:
         if self.focus_name == "list":
             self.focus_pane("servers")
 
+    @action("focus_servers")
     def action_focus_servers(self) -> None:
         if not self._coco.navigator.place.shows_servers:
             self._coco.navigator.follow_sidebar()
         self.focus_pane("servers")
 
+    @disabled_reason("focus_response")
     def disabled_reason_focus_response(self) -> str:
         return "" if "response" in self._coco.navigator.panels() else IRRELEVANT
 
+    @footer_label("focus_response")
     def label_focus_response(self) -> str:
         if self.focus_name == "response":
             return ""
         return "Response" if isinstance(self._coco.navigator.detail, RunnableDetail) else "Detail"
 
+    @action("focus_response")
     def action_focus_response(self) -> None:
         self.focus_pane("response")
 
+    @disabled_reason("toggle_log")
     def disabled_reason_toggle_log(self) -> str:
         return "" if "log" in self._coco.navigator.panels() else "Select a server first"
 
+    @footer_label("toggle_log")
     def label_toggle_log(self) -> str:
         return "" if self.disabled_reason_toggle_log() else "Log"
 
+    @action("toggle_log")
     def action_toggle_log(self) -> None:
         if self.focus_name == "log":
             self.pane_layout.is_log_open = self.pane_layout.is_zoomed = False
@@ -193,22 +204,28 @@ class MainScreen(Screen[None], inherit_bindings=False):
         else:
             self.focus_pane("log")
 
+    @footer_label("zoom")
     def label_zoom(self) -> str:
         if self.pane_layout.is_zoomed:
             return "Unzoom"
         return "Zoom" if self.focus_name in ("response", "log") else ""
 
+    @action("zoom")
     def action_zoom(self) -> None:
         self.pane_layout.is_zoomed = not self.pane_layout.is_zoomed
 
+    @action("wider")
     def action_wider(self) -> None:
         self.pane_layout.move_side(self.focus_name, 2)
 
+    @action("narrower")
     def action_narrower(self) -> None:
         self.pane_layout.move_side(self.focus_name, -2)
 
+    @action("taller")
     def action_taller(self) -> None:
         self.pane_layout.heighten(self.focus_name, 1)
 
+    @action("shorter")
     def action_shorter(self) -> None:
         self.pane_layout.heighten(self.focus_name, -1)

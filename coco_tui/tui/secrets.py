@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.secrets.json_text import merged
 from coco_tui.secrets.masking import Masker
-from coco_tui.tui.lines import Line
+from coco_tui.tui.toolkit.lines import Line
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp

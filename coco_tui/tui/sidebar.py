@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 from coco_tui.client.connection import State
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.tui.copying import Copyable, config_copyables
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line, abridged
-from coco_tui.tui.rows.entries import EntryList, ranked
 from coco_tui.tui.status_bars import STATE_MARKS
+from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line, abridged
+from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -56,29 +57,33 @@ class ServerCommands:
         server = self._app.navigator.sidebar.selected
         return server is not None and server.state in (State.CONNECTED, State.CONNECTING)
 
+    @disabled_reason("toggle_connection", "delete_server")
     def disabled_reason_toggle_connection(self) -> str:
         return "" if self._app.navigator.sidebar.selected else "There is no server yet"
 
-    disabled_reason_delete_server = disabled_reason_toggle_connection
-
+    @footer_label("toggle_connection")
     def label_toggle_connection(self) -> str:
         return "Disconnect" if self._is_active else "Connect"
 
+    @action("toggle_connection")
     def action_toggle_connection(self) -> None:
         if self._is_active:
             self._app.spawn(self._server.stop())
         else:
             self._server.start()
 
+    @footer_label("enter")
     def label_enter(self) -> str:
         return "Open"
 
+    @action("enter")
     def action_enter(self) -> None:
         if server := self._app.navigator.sidebar.selected:
             self._app.navigator.go_to(server, connect=not self._is_active)
         elif not self._app.manager.servers:
             self._app.main.focus_pane("list")
 
+    @action("delete_server")
     def action_delete_server(self) -> None:
         app, server = self._app, self._server
 

@@ -6,6 +6,7 @@ from coco_tui.client.failures import Step
 from coco_tui.client.manager import ManagedServer
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
+from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -23,7 +24,7 @@ class SignInCommands:
     def ask_for_placeholders(self) -> None:
         """If the connect failed for want of an imported server's values, ask for each and try again."""
         from coco_tui.config.placeholders import UnresolvedPlaceholders
-        from coco_tui.tui.dialogs.basic import Question
+        from coco_tui.tui.toolkit.dialogs.basic import Question
 
         app, server = self._app, self._server
         if not isinstance(server.failure, UnresolvedPlaceholders):
@@ -49,15 +50,16 @@ class SignInCommands:
 
         ask_next()
 
+    @disabled_reason("authorize", "forget_credentials", "copy_token")
     def disabled_reason_authorize(self) -> str:
         return http_disabled_reason(self._server)
 
-    disabled_reason_forget_credentials = disabled_reason_copy_token = disabled_reason_authorize
-
+    @footer_label("authorize")
     def label_authorize(self) -> str:
         failure = self._server.failure
         return "Authorize" if failure and failure.step is Step.AUTHORIZATION else ""
 
+    @action("authorize")
     def action_authorize(self) -> None:
         app, server = self._app, self._server
 
@@ -74,6 +76,7 @@ class SignInCommands:
         app.say("Looking for the authorization server…")
         app.spawn(authorize())
 
+    @action("forget_credentials")
     def action_forget_credentials(self) -> None:
         app, server = self._app, self._server
 
@@ -92,6 +95,7 @@ class SignInCommands:
         question = f"The tokens and the registration of {server.label} will be gone, and it disconnects."
         app.confirm("Forget the credentials?", question, "Forget them", lambda: app.spawn(forget()))
 
+    @action("copy_token")
     def action_copy_token(self) -> None:
         from coco_tui.tui.clipboard import copy
 

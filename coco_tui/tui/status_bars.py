@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 from coco_tui.client.connection import State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.protocol import revisions
-from coco_tui.tui.actions import ACTIONS
-from coco_tui.tui.dispatch import bind, bind_key
-from coco_tui.tui.keys import spell_key, usable_key
-from coco_tui.tui.lines import GAP, Line, Span, paragraph, width_of
+from coco_tui.tui.toolkit.dispatch import bind, bind_key
+from coco_tui.tui.toolkit.keys import ACTIONS, spell_key, usable_key
+from coco_tui.tui.toolkit.lines import GAP, Line, Span, paragraph, width_of
 from coco_tui.util.jsonvalue import as_text
 from coco_tui.util.text import clip
 

@@ -3,8 +3,8 @@ import weakref
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.tree.values import branch_of
 
 VALUES = st.recursive(st.integers(0, 9), lambda inner: st.lists(inner, min_size=1, max_size=4), max_leaves=30)
 MOVES = st.lists(st.tuples(st.integers(0, 40), st.sampled_from(["toggle_fold", "unfold_all", "fold_all"])))

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from coco_tui.client.calls import OPERATIONS
-from coco_tui.tui.actions import ACTIONS
+from coco_tui.tui.toolkit.keys import ACTIONS
 from coco_tui.tui.views.settings import SettingsDetail
 from tests.support.mock import mock_command
 from tests.support.scripted import until

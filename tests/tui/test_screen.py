@@ -1,8 +1,7 @@
 import pytest
 
-from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.commands import ScreenCommands
-from coco_tui.tui.keys import spell_key
+from coco_tui.tui.toolkit.keys import ACTIONS, spell_key
 from tests.support.scripted import until
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from syrupy.extensions.image import SVGImageSnapshotExtension
 
-from coco_tui.tui.lines import lay_out
+from coco_tui.tui.toolkit.lines import lay_out
 from tests.support.mock import mock_command
 from tests.support.scripted import until
 
@@ -30,7 +30,7 @@ def looks_as_accepted(snapshot, monkeypatch):
     def lay_out_timeless(line, width, mask, fill):
         return lay_out(line, width, lambda text: timeless(mask(text)), fill)
 
-    monkeypatch.setattr("coco_tui.tui.widgets.line_widget.lay_out", lay_out_timeless)
+    monkeypatch.setattr("coco_tui.tui.toolkit.widgets.line_widget.lay_out", lay_out_timeless)
 
     async def check(ui):
         await until(lambda: not ui.app.is_working or ui.app.dialogs)

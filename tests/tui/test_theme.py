@@ -3,7 +3,7 @@ import re
 import pytest
 from rich.color import ColorSystem
 
-from coco_tui.tui.theme import THEMES, role_styles
+from coco_tui.tui.toolkit.theme import THEMES, role_styles
 from tests.support.pty_process import PtyProcess
 
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from coco_tui import __version__
 from coco_tui.protocol import revisions
-from coco_tui.tui.actions import GROUPS, Action
-from coco_tui.tui.dialogs.basic import Viewer
-from coco_tui.tui.dispatch import bind
-from coco_tui.tui.keys import keys_of, spell_key
-from coco_tui.tui.lines import GAP, Line, pad
-from coco_tui.tui.tree.branch import Lines, Section, Sections
+from coco_tui.tui.actions import GROUPS
+from coco_tui.tui.toolkit.dialogs.basic import Viewer
+from coco_tui.tui.toolkit.dispatch import bind
+from coco_tui.tui.toolkit.keys import Action, keys_of, spell_key
+from coco_tui.tui.toolkit.lines import GAP, Line, pad
+from coco_tui.tui.toolkit.tree.branch import Lines, Section, Sections
 from coco_tui.util import paths
 from coco_tui.wire.filter import OPERATORS
 

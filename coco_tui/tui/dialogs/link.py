@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from coco_tui.config.server_spec import is_url
 from coco_tui.tui.clipboard import copy
-from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.external_editor import show_plainly
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.util.text import sanitize
 
 if TYPE_CHECKING:
@@ -29,19 +29,21 @@ class LinkActions:
         except ValueError:
             return ""
 
+    @disabled_reason("copy_link", "print_link")
     def disabled_reason_copy_link(self) -> str:
         return "" if self.host else "This is not an http or https link, so Coco will not pass it on"
 
-    disabled_reason_print_link = disabled_reason_copy_link
-
+    @action("copy_link")
     def action_copy_link(self) -> None:
         copy(self.app, self.link, "the link")
 
+    @disabled_reason("open_link")
     def disabled_reason_open_link(self) -> str:
         is_local_mac = sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ
         has_browser = is_local_mac or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
         return self.disabled_reason_copy_link() if has_browser else IRRELEVANT
 
+    @action("open_link")
     def action_open_link(self) -> None:
         # In a process of its own, so that whatever the browser prints stays off the screen.
         command = [sys.executable, "-P", "-m", "webbrowser", self.link]
@@ -49,5 +51,6 @@ class LinkActions:
         browser = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
         asyncio.get_running_loop().call_later(5, browser.poll)
 
+    @action("print_link")
     def action_print_link(self) -> None:
         self.app.spawn(show_plainly(self.app, sanitize(self.link)))

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE, Action
-from coco_tui.tui.dialogs.basic import MenuItem, Picker
-from coco_tui.tui.dispatch import bind, bind_key
-from coco_tui.tui.keys import spell_key, usable_key
+from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE
+from coco_tui.tui.toolkit.dialogs.basic import MenuItem, Picker
+from coco_tui.tui.toolkit.dispatch import bind, bind_key
+from coco_tui.tui.toolkit.keys import Action, spell_key, usable_key
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp

@@ -10,18 +10,18 @@ from coco_tui.client.responder import Refusal
 from coco_tui.errors import CocoError
 from coco_tui.schema.form import Form
 from coco_tui.schema.validation import UnusableSchema, violations
-from coco_tui.tui.dialogs.base import Dialog
-from coco_tui.tui.dialogs.basic import Viewer
 from coco_tui.tui.dialogs.link import LinkActions
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.lines import Span
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.rows.editor import Editor
-from coco_tui.tui.rows.form import FormRows
-from coco_tui.tui.tree.branch import Node
-from coco_tui.tui.tree.text import TextBranch
-from coco_tui.tui.tree.values import branch_of, json_inside
-from coco_tui.tui.widgets.pane import Panel
+from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.toolkit.dialogs.base import Dialog
+from coco_tui.tui.toolkit.dialogs.basic import Viewer
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.lines import Span
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.editor import Editor
+from coco_tui.tui.toolkit.tree.branch import Node
+from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.toolkit.tree.values import branch_of, json_inside
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
 
 if TYPE_CHECKING:
@@ -50,9 +50,11 @@ class RequestDialog(Dialog):
             self.answer.set_result(answer)
         self.close()
 
+    @footer_label("close")
     def label_close(self) -> str:
         return "Later"
 
+    @action("close")
     def action_close(self) -> None:
         self.app.navigator.request_queue.is_postponed = True
         self.close()
@@ -65,17 +67,21 @@ class ServerRequest(RequestDialog):
         super().__init__(app, server)
         self.params = app.masker.value(params)
 
+    @footer_label("schema")
     def label_schema(self) -> str:
         return "Request"
 
+    @action("schema")
     def action_schema(self) -> None:
         self.app.open(Viewer(self.app, "The server's request", branch_of(self.params)))
 
 
 class _Elicitation(ServerRequest):
+    @action("decline")
     def action_decline(self) -> None:
         self.reply({"action": "decline"})
 
+    @action("abort")
     def action_abort(self) -> None:
         self.reply({"action": "cancel"})
 
@@ -96,6 +102,7 @@ class FormDialog(_Elicitation):
         heading = [(as_text(self.params.get("message")), "text")]
         return Panel(f"{self.server} asks", self._rows, corner=self.queue_note, heading=heading)
 
+    @action("submit")
     def action_submit(self) -> None:
         built = self._rows.form.build()
         try:
@@ -107,9 +114,11 @@ class FormDialog(_Elicitation):
         else:
             self.action_send_anyway()
 
+    @disabled_reason("send_anyway")
     def disabled_reason_send_anyway(self) -> str:
         return "" if self._rows.errors else IRRELEVANT
 
+    @action("send_anyway")
     def action_send_anyway(self) -> None:
         built = self._rows.form.build()
         self._rows.show_errors(built.errors)
@@ -135,9 +144,11 @@ class UrlDialog(_Elicitation, LinkActions):
             f"{self.server} asks you to visit a page", self._rows, corner=self.queue_note, heading=heading
         )
 
+    @disabled_reason("submit")
     def disabled_reason_submit(self) -> str:
         return self.disabled_reason_copy_link()
 
+    @action("submit")
     def action_submit(self) -> None:
         self.reply({"action": "accept"})
 
@@ -163,24 +174,28 @@ class SamplingDialog(ServerRequest):
             f"{self.server} asks for a model's reply", self._editor, badges, self.queue_note, heading
         )
 
+    @footer_label("submit")
     def label_submit(self) -> str:
         return "Reply"
 
+    @disabled_reason("submit")
     def disabled_reason_submit(self) -> str:
         return "" if self._editor.buffer.text else "Type the reply first"
 
+    @action("submit")
     def action_submit(self) -> None:
         text = self._editor.buffer.text
         whole = as_object(json_inside(text))
         self.reply(whole if {"role", "content"} <= whole.keys() else sampled_text(text))
 
+    @footer_label("decline")
     def label_decline(self) -> str:
         return "Refuse"
 
+    @action("decline", "abort")
     def action_decline(self) -> None:
         self.reply(Refusal("the user refused the sampling request"))
 
-    action_abort = action_decline
-
+    @footer_label("abort")
     def label_abort(self) -> str:
         return ""

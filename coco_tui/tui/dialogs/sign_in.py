@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, urlsplit
 
 from coco_tui.errors import CocoError
-from coco_tui.tui.dialogs.basic import LineInput
 from coco_tui.tui.dialogs.link import LinkActions
 from coco_tui.tui.dialogs.server_requests import RequestDialog
-from coco_tui.tui.lines import Line, paragraph
-from coco_tui.tui.widgets.pane import Panel
+from coco_tui.tui.toolkit.dialogs.basic import LineInput
+from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.lines import Line, paragraph
+from coco_tui.tui.toolkit.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -41,14 +42,18 @@ class SignInDialog(RequestDialog, LinkActions):
     def panel(self) -> Panel:
         return Panel(f"Sign in to {self.server}", self._input, corner=self.queue_note)
 
+    @footer_label("choose")
     def label_choose(self) -> str:
         return "Finish"
 
+    @disabled_reason("choose")
     def disabled_reason_choose(self) -> str:
         return "" if self._input.buffer.text.strip() else "Paste the browser's address first"
 
+    @action("choose")
     def action_choose(self) -> None:
         self.reply(self._input.buffer.text.strip())
 
+    @action("abort")
     def action_abort(self) -> None:
         self.reply(CocoError("the sign-in was cancelled"))

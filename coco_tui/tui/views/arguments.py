@@ -8,9 +8,9 @@ from coco_tui.client.tool_validation import describe
 from coco_tui.errors import CocoError
 from coco_tui.schema.form import Field, Form
 from coco_tui.schema.validation import Violation
-from coco_tui.tui.rows.base import Rows
-from coco_tui.tui.rows.editor import Editor
-from coco_tui.tui.rows.form import FormRows
+from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.rows.editor import Editor
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, dumps, loads
 from coco_tui.util.text import sanitize_block
 

@@ -7,11 +7,11 @@ from typing import Any
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.content import ContentPart
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line, Span
-from coco_tui.tui.rows.base import Notice, Rows
-from coco_tui.tui.rows.entries import EntryList, ranked
-from coco_tui.tui.widgets.pane import Panel
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line, Span
+from coco_tui.tui.toolkit.rows.base import Notice, Rows
+from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.widgets.pane import Panel
 
 
 class Detail:

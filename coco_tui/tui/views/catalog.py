@@ -8,9 +8,9 @@ from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import GAP, Line, Span, abridged, width_of
-from coco_tui.tui.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import GAP, Line, Span, abridged, width_of
+from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.prompts import PromptDetail

@@ -13,10 +13,11 @@ from coco_tui.contract.impact import Impact, RefusedCall
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.contract.values import ABSENT
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.lines import GAP, Line, Span
-from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.tree.text import Prose, TextBranch
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.lines import GAP, Line, Span
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.text import Prose, TextBranch
+from coco_tui.tui.toolkit.tree.values import branch_of
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import Json, dumps
 from coco_tui.util.text import plural
@@ -119,12 +120,15 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
             return Call(_METHODS[entry.list_name], entry.item, entry.example)
         return None
 
+    @footer_label("open_in_form")
     def label_open_in_form(self) -> str:
         return "Try example"
 
+    @disabled_reason("open_in_form")
     def disabled_reason_open_in_form(self) -> str:
         return "" if self._call() else "This change has no example of arguments"
 
+    @action("open_in_form")
     def action_open_in_form(self) -> None:
         if call := self._call():
             self._app.navigator.workspace_of(self._server).open_in_form(call)

@@ -18,15 +18,15 @@ from coco_tui.collections.servers import expand, saved_server_of
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import SavedCall
 from coco_tui.tui.dialogs.saving import offer_file
-from coco_tui.tui.dispatch import IRRELEVANT
 from coco_tui.tui.exports import safe_name
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.reruns import confirm_rerun
-from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.tree.differences import differences_branch
-from coco_tui.tui.tree.text import TextBranch
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.response.differences import differences_branch
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import GAP, Line, Span
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.toolkit.tree.values import branch_of
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import format_duration, plural
@@ -120,11 +120,13 @@ class CollectionDetail(ListDetail[SavedCall]):
     def _is_running(self) -> bool:
         return self._job is not None and not self._job.done()
 
+    @disabled_reason("run")
     def disabled_reason_run(self) -> str:
         return (
             "It is still running" if self._is_running else "" if self._collection.calls else "It has no calls"
         )
 
+    @action("run")
     def action_run(self) -> None:
         calls = []
         for call in self._collection.calls:
@@ -151,16 +153,20 @@ class CollectionDetail(ListDetail[SavedCall]):
         self._app.say(f"{self.title}: {report.summary(list(self._trials.values()))}")
         self._view.refresh()
 
+    @disabled_reason("cancel")
     def disabled_reason_cancel(self) -> str:
         return "" if self._is_running else IRRELEVANT
 
+    @action("cancel")
     def action_cancel(self) -> None:
         if self._job:
             self._job.cancel()
 
+    @disabled_reason("open_in_form")
     def disabled_reason_open_in_form(self) -> str:
         return "" if self.rows.selected else IRRELEVANT
 
+    @action("open_in_form")
     def action_open_in_form(self) -> None:
         if call := self.rows.selected:
             self._app.navigator.workspace_of(self._server_for(call)).open_in_form(call_of(call))
@@ -180,6 +186,7 @@ class CollectionDetail(ListDetail[SavedCall]):
 
         self._app.spawn(apply())
 
+    @action("delete_entry")
     def action_delete_entry(self) -> None:
         call, store = self._focused_call, self._store.collections
         question = (
@@ -191,6 +198,7 @@ class CollectionDetail(ListDetail[SavedCall]):
 
         self._app.confirm("Remove it?", question, "Remove it", remove)
 
+    @action("rename")
     def action_rename(self) -> None:
         call, store = self._focused_call, self._store.collections
 
@@ -201,14 +209,15 @@ class CollectionDetail(ListDetail[SavedCall]):
 
         self._app.ask("Rename", "The new name:", rename, call or self.title)
 
+    @disabled_reason("move_up", "move_down")
     def disabled_reason_move_up(self) -> str:
         return "" if self._focused_call and not self.rows.query.text else IRRELEVANT
 
-    disabled_reason_move_down = disabled_reason_move_up
-
+    @action("move_up")
     def action_move_up(self) -> None:
         self._move(max(self.rows.cursor - 1, 0))
 
+    @action("move_down")
     def action_move_down(self) -> None:
         self._move(self.rows.cursor + 1)
 
@@ -216,6 +225,7 @@ class CollectionDetail(ListDetail[SavedCall]):
         call = self._focused_call or ""
         self._change(lambda: self._store.collections.move(self.title, call, index), self.title, index)
 
+    @action("export_collection")
     def action_export_collection(self) -> None:
         offer_file(
             self._app, safe_name(self.title, ".json"), lambda: [file_format.to_bytes(self._collection)]

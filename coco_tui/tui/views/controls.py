@@ -6,13 +6,14 @@ from coco_tui.client.calls import Call
 from coco_tui.client.features import DEPRECATED, Feature
 from coco_tui.client.manager import ManagedServer
 from coco_tui.config.server_spec import LOG_LEVELS
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Span
-from coco_tui.tui.rows.base import Notice
+from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Span
+from coco_tui.tui.toolkit.rows.base import Notice
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.runnable import RunnableDetail
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.util.jsonvalue import Json, as_list
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class _Setting(Detail):
     def convert(self, value: Json) -> Any:
         raise NotImplementedError
 
+    @disabled_reason("run")
     def disabled_reason_run(self) -> str:
         raise NotImplementedError
 
@@ -73,9 +75,11 @@ class _Setting(Detail):
         )
         return Panel(self.title, self._arguments.rows, badges, heading=[heading])
 
+    @footer_label("run")
     def label_run(self) -> str:
         return "Apply"
 
+    @action("run")
     def action_run(self) -> None:
         value = self.convert(self._arguments.value().get(self.name))
         edits = self._arguments.edits
@@ -98,6 +102,7 @@ class RootsDetail(_Setting):
     def convert(self, value: Json) -> tuple[str, ...]:
         return tuple(root for root in as_list(value) if isinstance(root, str) and root)
 
+    @disabled_reason("run")
     def disabled_reason_run(self) -> str:
         return roots_disabled_reason(self.server)
 
@@ -114,6 +119,7 @@ class LogLevelDetail(_Setting):
         is_kept = not value and self.server.is_connected and not self.server.live.handshake_result.is_modern
         return "saved. The server keeps its level until a reconnect" if is_kept else super().effect(value)
 
+    @disabled_reason("run")
     def disabled_reason_run(self) -> str:
         return self.server.disabled_reason(Feature.LOG_LEVEL)
 
@@ -130,8 +136,10 @@ class PingDetail(RunnableDetail):
             ),
         )
 
+    @disabled_reason("run")
     def disabled_reason_run(self) -> str:
         return self.server.disabled_reason(Feature.PING) or super().disabled_reason_run()
 
+    @action("run")
     def action_run(self) -> None:
         self.send(Call("ping"))

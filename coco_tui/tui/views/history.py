@@ -13,20 +13,20 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.store.call_secrets import delete_call, delete_calls
 from coco_tui.tui.copying import Copyable, request_copyables
-from coco_tui.tui.dialogs.basic import Viewer
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import GAP, Line, Span
 from coco_tui.tui.reruns import confirm_rerun
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.rows.entries import EntryList
-from coco_tui.tui.tree.differences import compare_outcomes, count_differences, differences_branch
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.response.differences import compare_outcomes, count_differences, differences_branch
+from coco_tui.tui.toolkit.dialogs.basic import Viewer
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import GAP, Line, Span
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.entries import EntryList
+from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.collection import CollectionDetail, ask_for_collection
 from coco_tui.tui.views.response import STATUS_MARKS
 from coco_tui.tui.views.runnable import RunnableDetail
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.util.text import format_timestamp
 
 if TYPE_CHECKING:
@@ -162,6 +162,7 @@ class HistoryView(View):
         assert isinstance(key, int)
         return key
 
+    @disabled_reason("mark", "delete_entry", "add_to_collection")
     def disabled_reason_mark(self) -> str:
         return (
             ""
@@ -169,11 +170,11 @@ class HistoryView(View):
             else IRRELEVANT
         )
 
-    disabled_reason_delete_entry = disabled_reason_add_to_collection = disabled_reason_mark
-
+    @footer_label("mark")
     def label_mark(self) -> str:
         return "Compare" if self._marked in (None, self.entries.selected) else "Compare with ◆"
 
+    @action("mark")
     def action_mark(self) -> None:
         selected, marked = self._selected_call(), self._marked
         self._marked = selected if marked is None else None
@@ -193,9 +194,11 @@ class HistoryView(View):
         rows = min(len(comparison.differences) + 8, 30)
         self._app.open(Viewer(self._app, title, differences_branch(comparison), rows=rows))
 
+    @action("add_to_collection")
     def action_add_to_collection(self) -> None:
         ask_for_collection(self._app, self._selected_call(), self.refresh)
 
+    @action("delete_entry")
     def action_delete_entry(self) -> None:
         call_id = self._selected_call()
 
@@ -206,9 +209,11 @@ class HistoryView(View):
 
         self._app.confirm("Delete this call?", "", "Delete it", lambda: self._app.spawn(delete()))
 
+    @disabled_reason("clear_history")
     def disabled_reason_clear_history(self) -> str:
         return IRRELEVANT if self._app.main.wanted_focus == "log" else ""
 
+    @action("clear_history")
     def action_clear_history(self) -> None:
         async def clear() -> None:
             await self._store.write(delete_calls, self._store, self._server.saved.id)
@@ -238,12 +243,15 @@ class RecordedDetail(RunnableDetail):
     def copyables(self) -> list[Copyable]:
         return [*super().copyables(), *request_copyables(self.server, lambda: self._recorded.call)]
 
+    @footer_label("run")
     def label_run(self) -> str:
         return "Replay"
 
+    @disabled_reason("run")
     def disabled_reason_run(self) -> str:
         return super().disabled_reason_run() if self.response.is_running else ""
 
+    @action("run")
     def action_run(self) -> None:
         self._with_secrets(self._run)
 
@@ -276,5 +284,6 @@ class RecordedDetail(RunnableDetail):
         if isinstance(detail, RecordedDetail) and is_shown:
             await detail.response.compare_with(self._recorded, "the replayed call")
 
+    @action("open_in_form")
     def action_open_in_form(self) -> None:
         self._with_secrets(self.app.navigator.workspace_of(self.server).open_in_form)

@@ -10,15 +10,15 @@ from coco_tui.api import server_import
 from coco_tui.config.importers import reading
 from coco_tui.config.importers.reading import Candidate, ImportScan, Problem
 from coco_tui.errors import CocoError
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line, Span
-from coco_tui.tui.rows.editor import Editor
-from coco_tui.tui.tree.branch import Branch
-from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line, Span
+from coco_tui.tui.toolkit.rows.editor import Editor
+from coco_tui.tui.toolkit.tree.branch import Branch
+from coco_tui.tui.toolkit.tree.text import Facts
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
@@ -79,19 +79,24 @@ class ImportListDetail(ListDetail[Candidate | Problem]):
             }
         )
 
+    @disabled_reason("tick")
     def disabled_reason_tick(self) -> str:
         return "" if self._app.rows is self.rows and isinstance(self.rows.selected, Candidate) else IRRELEVANT
 
+    @action("tick")
     def action_tick(self) -> None:
         self._left_out ^= {id(self.rows.selected)}
         self.rows.action_down()
 
+    @footer_label("run")
     def label_run(self) -> str:
         return "Import"
 
+    @disabled_reason("run")
     def disabled_reason_run(self) -> str:
         return "" if self._ticked else "No server is ticked"
 
+    @action("run")
     def action_run(self) -> None:
         app, store = self._app, self._app.manager.store
 
@@ -124,9 +129,11 @@ class PasteConfigDetail(Detail):
         note = "From Claude, Cursor, VS Code, Codex and others, or from a server's README."
         return Panel("Paste a config", self._editor, heading=[(note, "muted")])
 
+    @footer_label("run")
     def label_run(self) -> str:
         return "Read"
 
+    @action("run")
     def action_run(self) -> None:
         text = self._editor.buffer.text.strip()
         if not text:

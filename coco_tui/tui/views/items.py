@@ -15,15 +15,15 @@ from coco_tui.errors import CocoError
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.secrets.masking import MASK
 from coco_tui.tui.copying import Copyable, request_copyables
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Span
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Span
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import tabs
 from coco_tui.tui.views.runnable import RunnableDetail
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.util.jsonvalue import Json, as_object, as_text, dumps
 from coco_tui.util.text import plural
 
@@ -119,9 +119,11 @@ class ItemDetail(RunnableDetail):
         request = request_copyables(self.server, lambda: self.call(self.arguments.value()))
         return [*super().copyables(), *declared, *request]
 
+    @footer_label("toggle_raw")
     def label_toggle_raw(self) -> str:
         return "Form" if self.arguments.is_raw != self._shows_definition else "Raw"
 
+    @action("toggle_raw")
     def action_toggle_raw(self) -> None:
         self.app.main.focus_pane("request")
         if self._shows_definition:
@@ -129,10 +131,12 @@ class ItemDetail(RunnableDetail):
         else:
             self.arguments.toggle()
 
+    @action("schema")
     def action_schema(self) -> None:
         self._shows_definition = not self._shows_definition
         self.app.main.focus_pane("request")
 
+    @action("edit_outside")
     def action_edit_outside(self) -> None:
         from coco_tui.tui.external_editor import edit
 
@@ -156,6 +160,7 @@ class ItemDetail(RunnableDetail):
         question = f"{complaint}, but saved changes. If you cancel, {key_for('undo')} still brings them in."
         self.app.confirm("Use the edit?", question, "Use it", lambda: self.latest.action_undo())
 
+    @action("clear_arguments")
     def action_clear_arguments(self) -> None:
         self._replace_arguments()
 
@@ -172,9 +177,11 @@ class ItemDetail(RunnableDetail):
             self._replaced = earlier
             self.app.say(f"{key_for('undo')} brings back what was typed")
 
+    @disabled_reason("undo")
     def disabled_reason_undo(self) -> str:
         return "" if self._replaced else IRRELEVANT
 
+    @action("undo")
     def action_undo(self) -> None:
         if self._replaced:
             self.arguments, self._replaced = self._replaced, self.arguments
@@ -198,11 +205,11 @@ class ItemDetail(RunnableDetail):
         self._replace_arguments()
         self.arguments.load(values)
 
+    @disabled_reason("run", "run_with_timeout")
     def disabled_reason_run(self) -> str:
         return super().disabled_reason_run() or ("" if self.is_callable else "This entry has no name to call")
 
-    disabled_reason_run_with_timeout = disabled_reason_run
-
+    @action("run")
     def action_run(self) -> None:
         self._run()
 
@@ -221,15 +228,19 @@ class ItemDetail(RunnableDetail):
             return False
         return values is not None and (held.name, held.arguments or {}) == (call.name, call.arguments or {})
 
+    @footer_label("send_anyway")
     def label_send_anyway(self) -> str:
         return "Send anyway" if self.arguments.has_errors else ""
 
+    @disabled_reason("send_anyway")
     def disabled_reason_send_anyway(self) -> str:
         return self.disabled_reason_run()
 
+    @action("send_anyway")
     def action_send_anyway(self) -> None:
         self._run(is_checked=False)
 
+    @action("run_with_timeout")
     def action_run_with_timeout(self) -> None:
         def run(answer: str) -> None:
             try:

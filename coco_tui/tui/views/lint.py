@@ -8,11 +8,11 @@ from coco_tui.contract import report
 from coco_tui.contract.changes import spell
 from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult, lint
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import GAP, Line, Span
-from coco_tui.tui.tree.branch import Branch
-from coco_tui.tui.tree.log import LEVEL_MARKS
-from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import GAP, Line, Span
+from coco_tui.tui.toolkit.tree.branch import Branch
+from coco_tui.tui.toolkit.tree.text import Facts
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.text import format_size, plural
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
-from coco_tui.tui.lines import Line, Span
-from coco_tui.tui.rows.base import Notice
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.rows.entries import EntryList, ranked
-from coco_tui.tui.tree.branch import Branch
+from coco_tui.tui.toolkit.lines import Line, Span
+from coco_tui.tui.toolkit.rows.base import Notice
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.tree.branch import Branch
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
-from coco_tui.tui.widgets.pane import Panel
 
 T = TypeVar("T")
 

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 from coco_tui.client.manager import ManagedServer
 from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
 from coco_tui.client.probe.runner import probe
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line, pad
-from coco_tui.tui.rows.base import Notice, Rows
-from coco_tui.tui.rows.document import Document
 from coco_tui.tui.sign_in_commands import http_disabled_reason
-from coco_tui.tui.tree.branch import Node, Section, Sections
-from coco_tui.tui.tree.text import Prose
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line, pad
+from coco_tui.tui.toolkit.rows.base import Notice, Rows
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.tree.branch import Node, Section, Sections
+from coco_tui.tui.toolkit.tree.text import Prose
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
-from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -74,20 +74,23 @@ class ProbeDetail(Detail):
             [(step.verdict, _ROLES[step.verdict])],
         )
 
+    @disabled_reason("run", "probe_with_login")
     def disabled_reason_run(self) -> str:
         return "It is still running" if self._rows.is_running else http_disabled_reason(self._server)
 
-    disabled_reason_probe_with_login = disabled_reason_run
-
+    @action("run")
     def action_run(self) -> None:
         self._job = self._app.spawn(self._walk(login=False))
 
+    @action("probe_with_login")
     def action_probe_with_login(self) -> None:
         self._job = self._app.spawn(self._walk(login=True))
 
+    @disabled_reason("cancel")
     def disabled_reason_cancel(self) -> str:
         return "" if self._rows.is_running else IRRELEVANT
 
+    @action("cancel")
     def action_cancel(self) -> None:
         if self._job:
             self._job.cancel()

@@ -6,7 +6,7 @@ from coco_tui.client.calls import GET_PROMPT, Call
 from coco_tui.client.features import Feature
 from coco_tui.schema.arguments import prompt_arguments, prompt_schema
 from coco_tui.schema.form import Kind
-from coco_tui.tui.dispatch import IRRELEVANT
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.util.jsonvalue import Json, JsonObject
 
@@ -16,12 +16,14 @@ class CompletingDetail(ItemDetail):
     def reference(self) -> JsonObject:
         raise NotImplementedError
 
+    @disabled_reason("complete")
     def disabled_reason_complete(self) -> str:
         field = self.arguments.form.field
         if self.app.rows is not self.arguments.form or field is None or field.kind is not Kind.TEXT:
             return IRRELEVANT
         return self.server.disabled_reason(Feature.COMPLETE)
 
+    @action("complete")
     def action_complete(self) -> None:
         rows = self.arguments.form
         field, editor = rows.field, rows.editor

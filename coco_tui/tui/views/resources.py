@@ -9,7 +9,8 @@ from coco_tui.client.features import Feature
 from coco_tui.errors import CocoError
 from coco_tui.schema.arguments import expand_template, template_schema
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.lines import Span
+from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.prompts import CompletingDetail
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
@@ -54,12 +55,15 @@ class ResourceDetail(ItemDetail):
     def copyables(self) -> list[Copyable]:
         return [*super().copyables(), Copyable("u", "URI", lambda: self.uri(self.arguments.value()))]
 
+    @footer_label("run")
     def label_run(self) -> str:
         return "Read"
 
+    @disabled_reason("subscribe")
     def disabled_reason_subscribe(self) -> str:
         return self.server.disabled_reason(Feature.SUBSCRIBE)
 
+    @footer_label("subscribe")
     def label_subscribe(self) -> str:
         with suppress(CocoError):
             if (
@@ -69,6 +73,7 @@ class ResourceDetail(ItemDetail):
                 return "Unsubscribe"
         return "Subscribe"
 
+    @action("subscribe")
     def action_subscribe(self) -> None:
         uri, subscriptions = self.uri(self.arguments.value()), self.server.subscriptions
 

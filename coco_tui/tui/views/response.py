@@ -9,16 +9,16 @@ from coco_tui.client.calls import Outcome, Progress, Status
 from coco_tui.reports.differences import without_secrets
 from coco_tui.secrets.masking import Masker
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Span
-from coco_tui.tui.rows.base import Notice, Rows
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.tree.results import failure_branch, reply_branch
-from coco_tui.tui.tree.text import TextBranch
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.response.results import failure_branch, reply_branch
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Span
+from coco_tui.tui.toolkit.rows.base import Notice, Rows
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import tabs
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import format_duration, format_size
 
@@ -109,7 +109,7 @@ class Response:
     def _document(self, outcome: Outcome, mode: str) -> Document:
         masker = self._masker()
         if mode == _DIFF and self._compared:
-            from coco_tui.tui.tree.differences import differences_branch
+            from coco_tui.tui.response.differences import differences_branch
 
             return Document(differences_branch(without_secrets(self._compared[0], masker)))
         if mode != MODES[0] or not self._stderr or not outcome.reply:
@@ -126,7 +126,7 @@ class Response:
         return Document(Sections(sections))
 
     async def compare_with(self, earlier: Outcome, name: str) -> None:
-        from coco_tui.tui.tree.differences import compare_outcomes
+        from coco_tui.tui.response.differences import compare_outcomes
 
         if outcome := self.outcome:
             comparison = await asyncio.to_thread(compare_outcomes, earlier, outcome)
@@ -177,7 +177,7 @@ class Response:
     def _comparison_note(self) -> list[tuple[str, str]]:
         if self._compared is None:
             return []
-        from coco_tui.tui.tree.differences import count_differences
+        from coco_tui.tui.response.differences import count_differences
 
         comparison, name = self._compared
         if comparison.differences:

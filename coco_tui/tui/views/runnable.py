@@ -9,12 +9,12 @@ from coco_tui.client.calls import READ_RESOURCE, Call, Outcome, Status
 from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.rows.document import Document
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.response import Response
-from coco_tui.tui.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -39,26 +39,33 @@ class RunnableDetail(Detail):
         result = self.response.outcome.result if self.response.outcome else None
         return next((part for part in parts_of(result) if part.kind == "binary"), None)
 
+    @disabled_reason("run")
     def disabled_reason_run(self) -> str:
         if self.response.is_running:
             return f"It is still running; {key_for('cancel')} cancels it"
         return f"Not connected; {key_for('reconnect')} connects" * self.server.is_offline
 
+    @action("run")
     def action_run(self) -> None:
         raise NotImplementedError
 
+    @disabled_reason("cancel")
     def disabled_reason_cancel(self) -> str:
         return "" if self.response.is_running else IRRELEVANT
 
+    @action("cancel")
     def action_cancel(self) -> None:
         self.response.cancel()
 
+    @disabled_reason("response_mode")
     def disabled_reason_response_mode(self) -> str:
         return "" if self.response.has_modes and self.app.main.focus_name == "response" else IRRELEVANT
 
+    @footer_label("response_mode")
     def label_response_mode(self) -> str:
         return self.response.next_mode
 
+    @action("response_mode")
     def action_response_mode(self) -> None:
         self.response.mode = self.response.next_mode
 
@@ -67,9 +74,11 @@ class RunnableDetail(Detail):
         node = rows.node if isinstance(rows, Document) and self.app.main.focus_name == "response" else None
         return node.uri if node else ""
 
+    @disabled_reason("follow_link")
     def disabled_reason_follow_link(self) -> str:
         return "" if self._linked_uri() else IRRELEVANT
 
+    @action("follow_link")
     def action_follow_link(self) -> None:
         self.app.navigator.workspace_of(self.server).open_in_form(Call(READ_RESOURCE, self._linked_uri()))
 

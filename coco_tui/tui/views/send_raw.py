@@ -6,11 +6,12 @@ from coco_tui.client.calls import RAW_FRAME, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
-from coco_tui.tui.rows.editor import Editor
+from coco_tui.tui.toolkit.dispatch import action, footer_label
+from coco_tui.tui.toolkit.rows.editor import Editor
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import tabs
 from coco_tui.tui.views.runnable import RunnableDetail
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.util.jsonvalue import JsonObject, dumps
 
 if TYPE_CHECKING:
@@ -57,9 +58,11 @@ class SendRawDetail(RunnableDetail):
         corner = tabs(dict.fromkeys(("Method", "Frame"), "toggle_raw"), tab)
         return Panel("Send raw", rows, corner=corner, heading=[(note, "muted")])
 
+    @footer_label("toggle_raw")
     def label_toggle_raw(self) -> str:
         return "Method" if self._shows_frame else "Frame"
 
+    @action("toggle_raw")
     def action_toggle_raw(self) -> None:
         self.app.main.focus_pane("request")
         values = {} if self._shows_frame else self._arguments.value()
@@ -73,9 +76,11 @@ class SendRawDetail(RunnableDetail):
             self._frame = Editor(self._composed, is_json=True)
         self._shows_frame = not self._shows_frame
 
+    @footer_label("run")
     def label_run(self) -> str:
         return "Send"
 
+    @action("run")
     def action_run(self) -> None:
         if self._shows_frame:
             if not (text := self._frame.buffer.text).strip():

@@ -9,12 +9,12 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.config.secret_detection import masked
 from coco_tui.protocol import revisions
 from coco_tui.tui.contract_banner import caption, quiet_note
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.rows.document import Document
 from coco_tui.tui.sign_in_commands import http_disabled_reason
-from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.tree.text import Facts, Prose, TextBranch
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.text import Facts, Prose, TextBranch
+from coco_tui.tui.toolkit.tree.values import branch_of
 from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
 from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_disabled_reason
 from coco_tui.tui.views.send_raw import SendRawDetail

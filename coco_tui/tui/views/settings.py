@@ -13,17 +13,17 @@ from coco_tui.errors import CocoError
 from coco_tui.schema.form import Form, Kind
 from coco_tui.schema.validation import violations
 from coco_tui.tui.copying import Copyable, config_copyables
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Span
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.rows.form import FormRows
-from coco_tui.tui.tree.branch import Node
-from coco_tui.tui.tree.results import failure_branch
-from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.response.results import failure_branch
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Span
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.tree.branch import Node
+from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.settings_schema import ADDRESS, HINTS, form_values, settings_schema, spec_from
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.util.jsonvalue import JsonObject, as_text
 from coco_tui.util.text import as_sentence
 
@@ -133,26 +133,32 @@ class SettingsDetail(Detail):
     def copyables(self) -> list[Copyable]:
         return config_copyables(self._server.spec) if self._server else []
 
+    @footer_label("run")
     def label_run(self) -> str:
         is_connected = self._server and self._server.is_connected
         verb = "reconnect" if is_connected else "connect"
         return f"Save & {verb}" if self._is_edited and self._server else verb.capitalize()
 
+    @action("run")
     def action_run(self) -> None:
         if self._server and not self._is_edited:
             self._app.navigator.go_to(self._server, connect=True)
         else:
             self._save(connect=True)
 
+    @disabled_reason("discard")
     def disabled_reason_discard(self) -> str:
         return "" if self._is_edited else IRRELEVANT
 
+    @action("discard")
     def action_discard(self) -> None:
         self._app.confirm("Discard the changes?", "", "Discard them", self._reset)
 
+    @disabled_reason("save")
     def disabled_reason_save(self) -> str:
         return "" if self._is_edited else "Nothing has changed"
 
+    @action("save")
     def action_save(self) -> None:
         self._save(connect=False)
 

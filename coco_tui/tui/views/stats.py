@@ -8,9 +8,9 @@ from typing import NamedTuple
 from coco_tui.capture.latencies import HistogramBucket, format_edge
 from coco_tui.capture.stats import RequestStats, Stats
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.lines import GAP, Line, Span
-from coco_tui.tui.log_feeder import LogFeeder
-from coco_tui.tui.tree.branch import Branch, Lines
+from coco_tui.tui.log_drawer.feeder import LogFeeder
+from coco_tui.tui.toolkit.lines import GAP, Line, Span
+from coco_tui.tui.toolkit.tree.branch import Branch, Lines
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import format_duration, plural

@@ -8,12 +8,12 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.diff import diff
 from coco_tui.contract.snapshot import LISTS
 from coco_tui.store.snapshots import ContractPeriod, Pin, checked_label
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import GAP, Line
-from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.tree.text import Facts
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import GAP, Line
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.text import Facts
+from coco_tui.tui.toolkit.tree.values import branch_of
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.changes import ChangesDetail
 from coco_tui.tui.views.list_detail import ListDetail
@@ -92,11 +92,11 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
         )
         return Sections([Section([(_name(entry), "strong")], Facts(facts)), contract])
 
+    @disabled_reason("mark", "pin")
     def disabled_reason_mark(self) -> str:
         return "" if self.rows.selected else IRRELEVANT
 
-    disabled_reason_pin = disabled_reason_mark
-
+    @action("mark")
     def action_mark(self) -> None:
         selected, marked = self.rows.selected, self._marked
         self._marked = None if marked else selected
@@ -106,9 +106,11 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
                 *sorted((marked, selected), key=lambda each: (isinstance(each, ContractPeriod), _time(each)))
             )
 
+    @disabled_reason("enter")
     def disabled_reason_enter(self) -> str:
         return "" if self._app.rows is self.rows and self.rows.selected else IRRELEVANT
 
+    @action("enter")
     def action_enter(self) -> None:
         entry = self.rows.selected
         if isinstance(entry, Pin) and self._periods:
@@ -129,6 +131,7 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
 
         self._app.spawn(compare())
 
+    @action("pin")
     def action_pin(self) -> None:
         entry, snapshots = self.rows.selected, self._store.snapshots
         if entry is None:
@@ -157,9 +160,11 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
 
         self._app.ask("Pin as a baseline", "Its label, such as v1.2:", name)
 
+    @disabled_reason("delete_entry")
     def disabled_reason_delete_entry(self) -> str:
         return "" if isinstance(self.rows.selected, Pin) else IRRELEVANT
 
+    @action("delete_entry")
     def action_delete_entry(self) -> None:
         async def unpin(label: str) -> None:
             await self._store.write(self._store.snapshots.unpin, label)

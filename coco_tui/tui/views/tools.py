@@ -7,7 +7,8 @@ from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome, Status
 from coco_tui.client.features import Feature
 from coco_tui.contract.hints import is_destructive
-from coco_tui.tui.lines import Span
+from coco_tui.tui.toolkit.dispatch import action, disabled_reason
+from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.util.jsonvalue import Json, as_object
 
@@ -40,6 +41,7 @@ class ToolDetail(ItemDetail):
         found += [("task", "muted")] * (self._task_support in ("optional", "required"))
         return [(" " * bool(place) + text, role) for place, (text, role, *_) in enumerate(found)]
 
+    @disabled_reason("run_as_task")
     def disabled_reason_run_as_task(self) -> str:
         unsupported = (
             "" if self._task_support in ("optional", "required") else "This tool does not run as a task"
@@ -48,6 +50,7 @@ class ToolDetail(ItemDetail):
             self.disabled_reason_run() or self.server.disabled_reason(Feature.TASK_ON_REQUEST) or unsupported
         )
 
+    @action("run_as_task")
     def action_run_as_task(self) -> None:
         self._run(as_task=True)
 

@@ -1,8 +1,8 @@
 """What fills the screen beside the servers."""
 
-from coco_tui.tui.lines import Line
+from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail, View
-from coco_tui.tui.widgets.pane import Panel
 
 
 class Workspace:

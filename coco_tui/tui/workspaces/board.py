@@ -9,11 +9,11 @@ from rich.cells import cell_len
 from coco_tui.board.health import check_all
 from coco_tui.board.records import Health
 from coco_tui.board.rows import COLUMNS, BoardRow, stored_rows, told_apart
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line, Span, abridged, pad
-from coco_tui.tui.tree.branch import Branch
-from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line, Span, abridged, pad
+from coco_tui.tui.toolkit.tree.branch import Branch
+from coco_tui.tui.toolkit.tree.text import Facts
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.tui.workspaces.base import Workspace
@@ -133,22 +133,25 @@ class _Board(ListDetail[BoardRow]):
     def _advice(self) -> str:
         return f"{key_for('reload')} checks it, and {key_for('run')} checks them all. No tool is called."
 
+    @footer_label("run")
     def label_run(self) -> str:
         return "Check all"
 
+    @disabled_reason("run", "reload")
     def disabled_reason_run(self) -> str:
         if self._awaited:
             return f"A check is running; {key_for('cancel')} stops it"
         return "" if self._known else "There is no server yet"
 
-    disabled_reason_reload = disabled_reason_run
-
+    @action("run")
     def action_run(self) -> None:
         self._check(list(self._known.values()))
 
+    @footer_label("reload")
     def label_reload(self) -> str:
         return "Check this"
 
+    @action("reload")
     def action_reload(self) -> None:
         self._check([self.rows.selected] if self.rows.selected else [])
 
@@ -174,23 +177,29 @@ class _Board(ListDetail[BoardRow]):
         self._job = app.spawn(check())
         self._job.add_done_callback(lambda _: self._awaited.clear())
 
+    @disabled_reason("cancel")
     def disabled_reason_cancel(self) -> str:
         return "" if self._awaited else IRRELEVANT
 
+    @action("cancel")
     def action_cancel(self) -> None:
         if self._job:
             self._job.cancel()
 
+    @disabled_reason("enter")
     def disabled_reason_enter(self) -> str:
         return "" if self._app.rows is self.rows and self.rows.selected else IRRELEVANT
 
+    @action("enter")
     def action_enter(self) -> None:
         if row := self.rows.selected:
             self._app.navigator.go_to(self._app.manager.get(row.server.id))
 
+    @disabled_reason("back")
     def disabled_reason_back(self) -> str:
         main = self._app.main
         return "" if main.focus_name == "request" and not main.pane_layout.is_zoomed else IRRELEVANT
 
+    @action("back")
     def action_back(self) -> None:
         self._app.main.action_focus_servers()

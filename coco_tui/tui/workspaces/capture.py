@@ -13,18 +13,18 @@ from coco_tui.capture.rules import Finding
 from coco_tui.client.calls import OPERATIONS, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import GAP, Line, Span
-from coco_tui.tui.rows.log import LogRows
+from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
+from coco_tui.tui.log_drawer.rows import LogRows
 from coco_tui.tui.status_bars import numbered_tabs
-from coco_tui.tui.tree.branch import Branch
-from coco_tui.tui.tree.log import LEVEL_MARKS
-from coco_tui.tui.tree.text import Facts
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import GAP, Line, Span
+from coco_tui.tui.toolkit.tree.branch import Branch
+from coco_tui.tui.toolkit.tree.text import Facts
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.tui.views.stats import StatsDetail
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.tui.workspaces.base import Workspace
 from coco_tui.util.text import format_size, plural
 from coco_tui.wire.index import LogIndex
@@ -104,17 +104,19 @@ class CaptureWorkspace(Workspace):
         self._show("Log")
         self.log.show_line(number)
 
+    @action("view_1", "toggle_log")
     def action_view_1(self) -> None:
         self._show("Log")
 
+    @action("view_2")
     def action_view_2(self) -> None:
         self._show("Stats")
 
+    @action("view_3")
     def action_view_3(self) -> None:
         self._show("Findings")
 
-    action_toggle_log = action_view_1
-
+    @footer_label("toggle_log")
     def label_toggle_log(self) -> str:
         return ""
 
@@ -143,9 +145,11 @@ class _Log(Detail):
         call = self._call_at(rows.number if partner is None else min(partner, rows.number))
         return call if call and call.name is not None and call.method in OPERATIONS else None
 
+    @disabled_reason("open_in_form")
     def disabled_reason_open_in_form(self) -> str:
         return "" if self._call() else "Select a call, read or prompt"
 
+    @action("open_in_form")
     def action_open_in_form(self) -> None:
         app, call, servers = self._app, self._call(), list(self._app.manager.servers)
         if call is None or not servers:
@@ -200,9 +204,11 @@ class _Findings(ListDetail[Finding]):
             {"Fact": entry.fact, "Rule": f"{entry.rule} ({entry.level})", "See": entry.url or entry.citation}
         )
 
+    @disabled_reason("enter")
     def disabled_reason_enter(self) -> str:
         return "" if self.rows.selected else IRRELEVANT
 
+    @action("enter")
     def action_enter(self) -> None:
         if finding := self.rows.selected:
             self._show_line(finding.number)

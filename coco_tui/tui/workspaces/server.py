@@ -7,27 +7,26 @@ from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Ou
 from coco_tui.client.connection import ConnectionEvent, State
 from coco_tui.client.history_recorder import ContractStatus
 from coco_tui.client.manager import ManagedServer
-from coco_tui.tui.actions import ACTIONS
 from coco_tui.tui.contract_banner import banner, quiet_note
 from coco_tui.tui.copying import request_copyables
-from coco_tui.tui.dispatch import bind
 from coco_tui.tui.export_commands import ExportCommands
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line, Span
-from coco_tui.tui.rows.base import Notice
 from coco_tui.tui.sign_in_commands import SignInCommands
 from coco_tui.tui.status_bars import server_header
+from coco_tui.tui.toolkit.dispatch import action, bind, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import ACTIONS, key_for
+from coco_tui.tui.toolkit.lines import Line, Span
+from coco_tui.tui.toolkit.rows.base import Notice
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail, Page, View
 from coco_tui.tui.views.catalog import CatalogView
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.resources import ANY_URI
 from coco_tui.tui.views.server import CHANGES, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
-from coco_tui.tui.widgets.pane import Panel
 from coco_tui.tui.workspaces.base import Workspace
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
-    from coco_tui.tui.rows.log import LogRows
+    from coco_tui.tui.log_drawer.rows import LogRows
     from coco_tui.tui.views.history import HistoryView
     from coco_tui.tui.views.settings import SettingsDetail
 
@@ -115,7 +114,7 @@ class ServerWorkspace(Workspace):
     def _read_log(self) -> "LogRows | None":
         log = self.server.log
         if self._log_rows is None and (descriptor := log.flush()) is not None:
-            from coco_tui.tui.rows.log import LogRows
+            from coco_tui.tui.log_drawer.rows import LogRows
             from coco_tui.wire.index import LogIndex
 
             self._log_rows = LogRows(LogIndex(descriptor), log.flush)
@@ -132,6 +131,7 @@ class ServerWorkspace(Workspace):
         rows = self._read_log()
         return StatsDetail(rows.log, self.server.log.flush) if rows else Page(STATS, self.server.log.stopped)
 
+    @action("show_stats")
     def action_show_stats(self) -> None:
         self.show_server_entry(STATS)
 
@@ -181,18 +181,23 @@ class ServerWorkspace(Workspace):
         self.view.on_shown()
         self._app.main.focus_pane("list")
 
+    @action("view_1")
     def action_view_1(self) -> None:
         self.show_view(1)
 
+    @action("view_2")
     def action_view_2(self) -> None:
         self.show_view(2)
 
+    @action("view_3")
     def action_view_3(self) -> None:
         self.show_view(3)
 
+    @action("view_4")
     def action_view_4(self) -> None:
         self.show_view(4)
 
+    @action("view_5")
     def action_view_5(self) -> None:
         self.show_view(5)
 
@@ -214,9 +219,11 @@ class ServerWorkspace(Workspace):
         self.last_outcome = outcome
         self.view.on_call()
 
+    @disabled_reason("rerun")
     def disabled_reason_rerun(self) -> str:
         return "" if self.last_outcome else "Nothing has been run yet"
 
+    @action("rerun")
     def action_rerun(self) -> None:
         if earlier := self.last_outcome:
             focus = self._app.main.wanted_focus
@@ -227,11 +234,13 @@ class ServerWorkspace(Workspace):
 
                 confirm_rerun(self._app, [(self.server, earlier.call)], lambda: detail.latest.rerun(earlier))
 
+    @action("show_changes")
     def action_show_changes(self) -> None:
         self._unseen_change = ""
         self._server_view.all[CHANGES].forget()
         self.show_server_entry(CHANGES)
 
+    @action("show_lint")
     def action_show_lint(self) -> None:
         self.show_server_entry(LINT)
 
@@ -240,15 +249,18 @@ class ServerWorkspace(Workspace):
         self._server_view.show(title)
         self._app.main.focus_pane("request")
 
+    @footer_label("edit_server")
     def label_edit_server(self) -> str:
         return "Edit" if self._app.main.focus_name == "servers" else ""
 
+    @action("edit_server")
     def action_edit_server(self) -> None:
         if self.detail() is self.settings:
             self._app.main.focus_pane("request")
         else:
             self.show_server_entry(SETTINGS)
 
+    @action("send_raw")
     def action_send_raw(self) -> None:
         self.show_server_entry(SEND_RAW)
 
@@ -257,27 +269,35 @@ class ServerWorkspace(Workspace):
         if bound := bind(ACTIONS["run"], [self.detail()]):
             self._app.perform(bound)
 
+    @disabled_reason("ping")
     def disabled_reason_ping(self) -> str:
         return self._server_view.all[PING].disabled_reason()
 
+    @action("ping")
     def action_ping(self) -> None:
         self._run_server_entry(PING)
 
+    @disabled_reason("probe")
     def disabled_reason_probe(self) -> str:
         return self._server_view.all[PROBE].disabled_reason()
 
+    @action("probe")
     def action_probe(self) -> None:
         self._run_server_entry(PROBE)
 
+    @action("reconnect")
     def action_reconnect(self) -> None:
         self.server.start()
 
+    @footer_label("reload")
     def label_reload(self) -> str:
         return ""
 
+    @disabled_reason("reload")
     def disabled_reason_reload(self) -> str:
         return "" if self.server.is_connected else "Connect to use this"
 
+    @action("reload")
     def action_reload(self) -> None:
         async def reload() -> None:
             await self.server.load_lists()
@@ -285,9 +305,11 @@ class ServerWorkspace(Workspace):
 
         self._app.spawn(reload())
 
+    @disabled_reason("clear_log")
     def disabled_reason_clear_log(self) -> str:
         return "" if self.server.log.lines or self.server.log.stopped else "The log is empty"
 
+    @action("clear_log")
     def action_clear_log(self) -> None:
         def clear() -> None:
             self._log_rows = None

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.keys import actions_on, key_for
-from coco_tui.tui.lines import Line
 from coco_tui.tui.start import DEMO
+from coco_tui.tui.toolkit.dispatch import action, footer_label
+from coco_tui.tui.toolkit.keys import actions_on, key_for
+from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
 from coco_tui.tui.views.settings import SettingsDetail
 from coco_tui.tui.workspaces.base import Workspace
@@ -62,9 +63,11 @@ class _Demo(Page):
         super().__init__("Try the demo", f"{text}\n\n{key_for('enter')} adds it and connects.")
         self._app = app
 
+    @footer_label("run")
     def label_run(self) -> str:
         return "Connect"
 
+    @action("run", "enter")
     def action_run(self) -> None:
         async def connect() -> None:
             manager = self._app.manager
@@ -72,5 +75,3 @@ class _Demo(Page):
             self._app.navigator.go_to(known or await manager.save(DEMO), connect=True)
 
         self._app.spawn(connect())
-
-    action_enter = action_run

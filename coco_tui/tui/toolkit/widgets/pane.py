@@ -6,9 +6,9 @@ from typing import NamedTuple
 from textual import events
 from textual.geometry import Offset, Size, clamp
 
-from coco_tui.tui.lines import GAP, Line, Span, paragraph, width_of
-from coco_tui.tui.rows.base import Notice, Rows
-from coco_tui.tui.widgets.line_widget import LineWidget, WidgetRow
+from coco_tui.tui.toolkit.lines import GAP, Line, Span, paragraph, width_of
+from coco_tui.tui.toolkit.rows.base import Notice, Rows
+from coco_tui.tui.toolkit.widgets.line_widget import LineWidget, WidgetRow
 
 _WHEEL_ROWS = 3
 _HEADING_LINES = 2

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from coco_tui.tui.lines import Line, Role, paragraph, wrap
-from coco_tui.tui.tree.branch import Branch, Matches, Node
+from coco_tui.tui.toolkit.lines import Line, Role, paragraph, wrap
+from coco_tui.tui.toolkit.tree.branch import Branch, Matches, Node
 from coco_tui.util.text import sanitize_block
 
 _PIECE = 2**16

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.lines import Line
-from coco_tui.tui.rows.buffer import TextBuffer
+from coco_tui.tui.toolkit.dispatch import action
+from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.rows.buffer import TextBuffer
 
 if TYPE_CHECKING:
     from coco_tui.tui.copying import Copyable
@@ -86,23 +87,29 @@ class Rows:
         self.top = max(min(self.top + rows, self.count - self.height), 0)
         self.move_to(min(max(self.cursor, self.top), self.top + self.height - 1))
 
+    @action("down")
     def action_down(self) -> None:
         self.move_to(self.cursor + 1)
 
+    @action("up")
     def action_up(self) -> None:
         self.move_to(self.cursor - 1)
 
+    @action("page_down")
     def action_page_down(self) -> None:
         self.top += self.height
         self.move_to(self.cursor + self.height)
 
+    @action("page_up")
     def action_page_up(self) -> None:
         self.top = max(self.top - self.height, 0)
         self.move_to(self.cursor - self.height)
 
+    @action("first")
     def action_first(self) -> None:
         self.move_to(0)
 
+    @action("last")
     def action_last(self) -> None:
         self.move_to(self.count - 1)
 

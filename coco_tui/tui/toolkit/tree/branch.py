@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from coco_tui.client.content import ContentPart
-from coco_tui.tui.lines import Line
-from coco_tui.tui.tree.fold_index import FoldIndex
+from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.tree.fold_index import FoldIndex
 from coco_tui.util.jsonvalue import Json, JsonPath
 
 INDENT = 2

@@ -2,10 +2,10 @@
 
 import weakref
 
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.lines import GAP, Line, width_of
-from coco_tui.tui.rows.base import Rows
-from coco_tui.tui.rows.buffer import TextBuffer
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.lines import GAP, Line, width_of
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.rows.buffer import TextBuffer
 
 
 class SearchableRows(Rows):
@@ -34,18 +34,23 @@ class SearchableRows(Rows):
             return [("/ ", "accent", "find"), (self.query.text, "strong", "find"), GAP, *note]
         return [(f"/ {placeholder}", "faint", "find")]
 
+    @action("find")
     def action_find(self) -> None:
         self.is_querying = True
 
+    @disabled_reason("enter")
     def disabled_reason_enter(self) -> str:
         return "" if self.is_querying else IRRELEVANT
 
+    @action("enter")
     def action_enter(self) -> None:
         self.is_querying = False
 
+    @disabled_reason("back")
     def disabled_reason_back(self) -> str:
         return "" if self.is_querying or self.query.text else IRRELEVANT
 
+    @action("back")
     def action_back(self) -> None:
         if not self.is_querying:
             self.query.replace("")

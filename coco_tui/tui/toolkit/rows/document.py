@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from coco_tui.tui.copying import Copyable, node_copyables
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.lines import Line, highlight
-from coco_tui.tui.rows.searchable import SearchableRows
-from coco_tui.tui.tree.branch import Address, Branch, Canvas, Node
-from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.lines import Line, highlight
+from coco_tui.tui.toolkit.rows.searchable import SearchableRows
+from coco_tui.tui.toolkit.tree.branch import Address, Branch, Canvas, Node
+from coco_tui.tui.toolkit.tree.text import TextBranch
 
 _MOST_MATCHES = 10_000
 _CACHED_LINES = 1000
@@ -100,6 +100,7 @@ class Document(SearchableRows):
         self.sticks_to_end = False
         super().move_to(row)
 
+    @action("last")
     def action_last(self) -> None:
         super().action_last()
         self.sticks_to_end = True
@@ -118,15 +119,18 @@ class Document(SearchableRows):
         self.move_to(row)
         self.action_toggle_fold()
 
+    @disabled_reason("enter")
     def disabled_reason_enter(self) -> str:
         return ""
 
+    @action("enter")
     def action_enter(self) -> None:
         if self.is_querying:
             super().action_enter()
         else:
             self.action_toggle_fold()
 
+    @action("toggle_fold")
     def action_toggle_fold(self) -> None:
         if self.count:
             branch, index = self.root.locate(self.cursor)
@@ -135,6 +139,7 @@ class Document(SearchableRows):
             else:
                 self._unfold(branch, index)
 
+    @action("unfold")
     def action_unfold(self) -> None:
         if self.count:
             branch, index = self.root.locate(self.cursor)
@@ -151,6 +156,7 @@ class Document(SearchableRows):
             # Show as much of it as fits under its own row.
             self.top = max(self.top, min(self.cursor, self.cursor + child.size + 1 - self.height))
 
+    @action("fold")
     def action_fold(self) -> None:
         if not self.count:
             return
@@ -160,6 +166,7 @@ class Document(SearchableRows):
         elif branch.parent:
             self.move_to(branch.parent.row_of(branch.index))
 
+    @action("unfold_all")
     def action_unfold_all(self) -> None:
         self.begin("unfold", self._unfold_beneath(self.root, range(self.root.entry_count)))
 
@@ -175,6 +182,7 @@ class Document(SearchableRows):
                 waiting.pop()
             yield
 
+    @action("fold_all")
     def action_fold_all(self) -> None:
         self._jobs.pop("unfold", None)
         index = self.top_index if self.count else 0
@@ -233,13 +241,14 @@ class Document(SearchableRows):
                 return
             yield
 
+    @disabled_reason("next_match", "previous_match")
     def disabled_reason_next_match(self) -> str:
         return "" if self._matches else IRRELEVANT
 
-    disabled_reason_previous_match = disabled_reason_next_match
-
+    @action("next_match")
     def action_next_match(self) -> None:
         self._show_match(self._match + 1)
 
+    @action("previous_match")
     def action_previous_match(self) -> None:
         self._show_match(self._match - 1)

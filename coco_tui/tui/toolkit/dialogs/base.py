@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from textual.geometry import Region, Size
 
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.lines import paragraph
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.widgets.pane import Panel
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.lines import paragraph
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.widgets.pane import Panel
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -55,9 +55,11 @@ class Dialog:
         then()
         self.app.navigator.request_queue.present()
 
+    @disabled_reason("close")
     def disabled_reason_close(self) -> str:
         rows = self.panel().rows
         return IRRELEVANT if isinstance(rows, Document) and rows.is_querying else ""
 
+    @action("close")
     def action_close(self) -> None:
         self.close()

@@ -11,9 +11,9 @@ from rich.color import Color
 from rich.style import Style
 
 from coco_tui.errors import CocoError
-from coco_tui.tui.lines import Line
-from coco_tui.tui.theme import THEMES
-from coco_tui.tui.tree.text import WrappedBranch
+from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.theme import THEMES
+from coco_tui.tui.toolkit.tree.text import WrappedBranch
 
 if TYPE_CHECKING:
     from PIL.Image import Image

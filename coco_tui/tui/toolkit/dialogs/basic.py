@@ -6,16 +6,17 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.tui.dialogs.base import Dialog
-from coco_tui.tui.lines import GAP, Line, paragraph
-from coco_tui.tui.rows.base import Rows
-from coco_tui.tui.rows.buffer import TextBuffer
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.rows.editor import Editor
-from coco_tui.tui.rows.entries import EntryList, ranked
-from coco_tui.tui.tree.branch import Branch, Node
-from coco_tui.tui.tree.text import TextBranch
-from coco_tui.tui.widgets.pane import Panel
+from coco_tui.tui.toolkit.dialogs.base import Dialog
+from coco_tui.tui.toolkit.dispatch import action, footer_label
+from coco_tui.tui.toolkit.lines import GAP, Line, paragraph
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.rows.buffer import TextBuffer
+from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.editor import Editor
+from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.tree.branch import Branch, Node
+from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.text import sanitize
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class MenuItem(NamedTuple):
 class _Choosing(Dialog):
     rows: "_MenuRows | _PickerRows"
 
+    @action("choose")
     def action_choose(self) -> None:
         if item := self.rows.selected:
             self.choose(item)
@@ -186,9 +188,11 @@ class Question(Dialog):
     def panel(self) -> Panel:
         return self._panel
 
+    @footer_label("choose")
     def label_choose(self) -> str:
         return "OK"
 
+    @action("choose")
     def action_choose(self) -> None:
         text = self._input.buffer.text
         if found := _UNNAMEABLE.search(text):
@@ -227,6 +231,7 @@ class TextEditor(Dialog):
     def panel(self) -> Panel:
         return self._panel
 
+    @footer_label("close")
     def label_close(self) -> str:
         return "Done"
 

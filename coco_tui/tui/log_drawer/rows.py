@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from coco_tui.capture.checks import LogChecker
 from coco_tui.errors import CocoError
 from coco_tui.tui.copying import Copyable
-from coco_tui.tui.lines import GAP, Line
-from coco_tui.tui.log_feeder import LogFeeder
-from coco_tui.tui.rows.document import Document
-from coco_tui.tui.tree.log import LEVEL_MARKS, LogBranch
+from coco_tui.tui.log_drawer.branch import LEVEL_MARKS, LogBranch
+from coco_tui.tui.log_drawer.feeder import LogFeeder
+from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.lines import GAP, Line
+from coco_tui.tui.toolkit.rows.document import Document
 from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Record
@@ -149,16 +150,20 @@ class LogRows(Document):
             *(self.spell_request(bytes(record.frame)) if record.direction == "c2s" else ()),
         ]
 
+    @footer_label("follow")
     def label_follow(self) -> str:
         return "Pause" if self.sticks_to_end else "Follow"
 
+    @action("follow")
     def action_follow(self) -> None:
         self.sticks_to_end = not self.sticks_to_end
 
+    @disabled_reason("partner")
     def disabled_reason_partner(self) -> str:
         is_paired = self.number is not None and self.log.partner(self.number) is not None
         return "" if is_paired else "This record is not a request or reply with its other half in the log"
 
+    @action("partner")
     def action_partner(self) -> None:
         if self.number is not None and (partner := self.log.partner(self.number)) is not None:
             index = self.root.index_near(partner)
@@ -166,6 +171,7 @@ class LogRows(Document):
                 raise CocoError("The filter hides the other half")
             self.move_to(self.root.row_of(index))
 
+    @action("next_error")
     def action_next_error(self) -> None:
         if self.count:
             self.begin("error", self._seek_error(self.top_index))
@@ -181,6 +187,7 @@ class LogRows(Document):
             yield
         raise CocoError("The log holds no error")
 
+    @action("unfold_all")
     def action_unfold_all(self) -> None:
         if self.count:
             index = self.top_index

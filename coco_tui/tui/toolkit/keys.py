@@ -1,16 +1,37 @@
-"""Which keys run each action: the table's, or the user's own."""
+"""Holds the declared actions and the keys that run them, by default or by the user's choice."""
 
-from collections.abc import Mapping, Sequence
-
-from coco_tui.tui.actions import ACTIONS, Action
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 # Textual's names, and what people call those keys.
 EVERYDAY_NAMES = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup", "ctrl+@": "ctrl+space"}
 _ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
-_RUNNING = ("run", "rerun", "send_anyway", "run_as_task", "run_with_timeout")
 
+
+class Action(NamedTuple):
+    """A row in the table of actions."""
+
+    id: str
+    # As Textual names them, with spaces between. A single character works only outside text fields.
+    keys: str
+    title: str
+    # Its name in the footer, if it belongs there.
+    label: str = ""
+    # Keeps it in the palette, dimmed, where nothing near the focus has it.
+    needs: str = ""
+
+
+ACTIONS: dict[str, Action] = {}
+_never_share: dict[str, Sequence[str]] = {}
 _keys: dict[str, list[str]] = {}
 _actions: dict[str, list[Action]] = {}
+
+
+def declare_actions(actions: Iterable[Action], never_share_keys: Mapping[str, Sequence[str]]) -> None:
+    """Take the application's table of actions. This must come before any class registers a handler."""
+    ACTIONS.update((action.id, action) for action in actions)
+    _never_share.update(never_share_keys)
+    remap({})
 
 
 def remap(chosen: Mapping[str, Sequence[str]]) -> None:
@@ -19,18 +40,15 @@ def remap(chosen: Mapping[str, Sequence[str]]) -> None:
     taken = {key for action_id, keys in chosen.items() for key in keys if key not in defaults[action_id]}
     for action_id, usual in defaults.items():
         _keys[action_id] = list(chosen.get(action_id, (key for key in usual if key not in taken)))
-    # A run may make a server ask something, and a second press must not answer it.
-    running = {key for action_id in _RUNNING for key in _keys[action_id]}
-    if running.intersection(_keys["submit"]):
-        others = [key for key in _keys["submit"] if key not in running]
-        _keys["submit"] = others or [key for key in defaults["submit"] if key not in running]
+    for action_id, rivals in _never_share.items():
+        reserved = {key for rival in rivals for key in _keys[rival]}
+        if reserved.intersection(_keys[action_id]):
+            others = [key for key in _keys[action_id] if key not in reserved]
+            _keys[action_id] = others or [key for key in defaults[action_id] if key not in reserved]
     _actions.clear()
     for action_id, keys in _keys.items():
         for key in keys:
             _actions.setdefault(key, []).append(ACTIONS[action_id])
-
-
-remap({})
 
 
 def keys_of(action_id: str) -> Sequence[str]:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from coco_tui.schema.field import FOLDING, TYPED
 from coco_tui.schema.form import Field, Form, Kind, State
 from coco_tui.schema.validation import Violation
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.lines import Line, paragraph
-from coco_tui.tui.rows.base import Rows
-from coco_tui.tui.rows.buffer import TextBuffer
-from coco_tui.tui.rows.field_line import field_line, label_width
+from coco_tui.tui.form.field_line import field_line, label_width
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.lines import Line, paragraph
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.rows.buffer import TextBuffer
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -149,19 +149,24 @@ class FormRows(Rows):
             return next(lacking, field)
         return field
 
+    @disabled_reason("next")
     def disabled_reason_next(self) -> str:
         is_adding = self.field and self.field.needs_key and self.editor and self.editor.text
         return "" if self.cursor < self.count - 1 or is_adding else IRRELEVANT
 
+    @action("next")
     def action_next(self) -> None:
         self.action_down()
 
+    @disabled_reason("previous")
     def disabled_reason_previous(self) -> str:
         return "" if self.cursor > 0 else IRRELEVANT
 
+    @action("previous")
     def action_previous(self) -> None:
         self.action_up()
 
+    @action("enter")
     def action_enter(self) -> None:
         field = self.field
         if field is None:
@@ -204,25 +209,30 @@ class FormRows(Rows):
                 lambda: self.form.choose(field, stops[(stops.index(field.selected) + step) % len(stops)])
             )
 
+    @action("next_option")
     def action_next_option(self) -> None:
         self._step_option(1)
 
+    @action("previous_option")
     def action_previous_option(self) -> None:
         self._step_option(-1)
 
+    @action("clear_option")
     def action_clear_option(self) -> None:
         field = self.field
         if field and field.kind in _CHOOSING and field.state is not State.UNSET:
             self._typed_choice = ""
             self.edit(lambda: self.form.choose(field, None))
 
+    @disabled_reason("field_menu")
     def disabled_reason_field_menu(self) -> str:
         return (
             IRRELEVANT if self.field is None else "Add an item first" if self.field.kind is Kind.ADD else ""
         )
 
+    @action("field_menu")
     def action_field_menu(self) -> None:
-        from coco_tui.tui.dialogs.field_menu import open_field_menu
+        from coco_tui.tui.form.field_menu import open_field_menu
 
         if self.field:
             open_field_menu(self._app, self, self.field)

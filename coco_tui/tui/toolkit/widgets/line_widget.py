@@ -9,9 +9,9 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from coco_tui.tui.lines import Line, Span, action_at, lay_out, width_of
 from coco_tui.tui.secrets import masked_across_spans
-from coco_tui.tui.theme import role_styles
+from coco_tui.tui.toolkit.lines import Line, Span, action_at, lay_out, width_of
+from coco_tui.tui.toolkit.theme import role_styles
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp

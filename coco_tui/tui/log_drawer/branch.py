@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.lines import GAP, Line, Span, pad, width_of
-from coco_tui.tui.tree.branch import Branch, Node
-from coco_tui.tui.tree.text import TextBranch
-from coco_tui.tui.tree.values import branch_of
+from coco_tui.tui.toolkit.lines import GAP, Line, Span, pad, width_of
+from coco_tui.tui.toolkit.tree.branch import Branch, Node
+from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.toolkit.tree.values import branch_of
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Kind, value_of
 

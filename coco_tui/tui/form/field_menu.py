@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from coco_tui.schema.form import Field, Kind
-from coco_tui.tui.dialogs.basic import Menu, MenuItem, TextEditor
-from coco_tui.tui.rows.editor import Editor
-from coco_tui.tui.rows.form import FormRows
+from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.toolkit.dialogs.basic import Menu, MenuItem, TextEditor
+from coco_tui.tui.toolkit.rows.editor import Editor
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp

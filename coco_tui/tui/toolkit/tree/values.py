@@ -7,9 +7,9 @@ from itertools import islice
 from typing import TypeAlias
 
 from coco_tui.client.content import ContentPart
-from coco_tui.tui.lines import Line, Span, width_of
-from coco_tui.tui.tree.branch import Address, Branch, Matches, Node
-from coco_tui.tui.tree.text import TextBranch
+from coco_tui.tui.toolkit.lines import Line, Span, width_of
+from coco_tui.tui.toolkit.tree.branch import Address, Branch, Matches, Node
+from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, as_object, as_text, dumps, loads
 from coco_tui.util.text import format_size, sanitize
 

@@ -5,10 +5,10 @@ from coco_tui.client.comparison import compare_answers
 from coco_tui.client.history import answer_of
 from coco_tui.contract.values import ABSENT, Comparison, present
 from coco_tui.reports.differences import from_first_change
-from coco_tui.tui.lines import Line, lay_out, width_of
-from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.tree.text import TextBranch
-from coco_tui.tui.tree.values import branch_of, preview
+from coco_tui.tui.toolkit.lines import Line, lay_out, width_of
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.toolkit.tree.values import branch_of, preview
 from coco_tui.util.jsonvalue import Json, JsonObject, format_path
 from coco_tui.util.text import plural
 

@@ -5,13 +5,13 @@ import re
 from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.failures import Failure, is_error_reply
 from coco_tui.client.request_metadata import PREFIX
-from coco_tui.tui.keys import key_for
-from coco_tui.tui.lines import Line
-from coco_tui.tui.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.tree.image import ImageBranch
-from coco_tui.tui.tree.markdown import LONGEST, MarkdownBranch, looks_like_markdown
-from coco_tui.tui.tree.text import Prose, TextBranch
-from coco_tui.tui.tree.values import branch_of, json_inside
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.image import ImageBranch
+from coco_tui.tui.toolkit.tree.markdown import LONGEST, MarkdownBranch, looks_like_markdown
+from coco_tui.tui.toolkit.tree.text import Prose, TextBranch
+from coco_tui.tui.toolkit.tree.values import branch_of, json_inside
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.util.text import as_sentence, format_size
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
-from coco_tui.tui.lines import Line
-from coco_tui.tui.rows.searchable import SearchableRows
+from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.rows.searchable import SearchableRows
 
 T = TypeVar("T")
 

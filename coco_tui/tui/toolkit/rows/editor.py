@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 
-from coco_tui.tui.lines import Line
-from coco_tui.tui.rows.base import Rows
-from coco_tui.tui.rows.buffer import TextBuffer, with_caret
-from coco_tui.tui.tree.values import json_inside
+from coco_tui.tui.toolkit.dispatch import action
+from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.rows.buffer import TextBuffer, with_caret
+from coco_tui.tui.toolkit.tree.values import json_inside
 
 _JSON_TOKEN = re.compile(
     r'(?P<key>"(?:[^"\\]|\\.)*"(?=\s*:))|(?P<string>"(?:[^"\\]|\\.)*"?)'
@@ -84,11 +85,14 @@ class Editor(Rows):
         self.cursor = row = max(min(row, self.count - 1), 0)
         self.buffer.caret = sum(map(len, self._lines[:row])) + row + min(column, len(self._lines[row]))
 
+    @action("down")
     def action_down(self) -> None:
         self.move_to(self._caret_row() + 1)
 
+    @action("up")
     def action_up(self) -> None:
         self.move_to(self._caret_row() - 1)
 
+    @action("enter")
     def action_enter(self) -> None:
         self.buffer.insert("\n")

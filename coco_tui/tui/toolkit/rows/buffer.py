@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from rich.cells import cell_len
 
-from coco_tui.tui.dispatch import IRRELEVANT
-from coco_tui.tui.lines import Line, Role
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.lines import Line, Role
 from coco_tui.util.text import sanitize
 
 _UNDO_STEPS = 50
@@ -63,49 +63,64 @@ class TextBuffer:
         text = "•" * len(self.text) if hidden else self.text
         return with_caret(text, self.caret, width, role)
 
+    @action("caret_left")
     def action_caret_left(self) -> None:
         self.caret = max(self.caret - 1, 0)
 
+    @action("caret_right")
     def action_caret_right(self) -> None:
         self.caret = min(self.caret + 1, len(self.text))
 
+    @action("word_left")
     def action_word_left(self) -> None:
         self.caret = self._word_start()
 
+    @action("word_right")
     def action_word_right(self) -> None:
         if match := _WORD_AFTER.match(self.text, self.caret):
             self.caret = match.end()
 
+    @action("line_start")
     def action_line_start(self) -> None:
         self.caret = self.line_start
 
+    @action("line_end")
     def action_line_end(self) -> None:
         self.caret = self.line_end
 
+    @action("erase_left")
     def action_erase_left(self) -> None:
         self._splice(max(self.caret - 1, 0), self.caret)
 
+    @action("erase_right")
     def action_erase_right(self) -> None:
         self._splice(self.caret, self.caret + 1)
 
+    @action("erase_word")
     def action_erase_word(self) -> None:
         self._splice(self._word_start(), self.caret)
 
+    @action("erase_to_start")
     def action_erase_to_start(self) -> None:
         self._splice(self.line_start, self.caret)
 
+    @action("erase_to_end")
     def action_erase_to_end(self) -> None:
         self._splice(self.caret, self.line_end)
 
+    @disabled_reason("new_line")
     def disabled_reason_new_line(self) -> str:
         return "" if self._multiline else IRRELEVANT
 
+    @action("new_line")
     def action_new_line(self) -> None:
         self.insert("\n")
 
+    @disabled_reason("undo")
     def disabled_reason_undo(self) -> str:
         return "" if self._history else IRRELEVANT
 
+    @action("undo")
     def action_undo(self) -> None:
         if self._history:
             (self.text, self.caret), self._typed_to = self._history.pop(), -1

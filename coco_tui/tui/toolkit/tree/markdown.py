@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from rich.style import Style
 
-from coco_tui.tui.lines import Line, Role, paragraph
-from coco_tui.tui.theme import THEMES
-from coco_tui.tui.tree.branch import Matches, Node
-from coco_tui.tui.tree.text import WrappedBranch
+from coco_tui.tui.toolkit.lines import Line, Role, paragraph
+from coco_tui.tui.toolkit.theme import THEMES
+from coco_tui.tui.toolkit.tree.branch import Matches, Node
+from coco_tui.tui.toolkit.tree.text import WrappedBranch
 
 # Past this, drawing would take seconds, so the source is shown as text.
 LONGEST = 300_000

@@ -1,0 +1,1 @@
+"""The form in which arguments and settings are edited."""

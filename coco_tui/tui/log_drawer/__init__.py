@@ -1,0 +1,1 @@
+"""The drawer that shows the wire log."""

@@ -1,0 +1,1 @@
+"""The dialog base class, and the menus, questions and viewers built on it."""
