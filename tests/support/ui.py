@@ -14,7 +14,7 @@ class Ui:
 
     @property
     def server(self):
-        return self.app.navigator.bench.server
+        return self.app.navigator.server_workspace.server
 
     @property
     def focus(self):
