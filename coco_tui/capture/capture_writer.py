@@ -1,4 +1,4 @@
-"""The file that a capture writes. No failure here stops the traffic."""
+"""Writes the capture file. A failure to write never stops the proxied traffic."""
 
 import os
 import stat
@@ -97,17 +97,17 @@ class ConnectionRecorder:
         self._recorder.event(event, **meta, **self._meta)
 
     def message(self, direction: Direction, raw: bytes, at: int = 0) -> None:
-        """Record a frame or, if it is none, the noise that it is."""
+        """Record a frame, or an `invalid_json` event if the bytes are not JSON-RPC."""
         if not (raw := raw.strip()):
             return
-        if reason := _why_no_frame(raw):
+        if reason := _invalid_frame_reason(raw):
             text = raw.decode(errors="backslashreplace")
             self.event("invalid_json", dir=direction, transport=self.transport, text=text, reason=reason)
         else:
             self._recorder.frame(direction, self.transport, raw, at)
 
 
-def _why_no_frame(raw: bytes) -> str:
+def _invalid_frame_reason(raw: bytes) -> str:
     try:
         _probe(raw)
         # msgspec does not look inside the strings that it skips.

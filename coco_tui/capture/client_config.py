@@ -1,4 +1,4 @@
-"""A server's settings with `capture` put in between, for a client's config."""
+"""Rewrites a server's settings so that a client's traffic passes through `capture`."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ DEFAULT_LISTEN = "127.0.0.1:9090"
 
 
 class WrappedServer(NamedTuple):
-    """`spec` goes into the client. For an HTTP server, the `proxy` command must be run first."""
+    """The settings to give the client and, for an HTTP server, the proxy command to run first."""
 
     spec: ServerSpec
     proxy: tuple[str, ...] = ()
@@ -34,5 +34,6 @@ def wrap(spec: ServerSpec, file: Path, listen: str = DEFAULT_LISTEN) -> WrappedS
         *(("--proxy", spec.proxy) if spec.proxy else ()),
         *(() if spec.verify_tls else ("--insecure",)),
     )
-    url = f"http://{'127.0.0.1' * listen.startswith(':')}{listen}{urlsplit(spec.url).path}"
+    address = f"127.0.0.1{listen}" if listen.startswith(":") else listen
+    url = f"http://{address}{urlsplit(spec.url).path}"
     return WrappedServer(replace(spec, url=url, ca_file="", proxy="", verify_tls=True), proxy)

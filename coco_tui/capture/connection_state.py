@@ -1,4 +1,4 @@
-"""What one connection has agreed so far, and what that allows."""
+"""Tracks what a recorded connection has negotiated, to judge which messages it allows."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from coco_tui.protocol import revisions
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 from coco_tui.wire.records import items, members, text_of
 
-_MOST_TOOLS = 20_000
-_MOST_VERDICTS = 1000
+_MAX_TOOLS = 20_000
+_MAX_CACHED_FAULTS = 1000
 SENDERS = {"c2s": "client", "s2c": "server"}
 
 
@@ -24,6 +24,8 @@ class Tool(NamedTuple):
 
 
 class ConnectionState:
+    """One connection's revision, capabilities, tools and handshake progress."""
+
     def __init__(self, *, is_from_start: bool = False) -> None:
         self.revision = ""
         # By side, once that side has declared them.
@@ -34,12 +36,12 @@ class ConnectionState:
         self._is_from_start = is_from_start
         self._step = "new"
         self._early: tuple[int, str] | None = None
-        self._verdicts: dict[tuple[str, str, bool, str], Fault | None] = {}
+        self._method_faults: dict[tuple[str, str, bool, str], Fault | None] = {}
 
     def declare(self, side: str, capabilities: Json) -> None:
         if isinstance(capabilities, dict):
             self._capabilities[side] = capabilities
-            self._verdicts.clear()
+            self._method_faults.clear()
 
     def agree(self, revision: str) -> None:
         self.revision = revision
@@ -49,14 +51,14 @@ class ConnectionState:
             self._step = "answered"
 
     def refuse(self) -> None:
-        """The server has refused `initialize`, so the client may try again."""
+        """Allow another `initialize`, after the server has refused one."""
         if self._step == "asked":
             self._step = "new"
 
     def learn_tools(self, result: msgspec.Raw) -> None:
         for tool in map(members, items(members(result).get("tools", b""))):
             name = text_of(tool.get("name"))
-            if name in self.tools or len(self.tools) < _MOST_TOOLS:
+            if name in self.tools or len(self.tools) < _MAX_TOOLS:
                 texts = {side: bytes(tool.get(side, b"")) for side in ("inputSchema", "outputSchema")}
                 schemas = (
                     tool_schema(text, side == "outputSchema") if text[:1] == b"{" else None
@@ -103,13 +105,15 @@ class ConnectionState:
     def method_fault(self, direction: str, method: str, is_request: bool, revision: str) -> Fault | None:
         key = direction, method, is_request, revision
         try:
-            return self._verdicts[key]
+            return self._method_faults[key]
         except KeyError:
-            if len(self._verdicts) > _MOST_VERDICTS:
-                self._verdicts.clear()
-            return self._verdicts.setdefault(key, self._judge(*key))
+            if len(self._method_faults) > _MAX_CACHED_FAULTS:
+                self._method_faults.clear()
+            return self._method_faults.setdefault(key, self._find_method_fault(*key))
 
-    def _judge(self, direction: str, method: str, is_request: bool, revision: str) -> Fault | None:
+    def _find_method_fault(
+        self, direction: str, method: str, is_request: bool, revision: str
+    ) -> Fault | None:
         if is_request and direction == "s2c" and revisions.is_modern(revision):
             return Fault(
                 "server-request", f"the server sent the request {method}; in {revision} it sends none"

@@ -1,4 +1,4 @@
-"""Compares what was said in two logs. Ids, progress tokens, timing and events do not count."""
+"""Compares the messages of two logs, ignoring ids, progress tokens, timing and events."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -52,6 +52,8 @@ class MessagePair(NamedTuple):
 
 @dataclass(frozen=True)
 class FramesDiff:
+    """The result of comparing two logs."""
+
     file_a: Path
     file_b: Path
     pairs: list[MessagePair]
@@ -99,7 +101,7 @@ class FramesDiff:
 
 
 def diff_frames(file_a: Path, file_b: Path) -> FramesDiff:
-    """Sets each use of a method, with its reply, beside the same use in the other log."""
+    """Compare each use of a method, and its reply, with the same use in the other log."""
     uses_a, uses_b = _uses(file_a), _uses(file_b)
     pairs = [
         MessagePair(

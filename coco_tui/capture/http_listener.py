@@ -1,4 +1,4 @@
-"""Where the HTTP proxy or the gateway listens, and whom it lets in."""
+"""Provides the listening socket and the Host and Origin checks for the HTTP proxy and the gateway."""
 
 import ipaddress
 import re
@@ -19,6 +19,8 @@ _ADDRESS = re.compile(r"(?:(?:\[([0-9A-Fa-f:.]+)\]|([^:\s]*)):)?([0-9]{1,5})")
 
 
 class HttpListener:
+    """A bound socket that serves an ASGI application."""
+
     def __init__(self, address: str) -> None:
         """`address` is `[HOST]:PORT`. Without a host it binds loopback."""
         match = _ADDRESS.fullmatch(address)
@@ -41,7 +43,7 @@ class HttpListener:
         return f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.socket.getsockname()[1]}"
 
     async def serve(self, application: ASGIApp) -> None:
-        """Until it is cancelled."""
+        """Serve until cancelled."""
         config = uvicorn.Config(
             application,
             interface="asgi3",
@@ -62,7 +64,7 @@ class HttpListener:
         await server.main_loop()
 
     def refusal(self, host: str, origin: str | None) -> str:
-        """Why a request with these headers is foreign, if it is. Ports are free to differ, for `ssh -L`."""
+        """Return why these headers are refused, or "". Ports may differ, to allow `ssh -L`."""
         name = _host_of(f"//{host}")
         if not self._is_own(name):
             return f"the Host {host!r} is not this server's"
@@ -83,7 +85,7 @@ class HttpListener:
 
 
 async def read_request(request: Request, send: Send) -> bytes | None:
-    """The body. None where the client has left, or has been told that it is too large."""
+    """Return the body, or None if the client disconnected or was told that it is too large."""
     body = bytearray()
     try:
         async for chunk in request.stream():

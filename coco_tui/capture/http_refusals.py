@@ -1,4 +1,4 @@
-"""Finds the messages in a log that HTTP turned away, and whether the client got past that."""
+"""Finds the messages in a log that failed at the HTTP level, and whether a retry succeeded."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,8 @@ class _Refusal:
 
 
 class HttpRefusals:
+    """Collects HTTP errors by log line, for the log checker."""
+
     def __init__(self) -> None:
         # By exchange: the line and the method of the client's message.
         self._sent: dict[str, tuple[int, str]] = {}

@@ -22,12 +22,12 @@ class HistogramBucket(NamedTuple):
 
 
 def format_edge(seconds: float) -> str:
-    """A bar's bound, which is a round number."""
+    """Format a histogram bucket's bound, which is a round number."""
     return f"{seconds * 1000:g} ms" if seconds < 1 else f"{seconds:g} s"
 
 
 class Latencies:
-    """Exact up to `EXACT_SAMPLES`. Past that, the longest is exact and the rest are within 0.4%."""
+    """A set of durations, exact up to `EXACT_SAMPLES`. Past that, all but the longest are within 0.4%."""
 
     def __init__(self) -> None:
         self._samples = array("d")
@@ -45,13 +45,13 @@ class Latencies:
             self._buckets.update(array("H", array("f", self._samples).tobytes())[_UPPER_HALF::2])
             del self._samples[:]
 
-    def absorb(self, other: "Latencies") -> None:
+    def merge(self, other: "Latencies") -> None:
         self._buckets.update(other._buckets)
         self.longest = max(self.longest, other.longest)
         self.add(other._samples.tolist())
 
     def percentiles(self, *percents: int) -> list[float]:
-        """By nearest rank, in seconds. Empty where nothing was measured."""
+        """Return nearest-rank percentiles in seconds, or an empty list if nothing was measured."""
         ranks = [max(math.ceil(len(self) * percent / 100), 1) for percent in percents]
         found: list[float] = []
         seen = 0
@@ -62,7 +62,7 @@ class Latencies:
         return found
 
     def histogram(self) -> list[HistogramBucket]:
-        """Bars on a 1, 2, 5 scale, from the first that holds a duration to the last."""
+        """Return buckets on a 1, 2, 5 scale, from the first that holds a duration to the last."""
         sizes: Counter[int] = Counter()
         for seconds, count in self._counts().items():
             sizes[bisect_right(_EDGES, seconds)] += count

@@ -55,7 +55,7 @@ class MaskedValues:
         return None
 
     def _message(self, message: Json, place: str, own_suffix: str) -> Json:
-        """A variable that ends in `own_suffix` gives this message a value of its own."""
+        """Fill one message's masks. A variable that ends in `own_suffix` applies to this message only."""
 
         def read(variable: str) -> str:
             for name in (variable + own_suffix, variable):

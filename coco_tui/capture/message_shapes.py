@@ -19,7 +19,7 @@ _Level = Literal["debug", "info", "notice", "warning", "error", "critical", "ale
 
 
 def _shape(name: str, base: type = Struct, tag: str | None = None, /, **members: Any) -> Any:
-    """A trailing `_` marks an optional member, which is UNSET where it is absent."""
+    """Define a struct type. A trailing `_` marks an optional member, which is UNSET when absent."""
     fields = [(key[:-1], kind, UNSET) if key.endswith("_") else (key, kind) for key, kind in members.items()]
     return msgspec.defstruct(name, fields, bases=(base,), tag=tag, kw_only=True, gc=False)
 
@@ -128,7 +128,7 @@ error = _decoder(_shape("Error", code=int, message=str))
 
 
 def fit(decode: Decode, text: bytes | Raw, root: str) -> tuple[Any, str]:
-    """The decoded value or, where it has the wrong shape, None and the reason. `root` names it there."""
+    """Return the decoded value and "", or None and the reason, in which `root` names the value."""
     try:
         try:
             return decode(text), ""

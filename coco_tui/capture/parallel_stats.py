@@ -1,4 +1,4 @@
-"""Counts a whole file; a large one as two halves at once."""
+"""Computes the statistics of a log file, using two processes for a large one."""
 
 import os
 from contextlib import suppress
@@ -16,7 +16,7 @@ LARGE_BYTES = 2**25
 
 
 def count_file(log: LogFile) -> Stats:
-    """Sets `log.torn`, as reading the log does."""
+    """Return the log's statistics. This sets `log.torn`, as reading the log does."""
     if not (middle := _middle(log.path)):
         return _count(log)
     from multiprocessing import Pipe, Process
@@ -32,12 +32,12 @@ def count_file(log: LogFile) -> Stats:
         except EOFError:
             later, partial_line = _count_rest(log.path, middle)
     log.partial_line = None if partial_line is None else stats.lines + partial_line
-    stats.absorb(later)
+    stats.merge(later)
     return stats
 
 
 def _middle(path: Path) -> int:
-    """The offset of a line near the middle of a large file. Otherwise 0."""
+    """Return the offset of a line near the middle of a large file, or 0 for a small one."""
     with suppress(OSError):
         if path.is_file() and (size := os.path.getsize(path)) > LARGE_BYTES:
             with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""The records that a filter lets through, as lines of text."""
+"""Formats the log records that match a filter as lines of text."""
 
 from coco_tui.util.text import sanitize
 from coco_tui.wire.entries import Entry, find_damaged
@@ -18,7 +18,7 @@ class RecordFormatter:
         self._pairer = None if chosen.pattern and not chosen.method else ReplyMatcher(is_brief=True)
 
     def render(self, lines: list[bytes], first: int) -> tuple[str, list[int]]:
-        """The text for the next lines, and the numbers of those that are damaged."""
+        """Return the text for these lines, and the numbers of those that are damaged."""
         numbers = self._filter.search(lines, range(first, first + len(lines)))
         if self._pairer:
             entries = self._pairer.read(lines, first)

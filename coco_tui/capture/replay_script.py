@@ -15,8 +15,8 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_tex
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.records import value_of
 
-# Coco's own connection does these afresh.
-_PLUMBING = ("initialize", "server/discover", "subscriptions/listen")
+# These are not replayed, since Coco's own connection sends them.
+_CONNECTION_METHODS = ("initialize", "server/discover", "subscriptions/listen")
 
 
 @dataclass
@@ -41,6 +41,8 @@ class ReplayStep:
 
 @dataclass
 class ReplayScript:
+    """The calls in a capture, with the client's capabilities and its answers to the server."""
+
     steps: list[ReplayStep] = field(default_factory=list)
     revision: str = ""
     # None where the capture does not show them.
@@ -64,7 +66,7 @@ class ReplayScript:
 
 
 def read_script(path: Path, method: str = "") -> ReplayScript:
-    reader = _Reader()
+    reader = _ScriptBuilder()
     for exchange in with_pages_joined(all_exchanges(LogFile(path))):
         reader.take(exchange)
     script = reader.script
@@ -77,7 +79,9 @@ def read_script(path: Path, method: str = "") -> ReplayScript:
     return script
 
 
-class _Reader:
+class _ScriptBuilder:
+    """Builds a replay script from a capture's exchanges, in order."""
+
     def __init__(self) -> None:
         self.script = ReplayScript()
         self.cancelled: set[int] = set()
@@ -93,7 +97,7 @@ class _Reader:
         elif exchange.method == "notifications/cancelled":
             self.cancelled.add(self._unanswered.get((exchange.session, repr(params.get("requestId"))), -1))
         elif exchange.is_request:
-            self._note_agreement(exchange, params)
+            self._note_handshake(exchange, params)
             if exchange.method == "tools/list":
                 tools = map(as_object, as_list(exchange.result.get("tools")))
                 self.script.destructive.update(
@@ -101,10 +105,10 @@ class _Reader:
                 )
             if exchange.method.startswith("tasks/"):
                 self._follow_task(exchange, params)
-            elif exchange.method not in _PLUMBING:
+            elif exchange.method not in _CONNECTION_METHODS:
                 self._add_call(exchange, params)
 
-    def _note_agreement(self, exchange: Exchange, params: JsonObject) -> None:
+    def _note_handshake(self, exchange: Exchange, params: JsonObject) -> None:
         if self.script.revision or not (result := exchange.result):
             return
         meta = as_object(params.get("_meta"))

@@ -62,7 +62,7 @@ _RULES: dict[str, _Wordings] = {
 
 
 class Finding(NamedTuple):
-    """`number` is the line's, from 0, as LogIndex counts. The fact is not yet safe to print."""
+    """A rule violation on line `number`, counted from 0. `fact` is not yet escaped for printing."""
 
     number: int
     level: Level
@@ -88,14 +88,14 @@ class Finding(NamedTuple):
 
 
 def finding(number: int, rule: str, fact: str, revision: str) -> Finding:
-    """Without a known revision, it cites the last one that has a handshake."""
+    """Build a finding. An unknown revision is treated as the last one that has a handshake."""
     revision = revision if revision in revisions.ALL else DIALECTS
     level, section = [wording for since, wording in _RULES[rule].items() if since <= revision][-1]
     return Finding(number, level, rule, fact, section if section == _LOG_FORMAT else f"{revision}/{section}")
 
 
-class Method(NamedTuple):
-    """Who may send it, in which revisions, and the capability that it needs: a side and a path."""
+class MethodRule(NamedTuple):
+    """Who may send a method, in which revisions, and the capability that it needs."""
 
     directions: tuple[str, ...]
     needs: str = ""
@@ -105,41 +105,41 @@ class Method(NamedTuple):
 
 _CLIENT, _SERVER, _EITHER = ("c2s",), ("s2c",), ("c2s", "s2c")
 METHODS = {
-    "initialize": Method(_CLIENT, last=DIALECTS),
-    "ping": Method(_EITHER, last=DIALECTS),
-    "server/discover": Method(_CLIENT, first=STATELESS),
-    "subscriptions/listen": Method(_CLIENT, first=STATELESS),
-    "tools/list": Method(_CLIENT, "server.tools"),
-    "tools/call": Method(_CLIENT, "server.tools"),
-    "prompts/list": Method(_CLIENT, "server.prompts"),
-    "prompts/get": Method(_CLIENT, "server.prompts"),
-    "resources/list": Method(_CLIENT, "server.resources"),
-    "resources/templates/list": Method(_CLIENT, "server.resources"),
-    "resources/read": Method(_CLIENT, "server.resources"),
-    "resources/subscribe": Method(_CLIENT, "server.resources.subscribe", last=DIALECTS),
-    "resources/unsubscribe": Method(_CLIENT, "server.resources.subscribe", last=DIALECTS),
-    "logging/setLevel": Method(_CLIENT, "server.logging", last=DIALECTS),
-    "completion/complete": Method(_CLIENT, "server.completions"),
-    "sampling/createMessage": Method(_SERVER, "client.sampling", last=DIALECTS),
-    "roots/list": Method(_SERVER, "client.roots", last=DIALECTS),
-    "elicitation/create": Method(_SERVER, "client.elicitation", STRUCTURED, DIALECTS),
+    "initialize": MethodRule(_CLIENT, last=DIALECTS),
+    "ping": MethodRule(_EITHER, last=DIALECTS),
+    "server/discover": MethodRule(_CLIENT, first=STATELESS),
+    "subscriptions/listen": MethodRule(_CLIENT, first=STATELESS),
+    "tools/list": MethodRule(_CLIENT, "server.tools"),
+    "tools/call": MethodRule(_CLIENT, "server.tools"),
+    "prompts/list": MethodRule(_CLIENT, "server.prompts"),
+    "prompts/get": MethodRule(_CLIENT, "server.prompts"),
+    "resources/list": MethodRule(_CLIENT, "server.resources"),
+    "resources/templates/list": MethodRule(_CLIENT, "server.resources"),
+    "resources/read": MethodRule(_CLIENT, "server.resources"),
+    "resources/subscribe": MethodRule(_CLIENT, "server.resources.subscribe", last=DIALECTS),
+    "resources/unsubscribe": MethodRule(_CLIENT, "server.resources.subscribe", last=DIALECTS),
+    "logging/setLevel": MethodRule(_CLIENT, "server.logging", last=DIALECTS),
+    "completion/complete": MethodRule(_CLIENT, "server.completions"),
+    "sampling/createMessage": MethodRule(_SERVER, "client.sampling", last=DIALECTS),
+    "roots/list": MethodRule(_SERVER, "client.roots", last=DIALECTS),
+    "elicitation/create": MethodRule(_SERVER, "client.elicitation", STRUCTURED, DIALECTS),
     # From 2026-07-28, tasks are an extension.
-    "tasks/get": Method(_EITHER, first=DIALECTS),
-    "tasks/cancel": Method(_EITHER, first=DIALECTS),
-    "tasks/result": Method(_EITHER, first=DIALECTS, last=DIALECTS),
-    "tasks/list": Method(_EITHER, first=DIALECTS, last=DIALECTS),
-    "tasks/update": Method(_CLIENT, first=STATELESS),
-    "notifications/tasks": Method(_SERVER, first=STATELESS),
-    "notifications/tasks/status": Method(_EITHER, first=DIALECTS, last=DIALECTS),
-    "notifications/initialized": Method(_CLIENT, last=DIALECTS),
-    "notifications/cancelled": Method(_EITHER),
-    "notifications/progress": Method(_EITHER),
-    "notifications/message": Method(_SERVER, "server.logging"),
-    "notifications/tools/list_changed": Method(_SERVER, "server.tools.listChanged"),
-    "notifications/prompts/list_changed": Method(_SERVER, "server.prompts.listChanged"),
-    "notifications/resources/list_changed": Method(_SERVER, "server.resources.listChanged"),
-    "notifications/resources/updated": Method(_SERVER, "server.resources.subscribe"),
-    "notifications/roots/list_changed": Method(_CLIENT, "client.roots.listChanged", last=DIALECTS),
-    "notifications/elicitation/complete": Method(_SERVER, "client.elicitation", DIALECTS, DIALECTS),
-    "notifications/subscriptions/acknowledged": Method(_SERVER, first=STATELESS),
+    "tasks/get": MethodRule(_EITHER, first=DIALECTS),
+    "tasks/cancel": MethodRule(_EITHER, first=DIALECTS),
+    "tasks/result": MethodRule(_EITHER, first=DIALECTS, last=DIALECTS),
+    "tasks/list": MethodRule(_EITHER, first=DIALECTS, last=DIALECTS),
+    "tasks/update": MethodRule(_CLIENT, first=STATELESS),
+    "notifications/tasks": MethodRule(_SERVER, first=STATELESS),
+    "notifications/tasks/status": MethodRule(_EITHER, first=DIALECTS, last=DIALECTS),
+    "notifications/initialized": MethodRule(_CLIENT, last=DIALECTS),
+    "notifications/cancelled": MethodRule(_EITHER),
+    "notifications/progress": MethodRule(_EITHER),
+    "notifications/message": MethodRule(_SERVER, "server.logging"),
+    "notifications/tools/list_changed": MethodRule(_SERVER, "server.tools.listChanged"),
+    "notifications/prompts/list_changed": MethodRule(_SERVER, "server.prompts.listChanged"),
+    "notifications/resources/list_changed": MethodRule(_SERVER, "server.resources.listChanged"),
+    "notifications/resources/updated": MethodRule(_SERVER, "server.resources.subscribe"),
+    "notifications/roots/list_changed": MethodRule(_CLIENT, "client.roots.listChanged", last=DIALECTS),
+    "notifications/elicitation/complete": MethodRule(_SERVER, "client.elicitation", DIALECTS, DIALECTS),
+    "notifications/subscriptions/acknowledged": MethodRule(_SERVER, first=STATELESS),
 }

@@ -1,4 +1,4 @@
-"""Counts and latencies of a log, fed a stretch of lines at a time."""
+"""Computes the counts and latencies of a log, a batch of lines at a time."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -13,12 +13,12 @@ from coco_tui.wire.entries import Entry
 from coco_tui.wire.pairing import ReplyMatcher
 from coco_tui.wire.records import NULL
 
-# Of methods, of tools and of notifications. Any further ones are counted together.
-MOST_NAMES = 1000
+# This limits the distinct methods, tools and notifications. Further ones are counted together.
+MAX_NAMES = 1000
 OTHERS = "(others)"
-_MOST_SESSIONS = 100_000
-_MOST_DAMAGED = 100
-_SETTLE_LINES = 20_000
+_MAX_SESSIONS = 100_000
+_MAX_DAMAGED = 100
+_FLUSH_LINES = 20_000
 _CALL_TOOL = "tools/call"
 
 
@@ -32,23 +32,23 @@ class RequestStats:
     tool_errors: int = 0
     latencies: Latencies = field(default_factory=Latencies)
     # Latencies are added in bulk, which is several times faster.
-    fresh: list[timedelta] = field(default_factory=list)
+    pending: list[timedelta] = field(default_factory=list)
 
-    def settle(self) -> "RequestStats":
-        if self.fresh:
-            self.latencies.add(list(map(timedelta.total_seconds, self.fresh)))
-            self.count += len(self.fresh)
-            self.fresh.clear()
+    def flush(self) -> "RequestStats":
+        if self.pending:
+            self.latencies.add(list(map(timedelta.total_seconds, self.pending)))
+            self.count += len(self.pending)
+            self.pending.clear()
         return self
 
-    def absorb(self, other: "RequestStats") -> None:
+    def merge(self, other: "RequestStats") -> None:
         self.count += other.count
         self.errors += other.errors
         self.tool_errors += other.tool_errors
-        self.latencies.absorb(other.latencies)
+        self.latencies.merge(other.latencies)
 
     def timings(self) -> list[float]:
-        """p50, p95, p99 and the longest, in seconds. Empty where no request was answered."""
+        """Return p50, p95, p99 and the maximum in seconds, or nothing if no request was answered."""
         found = self.latencies.percentiles(50, 95, 99)
         return found and [*found, self.latencies.longest]
 
@@ -64,7 +64,7 @@ class RequestStats:
 
 
 class Totals(NamedTuple):
-    """`frames` counts each member of a batch. `unmatched` counts requests without a reply."""
+    """A log's totals. `frames` counts each member of a batch, and `unmatched` the unanswered requests."""
 
     frames: int
     unmatched: int
@@ -77,6 +77,8 @@ class Totals(NamedTuple):
 
 
 class Stats:
+    """Accumulates per-method and per-tool statistics from the log lines that it is fed."""
+
     def __init__(self) -> None:
         # How many lines it has been fed.
         self.lines = 0
@@ -93,7 +95,7 @@ class Stats:
         self._sessions: set[str] = set()
         self._first: datetime | None = None
         self._last: datetime | None = None
-        self._settled_at = 0
+        self._flushed_at = 0
 
     def feed(self, lines: list[bytes]) -> None:
         """Take the lines that follow those fed so far."""
@@ -107,16 +109,16 @@ class Stats:
                 self._count_notification(method, 1)
         for request in self._pairer.abandoned:
             self._abandoned += 1
-            self._series_of(request.frame).count += 1
+            self._stats_for(request.frame).count += 1
         self._note_extent(entries)
 
-    def absorb(self, later: "Stats") -> None:
-        """Add the stats of all the rest of the log, which were counted apart."""
+    def merge(self, later: "Stats") -> None:
+        """Add the statistics of the rest of the log, which were counted separately."""
         self._pairer.take_unmatched(later._pairer, self.lines)
         self._count_replies()
         for own, table in ((self._methods, later._methods), (self._tools, later._tools)):
             for series in later._with_open_requests(table):
-                _named(own, series.name).absorb(series)
+                _get_or_add(own, series.name).merge(series)
         for method, count in later._notifications.items():
             self._count_notification(method, count)
         self._abandoned += later.summary().unmatched
@@ -124,7 +126,7 @@ class Stats:
         self._events += later._events
         self._sessions |= later._sessions
         self._first, self._last = self._first or later._first, later._last or self._last
-        self.damaged = [*self.damaged, *(self.lines + number for number in later.damaged)][:_MOST_DAMAGED]
+        self.damaged = [*self.damaged, *(self.lines + number for number in later.damaged)][:_MAX_DAMAGED]
         self.damaged_count += later.damaged_count
         self.lines += later.lines
 
@@ -139,40 +141,44 @@ class Stats:
             if reply.meta.session_id != session:
                 sessions.add(session := reply.meta.session_id)
             if message.method == _CALL_TOOL:
-                series = tools.get(message.params.name) or self._series_of(message)
+                series = tools.get(message.params.name) or self._stats_for(message)
                 if answer.result.is_error:
                     series.tool_errors += 1
             else:
-                series = methods.get(message.method) or self._series_of(message)
+                series = methods.get(message.method) or self._stats_for(message)
             if answer.error and answer.error != NULL:
                 series.errors += 1
             try:
-                series.fresh.append(reply.ts - request.ts)
+                series.pending.append(reply.ts - request.ts)
             except TypeError:
                 # One of the two lines has no time.
                 series.count += 1
-        if len(self._sessions) < _MOST_SESSIONS:
+        if len(self._sessions) < _MAX_SESSIONS:
             self._sessions |= sessions
 
     def _count_notification(self, method: str, count: int) -> None:
         counts = self._notifications
-        method = method if method in counts or len(counts) < MOST_NAMES else OTHERS
+        method = method if method in counts or len(counts) < MAX_NAMES else OTHERS
         counts[method] = counts.get(method, 0) + count
 
-    def _series_of(self, request: Any) -> RequestStats:
+    def _stats_for(self, request: Any) -> RequestStats:
         is_call = request.method == _CALL_TOOL
-        return _named(self._tools, request.params.name) if is_call else _named(self._methods, request.method)
+        return (
+            _get_or_add(self._tools, request.params.name)
+            if is_call
+            else _get_or_add(self._methods, request.method)
+        )
 
     def _with_open_requests(self, table: dict[str, RequestStats]) -> list[RequestStats]:
-        """A request is counted when its reply comes, which saves a pass over the log."""
-        waiting = Counter(id(self._series_of(request.frame)) for request in self._pairer.unanswered())
-        return [replace(each.settle(), count=each.count + waiting[id(each)]) for each in table.values()]
+        """Return the rows with unanswered requests added, since others are counted at their reply."""
+        waiting = Counter(id(self._stats_for(request.frame)) for request in self._pairer.unanswered())
+        return [replace(each.flush(), count=each.count + waiting[id(each)]) for each in table.values()]
 
     def _note_event(self, entry: Entry) -> None:
         self._transports[entry.transport] -= 1
         if not entry.event:
             self.damaged_count += 1
-            self.damaged += [entry.number][: _MOST_DAMAGED - len(self.damaged)]
+            self.damaged += [entry.number][: _MAX_DAMAGED - len(self.damaged)]
         elif entry.event in ("connect", "disconnect"):
             self._events[entry.event] += 1
 
@@ -182,20 +188,20 @@ class Stats:
             self._transports[name] += transports.count(name)
         self._first = self._first or next((entry.ts for entry in entries if entry.ts), None)
         self._last = next((entry.ts for entry in reversed(entries) if entry.ts), self._last)
-        if self.lines - self._settled_at > _SETTLE_LINES:
-            self._settled_at = self.lines
+        if self.lines - self._flushed_at > _FLUSH_LINES:
+            self._flushed_at = self.lines
             for series in (*self._methods.values(), *self._tools.values()):
-                series.settle()
+                series.flush()
 
     def tools(self) -> list[RequestStats]:
-        """The most called first."""
+        """Return each tool's statistics, the most called first."""
         return _by_count(self._with_open_requests(self._tools))
 
     def methods(self) -> list[RequestStats]:
-        """The most called first."""
+        """Return each method's statistics, the most called first."""
         calls = RequestStats(_CALL_TOOL)
         for tool in self.tools():
-            calls.absorb(tool)
+            calls.merge(tool)
         return _by_count([calls, *self._with_open_requests(self._methods)])
 
     def notifications(self) -> list[tuple[str, int]]:
@@ -227,8 +233,8 @@ class Stats:
         }
 
 
-def _named(table: dict[str, RequestStats], name: str) -> RequestStats:
-    name = name if name in table or len(table) < MOST_NAMES else OTHERS
+def _get_or_add(table: dict[str, RequestStats], name: str) -> RequestStats:
+    name = name if name in table or len(table) < MAX_NAMES else OTHERS
     return table.get(name) or table.setdefault(name, RequestStats(name))
 
 

@@ -1,4 +1,4 @@
-"""Stands between a client and a stdio server, and passes everything on unchanged."""
+"""A recording proxy for a stdio server, which passes all bytes on unchanged."""
 
 import os
 import select
@@ -27,47 +27,47 @@ _STDERR_LINE_BYTES = 2**16
 # What a dead server can have left in a pipe. Any more comes from a process that it left behind.
 _PIPE_BYTES = 2**20
 _IDLE_SECONDS = 0.1
-_PASSED_ON = (*posix.QUIT_SIGNALS, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+_FORWARDED_SIGNALS = (*posix.QUIT_SIGNALS, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 _STDIN, _STDOUT, _STDERR = range(3)
 
 # When it was read, from which stream, and what. An empty chunk ends its stream.
 _Chunk: TypeAlias = tuple[int, int, bytes]
 
 
-def relay(command: Sequence[str], writer: CaptureWriter) -> int:
-    """Run the server to its end, and give its exit code; if a signal ended it, minus that number."""
-    scribe = _Scribe(writer)
+def run_proxy(command: Sequence[str], writer: CaptureWriter) -> int:
+    """Run the server and return its exit code, or minus the number of the signal that ended it."""
+    recording = _RecorderThread(writer)
     target = masked(ServerSpec(command=tuple(command))).address
     (stdin, to_server), (from_server, stdout), (from_stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
     try:
         server = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr)
     except OSError as error:
         problem = f"cannot start {command[0]}: {error.strerror}"
-        scribe.write_event("error", text=problem)
+        recording.write_event("error", text=problem)
         raise CocoError(problem, f"Give its full path, or check PATH: {os.environ.get('PATH', '')}") from None
-    for number in _PASSED_ON:
+    for number in _FORWARDED_SIGNALS:
         signal.signal(number, lambda number, _frame: server.send_signal(number))
     for descriptor in (stdin, stdout, stderr):
         os.close(descriptor)
-    scribe.write_event("connect", transport="stdio", target=target, pid=str(server.pid))
+    recording.write_event("connect", transport="stdio", target=target, pid=str(server.pid))
     outputs = [
-        _Pump(_STDOUT, from_server, _STDOUT, scribe.queue),
-        _Pump(_STDERR, from_stderr, _STDERR, scribe.queue),
+        _StreamCopier(_STDOUT, from_server, _STDOUT, recording.queue),
+        _StreamCopier(_STDERR, from_stderr, _STDERR, recording.queue),
     ]
-    for thread in (scribe, _Pump(_STDIN, _STDIN, to_server, scribe.queue), *outputs):
+    for thread in (recording, _StreamCopier(_STDIN, _STDIN, to_server, recording.queue), *outputs):
         thread.start()
     code = server.wait()
-    for number in _PASSED_ON:
+    for number in _FORWARDED_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
-    for pump in outputs:
-        pump.drain()
-    scribe.finish()
-    scribe.write_event("disconnect", reason=f"the server {posix.describe_exit(code)}", exit_code=str(code))
+    for copier in outputs:
+        copier.drain()
+    recording.finish()
+    recording.write_event("disconnect", reason=f"the server {posix.describe_exit(code)}", exit_code=str(code))
     return code
 
 
-class _Pump(threading.Thread):
-    """Copies one stream. Recording is left to the scribe, so that it adds nothing to a round trip."""
+class _StreamCopier(threading.Thread):
+    """Copies one stream. Another thread records it, so that recording adds nothing to a round trip."""
 
     def __init__(self, stream: int, source: int, sink: int, queue: "SimpleQueue[_Chunk | None]") -> None:
         super().__init__(daemon=True)
@@ -93,10 +93,10 @@ class _Pump(threading.Thread):
                     time.sleep(_GATHER_SECONDS)
         except OSError:
             # Whoever writes to this stream learns that nobody reads it, as they would without a proxy.
-            _hang_up(source)
+            _close_keeping_number(source)
         queue.put((time.time_ns(), stream, b""))
         if stream != _STDERR:
-            _hang_up(self._sink)
+            _close_keeping_number(self._sink)
 
     def _write(self, chunk: bytes) -> None:
         self._is_writing = True
@@ -112,14 +112,14 @@ class _Pump(threading.Thread):
             self.join(_IDLE_SECONDS)
 
 
-def _hang_up(descriptor: int) -> None:
-    """Close it, but keep its number from being given to another file."""
+def _close_keeping_number(descriptor: int) -> None:
+    """Close a descriptor, but keep its number from being given to another file."""
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, descriptor)
     os.close(nothing)
 
 
-class _Scribe(threading.Thread):
+class _RecorderThread(threading.Thread):
     """Cuts the chunks into lines and records them, with the times at which they were read."""
 
     def __init__(self, writer: CaptureWriter) -> None:
@@ -127,17 +127,17 @@ class _Scribe(threading.Thread):
         self.queue: SimpleQueue[_Chunk | None] = SimpleQueue()
         self._writer = writer
         self._now = 0
-        self._track = writer.track("stdio", lambda: self._now, session_id=new_id())
+        self._recorder = writer.track("stdio", lambda: self._now, session_id=new_id())
         self._lines = {
-            _STDIN: LineSplitter(partial(self._track.message, "c2s"), self._note_oversized),
-            _STDOUT: LineSplitter(partial(self._track.message, "s2c"), self._note_oversized),
+            _STDIN: LineSplitter(partial(self._recorder.message, "c2s"), self._note_oversized),
+            _STDOUT: LineSplitter(partial(self._recorder.message, "s2c"), self._note_oversized),
             _STDERR: LineSplitter(self._record_stderr, self._note_oversized),
         }
 
     def write_event(self, event: str, **meta: str) -> None:
-        """For use while the thread is not running."""
+        """Write an event directly. Call this only while the thread is not running."""
         self._now = time.time_ns()
-        self._track.event(event, **meta)
+        self._recorder.event(event, **meta)
         self._writer.flush()
 
     def finish(self) -> None:
@@ -173,8 +173,8 @@ class _Scribe(threading.Thread):
             lines.end_line()
 
     def _record_stderr(self, line: bytes) -> None:
-        self._track.event("stderr", text=line.rstrip(b"\r").decode(errors="backslashreplace"))
+        self._recorder.event("stderr", text=line.rstrip(b"\r").decode(errors="backslashreplace"))
 
     def _note_oversized(self, _beginning: bytes) -> None:
         size = format_size(limits.MESSAGE_BYTES)
-        self._track.event("warning", text=f"a line above {size} was passed on, but not recorded")
+        self._recorder.event("warning", text=f"a line above {size} was passed on, but not recorded")

@@ -90,9 +90,9 @@ def capture(
             live.run(proxy.serve())
         return FINE
 
-    from coco_tui.capture.stdio_proxy import relay
+    from coco_tui.capture.stdio_proxy import run_proxy
 
-    code = relay(words, open_tape())
+    code = run_proxy(words, open_tape())
     if code < 0:
         _end_by_signal(-code)
     return code if code >= 0 else 128 - code

@@ -13,7 +13,7 @@ from coco_tui.errors import CocoError
 from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
-    from coco_tui.gateway.http import HttpServer
+    from coco_tui.gateway.http_server import HttpServer
 
 DEFAULT_PORT = 8765
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -97,7 +97,7 @@ async def _serve(
     port: int,
 ) -> None:
     from coco_tui.config.secret_detection import inherited_secrets
-    from coco_tui.gateway.stdio import StdioServer
+    from coco_tui.gateway.stdio_server import StdioServer
     from coco_tui.gateway.tools import Gateway
     from coco_tui.secrets.masking import Masker
 
@@ -119,7 +119,7 @@ async def _serve(
 
 def _listen(token: str, port: int) -> "tuple[HttpServer, str]":
     from coco_tui.capture.http_listener import HttpListener
-    from coco_tui.gateway.http import PATH, HttpServer
+    from coco_tui.gateway.http_server import PATH, HttpServer
 
     try:
         listener = HttpListener(f"127.0.0.1:{port}")
@@ -132,7 +132,7 @@ def _token(invocation: Invocation, variable: str | None) -> str:
     from coco_tui.gateway import bearer
 
     if variable:
-        token = bearer.checked_token(options.secret_from_environment(variable))
+        token = bearer.validate_token(options.secret_from_environment(variable))
         # Stdio servers inherit the environment, and none of them may call the others.
         del os.environ[variable]
         return token

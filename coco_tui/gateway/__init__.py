@@ -1,1 +1,1 @@
-"""The saved servers, served as one."""
+"""The gateway, which serves the tools of all saved servers as one MCP server."""

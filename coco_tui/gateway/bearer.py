@@ -7,11 +7,11 @@ from coco_tui.secrets.secret_store import LockedKeyringError, NoKeyringError, Se
 
 KEY = "gateway-token"
 
-_SHORTEST = 16
+_MIN_LENGTH = 16
 
 
 def stored_token(store: SecretStore, *, renew: bool = False) -> tuple[str, bool]:
-    """The token, and whether it was made just now. May wait for the keyring."""
+    """Return the token and whether it was just created. This may block on the keyring."""
     try:
         if not renew and (token := store.get(KEY)):
             return token, False
@@ -25,10 +25,10 @@ def stored_token(store: SecretStore, *, renew: bool = False) -> tuple[str, bool]
     return token, True
 
 
-def checked_token(token: str) -> str:
-    if len(token) < _SHORTEST or not all("!" <= character <= "~" for character in token):
+def validate_token(token: str) -> str:
+    if len(token) < _MIN_LENGTH or not all("!" <= character <= "~" for character in token):
         raise CocoError(
-            f"the token must be at least {_SHORTEST} ASCII characters, without spaces",
+            f"the token must be at least {_MIN_LENGTH} ASCII characters, without spaces",
             "Choose another, or leave out --token-env to use one that Coco makes.",
         )
     return token

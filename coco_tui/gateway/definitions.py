@@ -1,4 +1,4 @@
-"""The gateway's own two tools, as a model reads them."""
+"""Defines the gateway's two built-in tools, `find_tools` and `call_tool`."""
 
 from collections.abc import Sequence
 
@@ -55,7 +55,7 @@ def own_tools(prefixes: Sequence[str]) -> list[JsonObject]:
             "title": "Call a tool",
             "description": f"Run a tool that {FIND} returned, and get that tool's own result.",
             "inputSchema": _object({"name": name, "arguments": arguments}, "name"),
-            # It runs any tool, so it claims the worst.
+            # It can run any tool, so it declares the most cautious hints.
             "annotations": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
         },
     ]

@@ -1,4 +1,4 @@
-"""The tools' vectors, kept between launches. Everything here blocks."""
+"""Caches the tools' embeddings on disk between launches. All calls block."""
 
 import hashlib
 import io
@@ -12,12 +12,12 @@ from coco_tui.gateway.embedding_model import EmbeddingModel, Vector
 from coco_tui.util import paths
 from coco_tui.util.files import write_atomically
 
-# Beyond those in use. They belong to servers that another gateway serves, or that are down.
-_MOST_SPARE = 10_000
+# Unused embeddings are kept for servers that are down or that another gateway serves.
+_MAX_UNUSED = 10_000
 
 
 class EmbeddingCache:
-    """Only a cache: where its file cannot be read or written, the model does the work again."""
+    """Maps text to its embedding. If the file cannot be read or written, embeddings are recomputed."""
 
     def __init__(self, model: EmbeddingModel) -> None:
         self._model = model
@@ -29,7 +29,7 @@ class EmbeddingCache:
         with suppress(Exception), self._path.open("rb") as file, numpy.load(file) as stored:
             self._known = dict(zip(stored["keys"].astype(str).tolist(), stored["vectors"], strict=True))
 
-    def of(self, text: str) -> Vector:
+    def embed(self, text: str) -> Vector:
         key = hashlib.sha256(text.encode()).hexdigest()[:32]
         if (vector := self._known.pop(key, None)) is None:
             vector, self._is_saved = self._model.embed(text), False
@@ -39,7 +39,7 @@ class EmbeddingCache:
     def save(self, in_use: Collection[str]) -> None:
         if self._is_saved:
             return
-        self._known = dict(list(self._known.items())[-len(in_use) - _MOST_SPARE :])
+        self._known = dict(list(self._known.items())[-len(in_use) - _MAX_UNUSED :])
         self._is_saved, archive = True, io.BytesIO()
         numpy.savez(archive, keys=numpy.array(list(self._known), "S32"), vectors=list(self._known.values()))
         with suppress(OSError, CocoError):

@@ -1,4 +1,4 @@
-"""A sentence-embedding model in ONNX form, from a folder or the Hugging Face hub. Everything here blocks."""
+"""Loads an ONNX sentence-embedding model from a folder or the Hugging Face hub. All calls block."""
 
 import hashlib
 import os
@@ -19,12 +19,12 @@ Vector: TypeAlias = NDArray[numpy.float32]
 _TOKENIZER = "tokenizer.json"
 # Quantized weights rank as well, at a quarter of the size and the time.
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-_MOST_TOKENS = 128
+_MAX_TOKENS = 128
 _ONLY_FATAL = 4
 
 
-def locate(model: str, on_download: Callable[[], None]) -> tuple[Path, Path]:
-    """The tokenizer and the weights. The hub is asked only for what is not yet on this machine."""
+def locate_model(model: str, on_download: Callable[[], None]) -> tuple[Path, Path]:
+    """Return the paths of the tokenizer and the weights, downloading them if they are not cached."""
     if (folder := Path(model).expanduser()).is_dir():
         weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
         if weights is None or not (folder / _TOKENIZER).is_file():
@@ -51,7 +51,7 @@ def locate(model: str, on_download: Callable[[], None]) -> tuple[Path, Path]:
 
 
 def _digest(*files: Path) -> str:
-    digest = hashlib.sha256(str(_MOST_TOKENS).encode())
+    digest = hashlib.sha256(str(_MAX_TOKENS).encode())
     for path in files:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -60,19 +60,19 @@ def _digest(*files: Path) -> str:
 
 class EmbeddingModel:
     def __init__(self, tokenizer: Path, weights: Path) -> None:
-        # Names what its vectors depend on.
+        # The digest identifies the model in the embedding cache.
         self.digest = _digest(tokenizer, weights)
         self._tokenizer = Tokenizer.from_file(os.fspath(tokenizer)).compile()
         options = onnxruntime.SessionOptions()
-        # More would spin on every core, beside the servers that do the user's work.
+        # More threads would spin on every core and slow the user's servers.
         options.intra_op_num_threads = 1
         options.log_severity_level = _ONLY_FATAL
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def embed(self, text: str) -> Vector:
-        """The mean of the tokens' vectors, at length 1."""
-        tokens = self._tokenizer.encode(text, padding=None, truncation=Truncation(_MOST_TOKENS))
+        """Return the mean of the token vectors, normalized to length 1."""
+        tokens = self._tokenizer.encode(text, padding=None, truncation=Truncation(_MAX_TOKENS))
         known = {
             "input_ids": tokens.ids,
             "attention_mask": tokens.attention_mask,
@@ -84,6 +84,6 @@ class EmbeddingModel:
         return numpy.asarray(vector / (numpy.linalg.norm(vector) or 1), numpy.float32)
 
     def similarities(self, vectors: list[Vector], texts: list[str]) -> list[float]:
-        """Each vector's cosine with the texts, averaged over them."""
+        """Return each vector's mean cosine similarity to the texts."""
         wanted = numpy.mean([self.embed(text) for text in texts], axis=0)
         return list((numpy.array(vectors) @ wanted).tolist()) if vectors else []

@@ -1,4 +1,4 @@
-"""Errors that a modern client must not get, and what it gets in their place."""
+"""Translates handshake-era errors that the specification does not allow a modern client to receive."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -19,18 +19,18 @@ _RESERVED = range(-32099, -32019)
 async def translated(
     call: Callable[[], Awaitable[JsonObject]], elicit: Callable[[JsonObject], Awaitable[JsonObject]]
 ) -> JsonObject:
-    """Make a call for a modern client.
+    """Make a call for a modern client, translating its errors.
 
-    A server that first wants the user to visit some pages has not run the tool. The client is asked
-    about the pages, and the call is made again once it has accepted them all.
+    A server that first wants the user to visit some pages has not run the tool. The client is asked about the
+    pages, and the call is made again once it has accepted them all.
     """
     for _ in range(limits.INPUT_ROUNDS):
         try:
             return await call()
         except RpcError as refused:
             error = refused.error
-        if not (pages := _pages_in(error)):
-            raise _respelled(error)
+        if not (pages := _url_elicitations(error)):
+            raise _modern_error(error)
         if not all(await asyncio.gather(*(_is_accepted(elicit(page)) for page in pages))):
             break
     lines = [f"{page['message']} {page['url']}".strip() for page in pages]
@@ -45,7 +45,7 @@ async def _is_accepted(answer: Awaitable[JsonObject]) -> bool:
         return False
 
 
-def _pages_in(error: JsonObject) -> list[JsonObject]:
+def _url_elicitations(error: JsonObject) -> list[JsonObject]:
     if error["code"] != _URL_ELICITATION_REQUIRED:
         return []
     return [
@@ -56,7 +56,7 @@ def _pages_in(error: JsonObject) -> list[JsonObject]:
     ]
 
 
-def _respelled(error: JsonObject) -> RpcError:
+def _modern_error(error: JsonObject) -> RpcError:
     code, message = error["code"], error["message"]
     if code in _RESERVED:
         return RpcError(frames.INTERNAL_ERROR, message, data=error)

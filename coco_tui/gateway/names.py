@@ -1,4 +1,4 @@
-"""A tool's name in the gateway: its server's prefix, two underscores, and its own name unchanged."""
+"""Builds the gateway's tool names from a server's prefix, two underscores and the tool's own name."""
 
 import hashlib
 import re
@@ -10,8 +10,8 @@ from coco_tui.store.servers import SavedServer
 
 SEPARATOR = "__"
 
-_LONGEST = 48
-_LONGEST_LISTED = 64
+_MAX_PREFIX_LENGTH = 48
+_MAX_LISTED_LENGTH = 64
 _HASH_LENGTH = 6
 
 
@@ -20,14 +20,14 @@ def qualify(prefix: str, tool: str) -> str:
 
 
 def split(name: str) -> tuple[str, str]:
-    """No prefix holds the separator or ends in a part of it, so the first one is the right one."""
+    """Return the prefix and the tool's own name. A prefix never contains `__` or ends in `_`."""
     prefix, _, tool = name.partition(SEPARATOR)
     return prefix, tool
 
 
 def prefixes(servers: Collection[SavedServer]) -> dict[int, str]:
-    """By server id. Give every saved server, so that a prefix does not depend on which are served."""
-    wanted = {server.id: _legal(_label(server)) for server in servers}
+    """Return the prefixes by server id. Pass all saved servers, so that prefixes stay stable."""
+    wanted = {server.id: _sanitize_prefix(_label(server)) for server in servers}
     claims = Counter(wanted.values())
     return {
         server.id: prefix
@@ -38,7 +38,7 @@ def prefixes(servers: Collection[SavedServer]) -> dict[int, str]:
 
 
 def listed(tools: Collection[str], served: Collection[str]) -> dict[str, str]:
-    """Each tool's name in `tools/list`, where model APIs refuse a dot or more than 64 characters.
+    """Return each tool's name for `tools/list`, since model APIs refuse a dot or over 64 characters.
 
     `served` holds the prefixes, so that a name does not depend on which servers have come up.
     """
@@ -48,9 +48,9 @@ def listed(tools: Collection[str], served: Collection[str]) -> dict[str, str]:
     def choose(name: str, portable: str) -> str:
         prefix = split(name)[0]
         is_shared = claims[portable] > 1 or ("." in prefix and prefix_claims[_portable(prefix)] > 1)
-        if len(portable) <= _LONGEST_LISTED and (portable == name or not is_shared):
+        if len(portable) <= _MAX_LISTED_LENGTH and (portable == name or not is_shared):
             return portable
-        return f"{portable[: _LONGEST_LISTED - _HASH_LENGTH - 1]}-{_hash(name)}"
+        return f"{portable[: _MAX_LISTED_LENGTH - _HASH_LENGTH - 1]}-{_hash(name)}"
 
     return {name: choose(name, portable) for name, portable in wanted.items()}
 
@@ -67,6 +67,6 @@ def _label(server: SavedServer) -> str:
     return server.reported_name if server.is_unnamed and server.reported_name else server.name
 
 
-def _legal(label: str) -> str:
+def _sanitize_prefix(label: str) -> str:
     letters = "".join(c for c in unicodedata.normalize("NFKD", label) if not unicodedata.combining(c))
-    return re.sub("_+", "_", re.sub(r"[^A-Za-z0-9_.-]+", "-", letters))[:_LONGEST].strip("_-")
+    return re.sub("_+", "_", re.sub(r"[^A-Za-z0-9_.-]+", "-", letters))[:_MAX_PREFIX_LENGTH].strip("_-")

@@ -20,10 +20,12 @@ from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
 Work: TypeAlias = Callable[[Callable[[Progress], None]], Awaitable[JsonObject]]
 
 ANSWER_SECONDS = 600
-_current: ContextVar["_Relay | None"] = ContextVar("relay", default=None)
+_current: ContextVar["_RelayedCall | None"] = ContextVar("relay", default=None)
 
 
-class _Relay:
+class _RelayedCall:
+    """One running call, with the server's questions that its client has not yet answered."""
+
     def __init__(self, request: Request, server: str) -> None:
         self.request = request
         self.server = server
@@ -31,22 +33,24 @@ class _Relay:
         # The rest is for a modern client that can answer questions.
         self.task: asyncio.Task[JsonObject] | None = None
         self.questions: dict[str, tuple[JsonObject, asyncio.Future[JsonObject]]] = {}
-        self.has_news: asyncio.Event | None = None
-        self.is_parked = False
+        self.wakeup: asyncio.Event | None = None
+        self.is_suspended = False
 
     def report(self, progress: Progress) -> None:
-        if progress.verbatim and progress.done is not None and not self.is_parked:
+        if progress.verbatim and progress.done is not None and not self.is_suspended:
             self.request.report(revision_compat.without_hop(progress.verbatim))
 
     async def ask(self, method: str, params: JsonObject) -> JsonObject:
         request = self.request
-        params = revision_compat.question(method, params, request.revision, request.capabilities)
+        params = revision_compat.convert_server_request(
+            method, params, request.revision, request.capabilities
+        )
         if request.ask:
             return await request.ask(request.send, method, params)
-        assert self.has_news
+        assert self.wakeup
         key, answer = os.urandom(6).hex(), asyncio.get_running_loop().create_future()
         self.questions[key] = {"method": method, "params": params}, answer
-        self.has_news.set()
+        self.wakeup.set()
         try:
             return as_object(await answer)
         finally:
@@ -57,37 +61,37 @@ class _Relay:
 
 
 class CallRelay:
-    """It is the upstreams' Responder."""
+    """Runs calls and, as the upstream servers' Responder, routes each question to the right client."""
 
     def __init__(self) -> None:
-        self._running: dict[_Relay, None] = {}
-        self._parked: dict[str, tuple[_Relay, asyncio.TimerHandle]] = {}
+        self._running: dict[_RelayedCall, None] = {}
+        self._suspended: dict[str, tuple[_RelayedCall, asyncio.TimerHandle]] = {}
 
     async def run(self, request: Request, server: str, work: Work) -> JsonObject:
-        relay = _Relay(request, server)
+        relay = _RelayedCall(request, server)
         if request.ask or request.capabilities.keys().isdisjoint(("sampling", "elicitation")):
-            return await self._perform(relay, work)
-        contract_status = relay.has_news = asyncio.Event()
-        relay.task = asyncio.create_task(self._perform(relay, work))
-        relay.task.add_done_callback(lambda _: contract_status.set())
-        return await self._attend(relay)
+            return await self._run_tracked(relay, work)
+        changed = relay.wakeup = asyncio.Event()
+        relay.task = asyncio.create_task(self._run_tracked(relay, work))
+        relay.task.add_done_callback(lambda _: changed.set())
+        return await self._await_result_or_input(relay)
 
     async def resume(self, request: Request) -> JsonObject:
-        """A state serves once, and only the call that it came from: a retry never runs a tool anew."""
+        """Continue the suspended call that `requestState` names. A retry never runs a tool again."""
         state = as_text(request.params.get("requestState"))
-        relay, expiry = self._parked.get(state, (None, None))
-        if not relay or not expiry or _call_in(relay.request) != _call_in(request):
+        relay, expiry = self._suspended.get(state, (None, None))
+        if not relay or not expiry or _call_identity(relay.request) != _call_identity(request):
             raise RpcError(frames.INVALID_PARAMS, "requestState is unknown, used, expired or of another call")
-        del self._parked[state]
+        del self._suspended[state]
         expiry.cancel()
-        relay.request, relay.is_parked = request, False
+        relay.request, relay.is_suspended = request, False
         answers = as_object(request.params.get("inputResponses"))
         for key in answers.keys() & relay.open_questions().keys():
             relay.questions[key][1].set_result(answers[key])
-        return await self._attend(relay)
+        return await self._await_result_or_input(relay)
 
     def close(self) -> None:
-        for state in list(self._parked):
+        for state in list(self._suspended):
             self._abandon(state)
 
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
@@ -99,7 +103,7 @@ class CallRelay:
             raise Refusal("no call is running, so the gateway has nobody to ask")
         if len({relay.request.owner for relay in calls}) > 1:
             raise Refusal("several clients are calling this server, and the gateway cannot tell which to ask")
-        chosen = min(reversed(calls), key=lambda relay: relay.is_parked)
+        chosen = min(reversed(calls), key=lambda relay: relay.is_suspended)
         asking = asyncio.ensure_future(chosen.ask(method, params))
         ended = asyncio.ensure_future(asyncio.wait([relay.ended for relay in calls]))
         try:
@@ -111,7 +115,7 @@ class CallRelay:
             asking.cancel()
             ended.cancel()
 
-    async def _perform(self, relay: _Relay, work: Work) -> JsonObject:
+    async def _run_tracked(self, relay: _RelayedCall, work: Work) -> JsonObject:
         _current.set(relay)
         self._running[relay] = None
         try:
@@ -120,39 +124,39 @@ class CallRelay:
             del self._running[relay]
             relay.ended.set_result(None)
 
-    async def _attend(self, relay: _Relay) -> JsonObject:
+    async def _await_result_or_input(self, relay: _RelayedCall) -> JsonObject:
         assert relay.task
-        assert relay.has_news
+        assert relay.wakeup
         try:
             while not (questions := relay.open_questions()):
                 if relay.task.done():
                     return relay.task.result()
-                relay.has_news.clear()
-                await relay.has_news.wait()
+                relay.wakeup.clear()
+                await relay.wakeup.wait()
         except asyncio.CancelledError:
-            _drop(relay)
+            _cancel(relay)
             raise
-        state, relay.is_parked = os.urandom(18).hex(), True
-        self._parked[state] = (
+        state, relay.is_suspended = os.urandom(18).hex(), True
+        self._suspended[state] = (
             relay,
             asyncio.get_running_loop().call_later(ANSWER_SECONDS, self._abandon, state),
         )
         return {"resultType": "input_required", "inputRequests": questions, "requestState": state}
 
     def _abandon(self, state: str) -> None:
-        relay, expiry = self._parked.pop(state)
+        relay, expiry = self._suspended.pop(state)
         expiry.cancel()
-        _drop(relay)
+        _cancel(relay)
 
 
-def _drop(relay: _Relay) -> None:
+def _cancel(relay: _RelayedCall) -> None:
     for _, answer in relay.questions.values():
         answer.cancel()
     if relay.task:
         relay.task.cancel()
-        # Nobody is left to hear of an error.
+        # Retrieve the exception, so that asyncio does not log it as unhandled.
         relay.task.add_done_callback(lambda task: task.cancelled() or task.exception())
 
 
-def _call_in(request: Request) -> object:
+def _call_identity(request: Request) -> object:
     return request.params.get("name"), request.params.get("arguments") or {}

@@ -11,7 +11,7 @@ Send: TypeAlias = Callable[[JsonObject], None]
 
 
 class RpcError(Exception):
-    """Becomes the request's JSON-RPC error. `status` is for modern HTTP."""
+    """An exception that becomes the request's JSON-RPC error. `status` is its modern HTTP status."""
 
     def __init__(self, code: int, message: str, status: int = 200, /, **members: Json) -> None:
         super().__init__(message)
@@ -21,13 +21,15 @@ class RpcError(Exception):
 
 @dataclass(slots=True)
 class Request:
+    """A client's request, with the means to send that client notifications and requests."""
+
     id: Json
     params: JsonObject
     revision: str
     capabilities: JsonObject
-    # Stands for the client, as far as one can be told from another.
+    # Identifies the client, as far as the transport allows.
     owner: Hashable
-    # Takes what precedes the reply.
+    # Sends the client a message ahead of the reply.
     send: Send
     # Sends the client a request, and gives its result or raises a Refusal. The modern era has no such thing.
     ask: Callable[[Send, str, JsonObject], Awaitable[JsonObject]] | None

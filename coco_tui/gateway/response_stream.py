@@ -19,33 +19,33 @@ _STREAM = [
 
 
 class ResponseStream:
-    """One response: plain JSON where the reply is all that comes, and soon; otherwise a stream."""
+    """Sends plain JSON if the reply comes soon and alone, and an event stream otherwise."""
 
     def __init__(self, request: Request, send: Send) -> None:
         self._request, self._send = request, send
         self._events: list[bytes] = []
-        self._has_news = asyncio.Event()
+        self._wakeup = asyncio.Event()
         self._is_streaming = self._is_over = False
 
-    def say(self, frame: Json) -> None:
+    def send_event(self, frame: Json) -> None:
         if not self._is_over:
             self._events.append(b"data: %b\n\n" % dumps(frame).encode())
-            self._has_news.set()
+            self._wakeup.set()
 
     async def deliver(self, pending: "asyncio.Future[Answer]", *, at_once: bool = False) -> None:
-        """Until the reply is sent, the request is cancelled or the client has left."""
-        # With the body read, only the client's leaving can arrive.
-        leaving = asyncio.ensure_future(_departure(self._request))
+        """Send events until the reply is sent, the request is cancelled or the client disconnects."""
+        # The body has been read, so the only event left is a disconnect.
+        leaving = asyncio.ensure_future(_wait_for_disconnect(self._request))
         for end in (leaving, pending):
-            end.add_done_callback(lambda _: self._has_news.set())
+            end.add_done_callback(lambda _: self._wakeup.set())
         try:
             if at_once:
                 await self._stream()
             while not pending.done():
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
-                        await self._has_news.wait()
-                self._has_news.clear()
+                        await self._wakeup.wait()
+                self._wakeup.clear()
                 if leaving.done():
                     return None
                 if not pending.done():
@@ -55,7 +55,7 @@ class ResponseStream:
                     return await json_response(*pending.result())(
                         self._request.scope, self._request.receive, self._send
                     )
-                self.say(pending.result().frame)
+                self.send_event(pending.result().frame)
             await self._stream(more=False)
         finally:
             self._is_over = True
@@ -73,6 +73,6 @@ def json_response(frame: Json, status: int = 200) -> Response:
     return Response(dumps(frame).encode(), status, media_type="application/json")
 
 
-async def _departure(request: Request) -> None:
+async def _wait_for_disconnect(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass

@@ -1,4 +1,4 @@
-"""The least change that makes one revision's message valid in another. All else stays as it came."""
+"""Converts messages between protocol revisions, changing as little as possible."""
 
 import os
 
@@ -20,7 +20,7 @@ _TOOL_MEMBERS = {"title": str, "description": str, "annotations": dict, "icons":
 
 
 def without_hop(body: JsonObject) -> JsonObject:
-    """Params or a result, for the next hop."""
+    """Return params or a result without the `_meta` fields that apply to one hop only."""
     meta = body.get("_meta")
     if not isinstance(meta, dict) or _HOP_META.isdisjoint(meta):
         return body
@@ -45,7 +45,7 @@ def text_result(text: str, **members: Json) -> JsonObject:
 
 
 def problem(text: str) -> JsonObject:
-    """As a tool's error, which the model gets to read."""
+    """Return a tool result with `isError`, which the model can read."""
     return text_result(text, isError=True)
 
 
@@ -54,18 +54,18 @@ def call_result(result: JsonObject, revision: str) -> JsonObject:
     content = result.setdefault("content", [])
     if not isinstance(content, list):
         return result
-    content = [block if _knows(block, revision) else _described(block) for block in content]
+    content = [block if _supports_block(block, revision) else _fallback_block(block) for block in content]
     # The handshake era allows only an object here.
     if not revisions.is_modern(revision) and not isinstance(result.get("structuredContent", {}), dict):
         value = result.pop("structuredContent")
-        if value is not None and not any(_spells(block, value) for block in content):
+        if value is not None and not any(_block_holds_value(block, value) for block in content):
             content.append(_text(dumps(value)))
     return {**result, "content": content}
 
 
 def tool(definition: JsonObject, revision: str) -> JsonObject:
-    """For `tools/list`, where one faulty tool makes some clients refuse them all."""
-    # The gateway sees a task through, so to its client every call is a plain one.
+    """Convert a definition for `tools/list`, where one invalid tool makes some clients refuse all."""
+    # The gateway waits for tasks itself, so its client sees every call as a plain one.
     fitted = {
         name: value
         for name, value in without(definition, "execution", "outputSchema").items()
@@ -78,33 +78,37 @@ def tool(definition: JsonObject, revision: str) -> JsonObject:
     return fitted
 
 
-def question(method: str, params: JsonObject, revision: str, capabilities: JsonObject) -> JsonObject:
-    """The params of a sampling or elicitation request. Raises a Refusal if this client cannot take it."""
+def convert_server_request(
+    method: str, params: JsonObject, revision: str, capabilities: JsonObject
+) -> JsonObject:
+    """Convert sampling or elicitation params. Raise a Refusal if the client cannot handle them."""
     params, wanted = without(without_hop(params), "task"), CAPABILITY_FOR[method]
     offer = capabilities.get(wanted)
     if not isinstance(offer, dict) or (method == ELICITATION and revision < "2025-06-18"):
-        raise _lacks(wanted)
+        raise _unsupported(wanted)
     if method != ELICITATION:
         blocks = [as_object(message).get("content") for message in as_list(params.get("messages"))]
-        if revision < "2025-11-25" and not all(isinstance(b, dict) and _knows(b, revision) for b in blocks):
-            raise _lacks("sampling with this content")
+        if revision < "2025-11-25" and not all(
+            isinstance(b, dict) and _supports_block(b, revision) for b in blocks
+        ):
+            raise _unsupported("sampling with this content")
         if "tools" in params and "tools" not in offer:
-            raise _lacks("sampling with tools")
+            raise _unsupported("sampling with tools")
     elif params.get("mode") == "url":
         if "url" not in offer:
-            raise _lacks("elicitation by URL")
+            raise _unsupported("elicitation by URL")
         if not revisions.is_modern(revision):
             params.setdefault("elicitationId", os.urandom(12).hex())
     elif "url" in offer and "form" not in offer:
-        raise _lacks("elicitation by form")
+        raise _unsupported("elicitation by form")
     elif revision < "2025-11-25":
         fields = as_object(as_object(params.get("requestedSchema")).get("properties")).values()
         if any(as_object(field).get("type") == "array" for field in fields):
-            raise _lacks("forms with multiple choice")
+            raise _unsupported("forms with multiple choice")
     return params
 
 
-def _lacks(what: str) -> Refusal:
+def _unsupported(what: str) -> Refusal:
     return Refusal(f"the gateway's client does not offer {what}", frames.METHOD_NOT_FOUND)
 
 
@@ -122,11 +126,11 @@ def _object_schema(schema: JsonObject, is_modern: bool) -> JsonObject:
     return schema
 
 
-def _knows(block: Json, revision: str) -> bool:
+def _supports_block(block: Json, revision: str) -> bool:
     return revision >= _FIRST_WITH_BLOCK.get(str(as_object(block).get("type")), "")
 
 
-def _spells(block: Json, value: Json) -> bool:
+def _block_holds_value(block: Json, value: Json) -> bool:
     text = as_text(as_object(block).get("text"))
     try:
         return text == value or dumps(loads(text)) == dumps(value)
@@ -134,7 +138,7 @@ def _spells(block: Json, value: Json) -> bool:
         return False
 
 
-def _described(block: JsonObject) -> JsonObject:
+def _fallback_block(block: JsonObject) -> JsonObject:
     if block["type"] == "audio":
         resource = {"uri": "coco:audio", "mimeType": block.get("mimeType", ""), "blob": block.get("data", "")}
         return {**without(block, "mimeType", "data"), "type": "resource", "resource": resource}

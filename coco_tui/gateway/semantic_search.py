@@ -1,4 +1,4 @@
-"""Ranks tools by meaning, once a thread of its own has loaded the model and embedded them."""
+"""Ranks tools by embedding similarity, once a background thread has loaded the model."""
 
 import importlib.util
 import threading
@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from coco_tui.gateway.embedding_cache import EmbeddingCache
     from coco_tui.gateway.embedding_model import EmbeddingModel, Vector
 
-_EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
+_REQUIRED_MODULES = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 # How long a search waits for work on this machine. It never waits for the hub.
-_PATIENCE = 4.0
+_MAX_WAIT_SECONDS = 4.0
 
 
 class SemanticSearch:
-    """`obstacle` says why it cannot rank now. `warn` is called, from any thread, if it never will."""
+    """Scores tools with an embedding model.
+
+    `disabled_reason` says why it cannot do so now. If it never will, `warn` is called, from any thread.
+    """
 
     def __init__(self, model: str, warn: Callable[[str], None]) -> None:
         self.disabled_reason = "the model is still loading"
@@ -29,14 +32,14 @@ class SemanticSearch:
         self._texts: dict[str, str] = {}
         self._vectors: dict[str, Vector] = {}
         self._changed = threading.Condition()
-        self._worth_waiting_until = time.monotonic() + _PATIENCE
+        self._wait_deadline = time.monotonic() + _MAX_WAIT_SECONDS
         self._is_downloading = self._is_closed = False
         # A daemon, since a download cannot be interrupted.
         self._thread = threading.Thread(target=self._work, daemon=True)
         if not model:
-            self._give_up("the model is turned off")
-        elif not all(map(importlib.util.find_spec, _EXTRA)):
-            self._give_up("ranking by meaning needs the extra: pip install 'coco-tui[semantic]'")
+            self._disable("the model is turned off")
+        elif not all(map(importlib.util.find_spec, _REQUIRED_MODULES)):
+            self._disable("ranking by meaning needs the extra: pip install 'coco-tui[semantic]'")
         else:
             self._thread.start()
 
@@ -44,21 +47,21 @@ class SemanticSearch:
     def is_possible(self) -> bool:
         return not self._is_closed
 
-    def update(self, profiles: Mapping[str, ToolText]) -> None:
+    def update(self, tool_texts: Mapping[str, ToolText]) -> None:
         with self._changed:
-            self._texts = {name: f"{p.server} {p.name}: {p.summary}" for name, p in profiles.items()}
+            self._texts = {name: f"{p.server} {p.name}: {p.summary}" for name, p in tool_texts.items()}
             if self._model and not self._is_closed and self._missing():
                 if not self.disabled_reason:
-                    self._worth_waiting_until = time.monotonic() + _PATIENCE
+                    self._wait_deadline = time.monotonic() + _MAX_WAIT_SECONDS
                 self.disabled_reason = "the model is still reading the tools"
                 self._changed.notify_all()
 
     def scores(self, texts: list[str]) -> dict[str, float] | None:
-        """Each tool's likeness to the texts, from -1 to 1; None while there is an obstacle."""
+        """Return each tool's similarity to the texts, from -1 to 1, or None while disabled."""
         with self._changed:
             self._changed.wait_for(
                 lambda: not self.disabled_reason or self._is_downloading or self._is_closed,
-                self._worth_waiting_until - time.monotonic(),
+                self._wait_deadline - time.monotonic(),
             )
             if self.disabled_reason or not self._model:
                 return None
@@ -66,12 +69,12 @@ class SemanticSearch:
         return dict(zip(names, self._model.similarities(vectors, texts), strict=True))
 
     def close(self) -> None:
-        self._give_up("the gateway is stopping")
+        self._disable("the gateway is stopping")
         # A thread that is inside native code when Python exits aborts the process.
         if self._thread.is_alive() and not self._is_downloading:
             self._thread.join()
 
-    def _give_up(self, reason: str) -> None:
+    def _disable(self, reason: str) -> None:
         with self._changed:
             self.disabled_reason, self._is_closed = reason, True
             self._changed.notify_all()
@@ -87,22 +90,22 @@ class SemanticSearch:
     def _work(self) -> None:
         try:
             from coco_tui.gateway.embedding_cache import EmbeddingCache
-            from coco_tui.gateway.embedding_model import EmbeddingModel, locate
+            from coco_tui.gateway.embedding_model import EmbeddingModel, locate_model
 
-            files = locate(self._name, self._note_download)
+            files = locate_model(self._name, self._note_download)
             self._is_downloading = False
             if not self._is_closed:
                 model = self._model = EmbeddingModel(*files)
                 model.embed("A model that cannot embed this fails now, and not in a search.")
-                self._keep_up(EmbeddingCache(model))
+                self._embed_until_closed(EmbeddingCache(model))
         # The hub's client and the runtime raise whatever their bindings raise.
         except Exception as error:
             reason = f"the model {self._name} cannot be loaded: {clip(' '.join(str(error).split()), 200)}"
             if not self._is_closed:
-                self._give_up(reason)
+                self._disable(reason)
                 self._warn(f"{reason}\nRanking by words. Name another model or a folder with --model.")
 
-    def _keep_up(self, vectors: "EmbeddingCache") -> None:
+    def _embed_until_closed(self, vectors: "EmbeddingCache") -> None:
         while True:
             with self._changed:
                 while not self._is_closed and not (missing := self._missing()):
@@ -115,6 +118,6 @@ class SemanticSearch:
                 self.disabled_reason = "the model is still reading the tools"
             for text in missing:
                 if not self._is_closed:
-                    self._vectors[text] = vectors.of(text)
-            # Also when stopping, so that short sessions add up.
+                    self._vectors[text] = vectors.embed(text)
+            # Save even when stopping, so that short sessions add to the cache.
             vectors.save(self._texts)

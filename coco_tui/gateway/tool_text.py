@@ -1,4 +1,4 @@
-"""What a tool says about itself, as text to rank."""
+"""Extracts the searchable text from a tool's definition."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,15 @@ from typing import NamedTuple
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 
 # No tool needs more to be found, and none can make the index large.
-_LONGEST_TEXT = 2000
-_DEEPEST = 3
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_MAX_TEXT_LENGTH = 2000
+_MAX_DEPTH = 3
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(r"[^\W_]+")
 
 
 class ToolText(NamedTuple):
+    """The searchable fields of one tool."""
+
     server: str
     name: str
     # The description's first sentence says what the tool does. The rest is mostly caveats.
@@ -23,31 +25,31 @@ class ToolText(NamedTuple):
     argument_notes: str
 
 
-def profile(server: str, tool: JsonObject) -> ToolText:
+def extract_text(server: str, tool: JsonObject) -> ToolText:
     title = as_text(tool.get("title")) or as_text(as_object(tool.get("annotations")).get("title"))
-    name = spaced(as_text(tool.get("name"))[:_LONGEST_TEXT])
-    description = as_text(tool.get("description"))[:_LONGEST_TEXT].strip()
+    name = split_identifier(as_text(tool.get("name"))[:_MAX_TEXT_LENGTH])
+    description = as_text(tool.get("description"))[:_MAX_TEXT_LENGTH].strip()
     summary, *rest = re.split(r"(?<=[.!?])\s|\n", description, maxsplit=1)
-    if spaced(title).casefold() not in name.casefold():
-        summary = f"{title[:_LONGEST_TEXT]}. {summary}"
-    arguments = list(_arguments(tool.get("inputSchema"), _DEEPEST))
-    names = spaced(" ".join(dict.fromkeys(name for name, _ in arguments))[:_LONGEST_TEXT])
-    notes = " ".join(dict.fromkeys(note for _, note in arguments))[:_LONGEST_TEXT]
-    return ToolText(*map(encodable, (spaced(server), name, summary, "".join(rest), names, notes)))
+    if split_identifier(title).casefold() not in name.casefold():
+        summary = f"{title[:_MAX_TEXT_LENGTH]}. {summary}"
+    arguments = list(_arguments(tool.get("inputSchema"), _MAX_DEPTH))
+    names = split_identifier(" ".join(dict.fromkeys(name for name, _ in arguments))[:_MAX_TEXT_LENGTH])
+    notes = " ".join(dict.fromkeys(note for _, note in arguments))[:_MAX_TEXT_LENGTH]
+    return ToolText(*map(encodable, (split_identifier(server), name, summary, "".join(rest), names, notes)))
 
 
-def spaced(identifier: str) -> str:
-    """`getHTTPStatus` and `get_http-status` as separate words."""
-    return " ".join(_WORD.findall(_HUMP.sub(" ", identifier)))
+def split_identifier(identifier: str) -> str:
+    """Split an identifier such as `getHTTPStatus` or `get_http-status` into words."""
+    return " ".join(_WORD.findall(_CAMEL_CASE_BOUNDARY.sub(" ", identifier)))
 
 
 def encodable(text: str) -> str:
-    """JSON allows half a surrogate pair; SQLite and tokenizers do not."""
+    """Replace lone surrogates, which JSON allows but SQLite and tokenizers do not."""
     return text.encode(errors="replace").decode()
 
 
 def _arguments(schema: Json, depth: int) -> Iterator[tuple[str, str]]:
-    """Each argument's name, with its description and its choices."""
+    """Yield each argument's name with its description and enum values."""
     for name, member in as_object(as_object(schema).get("properties")).items():
         member = as_object(member)
         yield name, " ".join(map(as_text, [member.get("description"), *as_list(member.get("enum"))]))

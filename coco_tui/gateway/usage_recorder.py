@@ -1,4 +1,4 @@
-"""Notes searches and calls, and which search led to which call."""
+"""Records the gateway's searches and calls, and which search led to which call."""
 
 import asyncio
 import os
@@ -19,14 +19,14 @@ from coco_tui.secrets.masking import MASK, Masker
 from coco_tui.store.gateway_usage import GatewayCall, GatewaySearch, UsageStore
 from coco_tui.store.store import Store
 
-_GATHER_SECONDS = 0.2
+_FLUSH_SECONDS = 0.2
 _RECENT_SEARCHES = 64
 _FOLLOW_SECONDS = 300
 _DECLARED = re.compile(r"""\b(?=([\w-]+)(\s*:\s*|\s+is\s+|\s+to\s+|\s+)("[^"]+"|'[^']+'|\S+))""")
 
 
 @dataclass
-class _Offer:
+class _RecentSearch:
     search_id: int
     at: float
     owner: Hashable
@@ -41,42 +41,44 @@ class UsageRecorder:
         self._masker = masker
         self._warn = warn
         self._unwritten: list[GatewaySearch | GatewayCall] = []
-        self._offers: deque[_Offer] = deque(maxlen=_RECENT_SEARCHES)
+        self._searches: deque[_RecentSearch] = deque(maxlen=_RECENT_SEARCHES)
 
     def note_search(self, owner: Hashable, request: str, found: list[str]) -> None:
-        offer = _Offer(int.from_bytes(os.urandom(7)), time.time(), owner, found)
-        self._offers.appendleft(offer)
-        self.note(GatewaySearch(offer.search_id, offer.at, request, len(found)))
+        search = _RecentSearch(int.from_bytes(os.urandom(7)), time.time(), owner, found)
+        self._searches.appendleft(search)
+        self._queue(GatewaySearch(search.search_id, search.at, request, len(found)))
 
     def begin_call(
         self, owner: Hashable, server_id: int, name: str, is_direct: bool
     ) -> Callable[[str, float | None], None]:
-        """Gives the function that notes how the call ended, and its round trip if it had one."""
+        """Return a function that records the call's status and its round-trip time, if any."""
         at, started = time.time(), time.perf_counter()
-        trace, tool = self._trace(owner, name, is_direct), names.split(name)[1]
-        return lambda status, elapsed: self.note(
+        trace, tool = self._originating_search(owner, name, is_direct), names.split(name)[1]
+        return lambda status, elapsed: self._queue(
             GatewayCall(
                 server_id, at, tool, status, elapsed or time.perf_counter() - started, is_direct, *trace
             )
         )
 
-    def _trace(self, owner: Hashable, name: str, is_direct: bool) -> tuple[int | None, int | None]:
-        """The search that a call follows from, and the tool's place among its results."""
+    def _originating_search(
+        self, owner: Hashable, name: str, is_direct: bool
+    ) -> tuple[int | None, int | None]:
+        """Return the id of the search that led to a call, and the tool's rank in its results."""
         since = time.time() - _FOLLOW_SECONDS
-        offers = [offer for offer in self._offers if offer.owner == owner and offer.at > since]
-        for offer in offers:
-            if name in offer.names:
-                offer.is_followed = True
-                return offer.search_id, offer.names.index(name) + 1
-        if offers and not offers[0].is_followed and not is_direct:
-            offers[0].is_followed = True
-            return offers[0].search_id, None
+        searches = [search for search in self._searches if search.owner == owner and search.at > since]
+        for search in searches:
+            if name in search.names:
+                search.is_followed = True
+                return search.search_id, search.names.index(name) + 1
+        if searches and not searches[0].is_followed and not is_direct:
+            searches[0].is_followed = True
+            return searches[0].search_id, None
         return None, None
 
-    def note(self, row: GatewaySearch | GatewayCall) -> None:
-        """Rows are gathered, since a transaction costs more than a quick call does."""
+    def _queue(self, row: GatewaySearch | GatewayCall) -> None:
+        """Queue a row for a batched write, since a transaction costs more than a quick call."""
         if not self._unwritten:
-            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
+            asyncio.get_running_loop().call_later(_FLUSH_SECONDS, self.flush)
         self._unwritten.append(row)
 
     def flush(self) -> None:
@@ -93,12 +95,12 @@ class UsageRecorder:
     def _storable(self, row: GatewaySearch | GatewayCall) -> GatewaySearch | GatewayCall:
         if isinstance(row, GatewaySearch):
             known = self._saved_secrets.text(self._masker.text(row.request))
-            return row._replace(request=scrubbed(encodable(known)))
+            return row._replace(request=mask_likely_secrets(encodable(known)))
         return row._replace(tool=encodable(self._masker.text(row.tool)))
 
     @cached_property
     def _saved_secrets(self) -> Masker:
-        """Also those of servers that are not served, or have not connected."""
+        """A masker for the secrets of all saved servers, including those that are not served."""
         masker, servers = Masker(), self._store.servers
         for saved in servers.all():
             with suppress(CocoError):
@@ -107,8 +109,8 @@ class UsageRecorder:
         return masker
 
 
-def scrubbed(request: str) -> str:
-    """Without what looks secret: known kinds of token, random words, and what is said to be a password."""
+def mask_likely_secrets(request: str) -> str:
+    """Mask known token formats, random-looking words and values introduced as passwords."""
     request = re.sub(
         r"[\w=+-]{16,}", lambda word: MASK if looks_random(word[0]) else word[0], mask_url(request)
     )

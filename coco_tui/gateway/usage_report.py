@@ -1,4 +1,4 @@
-"""What `stats --gateway` reports: the tools in use, the searches that missed, and what to expose."""
+"""Builds the `stats --gateway` report: tool usage, missed searches and tools worth exposing."""
 
 from coco_tui.gateway import names
 from coco_tui.store.gateway_usage import ToolUsage, UsageStore

@@ -4,7 +4,7 @@ import pytest
 
 from coco_tui.capture import parallel_stats
 from coco_tui.capture.latencies import EXACT_SAMPLES, Latencies
-from coco_tui.capture.stats import MOST_NAMES, OTHERS, Stats
+from coco_tui.capture.stats import MAX_NAMES, OTHERS, Stats
 from coco_tui.wire.logfile import LogFile
 from tests.wire.logs import answer, ask, event, frame, message, refuse, tell
 
@@ -72,7 +72,7 @@ def test_odd_messages_are_still_counted():
 
 
 def test_names_past_the_limit_are_counted_together():
-    report = counted([ask(n, f"m{n}") for n in range(MOST_NAMES + 5)], step=500)
+    report = counted([ask(n, f"m{n}") for n in range(MAX_NAMES + 5)], step=500)
     assert (report["requests"][0]["method"], report["requests"][0]["count"]) == (OTHERS, 5)
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from coco_tui.gateway.usage_recorder import scrubbed
+from coco_tui.gateway.usage_recorder import mask_likely_secrets
 from coco_tui.store import gateway_usage
 from coco_tui.store.store import Store
 from coco_tui.util import paths
@@ -90,12 +90,12 @@ async def test_saved_secrets_are_used_and_passed_on_but_never_stored(upstream):
     ],
 )
 def test_what_looks_secret_in_a_search_is_masked(request_text, secret):
-    assert secret not in scrubbed(request_text)
-    assert scrubbed(request_text).startswith(request_text.split()[0])
+    assert secret not in mask_likely_secrets(request_text)
+    assert mask_likely_secrets(request_text).startswith(request_text.split()[0])
 
 
 @pytest.mark.parametrize(
     "text", ["send a password reset mail", "list_directory_with_sizes", "get a token for it"]
 )
 def test_talk_about_secrets_is_kept(text):
-    assert scrubbed(text) == text
+    assert mask_likely_secrets(text) == text

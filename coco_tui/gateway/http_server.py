@@ -1,4 +1,4 @@
-"""Serves streamable HTTP at /mcp, in both eras, and /health."""
+"""Serves the gateway over streamable HTTP at /mcp, and its status at /health."""
 
 import asyncio
 import base64
@@ -29,72 +29,74 @@ PATH = "/mcp"
 
 _SESSION = "mcp-session-id"
 _VERSION_HEADER = "mcp-protocol-version"
-_MOST_SESSIONS = 1000
+_MAX_SESSIONS = 1000
 
 
-class _Session:
-    def __init__(self, conversation: ServerSession) -> None:
-        self.conversation = conversation
+class _HttpSession:
+    def __init__(self, protocol: ServerSession) -> None:
+        self.protocol = protocol
         # Cancelling it ends the GET stream.
         self.stream: asyncio.Future[Answer] = asyncio.Future()
 
     def close(self) -> None:
-        self.conversation.close()
+        self.protocol.close()
         self.stream.cancel()
 
 
 class HttpServer:
+    """Authenticates HTTP requests and routes each to its client's session."""
+
     def __init__(self, listener: HttpListener, token: str) -> None:
         self._listener = listener
         self._token = token.encode()
         # The least recently used first.
-        self._sessions: OrderedDict[str, _Session] = OrderedDict()
-        self._single: set[ServerSession] = set()
+        self._sessions: OrderedDict[str, _HttpSession] = OrderedDict()
+        self._stateless_sessions: set[ServerSession] = set()
 
     async def serve(self, gateway: Gateway) -> None:
-        """Until it is cancelled."""
+        """Serve until cancelled."""
         self._gateway = gateway
-        self._nobody = ServerSession(gateway)
+        self._sessionless = ServerSession(gateway)
         try:
             await self._listener.serve(self._handle)
         finally:
             self._listener.socket.close()
             for session in self._sessions.values():
                 session.close()
-            for conversation in self._single:
-                conversation.close()
+            for protocol in self._stateless_sessions:
+                protocol.close()
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         if response := await self._respond(Request(scope, receive), send):
             await response(scope, receive, send)
 
     async def _respond(self, request: Request, send: Send) -> Response | None:
-        """None where the response has been sent."""
+        """Return the response, or None if it has already been sent."""
         headers, path = request.headers, request.scope["path"]
         if reason := self._listener.refusal(headers.get("host", ""), headers.get("origin")):
             return PlainTextResponse(f"Refused: {reason}.\n", 403)
         scheme, _, offered = headers.get("authorization", "").partition(" ")
-        is_admitted = (
+        is_authenticated = (
             hmac.compare_digest(offered.strip().encode(), self._token) and scheme.lower() == "bearer"
         )
         if path == "/health":
             return (
-                json_response(self._health(is_admitted))
+                json_response(self._health(is_authenticated))
                 if request.method in ("GET", "HEAD")
-                else _only("GET, HEAD")
+                else _method_not_allowed("GET, HEAD")
             )
         if path.removesuffix("/") != PATH:
             return PlainTextResponse(f"The gateway is at {PATH}.\n", 404)
-        if not is_admitted:
+        if not is_authenticated:
             advice = "Send `Authorization: Bearer TOKEN`, with the token that the gateway was started with.\n"
             return PlainTextResponse(advice, 401, {"WWW-Authenticate": 'Bearer realm="coco-gateway"'})
         if request.method == "POST":
             return await self._post(request, send)
         if request.method not in ("GET", "DELETE") or _SESSION not in headers:
-            return _only("POST")
+            return _method_not_allowed("POST")
         if refusal := _check_version(headers, None):
             return json_response(*refusal)
-        if not isinstance(session := self._session(headers), _Session):
+        if not isinstance(session := self._session(headers), _HttpSession):
             return session
         if request.method == "DELETE":
             self._sessions.pop(headers[_SESSION]).close()
@@ -102,7 +104,7 @@ class HttpServer:
         # A notification may go out on only one stream.
         session.stream.cancel()
         session.stream, stream = asyncio.Future(), ResponseStream(request, send)
-        with session.conversation.announcing_changes(stream.say):
+        with session.protocol.announcing_changes(stream.send_event):
             await stream.deliver(session.stream, at_once=True)
         return None
 
@@ -113,7 +115,7 @@ class HttpServer:
         try:
             frame = loads(body)
         except JsonError as error:
-            return json_response(*self._nobody.refusal(PARSE_ERROR, f"Parse error: {error.message}"))
+            return json_response(*self._sessionless.refusal(PARSE_ERROR, f"Parse error: {error.message}"))
         message, stream = as_object(frame), ResponseStream(request, send)
         claimed = as_object(as_object(message.get("params")).get("_meta")).get(VERSION)
         is_handshake = message.get("method") == "initialize"
@@ -124,39 +126,39 @@ class HttpServer:
         if is_handshake:
             return await self._open_session(message)
         if all(each in (None, *revisions.LEGACY) for each in (claimed, headers.get(_VERSION_HEADER))):
-            if not isinstance(session := self._session(headers, message.get("id")), _Session):
+            if not isinstance(session := self._session(headers, message.get("id")), _HttpSession):
                 return session
-            # In this era, a client that leaves has not cancelled.
-            return await _carry(session.conversation, frame, stream)
+            # In the handshake era, a disconnect does not cancel the request.
+            return await _dispatch(session.protocol, frame, stream)
         if refusal := self._check_modern(message, claimed, headers):
             return json_response(*refusal)
-        self._single.add(conversation := ServerSession(self._gateway, is_lasting=False))
+        self._stateless_sessions.add(protocol := ServerSession(self._gateway, is_lasting=False))
         try:
-            return await _carry(conversation, frame, stream)
+            return await _dispatch(protocol, frame, stream)
         finally:
-            self._single.discard(conversation)
-            conversation.close()
+            self._stateless_sessions.discard(protocol)
+            protocol.close()
 
     async def _open_session(self, message: JsonObject) -> Response:
-        conversation = ServerSession(self._gateway)
-        if not (pending := conversation.take(message, lambda _: None)):
+        protocol = ServerSession(self._gateway)
+        if not (pending := protocol.take(message, lambda _: None)):
             return Response(status_code=202)
         response = json_response(*await pending)
-        if conversation.revision:
+        if protocol.revision:
             response.headers[_SESSION] = session_id = secrets.token_urlsafe(24)
-            self._sessions[session_id] = _Session(conversation)
-            if len(self._sessions) > _MOST_SESSIONS:
+            self._sessions[session_id] = _HttpSession(protocol)
+            if len(self._sessions) > _MAX_SESSIONS:
                 self._sessions.popitem(last=False)[1].close()
         return response
 
-    def _session(self, headers: Headers, request_id: Json = None) -> _Session | Response:
+    def _session(self, headers: Headers, request_id: Json = None) -> _HttpSession | Response:
         request_id = request_id if is_identifier(request_id) else None
         if _SESSION not in headers:
             problem = "send initialize first, and then its Mcp-Session-Id with each request"
-            return json_response(*self._nobody.refusal(INVALID_REQUEST, problem, request_id))
+            return json_response(*self._sessionless.refusal(INVALID_REQUEST, problem, request_id))
         if headers[_SESSION] not in self._sessions:
             return json_response(
-                *self._nobody.refusal(INVALID_REQUEST, "the session has ended", request_id, 404)
+                *self._sessionless.refusal(INVALID_REQUEST, "the session has ended", request_id, 404)
             )
         self._sessions.move_to_end(headers[_SESSION])
         return self._sessions[headers[_SESSION]]
@@ -175,19 +177,19 @@ class HttpServer:
             # What else that revision requires is unknown.
             expected = {"MCP-Protocol-Version": claimed}
         for name, value in expected.items():
-            if not _agree(name, headers.get(name), value):
+            if not _header_matches(name, headers.get(name), value):
                 problem = f"Header mismatch: {name} is missing, or differs from the body"
-                return self._nobody.refusal(frames.HEADER_MISMATCH, problem, request_id)
+                return self._sessionless.refusal(frames.HEADER_MISMATCH, problem, request_id)
         known = {name.lower() for name in expected}
         for name in headers if claimed in revisions.MODERN else ():
             if name.startswith("mcp-param-") and name not in known:
                 problem = f"Header mismatch: {name} stands for no argument in the body"
-                return self._nobody.refusal(frames.HEADER_MISMATCH, problem, request_id)
+                return self._sessionless.refusal(frames.HEADER_MISMATCH, problem, request_id)
         return None
 
-    def _health(self, is_admitted: bool) -> JsonObject:
-        """Which servers the user has is told only to those who could call them."""
-        if not is_admitted:
+    def _health(self, is_authenticated: bool) -> JsonObject:
+        """Return the status. Only authenticated clients are told the servers' names."""
+        if not is_authenticated:
             return {"status": "ok"}
         servers = [
             {"name": each.prefix, "state": each.problem or "ready", "tools": len(each.tools)}
@@ -205,14 +207,14 @@ def _check_version(headers: Headers, message: JsonObject | None) -> Answer | Non
     return Answer({"jsonrpc": "2.0", **identity, "error": unsupported(revision).error}, 400)
 
 
-async def _carry(conversation: ServerSession, frame: Json, stream: ResponseStream) -> Response | None:
-    if not (pending := conversation.take(frame, stream.say)):
+async def _dispatch(protocol: ServerSession, frame: Json, stream: ResponseStream) -> Response | None:
+    if not (pending := protocol.take(frame, stream.send_event)):
         return Response(status_code=202)
     await stream.deliver(pending)
     return None
 
 
-def _agree(name: str, given: str | None, expected: str) -> bool:
+def _header_matches(name: str, given: str | None, expected: str) -> bool:
     if given is None or given == expected:
         return given is not None
     with suppress(ValueError, InvalidOperation):
@@ -227,5 +229,5 @@ def _decoded(value: str) -> bytes:
     return base64.b64decode(wrapped[1], validate=True) if wrapped else value.encode("ascii")
 
 
-def _only(methods: str) -> Response:
+def _method_not_allowed(methods: str) -> Response:
     return PlainTextResponse(f"Use {methods}.\n", 405, {"Allow": methods})

@@ -1,4 +1,4 @@
-"""Serves one client on stdin and stdout, a message to a line."""
+"""Serves the gateway to one client on stdin and stdout, one message per line."""
 
 import asyncio
 import os
@@ -13,27 +13,27 @@ from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonError, dumps, loads
 from coco_tui.util.text import format_size
 
-_PIECE = 2**18
-# Once stdin has closed, so that requests piped in by a script are still answered.
+_READ_BYTES = 2**18
+# How long replies may take after stdin closes, so that piped requests are still answered.
 _LAST_REPLIES_SECONDS = 3.0
 
 
 class StdioServer:
-    """Once it is made, stdout is its alone: whatever else prints goes to stderr."""
+    """The stdio transport. It takes over stdout when created, so other output goes to stderr."""
 
     def __init__(self) -> None:
         self._output = os.dup(1)
         os.dup2(2, 1)
         self._loop = asyncio.get_running_loop()
-        self._lines = LineSplitter(self._take, self._refuse_oversized)
+        self._lines = LineSplitter(self._handle_line, self._refuse_oversized)
         self._unsent = bytearray()
         self._all_sent = asyncio.Event()
         self._all_sent.set()
         self._ended = asyncio.Event()
 
     async def serve(self, gateway: Gateway) -> None:
-        """Until the client has gone."""
-        self._conversation = conversation = ServerSession(gateway)
+        """Serve until the client disconnects."""
+        self._session = session = ServerSession(gateway)
         # A client that is busy writing must not stall the gateway by not reading.
         mode = os.fstat(self._output).st_mode
         os.set_blocking(self._output, not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)))
@@ -42,16 +42,16 @@ class StdioServer:
         except PermissionError:
             self._loop.call_soon(self._read_file)
         try:
-            with conversation.announcing_changes(self._send):
+            with session.announcing_changes(self._send):
                 await self._ended.wait()
-                await conversation.finish(_LAST_REPLIES_SECONDS)
+                await session.finish(_LAST_REPLIES_SECONDS)
             # The last replies are written by callbacks.
             await asyncio.sleep(0)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._all_sent.wait(), _LAST_REPLIES_SECONDS)
         finally:
             self._end()
-            conversation.close()
+            session.close()
             os.set_blocking(self._output, True)
             self._output, output = -1, self._output
             self._loop.remove_writer(output)
@@ -62,14 +62,14 @@ class StdioServer:
         self._ended.set()
 
     def _read_file(self) -> None:
-        """A file cannot be watched, and is always ready."""
+        """Read stdin when it is a regular file, which the event loop cannot watch."""
         if not self._ended.is_set():
             self._read()
             self._loop.call_soon(self._read_file)
 
     def _read(self) -> None:
         try:
-            data = os.read(0, _PIECE)
+            data = os.read(0, _READ_BYTES)
         except BlockingIOError:
             return
         except OSError:
@@ -82,17 +82,17 @@ class StdioServer:
 
     def _refuse_oversized(self, _beginning: bytes) -> None:
         problem = f"a message is larger than {format_size(limits.MESSAGE_BYTES)}"
-        self._send(self._conversation.refusal(INVALID_REQUEST, problem).frame)
+        self._send(self._session.refusal(INVALID_REQUEST, problem).frame)
 
-    def _take(self, line: bytes) -> None:
+    def _handle_line(self, line: bytes) -> None:
         if not line or line.isspace():
             return
         try:
             frame = loads(line)
         except JsonError as error:
-            self._send(self._conversation.refusal(PARSE_ERROR, f"Parse error: {error.message}").frame)
+            self._send(self._session.refusal(PARSE_ERROR, f"Parse error: {error.message}").frame)
             return
-        if pending := self._conversation.take(frame, self._send):
+        if pending := self._session.take(frame, self._send):
             pending.add_done_callback(self._reply)
 
     def _reply(self, answered: "asyncio.Future[Answer]") -> None:
