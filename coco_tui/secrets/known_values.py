@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 Span = tuple[int, int]
+# A probe that is cheap to look for, the whole text, and whether that is base64.
+Form = tuple[str, str, bool]
 
 # Anything shorter would garble unrelated text and protect nothing.
 _SHORTEST = 4
@@ -18,6 +20,9 @@ _URL_SAFE = {"+": "-", "/": "_"}
 _BASE64_BEFORE = re.compile(r"(?<![\\%])(?<!%[0-9A-Fa-f])[A-Za-z0-9]*\Z")
 _LONGEST_BEFORE = 64
 _BASE64_AFTER = r"[A-Za-z0-9]{0,3}(?:=|%3[Dd]){0,2}"
+# Encoders wrap base64 at 60 columns or more, so a stretch of that length holds at most one line break.
+_SHORTEST_WRAP = 60
+_LINE_BREAK = r"(?:(?:\\{1,7}[rn]|[\r\n]){1,2} *+)?"
 
 
 class KnownValues:
@@ -29,22 +34,32 @@ class KnownValues:
         lines = {line for value in values for line in value.splitlines() if len(line) >= _SHORTEST_LINE}
         self.values = frozenset(value for value in values | lines if len(value) >= _SHORTEST)
         self._forms = [form for value in self.values for form in _forms(value)]
+        self._wrapped_forms = [half for form in self._forms for half in _halves(*form)]
+
+    def _forms_for(self, text: str) -> list[Form]:
+        """Only a text of several lines pays for the second probe that wrapped base64 needs."""
+        has_lines = len(text) > _SHORTEST_WRAP and (
+            text.find("\n", 0, -1) >= 0 or ("\\" in text and "\\n" in text)
+        )
+        return self._wrapped_forms if has_lines else self._forms
 
     def may_be_in(self, text: str) -> bool:
-        for probe, _, _ in self._forms:  # noqa: SIM110 (runs for every frame, and a generator costs more)
+        if not self._forms:
+            return False
+        for probe, _, _ in self._forms_for(text):  # noqa: SIM110 (a generator costs more, in every frame)
             if probe in text:
                 return True
         return False
 
     def places(self, text: str) -> Iterator[int]:
         """Where a value may start, also in text whose escapes are not yet decoded."""
-        for probe, spelled, is_base64 in self._forms:
+        for probe, spelled, is_base64 in self._forms_for(text):
             if probe in text:
                 yield from (match.start() for match in _pattern(spelled, is_base64).finditer(text))
 
     def spans(self, text: str) -> Iterator[Span]:
         """They come in no order, and may overlap."""
-        for probe, spelled, is_base64 in self._forms:
+        for probe, spelled, is_base64 in self._forms_for(text):
             for match in _pattern(spelled, is_base64).finditer(text) if probe in text else ():
                 start, end = match.span()
                 if is_base64:
@@ -71,16 +86,26 @@ def _is_whole_word(text: str, start: int, end: int) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _forms(value: str) -> list[tuple[str, str, bool]]:
-    """Each form has a probe, its text, and whether it is base64."""
+def _forms(value: str) -> list[Form]:
     forms = [(value, False)]
     data = value.encode(errors="replace")
     for shift in range(3) if len(value) >= _SHORTEST_INSIDE_WORDS else ():
         # Only these characters are the same whatever stands around the value.
         first, last = (8 * shift + 5) // 6, 8 * (shift + len(data)) // 6
         forms.append((base64.b64encode(bytes(shift) + data).decode()[first:last], True))
-    # No encoder respells letters and digits, so their longest run rules a form out cheaply.
-    return [(max(re.split("[^A-Za-z0-9]", text), key=len), text, is_base64) for text, is_base64 in forms]
+    return [(_probe(text), text, is_base64) for text, is_base64 in forms]
+
+
+def _probe(text: str) -> str:
+    """No encoder respells letters and digits, so their longest run rules a form out cheaply."""
+    return max(re.split("[^A-Za-z0-9]", text), key=len)
+
+
+def _halves(probe: str, text: str, is_base64: bool) -> list[Form]:
+    """A line break leaves one half of a base64 probe whole."""
+    middle = min(len(probe), _SHORTEST_WRAP) // 2
+    probes = (probe[:middle], probe[middle : 2 * middle]) if is_base64 else (probe,)
+    return [(each, text, is_base64) for each in probes]
 
 
 @lru_cache(maxsize=1024)
@@ -88,7 +113,7 @@ def _pattern(text: str, is_base64: bool) -> re.Pattern[str]:
     if not is_base64:
         return re.compile("".join(map(_spellings, text)))
     parts = (f"(?:{_spellings(each)}|{_URL_SAFE[each]})" if each in _URL_SAFE else each for each in text)
-    return re.compile("".join(parts) + _BASE64_AFTER)
+    return re.compile(_LINE_BREAK.join(parts) + _BASE64_AFTER)
 
 
 def _spellings(character: str) -> str:

@@ -1,3 +1,4 @@
+import base64
 import json
 from urllib.parse import quote, quote_plus
 
@@ -48,3 +49,16 @@ def test_the_longer_of_two_secrets_wins_also_when_added_later():
 
 def test_each_line_of_a_key_is_masked():
     assert Masker(["A" * 20 + "\n" + "B" * 20]).text("B" * 20) == MASK
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\n    "])
+@pytest.mark.parametrize("secret", ["Zq8xV2mN7pL4kR9tW3yB6cD1", "Zq8xV2mN7pL4kR9tW3yB6cD1?>~" * 5])
+def test_a_secret_is_found_in_base64_wherever_a_line_breaks_it(secret, ending):
+    masker = Masker([secret])
+    for before in range(57):
+        wrapped = base64.encodebytes(f"{'.' * before}{secret}{'.' * 120}".encode()).decode()
+        text = wrapped.replace("\n", ending)
+        masked = masker.text(text)
+        assert len(masked.replace(MASK, "")) <= len(text) - len(secret)
+        assert masked.endswith(text[-40:])
+        assert json.loads(masker.json(json.dumps([text]).encode())) == [masked]
