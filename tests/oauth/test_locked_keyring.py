@@ -22,14 +22,17 @@ def locked(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("oauth", [None, OAuthSettings()])
-async def test_a_refused_connection_says_to_unlock_it(desk, site, locked, oauth):
+@pytest.mark.parametrize("person", [None, Person()])
+async def test_a_refused_connection_says_to_unlock_it(desk, site, locked, oauth, person):
     desk.store = locked
     with pytest.raises(Failure, match="is locked\nUnlock it"):
-        await desk.connection(site.url, oauth).connect()
+        await desk.connection(site.url, oauth, person).connect()
+    assert not (person and person.urls)
 
 
 async def test_a_person_can_still_sign_in(desk, site, locked):
     desk.store = locked
+    await desk.login(site.url)
     async with desk.connected(site.url, person=Person()) as connection:
         assert connection.is_signed_in
 

@@ -115,8 +115,9 @@ class TokenProvider:
         if refusal and not (may_ask and self._account.has_person):
             advice = f" {refusal.hint}" if refusal.code == "invalid_request" else ""
             raise OAuthFailure(f"the sign-in could not be renewed: {refusal.message}", LOGIN_HINT + advice)
-        can_replace = may_ask and (self._account.has_person or self._has_client_credentials)
-        if not grant and not can_replace and self._account.met_locked_keyring:
+        # The keyring may hold a good token, so nobody is asked to sign in until they choose to.
+        needs_no_person = may_ask and self._has_client_credentials
+        if not grant and not needs_no_person and self._account.met_locked_keyring:
             raise locked_keyring()
         return may_ask and await self._authorize(challenge)
 
