@@ -12,14 +12,14 @@ from tests.support.history import record
 WRITER = """
 import sys
 from pathlib import Path
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.store.store import Store
 from tests.support.history import record
 
-library = Library(Path(sys.argv[1]))
-server = library.servers.save(ServerSpec(command=(sys.argv[2],)))
+store = Store(Path(sys.argv[1]))
+server = store.servers.save(ServerSpec(command=(sys.argv[2],)))
 for number in range(int(sys.argv[3])):
-    library.calls.add(server.id, record(text="x" * int(sys.argv[4])))
+    store.calls.add(server.id, record(text="x" * int(sys.argv[4])))
     print(number + 1, flush=True)
 """
 
