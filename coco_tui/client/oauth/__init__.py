@@ -1,1 +1,1 @@
-"""OAuth 2.1. Only `flow` and `problems` import the SDK, which takes most of a second."""
+"""The OAuth 2.1 client. Only `flow` and `error_messages` import the SDK, which is slow to load."""

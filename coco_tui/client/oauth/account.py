@@ -1,4 +1,4 @@
-"""The user's standing with one server: signing in and out, and keeping the token fresh."""
+"""Signs in to and out of one server, and keeps its token fresh."""
 
 import asyncio
 import importlib
@@ -63,7 +63,7 @@ def locked_keyring() -> OAuthFailure:
 
 
 class Account:
-    """`spec` holds its real secrets. Every method raises a CocoError where it cannot do its work."""
+    """The user's sign-in for one server. `spec` holds real secrets, and methods raise CocoError."""
 
     def __init__(
         self,
@@ -90,17 +90,17 @@ class Account:
 
     @property
     def met_locked_keyring(self) -> bool:
-        """Whether the last look for stored credentials could not see into the keyring."""
+        """Whether the keyring was locked when credentials were last looked up."""
         return self._credential_store.met_locked_keyring
 
     async def login(self) -> SignInStatus:
         """Sign in afresh, whether or not `spec.oauth` is set. Stored tokens stay until that succeeds."""
         grant = await self.authorize(None, None)
         self._on_change()
-        return await self._standing_of(grant)
+        return await self._status_of(grant)
 
     async def logout(self) -> str:
-        """Forget the tokens and the registration. Says what was done, or "" if nothing was stored."""
+        """Delete the tokens and the registration. Return what was deleted, or "" if nothing was stored."""
         async with self._credential_store.locked():
             try:
                 grants = await self._credential_store.grants()
@@ -110,10 +110,8 @@ class Account:
             await self._credential_store.clear()
         self._on_change()
         if not grants:
-            return (
-                "whatever the locked keyring holds, which was not revoked"
-                * self._credential_store.met_locked_keyring
-            )
+            is_locked = self.met_locked_keyring
+            return "whatever the locked keyring holds, which was not revoked" if is_locked else ""
         grant = grants[0]
         forgotten = f"the credentials from {grant.issuer}"
         if not as_object(grant.tokens.get("authorization_server")).get("revocation_endpoint"):
@@ -125,12 +123,12 @@ class Account:
         return f"{forgotten}, which also revoked them"
 
     async def standing(self) -> SignInStatus | None:
-        """None where no token is stored. Sends nothing."""
+        """Return the stored sign-in's status, or None. This makes no request."""
         grant = await self.held()
-        return await self._standing_of(grant) if grant else None
+        return await self._status_of(grant) if grant else None
 
     async def access_token(self) -> str:
-        """The stored token, renewed if it is about to expire, or "". Never starts a sign-in."""
+        """Return the stored token, renewed if it is about to expire, or "". This never starts a sign-in."""
         grant = await self.held()
         if not grant and self.met_locked_keyring:
             raise locked_keyring()
@@ -141,12 +139,12 @@ class Account:
 
     async def held(self) -> Grant | None:
         latest = next(iter(await self._credential_store.grants()), None)
-        return latest if latest and latest.tokens and latest.serves(self._wanted) else None
+        return latest if latest and latest.tokens and latest.matches(self._wanted) else None
 
     async def renew(self, stale: Grant) -> Grant | None:
-        """None where the credentials were forgotten meanwhile."""
+        """Refresh a grant. Return None if the credentials were deleted meanwhile."""
         flow = await self._flow(stale.settings.overridden_by(self._wanted))
-        return await _to_the_end(self._renew(flow, stale))
+        return await _shielded(self._renew(flow, stale))
 
     async def _renew(self, flow: "OAuthFlow", stale: Grant) -> Grant | None:
         async with self._credential_store.locked():
@@ -173,7 +171,7 @@ class Account:
             return await self.obtain(flow)
 
     async def settings(self) -> OAuthSettings:
-        """For a new sign-in: the server's own or, where it has none, those of its last sign-in."""
+        """Return the settings for a new sign-in: the server's own, or else those of its last sign-in."""
         if self._wanted != OAuthSettings() or not (grants := await self._credential_store.grants()):
             return self._wanted
         last = grants[0].settings
@@ -198,11 +196,14 @@ class Account:
         earlier = next((each for each in grants if each.issuer == flow.issuer), None)
         async with flow.identified(earlier):
             if earlier and earlier.registration:
-                await _to_the_end(self._withhold_registration(flow.issuer))
+                await _shielded(self._forget_registration(flow.issuer))
             yield
 
-    async def _withhold_registration(self, issuer: str) -> None:
-        """A provider that has forgotten it says so only in the browser, so only a success restores it."""
+    async def _forget_registration(self, issuer: str) -> None:
+        """Drop the stored registration until a sign-in succeeds with it.
+
+        A provider that no longer knows the client says so only in the browser.
+        """
         async with self._credential_store.locked():
             latest = next(iter(await self._credential_store.grants()), None)
             if latest and latest.issuer == issuer:
@@ -210,14 +211,14 @@ class Account:
 
     async def obtain(self, flow: "OAuthFlow") -> Grant:
         grant = await flow.obtain(self._sign_in)
-        await _to_the_end(self._keep(grant))
+        await _shielded(self._save(grant))
         return grant
 
-    async def _keep(self, grant: Grant) -> None:
+    async def _save(self, grant: Grant) -> None:
         async with self._credential_store.locked():
             await self._credential_store.put(grant)
 
-    async def _standing_of(self, grant: Grant) -> SignInStatus:
+    async def _status_of(self, grant: Grant) -> SignInStatus:
         place = await self._credential_store.location()
         return SignInStatus(grant.issuer, tuple(grant.scopes), grant.expires_at, grant.is_renewable, place)
 
@@ -229,13 +230,13 @@ class Account:
 
 
 async def load_sdk() -> None:
-    """In a thread, since the import would hold the screen."""
+    """Import the SDK in a thread, so that the screen stays responsive."""
     for module in ("httpcore2", "coco_tui.client.oauth.flow"):
         await asyncio.to_thread(importlib.import_module, module)
 
 
-async def _to_the_end(work: Coroutine[Any, Any, T]) -> T:
-    """Outlast a cancellation for a while: a token that was issued and not stored is lost."""
+async def _shielded(work: Coroutine[Any, Any, T]) -> T:
+    """Let the work outlive a cancellation briefly, since an issued token that is not stored is lost."""
     task = asyncio.create_task(work)
     try:
         return await asyncio.shield(task)

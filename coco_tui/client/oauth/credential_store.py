@@ -1,4 +1,4 @@
-"""One server's OAuth credentials in the secret store, kept apart by issuer."""
+"""Stores one server's OAuth credentials in the secret store, separately for each issuer."""
 
 import asyncio
 import hashlib
@@ -18,7 +18,7 @@ from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_t
 
 FORMAT_VERSION = 1
 _EXPIRY_MARGIN = 30
-_LOCK_PATIENCE = 90
+_LOCK_TIMEOUT = 90
 _SECRET_MEMBERS = frozenset(
     "access_token client_assertion client_secret code_verifier id_token refresh_token "
     "registration_access_token".split()
@@ -27,7 +27,7 @@ _SECRET_MEMBERS = frozenset(
 
 @dataclass(frozen=True)
 class Grant:
-    """What one issuer gave. `tokens` and `registration` are the SDK's models as JSON, or empty."""
+    """The credentials from one issuer. `tokens` and `registration` are the SDK's models as JSON."""
 
     issuer: str
     settings: OAuthSettings
@@ -58,8 +58,8 @@ class Grant:
     def is_renewable(self) -> bool:
         return bool(self.tokens.get("refresh_token")) or self.settings.client_credentials
 
-    def serves(self, wanted: OAuthSettings) -> bool:
-        """Whether its tokens are the ones that these settings ask for."""
+    def matches(self, wanted: OAuthSettings) -> bool:
+        """Return whether its tokens are the ones that these settings ask for."""
         names = ("client_id", "client_metadata_url", "client_credentials", "issuer", "resource")
         scopes = set(wanted.scopes.split())
         return scopes in (set(), set(self.settings.scopes.split()), set(self.scopes)) and all(
@@ -68,7 +68,7 @@ class Grant:
 
 
 class CredentialStore:
-    """Whatever it reads or writes is first made known to the masker."""
+    """Reads and writes a server's grants, and registers every secret in them with the masker."""
 
     def __init__(self, store: SecretStore, url: str, masker: Masker) -> None:
         self._store = store
@@ -77,7 +77,7 @@ class CredentialStore:
         self._key = f"oauth-{hashlib.sha256(url.encode(errors='replace')).hexdigest()[:32]}"
 
     async def grants(self) -> list[Grant]:
-        """One for each issuer, the latest first."""
+        """Return one grant for each issuer, the latest first."""
         self.met_locked_keyring = False
         try:
             text = await asyncio.to_thread(self._store.get, self._key)
@@ -102,7 +102,10 @@ class CredentialStore:
         )
 
     async def put(self, grant: Grant) -> None:
-        """Call this under `locked`. Earlier issuers keep their registrations, and lose their tokens."""
+        """Save a grant, while holding `locked`.
+
+        Earlier issuers keep their registrations and lose their tokens.
+        """
         others = [replace(each, tokens={}) for each in await self.grants() if each.issuer != grant.issuer]
         document = {"version": FORMAT_VERSION, "grants": [asdict(each) for each in (grant, *others)]}
         self._masker.add(secrets_within(document))
@@ -137,7 +140,7 @@ class CredentialStore:
         threading.Thread(target=hold, daemon=True).start()
         try:
             try:
-                await asyncio.wait_for(asyncio.wrap_future(acquired), _LOCK_PATIENCE)
+                await asyncio.wait_for(asyncio.wrap_future(acquired), _LOCK_TIMEOUT)
             except TimeoutError:
                 raise CocoError(
                     "another Coco is holding this server's credentials", "Resume or end it, and try again."
@@ -148,7 +151,7 @@ class CredentialStore:
 
 
 def secrets_within(value: Json) -> Iterator[str]:
-    """The tokens and client secrets at any depth of an OAuth document."""
+    """Yield the tokens and client secrets at any depth of an OAuth document."""
     for name, member in enumerate(value) if isinstance(value, list) else as_object(value).items():
         if isinstance(member, str) and name in _SECRET_MEMBERS:
             yield member

@@ -1,4 +1,4 @@
-"""The steps that lead to a token, on the SDK's. They store nothing."""
+"""Runs the OAuth flows that obtain, refresh and revoke tokens, using the SDK's helpers."""
 
 import asyncio
 import logging
@@ -21,8 +21,8 @@ from mcp.client.oauth import (
 )
 
 from coco_tui.client.authorizer import SignIn
-from coco_tui.client.oauth.assertion import signer
 from coco_tui.client.oauth.callback import RedirectReceiver, redirect_params
+from coco_tui.client.oauth.client_assertion import make_signer
 from coco_tui.client.oauth.credential_store import Grant
 from coco_tui.client.oauth.error_messages import explained
 from coco_tui.client.oauth.failure import OAuthFailure
@@ -50,7 +50,11 @@ def parse_challenge(header: str, url: str) -> Challenge:
 
 
 class OAuthFlow:
-    """`discover`, then `identified` around `obtain`. `refresh` and `revoke` stand alone."""
+    """One OAuth flow, which stores nothing.
+
+    To sign in, call `discover`, then `obtain` inside `registered_client`. `refresh` and `revoke` need
+    neither.
+    """
 
     discovery: Discovery
     client: RegisteredClient
@@ -67,7 +71,7 @@ class OAuthFlow:
         self._callback = RedirectReceiver()
         self._signer: AssertionProvider | None = None
         if settings.private_key_file:
-            self._signer = signer(
+            self._signer = make_signer(
                 settings.private_key_file, settings.client_id or settings.client_metadata_url
             )
         try:
@@ -95,13 +99,13 @@ class OAuthFlow:
         return self.discovery.authorization_server.issuer
 
     async def discover(self, challenge: str | None, held: Grant | None = None) -> None:
-        """`challenge` is the refusal's WWW-Authenticate header. The scopes of `held` are kept."""
+        """Find the provider and scopes from a WWW-Authenticate header, keeping the grant's scopes."""
         self._context = replace(
             self._context,
             challenge=None if challenge is None else parse_challenge(challenge, self._context.server_url),
             tokens=_tokens(held) if held and held.tokens else None,
         )
-        async with self._in_time("discovery"):
+        async with self._with_timeout("discovery"):
             self.discovery = await _STEPS.discover(self._context)
             scopes = await _STEPS.select_scopes(self._context, self.discovery)
         may_stay_offline = _OFFLINE in self.settings.scopes.split() or (
@@ -128,8 +132,8 @@ class OAuthFlow:
             )
 
     @asynccontextmanager
-    async def identified(self, earlier: Grant | None) -> AsyncIterator[None]:
-        """Settles `client`, and listens for the redirect meanwhile. `earlier` came from the same issuer."""
+    async def registered_client(self, earlier: Grant | None) -> AsyncIterator[None]:
+        """Set `client` and listen for the redirect. `earlier` is a grant from the same issuer."""
         if self.settings.client_credentials:
             assert self._context.settings.client
             self.client = self._context.settings.client
@@ -141,13 +145,13 @@ class OAuthFlow:
         async with self._callback.listening(self.settings, path, earlier.redirect_uri if earlier else ""):
             settings = replace(self._context.settings, redirect_uri=self._callback.redirect_uri)
             self._context = replace(self._context, settings=settings, reusable_client=self._reusable(earlier))
-            async with self._in_time("registration"):
+            async with self._with_timeout("registration"):
                 self.client = await _STEPS.get_client(self._context, self.discovery, self.scopes)
             self._masker.add([self.client.client_secret or ""])
             yield
 
     async def obtain(self, sign_in: SignIn | None) -> Grant:
-        """`sign_in` may be None only for client credentials."""
+        """Request tokens. `sign_in` may be None only for client credentials."""
         with explained(self._masker):
             if sign_in is None or self.settings.client_credentials:
                 tokens = await self._request_as_client(self.discovery, self.scopes)
@@ -178,8 +182,8 @@ class OAuthFlow:
             await _STEPS.revoke(self._context, _tokens(grant))
 
     @asynccontextmanager
-    async def _in_time(self, what: str) -> AsyncIterator[None]:
-        """The SDK holds only token requests to the server's timeout."""
+    async def _with_timeout(self, what: str) -> AsyncIterator[None]:
+        """Apply the server's timeout, which the SDK applies only to token requests."""
         try:
             async with asyncio.timeout(self._timeout):
                 with explained(self._masker):

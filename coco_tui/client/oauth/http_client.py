@@ -50,15 +50,15 @@ def oauth_client(spec: ServerSpec, recorder: Recorder, masker: Masker) -> httpx2
             )
 
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Tap(response.stream, log)
+        response.stream = _RecordingStream(response.stream, log)
 
     client = make_client(spec, recorder)
     client.event_hooks = {"request": [before], "response": [after]}
     return client
 
 
-class _Tap(httpx2.AsyncByteStream):
-    """Sees only as much as its reader takes, and the SDK bounds that."""
+class _RecordingStream(httpx2.AsyncByteStream):
+    """Copies a response body as the SDK reads it, and reports it when closed."""
 
     def __init__(self, stream: httpx2.AsyncByteStream, on_close: Callable[[bytes], None]) -> None:
         self._stream = stream

@@ -1,1 +1,1 @@
-"""The connection debugger."""
+"""The connection debugger, which tests each stage from name lookup to an OAuth token."""

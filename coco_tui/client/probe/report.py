@@ -1,4 +1,4 @@
-"""What the connection debugger reports: one finding for each stage, with the traffic behind it."""
+"""The probe's results: one finding for each stage, with the HTTP traffic behind it."""
 
 from collections import deque
 from dataclasses import asdict, dataclass, field
@@ -61,7 +61,7 @@ class Exchange:
 
 @dataclass(frozen=True)
 class ProbeStep:
-    """Secrets are masked, but the texts are the server's and not yet safe to print."""
+    """The result of one stage. Secrets are masked, but the text is not yet escaped for printing."""
 
     stage: Stage
     verdict: Verdict
@@ -81,14 +81,14 @@ class ProbeStep:
 
 
 class Transcript:
-    """A log's sink that pairs its lines up as exchanges."""
+    """Collects wire log lines and pairs them up as HTTP exchanges."""
 
     def __init__(self) -> None:
         self._exchanges: list[Exchange] = []
         self._unsent: deque[str] = deque()
 
     def take(self) -> tuple[Exchange, ...]:
-        """The exchanges since the last time."""
+        """Return the exchanges collected since the last call."""
         taken, self._exchanges = tuple(self._exchanges), []
         self._unsent.clear()
         return taken

@@ -1,4 +1,4 @@
-"""The connection debugger: walks from name lookup to a token, and says where the way ends."""
+"""Runs the probe's stages in order, and skips the rest after one fails."""
 
 import asyncio
 import importlib
@@ -17,10 +17,10 @@ from coco_tui.wire.recorder import Recorder
 async def probe(
     spec: ServerSpec, client_context: ClientContext, *, login: bool = False
 ) -> AsyncGenerator[ProbeStep]:
-    """Gives one step for each Stage, in order, working only when asked for the next.
+    """Yield one step for each Stage, running each only when it is asked for.
 
-    Without `login` it sends no credentials, reads none and registers nothing. With it, the tokens are
-    stored. Unusable settings raise a CocoError. Close the generator (`aclosing`) to stop early.
+    Without `login` it sends no credentials, reads none and registers nothing. With it, the tokens are stored.
+    Unusable settings raise a CocoError. Close the generator (`aclosing`) to stop early.
     """
     if not spec.url:
         raise CocoError("only an HTTP server can be probed", "Give an http(s):// URL or server:NAME.")
@@ -38,13 +38,13 @@ async def probe(
 
     transcript = Transcript()
     async with AsyncExitStack() as resources:
-        path = NetworkStages(spec)
-        visit = ServerStages(
+        network = NetworkStages(spec)
+        server = ServerStages(
             spec, client_context, Recorder(transcript.append, masker.json), transcript, resources, login
         )
-        walk = (path.look_up, path.connect, path.secure, *visit.stages)
+        stages = (network.look_up, network.connect, network.secure, *server.stages)
         failed = None
-        for stage, work in zip(Stage, walk, strict=True):
+        for stage, work in zip(Stage, stages, strict=True):
             if failed:
                 yield ProbeStep(stage, Verdict.SKIPPED, f"not reached, since {failed} failed")
                 continue

@@ -18,7 +18,7 @@ class Event(NamedTuple):
 
 
 class EventParser:
-    """`last_id` and `retry` outlive one response, since they say how to resume it."""
+    """An incremental SSE parser. `last_id` and `retry` outlive a response, so that it can be resumed."""
 
     def __init__(self) -> None:
         self.last_id = b""
@@ -51,7 +51,7 @@ class EventParser:
         return events
 
     def leftovers(self) -> list[Event]:
-        """What a stream that has ended leaves unfinished."""
+        """Return the events that a stream left unfinished when it ended."""
         line = bytes(self._line)
         self._line.clear()
         events = self._read_lines([line]) if line.startswith((b"data", b"{", b"[")) else []

@@ -18,8 +18,8 @@ _CURVES = {"secp256r1": "ES256", "secp384r1": "ES384", "secp521r1": "ES512"}
 _HINT = "Give an RSA, P-256, P-384, P-521 or Ed25519 key in PEM form, with no passphrase."
 
 
-def signer(key_file: str, client_id: str) -> Callable[[str], Awaitable[str]]:
-    """Gives a function from an audience to a signed JWT. The key's kind decides the algorithm."""
+def make_signer(key_file: str, client_id: str) -> Callable[[str], Awaitable[str]]:
+    """Return a function that signs a JWT for an audience. The key's type decides the algorithm."""
     try:
         key = load_pem_private_key(files.read_text(Path(key_file).expanduser()).encode(), None)
     except TypeError:
