@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from coco_tui.client.comparison import LIST_MEMBERS
+from coco_tui.protocol.primitives import listed_by
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text
 
 
@@ -12,7 +12,8 @@ def next_cursor(reply: JsonObject | None) -> str:
 
 def joined(method: str, pages: Sequence[JsonObject]) -> JsonObject:
     """Return the last reply, with the entries of every page. If it is an error, it stands for them all."""
-    member, last = LIST_MEMBERS.get(method, ""), pages[-1]
+    primitive = listed_by(method)
+    member, last = primitive.name if primitive else "", pages[-1]
     if len(pages) == 1 or not isinstance(as_object(last.get("result")).get(member), list):
         return last
     entries = [entry for page in pages for entry in as_list(page["result"].get(member))]

@@ -6,13 +6,13 @@ from pathlib import Path
 from coco_tui.capture.checks import LogChecker
 from coco_tui.capture.exchanges import Exchange, exchanges
 from coco_tui.client.request_metadata import PREFIX
-from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.protocol.primitives import PRIMITIVES, listed_by
+from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, as_list, as_object, as_text
 from coco_tui.wire.logfile import LogFile
 
 NOT_ASKED = "the capture holds no"
-_KINDS = {kind.method: name for name, kind in LISTS.items()}
 _GREETINGS = ("initialize", "server/discover")
 
 
@@ -27,7 +27,8 @@ def snapshot_in(path: Path) -> Snapshot:
         if exchange.method in _GREETINGS and exchange.result:
             greeted[exchange.session] = _greeting(exchange)
             taken = taken if taken.lists else greeted[exchange.session]
-        elif kind := _KINDS.get(exchange.method):
+        elif primitive := listed_by(exchange.method):
+            kind = primitive.name
             result, cursor = exchange.result, as_object(exchange.params).get("cursor")
             awaited, entries = pages.pop((exchange.session, kind), (None, []))
             if not isinstance(result.get(kind), list):
@@ -54,13 +55,15 @@ def snapshot_in(path: Path) -> Snapshot:
 def _completed(taken: Snapshot, failures: dict[str, str]) -> Snapshot:
     """A list that nobody asked for is unknown, unless the server has no such capability."""
     lists, errors = {}, {}
-    for name, kind in LISTS.items():
-        if name in taken.lists or (
-            taken.capabilities is not None and kind.capability not in taken.capabilities
-        ):
-            lists[name] = taken.lists.get(name, [])
+    for name, primitive in PRIMITIVES.items():
+        if name in taken.lists:
+            lists[name] = taken.lists[name]
+        elif not primitive.applies_to(taken.capabilities):
+            continue
+        elif taken.capabilities is not None and not primitive.is_declared(taken.capabilities):
+            lists[name] = []
         else:
-            errors[name] = failures.get(name, f"{NOT_ASKED} {kind.method}")
+            errors[name] = failures.get(name, f"{NOT_ASKED} {primitive.list_method}")
     return replace(taken, lists=lists, errors=errors)
 
 

@@ -9,7 +9,8 @@ from coco_tui.capture.exchanges import without_plumbing
 from coco_tui.capture.pages import joined, next_cursor
 from coco_tui.capture.replay_script import ReplayScript, ReplayStep
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
-from coco_tui.client.comparison import LIST_MEMBERS, compare_answers
+from coco_tui.protocol.primitives import listed_by
+from coco_tui.client.comparison import compare_answers
 from coco_tui.client.connection import Connection
 from coco_tui.client.history import answer_of
 from coco_tui.client.responder import USER_REJECTED, Refusal, Responder
@@ -86,7 +87,7 @@ async def replay(
         if call.name is None and (cursor := cursors.get(as_text(as_object(call.arguments).get("cursor")))):
             call = _at_cursor(call, cursor)
         outcome = await connection.run(call)
-        if call.method in LIST_MEMBERS:
+        if listed_by(call.method):
             outcome = await _with_later_pages(connection, step, outcome)
         answer = answer_of(outcome)
         if recorded_cursor := next_cursor(step.reply):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from coco_tui.client.failures import Failure, Step, rpc_error_of
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
-from coco_tui.contract.snapshot import LISTS
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.protocol import frames
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
@@ -41,7 +41,7 @@ class Listing:
 
     @cached_property
     def items(self) -> list[Item]:
-        key_name = LISTS[self.kind].key
+        key_name = PRIMITIVES[self.kind].key
         seen: set[str] = set()
         items = []
         for entry in self.entries:
@@ -64,7 +64,7 @@ class Listing:
         if not isinstance(entry, dict):
             return "this entry is not an object"
         if not key:
-            return f"this entry has no {LISTS[self.kind].key}"
+            return f"this entry has no {PRIMITIVES[self.kind].key}"
         if self.kind != "tools":
             return ""
         if not isinstance(entry.get("inputSchema"), dict):
@@ -81,9 +81,8 @@ async def read_list(listing: Listing, fetch: Fetch) -> None:
     try:
         await _read_pages(listing, fetch)
     except Failure as failure:
-        # Many servers have resources, and no handler for templates.
         is_absent = (
-            listing.kind == "resourceTemplates"
+            PRIMITIVES[listing.kind].may_lack_method
             and rpc_error_of(failure).get("code") == frames.METHOD_NOT_FOUND
         )
         if not is_absent:
@@ -91,7 +90,7 @@ async def read_list(listing: Listing, fetch: Fetch) -> None:
 
 
 async def _read_pages(listing: Listing, fetch: Fetch) -> None:
-    method = LISTS[listing.kind].method
+    method = PRIMITIVES[listing.kind].list_method
     pages: dict[str, list[Json]] = {}
     params: JsonObject | None = None
     for _ in range(limits.LIST_PAGES):

@@ -13,7 +13,7 @@ from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.features import Feature, disabled_reason
-from coco_tui.client.list_reloader import CHANGED_LISTS, ListReloader
+from coco_tui.client.list_reloader import ListReloader
 from coco_tui.client.raw_frames import send_frame
 from coco_tui.client.replies import Reply
 from coco_tui.client.responder import DecliningResponder, Responder, advertise
@@ -21,7 +21,8 @@ from coco_tui.client.session import Session
 from coco_tui.client.subscriptions import Subscriptions
 from coco_tui.config.secret_detection import masked, secrets_in, weak_values_in
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.protocol.primitives import PRIMITIVES, changed_by
+from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
@@ -242,7 +243,7 @@ class Connection:
         except Failure as failure:
             session.channel.warn("setting-refused", failure.message)
 
-    async def load_lists(self, kinds: Collection[str] = LISTS) -> None:
+    async def load_lists(self, kinds: Collection[str] = PRIMITIVES) -> None:
         """Read lists side by side. A failed one keeps its reason, and hides no other."""
         session = self.live
 
@@ -255,7 +256,7 @@ class Connection:
                 self.announce(ConnectionEvent.LISTS)
 
         await asyncio.gather(*map(load, kinds))
-        if self.history_recorder and session is self.session and session.lists.keys() == LISTS.keys():
+        if self.history_recorder and session is self.session and session.lists.keys() == PRIMITIVES.keys():
             client = ",".join(advertise(self.spec.capabilities, session.handshake_result.revision))
             write = self.history_recorder.record_snapshot(lambda: self.snapshot(session), client)
             self._watch(write)
@@ -379,8 +380,8 @@ class Connection:
                 self.announce(
                     ConnectionEvent.LOG_MESSAGE, f"{params.get('level')}: {as_text(data) or dumps(data)}"
                 )
-        elif method in CHANGED_LISTS:
-            self._reload_soon(CHANGED_LISTS[method])
+        elif changed := changed_by(method):
+            self._reload_soon(changed)
         elif method == "notifications/resources/updated":
             self.announce(ConnectionEvent.RESOURCE, as_text(as_object(message.get("params")).get("uri")))
         elif method == "notifications/subscriptions/acknowledged" and self.subscriptions:
@@ -399,7 +400,7 @@ class Connection:
         session = self.session
         if session and self.state is State.CONNECTED:
             session.start(self._restore(session))
-            self._reload_soon(LISTS)
+            self._reload_soon(PRIMITIVES)
             self.announce(ConnectionEvent.STATE)
 
     def on_lost(self, failure: Failure) -> None:

@@ -5,11 +5,6 @@ from collections.abc import Awaitable, Callable, Collection
 
 from coco_tui.client.session import Session
 
-CHANGED_LISTS = {
-    "notifications/tools/list_changed": ("tools",),
-    "notifications/prompts/list_changed": ("prompts",),
-    "notifications/resources/list_changed": ("resources", "resourceTemplates"),
-}
 # Changes come in bursts.
 _PAUSE = 0.1
 

@@ -26,7 +26,8 @@ from coco_tui.client.responder import (
 from coco_tui.client.timeouts import Timeouts
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.headers import InvalidHeaderMark
-from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.contract.snapshot import Snapshot
 from coco_tui.protocol import frames
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.wire.recorder import Recorder
@@ -174,7 +175,7 @@ class Session:
 
     async def read_list(self, kind: str) -> Listing:
         listing = Listing(kind, checks_header_marks=self.mirrors_headers)
-        if self.handshake_result.offers(LISTS[kind].capability):
+        if PRIMITIVES[kind].is_declared(self.handshake_result.capabilities):
             await read_list(listing, self.result)
         if listing.warning:
             self.channel.warn("stuck-cursor", listing.warning)
@@ -183,7 +184,7 @@ class Session:
 
     def snapshot(self) -> Snapshot:
         handshake_result = self.handshake_result
-        listings = [self.lists[kind] for kind in LISTS if kind in self.lists]
+        listings = [self.lists[name] for name, primitive in PRIMITIVES.items() if name in self.lists and primitive.applies_to(handshake_result.capabilities)]
         return Snapshot(
             revision=handshake_result.revision,
             server_info=handshake_result.server_info,

@@ -6,6 +6,7 @@ from coco_tui.client.failures import Failure, Step
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.session import Session
 from coco_tui.client.timeouts import Timeouts
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
 
 _A_YEAR = 365 * 24 * 3600
@@ -72,9 +73,9 @@ class Subscriptions:
         self._listen_id, self._problem = 0, ""
         offers = self._session.handshake_result.offers
         wanted: JsonObject = {
-            f"{kind}ListChanged": True
-            for kind in ("tools", "prompts", "resources")
-            if offers(kind, "listChanged")
+            f"{each.capability}ListChanged": True
+            for each in PRIMITIVES.values()
+            if offers(each.capability, "listChanged")
         }
         if self.uris:
             wanted["resourceSubscriptions"] = sorted(self.uris)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from coco_tui.contract.snapshot import LISTS
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.contract.values import ABSENT, present
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
 
@@ -47,8 +47,8 @@ class Change:
 
     @property
     def list_name(self) -> str | None:
-        """A key of `LISTS`, or None for a change to the server itself."""
-        return str(self.path[0]) if self.path[0] in LISTS else None
+        """A key of `PRIMITIVES`, or None for a change to the server itself."""
+        return str(self.path[0]) if self.path[0] in PRIMITIVES else None
 
     @property
     def item(self) -> str | None:

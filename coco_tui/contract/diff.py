@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from coco_tui.contract.changes import SEVERITIES, Change, Severity
 from coco_tui.contract.entry_changes import capability_changes, entry_changes, template_successors
 from coco_tui.contract.masks import filled_in
-from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
+from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.contract.values import ABSENT, same, verb
 from coco_tui.schema.values import identity
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
@@ -46,19 +47,27 @@ def diff(before: Snapshot, after: Snapshot) -> Diff:
             old, new = before.instructions or ABSENT, after.instructions or ABSENT
             summary = f"instructions {verb(old, new)}"
             changes.append(Change("cosmetic", ("instructions",), summary, old, new, agent_follows=True))
-    for name in LISTS:
+    for name in PRIMITIVES:
         sides = (("before", before), ("after", after))
         failures = [f"{label}: {side.errors[name]}" for label, side in sides if name in side.errors]
         if failures:
             not_compared[name] = "; ".join(failures)
-        else:
+        elif not _predates(before, name) and not _predates(after, name):
             changes += _list_changes(name, before.lists.get(name, []), after.lists.get(name, []))
     changes.sort(key=lambda change: SEVERITIES.index(change.severity))
     return Diff(changes, not_compared)
 
 
+def _predates(snapshot: Snapshot, list_name: str) -> bool:
+    """Return whether a Coco that did not know this extension's list took the snapshot.
+
+    Its entries would otherwise pass for added or removed, although the server has not changed.
+    """
+    return PRIMITIVES[list_name].is_extension and list_name in snapshot.missing_lists()
+
+
 def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
-    noun = LISTS[list_name].noun
+    noun = PRIMITIVES[list_name].noun
     old, new = by_key(list_name, before), by_key(list_name, after)
     successors = template_successors(old, new) if list_name == "resourceTemplates" else {}
     succeeding = set(successors.values())
@@ -99,7 +108,7 @@ def _duplicate_changes(
 
 
 def _nameless_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
-    kind = LISTS[list_name]
+    kind = PRIMITIVES[list_name]
     old, new = (
         {
             identity(entry): (index, entry)

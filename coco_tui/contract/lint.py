@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from coco_tui.contract.changes import spell
 from coco_tui.contract.lint_entries import entry_faults
-from coco_tui.contract.lint_rules import LEVELS, OBSERVED, RULES, SECTIONS, Fault, Level
-from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
+from coco_tui.contract.lint_rules import LEVELS, OBSERVED, RULES, Fault, Level
+from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.protocol import revisions
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
 
@@ -27,6 +28,8 @@ class Finding(NamedTuple):
 
     @property
     def url(self) -> str:
+        if self.citation.startswith("https://"):
+            return self.citation
         return f"https://modelcontextprotocol.io/specification/{self.citation}"
 
     def to_json(self) -> JsonObject:
@@ -82,7 +85,7 @@ def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> L
     for list_name, entries in snapshot.lists.items():
         faults += _duplicate_faults(list_name, entries)
         for index, entry in enumerate(entries):
-            key = as_object(entry).get(LISTS[list_name].key)
+            key = as_object(entry).get(PRIMITIVES[list_name].key)
             path = (list_name, key if isinstance(key, str) else index)
             sizes.append(DefinitionSize(path, len(dumps(entry).encode())))
             found = entry_faults(list_name, entry, revision)
@@ -98,13 +101,16 @@ def _finding(fault: Fault, revision: str) -> Finding | None:
     if not wordings:
         return None
     level, section = wordings[-1]
-    return Finding(fault.rule, level, f"{revision}/{section or SECTIONS[str(fault.path[0])]}", *fault[1:])
+    section = section or PRIMITIVES[str(fault.path[0])].spec_section
+    citation = section if section.startswith("https://") else f"{revision}/{section}"
+    return Finding(fault.rule, level, citation, fault.fact, fault.path)
 
 
 def _capability_faults(snapshot: Snapshot) -> Iterator[Fault]:
     if snapshot.capabilities is None:
         return
-    for name in dict.fromkeys(LISTS[name].capability for name, entries in snapshot.lists.items() if entries):
+    listed = [PRIMITIVES[name] for name, entries in snapshot.lists.items() if entries]
+    for name in dict.fromkeys(each.capability for each in listed if not each.is_extension):
         if not isinstance(snapshot.capabilities.get(name), dict):
             yield Fault(
                 f"{name}-capability-missing", f"the server lists {name} but does not declare the capability"
@@ -115,4 +121,4 @@ def _duplicate_faults(list_name: str, entries: list[Json]) -> Iterator[Fault]:
     rule = "tool-name-duplicate" if list_name == "tools" else "entry-duplicate"
     for key, namesakes in by_key(list_name, entries).items():
         if len(namesakes) > 1:
-            yield Fault(rule, f"{len(namesakes)} entries have this {LISTS[list_name].key}", (list_name, key))
+            yield Fault(rule, f"{len(namesakes)} entries have this {PRIMITIVES[list_name].key}", (list_name, key))

@@ -9,6 +9,7 @@ from coco_tui.contract.lint_rules import DIALECTS, FIRST, STATELESS, STREAMABLE,
 from coco_tui.contract.lint_schemas import schema_faults
 from coco_tui.contract.solver.edit_messages import some
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.schema.arguments import expand_template
 from coco_tui.schema.values import brief, type_of
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
@@ -40,7 +41,9 @@ _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?:[A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=
 
 
 def entry_faults(list_name: str, entry: Json, revision: str) -> Iterator[Fault]:
-    yield from _shape_faults((), entry, *_SHAPES[list_name], revision)
+    key = PRIMITIVES[list_name].key
+    required, shape = _SHAPES.get(list_name, ((key,), {key: ("string", FIRST)}))
+    yield from _shape_faults((), entry, required, shape, revision)
     if not isinstance(entry, dict):
         return
     if list_name in ("tools", "prompts") and not as_text(entry.get("description")).strip():
@@ -54,7 +57,7 @@ def entry_faults(list_name: str, entry: Json, revision: str) -> Iterator[Fault]:
             yield Fault(
                 "uri-invalid", "the URI lacks a scheme, or has characters that must be percent-encoded"
             )
-    else:
+    elif list_name == "resourceTemplates":
         try:
             expand_template(as_text(entry.get("uriTemplate")), {})
         except CocoError:

@@ -26,18 +26,11 @@ _SESSIONS = "basic/transports#session-management"
 _OLD_HTTP = "basic/transports#http-with-sse"
 _EARLIER_HTTP = "basic/transports/streamable-http#earlier-streamable-http-revisions"
 
-# Where each list's entries are defined. A rule without a section of its own cites this.
-SECTIONS = {
-    "tools": _TOOL,
-    "resources": "server/resources#resource",
-    "resourceTemplates": "server/resources#resource-templates",
-    "prompts": "server/prompts#prompt",
-}
-
 # For what a connection observed, where no rule below speaks of it.
 OBSERVED: dict[str, tuple[Level, str]] = {FIRST: ("note", "basic")}
 
-# By rule, and by the revision from which it holds: the level and the section.
+# By rule, and by the revision from which it holds: the level and the section of the specification.
+# An empty section stands for the one that defines the entry's primitive.
 RULES: dict[str, dict[str, tuple[Level, str]]] = {
     "entry-malformed": {FIRST: ("error", "")},
     "uri-invalid": {FIRST: ("error", "")},

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps
 
 MASK = "[REDACTED]"
-_NAMING = ("name", "uri", "uriTemplate")
 
 
 def fits(masked: str, text: str) -> bool:
@@ -93,4 +93,5 @@ def _name(item: Json) -> Json:
     """What an item is known by in its list: a scalar by itself, and an entry by its URI or name."""
     if not isinstance(item, dict):
         return None if isinstance(item, list) else item
-    return next((item[key] for key in reversed(_NAMING) if isinstance(item.get(key), str)), None)
+    keys = [each.key for each in PRIMITIVES.values() if each.key != "name"]
+    return next((item[key] for key in [*reversed(keys), "name"] if isinstance(item.get(key), str)), None)
