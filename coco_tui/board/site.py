@@ -14,6 +14,7 @@ from coco_tui.board.records import DatedChange, Health
 from coco_tui.board.report import change_json, overall, row_json
 from coco_tui.board.rows import BoardRow
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.store.output_files import refuse_own_file
 from coco_tui.store.store import Store
 from coco_tui.util.files import write_atomically
@@ -107,6 +108,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"duration": lambda ms: format_duration(ms / 1000), "plural": plural}
+    environment.globals["primitives"] = PRIMITIVES
     return environment
 
 

@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from coco_tui.capture.pages import joined, next_cursor
 from coco_tui.client.calls import OPERATIONS, READ_RESOURCE, Call
-from coco_tui.client.comparison import LIST_MEMBERS
+from coco_tui.protocol.primitives import listed_by
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.wire.entries import Message
@@ -78,7 +78,7 @@ def with_pages_joined(found: list[Exchange]) -> list[Exchange]:
     awaited: dict[tuple[str, str, str], Exchange] = {}
     kept = []
     for exchange in found:
-        if exchange.method in LIST_MEMBERS and (reply := exchange.reply):
+        if listed_by(exchange.method) and (reply := exchange.reply):
             cursor = as_text(as_object(exchange.params).get("cursor"))
             first = awaited.pop((exchange.session, exchange.method, cursor), exchange)
             if cursor := next_cursor(reply):

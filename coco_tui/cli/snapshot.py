@@ -9,7 +9,8 @@ from coco_tui.cli.command import command
 from coco_tui.cli.console import describe_server
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.recorded import has_failed_list, snapshots_of
-from coco_tui.contract.snapshot import LISTS, Snapshot
+from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.store.output_files import SNAPSHOT, SNAPSHOT_TEXT, OutputFile
 from coco_tui.util.jsonvalue import as_object, as_text
@@ -45,7 +46,7 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
             f"{out} was not written, because a list is missing", "Without --out, the other lists are printed."
         )
     console.status(
-        "Listed", ", ".join(plural(len(each), LISTS[kind].noun) for kind, each in taken.lists.items())
+        "Listed", ", ".join(plural(len(each), PRIMITIVES[kind].noun) for kind, each in taken.lists.items())
     )
     text = _as_text(taken) if invocation.format == "text" else console.json_text(taken.to_json())
     if output:
@@ -60,8 +61,8 @@ def _as_text(taken: Snapshot) -> str:
     lines = [f"{describe_server(taken.server_info)}  {taken.revision}"]
     for kind, entries in taken.lists.items():
         if entries:
-            lines += ["", plural(len(entries), LISTS[kind].noun)]
+            lines += ["", plural(len(entries), PRIMITIVES[kind].noun)]
         for entry in map(as_object, entries):
             summary = as_text(entry.get("description")).strip().partition("\n")[0]
-            lines.append(f"  {as_text(entry.get(LISTS[kind].key)):24}  {clip(summary, 90)}".rstrip())
+            lines.append(f"  {as_text(entry.get(PRIMITIVES[kind].key)):24}  {clip(summary, 90)}".rstrip())
     return "".join(sanitize(line) + "\n" for line in lines)

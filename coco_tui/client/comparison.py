@@ -6,14 +6,12 @@ from contextlib import suppress
 
 from coco_tui.client.calls import READ_RESOURCE
 from coco_tui.contract.masks import fits
-from coco_tui.contract.snapshot import LISTS
+from coco_tui.protocol.primitives import listed_by
 from coco_tui.contract.values import ABSENT, Comparison, Difference, differences, first_of, same
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.json_paths import parse_path, without_path
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, as_object, as_text, loads
 
-# The member of its result in which each listing method gives its entries.
-LIST_MEMBERS = {kind.method: member for member, kind in LISTS.items()}
 _ENVELOPE = ("_meta", "resultType", "ttlMs", "cacheScope")
 _BLOCKS = ("content", "contents", "messages", "resource")
 # The code for a missing resource in the legacy era, and in the modern one.
@@ -75,8 +73,8 @@ def _substance(method: str, answer: JsonObject, is_repeated: bool) -> JsonObject
     result = _opened(result, result["structuredContent"] if is_repeated else ABSENT)
     if result.pop("nextCursor", None):
         result["nextCursor"] = _CURSOR
-    if (member := LIST_MEMBERS.get(method)) and member in result:
-        result[member] = _by_name(result[member], LISTS[member].key)
+    if (primitive := listed_by(method)) and primitive.name in result:
+        result[primitive.name] = _by_name(result[primitive.name], primitive.key)
     return answer | {"result": result}
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util import files, paths
 from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, as_list, as_object, format_path, loads
 
@@ -17,9 +18,11 @@ _BEGINNING_BYTES = 2**17
 _LINE_START = b'{"ts":"'
 _SNAPSHOT_MEMBERS = {
     *("snapshotVersion", "digest", "protocolVersion", "serverInfo", "capabilities", "instructions"),
-    *("tools", "resources", "resourceTemplates", "prompts", "errors"),
+    "errors",
+    *PRIMITIVES,
 }
-_SNAPSHOT_TEXT = rb".+  (?:\d{4}-\d\d-\d\d)?\n(?:\n[\d,]+ (?:tool|resource|template|prompt)s?\n(?:  .*\n)+)*"
+_NOUNS = "|".join(each.noun for each in PRIMITIVES.values()).encode()
+_SNAPSHOT_TEXT = rb".+  (?:\d{4}-\d\d-\d\d)?\n(?:\n[\d,]+ (?:%b)s?\n(?:  .*\n)+)*" % _NOUNS
 
 
 class FileKind(NamedTuple):
