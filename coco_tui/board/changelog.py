@@ -12,6 +12,7 @@ from coco_tui.contract.changes import Change, spell
 from coco_tui.contract.diff import Diff, diff
 from coco_tui.contract.report import diff_summary
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.store.contract_history import ContractChange, ContractHistory
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import as_text
 
@@ -48,30 +49,12 @@ def catch_up(
     store: Store, server_id: int, earlier: ContractSummary | None, now: Snapshot, at: float
 ) -> Changelog:
     """Go from the last checkup's contract, through the snapshots stored since, to `now`. It blocks."""
-    records = store.snapshots.records(server_id, after=earlier.sighting_id if earlier else 0)
-    newest_id = records[0].id if records else earlier.sighting_id if earlier else 0
-    # Servers fit their lists to the client, so only what was seen as the same one compares.
-    digest = now.digest()
-    own = None if now.errors else next((each for each in records if each.digest == digest), None)
-    alike = [each for each in reversed(records) if own and each.client == own.client and each.id < own.id]
-    firsts = [next(run) for _, run in groupby(alike, lambda each: each.digest)][-CHANGES_KEPT:]
-
     known = store.health_checks.contract(server_id)
-    changes = stored_changes(store, server_id)
-
-    def step(snapshot: Snapshot, seen_at: float) -> Snapshot:
-        if known is None:
-            return snapshot
-        snapshot = _completed(snapshot, known)
-        if snapshot.digest() != known.digest() and (found := diff(known, snapshot)).changes:
-            changes.insert(0, _dated(found, snapshot, seen_at))
-        return snapshot
-
-    for sighting in firsts:
-        known = step(store.snapshots.read(sighting.document_id), sighting.at)
-    contract = step(now, at)
-    since = earlier.watched_since if earlier else firsts[0].at if firsts else at
-    return Changelog(changes[:CHANGES_KEPT], contract, known or contract, since, newest_id)
+    history = ContractHistory(store.snapshots, server_id)
+    update = history.update(known, earlier.sighting_id if earlier else 0, now, at, CHANGES_KEPT)
+    changes = [*map(_dated, reversed(update.changes)), *stored_changes(store, server_id)]
+    since = earlier.watched_since if earlier else update.first_seen
+    return Changelog(changes[:CHANGES_KEPT], update.contract, update.previous, since, update.last_record_id)
 
 
 def announcement(store: Store, server_id: int) -> Announcement | None:
@@ -80,19 +63,12 @@ def announcement(store: Store, server_id: int) -> Announcement | None:
     return Announcement(server_id, diff(*pair), pair[1]) if pair else None
 
 
-def _completed(snapshot: Snapshot, known: Snapshot) -> Snapshot:
-    """A list that cannot be read stands as it was, so that a change to it is found once it can."""
-    kept = {name: known.lists[name] for name in snapshot.errors if name in known.lists}
-    errors = {name: "it could not be read" for name in snapshot.errors if name not in kept}
-    return replace(snapshot, lists=snapshot.lists | kept, errors=errors)
-
-
-def _dated(found: Diff, after: Snapshot, at: float) -> DatedChange:
+def _dated(change: ContractChange) -> DatedChange:
+    found = change.diff
     # Changed guidance is graded cosmetic, and must not be the first to be left out.
     ranked = sorted(found.changes, key=lambda each: (each.severity != "breaking", not each.agent_follows))
     edits = tuple(map(_edit, ranked[:EDITS_KEPT]))
-    version = as_text(after.server_info.get("version"))
-    return DatedChange(at, found.severity, diff_summary(found), version, edits, len(ranked) - len(edits))
+    return DatedChange(change.at, found.severity, diff_summary(found), change.server_version, edits, len(ranked) - len(edits))
 
 
 def _edit(change: Change) -> Edit:

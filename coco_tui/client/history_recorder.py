@@ -16,30 +16,15 @@ from coco_tui.protocol import revisions
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.call_secrets import add_call
 from coco_tui.store.calls import CallRecord
+from coco_tui.store.contract_history import ContractHistory, ContractStatus
 from coco_tui.store.servers import SavedServer
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import JsonError, JsonObject, as_text, dumps, loads
 
 if TYPE_CHECKING:
-    from coco_tui.contract.diff import Diff
     from coco_tui.contract.impact import Impact
     from coco_tui.secrets.redaction import Redactor
 
-# "incomplete": a list could not be read, and the others did not change.
-Kind: TypeAlias = Literal["first", "unchanged", "incomplete", "changed"]
-
-
-@dataclass(frozen=True)
-class ContractStatus:
-    """How the contract compares with the stored one. "changed" and "incomplete" have a `diff`."""
-
-    kind: Kind
-    after: Snapshot
-    before: Snapshot | None = None
-    last_seen: float = 0
-    # Servers fit their lists to the client. Set where `before` was taken as another one, which it names.
-    other_client: str = ""
-    diff: "Diff | None" = None
 
 
 @dataclass
@@ -51,6 +36,12 @@ class _Visit:
 
 
 class HistoryRecorder:
+    """Stores a saved server's calls and contracts.
+
+    With `tracks_changes`, it keeps `contract_status`. With `is_unattended`, nobody is looking, so a change
+    that it stores is still new to the user.
+    """
+
     def __init__(
         self,
         store: Store,
@@ -60,6 +51,7 @@ class HistoryRecorder:
         is_unattended: bool = False,
     ) -> None:
         self.contract_status: ContractStatus | None = None
+        self.latest_snapshot: Snapshot | None = None
         self._tracks_changes = tracks_changes
         self._is_unattended = is_unattended
         self._visit = _Visit()
@@ -102,7 +94,7 @@ class HistoryRecorder:
         self._visit = _Visit()
 
     def record_snapshot(self, take: Callable[[], Snapshot], client: str) -> asyncio.Future[None]:
-        """Ends once `news` is up to date. A reload that changes nothing leaves the news as they are."""
+        """Store the contract, and end once `contract_status` is current. An unchanged reload keeps it."""
         stored = self.store.write(self._store, take, client, self._visit)
         return asyncio.ensure_future(self._publish(stored))
 
@@ -112,7 +104,9 @@ class HistoryRecorder:
         if digest == visit.seen:
             return None
         client = f"{revisions.era(snapshot.revision)} {capabilities or 'no capabilities'}"
-        last = snapshots.last_record(self.server.id, client)
+        history = ContractHistory(snapshots, self.server.id)
+        status = history.status(snapshot, digest, client) if self._tracks_changes else None
+        self.latest_snapshot = snapshot
         # One with a list missing would later pass for a change of contract.
         if not snapshot.errors and digest != visit.stored:
             snapshots.add(self.server.id, snapshot, client, self._is_unattended)
@@ -121,29 +115,17 @@ class HistoryRecorder:
         name = _storable(as_text(snapshot.server_info.get("name")))
         if name != self.server.reported_name:
             self.store.servers.note_reported_name(self.server.id, name)
-        if not self._tracks_changes:
-            return None
-        if last is None:
-            return ContractStatus("first", snapshot)
-        before = snapshot if last.digest == digest else snapshots.read(last.document_id)
-        return ContractStatus(
-            "unchanged", snapshot, before, last.at, "" if last.client == client else last.client
-        )
+        return status
 
     async def _publish(self, stored: "asyncio.Future[ContractStatus | None]") -> None:
         async with self._in_order:
-            contract_status = await stored
-            if (
-                contract_status
-                and self._tracks_changes
-                and contract_status.before
-                and contract_status.before is not contract_status.after
-            ):
+            status = await stored
+            if status and self._tracks_changes and status.needs_diff:
                 # Not on the writer's thread, where calls would wait for it.
-                self._comparison = _in_background(partial(_compared, contract_status, contract_status.before))
+                self._comparison = _in_background(status.with_diff)
                 await asyncio.wait([self._comparison])
-                contract_status = None if self._comparison.cancelled() else self._comparison.result()
-            self.contract_status = contract_status or self.contract_status
+                status = None if self._comparison.cancelled() else self._comparison.result()
+            self.contract_status = status or self.contract_status
 
     def stop_tracking(self) -> None:
         """Give up any comparison under way, so that quitting need not wait for it."""
@@ -170,14 +152,6 @@ def history_impact(
                     yield RecordedCall(call_id, method, name, loads(arguments), times)
 
     return screen.impact(calls())
-
-
-def _compared(contract_status: ContractStatus, before: Snapshot) -> ContractStatus:
-    from coco_tui.contract.diff import diff
-
-    found = diff(before, contract_status.after)
-    kind: Kind = "changed" if found.changes else "incomplete" if found.not_compared else "unchanged"
-    return replace(contract_status, kind=kind, diff=found)
 
 
 def _in_background(work: Callable[[], ContractStatus]) -> asyncio.Future[ContractStatus]:

@@ -29,7 +29,7 @@ class SnapshotRecord(NamedTuple):
     client: str
     document_id: int
     times: int = 1
-    # Whether the status board took it, perhaps with nobody looking.
+    # Whether the board or the gateway took it, perhaps with nobody looking.
     is_unattended: bool = False
 
 
@@ -108,10 +108,14 @@ class SnapshotStore:
         return [SnapshotRecord(*row) for row in rows]
 
     def last_record(self, server_id: int, client: str) -> SnapshotRecord | None:
-        """The newest as this client, or failing that as any. One that somebody saw comes first."""
+        """Return the record that the user saw last as this client, or failing that as any.
+
+        Where only the board or the gateway has looked, it is the oldest, since every change is new to the user.
+        """
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
-            "WHERE server_id = ? ORDER BY client = ? DESC, is_unattended, id DESC LIMIT 1",
+            "WHERE server_id = ? ORDER BY client = ? DESC, is_unattended, "
+            "CASE WHEN is_unattended THEN id ELSE -id END LIMIT 1",
             [server_id, client],
         )
         return SnapshotRecord(*rows[0]) if rows else None
