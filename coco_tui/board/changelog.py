@@ -1,8 +1,6 @@
 """Dates and grades a server's changes of contract, whichever part of Coco saw them first."""
 
 import re
-from dataclasses import replace
-from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +12,6 @@ from coco_tui.contract.report import diff_summary
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.store.contract_history import ContractChange, ContractHistory
 from coco_tui.store.store import Store
-from coco_tui.util.jsonvalue import as_text
 
 CHANGES_KEPT = 50
 EDITS_KEPT = 200
@@ -68,7 +65,9 @@ def _dated(change: ContractChange) -> DatedChange:
     # Changed guidance is graded cosmetic, and must not be the first to be left out.
     ranked = sorted(found.changes, key=lambda each: (each.severity != "breaking", not each.agent_follows))
     edits = tuple(map(_edit, ranked[:EDITS_KEPT]))
-    return DatedChange(change.at, found.severity, diff_summary(found), change.server_version, edits, len(ranked) - len(edits))
+    return DatedChange(
+        change.at, found.severity, diff_summary(found), change.server_version, edits, len(ranked) - len(edits)
+    )
 
 
 def _edit(change: Change) -> Edit:

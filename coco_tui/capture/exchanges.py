@@ -7,8 +7,8 @@ from msgspec import UNSET
 
 from coco_tui.capture.pages import joined, next_cursor
 from coco_tui.client.calls import OPERATIONS, READ_RESOURCE, Call
-from coco_tui.protocol.primitives import listed_by
 from coco_tui.client.request_metadata import PREFIX
+from coco_tui.protocol.primitives import listed_by
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.wire.entries import Message
 from coco_tui.wire.logfile import LogFile

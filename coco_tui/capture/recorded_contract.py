@@ -6,9 +6,9 @@ from pathlib import Path
 from coco_tui.capture.checks import LogChecker
 from coco_tui.capture.exchanges import Exchange, exchanges
 from coco_tui.client.request_metadata import PREFIX
-from coco_tui.protocol.primitives import PRIMITIVES, listed_by
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES, listed_by
 from coco_tui.util.jsonvalue import Json, as_list, as_object, as_text
 from coco_tui.wire.logfile import LogFile
 

@@ -9,13 +9,13 @@ from coco_tui.capture.exchanges import without_plumbing
 from coco_tui.capture.pages import joined, next_cursor
 from coco_tui.capture.replay_script import ReplayScript, ReplayStep
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
-from coco_tui.protocol.primitives import listed_by
 from coco_tui.client.comparison import compare_answers
 from coco_tui.client.connection import Connection
 from coco_tui.client.history import answer_of
 from coco_tui.client.responder import USER_REJECTED, Refusal, Responder
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.contract.values import Comparison
+from coco_tui.protocol.primitives import listed_by
 from coco_tui.reports.differences import without_secrets
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text

@@ -9,9 +9,9 @@ from coco_tui.cli.command import command
 from coco_tui.cli.console import describe_server
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.recorded import has_failed_list, snapshots_of
-from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.store.output_files import SNAPSHOT, SNAPSHOT_TEXT, OutputFile
 from coco_tui.util.jsonvalue import as_object, as_text
 from coco_tui.util.text import clip, plural, sanitize

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from coco_tui.client.failures import Failure, Step, rpc_error_of
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
-from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.protocol import frames
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip

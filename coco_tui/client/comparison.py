@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from coco_tui.client.calls import READ_RESOURCE
 from coco_tui.contract.masks import fits
-from coco_tui.protocol.primitives import listed_by
 from coco_tui.contract.values import ABSENT, Comparison, Difference, differences, first_of, same
+from coco_tui.protocol.primitives import listed_by
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.json_paths import parse_path, without_path
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, as_object, as_text, loads

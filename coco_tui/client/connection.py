@@ -21,9 +21,9 @@ from coco_tui.client.session import Session
 from coco_tui.client.subscriptions import Subscriptions
 from coco_tui.config.secret_detection import masked, secrets_in, weak_values_in
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.protocol.primitives import PRIMITIVES, changed_by
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES, changed_by
 from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 from coco_tui.wire.recorder import Recorder, Sink

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import CALL_TOOL, Outcome
 from coco_tui.contract.snapshot import Snapshot, by_key
@@ -24,7 +24,6 @@ from coco_tui.util.jsonvalue import JsonError, JsonObject, as_text, dumps, loads
 if TYPE_CHECKING:
     from coco_tui.contract.impact import Impact
     from coco_tui.secrets.redaction import Redactor
-
 
 
 @dataclass

@@ -32,7 +32,12 @@ class ManagedServer(Connection):
         self._manager = manager
         # Beside the database, since the temporary folder is often in memory.
         self.log = LiveLogFile(manager.store.database.path.parent, lambda: manager.on_log(self))
-        history_recorder = HistoryRecorder(manager.store, saved, tracks_changes=True)
+        history_recorder = HistoryRecorder(
+            manager.store,
+            saved,
+            tracks_changes=not manager.is_unattended,
+            is_unattended=manager.is_unattended,
+        )
         super().__init__(saved.masked, manager.client_context, self.log.append, history_recorder)
         # The file whose change caused the current connect; empty where the user asked for it.
         self.restarted_by = ""
@@ -172,8 +177,9 @@ class ManagedServer(Connection):
 
 
 class ServerManager:
-    def __init__(self, store: Store, client_context: ClientContext) -> None:
+    def __init__(self, store: Store, client_context: ClientContext, *, is_unattended: bool = False) -> None:
         self.store = store
+        self.is_unattended = is_unattended
         self.client_context = client_context
         self.on_log: Callable[[ManagedServer], None] = lambda _server: None
         self.servers: list[ManagedServer] = []

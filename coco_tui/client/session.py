@@ -26,9 +26,9 @@ from coco_tui.client.responder import (
 from coco_tui.client.timeouts import Timeouts
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.headers import InvalidHeaderMark
-from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.protocol import frames
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.wire.recorder import Recorder
 
@@ -184,7 +184,11 @@ class Session:
 
     def snapshot(self) -> Snapshot:
         handshake_result = self.handshake_result
-        listings = [self.lists[name] for name, primitive in PRIMITIVES.items() if name in self.lists and primitive.applies_to(handshake_result.capabilities)]
+        listings = [
+            self.lists[name]
+            for name, primitive in PRIMITIVES.items()
+            if name in self.lists and primitive.applies_to(handshake_result.capabilities)
+        ]
         return Snapshot(
             revision=handshake_result.revision,
             server_info=handshake_result.server_info,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.contract.values import ABSENT, present
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
 
 Severity: TypeAlias = Literal["none", "cosmetic", "compatible", "breaking"]

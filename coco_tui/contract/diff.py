@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from coco_tui.contract.changes import SEVERITIES, Change, Severity
 from coco_tui.contract.entry_changes import capability_changes, entry_changes, template_successors
 from coco_tui.contract.masks import filled_in
-from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.contract.values import ABSENT, same, verb
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.schema.values import identity
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 

@@ -6,16 +6,16 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from coco_tui.contract.snapshot import LISTS, Snapshot, by_key
+from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.contract.solver.unchanged_properties import settled_properties
 from coco_tui.contract.solver.verdicts import schema_changes
 from coco_tui.contract.values import ABSENT
+from coco_tui.protocol.primitives import PRIMITIVES, used_by
 from coco_tui.schema.arguments import prompt_schema
 from coco_tui.schema.fast_validation import fast_validator
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, format_path
 
-_LIST_OF = {"tools/call": "tools", "prompts/get": "prompts", "resources/read": "resources"}
 _REASONS = 5
 _MOST_REFUSALS = 200
 
@@ -117,28 +117,30 @@ class ImpactAnalyzer:
 class _Contract:
     def __init__(self, snapshot: Snapshot) -> None:
         self._unread = snapshot.errors.keys()
-        self._entries = {name: by_key(name, snapshot.lists.get(name, [])) for name in LISTS}
+        self._entries = {name: by_key(name, snapshot.lists.get(name, [])) for name in PRIMITIVES}
         self._validators: dict[tuple[str, str], Validator] = {}
 
     def schema(self, method: str, name: str) -> JsonObject | None:
         """What the arguments of a tool or prompt must meet, or None where it is not listed."""
-        entries = self._entries[_LIST_OF[method]].get(name) if method in _LIST_OF else None
+        primitive = used_by(method)
+        entries = self._entries[primitive.name].get(name) if primitive else None
         if not entries:
             return None
         entry = entries[0]
         return prompt_schema(entry) if method == "prompts/get" else as_object(entry.get("inputSchema"))
 
     def reasons(self, call: RecordedCall) -> list[str]:
-        list_name = _LIST_OF.get(call.method)
-        if list_name is None or list_name in self._unread:
+        primitive = used_by(call.method)
+        if primitive is None or primitive.name in self._unread:
             return []
+        list_name = primitive.name
         entries = self._entries[list_name].get(call.name)
         if list_name == "resources":
             if entries or "resourceTemplates" in self._unread or self._may_expand_to(call.name):
                 return []
             return ["no resource or template with this URI is listed"]
         if not entries:
-            return [f"no {LISTS[list_name].noun} with this name is listed"]
+            return [f"no {primitive.noun} with this name is listed"]
         key = (list_name, call.name)
         if key not in self._validators:
             self._validators[key] = Validator(self.schema(call.method, call.name))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from coco_tui.contract.changes import spell
 from coco_tui.contract.lint_entries import entry_faults
 from coco_tui.contract.lint_rules import LEVELS, OBSERVED, RULES, Fault, Level
-from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.protocol import revisions
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
 
 _BYTES_PER_TOKEN = 4
@@ -121,4 +121,6 @@ def _duplicate_faults(list_name: str, entries: list[Json]) -> Iterator[Fault]:
     rule = "tool-name-duplicate" if list_name == "tools" else "entry-duplicate"
     for key, namesakes in by_key(list_name, entries).items():
         if len(namesakes) > 1:
-            yield Fault(rule, f"{len(namesakes)} entries have this {PRIMITIVES[list_name].key}", (list_name, key))
+            yield Fault(
+                rule, f"{len(namesakes)} entries have this {PRIMITIVES[list_name].key}", (list_name, key)
+            )

@@ -9,8 +9,6 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 FORMAT_VERSION = 1
 
 
-
-
 def by_key(list_name: str, entries: list[Json]) -> dict[str, list[JsonObject]]:
     """Group a list's entries by name or URI, which a faulty server may repeat. Others are left out."""
     named: dict[str, list[JsonObject]] = {}

@@ -41,7 +41,11 @@ class ToolChanges:
             for change in dated.diff.changes:
                 place = spell(change.path[2:])
                 # A whole tool that comes or goes may only be on offer to one of the clients.
-                if change.list_name == "tools" and change.item is not None and (place or dated.is_same_client):
+                if (
+                    change.list_name == "tools"
+                    and change.item is not None
+                    and (place or dated.is_same_client)
+                ):
                     summary = f"{place}: {change.summary}" if place else change.summary
                     by_tool.setdefault(change.item, []).append(
                         _ToolChange(dated.at, change.severity, summary, change.agent_follows)

@@ -72,7 +72,7 @@ class Upstreams:
     ) -> None:
         self.on_tools: Callable[[], None] = lambda: None
         self._say, self._warn = say, warn
-        self._manager = ServerManager(store, client_context)
+        self._manager = ServerManager(store, client_context, is_unattended=True)
         chosen = _choose(self._manager, wanted)
         prefixes = names.prefixes([server.saved for server in self._manager.servers])
         self._by_server: dict[Connection, Upstream] = {
@@ -203,11 +203,9 @@ class Upstreams:
     async def _review(self, upstream: Upstream) -> None:
         """A server has reported only once its flags are known, so that the first search has them."""
         async with upstream.reviewing:
-            contract_status, flagged = upstream.server.history_recorder.contract_status, len(upstream.moves)
+            current, flagged = upstream.server.history_recorder.latest_snapshot, len(upstream.moves)
             try:
-                await asyncio.to_thread(
-                    upstream.moves.refresh, contract_status.after if contract_status else None
-                )
+                await asyncio.to_thread(upstream.moves.refresh, current)
             except CocoError as error:
                 self._warn(f"{upstream.prefix}: its changes cannot be flagged: {error}")
         if (count := len(upstream.moves)) > flagged:

@@ -86,7 +86,7 @@ class ContractHistory:
         return ContractStatus("unchanged", current, before, last.at, other_client)
 
     def changes_since(self, since: float, current: Snapshot | None, limit: int) -> list[ContractChange]:
-        """Return the last `limit` changes after a time, oldest first. `current` is None for a server that is down."""
+        """Return the last `limit` changes after a time, oldest first, up to `current` if it is known."""
         records = _comparable(self._snapshots.records_since(self._server_id, since))
         changes = self._changes_among(records, limit, since)
         # A snapshot that lacks a list is never stored.
@@ -101,11 +101,15 @@ class ContractHistory:
         stored = self._snapshots.records(self._server_id, after=last_record_id)
         digest = current.digest()
         own = None if current.errors else next((each for each in stored if each.digest == digest), None)
-        records = [each for each in reversed(stored) if own and each.client == own.client and each.id < own.id]
+        records = [
+            each for each in reversed(stored) if own and each.client == own.client and each.id < own.id
+        ]
         changes = self._changes_among(records, limit)
         if records:
             if known and known.digest() != records[0].digest:
-                changes.insert(0, _compare(known, self._snapshots.read(records[0].document_id), records[0].at))
+                changes.insert(
+                    0, _compare(known, self._snapshots.read(records[0].document_id), records[0].at)
+                )
             known = self._snapshots.read(records[-1].document_id)
         if known:
             current = _with_unread_lists(current, known)
@@ -119,7 +123,9 @@ class ContractHistory:
             last_record_id=stored[0].id if stored else last_record_id,
         )
 
-    def _changes_among(self, records: list[SnapshotRecord], limit: int, since: float = 0) -> list[ContractChange]:
+    def _changes_among(
+        self, records: list[SnapshotRecord], limit: int, since: float = 0
+    ) -> list[ContractChange]:
         pairs = [(old, new) for old, new in pairwise(records) if old.digest != new.digest and new.at > since]
         return [self._stored_change(*pair) for pair in pairs[-limit:]]
 

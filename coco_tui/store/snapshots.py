@@ -110,7 +110,7 @@ class SnapshotStore:
     def last_record(self, server_id: int, client: str) -> SnapshotRecord | None:
         """Return the record that the user saw last as this client, or failing that as any.
 
-        Where only the board or the gateway has looked, it is the oldest, since every change is new to the user.
+        Where only the board or the gateway has looked, it is the oldest, since every change is new.
         """
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "

@@ -1,6 +1,6 @@
 """What the last look at a server's contract showed, in a line."""
 
-from coco_tui.client.history_recorder import ContractStatus
+from coco_tui.store.contract_history import ContractStatus
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line
 from coco_tui.util.text import format_timestamp

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client.connection import LONG_FRAME
 from coco_tui.client.manager import ManagedServer
-from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
 from coco_tui.tui.toolkit.dispatch import action
 from coco_tui.util import posix
@@ -34,7 +33,7 @@ class ExportCommands:
         snapshot = self._server.snapshot() if self._server.is_connected else self._server.recall()
         if snapshot is None:
             raise CocoError("There is no snapshot yet", "Connect first.")
-        if missing := [name for name in LISTS if name not in snapshot.lists]:
+        if missing := snapshot.missing_lists():
             raise CocoError(
                 f"The snapshot would lack its {', '.join(missing)}",
                 "Export it once every list has been read.",

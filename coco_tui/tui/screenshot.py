@@ -11,8 +11,8 @@ from textual import events
 
 from coco_tui.client.connection import State
 from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
-from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.tui.app import CocoApp
 from coco_tui.tui.key_config import key_named
 from coco_tui.tui.secrets import REVEALING
@@ -32,7 +32,7 @@ async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotO
             async with app.run_test(size=screenshot_options.size) as pilot:
                 if server:
                     await _until(lambda: server.state is State.FAILED or server.is_connected)
-                    await _until(lambda: not server.is_connected or len(server.live.lists) == len(LISTS))
+                    await _until(lambda: not server.is_connected or len(server.live.lists) == len(PRIMITIVES))
                     await server.stored()
                 if not (server and server.failure and not screenshot_options.keys):
                     await _strike(app, screenshot_options)

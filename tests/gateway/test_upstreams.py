@@ -7,6 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from coco_tui.client.connection import ClientContext
+from coco_tui.client.manager import ServerManager
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.gateway import names
 from coco_tui.store.store import Store
@@ -87,6 +89,27 @@ async def test_a_moved_contract_is_flagged_and_stays_so_for_the_next_session(ups
             assert len(flags["up__read"]["changes"]) == 1
             assert flags["up__same"] is None
             assert "has removed" in text_of(await peer.call("up__gone"))
+
+
+@pytest.mark.parametrize("first", ["tui", "gateway"])
+async def test_a_change_that_the_gateway_saw_first_is_still_new_to_the_tui(upstream, first):
+    async def status_in_tui():
+        with closing(Store()) as store:
+            [managed] = ServerManager(store, ClientContext()).servers
+            await managed.ready()
+            await managed.disconnect()
+            await managed.stored()
+            return managed.history_recorder.contract_status.kind
+
+    async def list_in_gateway():
+        async with served() as peer:
+            await peer.find("read")
+
+    server = await upstream(tools=[tool("read"), tool("gone")])
+    await (status_in_tui() if first == "tui" else list_in_gateway())
+    server.tools = [tool("read")]
+    await list_in_gateway()
+    assert [await status_in_tui(), await status_in_tui()] == ["changed", "unchanged"]
 
 
 async def flags_of(peer, request):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from coco_tui.client.catalog import Item, Listing
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.manager import ManagedServer
-from coco_tui.contract.snapshot import LISTS
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span, abridged, width_of
 from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
@@ -121,12 +121,14 @@ class CatalogView(View):
         is_found = self.entries.select((kind, key, "")) or self.entries.select((ANY_URI.kind, "", ""))
         detail = self.detail()
         if not is_found or not isinstance(detail, ItemDetail):
-            raise CocoError(f"{self._server.label} lists no {LISTS[kind].noun} named {key}")
+            raise CocoError(f"{self._server.label} lists no {PRIMITIVES[kind].noun} named {key}")
         return detail
 
     def _trouble(self) -> str:
         return " ".join(
-            f"▲ {LISTS[each.kind].method}: {each.failure.message}" if each.failure else f"▲ {each.warning}"
+            f"▲ {PRIMITIVES[each.kind].list_method}: {each.failure.message}"
+            if each.failure
+            else f"▲ {each.warning}"
             for each in self._listings
             if each.failure or each.warning
         )
@@ -143,7 +145,7 @@ class CatalogView(View):
             return "The list failed." if brief else f"{failure}\n\n{key_for('reload')} asks again."
         if brief:
             return f"No {noun}."
-        if not server.live.handshake_result.offers(LISTS[self._kinds[0]].capability):
+        if not PRIMITIVES[self._kinds[0]].is_declared(server.live.handshake_result.capabilities):
             return f"The server doesn't offer {noun}. {key_for('view_5')} shows what it does offer."
         return f"The server lists no {noun}. {key_for('reload')} asks again."
 

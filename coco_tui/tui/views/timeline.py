@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.diff import diff
-from coco_tui.contract.snapshot import LISTS
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.store.snapshots import ContractPeriod, Pin, checked_label
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
@@ -80,7 +80,9 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
         info = snapshot.server_info
         facts = {
             "Server": f"{as_text(info.get('name'))} {as_text(info.get('version'))} · {snapshot.revision}",
-            "Lists": ", ".join(plural(len(each), LISTS[kind].noun) for kind, each in snapshot.lists.items()),
+            "Lists": ", ".join(
+                plural(len(each), PRIMITIVES[kind].noun) for kind, each in snapshot.lists.items()
+            ),
         }
         if isinstance(entry, ContractPeriod):
             facts |= {

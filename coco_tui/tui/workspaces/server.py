@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
 from coco_tui.client.connection import ConnectionEvent, State
-from coco_tui.client.history_recorder import ContractStatus
 from coco_tui.client.manager import ManagedServer
+from coco_tui.store.contract_history import ContractStatus
 from coco_tui.tui.contract_banner import banner, quiet_note
 from coco_tui.tui.copying import request_copyables
 from coco_tui.tui.export_commands import ExportCommands
