@@ -133,18 +133,19 @@ async def test_the_impact_lists_identical_calls_once_and_newest_first(server, sc
 
 UNCHANGED = """
 import asyncio, pathlib, sys
-from coco_tui.client import manager, memory
+from coco_tui.client import history_recorder, manager
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.server_spec import ServerSpec
-from coco_tui.store.library import Library
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.store.store import Store
 
 async def main():
-    library = Library(pathlib.Path(sys.argv[1]))
-    kept = memory.Memory(library, library.servers.save(ServerSpec(command=("x",))), tracks_changes=True)
+    store = Store(pathlib.Path(sys.argv[1]))
+    saved = store.servers.save(ServerSpec(command=("x",)))
+    kept = history_recorder.HistoryRecorder(store, saved, tracks_changes=True)
     for _ in range(2):
         kept.begin_visit()
         await kept.record_snapshot(lambda: Snapshot("2025-11-25"), "")
-    print(kept.news.kind, {"coco_tui.contract.diff", "watchfiles"} & sys.modules.keys())
+    print(kept.contract_status.kind, {"coco_tui.contract.diff", "watchfiles"} & sys.modules.keys())
 
 asyncio.run(main())
 """
