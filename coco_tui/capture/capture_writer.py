@@ -65,7 +65,7 @@ class CaptureWriter:
         with suppress(OSError):
             self._warn(f"cannot record to {self._path}: {reason}\nThe traffic still flows, unrecorded.")
 
-    def track(
+    def recorder(
         self, transport: TransportKind, clock: Callable[[], int] = time.time_ns, **meta: str
     ) -> "ConnectionRecorder":
         return ConnectionRecorder(Recorder(self._pending.append, self._mask, clock), transport, meta)

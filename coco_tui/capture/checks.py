@@ -1,4 +1,4 @@
-"""Checks a log against JSON-RPC and the specification, fed a stretch of lines at a time."""
+"""Checks a log against JSON-RPC and the MCP specification, a batch of lines at a time."""
 
 from collections import Counter
 from typing import Any
@@ -22,14 +22,16 @@ from coco_tui.wire.records import NULL, Record, members, parse, value_of
 from coco_tui.wire.summary import event_text
 
 # Further findings of a rule are counted, but not kept.
-MOST_PER_RULE = 5000
-_MOST_REMEMBERED = 10_000
+MAX_PER_RULE = 5000
+_MAX_REMEMBERED = 10_000
 _FACT_LENGTH = 400
 _ANNOUNCEMENTS = ("initialize", "server/discover", "tools/list")
-_NEWS = ("notifications/cancelled", "notifications/tools/list_changed")
+_STATEFUL_NOTIFICATIONS = ("notifications/cancelled", "notifications/tools/list_changed")
 
 
 class LogChecker:
+    """Collects the protocol violations in the log lines that it is fed."""
+
     def __init__(self) -> None:
         # How many lines it has been fed.
         self.lines = 0
@@ -37,23 +39,23 @@ class LogChecker:
         self.counts: Counter[Level] = Counter()
         self._by_line: dict[int, list[Finding]] = {}
         self._by_rule: Counter[str] = Counter()
-        self._pairer = ReplyMatcher()
+        self._matcher = ReplyMatcher()
         self._refusals = HttpRefusals()
-        self._conversations: dict[str, ConnectionState] = {}
+        self._connections: dict[str, ConnectionState] = {}
         # Cancelled requests, by session and id or by HTTP exchange. They are owed no reply.
-        self._excused: dict[object, None] = {}
+        self._cancelled: dict[object, None] = {}
 
     def at(self, number: int) -> list[Finding]:
         return self._by_line.get(number, [])
 
     def findings(self) -> list[Finding]:
-        """Those that were kept, in the order of their lines."""
+        """Return the stored findings in line order."""
         return [each for number in sorted(self._by_line) for each in self._by_line[number]]
 
     def feed(self, lines: list[bytes]) -> None:
         """Take the lines that follow those fed so far."""
-        first, conversations = self.lines, self._conversations
-        entries = self._pairer.read(lines, first)
+        first, connections = self.lines, self._connections
+        entries = self._matcher.read(lines, first)
         self.lines += len(lines)
         self.frames += len(entries)
         for entry in entries:
@@ -62,27 +64,27 @@ class LogChecker:
                 self.frames -= 1
                 self._check_event(entry, lines[entry.number - first])
                 continue
-            talk = conversations.get(session) or self._begin(session)
-            if entry.batch_position == 1 and talk.revision not in ("", STREAMABLE):
+            state = connections.get(session) or self._new_connection(session)
+            if entry.batch_position == 1 and state.revision not in ("", STREAMABLE):
                 self._report(
-                    entry.number, "batch-not-allowed", f"{talk.revision} has no batches", talk.revision
+                    entry.number, "batch-not-allowed", f"{state.revision} has no batches", state.revision
                 )
             if message.method:
-                self._check_call(entry, message, talk)
+                self._check_call(entry, message, state)
             elif message.result or message.error:
-                self._check_reply(entry, message, talk)
+                self._check_reply(entry, message, state)
             else:
-                self._report_no_message(entry, parse(lines[entry.number - first]), talk)
+                self._report_no_message(entry, parse(lines[entry.number - first]), state)
                 continue
             if not message.jsonrpc:
                 self._report(
-                    entry.number, "not-json-rpc", 'the message lacks "jsonrpc": "2.0"', talk.revision
+                    entry.number, "not-json-rpc", 'the message lacks "jsonrpc": "2.0"', state.revision
                 )
-        self._report_unanswered(self._pairer.abandoned)
+        self._report_unanswered(self._matcher.abandoned)
 
     def finish(self, partial_line: int | None = None) -> None:
-        """The log is complete, so open requests will get no reply. `partial_line` is a cut last line."""
-        self._report_unanswered(self._pairer.unanswered())
+        """Report what is still open at the end of the log. `torn` is the number of a truncated last line."""
+        self._report_unanswered(self._matcher.unanswered())
         for number, rule, fact in self._refusals.findings():
             self._report(number, rule, fact, "")
         if partial_line is not None:
@@ -92,13 +94,13 @@ class LogChecker:
         found = finding(number, rule, clip(fact, _FACT_LENGTH), revision)
         self.counts[found.level] += 1
         self._by_rule[rule] += 1
-        if self._by_rule[rule] <= MOST_PER_RULE:
+        if self._by_rule[rule] <= MAX_PER_RULE:
             self._by_line.setdefault(number, []).append(found)
 
-    def _begin(self, session: str, *, is_from_start: bool = False) -> ConnectionState:
-        talk = ConnectionState(is_from_start=is_from_start)
-        _remember(self._conversations, session, talk)
-        return talk
+    def _new_connection(self, session: str, *, is_from_start: bool = False) -> ConnectionState:
+        state = ConnectionState(is_from_start=is_from_start)
+        _put_bounded(self._connections, session, state)
+        return state
 
     def _check_event(self, entry: Entry, line: bytes) -> None:
         session = entry.meta.session_id
@@ -106,19 +108,19 @@ class LogChecker:
             text = parse(line).line[:200].decode(errors="backslashreplace")
             self._report(entry.number, "line-damaged", f"neither a frame nor an event: {text}", "")
         elif entry.event == "connect":
-            self._begin(session, is_from_start=True)
+            self._new_connection(session, is_from_start=True)
         elif entry.event == "disconnect" and session:
-            self._conversations.pop(session, None)
+            self._connections.pop(session, None)
         elif entry.event == "http":
             # A refused handshake has not begun, so the client's next one is no repeat.
             if self._refusals.note_exchange(entry, line) == "initialize":
-                (self._conversations.get(session) or self._begin(session)).refuse()
+                (self._connections.get(session) or self._new_connection(session)).reset_handshake()
         elif entry.event == "hangup":
-            _remember(self._excused, entry.meta.exchange_id, None)
+            _put_bounded(self._cancelled, entry.meta.exchange_id, None)
         elif entry.event == "invalid_json":
-            self._report_noise(entry.number, parse(line), self._conversations.get(session))
+            self._report_noise(entry.number, parse(line), self._connections.get(session))
 
-    def _report_noise(self, number: int, record: Record, talk: ConnectionState | None) -> None:
+    def _report_noise(self, number: int, record: Record, state: ConnectionState | None) -> None:
         meta = record.meta
         # mcp-scope records the `endpoint` event of HTTP+SSE in this way.
         if meta.get("sse_event", "message") == "message":
@@ -128,15 +130,15 @@ class LogChecker:
             fact = f"the {SENDERS.get(direction)} sent text that is not JSON-RPC: {event_text(record)[:200]}"
             if status := meta.get("http_status"):
                 fact = f"with HTTP {status}, {fact}"
-            self._report(number, rule, fact, talk.revision if talk else "")
+            self._report(number, rule, fact, state.revision if state else "")
 
-    def _report_no_message(self, entry: Entry, record: Record, talk: ConnectionState) -> None:
+    def _report_no_message(self, entry: Entry, record: Record, state: ConnectionState) -> None:
         fact = f"it has no method, result or error: {bytes(record.frame)[:200].decode(errors='replace')}"
         is_noise = entry.transport == "stdio" and entry.dir == "s2c" and b'"jsonrpc"' not in record.line
-        self._report(entry.number, "stdout-noise" if is_noise else "not-json-rpc", fact, talk.revision)
+        self._report(entry.number, "stdout-noise" if is_noise else "not-json-rpc", fact, state.revision)
 
-    def _check_call(self, entry: Entry, message: Message, talk: ConnectionState) -> None:
-        """A request or a notification."""
+    def _check_call(self, entry: Entry, message: Message, state: ConnectionState) -> None:
+        """Check a request or a notification."""
         method, number, is_request = message.method, entry.number, message.id is not UNSET
         if entry.transport != "stdio" and entry.dir == "c2s":
             self._refusals.note_message(entry, method)
@@ -144,27 +146,29 @@ class LogChecker:
         try:
             params = decode(message.params or b"{}")
         except (ValueError, RecursionError):
-            params = self._refit(entry, "params", decode, message.params or b"{}", method, talk.revision)
+            params = self._decode_or_report(
+                entry, "params", decode, message.params or b"{}", method, state.revision
+            )
         meta = (
             params
-            or message_shapes.fit(message_shapes.any_params, message.params, "")[0]
+            or message_shapes.try_decode(message_shapes.any_params, message.params, "")[0]
             or message_shapes.NO_PARAMS
         ).meta
-        revision = meta.revision or talk.revision
+        revision = meta.revision or state.revision
         if method == "initialize":
             revision = ""
-        if fault := talk.method_fault(entry.dir, method, is_request, revision):
+        if fault := state.method_fault(entry.dir, method, is_request, revision):
             self._report(number, fault.rule, fault.fact, revision)
         # HTTP without sessions may carry any number of clients, each at its own step.
         is_shared = entry.transport == "http" and not entry.meta.session_id
-        if (not talk.is_settled or method == "initialize") and not meta.revision and not is_shared:
-            for line, fault in talk.order_faults(number, entry.dir, method, is_request):
+        if (not state.is_handshake_done or method == "initialize") and not meta.revision and not is_shared:
+            for line, fault in state.order_faults(number, entry.dir, method, is_request):
                 self._report(line, fault.rule, fault.fact, "" if revision >= STATELESS else revision)
         if message.result or message.error:
             self._report(number, "request-invalid", "it has a method, and a result or error too", revision)
         if not is_request:
-            if method in _NEWS:
-                self._note_news(entry, method, params, talk)
+            if method in _STATEFUL_NOTIFICATIONS:
+                self._handle_notification(entry, method, params, state)
             return
         if type(message.id) is not int and type(message.id) is not str and not _is_whole(message.id):
             self._report(
@@ -177,13 +181,13 @@ class LogChecker:
             fact = "its _meta lacks the protocol version or the client's capabilities"
             self._report(number, "envelope-missing", fact, STATELESS)
         tool = (
-            self._check_arguments(number, params, talk, revision)
+            self._check_arguments(number, params, state, revision)
             if params and method == "tools/call"
             else None
         )
-        entry.note = talk, revision, tool, bool(meta.revision)
+        entry.note = state, revision, tool, bool(meta.revision)
 
-    def _refit(
+    def _decode_or_report(
         self,
         entry: Entry,
         part: str,
@@ -192,31 +196,33 @@ class LogChecker:
         method: str,
         revision: str,
     ) -> Any:
-        value, reason = message_shapes.fit(decode, text, part)
+        value, reason = message_shapes.try_decode(decode, text, part)
         # Redaction changes types.
         if reason and not ("got `str`" in reason and MASK.encode() in bytes(text)):
             self._report(entry.number, f"{part}-invalid", f"{method}: {reason}", revision)
         return value
 
-    def _note_news(self, entry: Entry, method: str, params: Any, talk: ConnectionState) -> None:
+    def _handle_notification(self, entry: Entry, method: str, params: Any, state: ConnectionState) -> None:
         if method != "notifications/cancelled":
             # The schemas are out of date until the tools are listed again.
-            talk.tools.clear()
+            state.tools.clear()
         elif params:
-            _remember(self._excused, (entry.meta.session_id, entry.dir, params.requestId), None)
+            _put_bounded(self._cancelled, (entry.meta.session_id, entry.dir, params.requestId), None)
 
-    def _check_arguments(self, number: int, params: Any, talk: ConnectionState, revision: str) -> Tool | None:
-        tool = talk.tools.get(params.name)
+    def _check_arguments(
+        self, number: int, params: Any, state: ConnectionState, revision: str
+    ) -> Tool | None:
+        tool = state.tools.get(params.name)
         arguments = params.arguments or b"{}"
         if memoryview(arguments)[0] != ord("{"):
             self._report(
                 number, "params-invalid", "tools/call: params.arguments: expected `object`", revision
             )
         elif tool and tool.input:
-            self._hold_against(tool.input, arguments, number, "arguments-invalid", tool, revision)
+            self._validate(tool.input, arguments, number, "arguments-invalid", tool, revision)
         return tool
 
-    def _hold_against(
+    def _validate(
         self, schema: ToolSchema, text: bytes | Raw, number: int, rule: str, tool: Tool, revision: str
     ) -> None:
         try:
@@ -226,13 +232,15 @@ class LogChecker:
         except UnusableSchema as error:
             self._report(number, "schema-unchecked", f"{tool.name}: {error.message}", revision)
 
-    def _check_reply(self, entry: Entry, message: Message, talk: ConnectionState) -> None:
+    def _check_reply(self, entry: Entry, message: Message, state: ConnectionState) -> None:
         request, number = entry.paired_request, entry.number
-        asked_in, revision, tool, is_modern = request.note if request else (talk, talk.revision, None, False)
+        request_state, revision, tool, is_modern = (
+            request.note if request else (state, state.revision, None, False)
+        )
         if message.error:
             if message.result:
                 self._report(number, "reply-invalid", "it has both a result and an error", revision)
-            elif reason := message_shapes.fit(message_shapes.error, message.error, "error")[1]:
+            elif reason := message_shapes.try_decode(message_shapes.error, message.error, "error")[1]:
                 self._report(number, "reply-invalid", reason, revision)
         is_error = bool(message.error) and message.error != NULL
         if not request:
@@ -246,29 +254,34 @@ class LogChecker:
             self._refusals.note_reply(request, method, is_error)
         if is_error or not message.result:
             if method == "initialize":
-                talk.refuse()
+                state.reset_handshake()
             return
-        if is_modern and not (request.transport == "http" and asked_in.revision):
-            asked_in.agree(revision)
+        if is_modern and not (request.transport == "http" and request_state.revision):
+            request_state.set_revision(revision)
         if method in _ANNOUNCEMENTS:
-            revision = self._learn(entry, request, talk if entry.meta.session_id else asked_in) or revision
+            revision = (
+                self._record_announcement(entry, request, state if entry.meta.session_id else request_state)
+                or revision
+            )
         self._check_result(entry, message.result, request, tool, revision)
 
-    def _learn(self, entry: Entry, request: Any, talk: ConnectionState) -> str:
-        """Take note of what a server announces, and give the revision if it names one."""
+    def _record_announcement(self, entry: Entry, request: Any, state: ConnectionState) -> str:
+        """Record the capabilities or tools that a server announces, and return the revision if named."""
         assert entry.frame
         if request.frame.method == "tools/list":
-            talk.learn_tools(entry.frame.result)
+            state.add_tools(entry.frame.result)
             return ""
         result = as_object(value_of(entry.frame.result))
         if request.frame.method == "initialize":
             if entry.meta.session_id != request.meta.session_id:
-                talk = self._begin(entry.meta.session_id)
+                state = self._new_connection(entry.meta.session_id)
             if entry.meta.session_id or entry.transport != "http":
-                talk.declare("client", as_object(value_of(request.frame.params)).get("capabilities"))
-            talk.agree(as_text(result.get("protocolVersion")))
-        talk.declare("server", result.get("capabilities"))
-        return talk.revision
+                state.set_capabilities(
+                    "client", as_object(value_of(request.frame.params)).get("capabilities")
+                )
+            state.set_revision(as_text(result.get("protocolVersion")))
+        state.set_capabilities("server", result.get("capabilities"))
+        return state.revision
 
     def _check_result(self, entry: Entry, text: Raw, request: Any, tool: Tool | None, revision: str) -> None:
         method = request.frame.method
@@ -278,7 +291,7 @@ class LogChecker:
         except (ValueError, RecursionError):
             if _is_interim(text, request.frame, revision):
                 return
-            result = self._refit(entry, "result", decode, text, method, revision)
+            result = self._decode_or_report(entry, "result", decode, text, method, revision)
         if result and revision >= STATELESS and result.result_type != "complete":
             if not _is_interim(text, request.frame, revision):
                 kind = dumps(result.result_type) if result.result_type else "missing"
@@ -286,7 +299,7 @@ class LogChecker:
                 self._report(entry.number, "result-invalid", fact, revision)
         elif result and tool and tool.output and result.isError is not True:
             if result.structuredContent:
-                self._hold_against(
+                self._validate(
                     tool.output, result.structuredContent, entry.number, "output-invalid", tool, revision
                 )
             else:
@@ -296,12 +309,12 @@ class LogChecker:
     def _report_unanswered(self, requests: list[Any]) -> None:
         for request in requests:
             message, origin = request.frame, request.meta
-            is_excused = (
-                origin.exchange_id in self._excused
+            expects_no_reply = (
+                origin.exchange_id in self._cancelled
                 or request.number in self._refusals.found
-                or (origin.session_id, request.dir, message.id) in self._excused
+                or (origin.session_id, request.dir, message.id) in self._cancelled
             )
-            if not is_excused and message.method != "subscriptions/listen":
+            if not expects_no_reply and message.method != "subscriptions/listen":
                 fact = f"{message.method} with the id {_id(message)} has no reply"
                 self._report(
                     request.number, "request-unanswered", fact, request.note[1] or request.note[0].revision
@@ -309,7 +322,7 @@ class LogChecker:
 
 
 def _is_interim(result: Raw, request: Message, revision: str) -> bool:
-    """Whether a task, or a demand for input, stands in the place of the method's own result."""
+    """Return whether the result is a task or a request for input, rather than the final result."""
     found = members(result)
     if revisions.is_modern(revision):
         return value_of(found.get("resultType")) in ("input_required", "task")
@@ -327,8 +340,8 @@ def _id(message: Message) -> str:
     )
 
 
-def _remember(table: dict[Any, Any], key: object, value: object) -> None:
+def _put_bounded(table: dict[Any, Any], key: object, value: object) -> None:
     table[key] = value
-    if len(table) > _MOST_REMEMBERED:
-        for oldest in list(table)[: _MOST_REMEMBERED // 2]:
+    if len(table) > _MAX_REMEMBERED:
+        for oldest in list(table)[: _MAX_REMEMBERED // 2]:
             del table[oldest]

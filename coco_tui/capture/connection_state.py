@@ -32,30 +32,30 @@ class ConnectionState:
         self._capabilities: JsonObject = {}
         self.tools: dict[str, Tool] = {}
         # Whether the order of messages has nothing more to show.
-        self.is_settled = False
+        self.is_handshake_done = False
         self._is_from_start = is_from_start
         self._step = "new"
         self._early: tuple[int, str] | None = None
         self._method_faults: dict[tuple[str, str, bool, str], Fault | None] = {}
 
-    def declare(self, side: str, capabilities: Json) -> None:
+    def set_capabilities(self, side: str, capabilities: Json) -> None:
         if isinstance(capabilities, dict):
             self._capabilities[side] = capabilities
             self._method_faults.clear()
 
-    def agree(self, revision: str) -> None:
+    def set_revision(self, revision: str) -> None:
         self.revision = revision
         if revisions.is_modern(revision):
-            self.is_settled = True
+            self.is_handshake_done = True
         elif self._step != "ready":
             self._step = "answered"
 
-    def refuse(self) -> None:
+    def reset_handshake(self) -> None:
         """Allow another `initialize`, after the server has refused one."""
         if self._step == "asked":
             self._step = "new"
 
-    def learn_tools(self, result: msgspec.Raw) -> None:
+    def add_tools(self, result: msgspec.Raw) -> None:
         for tool in map(members, items(members(result).get("tools", b""))):
             name = text_of(tool.get("name"))
             if name in self.tools or len(self.tools) < _MAX_TOOLS:
@@ -76,11 +76,11 @@ class ConnectionState:
                 yield self._early[0], _not_first(self._early[1])
             if step != "new":
                 yield number, Fault("initialize-repeated", "this connection has had its initialize already")
-            self._step, self._early, self.is_settled = "asked", None, False
+            self._step, self._early, self.is_handshake_done = "asked", None, False
         elif method == "notifications/initialized":
             if step == "asked" or (step == "new" and self._is_from_start):
                 yield number, Fault("initialized-early", "it comes before the reply to initialize")
-            self._step, self.is_settled = "ready", True
+            self._step, self.is_handshake_done = "ready", True
         elif not is_request or method == "ping":
             return
         elif step == "new":
@@ -90,7 +90,7 @@ class ConnectionState:
                 # The log may have begun in mid-conversation. Only a later `initialize` shows that it did not.
                 self._early = number, method
         elif step == "answered" and direction == "c2s":
-            self._step, self.is_settled = "ready", True
+            self._step, self.is_handshake_done = "ready", True
             yield (
                 number,
                 Fault("initialized-missing", f"the client sent {method} before notifications/initialized"),

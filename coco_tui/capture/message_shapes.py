@@ -127,7 +127,7 @@ NO_PARAMS = _Params()
 error = _decoder(_shape("Error", code=int, message=str))
 
 
-def fit(decode: Decode, text: bytes | Raw, root: str) -> tuple[Any, str]:
+def try_decode(decode: Decode, text: bytes | Raw, root: str) -> tuple[Any, str]:
     """Return the decoded value and "", or None and the reason, in which `root` names the value."""
     try:
         try:

@@ -15,14 +15,14 @@ class RecordFormatter:
         self._filter = chosen
         self._is_verbose = is_verbose
         # Pairing decodes every line, which would double the time of a plain search.
-        self._pairer = None if chosen.pattern and not chosen.method else ReplyMatcher(is_brief=True)
+        self._matcher = None if chosen.pattern and not chosen.method else ReplyMatcher(is_brief=True)
 
     def render(self, lines: list[bytes], first: int) -> tuple[str, list[int]]:
         """Return the text for these lines, and the numbers of those that are damaged."""
         numbers = self._filter.search(lines, range(first, first + len(lines)))
-        if self._pairer:
-            entries = self._pairer.read(lines, first)
-            damaged = [entry.number for entry in self._pairer.without_id if not (entry.frame or entry.event)]
+        if self._matcher:
+            entries = self._matcher.read(lines, first)
+            damaged = [entry.number for entry in self._matcher.without_id if not (entry.frame or entry.event)]
             if self._filter.pattern:
                 found = set(numbers)
                 entries = [entry for entry in entries if entry.number in found]

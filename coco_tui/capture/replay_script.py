@@ -7,7 +7,7 @@ from pathlib import Path
 from coco_tui.capture.exchanges import Exchange, all_exchanges, as_call, with_pages_joined
 from coco_tui.client.calls import CALL_TOOL, OPERATIONS, Call
 from coco_tui.client.request_metadata import PREFIX
-from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, AsRecorded
+from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, RecordedNames
 from coco_tui.config.server_spec import CLIENT_CAPABILITIES
 from coco_tui.contract.hints import is_destructive
 from coco_tui.protocol import revisions
@@ -122,7 +122,7 @@ class _ScriptBuilder:
             has_tasks = is_handshake or f"{PREFIX}tasks" in as_object(declared.get("extensions"))
             self.script.revision = revision
             self.script.declared = declared if is_handshake else None
-            self.script.capabilities = names = AsRecorded(
+            self.script.capabilities = names = RecordedNames(
                 name for name in CLIENT_CAPABILITIES if (has_tasks if name == "tasks" else name in declared)
             )
             # Servers choose their tools by the details, so other words could give other results.
@@ -184,7 +184,7 @@ class _ScriptBuilder:
     def _note_answer(self, method: str, params: JsonObject, reply: JsonObject | None) -> None:
         if method == ROOTS and reply:
             roots = as_list(as_object(reply.get("result")).get("roots"))
-            self.script.roots = uris = AsRecorded(as_text(as_object(root).get("uri")) for root in roots)
+            self.script.roots = uris = RecordedNames(as_text(as_object(root).get("uri")) for root in roots)
             uris.words = {"roots": roots}
         elif method in CAPABILITY_FOR and reply:
             self.script.answers[method].append((params, reply))

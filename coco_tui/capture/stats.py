@@ -88,7 +88,7 @@ class Stats:
         self.damaged_count = 0
         # The numbers, from 0, of the first damaged lines.
         self.damaged: list[int] = []
-        self._pairer = ReplyMatcher(is_brief=True)
+        self._matcher = ReplyMatcher(is_brief=True)
         self._methods: dict[str, RequestStats] = {}
         self._tools: dict[str, RequestStats] = {}
         self._abandoned = 0
@@ -99,22 +99,22 @@ class Stats:
 
     def feed(self, lines: list[bytes]) -> None:
         """Take the lines that follow those fed so far."""
-        entries = self._pairer.read(lines, self.lines)
+        entries = self._matcher.read(lines, self.lines)
         self.lines += len(lines)
         self._count_replies()
-        for entry in self._pairer.without_id:
+        for entry in self._matcher.without_id:
             if entry.frame is None:
                 self._note_event(entry)
             elif method := entry.frame.method:
                 self._count_notification(method, 1)
-        for request in self._pairer.abandoned:
+        for request in self._matcher.abandoned:
             self._abandoned += 1
             self._stats_for(request.frame).count += 1
         self._note_extent(entries)
 
     def merge(self, later: "Stats") -> None:
         """Add the statistics of the rest of the log, which were counted separately."""
-        self._pairer.take_unmatched(later._pairer, self.lines)
+        self._matcher.take_unmatched(later._matcher, self.lines)
         self._count_replies()
         for own, table in ((self._methods, later._methods), (self._tools, later._tools)):
             for series in later._with_open_requests(table):
@@ -132,10 +132,10 @@ class Stats:
 
     def _count_replies(self) -> None:
         methods, tools = self._methods, self._tools
-        sessions = {entry.meta.session_id for entry in self._pairer.without_id}
+        sessions = {entry.meta.session_id for entry in self._matcher.without_id}
         session = ""
         reply: Any
-        for reply in self._pairer.replies:
+        for reply in self._matcher.replies:
             request, answer = reply.paired_request, reply.frame
             message = request.frame
             if reply.meta.session_id != session:
@@ -171,7 +171,7 @@ class Stats:
 
     def _with_open_requests(self, table: dict[str, RequestStats]) -> list[RequestStats]:
         """Return the rows with unanswered requests added, since others are counted at their reply."""
-        waiting = Counter(id(self._stats_for(request.frame)) for request in self._pairer.unanswered())
+        waiting = Counter(id(self._stats_for(request.frame)) for request in self._matcher.unanswered())
         return [replace(each.flush(), count=each.count + waiting[id(each)]) for each in table.values()]
 
     def _note_event(self, entry: Entry) -> None:
@@ -211,7 +211,7 @@ class Stats:
         frames, connects = self._transports.total(), self._events["connect"]
         return Totals(
             frames=frames,
-            unmatched=self._abandoned + len(self._pairer.unanswered()),
+            unmatched=self._abandoned + len(self._matcher.unanswered()),
             sessions=max(len(self._sessions - {""}), connects, min(frames, 1)),
             connects=connects,
             disconnects=self._events["disconnect"],

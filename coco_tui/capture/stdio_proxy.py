@@ -127,7 +127,7 @@ class _RecorderThread(threading.Thread):
         self.queue: SimpleQueue[_Chunk | None] = SimpleQueue()
         self._writer = writer
         self._now = 0
-        self._recorder = writer.track("stdio", lambda: self._now, session_id=new_id())
+        self._recorder = writer.recorder("stdio", lambda: self._now, session_id=new_id())
         self._lines = {
             _STDIN: LineSplitter(partial(self._recorder.message, "c2s"), self._note_oversized),
             _STDOUT: LineSplitter(partial(self._recorder.message, "s2c"), self._note_oversized),

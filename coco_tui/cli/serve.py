@@ -66,14 +66,14 @@ def serve(
     every server that is not disabled is served.
     """
     from coco_tui.cli import live
-    from coco_tui.gateway import bearer
+    from coco_tui.gateway import bearer_token
 
     if invocation.words:
         raise click.UsageError("`serve` takes saved servers. Save this one with `servers add` first.")
     if show_token or new_token:
         if token_env:
             raise click.UsageError("--token-env replaces the stored token, so there is none to print.")
-        invocation.console.text(bearer.stored_token(invocation.store.secrets, renew=new_token)[0])
+        invocation.console.text(bearer_token.stored_token(invocation.store.secrets, renew=new_token)[0])
         return FINE
     if transport != "http" and (port is not None or token_env):
         raise click.UsageError("--port and --token-env need --transport http.")
@@ -109,8 +109,8 @@ async def _serve(
     )
     try:
         say("Serving", f"{plural(len(gateway.upstreams.by_prefix), 'server')} on {place}")
-        if not gateway.ranker.meaning.is_possible:
-            say("Ranking", f"by words: {gateway.ranker.meaning.disabled_reason}")
+        if not gateway.ranker.semantic.is_possible:
+            say("Ranking", f"by words: {gateway.ranker.semantic.disabled_reason}")
         gateway.start()
         await face.serve(gateway)
     finally:
@@ -129,16 +129,16 @@ def _listen(token: str, port: int) -> "tuple[HttpServer, str]":
 
 
 def _token(invocation: Invocation, variable: str | None) -> str:
-    from coco_tui.gateway import bearer
+    from coco_tui.gateway import bearer_token
 
     if variable:
-        token = bearer.validate_token(options.secret_from_environment(variable))
+        token = bearer_token.validate_token(options.secret_from_environment(variable))
         # Stdio servers inherit the environment, and none of them may call the others.
         del os.environ[variable]
         return token
     store = invocation.store.secrets
-    token, is_new = bearer.stored_token(store)
-    where = f"{'made and stored' if is_new else 'stored'} in {store.location(bearer.KEY)}"
+    token, is_new = bearer_token.stored_token(store)
+    where = f"{'made and stored' if is_new else 'stored'} in {store.location(bearer_token.KEY)}"
     invocation.console.status("Token", f"{where}; `serve --show-token` prints it")
     return token
 

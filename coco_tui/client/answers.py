@@ -1,4 +1,4 @@
-"""Answers to sampling and elicitation that were written down beforehand."""
+"""Answers sampling and elicitation requests from a file that the user prepared."""
 
 from coco_tui.client.responder import CAPABILITY_FOR, ELICITATION, DecliningResponder
 from coco_tui.errors import CocoError
@@ -9,7 +9,7 @@ _ACTIONS = ("accept", "decline", "cancel")
 
 
 class ScriptedAnswers(DecliningResponder):
-    """A list is used up in order. A single answer serves every request of its kind."""
+    """A Responder with prepared answers. A list is used in order, and a single answer is reused."""
 
     def __init__(self, document: Json) -> None:
         if not isinstance(document, dict) or not document.keys() <= {"elicitation", "sampling"}:
@@ -37,7 +37,7 @@ class ScriptedAnswers(DecliningResponder):
 
 
 def sampled_text(text: str) -> JsonObject:
-    """A sampling result for a reply that a person wrote."""
+    """Return a sampling result for a reply that a person wrote."""
     content = {"type": "text", "text": text}
     return {"role": "assistant", "content": content, "model": "coco-typed", "stopReason": "endTurn"}
 

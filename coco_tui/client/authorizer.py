@@ -1,4 +1,4 @@
-"""What the HTTP transports need from a source of tokens, and what that source needs from a face."""
+"""The interfaces between the HTTP transports, a source of tokens and a front end's sign-in prompt."""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -9,14 +9,18 @@ if TYPE_CHECKING:
 
 
 class Authorizer(Protocol):
+    """Supplies access tokens and reacts when the server refuses one."""
+
     async def token(self) -> str:
-        """The access token for the next request, or "" to send none."""
+        """Return the access token for the next request, or "" to send none."""
 
     async def answer_challenge(self, response: "httpx2.Response", token: str, attempt: int) -> bool:
         """React to a 401 or 403 given to `token`. True sends the request again; `attempt` counts from 0."""
 
 
 class SignIn(Protocol):
+    """Shows the user a sign-in URL and takes the address that they paste back."""
+
     async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
         """Show the sign-in `url`, and give the address that the user pastes back.
 
@@ -26,5 +30,5 @@ class SignIn(Protocol):
 
 
 def has_own_token(spec: ServerSpec) -> bool:
-    """A token that the user gave is the one to be tested, so OAuth never stands in for it."""
+    """Return whether the user gave a token, in which case OAuth is never used."""
     return bool(spec.bearer_token) or any(name.lower() == "authorization" for name in spec.headers)

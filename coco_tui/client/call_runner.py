@@ -1,4 +1,4 @@
-"""Sees a call through to its final reply: input rounds, header retries and tasks."""
+"""Runs a call to its final reply, through input rounds, header retries and tasks."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,16 +11,18 @@ from coco_tui.client.failures import Failure, HttpFailure, Step, rpc_error_of
 from coco_tui.client.replies import Reply
 from coco_tui.client.responder import Refusal
 from coco_tui.client.session import Session
-from coco_tui.client.timeouts import SHORTEST_WAIT, Timeouts, overran
+from coco_tui.client.timeouts import SHORTEST_WAIT, Timeouts, max_time_failure
 from coco_tui.protocol import frames
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 
 _DEFAULT_POLL = 1.0
-_CANCEL_PATIENCE = Timeouts(2, 2)
+_CANCEL_TIMEOUTS = Timeouts(2, 2)
 
 
 class CallRunner:
+    """Sends the one or more requests that make up a single call."""
+
     def __init__(self, session: Session, call: Call, on_progress: Callable[[Progress], None]) -> None:
         self._session = session
         self._call = call
@@ -45,7 +47,7 @@ class CallRunner:
         if not isinstance(task, dict):
             return reply
         # The request's progress token lasts as long as its task.
-        with session.channel.hearing_progress(reply.message["id"], self._report):
+        with session.channel.listen_for_progress(reply.message["id"], self._report):
             return replace(await self._follow_task(task), sent=reply.sent)
 
     def _needs_task(self) -> bool:
@@ -89,7 +91,7 @@ class CallRunner:
             reply = await self._send(retry)
 
     async def _send_with_fresh_headers(self, params: JsonObject) -> Reply:
-        """A header mismatch means that the call did not run, and that the tool's marks may have changed."""
+        """Send the call. On a header mismatch it has not run, so reload the tools and send it again."""
         may_retry = self._session.mirrors_headers and self._call.method == CALL_TOOL
         try:
             reply = await self._send(params)
@@ -130,12 +132,12 @@ class CallRunner:
         except (asyncio.CancelledError, Failure):
             if task.get("status") not in ("completed", "failed", "cancelled"):
                 with suppress(Failure):
-                    await self._session.request("tasks/cancel", {"taskId": task_id}, _CANCEL_PATIENCE)
+                    await self._session.request("tasks/cancel", {"taskId": task_id}, _CANCEL_TIMEOUTS)
             raise
 
     async def _await_core_task(self, identity: JsonObject, task: JsonObject) -> Reply:
         deadline = self._session.channel.clock() + self._timeouts.overall
-        while self._announce(task) == "working":
+        while self._report_status(task) == "working":
             await self._poll(identity, task, "pollInterval", deadline)
         # The server holds this reply until the task ends, and asks for any input meanwhile.
         timeouts = Timeouts(self._timeouts.overall, self._timeouts.overall)
@@ -145,7 +147,7 @@ class CallRunner:
         deadline = self._session.channel.clock() + self._timeouts.overall
         answered: set[str] = set()
         while True:
-            if self._announce(task) == "input_required":
+            if self._report_status(task) == "input_required":
                 requests = {
                     key: each
                     for key, each in as_object(task.get("inputRequests")).items()
@@ -163,7 +165,7 @@ class CallRunner:
             if task.get("status") not in ("working", "input_required"):
                 _end_without_result(task)
 
-    def _announce(self, task: JsonObject) -> str:
+    def _report_status(self, task: JsonObject) -> str:
         status = as_text(task.get("status"))
         words = f"task {status.replace('_', ' ')}", as_text(task.get("statusMessage"))
         self._on_progress(Progress(": ".join(filter(None, words))))
@@ -172,11 +174,11 @@ class CallRunner:
     async def _poll(
         self, identity: JsonObject, task: JsonObject, interval_name: str, deadline: float
     ) -> Reply:
-        """Bring `task` up to date after the pause that it asks for, and give the reply."""
+        """Wait for the task's poll interval, update `task` in place and return the reply."""
         interval = _number(task.get(interval_name))
         pause = _DEFAULT_POLL if interval is None else max(interval / 1000, SHORTEST_WAIT)
         if (left := deadline - self._session.channel.clock()) <= 0:
-            raise overran("the task", self._timeouts.overall)
+            raise max_time_failure("the task", self._timeouts.overall)
         if task.get("status") in ("working", "input_required"):
             await self._session.channel.unless_ended(asyncio.sleep(min(pause, left)))
         reply = await self._session.request("tasks/get", identity, self._timeouts)

@@ -1,4 +1,4 @@
-"""What is asked of a server, and what came of it."""
+"""The data types for a call to a server, its progress and its outcome."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -53,6 +53,8 @@ class Progress(NamedTuple):
 
 
 class Status(StrEnum):
+    """The ways in which a call can end."""
+
     OK = "ok"
     TOOL_ERROR = "tool_error"
     RPC_ERROR = "rpc_error"
@@ -63,7 +65,7 @@ class Status(StrEnum):
 # Not frozen, which would triple the cost of making one.
 @dataclass(slots=True)
 class Outcome:
-    """`reply` is the server's whole message as it came, and `raw` is its text. Show only `masked` ones."""
+    """How a call ended. `reply` is the server's whole message and `raw` its text. Show only `masked` ones."""
 
     call: Call
     elapsed: float
@@ -79,7 +81,7 @@ class Outcome:
             self.failure = Failure(Step.REPLY, f"the result of {method} is not an object")
 
     def masked(self, masker: Masker) -> "Outcome":
-        """The outcome to show. Without a secret in the reply, it is this one."""
+        """Return the outcome with its secrets masked, or this same object if it has none."""
         raw = masker.json(self.raw)
         return self if raw is self.raw else replace(self, reply=loads(raw), raw=raw, is_masked=True)
 

@@ -1,4 +1,4 @@
-"""JSON-RPC over a transport: pairs replies with requests."""
+"""Runs JSON-RPC over a transport, matching replies to requests and enforcing timeouts."""
 
 import asyncio
 import math
@@ -11,15 +11,21 @@ from typing import Protocol, TypeVar
 
 from coco_tui.client.failures import Failure, Step, describe_rpc_error, is_error_reply
 from coco_tui.client.replies import (
-    Noise,
+    GarbledReplyFinder,
     Reply,
     answered_id,
     is_broken_reply,
     may_be_reply,
-    oversized,
-    unreadable,
+    oversized_failure,
+    unreadable_failure,
 )
-from coco_tui.client.timeouts import DeadlineTimer, PausableClock, Timeouts, overran, went_quiet
+from coco_tui.client.timeouts import (
+    DeadlineTimer,
+    PausableClock,
+    Timeouts,
+    max_time_failure,
+    no_reply_failure,
+)
 from coco_tui.client.transports.base import Transport
 from coco_tui.client.unmatched_replies import UnmatchedReplies, may_answer_notification
 from coco_tui.protocol import frames
@@ -31,15 +37,15 @@ T = TypeVar("T")
 OnProgress = Callable[[JsonObject], None]
 
 _LATE_REPLY_GRACE = 30.0
-# What looks like a spoilt reply may be a print beside the real one, which then follows soon.
+# A line that looks like a malformed reply may be a print, with the real reply close behind.
 _REAL_REPLY_GRACE = 1.0
-_OPENING = ("initialize", "server/discover")
-_NEVER_AN_ID = (bool, list, dict)
+_HANDSHAKE_METHODS = ("initialize", "server/discover")
+_INVALID_ID_TYPES = (bool, list, dict)
 _LARGEST_COUNTED_ID = 2**30
 
 
 class ChannelHandler(Protocol):
-    """Takes what the server says unasked."""
+    """Receives the server's own requests and notifications, and the channel's warnings."""
 
     def on_request(self, message: JsonObject) -> None: ...
 
@@ -51,7 +57,7 @@ class ChannelHandler(Protocol):
 
 
 @dataclass(slots=True)
-class _Pending:
+class _PendingRequest:
     future: asyncio.Future[Reply]
     request: JsonObject
     takes_null_id: bool
@@ -59,7 +65,7 @@ class _Pending:
     on_progress: OnProgress | None
     # By the channel's clock.
     started: float
-    last_sign: float
+    last_activity: float
     # By the log's clock.
     sent: int = 0
 
@@ -69,26 +75,28 @@ class _Pending:
 
 
 class Channel:
+    """One JSON-RPC connection, with the requests that await a reply on it."""
+
     transport: Transport
 
-    def __init__(self, recorder: Recorder, peer: ChannelHandler) -> None:
+    def __init__(self, recorder: Recorder, handler: ChannelHandler) -> None:
         self.recorder = recorder
         self.failure: Failure | None = None
         # On modern HTTP, closing a request's response is the cancellation.
         self.cancels_by_closing = False
-        self._peer = peer
+        self._handler = handler
         self._loop = asyncio.get_running_loop()
-        self._pending: dict[Json, _Pending] = {}
+        self._pending: dict[Json, _PendingRequest] = {}
         self._last_id = 0
         self._progress_listeners: dict[str, OnProgress] = {}
         self._is_probe_unanswered = False
         self._unmatched_replies = UnmatchedReplies()
-        self._noise = Noise()
+        self._garbled_replies = GarbledReplyFinder()
         # When the last notification went out, until a reply to a later request shows that it was read.
         self._notified = 0
         self._ended: asyncio.Future[Failure] = self._loop.create_future()
         self.clock = PausableClock()
-        self._alarm = DeadlineTimer(self.clock, self._expire_overdue)
+        self._timer = DeadlineTimer(self.clock, self._expire_overdue)
 
     def next_id(self) -> int:
         self._last_id += 1
@@ -107,16 +115,16 @@ class Channel:
         headers: Mapping[str, str],
         on_progress: OnProgress | None = None,
     ) -> Reply:
-        """`on_progress` hears the progress whose token is the request's id."""
+        """Send a request and return its reply. `on_progress` gets the progress whose token is its id."""
         if self.failure:
             raise self.failure
         raw, request_id = dumps(message).encode(), message["id"]
-        future = self._expect(message, timeouts, message["method"] in _OPENING, on_progress)
+        future = self._add_pending(message, timeouts, message["method"] in _HANDSHAKE_METHODS, on_progress)
         try:
             self._transmit(raw, [request_id], headers)
             return await future
         except (asyncio.CancelledError, Failure) as reason:
-            self._withdraw([message], reason)
+            self._cancel_requests([message], reason)
             raise
         finally:
             del self._pending[request_id]
@@ -138,14 +146,14 @@ class Channel:
         self._last_id = max([self._last_id, *counted])
         if self.failure:
             raise self.failure
-        futures = [self._expect(request, timeouts, True, None) for request in requests]
+        futures = [self._add_pending(request, timeouts, True, None) for request in requests]
         try:
             self._transmit(raw, ids, headers, is_json)
             if not ids or None in ids:
                 self._notified = time.time_ns()
             return await asyncio.gather(*futures)
         except (asyncio.CancelledError, Failure) as reason:
-            self._withdraw(requests, reason)
+            self._cancel_requests(requests, reason)
             raise
         finally:
             for request_id in ids:
@@ -167,36 +175,38 @@ class Channel:
             text = raw.decode(errors="backslashreplace")
             self.recorder.event("invalid_json", dir="c2s", text=text, transport=self.transport.kind)
 
-    def _expect(
+    def _add_pending(
         self, request: JsonObject, timeouts: Timeouts, takes_null_id: bool, on_progress: OnProgress | None
     ) -> asyncio.Future[Reply]:
         future, now = self._loop.create_future(), self.clock()
-        self._pending[request["id"]] = _Pending(
+        self._pending[request["id"]] = _PendingRequest(
             future, request, takes_null_id, timeouts, on_progress, now, now
         )
         quiet, overall = timeouts
-        if now + quiet < self._alarm.due or now + overall < self._alarm.due:
-            self._alarm.set(now + min(timeouts))
+        if now + quiet < self._timer.due or now + overall < self._timer.due:
+            self._timer.set(now + min(timeouts))
         return future
 
     def _expire_overdue(self) -> None:
         now, next_due = self.clock(), math.inf
         for request_id, pending in self._pending.items():
             quiet, overall = pending.timeouts
-            quiet_end, overall_end = pending.last_sign + quiet, pending.started + overall
+            quiet_end, overall_end = pending.last_activity + quiet, pending.started + overall
             if (due := min(quiet_end, overall_end)) > now:
                 next_due = min(next_due, due)
                 continue
             method = as_text(pending.request.get("method")) or "the frame"
-            failure = went_quiet(method, quiet) if due == quiet_end else overran(method, overall)
+            failure = (
+                no_reply_failure(method, quiet) if due == quiet_end else max_time_failure(method, overall)
+            )
             if problems := self._unmatched_replies.problems_of(request_id):
                 failure.message += f", but {problems}"
                 failure.hint = f"If that was its reply, waiting longer will not help. {failure.hint}"
             self.fail(request_id, failure)
         if next_due < math.inf:
-            self._alarm.set(next_due)
+            self._timer.set(next_due)
 
-    def _withdraw(self, requests: list[JsonObject], cause: BaseException) -> None:
+    def _cancel_requests(self, requests: list[JsonObject], cause: BaseException) -> None:
         if isinstance(cause, Failure) and cause.step is not Step.TIMEOUT:
             return
         reason = "timed out" if isinstance(cause, Failure) else "cancelled by the user"
@@ -206,7 +216,7 @@ class Channel:
             if future.done() and not future.cancelled() and not future.exception():
                 continue
             self._unmatched_replies.forget(request_id)
-            if self.cancels_by_closing or method in _OPENING or request_id is None:
+            if self.cancels_by_closing or method in _HANDSHAKE_METHODS or request_id is None:
                 self._is_probe_unanswered |= method == "server/discover" and self.transport.kind == "stdio"
                 self.transport.abandon(request_id, 0)
             else:
@@ -215,7 +225,7 @@ class Channel:
                 self.transport.abandon(request_id, _LATE_REPLY_GRACE)
 
     @contextmanager
-    def hearing_progress(self, token: Json, listener: OnProgress) -> Iterator[None]:
+    def listen_for_progress(self, token: Json, listener: OnProgress) -> Iterator[None]:
         self._progress_listeners[dumps(token)] = listener
         try:
             yield
@@ -242,7 +252,7 @@ class Channel:
             frame = loads(raw)
         except JsonError as error:
             self._log_noise(raw, error.message)
-            self._take_unreadable(raw, error.message, awaited)
+            self._handle_unreadable(raw, error.message, awaited)
             return []
         if not (messages := frames.messages_in(frame)):
             self._log_noise(raw, "JSON, but not JSON-RPC")
@@ -252,40 +262,42 @@ class Channel:
         for message in messages:
             if "method" not in message:
                 text = raw if message is frame else dumps(message).encode()
-                self._settle(Reply(message, text, arrived), awaited)
+                self._handle_reply(Reply(message, text, arrived), awaited)
             elif "id" in message:
-                self._peer.on_request(message)
+                self._handler.on_request(message)
             else:
                 if message["method"] == "notifications/progress":
                     self._note_progress(as_object(message.get("params")))
-                self._peer.on_notification(message)
+                self._handler.on_notification(message)
         return messages
 
     def _log_noise(self, raw: bytes, reason: str) -> None:
         text = raw.decode(errors="backslashreplace")
         self.recorder.event("invalid_json", text=text, reason=reason, transport=self.transport.kind)
         if self.transport.kind == "stdio":
-            self._peer.on_warning(
+            self._handler.on_warning(
                 "stdout-noise", f"stdout carried a line that is not JSON-RPC: {clip(text, 200)}"
             )
 
-    def _take_unreadable(self, raw: bytes, reason: str, awaited: list[Json] | None) -> None:
+    def _handle_unreadable(self, raw: bytes, reason: str, awaited: list[Json] | None) -> None:
         if not self._pending:
             return
         if (request_id := answered_id(raw)) is not None:
-            self.fail(request_id, unreadable(raw, reason))
-        elif (request_id := self._noise.answered_id(raw)) is not None:
-            self._fail_soon(request_id, unreadable(raw, "it is not one JSON value on a line of its own"))
+            self.fail(request_id, unreadable_failure(raw, reason))
+        elif (request_id := self._garbled_replies.answered_id(raw)) is not None:
+            self._fail_soon(
+                request_id, unreadable_failure(raw, "it is not one JSON value on a line of its own")
+            )
         elif is_broken_reply(raw) and (
-            pending := self._owner_of_stray(f"a reply cannot be read: {reason}", awaited)
+            pending := self._match_reply_without_id(f"a reply cannot be read: {reason}", awaited)
         ):
-            self._fail_soon(pending.request["id"], unreadable(raw, reason))
+            self._fail_soon(pending.request["id"], unreadable_failure(raw, reason))
 
-    def _owner_of_stray(
+    def _match_reply_without_id(
         self, problem: str, awaited: list[Json] | None, fits_notification: bool = True
-    ) -> _Pending | None:
-        """The only request that a reply without an id can answer. With several, it is kept in mind."""
-        suspects = [
+    ) -> _PendingRequest | None:
+        """Return the only request that a reply without an id can answer. With several, remember the reply."""
+        candidates = [
             request_id
             for request_id in (self._pending if awaited is None else awaited)
             if self.is_waiting(request_id)
@@ -293,23 +305,25 @@ class Channel:
         ]
         # Some servers answer notifications, with an error that has no id.
         follows_notification = awaited is None and bool(self._notified)
-        if len(suspects) == 1 and not follows_notification:
-            return self._pending[suspects[0]]
-        if suspects:
+        if len(candidates) == 1 and not follows_notification:
+            return self._pending[candidates[0]]
+        if candidates:
             self.warn("reply-without-id", problem)
-            self._unmatched_replies.add(problem, suspects, follows_notification and fits_notification)
-            self._fail_explained()
+            self._unmatched_replies.add(problem, candidates, follows_notification and fits_notification)
+            self._fail_deduced()
         return None
 
-    def _fail_explained(self) -> None:
-        for request_id, failure in self._unmatched_replies.explained().items():
+    def _fail_deduced(self) -> None:
+        for request_id, failure in self._unmatched_replies.deduce_failures().items():
             self._fail_soon(request_id, failure)
 
     def _fail_soon(self, request_id: Json, failure: Failure) -> None:
         if self.is_waiting(request_id):
             self._loop.call_later(_REAL_REPLY_GRACE, self.fail, request_id, failure)
 
-    def _owner_of_error(self, message: JsonObject, awaited: list[Json] | None) -> _Pending | None:
+    def _match_error_without_id(
+        self, message: JsonObject, awaited: list[Json] | None
+    ) -> _PendingRequest | None:
         for request_id, pending in self._pending.items():
             is_possible = awaited is None or request_id in awaited
             if pending.takes_null_id and is_possible and not pending.future.done():
@@ -317,20 +331,20 @@ class Channel:
         if not is_error_reply(message):
             return None
         problem = f"the server sent, with no id, {clip(describe_rpc_error(message['error']), 400)}"
-        return self._owner_of_stray(problem, awaited, may_answer_notification(message["error"]))
+        return self._match_reply_without_id(problem, awaited, may_answer_notification(message["error"]))
 
-    def _settle(self, reply: Reply, awaited: list[Json] | None) -> None:
+    def _handle_reply(self, reply: Reply, awaited: list[Json] | None) -> None:
         request_id = reply.message.get("id")
         # A server that starts slowly answers the probe that timed out, before anything else.
         answers_probe, self._is_probe_unanswered = self._is_probe_unanswered, False
         if request_id is None and "error" in reply.message and not answers_probe:
-            pending = self._owner_of_error(reply.message, awaited)
+            pending = self._match_error_without_id(reply.message, awaited)
         elif pending := self._find(request_id):
             if pending.sent >= self._notified:
                 self._notified = 0
             if self._unmatched_replies:
                 self._unmatched_replies.rule_out(request_id)
-                self._fail_explained()
+                self._fail_deduced()
         if pending is None or pending.future.done():
             if isinstance(request_id, str) and re.fullmatch("[0-9]{1,18}", request_id):
                 problem = f"the server answered request {request_id} with its id turned into a string"
@@ -348,13 +362,13 @@ class Channel:
             return
         for pending in self._pending.values():
             if pending.progress_token == token:
-                pending.last_sign = self.clock()
+                pending.last_activity = self.clock()
         own = self._pending.get(token) if type(token) is int else None
         if listener := (own and own.on_progress) or self._progress_listeners.get(dumps(token)):
             listener(params)
 
-    def _find(self, request_id: Json) -> _Pending | None:
-        return None if isinstance(request_id, _NEVER_AN_ID) else self._pending.get(request_id)
+    def _find(self, request_id: Json) -> _PendingRequest | None:
+        return None if isinstance(request_id, _INVALID_ID_TYPES) else self._pending.get(request_id)
 
     def is_waiting(self, request_id: Json) -> bool:
         pending = self._find(request_id)
@@ -365,7 +379,7 @@ class Channel:
             self._pending[request_id].future.set_exception(failure)
 
     def refuse_oversized(self, beginning: bytes) -> None:
-        failure = oversized()
+        failure = oversized_failure()
         self.warn("oversized", failure.message)
         if may_be_reply(beginning):
             found = answered_id(beginning)
@@ -374,18 +388,18 @@ class Channel:
 
     def warn(self, observation: str, fact: str) -> None:
         self.recorder.event("warning", text=fact)
-        self._peer.on_warning(observation, fact)
+        self._handler.on_warning(observation, fact)
 
     def lose(self, failure: Failure) -> None:
-        if self.shut(failure):
-            self._peer.on_lost(failure)
+        if self.close(failure):
+            self._handler.on_lost(failure)
 
-    def shut(self, failure: Failure) -> bool:
-        """Fail what is waiting and all that follows. False if that has happened already."""
+    def close(self, failure: Failure) -> bool:
+        """Fail all waiting and future requests. Return False if the channel was already closed."""
         if self.failure:
             return False
         self.failure = failure
-        self._alarm.cancel()
+        self._timer.cancel()
         self._ended.set_result(failure)
         for request_id in self._pending:
             self.fail(request_id, failure)

@@ -1,4 +1,4 @@
-"""Tasks that a 2025-11-25 server asks Coco to run: it polls them while the user answers."""
+"""Runs the tasks that a 2025-11-25 server asks of Coco, which the server polls while the user answers."""
 
 import asyncio
 import os
@@ -42,7 +42,7 @@ class _Task:
 
 
 class ClientTasks:
-    """They last as long as the session."""
+    """The client-side tasks of one session."""
 
     def __init__(self, start: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]) -> None:
         self._start = start

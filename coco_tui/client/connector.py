@@ -1,4 +1,4 @@
-"""Reaches a server: tries transports and eras in the order that its settings ask for."""
+"""Connects to a server, trying transports and protocol eras in the order that its settings ask for."""
 
 import asyncio
 import importlib
@@ -19,7 +19,7 @@ from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import TransportKind
 from coco_tui.wire.recorder import Recorder
 
-# How long `auto` gives a stdio server to answer discovery before it takes silence for a no.
+# How long `auto` waits for a stdio server to answer discovery before it tries the handshake.
 PROBE_SECONDS = 3.0
 # For a server that is known to be up, or a probe that crosses a network.
 FALLBACK_SECONDS = 9.0
@@ -38,28 +38,28 @@ class _Attempt(NamedTuple):
 
 
 class Connector:
-    """Owns the channel, which is replaced when an attempt needs another transport or process."""
+    """Makes connection attempts. It owns the channel, and replaces it when an attempt needs a new one."""
 
     def __init__(
         self,
         spec: ServerSpec,
         recorder: Recorder,
-        peer: ChannelHandler,
+        handler: ChannelHandler,
         authorizer: Authorizer | None,
         exits_quickly: bool,
     ) -> None:
         self._spec = spec
         self._recorder = recorder
-        self._peer = peer
+        self._handler = handler
         self._authorizer = authorizer
-        self._is_hurried = exits_quickly
+        self._exits_quickly = exits_quickly
         self.channel: Channel | None = None
         self._closed: Failure | None = None
-        self._hanging_up: asyncio.Task[None] | None = None
+        self._closing: asyncio.Task[None] | None = None
         self._meanwhile: Callable[[], object] | None = None
 
     async def dial(self, meanwhile: Callable[[], object] | None = None) -> tuple[Channel, HandshakeResult]:
-        """`meanwhile` is called while a stdio server is starting, when there is nothing else to do."""
+        """Return a channel and its handshake. `meanwhile` is called while a stdio server is starting."""
         self._meanwhile = meanwhile
         refusals: list[tuple[_Attempt, Failure]] = []
         for attempt in self._plan():
@@ -75,37 +75,39 @@ class Connector:
         raise _summarize(refusals, self._spec.protocol)
 
     async def close(self, reason: str) -> None:
-        """Also ends a `dial` that is under way."""
+        """Close the channel, which also ends a `connect` that is under way."""
         self._closed = Failure(Step.DISCONNECT, reason)
-        await self._hang_up(reason)
+        await self._close_channel(reason)
 
-    async def _hang_up(self, reason: str) -> None:
+    async def _close_channel(self, reason: str) -> None:
         async def finish(transport: Transport) -> None:
             ending = await transport.close()
             self._recorder.event("disconnect", reason=reason, **ending)
 
         channel, self.channel = self.channel, None
         if channel:
-            channel.shut(Failure(Step.DISCONNECT, reason))
-            self._hanging_up = asyncio.create_task(finish(channel.transport))
-        if self._hanging_up:
-            await asyncio.shield(self._hanging_up)
+            channel.close(Failure(Step.DISCONNECT, reason))
+            self._closing = asyncio.create_task(finish(channel.transport))
+        if self._closing:
+            await asyncio.shield(self._closing)
 
     def _plan(self) -> list[_Attempt]:
         spec = self._spec
         kind: TransportKind = spec.transport or "http" if spec.url else "stdio"
-        greet, discover = _Attempt(kind, "initialize"), _Attempt(kind, "server/discover")
+        initialize, discover = _Attempt(kind, "initialize"), _Attempt(kind, "server/discover")
         if spec.protocol == "modern" or spec.protocol in revisions.MODERN:
             return [discover]
         revisions_left = () if spec.protocol in revisions.LEGACY else reversed(revisions.LEGACY[:-1])
-        older = [greet._replace(older=revision) for revision in revisions_left]
+        older = [initialize._replace(older=revision) for revision in revisions_left]
         if kind == "sse":
-            return [greet, *older]
-        plan = {"": [greet, discover], "auto": [discover._replace(is_probe=True), greet, discover]}
+            return [initialize, *older]
+        plan = {"": [initialize, discover], "auto": [discover._replace(is_probe=True), initialize, discover]}
         fallback = (
-            [each._replace(kind="sse") for each in (greet, *older)] if spec.url and not spec.transport else []
+            [each._replace(kind="sse") for each in (initialize, *older)]
+            if spec.url and not spec.transport
+            else []
         )
-        return plan.get(spec.protocol, [greet]) + older + fallback
+        return plan.get(spec.protocol, [initialize]) + older + fallback
 
     def _seconds_for(self, attempt: _Attempt, is_fallback: bool) -> float:
         if attempt.is_probe and attempt.kind == "stdio":
@@ -118,23 +120,23 @@ class Connector:
         channel = self.channel
         if channel and channel.transport.kind == attempt.kind and not channel.failure:
             try:
-                return channel, await self._agree(channel, attempt, seconds)
+                return channel, await self._handshake(channel, attempt, seconds)
             except Failure:
                 # Some servers exit after refusing a first message, so this one gets a new process.
                 if not channel.failure or attempt.kind != "stdio":
                     raise
         channel = await self._open(attempt.kind, seconds)
-        return channel, await self._agree(channel, attempt, seconds)
+        return channel, await self._handshake(channel, attempt, seconds)
 
     async def _open(self, kind: TransportKind, seconds: float) -> Channel:
-        await self._hang_up("trying another way to connect")
+        await self._close_channel("trying another way to connect")
         if kind != "stdio":
             # The HTTP stack takes a tenth of a second to import, which would hold the screen.
             for module in ("httpx2", "httpcore2"):
                 await asyncio.to_thread(importlib.import_module, module)
         if self._closed:
             raise self._closed
-        channel = Channel(self._recorder, self._peer)
+        channel = Channel(self._recorder, self._handler)
         channel.transport = self._make_transport(kind, channel)
         self.channel = channel
         self._recorder.label_frames()
@@ -155,7 +157,7 @@ class Connector:
 
     def _make_transport(self, kind: TransportKind, channel: Channel) -> Transport:
         if kind == "stdio":
-            return StdioTransport(self._spec, channel, self._is_hurried)
+            return StdioTransport(self._spec, channel, self._exits_quickly)
         from coco_tui.client.transports.legacy_sse import SseTransport
         from coco_tui.client.transports.streamable_http import StreamableHttpTransport
 
@@ -163,7 +165,7 @@ class Connector:
             self._spec, channel, self._authorizer
         )
 
-    async def _agree(self, channel: Channel, attempt: _Attempt, seconds: float) -> HandshakeResult:
+    async def _handshake(self, channel: Channel, attempt: _Attempt, seconds: float) -> HandshakeResult:
         spec = self._spec
         if attempt.method == "initialize":
             pinned = spec.protocol if spec.protocol in revisions.LEGACY else ""
@@ -190,7 +192,7 @@ class Connector:
 
 
 def _is_refusal(failure: Failure, is_guess: bool) -> bool:
-    """Whether the server said no to this way of connecting, rather than being broken or out of reach."""
+    """Return whether the server refused this way of connecting, rather than being broken or unreachable."""
     if is_guess and failure.step in (Step.TIMEOUT, Step.DISCONNECT):
         return True
     return failure.step is Step.REPLY or (isinstance(failure, HttpFailure) and failure.step is Step.HTTP)
@@ -199,12 +201,12 @@ def _is_refusal(failure: Failure, is_guess: bool) -> bool:
 def _is_worth_trying(attempt: _Attempt, refusals: list[tuple[_Attempt, Failure]]) -> bool:
     previous, last = refusals[-1]
     if attempt.older:
-        greetings = [
+        initialize_failures = [
             failure
             for tried, failure in refusals
             if (tried.kind, tried.method) == (attempt.kind, "initialize")
         ]
-        return bool(greetings) and handshake.may_accept(greetings[-1], attempt.older)
+        return bool(initialize_failures) and handshake.may_accept(initialize_failures[-1], attempt.older)
     if attempt.kind == "sse":
         return any(
             isinstance(failure, HttpFailure) and failure.status in (200, 400, 404, 405)

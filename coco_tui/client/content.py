@@ -1,4 +1,4 @@
-"""The content in a result of a call, read or prompt, as one flat list."""
+"""Flattens the content of a call, read or prompt result into one list of parts."""
 
 import base64
 import binascii
@@ -10,7 +10,7 @@ from coco_tui.util.text import format_size
 
 
 class ContentPart(NamedTuple):
-    """`body` is the text, the base64 of binary content, or the whole block where it is neither."""
+    """One piece of content. `body` is its text, its base64 data or, for other kinds, the whole block."""
 
     kind: Literal["text", "binary", "other"]
     body: Json
@@ -23,7 +23,7 @@ class ContentPart(NamedTuple):
 
     @property
     def size(self) -> int:
-        """Of binary content, in bytes."""
+        """The size of binary content, in bytes."""
         return len(self.body) * 3 // 4 - int(self.body[-2:].count("="))
 
     def decode(self) -> bytes:
@@ -51,7 +51,7 @@ def parts_of(result: Json) -> list[ContentPart]:
 
 
 def plain_text(result: Json) -> str:
-    """The result's text, with one line standing for each part that is not text."""
+    """Return the result's text, with a one-line description of each part that is not text."""
     parts = parts_of(result)
     if not parts:
         return dumps(as_object(result).get("structuredContent", result), indent=2)

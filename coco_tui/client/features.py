@@ -1,4 +1,4 @@
-"""Why a feature cannot be used on a session, in words for the user."""
+"""Explains why a protocol feature cannot be used in a session."""
 
 from enum import Enum, auto
 
@@ -17,7 +17,7 @@ DEPRECATED = "Deprecated in 2026-07-28"
 
 
 def disabled_reason(feature: Feature, handshake_result: HandshakeResult) -> str:
-    """Empty where nothing stands in the way."""
+    """Return the reason in words for the user, or "" if the feature can be used."""
     match feature:
         case Feature.PING if handshake_result.is_modern:
             return f"{handshake_result.revision} has no ping"

@@ -1,4 +1,4 @@
-"""Notices edits to a server's files, and tells them from what the server writes itself."""
+"""Watches a server's files for edits, ignoring the files that the server writes itself."""
 
 import asyncio
 import math
@@ -33,7 +33,7 @@ _CODE = re.compile(r".*\.(pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|php|swift|exs?|l
 
 
 @dataclass
-class _Span:
+class _TimeSpan:
     began: float = math.inf
     ended: float = math.inf
 
@@ -42,8 +42,8 @@ class _Span:
 
 
 @dataclass
-class _Habit:
-    """In how many runs in a row a file changed as if the server had written it."""
+class _WritePattern:
+    """Counts the consecutive runs in which a file changed as if the server had written it."""
 
     run: int
     delay: float
@@ -51,7 +51,7 @@ class _Habit:
 
 
 class FileWatcher:
-    """Calls `restart` with a changed file, once for each burst. `database` is Coco's own."""
+    """Calls `restart` once for each burst of edits. Changes to Coco's own `database` are ignored."""
 
     def __init__(
         self,
@@ -74,11 +74,11 @@ class FileWatcher:
         self._burst_began = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._run = 0
-        self._start = _Span()
-        self._calls: list[_Span] = []
+        self._start = _TimeSpan()
+        self._calls: list[_TimeSpan] = []
         # None stands for all data files during a start, whose names may differ each time.
-        self._habits: dict[Path | None, _Habit] = {}
-        self._learnt: set[Path | None] = set()
+        self._patterns: dict[Path | None, _WritePattern] = {}
+        self._server_written: set[Path | None] = set()
         threading.Thread(target=self._listen, name="watch").start()
 
     def close(self) -> None:
@@ -89,9 +89,9 @@ class FileWatcher:
 
     @contextmanager
     def starting(self) -> Iterator[None]:
-        """Around the end of the old process and the handshake with the new one."""
+        """Mark the time from stopping the old process to the handshake with the new one."""
         self._run += 1
-        self._start = span = _Span(time.time())
+        self._start = span = _TimeSpan(time.time())
         try:
             yield
         finally:
@@ -99,7 +99,7 @@ class FileWatcher:
 
     @contextmanager
     def calling(self) -> Iterator[None]:
-        span = _Span(time.time())
+        span = _TimeSpan(time.time())
         self._calls = [each for each in self._calls if each.ended > span.began - 2 * _LONGEST_BURST]
         self._calls.append(span)
         try:
@@ -109,31 +109,31 @@ class FileWatcher:
 
     def _listen(self) -> None:
         try:
-            while self._is_wanted():
+            while self._should_run():
                 self._listen_until_a_root_moves()
         except (OSError, RuntimeError) as error:
             self.has_failed = True
-            self._tell(self._warn, f"cannot watch {', '.join(self.paths)}: {error}")
+            self._call_on_loop(self._warn, f"cannot watch {', '.join(self.paths)}: {error}")
         finally:
-            self._tell(self.armed.set)
+            self._call_on_loop(self.armed.set)
 
-    def _is_wanted(self) -> bool:
+    def _should_run(self) -> bool:
         return not self._closed.is_set() and threading.main_thread().is_alive()
 
-    def _tell(self, callback: Callable[..., object], *arguments: object) -> None:
+    def _call_on_loop(self, callback: Callable[..., object], *arguments: object) -> None:
         # The loop may be gone by now.
         with suppress(RuntimeError):
             self._loop.call_soon_threadsafe(callback, *arguments)
 
-    def _anchors(self) -> list[tuple[Path, bool]]:
-        """Each folder to listen to, and whether in depth. A root is seen from above, where it is replaced."""
+    def _watched_folders(self) -> list[tuple[Path, bool]]:
+        """Return each folder to watch, and whether recursively. A root's parent shows its replacement."""
         above = [next(filter(os.path.isdir, root.parents), root) for root in self._roots]
         return [(each, False) for each in above] + [(root, True) for root in self._roots if root.is_dir()]
 
     def _listen_until_a_root_moves(self) -> None:
         import watchfiles
 
-        anchors = self._anchors()
+        anchors = self._watched_folders()
         ways = {str(each) for root in self._roots for each in (root, *root.parents)}
         with ExitStack() as stack, suppress(FileNotFoundError):
             streams = [
@@ -153,24 +153,24 @@ class FileWatcher:
             rounds = zip(*(stack.enter_context(closing(each)) for each in streams), strict=False)
             for count, batches in enumerate(rounds):
                 if not count:
-                    self._tell(self.armed.set)
+                    self._call_on_loop(self.armed.set)
                 events = [(kind, name) for batch in batches for kind, name in batch]
                 moved = [Path(name) for kind, name in events if name in ways and kind.name != "modified"]
                 edits = [(Path(name), kind.name == "added") for kind, name in events]
                 # A folder may come back with its files already in it.
                 edits += [(root, True) for root in self._roots if not set(moved).isdisjoint(root.parents)]
-                if edits := [each for each in edits if self._matters(each[0])]:
-                    self._tell(self._gather, edits)
-                if not self._is_wanted() or ((moved or not count) and self._has_moved(anchors, moved)):
+                if edits := [each for each in edits if self._is_relevant(each[0])]:
+                    self._call_on_loop(self._add_to_burst, edits)
+                if not self._should_run() or ((moved or not count) and self._has_moved(anchors, moved)):
                     return
         # A folder vanished just as it was being opened.
-        self._tell(self.armed.set)
+        self._call_on_loop(self.armed.set)
         self._closed.wait(_QUIET)
 
     def _has_moved(self, anchors: list[tuple[Path, bool]], moved: list[Path]) -> bool:
-        return self._anchors() != anchors or any(folder in moved for folder, _ in anchors)
+        return self._watched_folders() != anchors or any(folder in moved for folder, _ in anchors)
 
-    def _matters(self, path: Path) -> bool:
+    def _is_relevant(self, path: Path) -> bool:
         if path in self._roots:
             return True
         if str(path).startswith(self._database) or path.parent == self._data:
@@ -181,21 +181,21 @@ class FileWatcher:
             if path.is_relative_to(root)
         )
 
-    def _gather(self, edits: list[tuple[Path, bool]]) -> None:
+    def _add_to_burst(self, edits: list[tuple[Path, bool]]) -> None:
         if self._closed.is_set():
             return
         now = self._loop.time()
         if not self._burst:
             self._burst_began = now
         for path, is_new in edits:
-            if path not in self._learnt or self._is_code(path):
+            if path not in self._server_written or self._is_code(path):
                 self._burst[path] = self._burst.get(path, False) or is_new
                 if self._timer:
                     self._timer.cancel()
                 due = min(now + _QUIET, self._burst_began + _LONGEST_BURST)
-                self._timer = self._loop.call_at(due, self._settle)
+                self._timer = self._loop.call_at(due, self._end_burst)
 
-    def _settle(self) -> None:
+    def _end_burst(self) -> None:
         burst, self._burst = self._burst, {}
         edited = [path for path, is_new in burst.items() if self._is_edit(path, is_new)]
         if edited:
@@ -208,36 +208,38 @@ class FileWatcher:
         try:
             changed = path.stat().st_ctime
             if path.is_dir():
-                return is_new and any(self._matters(each) for each in path.iterdir())
+                return is_new and any(self._is_relevant(each) for each in path.iterdir())
         except OSError:
             # A scratch file came and went; or a root is gone, and the server restarts when it is back.
             if is_new or any(path.is_relative_to(root) and not root.exists() for root in self._roots):
                 return False
             changed = time.time() - _QUIET
-        return not self._is_the_servers_own(path, changed)
+        return not self._is_written_by_server(path, changed)
 
-    def _is_the_servers_own(self, path: Path, changed: float) -> bool:
-        """Nothing says who wrote a file, so this goes by when it changes, and most warily for code."""
+    def _is_written_by_server(self, path: Path, changed: float) -> bool:
+        """Guess from the time of a change whether the server made it, most cautiously for code."""
         in_start, delay = self._start.holds(changed), changed - self._start.began
-        last = self._habits.get(path)
+        last = self._patterns.get(path)
         on_time = last is not None and abs(delay - last.delay) < _SAME_DELAY
         if self._is_code(path):
-            return in_start and self._is_habit(path, delay, on_time)
+            return in_start and self._matches_pattern(path, delay, on_time)
         if any(call.holds(changed) for call in self._calls):
             return True
-        return self._is_habit(path, delay, in_start or on_time) or (
-            in_start and self._is_habit(None, delay, True, after=_RUNS_TO_LEARN + 1)
+        return self._matches_pattern(path, delay, in_start or on_time) or (
+            in_start and self._matches_pattern(None, delay, True, after=_RUNS_TO_LEARN + 1)
         )
 
-    def _is_habit(self, path: Path | None, delay: float, fits: bool, after: int = _RUNS_TO_LEARN) -> bool:
-        if path in self._learnt:
+    def _matches_pattern(
+        self, path: Path | None, delay: float, fits: bool, after: int = _RUNS_TO_LEARN
+    ) -> bool:
+        if path in self._server_written:
             return True
-        last = self._habits.get(path)
+        last = self._patterns.get(path)
         if last and last.run == self._run:
             return False
         streak = last.streak + 1 if last and fits and last.run == self._run - 1 else 1
-        self._habits[path] = _Habit(self._run, delay, streak)
+        self._patterns[path] = _WritePattern(self._run, delay, streak)
         if streak >= after:
-            self._learnt.add(path)
+            self._server_written.add(path)
             self._warn(f"the server seems to write {path or 'files'} itself, so that no longer restarts it")
         return streak >= after

@@ -1,4 +1,4 @@
-"""Agrees on a revision with a server, in either era."""
+"""Negotiates a protocol revision with a server, by `initialize` or `server/discover`."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ async def initialize(
     channel.send(frames.notification("notifications/initialized"))
     await channel.transport.flush()
     await channel.transport.listen()
-    return _agreement(revision, result.get("serverInfo"), request, reply.message)
+    return _handshake_result(revision, result.get("serverInfo"), request, reply.message)
 
 
 async def discover(channel: Channel, wanted: Collection[str], seconds: float) -> HandshakeResult:
@@ -90,10 +90,12 @@ async def _discover(
     info = as_object(result.get("_meta")).get(
         f"{request_metadata.PREFIX}serverInfo", result.get("serverInfo")
     )
-    return _agreement(revision, info, request, reply.message)
+    return _handshake_result(revision, info, request, reply.message)
 
 
-def _agreement(revision: str, server_info: Json, request: JsonObject, reply: JsonObject) -> HandshakeResult:
+def _handshake_result(
+    revision: str, server_info: Json, request: JsonObject, reply: JsonObject
+) -> HandshakeResult:
     result = reply["result"]
     capabilities, instructions = as_object(result.get("capabilities")), as_text(result.get("instructions"))
     return HandshakeResult(revision, as_object(server_info), capabilities, instructions, request, reply)
@@ -106,7 +108,7 @@ def supported_versions(failure: Failure) -> list[Json]:
 
 
 def may_accept(failure: Failure, revision: str) -> bool:
-    """Whether a refusal of the handshake may be about its revision, and leaves this one worth offering."""
+    """Return whether a refused handshake may be about its revision, so that this one is worth offering."""
     error = rpc_error_of(failure)
     listed = as_list(as_object(error.get("data")).get("supported"))
     if any(each in revisions.ALL for each in listed):
@@ -119,6 +121,6 @@ def may_accept(failure: Failure, revision: str) -> bool:
 
 
 def is_modern_only(failure: Failure) -> bool:
-    """Whether a refusal of discovery shows that the handshake would be refused too."""
+    """Return whether a refusal of discovery shows that `initialize` would be refused too."""
     offers_legacy = any(revision in revisions.LEGACY for revision in supported_versions(failure))
     return rpc_error_of(failure).get("code") in _MODERN_ERRORS and not offers_legacy

@@ -1,4 +1,4 @@
-"""Recorded calls as the client knows them, and as JSON."""
+"""Converts stored call records to calls, outcomes and JSON."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -21,13 +21,13 @@ def call_of(record: CallRecord) -> Call:
 
 
 def real_call(store: Store, call_id: int, call: Call) -> Call:
-    """A recorded call with its secrets back in place. May wait for the keyring."""
+    """Return a recorded call with its secrets restored. This may block on the keyring."""
     name, arguments = reveal_call(store, call_id, call.name or "", call.arguments)
     return replace(call, name=name, arguments=arguments)
 
 
 def masked_record(record: CallRecord) -> CallRecord:
-    """Coco 0.1 stored the secrets inside calls as they were, so a record is masked again when it leaves."""
+    """Mask a record for output, since Coco 0.1 stored the secrets inside calls unmasked."""
     redactor = Masker().strict
     name, arguments = redactor.call(record.name, loads(record.arguments))
     reply, failure = redactor.json(record.reply), redactor.text(record.failure)
@@ -46,7 +46,7 @@ def outcome_of(record: CallRecord) -> Outcome:
 
 
 def refuse_masked(call: Call) -> None:
-    """Comes before any recorded call is sent again."""
+    """Raise a CocoError if a recorded call still holds a mask, which must never be sent."""
     if MASK in dumps(call.params):
         raise CocoError(
             f"this call held a secret, which was stored as {MASK}, so it is not sent",
@@ -55,7 +55,7 @@ def refuse_masked(call: Call) -> None:
 
 
 def answer_of(outcome: Outcome) -> JsonObject | None:
-    """`{"result": …}` or `{"error": …}`, where the server answered."""
+    """Return `{"result": …}` or `{"error": …}`, or None if the server did not answer."""
     if outcome.reply is None:
         return None
     member = "error" if outcome.status is Status.RPC_ERROR else "result"
@@ -79,7 +79,7 @@ def to_json(stored: StoredCall) -> JsonObject:
 
 
 def entries(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = None) -> Iterator[JsonObject]:
-    """One call is in memory at a time. Those deleted meanwhile are left out."""
+    """Yield the calls as JSON one at a time, leaving out any that were deleted meanwhile."""
     for call_id in ids:
         with suppress(UnknownCall):
             stored = calls.get(call_id)

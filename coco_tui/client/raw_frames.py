@@ -9,11 +9,11 @@ from coco_tui.util.jsonvalue import Json, JsonError, as_object, dumps, loads
 from coco_tui.util.text import to_bytes
 
 # A malformed frame may get an error with a null id, or nothing at all.
-_MALFORMED_PATIENCE = Timeouts(2, 2)
+_MALFORMED_TIMEOUTS = Timeouts(2, 2)
 
 
 async def send_frame(session: Session, text: str, timeout: float | None = None) -> Reply | None:
-    """The reply, with a batch's replies as the list `result`; None where none is due or none came."""
+    """Return the reply, or None if none is due or none came. A batch's replies are the list `result`."""
     raw = to_bytes(" ".join(text.strip().replace("\r", "").split("\n")))
     try:
         frame, is_json = loads(raw), True
@@ -27,7 +27,7 @@ async def send_frame(session: Session, text: str, timeout: float | None = None) 
         replies = await session.channel.send_verbatim(
             raw,
             [{"id": None}] if is_malformed else requests,
-            _MALFORMED_PATIENCE if is_malformed else session.timeouts(timeout),
+            _MALFORMED_TIMEOUTS if is_malformed else session.timeouts(timeout),
             headers,
             is_json,
         )

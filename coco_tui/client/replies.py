@@ -1,4 +1,4 @@
-"""A server's reply, and what can be told of one that cannot be parsed."""
+"""Holds a server's reply, and works out which request an unparsable one answers."""
 
 import re
 from dataclasses import dataclass
@@ -41,27 +41,27 @@ class Reply:
 
 
 def answered_id(text: bytes) -> int | None:
-    """The id of an unreadable reply, where it stands at either end."""
+    """Return the id of an unparsable reply, if it is the first or last member."""
     found = _REPLY_START.match(text) and (_ID_FIRST.match(text) or _ID_LAST.search(text[-_TAIL:]))
     return int(found[1]) if found else None
 
 
 def is_broken_reply(text: bytes) -> bool:
-    """Whether text that cannot be parsed was meant as a reply, and is no mere print."""
-    ends = _ends(text).lstrip()
+    """Return whether unparsable text was meant as a reply, rather than being a stray print."""
+    ends = _head_and_tail(text).lstrip()
     is_call = not _REPLY_START.match(ends) and (b'"method"' in ends or b'"params"' in ends)
     return ends.startswith(b"{") and b'"jsonrpc"' in ends and not is_call
 
 
-class Noise:
+class GarbledReplyFinder:
     """Finds a reply in noise: one that follows a print, spans several lines, or is a Python dict."""
 
     def __init__(self) -> None:
         self._text = b""
 
     def answered_id(self, line: bytes) -> int | None:
-        line = _ends(line).replace(b"'", b'"')
-        self._text = line if line.startswith(b"{") else _ends(self._text + line)
+        line = _head_and_tail(line).replace(b"'", b'"')
+        self._text = line if line.startswith(b"{") else _head_and_tail(self._text + line)
         for text in (self._text, *(line[start.start() :] for start in _MESSAGE_START.finditer(line))):
             if (found := answered_id(text)) is not None and b'"jsonrpc"' in text:
                 self._text = b""
@@ -69,7 +69,7 @@ class Noise:
         return None
 
 
-def _ends(text: bytes) -> bytes:
+def _head_and_tail(text: bytes) -> bytes:
     return text if len(text) <= _HEAD + _TAIL else text[:_HEAD] + text[-_TAIL:]
 
 
@@ -77,12 +77,12 @@ def may_be_reply(beginning: bytes) -> bool:
     return not _CALL_START.match(beginning)
 
 
-def unreadable(text: bytes, reason: str) -> Failure:
+def unreadable_failure(text: bytes, reason: str) -> Failure:
     evidence = clip(text[:2000].decode(errors="backslashreplace"), 400)
     return Failure(Step.REPLY, f"the reply cannot be read: {reason}", "The log holds all of it.", evidence)
 
 
-def oversized() -> Failure:
+def oversized_failure() -> Failure:
     return Failure(
         Step.LIMIT,
         f"the server sent a message above {limits.MESSAGE_BYTES // 2**20} MiB, which Coco does not read",
@@ -90,7 +90,7 @@ def oversized() -> Failure:
     )
 
 
-def out_of_memory() -> Failure:
+def out_of_memory_failure() -> Failure:
     return Failure(
         Step.LIMIT, "there is not enough memory for the server's message", "Ask it for less at a time."
     )

@@ -1,4 +1,4 @@
-"""What the 2026-07-28 revision adds to each request: `_meta` fields and HTTP headers."""
+"""Builds the `_meta` fields and HTTP headers that the 2026-07-28 revision adds to each request."""
 
 import base64
 import re
@@ -31,7 +31,7 @@ def request_meta(revision: str, capabilities: JsonObject, log_level: str) -> Jso
 
 
 def mirrored_headers(message: JsonObject, revision: str, input_schema: Json = None) -> dict[str, str]:
-    """The headers that repeat parts of a request. `input_schema` is the called tool's."""
+    """Return the headers that repeat parts of a request. `input_schema` is the called tool's."""
     method, params = str(message.get("method")), as_object(message.get("params"))
     headers = {"MCP-Protocol-Version": revision, "Mcp-Method": _header_value(method)}
     if method in _NAMED_BY and isinstance(name := params.get(_NAMED_BY[method]), str):

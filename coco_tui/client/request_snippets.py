@@ -1,4 +1,4 @@
-"""One request, spelled for use elsewhere: as JSON-RPC, as `curl` and as a `coco-mcp --cli` line.
+"""Formats a request for use elsewhere: as JSON-RPC, as a `curl` command or as a `coco-mcp --cli` command.
 
 A request is a Call, on a connection that is live, or the bytes of a frame from its log.
 """
@@ -51,7 +51,7 @@ _OAUTH_FLAGS = {
 
 
 def jsonrpc_text(connection: Connection, request: Request) -> str:
-    """On one line. A call takes the session's next id, so that the server sees none twice."""
+    """Return the request on one line. A call takes the session's next id, so that none is used twice."""
     if isinstance(request, Call) and request.method != RAW_FRAME:
         session = connection.live
         has_progress = request.name is not None and request.method in OPERATIONS
@@ -78,7 +78,7 @@ def curl_line(connection: Connection, request: Request) -> str:
     if not spec.url or kind == "sse":
         reason = "HTTP+SSE answers on another connection" if spec.url else "this server speaks stdio"
         raise CocoError(f"curl cannot send this: {reason}", "Copy the coco-mcp line instead.")
-    body = _unmasked(jsonrpc_text(connection, request))
+    body = _masks_to_variables(jsonrpc_text(connection, request))
     has_token = spec.bearer_token or ((spec.oauth or connection.is_signed_in) and not has_own_token(spec))
     headers = {
         **POST_HEADERS,
@@ -103,7 +103,7 @@ def curl_line(connection: Connection, request: Request) -> str:
 
 
 def cli_line(connection: Connection, request: Request) -> str:
-    """Spells out the server, since a saved one's name means nothing on another machine."""
+    """Return a command that gives the server in full, since a saved name means nothing elsewhere."""
     spec = secrets_to_variables(connection.spec, shell.variable)
     if isinstance(request, Call) and request.method != RAW_FRAME:
         call = request
@@ -120,13 +120,13 @@ def cli_line(connection: Connection, request: Request) -> str:
 
 
 def _line(connection: Connection, words: list[str], piped: str = "") -> str:
-    """A secret may also stand where nothing marks it as one, such as in a tool's name."""
-    *words, piped = _unmasked("\0".join(map(connection.masker.text, [*words, piped]))).split("\0")
+    """Join the words for a shell, masking secrets wherever they are, even in a tool's name."""
+    *words, piped = _masks_to_variables("\0".join(map(connection.masker.text, [*words, piped]))).split("\0")
     return shell.line(words, piped)
 
 
-def _unmasked(text: str) -> str:
-    """Each mask becomes a variable of its own, since nothing says which stood for the same secret."""
+def _masks_to_variables(text: str) -> str:
+    """Replace each mask with its own variable, since two masks may hide different secrets."""
     numbers = count(text.count(shell.MASKED) + 1)
     return re.sub(re.escape(MASK), lambda _: shell.variable(f"{shell.MASKED}{next(numbers)}"), text)
 
@@ -160,7 +160,7 @@ def _protocol_headers(connection: Connection, message: JsonObject) -> dict[str, 
 
 
 def _call_in(message: JsonObject, spec: ServerSpec) -> Call | None:
-    """The request of a frame, without what a session adds by itself."""
+    """Return a frame's request as a Call, without the fields that a session adds by itself."""
     method, params = message.get("method"), message.get("params")
     if not isinstance(method, str) or "id" not in message or not _is_plain_word(method):
         return None
@@ -177,7 +177,7 @@ def _call_in(message: JsonObject, spec: ServerSpec) -> Call | None:
 
 
 def _request_words(connection: Connection, call: Call) -> list[str]:
-    """The command, and what follows its source. Any JSON comes last."""
+    """Return the command and the words that follow its source. Any JSON comes last."""
 
     redactor = connection.masker.strict
     if call.name is not None:
@@ -189,10 +189,11 @@ def _request_words(connection: Connection, call: Call) -> list[str]:
 
     if call.method == RAW_FRAME:
         # Beginning with @, or as a lone -, it would name a file.
-        return ["send", "--frame", " " * call.arguments.startswith(("@", "-")) + call.arguments]
+        padding = " " if call.arguments.startswith(("@", "-")) else ""
+        return ["send", "--frame", padding + call.arguments]
     if call.name is None or not _fits_its_command(call):
         return ["send", call.method, *([] if call.params is None else ["--params", json_word(call.params)])]
-    words = [_COMMANDS[call.method], call.name, *["--task"] * call.as_task]
+    words = [_COMMANDS[call.method], call.name, *(["--task"] if call.as_task else [])]
     if call.method == CALL_TOOL:
         with suppress(UnusableSchema):
             if tool_validation.argument_violations(_definition(connection, call.name), call.arguments or {}):

@@ -1,4 +1,4 @@
-"""Answers what a server asks of its client."""
+"""Answers a server's sampling, elicitation and roots requests, and declares the client's capabilities."""
 
 import os
 from collections.abc import Collection
@@ -18,7 +18,7 @@ USER_REJECTED = -1
 
 
 class Refusal(CocoError):
-    """Becomes the JSON-RPC error that the server gets."""
+    """Refuses a server's request. It becomes the JSON-RPC error that the server receives."""
 
     def __init__(self, message: str, code: int = USER_REJECTED, hint: str = "") -> None:
         super().__init__(message, hint)
@@ -26,12 +26,14 @@ class Refusal(CocoError):
 
 
 class Responder(Protocol):
+    """Answers sampling and elicitation requests, from the user or from a script."""
+
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
-        """The result for a sampling or elicitation request, or a Refusal."""
+        """Return the result for a sampling or elicitation request, or raise a Refusal."""
 
 
 class DecliningResponder:
-    """With nobody to ask, sampling is refused and elicitation declined."""
+    """Refuses sampling and declines elicitation, for use when there is no user to ask."""
 
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
         if method == ELICITATION:
@@ -41,17 +43,17 @@ class DecliningResponder:
         )
 
 
-class AsRecorded(tuple[str, ...]):
-    """Capabilities or roots, with the very words in which a recorded client gave them, and its era."""
+class RecordedNames(tuple[str, ...]):
+    """Capability names or root URIs, with the exact JSON (`words`) that a recorded client sent."""
 
     words: JsonObject | None = None
     is_modern = False
 
 
 def advertise(wanted: Collection[str], revision: str) -> JsonObject:
-    """The client's capabilities, in the words of one revision."""
+    """Return the `capabilities` object that declares the wanted features in this revision."""
     is_modern = revisions.is_modern(revision)
-    if isinstance(wanted, AsRecorded) and wanted.words is not None and wanted.is_modern == is_modern:
+    if isinstance(wanted, RecordedNames) and wanted.words is not None and wanted.is_modern == is_modern:
         return wanted.words
     capabilities: JsonObject = {}
     if "sampling" in wanted:
@@ -71,8 +73,8 @@ def advertise(wanted: Collection[str], revision: str) -> JsonObject:
 
 
 def list_roots(roots: Collection[str]) -> JsonObject:
-    """Each root is a URI or a path."""
-    if isinstance(roots, AsRecorded) and roots.words is not None:
+    """Return the result of `roots/list`. Each root is given as a URI or a path."""
+    if isinstance(roots, RecordedNames) and roots.words is not None:
         return roots.words
 
     def describe(root: str) -> JsonObject:

@@ -1,4 +1,4 @@
-"""A line for any POSIX shell, in which text stays text and a secret is a variable."""
+"""Builds POSIX shell commands in which all text is quoted and each secret is a variable."""
 
 import os
 import re
@@ -19,7 +19,7 @@ MASKED = "MCP_SECRET_"
 
 
 def variable(name: str) -> str:
-    """Marks the place of a variable within a word."""
+    """Return a marker that `line` turns into a reference to this variable."""
     return f"{_FENCE}{name}{_FENCE}"
 
 
@@ -28,7 +28,7 @@ def is_too_long(word: str) -> bool:
 
 
 def line(words: Sequence[str], piped: str = "") -> str:
-    """`piped` goes to the command's stdin, through `printf`, which a shell runs itself at any length."""
+    """Join words into a command. `piped` goes to its stdin through `printf`, which takes any length."""
     command = " ".join(map(_quote, words))
     return f"printf %s {_quote(piped)} | {command}" if piped else command
 
@@ -48,7 +48,7 @@ def _quote(word: str) -> str:
 
 
 def _literal(text: str) -> str:
-    """A pasted control character would act on the terminal, so `printf` spells it."""
+    """Quote text, writing control characters with `printf` so that pasting them is harmless."""
     if text.isprintable():
         return shlex.quote(text)
     spelled = []

@@ -1,4 +1,4 @@
-"""Time as a request's timeouts count it."""
+"""Request timeouts, and the clock and timer that enforce them."""
 
 import asyncio
 import math
@@ -12,14 +12,14 @@ SHORTEST_WAIT = 0.02
 
 
 class Timeouts(NamedTuple):
-    """Seconds to wait for a sign of life, and in all."""
+    """The seconds to wait without a reply or progress (`quiet`), and in total (`overall`)."""
 
     quiet: float
     overall: float
 
 
 class PausableClock:
-    """Seconds that pass only while nobody is answering the server."""
+    """A clock in seconds that stops while the user is answering the server."""
 
     def __init__(self) -> None:
         self._time = asyncio.get_running_loop().time
@@ -46,9 +46,9 @@ class PausableClock:
 class DeadlineTimer:
     """One timer for all of a channel's requests, since a timer for each costs as much as its JSON."""
 
-    def __init__(self, clock: PausableClock, ring: Callable[[], None]) -> None:
+    def __init__(self, clock: PausableClock, callback: Callable[[], None]) -> None:
         self._clock = clock
-        self._ring = ring
+        self._callback = callback
         self._timer: asyncio.TimerHandle | None = None
         self.due = math.inf
 
@@ -56,23 +56,23 @@ class DeadlineTimer:
         self.cancel()
         self.due = due
         seconds = max(due - self._clock(), SHORTEST_WAIT)
-        self._timer = asyncio.get_running_loop().call_later(seconds, self._go_off)
+        self._timer = asyncio.get_running_loop().call_later(seconds, self._fire)
 
     def cancel(self) -> None:
         if self._timer:
             self._timer.cancel()
         self._timer, self.due = None, math.inf
 
-    def _go_off(self) -> None:
+    def _fire(self) -> None:
         self.cancel()
-        self._ring()
+        self._callback()
 
 
-def went_quiet(work: str, seconds: float) -> Failure:
+def no_reply_failure(work: str, seconds: float) -> Failure:
     hint = "To wait longer, raise the timeout (--timeout)."
     return Failure(Step.TIMEOUT, f"no reply to {work} in {seconds:g} s", hint)
 
 
-def overran(work: str, seconds: float) -> Failure:
+def max_time_failure(work: str, seconds: float) -> Failure:
     hint = "To wait longer, raise the overall limit (--max-time)."
     return Failure(Step.TIMEOUT, f"{work} was still running after {seconds:g} s", hint)

@@ -1,17 +1,17 @@
-"""Holds a tool's arguments and results against the tool's own schemas."""
+"""Validates a tool's arguments and results against the tool's own schemas."""
 
 from coco_tui.schema.validation import UnusableSchema, Violation, violations
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, format_path
 
 
 def argument_violations(tool: JsonObject, arguments: Json) -> list[Violation]:
-    """Raises UnusableSchema where the schema can say nothing about them."""
+    """Return how the arguments break the input schema. Raise UnusableSchema if it cannot be used."""
     schema = tool.get("inputSchema")
     return _violations(schema, arguments) if isinstance(schema, dict) else []
 
 
 def output_problems(tool: JsonObject, result: Json) -> list[str]:
-    """How a result breaks the output schema. An error result owes that schema nothing."""
+    """Return how a result breaks the output schema. Error results are not checked."""
     schema, result = tool.get("outputSchema"), as_object(result)
     if not isinstance(schema, dict) or result.get("isError") is True:
         return []

@@ -16,7 +16,7 @@ _URL_ELICITATION_REQUIRED = -32042
 _RESERVED = range(-32099, -32019)
 
 
-async def translated(
+async def call_with_modern_errors(
     call: Callable[[], Awaitable[JsonObject]], elicit: Callable[[JsonObject], Awaitable[JsonObject]]
 ) -> JsonObject:
     """Make a call for a modern client, translating its errors.
@@ -35,7 +35,7 @@ async def translated(
             break
     lines = [f"{page['message']} {page['url']}".strip() for page in pages]
     head = f"The tool did not run: {error['message']}\nThe user must first open:"
-    return revision_compat.problem("\n".join([head, *lines]))
+    return revision_compat.tool_error("\n".join([head, *lines]))
 
 
 async def _is_accepted(answer: Awaitable[JsonObject]) -> bool:

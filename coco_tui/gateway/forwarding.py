@@ -1,4 +1,4 @@
-"""A client's call as its server gets it, and the outcome as the client gets it."""
+"""Converts a client's tool call for the upstream server, and the outcome back for the client."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from coco_tui.client.failures import Step, is_error_reply
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.gateway import revision_compat
 from coco_tui.gateway.request import RpcError
-from coco_tui.gateway.revision_compat import problem
+from coco_tui.gateway.revision_compat import tool_error
 from coco_tui.protocol import frames
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip
@@ -17,7 +17,7 @@ _HOP_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPO
 
 
 @dataclass(frozen=True)
-class _Forwarded(Call):
+class _ForwardedCall(Call):
     # The other members of the client's params, such as `_meta`.
     others: JsonObject = field(default_factory=dict)
 
@@ -26,22 +26,22 @@ class _Forwarded(Call):
         return super().params | self.others
 
 
-def forwarded(tool: str, arguments: Json, params: JsonObject, spec: ServerSpec) -> Call:
+def upstream_call(tool: str, arguments: Json, params: JsonObject, spec: ServerSpec) -> Call:
     others = revision_compat.without(
-        revision_compat.without_hop(params), "name", "arguments", "task", "inputResponses"
+        revision_compat.without_hop_meta(params), "name", "arguments", "task", "inputResponses"
     )
     # A client cannot override the user's saved settings.
     if meta := revision_compat.without(as_object(others.pop("_meta", None)), *spec.meta):
         others["_meta"] = meta
-    return _Forwarded(CALL_TOOL, tool, arguments, others=others)
+    return _ForwardedCall(CALL_TOOL, tool, arguments, others=others)
 
 
-def result_of(outcome: Outcome, prefix: str, revision: str) -> JsonObject:
+def client_result(outcome: Outcome, prefix: str, revision: str) -> JsonObject:
     reply = outcome.reply
     if reply is None:
         is_unsent = outcome.failure and outcome.failure.step is Step.SETTINGS
         doubt = "The tool did not run." if is_unsent else "The tool may have run, so it was not called again."
-        return problem(f"The call to {prefix} failed. {doubt}\n{outcome.failure}")
+        return tool_error(f"The call to {prefix} failed. {doubt}\n{outcome.failure}")
     if is_error_reply(reply):
         error = as_object(reply["error"])
         code, message = error.get("code"), error.get("message")
@@ -52,5 +52,7 @@ def result_of(outcome: Outcome, prefix: str, revision: str) -> JsonObject:
             frames.INTERNAL_ERROR, f"{prefix} answered the gateway with: {message}", data=reply["error"]
         )
     if not isinstance(result := reply["result"], dict):
-        return problem(f"{prefix} gave a result that is not an object: {clip(dumps(outcome.result), 2000)}")
-    return revision_compat.call_result(result, revision)
+        return tool_error(
+            f"{prefix} gave a result that is not an object: {clip(dumps(outcome.result), 2000)}"
+        )
+    return revision_compat.convert_call_result(result, revision)

@@ -17,9 +17,15 @@ from starlette.types import Receive, Scope, Send
 from coco_tui.capture.http_listener import HttpListener, read_request
 from coco_tui.client.request_metadata import mirrored_headers
 from coco_tui.contract.headers import InvalidHeaderMark
-from coco_tui.gateway.request import is_identifier
+from coco_tui.gateway.request import is_valid_id
 from coco_tui.gateway.response_stream import ResponseStream, json_response
-from coco_tui.gateway.server_session import PARSE_ERROR, VERSION, Answer, ServerSession, unsupported
+from coco_tui.gateway.server_session import (
+    PARSE_ERROR,
+    VERSION,
+    Reply,
+    ServerSession,
+    unsupported_version_error,
+)
 from coco_tui.gateway.tools import Gateway
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import INVALID_REQUEST
@@ -36,7 +42,7 @@ class _HttpSession:
     def __init__(self, protocol: ServerSession) -> None:
         self.protocol = protocol
         # Cancelling it ends the GET stream.
-        self.stream: asyncio.Future[Answer] = asyncio.Future()
+        self.stream: asyncio.Future[Reply] = asyncio.Future()
 
     def close(self) -> None:
         self.protocol.close()
@@ -104,7 +110,7 @@ class HttpServer:
         # A notification may go out on only one stream.
         session.stream.cancel()
         session.stream, stream = asyncio.Future(), ResponseStream(request, send)
-        with session.protocol.announcing_changes(stream.send_event):
+        with session.protocol.notify_list_changes(stream.send_event):
             await stream.deliver(session.stream, at_once=True)
         return None
 
@@ -132,7 +138,7 @@ class HttpServer:
             return await _dispatch(session.protocol, frame, stream)
         if refusal := self._check_modern(message, claimed, headers):
             return json_response(*refusal)
-        self._stateless_sessions.add(protocol := ServerSession(self._gateway, is_lasting=False))
+        self._stateless_sessions.add(protocol := ServerSession(self._gateway, is_persistent=False))
         try:
             return await _dispatch(protocol, frame, stream)
         finally:
@@ -141,7 +147,7 @@ class HttpServer:
 
     async def _open_session(self, message: JsonObject) -> Response:
         protocol = ServerSession(self._gateway)
-        if not (pending := protocol.take(message, lambda _: None)):
+        if not (pending := protocol.receive(message, lambda _: None)):
             return Response(status_code=202)
         response = json_response(*await pending)
         if protocol.revision:
@@ -152,7 +158,7 @@ class HttpServer:
         return response
 
     def _session(self, headers: Headers, request_id: Json = None) -> _HttpSession | Response:
-        request_id = request_id if is_identifier(request_id) else None
+        request_id = request_id if is_valid_id(request_id) else None
         if _SESSION not in headers:
             problem = "send initialize first, and then its Mcp-Session-Id with each request"
             return json_response(*self._sessionless.refusal(INVALID_REQUEST, problem, request_id))
@@ -163,8 +169,8 @@ class HttpServer:
         self._sessions.move_to_end(headers[_SESSION])
         return self._sessions[headers[_SESSION]]
 
-    def _check_modern(self, message: JsonObject, claimed: Json, headers: Headers) -> Answer | None:
-        if "method" not in message or not is_identifier(request_id := message.get("id")):
+    def _check_modern(self, message: JsonObject, claimed: Json, headers: Headers) -> Reply | None:
+        if "method" not in message or not is_valid_id(request_id := message.get("id")):
             return None
         if not isinstance(claimed, str):
             return None
@@ -195,20 +201,20 @@ class HttpServer:
             {"name": each.prefix, "state": each.problem or "ready", "tools": len(each.tools)}
             for each in self._gateway.upstreams
         ]
-        ranking = "words" if self._gateway.ranker.meaning.disabled_reason else "meaning and words"
+        ranking = "words" if self._gateway.ranker.semantic.disabled_reason else "meaning and words"
         return {"status": "ok", "ranking": ranking, "servers": servers}
 
 
-def _check_version(headers: Headers, message: JsonObject | None) -> Answer | None:
+def _check_version(headers: Headers, message: JsonObject | None) -> Reply | None:
     if (revision := headers.get(_VERSION_HEADER)) is None or revision in revisions.ALL:
         return None
     request_id = message["id"] if message and frames.is_request(message) else None
-    identity = {"id": request_id} if is_identifier(request_id) else {}
-    return Answer({"jsonrpc": "2.0", **identity, "error": unsupported(revision).error}, 400)
+    identity = {"id": request_id} if is_valid_id(request_id) else {}
+    return Reply({"jsonrpc": "2.0", **identity, "error": unsupported_version_error(revision).error}, 400)
 
 
 async def _dispatch(protocol: ServerSession, frame: Json, stream: ResponseStream) -> Response | None:
-    if not (pending := protocol.take(frame, stream.send_event)):
+    if not (pending := protocol.receive(frame, stream.send_event)):
         return Response(status_code=202)
     await stream.deliver(pending)
     return None

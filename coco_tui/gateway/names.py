@@ -37,7 +37,7 @@ def prefixes(servers: Collection[SavedServer]) -> dict[int, str]:
     }
 
 
-def listed(tools: Collection[str], served: Collection[str]) -> dict[str, str]:
+def listed_names(tools: Collection[str], served: Collection[str]) -> dict[str, str]:
     """Return each tool's name for `tools/list`, since model APIs refuse a dot or over 64 characters.
 
     `served` holds the prefixes, so that a name does not depend on which servers have come up.

@@ -18,7 +18,7 @@ _MIN_SIMILARITY = 0.2
 _SUCCESSOR = re.compile(r"\bdeprecated\b.{0,80}?\b(?:use|favou?r of) [`'\"]?([\w.-]*\w)", re.IGNORECASE)
 
 
-class Ranked(NamedTuple):
+class Ranking(NamedTuple):
     """The names of the matching tools, best first."""
 
     names: list[str]
@@ -26,12 +26,12 @@ class Ranked(NamedTuple):
     disabled_reason: str
 
 
-class Ranker:
+class ToolRanker:
     """Combines keyword and semantic scores. Its methods block, and are for one thread at a time."""
 
     def __init__(self, model: str, warn: Callable[[str], None]) -> None:
         self._keywords = KeywordIndex()
-        self.meaning = SemanticSearch(model, warn)
+        self.semantic = SemanticSearch(model, warn)
         self._tools: Mapping[str, JsonObject] = {}
         self._tool_texts: dict[str, ToolText] = {}
         self._successors: dict[str, str] = {}
@@ -50,15 +50,15 @@ class Ranker:
             for name, each in self._tool_texts.items()
             if (found := _SUCCESSOR.search(f"{each.summary} {each.rest}"))
         }
-        self.meaning.update(self._tool_texts)
+        self.semantic.update(self._tool_texts)
         self._keywords.update(self._tool_texts)
 
-    def rank(self, request: str, limit: int) -> Ranked:
+    def rank(self, request: str, limit: int) -> Ranking:
         text = vocabulary.expand_request(encodable(request))
         scores = self._keywords.scores(text)
         best = max(scores.values(), default=1)
         scores = {name: _KEYWORD_WEIGHT * score / best for name, score in scores.items()}
-        similarity = self.meaning.scores([text, " ".join([text, *self._keywords.preferred_synonyms(text)])])
+        similarity = self.semantic.scores([text, " ".join([text, *self._keywords.preferred_synonyms(text)])])
         for name, score in (similarity or {}).items():
             if name in scores or score >= _MIN_SIMILARITY:
                 scores[name] = scores.get(name, 0) + score
@@ -71,6 +71,7 @@ class Ranker:
             if wanted in (name, tool["name"]):
                 scores[name] = scores.get(name, 0) + 10
         ordered = heapq.nsmallest(limit, scores, key=lambda name: (-scores[name], name))
-        return Ranked(
-            ordered, (self.meaning.disabled_reason or "the model was not ready") if similarity is None else ""
+        return Ranking(
+            ordered,
+            (self.semantic.disabled_reason or "the model was not ready") if similarity is None else "",
         )

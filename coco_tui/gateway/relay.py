@@ -38,7 +38,7 @@ class _RelayedCall:
 
     def report(self, progress: Progress) -> None:
         if progress.verbatim and progress.done is not None and not self.is_suspended:
-            self.request.report(revision_compat.without_hop(progress.verbatim))
+            self.request.report(revision_compat.without_hop_meta(progress.verbatim))
 
     async def ask(self, method: str, params: JsonObject) -> JsonObject:
         request = self.request

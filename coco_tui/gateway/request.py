@@ -36,9 +36,9 @@ class Request:
 
     def report(self, progress: JsonObject) -> None:
         token = as_object(self.params.get("_meta")).get("progressToken")
-        if is_identifier(token):
+        if is_valid_id(token):
             self.send(frames.notification("notifications/progress", {**progress, "progressToken": token}))
 
 
-def is_identifier(value: Json) -> bool:
+def is_valid_id(value: Json) -> bool:
     return isinstance(value, str | int) and not isinstance(value, bool)

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Send
 
-from coco_tui.gateway.server_session import Answer
+from coco_tui.gateway.server_session import Reply
 from coco_tui.util.jsonvalue import Json, dumps
 
 _KEEP_ALIVE_SECONDS = 15
@@ -32,11 +32,11 @@ class ResponseStream:
             self._events.append(b"data: %b\n\n" % dumps(frame).encode())
             self._wakeup.set()
 
-    async def deliver(self, pending: "asyncio.Future[Answer]", *, at_once: bool = False) -> None:
+    async def deliver(self, pending: "asyncio.Future[Reply]", *, at_once: bool = False) -> None:
         """Send events until the reply is sent, the request is cancelled or the client disconnects."""
         # The body has been read, so the only event left is a disconnect.
-        leaving = asyncio.ensure_future(_wait_for_disconnect(self._request))
-        for end in (leaving, pending):
+        disconnect = asyncio.ensure_future(_wait_for_disconnect(self._request))
+        for end in (disconnect, pending):
             end.add_done_callback(lambda _: self._wakeup.set())
         try:
             if at_once:
@@ -46,7 +46,7 @@ class ResponseStream:
                     async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
                         await self._wakeup.wait()
                 self._wakeup.clear()
-                if leaving.done():
+                if disconnect.done():
                     return None
                 if not pending.done():
                     await self._stream()
@@ -59,7 +59,7 @@ class ResponseStream:
             await self._stream(more=False)
         finally:
             self._is_over = True
-            leaving.cancel()
+            disconnect.cancel()
 
     async def _stream(self, *, more: bool = True) -> None:
         if not self._is_streaming:

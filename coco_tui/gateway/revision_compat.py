@@ -19,7 +19,7 @@ _FIRST_WITH_BLOCK = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 _TOOL_MEMBERS = {"title": str, "description": str, "annotations": dict, "icons": list, "_meta": dict}
 
 
-def without_hop(body: JsonObject) -> JsonObject:
+def without_hop_meta(body: JsonObject) -> JsonObject:
     """Return params or a result without the `_meta` fields that apply to one hop only."""
     meta = body.get("_meta")
     if not isinstance(meta, dict) or _HOP_META.isdisjoint(meta):
@@ -33,7 +33,7 @@ def without(body: JsonObject, *members: str) -> JsonObject:
     return {name: value for name, value in body.items() if name not in members}
 
 
-def enveloped(result: JsonObject, revision: str) -> JsonObject:
+def with_result_envelope(result: JsonObject, revision: str) -> JsonObject:
     if not revisions.is_modern(revision):
         return result
     meta = {**as_object(result.get("_meta")), f"{PREFIX}serverInfo": SERVER_INFO}
@@ -44,13 +44,13 @@ def text_result(text: str, **members: Json) -> JsonObject:
     return {"content": [_text(text)], **members}
 
 
-def problem(text: str) -> JsonObject:
+def tool_error(text: str) -> JsonObject:
     """Return a tool result with `isError`, which the model can read."""
     return text_result(text, isError=True)
 
 
-def call_result(result: JsonObject, revision: str) -> JsonObject:
-    result = without(without_hop(result), "resultType")
+def convert_call_result(result: JsonObject, revision: str) -> JsonObject:
+    result = without(without_hop_meta(result), "resultType")
     content = result.setdefault("content", [])
     if not isinstance(content, list):
         return result
@@ -63,7 +63,7 @@ def call_result(result: JsonObject, revision: str) -> JsonObject:
     return {**result, "content": content}
 
 
-def tool(definition: JsonObject, revision: str) -> JsonObject:
+def convert_tool(definition: JsonObject, revision: str) -> JsonObject:
     """Convert a definition for `tools/list`, where one invalid tool makes some clients refuse all."""
     # The gateway waits for tasks itself, so its client sees every call as a plain one.
     fitted = {
@@ -82,7 +82,7 @@ def convert_server_request(
     method: str, params: JsonObject, revision: str, capabilities: JsonObject
 ) -> JsonObject:
     """Convert sampling or elicitation params. Raise a Refusal if the client cannot handle them."""
-    params, wanted = without(without_hop(params), "task"), CAPABILITY_FOR[method]
+    params, wanted = without(without_hop_meta(params), "task"), CAPABILITY_FOR[method]
     offer = capabilities.get(wanted)
     if not isinstance(offer, dict) or (method == ELICITATION and revision < "2025-06-18"):
         raise _unsupported(wanted)

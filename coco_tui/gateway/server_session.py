@@ -1,4 +1,4 @@
-"""The server's side of the protocol, in both eras, apart from any transport."""
+"""Implements the server side of the protocol for both eras, independent of the transport."""
 
 import asyncio
 import itertools
@@ -10,8 +10,8 @@ from coco_tui.client.failures import is_error_reply
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import USER_REJECTED, Refusal
 from coco_tui.gateway import revision_compat
-from coco_tui.gateway.definitions import INSTRUCTIONS
-from coco_tui.gateway.request import Request, RpcError, Send, is_identifier
+from coco_tui.gateway.builtin_tools import INSTRUCTIONS
+from coco_tui.gateway.request import Request, RpcError, Send, is_valid_id
 from coco_tui.gateway.tools import Gateway
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import INVALID_REQUEST
@@ -22,13 +22,13 @@ PARSE_ERROR = -32700
 VERSION = f"{PREFIX}protocolVersion"
 
 _CLIENT_CAPABILITIES = f"{PREFIX}clientCapabilities"
-_OFFER = {"capabilities": {"tools": {"listChanged": True}}, "instructions": INSTRUCTIONS}
+_SERVER_FEATURES = {"capabilities": {"tools": {"listChanged": True}}, "instructions": INSTRUCTIONS}
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 _LIST_CHANGED = "notifications/tools/list_changed"
 _WITH_BATCHES = "2025-03-26"
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     """A reply, or a batch's replies. `status` is for HTTP."""
 
     frame: Json
@@ -36,39 +36,42 @@ class Answer(NamedTuple):
 
 
 class ServerSession:
-    """With one client: a stdio process, an HTTP session, or a single modern HTTP request."""
+    """The protocol state for one client: a stdio process, an HTTP session or one modern request."""
 
-    def __init__(self, gateway: Gateway, *, is_lasting: bool = True) -> None:
+    def __init__(self, gateway: Gateway, *, is_persistent: bool = True) -> None:
         # What the handshake agreed on, if there was one.
         self.revision = ""
         self._capabilities: JsonObject = {}
         self._gateway = gateway
-        self._is_lasting = is_lasting
-        self._running: dict[Json, asyncio.Task[Answer]] = {}
+        self._is_persistent = is_persistent
+        self._running: dict[Json, asyncio.Task[Reply]] = {}
         self._subscriptions: set[Json] = set()
-        self._asked: dict[Json, asyncio.Future[JsonObject]] = {}
+        self._pending_questions: dict[Json, asyncio.Future[JsonObject]] = {}
         self._question_ids = itertools.count(1)
 
-    def take(self, frame: Json, send: Send) -> "asyncio.Future[Answer] | None":
-        """None where no reply is due. The future is cancelled with the request, and cancels it."""
+    def receive(self, frame: Json, send: Send) -> "asyncio.Future[Reply] | None":
+        """Handle a frame and return its future reply, or None if none is due.
+
+        Cancelling the future cancels the request, and the other way round.
+        """
         if not isinstance(frame, list):
-            return self._take(frame, send)
+            return self._receive_message(frame, send)
         if self.revision != _WITH_BATCHES or not frame:
-            return _ready(
+            return _resolved(
                 self.refusal(INVALID_REQUEST, f"a batch needs {_WITH_BATCHES}, and a message in it")
             )
-        pending = list(filter(None, (self._take(message, send) for message in frame)))
+        pending = list(filter(None, (self._receive_message(message, send) for message in frame)))
         return asyncio.ensure_future(_batch(pending)) if pending else None
 
-    def refusal(self, code: int, message: str, request_id: Json = None, status: int = 400) -> Answer:
+    def refusal(self, code: int, message: str, request_id: Json = None, status: int = 400) -> Reply:
         reply = frames.error(request_id, code, message)
         # Later revisions leave out an id that cannot be read; the earlier ones follow JSON-RPC.
         if request_id is None and not "" < self.revision < "2025-11-25":
             del reply["id"]
-        return Answer(reply, status)
+        return Reply(reply, status)
 
     @contextmanager
-    def announcing_changes(self, send: Send, params: Json = None) -> Iterator[None]:
+    def notify_list_changes(self, send: Send, params: Json = None) -> Iterator[None]:
         def announce() -> None:
             if params or self.revision:
                 send(frames.notification(_LIST_CHANGED, params))
@@ -80,7 +83,7 @@ class ServerSession:
             self._gateway.listeners.discard(announce)
 
     async def finish(self, seconds: float) -> None:
-        """Let what is running end by itself, for so long."""
+        """Wait up to `seconds` for the running requests to end."""
         if tasks := [task for key, task in self._running.items() if key not in self._subscriptions]:
             await asyncio.wait(tasks, timeout=seconds)
 
@@ -88,55 +91,59 @@ class ServerSession:
         for task in self._running.values():
             task.cancel()
 
-    def _take(self, frame: Json, send: Send) -> "asyncio.Future[Answer] | None":
+    def _receive_message(self, frame: Json, send: Send) -> "asyncio.Future[Reply] | None":
         message = as_object(frame)
         request_id, method = message.get("id"), message.get("method")
-        is_usable = is_identifier(request_id)
+        is_usable = is_valid_id(request_id)
         if "method" not in message and ("result" in message or "error" in message):
-            if is_usable and (asked := self._asked.get(request_id)) and not asked.done():
+            if is_usable and (asked := self._pending_questions.get(request_id)) and not asked.done():
                 asked.set_result(message)
             return None
         if message.get("jsonrpc") != "2.0" or not isinstance(method, str) or ("id" in message) != is_usable:
             problem = 'a request needs "jsonrpc": "2.0", a method, and a string or an integer as its id'
-            return _ready(self.refusal(INVALID_REQUEST, problem, request_id if is_usable else None))
+            return _resolved(self.refusal(INVALID_REQUEST, problem, request_id if is_usable else None))
         if not is_usable:
             cancelled = as_object(message.get("params")).get("requestId")
-            if (
-                method == "notifications/cancelled"
-                and is_identifier(cancelled)
-                and cancelled in self._running
-            ):
+            if method == "notifications/cancelled" and is_valid_id(cancelled) and cancelled in self._running:
                 self._running[cancelled].cancel()
             return None
         if request_id in self._running and not self._running[request_id].done():
-            return _ready(self.refusal(INVALID_REQUEST, "that id belongs to a running request", request_id))
+            return _resolved(
+                self.refusal(INVALID_REQUEST, "that id belongs to a running request", request_id)
+            )
         if method == "initialize":
-            # At once, since the next frame may depend on it.
-            return _ready(self._initialize(request_id, as_object(message.get("params"))))
+            # This is handled synchronously, since the next frame may depend on it.
+            return _resolved(self._initialize(request_id, as_object(message.get("params"))))
         task = self._running[request_id] = asyncio.create_task(self._answer(message, send))
         task.add_done_callback(
             lambda _: self._running.get(request_id) is task and self._running.pop(request_id)
         )
         return task
 
-    def _initialize(self, request_id: Json, params: JsonObject) -> Answer:
+    def _initialize(self, request_id: Json, params: JsonObject) -> Reply:
         if self.revision:
             return self.refusal(INVALID_REQUEST, "the handshake is already done", request_id)
         if not isinstance(wanted := params.get("protocolVersion"), str):
             return self.refusal(frames.INVALID_PARAMS, "initialize needs a protocolVersion", request_id)
         self.revision = wanted if wanted in revisions.LEGACY else revisions.LEGACY[-1]
         self._capabilities = as_object(params.get("capabilities"))
-        result = {"protocolVersion": self.revision, "serverInfo": revision_compat.SERVER_INFO, **_OFFER}
-        return Answer(frames.result(request_id, result))
+        result = {
+            "protocolVersion": self.revision,
+            "serverInfo": revision_compat.SERVER_INFO,
+            **_SERVER_FEATURES,
+        }
+        return Reply(frames.result(request_id, result))
 
-    async def _answer(self, message: JsonObject, send: Send) -> Answer:
+    async def _answer(self, message: JsonObject, send: Send) -> Reply:
         request_id = message["id"]
         try:
             request = self._request(message, send)
             result = await self._result(message["method"], request)
-            return Answer(frames.result(request_id, revision_compat.enveloped(result, request.revision)))
+            return Reply(
+                frames.result(request_id, revision_compat.with_result_envelope(result, request.revision))
+            )
         except RpcError as refused:
-            return Answer({"jsonrpc": "2.0", "id": request_id, "error": refused.error}, refused.status)
+            return Reply({"jsonrpc": "2.0", "id": request_id, "error": refused.error}, refused.status)
         # The client is owed a reply, and the other calls go on.
         except Exception as error:
             self._gateway.warn(
@@ -155,11 +162,11 @@ class ServerSession:
         if is_early_ping or (self.revision and revision in (None, self.revision)):
             return Request(message["id"], params, self.revision, self._capabilities, self, send, self._ask)
         if isinstance(revision, str) and revision not in revisions.MODERN:
-            raise unsupported(revision)
+            raise unsupported_version_error(revision)
         if not isinstance(revision, str) or not isinstance(capabilities, dict):
             problem = f"send initialize first, or give {VERSION} and {_CLIENT_CAPABILITIES} in _meta"
             raise RpcError(frames.INVALID_PARAMS, problem, 400)
-        owner: Hashable = self if self._is_lasting else dumps(meta.get(f"{PREFIX}clientInfo"))
+        owner: Hashable = self if self._is_persistent else dumps(meta.get(f"{PREFIX}clientInfo"))
         return Request(message["id"], params, revision, capabilities, owner, send, None)
 
     async def _result(self, method: str, request: Request) -> JsonObject:
@@ -176,14 +183,14 @@ class ServerSession:
         if method == "ping" and not is_modern:
             return {}
         if method == "server/discover" and is_modern:
-            return {"supportedVersions": list(revisions.MODERN), **_OFFER, **_UNCACHED}
+            return {"supportedVersions": list(revisions.MODERN), **_SERVER_FEATURES, **_UNCACHED}
         if method == "subscriptions/listen" and is_modern:
             await self._listen(request)
         problem = f"Method not found: {clip(method, 100)}. The gateway serves only tools."
         raise RpcError(frames.METHOD_NOT_FOUND, problem, 404 if is_modern else 200)
 
     async def _listen(self, request: Request) -> None:
-        """Until it is cancelled."""
+        """Send list-changed notifications until cancelled."""
         is_wanted = as_object(request.params.get("notifications")).get("toolsListChanged") is True
         label = {"_meta": {f"{PREFIX}subscriptionId": request.id}}
         granted = {"notifications": {"toolsListChanged": True} if is_wanted else {}}
@@ -191,14 +198,14 @@ class ServerSession:
         send: Callable[[JsonObject], None] = request.send if is_wanted else lambda _: None
         self._subscriptions.add(request.id)
         try:
-            with self.announcing_changes(send, label):
+            with self.notify_list_changes(send, label):
                 await asyncio.Future()
         finally:
             self._subscriptions.discard(request.id)
 
     async def _ask(self, send: Send, method: str, params: JsonObject) -> JsonObject:
         question_id = f"coco-{next(self._question_ids)}"
-        asked = self._asked[question_id] = asyncio.get_running_loop().create_future()
+        asked = self._pending_questions[question_id] = asyncio.get_running_loop().create_future()
         send(frames.request(question_id, method, params))
         try:
             reply = await asked
@@ -206,7 +213,7 @@ class ServerSession:
             send(frames.notification("notifications/cancelled", {"requestId": question_id}))
             raise
         finally:
-            del self._asked[question_id]
+            del self._pending_questions[question_id]
         if is_error_reply(reply):
             error = as_object(reply["error"])
             code = error["code"] if type(error.get("code")) is int else USER_REJECTED
@@ -214,19 +221,19 @@ class ServerSession:
         return as_object(reply["result"])
 
 
-def unsupported(revision: str) -> RpcError:
+def unsupported_version_error(revision: str) -> RpcError:
     data = {"requested": revision, "supported": list(reversed(revisions.ALL))}
     return RpcError(frames.UNSUPPORTED_VERSION, "Unsupported protocol version", 400, data=data)
 
 
-def _ready(answer: Answer) -> "asyncio.Future[Answer]":
-    future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+def _resolved(answer: Reply) -> "asyncio.Future[Reply]":
+    future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
     future.set_result(answer)
     return future
 
 
-async def _batch(pending: "list[asyncio.Future[Answer]]") -> Answer:
+async def _batch(pending: "list[asyncio.Future[Reply]]") -> Reply:
     answers = await asyncio.gather(*pending, return_exceptions=True)
-    if replies := [answer.frame for answer in answers if isinstance(answer, Answer)]:
-        return Answer(replies)
+    if replies := [answer.frame for answer in answers if isinstance(answer, Reply)]:
+        return Reply(replies)
     raise asyncio.CancelledError

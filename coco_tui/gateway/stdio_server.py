@@ -5,7 +5,7 @@ import os
 import stat
 from contextlib import suppress
 
-from coco_tui.gateway.server_session import PARSE_ERROR, Answer, ServerSession
+from coco_tui.gateway.server_session import PARSE_ERROR, Reply, ServerSession
 from coco_tui.gateway.tools import Gateway
 from coco_tui.protocol.frames import INVALID_REQUEST
 from coco_tui.protocol.lines import LineSplitter
@@ -42,7 +42,7 @@ class StdioServer:
         except PermissionError:
             self._loop.call_soon(self._read_file)
         try:
-            with session.announcing_changes(self._send):
+            with session.notify_list_changes(self._send):
                 await self._ended.wait()
                 await session.finish(_LAST_REPLIES_SECONDS)
             # The last replies are written by callbacks.
@@ -92,10 +92,10 @@ class StdioServer:
         except JsonError as error:
             self._send(self._session.refusal(PARSE_ERROR, f"Parse error: {error.message}").frame)
             return
-        if pending := self._session.take(frame, self._send):
+        if pending := self._session.receive(frame, self._send):
             pending.add_done_callback(self._reply)
 
-    def _reply(self, answered: "asyncio.Future[Answer]") -> None:
+    def _reply(self, answered: "asyncio.Future[Reply]") -> None:
         if not answered.cancelled():
             self._send(answered.result().frame)
 

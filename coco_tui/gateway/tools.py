@@ -1,4 +1,4 @@
-"""What the gateway offers: finding tools, calling them, and listing a few directly."""
+"""Implements the gateway's operations: finding tools, calling them and listing a few directly."""
 
 import asyncio
 import difflib
@@ -11,12 +11,19 @@ from coco_tui.client.connection import ClientContext
 from coco_tui.client.failures import Failure
 from coco_tui.client.responder import ELICITATION
 from coco_tui.gateway import error_compat, names, revision_compat
-from coco_tui.gateway.definitions import CALL, DEFAULT_RESULTS, FIND, LONGEST_REQUEST, MOST_RESULTS, own_tools
-from coco_tui.gateway.forwarding import forwarded, result_of
-from coco_tui.gateway.ranking import Ranked, Ranker
+from coco_tui.gateway.builtin_tools import (
+    CALL,
+    DEFAULT_RESULTS,
+    FIND,
+    MAX_REQUEST_LENGTH,
+    MOST_RESULTS,
+    builtin_definitions,
+)
+from coco_tui.gateway.forwarding import client_result, upstream_call
+from coco_tui.gateway.ranking import Ranking, ToolRanker
 from coco_tui.gateway.relay import CallRelay
 from coco_tui.gateway.request import Request, RpcError
-from coco_tui.gateway.revision_compat import problem
+from coco_tui.gateway.revision_compat import tool_error
 from coco_tui.gateway.upstreams import Upstreams
 from coco_tui.gateway.usage_recorder import UsageRecorder
 from coco_tui.protocol import frames, revisions
@@ -27,6 +34,8 @@ from coco_tui.util.text import clip
 
 
 class Gateway:
+    """Answers `tools/list` and `tools/call` by searching and calling the upstream servers."""
+
     def __init__(
         self,
         store: Store,
@@ -43,7 +52,7 @@ class Gateway:
         self.warn = warn
         self.masker = masker
         self._relays = CallRelay()
-        # An agent's calls are many, and their results hold whatever it read: the journal only counts them.
+        # An agent's calls are many, and their results may be private, so they are only counted.
         client_context = ClientContext(
             masker, self._relays, store.secrets, records_calls=False, exits_quickly=True
         )
@@ -58,7 +67,7 @@ class Gateway:
         self._has_listed = False
         self._tools: dict[str, JsonObject] = {}
         self._ranked_tools: dict[str, JsonObject] = {}
-        self.ranker = Ranker(model, warn)
+        self.ranker = ToolRanker(model, warn)
         self._ranking_thread = ThreadPoolExecutor(max_workers=1)
 
     def start(self) -> None:
@@ -70,14 +79,17 @@ class Gateway:
             await self.upstreams.close()
         finally:
             self._usage_recorder.flush()
-            self.ranker.meaning.close()
+            self.ranker.semantic.close()
             self._ranking_thread.shutdown(cancel_futures=True)
 
     async def list_tools(self, revision: str) -> list[JsonObject]:
-        await self._direct_tools_known()
+        await self._wait_for_direct_tools()
         self._has_listed = True
-        direct = [revision_compat.tool(tool | {"name": name}, revision) for name, tool in self.direct.items()]
-        return [*own_tools(list(self.upstreams.by_prefix)), *direct]
+        direct = [
+            revision_compat.convert_tool(tool | {"name": name}, revision)
+            for name, tool in self.direct.items()
+        ]
+        return [*builtin_definitions(list(self.upstreams.by_prefix)), *direct]
 
     async def call(self, request: Request) -> JsonObject:
         params = request.params
@@ -91,21 +103,21 @@ class Gateway:
         if name == CALL:
             return await self._call_by_name(request, arguments or {})
         if name not in self.direct:
-            await self._direct_tools_known()
+            await self._wait_for_direct_tools()
         if name not in self.direct:
             raise RpcError(
                 frames.INVALID_PARAMS, f"Unknown tool: {clip(name, 200)}. Use {FIND}, then {CALL}."
             )
         return await self._forward(request, self._full_names[name], arguments, is_direct=True)
 
-    async def _direct_tools_known(self) -> None:
+    async def _wait_for_direct_tools(self) -> None:
         await self.upstreams.settled(lambda: not self._unseen_direct)
 
     def _on_tools(self) -> None:
         self._tools = self.upstreams.tools()
         self._ranking_thread.submit(self._index)
         wanted = self._wanted_direct
-        listed = names.listed(self._tools, self.upstreams.by_prefix) if wanted else {}
+        listed = names.listed_names(self._tools, self.upstreams.by_prefix) if wanted else {}
         direct, self._full_names = {}, {}
         for name, listed_name in listed.items():
             tool = self._tools[name]
@@ -125,7 +137,7 @@ class Gateway:
             self.ranker.update(tools)
             self._ranked_tools = tools
 
-    def _rank(self, text: str, limit: int) -> tuple[Ranked, dict[str, JsonObject]]:
+    def _rank(self, text: str, limit: int) -> tuple[Ranking, dict[str, JsonObject]]:
         self._index()
         return self.ranker.rank(text, limit), self._ranked_tools
 
@@ -133,15 +145,15 @@ class Gateway:
         text, limit = arguments.get("request"), arguments.get("limit")
         limit = DEFAULT_RESULTS if limit is None else limit
         if not isinstance(text, str) or not text.strip():
-            return problem("`request` must say in words what the tool should do.")
-        if len(text) > LONGEST_REQUEST:
-            return problem(f"`request` is longer than {LONGEST_REQUEST} characters. Name only the job.")
+            return tool_error("`request` must say in words what the tool should do.")
+        if len(text) > MAX_REQUEST_LENGTH:
+            return tool_error(f"`request` is longer than {MAX_REQUEST_LENGTH} characters. Name only the job.")
         if isinstance(limit, bool) or limit not in range(1, MOST_RESULTS + 1):
-            return problem(f"`limit` must be a whole number from 1 to {MOST_RESULTS}.")
+            return tool_error(f"`limit` must be a whole number from 1 to {MOST_RESULTS}.")
         await self.upstreams.settled()
         loop = asyncio.get_running_loop()
         ranked, tools = await loop.run_in_executor(self._ranking_thread, self._rank, text, int(limit))
-        self._usage_recorder.note_search(request.owner, text, ranked.names)
+        self._usage_recorder.record_search(request.owner, text, ranked.names)
         notes = [f"{each.prefix}: {each.problem}" for each in self.upstreams if each.problem]
         self.upstreams.retry_the_failed()
         if ranked.disabled_reason:
@@ -158,24 +170,24 @@ class Gateway:
     def _describe(self, name: str, tool: JsonObject) -> JsonObject:
         prefix, own_name = names.split(name)
         flag = self.upstreams.by_prefix[prefix].moves.flag(own_name)
-        # Only the gateway speaks of changes: a server cannot vouch for itself.
+        # Only the gateway may set `contractChanged`, so a server's own value is dropped.
         described = revision_compat.without(tool, "execution", "contractChanged") | {"name": name}
         return described | {"contractChanged": flag} if flag else described
 
     async def _call_by_name(self, request: Request, given: JsonObject) -> JsonObject:
         name, arguments = given.get("name"), given.get("arguments")
         if not isinstance(name, str):
-            return problem(f"`name` must be the name of a tool from {FIND}.")
+            return tool_error(f"`name` must be the name of a tool from {FIND}.")
         if not isinstance(arguments, dict | None):
-            return problem("`arguments` must be a JSON object.")
+            return tool_error("`arguments` must be a JSON object.")
         # Running the tool without them could do harm.
         if stray := given.keys() - {"name", "arguments"}:
-            return problem(
+            return tool_error(
                 f"The tool's own arguments go inside `arguments`: {clip(', '.join(sorted(stray)), 200)}."
             )
         name = self._full_names.get(name, name)
         if names.split(name)[0] not in self.upstreams.by_prefix:
-            return self._unknown(name)
+            return self._unknown_tool_error(name)
         return await self._forward(request, name, arguments or {}, is_direct=False)
 
     async def _forward(self, request: Request, name: str, arguments: Json, *, is_direct: bool) -> JsonObject:
@@ -192,10 +204,10 @@ class Gateway:
         except Failure as failure:
             if tool in upstream.tools:
                 begin()(Status.FAILED, None)
-            return problem(f"The server {prefix} cannot be reached, so the tool did not run.\n{failure}")
+            return tool_error(f"The server {prefix} cannot be reached, so the tool did not run.\n{failure}")
         if tool not in upstream.tools:
-            return self._unknown(name)
-        call = forwarded(tool, arguments, request.params, upstream.server.spec)
+            return self._unknown_tool_error(name)
+        call = upstream_call(tool, arguments, request.params, upstream.server.spec)
 
         async def work(report: Callable[[Progress], None]) -> JsonObject:
             finish, status, elapsed = begin(), Status.CANCELLED, None
@@ -204,25 +216,25 @@ class Gateway:
                 status, elapsed = outcome.status, outcome.elapsed
             finally:
                 finish(status, elapsed)
-            return result_of(outcome, prefix, request.revision)
+            return client_result(outcome, prefix, request.revision)
 
         def translated(report: Callable[[Progress], None]) -> Awaitable[JsonObject]:
             elicit = partial(self._relays.answer, upstream.server.name, ELICITATION)
-            return error_compat.translated(partial(work, report), elicit)
+            return error_compat.call_with_modern_errors(partial(work, report), elicit)
 
         is_modern = revisions.is_modern(request.revision)
         return await self._relays.run(request, upstream.server.name, translated if is_modern else work)
 
-    def _unknown(self, name: str) -> JsonObject:
+    def _unknown_tool_error(self, name: str) -> JsonObject:
         prefix, own_name = names.split(name)
         upstream, name = self.upstreams.by_prefix.get(prefix), clip(name, 200)
         if upstream and upstream.problem:
-            return problem(f"No tool is known as {name}. {prefix}: {upstream.problem}.")
+            return tool_error(f"No tool is known as {name}. {prefix}: {upstream.problem}.")
         if upstream and upstream.moves.flag(own_name):
-            return problem(f"The server has removed {name}. Look for another with {FIND}.")
+            return tool_error(f"The server has removed {name}. Look for another with {FIND}.")
         alike = [each for each, tool in self._tools.items() if tool["name"] in (name, own_name)][:3]
         if upstream and not alike:
             close = difflib.get_close_matches(own_name[:200], upstream.tools, cutoff=0.75)
             alike = [names.qualify(prefix, each) for each in close]
         advice = f"Did you mean {' or '.join(alike)}?" if alike else f"Take a name from {FIND}."
-        return problem(f"No tool is named {name}. {advice}")
+        return tool_error(f"No tool is named {name}. {advice}")

@@ -43,7 +43,7 @@ class UsageRecorder:
         self._unwritten: list[GatewaySearch | GatewayCall] = []
         self._searches: deque[_RecentSearch] = deque(maxlen=_RECENT_SEARCHES)
 
-    def note_search(self, owner: Hashable, request: str, found: list[str]) -> None:
+    def record_search(self, owner: Hashable, request: str, found: list[str]) -> None:
         search = _RecentSearch(int.from_bytes(os.urandom(7)), time.time(), owner, found)
         self._searches.appendleft(search)
         self._queue(GatewaySearch(search.search_id, search.at, request, len(found)))

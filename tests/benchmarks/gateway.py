@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 from coco_tui.cli.serve import DEFAULT_MODEL
-from coco_tui.gateway.ranking import Ranker
+from coco_tui.gateway.ranking import ToolRanker
 from tests.benchmarks.rig import COCO, STRESS, fresh_environment, real_contracts
 from tests.benchmarks.rows import Row
 from tests.gateway.labelled import EVERYDAY, HARD, real_tools, share_in_top
@@ -126,13 +126,13 @@ def _ranking():
         return
     tools = real_tools(contracts)
     for method, model, target in [("words", "", 0.7), ("meaning and words", DEFAULT_MODEL, 0.9)]:
-        ranker = Ranker(model, print)
-        with closing(ranker.meaning):
+        ranker = ToolRanker(model, print)
+        with closing(ranker.semantic):
             ranker.update(tools)
-            while ranker.meaning.is_possible and ranker.meaning.disabled_reason:
+            while ranker.semantic.is_possible and ranker.semantic.disabled_reason:
                 time.sleep(0.05)
-            if model and ranker.meaning.disabled_reason:
-                print(f"Not measured: {ranker.meaning.disabled_reason}")
+            if model and ranker.semantic.disabled_reason:
+                print(f"Not measured: {ranker.semantic.disabled_reason}")
                 continue
             for part, parts in [("tuning", ["tuning"]), ("hard held-out", HARD), ("everyday", EVERYDAY)]:
                 ours, plain = (share_in_top(each, 5, *parts) for each in (ranker, _plain_bm25(tools)))

@@ -11,7 +11,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from coco_tui.cli.serve import DEFAULT_MODEL
-from coco_tui.gateway.ranking import Ranker
+from coco_tui.gateway.ranking import ToolRanker
 from tests.gateway.labelled import EVERYDAY, HARD, real_tools, share_in_top
 from tests.gateway.rig import served, tool
 from tests.support.scripted import until
@@ -27,7 +27,7 @@ TOOLS = {
 
 
 def ranker_of(tools, model=""):
-    ranker = Ranker(str(model), pytest.fail)
+    ranker = ToolRanker(str(model), pytest.fail)
     ranker.update(tools)
     return ranker
 
@@ -95,8 +95,8 @@ async def test_meaning_puts_it_there_more_often(extra, pytestconfig):
     except Exception as error:
         pytest.skip(f"needs {DEFAULT_MODEL} from the hub: {error}")
     ranker = ranker_of(tools, folder)
-    with closing(ranker.meaning):
-        await until(lambda: not ranker.meaning.disabled_reason)
+    with closing(ranker.semantic):
+        await until(lambda: not ranker.semantic.disabled_reason)
         assert share_in_top(ranker, 5, *HARD) >= 0.8
         assert share_in_top(ranker, 5, *EVERYDAY) >= 0.85
         assert ranker.rank("bake sourdough", 5).names == []
@@ -160,8 +160,8 @@ async def test_a_tool_is_embedded_once_for_a_model_unless_the_cache_is_damaged(s
     async def launch(**descriptions):
         embedded.clear()
         ranker = ranker_of({f"up__{n}": tool(n, text) for n, text in descriptions.items()}, small_model)
-        with closing(ranker.meaning):
-            await until(lambda: not ranker.meaning.disabled_reason)
+        with closing(ranker.semantic):
+            await until(lambda: not ranker.semantic.disabled_reason)
             return sum(text.startswith("up ") for text in embedded), ranker.rank("espresso", 5).names
 
     assert await launch(a="coffee", b="tea") == (2, ["up__a"])

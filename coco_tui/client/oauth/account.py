@@ -55,7 +55,7 @@ class SignInStatus:
         return f"{self.issuer}, scopes: {' '.join(self.scopes) or 'none named'}, {self.lifetime}"
 
 
-def locked_keyring() -> OAuthFailure:
+def locked_keyring_error() -> OAuthFailure:
     return OAuthFailure(
         "the server needs credentials, and the OS keyring that may hold them is locked",
         "Unlock it and try again. If it holds none for this server, use `coco-mcp --cli login SOURCE`.",
@@ -85,7 +85,7 @@ class Account:
         self._masker.add(secrets_in(spec))
 
     @property
-    def has_person(self) -> bool:
+    def is_interactive(self) -> bool:
         return self._sign_in is not None
 
     @property
@@ -124,20 +124,20 @@ class Account:
 
     async def standing(self) -> SignInStatus | None:
         """Return the stored sign-in's status, or None. This makes no request."""
-        grant = await self.held()
+        grant = await self.stored_grant()
         return await self._status_of(grant) if grant else None
 
     async def access_token(self) -> str:
         """Return the stored token, renewed if it is about to expire, or "". This never starts a sign-in."""
-        grant = await self.held()
+        grant = await self.stored_grant()
         if not grant and self.met_locked_keyring:
-            raise locked_keyring()
+            raise locked_keyring_error()
         if grant and grant.expires_soon and grant.is_renewable:
             grant = await self.renew(grant)
             self._on_change()
         return grant.access_token if grant else ""
 
-    async def held(self) -> Grant | None:
+    async def stored_grant(self) -> Grant | None:
         latest = next(iter(await self._credential_store.grants()), None)
         return latest if latest and latest.tokens and latest.matches(self._wanted) else None
 
@@ -148,7 +148,7 @@ class Account:
 
     async def _renew(self, flow: "OAuthFlow", stale: Grant) -> Grant | None:
         async with self._credential_store.locked():
-            grant = await self.held()
+            grant = await self.stored_grant()
             if grant is None or grant.tokens != stale.tokens:
                 return grant
             try:
@@ -161,13 +161,13 @@ class Account:
             await self._credential_store.put(grant)
             return grant
 
-    async def authorize(self, challenge: str | None, held: Grant | None) -> Grant:
+    async def authorize(self, challenge: str | None, stored_grant: Grant | None) -> Grant:
         settings = await self.settings()
-        self.require_person(settings)
+        self.require_interactive(settings)
         flow = await self._flow(settings)
-        await flow.discover(challenge, held)
+        await flow.discover(challenge, stored_grant)
         flow.check_sign_in()
-        async with self.identified(flow):
+        async with self.registered_client(flow):
             return await self.obtain(flow)
 
     async def settings(self) -> OAuthSettings:
@@ -177,14 +177,14 @@ class Account:
         last = grants[0].settings
         return last if last.client_credentials else replace(last, scopes="")
 
-    def require_person(self, settings: OAuthSettings) -> None:
-        if not (self.has_person or settings.client_credentials):
+    def require_interactive(self, settings: OAuthSettings) -> None:
+        if not (self.is_interactive or settings.client_credentials):
             raise OAuthFailure(
                 "the server needs a sign-in, and nobody is here to give one", LOGIN_HINT, needs_sign_in=True
             )
 
     @asynccontextmanager
-    async def identified(self, flow: "OAuthFlow") -> AsyncIterator[None]:
+    async def registered_client(self, flow: "OAuthFlow") -> AsyncIterator[None]:
         grants = await self._credential_store.grants()
         client_id = flow.settings.client_id
         owners = [each.issuer for each in grants if client_id and each.settings.client_id == client_id]
@@ -194,7 +194,7 @@ class Account:
                 "Give a client of the new provider, or confirm the change (--issuer).",
             )
         earlier = next((each for each in grants if each.issuer == flow.issuer), None)
-        async with flow.identified(earlier):
+        async with flow.registered_client(earlier):
             if earlier and earlier.registration:
                 await _shielded(self._forget_registration(flow.issuer))
             yield

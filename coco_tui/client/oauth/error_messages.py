@@ -44,8 +44,8 @@ _HINTS_BY_CODE = {
 
 
 @contextmanager
-def explained(masker: Masker) -> Iterator[None]:
-    """Every error leaves as an OAuthFailure, masked."""
+def as_oauth_failures(masker: Masker) -> Iterator[None]:
+    """Re-raise every error as an OAuthFailure with its secrets masked."""
     try:
         yield
     except OAuthError as error:
@@ -61,13 +61,13 @@ def explained(masker: Masker) -> Iterator[None]:
         ) from None
 
 
-def no_registration() -> OAuthFailure:
+def no_registration_error() -> OAuthFailure:
     return OAuthFailure("the provider does not let clients register themselves", _PRE_REGISTER)
 
 
 def _reword(error: OAuthError, masker: Masker) -> OAuthFailure:
     if isinstance(error, PreRegistrationRequiredError):
-        return no_registration()
+        return no_registration_error()
     message = _SDK_ADVICE.sub("", str(error))
     if error.description:
         message += f" ({clip(masker.text(error.description), 300)})"

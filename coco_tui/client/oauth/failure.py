@@ -1,10 +1,13 @@
-"""What can go wrong while getting a token."""
+"""The error that is raised when a token cannot be obtained."""
 
 from coco_tui.client.failures import Failure, Step
 
 
 class OAuthFailure(Failure):
-    """`code` is the provider's `error`. With `needs_sign_in`, a new sign-in is likely to help."""
+    """An OAuth error.
+
+    `code` is the provider's `error`, and `needs_sign_in` says that a new sign-in may help.
+    """
 
     def __init__(self, message: str, hint: str, code: str = "", *, needs_sign_in: bool = False) -> None:
         super().__init__(Step.AUTHORIZATION, message, hint)

@@ -21,12 +21,12 @@ from mcp.client.oauth import (
 )
 
 from coco_tui.client.authorizer import SignIn
-from coco_tui.client.oauth.callback import RedirectReceiver, redirect_params
 from coco_tui.client.oauth.client_assertion import make_signer
 from coco_tui.client.oauth.credential_store import Grant
-from coco_tui.client.oauth.error_messages import explained
+from coco_tui.client.oauth.error_messages import as_oauth_failures
 from coco_tui.client.oauth.failure import OAuthFailure
 from coco_tui.client.oauth.http_client import oauth_client
+from coco_tui.client.oauth.redirect_receiver import RedirectReceiver, redirect_params
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.server_spec import ServerSpec, is_url
 from coco_tui.errors import CocoError
@@ -98,12 +98,12 @@ class OAuthFlow:
     def issuer(self) -> str:
         return self.discovery.authorization_server.issuer
 
-    async def discover(self, challenge: str | None, held: Grant | None = None) -> None:
+    async def discover(self, challenge: str | None, stored_grant: Grant | None = None) -> None:
         """Find the provider and scopes from a WWW-Authenticate header, keeping the grant's scopes."""
         self._context = replace(
             self._context,
             challenge=None if challenge is None else parse_challenge(challenge, self._context.server_url),
-            tokens=_tokens(held) if held and held.tokens else None,
+            tokens=_tokens(stored_grant) if stored_grant and stored_grant.tokens else None,
         )
         async with self._with_timeout("discovery"):
             self.discovery = await _STEPS.discover(self._context)
@@ -152,7 +152,7 @@ class OAuthFlow:
 
     async def obtain(self, sign_in: SignIn | None) -> Grant:
         """Request tokens. `sign_in` may be None only for client credentials."""
-        with explained(self._masker):
+        with as_oauth_failures(self._masker):
             if sign_in is None or self.settings.client_credentials:
                 tokens = await self._request_as_client(self.discovery, self.scopes)
             else:
@@ -165,7 +165,7 @@ class OAuthFlow:
     async def refresh(self, grant: Grant) -> Grant:
         self._adopt_client(grant.issuer)
         old = _tokens(grant)
-        with explained(self._masker):
+        with as_oauth_failures(self._masker):
             if self.settings.client_credentials:
                 discovery = Discovery(
                     authorization_server=old.authorization_server, resource=old.resource or ""
@@ -178,7 +178,7 @@ class OAuthFlow:
 
     async def revoke(self, grant: Grant) -> None:
         self._adopt_client(grant.issuer)
-        with explained(self._masker):
+        with as_oauth_failures(self._masker):
             await _STEPS.revoke(self._context, _tokens(grant))
 
     @asynccontextmanager
@@ -186,7 +186,7 @@ class OAuthFlow:
         """Apply the server's timeout, which the SDK applies only to token requests."""
         try:
             async with asyncio.timeout(self._timeout):
-                with explained(self._masker):
+                with as_oauth_failures(self._masker):
                     yield
         except TimeoutError:
             message = f"OAuth {what} did not finish in {self._timeout:g} s"

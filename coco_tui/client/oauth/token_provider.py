@@ -4,7 +4,7 @@ import asyncio
 import shlex
 from typing import TYPE_CHECKING
 
-from coco_tui.client.oauth.account import LOGIN_HINT, Account, load_sdk, locked_keyring
+from coco_tui.client.oauth.account import LOGIN_HINT, Account, load_sdk, locked_keyring_error
 from coco_tui.client.oauth.credential_store import Grant
 from coco_tui.client.oauth.failure import OAuthFailure
 from coco_tui.errors import CocoError
@@ -18,27 +18,27 @@ _STEP_UPS_IN_A_ROW = 2
 
 
 class TokenProvider:
-    """An Authorizer. Without OAuth settings, it looks for stored credentials only after a refusal."""
+    """The OAuth Authorizer. Without OAuth settings, it looks for stored credentials only after a 401."""
 
     def __init__(self, account: Account) -> None:
         self._account = account
         self._may_sign_in = account.spec.oauth is not None
         self._has_client_credentials = bool(account.spec.oauth and account.spec.oauth.client_credentials)
-        self._must_look = self._may_sign_in
+        self._must_reload = self._may_sign_in
         self._grant: Grant | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         # The last token got by a refresh, got by a sign-in, renewed early, and refused though new.
         self._refreshed: str | None = None
         self._signed_in: str | None = None
         self._renewed_early: str | None = None
-        self._hopeless: str | None = None
+        self._rejected: str | None = None
         self._early_refusal: OAuthFailure | None = None
         self._step_ups = 0
         self._failure: CocoError | None = None
 
     def look_again(self) -> None:
-        """The stored credentials have changed."""
-        self._must_look = True
+        """Reload the stored credentials before the next request."""
+        self._must_reload = True
 
     @property
     def holds_token(self) -> bool:
@@ -49,19 +49,19 @@ class TokenProvider:
         return self._grant.access_token if self._grant else ""
 
     @property
-    def _is_due(self) -> bool:
+    def _needs_renewal(self) -> bool:
         grant = self._grant
         return bool(
             grant and grant.expires_soon and grant.is_renewable and self._current != self._renewed_early
         )
 
     async def token(self) -> str:
-        if self._must_look or self._is_due:
-            async with self._turn:
-                if self._must_look:
-                    self._grant = await self._account.held()
-                    self._must_look = False
-                if self._grant and self._is_due:
+        if self._must_reload or self._needs_renewal:
+            async with self._lock:
+                if self._must_reload:
+                    self._grant = await self._account.stored_grant()
+                    self._must_reload = False
+                if self._grant and self._needs_renewal:
                     await self._renew_early(self._grant)
         return self._current
 
@@ -69,7 +69,7 @@ class TokenProvider:
         try:
             self._grant, self._early_refusal = await self._account.renew(stale), None
         except OAuthFailure as failure:
-            # The old token may still do, so the reason waits for its 401.
+            # The old token may still work, so the failure is reported only after a 401.
             self._early_refusal = failure if failure.needs_sign_in else None
         self._renewed_early = stale.access_token
 
@@ -79,27 +79,27 @@ class TokenProvider:
         if attempt >= _ATTEMPTS or (response.status_code == 403 and not lacks_scope):
             return False
         earlier_failure = self._failure
-        async with self._turn:
+        async with self._lock:
             if self._current != token:
                 return True
-            # Requests that waited for one sign-in share its fate.
+            # Requests that waited for the same sign-in share its failure.
             if self._failure and self._failure is not earlier_failure:
                 raise self._failure
             try:
-                self._grant = await self._account.held()
+                self._grant = await self._account.stored_grant()
                 if self._current not in ("", token):
                     return True
                 may_ask = self._may_sign_in and not _is_background(response.request)
                 if lacks_scope and self._grant:
                     return await self._step_up(self._grant, challenge, attempt, may_ask)
-                return await self._replace(token, challenge, attempt, may_ask)
+                return await self._replace_token(token, challenge, attempt, may_ask)
             except CocoError as error:
                 self._failure = error
                 raise
 
-    async def _replace(self, token: str, challenge: str, attempt: int, may_ask: bool) -> bool:
-        if token == self._hopeless or (attempt and token == self._signed_in):
-            self._hopeless = token
+    async def _replace_token(self, token: str, challenge: str, attempt: int, may_ask: bool) -> bool:
+        if token == self._rejected or (attempt and token == self._signed_in):
+            self._rejected = token
             return False
         grant, refusal = self._grant, self._early_refusal if token == self._renewed_early else None
         if grant and grant.is_renewable and not refusal and not (attempt and token == self._refreshed):
@@ -112,13 +112,13 @@ class TokenProvider:
             else:
                 self._refreshed = self._current
                 return True
-        if refusal and not (may_ask and self._account.has_person):
+        if refusal and not (may_ask and self._account.is_interactive):
             advice = f" {refusal.hint}" if refusal.code == "invalid_request" else ""
             raise OAuthFailure(f"the sign-in could not be renewed: {refusal.message}", LOGIN_HINT + advice)
         # The keyring may hold a good token, so nobody is asked to sign in until they choose to.
         needs_no_person = may_ask and self._has_client_credentials
         if not grant and not needs_no_person and self._account.met_locked_keyring:
-            raise locked_keyring()
+            raise locked_keyring_error()
         return may_ask and await self._authorize(challenge)
 
     async def _step_up(self, grant: Grant, challenge: str, attempt: int, may_ask: bool) -> bool:
@@ -130,7 +130,7 @@ class TokenProvider:
         self._step_ups = self._step_ups + 1 if attempt else 1
         if set(needed) <= set(asked) or self._step_ups > _STEP_UPS_IN_A_ROW:
             return False
-        if not (grant.settings.client_credentials or (may_ask and self._account.has_person)):
+        if not (grant.settings.client_credentials or (may_ask and self._account.is_interactive)):
             scopes = shlex.quote(" ".join(dict.fromkeys([*asked, *needed])))
             raise OAuthFailure(
                 f"the server answered 403: this request needs the scopes {' '.join(needed)}",
@@ -145,7 +145,7 @@ class TokenProvider:
 
 
 def _is_background(request: "httpx2.Request") -> bool:
-    """Nobody expects a prompt for the stream that a session keeps open."""
+    """Return whether this is the session's standing GET stream, which must never prompt the user."""
     return request.method == "GET" and any(
         name in request.headers for name in ("Mcp-Session-Id", "MCP-Protocol-Version")
     )

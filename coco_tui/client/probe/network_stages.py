@@ -1,4 +1,4 @@
-"""The debugger's first stages: the way to a server, below HTTP."""
+"""The probe's network stages: name lookup, TCP and TLS."""
 
 import asyncio
 import socket
@@ -11,14 +11,14 @@ import httpx2
 
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
-from coco_tui.client.transports.network import explain, is_loopback, parse_url, proxy_for, tls_context
+from coco_tui.client.transports.network import is_loopback, network_failure, parse_url, proxy_for, tls_context
 from coco_tui.config.secret_detection import mask_url
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.util.text import format_duration
 
 
 class NetworkStages:
-    """Leads to the proxy where there is one. A stage that fails raises a Failure."""
+    """Tests the route to the server, or to its proxy if it has one. A failed stage raises a Failure."""
 
     def __init__(self, spec: ServerSpec) -> None:
         self._spec = spec
@@ -34,7 +34,7 @@ class NetworkStages:
         self._role = "the proxy " if self._proxy else ""
 
     async def look_up(self) -> ProbeStep:
-        async with self._explained():
+        async with self._as_failures():
             found = await asyncio.get_running_loop().getaddrinfo(self._host, None, type=socket.SOCK_STREAM)
         addresses = ", ".join(dict.fromkeys(str(each[4][0]) for each in found))
         return ProbeStep(Stage.NAME_LOOKUP, Verdict.PASSED, f"{self._role}{self._hop.host} is {addresses}")
@@ -46,7 +46,7 @@ class NetworkStages:
         took = format_duration(time.perf_counter() - started)
         return ProbeStep(Stage.TCP, Verdict.PASSED, f"{self._role}{address} port {port} answered in {took}")
 
-    async def secure(self) -> ProbeStep:
+    async def check_tls(self) -> ProbeStep:
         if self._url.scheme == "http":
             if is_loopback(self._url.host):
                 return ProbeStep(Stage.TLS, Verdict.SKIPPED, "plain http, on this machine")
@@ -68,7 +68,7 @@ class NetworkStages:
 
     @asynccontextmanager
     async def _opened(self, tls: ssl.SSLContext | None) -> AsyncIterator[asyncio.StreamWriter]:
-        async with self._explained():
+        async with self._as_failures():
             _, writer = await asyncio.open_connection(self._host, self._port, ssl=tls)
         try:
             yield writer
@@ -76,7 +76,7 @@ class NetworkStages:
             writer.transport.abort()
 
     @asynccontextmanager
-    async def _explained(self) -> AsyncIterator[None]:
+    async def _as_failures(self) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(self._spec.timeout):
                 yield
@@ -86,7 +86,7 @@ class NetworkStages:
         except UnicodeError:
             raise Failure(Step.NAME_LOOKUP, f"{self._hop.host} is no host name", "Check the URL.") from None
         except OSError as error:
-            failure = explain(error, self._hop)
+            failure = network_failure(error, self._hop)
             if self._proxy:
                 failure.hint = "That is the proxy. Check its setting, or exempt the host in NO_PROXY."
             raise failure from None

@@ -34,7 +34,7 @@ class Verdict(StrEnum):
 
 
 @dataclass
-class Exchange:
+class HttpExchange:
     """One request and its reply. `status` is 0 where `error` came instead."""
 
     method: str
@@ -68,7 +68,7 @@ class ProbeStep:
     finding: str
     # What to change, after a failure or a warning.
     advice: str = ""
-    exchanges: tuple[Exchange, ...] = ()
+    exchanges: tuple[HttpExchange, ...] = ()
 
     def to_json(self) -> JsonObject:
         return {
@@ -84,10 +84,10 @@ class Transcript:
     """Collects wire log lines and pairs them up as HTTP exchanges."""
 
     def __init__(self) -> None:
-        self._exchanges: list[Exchange] = []
+        self._exchanges: list[HttpExchange] = []
         self._unsent: deque[str] = deque()
 
-    def take(self) -> tuple[Exchange, ...]:
+    def take(self) -> tuple[HttpExchange, ...]:
         """Return the exchanges collected since the last call."""
         taken, self._exchanges = tuple(self._exchanges), []
         self._unsent.clear()
@@ -102,7 +102,7 @@ class Transcript:
             self._exchanges.append(self._exchange(meta))
         elif event == "sign-in":
             location = {"location": meta["redirect"]}
-            self._exchanges.append(Exchange("BROWSER", meta["url"], status=302, reply_headers=location))
+            self._exchanges.append(HttpExchange("BROWSER", meta["url"], status=302, reply_headers=location))
         elif event == "oauth" and self._exchanges:
             self._exchanges[-1].request_body = meta["request"]
             self._exchanges[-1].reply_body = meta["reply"]
@@ -114,7 +114,7 @@ class Transcript:
         if asked := next((each for each in reversed(self._exchanges) if each.method == "POST"), None):
             asked.reply_body = clip(f"{asked.reply_body}\n{text}".lstrip(), _BODY_LENGTH)
 
-    def _exchange(self, meta: dict[str, str]) -> Exchange:
+    def _exchange(self, meta: dict[str, str]) -> HttpExchange:
         def headers(side: str) -> dict[str, str]:
             return {name.removeprefix(side): value for name, value in meta.items() if name.startswith(side)}
 
@@ -123,7 +123,9 @@ class Transcript:
         if body and status not in (307, 308):
             self._unsent.popleft()
         sent, received = headers("request."), headers("response.")
-        return Exchange(meta["method"], meta["url"], sent, body, status, received, "", meta.get("error", ""))
+        return HttpExchange(
+            meta["method"], meta["url"], sent, body, status, received, "", meta.get("error", "")
+        )
 
 
 def _message(first_line: str, headers: dict[str, str], body: str) -> str:

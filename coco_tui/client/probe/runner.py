@@ -42,7 +42,7 @@ async def probe(
         server = ServerStages(
             spec, client_context, Recorder(transcript.append, masker.json), transcript, resources, login
         )
-        stages = (network.look_up, network.connect, network.secure, *server.stages)
+        stages = (network.look_up, network.connect, network.check_tls, *server.stages)
         failed = None
         for stage, work in zip(Stage, stages, strict=True):
             if failed:

@@ -1,4 +1,4 @@
-"""The debugger's later stages: the MCP endpoint and its authorization."""
+"""The probe's server stages: the MCP handshake and each step of OAuth."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -11,7 +11,7 @@ from coco_tui.client.connection import ClientContext
 from coco_tui.client.failures import Failure, HttpFailure, Step
 from coco_tui.client.oauth.account import Account, load_sdk
 from coco_tui.client.oauth.failure import OAuthFailure
-from coco_tui.client.probe.report import Exchange, ProbeStep, Stage, Transcript, Verdict
+from coco_tui.client.probe.report import HttpExchange, ProbeStep, Stage, Transcript, Verdict
 from coco_tui.client.responder import DecliningResponder
 from coco_tui.client.session import Session
 from coco_tui.config.oauth_settings import OAuthSettings
@@ -30,7 +30,7 @@ _STATIC_TOKEN = "If the server takes a fixed token, test that with --bearer-env 
 
 
 class ServerStages:
-    """A stage that fails raises a CocoError, or gives a failed step."""
+    """Tests the MCP endpoint and its authorization. A failed stage raises or returns a failed step."""
 
     _flow: "OAuthFlow"
 
@@ -54,7 +54,7 @@ class ServerStages:
         self._refusal: HttpFailure | None = None
         # Why the OAuth stages do not apply, if they do not.
         self._no_oauth = ""
-        self._provider_exchanges: tuple[Exchange, ...] = ()
+        self._provider_exchanges: tuple[HttpExchange, ...] = ()
         self._provider_failure: CocoError | None = None
 
     @property
@@ -70,7 +70,7 @@ class ServerStages:
 
     async def _transport(self) -> ProbeStep:
         try:
-            finding = await self._greet(self._anonymous)
+            finding = await self._handshake(self._anonymous)
         except HttpFailure as failure:
             if failure.step is not Step.AUTHORIZATION:
                 raise
@@ -78,10 +78,10 @@ class ServerStages:
             finding = f"it answers HTTP with {failure.status}; the rest shows once there is a token"
         return ProbeStep(Stage.TRANSPORT, Verdict.PASSED, finding)
 
-    async def _greet(self, spec: ServerSpec) -> str:
+    async def _handshake(self, spec: ServerSpec) -> str:
         """Connect and ask for tools, since some servers leave only the handshake open."""
         spec = replace(spec, startup_timeout=min(spec.timeout, spec.startup_timeout))
-        session = Session(spec, self._recorder, _Bystander(), DecliningResponder())
+        session = Session(spec, self._recorder, _NullListener(), DecliningResponder())
         try:
             await session.open()
             if session.handshake_result.offers("tools"):
@@ -179,12 +179,12 @@ class ServerStages:
             return ProbeStep(Stage.REGISTRATION, Verdict.SKIPPED, self._no_oauth)
         flow = self._flow
         if self._login:
-            self._account.require_person(flow.settings)
-            await self._resources.enter_async_context(self._account.identified(flow))
+            self._account.require_interactive(flow.settings)
+            await self._resources.enter_async_context(self._account.registered_client(flow))
             kind = {"dynamic": "dynamically registered", "metadata_document": "metadata document"}
             finding = f"{kind.get(flow.client.kind, 'pre-registered')} client {flow.client.client_id}"
             return ProbeStep(Stage.REGISTRATION, Verdict.PASSED, finding)
-        from coco_tui.client.oauth.error_messages import no_registration
+        from coco_tui.client.oauth.error_messages import no_registration_error
 
         server = flow.discovery.authorization_server
         if flow.settings.client_id:
@@ -195,7 +195,7 @@ class ServerStages:
             finding = f"offered at {server.registration_endpoint}, and not tried without a login"
             return ProbeStep(Stage.REGISTRATION, Verdict.SKIPPED, finding)
         else:
-            failure = no_registration()
+            failure = no_registration_error()
             if server.client_id_metadata_document_supported:
                 failure.hint += " It also takes a client ID metadata document (--client-metadata-url)."
             raise failure
@@ -220,7 +220,7 @@ class ServerStages:
 
     async def _try_token(self, spec: ServerSpec) -> str:
         try:
-            return f"accepted: {await self._greet(spec)}"
+            return f"accepted: {await self._handshake(spec)}"
         except HttpFailure as failure:
             if failure.step is not Step.AUTHORIZATION:
                 raise
@@ -230,7 +230,9 @@ class ServerStages:
             ) from None
 
 
-class _Bystander:
+class _NullListener:
+    """A session listener that ignores every event."""
+
     def on_notification(self, message: JsonObject) -> None: ...
 
     def on_warning(self, observation: str, fact: str) -> None: ...
@@ -256,12 +258,12 @@ def _without_credentials(spec: ServerSpec) -> ServerSpec:
     return _without_token(replace(spec, url=url, headers=headers, meta=meta))
 
 
-def _asks_provider(exchange: Exchange) -> bool:
+def _asks_provider(exchange: HttpExchange) -> bool:
     return any(document in exchange.url for document in _PROVIDER_DOCUMENTS)
 
 
-def _document(exchanges: tuple[Exchange, ...], member: str) -> JsonObject:
-    """The last reply, if it is the document that has `member`."""
+def _document(exchanges: tuple[HttpExchange, ...], member: str) -> JsonObject:
+    """Return the last reply as JSON if it has `member`, or else an empty object."""
     try:
         document = as_object(loads(exchanges[-1].reply_body)) if exchanges else {}
     except JsonError:

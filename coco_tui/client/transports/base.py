@@ -1,4 +1,4 @@
-"""What a transport and the channel above it owe each other."""
+"""Defines the interface between a transport and the channel that uses it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -12,10 +12,12 @@ from coco_tui.wire.recorder import Recorder
 
 
 class TransportListener(Protocol):
+    """Receives a transport's messages, failures and warnings."""
+
     recorder: Recorder
 
     def receive(self, raw: bytes, arrived: int, awaited: list[Json] | None = None) -> list[JsonObject]:
-        """Take one frame, or noise, and give the messages that were in it.
+        """Handle one frame, or text that is not one, and return the messages in it.
 
         `arrived` is the `time_ns` at which its last byte was read. `awaited` holds the ids that it can
         answer, where the transport knows them.
@@ -28,16 +30,18 @@ class TransportListener(Protocol):
     def fail(self, request_id: Json, failure: Failure) -> None: ...
 
     def lose(self, failure: Failure) -> None:
-        """The connection is gone."""
+        """Report that the connection is gone."""
 
     def warn(self, observation: str, fact: str) -> None:
-        """The server did something wrong that Coco can live with."""
+        """Report a server fault that does not end the connection."""
 
     def paused(self) -> AbstractContextManager[None]:
         """Stop every timeout while a person answers."""
 
 
 class Transport(ABC):
+    """Carries frames to and from one server."""
+
     kind: TransportKind
     # HTTP repeats these on each request, once the handshake has settled them.
     revision = ""
@@ -57,10 +61,10 @@ class Transport(ABC):
 
     @abstractmethod
     async def close(self) -> dict[str, str]:
-        """End the connection, and give what the log should say of its end."""
+        """End the connection, and return the details for the log's disconnect event."""
 
     def session_headers(self) -> dict[str, str]:
-        """What each HTTP request carries once the handshake is over."""
+        """Return the headers that each HTTP request carries after the handshake."""
         return {}
 
     def stderr_since(self, size: int) -> str:
@@ -71,7 +75,7 @@ class Transport(ABC):
         """Wait until the notifications sent so far cannot be overtaken."""
 
     async def listen(self) -> None:  # noqa: B027
-        """Begin taking messages that belong to no request."""
+        """Start receiving messages that belong to no request."""
 
     def abandon(self, request_id: Json, grace: float) -> None:  # noqa: B027
         """After `grace` seconds, stop reading this request's own stream."""

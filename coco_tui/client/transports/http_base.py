@@ -1,4 +1,4 @@
-"""What both HTTP transports do alike: each message is its own POST."""
+"""The base class of the two HTTP transports, which send each message as its own POST."""
 
 import asyncio
 import time
@@ -10,9 +10,9 @@ import httpx2
 
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.failures import Failure, HttpFailure, Step, describe_rpc_error
-from coco_tui.client.replies import out_of_memory
+from coco_tui.client.replies import out_of_memory_failure
 from coco_tui.client.transports.base import Transport, TransportListener
-from coco_tui.client.transports.http_endpoint import Endpoint, refusal
+from coco_tui.client.transports.http_endpoint import HttpEndpoint, http_failure
 from coco_tui.client.transports.sse_parser import Event
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
@@ -20,7 +20,7 @@ from coco_tui.protocol import frames
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, loads
 from coco_tui.util.text import clip
 
-PATIENCE = 2.0
+GRACE_SECONDS = 2.0
 _FIRST_WITH_VERSION_HEADER = "2025-06-18"
 _UNREACHABLE = (Step.PROXY, Step.NAME_LOOKUP, Step.TCP, Step.TLS)
 
@@ -28,9 +28,9 @@ _UNREACHABLE = (Step.PROXY, Step.NAME_LOOKUP, Step.TCP, Step.TLS)
 class HttpTransport(Transport):
     def __init__(self, spec: ServerSpec, link: TransportListener, authorizer: Authorizer | None) -> None:
         super().__init__(link)
-        self._endpoint = Endpoint(spec, link, authorizer)
+        self._endpoint = HttpEndpoint(spec, link, authorizer)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._one_way: set[asyncio.Task[None]] = set()
+        self._notification_posts: set[asyncio.Task[None]] = set()
         self._by_request: dict[Json, asyncio.Task[None]] = {}
 
     @abstractmethod
@@ -42,14 +42,14 @@ class HttpTransport(Transport):
     def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
         task = self._start(self._post(raw, awaited, headers), awaited)
         if not awaited:
-            self._one_way.add(task)
-            task.add_done_callback(self._one_way.discard)
+            self._notification_posts.add(task)
+            task.add_done_callback(self._notification_posts.discard)
         for request_id in awaited:
             self._by_request[request_id] = task
 
     async def flush(self) -> None:
-        if self._one_way:
-            await asyncio.wait(self._one_way, timeout=PATIENCE)
+        if self._notification_posts:
+            await asyncio.wait(self._notification_posts, timeout=GRACE_SECONDS)
 
     def abandon(self, request_id: Json, grace: float) -> None:
         if task := self._by_request.pop(request_id, None):
@@ -62,12 +62,12 @@ class HttpTransport(Transport):
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         try:
-            await self._say_goodbye()
+            await self._end_session()
         finally:
             await self._endpoint.close()
         return {}
 
-    async def _say_goodbye(self) -> None:
+    async def _end_session(self) -> None:
         pass
 
     def _start(self, work: Coroutine[Any, Any, None], awaited: list[Json]) -> asyncio.Task[None]:
@@ -99,12 +99,14 @@ class HttpTransport(Transport):
                 "sse", name=event.name, text=event.data.decode(errors="backslashreplace")
             )
 
-    def _read_refusal(self, response: httpx2.Response, body: bytes, awaited: list[Json]) -> HttpFailure:
+    def _read_error_response(
+        self, response: httpx2.Response, body: bytes, awaited: list[Json]
+    ) -> HttpFailure:
         """Log an error's body. If it is the reply to a request, that request ends with it."""
         arrived, reply = time.time_ns(), reply_in(body)
         error = reply.get("error")
         is_rpc_error = isinstance(error, dict) and "code" in error
-        failure = refusal(
+        failure = http_failure(
             response, body, f" ({clip(describe_rpc_error(error), 200)})" if is_rpc_error else ""
         )
         failure.rpc_error = error if is_rpc_error else None
@@ -138,7 +140,7 @@ def as_failure(error: BaseException) -> Failure:
     if isinstance(error, Failure):
         return error
     if isinstance(error, MemoryError):
-        return out_of_memory()
+        return out_of_memory_failure()
     if isinstance(error, CocoError):
         return Failure(Step.AUTHORIZATION, error.message, error.hint)
     return Failure(Step.HTTP, f"{type(error).__name__}: {error}")

@@ -1,4 +1,4 @@
-"""Requests to one MCP endpoint: its headers, its credentials and the redirects that are safe to follow."""
+"""Sends HTTP requests to one MCP endpoint, adding credentials and following only safe redirects."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -8,9 +8,15 @@ import httpx2
 
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.failures import Failure, HttpFailure, Step
-from coco_tui.client.replies import oversized
+from coco_tui.client.replies import oversized_failure
 from coco_tui.client.transports.base import TransportListener
-from coco_tui.client.transports.network import explain, is_loopback, make_client, parse_url, same_origin
+from coco_tui.client.transports.network import (
+    is_loopback,
+    make_client,
+    network_failure,
+    parse_url,
+    same_origin,
+)
 from coco_tui.config.secret_detection import is_secret_name, mask_header, mask_url
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.util import limits
@@ -28,7 +34,7 @@ _HINTS = {
 }
 
 
-class Endpoint:
+class HttpEndpoint:
     def __init__(self, spec: ServerSpec, link: TransportListener, authorizer: Authorizer | None) -> None:
         self._spec = spec
         self._link = link
@@ -47,12 +53,12 @@ class Endpoint:
         body: bytes | None = None,
         url: httpx2.URL | None = None,
     ) -> AsyncIterator[httpx2.Response]:
-        """Gives the response with its body unread. `url` must be of the endpoint's origin."""
+        """Yield the response with its body unread. `url` must have the endpoint's origin."""
         response = await self._send_authorized(method, url or self.url, headers, body)
         try:
             yield response
         except httpx2.RequestError as error:
-            raise explain(error, self.url) from None
+            raise network_failure(error, self.url) from None
         finally:
             await response.aclose()
 
@@ -69,7 +75,7 @@ class Endpoint:
             all_headers = httpx2.Headers({**bearer, **headers}, encoding="utf-8")
             if self._spec.headers:
                 all_headers.update(self._spec.headers)
-            self._refuse_exposure(all_headers)
+            self._refuse_cleartext_secrets(all_headers)
             response = await self._send_redirected(method, url, all_headers, body)
             if response.status_code not in (401, 403) or not self._authorizer or method == "DELETE":
                 return response
@@ -83,7 +89,7 @@ class Endpoint:
             if not retry:
                 return response
 
-    def _refuse_exposure(self, headers: httpx2.Headers) -> None:
+    def _refuse_cleartext_secrets(self, headers: httpx2.Headers) -> None:
         if self._may_carry_tokens:
             return
         if self.url.password or any(is_secret_name(name) and not name.startswith("mcp-") for name in headers):
@@ -126,12 +132,12 @@ async def read_body(response: httpx2.Response) -> bytes:
     async for chunk in response.aiter_bytes():
         body += chunk
         if len(body) > limits.MESSAGE_BYTES:
-            raise oversized()
+            raise oversized_failure()
     return bytes(body)
 
 
-def refusal(response: httpx2.Response, body: bytes, problem: str = "", hint: str = "") -> HttpFailure:
-    """A failure that shows the response's status, headers and body."""
+def http_failure(response: httpx2.Response, body: bytes, problem: str = "", hint: str = "") -> HttpFailure:
+    """Build a failure that shows the response's status, headers and body."""
     status = response.status_code
     lines = [f"{name}: {mask_header(name, value)}" for name, value in response.headers.items()]
     text = clip(body[: 4 * _EVIDENCE_LENGTH].decode(errors="backslashreplace"), _EVIDENCE_LENGTH)

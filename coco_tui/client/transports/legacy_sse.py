@@ -1,4 +1,4 @@
-"""HTTP+SSE, from 2024-11-05: messages go where the server says, and all replies share one stream."""
+"""The HTTP+SSE transport of 2024-11-05, which posts to an announced URL and reads replies from one stream."""
 
 import asyncio
 import time
@@ -8,7 +8,7 @@ import httpx2
 
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.transports.http_base import HttpTransport, as_failure
-from coco_tui.client.transports.http_endpoint import EVENT_STREAM, content_type, read_body, refusal
+from coco_tui.client.transports.http_endpoint import EVENT_STREAM, content_type, http_failure, read_body
 from coco_tui.client.transports.network import same_origin
 from coco_tui.client.transports.sse_parser import EventParser
 from coco_tui.config.secret_detection import mask_url
@@ -33,16 +33,16 @@ class SseTransport(HttpTransport):
         try:
             async with self._endpoint.request("GET", {"Accept": EVENT_STREAM}) as response:
                 if not response.is_success:
-                    raise refusal(response, await read_body(response))
+                    raise http_failure(response, await read_body(response))
                 if content_type(response) != EVENT_STREAM:
-                    raise refusal(response, await read_body(response), " with no event stream")
+                    raise http_failure(response, await read_body(response), " with no event stream")
                 async for chunk in response.aiter_bytes():
                     arrived = time.time_ns()
                     for event in parser.feed(chunk):
                         self._deliver(event, arrived)
                         if event.name == "endpoint":
                             self._adopt_endpoint(response.url, event.data.decode(errors="replace").strip())
-            for event in parser.leftovers():
+            for event in parser.finish():
                 self._deliver(event, time.time_ns())
             missing = "" if self._post_url else " before it named an endpoint"
             raise Failure(Step.DISCONNECT, f"the server closed the event stream{missing}")
@@ -71,13 +71,16 @@ class SseTransport(HttpTransport):
                 # It outranks whatever JSON-RPC error the body holds.
                 for request_id in awaited:
                     self._link.fail(request_id, failure)
-                self._read_refusal(response, body, awaited)
+                self._read_error_response(response, body, awaited)
                 raise failure
             if not response.is_success:
-                raise self._read_refusal(response, body, awaited)
+                raise self._read_error_response(response, body, awaited)
 
     def _missing_endpoint(self, response: httpx2.Response, body: bytes) -> Failure:
-        """The URL that the user gave is right, since its stream opened, so no other way is worth trying."""
+        """Explain a 404 or 405 from the announced endpoint.
+
+        The user's URL is right, since its stream opened.
+        """
         path, folder = response.url.path, self._stream_folder
         if self.revision:
             hint = "The server may have dropped the session. Reconnect."
@@ -86,5 +89,7 @@ class SseTransport(HttpTransport):
         else:
             hint = "The server must announce the path at which it takes messages."
         endpoint = mask_url(str(response.url.copy_with(userinfo=b"")))
-        refused = refusal(response, body, f" at {endpoint}, the endpoint that its event stream announced")
+        refused = http_failure(
+            response, body, f" at {endpoint}, the endpoint that its event stream announced"
+        )
         return Failure(Step.HTTP, refused.message, hint, refused.evidence)

@@ -1,4 +1,4 @@
-"""The route that every HTTP request takes: proxy, TLS and the log."""
+"""Builds HTTP clients with a server's proxy and TLS settings, logs requests and explains errors."""
 
 import ipaddress
 import os
@@ -21,11 +21,11 @@ from coco_tui.wire.recorder import Recorder
 
 # Any other name is taken for a mistake, such as a charset, on a body that is not compressed.
 _COMPRESSIONS = ("br", "zstd", "compress", "x-compress", "x-gzip", "dcb", "dcz")
-_LANE = httpx2.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS)
+_POOL_LIMITS = httpx2.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS)
 
 
 def make_client(spec: ServerSpec, recorder: Recorder) -> httpx2.AsyncClient:
-    """A client with the server's proxy and certificate settings. It has no timeouts of its own."""
+    """Return a client with the server's proxy and certificate settings, and no timeouts."""
     return httpx2.AsyncClient(
         transport=LoggingTransport(spec, recorder),
         timeout=None,
@@ -56,7 +56,7 @@ def same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
 
 
 def proxy_for(spec: ServerSpec, url: httpx2.URL) -> str:
-    """The server's own proxy, else the environment's unless NO_PROXY or a loopback host exempts the URL."""
+    """Return the server's proxy, or else the environment's unless NO_PROXY or loopback exempts the URL."""
     proxy = spec.proxy
     if not proxy and not is_loopback(url.host) and not urllib.request.proxy_bypass(url.netloc.decode()):
         proxies = urllib.request.getproxies()
@@ -66,9 +66,11 @@ def proxy_for(spec: ServerSpec, url: httpx2.URL) -> str:
 
 def tls_context(spec: ServerSpec) -> ssl.SSLContext:
     if not (spec.ca_file and spec.verify_tls):
-        return _like_curl(httpx2.create_ssl_context(verify=spec.verify_tls))
+        return _with_portable_verification(httpx2.create_ssl_context(verify=spec.verify_tls))
     try:
-        return _like_curl(ssl.create_default_context(cafile=os.path.expanduser(spec.ca_file)))
+        return _with_portable_verification(
+            ssl.create_default_context(cafile=os.path.expanduser(spec.ca_file))
+        )
     except OSError as error:
         reason = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise Failure(
@@ -76,7 +78,7 @@ def tls_context(spec: ServerSpec) -> ssl.SSLContext:
         ) from None
 
 
-def _like_curl(context: ssl.SSLContext) -> ssl.SSLContext:
+def _with_portable_verification(context: ssl.SSLContext) -> ssl.SSLContext:
     """Trust the same chains on every Python.
 
     From 3.13, Python refuses a CA without a key usage, which is what `openssl req -x509` makes. Before
@@ -87,7 +89,7 @@ def _like_curl(context: ssl.SSLContext) -> ssl.SSLContext:
 
 
 def undecodable_encoding(response: httpx2.Response) -> str:
-    """The response's compression, if httpx2 would silently leave it in place."""
+    """Return the response's compression if httpx2 would silently leave it in place, or ""."""
     for name in response.headers.get_list("content-encoding", split_commas=True):
         if (encoding := name.strip().lower()) in _COMPRESSIONS and encoding not in _decodable():
             return encoding
@@ -96,7 +98,7 @@ def undecodable_encoding(response: httpx2.Response) -> str:
 
 @cache
 def _decodable() -> list[str]:
-    """What httpx2 offers to accept, which depends on the packages that are installed."""
+    """Return the encodings that httpx2 accepts, which depend on the installed packages."""
     client = httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport())
     return client.headers.get_list("accept-encoding", split_commas=True)
 
@@ -111,7 +113,7 @@ async def _refuse_undecodable(response: httpx2.Response) -> None:
 
 
 class LoggingTransport(httpx2.AsyncBaseTransport):
-    """Raises a Failure that names the step, in place of httpx2's own errors."""
+    """Logs each HTTP exchange, and turns httpx2's errors into Failures that name the step."""
 
     def __init__(self, spec: ServerSpec, recorder: Recorder) -> None:
         self._spec = spec
@@ -131,7 +133,7 @@ class LoggingTransport(httpx2.AsyncBaseTransport):
         try:
             response = await pool.handle_async_request(request)
         except httpx2.TransportError as error:
-            failure = explain(error, request.url, proxy)
+            failure = network_failure(error, request.url, proxy)
             self._log(request, started, error=failure.headline)
             raise failure from None
         # Masking the headers is a tenth of a request's cost.
@@ -147,10 +149,14 @@ class LoggingTransport(httpx2.AsyncBaseTransport):
         try:
             if proxy and not (urlsplit(proxy).hostname and urlsplit(proxy).port != 0):
                 raise ValueError
-            proxy_tls = _like_curl(httpx2.create_ssl_context()) if proxy.startswith("https:") else None
+            proxy_tls = (
+                _with_portable_verification(httpx2.create_ssl_context())
+                if proxy.startswith("https:")
+                else None
+            )
             via = httpx2.Proxy(proxy, ssl_context=proxy_tls) if proxy else None
             return proxy, ConnectionPool(
-                partial(httpx2.AsyncHTTPTransport, verify=verify, limits=_LANE, proxy=via)
+                partial(httpx2.AsyncHTTPTransport, verify=verify, limits=_POOL_LIMITS, proxy=via)
             )
         except (ValueError, ImportError, httpx2.InvalidURL):
             raise Failure(
@@ -178,8 +184,8 @@ def _headers(side: str, headers: httpx2.Headers) -> dict[str, str]:
     return {f"{side}.{name}": mask_header(name, value) for name, value in headers.items()}
 
 
-def explain(error: Exception, url: httpx2.URL, proxy: str = "") -> Failure:
-    """Name the step at which a request to `url` failed."""
+def network_failure(error: Exception, url: httpx2.URL, proxy: str = "") -> Failure:
+    """Return a Failure that names the step at which a request to `url` failed."""
     causes = list(_causes(error))
     reason = next((text for cause in reversed(causes) if (text := _reason(cause))), type(error).__name__)
     place = url.netloc.decode()

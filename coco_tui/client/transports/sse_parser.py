@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from coco_tui.client.replies import oversized
+from coco_tui.client.replies import oversized_failure
 from coco_tui.util import limits
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -47,10 +47,10 @@ class EventParser:
         events = self._read_lines(lines) if lines else []
         self._line += rest
         if self._size + len(self._line) > limits.MESSAGE_BYTES + _FIELD_NAME_ALLOWANCE:
-            raise oversized()
+            raise oversized_failure()
         return events
 
-    def leftovers(self) -> list[Event]:
+    def finish(self) -> list[Event]:
         """Return the events that a stream left unfinished when it ended."""
         line = bytes(self._line)
         self._line.clear()
@@ -79,7 +79,7 @@ class EventParser:
                 self._data.append(value)
                 self._size += len(value) + 1
                 if self._size - 1 > limits.MESSAGE_BYTES:
-                    raise oversized()
+                    raise oversized_failure()
             elif name == b"event":
                 self._name = value.decode(errors="replace")
             elif name == b"id":

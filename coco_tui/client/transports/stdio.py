@@ -1,4 +1,4 @@
-"""A server as a child process, with one message per line."""
+"""The stdio transport, which runs a server as a child process and exchanges one message per line."""
 
 import asyncio
 import codecs
@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import cast
 
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.replies import out_of_memory
+from coco_tui.client.replies import out_of_memory_failure
 from coco_tui.client.transports.base import Transport, TransportListener
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol.lines import LineSplitter
@@ -27,7 +27,7 @@ _LAST_OUTPUT_GRACE = 0.2
 _EXIT_GRACE = 1.0
 # A Python server on a busy machine needs more than a second to exit.
 _CLOSED_STDIN_GRACE = 2.0
-_HURRIED_GRACE = 0.5
+_QUICK_EXIT_GRACE = 0.5
 
 
 class StdioTransport(Transport, asyncio.SubprocessProtocol):
@@ -35,7 +35,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
 
     def __init__(self, spec: ServerSpec, link: TransportListener, exits_quickly: bool) -> None:
         super().__init__(link)
-        self._is_hurried = exits_quickly
+        self._exits_quickly = exits_quickly
         self._spec = spec
         self._loop = asyncio.get_running_loop()
         self._process: asyncio.SubprocessTransport | None = None
@@ -85,7 +85,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         # shares writes. The first goes at once.
         if self._unsent is None:
             self._unsent = []
-            self._loop.call_soon(self._end_turn)
+            self._loop.call_soon(self._flush_unsent)
             self._write([raw])
         else:
             self._unsent.append(raw)
@@ -93,7 +93,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
                 self._write(self._unsent)
                 self._unsent = []
 
-    def _end_turn(self) -> None:
+    def _flush_unsent(self) -> None:
         unsent, self._unsent = self._unsent, None
         if unsent:
             self._write(unsent)
@@ -111,7 +111,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             self._lines.feed(data)
         except MemoryError:
             self._lines.clear()
-            self._link.lose(out_of_memory())
+            self._link.lose(out_of_memory_failure())
 
     def _take_line(self, line: bytes) -> None:
         if line := line.removesuffix(b"\r"):
@@ -183,12 +183,12 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         tree = self._tree
         try:
             tree.find_descendants()
-            self._end_turn()
+            self._flush_unsent()
             self._stdin.close()
-            if self._is_hurried:
-                await _within(self._exited, _HURRIED_GRACE)
-            # One that has not finished starting cannot be blamed.
-            elif not await _within(self._exited, _CLOSED_STDIN_GRACE) and self.revision:
+            if self._exits_quickly:
+                await _wait_for_event(self._exited, _QUICK_EXIT_GRACE)
+            # A server that has not finished starting is not warned about.
+            elif not await _wait_for_event(self._exited, _CLOSED_STDIN_GRACE) and self.revision:
                 fact = f"the server was still running {_CLOSED_STDIN_GRACE:g} s after its stdin closed"
                 self._link.warn("ignores-closed-stdin", fact)
             tree.find_descendants()
@@ -199,13 +199,13 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         finally:
             tree.find_descendants()
             tree.kill()
-        await _within(self._exited, _EXIT_GRACE)
-        await _within(self._drained, _EXIT_GRACE)
+        await _wait_for_event(self._exited, _EXIT_GRACE)
+        await _wait_for_event(self._drained, _EXIT_GRACE)
         self._process.close()
         return {"exit_code": str(self._process.get_returncode())}
 
 
-async def _within(event: asyncio.Event, seconds: float) -> bool:
+async def _wait_for_event(event: asyncio.Event, seconds: float) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

@@ -1,4 +1,4 @@
-"""Streamable HTTP: a reply comes back on its request's own response."""
+"""The streamable HTTP transport, in which a reply arrives on its request's own response."""
 
 import asyncio
 import re
@@ -9,8 +9,8 @@ from contextlib import suppress
 import httpx2
 
 from coco_tui.client.failures import Failure, SessionExpired, Step
-from coco_tui.client.transports.http_base import PATIENCE, HttpTransport, reply_in
-from coco_tui.client.transports.http_endpoint import EVENT_STREAM, content_type, read_body, refusal
+from coco_tui.client.transports.http_base import GRACE_SECONDS, HttpTransport, reply_in
+from coco_tui.client.transports.http_endpoint import EVENT_STREAM, content_type, http_failure, read_body
 from coco_tui.client.transports.sse_parser import UNFINISHED, EventParser
 from coco_tui.errors import CocoError
 from coco_tui.protocol import frames, revisions
@@ -18,7 +18,7 @@ from coco_tui.util.jsonvalue import Json, as_object
 
 POST_HEADERS = {"Content-Type": "application/json", "Accept": f"application/json, {EVENT_STREAM}"}
 _SESSION_HEADER = "Mcp-Session-Id"
-_FRUITLESS_STREAMS = 3
+_MAX_EMPTY_STREAMS = 3
 _SHORTEST_PAUSE = 0.05
 _HEALTHY_STREAM_SECONDS = 5
 # Some servers hold back the headers of the GET stream until its first event.
@@ -41,7 +41,7 @@ class StreamableHttpTransport(HttpTransport):
         all_headers = {**POST_HEADERS, **self.session_headers(), **headers}
         async with self._endpoint.request("POST", all_headers, raw) as response:
             if not response.is_success:
-                raise await self._refused(response, session_id, awaited)
+                raise await self._failure_for(response, session_id, awaited)
             if not self.revision and _SESSION_HEADER in response.headers:
                 self.session_id = response.headers[_SESSION_HEADER]
                 self._link.recorder.label_frames(session_id=self.session_id)
@@ -52,7 +52,7 @@ class StreamableHttpTransport(HttpTransport):
             await self._read_events(response, parser, awaited)
         await self._resume(parser, awaited)
 
-    async def _refused(self, response: httpx2.Response, session_id: str, awaited: list[Json]) -> Failure:
+    async def _failure_for(self, response: httpx2.Response, session_id: str, awaited: list[Json]) -> Failure:
         body = await read_body(response)
         status = response.status_code
         failure: Failure
@@ -63,16 +63,16 @@ class StreamableHttpTransport(HttpTransport):
                 "session-status", "the server answered 400, not 404, for a session that it rejects"
             )
             problem = " about the session, which is a server fault: an unknown session must get 404"
-            failure = refusal(response, body, problem, "Reconnect to start a new session.")
+            failure = http_failure(response, body, problem, "Reconnect to start a new session.")
             self._link.lose(failure)
         elif status in (401, 403):
-            failure = refusal(response, body)
+            failure = http_failure(response, body)
         else:
-            return self._read_refusal(response, body, awaited)
+            return self._read_error_response(response, body, awaited)
         # These outrank whatever JSON-RPC error the body holds.
         for request_id in awaited:
             self._link.fail(request_id, failure)
-        self._read_refusal(response, body, awaited)
+        self._read_error_response(response, body, awaited)
         return failure
 
     async def _read_single(self, response: httpx2.Response, awaited: list[Json]) -> None:
@@ -83,11 +83,11 @@ class StreamableHttpTransport(HttpTransport):
                 "invalid_json", text=body.decode(errors="backslashreplace"), reason=kind, transport=self.kind
             )
             problem = f" with {kind or 'no content type'} instead of JSON or an event stream"
-            raise refusal(response, body, problem, "Check that the URL is the MCP endpoint.")
+            raise http_failure(response, body, problem, "Check that the URL is the MCP endpoint.")
         if body.strip():
             self._link.receive(body, time.time_ns(), awaited)
         if self._is_waiting(awaited):
-            raise refusal(response, body, " with no reply to the request")
+            raise http_failure(response, body, " with no reply to the request")
 
     async def _read_events(self, response: httpx2.Response, parser: EventParser, awaited: list[Json]) -> None:
         """Read until the stream ends or breaks; the caller knows whether that matters."""
@@ -99,10 +99,12 @@ class StreamableHttpTransport(HttpTransport):
                     self._deliver(event, arrived, awaited)
                     if event.name == "endpoint" and not self.revision:
                         problem = " with the event stream of HTTP+SSE"
-                        raise refusal(response, event.data, problem, "Use that transport (--transport sse).")
+                        raise http_failure(
+                            response, event.data, problem, "Use that transport (--transport sse)."
+                        )
                 if awaited and not self._is_waiting(awaited):
-                    self.abandon(awaited[0], PATIENCE)
-        for event in parser.leftovers():
+                    self.abandon(awaited[0], GRACE_SECONDS)
+        for event in parser.finish():
             self._deliver(event, time.time_ns(), awaited)
             if event.name == UNFINISHED and event.data.rstrip().endswith(b"}"):
                 self._link.warn(
@@ -113,11 +115,11 @@ class StreamableHttpTransport(HttpTransport):
         """Poll until the reply comes or the request times out. A slow call has many empty polls."""
         while self._is_waiting(awaited):
             if not parser.last_id or revisions.is_modern(self.revision):
-                raise _cut_short()
+                raise _no_reply_failure()
             await asyncio.sleep(max(parser.retry, _SHORTEST_PAUSE))
             async with self._endpoint.request("GET", self._stream_headers(parser)) as response:
                 if not _is_stream(response):
-                    raise _cut_short(f", and resuming it got {response.status_code}")
+                    raise _no_reply_failure(f", and resuming it got {response.status_code}")
                 await self._read_events(response, parser, awaited)
 
     async def listen(self) -> None:
@@ -134,8 +136,8 @@ class StreamableHttpTransport(HttpTransport):
     async def _listen(self, is_open: asyncio.Event) -> None:
         parser = EventParser()
         clock = asyncio.get_running_loop().time
-        fruitless = 0
-        while fruitless < _FRUITLESS_STREAMS:
+        empty_streams = 0
+        while empty_streams < _MAX_EMPTY_STREAMS:
             opened, seen = clock(), parser.last_id
             async with self._endpoint.request("GET", self._stream_headers(parser)) as response:
                 if not _is_stream(response):
@@ -148,7 +150,7 @@ class StreamableHttpTransport(HttpTransport):
             # A server that names a pause closes its streams on purpose, and wants to be polled.
             is_polled = parser.has_named_retry and parser.retry >= _SHORTEST_PAUSE
             is_healthy = is_polled or parser.last_id != seen or clock() - opened > _HEALTHY_STREAM_SECONDS
-            fruitless = 0 if is_healthy else fruitless + 1
+            empty_streams = 0 if is_healthy else empty_streams + 1
             await asyncio.sleep(max(parser.retry, _SHORTEST_PAUSE))
         self._link.warn("get-closed", "the GET stream keeps closing at once, so Coco stopped opening it")
 
@@ -159,12 +161,12 @@ class StreamableHttpTransport(HttpTransport):
     def _is_waiting(self, awaited: list[Json]) -> bool:
         return any(map(self._link.is_waiting, awaited))
 
-    async def _say_goodbye(self) -> None:
+    async def _end_session(self) -> None:
         if self.session_id:
             # The exchange is in the log, and nothing depends on its outcome.
             with suppress(CocoError, TimeoutError):
                 async with (
-                    asyncio.timeout(PATIENCE),
+                    asyncio.timeout(GRACE_SECONDS),
                     self._endpoint.request("DELETE", self.session_headers()),
                 ):
                     pass
@@ -181,7 +183,7 @@ def _is_stream(response: httpx2.Response) -> bool:
     return response.is_success and content_type(response) == EVENT_STREAM
 
 
-def _cut_short(detail: str = "") -> Failure:
+def _no_reply_failure(detail: str = "") -> Failure:
     return Failure(
         Step.DISCONNECT,
         f"the reply stream ended without a reply{detail}",

@@ -7,7 +7,7 @@ from coco_tui.util.text import clip
 
 FIND, CALL = "find_tools", "call_tool"
 DEFAULT_RESULTS, MOST_RESULTS = 5, 50
-LONGEST_REQUEST = 2000
+MAX_REQUEST_LENGTH = 2000
 
 INSTRUCTIONS = (
     f"This gateway reaches the tools of several servers. Describe the job to {FIND}, then pass a result's "
@@ -15,11 +15,11 @@ INSTRUCTIONS = (
 )
 
 
-def own_tools(prefixes: Sequence[str]) -> list[JsonObject]:
+def builtin_definitions(prefixes: Sequence[str]) -> list[JsonObject]:
     request = {
         "type": "string",
         "description": "One job in a few plain words, such as 'rename a file'. Leave out data and secrets.",
-        "maxLength": LONGEST_REQUEST,
+        "maxLength": MAX_REQUEST_LENGTH,
     }
     limit = {
         "type": "integer",

@@ -16,15 +16,20 @@ _UNKNOWN = (_HEAD.format("404 Not Found") + "This is not the redirect that Coco 
 
 
 class RedirectReceiver:
+    """Waits for the provider's redirect, on a loopback port and as a pasted URL."""
+
     def __init__(self) -> None:
         self.redirect_uri = ""
         self._state = ""
         self._arrival: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        self._visitors: set[asyncio.StreamWriter] = set()
+        self._connections: set[asyncio.StreamWriter] = set()
 
     @asynccontextmanager
     async def listening(self, settings: OAuthSettings, path: str, earlier_uri: str) -> AsyncIterator[None]:
-        """Settles `redirect_uri`. `path` is its default; `earlier_uri` has the port to prefer."""
+        """Listen, and set `redirect_uri`.
+
+        `path` is its default path, and `earlier_uri` has the preferred port.
+        """
         uri = self.redirect_uri = settings.redirect_uri or f"http://127.0.0.1{path}"
         parts = urlsplit(uri)
         host, port = parts.hostname or "", parts.port or settings.callback_port
@@ -53,11 +58,11 @@ class RedirectReceiver:
         finally:
             server.close()
             # Browsers open spare connections and leave them silent.
-            for visitor in self._visitors:
-                visitor.close()
+            for connection in self._connections:
+                connection.close()
 
     async def redirect(self, state: str, ask: Callable[[str], Awaitable[str]]) -> str:
-        """`ask` takes what was wrong with the previous paste, and gives the next."""
+        """Return the redirect's URL. `ask` is given the problem with the last paste, and returns the next."""
         self._state = state
         pasting = asyncio.create_task(self._pasted(ask))
         try:
@@ -90,7 +95,7 @@ class RedirectReceiver:
         return ""
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._visitors.add(writer)
+        self._connections.add(writer)
         try:
             with suppress(OSError, EOFError, IndexError, asyncio.LimitOverrunError):
                 target = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split(" ", 2)[1]
@@ -100,7 +105,7 @@ class RedirectReceiver:
                 if is_awaited and not self._arrival.done():
                     self._arrival.set_result(url)
         finally:
-            self._visitors.discard(writer)
+            self._connections.discard(writer)
             writer.close()
 
 
