@@ -1,8 +1,8 @@
-"""The one kind of error that both faces show as a message instead of a traceback."""
+"""Defines the error that the CLI and the TUI show as a message instead of a traceback."""
 
 
 class CocoError(Exception):
-    """Names a cause and, in `hint`, the next step."""
+    """An error for the user: `message` names the cause, and `hint` the next step."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""JSON-RPC messages, as plain values."""
+"""Builds and recognises JSON-RPC messages, as plain values."""
 
 from typing import Literal, TypeAlias
 
@@ -17,7 +17,7 @@ UNSUPPORTED_VERSION = -32022
 
 
 def messages_in(frame: Json) -> list[JsonObject]:
-    """The frame's messages: one, a batch's, or none where it is other JSON, such as a log line."""
+    """Return the frame's message, or a batch's messages. Other JSON, such as a log line, has none."""
     if isinstance(frame, dict):
         is_message = "jsonrpc" in frame or ("id" in frame and not frame.keys().isdisjoint(_BODIES))
         return [frame] if is_message else []

@@ -1,4 +1,4 @@
-"""Cuts a stream of bytes into lines, without ever holding more than one message's worth."""
+"""Splits a stream of bytes into lines, buffering at most one message."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Schemas for what has arguments but no schema of its own: prompts and resource templates."""
+"""Builds argument schemas for prompts and resource templates, and expands URI templates."""
 
 import re
 from typing import NamedTuple
@@ -71,7 +71,10 @@ def prompt_arguments(values: JsonObject) -> dict[str, str]:
 
 
 def template_schema(uri_template: str) -> JsonObject:
-    """The template's variables. A malformed one is left out here, and refused by `expand_template`."""
+    """Build a schema of the template's variables.
+
+    A malformed one is left out; `expand_template` refuses it.
+    """
     variables = [variable for variable in _variables(uri_template) if variable]
     exploded = {variable.name for variable in variables if variable.modifier == "*"}
     properties = {
@@ -130,7 +133,7 @@ def _expand_variable(operator: _Operator, variable: _Variable, value: Json) -> s
 
 
 def _variables(uri_template: str) -> list[_Variable | None]:
-    """Each use of a variable, with None for one that is malformed."""
+    """List each use of a variable, with None for one that is malformed."""
     return [
         _Variable(match[1], operator in ("?", "&"), match[2] or "") if match else None
         for operator, specs in _EXPRESSION.findall(uri_template)

@@ -20,14 +20,14 @@ _LAST_CASED = 0x1E943
 
 
 class Characters(NamedTuple):
-    r"""Any one character that is in `ranges` or has one of the `properties`, each spelled like `\p{L}`."""
+    r"""A set of characters: those in `ranges`, and those with one of the `properties`, such as `\p{L}`."""
 
     ranges: Ranges
     properties: tuple[str, ...] = ()
     negated: bool = False
 
     def listed(self) -> Ranges:
-        """The whole set as ranges, which takes a pass over Unicode for each new property."""
+        """Return the whole set as ranges. Each new property costs one pass over Unicode."""
         return _listed(self)
 
     def in_either_case(self) -> "Characters":
@@ -54,12 +54,12 @@ def _merged(ranges: Iterable[tuple[int, int]]) -> Ranges:
 @lru_cache(maxsize=256)
 def _listed(characters: Characters) -> Ranges:
     ranges, properties, negated = characters
-    others = complement([*ranges, *(each for name in properties for each in _having(name))])
+    others = complement([*ranges, *(each for name in properties for each in _ranges_of_property(name))])
     return others if negated else complement(others)
 
 
 @lru_cache(maxsize=256)
-def _having(escape: str) -> Ranges:
+def _ranges_of_property(escape: str) -> Ranges:
     import regex
 
     runs = regex.finditer(f"{escape}+", _all_characters())
@@ -73,7 +73,7 @@ def _all_characters() -> str:
 
 @cache
 def _cases() -> tuple[list[int], dict[int, list[int]]]:
-    """The characters that have another case, in order, and for each those that fold to the same."""
+    """Return the sorted characters that have another case, and the case variants of each."""
     families: dict[str, list[int]] = {}
     for character in map(chr, range(_LAST_CASED + 1)):
         if character.lower() != character.upper():

@@ -1,4 +1,4 @@
-"""Runs jsonschema within bounds. Slow to import, so only `validation` does, on first use."""
+"""Runs jsonschema with limits on work and depth. It is slow to import, so `validation` loads it late."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -21,10 +21,10 @@ from coco_tui.schema.work_budget import Budget, budget
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, format_path, loads
 from coco_tui.util.text import clip
 
-_DEEPEST_STEP = 150
-_MOST_SUBSCHEMAS = 20_000
+_MAX_DEPTH = 150
+_MAX_SUBSCHEMAS = 20_000
 
-_MOST_USAGES = 50_000
+_MAX_USAGES = 50_000
 # The keywords whose text a metaschema reads.
 _READ_WHOLE = ("type", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor")
 _valid_usages: set[Hashable] = set()
@@ -37,7 +37,7 @@ _DIALECTS = {
     "json-schema.org/draft-06/schema": jsonschema.Draft6Validator,
     "json-schema.org/draft-04/schema": jsonschema.Draft4Validator,
 }
-_MISAPPLIED = (
+_SCHEMA_FAULTS = (
     ArithmeticError,
     AttributeError,
     LookupError,
@@ -46,13 +46,15 @@ _MISAPPLIED = (
     re.error,
     UndefinedTypeCheck,
 )
-_ENDLESS = "the schema refers to itself without end, or nests too deep to check"
+_TOO_DEEP = "the schema refers to itself without end, or nests too deep to check"
 
 
 class ValidationEngine:
+    """Checks a schema against its metaschema once, then validates values against it."""
+
     def __init__(self, schema: Json, reads_nullable: bool) -> None:
         dialect = _dialect(schema)
-        with _blaming_the_schema():
+        with _as_schema_errors():
             prepared = _prepare(schema)
             _check(dialect, schema)
             # The default registry would fetch remote references; an empty one cannot.
@@ -61,14 +63,14 @@ class ValidationEngine:
     def accepts(self, value: Json) -> bool:
         budget.set(Budget(value))
         explaining.set(False)
-        with _blaming_the_schema():
+        with _as_schema_errors():
             return next(self._validator.iter_errors(value), None) is None
 
     def violations(self, value: Json, limit: int) -> list[Violation]:
         found: dict[Violation, None] = {}
         budget.set(Budget(value))
         explaining.set(True)
-        with _blaming_the_schema():
+        with _as_schema_errors():
             for error in self._validator.iter_errors(value):
                 found.update(dict.fromkeys(explain(error)))
                 if len(found) >= limit:
@@ -87,7 +89,10 @@ def _dialect(schema: Json) -> Any:
 
 
 def _check(dialect: Any, schema: Json) -> None:
-    """The metaschema is slow, so it is asked only about a schema that uses some keyword in a new way."""
+    """Check a schema against its metaschema.
+
+    That is slow, so a schema with no new keyword usage is skipped.
+    """
     usages = {(dialect, *usage) for usage in _usages(schema)}
     # Draft-04 alone judges some keywords by their neighbours.
     if usages and usages <= _valid_usages and dialect is not jsonschema.Draft4Validator:
@@ -97,39 +102,43 @@ def _check(dialect: Any, schema: Json) -> None:
     except jsonschema.SchemaError as error:
         path, message = explain(error)[0]
         raise InvalidSchema(f"the schema is invalid at {clip(format_path(path), 100)}: {message}") from None
-    if len(_valid_usages) < _MOST_USAGES:
+    if len(_valid_usages) < _MAX_USAGES:
         _valid_usages.update(usages)
 
 
 def _usages(schema: Json) -> Iterator[tuple[Hashable, ...]]:
-    """Each keyword with all that a metaschema can tell about it, and the keywords that lead to it."""
+    """Yield each keyword with the keywords that lead to it and all that a metaschema checks in its value."""
     ways: dict[JsonPath, tuple[str | int, ...]] = {}
     for path, node in subschemas(schema):
         # The keyword is the last step, or the one before a name or an index.
         holder = path[:-1] if path[:-1] in ways else path[:-2]
         way = ways[path] = (*ways[holder], path[len(holder)]) if path else ()
         for keyword, value in as_object(node).items():
-            yield way, keyword, identity(value) if keyword in _READ_WHOLE else _form(value)
+            yield way, keyword, identity(value) if keyword in _READ_WHOLE else _value_signature(value)
 
 
-def _form(value: Json, *, is_inner: bool = False) -> Hashable:
+def _value_signature(value: Json, *, is_inner: bool = False) -> Hashable:
     if isinstance(value, str):
         return "string"
     if isinstance(value, dict):
-        return "object" if is_inner else frozenset([_form(each, is_inner=True) for each in value.values()])
+        return (
+            "object"
+            if is_inner
+            else frozenset([_value_signature(each, is_inner=True) for each in value.values()])
+        )
     if isinstance(value, list):
-        forms = frozenset([_form(each, is_inner=True) for each in value])
+        forms = frozenset([_value_signature(each, is_inner=True) for each in value])
         return forms, len(set(map(identity, value))) == len(value)
     return type_of(value), value is not None and (value > 0) - (value < 0)
 
 
 def _prepare(schema: Json) -> Json:
-    """A copy of the schema without the things that jsonschema mishandles."""
+    """Return a copy of the schema without the things that jsonschema mishandles."""
     prepared = loads(dumps(schema))
     schemas = set()
     for count, (path, node) in enumerate(subschemas(prepared)):
-        if count == _MOST_SUBSCHEMAS:
-            raise UnusableSchema(f"the schema has more than {_MOST_SUBSCHEMAS:,} subschemas")
+        if count == _MAX_SUBSCHEMAS:
+            raise UnusableSchema(f"the schema has more than {_MAX_SUBSCHEMAS:,} subschemas")
         if isinstance(node, dict):
             schemas.add(id(node))
             # These take the other keywords as met, and the second follows references without taking steps.
@@ -145,7 +154,7 @@ def _prepare(schema: Json) -> Json:
 
 
 @contextmanager
-def _blaming_the_schema() -> Iterator[None]:
+def _as_schema_errors() -> Iterator[None]:
     try:
         yield
     except Unresolvable as error:
@@ -154,8 +163,8 @@ def _blaming_the_schema() -> Iterator[None]:
             f"a $ref to {brief(target, 100)} finds nothing in the schema, and remote ones are not fetched"
         ) from None
     except RecursionError:
-        raise UnusableSchema(_ENDLESS) from None
-    except _MISAPPLIED as error:
+        raise UnusableSchema(_TOO_DEEP) from None
+    except _SCHEMA_FAULTS as error:
         # A reference can lead to any part of the document, which no metaschema has checked.
         raise UnusableSchema(f"the schema cannot be applied: {clip(str(error), 100)}") from None
 
@@ -163,7 +172,7 @@ def _blaming_the_schema() -> Iterator[None]:
 @cache
 def _bounded(dialect: Any, reads_nullable: bool) -> Any:
     keywords = {
-        name: _metered(REPLACEMENTS.get(name, stock), reads_nullable)
+        name: _with_budget(REPLACEMENTS.get(name, stock), reads_nullable)
         for name, stock in dialect.VALIDATORS.items()
     }
     bounded = jsonschema.validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
@@ -179,14 +188,14 @@ def _bounded(dialect: Any, reads_nullable: bool) -> Any:
     return bounded
 
 
-def _metered(keyword: Keyword, reads_nullable: bool) -> Keyword:
+def _with_budget(keyword: Keyword, reads_nullable: bool) -> Keyword:
     def apply(validator: Any, setting: Json, value: Json, schema: JsonObject) -> Errors:
         if value is None and reads_nullable and schema.get("nullable") is True:
             return
         work = budget.get()
         work.spend()
-        if work.depth >= _DEEPEST_STEP:
-            raise UnusableSchema(_ENDLESS)
+        if work.depth >= _MAX_DEPTH:
+            raise UnusableSchema(_TOO_DEEP)
         # A keyword that is paused on an error is off the stack, so it adds no depth.
         work.depth += 1
         for error in keyword(validator, setting, value, schema) or ():

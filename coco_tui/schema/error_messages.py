@@ -1,4 +1,4 @@
-"""jsonschema's errors as short sentences in JSON's terms."""
+"""Turns jsonschema's errors into short sentences that use JSON's terms."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ _COUNTED = {"Length": "character", "Items": "item", "Properties": "key"}
 
 
 def explain(error: Any) -> list[Violation]:
-    """What one error says. For a union, that is what its most relevant branch says."""
+    """Describe one error. For a union, describe the errors of its closest branch."""
     path: JsonPath = tuple(error.absolute_path)
     if error.instance is None and isinstance(error.schema, dict) and error.schema.get("nullable") is True:
         return [Violation(path, _NULLABLE)]
@@ -61,7 +61,7 @@ def explain(error: Any) -> list[Violation]:
 
 
 def _leaves(error: Any) -> list[Any]:
-    """A nested union whose branches all have the wrong type counts as those type errors."""
+    """Flatten a nested union into its type errors, if all its branches have the wrong type."""
     if error.validator in _UNIONS and error.context:
         leaves = [leaf for cause in error.context for leaf in _leaves(cause)]
         if all(leaf.validator == "type" and leaf.instance is error.instance for leaf in leaves):
@@ -70,7 +70,7 @@ def _leaves(error: Any) -> list[Any]:
 
 
 def _distance(causes: list[Any], depth: int) -> tuple[bool, bool, int, int]:
-    """Lower for a branch that the value was more likely meant for."""
+    """Rank a branch. The one that the value was most likely meant for ranks lowest."""
     levels = [(cause.validator, len(cause.absolute_path) - depth) for cause in causes]
     wrong_type = ("type", 0) in levels
     wrong_tag = any(
@@ -87,7 +87,7 @@ def _allowed(error: Any) -> list[Json]:
 
 
 def _alternatives(branches: list[list[Any]], closest: list[Any]) -> Violation | None:
-    """One sentence for all branches, where each fails on the same value's type or tag."""
+    """Describe all branches in one sentence, if each fails on the same value's type or tag."""
     for failure in closest:
         path = failure.absolute_path
         here = [[cause for cause in causes if cause.absolute_path == path] for causes in branches]

@@ -1,6 +1,6 @@
-"""Lets through JSON text that plainly fits a plain schema, in a microsecond and without jsonschema.
+"""Validates JSON text against simple schemas with msgspec, in about a microsecond.
 
-It only ever says yes. Whatever it refuses or cannot express goes to the real validator.
+Only its acceptance is final. Whatever it refuses or cannot express goes to the full validator.
 """
 
 from collections.abc import Callable
@@ -12,8 +12,8 @@ import msgspec
 
 from coco_tui.util.jsonvalue import Json, JsonObject
 
-_MOST_PARTS = 2000
-_DEEPEST = 12
+_MAX_PARTS = 2000
+_MAX_DEPTH = 12
 _SCALARS: dict[str, Any] = {"string": str, "integer": int, "number": float, "boolean": bool, "null": None}
 _NUMBER_BOUNDS = {"minimum": "ge", "maximum": "le", "exclusiveMinimum": "gt", "exclusiveMaximum": "lt"}
 _BOUNDS = {
@@ -44,24 +44,24 @@ _VALUE_TYPES: dict[str, Any] = {
 
 
 def fast_validator(schema: JsonObject) -> Callable[[bytes | msgspec.Raw], bool]:
-    """A test that is true only where the schema is valid and the text fits it."""
+    """Return a function that is true only if the schema is valid and the text fits it."""
     try:
-        decode = msgspec.json.Decoder(_Translation(schema).type_of(schema, 0)).decode
+        decode = msgspec.json.Decoder(_TypeTranslator(schema).type_of(schema, 0)).decode
     except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
         return lambda _: False
 
-    def admits(text: bytes | msgspec.Raw) -> bool:
+    def accepts(text: bytes | msgspec.Raw) -> bool:
         try:
             decode(text)
         except (ValueError, RecursionError):
             return False
         return True
 
-    return admits
+    return accepts
 
 
-class _Translation:
-    """Gives a type that admits only what the schema admits, or raises."""
+class _TypeTranslator:
+    """Translates a schema into a msgspec type that is at least as strict, or raises."""
 
     def __init__(self, root: JsonObject) -> None:
         self._root = root
@@ -69,7 +69,7 @@ class _Translation:
 
     def type_of(self, schema: Json, depth: int) -> Any:
         self._parts += 1
-        if self._parts > _MOST_PARTS or depth > _DEEPEST:
+        if self._parts > _MAX_PARTS or depth > _MAX_DEPTH:
             raise ValueError
         if schema is True:
             return Any
@@ -97,7 +97,7 @@ class _Translation:
         return _union([self._of_one_type(name, schema, depth + 1) for name in names])
 
     def _require_valid(self, schema: JsonObject, depth: int) -> None:
-        """In the ways that translating it would not notice."""
+        """Raise for the faults in a schema that translation alone would miss."""
         if schema.get("$schema", _DIALECTS[0]) not in _DIALECTS:
             raise ValueError
         if not all(isinstance(value, _VALUE_TYPES.get(keyword, object)) for keyword, value in schema.items()):

@@ -1,4 +1,4 @@
-"""One row of a form. Fields make a tree; `Form` shows it flat and is the way to change it."""
+"""Defines the fields of a form. They make a tree, which `Form` flattens into rows and edits."""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -13,16 +13,20 @@ from coco_tui.util.jsonvalue import as_text
 
 TYPED = (Kind.TEXT, Kind.NUMBER, Kind.JSON)
 FOLDING = (Kind.OBJECT, Kind.ARRAY)
-_DEEPEST_LEVEL = 48
+_MAX_LEVEL = 48
 
 
 class State(Enum):
+    """Whether a field is left out, null or set to a value."""
+
     UNSET = auto()
     NULL = auto()
     SET = auto()
 
 
 class Role(Enum):
+    """What a field is to its parent."""
+
     ROOT = auto()
     PROPERTY = auto()
     ENTRY = auto()
@@ -32,6 +36,8 @@ class Role(Enum):
 
 
 class Field:
+    """One row of a form: its shape, its place in the tree and what the user entered."""
+
     def __init__(self, shape: Shape, role: Role, label: str, parent: "Field | None") -> None:
         self.shape = shape
         self.role = role
@@ -67,11 +73,11 @@ class Field:
 
     @property
     def too_deep(self) -> bool:
-        return self.level >= _DEEPEST_LEVEL and self.shape.kind in (*FOLDING, Kind.UNION)
+        return self.level >= _MAX_LEVEL and self.shape.kind in (*FOLDING, Kind.UNION)
 
     @property
     def has_row(self) -> bool:
-        """The root object and a union's object branch show only their members."""
+        """Whether the field is drawn. The root object and a union's object branch show only members."""
         return not (self.kind is Kind.OBJECT and self.role in (Role.ROOT, Role.BRANCH))
 
     @property
@@ -125,7 +131,7 @@ class Field:
 
     @property
     def fills_itself(self) -> bool:
-        """Whether it goes along, untouched, whenever its parent is sent."""
+        """Whether the field is sent with its parent even if the user never touched it."""
         if self.left_out or self.raw or not self.required:
             return False
         if self.role is Role.BRANCH:

@@ -1,4 +1,4 @@
-"""The words that describe a shape: its hint, its description and the names of its options."""
+"""Writes the labels of a form field: its type hint, its description and the names of its options."""
 
 from collections import Counter
 
@@ -20,7 +20,7 @@ def hint(shape: Shape) -> str:
 
 def description(shape: Shape, label: str) -> str:
     title = title_of(shape.keywords)
-    # Generated titles only respell the name: "Repo Path" for repo_path.
+    # Generated titles only reformat the name: "Repo Path" for repo_path.
     if _letters(title) == _letters(label):
         title = ""
     return ": ".join(filter(None, dict.fromkeys((title, as_text(shape.keywords.get("description")).strip()))))
@@ -29,18 +29,18 @@ def description(shape: Shape, label: str) -> str:
 def options(shape: Shape) -> list[str]:
     if shape.kind is Kind.UNION:
         return _numbered(_branch_names(shape.branches))
-    names = {spelling: title or _unquoted(spelling) for spelling, title in shape.choices.items()}
+    names = {json_text: title or _unquoted(json_text) for json_text, title in shape.choices.items()}
     uses = Counter(names.values())
-    return [name if uses[name] == 1 else spelling for spelling, name in names.items()]
+    return [name if uses[name] == 1 else json_text for json_text, name in names.items()]
 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text)).casefold()
 
 
-def _unquoted(spelling: str) -> str:
-    text = loads(spelling) if spelling.startswith('"') else ""
-    return text if text and text == text.strip() else spelling
+def _unquoted(json_text: str) -> str:
+    text = loads(json_text) if json_text.startswith('"') else ""
+    return text if text and text == text.strip() else json_text
 
 
 def _noun(shape: Shape) -> str:
@@ -106,7 +106,7 @@ def _count_range(shape: Shape, suffix: str, unit: str) -> str:
 
 
 def _branch_names(branches: list[Shape]) -> list[str]:
-    """For each branch, the first of its possible names that no other branch could have."""
+    """Name each branch by the first of its possible names that no other branch could have."""
     objects = [branch for branch in branches if branch.kind is Kind.OBJECT]
     keys = Counter(key for branch in objects for key in branch.properties)
     required = Counter(key for branch in objects for key in branch.required)
@@ -115,12 +115,12 @@ def _branch_names(branches: list[Shape]) -> list[str]:
         names = [title_of(branch.keywords)]
         if branch.kind is Kind.OBJECT:
             names += [_unquoted(tag) for tag in (p.constant for p in branch.properties.values()) if tag]
-            telling = [
+            distinguishing = [
                 key
                 for key in branch.properties
                 if key in branch.required and required[key] < max(len(objects), 2)
             ]
-            names.append(", ".join(telling))
+            names.append(", ".join(distinguishing))
             names.append(as_text(branch.keywords.get(REF_NAME)))
             names.append(", ".join(key for key in branch.properties if keys[key] < len(objects)))
         elif branch.kind is Kind.CHOICE and not branch.type_name:

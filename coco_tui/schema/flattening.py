@@ -22,7 +22,7 @@ _STEPS_PER_SCHEMA = 10_000
 # Once a document has used up its steps, only simple schemas in it still get a control.
 _STEPS_PER_DOCUMENT = 100_000
 _STEPS_PER_SIMPLE_SCHEMA = 30
-_DEEPEST = 40
+_MAX_DEPTH = 40
 
 
 class TooComplex(CocoError):
@@ -31,13 +31,18 @@ class TooComplex(CocoError):
 
 
 class FlatSchema(NamedTuple):
-    """`notes` describe the whole. In each alternative `type`, `enum` and `required` are lists."""
+    """A schema as its annotations (`notes`) and its alternatives.
+
+    In each alternative, `type`, `enum` and `required` are lists.
+    """
 
     notes: JsonObject
     alternatives: list[JsonObject]
 
 
 class Flattener:
+    """Flattens the schemas of one document, within a limit on work."""
+
     def __init__(self, root: Json) -> None:
         self._root = root
         self._targets: dict[str, Json] = {}
@@ -63,7 +68,7 @@ class Flattener:
             return FlatSchema({}, [])
         if not isinstance(schema, dict):
             return FlatSchema({}, [{}])
-        if len(within) == _DEEPEST:
+        if len(within) == _MAX_DEPTH:
             raise TooComplex
         within = (*within, id(schema))
         parts = [self._follow(schema["$ref"], within)] if isinstance(schema.get("$ref"), str) else []
@@ -124,7 +129,7 @@ def _own_keywords(schema: JsonObject) -> JsonObject:
 
 
 def _conditional_properties(schema: JsonObject) -> JsonObject:
-    """Properties that apply only sometimes. The form offers them always, and validation judges."""
+    """Collect the conditional properties. The form always offers them, and validation decides."""
     cases = [schema.get("then"), schema.get("else"), *as_object(schema.get("dependentSchemas")).values()]
     found: dict[str, list[Json]] = {}
     for case in cases:

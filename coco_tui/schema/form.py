@@ -1,4 +1,4 @@
-"""A form for a JSON Schema: a flat list of rows to draw, edits to them, and the value that results."""
+"""Models a form for a JSON Schema: the rows to draw, the edits to them and the resulting value."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,14 +17,14 @@ _EMPTY: dict[Kind, Json] = {Kind.TEXT: "", Kind.ARRAY: [], Kind.OBJECT: {}, Kind
 
 
 class FormValue(NamedTuple):
-    """`errors` are in row order. With any, `value` is incomplete and must not be sent."""
+    """A form's value, and its errors in row order. With any error the value must not be sent."""
 
     value: JsonObject
     errors: dict[Field, str]
 
 
 class Form:
-    """An edit that makes no sense for a field's kind changes nothing."""
+    """The editable state of a form. An edit that does not apply to a field's kind changes nothing."""
 
     def __init__(self, schema: Json) -> None:
         self._root = Field(Shapes(schema).root, Role.ROOT, "arguments", None)
@@ -32,17 +32,17 @@ class Form:
         FormFiller().start(self._root)
 
     def rows(self) -> list[Field]:
-        """The visible fields: the same list until the structure changes."""
+        """Return the visible fields. It is the same list object until the structure changes."""
         if self._rows is None:
             self._rows = list(_visible(self._root))
         return self._rows
 
     def load(self, value: JsonObject) -> None:
-        """Replaces all contents, so that `build` gives exactly this value."""
+        """Replace all contents, so that `build` gives exactly this value."""
         self._filler().replace(self._root, value)
 
     def build(self) -> FormValue:
-        """The value so far. Fields with errors are unfolded into view."""
+        """Build the current value, and unfold the fields that have errors."""
         builder = ValueBuilder()
         value = builder.value(self._root)
         if value is not ABSENT and not isinstance(value, dict):
@@ -52,7 +52,7 @@ class Form:
         return FormValue(as_object(value), builder.errors)
 
     def field_at(self, path: JsonPath) -> Field | None:
-        """The field nearest to a place in the built value, unfolded into view."""
+        """Return the field nearest to a path in the built value, and unfold it into view."""
         field = self._root
         for step in path:
             field = field.body or field
@@ -122,7 +122,7 @@ class Form:
             self._replace(field, field.shape.keywords["default"])
 
     def toggle_raw(self, field: Field) -> None:
-        """Switches between the field's own control and JSON text, carrying the value over."""
+        """Switch between the field's own control and JSON text, keeping the value."""
         if field.kind is Kind.ADD:
             return
         builder = ValueBuilder()
@@ -181,7 +181,7 @@ class Form:
             field.label, field.key_missing = key, not key
 
     def _filler(self) -> FormFiller:
-        """For a step that may change which rows there are."""
+        """Return a filler for an edit that may change the rows, and drop the cached rows."""
         self._rows = None
         return FormFiller()
 

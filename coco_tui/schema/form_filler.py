@@ -9,12 +9,12 @@ from coco_tui.schema.values import count_values
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 
 _FIELDS_PER_STEP = 5_000
-_FIELDS_UNASKED = 500
-_LARGEST_PART = 1_000
+_MAX_AUTO_EXPANDED = 500
+_MAX_VALUE_SIZE = 1_000
 
 
 class FormFiller:
-    """Serves one step of the user's, and bounds how many fields that step can make."""
+    """Creates and fills fields for one user action, up to a limit on their number."""
 
     def __init__(self) -> None:
         self._made = 0
@@ -33,18 +33,16 @@ class FormFiller:
             self.start(child)
 
     def start(self, field: Field) -> None:
-        """Shows as much of an empty field as a user is likely to type into."""
-        if field.kind is Kind.ARRAY or (
-            field.kind is Kind.OBJECT and self._opens_unasked(field, field.shape)
-        ):
+        """Unfold as much of an empty field as a user is likely to type into."""
+        if field.kind is Kind.ARRAY or (field.kind is Kind.OBJECT and self._auto_expands(field, field.shape)):
             self.unfold(field)
-        elif field.kind is Kind.UNION and self._opens_unasked(field, field.shape.branches[0]):
+        elif field.kind is Kind.UNION and self._auto_expands(field, field.shape.branches[0]):
             self.show_branch(field, 0)
 
-    def _opens_unasked(self, field: Field, shape: Shape) -> bool:
+    def _auto_expands(self, field: Field, shape: Shape) -> bool:
         if field.removable or field.parent is None:
             return True
-        if self._made >= _FIELDS_UNASKED:
+        if self._made >= _MAX_AUTO_EXPANDED:
             return False
         return (field.required or _is_prominent(field, field.parent)) and not _recurs(field, shape)
 
@@ -73,7 +71,7 @@ class FormFiller:
         return field
 
     def reset(self, field: Field) -> None:
-        """Empties a field. The fields of declared properties stay the same objects."""
+        """Empty a field. The fields of declared properties stay the same objects."""
         field.own_state, field.text, field.picked, field.left_out = State.UNSET, "", None, False
         field.bodies = {}
         if field.children:
@@ -90,13 +88,13 @@ class FormFiller:
         self._put(field, value)
 
     def fits(self, field: Field, value: Json) -> bool:
-        """Whether the field's own control can take the value, and it is not too much to lay out."""
+        """Return whether the field's own control can take the value, and it is small enough to lay out."""
         if field.too_deep or not holds(field.shape, value):
             return False
         if field.shape.kind is Kind.CHOICE or not isinstance(value, dict | list):
             return True
-        size = len(value) if isinstance(value, dict) else count_values(value, _LARGEST_PART)
-        return size < _LARGEST_PART and self._made < _FIELDS_PER_STEP
+        size = len(value) if isinstance(value, dict) else count_values(value, _MAX_VALUE_SIZE)
+        return size < _MAX_VALUE_SIZE and self._made < _FIELDS_PER_STEP
 
     def _put(self, field: Field, value: Json) -> None:
         field.left_out = False
@@ -144,7 +142,7 @@ def _is_map(field: Field) -> bool:
 
 
 def _is_prominent(field: Field, parent: Field) -> bool:
-    """Whether it is one of the arguments themselves, or all there is to fill in of a branch."""
+    """Return whether the field is a top-level argument, or the only one to fill in of a branch."""
     if parent.role is not Role.BRANCH:
         return parent.role is Role.ROOT
     return parent.level == 1 or all(other is field or other.shape.constant for other in parent.members)
@@ -155,7 +153,7 @@ def _recurs(field: Field, shape: Shape) -> bool:
 
 
 def _share_properties(body: Field, others: list[Field]) -> None:
-    """Branches that declare a property alike share its field, and so what was typed into it."""
+    """Share the field of a property that branches declare alike, so that switching keeps its text."""
     for other in others:
         known = {member.label: member for member in other.members if member.role is Role.PROPERTY}
         body.children = [

@@ -1,4 +1,4 @@
-"""The keywords whose stock jsonschema form is slow, inexact or vague about where the fault lies."""
+"""Replaces the jsonschema keywords that are slow, inexact or vague about where the fault lies."""
 
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -87,7 +87,7 @@ def _unevaluated_properties(validator: Any, subschema: Json, value: Json, schema
 
 
 def _evaluated_keys(validator: Any, schema: Json, value: JsonObject) -> Iterator[str]:
-    """The keys that the schema, or one that applies in its place, has a rule for."""
+    """Yield the keys that the schema, or a subschema that applies in place, has a rule for."""
     budget.get().spend(1 + len(value) // _KEYS_PER_STEP)
     if not isinstance(schema, dict):
         return

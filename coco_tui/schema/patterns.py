@@ -1,4 +1,4 @@
-"""Matches a schema's patterns as ECMA-262 does, and so that no number of them can hang Coco."""
+"""Matches a schema's patterns as ECMA-262 does, with a time limit on each and on all together."""
 
 from functools import cached_property, lru_cache
 from time import monotonic, thread_time
@@ -21,27 +21,27 @@ from coco_tui.util.patterns import UnusablePattern, brief_pattern
 if TYPE_CHECKING:
     import regex
 
-# What an ordinary match may take. Anything more is an overrun.
+# An ordinary match may take this long. Anything more is an overrun.
 _SECONDS_PER_MATCH = 5e-5
 _SECONDS_PER_CHARACTER = 2e-7
-# What overruns may add up to, until a quiet time forgives them.
+# Overruns may add up to these limits. They are reset after a time without any.
 _SECONDS_PER_PATTERN = 0.25
 _SECONDS_IN_ALL = 1.0
 _QUIET_SECONDS = 2.0
 # Once slow patterns have used up the whole, this keeps the others working.
-_FEWEST_SECONDS = 0.01
+_MIN_SECONDS = 0.01
 
 _LONG_TEXT = 100_000
-_LONGEST = 30_000
+_MAX_LENGTH = 30_000
 _LONGEST_TRANSLATION = 400_000
 _LONGEST_LITERAL = 100
-_LARGEST = 200_000
+_MAX_SIZE = 200_000
 _LARGE = 2_000
-_MOST_COUNTED = 2**32 - 2
+_MAX_REPEAT_COUNT = 2**32 - 2
 
 
-class _Overruns:
-    """Shared by all matching, so that many keys, items, frames or patterns do not multiply the limit."""
+class _TimeBudget:
+    """Accounts for the time that slow matches take. All matching shares it, so the limit cannot multiply."""
 
     def __init__(self) -> None:
         self._by_pattern: dict[str, float] = {}
@@ -51,11 +51,11 @@ class _Overruns:
         if self._latest and monotonic() - self._latest > _QUIET_SECONDS:
             self._by_pattern, self._total, self._latest = {}, 0.0, 0.0
         own = self._by_pattern.get(pattern, 0.0)
-        shared = max(_SECONDS_IN_ALL - self._total, _FEWEST_SECONDS - own)
+        shared = max(_SECONDS_IN_ALL - self._total, _MIN_SECONDS - own)
         return max(min(_SECONDS_PER_PATTERN - own, shared), 0.0)
 
     def add(self, pattern: str, seconds: float) -> None:
-        """A match that was quicker than it had to be gives a negative time, which makes up for others."""
+        """Add a match's excess time. A quick match adds a negative time, which makes up for slow ones."""
         self._total = max(self._total + seconds, 0.0)
         if (own := self._by_pattern.pop(pattern, 0.0) + seconds) > 0:
             self._by_pattern[pattern], self._latest = own, monotonic()
@@ -64,21 +64,21 @@ class _Overruns:
         self._total, self._latest = self._total + seconds, monotonic()
 
 
-_overruns = _Overruns()
+_time_budget = _TimeBudget()
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Whether the pattern is found in the text. Raises UnusablePattern where that cannot be told."""
+    """Return whether the pattern is found in the text. Raise UnusablePattern if that cannot be told."""
     search = read(pattern).compiled.search
     ordinary = _SECONDS_PER_MATCH + _SECONDS_PER_CHARACTER * len(text)
-    timeout, start = ordinary + _overruns.left(pattern), thread_time()
+    timeout, start = ordinary + _time_budget.left(pattern), thread_time()
     try:
         # The library counts other threads' work as its own, so only a long match lets them run.
         return search(text, timeout=timeout, concurrent=len(text) > _LONG_TEXT) is not None
     except (TimeoutError, MemoryError):
         raise _too_slow(pattern) from None
     finally:
-        _overruns.add(pattern, thread_time() - start - ordinary)
+        _time_budget.add(pattern, thread_time() - start - ordinary)
 
 
 def _too_slow(pattern: str) -> UnusablePattern:
@@ -86,7 +86,7 @@ def _too_slow(pattern: str) -> UnusablePattern:
 
 
 class Pattern:
-    """A pattern's tree, or else the `problem` that keeps it from having one."""
+    """A parsed pattern. If parsing failed, `tree` is None and `problem` says why."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -94,7 +94,7 @@ class Pattern:
         self.problem = ""
         self.is_malformed = False
         try:
-            if len(text) > _LONGEST:
+            if len(text) > _MAX_LENGTH:
                 raise OverflowError("it is too long")
             self.tree = parse(text)
         except (PatternSyntaxError, OverflowError) as error:
@@ -108,21 +108,21 @@ class Pattern:
     def compiled(self) -> "regex.Pattern[str]":
         import regex
 
-        if not self.tree or self._size > _LARGEST:
+        if not self.tree or self._size > _MAX_SIZE:
             raise self._uncompilable(self.problem or "it repeats too often")
-        if self._size > _LARGE and _overruns.left(self._text) <= _FEWEST_SECONDS:
+        if self._size > _LARGE and _time_budget.left(self._text) <= _MIN_SECONDS:
             raise _too_slow(self._text)
         root, referenced, _ = self.tree
         start = thread_time()
         try:
-            source = _emptied(referenced) + _Translation(referenced).of(root)
+            source = _empty_groups(referenced) + _RegexWriter(referenced).of(root)
             if len(source) > _LONGEST_TRANSLATION:
                 raise OverflowError("it is too long")
             return regex.compile(source, regex.VERSION0, cache_pattern=False)
         except (regex.error, OverflowError, RecursionError) as error:
             raise self._uncompilable(str(error)) from None
         finally:
-            _overruns.add_compiling(thread_time() - start)
+            _time_budget.add_compiling(thread_time() - start)
 
     def _uncompilable(self, reason: str) -> UnusablePattern:
         return UnusablePattern(f"the pattern {brief_pattern(self._text)} cannot be compiled: {reason}")
@@ -134,7 +134,7 @@ def read(pattern: str) -> Pattern:
 
 
 def _size(node: Node, referenced: frozenset[int]) -> int:
-    """Compiling writes out each counted repeat, and no timeout covers that."""
+    """Estimate the compiled size. Compiling unrolls each counted repeat, and has no timeout."""
     match node:
         case Characters(ranges, properties, _):
             return 1 + len(ranges) + len(properties)
@@ -150,7 +150,7 @@ def _size(node: Node, referenced: frozenset[int]) -> int:
     return 1
 
 
-class _Translation:
+class _RegexWriter:
     """Writes nodes in the `regex` library's syntax, using nothing that the two dialects read differently."""
 
     def __init__(self, referenced: frozenset[int]) -> None:
@@ -175,9 +175,9 @@ class _Translation:
             case Repeat(body, least, most, is_lazy, captures):
                 inside = self.of(body, backwards)
                 # Each round forgets what the one before captured.
-                if emptied := _emptied(self._referenced.intersection(captures)):
+                if emptied := _empty_groups(self._referenced.intersection(captures)):
                     inside = f"(?:{inside}{emptied})" if backwards else f"(?:{emptied}{inside})"
-                limit = "" if most is None or most > _MOST_COUNTED else most
+                limit = "" if most is None or most > _MAX_REPEAT_COUNT else most
                 return f"{inside}{{{least},{limit}}}" + ("?" if is_lazy else "")
             case Reference(ignores_case, numbers):
                 inside = "".join(f"(?P=g{each})" for each in numbers)
@@ -192,6 +192,6 @@ def _class(characters: Characters) -> str:
     return "(?s:.)" if negated else "(?:(?!))"
 
 
-def _emptied(numbers: frozenset[int]) -> str:
-    """In ECMA-262, a reference to a group that has captured nothing matches the empty text."""
+def _empty_groups(numbers: frozenset[int]) -> str:
+    """Write empty groups, since in ECMA-262 a reference to an unset group matches the empty text."""
     return "".join(f"(?P<g{number}>)" for number in sorted(numbers))

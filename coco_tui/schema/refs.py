@@ -1,4 +1,4 @@
-"""Local references, and the places in a schema where other schemas sit."""
+"""Resolves local `$ref`s, and walks the subschemas of a schema."""
 
 from collections.abc import Iterator
 from urllib.parse import unquote, urldefrag, urljoin
@@ -25,10 +25,7 @@ class UnresolvedRef(CocoError):
 
 
 def subschemas(schema: Json) -> Iterator[tuple[JsonPath, Json]]:
-    """The schema itself, at `()`, then each object or boolean schema in it, in document order.
-
-    References are not followed.
-    """
+    """Yield the schema and each subschema with its path, in document order, without following references."""
     pending: list[tuple[JsonPath, Json]] = [((), schema)]
     while pending:
         path, node = place = pending.pop()
@@ -53,7 +50,7 @@ def _children(path: JsonPath, schema: JsonObject) -> list[tuple[JsonPath, Json]]
 
 
 def lookup(root: Json, ref: str) -> Json:
-    """What `ref` points at within `root`. Nothing is ever fetched."""
+    """Return what `ref` points at within `root`. Nothing is ever fetched."""
     address, _, fragment = ref.partition("#")
     fragment = unquote(fragment)
     try:

@@ -1,7 +1,7 @@
 """Parses a schema's pattern as ECMA-262 does with the `u` flag, which is what JSON Schema asks for.
 
 Servers also publish patterns that this grammar refuses. Those whose meaning is beyond doubt, such as
-`[\\w-.]` or `(?P<name>…)`, are read as their authors meant them, and the tree says what is foreign in them.
+`[\\w-.]` or `(?P<name>…)`, are read as their authors meant them, and the tree says what is nonstandard.
 """
 
 import re
@@ -23,26 +23,28 @@ from coco_tui.schema.character_sets import (
 
 
 class Edge(NamedTuple):
-    """The start or the end of the text."""
+    """An anchor at the start or the end of the text."""
 
     is_start: bool
 
 
 class Group(NamedTuple):
-    """Any one of the sequences. `number` is 0 unless it captures."""
+    """A group of alternative branches. `number` is 0 unless it captures."""
 
     branches: "list[list[Node]]"
     number: int = 0
 
 
 class Look(NamedTuple):
+    """A lookahead or a lookbehind. It is negative unless `is_wanted`."""
+
     body: "Node"
     is_behind: bool
     is_wanted: bool
 
 
 class Repeat(NamedTuple):
-    """`captures` are the numbers of the groups in the body."""
+    """A quantified node. `captures` are the numbers of the groups in its body."""
 
     body: "Node"
     least: int
@@ -53,7 +55,7 @@ class Repeat(NamedTuple):
 
 @dataclass
 class Reference:
-    """What the groups with these numbers have captured. Several can share a name."""
+    """A backreference. It has several `numbers` where groups share a name."""
 
     ignores_case: bool
     numbers: list[int] = field(default_factory=list)
@@ -63,6 +65,8 @@ Node: TypeAlias = Characters | Edge | Group | Look | Repeat | Reference
 
 
 class Tree(NamedTuple):
+    """The syntax tree of a pattern."""
+
     root: Group
     # The numbers of the groups that a backreference reads.
     referenced: frozenset[int]
@@ -71,13 +75,13 @@ class Tree(NamedTuple):
 
 
 class PatternSyntaxError(ValueError):
-    """The text is no pattern that can be read."""
+    """The text is not a valid pattern."""
 
 
-_DEEPEST = 50
+_MAX_DEPTH = 50
 # Listing the characters of a property, or the other cases of a wide class, takes milliseconds.
-_MOST_PROPERTIES = 40
-_SECONDS = 1.0
+_MAX_PROPERTIES = 40
+_TIMEOUT_SECONDS = 1.0
 _SYNTAX = "^$\\.*+?()[]{}|/"
 _CLASSES = {"d": DIGITS, "s": SPACES, "w": WORD}
 _CONTROLS = {"t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
@@ -109,21 +113,21 @@ class _Parser:
         self._text, self._at = text, 0
         self._flags: set[str] = set()
         self._foreign = ""
-        self._deadline = thread_time() + _SECONDS
+        self._deadline = thread_time() + _TIMEOUT_SECONDS
         self._properties: set[str] = set()
         self._captures = 0
         self._names: dict[str, list[int]] = {}
         self._open: list[int] = []
         # For the root and each open group, where it begins and which of its branches is being read.
-        self._way: list[tuple[int, int]] = []
-        self._ways_to_names: dict[str, list[tuple[int, int]]] = {}
+        self._branch_path: list[tuple[int, int]] = []
+        self._paths_by_name: dict[str, list[tuple[int, int]]] = {}
         # Each with the name or number that it gives, and the groups around it.
         self._references: list[tuple[Reference, str, list[int]]] = []
 
     def tree(self) -> Tree:
         if flags := self._take(_LEADING_FLAGS):
             self._flags = set(flags[1])
-            self._tolerate(flags[0])
+            self._note_nonstandard(flags[0])
         root = Group(self._branches())
         if self._at < len(self._text):
             raise PatternSyntaxError("a ) closes no group")
@@ -152,25 +156,25 @@ class _Parser:
         self._at += 1
         return self._text[self._at - 1]
 
-    def _tolerate(self, piece: str) -> None:
+    def _note_nonstandard(self, piece: str) -> None:
         self._foreign = self._foreign or piece
 
     def _branches(self) -> list[list[Node]]:
         branches: list[list[Node]] = [[]]
         start = self._at
-        self._way.append((start, 0))
+        self._branch_path.append((start, 0))
         while self._text[self._at : self._at + 1] not in ("", ")"):
             if self._skip("|"):
-                self._way[-1] = start, len(branches)
+                self._branch_path[-1] = start, len(branches)
                 branches.append([])
             else:
                 branches[-1].append(self._assertion() or self._repeated())
-        self._way.pop()
+        self._branch_path.pop()
         return branches
 
     def _body(self, number: int = 0) -> Group:
-        """The rest of a group whose opening has been read."""
-        if len(self._open) == _DEEPEST:
+        """Parse the rest of a group whose opening has been read."""
+        if len(self._open) == _MAX_DEPTH:
             raise OverflowError("it nests too deep")
         self._open.append(number)
         group = Group(self._branches(), number)
@@ -194,7 +198,7 @@ class _Parser:
                 ]
             )
         if sign in "AZz":
-            self._tolerate(match[0])
+            self._note_nonstandard(match[0])
         elif "m" in self._flags:
             return Look(Characters(complement(LINE_ENDS)), sign == "^", False)
         return Edge(sign in "^A")
@@ -214,7 +218,7 @@ class _Parser:
     def _atom(self) -> Node:
         if match := self._take(_REFERENCE):
             if match[3]:
-                self._tolerate(match[0])
+                self._note_nonstandard(match[0])
             reference = Reference("i" in self._flags)
             self._references.append((reference, match[1] or match[2] or match[3], list(self._open)))
             return reference
@@ -227,7 +231,7 @@ class _Parser:
         if self._skip("["):
             return self._cased(self._class())
         if self._text[self._at] in "{}]":
-            self._tolerate(self._text[self._at])
+            self._note_nonstandard(self._text[self._at])
         return self._cased(_as_set(self._character(in_class=False)))
 
     def _cased(self, characters: Characters) -> Characters:
@@ -241,7 +245,7 @@ class _Parser:
         if match := self._take(_CAPTURE):
             self._captures += 1
             if match[1]:
-                self._tolerate(match[0])
+                self._note_nonstandard(match[0])
             if match[2]:
                 self._name(match[2])
             return self._body(self._captures)
@@ -254,12 +258,12 @@ class _Parser:
         return group
 
     def _name(self, name: str) -> None:
-        """Groups may share a name only from different branches."""
-        if earlier := self._ways_to_names.get(name):
-            steps = zip(earlier, self._way, strict=False)
+        """Register a group's name. Groups may share a name only if they are in different branches."""
+        if earlier := self._paths_by_name.get(name):
+            steps = zip(earlier, self._branch_path, strict=False)
             if not any(theirs[0] == ours[0] and theirs[1] != ours[1] for theirs, ours in steps):
                 raise PatternSyntaxError(f"two groups are named {name[:40]}")
-        self._ways_to_names[name] = list(self._way)
+        self._paths_by_name[name] = list(self._branch_path)
         self._names.setdefault(name, []).append(self._captures)
 
     def _class(self) -> Characters:
@@ -275,7 +279,7 @@ class _Parser:
                 continue
             high = self._character(in_class=True)
             if not (isinstance(low, int) and isinstance(high, int)):
-                self._tolerate(self._text[start : self._at])
+                self._note_nonstandard(self._text[start : self._at])
                 parts += map(_as_set, (low, ord("-"), high))
             elif low > high:
                 raise PatternSyntaxError("a range runs backwards")
@@ -285,7 +289,7 @@ class _Parser:
         return Characters(ranges, tuple(each for part in parts for each in part.properties), negated)
 
     def _character(self, *, in_class: bool) -> int | Characters:
-        """A code point, or the set that an escape stands for."""
+        """Parse one code point, or the set that an escape stands for."""
         if not self._text.startswith("\\", self._at):
             return ord(self._next())
         if match := self._take(_PROPERTY):
@@ -308,19 +312,19 @@ class _Parser:
         if sign.isascii() and sign.isalnum():
             raise PatternSyntaxError(f"\\{sign} is not a valid escape here")
         if sign not in _SYNTAX and not (in_class and sign == "-"):
-            self._tolerate(f"\\{sign}")
+            self._note_nonstandard(f"\\{sign}")
         return ord(sign)
 
     def _property(self, match: re.Match[str]) -> Characters:
         name = match[1] or match[2]
         self._properties.add(name)
-        if len(self._properties) > _MOST_PROPERTIES:
+        if len(self._properties) > _MAX_PROPERTIES:
             raise OverflowError("it names too many Unicode properties")
         if not _is_property(name):
             raise PatternSyntaxError(f"{match[0][:40]} names no Unicode property")
         # ECMA-262 wants braces, and `Script=` before a script's name.
         if match[2] or ("=" not in name and _is_property(f"Script={name}")):
-            self._tolerate(match[0])
+            self._note_nonstandard(match[0])
         return Characters((), (f"{match[0][:2]}{{{name}}}",))
 
 

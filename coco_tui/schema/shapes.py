@@ -1,4 +1,4 @@
-"""What control a schema calls for. Shapes are worked out one level at a time, so recursion is free."""
+"""Decides which form control each schema needs. It works one level at a time, so schemas may recurse."""
 
 from contextlib import suppress
 from enum import Enum, auto
@@ -13,6 +13,8 @@ _MOST_BRANCHES = 200
 
 
 class Kind(Enum):
+    """The kinds of form control."""
+
     TEXT = auto()
     NUMBER = auto()
     JSON = auto()
@@ -37,6 +39,8 @@ _IMPLIED_TYPES = {
 
 
 class Shape:
+    """A schema reduced to what a form needs: the kind of control, and its choices, branches or members."""
+
     def __init__(self, shapes: "Shapes", kind: Kind, keywords: JsonObject) -> None:
         self._shapes = shapes
         self.kind = kind
@@ -52,7 +56,7 @@ class Shape:
 
     @property
     def constant(self) -> str | None:
-        """The JSON text of the only value there is."""
+        """The JSON text of the only allowed value, if there is just one."""
         return next(iter(self.choices)) if len(self.choices) == 1 and not self.nullable else None
 
     @cached_property
@@ -78,7 +82,7 @@ class Shape:
         return any(as_object(self.keywords.get(key)) for key in ("additionalProperties", "patternProperties"))
 
     def entry(self, key: str) -> "Shape":
-        """The shape of an undeclared key's value. While there is no key yet, the likeliest."""
+        """Return the shape of an undeclared key's value, or the likeliest shape if the key is empty."""
         patterns = as_object(self.keywords.get("patternProperties"))
         additional = as_object(self.keywords.get("additionalProperties"))
         for pattern, schema in patterns.items():
@@ -101,7 +105,7 @@ class Shape:
         )
 
     def same_as(self, other: "Shape") -> bool:
-        """Whether both give the same control, however they are described."""
+        """Return whether both shapes give the same control, ignoring their annotations."""
         try:
             return self is other or (
                 (self.kind, self.choices, self._rules) == (other.kind, other.choices, other._rules)
@@ -117,7 +121,7 @@ class Shape:
 
 
 class Shapes:
-    """The shapes within one schema document."""
+    """Builds and caches the shapes of one schema document."""
 
     def __init__(self, root: Json) -> None:
         self._flattener = Flattener(root)
@@ -135,7 +139,7 @@ class Shapes:
         return self._known[id(schema)][1]
 
     def _objects_only(self, shape: Shape) -> Shape:
-        """Arguments are an object, whatever else their schema admits."""
+        """Keep only the object branches, since arguments are always an object."""
         objects = [each for each in shape.branches or [shape] if each.kind is Kind.OBJECT]
         if len(objects) > 1:
             union = Shape(self, Kind.UNION, shape.keywords)
@@ -165,7 +169,7 @@ class Shapes:
         return shape
 
     def _split(self, keywords: JsonObject) -> list[Shape]:
-        """One shape for each type that an alternative admits."""
+        """Return one shape for each type that an alternative allows."""
         if WARNING in keywords:
             return [Shape(self, Kind.JSON, keywords | {"type": [""]})]
         types = keywords.get("type") or [

@@ -1,4 +1,4 @@
-"""Types `NAME=VALUE` arguments by their schema, as typing them into the form would."""
+"""Converts `NAME=VALUE` arguments to the types that their schema asks for, as the form would."""
 
 from coco_tui.errors import CocoError
 from coco_tui.schema.form import Field, Form, Kind

@@ -1,4 +1,4 @@
-"""Which branch of a union a value was meant for, even when it is half filled in or wrong."""
+"""Finds the branch of a union that a value was meant for, even if it is incomplete or wrong."""
 
 from contextlib import suppress
 from itertools import islice
@@ -31,7 +31,7 @@ _WRONG_CHOICE = 10.0
 
 
 def holds(shape: Shape, value: Json) -> bool:
-    """Whether the shape's own control can show the value exactly."""
+    """Return whether the shape's own control can show the value exactly."""
     if shape.kind is Kind.UNION:
         return any(holds(branch, value) for branch in shape.branches)
     if shape.kind is Kind.CHOICE:
@@ -40,12 +40,14 @@ def holds(shape: Shape, value: Json) -> bool:
 
 
 def best_branch(union: Shape, value: Json) -> int:
-    judge = _Judge()
-    costs = [judge.cost(branch, value, _LEVELS) for branch in union.branches]
+    scorer = _MismatchScorer()
+    costs = [scorer.cost(branch, value, _LEVELS) for branch in union.branches]
     return costs.index(min(costs))
 
 
-class _Judge:
+class _MismatchScorer:
+    """Scores how badly a value fits a shape, and caches the scores."""
+
     def __init__(self) -> None:
         self._costs: dict[tuple[Shape, int], float] = {}
 
@@ -96,7 +98,7 @@ class _Judge:
 def _scalar_cost(shape: Shape, value: Json) -> float:
     if shape.kind is Kind.NUMBER:
         fraction = shape.type_name == "integer" and type_of(value) == "number"
-        return _BROKEN_RULE * fraction + _out_of_bounds(shape, value, "minimum", "maximum")
+        return (_BROKEN_RULE if fraction else 0) + _out_of_bounds(shape, value, "minimum", "maximum")
     pattern = shape.keywords.get("pattern")
     with suppress(UnusablePattern):
         if isinstance(pattern, str) and not matches(pattern, value):
@@ -108,4 +110,4 @@ def _out_of_bounds(shape: Shape, amount: float, low_key: str, high_key: str) -> 
     low, high = shape.keywords.get(low_key), shape.keywords.get(high_key)
     too_low = isinstance(low, int | float) and amount < low
     too_high = isinstance(high, int | float) and amount > high
-    return _BROKEN_RULE * (too_low or too_high)
+    return _BROKEN_RULE if too_low or too_high else 0

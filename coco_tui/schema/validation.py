@@ -24,10 +24,10 @@ class Violation(NamedTuple):
 
 
 class Validator:
-    """Free to construct: jsonschema is imported, and the schema checked, on first use.
+    """Validates values against a schema. It imports jsonschema and checks the schema on first use.
 
-    OpenAPI's `nullable: true` lets null in, since the server that wrote it means that. A result is read by
-    clients that know only JSON Schema, so with `for_results` it lets nothing in.
+    OpenAPI's `nullable: true` allows null, since the server that wrote it means that. With `for_results` it
+    is ignored, because clients that know only JSON Schema read the results.
     """
 
     def __init__(self, schema: Json, *, for_results: bool = False) -> None:

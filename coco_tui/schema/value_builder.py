@@ -11,16 +11,18 @@ ABSENT: Final = object()
 
 
 def sent_members(field: Field) -> list[Field]:
-    """The members that are part of the field's value, given that the field is sent."""
+    """Return the members that are part of the field's value when the field is sent."""
     return [member for member in field.members if member.fills_itself or member.has_content]
 
 
 class ValueBuilder:
+    """Builds the JSON value of a field, and collects the errors in what was typed."""
+
     def __init__(self) -> None:
         self.errors: dict[Field, str] = {}
 
     def value(self, field: Field) -> Json:
-        """The field's value; ABSENT if it has none, or if `errors` tells why not."""
+        """Return the field's value, or ABSENT if it is unset or has an entry in `errors`."""
         return ABSENT if field.state is State.UNSET else self._sent_value(field)
 
     def _sent_value(self, field: Field) -> Json:

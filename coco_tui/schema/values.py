@@ -19,7 +19,7 @@ def type_of(value: Json) -> str:
 
 
 def identity(value: Json) -> Hashable:
-    """Equal exactly for equal JSON values: 1 is 1.0 but not true, and key order does not count."""
+    """Return a key that is equal for equal JSON values: 1 is 1.0 but not true, and key order is ignored."""
     if isinstance(value, dict):
         return frozenset(zip(value, map(identity, value.values()), strict=True))
     if isinstance(value, list):
@@ -28,7 +28,7 @@ def identity(value: Json) -> Hashable:
 
 
 def count_values(value: Json, at_most: int) -> int:
-    """How many values this one is made of, itself included. Counting stops at `at_most`."""
+    """Count this value and those inside it, up to `at_most`."""
     count, pending = 1, [value]
     while pending and count < at_most:
         member = pending.pop()
@@ -40,7 +40,7 @@ def count_values(value: Json, at_most: int) -> int:
 
 
 def brief(value: Json, length: int = 40) -> str:
-    """The value as short JSON text, at a cost that does not grow with it."""
+    """Format the value as short JSON text, at a cost that does not grow with its size."""
     if isinstance(value, str):
         return dumps(clip(value, length))
     if count_values(value, length) == length:

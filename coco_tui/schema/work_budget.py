@@ -1,4 +1,4 @@
-"""The work that checking one value may take. A step is one keyword or pattern applied to one value."""
+"""Limits the work of validating one value. A step is one keyword or pattern applied to one value."""
 
 from contextvars import ContextVar
 
@@ -8,13 +8,15 @@ from coco_tui.util.jsonvalue import Json
 
 _BASE_STEPS = 50_000
 _STEPS_PER_VALUE = 200
-_MOST_STEPS = 3_000_000
+_MAX_STEPS = 3_000_000
 
 
 class Budget:
+    """Counts down the steps that are left, and raises UnusableSchema when they run out."""
+
     def __init__(self, value: Json) -> None:
-        values = count_values(value, _MOST_STEPS // _STEPS_PER_VALUE)
-        self._steps = min(_BASE_STEPS + _STEPS_PER_VALUE * values, _MOST_STEPS)
+        values = count_values(value, _MAX_STEPS // _STEPS_PER_VALUE)
+        self._steps = min(_BASE_STEPS + _STEPS_PER_VALUE * values, _MAX_STEPS)
         self.depth = 0
 
     def spend(self, steps: int = 1) -> None:

@@ -27,7 +27,7 @@ def read_standard_input() -> str:
 
 
 def read_json(path: Path) -> Json:
-    """People edit these files, so comments and trailing commas are fine."""
+    """Read a JSON file. Comments and trailing commas are allowed, since people edit these files."""
     text = read_text(path)
     try:
         return loads_commented(text)
@@ -42,7 +42,7 @@ def read_json(path: Path) -> Json:
 
 
 def write_all(descriptor: int, data: bytes) -> None:
-    """Also where the descriptor does not block, as one inherited from Node may not."""
+    """Write all the data, even to a non-blocking descriptor such as one inherited from Node."""
     rest = memoryview(data)
     while rest:
         try:
@@ -51,15 +51,15 @@ def write_all(descriptor: int, data: bytes) -> None:
             select.select([], [descriptor], [])
 
 
-def _draft_prefix(target: Path) -> str:
+def _temp_prefix(target: Path) -> str:
     return f".coco-{target.name[:40]}-"
 
 
 def remove_temp_files(path: Path) -> None:
-    """Delete what a killed `write_atomically` left behind. Nobody may be writing the file meanwhile."""
+    """Delete the temporary files of a killed `write_atomically`. No write may be in progress."""
     target = path.resolve()
     for entry in target.parent.iterdir():
-        if entry.name.startswith(_draft_prefix(target)):
+        if entry.name.startswith(_temp_prefix(target)):
             entry.unlink(missing_ok=True)
 
 
@@ -74,17 +74,17 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
                 stream.writelines(chunks)
             return
         target = path.resolve()
-        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=_draft_prefix(target))
+        descriptor, temp_path = tempfile.mkstemp(dir=target.parent, prefix=_temp_prefix(target))
         try:
             with open(descriptor, "wb") as file:
                 file.writelines(chunks)
                 file.flush()
                 os.fsync(descriptor)
             if target.exists():
-                os.chmod(draft, target.stat().st_mode)
-            os.replace(draft, target)
+                os.chmod(temp_path, target.stat().st_mode)
+            os.replace(temp_path, target)
         except BaseException:
-            os.unlink(draft)
+            os.unlink(temp_path)
             raise
     except OSError as error:
         raise CocoError(

@@ -13,7 +13,7 @@ PathPattern = tuple[object, ...]
 
 
 def parse_path(path: str) -> PathPattern:
-    """`$.a[0]["b.c"]`, where `*` is any one step and `..` any number of them. The `$.` is optional."""
+    """Parse a path such as `$.a[0]["b.c"]`. `*` matches one step, `..` any number, and `$.` is optional."""
     steps: list[object] = []
     position = int(path.startswith("$"))
     with suppress(JsonError):

@@ -1,4 +1,4 @@
-"""JSON text to plain values and back, without changing any number on the way."""
+"""Parses and writes JSON, keeping every number exactly as it was written."""
 
 import gc
 import json
@@ -25,16 +25,16 @@ _TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{,]\s*+,)|,(?=\s*+[\]}}])")
 # Parsing joins a high and a low surrogate, so no parsed string holds this pair.
 _NUMBER_MARK = "\udbff\udfff"
 
-# Run while the collector is still paused.
+# These callbacks run after a large parse, while the garbage collector is still paused.
 after_large_parse: list[Callable[[], None]] = []
 
 
 class JsonError(CocoError):
-    """Text that is not JSON, or is past a limit."""
+    """The text is not JSON, or it exceeds a limit."""
 
 
 class VerbatimFloat(float):
-    """A number that `float` would respell, such as `1.10`, `1e400` or `-0`."""
+    """A float that keeps its source text, such as `1.10`, `1e400` or `-0`, which `float` would change."""
 
     __slots__ = ("text",)
     text: str
@@ -71,7 +71,7 @@ _minus_zero_decoder = json.JSONDecoder(
     parse_constant=_refuse_constant,
 )
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-# What `_encoder.encode` builds anew for each value, at the cost of a small message.
+# `_encoder.encode` would rebuild this on every call, which costs as much as encoding a small message.
 _encode_chunks = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
     None, _encoder.default, json.encoder.encode_basestring, None, ":", ",", False, False, False
 )
@@ -111,7 +111,7 @@ def loads(source: str | bytes) -> Json:
 
 
 def loads_commented(text: str) -> Json:
-    """Like `loads`, with comments and trailing commas. The JSONC libraries respell numbers."""
+    """Parse JSON with comments and trailing commas. The JSONC libraries would reformat numbers."""
     try:
         return loads(text)
     except JsonError:
@@ -133,7 +133,7 @@ def _nests_too_deep(value: Json) -> bool:
 
 def dumps(value: Json, *, indent: int | None = None) -> str:
     """Write JSON that always encodes as UTF-8: compact, or indented."""
-    marked = _mark_spelled(value) if VerbatimFloat.in_use else value
+    marked = _mark_verbatim(value) if VerbatimFloat.in_use else value
     if indent is None:
         text = "".join(_encode_chunks(marked, 0))
     else:
@@ -144,16 +144,16 @@ def dumps(value: Json, *, indent: int | None = None) -> str:
     return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def _mark_spelled(value: Json) -> Json:
+def _mark_verbatim(value: Json) -> Json:
     if isinstance(value, dict):
-        return dict(zip(value, map(_mark_spelled, value.values()), strict=True))
+        return dict(zip(value, map(_mark_verbatim, value.values()), strict=True))
     if isinstance(value, list | tuple):
-        return list(map(_mark_spelled, value))
+        return list(map(_mark_verbatim, value))
     return f"{_NUMBER_MARK}<{value.text}>{_NUMBER_MARK}" if type(value) is VerbatimFloat else value
 
 
 def map_strings(value: Json, change: Callable[[str], str]) -> Json:
-    """A copy with every string changed, but not the members' names."""
+    """Return a copy with `change` applied to every string value. Keys stay as they are."""
     if isinstance(value, dict):
         return {name: map_strings(member, change) for name, member in value.items()}
     if isinstance(value, list | tuple):
@@ -162,7 +162,7 @@ def map_strings(value: Json, change: Callable[[str], str]) -> Json:
 
 
 def format_path(path: Iterable[str | int]) -> str:
-    """Spell a path as JSONPath: `$.content[0].text`, `$["a.b"]`."""
+    """Format a path as JSONPath, such as `$.content[0].text` or `$["a.b"]`."""
     return "$" + "".join(
         f".{step}" if isinstance(step, str) and _PLAIN_KEY.match(step) else f"[{dumps(step)}]"
         for step in path
@@ -170,7 +170,7 @@ def format_path(path: Iterable[str | int]) -> str:
 
 
 def as_object(value: Json) -> JsonObject:
-    """The value if it is an object, else an empty one: a server may send anything anywhere."""
+    """Return the value if it is an object, or else an empty one."""
     return value if isinstance(value, dict) else {}
 
 

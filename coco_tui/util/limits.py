@@ -1,4 +1,4 @@
-"""The sizes past which Coco refuses instead of struggling."""
+"""The size limits above which Coco refuses its input."""
 
 MESSAGE_BYTES = 256 * 2**20
 NESTING = 500

@@ -1,4 +1,4 @@
-"""A user's regular expressions, matched so that none can hang Coco. A server's go to `schema.patterns`."""
+"""Matches the user's regular expressions with a timeout. `schema.patterns` matches a server's."""
 
 import re
 from functools import lru_cache
@@ -12,9 +12,9 @@ from coco_tui.util.text import clip
 if TYPE_CHECKING:
     import regex
 
-_SECONDS = 0.25
+_BASE_TIMEOUT_SECONDS = 0.25
 _SECONDS_PER_CHARACTER = 2e-7
-_MOST_REPEATS = 200_000
+_MAX_REPEATS = 200_000
 _COUNTED_REPEAT = re.compile(r"\\.|(\)?)\{(\d+)")
 
 
@@ -23,7 +23,7 @@ class UnusablePattern(CocoError):
 
 
 def matches(pattern: bytes, text: bytes) -> bool:
-    timeout = _SECONDS + _SECONDS_PER_CHARACTER * len(text)
+    timeout = _BASE_TIMEOUT_SECONDS + _SECONDS_PER_CHARACTER * len(text)
     try:
         return _compile(pattern).search(text, timeout=timeout) is not None
     except (TimeoutError, MemoryError):
@@ -35,7 +35,7 @@ def _compile(pattern: bytes) -> "regex.Pattern[bytes]":
     import regex
 
     try:
-        if _unrolled_size(_text(pattern)) > _MOST_REPEATS:
+        if _unrolled_size(_text(pattern)) > _MAX_REPEATS:
             raise ValueError("it repeats too often")
         return regex.compile(pattern)
     except (regex.error, ValueError, LookupError, OverflowError, RecursionError) as error:
@@ -43,7 +43,7 @@ def _compile(pattern: bytes) -> "regex.Pattern[bytes]":
 
 
 def _unrolled_size(pattern: str) -> int:
-    """An estimate from above: compiling writes out each counted repeat, and no timeout covers that."""
+    """Return an upper bound on the compiled size. Compiling unrolls counted repeats, and has no timeout."""
     repeats = [(group, max(int(count), 1)) for group, count in _COUNTED_REPEAT.findall(pattern) if count]
     of_groups = prod(count for group, count in repeats if group)
     return of_groups * (1 + sum(count for group, count in repeats if not group))

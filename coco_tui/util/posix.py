@@ -1,4 +1,4 @@
-"""Every call that exists only on POSIX systems."""
+"""Holds every system call that exists only on POSIX systems."""
 
 import fcntl
 import os
@@ -22,7 +22,7 @@ _NETWORK_SYSTEMS = frozenset(
 
 @contextmanager
 def locked(folder: os.PathLike[str]) -> Iterator[None]:
-    """Exclude other processes, and other threads, that lock the same folder."""
+    """Hold an exclusive lock on a folder, against other processes and threads."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         # Some network file systems cannot lock a folder; working unlocked beats not working.
@@ -34,7 +34,7 @@ def locked(folder: os.PathLike[str]) -> Iterator[None]:
 
 
 def is_on_network(path: os.PathLike[str]) -> bool:
-    """Whether other hosts may share the file system that holds this file."""
+    """Return whether the file is on a network file system."""
     device = os.stat(path).st_dev
     with suppress(OSError):
         if sys.platform != "linux":
@@ -50,7 +50,7 @@ def is_on_network(path: os.PathLike[str]) -> bool:
 
 
 def allow_open_files(wanted: int) -> int:
-    """Raise this process's limit towards `wanted`, and give how many of those it may have."""
+    """Raise the limit on open files towards `wanted`, and return how many are allowed."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft == resource.RLIM_INFINITY or soft >= wanted:
         return wanted
@@ -66,10 +66,10 @@ def describe_exit(code: int) -> str:
 
 
 class ProcessTree:
-    """A process that leads its own group, and all that it starts. Make this as soon as it runs.
+    """Tracks and signals a process group leader and all its descendants.
 
-    A descendant that leaves the group is known by its parents. On Linux it is also known once they are
-    gone, by a mark that it inherits: a random value for a resource limit that limits nothing.
+    Create it as soon as the process starts. A descendant that leaves the group is found through its parents.
+    On Linux an orphan is found too, by an inherited mark: a random value for an unused resource limit.
     """
 
     def __init__(self, leader: int) -> None:
@@ -77,16 +77,16 @@ class ProcessTree:
         self._leader = leader
         self._mark = 2**62 + int.from_bytes(os.urandom(7))
         if sys.platform == "linux":
-            for process in _family(leader):
+            for process in _with_descendants(leader):
                 with suppress(OSError, ValueError):
                     resource.prlimit(process, _UNUSED_LIMIT, (self._mark, resource.RLIM_INFINITY))
 
     def find_descendants(self) -> None:
-        """Note the groups of all descendants."""
-        # Once the leader's group is gone, its number may be given to a stranger.
+        """Record the process groups of all current descendants."""
+        # Once the leader's group is gone, its number may be given to an unrelated process.
         self.is_alive()
-        family = _family(self._leader) if self._leader in self._groups else ()
-        for process in (*family, *_marked(self._mark)):
+        family = _with_descendants(self._leader) if self._leader in self._groups else ()
+        for process in (*family, *_processes_with_mark(self._mark)):
             with suppress(ProcessLookupError):
                 self._groups.add(os.getpgid(process))
 
@@ -108,7 +108,7 @@ class ProcessTree:
         return bool(self._groups)
 
 
-def _marked(mark: int) -> list[int]:
+def _processes_with_mark(mark: int) -> list[int]:
     found: list[int] = []
     if sys.platform == "linux":
         with suppress(OSError):
@@ -119,7 +119,7 @@ def _marked(mark: int) -> list[int]:
     return found
 
 
-def _family(head: int) -> Iterator[int]:
+def _with_descendants(head: int) -> Iterator[int]:
     waiting = [head]
     while waiting:
         yield (process := waiting.pop())

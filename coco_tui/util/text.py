@@ -1,33 +1,33 @@
-"""Text for people: foreign text made harmless, and sizes, durations and counts in words."""
+"""Formats text for display: escapes control characters, and writes sizes, durations and times."""
 
 import re
 import time
 
 # Controls, line separators, bidirectional overrides, lone surrogates and the non-characters that XML forbids.
-_ACTIVE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
-_ACTIVE_IN_LINE = re.compile(f"[\n{_ACTIVE}]")
-_ACTIVE_IN_BLOCK = re.compile(f"[{_ACTIVE}]")
-_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
-_NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_UNSAFE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
+_UNSAFE_IN_LINE = re.compile(f"[\n{_UNSAFE}]")
+_UNSAFE_IN_BLOCK = re.compile(f"[{_UNSAFE}]")
+_UNENCODABLE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+_SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
 def _escape(match: re.Match[str]) -> str:
-    return _NAMED.get(match[0]) or f"\\u{ord(match[0]):04x}"
+    return _SHORT_ESCAPES.get(match[0]) or f"\\u{ord(match[0]):04x}"
 
 
 def sanitize(text: str) -> str:
-    """One line that no terminal acts on. The escapes are JSON's, so JSON text stays equal JSON."""
-    return text if text.isprintable() else _ACTIVE_IN_LINE.sub(_escape, text)
+    """Escape line breaks and all that a terminal acts on. The escapes are JSON's, so JSON keeps its value."""
+    return text if text.isprintable() else _UNSAFE_IN_LINE.sub(_escape, text)
 
 
 def sanitize_block(text: str) -> str:
-    """Like `inert`, but line feeds stay."""
-    return _ACTIVE_IN_BLOCK.sub(_escape, text)
+    """Escape as `sanitize` does, but keep line feeds."""
+    return _UNSAFE_IN_BLOCK.sub(_escape, text)
 
 
 def to_bytes(text: str) -> bytes:
     """Encode any text. A lone surrogate becomes the byte that it stands for, or else a JSON escape."""
-    return _NO_BYTE.sub(_escape, text).encode(errors="surrogateescape")
+    return _UNENCODABLE.sub(_escape, text).encode(errors="surrogateescape")
 
 
 def clip(text: str, length: int) -> str:
@@ -60,7 +60,7 @@ def format_duration(seconds: float) -> str:
 
 
 def milliseconds(seconds: float) -> float:
-    """For JSON reports."""
+    """Convert seconds to rounded milliseconds, for JSON reports."""
     return round(seconds * 1000, 3)
 
 
@@ -73,7 +73,7 @@ def format_utc(timestamp: float) -> str:
 
 
 def format_timestamp(timestamp: float, *, brief: bool = False) -> str:
-    """In local time, and no longer than it must be. `brief` gives either a time or a date."""
+    """Format a local time, leaving out the date of today and yesterday. `brief` gives a time or a date."""
     moment = time.localtime(timestamp)
     now, yesterday = time.localtime(), time.localtime(time.time() - 24 * 3600)
     if moment[:3] == now[:3]:

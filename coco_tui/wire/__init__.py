@@ -1,1 +1,1 @@
-"""What crossed the wire: frames, the log file, its index and its filter."""
+"""Writes, reads, indexes and filters the log of frames and events."""

@@ -15,7 +15,7 @@ _ABSENT = Raw()
 
 
 class Message(Struct, gc=False):
-    """An id that is no number, string or null stays JSON text, as bytes."""
+    """A JSON-RPC message with unparsed payloads. An id of an invalid type stays JSON text, as bytes."""
 
     jsonrpc: Literal["2.0", ""] = ""
     id: int | str | float | UnsetType | None = UNSET
@@ -26,13 +26,15 @@ class Message(Struct, gc=False):
 
 
 class Origin(Struct, gc=False, frozen=True):
+    """The session and the HTTP exchange that an entry belongs to."""
+
     session_id: str = ""
     # One HTTP request and its response.
     exchange_id: str = ""
 
 
 class Entry(Struct, gc=False):
-    """A message, an event or, with neither, a damaged line. Each member of a batch is an entry."""
+    """One decoded log line: a message, an event or a damaged line. Each member of a batch is an entry."""
 
     ts: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     dir: Literal["c2s", "s2c", ""] = ""
@@ -40,31 +42,31 @@ class Entry(Struct, gc=False):
     frame: Message | None = None
     meta: Origin = Origin()
     event: str = ""
-    # The rest is not read from the line, hence the names that no line has.
+    # The fields below are not read from the line. The space in their names keeps them from matching a key.
     number: int = msgspec.field(default=0, name=" number")
     # The entry that a reply answers, or the open request whose id a request repeats.
     paired_request: Any = msgspec.field(default=None, name=" earlier")
-    # Its place in a batch, from 1.
+    # The position in a batch, counted from 1.
     batch_position: int = msgspec.field(default=0, name=" place")
-    # For the one reader of these entries, to carry something from a request to its reply.
+    # The code that reads the entries may use this to carry data from a request to its reply.
     note: Any = msgspec.field(default=None, name=" note")
 
 
-class _Name(Struct, gc=False, frozen=True):
+class _BriefParams(Struct, gc=False, frozen=True):
     name: str = ""
 
 
-class _Verdict(Struct, gc=False, frozen=True):
+class _BriefResult(Struct, gc=False, frozen=True):
     is_error: bool = msgspec.field(default=False, name="isError")
 
 
 class BriefMessage(Struct, gc=False):
-    """Of its payloads it keeps only `params.name` and `result.is_error`, which spares a second decoding."""
+    """A message whose payloads are reduced to `params.name` and `result.is_error`, in one decoding."""
 
     id: int | str | float | UnsetType | None = UNSET
     method: str = ""
-    params: _Name = _Name()
-    result: _Verdict = _Verdict()
+    params: _BriefParams = _BriefParams()
+    result: _BriefResult = _BriefResult()
     error: Raw = _ABSENT
 
 
@@ -82,7 +84,7 @@ _decode_frame_line = msgspec.json.Decoder(_FrameLine).decode
 
 
 def decode(lines: list[bytes], first: int, is_brief: bool) -> tuple[Sequence[int], list[Entry]]:
-    """The entries of lines numbered from `first`, and the line number of each."""
+    """Decode lines that are numbered from `first`. Return each entry's line number, and the entries."""
     entries: list[Entry] = []
     numbers: list[int] = []
     rest, number = map(_decode_brief if is_brief else _decode, lines), first
@@ -92,9 +94,9 @@ def decode(lines: list[bytes], first: int, is_brief: bool) -> tuple[Sequence[int
             entries.extend(rest)
         except (ValueError, RecursionError):
             odd = number + len(entries) - len(numbers)
-            salvaged = _salvage(parse(lines[odd - first]), _brief_message if is_brief else _message)
-            entries += salvaged
-            numbers += [*range(number, odd), *[odd] * len(salvaged)]
+            recovered = _decode_leniently(parse(lines[odd - first]), _brief_message if is_brief else _message)
+            entries += recovered
+            numbers += [*range(number, odd), *[odd] * len(recovered)]
             number = odd + 1
         else:
             remaining = range(number, first + len(lines))
@@ -102,7 +104,7 @@ def decode(lines: list[bytes], first: int, is_brief: bool) -> tuple[Sequence[int
 
 
 def find_damaged(lines: list[bytes]) -> list[int]:
-    """The indexes of the damaged lines. It takes half the time of decoding them."""
+    """Return the indexes of the damaged lines, in half the time that decoding takes."""
     damaged: list[int] = []
     rest = iter(lines)
     while True:
@@ -115,7 +117,8 @@ def find_damaged(lines: list[bytes]) -> list[int]:
                 damaged.append(index)
 
 
-def _salvage(record: Record, read_message: Callable[[Record], Any]) -> list[Entry]:
+def _decode_leniently(record: Record, read_message: Callable[[Record], Any]) -> list[Entry]:
+    """Build entries from a line that the fast decoder refused."""
     if record.kind is Kind.BLANK:
         return []
     origin = Origin(record.meta.get("session_id", ""), record.meta.get("exchange_id", ""))
@@ -148,5 +151,5 @@ def _message(record: Record) -> Message:
 
 def _brief_message(record: Record) -> BriefMessage:
     whole = _message(record)
-    name = _Name(text_of(members(whole.params).get("name")))
-    return BriefMessage(whole.id, whole.method, name, _Verdict(is_tool_error(whole.result)), whole.error)
+    name = _BriefParams(text_of(members(whole.params).get("name")))
+    return BriefMessage(whole.id, whole.method, name, _BriefResult(is_tool_error(whole.result)), whole.error)

@@ -1,4 +1,4 @@
-"""Chooses lines of a log."""
+"""Filters the lines of a log by pattern, method, id, direction, kind, session and time."""
 
 import re
 import time
@@ -32,7 +32,7 @@ _ANCHOR = re.compile(rb"(?<!\[)\^|\$|\\[AZ]|\(\?<?!")
 _BACKTRACKING = re.compile(rb"(?s)[*+]|\{[\d,]|^(?:[^|?]*+[|?]){6}")
 # mcp-scope's words for the kinds.
 _KIND_ALIASES = {"resp": Kind.RESULT, "notif": Kind.NOTIFICATION}
-_TURN_SECONDS = 0.02
+_TIME_SLICE_SECONDS = 0.02
 
 
 def compile_pattern(text: str) -> re.Pattern[bytes]:
@@ -46,7 +46,7 @@ def compile_pattern(text: str) -> re.Pattern[bytes]:
 
 @dataclass(frozen=True)
 class LogFilter:
-    """Choosing raises UnusablePattern at a line that the pattern takes too long on."""
+    """The conditions that a log line must meet. Matching raises UnusablePattern if it takes too long."""
 
     pattern: re.Pattern[bytes] | None = None
     method: str = ""
@@ -62,7 +62,7 @@ class LogFilter:
 
     @classmethod
     def parse(cls, text: str) -> "LogFilter":
-        """Operators such as `dir:c2s`; the rest is a regular expression that ignores case."""
+        """Parse operators such as `dir:c2s`. The rest is a regular expression that ignores case."""
         terms: dict[str, Any] = dict(_TERM.findall(text))
         if terms.get("dir", "") not in ("", "c2s", "s2c"):
             raise CocoError("dir is c2s or s2c")
@@ -76,7 +76,7 @@ class LogFilter:
 
     @cached_property
     def has_terms(self) -> bool:
-        """Whether it asks for more than its pattern."""
+        """Whether the filter has any condition besides its pattern."""
         return replace(self, is_exact=False) != LogFilter(self.pattern)
 
     @cached_property
@@ -84,11 +84,11 @@ class LogFilter:
         return bool(self.pattern and _BACKTRACKING.search(self.pattern.pattern))
 
     def select(self, index: LogIndex, first: int) -> tuple[list[int], int]:
-        """The matches in the next stretch of the log, and the number of the line after it."""
+        """Return the matching lines of the chunk at `first`, and the next chunk's start."""
         lines = index.read_chunk(first)
         found: list[int]
         if self._may_backtrack:
-            found, deadline = [], time.monotonic() + _TURN_SECONDS
+            found, deadline = [], time.monotonic() + _TIME_SLICE_SECONDS
             for number, line in enumerate(lines, first):
                 found += self.search([line], range(number, number + 1))
                 if time.monotonic() > deadline:
@@ -104,7 +104,7 @@ class LogFilter:
         return list(dict.fromkeys(found)), first + len(lines)
 
     def search(self, lines: list[bytes], numbers: Sequence[int]) -> Sequence[int]:
-        """The numbers of those of the lines that the pattern is found in."""
+        """Return the numbers of the lines that match the pattern."""
         if self.pattern is None:
             return numbers
         # Without a timeout, a search takes a third of the time.
@@ -113,16 +113,16 @@ class LogFilter:
         )
         if not self.is_exact:
             return list(compress(numbers, map(search, lines)))
-        hopeful = zip(numbers, lines, strict=True)
+        candidates = zip(numbers, lines, strict=True)
         is_anchored = _ANCHOR.search(self.pattern.pattern)
         return [
             number
-            for number, line in (hopeful if is_anchored else compress(hopeful, map(search, lines)))
+            for number, line in (candidates if is_anchored else compress(candidates, map(search, lines)))
             if search(bytes(parse(line).frame or members(line).get("meta", b"")))
         ]
 
     def narrow(self, entries: list[Entry]) -> list[Entry]:
-        """Those that fit every term but the pattern. A reply's method is that of its `paired_request`."""
+        """Keep the entries that meet every condition but the pattern. A reply has its request's method."""
         if method := self.method:
             fits = method.__eq__ if self.is_exact else re.compile(re.escape(method)).search
             entries = [entry for entry in entries if entry.frame and fits(_method_of(entry))]
@@ -148,7 +148,7 @@ class LogFilter:
 
 
 def entries_at(numbers: Sequence[int], lines: list[bytes], first: int) -> list[Entry]:
-    """Of some of the lines that are numbered from `first`. They are brief, and not paired."""
+    """Decode the lines with these numbers into brief, unpaired entries. `lines` starts at `first`."""
     places, entries = decode([lines[number - first] for number in numbers], 0, is_brief=True)
     for place, entry in zip(places, entries, strict=True):
         entry.number = numbers[place]
@@ -156,10 +156,10 @@ def entries_at(numbers: Sequence[int], lines: list[bytes], first: int) -> list[E
 
 
 def _find_requests(entries: list[Entry], index: LogIndex) -> None:
-    at_hand = {entry.number: [entry] for entry in entries if not entry.batch_position}
+    already_decoded = {entry.number: [entry] for entry in entries if not entry.batch_position}
     for reply in entries:
         if reply.frame and not reply.frame.method and (number := index.partner(reply.number)) is not None:
-            for request in at_hand.get(number) or entries_at([number], [index.line(number)], number):
+            for request in already_decoded.get(number) or entries_at([number], [index.line(number)], number):
                 if request.frame and request.frame.id == reply.frame.id:
                     reply.paired_request = request
 

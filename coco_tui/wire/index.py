@@ -22,20 +22,20 @@ _LINE_END = re.compile(rb"\r?\n")
 
 
 class LogIndex:
-    """Lines are numbered from 0; a torn last one is not yet a line."""
+    """Indexes the offsets and request-reply pairs of a log's complete lines, numbered from 0."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._starts = IntColumn([0])
         self._partners = IntColumn()
-        self._pairer = ReplyMatcher(is_brief=True)
-        self._owes_line_feed = False
+        self._matcher = ReplyMatcher(is_brief=True)
+        self._awaits_line_feed = False
         # The file's size when it last held nothing new.
         self._idle_size = 0
         # How far the search for the end of a line has come.
         self._searched = 0
-        # Of long lines, so that showing one costs no more than showing any other.
-        self._glances: dict[int, tuple[Summary, datetime | None]] = {}
+        # Long lines are summarised once, so that showing one costs no more than showing any other.
+        self._long_summaries: dict[int, tuple[Summary, datetime | None]] = {}
 
     def __len__(self) -> int:
         return len(self._partners)
@@ -47,7 +47,7 @@ class LogIndex:
 
     @property
     def unread(self) -> int:
-        """In bytes."""
+        """The number of bytes that are not indexed yet."""
         return os.fstat(self._descriptor).st_size - self._starts[-1]
 
     @property
@@ -56,23 +56,23 @@ class LogIndex:
         return os.fstat(self._descriptor).st_size < max(self._starts[-1], self._searched)
 
     def scan(self) -> bool:
-        """Index the next stretch of the file. False once there is nothing new."""
+        """Index the next chunk of the file. Return False once there is nothing new."""
         if os.fstat(self._descriptor).st_size == self._idle_size:
             return False
-        if self._owes_line_feed and (ending := _LINE_END.match(self._read(self._starts[-1], 2))):
+        if self._awaits_line_feed and (ending := _LINE_END.match(self._read(self._starts[-1], 2))):
             self._starts[-1] += ending.end()
-            self._owes_line_feed = False
+            self._awaits_line_feed = False
         if not (lines := self._next_lines()):
             return False
-        self._owes_line_feed = not lines[-1].endswith(b"\n")
+        self._awaits_line_feed = not lines[-1].endswith(b"\n")
         first, start, partners = len(self), self._starts[-1], self._partners
         self._starts.extend(islice(accumulate(map(len, lines), initial=start), 1, None))
         partners.extend([_UNPAIRED] * len(lines))
         if max(map(len, lines)) > _LONG_LINE:
             long = ((number, line) for number, line in enumerate(lines, first) if len(line) > _LONG_LINE)
-            self._glances.update((number, _glance(line)) for number, line in long)
-        self._pairer.read(lines, first)
-        for reply in self._pairer.replies:
+            self._long_summaries.update((number, _summary_and_time(line)) for number, line in long)
+        self._matcher.read(lines, first)
+        for reply in self._matcher.replies:
             partners[reply.number], partners[reply.paired_request.number] = (
                 reply.paired_request.number,
                 reply.number,
@@ -80,7 +80,7 @@ class LogIndex:
         return True
 
     def _next_lines(self) -> list[bytes]:
-        """The whole lines in the next block or, where it holds none, the one line that it begins."""
+        """Read the complete lines in the next block, or the one long line that starts in it."""
         start = self._starts[-1]
         block = self._read(start, SCAN_BYTES)
         if b"\n" in block:
@@ -108,7 +108,7 @@ class LogIndex:
         return self._read(start, self._starts[number + 1] - start).rstrip(b"\r\n")
 
     def read_chunk(self, first: int, size: int = SCAN_BYTES) -> list[bytes]:
-        """The indexed lines from `first` on, about `size` bytes of them."""
+        """Read about `size` bytes of indexed lines, starting at line `first`."""
         start = self._starts[first]
         stop = min(bisect_left(self._starts, start + size), len(self))
         block = self._read(start, self._starts[stop] - start)
@@ -121,21 +121,21 @@ class LogIndex:
         return parse(self.line(number))
 
     def summary(self, number: int) -> Summary:
-        summary, time = self._glance(number)
+        summary, time = self._summary_and_time(number)
         request = self.partner(number)
         if request is None or request >= number:
             return summary
-        return summary._replace(latency=latency_between(self._glance(request)[1], time))
+        return summary._replace(latency=latency_between(self._summary_and_time(request)[1], time))
 
-    def _glance(self, number: int) -> tuple[Summary, datetime | None]:
-        return self._glances.get(number) or _glance(self.line(number))
+    def _summary_and_time(self, number: int) -> tuple[Summary, datetime | None]:
+        return self._long_summaries.get(number) or _summary_and_time(self.line(number))
 
     def partner(self, number: int) -> int | None:
-        """The reply to a request, or the request of a reply."""
+        """Return the line number of a request's reply, or of a reply's request."""
         partner = self._partners[number]
         return None if partner == _UNPAIRED else partner
 
 
-def _glance(line: bytes) -> tuple[Summary, datetime | None]:
+def _summary_and_time(line: bytes) -> tuple[Summary, datetime | None]:
     record = parse(line)
     return summarize(record, _DETAIL_LENGTH), record.time

@@ -1,4 +1,4 @@
-"""A growing list of integers that keeps only its newest in memory."""
+"""Stores a long list of integers mostly on disk."""
 
 import tempfile
 import weakref
@@ -14,6 +14,8 @@ _WIDTH = array("q").itemsize
 
 
 class IntColumn:
+    """A growing list of integers that keeps the newest in memory and the rest in a temporary file."""
+
     def __init__(self, values: Iterable[int] = ()) -> None:
         self._spilled = 0
         self._recent = array("q", values)
@@ -28,7 +30,7 @@ class IntColumn:
         return self._spilled + len(self._recent)
 
     def __getitem__(self, index: int) -> int:
-        """A negative index reaches only the values that were added last."""
+        """Return one value. A negative index reaches only the values that are still in memory."""
         if 0 <= index < self._spilled:
             return array("q", posix.read_at(self._descriptor, _WIDTH, index * _WIDTH))[0]
         return self._recent[index if index < 0 else index - self._spilled]

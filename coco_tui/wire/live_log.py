@@ -1,4 +1,4 @@
-"""A live connection's log, kept on disk so that memory stays flat."""
+"""Keeps a live connection's log on disk, so that memory use does not grow."""
 
 import tempfile
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _BUFFER_BYTES = 2**16
 
 
 class LiveLogFile:
-    """An unnamed private file: nobody else can open it, and it vanishes with the process."""
+    """Appends log lines to an unnamed temporary file, which is private and vanishes with the process."""
 
     def __init__(self, folder: Path, on_append: Callable[[], None]) -> None:
         self._folder = folder
@@ -21,7 +21,7 @@ class LiveLogFile:
         self._buffer = bytearray()
         self._size = 0
         self.lines = 0
-        # Set it to hear of the next line. Hearing of each would slow a flood.
+        # Set this to have `on_append` called once, at the next line. A call for every line would be slow.
         self.is_watched = False
         # Why the log takes no more lines, if it does not.
         self.stopped = ""
@@ -42,7 +42,7 @@ class LiveLogFile:
             self._on_append()
 
     def flush(self) -> int | None:
-        """Write what is buffered, and give the descriptor to read it from."""
+        """Write the buffer, and return the descriptor to read the log from."""
         try:
             if self._file is None:
                 self._file = tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115

@@ -1,4 +1,4 @@
-"""Reads a log file, or a pipe, from start to end in flat memory."""
+"""Reads a log file, or a pipe, from start to end in constant memory."""
 
 import os
 import time
@@ -9,13 +9,13 @@ from typing import BinaryIO
 from coco_tui.errors import CocoError
 from coco_tui.wire.records import Kind, parse
 
-# Small enough for a stretch and all that is made of it to stay in the processor's cache.
-STRETCH_BYTES = 2**17
+# Small enough for a chunk and its decoded entries to stay in the processor's cache.
+CHUNK_BYTES = 2**17
 _POLL_SECONDS = 0.1
 
 
 def is_whole(unterminated: bytes) -> bool:
-    """Whether a last line that lacks its line feed is a record, and not the start of one."""
+    """Return whether a last line without a line feed is a complete record."""
     return unterminated.rstrip().endswith(b"}") and parse(unterminated).kind is not Kind.DAMAGED
 
 
@@ -24,21 +24,21 @@ def holds_records(lines: list[bytes]) -> bool:
 
 
 def is_capture(path: Path) -> bool:
-    """Whether the file begins as a log does, whatever its name."""
+    """Return whether the file's content begins like a log."""
     try:
         if not path.is_file():
             return False
         with path.open("rb") as file:
-            return holds_records(file.readlines(STRETCH_BYTES))
+            return holds_records(file.readlines(CHUNK_BYTES))
     except OSError:
         return False
 
 
 class LogFile:
-    """Iterating gives stretches of lines, each with the number of its first. Lines are numbered from 0."""
+    """Iterates over a log in chunks of lines, each with the number of its first line, counted from 0."""
 
     def __init__(self, path: Path, *, follow: bool = False, start: int = 0, stop: int | None = None) -> None:
-        """`start` and `stop` are the offsets of lines, for reading a part of the file."""
+        """Give `start` and `stop`, the byte offsets of lines, to read only a part of the file."""
         self._start, self._stop = start, stop
         self.path = path
         # The number of a last line that was cut short, once the reading has reached it.
@@ -47,10 +47,10 @@ class LogFile:
 
     def __iter__(self) -> Iterator[tuple[list[bytes], int]]:
         try:
-            with open(0 if str(self.path) == "-" else self.path, "rb", buffering=STRETCH_BYTES) as file:
+            with open(0 if str(self.path) == "-" else self.path, "rb", buffering=CHUNK_BYTES) as file:
                 if self._start:
                     file.seek(self._start)
-                for lines, first in self._stretches(file):
+                for lines, first in self._chunks(file):
                     if (
                         not (first or self._start)
                         and not holds_records(lines)
@@ -64,18 +64,18 @@ class LogFile:
         except OSError as error:
             raise CocoError(f"cannot read {self.path}: {error.strerror}", "Check the path.") from None
 
-    def _stretches(self, file: BinaryIO) -> Iterator[tuple[list[bytes], int]]:
-        first, tail, owes_line_feed = 0, b"", False
-        size = 1 if self._follows and not file.seekable() else STRETCH_BYTES
+    def _chunks(self, file: BinaryIO) -> Iterator[tuple[list[bytes], int]]:
+        first, tail, awaits_line_feed = 0, b"", False
+        size = 1 if self._follows and not file.seekable() else CHUNK_BYTES
         while True:
             if lines := self._next_lines(file, size):
                 lines[0], tail = tail + lines[0], b""
                 is_ended = lines[-1].endswith(b"\n")
                 if not is_ended and not is_whole(lines[-1]):
                     tail = lines.pop()
-                if owes_line_feed and lines and lines[0].isspace():
+                if awaits_line_feed and lines and lines[0].isspace():
                     del lines[0]
-                owes_line_feed = not is_ended and ((owes_line_feed and not lines) or not tail)
+                awaits_line_feed = not is_ended and ((awaits_line_feed and not lines) or not tail)
                 yield lines, first
                 first += len(lines)
             elif not (self._follows and file.seekable()):
@@ -84,7 +84,7 @@ class LogFile:
                 self.partial_line = first if tail.strip() else None
                 return
             elif os.fstat(file.fileno()).st_size < file.tell():
-                first, tail, owes_line_feed = file.seek(0), b"", False
+                first, tail, awaits_line_feed = file.seek(0), b"", False
             else:
                 time.sleep(_POLL_SECONDS)
 

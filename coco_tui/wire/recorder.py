@@ -16,7 +16,10 @@ _ROUTES = {
 
 
 class Recorder:
-    """Without a sink it records nothing and costs nothing. `mask` takes and gives JSON text."""
+    """Writes frames and events to a sink as log lines, after `mask` has hidden their secrets.
+
+    Without a sink it does nothing. `mask` takes and returns JSON text.
+    """
 
     def __init__(
         self,
@@ -40,9 +43,9 @@ class Recorder:
         self._frame_end = b',"meta":%b}\n' % dumps(meta).encode() if meta else b"}\n"
 
     def frame(self, direction: Direction, transport: TransportKind, raw: bytes, at: int = 0) -> None:
-        """`raw` is valid JSON, so a line break in it is white space between tokens.
+        """Record a frame. `raw` must be valid JSON, so that its line breaks can become spaces.
 
-        `at` is when it crossed the wire, by the recorder's clock, if that was not just now.
+        `at` is when it crossed the wire, by the recorder's clock. The default is now.
         """
         if self._sink:
             stamp = self._stamp(at)

@@ -30,6 +30,8 @@ _decode_text = msgspec.json.Decoder(str).decode
 
 
 class Kind(StrEnum):
+    """The kinds of log line."""
+
     REQUEST = "req"
     RESULT = "res"
     ERROR = "err"
@@ -38,13 +40,13 @@ class Kind(StrEnum):
     OTHER = "other"
     EVENT = "event"
     DAMAGED = "damaged"
-    # Or a comment that a person added.
+    # A blank line, or a comment that a person added.
     BLANK = "blank"
 
 
 @dataclass(slots=True)
 class Record:
-    """`frame`, `id` and `payload` (the params, result or error) are JSON text, as it was on the wire."""
+    """One parsed log line. `frame`, `id` and `payload` (params, result or error) stay raw JSON text."""
 
     line: bytes
     kind: Kind
@@ -74,14 +76,14 @@ class Record:
         return self.kind is Kind.OTHER and memoryview(self.frame)[0] == ord("[")
 
     def parts(self) -> list["Record"]:
-        """A record for each member of a batch; for anything else, the record itself."""
+        """Return a record for each member of a batch, or else the record itself."""
         if not self.is_batch:
             return [self]
         return [_read_frame(replace(self), item) for item in items(self.frame)] or [self]
 
 
 def members(text: bytes | msgspec.Raw) -> Members:
-    """An object's members, each as its own JSON text. Empty for anything but an object."""
+    """Split a JSON object into its members' raw text. Any other value has no members."""
     try:
         return _decode_members(text)
     except msgspec.ValidationError:
@@ -93,7 +95,7 @@ def members(text: bytes | msgspec.Raw) -> Members:
 
 
 def items(text: bytes | msgspec.Raw) -> list[msgspec.Raw]:
-    """An array's items, each as its own JSON text. Empty for anything but an array."""
+    """Split a JSON array into its items' raw text. Any other value has no items."""
     try:
         return _decode_items(text)
     except (ValueError, RecursionError):
@@ -101,7 +103,7 @@ def items(text: bytes | msgspec.Raw) -> list[msgspec.Raw]:
 
 
 def value_of(text: bytes | msgspec.Raw | None) -> Json:
-    """None for what is absent or cannot be parsed."""
+    """Parse JSON text. Return None if it is absent or invalid."""
     try:
         return loads(bytes(text)) if text else None
     except JsonError:
@@ -109,7 +111,7 @@ def value_of(text: bytes | msgspec.Raw | None) -> Json:
 
 
 def text_of(text: bytes | msgspec.Raw | None) -> str:
-    """Empty for anything but a string."""
+    """Parse a JSON string. Return an empty string for any other value."""
     try:
         return _decode_text(text) if text else ""
     except (ValueError, RecursionError):
@@ -121,7 +123,7 @@ def parse(line: bytes) -> Record:
     try:
         found = _decode_envelope(line)
     except (ValueError, RecursionError):
-        found = _salvage_envelope(line)
+        found = _decode_leniently(line)
     record = Record(line, Kind.DAMAGED, found.ts, found.dir, found.transport, found.event, found.meta)
     if found.event:
         record.kind = Kind.EVENT
@@ -132,7 +134,7 @@ def parse(line: bytes) -> Record:
     return record
 
 
-def _salvage_envelope(line: bytes) -> _Envelope:
+def _decode_leniently(line: bytes) -> _Envelope:
     parts = members(line)
     ts, direction, transport, event = (
         text_of(parts.get(name)) for name in ("ts", "dir", "transport", "event")

@@ -1,4 +1,4 @@
-"""A log record in one line's worth of words."""
+"""Summarises a log record for display in one line."""
 
 import re
 from datetime import datetime
@@ -16,7 +16,7 @@ _IS_ERROR = re.compile(rb'"isError"\s*:\s*true')
 
 
 class Summary(NamedTuple):
-    """The texts are the server's, and not yet safe to print."""
+    """The columns of a record's line. They hold the server's text, which is not sanitized yet."""
 
     clock: str
     arrow: str
@@ -28,7 +28,7 @@ class Summary(NamedTuple):
 
 
 def summarize(record: Record, detail_length: int | None = None) -> Summary:
-    """A reply's latency is left to the caller, who may know its request."""
+    """Summarise a record. The caller fills in a reply's latency, since that needs the request."""
     time = record.time
     clock = time.time().isoformat("milliseconds") if time else ""
     if record.kind is Kind.BLANK:

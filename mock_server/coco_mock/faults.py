@@ -1,4 +1,4 @@
-"""Faults in the messages themselves, on any transport."""
+"""Injects the faults that affect messages, on any transport."""
 
 from dataclasses import replace
 

@@ -16,6 +16,8 @@ Guard = Callable[[Request, Json], Awaitable[Response | None]]
 
 @dataclass
 class Gate:
+    """ASGI middleware that runs the guards on each request for the MCP endpoint."""
+
     app: ASGIApp
     paths: set[str]
     guards: list[Guard]

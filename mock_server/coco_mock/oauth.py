@@ -48,6 +48,8 @@ class Client:
 
 @dataclass(frozen=True)
 class Grant:
+    """What an authorization code or a token allows."""
+
     client_id: str
     scope: str
     redirect_uri: str = ""
@@ -216,7 +218,7 @@ class AuthorizationServer:
         return client_id
 
     def _redeem(self, client_id: str, form: Mapping[str, str]) -> tuple[Grant, bool]:
-        """The grant that the form proves, and whether a refresh token goes with it."""
+        """Return the grant that the form proves, and whether a refresh token goes with it."""
         match form.get("grant_type"):
             case "authorization_code":
                 grant = _owned(self._codes.pop(form.get("code", ""), None), client_id)

@@ -1,4 +1,4 @@
-"""The weather server, whatever carries it."""
+"""Defines the weather server's request handlers, for every transport."""
 
 from functools import partial
 from typing import Any
@@ -26,6 +26,8 @@ LEGACY_RESOURCE_NOT_FOUND = -32002
 
 
 class Weather:
+    """The mock MCP server: it registers a handler for each method on the SDK's server."""
+
     def __init__(self, options: Options) -> None:
         self._page_size = options.page_size
         self._state = State()
@@ -40,7 +42,11 @@ class Weather:
             on_subscriptions_listen=ListenHandler(self._state.bus),
         )
         self._tasks = tasks.Tasks(self.server)
-        self.server.middleware = [partial(apply_faults, options.faults), self._add_legacy_tasks, self._meet]
+        self.server.middleware = [
+            partial(apply_faults, options.faults),
+            self._add_legacy_tasks,
+            self._track_handshake,
+        ]
         serve = self.server.add_request_handler
         serve("server/discover", types.RequestParams, self._discover)
         serve("tools/list", types.PaginatedRequestParams, self._list_tools)
@@ -66,7 +72,7 @@ class Weather:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {name}")
         return tool
 
-    async def _meet(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+    async def _track_handshake(self, ctx: Context, call_next: CallNext) -> HandlerResult:
         """Promise list changes in the handshake, and remember whom to send them to."""
         result = await call_next(ctx)
         if ctx.method == "initialize" and isinstance(result, dict):
@@ -77,7 +83,7 @@ class Weather:
         return result
 
     async def _add_legacy_tasks(self, ctx: Context, call_next: CallNext) -> HandlerResult:
-        """A handler cannot do this: the SDK would check the task against the shape of a tool result."""
+        """Run 2025-11-25 tasks as middleware, since the SDK would check a handler's task as a tool result."""
         params = ctx.params or {}
         if ctx.method == "tools/call" and ctx.protocol_version == tasks.LEGACY_REVISION and "task" in params:
             tool = self._tool(params.get("name", ""))

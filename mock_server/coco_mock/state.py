@@ -1,4 +1,4 @@
-"""What the server remembers while it runs."""
+"""Holds the state that the server keeps while it runs."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ def is_modern(ctx: Context) -> bool:
 
 @dataclass
 class Peer:
-    """A client of the handshake era."""
+    """A connected client of the handshake era, with its log level and subscriptions."""
 
     session: ServerSession
     log_level: str = "debug"
@@ -29,6 +29,8 @@ class Peer:
 
 @dataclass
 class State:
+    """The clients, counters and switches that all handlers share."""
+
     bus: InMemorySubscriptionBus = field(default_factory=InMemorySubscriptionBus)
     peers: dict[int, Peer] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)

@@ -14,7 +14,7 @@ from coco_mock.state import Json
 
 
 def refuse_legacy(request: Json) -> types.JSONRPCError:
-    """What a server of the modern era alone answers to an older request."""
+    """Build the error with which a modern-only server answers an older request."""
     requested = (request.get("params") or {}).get("protocolVersion", "unknown")
     error = types.ErrorData(
         code=types.UNSUPPORTED_PROTOCOL_VERSION,
@@ -25,7 +25,7 @@ def refuse_legacy(request: Json) -> types.JSONRPCError:
 
 
 async def serve_streams(server: Server[Any], options: Options, incoming: Any, outgoing: Any) -> None:
-    """The SDK does not export the types of `incoming` and `outgoing`, which carry SessionMessage."""
+    """Serve one connection. The streams carry SessionMessage; the SDK does not export their types."""
     to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
     replies, from_server = anyio.create_memory_object_stream[SessionMessage]()
 

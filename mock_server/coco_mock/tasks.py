@@ -1,4 +1,4 @@
-"""Tasks, as 2025-11-25 has them and as the extension does. The SDK has neither."""
+"""Implements tasks for revision 2025-11-25 and for the tasks extension. The SDK has neither."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -36,6 +36,8 @@ def _now() -> str:
 
 
 class Task:
+    """One tool call that runs in the background."""
+
     def __init__(self, task_id: str, ctx: Context, work: Work) -> None:
         self.id = task_id
         self.ctx = ctx
@@ -65,15 +67,15 @@ class Task:
 
     async def answer(self, responses: Json) -> None:
         for key in responses.keys() & self.payload.get("inputRequests", {}).keys():
-            await self._move("working", "Running the model.")
+            await self._set_status("working", "Running the model.")
             self._answers.put_nowait(responses[key])
 
     async def cancel(self) -> None:
         if not self.finished:
             self._runner.cancel()
-            await self._move("cancelled", "Cancelled by the client.")
+            await self._set_status("cancelled", "Cancelled by the client.")
 
-    async def _move(self, status: str, message: str, **payload: Json) -> None:
+    async def _set_status(self, status: str, message: str, **payload: Json) -> None:
         self.status, self.message, self.payload, self.updated = status, message, payload, _now()
         self.changed.set()
         self.changed = asyncio.Event()
@@ -83,21 +85,23 @@ class Task:
             await self.ctx.session.send_notification(notification)
 
     async def _ask(self, key: str, request: Json) -> Json:
-        await self._move("input_required", "Waiting for an answer.", inputRequests={key: request})
+        await self._set_status("input_required", "Waiting for an answer.", inputRequests={key: request})
         return await self._answers.get()
 
     async def _run(self, work: Work) -> None:
         try:
             result = await work(self._ask)
         except MCPError as error:
-            await self._move("failed", error.message, error=error.error.model_dump(exclude_none=True))
+            await self._set_status("failed", error.message, error=error.error.model_dump(exclude_none=True))
         else:
             # Only 2025-11-25 counts a tool error as a failed task.
             failed = result.get("isError") and not is_modern(self.ctx)
-            await self._move("failed" if failed else "completed", "Finished.", result=result)
+            await self._set_status("failed" if failed else "completed", "Finished.", result=result)
 
 
 class Tasks:
+    """Starts tasks and serves the `tasks/*` methods."""
+
     def __init__(self, server: Server[Any]) -> None:
         self._tasks: dict[str, Task] = {}
         self._server = server

@@ -1,4 +1,4 @@
-"""The two HTTP transports."""
+"""Serves the streamable HTTP and HTTP+SSE transports."""
 
 import socket
 from typing import Any

@@ -48,8 +48,8 @@ SLOW = "^(a|aa)+$"
 
 @pytest.fixture(autouse=True)
 def overruns(monkeypatch):
-    monkeypatch.setattr(patterns, "_overruns", patterns._Overruns())
-    return patterns._overruns
+    monkeypatch.setattr(patterns, "_time_budget", patterns._TimeBudget())
+    return patterns._time_budget
 
 
 @pytest.mark.parametrize(("pattern", "found", "missed"), ECMA + FOREIGN)
@@ -117,7 +117,7 @@ def test_many_patterns_share_one_limit_and_leave_others_working(overruns):
     for number in range(8):
         with pytest.raises(UnusablePattern, match="too long"):
             matches(f"{SLOW}|{number}", "a" * 80 + "!")
-    assert overruns.left(SLOW) == patterns._FEWEST_SECONDS
+    assert overruns.left(SLOW) == patterns._MIN_SECONDS
     assert matches("^a+$", "aaa")
 
 

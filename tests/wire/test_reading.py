@@ -189,6 +189,6 @@ def test_a_pattern_that_backtracks_badly_is_given_up(indexed):
 
 
 def test_a_slow_pattern_gives_way_between_lines(indexed, monkeypatch):
-    monkeypatch.setattr(filter_module, "_TURN_SECONDS", -1)
+    monkeypatch.setattr(filter_module, "_TIME_SLICE_SECONDS", -1)
     index = indexed(b"\n".join(TRAFFIC))
     assert [LogFilter.parse("os+lo").select(index, first) for first in (0, 1)] == [([0], 1), ([], 2)]

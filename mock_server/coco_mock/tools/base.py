@@ -17,6 +17,8 @@ READ_ONLY = {"readOnlyHint": True}
 
 @dataclass
 class Call:
+    """One call of a tool, as its handler sees it."""
+
     ctx: Context
     state: State
     tool: "Tool"
@@ -66,10 +68,12 @@ def tool(schema: Json | None = None, **fields: Any) -> Callable[[Handler], Tool]
 
 
 def record(*required: str, **properties: Json) -> Json:
+    """Build an object schema with these required names and properties."""
     return {"type": "object", "properties": properties} | ({"required": list(required)} if required else {})
 
 
 def typed(kind: str, description: str = "", **keywords: Any) -> Json:
+    """Build a schema of one type."""
     return {"type": kind} | ({"description": description} if description else {}) | keywords
 
 

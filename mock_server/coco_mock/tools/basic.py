@@ -1,4 +1,4 @@
-"""The everyday tools, which open the list."""
+"""The everyday tools, which come first in the list."""
 
 from coco_mock import weather
 from coco_mock.state import Json
