@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.text import Text
 from textual import events
 from textual.app import App
+from textual.geometry import Offset
 
 from coco_tui.client.failures import Failure
 from coco_tui.client.manager import ManagedServer, ServerManager
@@ -24,15 +25,17 @@ from coco_tui.tui.gc_tuning import GcScheduler
 from coco_tui.tui.navigator import Navigator
 from coco_tui.tui.pane_layout import PaneLayout
 from coco_tui.tui.screen import MainScreen
+from coco_tui.tui.secrets import masked_across_spans
 from coco_tui.tui.status_bars import MESSAGE_LINES
 from coco_tui.tui.toolkit.dialogs.base import Dialog
 from coco_tui.tui.toolkit.dispatch import BoundAction, action, bind, bind_key
 from coco_tui.tui.toolkit.keys import ACTIONS, actions_on, remap
+from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.rows.base import Rows
 from coco_tui.tui.toolkit.theme import DARK, THEMES
+from coco_tui.tui.toolkit.typeahead_guard import TypeaheadGuard
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget
 from coco_tui.tui.toolkit.widgets.pane import Pane
-from coco_tui.tui.typeahead_guard import TypeaheadGuard
 from coco_tui.util import paths
 from coco_tui.util.jsonvalue import Json, as_object
 from coco_tui.util.text import as_sentence, sanitize_block
@@ -171,7 +174,7 @@ class CocoApp(App[None], inherit_bindings=False):
         elif bound := bind_key(key, self.targets()):
             self.perform(bound)
         elif character:
-            self.typeahead_guard.note_stray()
+            self.typeahead_guard.note_unused_letter()
 
     def _accepts_blindly(self, key: str) -> bool:
         action_ids = {action.id for action in actions_on(key)} if self.dialogs else set()
@@ -204,6 +207,18 @@ class CocoApp(App[None], inherit_bindings=False):
                 self.perform(bound)
 
         self.handle(react)
+
+    def drag_edge(self, pane: str, edge: str, to: Offset) -> None:
+        self.main.pane_layout.drag(pane, edge, to)
+
+    def mask_text(self, text: str) -> str:
+        return self.masker.text(text)
+
+    def mask_line(self, line: Line) -> Line:
+        return masked_across_spans(line, self.masker) if self.masker is self.masker.strict else line
+
+    def open_waiting_dialog(self) -> None:
+        self.navigator.request_queue.present()
 
     def perform(self, bound: BoundAction) -> None:
         if bound.disabled_reason:
@@ -283,14 +298,14 @@ class CocoApp(App[None], inherit_bindings=False):
     def open(self, dialog: Dialog, *, is_unasked: bool = False) -> None:
         """`is_unasked` is for a dialog that no key opened, which may appear under the user's fingers."""
         if is_unasked:
-            self.typeahead_guard.note_surprise()
+            self.typeahead_guard.note_unasked_dialog()
         self.dialogs.append(dialog)
         self.repaint_soon()
 
     def tell(self, title: str, text: str) -> None:
-        from coco_tui.tui.toolkit.dialogs.basic import Viewer
+        from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
 
-        self.open(Viewer.of_text(self, title, text))
+        self.open(ViewerDialog.of_text(self, title, text))
 
     def pick(
         self, title: str, options: Sequence[str], then: Callable[[int], object], selected: int = 0
@@ -300,9 +315,9 @@ class CocoApp(App[None], inherit_bindings=False):
         self.open(Picker.of_texts(self, title, options, then, selected))
 
     def ask(self, title: str, question: str, then: Callable[[str], object], text: str = "") -> None:
-        from coco_tui.tui.toolkit.dialogs.basic import Question
+        from coco_tui.tui.toolkit.dialogs.basic import InputDialog
 
-        self.open(Question(self, title, question, then, text))
+        self.open(InputDialog(self, title, question, then, text))
 
     def confirm(self, title: str, question: str, verb: str, then: Callable[[], object]) -> None:
         from coco_tui.tui.toolkit.dialogs.basic import Confirmation
@@ -352,7 +367,7 @@ class CocoApp(App[None], inherit_bindings=False):
         while self.is_running:
             deadline = time.monotonic() + _WORK_SLICE
             try:
-                while any([rows.grow() for rows in self.main.shown_rows]):  # noqa: C419 (each gets its turn)
+                while any([rows.advance_work() for rows in self.main.shown_rows]):  # noqa: C419 (each gets its turn)
                     has_grown = True
                     if time.monotonic() > deadline:
                         break
@@ -368,7 +383,7 @@ class CocoApp(App[None], inherit_bindings=False):
 
     @property
     def _is_flooded(self) -> bool:
-        return any(rows.is_putting_off_work for rows in self.main.shown_rows)
+        return any(rows.has_deferred_work for rows in self.main.shown_rows)
 
     @property
     def is_working(self) -> bool:

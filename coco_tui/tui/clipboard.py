@@ -8,8 +8,9 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from coco_tui.tui.copying import Copyable
+from coco_tui.tui.copying import deliver
 from coco_tui.tui.dialogs.saving import offer_file
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dialogs.basic import Menu, MenuItem
 from coco_tui.util.text import format_size
 
@@ -22,7 +23,7 @@ TERMINAL_BYTES = 74_994
 
 def open_copy_menu(app: "CocoApp", offers: Sequence[Copyable]) -> None:
     def choose(offer: Copyable) -> None:
-        offer.deliver(app, lambda text: copy(app, text, offer.title))
+        deliver(app, offer, lambda text: copy(app, text, offer.title))
 
     by_key = {offer.key: offer for offer in reversed(offers)}
     items = [

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.tui.secrets import REVEALING, use_masker
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.theme import DARK, LIGHT
 
 if TYPE_CHECKING:
@@ -72,11 +72,11 @@ class ValueCommands:
 
     @disabled_reason("copy", "page", "save_value")
     def disabled_reason_copy(self) -> str:
-        return IRRELEVANT if self._app.dialogs and not isinstance(self._app.rows, Document) else ""
+        return IRRELEVANT if self._app.dialogs and not isinstance(self._app.rows, TreeRows) else ""
 
     @footer_label("copy")
     def label_copy(self) -> str:
-        return "Copy" if self._app.navigator.server_workspace or isinstance(self._app.rows, Document) else ""
+        return "Copy" if self._app.navigator.server_workspace or isinstance(self._app.rows, TreeRows) else ""
 
     @action("copy")
     def action_copy(self) -> None:
@@ -87,10 +87,11 @@ class ValueCommands:
 
     @action("page")
     def action_page(self) -> None:
+        from coco_tui.tui.copying import deliver
         from coco_tui.tui.exports import offers_at_focus
         from coco_tui.tui.external_editor import page
 
-        offers_at_focus(self._app)[0].deliver(self._app, lambda text: self._app.spawn(page(self._app, text)))
+        deliver(self._app, offers_at_focus(self._app)[0], lambda text: self._app.spawn(page(self._app, text)))
 
     @action("save_value")
     def action_save_value(self) -> None:

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.tui.toolkit.tree.branch import Node
-from coco_tui.util.jsonvalue import Json, dumps, format_path
+from coco_tui.tui.toolkit.copyable import Copyable
+from coco_tui.util.jsonvalue import Json, dumps
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -20,29 +20,20 @@ _MANY_MEMBERS = 10_000
 _CHARACTERS_PER_MEMBER = 200
 
 
-class Copyable(NamedTuple):
-    """`key` picks it in the menu. Its text is made only then, since it may be huge."""
+def deliver(app: "CocoApp", copyable: Copyable, then: Callable[[str], object]) -> None:
+    """Pass on the masked text: at once, or from a thread where making it would freeze the screen."""
 
-    key: str
-    title: str
-    text: Callable[[], str]
-    # The value that the text spells, where that may be large.
-    value: Json = None
+    def make() -> str:
+        return app.masker.text(copyable.text())
 
-    def deliver(self, app: "CocoApp", then: Callable[[str], object]) -> None:
-        """Hand on the masked text: at once, or from a thread where making it would hold the screen."""
+    async def later() -> None:
+        then(await asyncio.to_thread(make))
 
-        def make() -> str:
-            return app.masker.text(self.text())
-
-        async def later() -> None:
-            then(await asyncio.to_thread(make))
-
-        if _is_large(self.value):
-            app.say("Writing it out…")
-            app.spawn(later())
-        else:
-            then(make())
+    if _is_large(copyable.value):
+        app.say("Writing it out…")
+        app.spawn(later())
+    else:
+        then(make())
 
 
 def _is_large(value: Json) -> bool:
@@ -54,17 +45,6 @@ def _is_large(value: Json) -> bool:
             seen += len(holder)
             waiting += islice(holder.values() if isinstance(holder, dict) else holder, _MANY_MEMBERS)
     return seen >= _MANY_MEMBERS
-
-
-def node_copyables(node: Node) -> list[Copyable]:
-    value, path = node.value, node.path
-    found = [
-        Copyable("y", "Value", lambda: value if isinstance(value, str) else dumps(value, indent=2), value),
-        Copyable("o", "Value on one line", lambda: dumps(value), value),
-        Copyable("p", "Path", lambda: format_path(path)),
-    ]
-    found += [Copyable("n", "Key", lambda: str(path[-1]))] * bool(path)
-    return found + [Copyable("u", "URI", lambda: node.uri)] * bool(node.uri)
 
 
 def request_copyables(server: Connection, request: Callable[[], Call | bytes]) -> list[Copyable]:

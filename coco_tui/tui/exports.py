@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from coco_tui.client.content import ContentPart
 from coco_tui.errors import CocoError
-from coco_tui.tui.copying import Copyable
+from coco_tui.tui.copying import deliver
 from coco_tui.tui.dialogs.saving import offer_file
 from coco_tui.tui.secrets import use_masker
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.copyable import Copyable
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
+from coco_tui.tui.toolkit.tree.branch import BinaryContent
 from coco_tui.util.jsonvalue import dumps
 
 if TYPE_CHECKING:
@@ -33,12 +34,12 @@ def offers_at_focus(app: "CocoApp") -> list[Copyable]:
 
 
 def save_value(app: "CocoApp") -> None:
-    node = app.rows.node if isinstance(app.rows, Document) else None
+    node = app.rows.node if isinstance(app.rows, TreeRows) else None
     if binary := node.binary if node else app.navigator.detail.first_binary():
         _save_binary(app, binary)
     else:
         offer = offers_at_focus(app)[0]
-        offer.deliver(app, lambda text: _save_text(app, offer.title, text))
+        deliver(app, offer, lambda text: _save_text(app, offer.title, text))
 
 
 def _save_text(app: "CocoApp", title: str, text: str) -> None:
@@ -46,7 +47,7 @@ def _save_text(app: "CocoApp", title: str, text: str) -> None:
     offer_file(app, name, lambda: [text.encode(errors="backslashreplace")])
 
 
-def _save_binary(app: "CocoApp", part: ContentPart) -> None:
+def _save_binary(app: "CocoApp", part: BinaryContent) -> None:
     name = safe_name(part.uri or part.type or "content")
     suffix = "" if "." in name else mimetypes.guess_extension(part.mime_type) or ".bin"
     offer_file(app, name + suffix, lambda: [part.decode()])

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 from coco_tui.client.calls import OPERATIONS, Outcome, Status
 from coco_tui.client.connection import Connection, ConnectionEvent, State
 from coco_tui.client.manager import ManagedServer
-from coco_tui.tui.copying import Copyable
 from coco_tui.tui.request_queue import RequestQueue
 from coco_tui.tui.sidebar import ServerCommands, Sidebar
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line

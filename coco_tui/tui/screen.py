@@ -110,7 +110,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.shown_rows = [
             panel.rows for name, panel in panels.items() if name in regions and regions[name].height > 1
         ]
-        self.panes["log"].landings = [regions[name].x for name in ("list", "request") if name in regions]
+        self.panes["log"].divider_columns = [
+            regions[name].x for name in ("list", "request") if name in regions
+        ]
         for name, pane in self.panes.items():
             if region := regions.get(name):
                 pane.junction = "" if region.x == 0 else "├" if name == "response" else "┬"

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client.connection import State
 from coco_tui.client.manager import ManagedServer, ServerManager
-from coco_tui.tui.copying import Copyable, config_copyables
+from coco_tui.tui.copying import config_copyables
 from coco_tui.tui.status_bars import STATE_MARKS
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, abridged

@@ -24,7 +24,7 @@ class SignInCommands:
     def ask_for_placeholders(self) -> None:
         """If the connect failed for want of an imported server's values, ask for each and try again."""
         from coco_tui.config.placeholders import UnresolvedPlaceholders
-        from coco_tui.tui.toolkit.dialogs.basic import Question
+        from coco_tui.tui.toolkit.dialogs.basic import InputDialog
 
         app, server = self._app, self._server
         if not isinstance(server.failure, UnresolvedPlaceholders):
@@ -45,7 +45,9 @@ class SignInCommands:
                 f"{missing.prompt}\nIt is kept until Coco quits. "
                 f"Setting {missing.variable} saves the question."
             )
-            dialog = Question(app, f"{server.label} needs a value", question, take, hidden=missing.is_secret)
+            dialog = InputDialog(
+                app, f"{server.label} needs a value", question, take, hidden=missing.is_secret
+            )
             app.open(dialog, is_unasked=True)
 
         ask_next()

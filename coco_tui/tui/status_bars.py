@@ -7,7 +7,7 @@ from coco_tui.client.connection import State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.protocol import revisions
 from coco_tui.tui.toolkit.dispatch import bind, bind_key
-from coco_tui.tui.toolkit.keys import ACTIONS, spell_key, usable_key
+from coco_tui.tui.toolkit.keys import ACTIONS, format_key, usable_key
 from coco_tui.tui.toolkit.lines import GAP, Line, Span, paragraph, width_of
 from coco_tui.util.jsonvalue import as_text
 from coco_tui.util.text import clip
@@ -41,7 +41,7 @@ def numbered_tabs(titles: Sequence[str], chosen: str, width: int) -> Line:
     for number, title in enumerate(titles, 1):
         is_chosen, action = title == chosen, f"view_{number}"
         tabs += [
-            (f" {spell_key(usable_key(action), short=True)} ", "accent" if is_chosen else "faint", action)
+            (f" {format_key(usable_key(action), short=True)} ", "accent" if is_chosen else "faint", action)
         ]
         tabs += [(title, "chosen" if is_chosen else "muted", action), (" " * (width >= 80), "text")]
     return tabs
@@ -100,7 +100,7 @@ def key_hints(app: "CocoApp", width: int) -> Line:
                 continue
             key_role, label_role = ("faint", "faint") if bound.disabled_reason else ("accent", "muted")
             hints[action.id] = [
-                (f" {spell_key(key, short=True)} ", key_role, action.id),
+                (f" {format_key(key, short=True)} ", key_role, action.id),
                 (f"{bound.label} ", label_role, action.id),
             ]
             expendability[action.id] = 3 if bound.disabled_reason else _EXPENDABILITY.get(action.id, 1)

@@ -3,15 +3,15 @@ import weakref
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coco_tui.tui.toolkit.rows.document import Document
-from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.response.payload import payload_branch
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 
 VALUES = st.recursive(st.integers(0, 9), lambda inner: st.lists(inner, min_size=1, max_size=4), max_leaves=30)
 MOVES = st.lists(st.tuples(st.integers(0, 40), st.sampled_from(["toggle_fold", "unfold_all", "fold_all"])))
 
 
 def shown(value):
-    document = Document(branch_of(value))
+    document = TreeRows(payload_branch(value))
     document.fit(10)
     return document
 
@@ -29,7 +29,7 @@ def test_rows_are_found_where_a_walk_from_the_top_finds_them(value, moves):
     for row, action in moves:
         document.move_to(row)
         getattr(document, f"action_{action}")()
-        while document.grow():
+        while document.advance_work():
             pass
         places = list(walk(document.root))
         assert [document.root.locate(row) for row in range(document.count)] == places
@@ -38,7 +38,7 @@ def test_rows_are_found_where_a_walk_from_the_top_finds_them(value, moves):
 
 def test_a_dropped_document_is_freed_without_the_collector():
     document = shown({"rows": [[1], [2]], "text": "word " * 100})
-    while document.grow():
+    while document.advance_work():
         pass
     branches = [weakref.ref(branch) for branch, _ in walk(document.root)]
     assert len({id(each()) for each in branches}) > 1

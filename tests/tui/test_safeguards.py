@@ -5,8 +5,8 @@ import json
 import pytest
 
 from coco_tui.collections import file_format
-from coco_tui.tui import external_editor, typeahead_guard
-from coco_tui.tui.toolkit import keys
+from coco_tui.tui import external_editor
+from coco_tui.tui.toolkit import keys, typeahead_guard
 from coco_tui.util import paths
 from tests.support.scripted import text_result, until
 

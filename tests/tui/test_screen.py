@@ -1,7 +1,7 @@
 import pytest
 
 from coco_tui.tui.commands import ScreenCommands
-from coco_tui.tui.toolkit.keys import ACTIONS, spell_key
+from coco_tui.tui.toolkit.keys import ACTIONS, format_key
 from tests.support.scripted import until
 
 
@@ -79,7 +79,7 @@ async def test_the_help_lists_every_action_and_about_names_the_version(scripted,
         await ui.press("pagedown")
     for action in ACTIONS.values():
         assert action.title in shown
-        assert spell_key(action.keys.partition(" ")[0]) in shown
+        assert format_key(action.keys.partition(" ")[0]) in shown
     await ui.press("escape")
     await ui.command("About")
     await ui.see("MIT licence")

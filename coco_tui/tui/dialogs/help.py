@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from coco_tui import __version__
 from coco_tui.protocol import revisions
 from coco_tui.tui.actions import GROUPS
-from coco_tui.tui.toolkit.dialogs.basic import Viewer
+from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
 from coco_tui.tui.toolkit.dispatch import bind
-from coco_tui.tui.toolkit.keys import Action, keys_of, spell_key
+from coco_tui.tui.toolkit.keys import Action, format_key, keys_of
 from coco_tui.tui.toolkit.lines import GAP, Line, pad
-from coco_tui.tui.toolkit.tree.branch import Lines, Section, Sections
+from coco_tui.tui.toolkit.tree.branch import LinesBranch, Section, Sections
 from coco_tui.util import paths
 from coco_tui.wire.filter import OPERATORS
 
@@ -29,15 +29,15 @@ def open_help(app: "CocoApp") -> None:
         lines = [
             _action_row(action, bool(bind(action, targets)), app.size.width >= _WIDE) for action in actions
         ]
-        sections.append(Section([(group, "strong")], Lines(lines)))
+        sections.append(Section([(group, "strong")], LinesBranch(lines)))
     operators = [_row(f"{name}:", meaning, True) for name, meaning in OPERATORS.items()]
     operators.append(_row("anything else", "a regular expression, ignoring case", True))
-    sections.append(Section([("The log's filter", "strong")], Lines(operators)))
-    app.open(Viewer(app, "Help", Sections(sections), _WIDE))
+    sections.append(Section([("The log's filter", "strong")], LinesBranch(operators)))
+    app.open(ViewerDialog(app, "Help", Sections(sections), _WIDE))
 
 
 def _action_row(action: Action, is_at_hand: bool, is_named: bool) -> Line:
-    row = _row(" ".join(map(spell_key, keys_of(action.id)[:2])) or "(palette)", action.title, is_at_hand)
+    row = _row(" ".join(map(format_key, keys_of(action.id)[:2])) or "(palette)", action.title, is_at_hand)
     return [*row, GAP, (f" {action.id}", "faint")] if is_named else row
 
 

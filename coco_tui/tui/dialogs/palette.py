@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE
 from coco_tui.tui.toolkit.dialogs.basic import MenuItem, Picker
 from coco_tui.tui.toolkit.dispatch import bind, bind_key
-from coco_tui.tui.toolkit.keys import Action, spell_key, usable_key
+from coco_tui.tui.toolkit.keys import Action, format_key, usable_key
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
@@ -17,7 +17,7 @@ _ONLY_KEYS = ("palette", "previous_option", "next_option", "clear_option", "fold
 def _key_here(app: "CocoApp", action: Action) -> str:
     key = usable_key(action.id, app.rows.is_typing)
     bound = bind_key(key, app.targets())
-    return spell_key(key) if bound and bound.action is action else ""
+    return format_key(key) if bound and bound.action is action else ""
 
 
 def open_palette(app: "CocoApp") -> None:

@@ -12,15 +12,16 @@ from coco_tui.schema.form import Form
 from coco_tui.schema.validation import UnusableSchema, violations
 from coco_tui.tui.dialogs.link import LinkActions
 from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.dialogs.base import Dialog
-from coco_tui.tui.toolkit.dialogs.basic import Viewer
+from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.lines import Span
-from coco_tui.tui.toolkit.rows.document import Document
 from coco_tui.tui.toolkit.rows.editor import Editor
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Node
 from coco_tui.tui.toolkit.tree.text import TextBranch
-from coco_tui.tui.toolkit.tree.values import branch_of, json_inside
+from coco_tui.tui.toolkit.tree.values import embedded_json
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 class RequestDialog(Dialog):
     """`esc` puts it aside with what was typed; only an explicit key answers."""
 
+    app: "CocoApp"
     width = 84
 
     def __init__(self, app: "CocoApp", server: str) -> None:
@@ -73,7 +75,7 @@ class ServerRequest(RequestDialog):
 
     @action("schema")
     def action_schema(self) -> None:
-        self.app.open(Viewer(self.app, "The server's request", branch_of(self.params)))
+        self.app.open(ViewerDialog(self.app, "The server's request", payload_branch(self.params)))
 
 
 class _Elicitation(ServerRequest):
@@ -132,7 +134,7 @@ class UrlDialog(_Elicitation, LinkActions):
     def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
         super().__init__(app, server, params)
         self.link = as_text(params.get("url"))
-        self._rows = Document(TextBranch(self.link, "key", Node(self.link)))
+        self._rows = TreeRows(TextBranch(self.link, "key", Node(self.link)))
 
     def panel(self) -> Panel:
         if disabled_reason := self.disabled_reason_submit():
@@ -185,7 +187,7 @@ class SamplingDialog(ServerRequest):
     @action("submit")
     def action_submit(self) -> None:
         text = self._editor.buffer.text
-        whole = as_object(json_inside(text))
+        whole = as_object(embedded_json(text))
         self.reply(whole if {"role", "content"} <= whole.keys() else sampled_text(text))
 
     @footer_label("decline")

@@ -7,7 +7,7 @@ from coco_tui.schema.form import Field, Kind, State
 from coco_tui.secrets.classification import is_telling_name
 from coco_tui.secrets.redaction import is_marked
 from coco_tui.tui.toolkit.lines import GAP, Line, pad, width_of
-from coco_tui.tui.toolkit.rows.buffer import TextBuffer, on_one_line
+from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer, on_one_line
 from coco_tui.util.text import clip, plural
 
 _ROLES = {

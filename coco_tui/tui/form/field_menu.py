@@ -1,36 +1,41 @@
 """Everything that a field can be, beyond what can be typed into it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
-from coco_tui.schema.form import Field, Kind
-from coco_tui.tui.form.rows import FormRows
-from coco_tui.tui.toolkit.dialogs.basic import Menu, MenuItem, TextEditor
-from coco_tui.tui.toolkit.rows.editor import Editor
+from coco_tui.schema.form import Field, Form, Kind
+from coco_tui.tui.toolkit.dialogs.base import DialogHost
+from coco_tui.tui.toolkit.dialogs.basic import EditorDialog, InputDialog, Menu, MenuItem, Picker
+from coco_tui.tui.toolkit.editor import Editor
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
+_Edit: TypeAlias = Callable[[Callable[[], object]], None]
 
 
-def open_field_menu(app: "CocoApp", rows: FormRows, field: Field) -> None:
-    form = rows.form
+def open_option_picker(app: DialogHost, form: Form, field: Field, edit: _Edit) -> None:
+    def choose(index: int) -> None:
+        edit(lambda: form.choose(field, index if index < len(field.options) else None))
 
+    app.open(Picker.of_texts(app, field.label, [*field.options, "(not sent)"], choose, field.selected or 0))
+
+
+def open_field_menu(app: DialogHost, form: Form, field: Field, edit: _Edit) -> None:
     def item(key: str, title: str, change: Callable[[Field], object], disabled_reason: str = "") -> MenuItem:
-        return MenuItem(key, title, lambda: rows.edit(lambda: change(field)), disabled_reason)
+        return MenuItem(key, title, lambda: edit(lambda: change(field)), disabled_reason)
 
     def edit_in_lines(_: Field) -> None:
         def keep(text: str) -> None:
             if text != field.text:
-                rows.edit(lambda: form.set_text(field, text))
+                edit(lambda: form.set_text(field, text))
 
         editor = Editor(field.text, is_json=field.kind is Kind.JSON)
         editor.buffer.caret = len(field.text)
-        app.open(TextEditor(app, field.label, editor, keep))
+        app.open(EditorDialog(app, field.label, editor, keep))
 
     def rename(_: Field) -> None:
-        app.ask(
-            "Rename", "The entry's key:", lambda key: rows.edit(lambda: form.rename(field, key)), field.label
-        )
+        def keep(key: str) -> None:
+            edit(lambda: form.rename(field, key))
+
+        app.open(InputDialog(app, "Rename", "The entry's key:", keep, field.label))
 
     can_be_empty = field.kind not in (Kind.NUMBER, Kind.CHOICE)
     items = [

@@ -1,19 +1,16 @@
 """A form with one line per field, edited in place."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from coco_tui.schema.field import FOLDING, TYPED
 from coco_tui.schema.form import Field, Form, Kind, State
 from coco_tui.schema.validation import Violation
 from coco_tui.tui.form.field_line import field_line, label_width
+from coco_tui.tui.toolkit.dialogs.base import DialogHost
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.lines import Line, paragraph
 from coco_tui.tui.toolkit.rows.base import Rows
-from coco_tui.tui.toolkit.rows.buffer import TextBuffer
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
+from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 
 _CHOOSING = (Kind.CHOICE, Kind.UNION)
 _DEEPEST_DESCENT = 6
@@ -23,7 +20,7 @@ class FormRows(Rows):
     empty_text = "No arguments."
     lines_below = 2
 
-    def __init__(self, app: "CocoApp", form: Form, hints: Mapping[str, str] | None = None) -> None:
+    def __init__(self, app: DialogHost, form: Form, hints: Mapping[str, str] | None = None) -> None:
         """`hints`, by label, replace the schema's types at the right of each field."""
         super().__init__()
         self._app = app
@@ -176,14 +173,9 @@ class FormRows(Rows):
         elif field.kind in FOLDING:
             self.form.set_expanded(field, not field.expanded)
         elif field.kind in _CHOOSING:
-            self._app.pick(
-                field.label,
-                [*field.options, "(not sent)"],
-                lambda index: self.edit(
-                    lambda: self.form.choose(field, index if index < len(field.options) else None)
-                ),
-                field.selected or 0,
-            )
+            from coco_tui.tui.form.field_menu import open_option_picker
+
+            open_option_picker(self._app, self.form, field, self.edit)
         else:
             self.action_down()
 
@@ -235,7 +227,7 @@ class FormRows(Rows):
         from coco_tui.tui.form.field_menu import open_field_menu
 
         if self.field:
-            open_field_menu(self._app, self, self.field)
+            open_field_menu(self._app, self.form, self.field, self.edit)
 
     def click(self, row: int, x: int) -> None:
         is_again = row == self.cursor and self.is_focused

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.lines import GAP, Line, Span, pad, width_of
 from coco_tui.tui.toolkit.tree.branch import Branch, Node
 from coco_tui.tui.toolkit.tree.text import TextBranch
-from coco_tui.tui.toolkit.tree.values import branch_of
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Kind, value_of
 
@@ -95,4 +95,4 @@ class LogBranch(Branch):
 
     def branch_for(self, index: int) -> Branch:
         value = self.node(index).value
-        return TextBranch(value) if isinstance(value, str) else branch_of(value)
+        return TextBranch(value) if isinstance(value, str) else payload_branch(value)

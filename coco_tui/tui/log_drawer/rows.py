@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 
 from coco_tui.capture.checks import LogChecker
 from coco_tui.errors import CocoError
-from coco_tui.tui.copying import Copyable
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS, LogBranch
 from coco_tui.tui.log_drawer.feeder import LogFeeder
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.lines import GAP, Line
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Record
@@ -22,7 +22,7 @@ _FLOOD_RECORDS = 1000
 _CALM_SECONDS = 0.1
 
 
-class LogRows(Document):
+class LogRows(TreeRows):
     root: LogBranch
 
     def __init__(self, log: LogIndex, flush: Callable[[], object] = lambda: None) -> None:
@@ -31,7 +31,7 @@ class LogRows(Document):
         self.checker = LogFeeder(log, self.checks, flush)
         super().__init__(LogBranch(log, self.checks.at, is_filtered=False))
         self.log = log
-        self.sticks_to_end = True
+        self.follows_end = True
         self._flush = flush
         # More ways to copy a request, where its server is at hand.
         self.spell_request: Callable[[bytes], list[Copyable]] = lambda _frame: []
@@ -50,16 +50,16 @@ class LogRows(Document):
             self._is_note_stale = self._read_on() and bool(self.query.text)
         super().fit(height)
 
-    def grow(self) -> bool:
+    def advance_work(self) -> bool:
         was_stale, self._is_note_stale = self._is_note_stale, False
-        return was_stale or self._read_on() or super().grow() or self._check_on()
+        return was_stale or self._read_on() or super().advance_work() or self._check_on()
 
     def _check_on(self) -> bool:
         # While a flood comes in, taking it in goes first.
         if len(self.log) - self._flooded_to > _FLOOD_RECORDS:
             self._flooded_to, self._calm_at = len(self.log), time.monotonic() + _CALM_SECONDS
-        self.is_putting_off_work = time.monotonic() < self._calm_at
-        if self.is_putting_off_work:
+        self.has_deferred_work = time.monotonic() < self._calm_at
+        if self.has_deferred_work:
             return False
         has_more = self.checker.step()
         if not self.checker.is_busy and (total := self.checks.counts.total()) != self._marked:
@@ -85,15 +85,15 @@ class LogRows(Document):
             self._problem = error.message
             return
         # Without the filter, the cursor stays on its record, now among its neighbours.
-        number = self.number if self._filter is None and not self.sticks_to_end else None
-        self.plant(LogBranch(self.log, self.checks.at, is_filtered=self._filter is not None))
+        number = self.number if self._filter is None and not self.follows_end else None
+        self.set_root(LogBranch(self.log, self.checks.at, is_filtered=self._filter is not None))
         self._filtered_to = 0
-        self.cursor, self.sticks_to_end = number or 0, number is None
+        self.cursor, self.follows_end = number or 0, number is None
         self.empty_text = "No record matches the filter." if self._filter else ""
 
     def show_line(self, number: int) -> None:
         self.query.replace("")
-        self.cursor, self.sticks_to_end = number, False
+        self.cursor, self.follows_end = number, False
 
     def stderr_since(self, first: int) -> str:
         """The end of what the server wrote to stderr from that record on, as far as the log has been read."""
@@ -152,11 +152,11 @@ class LogRows(Document):
 
     @footer_label("follow")
     def label_follow(self) -> str:
-        return "Pause" if self.sticks_to_end else "Follow"
+        return "Pause" if self.follows_end else "Follow"
 
     @action("follow")
     def action_follow(self) -> None:
-        self.sticks_to_end = not self.sticks_to_end
+        self.follows_end = not self.follows_end
 
     @disabled_reason("partner")
     def disabled_reason_partner(self) -> str:

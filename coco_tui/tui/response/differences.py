@@ -5,10 +5,11 @@ from coco_tui.client.comparison import compare_answers
 from coco_tui.client.history import answer_of
 from coco_tui.contract.values import ABSENT, Comparison, present
 from coco_tui.reports.differences import from_first_change
+from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.lines import Line, lay_out, width_of
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.toolkit.tree.text import TextBranch
-from coco_tui.tui.toolkit.tree.values import branch_of, preview
+from coco_tui.tui.toolkit.tree.values import preview
 from coco_tui.util.jsonvalue import Json, JsonObject, format_path
 from coco_tui.util.text import plural
 
@@ -45,5 +46,5 @@ def differences_branch(comparison: Comparison) -> Branch:
         line += [(" → ", "muted")] if difference.kind == "changed" else []
         line += [] if new is ABSENT else _brief(new)
         sides = present(before=before, after=after)
-        sections.append(Section(line, branch_of(sides), Node(sides, path), is_open=False))
+        sections.append(Section(line, payload_branch(sides), Node(sides, path), is_open=False))
     return Sections(sections)

@@ -5,13 +5,14 @@ import re
 from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.failures import Failure, is_error_reply
 from coco_tui.client.request_metadata import PREFIX
+from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.toolkit.tree.image import ImageBranch
-from coco_tui.tui.toolkit.tree.markdown import LONGEST, MarkdownBranch, looks_like_markdown
-from coco_tui.tui.toolkit.tree.text import Prose, TextBranch
-from coco_tui.tui.toolkit.tree.values import branch_of, json_inside
+from coco_tui.tui.toolkit.tree.markdown import MAX_MARKDOWN_LENGTH, MarkdownBranch, looks_like_markdown
+from coco_tui.tui.toolkit.tree.text import ParagraphsBranch, TextBranch
+from coco_tui.tui.toolkit.tree.values import embedded_json
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.util.text import as_sentence, format_size
 
@@ -30,12 +31,12 @@ def failure_branch(failure: Failure, advice: str = "") -> Branch:
         (advice, "accent"),
         (failure.evidence.expandtabs(), "text"),
     ]
-    return Prose(paragraphs, Node(str(failure)))
+    return ParagraphsBranch(paragraphs, Node(str(failure)))
 
 
 def reply_branch(reply: JsonObject) -> Branch:
     if is_error_reply(reply):
-        return branch_of(reply["error"])
+        return payload_branch(reply["error"])
     result = reply.get("result")
     parts = parts_of(result)
     if _only_repeat(parts, as_object(result).get("structuredContent")):
@@ -45,7 +46,7 @@ def reply_branch(reply: JsonObject) -> Branch:
         or len(parts) > _MOST_PARTS
         or not (parts or "structuredContent" in result)
     ):
-        return branch_of(result)
+        return payload_branch(result)
     sections = []
     if "structuredContent" in result:
         structured, path = result["structuredContent"], ("structuredContent",)
@@ -56,10 +57,10 @@ def reply_branch(reply: JsonObject) -> Branch:
             note = f" only the text below, as {dumps(next(iter(structured)))}"
             sections.append(Section([*heading, (note, "muted")], None, node))
         else:
-            sections.append(Section(heading, branch_of(structured, path), node))
+            sections.append(Section(heading, payload_branch(structured, path), node))
     sections += map(_section, parts)
     if rest := _unusual(result):
-        sections.append(Section([("other fields", "strong")], branch_of(rest), Node(rest)))
+        sections.append(Section([("other fields", "strong")], payload_branch(rest), Node(rest)))
     needs_heading = len(sections) > 1 or any(part.role or part.kind != "text" for part in parts)
     return Sections(sections) if needs_heading or sections[0].body is None else sections[0].body
 
@@ -72,13 +73,13 @@ def _only_repeat(parts: list[ContentPart], structured: Json) -> bool:
     if not (parts and structured) or any(part.kind != "text" for part in parts):
         return False
     wrapped = next(iter(structured.values())) if len(as_object(structured)) == 1 else None
-    if len(parts) == 1 and (whole := json_inside(parts[0].body)) and whole in (structured, wrapped):
+    if len(parts) == 1 and (whole := embedded_json(parts[0].body)) and whole in (structured, wrapped):
         return True
     return (
         isinstance(wrapped, list)
         and len(wrapped) == len(parts)
         and all(
-            item == (json_inside(part.body) or part.body) for item, part in zip(wrapped, parts, strict=True)
+            item == (embedded_json(part.body) or part.body) for item, part in zip(wrapped, parts, strict=True)
         )
     )
 
@@ -101,7 +102,7 @@ def _section(part: ContentPart) -> Section:
     if part.kind == "text":
         kind, body = _text_body(part, node)
     elif part.kind == "other":
-        body = branch_of(part.body, part.path)
+        body = payload_branch(part.body, part.path)
     elif part.type == "image" or part.mime_type.startswith("image/"):
         body = ImageBranch(part.decode)
     if part.kind == "binary":
@@ -114,11 +115,11 @@ def _text_body(part: ContentPart, node: Node) -> tuple[str, Branch]:
     text: Json = part.body
     if not text:
         return "", TextBranch("(empty text)", "faint", node)
-    if inner := json_inside(text):
-        return "JSON", branch_of(inner)
+    if inner := embedded_json(text):
+        return "JSON", payload_branch(inner)
     is_markdown = part.mime_type.startswith("text/markdown") or (
         not part.mime_type and looks_like_markdown(text)
     )
-    if is_markdown and len(text) <= LONGEST:
+    if is_markdown and len(text) <= MAX_MARKDOWN_LENGTH:
         return "Markdown", MarkdownBranch(text, node)
-    return format_size(len(text)) if len(text) > LONGEST else "", TextBranch(text, node=node)
+    return format_size(len(text)) if len(text) > MAX_MARKDOWN_LENGTH else "", TextBranch(text, node=node)

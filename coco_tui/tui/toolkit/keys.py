@@ -66,7 +66,7 @@ def usable_key(action_id: str, is_typing: bool = False) -> str:
     )
 
 
-def spell_key(key: str, *, short: bool = False) -> str:
+def format_key(key: str, *, short: bool = False) -> str:
     modifiers, plus, base = EVERYDAY_NAMES.get(key, key).rpartition("+")
     name = modifiers + plus + _ARROWS.get(base, base)
     return name.replace("ctrl+", "^") if short else name
@@ -74,4 +74,4 @@ def spell_key(key: str, *, short: bool = False) -> str:
 
 def key_for(action_id: str, is_typing: bool = False) -> str:
     """How to run the action, for use in a sentence."""
-    return spell_key(usable_key(action_id, is_typing)) or f"“{ACTIONS[action_id].title}” in the palette"
+    return format_key(usable_key(action_id, is_typing)) or f"“{ACTIONS[action_id].title}” in the palette"

@@ -6,7 +6,7 @@ from typing import Any
 
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.content import ContentPart
-from coco_tui.tui.copying import Copyable
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, Span
 from coco_tui.tui.toolkit.rows.base import Notice, Rows

@@ -12,12 +12,12 @@ from coco_tui.contract.diff import Diff
 from coco_tui.contract.impact import Impact, RefusedCall
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.contract.values import ABSENT
-from coco_tui.tui.copying import Copyable
+from coco_tui.tui.response.payload import payload_branch
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.toolkit.tree.text import Prose, TextBranch
-from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.toolkit.tree.text import ParagraphsBranch, TextBranch
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import Json, dumps
 from coco_tui.util.text import plural
@@ -98,7 +98,10 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
             words = [(f"Call #{call.id} in the history would now be refused.", "text")]
             words += [(reason, "error") for reason in entry.reasons]
             return Sections(
-                [Section([(call.name, "strong")], Prose(words)), _value("Arguments", call.arguments)]
+                [
+                    Section([(call.name, "strong")], ParagraphsBranch(words)),
+                    _value("Arguments", call.arguments),
+                ]
             )
         words = [
             (entry.summary, "text"),
@@ -107,7 +110,7 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
         ]
         example = "Example that is now possible" if entry.side == "output" else "Example that is now refused"
         values = {example: entry.example, "Before": entry.before, "After": entry.after}
-        sections = [Section([(spell(entry.path), "key")], Prose(words), Node(entry.to_json()))]
+        sections = [Section([(spell(entry.path), "key")], ParagraphsBranch(words), Node(entry.to_json()))]
         return Sections(
             [*sections, *(_value(title, value) for title, value in values.items() if value is not ABSENT)]
         )
@@ -151,5 +154,5 @@ def _field(change: Change) -> str:
 
 
 def _value(title: str, value: Json) -> Section:
-    body = TextBranch(value, "string") if isinstance(value, str) and value else branch_of(value)
+    body = TextBranch(value, "string") if isinstance(value, str) and value else payload_branch(value)
     return Section([(title, "strong")], body, Node(value))

@@ -21,12 +21,12 @@ from coco_tui.tui.dialogs.saving import offer_file
 from coco_tui.tui.exports import safe_name
 from coco_tui.tui.reruns import confirm_rerun
 from coco_tui.tui.response.differences import differences_branch
+from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.toolkit.tree.text import TextBranch
-from coco_tui.tui.toolkit.tree.values import branch_of
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import format_duration, plural
@@ -112,7 +112,7 @@ class CollectionDetail(ListDetail[SavedCall]):
         for title, value in parts.items():
             if value is not None:
                 sections.append(
-                    Section([(title, "strong")], branch_of(value), Node(value), len(sections) < 2)
+                    Section([(title, "strong")], payload_branch(value), Node(value), len(sections) < 2)
                 )
         return Sections(sections)
 

@@ -12,16 +12,17 @@ from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.store.call_secrets import delete_call, delete_calls
-from coco_tui.tui.copying import Copyable, request_copyables
+from coco_tui.tui.copying import request_copyables
 from coco_tui.tui.reruns import confirm_rerun
 from coco_tui.tui.response.differences import compare_outcomes, count_differences, differences_branch
-from coco_tui.tui.toolkit.dialogs.basic import Viewer
+from coco_tui.tui.response.payload import payload_branch
+from coco_tui.tui.toolkit.copyable import Copyable
+from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
-from coco_tui.tui.toolkit.rows.document import Document
 from coco_tui.tui.toolkit.rows.entries import EntryList
-from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.collection import CollectionDetail, ask_for_collection
@@ -192,7 +193,7 @@ class HistoryView(View):
         comparison = await asyncio.to_thread(lambda: compare_outcomes(outcome(older), outcome(newer)))
         title = f"#{older} → #{newer}: {count_differences(comparison)}"
         rows = min(len(comparison.differences) + 8, 30)
-        self._app.open(Viewer(self._app, title, differences_branch(comparison), rows=rows))
+        self._app.open(ViewerDialog(self._app, title, differences_branch(comparison), rows=rows))
 
     @action("add_to_collection")
     def action_add_to_collection(self) -> None:
@@ -233,7 +234,7 @@ class RecordedDetail(RunnableDetail):
         self.response.show(self._recorded)
         call = self._recorded.call
         self._call_id = call_id
-        arguments = Document(branch_of({} if call.arguments is None else call.arguments))
+        arguments = TreeRows(payload_branch({} if call.arguments is None else call.arguments))
         corner = [(f"#{call_id} · {format_timestamp(record.at)}", "muted")]
         self._panel = Panel(record.name, arguments, [(record.method, "muted")], corner)
 

@@ -14,12 +14,13 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.secrets.masking import MASK
-from coco_tui.tui.copying import Copyable, request_copyables
+from coco_tui.tui.copying import request_copyables
+from coco_tui.tui.response.payload import payload_branch
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Span
-from coco_tui.tui.toolkit.rows.document import Document
-from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import tabs
@@ -74,8 +75,8 @@ class ItemDetail(RunnableDetail):
         return []
 
     @cached_property
-    def _definition(self) -> Document:
-        return Document(branch_of(self._shown))
+    def _definition(self) -> TreeRows:
+        return TreeRows(payload_branch(self._shown))
 
     @cached_property
     def _validator(self) -> Validator:

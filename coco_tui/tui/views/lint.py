@@ -7,8 +7,8 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.contract import report
 from coco_tui.contract.changes import spell
 from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult, lint
-from coco_tui.tui.copying import Copyable
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
 from coco_tui.tui.toolkit.tree.branch import Branch

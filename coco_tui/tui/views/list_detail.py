@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 
 from coco_tui.tui.toolkit.lines import Line, Span
 from coco_tui.tui.toolkit.rows.base import Notice
-from coco_tui.tui.toolkit.rows.document import Document
 from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
@@ -30,8 +30,8 @@ class _Entries(EntryList[T]):
         header = self._browser.header()
         return [*super().above(), header] if header and self.count else super().above()
 
-    def grow(self) -> bool:
-        return self._browser.grow()
+    def advance_work(self) -> bool:
+        return self._browser.advance_work()
 
 
 class ListDetail(Detail, Generic[T]):
@@ -41,7 +41,7 @@ class ListDetail(Detail, Generic[T]):
     def __init__(self, identity: Callable[[T], Hashable] = id) -> None:
         self._all: Sequence[T] = ()
         self.rows = _Entries(self, lambda query: ranked(self._all, query, self._words), identity)
-        self._described: tuple[T, Document] | None = None
+        self._described: tuple[T, TreeRows] | None = None
 
     def draw(self, entry: T) -> Line:
         raise NotImplementedError
@@ -59,7 +59,7 @@ class ListDetail(Detail, Generic[T]):
         """The names of its columns, if it has any."""
         return []
 
-    def grow(self) -> bool:
+    def advance_work(self) -> bool:
         return False
 
     def _words(self, entry: T) -> tuple[str, str]:
@@ -78,5 +78,5 @@ class ListDetail(Detail, Generic[T]):
         if entry is None:
             return Panel(self.lower_title, Notice()) if self._all else None
         if self._described is None or self._described[0] is not entry:
-            self._described = entry, Document(self.describe(entry))
+            self._described = entry, TreeRows(self.describe(entry))
         return Panel(self.lower_title, self._described[1])

@@ -12,9 +12,9 @@ from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, pad
 from coco_tui.tui.toolkit.rows.base import Notice, Rows
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Node, Section, Sections
-from coco_tui.tui.toolkit.tree.text import Prose
+from coco_tui.tui.toolkit.tree.text import ParagraphsBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 
@@ -53,7 +53,7 @@ class ProbeDetail(Detail):
         self._app = app
         self._server = server
         self._rows = _Steps()
-        self._documents: dict[int, Document] = {}
+        self._documents: dict[int, TreeRows] = {}
         self._job: asyncio.Task[None] | None = None
 
     def upper(self) -> Panel:
@@ -66,7 +66,7 @@ class ProbeDetail(Detail):
             advice = f"{plain}\n{key_for('probe_with_login')} goes on to register, sign in and try the token."
             return Panel("Step", Notice(self.disabled_reason_run() or advice))
         if row not in self._documents:
-            self._documents[row] = Document(_report(steps[row]))
+            self._documents[row] = TreeRows(_report(steps[row]))
         step = steps[row]
         return Panel(
             step.stage[0].upper() + step.stage[1:],
@@ -112,12 +112,16 @@ class ProbeDetail(Detail):
 
 
 def _report(step: ProbeStep) -> Sections:
-    summary = Prose([(step.finding, "text"), (step.advice and f"Change: {step.advice}", "warning")])
+    summary = ParagraphsBranch(
+        [(step.finding, "text"), (step.advice and f"Change: {step.advice}", "warning")]
+    )
     sections = [Section([("Finding", "strong")], summary, Node(f"{step.finding}\n{step.advice}".strip()))]
     for exchange in step.exchanges:
         halves = [(f"→ {exchange.request_text}", "muted"), (f"← {exchange.reply_text}", "text")]
         whole = Node(f"{exchange.request_text}\n\n{exchange.reply_text}")
         sections.append(
-            Section([(exchange.headline, "key")], Prose(halves), whole, step.verdict is Verdict.FAILED)
+            Section(
+                [(exchange.headline, "key")], ParagraphsBranch(halves), whole, step.verdict is Verdict.FAILED
+            )
         )
     return Sections(sections)

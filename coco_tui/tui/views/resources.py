@@ -8,7 +8,7 @@ from coco_tui.client.catalog import Item
 from coco_tui.client.features import Feature
 from coco_tui.errors import CocoError
 from coco_tui.schema.arguments import expand_template, template_schema
-from coco_tui.tui.copying import Copyable
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.views.items import ItemDetail

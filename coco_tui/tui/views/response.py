@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from coco_tui.client.calls import Outcome, Progress, Status
 from coco_tui.reports.differences import without_secrets
 from coco_tui.secrets.masking import Masker
-from coco_tui.tui.copying import Copyable
+from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.response.results import failure_branch, reply_branch
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.toolkit.rows.base import Notice, Rows
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.toolkit.tree.text import TextBranch
-from coco_tui.tui.toolkit.tree.values import branch_of
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import tabs
 from coco_tui.util.jsonvalue import dumps
@@ -106,14 +106,14 @@ class Response:
             self._masked, self._documents = (self.outcome.masked(masker), masker), {}
         return self._masked[0] if self._masked else None
 
-    def _document(self, outcome: Outcome, mode: str) -> Document:
+    def _document(self, outcome: Outcome, mode: str) -> TreeRows:
         masker = self._masker()
         if mode == _DIFF and self._compared:
             from coco_tui.tui.response.differences import differences_branch
 
-            return Document(differences_branch(without_secrets(self._compared[0], masker)))
+            return TreeRows(differences_branch(without_secrets(self._compared[0], masker)))
         if mode != MODES[0] or not self._stderr or not outcome.reply:
-            return Document(_branch(outcome, mode))
+            return TreeRows(_branch(outcome, mode))
         text = masker.text(self._stderr)
         sections = [
             Section([("error", "strong")], reply_branch(outcome.reply), Node(outcome.reply)),
@@ -123,7 +123,7 @@ class Response:
                 Node(text),
             ),
         ]
-        return Document(Sections(sections))
+        return TreeRows(Sections(sections))
 
     async def compare_with(self, earlier: Outcome, name: str) -> None:
         from coco_tui.tui.response.differences import compare_outcomes
@@ -211,4 +211,4 @@ def _branch(outcome: Outcome, mode: str) -> Branch:
     if mode == "Wire":
         text = outcome.raw.decode()
         return TextBranch(text, node=Node(text))
-    return branch_of(outcome.reply) if mode == "JSON" else reply_branch(outcome.reply)
+    return payload_branch(outcome.reply) if mode == "JSON" else reply_branch(outcome.reply)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from coco_tui.client.calls import READ_RESOURCE, Call, Outcome, Status
 from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.manager import ManagedServer
-from coco_tui.tui.copying import Copyable
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.response import Response
@@ -71,7 +71,7 @@ class RunnableDetail(Detail):
 
     def _linked_uri(self) -> str:
         rows = self.app.rows
-        node = rows.node if isinstance(rows, Document) and self.app.main.focus_name == "response" else None
+        node = rows.node if isinstance(rows, TreeRows) and self.app.main.focus_name == "response" else None
         return node.uri if node else ""
 
     @disabled_reason("follow_link")

@@ -9,12 +9,12 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.config.secret_detection import masked
 from coco_tui.protocol import revisions
 from coco_tui.tui.contract_banner import caption, quiet_note
+from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.sign_in_commands import http_disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.toolkit.tree.text import Facts, Prose, TextBranch
-from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.toolkit.tree.text import Facts, ParagraphsBranch, TextBranch
 from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
 from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_disabled_reason
 from coco_tui.tui.views.send_raw import SendRawDetail
@@ -67,7 +67,7 @@ class ServerView(MenuView):
     def _page(self, title: str, make: Callable[[ManagedServer], Branch]) -> Detail:
         server = self._server
         if server.is_connected:
-            return Page(title, Document(make(server)))
+            return Page(title, TreeRows(make(server)))
         advice = f"The server is {server.state}. {key_for('reconnect')} connects it."
         return Page(title, f"{server.failure}\n\n{advice}" if server.failure else advice)
 
@@ -77,8 +77,8 @@ class ServerView(MenuView):
 
         async def add_sign_in() -> None:
             standing = await server.account.standing()
-            if server.is_connected and isinstance(rows := page.upper().rows, Document):
-                rows.plant(_overview(server, standing))
+            if server.is_connected and isinstance(rows := page.upper().rows, TreeRows):
+                rows.set_root(_overview(server, standing))
 
         if server.is_connected and server.is_signed_in:
             self._app.spawn(add_sign_in())
@@ -161,10 +161,10 @@ def _overview(server: ManagedServer, standing: "SignInStatus | None" = None) -> 
     }
     sections = [Section([("Connection", "strong")], Facts(facts), Node(facts))]
     if server.observations:
-        warnings = Prose([(f"▲ {fact}", "warning") for fact in server.observations.values()])
+        warnings = ParagraphsBranch([(f"▲ {fact}", "warning") for fact in server.observations.values()])
         sections.append(Section([("Warnings", "strong")], warnings, Node(list(server.observations.values()))))
     capabilities, instructions = mask(handshake_result.capabilities), mask(handshake_result.instructions)
-    sections.append(Section([("Capabilities", "strong")], branch_of(capabilities), Node(capabilities)))
+    sections.append(Section([("Capabilities", "strong")], payload_branch(capabilities), Node(capabilities)))
     if instructions:
         sections.append(Section([("Instructions", "strong")], TextBranch(instructions), Node(instructions)))
     return Sections(sections)
@@ -187,5 +187,5 @@ def _handshake(server: ManagedServer) -> Branch:
     }
     shown = {title: server.masker.value(message) for title, message in halves.items()}
     return Sections(
-        [Section([(title, "strong")], branch_of(each), Node(each)) for title, each in shown.items()]
+        [Section([(title, "strong")], payload_branch(each), Node(each)) for title, each in shown.items()]
     )

@@ -12,13 +12,14 @@ from coco_tui.config.server_spec import ServerSpec, is_url
 from coco_tui.errors import CocoError
 from coco_tui.schema.form import Form, Kind
 from coco_tui.schema.validation import violations
-from coco_tui.tui.copying import Copyable, config_copyables
+from coco_tui.tui.copying import config_copyables
 from coco_tui.tui.form.rows import FormRows
 from coco_tui.tui.response.results import failure_branch
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Span
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Node
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
@@ -113,10 +114,10 @@ class SettingsDetail(Detail):
     def _failure_panel(self, failure: Failure) -> Panel:
         badges: list[Span] = [("✕ failed", "error")]
         if self._is_http or failure.hint or failure.evidence.count("\n") < _FEW_LINES:
-            return Panel("Connection", Document(failure_branch(failure, self._advice(failure))), badges)
+            return Panel("Connection", TreeRows(failure_branch(failure, self._advice(failure))), badges)
         # The cause of a crash is at the end of stderr.
-        stderr = Document(TextBranch(failure.evidence.expandtabs(), node=Node(str(failure))))
-        stderr.sticks_to_end = True
+        stderr = TreeRows(TextBranch(failure.evidence.expandtabs(), node=Node(str(failure))))
+        stderr.follows_end = True
         heading = [(as_sentence(failure.headline), "error"), (self._advice(failure), "accent")]
         return Panel("Connection", stderr, badges, heading=heading)
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from coco_tui.capture.latencies import HistogramBucket, format_edge
 from coco_tui.capture.stats import RequestStats, Stats
-from coco_tui.tui.copying import Copyable
 from coco_tui.tui.log_drawer.feeder import LogFeeder
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
-from coco_tui.tui.toolkit.tree.branch import Branch, Lines
+from coco_tui.tui.toolkit.tree.branch import Branch, LinesBranch
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import format_duration, plural
@@ -46,7 +46,7 @@ class StatsDetail(ListDetail[_Row]):
         self._summary = ""
         self.fill([], "Nothing has been sent yet.")
 
-    def grow(self) -> bool:
+    def advance_work(self) -> bool:
         has_more = self._feeder.step()
         is_due = not has_more or time.monotonic() - self._shown_at > _REFRESH_SECONDS
         if is_due and not self._feeder.is_busy and self._stats.lines != self._shown_lines:
@@ -103,7 +103,7 @@ class StatsDetail(ListDetail[_Row]):
 
     def describe(self, entry: _Row) -> Branch:
         if not entry.bars:
-            return Lines(
+            return LinesBranch(
                 [
                     [
                         (
@@ -123,7 +123,7 @@ class StatsDetail(ListDetail[_Row]):
             for bar in entry.bars
         ]
         named = zip(("p50", "p95", "p99", "max"), map(format_duration, entry.timings), strict=False)
-        return Lines([[("  ".join(map(" ".join, named)), "muted")], *lines])
+        return LinesBranch([[("  ".join(map(" ".join, named)), "muted")], *lines])
 
     def copyables(self) -> list[Copyable]:
         return (

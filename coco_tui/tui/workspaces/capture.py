@@ -49,7 +49,7 @@ class CaptureWorkspace(Workspace):
     def _start_over(self) -> None:
         self._size = os.fstat(self._file.fileno()).st_size
         self.log = LogRows(LogIndex(self._file.fileno()))
-        self.log.sticks_to_end = False
+        self.log.follows_end = False
         self.log.empty_text = "The file is empty. Records appear here as they are written."
         vars(self).pop("_details", None)
 
@@ -177,7 +177,7 @@ class _Findings(ListDetail[Finding]):
         self._shown = -1
         self.fill([], "Checking…")
 
-    def grow(self) -> bool:
+    def advance_work(self) -> bool:
         if self._log.checker.step():
             return True
         if (total := self._log.checks.counts.total()) == self._shown:

@@ -1,20 +1,39 @@
 """What every dialog has: a panel, a place and a way out."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from textual.geometry import Region, Size
 
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.lines import paragraph
-from coco_tui.tui.toolkit.rows.document import Document
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
+from coco_tui.tui.toolkit.typeahead_guard import TypeaheadGuard
 from coco_tui.tui.toolkit.widgets.pane import Panel
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _BORDER_AND_MARGINS = 4
 _NARROWEST_SURROUND = 10
+
+
+class DialogHost(Protocol):
+    """What dialogs, and the rows that open them, need from the application."""
+
+    @property
+    def dialogs(self) -> list["Dialog"]:
+        """The open dialogs, with the topmost last."""
+
+    @property
+    def typeahead_guard(self) -> TypeaheadGuard: ...
+    @property
+    def size(self) -> Size: ...
+    def open(self, dialog: "Dialog") -> None: ...
+    def repaint_soon(self) -> None: ...
+
+    def say(self, text: str, role: str = "text") -> None:
+        """Show a short message until the next key."""
+
+    def open_waiting_dialog(self) -> None:
+        """Open a dialog that was held back while another was open, if there is one."""
 
 
 class Dialog:
@@ -22,7 +41,7 @@ class Dialog:
     # How many rows it wants, where that should not follow its content.
     row_count: int | None = None
 
-    def __init__(self, app: "CocoApp") -> None:
+    def __init__(self, app: DialogHost) -> None:
         self.app = app
 
     def panel(self) -> Panel:
@@ -46,19 +65,19 @@ class Dialog:
         if self in self.app.dialogs:
             # Whatever it opened goes with it.
             del self.app.dialogs[self.app.dialogs.index(self) :]
-            self.app.navigator.request_queue.present()
+            self.app.open_waiting_dialog()
             self.app.repaint_soon()
 
     def give_way(self, then: Callable[[], object] = lambda: None) -> None:
         """Close, but keep what it opened. Whatever `then` opens comes before a server's question."""
         self.app.dialogs.remove(self)
         then()
-        self.app.navigator.request_queue.present()
+        self.app.open_waiting_dialog()
 
     @disabled_reason("close")
     def disabled_reason_close(self) -> str:
         rows = self.panel().rows
-        return IRRELEVANT if isinstance(rows, Document) and rows.is_querying else ""
+        return IRRELEVANT if isinstance(rows, TreeRows) and rows.is_querying else ""
 
     @action("close")
     def action_close(self) -> None:

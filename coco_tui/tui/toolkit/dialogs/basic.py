@@ -3,24 +3,21 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.tui.toolkit.dialogs.base import Dialog
+from coco_tui.tui.toolkit.dialogs.base import Dialog, DialogHost
 from coco_tui.tui.toolkit.dispatch import action, footer_label
 from coco_tui.tui.toolkit.lines import GAP, Line, paragraph
 from coco_tui.tui.toolkit.rows.base import Rows
-from coco_tui.tui.toolkit.rows.buffer import TextBuffer
-from coco_tui.tui.toolkit.rows.document import Document
 from coco_tui.tui.toolkit.rows.editor import Editor
 from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.text import sanitize
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _UNNAMEABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -33,7 +30,7 @@ class MenuItem(NamedTuple):
     disabled_reason: str = ""
 
 
-class _Choosing(Dialog):
+class _ChoiceDialog(Dialog):
     rows: "_MenuRows | _PickerRows"
 
     @action("choose")
@@ -80,12 +77,12 @@ class _MenuRows(Rows):
         self._choose(self._items[row])
 
 
-class Menu(_Choosing):
+class Menu(_ChoiceDialog):
     """Each item has a letter of its own."""
 
     width = 58
 
-    def __init__(self, app: "CocoApp", title: str, items: Sequence[MenuItem], question: str = "") -> None:
+    def __init__(self, app: DialogHost, title: str, items: Sequence[MenuItem], question: str = "") -> None:
         super().__init__(app)
         self.rows = _MenuRows(items, self.choose)
         self._panel = Panel(title, self.rows, heading=[(question, "text")] if question else ())
@@ -96,15 +93,15 @@ class Menu(_Choosing):
 
 class Confirmation(Menu):
     def __init__(
-        self, app: "CocoApp", title: str, question: str, verb: str, then: Callable[[], object]
+        self, app: DialogHost, title: str, question: str, verb: str, then: Callable[[], object]
     ) -> None:
         super().__init__(
             app, title, [MenuItem("n", "Cancel", lambda: None), MenuItem("y", verb, then)], question
         )
 
     def choose(self, item: MenuItem) -> None:
-        if item.key == "y" and self.app.typeahead_guard.are_flying:
-            self.app.typeahead_guard.note_stray()
+        if item.key == "y" and self.app.typeahead_guard.is_typing_without_field:
+            self.app.typeahead_guard.note_unused_letter()
             self.app.say("That looked like typing. To confirm, pause and press y again.", "warning")
         else:
             super().choose(item)
@@ -130,10 +127,10 @@ class _PickerRows(EntryList[MenuItem]):
         self._choose(self.entries[row])
 
 
-class Picker(_Choosing):
+class Picker(_ChoiceDialog):
     """Typing narrows the list. An item's `key` is only shown."""
 
-    def __init__(self, app: "CocoApp", title: str, items: Sequence[MenuItem], width: int = 64) -> None:
+    def __init__(self, app: DialogHost, title: str, items: Sequence[MenuItem], width: int = 64) -> None:
         super().__init__(app)
         self.width = width
         self.row_count = min(len(items), 16) + 1
@@ -142,7 +139,7 @@ class Picker(_Choosing):
 
     @classmethod
     def of_texts(
-        cls, app: "CocoApp", title: str, texts: Sequence[str], then: Callable[[int], object], selected: int
+        cls, app: DialogHost, title: str, texts: Sequence[str], then: Callable[[int], object], selected: int
     ) -> "Picker":
         picker = cls(
             app, title, [MenuItem("", text, partial(then, index)) for index, text in enumerate(texts)]
@@ -170,10 +167,10 @@ class LineInput(Rows):
         return self.buffer.line(self.width, hidden=self._hidden)
 
 
-class Question(Dialog):
+class InputDialog(Dialog):
     def __init__(
         self,
-        app: "CocoApp",
+        app: DialogHost,
         title: str,
         question: str,
         then: Callable[[str], object],
@@ -202,14 +199,14 @@ class Question(Dialog):
         self.give_way()
 
 
-class Viewer(Dialog):
-    def __init__(self, app: "CocoApp", title: str, root: Branch, width: int = 100, rows: int = 40) -> None:
+class ViewerDialog(Dialog):
+    def __init__(self, app: DialogHost, title: str, root: Branch, width: int = 100, rows: int = 40) -> None:
         super().__init__(app)
         self.width, self.row_count = width, rows
-        self._panel = Panel(title, Document(root))
+        self._panel = Panel(title, TreeRows(root))
 
     @classmethod
-    def of_text(cls, app: "CocoApp", title: str, text: str) -> "Viewer":
+    def of_text(cls, app: DialogHost, title: str, text: str) -> "ViewerDialog":
         rows = len(paragraph(text, min(app.size.width, 78) - 6, most=40))
         return cls(app, title, TextBranch(text, node=Node(text)), 76, rows)
 
@@ -217,12 +214,12 @@ class Viewer(Dialog):
         return self._panel
 
 
-class TextEditor(Dialog):
+class EditorDialog(Dialog):
     """Closing it keeps the text."""
 
     width, row_count = 100, 20
 
-    def __init__(self, app: "CocoApp", title: str, editor: Editor, on_change: Callable[[str], None]) -> None:
+    def __init__(self, app: DialogHost, title: str, editor: Editor, on_change: Callable[[str], None]) -> None:
         super().__init__(app)
         self._editor = editor
         self._panel = Panel(title, editor)

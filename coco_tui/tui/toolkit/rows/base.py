@@ -1,14 +1,11 @@
 """Rows with a cursor."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import action
 from coco_tui.tui.toolkit.lines import Line
-from coco_tui.tui.toolkit.rows.buffer import TextBuffer
-
-if TYPE_CHECKING:
-    from coco_tui.tui.copying import Copyable
+from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 
 
 class Rows:
@@ -19,7 +16,7 @@ class Rows:
     # How much room `below` may need. Reserving it keeps the panes still while the cursor moves.
     lines_below = 1
     # Asks for another frame soon, and with it another turn to grow.
-    is_putting_off_work = False
+    has_deferred_work = False
     double_click_action = ""
     # Shown where there are no rows: what to do next.
     empty_text = ""
@@ -60,11 +57,11 @@ class Rows:
         if self.editor:
             self.editor.insert(text)
 
-    def grow(self) -> bool:
+    def advance_work(self) -> bool:
         """Do a few milliseconds of any unfinished work. True if there was some."""
         return False
 
-    def copyables(self) -> "list[Copyable]":
+    def copyables(self) -> list[Copyable]:
         return []
 
     def click(self, row: int, x: int) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from coco_tui.tui.toolkit.dispatch import action
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.rows.base import Rows
-from coco_tui.tui.toolkit.rows.buffer import TextBuffer, with_caret
-from coco_tui.tui.toolkit.tree.values import json_inside
+from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer, with_caret
+from coco_tui.tui.toolkit.tree.values import embedded_json
 
 _JSON_TOKEN = re.compile(
     r'(?P<key>"(?:[^"\\]|\\.)*"(?=\s*:))|(?P<string>"(?:[^"\\]|\\.)*"?)'
@@ -32,10 +32,10 @@ class Editor(Rows):
         is_whole = (
             self._is_json
             and self.buffer.caret in (0, len(self.buffer.text))
-            and isinstance(json_inside(text), dict)
+            and isinstance(embedded_json(text), dict)
         )
         # One object beside another is never JSON, so pasting one there means to replace the other.
-        if is_whole and json_inside(self.buffer.text) is not None:
+        if is_whole and embedded_json(self.buffer.text) is not None:
             self.buffer.replace("")
         self.buffer.insert(text)
 

@@ -5,7 +5,7 @@ import weakref
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.lines import GAP, Line, width_of
 from coco_tui.tui.toolkit.rows.base import Rows
-from coco_tui.tui.toolkit.rows.buffer import TextBuffer
+from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 
 
 class SearchableRows(Rows):

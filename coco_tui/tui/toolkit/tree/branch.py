@@ -5,9 +5,8 @@ import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
-from coco_tui.client.content import ContentPart
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.tree.fold_index import FoldIndex
 from coco_tui.util.jsonvalue import Json, JsonPath
@@ -18,19 +17,31 @@ Address: TypeAlias = tuple[int, ...]
 Matches: TypeAlias = Iterator[Address | None]
 
 
+class BinaryContent(Protocol):
+    """Encoded bytes in a document, with what is needed to name a file for them."""
+
+    @property
+    def type(self) -> str: ...
+    @property
+    def mime_type(self) -> str: ...
+    @property
+    def uri(self) -> str: ...
+    def decode(self) -> bytes: ...
+
+
 class Node(NamedTuple):
     """What a row stands for, and where that is in its document."""
 
     value: Json
     path: JsonPath = ()
     # Set where the value is binary content in base64.
-    binary: ContentPart | None = None
+    binary: BinaryContent | None = None
     # Of the resource that the value belongs to or links to.
     uri: str = ""
 
 
 @dataclass
-class Canvas:
+class TreeContext:
     """What all the branches of one document share."""
 
     width: int = 80
@@ -46,7 +57,7 @@ class Canvas:
 class Branch:
     """A run of entries, one row each. An unfolded entry is followed by the rows of its own branch."""
 
-    canvas: Canvas
+    canvas: TreeContext
     # Weak, so that a large document is freed as soon as it is dropped, without the collector.
     _parent: "weakref.ref[Branch] | None" = None
     # Of its entry in the parent.
@@ -157,7 +168,7 @@ class Branch:
         """Unfold as far as it takes to show something worth reading."""
 
 
-class Lines(Branch):
+class LinesBranch(Branch):
     """Fixed lines."""
 
     def __init__(self, lines: Sequence[Line]) -> None:

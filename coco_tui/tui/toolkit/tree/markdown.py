@@ -11,7 +11,7 @@ from coco_tui.tui.toolkit.tree.branch import Matches, Node
 from coco_tui.tui.toolkit.tree.text import WrappedBranch
 
 # Past this, drawing would take seconds, so the source is shown as text.
-LONGEST = 300_000
+MAX_MARKDOWN_LENGTH = 300_000
 _PIECE = 2000
 _LONGEST_PIECE = 12_000
 _HEADING = re.compile(r"(?:\A|\n\n)#{1,6} \S[^\n]*\n\n")

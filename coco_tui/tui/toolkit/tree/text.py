@@ -81,7 +81,7 @@ class TextBranch(WrappedBranch):
                 yield None
 
 
-class Prose(WrappedBranch):
+class ParagraphsBranch(WrappedBranch):
     """A few short paragraphs, each in a role of its own. Empty ones are left out."""
 
     def __init__(self, paragraphs: Sequence[tuple[str, Role]], node: Node | None = None) -> None:

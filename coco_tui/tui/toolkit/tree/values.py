@@ -6,11 +6,10 @@ from functools import cached_property
 from itertools import islice
 from typing import TypeAlias
 
-from coco_tui.client.content import ContentPart
 from coco_tui.tui.toolkit.lines import Line, Span, width_of
 from coco_tui.tui.toolkit.tree.branch import Address, Branch, Matches, Node
 from coco_tui.tui.toolkit.tree.text import TextBranch
-from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, as_object, as_text, dumps, loads
+from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, dumps, loads
 from coco_tui.util.text import format_size, sanitize
 
 _LITERALS = {True: "true", False: "false", None: "null"}
@@ -30,14 +29,11 @@ _BREATH = 1000
 _Searched: TypeAlias = tuple[Address, Iterator[tuple[int, tuple[Json, Json]]], tuple[Json, Json, int] | None]
 
 
-def branch_of(value: Json, path: JsonPath = ()) -> Branch:
-    """Any value as a branch of its own."""
-    if isinstance(value, dict | list) and value:
-        return JsonBranch(value, path)
-    return TextBranch(dumps(value), _scalar(value, 0)[1], Node(value, path))
+def branch_of(value: Json) -> Branch:
+    return JsonBranch.of(value)
 
 
-def json_inside(text: str) -> Json:
+def embedded_json(text: str) -> Json:
     """The object or array that the text spells, or None."""
     try:
         return loads(text) if _JSON_START.match(text) else None
@@ -50,6 +46,13 @@ class JsonBranch(Branch):
         super().__init__()
         self._value = value
         self._path = path
+
+    @classmethod
+    def of(cls, value: Json, path: JsonPath = ()) -> Branch:
+        """Make a branch for any value, including a scalar or an empty container."""
+        if isinstance(value, dict | list) and value:
+            return cls(value, path)
+        return TextBranch(dumps(value), _scalar(value, 0)[1], Node(value, path))
 
     @cached_property
     def _keys(self) -> list[str]:
@@ -66,11 +69,7 @@ class JsonBranch(Branch):
 
     def node(self, index: int) -> Node:
         key, value = self._entry(index)
-        path, mime_type = (*self._path, key), self._binary_type(key, value)
-        uri = as_text(as_object(self._value).get("uri"))
-        return Node(
-            value, path, ContentPart("binary", value, path, "", mime_type, uri) if mime_type else None, uri
-        )
+        return Node(value, (*self._path, key))
 
     def holds_structure(self, index: int) -> bool:
         value = self._entry(index)[1]
@@ -104,13 +103,8 @@ class JsonBranch(Branch):
         return [self.marker(index) if self._overflows(index) else ("  ", "text"), label, _scalar(value, room)]
 
     def _binary_type(self, key: str | int, value: Json) -> str:
-        holder = self._value
-        if not isinstance(holder, dict) or not isinstance(value, str):
-            return ""
-        is_binary = (key == "blob" and "uri" in holder) or (
-            key == "data" and holder.get("type") in ("image", "audio")
-        )
-        return str(holder.get("mimeType", "binary")) if is_binary else ""
+        """Return the MIME type of an entry that is base64. Subclasses know which entries are."""
+        return ""
 
     def _overflows(self, index: int) -> bool:
         key, value = self._entry(index)
@@ -121,12 +115,12 @@ class JsonBranch(Branch):
     def branch_for(self, index: int) -> Branch | None:
         value, path, binary, _ = self.node(index)
         if self.holds_structure(index):
-            return JsonBranch(value, path)
+            return self.of(value, path)
         if not (self._overflows(index) or binary):
             return None
         if not isinstance(value, str):
-            return branch_of(value, path)
-        return JsonBranch(inner) if (inner := json_inside(value)) else TextBranch(value, "string")
+            return self.of(value, path)
+        return self.of(inner) if (inner := embedded_json(value)) else TextBranch(value, "string")
 
     def unfold_first_values(self) -> None:
         # The entries of a longer array read better as one preview each.
@@ -163,7 +157,7 @@ class JsonBranch(Branch):
                 if kind is dict or kind is list:
                     inner = value
                 elif kind is str and value.startswith(_JSON_TEXT):
-                    inner = json_inside(value)
+                    inner = embedded_json(value)
                 found_before = found
                 if (type(key) is str and search(key)) or (
                     not inner

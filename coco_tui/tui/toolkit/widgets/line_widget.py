@@ -1,20 +1,38 @@
 """The Line API base of every widget: it repaints only the lines that changed."""
 
-from typing import TYPE_CHECKING, NamedTuple, cast
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, cast
 
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
-from textual.geometry import Region, Size
+from textual.geometry import Offset, Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from coco_tui.tui.secrets import masked_across_spans
 from coco_tui.tui.toolkit.lines import Line, Span, action_at, lay_out, width_of
 from coco_tui.tui.toolkit.theme import role_styles
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
+
+class WidgetHost(Protocol):
+    """What the widgets need from the Textual application that they are mounted in."""
+
+    has_few_colours: bool
+
+    def mask_line(self, line: Line) -> Line:
+        """Hide the secrets that run across several spans."""
+
+    def mask_text(self, text: str) -> str:
+        """Hide the secrets in one span's text."""
+
+    def handle(self, change: Callable[[], object]) -> None:
+        """Make a change, report its failure, and repaint."""
+
+    def click(self, widget: "LineWidget", event: events.Click, action_id: str) -> None:
+        """React to a click. `action_id` is the clicked span's action, if it has one."""
+
+    def drag_edge(self, pane: str, edge: str, to: Offset) -> None:
+        """Move a pane's left or top edge to a point on the screen."""
 
 
 class WidgetRow(NamedTuple):
@@ -39,8 +57,8 @@ class LineWidget(Widget):
         self._drawn_for = (Size(), "")
 
     @property
-    def coco(self) -> "CocoApp":
-        return cast("CocoApp", self.app)
+    def host(self) -> WidgetHost:
+        return cast("WidgetHost", self.app)
 
     def draw(self, stripes: list[WidgetRow], size: Size) -> None:
         before, self._stripes = self._stripes, stripes
@@ -52,15 +70,18 @@ class LineWidget(Widget):
 
     def _laid_out(self, stripe: WidgetRow) -> Line:
         room = max(self.size.width - width_of([*stripe.left, *stripe.right]), 0)
-        masker = self.coco.masker
-        line = masked_across_spans(stripe.line, masker) if masker is masker.strict else stripe.line
-        return [*stripe.left, *lay_out(line, room, masker.text, stripe.fill), *stripe.right]
+        host = self.host
+        return [
+            *stripe.left,
+            *lay_out(host.mask_line(stripe.line), room, host.mask_text, stripe.fill),
+            *stripe.right,
+        ]
 
     def render_line(self, y: int) -> Strip:
         stripe = self._stripes[y] if y < len(self._stripes) else WidgetRow([])
-        spans, app = self._laid_out(stripe), self.coco
-        inner = role_styles(app.theme, stripe.ground, app.has_few_colours)
-        outer = role_styles(app.theme, stripe.edge_ground or stripe.ground, app.has_few_colours)
+        spans, theme, has_few_colours = self._laid_out(stripe), self.app.theme, self.host.has_few_colours
+        inner = role_styles(theme, stripe.ground, has_few_colours)
+        outer = role_styles(theme, stripe.edge_ground or stripe.ground, has_few_colours)
         segments: list[Segment] = []
         for position, (text, role, *_) in enumerate(spans):
             is_edge = position < len(stripe.left[:1]) or position >= len(spans) - len(stripe.right)
@@ -84,7 +105,7 @@ class LineWidget(Widget):
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._stripes):
-            self.coco.click(self, event, action_at(self._laid_out(self._stripes[event.y]), event.x))
+            self.host.click(self, event, action_at(self._laid_out(self._stripes[event.y]), event.x))
 
 
 def _marks_blanks(style: Style) -> bool:

@@ -41,7 +41,7 @@ class Pane(LineWidget):
         # Where its rule meets the line on its left, if it has one there.
         self.junction = ""
         # The columns at which lines from above end on its rule.
-        self.landings: list[int] = []
+        self.divider_columns: list[int] = []
         self._first_row = 1
         self._dragged_edge = ""
 
@@ -63,7 +63,7 @@ class Pane(LineWidget):
         if width_of(line + corner) + _TITLE_MARGINS > width:
             # A name and a status matter more than the tabs that are not chosen.
             corner = [span for span in corner if span[1] == "chosen"] or corner
-        for column in self.landings:
+        for column in self.divider_columns:
             if (gap := column - 1 - width_of(line)) >= 0 and column + width_of(
                 corner
             ) + _TITLE_MARGINS < width:
@@ -125,10 +125,10 @@ class Pane(LineWidget):
         return False
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self.coco.handle(lambda: self.rows.scroll(_WHEEL_ROWS))
+        self.host.handle(lambda: self.rows.scroll(_WHEEL_ROWS))
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self.coco.handle(lambda: self.rows.scroll(-_WHEEL_ROWS))
+        self.host.handle(lambda: self.rows.scroll(-_WHEEL_ROWS))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self._dragged_edge = "left" if event.x == 0 and self.junction else "top" if event.y == 0 else ""
@@ -138,9 +138,7 @@ class Pane(LineWidget):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._dragged_edge:
             point = Offset(event.screen_x, event.screen_y)
-            self.coco.handle(
-                lambda: self.coco.main.pane_layout.drag(self.id or "", self._dragged_edge, point)
-            )
+            self.host.handle(lambda: self.host.drag_edge(self.id or "", self._dragged_edge, point))
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         self._dragged_edge = ""

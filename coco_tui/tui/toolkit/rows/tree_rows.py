@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from coco_tui.tui.copying import Copyable, node_copyables
+from coco_tui.tui.toolkit.copyable import Copyable, node_copyables
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.lines import Line, highlight
 from coco_tui.tui.toolkit.rows.searchable import SearchableRows
-from coco_tui.tui.toolkit.tree.branch import Address, Branch, Canvas, Node
+from coco_tui.tui.toolkit.tree.branch import Address, Branch, Node, TreeContext
 from coco_tui.tui.toolkit.tree.text import TextBranch
 
 _MOST_MATCHES = 10_000
 _CACHED_LINES = 1000
 
 
-class Document(SearchableRows):
+class TreeRows(SearchableRows):
     def __init__(self, root: Branch) -> None:
         super().__init__()
         self.pattern: re.Pattern[str] | None = None
@@ -22,17 +22,17 @@ class Document(SearchableRows):
         self._match = 0
         # Unfinished work by name, so that new work of a kind replaces the old.
         self._jobs: dict[str, Iterator[None]] = {}
-        self.plant(root)
+        self.set_root(root)
 
-    def plant(self, root: Branch) -> None:
+    def set_root(self, root: Branch) -> None:
         self.root = root
-        root.canvas = self._canvas = Canvas()
+        root.canvas = self._canvas = TreeContext()
         self._is_started = False
         self._jobs.clear()
         self._lines: dict[int, Line] = {}
         self._lines_version = -1
         # After `end`, the cursor stays last while more rows are made.
-        self.sticks_to_end = False
+        self.follows_end = False
 
     def fit(self, height: int) -> None:
         canvas = self._canvas
@@ -42,7 +42,7 @@ class Document(SearchableRows):
         if is_reshaped or not self._is_started:
             canvas.width, canvas.height, canvas.theme = self.width, height, self.theme
             self._reflow()
-        if self.sticks_to_end:
+        if self.follows_end:
             self.cursor, self.top = self.count - 1, self.count - height
         super().fit(height)
 
@@ -81,7 +81,7 @@ class Document(SearchableRows):
             note = [("searching…", "muted") if "search" in self._jobs else ("no match", "warning")]
         return [self.query_line("search", note if self.query.text else None)]
 
-    def grow(self) -> bool:
+    def advance_work(self) -> bool:
         for branch, steps in self._canvas.growing.items():
             if next(steps, True):
                 del self._canvas.growing[branch]
@@ -97,13 +97,13 @@ class Document(SearchableRows):
         self._jobs[name] = work
 
     def move_to(self, row: int) -> None:
-        self.sticks_to_end = False
+        self.follows_end = False
         super().move_to(row)
 
     @action("last")
     def action_last(self) -> None:
         super().action_last()
-        self.sticks_to_end = True
+        self.follows_end = True
 
     @property
     def node(self) -> Node | None:
@@ -150,7 +150,7 @@ class Document(SearchableRows):
 
     def _unfold(self, branch: Branch, index: int) -> None:
         if child := branch.unfold(index):
-            self.sticks_to_end = False
+            self.follows_end = False
             if branch is self.root:
                 child.unfold_first_values()
             # Show as much of it as fits under its own row.
