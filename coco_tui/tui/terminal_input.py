@@ -7,7 +7,7 @@ from functools import partial
 from textual import events
 from textual._xterm_parser import XTermParser
 
-from coco_tui.tui.keys import actions_on
+from coco_tui.tui.toolkit.keys import actions_on
 
 _ESCAPE = "\x1b"
 # After Escape, these begin a longer sequence, or spell a move by word, its deletion or shift+tab.
