@@ -6,7 +6,7 @@ from typing import TypeAlias
 from coco_tui.schema.form import Field, Form, Kind
 from coco_tui.tui.toolkit.dialogs.base import DialogHost
 from coco_tui.tui.toolkit.dialogs.basic import EditorDialog, InputDialog, Menu, MenuItem, Picker
-from coco_tui.tui.toolkit.editor import Editor
+from coco_tui.tui.toolkit.rows.editor import Editor
 
 _Edit: TypeAlias = Callable[[Callable[[], object]], None]
 

@@ -48,7 +48,11 @@ def _register_class(owner: type) -> None:
 def _register(role: str, *action_ids: str) -> Callable[[_Method], _Method]:
     if not action_ids or not ACTIONS.keys() >= set(action_ids):
         raise TypeError(f"@{role} needs ids from the table of actions, not {action_ids}")
-    return lambda method: cast(_Method, _Registration(role, action_ids, method))
+
+    def decorate(method: _Method) -> _Method:
+        return cast("_Method", _Registration(role, action_ids, method))
+
+    return decorate
 
 
 action = partial(_register, "action")
