@@ -1,4 +1,4 @@
-"""What the full-screen face is asked to open."""
+"""Defines the options with which the CLI starts the TUI or takes a screenshot of it."""
 
 from collections.abc import Callable, Coroutine
 from pathlib import Path
@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 
 class LaunchOptions(NamedTuple):
+    """What the TUI opens when it starts."""
+
     source: str = ""
     # The words after `--`.
     words: tuple[str, ...] = ()
@@ -18,7 +20,7 @@ class LaunchOptions(NamedTuple):
 
 
 class ScreenshotOptions(NamedTuple):
-    """How the screen should stand for a picture."""
+    """The state that the screen is put in for a screenshot."""
 
     view: int = 0
     select: str = ""
@@ -28,5 +30,5 @@ class ScreenshotOptions(NamedTuple):
     shows_secrets: bool = False
 
 
-# The command line takes pictures through this, since neither face imports the other.
+# The command line takes screenshots through this, since neither front end imports the other.
 TakeScreenshot = Callable[[LaunchOptions, ScreenshotOptions], Coroutine[Any, Any, str]]

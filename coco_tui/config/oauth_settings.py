@@ -1,4 +1,4 @@
-"""How one server's OAuth sign-in is done."""
+"""Defines and checks the OAuth settings of a server."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
@@ -9,7 +9,7 @@ from coco_tui.errors import CocoError
 
 @dataclass(frozen=True)
 class OAuthSettings:
-    """With every field empty, Coco discovers the provider and registers itself."""
+    """A server's OAuth settings. With every field empty, Coco discovers the provider and registers."""
 
     client_id: str = ""
     client_secret: str = ""
@@ -30,7 +30,7 @@ class OAuthSettings:
     omit_resource: Literal["", "refresh", "always"] = ""
 
     def overridden_by(self, given: "OAuthSettings") -> "OAuthSettings":
-        """These settings, with those that `given` sets. Another client inherits nothing of this one."""
+        """Apply the fields that `given` sets. A different client inherits none of this one's credentials."""
         base = self
         if given.client_id not in ("", self.client_id) or given.client_metadata_url:
             base = replace(base, client_id="", client_secret="", private_key_file="")
@@ -43,15 +43,15 @@ class OAuthSettings:
 
     def check(self) -> None:
         """Refuse settings that cannot work, before anything is sent."""
-        has_proof = bool(self.client_secret or self.private_key_file)
+        has_credential = bool(self.client_secret or self.private_key_file)
         if self.client_secret and self.private_key_file:
             raise CocoError("a client has either a secret or a private key", "Leave one out.")
-        if self.client_credentials and not (self.client_id and has_proof):
+        if self.client_credentials and not (self.client_id and has_credential):
             raise CocoError(
                 "client credentials need a client id, and a secret or a private key",
                 "Give --client-id, with --client-secret-env or --client-key.",
             )
-        if has_proof and not (self.client_id or (self.private_key_file and self.client_metadata_url)):
+        if has_credential and not (self.client_id or (self.private_key_file and self.client_metadata_url)):
             raise CocoError("a client's secret or key needs its client id", "Give --client-id.")
         if self.client_metadata_url:
             parts = _split("client ID metadata URL", self.client_metadata_url)

@@ -1,4 +1,4 @@
-"""The ways in which imported settings spell a value that is filled in later."""
+"""Parses the placeholders, such as `${NAME}`, in the dialects of other clients' config files."""
 
 import re
 from collections.abc import Callable
@@ -50,6 +50,8 @@ _ASSIGNMENT = (
 
 
 class Placeholder(NamedTuple):
+    """One placeholder in a setting, as written (`text`) and as parsed."""
+
     text: str
     # "env", "input", "file", "blank", another of VS Code's prefixes, or "" for `${NAME}`.
     kind: str
@@ -130,7 +132,7 @@ def _fill_command(command: tuple[str, ...], dialect: str, fill: Fill) -> tuple[s
 
 
 def shell_script_index(command: tuple[str, ...]) -> int | None:
-    """Which word is the script of `sh -c` or the like, if any is."""
+    """Return the index of the script in a command such as `sh -c SCRIPT`, or None."""
     has_shell = False
     for index, word in enumerate(command[:-1]):
         if has_shell and re.fullmatch("-[a-z]{0,4}c[a-z]{0,4}", word):

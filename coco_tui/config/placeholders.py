@@ -28,6 +28,8 @@ _LARGEST_FILE = 10**6
 
 @dataclass(frozen=True)
 class MissingValue:
+    """A placeholder's value that the user has to supply."""
+
     # Where the answer goes in `Connection.inputs`.
     key: str
     prompt: str
@@ -42,13 +44,13 @@ class UnresolvedPlaceholders(Failure):
         super().__init__(
             Step.SETTINGS,
             f"no value for {'; '.join(each.prompt for each in missing)}",
-            f"Set the environment variable{'s' * (len(missing) > 1)} {variables}.",
+            f"Set the environment variable{'s' if len(missing) > 1 else ''} {variables}.",
         )
         self.missing = missing
 
 
 def expand(spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> ServerSpec:
-    """The settings with no placeholder left. The masker learns the secrets among the values."""
+    """Return the settings with every placeholder filled in. The masker learns the secrets among them."""
     expansion = _Expansion(spec, inputs, masker)
     filled = fill_spec(spec, expansion.fill)
     if expansion.missing:
@@ -65,15 +67,17 @@ def expand(spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> Serve
     return filled
 
 
-def placeholders_to_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
-    """The settings for a reader that knows only environment variables, such as a shell.
+def placeholders_to_variables(spec: ServerSpec, reference: Callable[[str], str]) -> ServerSpec:
+    """Rewrite the settings for a reader that knows only environment variables, such as a shell.
 
-    Folders and plain defaults are filled in, and `spell(VARIABLE)` stands for every other placeholder.
+    Folders and plain defaults are filled in. Every other placeholder becomes `reference(VARIABLE)`.
     """
     expansion = _Expansion(spec, {}, Masker())
-    filled = fill_spec(spec, lambda placeholder: expansion.spelled(placeholder, spell))
+    filled = fill_spec(spec, lambda placeholder: expansion.as_variable(placeholder, reference))
     if appends_to_path(spec):
-        filled = replace(filled, env=filled.env | {"PATH": spell("PATH") + os.pathsep + filled.env["PATH"]})
+        filled = replace(
+            filled, env=filled.env | {"PATH": reference("PATH") + os.pathsep + filled.env["PATH"]}
+        )
     return replace(filled, placeholders="")
 
 
@@ -92,6 +96,8 @@ def _without_unanswered(filled: ServerSpec, written: ServerSpec, unanswered: set
 
 
 class _Expansion:
+    """Looks up the values of one server's placeholders, and collects those that are missing."""
+
     def __init__(self, spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> None:
         self._spec = spec
         self._inputs = inputs
@@ -137,14 +143,14 @@ class _Expansion:
         )
         return value
 
-    def spelled(self, placeholder: Placeholder, spell: Callable[[str], str]) -> str:
+    def as_variable(self, placeholder: Placeholder, reference: Callable[[str], str]) -> str:
         if (value := self._predefined(placeholder)) is not None:
             return value
         question = self._spec.questions.get(placeholder.name, {}) if placeholder.kind == "input" else {}
         default: str | None = question.get("default", placeholder.default)
         is_secret = question.get("password") or is_secret_name(placeholder.name)
         if default is None or is_secret or "${" in default or placeholder.variable in os.environ:
-            return spell(placeholder.variable)
+            return reference(placeholder.variable)
         return default
 
     def _predefined(self, placeholder: Placeholder) -> str | None:
@@ -166,7 +172,7 @@ class _Expansion:
         return None if placeholder.kind else values.get(placeholder.name)
 
     def _own_variable(self, name: str) -> str | None:
-        """Bridges such as mcp-remote are given `${NAME}` for a line of the entry's own `env`."""
+        """Look a name up in the entry's own `env`, which bridges such as mcp-remote rely on."""
         if name not in self._spec.env or name in self._open_variables:
             return None
         line = self._spec.env[name]

@@ -61,25 +61,27 @@ _URL_PATH = re.compile(r"(?i)(https?://(?![\w.]*github(?:usercontent)?\.com/)[^/
 _MARK = "\udbff\udfff"
 _MARKED = re.compile(f"{_MARK}([0-9]+){_MARK}")
 _SHORTEST_RARE = 8
-_DEEPEST = 20
+_MAX_DEPTH = 20
 
 
 class Secret(NamedTuple):
+    """A secret that was found in the settings, with the name that it goes by."""
+
     name: str
     value: str
     level: Secrecy
 
 
 def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
-    """The settings with each secret, doubtful ones too, replaced, and the text around it kept."""
-    search = _Search(spec.placeholders)
+    """Return the settings with each secret, even a doubtful one, replaced by `substitute`."""
+    search = _SecretScanner(spec.placeholders)
     marked = search.spec(spec)
     if not search.found:
         return spec
     # A secret may be repeated where nothing gives it away, as in the server's name or the URL's path.
-    # A word or a number there is more likely a namesake: a local database `shop` with the password `shop`.
+    # A word or a number there is more likely a coincidence: a local database `shop` with the password `shop`.
     repeated = KnownValues(
-        _spelled_out(
+        _with_variants(
             each for each in search.found if each.level is Secrecy.CREDENTIAL or is_distinctive(each.value)
         )
     )
@@ -88,8 +90,8 @@ def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
     def without_repeats(text: str) -> str:
         found = merged(Edit(*span, "") for span in repeated.spans(text))
         values = [text[each.start : each.end] for each in found]
-        stand_ins = [substitute(names.get(value, "secret"), value) for value in values]
-        return edited(text, (each._replace(text=new) for each, new in zip(found, stand_ins, strict=True)))
+        replacements = [substitute(names.get(value, "secret"), value) for value in values]
+        return edited(text, (each._replace(text=new) for each, new in zip(found, replacements, strict=True)))
 
     def finish(text: str) -> str:
         return "".join(
@@ -105,17 +107,17 @@ def masked(spec: ServerSpec) -> ServerSpec:
 
 
 def find_secrets(spec: ServerSpec) -> list[Secret]:
-    search = _Search(spec.placeholders)
+    search = _SecretScanner(spec.placeholders)
     search.spec(spec)
     return search.found
 
 
 def secrets_in(spec: ServerSpec) -> set[str]:
-    """The credentials, which are masked wherever they appear: random values, and tokens that Coco sends."""
+    """Return the credentials to mask wherever they appear: random values, and tokens that Coco sends."""
     sent = (
         find_secrets(ServerSpec(headers=spec.headers, placeholders=spec.placeholders)) if spec.headers else []
     )
-    found = _spelled_out(
+    found = _with_variants(
         [
             *(each for each in find_secrets(spec) if each.level is Secrecy.CREDENTIAL),
             *(each for each in sent if each.level is Secrecy.SECRET and _is_rare(each.value)),
@@ -128,7 +130,7 @@ def secrets_in(spec: ServerSpec) -> set[str]:
 
 
 def weak_values_in(spec: ServerSpec) -> set[str]:
-    """The secrets that could be ordinary text, and so are masked only beside a telling name."""
+    """Return the secrets that could be ordinary text, and so are masked only beside a sensitive name."""
     return {each.value for each in find_secrets(spec) if each.level is not Secrecy.CREDENTIAL} - {MASK}
 
 
@@ -136,7 +138,7 @@ def _is_rare(value: str) -> bool:
     return len(value) >= _SHORTEST_RARE or is_distinctive(value)
 
 
-def _spelled_out(secrets: Iterable[Secret]) -> set[str]:
+def _with_variants(secrets: Iterable[Secret]) -> set[str]:
     found: set[str] = set()
     for name, value, _ in secrets:
         if value != MASK:
@@ -150,7 +152,7 @@ def _spelled_out(secrets: Iterable[Secret]) -> set[str]:
 
 
 def inherited_secrets(environment: Mapping[str, str]) -> set[str]:
-    """A stdio server inherits the user's environment, and may echo it."""
+    """Return the credentials in the user's environment, which a stdio server inherits and may echo."""
     found = secrets_in(ServerSpec(env=dict(environment)))
     return {secret for secret in found if len(secret) >= _SHORTEST_RARE}
 
@@ -160,12 +162,12 @@ def environment_masker(environment: Mapping[str, str]) -> Masker:
 
 
 def mask_header(name: str, value: str) -> str:
-    search = _Search()
+    search = _SecretScanner()
     return search.finish(search.named(name, value), _mask)
 
 
 def mask_url(url: str) -> str:
-    search = _Search()
+    search = _SecretScanner()
     return search.finish(search.text(url), _mask)
 
 
@@ -173,7 +175,7 @@ def _mask(_name: str, _secret: str) -> str:
     return MASK
 
 
-class _Search:
+class _SecretScanner:
     """Puts a numbered mark in place of each secret that it finds."""
 
     def __init__(self, dialect: str = "") -> None:
@@ -215,8 +217,8 @@ class _Search:
         return _URL_PATH.sub(self._url_path, text) if "://" in text else text
 
     def _within(self, search: Callable[[str], str], value: str) -> str:
-        """Values nest, as in `a=b=c`. What lies too deep to be searched is hidden whole."""
-        if self._depth == _DEEPEST:
+        """Search a nested value, as in `a=b=c`. One that nests too deep is hidden whole."""
+        if self._depth == _MAX_DEPTH:
             return self._mark("secret", value, Secrecy.DOUBTFUL)
         self._depth += 1
         searched = search(value)
@@ -238,7 +240,7 @@ class _Search:
         return self._mark("password", value, secrecy("password", value) or Secrecy.DOUBTFUL)
 
     def _default(self, placeholder: Placeholder, name: str) -> str:
-        """A placeholder is no secret, but its default may be."""
+        """Search a placeholder's default, which may be a secret although the placeholder is none."""
         default = placeholder.default
         if not default:
             return placeholder.text
@@ -275,7 +277,7 @@ class _Search:
                 yield self._word(word)
 
     def _word(self, word: str) -> str:
-        """Handles `--token=x`, `TOKEN=x`, `Authorization: x` and `--env=TOKEN=x`."""
+        """Search one word, such as `--token=x`, `TOKEN=x`, `Authorization: x` or `--env=TOKEN=x`."""
         if match := _NAMED_VALUE.match(word):
             name, separator, value = match.groups()
             if secrecy(name, value) and not value.startswith(("$(", "`")):
@@ -286,24 +288,24 @@ class _Search:
 
     def _in_a_line(self, match: re.Match[str]) -> str:
         name, value = match["flag"] or match["header"], match[str(match.lastgroup)]
-        return _swapped(
+        return _replace_last_group(
             match, self.named(name, value) if secrecy(name, value) else self._within(self._word, value)
         )
 
     def _embedded(self, match: re.Match[str]) -> str:
         value = match[str(match.lastgroup)]
         if match["name"]:
-            return _swapped(match, self.named(match["name"], value))
+            return _replace_last_group(match, self.named(match["name"], value))
         if match["password"]:
-            return _swapped(match, self._password(value))
-        return _swapped(match, self._mark("token", value))
+            return _replace_last_group(match, self._password(value))
+        return _replace_last_group(match, self._mark("token", value))
 
     def _url_path(self, match: re.Match[str]) -> str:
         parts = [self._mark("token", part) if looks_random(part) else part for part in match[2].split("/")]
         return match[1] + "/".join(parts)
 
 
-def _swapped(match: re.Match[str], replacement: str) -> str:
-    """The match with its last group replaced."""
+def _replace_last_group(match: re.Match[str], replacement: str) -> str:
+    """Return the matched text with its last group replaced."""
     start, end = match.span(str(match.lastgroup))
     return match.string[match.start() : start] + replacement + match.string[end : match.end()]

@@ -1,4 +1,4 @@
-"""Settings with a numbered seal in place of each secret: the form in which they are stored and edited."""
+"""Swaps the secrets in settings for numbered references, the form in which they are stored and edited."""
 
 import re
 
@@ -8,10 +8,11 @@ from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import dumps
 
-_SEAL = re.compile("‹secret:([1-9][0-9]{0,5})›")
+_REFERENCE = re.compile("‹secret:([1-9][0-9]{0,5})›")
 
 
 def extract_secrets(spec: ServerSpec) -> tuple[ServerSpec, list[str]]:
+    """Return the settings with a reference in place of each secret, and the secrets in order."""
     if has_secret_references(spec):
         raise CocoError("‹secret:N› is how Coco marks a stored secret", "Put the value in its place.")
     secrets: list[str] = []
@@ -24,11 +25,11 @@ def extract_secrets(spec: ServerSpec) -> tuple[ServerSpec, list[str]]:
 
 
 def has_secret_references(spec: ServerSpec) -> bool:
-    return bool(_SEAL.search(dumps(spec.to_json())))
+    return bool(_REFERENCE.search(dumps(spec.to_json())))
 
 
 def restore_secrets(stored_spec: ServerSpec, secrets: list[str] | None) -> ServerSpec:
-    """Without the secrets, each seal becomes a mask."""
+    """Replace each reference with its secret, or with a mask if `secrets` is None."""
 
     def secret(match: re.Match[str]) -> str:
         if secrets is None:
@@ -37,4 +38,4 @@ def restore_secrets(stored_spec: ServerSpec, secrets: list[str] | None) -> Serve
             raise CocoError(f"{match[0]} stands for no stored secret", "Type the secret in its place.")
         return secrets[int(match[1]) - 1]
 
-    return stored_spec.map_text(lambda text: _SEAL.sub(secret, text))
+    return stored_spec.map_text(lambda text: _REFERENCE.sub(secret, text))

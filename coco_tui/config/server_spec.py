@@ -1,4 +1,4 @@
-"""How to reach one server, and how to spell that on a command line."""
+"""Defines a server's settings, and parses the command lines, headers and variables in them."""
 
 import math
 import re
@@ -23,7 +23,7 @@ _QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"(?:[^"\\]|\\.)*"|\\.)|(?<!\S)#[^\n
 
 @dataclass(frozen=True)
 class ServerSpec:
-    """A stdio server has a `command`, an HTTP server a `url`."""
+    """The settings for reaching one server. A stdio server has a `command`, an HTTP server a `url`."""
 
     name: str = ""
 
@@ -73,7 +73,7 @@ class ServerSpec:
         return bool(self.placeholders or self.env_file)
 
     def rebased(self, old: "ServerSpec", new: "ServerSpec") -> "ServerSpec":
-        """`new`, with the edits that made these settings out of `old`."""
+        """Apply to `new` the edits that turned `old` into these settings."""
         mine, before, theirs = (
             {each.name: getattr(spec, each.name) for each in fields(spec)} for spec in (self, old, new)
         )
@@ -93,7 +93,7 @@ class ServerSpec:
         return cls(**values)
 
     def map_text(self, change: Callable[[str], str]) -> "ServerSpec":
-        """The settings with every text value changed. The names in maps stay."""
+        """Return the settings with `change` applied to every text value. Keys stay as they are."""
         return ServerSpec.from_json(map_strings(self.to_json(), change))
 
     def check(self) -> None:

@@ -1,1 +1,1 @@
-"""What outlives the process, in one SQLite file."""
+"""Stores servers, calls, snapshots, collections and settings in one SQLite file."""

@@ -14,7 +14,9 @@ from coco_tui.util.jsonvalue import Json, dumps, loads, map_strings
 def add_call(store: Store, server_id: int, record: CallRecord, name: str, arguments: Json) -> None:
     """Store a masked record. `name` and `arguments` are the real ones. May wait for the keyring."""
     has_mask = MASK in record.name or MASK in record.arguments
-    hidden = list(_hidden([record.name, loads(record.arguments)], [name, arguments])) if has_mask else []
+    hidden = (
+        list(_masked_values([record.name, loads(record.arguments)], [name, arguments])) if has_mask else []
+    )
     key = f"call-{os.urandom(12).hex()}" if hidden else None
     # The call comes first, so that no crash leaves a secret that belongs to nothing.
     store.calls.add(server_id, record, key)
@@ -23,7 +25,7 @@ def add_call(store: Store, server_id: int, record: CallRecord, name: str, argume
 
 
 def reveal_call(store: Store, call_id: int, name: str, arguments: Json) -> tuple[str, Json]:
-    """A recorded name and arguments, with the masks left only where no value was kept."""
+    """Restore the secrets in a recorded name and arguments. A mask stays where no value was kept."""
     stored = None
     if key := store.calls.secret_key(call_id):
         with suppress(CocoError):
@@ -47,11 +49,11 @@ def delete_calls(store: Store, server_id: int) -> None:
     store.servers.delete_orphaned_secrets()
 
 
-def _hidden(masked: Json, real: Json) -> Iterator[str]:
+def _masked_values(masked: Json, real: Json) -> Iterator[str]:
     if isinstance(masked, dict):
         masked, real = list(masked.values()), list(real.values())
     if isinstance(masked, list):
         for pair in zip(masked, real, strict=True):
-            yield from _hidden(*pair)
+            yield from _masked_values(*pair)
     elif isinstance(masked, str) and MASK in masked:
         yield real

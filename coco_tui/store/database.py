@@ -1,4 +1,4 @@
-"""The SQLite file: opening, versioning and transactions."""
+"""Opens and migrates the SQLite file, and runs queries and transactions."""
 
 import os
 import sqlite3
@@ -19,11 +19,11 @@ _OLDEST_SQLITE = (3, 26)
 
 
 class StoreError(CocoError):
-    pass
+    """The database cannot be opened, read or written."""
 
 
 class Database:
-    """Each thread has its own connection, so a long write never holds up a reader."""
+    """The SQLite file. Each thread has its own connection, so a long write never holds up a reader."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -33,7 +33,7 @@ class Database:
                 f"this Python has SQLite {sqlite3.sqlite_version}, and Coco needs 3.26",
                 "Install Coco with a newer Python: `uv tool install --managed-python`.",
             )
-        with self._explained():
+        with self._as_store_errors():
             if not path.exists():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -50,17 +50,17 @@ class Database:
                 raise
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
-        with self._explained():
+        with self._as_store_errors():
             return self._connection().execute(sql, parameters).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._connection() as connection:
+        with self._as_store_errors(), self._connection() as connection:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
 
     def erase(self, sql: str, parameters: Sequence[object]) -> int:
-        """Delete rows, and the copies of them in the write-ahead log. Gives their number."""
+        """Delete rows and their copies in the write-ahead log. Return the number of rows."""
         with self.transaction() as connection:
             count = connection.execute(sql, parameters).rowcount
         self.empty_log()
@@ -125,7 +125,7 @@ class Database:
                 connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_store_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

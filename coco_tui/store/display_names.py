@@ -1,4 +1,4 @@
-"""What a saved server is called on screen."""
+"""Chooses the name under which a saved server is shown."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,20 +6,20 @@ from coco_tui.store.servers import SavedServer
 
 
 def display_name(server: SavedServer, reported: str, others: Iterable[tuple[SavedServer, str]]) -> str:
-    """Give its name or, where that is only its address, what it calls itself.
+    """Return the server's name or, if it is saved under its address, the name that it reports.
 
-    `others` are servers with the names that they report. Namesakes are told apart by their addresses.
+    `others` are servers with their reported names. Equal names get a word of the address added.
     """
     if not (server.is_unnamed and reported):
         return server.name
-    namesakes = [
+    same_name = [
         each for each, name in others if name == reported and each.is_unnamed and each.id != server.id
     ]
-    if not namesakes:
+    if not same_name:
         return reported
-    words, theirs = _address_words(server), [_address_words(each) for each in namesakes]
-    telling = (word for word in reversed(words) if all(word not in other for other in theirs))
-    return f"{reported} {next(telling, ' '.join(words))}"
+    words, theirs = _address_words(server), [_address_words(each) for each in same_name]
+    distinguishing = (word for word in reversed(words) if all(word not in other for other in theirs))
+    return f"{reported} {next(distinguishing, ' '.join(words))}"
 
 
 def _address_words(server: SavedServer) -> Sequence[str]:

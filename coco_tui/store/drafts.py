@@ -1,4 +1,4 @@
-"""What was typed into each server's forms. The drafts are rows of the settings table, under one prefix."""
+"""Stores what was typed into each server's forms, as rows of the settings table under one prefix."""
 
 import sqlite3
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ PREFIX = "draft/"
 
 
 class DraftStore:
-    """A draft belongs to a server and a form. The caller masks its secrets."""
+    """Keeps one draft for each server and form. The caller masks its secrets."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""What the gateway was asked for."""
+"""Stores the gateway's searches and tool calls, and computes statistics from them."""
 
 import time
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ MOST_ROWS = 100_000
 
 
 class GatewaySearch(NamedTuple):
-    """`request` is already masked."""
+    """One search for tools. `request` is already masked."""
 
     id: int
     at: float
@@ -20,7 +20,7 @@ class GatewaySearch(NamedTuple):
 
 
 class GatewayCall(NamedTuple):
-    """`place` is the tool's among the results of that search, from 1; None where it was not among them."""
+    """One tool call. `place` is the tool's rank in that search's results, from 1, or None if absent."""
 
     server_id: int
     at: float
@@ -33,6 +33,8 @@ class GatewayCall(NamedTuple):
 
 
 class ToolUsage(NamedTuple):
+    """The totals of one tool's calls."""
+
     server_id: int
     tool: str
     calls: int
@@ -43,7 +45,7 @@ class ToolUsage(NamedTuple):
 
 
 class SearchMiss(NamedTuple):
-    """Searches in the same words that led to no result's use. The tool, if any, was called instead."""
+    """A repeated search none of whose results was called. `tool` is what was called instead, if any."""
 
     request: str
     times: int
@@ -60,7 +62,7 @@ class UsageStore:
         self._database = database
 
     def add(self, rows: Iterable[GatewaySearch | GatewayCall]) -> None:
-        """Also forgets the oldest, since a gateway may run for months."""
+        """Add rows and delete the oldest, since a gateway may run for months."""
         with self._database.transaction() as connection:
             for row in rows:
                 connection.execute(
@@ -73,7 +75,7 @@ class UsageStore:
                 )
 
     def tools(self) -> list[ToolUsage]:
-        """The most called first."""
+        """List the totals of each tool, the most called first."""
         rows = self._database.query(
             "SELECT server_id, tool, count(*), sum(status = 'ok'), sum(is_direct), avg(elapsed), max(at) "
             "FROM gateway_calls GROUP BY server_id, tool ORDER BY 3 DESC, 7 DESC"
@@ -81,7 +83,7 @@ class UsageStore:
         return [ToolUsage(*row) for row in rows]
 
     def search_counts(self) -> tuple[int, int]:
-        """All searches, and those whose first result was called."""
+        """Count all searches, and those whose first result was called."""
         [(searches, firsts)] = self._database.query(
             "SELECT count(*), coalesce(sum(id IN (SELECT search_id FROM gateway_calls WHERE place = 1)), 0) "
             "FROM gateway_searches"
@@ -89,7 +91,7 @@ class UsageStore:
         return searches, firsts
 
     def misses(self) -> list[SearchMiss]:
-        """The most repeated first."""
+        """List the searches whose results went unused, the most repeated first."""
         rows = self._database.query(
             "SELECT request, count(*), max(found), server_id, tool FROM gateway_searches LEFT JOIN ("
             "  SELECT search_id, server_id, tool, min(at), count(place) AS hits FROM gateway_calls"

@@ -1,4 +1,4 @@
-"""What the status board knows of each server."""
+"""Stores the status board's latest health check of each server."""
 
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.store.database import Database
@@ -10,7 +10,7 @@ class HealthCheckStore:
         self._database = database
 
     def reports(self) -> dict[int, JsonObject]:
-        """The last checkup of each server, by its id."""
+        """Return the last report of each server, by its id."""
         rows = self._database.query("SELECT server_id, report FROM checkups")
         return {server_id: loads(report) for server_id, report in rows}
 
@@ -21,7 +21,7 @@ class HealthCheckStore:
         return self._read("changes", server_id) or []
 
     def contract(self, server_id: int) -> Snapshot | None:
-        """As of the last checkup that could read it."""
+        """Return the contract from the last check that could read it."""
         document = self._read("contract", server_id)
         return document and Snapshot.from_json(document)
 
@@ -41,7 +41,7 @@ class HealthCheckStore:
         contract: Snapshot,
         baseline: Snapshot,
     ) -> None:
-        """`baseline` counts as announced, unless a contract already does."""
+        """Store a check's results. `baseline` becomes the announced contract if there is none yet."""
         documents = (report, changes, contract.to_json(), baseline.to_json())
         with self._database.transaction() as connection:
             connection.execute(
@@ -52,7 +52,7 @@ class HealthCheckStore:
             )
 
     def unannounced(self, server_id: int) -> tuple[Snapshot, Snapshot] | None:
-        """The contract that was announced last and the current one, where they differ."""
+        """Return the last announced contract and the current one, if they differ."""
         rows = self._database.query(
             "SELECT announced, contract FROM checkups WHERE server_id = ? AND announced != contract",
             [server_id],

@@ -1,4 +1,4 @@
-"""The words by which a call is found: each distinct one once, folded, in a text that is quick to scan."""
+"""Extracts the words by which a call is found, each once and case-folded."""
 
 import re
 import unicodedata
@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from coco_tui.util.jsonvalue import Json, JsonError, as_list, as_object, dumps, loads
 
-# Each step on a piece takes about a millisecond, so other threads keep their turn.
+# Each step on a piece takes about a millisecond, so other threads are not held up.
 _PIECE = 2**16
 # Pieces overlap, so that one of them holds whole any word that a person would type.
 _OVERLAP = 1024
-_MOST_REMEMBERED = 50_000
+_MAX_REMEMBERED = 50_000
 _SEPARATORS = bytes.maketrans(b'"\\{}[],:\0', b" " * 9)
 _BINARY = re.compile(rb'"(?:data|blob)": ?"(?:[A-Za-z0-9+]|\\?/){200}')
 # JSON inside a string doubles the backslashes.
@@ -25,14 +25,14 @@ def words_of(text: str) -> list[bytes]:
 
 
 def index_of(text: str, arguments: bytes, reply: bytes) -> bytes:
-    """`text` is plain; the others are JSON."""
+    """Build a call's search text. `text` is plain text; `arguments` and `reply` are JSON."""
     seen = set(words_of(text))
     parts = [b" ".join(seen)]
     for document in (arguments, _without_envelope(reply)):
         for piece in _pieces(document):
             if fresh := set(_split(_unescaped(piece))) - seen:
                 parts.append(b" ".join(fresh))
-                if len(seen) < _MOST_REMEMBERED:
+                if len(seen) < _MAX_REMEMBERED:
                     seen |= fresh
     return b" ".join(parts)
 
@@ -45,30 +45,35 @@ def _split(text: str) -> list[bytes]:
 
 
 def _without_envelope(reply: bytes) -> bytes:
-    """Parsing a large reply would stall other threads, so those few keep their envelope."""
+    """Strip the protocol's own members from a reply.
+
+    A large one keeps them: parsing it would stall threads.
+    """
     if len(reply) > 4 * _PIECE:
         return reply
     try:
         message = as_object(loads(reply))
     except JsonError:
         return reply
-    said = [_said(part) for part in (message.get("result"), message.get("error")) if part is not None]
-    return dumps(said).encode()
+    values = [
+        _payload_values(part) for part in (message.get("result"), message.get("error")) if part is not None
+    ]
+    return dumps(values).encode()
 
 
-def _said(value: Json) -> Json:
-    """The values of the protocol's own members, without their names."""
+def _payload_values(value: Json) -> Json:
+    """Return the values of the protocol's own members, without their names."""
     if not isinstance(value, dict):
         return value
     return [
-        list(map(_said, as_list(member) or [member])) if name in _BLOCKS else member
+        list(map(_payload_values, as_list(member) or [member])) if name in _BLOCKS else member
         for name, member in value.items()
         if name not in _ENVELOPE and not (name == "data" and "mimeType" in value) and name != "blob"
     ]
 
 
 def _pieces(document: bytes) -> Iterator[bytes]:
-    """Base64 is left out: it holds every short word by chance."""
+    """Split a document into overlapping pieces, skipping base64, which holds every short word by chance."""
     start = 0
     while 0 <= start < len(document):
         end = start + _PIECE + _OVERLAP
@@ -78,7 +83,7 @@ def _pieces(document: bytes) -> Iterator[bytes]:
 
 
 def _unescaped(piece: bytes) -> str:
-    """A piece may begin or end within a character, which is then dropped."""
+    """Decode a piece's JSON escapes. A character that is cut at either end is dropped."""
     if b"\\" not in piece:
         return piece.decode(errors="ignore")
     if b"\\u" in piece:

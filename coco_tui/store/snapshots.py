@@ -1,4 +1,4 @@
-"""Each server's contracts over time, and the baselines that were pinned."""
+"""Stores each server's contract snapshots over time, and the pinned baselines."""
 
 import hashlib
 import re
@@ -13,14 +13,14 @@ from coco_tui.store.database import Database
 from coco_tui.util.jsonvalue import dumps, loads
 
 _LABEL = re.compile(r"\w[\w.+/-]{0,99}\Z")
-# For each server. Some declare something new at every start.
+# The limit is per server, since some declare something new at every start.
 MAX_RECORDS = 1000
 
 
 class SnapshotRecord(NamedTuple):
     """One time that a contract was seen, or the last of several `times` in a row.
 
-    `client` says as what: servers fit their lists to the client.
+    `client` says how Coco presented itself, since servers adapt their lists to the client.
     """
 
     id: int
@@ -34,7 +34,7 @@ class SnapshotRecord(NamedTuple):
 
 
 class ContractPeriod(NamedTuple):
-    """A run of sightings of one contract. `client` and `document_id` are those of the last."""
+    """A span of time with one unchanged contract. `client` and `document_id` are its last record's."""
 
     first_seen: float
     last_seen: float
@@ -45,6 +45,8 @@ class ContractPeriod(NamedTuple):
 
 
 class Pin(NamedTuple):
+    """A snapshot that is kept under a label, as a baseline."""
+
     label: str
     at: float
     source: str
@@ -71,7 +73,7 @@ class SnapshotStore:
             return self.records(server_id, 1)[0]
 
     def _prune(self, connection: sqlite3.Connection, server_id: int) -> None:
-        """Of equal sightings in a row, keep the first and the last. Then forget the oldest past the limit."""
+        """Keep only the first and last of equal records in a row, and drop the oldest past the limit."""
         [(count,)] = connection.execute("SELECT count(*) FROM snapshots WHERE server_id = ?", [server_id])
         newest = self.records(server_id, -1 if count > MAX_RECORDS else 3)
         for _, run in groupby(newest, lambda each: (each.document_id, each.client, each.is_unattended)):
@@ -89,7 +91,7 @@ class SnapshotStore:
             )
 
     def records(self, server_id: int, limit: int = -1, after: int = 0) -> list[SnapshotRecord]:
-        """Newest first, back to the one whose id is `after`."""
+        """List the records with an id above `after`, newest first."""
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
             "WHERE server_id = ? AND id > ? ORDER BY id DESC LIMIT ?",
@@ -98,7 +100,7 @@ class SnapshotStore:
         return [SnapshotRecord(*row) for row in rows]
 
     def records_since(self, server_id: int, since: float) -> list[SnapshotRecord]:
-        """Oldest first, beginning with each client's last one before that time."""
+        """List the records since a time, oldest first, starting with each client's last one before it."""
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
             "WHERE server_id = ? AND (at >= ? OR id IN "
@@ -108,10 +110,7 @@ class SnapshotStore:
         return [SnapshotRecord(*row) for row in rows]
 
     def last_record(self, server_id: int, client: str) -> SnapshotRecord | None:
-        """Return the record that the user saw last as this client, or failing that as any.
-
-        Where only the board or the gateway has looked, it is the oldest, since every change is new.
-        """
+        """Return the newest record, preferring this client's, and then one that a user saw."""
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
             "WHERE server_id = ? ORDER BY client = ? DESC, is_unattended, "
@@ -121,7 +120,7 @@ class SnapshotStore:
         return SnapshotRecord(*rows[0]) if rows else None
 
     def timeline(self, server_id: int) -> list[ContractPeriod]:
-        """Newest first."""
+        """List the periods in which the contract stayed the same, newest first."""
         runs = (list(run) for _, run in groupby(self.records(server_id), lambda each: each.digest))
         return [
             ContractPeriod(
@@ -136,10 +135,10 @@ class SnapshotStore:
         ]
 
     def recent(self, server_id: int, back: int = 0) -> Snapshot | None:
-        """The newest snapshot, or the one `back` steps before it."""
-        for sighting in self.records(server_id, back + 1):
-            if (back := back - sighting.times) < 0:
-                return self.read(sighting.document_id)
+        """Return the newest snapshot, or the one `back` steps before it."""
+        for record in self.records(server_id, back + 1):
+            if (back := back - record.times) < 0:
+                return self.read(record.document_id)
         return None
 
     def read(self, document_id: int) -> Snapshot:
@@ -149,7 +148,7 @@ class SnapshotStore:
         return Snapshot.from_json(loads(rows[0][0]))
 
     def pin(self, label: str, snapshot: Snapshot, source: str) -> None:
-        """Replaces a baseline of the same label. `source` says where it came from, with no secret in it."""
+        """Pin a baseline, replacing one of the same label. `source` must hold no secret."""
         label = checked_label(label)
         if snapshot.errors:
             raise CocoError(f"a baseline must be whole, and this one lacks its {', '.join(snapshot.errors)}")
@@ -159,7 +158,7 @@ class SnapshotStore:
                 "INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?)",
                 [label, time.time(), source, _store_document(connection, text)],
             )
-            _forget_unused(connection)
+            _delete_unused_documents(connection)
 
     def pins(self) -> list[Pin]:
         return [Pin(*row) for row in self._database.query("SELECT * FROM pins ORDER BY at DESC")]
@@ -175,11 +174,11 @@ class SnapshotStore:
         pin = self.find_pin(label)
         with self._database.transaction() as connection:
             connection.execute("DELETE FROM pins WHERE label = ?", [pin.label])
-            _forget_unused(connection)
+            _delete_unused_documents(connection)
 
 
 def checked_label(label: str) -> str:
-    """The label without its @."""
+    """Validate a baseline's label, and return it without its @."""
     label = label.removeprefix("@")
     if not _LABEL.match(label):
         raise CocoError(f"{label!r} is not a label", "Use letters, digits and . _ + / -, such as v1.2.")
@@ -192,7 +191,7 @@ def _store_document(connection: sqlite3.Connection, text: str) -> int:
     return int(connection.execute("SELECT id FROM documents WHERE hash = ?", [digest]).fetchone()[0])
 
 
-def _forget_unused(connection: sqlite3.Connection) -> None:
+def _delete_unused_documents(connection: sqlite3.Connection) -> None:
     connection.execute(
         "DELETE FROM documents "
         "WHERE id NOT IN (SELECT document_id FROM snapshots UNION SELECT document_id FROM pins)"

@@ -1,4 +1,4 @@
-"""Everything that Coco remembers, behind one object."""
+"""Opens the database and the secret store, and groups their tables in one object."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 
 class Store:
+    """Everything that Coco stores, with one attribute for each kind of data."""
+
     def __init__(self, path: Path | None = None, secrets: SecretStore | None = None) -> None:
         self.database = Database(path or paths.default_database())
         self.secrets = secrets or SecretStore(paths.secrets_file())

@@ -1,1 +1,1 @@
-"""Other clients' lists of servers, in and out."""
+"""Imports servers from other clients' config files, and exports them in the same format."""

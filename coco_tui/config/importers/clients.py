@@ -34,7 +34,7 @@ _OPENCODE_PLACEHOLDER = re.compile(r"(?<!\$)\{(?:env|file):")
 
 
 class Section(NamedTuple):
-    """Entries, by name, that are all read in the same way."""
+    """A group of server entries, by name, that follow the same conventions."""
 
     entries: JsonObject
     conventions: Conventions
@@ -46,8 +46,8 @@ class Section(NamedTuple):
 
 
 def sections(document: JsonObject, path: Path | None) -> Iterator[Section]:
-    """The servers that stand under one of the clients' root keys."""
-    base = _base(document, path)
+    """Yield the groups of servers under the root keys that clients use."""
+    base = _base_conventions(document, path)
     mcp = as_object(document.get("mcp"))
     if entries := as_object(document.get("mcpServers")):
         yield Section(entries, _guess_client(entries, base, path), mcp.get("excluded"))
@@ -86,8 +86,8 @@ def sections(document: JsonObject, path: Path | None) -> Iterator[Section]:
 
 
 def rootless_sections(document: JsonObject, path: Path | None) -> list[Section]:
-    """The servers of a registry's server.json, a bundle's manifest, a single entry or a bare map."""
-    base = _base(document, path)
+    """Return the servers of a registry's server.json, a bundle's manifest, one entry or a bare map."""
+    base = _base_conventions(document, path)
     if declared := registry.declared_servers(document):
         base = replace(base, dialect=placeholder_syntax.STANDARD)
         return [
@@ -129,7 +129,7 @@ def _has_mcp_type(entry: JsonObject) -> bool:
 
 
 def _looks_like_a_server(entry: JsonObject) -> bool:
-    """All kinds of JSON have a `url`, so without a root key something else must point to MCP."""
+    """Return whether something besides a `url`, which much JSON has, marks the entry as an MCP server."""
     if not _is_entry(entry):
         return False
     if _has_mcp_type(entry) or entry.keys() & {"command", "httpUrl", "serverUrl", *_CLINE_KEYS}:
@@ -139,7 +139,7 @@ def _looks_like_a_server(entry: JsonObject) -> bool:
     return entry.keys() <= _REMOTE_KEYS and (has_settings or is_mcp_address)
 
 
-def _base(document: JsonObject, path: Path | None) -> Conventions:
+def _base_conventions(document: JsonObject, path: Path | None) -> Conventions:
     declared = (
         document.get("inputs") or document.get("mcp.inputs") or as_object(document.get("mcp")).get("inputs")
     )
@@ -150,7 +150,7 @@ def _base(document: JsonObject, path: Path | None) -> Conventions:
 
 
 def _user_options(document: JsonObject, path: Path | None) -> JsonObject:
-    """What `${user_config.KEY}` may ask, from a bundle's manifest or a Claude Code plugin's."""
+    """Return the options behind `${user_config.KEY}`, from a bundle's or a Claude Code plugin's manifest."""
     if (
         path
         and path.name == ".mcp.json"
@@ -174,7 +174,7 @@ def _user_option(option: JsonObject) -> JsonObject:
 
 
 def _guess_client(entries: JsonObject, base: Conventions, path: Path | None) -> Conventions:
-    """Many clients share `mcpServers`, and only the file's name or their own keys tell them apart."""
+    """Guess which client wrote an `mcpServers` block, from the file's name and the entries' keys."""
     name, folder = (path.name.lower(), path.parent.name) if path else ("", "")
     keys = {key for entry in entries.values() for key in as_object(entry)}
     types = [as_object(entry).get("type") for entry in entries.values()]
@@ -193,7 +193,7 @@ def _guess_client(entries: JsonObject, base: Conventions, path: Path | None) -> 
 
 
 def _is_opencode(entries: JsonObject) -> bool:
-    """Copilot's CLI has the type `local` too, but with `args` or `env`, and with `${NAME}`."""
+    """Recognise OpenCode's entries. Copilot's CLI has the type `local` too, but with `args` or `env`."""
     for entry in map(as_object, entries.values()):
         if entry.get("type") in ("local", "remote") and not entry.keys() & {"args", "env"}:
             return True

@@ -1,4 +1,4 @@
-"""One entry of a client's config as a server's settings."""
+"""Converts one entry of a client's config into a server's settings."""
 
 import re
 from dataclasses import asdict, dataclass, field, replace
@@ -35,7 +35,7 @@ _TIMEOUT_MEMBERS = {"startup": "startup_timeout", "request": "timeout", "executi
 # These run the rest of the command elsewhere, where `~` is another folder.
 _REMOTE_RUNNERS = ("ssh", "docker", "podman", "kubectl", "wsl", "wsl.exe")
 _TOOL_FILTERS = "Coco shows every tool"
-_NOT_CARRIED = {
+_UNSUPPORTED_KEYS = {
     "headersHelper": "Coco runs no command for headers, so add them in the settings",
     "env_vars": "the server inherits these with the rest of your environment",
     "sandboxEnabled": "Coco starts the server without a sandbox",
@@ -51,7 +51,7 @@ _OAUTH_FIELDS = {name.replace("_", ""): name for name in asdict(OAuthSettings())
 
 @dataclass(frozen=True)
 class Conventions:
-    """What an entry's client, and the rest of its file, say about how to read it."""
+    """The rules for reading an entry, which depend on its client and the rest of its file."""
 
     dialect: str = placeholder_syntax.TILDE
     # How many of the unit of `timeout` make a second; zero where the client is unknown.
@@ -69,7 +69,7 @@ class Conventions:
 
 
 class EntryReader:
-    """Errors and notes name keys and never values, which may be secrets."""
+    """Reads one config entry. Its errors and notes name keys but never values, which may be secrets."""
 
     def __init__(self, entry: Json, conventions: Conventions) -> None:
         if not isinstance(entry, dict):
@@ -85,7 +85,7 @@ class EntryReader:
         spec = replace(
             spec,
             name=name,
-            enabled=_switch(entry, "enabled", True) and not _switch(entry, "disabled", False),
+            enabled=_boolean(entry, "enabled", True) and not _boolean(entry, "disabled", False),
             protocol=_text(entry.get("protocolEra"), "protocolEra"),
             roots=tuple(filter(None, map(_root, as_list(entry.get("roots"))))),
             meta=_metadata(entry.get("metadata")),
@@ -95,7 +95,9 @@ class EntryReader:
         )
         spec = _with_what_placeholders_need(spec, conventions)
         spec = replace(spec, **self._own_settings())
-        self.notes += [f"{key} is not used: {why}" for key, why in _NOT_CARRIED.items() if entry.get(key)]
+        self.notes += [
+            f"{key} is not used: {why}" for key, why in _UNSUPPORTED_KEYS.items() if entry.get(key)
+        ]
         self.notes += _literal_text_notes(spec) if OWN_KEY not in entry else []
         spec.check()
         return spec
@@ -186,7 +188,7 @@ class EntryReader:
         for key, value in (self._conventions.oauth | given).items():
             if name := _OAUTH_FIELDS.get(key.lower().replace("_", "")):
                 value = " ".join(_words(value, key)) if isinstance(value, list) else value
-                values[name] = _like(getattr(OAuthSettings(), name), value, f"oauth.{key}")
+                values[name] = _coerce(getattr(OAuthSettings(), name), value, f"oauth.{key}")
             else:
                 self.notes.append(f"oauth.{key} is not used: Coco discovers the provider's settings")
         port = values.get("callback_port") or (
@@ -223,7 +225,7 @@ class EntryReader:
     def _own_settings(self) -> dict[str, Any]:
         given, defaults = as_object(self._entry.get(OWN_KEY)), ServerSpec()
         own = {
-            name: _like(getattr(defaults, name), given[name], f"{OWN_KEY}.{name}")
+            name: _coerce(getattr(defaults, name), given[name], f"{OWN_KEY}.{name}")
             for name in OWN_SETTINGS
             if name in given
         }
@@ -241,7 +243,7 @@ class EntryReader:
 
 
 def question(declared: Json) -> JsonObject:
-    """What Coco keeps of a declared input, such as one of VS Code's `inputs`."""
+    """Extract the fields that Coco uses from a declared input, such as one of VS Code's `inputs`."""
     declared = as_object(declared)
     kept: JsonObject = {
         key: declared[key] for key in ("description", "default") if as_text(declared.get(key))
@@ -250,7 +252,7 @@ def question(declared: Json) -> JsonObject:
 
 
 def default_text(value: Json) -> str:
-    """A declared default as text, or "" for one that is no single value."""
+    """Return a declared default as text, or "" if it is a list or an object."""
     return "" if isinstance(value, dict | list) else _text(value, "default")
 
 
@@ -259,11 +261,11 @@ def _literal_text_notes(spec: ServerSpec) -> list[str]:
     if (script := placeholder_syntax.shell_script_index(spec.command)) is not None:
         spec = replace(spec, command=spec.command[:script] + spec.command[script + 1 :])
     filled = {each.text for each in placeholder_syntax.placeholders_in(spec)}
-    seeming = {
+    apparent = {
         each.text
         for each in placeholder_syntax.placeholders_in(replace(spec, placeholders=placeholder_syntax.TILDE))
     }
-    forms = sorted({"~" if text == "~" else "${…}" for text in seeming - filled if text[0] in "~$"})
+    forms = sorted({"~" if text == "~" else "${…}" for text in apparent - filled if text[0] in "~$"})
     return [f"{form} is passed on as written, as its client does" for form in forms]
 
 
@@ -288,8 +290,8 @@ def _has_local_tilde(command: tuple[str, ...]) -> bool:
     )
 
 
-def _like(default: Json, value: Json, key: str) -> Json:
-    """The value, if it is of the default's kind."""
+def _coerce(default: Json, value: Json, key: str) -> Json:
+    """Convert the value to the default's type, or raise."""
     if isinstance(default, tuple):
         return _words(value, key)
     if isinstance(default, str):
@@ -322,7 +324,7 @@ def _texts(entry: JsonObject, key: str) -> dict[str, str]:
     return {name: _text(value, key) for name, value in members.items() if value is not None}
 
 
-def _switch(entry: JsonObject, key: str, default: bool) -> bool:
+def _boolean(entry: JsonObject, key: str, default: bool) -> bool:
     word = _text(entry.get(key, default), key).lower()
     if word not in ("true", "false"):
         raise CocoError(f"{key} must be true or false")

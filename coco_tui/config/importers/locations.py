@@ -1,4 +1,4 @@
-"""Where other clients keep their servers. Every system's places are listed: absent ones cost little."""
+"""Lists where other clients keep their config files. Every system's paths are tried, as that is cheap."""
 
 import os
 from pathlib import Path
@@ -30,7 +30,7 @@ _APPLICATION_FILES = (
     "opencode/opencode.jsonc",
 )
 # A variable that moves a file, and what follows its value.
-_MOVED = {
+_LOCATION_VARIABLES = {
     "CLAUDE_CONFIG_DIR": ".claude.json",
     "CODEX_HOME": "config.toml",
     "OPENCODE_CONFIG": "",
@@ -42,7 +42,7 @@ MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode"
 
 
 def known_files() -> list[Path]:
-    """This folder's files, then the user's. Each file is listed once, whatever names it has."""
+    """List the config files that exist: this folder's, then the user's, each only once."""
     unique: dict[object, Path] = {}
     for path in (*(Path.cwd() / name for name in _PROJECT_FILES), *user_files()):
         try:
@@ -56,7 +56,11 @@ def known_files() -> list[Path]:
 def user_files() -> list[Path]:
     editors = _editor_folders()
     return [
-        *(folder / name for variable, name in _MOVED.items() for folder in _named_by(variable)),
+        *(
+            folder / name
+            for variable, name in _LOCATION_VARIABLES.items()
+            for folder in _path_from_variable(variable)
+        ),
         *(Path.home() / name for name in _HOME_FILES),
         *(folder / name for folder in _application_folders() for name in _APPLICATION_FILES),
         *(folder / name for folder in editors for name in ("mcp.json", "settings.json")),
@@ -69,13 +73,13 @@ def user_files() -> list[Path]:
 def cline_files() -> list[Path]:
     folders = [each / "globalStorage/saoudrizwan.claude-dev" for each in _editor_folders()]
     return [
-        *_named_by("CLINE_MCP_SETTINGS_PATH"),
+        *_path_from_variable("CLINE_MCP_SETTINGS_PATH"),
         *(each / "settings/cline_mcp_settings.json" for each in (Path.home() / ".cline/data", *folders)),
     ]
 
 
 def workspace_of(path: Path) -> Path | None:
-    """The project that a file is for, or None if it is not a project's file."""
+    """Return the project folder that a file belongs to, or None if it is not a project's file."""
     if path not in user_files():
         for name in _PROJECT_FILES:
             if path.match(name):
@@ -84,11 +88,11 @@ def workspace_of(path: Path) -> Path | None:
 
 
 def plugin_root(path: Path) -> Path:
-    """The folder that a file declares servers for. A Claude Code plugin's manifest lies one level down."""
+    """Return the folder that a file declares servers for. A plugin's manifest lies one level below it."""
     return path.parents[1] if path.parent.name == ".claude-plugin" else path.parent
 
 
-def _named_by(variable: str) -> list[Path]:
+def _path_from_variable(variable: str) -> list[Path]:
     value = os.environ.get(variable)
     return [Path(os.path.abspath(value))] if value else []
 
@@ -96,10 +100,10 @@ def _named_by(variable: str) -> list[Path]:
 def _application_folders() -> list[Path]:
     home = Path.home()
     return [
-        *_named_by("XDG_CONFIG_HOME"),
+        *_path_from_variable("XDG_CONFIG_HOME"),
         home / ".config",
         home / "Library/Application Support",
-        *_named_by("APPDATA"),
+        *_path_from_variable("APPDATA"),
     ]
 
 

@@ -20,6 +20,8 @@ _NEEDS_A_FOLDER = ("workspace", "CLAUDE_P")
 
 @dataclass(frozen=True)
 class Candidate:
+    """A server that was found in a config and can be imported."""
+
     # With its real secrets: show `name` and `address` instead.
     spec: ServerSpec
     # The file, or "" for pasted text.
@@ -40,6 +42,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Problem:
+    """A file or an entry that cannot be imported, and the reason."""
+
     source: str
     # Empty where the whole file could not be read.
     name: str
@@ -51,17 +55,19 @@ class Problem:
 
 @dataclass
 class ImportScan:
+    """The servers and the problems that were found."""
+
     candidates: list[Candidate] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
 
 def read_text(text: str) -> ImportScan:
-    """Raises a CocoError if the text cannot be parsed or names no server."""
-    return _some(_read(syntax.parse(text), None, is_named=True), "the text")
+    """Find the servers in pasted text. Raise a CocoError if it cannot be parsed or has none."""
+    return _require_any(_read(syntax.parse(text), None, is_named=True), "the text")
 
 
 def read_file(path: Path) -> ImportScan:
-    """Raises a CocoError if the file cannot be read or names no server."""
+    """Find the servers in a file. Raise a CocoError if it cannot be read or has none."""
     path = Path(os.path.abspath(os.path.expanduser(path)))
     text = files.read_text(path)
     try:
@@ -72,11 +78,11 @@ def read_file(path: Path) -> ImportScan:
                 f"{path} is YAML, which Coco does not read", "Give its servers as JSON."
             ) from None
         raise CocoError(f"{path}: {error.message}", error.hint) from None
-    return _some(_read(document, path, is_named=True), str(path))
+    return _require_any(_read(document, path, is_named=True), str(path))
 
 
 def discover() -> ImportScan:
-    """Everything in the known locations. Of two with one name, the one that its client prefers is first."""
+    """Find the servers in all known locations. Of two with one name, its client's choice comes first."""
     findings = ImportScan()
     for path in filter(os.path.isfile, locations.known_files()):
         try:
@@ -91,7 +97,7 @@ def discover() -> ImportScan:
     return findings
 
 
-def _some(findings: ImportScan, what: str) -> ImportScan:
+def _require_any(findings: ImportScan, what: str) -> ImportScan:
     if findings.candidates or findings.problems:
         return findings
     raise CocoError(
@@ -105,7 +111,7 @@ def _sort_by_project(candidates: list[Candidate]) -> None:
 
 
 def _read(document: Json, path: Path | None, *, is_named: bool) -> ImportScan:
-    """Only in what the user named may servers stand under no root key: other settings can look alike."""
+    """Read a parsed config. Servers under no root key count only if `is_named`: other settings look alike."""
     source, findings = str(path or ""), ImportScan()
     sections = list(clients.sections(as_object(document), path))
     if not sections and is_named:
@@ -115,7 +121,7 @@ def _read(document: Json, path: Path | None, *, is_named: bool) -> ImportScan:
         for name, entry in section.entries.items():
             try:
                 reader = EntryReader(entry, section.conventions)
-                spec = _anchored(reader.read(name.strip()), path)
+                spec = _with_workspace(reader.read(name.strip()), path)
             except CocoError as error:
                 findings.problems.append(Problem(source, mask_url(name), mask_url(error.message)))
                 continue
@@ -128,8 +134,8 @@ def _read(document: Json, path: Path | None, *, is_named: bool) -> ImportScan:
     return findings
 
 
-def _anchored(spec: ServerSpec, path: Path | None) -> ServerSpec:
-    """A file that is in no client's usual place is taken to lie in its workspace."""
+def _with_workspace(spec: ServerSpec, path: Path | None) -> ServerSpec:
+    """Use the file's own folder as the workspace, if the file is in no client's usual place."""
     if spec.default_cwd or not path or not spec.placeholders:
         return spec
     needs_folder = any(

@@ -174,7 +174,7 @@ class _Reader:
 
 
 def _is_needed(item: JsonObject) -> bool:
-    """Whether it is required, or has a value without asking for an optional one."""
+    """Return whether the item is required, or has a value that needs no optional input."""
     if item.get("isrequired") or default_text(item.get("default")):
         return True
     variables = [_fields(each) for each in as_object(item.get("variables")).values()]
@@ -192,7 +192,7 @@ def _image(identifier: str, version: str, index: str) -> str:
 
 
 def _short_name(name: str) -> str:
-    """`org.example/weather` gives `weather`, and `org.example/mcp` gives `example`."""
+    """Shorten a registry name: `org.example/weather` to `weather`, and `org.example/mcp` to `example`."""
     owner, _, last = name.rpartition("/")
     return owner.rpartition(".")[2] if owner and last in ("mcp", "server", "mcp-server") else last
 
@@ -212,5 +212,5 @@ def _items(value: Json) -> list[JsonObject]:
 
 
 def _fields(value: Json) -> JsonObject:
-    """An object's members under one spelling, since early files have `is_required` for `isRequired`."""
+    """Normalise an object's keys, since early files have `is_required` for `isRequired`."""
     return {key.replace("_", "").lower(): each for key, each in as_object(value).items() if each is not None}

@@ -1,4 +1,4 @@
-"""Config text to a plain value: JSON, JSON with comments, a fragment of either, or TOML."""
+"""Parses config text: JSON, JSON with comments, a fragment of either, or TOML."""
 
 import re
 import tomllib
@@ -17,7 +17,7 @@ _GOOD_ESCAPE = re.compile(r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})')
 
 
 def parse(text: str, *, is_toml: bool = False) -> Json:
-    """No error quotes the text, which may hold secrets."""
+    """Parse config text. No error quotes it, since it may hold secrets."""
     text = text.removeprefix("\ufeff")
     if not is_toml:
         try:
@@ -35,13 +35,13 @@ def parse(text: str, *, is_toml: bool = False) -> Json:
 
 
 def _unfenced(text: str) -> str:
-    """The first Markdown code block, on the lines where it stood."""
+    """Extract the first Markdown code block, keeping its line numbers."""
     fenced = _FENCED.search(text)
     return "\n" * text.count("\n", 0, fenced.start()) + fenced[1] if fenced else text
 
 
 def _parse_json5(text: str) -> Json:
-    """What people paste from a README or a script: bare keys, single quotes, no outer braces."""
+    """Parse what people paste from a README or a script: bare keys, single quotes, no outer braces."""
     import pyjson5
 
     # JSON5 would drop the backslashes of "C:\data" without a word.

@@ -1,4 +1,4 @@
-"""Servers as an `mcpServers` block, with a placeholder for each secret."""
+"""Exports servers as an `mcpServers` block, with a placeholder for each secret."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ _BLANK_DEFAULT = re.compile(r"(\$\{\w+):-<\w+>\}")
 
 
 def export(specs: Iterable[ServerSpec]) -> JsonObject:
-    """Takes settings with their secrets or with masks, such as `SavedServer.masked`: no keyring is asked."""
+    """Build the block from settings with real or masked secrets. The keyring is never asked."""
     return {"mcpServers": {saved_name(spec): _entry(_with_blanks(spec)) for spec in specs}}
 
 
