@@ -1,6 +1,6 @@
 import pytest
 
-from tests.gateway.rig import LEGACY, save
+from tests.gateway.support import LEGACY, save
 from tests.support.scripted import MODERN
 
 

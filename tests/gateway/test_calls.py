@@ -5,7 +5,7 @@ import re
 import pytest
 
 from coco_tui.protocol import revisions
-from tests.gateway.rig import PREFIX, served, text_of, tool
+from tests.gateway.support import PREFIX, served, text_of, tool
 from tests.support.scripted import MODERN, encode, silence, text_result, until
 
 EXACT = '{"big":123456789012345678901234567890,"whole":2.0,"spelled":1.10,"huge":1e400,"half":"\\ud83d"}'

@@ -7,7 +7,7 @@ import socket
 import httpx2
 import pytest
 
-from tests.gateway.rig import COCO, LEGACY, PREFIX, TOKEN, Peer, coco, gateway, served, text_of, tool
+from tests.gateway.support import COCO, LEGACY, PREFIX, TOKEN, Peer, coco, gateway, served, text_of, tool
 from tests.support.scripted import MODERN, encode, silence, until
 
 INITIALIZE = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": "1999-01-01"}}

@@ -1,7 +1,7 @@
 import pytest
 
 from coco_tui.config.server_spec import ServerSpec
-from tests.gateway.rig import LEGACY, Peer, gateway, save, served, text_of
+from tests.gateway.support import LEGACY, Peer, gateway, save, served, text_of
 from tests.support.mock import mock_http
 from tests.support.scripted import MODERN, silence, text_result, until
 

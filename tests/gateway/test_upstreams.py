@@ -12,7 +12,7 @@ from coco_tui.client.manager import ServerManager
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.gateway import names
 from coco_tui.store.store import Store
-from tests.gateway.rig import COCO, coco, save, served, text_of, tool
+from tests.gateway.support import COCO, coco, save, served, text_of, tool
 from tests.support.client import is_running
 from tests.support.scripted import silence, text_result, until
 

@@ -8,7 +8,7 @@ from coco_tui.gateway.usage_recorder import mask_likely_secrets
 from coco_tui.store import gateway_usage
 from coco_tui.store.store import Store
 from coco_tui.util import paths
-from tests.gateway.rig import coco, served, text_of, tool
+from tests.gateway.support import coco, served, text_of, tool
 from tests.support.scripted import text_result
 
 

@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from coco_tui.config.server_spec import ServerSpec
-from tests.gateway.rig import COCO, TOKEN, gateway, save
+from tests.gateway.support import COCO, TOKEN, gateway, save
 from tests.support.client import is_running
 from tests.support.mock import mock_command, mock_http
 from tests.support.scripted import MODERN, silence, until
