@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from coco_tui.cli.serve import DEFAULT_MODEL
 from coco_tui.gateway.ranking import ToolRanker
-from tests.gateway.labelled import EVERYDAY, HARD, real_tools, share_in_top
+from tests.gateway.ranking_quality import EVERYDAY, HARD, real_tools, share_in_top
 from tests.gateway.support import served, tool
 from tests.support.scripted import until
 from tests.support.shared import shared_path
