@@ -5,7 +5,7 @@ from tests.support.scripted import MODERN
 
 
 @pytest.fixture(params=[(t, r) for t in ("stdio", "http") for r in (LEGACY, MODERN)], ids="-".join)
-def face(request):
+def transport_and_era(request):
     """Each transport in each era."""
     return dict(zip(("transport", "revision"), request.param, strict=True))
 

@@ -51,7 +51,7 @@ async def coco(*words, stdin=b""):
     return process.returncode, out.decode(), err.decode()
 
 
-class Running:
+class GatewayProcess:
     def __init__(self, process):
         self.process, self.stderr, self.url = process, "", ""
         self.reader = asyncio.create_task(self._read_stderr())
@@ -79,7 +79,7 @@ async def gateway(*flags, transport="stdio", model="none", token=TOKEN, **variab
         words += ["--port", "0", *(["--token-env", "TEST_DOOR"] if token else [])]
         variables["TEST_DOOR"] = token
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-    running = Running(
+    running = GatewayProcess(
         await asyncio.create_subprocess_exec(*COCO, *words, **pipes, limit=2**28, env=os.environ | variables)
     )
     try:
@@ -92,11 +92,11 @@ async def gateway(*flags, transport="stdio", model="none", token=TOKEN, **variab
 
 @asynccontextmanager
 async def served(*flags, revision=LEGACY, capabilities=None, **options):
-    async with gateway(*flags, **options) as running, Peer(running, revision, capabilities) as peer:
+    async with gateway(*flags, **options) as running, RawClient(running, revision, capabilities) as peer:
         yield peer
 
 
-class Peer:
+class RawClient:
     """A client. On leaving, it checks all that it received against the SDK's types for the revision."""
 
     def __init__(self, running, revision=LEGACY, capabilities=None, name="test"):

@@ -12,13 +12,13 @@ EXACT = '{"big":123456789012345678901234567890,"whole":2.0,"spelled":1.10,"huge"
 
 
 @pytest.mark.parametrize(("transport", "era"), [("stdio", "legacy"), ("http", "modern")])
-async def test_a_call_and_its_reply_pass_unchanged(upstream, face, transport, era):
+async def test_a_call_and_its_reply_pass_unchanged(upstream, transport_and_era, transport, era):
     server = await upstream(transport=transport, era=era, meta={"tenant": "saved"})
     result = f'{{"content":[],"isError":true,"x-new":[null],"_meta":{{"k":1}},"structuredContent":{EXACT}}}'
     server.on["tools/call"] = lambda asked: asked.out.say(
         f'{{"jsonrpc":"2.0","id":{asked.id},"result":{result}}}'.encode()
     )
-    async with served(**face) as peer:
+    async with served(**transport_and_era) as peer:
         meta = {"traceparent": "00-ab", "tenant": "chosen"}
         arguments = {"name": "up__work", "arguments": "HERE"}
         request = peer.compose("tools/call", name="call_tool", arguments=arguments, _meta=meta, future=1)
@@ -44,10 +44,10 @@ async def test_a_call_and_its_reply_pass_unchanged(upstream, face, transport, er
         assert peer.statuses.get(refused, 200) == 200
 
 
-async def test_progress_reaches_its_own_call_and_cancelling_reaches_the_server(upstream, face):
+async def test_progress_reaches_its_own_call_and_cancelling_reaches_the_server(upstream, transport_and_era):
     server = await upstream()
     server.on["tools/call"] = silence
-    async with served(**face) as peer:
+    async with served(**transport_and_era) as peer:
         watched = peer.start_call("up__work", {"n": 1}, _meta={"progressToken": "mine"})
         first = await server.first("tools/call")
         other = peer.start_call("up__work", {"n": 2})
@@ -152,7 +152,7 @@ async def test_a_mistaken_call_runs_nothing_and_says_what_to_do(upstream):
     assert not server.got("tools/call")
 
 
-async def test_calls_run_side_by_side_and_large_replies_arrive_whole(upstream, face):
+async def test_calls_run_side_by_side_and_large_replies_arrive_whole(upstream, transport_and_era):
     server, gate = await upstream(), asyncio.Barrier(8)
 
     async def answer(asked):
@@ -160,6 +160,6 @@ async def test_calls_run_side_by_side_and_large_replies_arrive_whole(upstream, f
         return text_result(str(asked.params["arguments"]["n"]) * 500_000)
 
     server.on["tools/call"] = answer
-    async with served(**face) as peer:
+    async with served(**transport_and_era) as peer:
         results = await asyncio.gather(*(peer.call("up__work", {"n": n}) for n in range(8)))
     assert [text_of(result) for result in results] == [str(n) * 500_000 for n in range(8)]

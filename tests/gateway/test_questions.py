@@ -1,7 +1,7 @@
 import pytest
 
 from coco_tui.config.server_spec import ServerSpec
-from tests.gateway.support import LEGACY, Peer, gateway, save, served, text_of
+from tests.gateway.support import LEGACY, RawClient, gateway, save, served, text_of
 from tests.support.mock import mock_http
 from tests.support.scripted import MODERN, silence, text_result, until
 
@@ -44,12 +44,12 @@ async def converse(peer, name, arguments=None):
             )
 
 
-async def test_questions_cross_between_any_two_eras(url, face):
+async def test_questions_cross_between_any_two_eras(url, transport_and_era):
     save(
         old=ServerSpec(url=url, protocol="legacy"),
         new=ServerSpec(url=url, protocol="modern", roots=("/tmp",)),
     )
-    async with served(**face, capabilities=ASKABLE) as peer:
+    async with served(**transport_and_era, capabilities=ASKABLE) as peer:
         for server in ("old", "new"):
             rounds = await converse(peer, f"{server}__ask_rounds", {"rounds": 2})
             assert text_of(rounds).count("yes") == 2
@@ -127,8 +127,8 @@ async def test_a_question_that_may_be_another_clients_is_put_to_none(upstream):
     server.on["tools/call"] = silence
     async with (
         gateway(transport="http") as running,
-        Peer(running, LEGACY, ASKABLE) as one,
-        Peer(running, LEGACY, ASKABLE) as other,
+        RawClient(running, LEGACY, ASKABLE) as one,
+        RawClient(running, LEGACY, ASKABLE) as other,
     ):
         one.start_call("up__work")
         other.start_call("up__work")

@@ -162,9 +162,9 @@ async def test_a_server_that_is_slow_to_exit_does_not_make_the_gateway_so(upstre
     assert (code, "up__work" in out, "still running" in err) == (0, True, False)
 
 
-async def test_a_changed_list_reaches_searches_and_the_directly_listed_tools(upstream, face):
+async def test_a_changed_list_reaches_searches_and_the_directly_listed_tools(upstream, transport_and_era):
     server = await upstream(tools=[tool("work"), tool("hidden")])
-    async with served("--expose-direct", "up__work", "--expose-direct", "later", **face) as peer:
+    async with served("--expose-direct", "up__work", "--expose-direct", "later", **transport_and_era) as peer:
         await peer.listen()
         assert list(await peer.listed()) == ["find_tools", "call_tool", "up__work"]
         assert text_of(await peer.use("up__work")) == "done"

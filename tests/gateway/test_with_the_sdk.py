@@ -50,20 +50,20 @@ async def accept(_context, _params):
     return types.ElicitResult(action="accept", content={"answer": "gladly"})
 
 
-async def test_the_sdk_finds_and_calls_while_a_server_is_killed(urls, face, tmp_path):
+async def test_the_sdk_finds_and_calls_while_a_server_is_killed(urls, transport_and_era, tmp_path):
     pids = tmp_path / "pids"
     save(
         local=ServerSpec(command=("sh", "-c", f'echo $$ >> {pids}; exec "$@"', "sh", *mock_command())),
         modern=ServerSpec(url=urls[0]),
         old=ServerSpec(url=urls[1], bearer_token="k3y-0f-sse"),
     )
-    mode = "auto" if face["revision"] == MODERN else "legacy"
-    async with sdk_client(face["transport"], mode=mode, elicitation_callback=accept) as client:
+    mode = "auto" if transport_and_era["revision"] == MODERN else "legacy"
+    async with sdk_client(transport_and_era["transport"], mode=mode, elicitation_callback=accept) as client:
 
         def call(name, arguments, **options):
             return client.call_tool("call_tool", {"name": name, "arguments": arguments}, **options)
 
-        assert client.protocol_version == face["revision"]
+        assert client.protocol_version == transport_and_era["revision"]
         everyone = ["local__forecast", "modern__forecast", "old__forecast"]
         for name in everyone:
             assert (await call(name, {"city": "Oslo"})).structured_content["city"] == "Oslo"

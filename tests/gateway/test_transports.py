@@ -7,7 +7,7 @@ import socket
 import httpx2
 import pytest
 
-from tests.gateway.support import COCO, LEGACY, PREFIX, TOKEN, Peer, coco, gateway, served, text_of, tool
+from tests.gateway.support import COCO, LEGACY, PREFIX, TOKEN, RawClient, coco, gateway, served, text_of, tool
 from tests.support.scripted import MODERN, encode, silence, until
 
 INITIALIZE = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": "1999-01-01"}}
@@ -19,9 +19,9 @@ FIND = {
 }
 
 
-async def test_each_era_has_its_own_methods(upstream, face):
+async def test_each_era_has_its_own_methods(upstream, transport_and_era):
     await upstream()
-    async with served(**face) as peer:
+    async with served(**transport_and_era) as peer:
         assert list(await peer.listed()) == ["find_tools", "call_tool"]
         assert ("result" in await peer.ask("ping")) != peer.is_modern
         assert ("result" in await peer.ask("server/discover")) == peer.is_modern
@@ -181,7 +181,7 @@ async def test_an_unknown_version_header_gets_400_whatever_it_comes_with(upstrea
 async def test_sessions_are_apart_and_ending_one_cancels_its_calls(upstream):
     server = await upstream()
     server.on["tools/call"] = silence
-    async with gateway(transport="http") as running, Peer(running) as one, Peer(running) as other:
+    async with gateway(transport="http") as running, RawClient(running) as one, RawClient(running) as other:
         assert one.start_call("up__work", {"of": "one"}) == other.start_call("up__work", {"of": "other"})
         await until(lambda: server.got("tools/call")[1:])
         calls = {call.params["arguments"]["of"]: call for call in server.got("tools/call")}
