@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from tests.oauth.stage import Desk, serve_site
+from tests.oauth.support import Desk, serve_site
 from tests.support.mock import mock_http
 
 

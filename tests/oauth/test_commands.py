@@ -9,7 +9,7 @@ import pytest
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.store.store import Store
-from tests.oauth.stage import COCO, approve, coco, query
+from tests.oauth.support import COCO, approve, coco, query
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 

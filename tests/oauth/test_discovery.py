@@ -4,7 +4,7 @@ import pytest
 
 from coco_tui.client.failures import Failure, Step
 from coco_tui.config.oauth_settings import OAuthSettings
-from tests.oauth.stage import Person, query, serve_site
+from tests.oauth.support import Person, query, serve_site
 
 RESOURCE = "/.well-known/oauth-protected-resource"
 PROVIDER = "/.well-known/oauth-authorization-server"

@@ -9,7 +9,7 @@ from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
 from coco_tui.gateway.bearer_token import stored_token
 from coco_tui.secrets.secret_store import SecretStore
-from tests.oauth.stage import Person
+from tests.oauth.support import Person
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from coco_tui.client.calls import CALL_TOOL, Call, Status
 from coco_tui.client.failures import Failure, Step
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
-from tests.oauth.stage import Person, query
+from tests.oauth.support import Person, query
 from tests.support.mock import mock_http
 
 PING = Call("ping")

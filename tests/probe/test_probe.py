@@ -7,7 +7,7 @@ import trustme
 
 from coco_tui.client.probe.report import Stage, Verdict
 from coco_tui.client.probe.runner import probe
-from tests.oauth.stage import Person, coco, serve_site
+from tests.oauth.support import Person, coco, serve_site
 from tests.support.mock import mock_http
 
 
