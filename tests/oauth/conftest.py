@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from tests.oauth.support import Desk, serve_site
+from tests.oauth.support import UserProfile, serve_site
 from tests.support.mock import mock_http
 
 
@@ -13,8 +13,8 @@ def guarded():
 
 
 @pytest.fixture
-def desk(tmp_path):
-    return Desk(tmp_path)
+def profile(tmp_path):
+    return UserProfile(tmp_path)
 
 
 @pytest.fixture

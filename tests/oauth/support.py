@@ -35,11 +35,11 @@ def approve(url):
     return httpx2.get(url, trust_env=False).headers["location"]
 
 
-class Person:
-    """Pastes the redirect, after the `slips`; or, with a browser on this machine, lets it follow through."""
+class FakeUser:
+    """Pastes the redirect, after the `wrong_pastes`; or, with a browser on this machine, lets it follow through."""
 
-    def __init__(self, *slips, has_browser=False):
-        self.slips, self.has_browser = list(slips), has_browser
+    def __init__(self, *wrong_pastes, has_browser=False):
+        self.wrong_pastes, self.has_browser = list(wrong_pastes), has_browser
         self.urls, self.problems = [], []
 
     async def obtain_redirect(self, server, url, redirect_uri, problem):
@@ -48,10 +48,10 @@ class Person:
         if self.has_browser:
             await asyncio.to_thread(httpx2.get, redirect, trust_env=False)
             await asyncio.Event().wait()
-        return self.slips.pop(0)(url, redirect) if self.slips else redirect
+        return self.wrong_pastes.pop(0)(url, redirect) if self.wrong_pastes else redirect
 
 
-class Desk:
+class UserProfile:
     """One user's secret store, with every log line of the connections made from it."""
 
     def __init__(self, folder):
@@ -72,7 +72,7 @@ class Desk:
             await connection.disconnect()
 
     async def login(self, url, oauth=OAUTH):
-        person = Person()
+        person = FakeUser()
         await self.connection(url, oauth, person).account.login()
         return query(person.urls[0]) if person.urls else {}
 
@@ -93,14 +93,14 @@ class Desk:
 
 
 @dataclass
-class Seen:
+class ReceivedRequest:
     method: str
     path: str
     headers: dict
     body: str
 
 
-class Site:
+class FakeProvider:
     """An MCP server and its provider, where a test can replace the answer at any path."""
 
     def __init__(self, origin):
@@ -150,7 +150,7 @@ def serve_site():
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-            request = Seen(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+            request = ReceivedRequest(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body)
             site.seen.append(request)
             route = site.routes.get(urlsplit(self.path).path, lambda _: (404, {}, {}))
             status, headers, document = route(request)
@@ -171,7 +171,7 @@ def serve_site():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        site = Site(f"http://127.0.0.1:{server.server_port}")
+        site = FakeProvider(f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield site

@@ -9,7 +9,7 @@ from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
 from coco_tui.gateway.bearer_token import stored_token
 from coco_tui.secrets.secret_store import SecretStore
-from tests.oauth.support import Person
+from tests.oauth.support import FakeUser
 
 
 @pytest.fixture
@@ -22,18 +22,18 @@ def locked(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("oauth", [None, OAuthSettings()])
-@pytest.mark.parametrize("person", [None, Person()])
-async def test_a_refused_connection_says_to_unlock_it(desk, site, locked, oauth, person):
-    desk.store = locked
+@pytest.mark.parametrize("person", [None, FakeUser()])
+async def test_a_refused_connection_says_to_unlock_it(profile, site, locked, oauth, person):
+    profile.store = locked
     with pytest.raises(Failure, match="is locked\nUnlock it"):
-        await desk.connection(site.url, oauth, person).connect()
+        await profile.connection(site.url, oauth, person).connect()
     assert not (person and person.urls)
 
 
-async def test_a_person_can_still_sign_in(desk, site, locked):
-    desk.store = locked
-    await desk.login(site.url)
-    async with desk.connected(site.url, person=Person()) as connection:
+async def test_a_person_can_still_sign_in(profile, site, locked):
+    profile.store = locked
+    await profile.login(site.url)
+    async with profile.connected(site.url, person=FakeUser()) as connection:
         assert connection.is_signed_in
 
 

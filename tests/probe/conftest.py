@@ -1,3 +1,3 @@
-from tests.oauth.conftest import desk, guarded, site
+from tests.oauth.conftest import profile, guarded, site
 
-__all__ = ["desk", "guarded", "site"]
+__all__ = ["profile", "guarded", "site"]
