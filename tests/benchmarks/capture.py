@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from coco_tui.wire.recorder import Recorder
-from tests.benchmarks.rig import COCO, STRESS, fresh_environment
+from tests.benchmarks.launchers import COCO, STRESS, fresh_environment
 from tests.benchmarks.rows import Row
 
 FRAMES = 1_000_000

@@ -9,8 +9,8 @@ from statistics import median
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.store import Store
-from tests.benchmarks import rig
-from tests.benchmarks.rig import DOWN, ENTER, UP, ctrl, milliseconds
+from tests.benchmarks import launchers
+from tests.benchmarks.launchers import DOWN, ENTER, UP, ctrl, milliseconds
 from tests.benchmarks.rows import Row
 from tests.benchmarks.screen import SCALE
 from tests.benchmarks.session import ESCAPE, cpu_seconds, session
@@ -36,10 +36,10 @@ def measure():
 
 @contextmanager
 def database(servers, calls, size):
-    with rig.fresh_environment() as environment:
+    with launchers.fresh_environment() as environment:
         path = Path(environment["HOME"], "coco.db")
         store = Store(path, SecretStore(path.with_name("secrets.json"), use_keyring=False))
-        specs = (ServerSpec(name=f"server-{n:03}", command=tuple(rig.STRESS)) for n in range(servers))
+        specs = (ServerSpec(name=f"server-{n:03}", command=tuple(launchers.STRESS)) for n in range(servers))
         ids = [store.servers.save(spec).id for spec in specs]
         for n in range(calls):
             store.calls.add(ids[0], record("echo", {"n": n}, f"word-{n} and some other words"))
@@ -53,8 +53,8 @@ def database(servers, calls, size):
 
 def launch(path):
     with (
-        rig.fresh_environment() as environment,
-        rig.Terminal([rig.COCO, "--db", path], environment) as terminal,
+        launchers.fresh_environment() as environment,
+        launchers.Terminal([launchers.COCO, "--db", path], environment) as terminal,
     ):
         return terminal.wait_for("server-000")
 
@@ -84,7 +84,7 @@ def many_servers(coco):
 
 
 def idle():
-    with rig.coco_tui() as terminal:
+    with launchers.coco_tui() as terminal:
         terminal.wait_for("Add two numbers")
         terminal.settle(quiet=2, limit=10)
         busy, written = cpu_seconds(terminal.pid), len(terminal.output)

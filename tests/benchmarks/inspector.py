@@ -4,8 +4,8 @@ import subprocess
 import time
 from statistics import median
 
-from tests.benchmarks import rig
-from tests.benchmarks.rig import DOWN, ENTER, TAB, ctrl, milliseconds
+from tests.benchmarks import launchers
+from tests.benchmarks.launchers import DOWN, ENTER, TAB, ctrl, milliseconds
 from tests.benchmarks.rows import Row
 
 
@@ -46,7 +46,7 @@ def faster(work, times, target):
 
 
 def timed(command):
-    with rig.fresh_environment() as environment:
+    with launchers.fresh_environment() as environment:
         started = time.perf_counter()
         output = subprocess.run(command, env=environment, capture_output=True, check=True, text=True).stdout
         elapsed = time.perf_counter() - started
@@ -55,16 +55,16 @@ def timed(command):
 
 
 def coco_call():
-    return timed([rig.COCO, "--cli", "call", "stdio", "add", "--args", '{"a": 2, "b": 3}', "--", *rig.STRESS])
+    return timed([launchers.COCO, "--cli", "call", "stdio", "add", "--args", '{"a": 2, "b": 3}', "--", *launchers.STRESS])
 
 
 def inspector_call():
     call = ["--method", "tools/call", "--tool-name", "add", "--tool-arg", "a=2", "b=3"]
-    return timed([rig.inspector_path(), "--cli", *rig.STRESS, *call])
+    return timed([launchers.inspector_path(), "--cli", *launchers.STRESS, *call])
 
 
 def coco_launch():
-    with rig.coco_tui() as terminal:
+    with launchers.coco_tui() as terminal:
         return terminal.wait_for("escapes")
 
 
@@ -80,7 +80,7 @@ def show_inspector_tools(terminal, text):
 
 
 def inspector_launch():
-    with rig.inspector_tui() as terminal:
+    with launchers.inspector_tui() as terminal:
         return show_inspector_tools(terminal, "escapes")
 
 
@@ -101,24 +101,24 @@ def run_in_inspector(terminal, text):
 
 
 def coco_rows():
-    with rig.coco_tui("--only", "rows", ROWS=100_000) as terminal:
+    with launchers.coco_tui("--only", "rows", ROWS=100_000) as terminal:
         elapsed = run_in_coco(terminal, "Return n rows", "row-000001")
         terminal.settle(quiet=0.5)
         return elapsed, terminal.peak_mib()
 
 
 def inspector_rows():
-    with rig.inspector_tui("--only", "rows", ROWS=10_000) as terminal:
+    with launchers.inspector_tui("--only", "rows", ROWS=10_000) as terminal:
         return run_in_inspector(terminal, "row-000000"), terminal.peak_mib()
 
 
 def coco_flood():
-    with rig.coco_tui("--only", "flood") as terminal:
+    with launchers.coco_tui("--only", "flood") as terminal:
         return run_in_coco(terminal, "Send n log", "flood-finished")
 
 
 def inspector_flood():
-    with rig.inspector_tui("--only", "flood") as terminal:
+    with launchers.inspector_tui("--only", "flood") as terminal:
         return run_in_inspector(terminal, "flood-finished")
 
 
@@ -128,14 +128,14 @@ def mean_bytes_down(terminal):
 
 
 def coco_key_bytes():
-    with rig.coco_tui("--tools", "100") as terminal:
+    with launchers.coco_tui("--tools", "100") as terminal:
         terminal.wait_for("escapes")
         terminal.settle(quiet=0.5)
         return mean_bytes_down(terminal)
 
 
 def inspector_key_bytes():
-    with rig.inspector_tui("--tools", "100") as terminal:
+    with launchers.inspector_tui("--tools", "100") as terminal:
         show_inspector_tools(terminal, "escapes")
         terminal.send(TAB)
         return mean_bytes_down(terminal)

@@ -10,7 +10,7 @@ from random import Random
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.store import Store
-from tests.benchmarks import contracts, rig
+from tests.benchmarks import contracts, launchers
 from tests.benchmarks.rows import Row
 from tests.support.history import record
 
@@ -24,7 +24,7 @@ READ_CALLS = (
 
 
 def measure(scale=1):
-    with rig.fresh_environment() as environment:
+    with launchers.fresh_environment() as environment:
         bench = Bench(environment)
         yield from contract_rows(bench, TOOLS * scale)
         yield import_row(bench, SERVERS * scale)
@@ -51,7 +51,7 @@ class Bench:
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
     def coco(self, *words, code=0):
-        return self.seconds(rig.COCO, "--cli", *words, code=code)
+        return self.seconds(launchers.COCO, "--cli", *words, code=code)
 
     def python(self, program, *words):
         return self.seconds(sys.executable, "-c", program, *words)
@@ -59,7 +59,7 @@ class Bench:
 
 def row(work, ours, peer, *, under=None, times=None):
     target, is_met = (f"under {under} s", ours < under) if under else (f"{times}×", ours <= times * peer)
-    return Row(work, rig.milliseconds(ours), rig.milliseconds(peer), f"{ours / peer:.1f}×", target, is_met)
+    return Row(work, launchers.milliseconds(ours), launchers.milliseconds(peer), f"{ours / peer:.1f}×", target, is_met)
 
 
 def contract_rows(bench, count):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from coco_tui.util import limits
-from tests.benchmarks import rig
+from tests.benchmarks import launchers
 from tests.benchmarks.rows import Row
 
 _CAP = ["timeout", "120", "prlimit", f"--as={3 * 2**30}"]
@@ -71,7 +71,7 @@ def fill_log(source, count):
 
 def attempt(work, words, refusal):
     started = time.perf_counter()
-    with rig.fresh_environment() as environment:
+    with launchers.fresh_environment() as environment:
         done = subprocess.run(
             [*_CAP, sys.executable, "-c", _COCO, *map(str, words)],
             env=environment,

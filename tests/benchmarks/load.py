@@ -4,7 +4,7 @@ import json
 import subprocess
 from functools import partial
 
-from tests.benchmarks import rig
+from tests.benchmarks import launchers
 from tests.benchmarks.inspector import side_by_side
 from tests.benchmarks.limits import extreme_server
 from tests.benchmarks.rows import Row
@@ -14,7 +14,7 @@ RUNS = 5
 
 
 def measure():
-    yield from compare("stdio", ["stdio", "--", *rig.STRESS], rig.STRESS)
+    yield from compare("stdio", ["stdio", "--", *launchers.STRESS], launchers.STRESS)
     with extreme_server("stream") as url:
         yield from compare("HTTP", [url], [url, "--transport", "http"])
 
@@ -31,7 +31,7 @@ def compare(transport, our_source, their_source):
 
 
 def summary(*command):
-    with rig.fresh_environment() as environment:
+    with launchers.fresh_environment() as environment:
         words = list(map(str, command))
         return json.loads(subprocess.run(words, env=environment, capture_output=True, check=True).stdout)
 
@@ -44,10 +44,10 @@ def rate(report):
 def coco_rate(source, concurrency):
     call = [source[0], "add", "-a", "a=2", "-a", "b=3", "--json"]
     shape = ["--concurrency", concurrency, "--duration", SECONDS]
-    return rate(summary(rig.COCO, "--cli", "load", *call, *shape, *source[1:]))
+    return rate(summary(launchers.COCO, "--cli", "load", *call, *shape, *source[1:]))
 
 
 def inspector_rate(source, concurrency):
     call = ["--method", "tools/call", "--tool-name", "add", "--tool-arg", "a=2", "b=3", "--format", "json"]
     shape = ["--load", "--load-concurrency", concurrency, "--load-duration", SECONDS]
-    return rate(summary(rig.inspector_path(), "--cli", *source, *call, *shape)["result"])
+    return rate(summary(launchers.inspector_path(), "--cli", *source, *call, *shape)["result"])

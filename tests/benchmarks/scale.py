@@ -3,9 +3,9 @@
 from contextlib import contextmanager
 from statistics import median
 
-from tests.benchmarks import rig
+from tests.benchmarks import launchers
 from tests.benchmarks.inspector import run_in_coco
-from tests.benchmarks.rig import DOWN, UP, ctrl, milliseconds
+from tests.benchmarks.launchers import DOWN, UP, ctrl, milliseconds
 from tests.benchmarks.rows import Row
 
 FRAME = 1 / 60
@@ -24,7 +24,7 @@ def measure():
 
 @contextmanager
 def result(rows):
-    with rig.coco_tui("--only", "rows", ROWS=rows) as terminal:
+    with launchers.coco_tui("--only", "rows", ROWS=rows) as terminal:
         run_in_coco(terminal, "Return n rows", "row-000001")
         terminal.press(ctrl("o"))
         terminal.settle(quiet=0.5)
@@ -33,7 +33,7 @@ def result(rows):
 
 @contextmanager
 def log(frames):
-    with rig.coco_tui("--only", "flood", FLOOD=frames) as terminal:
+    with launchers.coco_tui("--only", "flood", FLOOD=frames) as terminal:
         run_in_coco(terminal, "Send n log", "flood-finished")
         terminal.press(ctrl("l"))
         terminal.wait_for(f"line {frames - 1}", timeout=60)

@@ -9,8 +9,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.benchmarks import rig
-from tests.benchmarks.rig import DOWN, ENTER, ctrl
+from tests.benchmarks import launchers
+from tests.benchmarks.launchers import DOWN, ENTER, ctrl
 from tests.benchmarks.session import ESCAPE, session
 
 SCALE = float(os.environ.get("SCALE", 1))
@@ -79,7 +79,7 @@ def results_over_http():
 
 def lists():
     count = int(5000 * SCALE)
-    with session(f"stdio:{shlex.join([*rig.STRESS, '--tools', str(count)])}") as coco:
+    with session(f"stdio:{shlex.join([*launchers.STRESS, '--tools', str(count)])}") as coco:
         yield coco.step(f"{count:,} tools: launch", "", "tool_00001", parses=True)
         yield coco.step(
             f"{count:,} tools: Down 100 times, then the end", DOWN * 100 + "G", f"tool {count - 1}"
@@ -90,11 +90,11 @@ def lists():
         yield coco.step(f"{count:,} tools: reconnect and compare", "C", "Contract unchanged", parses=True)
         yield coco.step(f"{count:,} tools: timeline", f"5/time{ENTER}", "Last seen")
         yield coco.step(f"{count:,} tools: export", f"{ctrl('p')}export the snap{ENTER}{ENTER}", "Saved")
-    if not (contracts := rig.real_contracts("the walk through Notion's tools")):
+    if not (contracts := launchers.real_contracts("the walk through Notion's tools")):
         return
     notion = next(contracts.glob("notion-*.json"))
     names = [tool["name"] for tool in json.loads(notion.read_text())["tools"]]
-    with session(f"stdio:{shlex.join([*rig.STRESS, '--contract', str(notion)])}") as coco:
+    with session(f"stdio:{shlex.join([*launchers.STRESS, '--contract', str(notion)])}") as coco:
         coco.do("", names[0])
         yield coco.step(f"Down through Notion's {len(names)} tools", DOWN * len(names), f"─ {names[-1]}")
 

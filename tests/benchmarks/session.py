@@ -8,8 +8,8 @@ import time
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
-from tests.benchmarks import rig
-from tests.benchmarks.rig import milliseconds
+from tests.benchmarks import launchers
+from tests.benchmarks.launchers import milliseconds
 from tests.benchmarks.rows import Row
 
 LONGEST_HOLD = 0.1
@@ -74,12 +74,12 @@ class Session:
 
 @contextmanager
 def session(*arguments, **variables):
-    with rig.fresh_environment(**variables) as environment, chdir(environment["HOME"]):
+    with launchers.fresh_environment(**variables) as environment, chdir(environment["HOME"]):
         holds = Path(environment["HOME"], "holds")
         command = [sys.executable, "-P", WATCHED, *map(str, arguments)]
-        with rig.Terminal(command, {**environment, "HOLDS": str(holds), "TMUX": ""}) as terminal:
+        with launchers.Terminal(command, {**environment, "HOLDS": str(holds), "TMUX": ""}) as terminal:
             yield Session(terminal, holds)
-            terminal.send(rig.ctrl("q"))
+            terminal.send(launchers.ctrl("q"))
             wait_for_exit(terminal)
 
 

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks import rig
-from tests.benchmarks.rig import ENTER, ctrl
+from tests.benchmarks import launchers
+from tests.benchmarks.launchers import ENTER, ctrl
 from tests.benchmarks.rows import Row
 from tests.benchmarks.session import ESCAPE, session
 
@@ -19,7 +19,7 @@ SLACK = {"Memory, MiB": 10, "File descriptors": 0, "Threads": 2, "Child processe
 
 def measure():
     samples, deadline = [], time.monotonic() + 60 * MINUTES
-    with session("stdio", "--", *rig.STRESS, ROWS=5000, FLOOD=5000, TEXT_BYTES=1_000_000) as coco:
+    with session("stdio", "--", *launchers.STRESS, ROWS=5000, FLOOD=5000, TEXT_BYTES=1_000_000) as coco:
         coco.do("", "Add two numbers")
         while time.monotonic() < deadline:
             one_round(coco)
