@@ -13,7 +13,7 @@ from pathlib import Path
 
 from coco_tui.wire.recorder import Recorder
 from tests.benchmarks.launchers import COCO, STRESS, fresh_environment
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 
 FRAMES = 1_000_000
 _ROUNDS = 3

@@ -11,9 +11,9 @@ from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.store import Store
 from tests.benchmarks import launchers
 from tests.benchmarks.launchers import DOWN, ENTER, UP, ctrl, milliseconds
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 from tests.benchmarks.screen import SCALE
-from tests.benchmarks.session import ESCAPE, cpu_seconds, session
+from tests.benchmarks.tui_timer import ESCAPE, cpu_seconds, session
 from tests.support.history import record
 
 SAVED, CONNECTED, CALLS = int(200 * SCALE), min(int(50 * SCALE), 200), int(100_000 * SCALE)

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from coco_tui.cli.serve import DEFAULT_MODEL
 from coco_tui.gateway.ranking import ToolRanker
 from tests.benchmarks.launchers import COCO, STRESS, fresh_environment, real_contracts
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 from tests.gateway.ranking_quality import EVERYDAY, HARD, real_tools, share_in_top
 
 _SERVE = [COCO, "--cli", "serve", "--model", "none"]

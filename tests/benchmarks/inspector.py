@@ -6,7 +6,7 @@ from statistics import median
 
 from tests.benchmarks import launchers
 from tests.benchmarks.launchers import DOWN, ENTER, TAB, ctrl, milliseconds
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 
 
 def measure():

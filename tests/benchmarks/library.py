@@ -11,7 +11,7 @@ from coco_tui.config.server_spec import ServerSpec
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.store import Store
 from tests.benchmarks import contracts, launchers
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 from tests.support.history import record
 
 TOOLS, SERVERS, CALLS, CALLED_TOOLS, GIGABYTE = 5_000, 2_000, 100_000, 50, 10**9
@@ -25,13 +25,13 @@ READ_CALLS = (
 
 def measure(scale=1):
     with launchers.fresh_environment() as environment:
-        bench = Bench(environment)
+        bench = CommandTimer(environment)
         yield from contract_rows(bench, TOOLS * scale)
         yield import_row(bench, SERVERS * scale)
         yield from history_rows(bench, CALLS * scale)
 
 
-class Bench:
+class CommandTimer:
     def __init__(self, environment):
         self.environment = environment
         self.folder = Path(environment["HOME"])

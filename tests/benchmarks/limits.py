@@ -11,7 +11,7 @@ from pathlib import Path
 
 from coco_tui.util import limits
 from tests.benchmarks import launchers
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 
 _CAP = ["timeout", "120", "prlimit", f"--as={3 * 2**30}"]
 # A child's peak would count the server's too, so the process reports its own as it ends.
@@ -33,7 +33,7 @@ _REPLY_BYTES = 2**20
 @contextmanager
 def extreme_server(mode, pages=1):
     """Gives its source."""
-    command = [sys.executable, str(Path(__file__).with_name("extremes.py")), mode, str(pages)]
+    command = [sys.executable, str(Path(__file__).with_name("limits_server.py")), mode, str(pages)]
     if mode == "stdio":
         yield f"stdio:{shlex.join(command)}"
         return

@@ -7,7 +7,7 @@ from functools import partial
 from tests.benchmarks import launchers
 from tests.benchmarks.inspector import side_by_side
 from tests.benchmarks.limits import extreme_server
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 
 SECONDS = 3
 RUNS = 5

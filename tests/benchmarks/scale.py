@@ -6,7 +6,7 @@ from statistics import median
 from tests.benchmarks import launchers
 from tests.benchmarks.inspector import run_in_coco
 from tests.benchmarks.launchers import DOWN, UP, ctrl, milliseconds
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 
 FRAME = 1 / 60
 MILLION = 1_000_000

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from tests.benchmarks import launchers
 from tests.benchmarks.launchers import DOWN, ENTER, ctrl
-from tests.benchmarks.session import ESCAPE, session
+from tests.benchmarks.tui_timer import ESCAPE, session
 
 SCALE = float(os.environ.get("SCALE", 1))
-PAYLOADS = [sys.executable, str(Path(__file__).with_name("payloads.py")), str(SCALE)]
+PAYLOADS = [sys.executable, str(Path(__file__).with_name("payload_server.py")), str(SCALE)]
 PAGE_DOWN = "\x1b[6~"
 RESULTS = {
     "line": f"{10 * SCALE:g} MB on one line",

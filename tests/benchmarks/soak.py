@@ -8,8 +8,8 @@ from statistics import median
 
 from tests.benchmarks import launchers
 from tests.benchmarks.launchers import ENTER, ctrl
-from tests.benchmarks.rows import Row
-from tests.benchmarks.session import ESCAPE, session
+from tests.benchmarks.report_row import Row
+from tests.benchmarks.tui_timer import ESCAPE, session
 
 MINUTES = float(os.environ.get("MINUTES", 20))
 CALLS = {"rows": "row-000001", "flood": "flood-finished", "text": "text-start", "noise": "noise-finished"}

@@ -1,4 +1,4 @@
-"""A server of awkward results: `payloads.py SCALE [http]`. Over HTTP it prints its URL."""
+"""A server of awkward results: `payload_server.py SCALE [http]`. Over HTTP it prints its URL."""
 
 import base64
 import io

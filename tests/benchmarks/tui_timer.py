@@ -10,11 +10,11 @@ from pathlib import Path
 
 from tests.benchmarks import launchers
 from tests.benchmarks.launchers import milliseconds
-from tests.benchmarks.rows import Row
+from tests.benchmarks.report_row import Row
 
-LONGEST_HOLD = 0.1
+LONGEST_PAUSE = 0.1
 ESCAPE = "\x1b"
-WATCHED = str(Path(__file__).with_name("watched.py"))
+LOOP_MONITOR = str(Path(__file__).with_name("loop_monitor.py"))
 
 
 def cpu_seconds(pid):
@@ -22,7 +22,7 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-class Session:
+class TuiTimer:
     def __init__(self, terminal, holds):
         self.terminal, self._holds = terminal, holds
         self._columns = 120
@@ -69,16 +69,16 @@ class Session:
         held = max(map(float, self._holds.read_text().split()), default=0)
         hold = f"holds {milliseconds(held)}" if held else "holds under 10 ms"
         target = "one parse" if parses else "holds under 100 ms"
-        return Row(work, milliseconds(shown), "", hold, target, parses or held < LONGEST_HOLD)
+        return Row(work, milliseconds(shown), "", hold, target, parses or held < LONGEST_PAUSE)
 
 
 @contextmanager
 def session(*arguments, **variables):
     with launchers.fresh_environment(**variables) as environment, chdir(environment["HOME"]):
         holds = Path(environment["HOME"], "holds")
-        command = [sys.executable, "-P", WATCHED, *map(str, arguments)]
+        command = [sys.executable, "-P", LOOP_MONITOR, *map(str, arguments)]
         with launchers.Terminal(command, {**environment, "HOLDS": str(holds), "TMUX": ""}) as terminal:
-            yield Session(terminal, holds)
+            yield TuiTimer(terminal, holds)
             terminal.send(launchers.ctrl("q"))
             wait_for_exit(terminal)
 
