@@ -9,7 +9,7 @@ import pytest
 import trustme
 from mcp import Client
 
-from tests.mock.raw import LEGACY, connect, envelope, events, initialize
+from tests.mock.raw_client import LEGACY, connect, envelope, events, initialize
 from tests.support.mock import mock_command, mock_http
 
 DISCOVER = {"jsonrpc": "2.0", "id": 1, "method": "server/discover", "params": {"_meta": envelope()}}

@@ -6,7 +6,7 @@ import pytest
 from mcp import Client
 from mcp.client.oauth import BrowserAuth
 
-from tests.mock.raw import connect
+from tests.mock.raw_client import connect
 from tests.support.mock import mock_http
 
 VERIFIER = "v" * 43

@@ -1,6 +1,6 @@
 from itertools import islice
 
-from tests.mock.raw import LEGACY, connect, events
+from tests.mock.raw_client import LEGACY, connect, events
 
 FORMS = {"elicitation": {"form": {}}}
 TASKS = FORMS | {"extensions": {"io.modelcontextprotocol/tasks": {}}}

@@ -26,7 +26,7 @@ def events(response):
     return (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: {"))
 
 
-class Raw:
+class RawClient:
     def __init__(self, http, url, revision, capabilities):
         self.http, self.url, self.revision, self.capabilities = http, url, revision, capabilities
         self._ids = count(1)
@@ -58,4 +58,4 @@ def connect(url, revision=MODERN, capabilities=None):
                 "mcp-session-id"
             ]
             http.post(url, json={"jsonrpc": "2.0", "method": "notifications/initialized"})
-        yield Raw(http, url, revision, capabilities)
+        yield RawClient(http, url, revision, capabilities)
