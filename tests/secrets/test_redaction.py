@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from coco_tui.config.secret_detection import environment_masker
 from coco_tui.secrets.masking import MASK, Masker
-from tests.support.vault_server import spellings
+from tests.support.secrets_server import spellings
 
 KEY = "q7Zk2m/Wp9X?vT4b>Lr8NcY"
 WORDS = st.sampled_from(["1234", "development", "prometheus", "shop", "reports/2026/q3.csv", "true"])
