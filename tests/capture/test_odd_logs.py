@@ -17,7 +17,7 @@ from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.records import Kind
-from tests.support.conversation import ID, SAYINGS
+from tests.support.sample_frames import ID, SERVER_FRAMES
 from tests.support.strategies import ODD_TEXT, damaged, damaged_text
 from tests.wire.logs import answer, ask, event, frame, save, selected
 
@@ -35,7 +35,7 @@ LINES = [
     event("http", status="200"),
     event("invalid_json", text="x", dir="s2c"),
 ]
-for number, (method, said) in enumerate(SAYINGS.items()):
+for number, (method, said) in enumerate(SERVER_FRAMES.items()):
     LINES.append(ask(number, method, _PARAMS, session_id="a"))
     LINES += [
         frame("s2c", loads(dumps(each).replace(dumps(ID), str(number))), session_id="a") for each in said

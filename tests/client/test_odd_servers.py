@@ -16,7 +16,7 @@ from coco_tui.client.transports.sse_parser import EventParser
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.wire.records import Kind, parse
 from tests.support.client import Watched
-from tests.support.conversation import ID, SAYINGS, frames_for
+from tests.support.sample_frames import ID, SERVER_FRAMES, frames_for
 from tests.support.scripted import MODERN, Scripted, text_result
 from tests.support.strategies import damaged, damaged_text
 
@@ -62,8 +62,8 @@ def converse(transport, work):
 
 @pytest.mark.parametrize("protocol", ["legacy", MODERN])
 @SLOW
-@example(sayings=SAYINGS)
-@given(sayings=damaged(SAYINGS))
+@example(sayings=SERVER_FRAMES)
+@given(sayings=damaged(SERVER_FRAMES))
 def test_frames_of_any_shape_end_each_request_and_stay_readable_in_the_log(protocol, sayings):
     def say(asked):
         for frame in frames_for(sayings, asked.method):
@@ -71,15 +71,15 @@ def test_frames_of_any_shape_end_each_request_and_stay_readable_in_the_log(proto
         asked.out.close()
 
     async def work(server):
-        server.on = dict.fromkeys(SAYINGS, say)
+        server.on = dict.fromkeys(SERVER_FRAMES, say)
         # Damaged frames may leave a request unanswered; whole ones must get through on any machine.
-        wait = 20 if sayings is SAYINGS else 0.2
+        wait = 20 if sayings is SERVER_FRAMES else 0.2
         spec = server.spec(protocol=protocol, transport="http", timeout=wait, max_time=wait, log_level="info")
         connection = Watched(spec, follows_changes=True)
         with suppress(Failure):
             await use(connection)
         await connection.disconnect()
-        assert sayings is not SAYINGS or (server.got("tasks/get") and server.got("completion/complete"))
+        assert sayings is not SERVER_FRAMES or (server.got("tasks/get") and server.got("completion/complete"))
         assert Kind.DAMAGED not in [parse(line).kind for line in connection.lines]
         assert "answer-failed" not in connection.observations
         assert not any("Error: " in event["text"] for event in connection.events("warning"))

@@ -34,7 +34,7 @@ def _note(name, **params):
     return {"jsonrpc": "2.0", "method": f"notifications/{name}", "params": params}
 
 
-SAYINGS = {
+SERVER_FRAMES = {
     "initialize": [
         {"jsonrpc": "2.0", "id": "s0", "method": "ping"},
         _reply(protocolVersion="2025-11-25", **_OFFERS),
