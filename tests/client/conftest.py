@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from coco_tui.client.failures import Failure
-from tests.support.client import Watched
+from tests.support.client import RecordingConnection
 
 
 @pytest.fixture(autouse=True)
@@ -16,7 +16,7 @@ async def watch(serve):
     connections = []
 
     def make(spec, **client_context):
-        connections.append(Watched(spec, **client_context))
+        connections.append(RecordingConnection(spec, **client_context))
         return connections[-1]
 
     yield make

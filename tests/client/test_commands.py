@@ -16,7 +16,7 @@ from coco_tui.client.request_snippets import cli_line, curl_line, jsonrpc_text
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from tests.support.client import Watched
+from tests.support.client import RecordingConnection
 from tests.support.mock import mock_command, mock_http
 
 AWKWARD = '--it\'s "$HOME" `id` $(id) \\n \\ ! %s\n\t\x1b[31m\x7f\x9b\u202e Tromsø 🌧\n'
@@ -33,7 +33,7 @@ def url():
 
 @asynccontextmanager
 async def opened(**fields):
-    connection = Watched(ServerSpec(name="saved-name", **fields))
+    connection = RecordingConnection(ServerSpec(name="saved-name", **fields))
     await connection.connect()
     try:
         await connection.load_lists(["tools"])
@@ -149,7 +149,7 @@ def test_proxy_certificate_and_oauth_settings_are_spelled():
         url="https://a.example/mcp", proxy="http://u:hunter2@p.example", ca_file="/ca.pem", oauth=oauth
     )
     frame = b'{"jsonrpc":"2.0","id":1,"method":"ping"}'
-    curl, cli = curl_line(Watched(spec), frame), cli_line(Watched(spec), frame)
+    curl, cli = curl_line(RecordingConnection(spec), frame), cli_line(RecordingConnection(spec), frame)
     assert "Bearer $MCP_TOKEN" in curl
     assert """--proxy "http://u:$MCP_PASSWORD@p.example" --noproxy '' --cacert /ca.pem""" in curl
     assert cli == (

@@ -15,7 +15,7 @@ from coco_tui.client.failures import Failure
 from coco_tui.client.transports.sse_parser import EventParser
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.wire.records import Kind, parse
-from tests.support.client import Watched
+from tests.support.client import RecordingConnection
 from tests.support.sample_frames import ID, SERVER_FRAMES, frames_for
 from tests.support.scripted import MODERN, Scripted, text_result
 from tests.support.strategies import damaged, damaged_text
@@ -75,7 +75,7 @@ def test_frames_of_any_shape_end_each_request_and_stay_readable_in_the_log(proto
         # Damaged frames may leave a request unanswered; whole ones must get through on any machine.
         wait = 20 if sayings is SERVER_FRAMES else 0.2
         spec = server.spec(protocol=protocol, transport="http", timeout=wait, max_time=wait, log_level="info")
-        connection = Watched(spec, follows_changes=True)
+        connection = RecordingConnection(spec, follows_changes=True)
         with suppress(Failure):
             await use(connection)
         await connection.disconnect()
@@ -104,7 +104,7 @@ def test_any_bytes_before_a_reply_are_logged_one_for_one(transport, lines):
 
     async def work(server):
         server.on["tools/call"] = say
-        connection = Watched(server.spec())
+        connection = RecordingConnection(server.spec())
         await connection.connect()
         before = len(connection.lines)
         outcome = await connection.call()

@@ -6,7 +6,7 @@ from coco_tui.client.failures import Failure, Step
 from coco_tui.config.placeholders import MissingValue, UnresolvedPlaceholders, expand
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.secrets.masking import MASK, Masker
-from tests.support.client import Watched
+from tests.support.client import RecordingConnection
 from tests.support.mock import mock_command
 
 
@@ -101,7 +101,7 @@ def test_an_unusable_env_file_is_named(tmp_path, make, words):
 
 
 async def test_an_answer_reaches_the_server_and_neither_the_settings_nor_the_log():
-    connection = Watched(imported(command=tuple(mock_command()), env={"APP_TOKEN": "${input:t}"}))
+    connection = RecordingConnection(imported(command=tuple(mock_command()), env={"APP_TOKEN": "${input:t}"}))
     with pytest.raises(UnresolvedPlaceholders) as caught:
         await connection.connect()
     connection.inputs[caught.value.missing[0].key] = "typed-answer-1"

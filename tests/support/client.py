@@ -1,4 +1,4 @@
-"""A connection that keeps what a face would be shown."""
+"""A connection that keeps the log lines and events that a front end would get."""
 
 import asyncio
 import json
@@ -8,7 +8,7 @@ from coco_tui.client.calls import CALL_TOOL, Call
 from coco_tui.client.connection import ClientContext, Connection
 
 
-class Watched(Connection):
+class RecordingConnection(Connection):
     def __init__(self, spec, **client_context):
         self.lines, self.changes = [], []
         watching = ClientContext(on_change=lambda _, *change: self.changes.append(change), **client_context)
