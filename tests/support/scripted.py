@@ -83,7 +83,7 @@ class Http:
         self.writer.close()
 
 
-class Asked:
+class ClientMessage:
     """One message from the client. `out` is where its reply belongs."""
 
     def __init__(self, message, out, http=None):
@@ -115,7 +115,7 @@ def silence(asked):
 
 
 class Scripted:
-    """`on[method]` takes an `Asked`; a value that it returns is the result. `intercept` sees HTTP first."""
+    """`on[method]` takes an `ClientMessage`; a value that it returns is the result. `intercept` sees HTTP first."""
 
     def __init__(self, transport="stdio", era="legacy"):
         self.transport, self.era = transport, era
@@ -200,9 +200,9 @@ class Scripted:
         try:
             frame = json.loads(raw)
         except ValueError:
-            Asked({}, out, http).refuse(-32700, status=400)
+            ClientMessage({}, out, http).refuse(-32700, status=400)
             return True
-        batch = [Asked(message, out, http) for message in (frame if isinstance(frame, list) else [frame])]
+        batch = [ClientMessage(message, out, http) for message in (frame if isinstance(frame, list) else [frame])]
         self.seen += batch
         requests = [asked for asked in batch if asked.method and "id" in asked.message]
         self._tasks.update(asyncio.create_task(self._answer(asked)) for asked in requests)
