@@ -4,7 +4,7 @@ import gc
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.scripted import Scripted
+from tests.support.scripted import ScriptedServer
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -44,7 +44,7 @@ async def serve(strict_loop):
     servers = []
 
     async def start(transport="stdio", era="legacy", tls=None):
-        servers.append(await Scripted(transport, era).listen(tls))
+        servers.append(await ScriptedServer(transport, era).listen(tls))
         return servers[-1]
 
     yield start

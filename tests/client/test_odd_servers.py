@@ -17,7 +17,7 @@ from coco_tui.util.jsonvalue import dumps
 from coco_tui.wire.records import Kind, parse
 from tests.support.client import RecordingConnection
 from tests.support.sample_frames import ID, SERVER_FRAMES, frames_for
-from tests.support.scripted import MODERN, Scripted, text_result
+from tests.support.scripted import MODERN, ScriptedServer, text_result
 from tests.support.strategies import damaged, damaged_text
 
 CALLS = [
@@ -47,7 +47,7 @@ def converse(transport, work):
 
     async def run():
         asyncio.get_running_loop().set_exception_handler(lambda _, context: unseen.append(context))
-        server = await Scripted(transport).listen()
+        server = await ScriptedServer(transport).listen()
         try:
             async with asyncio.timeout(30):
                 await work(server)

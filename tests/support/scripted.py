@@ -114,7 +114,7 @@ def silence(asked):
     pass
 
 
-class Scripted:
+class ScriptedServer:
     """`on[method]` takes an `ClientMessage`; a value that it returns is the result. `intercept` sees HTTP first."""
 
     def __init__(self, transport="stdio", era="legacy"):
