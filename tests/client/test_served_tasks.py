@@ -3,13 +3,13 @@ import itertools
 import pytest
 
 from coco_tui.client.responder import Refusal
-from tests.support.client import Person
+from tests.support.client import ManualResponder
 from tests.support.scripted import until
 
 
 @pytest.fixture
 async def asking(serve, connect):
-    server, person, ids = await serve(), Person(), itertools.count(100)
+    server, person, ids = await serve(), ManualResponder(), itertools.count(100)
     await connect(server.spec(), responder=person)
 
     async def ask(method, **params):

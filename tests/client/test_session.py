@@ -10,7 +10,7 @@ from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.features import Feature
 from coco_tui.util import limits
-from tests.support.client import Person, cancel
+from tests.support.client import ManualResponder, cancel
 from tests.support.scripted import silence, text_result, until
 
 FORM = {"method": "elicitation/create", "params": {"requestedSchema": {"properties": {"n": {"default": 1}}}}}
@@ -59,7 +59,7 @@ async def test_a_request_is_answered_even_if_the_responder_breaks(serve, connect
 
 
 async def test_time_spent_answering_does_not_count_against_the_timeout(serve, connect, transport):
-    server, person = await serve(transport), Person()
+    server, person = await serve(transport), ManualResponder()
     server.on["tools/call"] = ask(FORM)
     connection = await connect(server.spec(), responder=person)
     await connection.adjust(timeout=0.4, max_time=0.4)
@@ -72,7 +72,7 @@ async def test_time_spent_answering_does_not_count_against_the_timeout(serve, co
 
 
 async def test_a_question_that_the_server_cancels_is_taken_back_unanswered(serve, connect):
-    server, person = await serve(), Person()
+    server, person = await serve(), ManualResponder()
     connection = await connect(server.spec(), responder=person)
     server.out.say({"jsonrpc": "2.0", "id": 1, **FORM})
     await until(lambda: person.questions)
@@ -84,7 +84,7 @@ async def test_a_question_that_the_server_cancels_is_taken_back_unanswered(serve
 
 @pytest.mark.parametrize("era", ["legacy", "modern"])
 async def test_an_exit_ends_a_call_that_waits_for_a_person(serve, connect, era):
-    server, person = await serve(era=era), Person()
+    server, person = await serve(era=era), ManualResponder()
     server.on["tools/call"] = ask(FORM) if era == "legacy" else lambda asked: NEEDS_INPUT
     call = asyncio.create_task((await connect(server.spec(), responder=person)).call())
     await until(lambda: person.questions)

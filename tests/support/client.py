@@ -27,7 +27,7 @@ class RecordingConnection(Connection):
         return await self.run(Call(CALL_TOOL, tool, arguments))
 
 
-class Person:
+class ManualResponder:
     """Answers the server only when the test says so."""
 
     def __init__(self):
