@@ -33,10 +33,10 @@ class ScriptedAnswers(DecliningResponder):
         answer = prepared.pop(0) if isinstance(prepared, list) else prepared
         if method == ELICITATION:
             return _with_defaults(answer, params)
-        return sampled_text(answer) if isinstance(answer, str) else dict(answer)
+        return text_sampling_result(answer) if isinstance(answer, str) else dict(answer)
 
 
-def sampled_text(text: str) -> JsonObject:
+def text_sampling_result(text: str) -> JsonObject:
     """Return a sampling result for a reply that a person wrote."""
     content = {"type": "text", "text": text}
     return {"role": "assistant", "content": content, "model": "coco-typed", "stopReason": "endTurn"}

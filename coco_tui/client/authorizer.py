@@ -18,7 +18,7 @@ class Authorizer(Protocol):
         """React to a 401 or 403 given to `token`. True sends the request again; `attempt` counts from 0."""
 
 
-class SignIn(Protocol):
+class SignInPrompt(Protocol):
     """Shows the user a sign-in URL and takes the address that they paste back."""
 
     async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:

@@ -16,7 +16,7 @@ Fetch = Callable[[str, JsonObject | None], Awaitable[JsonObject]]
 
 
 @dataclass(frozen=True)
-class Item:
+class ListItem:
     """One entry of a list. `key` is its name or URI; `problem` says why it is malformed."""
 
     kind: str
@@ -31,6 +31,8 @@ class Item:
 
 @dataclass
 class Listing:
+    """One of a server's lists, such as its tools, as far as it could be read."""
+
     kind: str
     entries: list[Json] = field(default_factory=list)
     # With a failure, `entries` holds the pages that were read before it.
@@ -40,7 +42,7 @@ class Listing:
     checks_header_marks: bool = False
 
     @cached_property
-    def items(self) -> list[Item]:
+    def items(self) -> list[ListItem]:
         key_name = PRIMITIVES[self.kind].key
         seen: set[str] = set()
         items = []
@@ -50,14 +52,14 @@ class Listing:
                 f"another entry has the same {key_name}" if key in seen else ""
             )
             seen.add(key)
-            items.append(Item(self.kind, key, entry, problem))
+            items.append(ListItem(self.kind, key, entry, problem))
         return items
 
-    def find(self, key: str) -> Item | None:
+    def find(self, key: str) -> ListItem | None:
         return self._by_key.get(key)
 
     @cached_property
-    def _by_key(self) -> dict[str, Item]:
+    def _by_key(self) -> dict[str, ListItem]:
         return {item.key: item for item in reversed(self.items)}
 
     def _problem(self, entry: Json, key: str) -> str:

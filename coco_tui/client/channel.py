@@ -390,7 +390,7 @@ class Channel:
         self.recorder.event("warning", text=fact)
         self._handler.on_warning(observation, fact)
 
-    def lose(self, failure: Failure) -> None:
+    def on_connection_lost(self, failure: Failure) -> None:
         if self.close(failure):
             self._handler.on_lost(failure)
 

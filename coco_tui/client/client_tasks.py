@@ -17,7 +17,7 @@ RELATED = f"{PREFIX}related-task"
 _POLL_MILLISECONDS = 1000
 
 
-def relate(result: JsonObject, task: Json) -> JsonObject:
+def with_related_task(result: JsonObject, task: Json) -> JsonObject:
     """Label a result with the task that it belongs to, if any, as 2025-11-25 requires."""
     return {**result, "_meta": as_object(result.get("_meta")) | {RELATED: task}} if task else result
 
@@ -75,7 +75,7 @@ class ClientTasks:
             await task.ended.wait()
             if isinstance(task.outcome, Refusal):
                 raise task.outcome
-            return relate(as_object(task.outcome), {"taskId": task.state["taskId"]})
+            return with_related_task(as_object(task.outcome), {"taskId": task.state["taskId"]})
         if method == "tasks/cancel":
             if task.ended.is_set() or task.work is None:
                 raise Refusal("the task has already ended", frames.INVALID_PARAMS)

@@ -1,4 +1,4 @@
-"""One server as both faces see it: its state, its lists, and calls that are recorded."""
+"""A connection to one server: its state, its lists and its recorded calls."""
 
 import asyncio
 import time
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING
 
-from coco_tui.client.authorizer import SignIn, has_own_token
+from coco_tui.client.authorizer import SignInPrompt, has_own_token
 from coco_tui.client.call_runner import CallRunner
 from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
@@ -16,7 +16,7 @@ from coco_tui.client.features import Feature, disabled_reason
 from coco_tui.client.list_reloader import ListReloader
 from coco_tui.client.raw_frames import send_frame
 from coco_tui.client.replies import Reply
-from coco_tui.client.responder import DecliningResponder, Responder, advertise
+from coco_tui.client.responder import DecliningResponder, Responder, client_capabilities
 from coco_tui.client.session import Session
 from coco_tui.client.subscriptions import Subscriptions
 from coco_tui.config.secret_detection import masked, secrets_in, weak_values_in
@@ -30,7 +30,7 @@ from coco_tui.wire.recorder import Recorder, Sink
 
 if TYPE_CHECKING:
     from coco_tui.client.history_recorder import HistoryRecorder
-    from coco_tui.client.oauth.account import Account
+    from coco_tui.client.oauth.account import OAuthAccount
     from coco_tui.client.oauth.token_provider import TokenProvider
     from coco_tui.secrets.secret_store import SecretStore
 
@@ -47,6 +47,8 @@ class State(StrEnum):
 
 
 class ConnectionEvent(Enum):
+    """The kinds of change that a connection reports to its front end."""
+
     STATE = auto()
     LISTS = auto()
     # The lists were compared with the last stored ones.
@@ -67,7 +69,7 @@ class ClientContext:
     # Where OAuth credentials are kept; unset, the user's own store.
     secrets: "SecretStore | None" = None
     # Unset, a needed sign-in fails at once.
-    sign_in: SignIn | None = None
+    sign_in: SignInPrompt | None = None
     on_change: Callable[["Connection", ConnectionEvent, str], None] = lambda _connection, _change, _text: None
     # Whether to keep the lists current, which a single command has no use for.
     follows_changes: bool = False
@@ -78,11 +80,13 @@ class ClientContext:
     exits_quickly: bool = False
 
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
-        """Asks whoever the responder is by then: a face may start after its first connection."""
+        """Ask the current responder, which a front end may have replaced since connecting."""
         return await self.responder.answer(server, method, params)
 
 
 class Connection:
+    """Connects to a server, reads its lists and runs calls. It outlives each of its sessions."""
+
     def __init__(
         self,
         spec: ServerSpec,
@@ -121,7 +125,7 @@ class Connection:
         return (self.masker if is_result else self.masker.strict).json(raw)
 
     def report_masker(self, call: Call) -> Masker:
-        """The masker for a report on this call, which knows the secrets that the call sent."""
+        """Return the masker for a report on this call, which knows the secrets that the call sent."""
         if self.client_context.shows_secrets:
             return Masker()
         redactor = self.masker.strict
@@ -130,7 +134,7 @@ class Connection:
         return redactor
 
     def effective_spec(self) -> ServerSpec:
-        """The settings as they are used, with an imported server's placeholders filled in."""
+        """Return the settings as they are used, with an imported server's placeholders filled in."""
         spec = replace(self.spec, name=self.name)
         if spec.needs_expanding:
             from coco_tui.config.placeholders import expand
@@ -152,15 +156,18 @@ class Connection:
         return self.session
 
     @property
-    def account(self) -> "Account":
-        """Signs in to, and out of, an HTTP server. `spec` must hold its real secrets."""
-        from coco_tui.client.oauth.account import Account
+    def account(self) -> "OAuthAccount":
+        """The OAuth account of an HTTP server. `spec` must hold its real secrets."""
+        from coco_tui.client.oauth.account import OAuthAccount
 
         def on_change() -> None:
             if self._tokens:
-                self._tokens.look_again()
+                self._tokens.invalidate()
 
-        return Account(self.effective_spec(), self.client_context, self.recorder, on_change)
+        context = self.client_context
+        return OAuthAccount(
+            self.effective_spec(), self.masker, context.secrets, context.sign_in, self.recorder, on_change
+        )
 
     @property
     def is_signed_in(self) -> bool:
@@ -182,7 +189,7 @@ class Connection:
         """Start a new session, with the settings that `prepare` gives. The lists are not read yet."""
         await self.disconnect()
         self.observations = {}
-        self._enter(State.CONNECTING)
+        self._set_state(State.CONNECTING)
         session = None
         try:
             if prepare:
@@ -209,13 +216,13 @@ class Connection:
         except asyncio.CancelledError:
             await self.disconnect()
             raise
-        self._enter(State.CONNECTED)
+        self._set_state(State.CONNECTED)
 
     async def disconnect(self) -> None:
-        """Returns once the server's processes are gone."""
+        """Close the session, and wait until the server's processes are gone."""
         self._begin_closing("disconnected")
         if self.state is not State.DISCONNECTED:
-            self._enter(State.DISCONNECTED)
+            self._set_state(State.DISCONNECTED)
         await self._closed()
 
     def _begin_closing(self, reason: str) -> None:
@@ -227,7 +234,7 @@ class Connection:
         if self._closing:
             await asyncio.shield(self._closing)
 
-    def _enter(self, state: State, failure: Failure | None = None) -> None:
+    def _set_state(self, state: State, failure: Failure | None = None) -> None:
         self.state, self.failure = state, failure
         self.announce(ConnectionEvent.STATE)
 
@@ -257,9 +264,9 @@ class Connection:
 
         await asyncio.gather(*map(load, kinds))
         if self.history_recorder and session is self.session and session.lists.keys() == PRIMITIVES.keys():
-            client = ",".join(advertise(self.spec.capabilities, session.handshake_result.revision))
+            client = ",".join(client_capabilities(self.spec.capabilities, session.handshake_result.revision))
             write = self.history_recorder.record_snapshot(lambda: self.snapshot(session), client)
-            self._watch(write)
+            self._track_write(write)
             write.add_done_callback(lambda _: self.announce(ConnectionEvent.CONTRACT))
 
     def contract(self, session: Session | None = None) -> Snapshot:
@@ -271,23 +278,26 @@ class Connection:
         return self.masker.contract(self.contract(session))
 
     async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
-        """Never raises a Failure: the outcome holds it. Cancel the task to cancel the request."""
+        """Run a call.
+
+        A Failure is returned in the outcome, not raised. Cancel the task to cancel the call.
+        """
 
         def report(progress: Progress) -> None:
             on_progress(progress._replace(message=self.masker.text(progress.message)))
 
-        return await self._conclude(call, lambda: CallRunner(self.live, call, report).run())
+        return await self._run_and_record(call, lambda: CallRunner(self.live, call, report).run())
 
     async def send_frame(self, text: str, timeout: float | None = None) -> Outcome:
         """Send text as one frame. Where no reply is due, the outcome's reply is an empty object."""
-        return await self._conclude(
+        return await self._run_and_record(
             Call(RAW_FRAME, arguments=text), lambda: send_frame(self.live, text, timeout)
         )
 
     async def send_notification(self, method: str, params: Json) -> Outcome:
         return await self.send_frame(dumps(self.live.compose(method, params, None)))
 
-    async def _conclude(self, call: Call, exchange: Callable[[], Awaitable[Reply | None]]) -> Outcome:
+    async def _run_and_record(self, call: Call, exchange: Callable[[], Awaitable[Reply | None]]) -> Outcome:
         started = time.perf_counter()
         try:
             reply = await exchange() or Reply({}, b"")
@@ -306,10 +316,10 @@ class Connection:
         is_operation = outcome.call.name is not None and outcome.call.method in OPERATIONS
         if self.history_recorder and is_operation and self.client_context.records_calls:
             tool = self.session.tool(outcome.call.name or "") if self.session else {}
-            self._watch(self.history_recorder.record_call(outcome, self.masker, tool))
+            self._track_write(self.history_recorder.record_call(outcome, self.masker, tool))
 
-    def _watch(self, write: asyncio.Future[None]) -> None:
-        """A result is worth showing even where it cannot be stored."""
+    def _track_write(self, write: asyncio.Future[None]) -> None:
+        """Track a database write, and report its failure as an event instead of raising it."""
 
         def finish(_: object) -> None:
             self._writes.discard(write)
@@ -341,7 +351,7 @@ class Connection:
     async def complete(
         self, reference: JsonObject, name: str, text: str, others: dict[str, str]
     ) -> list[str]:
-        """The server's suggestions for one argument of a prompt or template."""
+        """Return the server's suggestions for one argument of a prompt or template."""
         session = self.live
         params: JsonObject = {"ref": reference, "argument": {"name": name, "value": text}}
         if others and session.handshake_result.revision >= "2025-06-18":
@@ -373,7 +383,7 @@ class Connection:
     def on_notification(self, message: JsonObject) -> None:
         method = as_text(message["method"])
         if method == "notifications/message":
-            # These come in floods, and a face that keeps running shows them in its log.
+            # These come in floods, and a long-running front end already shows them in its log.
             if self.spec.log_level and not self.client_context.follows_changes:
                 params = as_object(message.get("params"))
                 data = params.get("data")
@@ -405,4 +415,4 @@ class Connection:
 
     def on_lost(self, failure: Failure) -> None:
         self._begin_closing(self._mask_failure(failure).headline)
-        self._enter(State.FAILED, failure)
+        self._set_state(State.FAILED, failure)

@@ -58,7 +58,7 @@ class Connector:
         self._closing: asyncio.Task[None] | None = None
         self._meanwhile: Callable[[], object] | None = None
 
-    async def dial(self, meanwhile: Callable[[], object] | None = None) -> tuple[Channel, HandshakeResult]:
+    async def connect(self, meanwhile: Callable[[], object] | None = None) -> tuple[Channel, HandshakeResult]:
         """Return a channel and its handshake. `meanwhile` is called while a stdio server is starting."""
         self._meanwhile = meanwhile
         refusals: list[tuple[_Attempt, Failure]] = []

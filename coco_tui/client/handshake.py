@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from coco_tui.client import request_metadata
 from coco_tui.client.channel import Channel
 from coco_tui.client.failures import Failure, HttpFailure, RpcFailure, Step, rpc_error_of
-from coco_tui.client.responder import advertise
+from coco_tui.client.responder import client_capabilities
 from coco_tui.client.timeouts import Timeouts
 from coco_tui.protocol import frames, revisions
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
@@ -41,7 +41,7 @@ async def initialize(
     offered = pinned or offered or revisions.LEGACY[-1]
     params = {
         "protocolVersion": offered,
-        "capabilities": advertise(wanted, offered),
+        "capabilities": client_capabilities(wanted, offered),
         "clientInfo": request_metadata.CLIENT_INFO,
     }
     request = frames.request(channel.next_id(), "initialize", params)
@@ -74,7 +74,7 @@ async def discover(channel: Channel, wanted: Collection[str], seconds: float) ->
 async def _discover(
     channel: Channel, wanted: Collection[str], seconds: float, revision: str
 ) -> HandshakeResult:
-    meta = request_metadata.request_meta(revision, advertise(wanted, revision), "")
+    meta = request_metadata.request_meta(revision, client_capabilities(wanted, revision), "")
     request = frames.request(channel.next_id(), "server/discover", {"_meta": meta})
     headers = request_metadata.mirrored_headers(request, revision)
     reply = await channel.request(request, Timeouts(seconds, seconds), headers)

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 
 class ManagedServer(Connection):
+    """A connection to a saved server, with its own log, history and file watcher."""
+
     history_recorder: HistoryRecorder
 
     def __init__(self, manager: "ServerManager", saved: SavedServer) -> None:
@@ -75,8 +77,8 @@ class ManagedServer(Connection):
             self.use(self.base)
         return self.spec
 
-    def recall(self) -> Snapshot | None:
-        """The contract that was stored last. It stands in for the lists until they are read."""
+    def load_last_snapshot(self) -> Snapshot | None:
+        """Return the last stored contract, and use its lists until the live ones are read."""
         if self._last_snapshot is None:
             self._last_snapshot = self.history_recorder.store.snapshots.recent(self.saved.id)
             for kind, entries in self._last_snapshot.lists.items() if self._last_snapshot else ():
@@ -85,12 +87,12 @@ class ManagedServer(Connection):
 
     @property
     def is_watching(self) -> bool:
-        """From a start until a stop, also while the server has failed."""
+        """Whether its files are watched, which lasts from a start until a stop, even after a failure."""
         return self._files is not None and not self._files.has_failed
 
     @property
     def is_starting(self) -> bool:
-        """From a start until it has connected or failed, also while the old session is still closing."""
+        """Whether it has been started and has not yet connected or failed."""
         return self._is_due_to_connect or self.state is State.CONNECTING
 
     @property
@@ -128,7 +130,7 @@ class ManagedServer(Connection):
         self._is_due_to_connect = False
         self.history_recorder.begin_visit()
         if self._files:
-            # Or an edit just after the launch could go unseen.
+            # Wait for the watcher, so that an edit just after the launch is not missed.
             await self._files.armed.wait()
         if self.is_revealed and self.base is None:
             # It was started with this run's options, which a later edit must tell from what is stored.
@@ -177,6 +179,8 @@ class ManagedServer(Connection):
 
 
 class ServerManager:
+    """Holds a ManagedServer for each saved server, and saves, updates and deletes them."""
+
     def __init__(self, store: Store, client_context: ClientContext, *, is_unattended: bool = False) -> None:
         self.store = store
         self.is_unattended = is_unattended
@@ -186,7 +190,7 @@ class ServerManager:
         self.refresh()
 
     def refresh(self) -> None:
-        """Take in what an import or another Coco has done. A server that is in use stays as it is."""
+        """Reload the saved servers, which another process may have changed. Those in use stay as they are."""
         stored = {saved.id: saved for saved in self.store.servers.all()}
         for server in list(self.servers):
             saved = stored.pop(server.saved.id, None)
@@ -214,7 +218,7 @@ class ServerManager:
         return next(server for server in self.servers if server.saved.id == server_id)
 
     async def save(self, spec: ServerSpec, existing: ManagedServer | None = None) -> ManagedServer:
-        """An edit keeps what another Coco has changed meanwhile in other settings."""
+        """Save a server. An edit keeps what another process has changed meanwhile in other settings."""
         servers = self.store.servers
 
         def store() -> tuple[SavedServer, ServerSpec]:
@@ -250,7 +254,7 @@ class ServerManager:
         server.spec, server.base = replace(spec, **settings), stored
 
     async def delete(self, server: ManagedServer) -> str:
-        """Gives a warning, where its OAuth credentials could not be deleted with it."""
+        """Delete a server. Return a warning if its OAuth credentials could not be deleted with it."""
         await server.stop()
         await server.stored()
         warning = await delete_server(self.store, server.saved, server.inputs)

@@ -50,7 +50,7 @@ class RecordedNames(tuple[str, ...]):
     is_modern = False
 
 
-def advertise(wanted: Collection[str], revision: str) -> JsonObject:
+def client_capabilities(wanted: Collection[str], revision: str) -> JsonObject:
     """Return the `capabilities` object that declares the wanted features in this revision."""
     is_modern = revisions.is_modern(revision)
     if isinstance(wanted, RecordedNames) and wanted.words is not None and wanted.is_modern == is_modern:

@@ -1,4 +1,4 @@
-"""One agreed conversation with a server. It hides which era is being spoken."""
+"""A negotiated session with a server, with one interface for both protocol eras."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -20,7 +20,7 @@ from coco_tui.client.responder import (
     SAMPLING,
     Refusal,
     Responder,
-    advertise,
+    client_capabilities,
     list_roots,
 )
 from coco_tui.client.timeouts import Timeouts
@@ -39,6 +39,8 @@ def _timeouts(quiet: float, overall: float) -> Timeouts:
 
 
 class SessionObserver(Protocol):
+    """Receives a session's notifications, warnings and loss of connection."""
+
     def on_notification(self, message: JsonObject) -> None: ...
 
     def on_warning(self, observation: str, fact: str) -> None: ...
@@ -50,6 +52,8 @@ class SessionObserver(Protocol):
 
 
 class Session:
+    """Sends requests and answers the server's, from the handshake until the connection closes."""
+
     channel: Channel
     handshake_result: HandshakeResult
 
@@ -72,10 +76,10 @@ class Session:
         self._renewing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._answering: dict[str, asyncio.Task[None]] = {}
-        self._served_tasks = client_tasks.ClientTasks(self.start)
+        self._client_tasks = client_tasks.ClientTasks(self.start)
 
     async def open(self, meanwhile: Callable[[], object] | None = None) -> None:
-        self.channel, self.handshake_result = await self._connector.dial(meanwhile)
+        self.channel, self.handshake_result = await self._connector.connect(meanwhile)
         if self.channel.failure:
             raise self.channel.failure
         self._is_open = True
@@ -104,12 +108,12 @@ class Session:
     def compose(
         self, method: str, params: Json, request_id: int | None, *, progress: bool = False
     ) -> JsonObject:
-        """The message as it would go out. Whatever `params` already says in `_meta` stays."""
+        """Build a message as it would be sent. Fields already in the params' `_meta` are kept."""
         meta = self.spec.meta.copy()
         if self.handshake_result.is_modern and request_id is not None:
             revision = self.handshake_result.revision
             meta |= request_metadata.request_meta(
-                revision, advertise(self.spec.capabilities, revision), self.spec.log_level
+                revision, client_capabilities(self.spec.capabilities, revision), self.spec.log_level
             )
         if progress:
             meta["progressToken"] = request_id
@@ -138,7 +142,7 @@ class Session:
             ) from None
 
     def tool(self, name: str) -> JsonObject:
-        """The tool's definition as last listed, or an empty one."""
+        """Return the tool's definition as last listed, or an empty one."""
         item = self.lists["tools"].find(name) if "tools" in self.lists else None
         return item.definition if item else {}
 
@@ -216,12 +220,14 @@ class Session:
                 )
             except BaseException as error:
                 problem = f": {error.message}" if isinstance(error, Failure) else ""
-                self.channel.lose(Failure(Step.HANDSHAKE, f"the expired session was not renewed{problem}"))
+                self.channel.on_connection_lost(
+                    Failure(Step.HANDSHAKE, f"the expired session was not renewed{problem}")
+                )
                 raise
         self._observer.on_renewed()
 
     async def answer(self, method: Json, params: JsonObject) -> JsonObject:
-        """The result for something that the server asks, in either era. Raises a Refusal."""
+        """Return the result for a request from the server, in either era, or raise a Refusal."""
         if method == "ping":
             return {}
         if not isinstance(method, str) or CAPABILITY_FOR.get(method) not in self.spec.capabilities:
@@ -248,7 +254,9 @@ class Session:
             params = as_object(message.get("params"))
             result = await self._serve(message["method"], params)
             if message["method"] not in client_tasks.METHODS:
-                result = client_tasks.relate(result, as_object(params.get("_meta")).get(client_tasks.RELATED))
+                result = client_tasks.with_related_task(
+                    result, as_object(params.get("_meta")).get(client_tasks.RELATED)
+                )
         except Refusal as refusal:
             channel.send(frames.error(message["id"], refusal.code, refusal.message))
         except Exception as error:
@@ -262,9 +270,9 @@ class Session:
     async def _serve(self, method: Json, params: JsonObject) -> JsonObject:
         if "tasks" in self.spec.capabilities:
             if method in client_tasks.METHODS:
-                return await self._served_tasks.serve(method, params)
+                return await self._client_tasks.serve(method, params)
             if method in (SAMPLING, ELICITATION) and "task" in params:
-                return self._served_tasks.create(lambda: self.answer(method, params))
+                return self._client_tasks.create(lambda: self.answer(method, params))
         return await self.answer(method, params)
 
     def on_notification(self, message: JsonObject) -> None:

@@ -37,13 +37,13 @@ def is_live(source: str) -> bool:
 
 
 def parse_saved_snapshot(source: str) -> tuple[str, int] | None:
-    """The server that `saved:NAME[~N]` names, and how far back its snapshot is."""
+    """Return the server name and the number of steps back in `saved:NAME[~N]`, or None."""
     match = _SNAPSHOT.fullmatch(source)
     return (match[1], int(match[2] or 0)) if match else None
 
 
 def parse_address(source: str, words: Sequence[str] = ()) -> ServerSpec:
-    """`words` are those after `--`."""
+    """Return the settings for a URL or a stdio source. `words` are those after `--`."""
     if words and source != "stdio":
         raise CocoError("words after -- need the source `stdio`", _LIVE_FORMS)
     if is_url(source):
@@ -83,7 +83,7 @@ def override(spec: ServerSpec, settings: Mapping[str, Any]) -> ServerSpec:
 def resolve_saved(
     store: "Store", source: str, words: Sequence[str], settings: Mapping[str, Any]
 ) -> tuple["SavedServer", ServerSpec]:
-    """The saved server that a source means, and the settings for this run. A new address is saved."""
+    """Return the saved server that a source names, and this run's settings. A new address is saved."""
     from coco_tui.store.servers import single_match
 
     servers = store.servers

@@ -1,4 +1,4 @@
-"""Keeps a server telling Coco about changes, by each era's own means."""
+"""Subscribes to list and resource changes, in the way that each protocol era requires."""
 
 import asyncio
 
@@ -10,7 +10,7 @@ from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
 
 _A_YEAR = 365 * 24 * 3600
-_SHORT_LIVES = 3
+_MAX_QUICK_ENDS = 3
 _HEALTHY_SECONDS = 5
 _PAUSE = 0.5
 # Long enough that no change slips in before the lists are read, yet no burden if the server stays silent.
@@ -18,6 +18,8 @@ _HEAD_START = 0.25
 
 
 class Subscriptions:
+    """The change notifications that one session has asked for."""
+
     def __init__(self, session: Session, uris: set[str]) -> None:
         self._session = session
         self._listener: asyncio.Task[None] | None = None
@@ -33,7 +35,7 @@ class Subscriptions:
         if not session.handshake_result.offers("resources", "subscribe"):
             self.uris.clear()
         if session.handshake_result.is_modern:
-            await self._listen_anew(_HEAD_START)
+            await self._restart_listener(_HEAD_START)
             return
         for uri in sorted(self.uris):
             try:
@@ -53,13 +55,13 @@ class Subscriptions:
             (self.uris.add if subscribed else self.uris.discard)(uri)
             if not session.handshake_result.is_modern:
                 return
-            granted = await self._listen_anew(session.spec.timeout if subscribed else _HEAD_START)
+            granted = await self._restart_listener(session.spec.timeout if subscribed else _HEAD_START)
             if subscribed and uri not in as_list(granted.get("resourceSubscriptions")):
                 message = f"the server did not acknowledge the subscription to {uri}"
                 failure = session.channel.failure or Failure(Step.REPLY, message, evidence=self._problem)
                 self.uris.discard(uri)
                 if not granted and not session.channel.failure:
-                    await self._listen_anew(_HEAD_START)
+                    await self._restart_listener(_HEAD_START)
                 raise failure
 
     def on_acknowledged(self, params: JsonObject) -> None:
@@ -68,7 +70,7 @@ class Subscriptions:
         if str(listen_id) == str(self._listen_id) and self._acknowledged and not self._acknowledged.done():
             self._acknowledged.set_result(as_object(params.get("notifications")))
 
-    async def _listen_anew(self, seconds: float) -> JsonObject:
+    async def _restart_listener(self, seconds: float) -> JsonObject:
         """Replace the listener, and give what the server acknowledges within `seconds`."""
         self._listen_id, self._problem = 0, ""
         offers = self._session.handshake_result.offers
@@ -94,8 +96,8 @@ class Subscriptions:
 
     async def _listen(self, wanted: JsonObject) -> None:
         session, channel, method = self._session, self._session.channel, "subscriptions/listen"
-        short_lives = 0
-        while short_lives < _SHORT_LIVES:
+        quick_ends = 0
+        while quick_ends < _MAX_QUICK_ENDS:
             opened, self._listen_id = channel.clock(), channel.next_id()
             message = session.compose(method, {"notifications": wanted}, self._listen_id)
             try:
@@ -107,7 +109,7 @@ class Subscriptions:
                 if failure.step is not Step.DISCONNECT:
                     self._problem = failure.message
                     break
-            short_lives = 0 if channel.clock() - opened > _HEALTHY_SECONDS else short_lives + 1
+            quick_ends = 0 if channel.clock() - opened > _HEALTHY_SECONDS else quick_ends + 1
             await asyncio.sleep(_PAUSE)
         if not channel.failure:
             problem = self._problem or "the server keeps ending it"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from coco_tui.gateway import names, vocabulary
+from coco_tui.gateway import tool_names, vocabulary
 from coco_tui.gateway.keyword_search import KeywordIndex
 from coco_tui.gateway.semantic_search import SemanticSearch
 from coco_tui.gateway.tool_text import ToolText, encodable, extract_text
@@ -41,12 +41,12 @@ class ToolRanker:
         self._tool_texts = {
             name: self._tool_texts[name]
             if self._tools.get(name) is tool
-            else extract_text(names.split(name)[0], tool)
+            else extract_text(tool_names.split(name)[0], tool)
             for name, tool in tools.items()
         }
         self._tools = tools
         self._successors = {
-            name: names.qualify(names.split(name)[0], found[1])
+            name: tool_names.qualify(tool_names.split(name)[0], found[1])
             for name, each in self._tool_texts.items()
             if (found := _SUCCESSOR.search(f"{each.summary} {each.rest}"))
         }

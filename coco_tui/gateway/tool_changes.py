@@ -1,4 +1,4 @@
-"""Flags the tools of a server whose contracts have changed in the last week."""
+"""Reports which of a server's tools have changed recently, from its stored snapshots."""
 
 import time
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class ToolChanges:
         return len(self._by_tool)
 
     def refresh(self, current: Snapshot | None) -> None:
-        """Read the history again, which blocks. `current` is the contract now, if the server is up."""
+        """Reload the changes, blocking. `current` is the live contract, if the server is up."""
         by_tool: dict[str, list[_ToolChange]] = {}
         for dated in self._history.changes_since(time.time() - _FLAGGED_SECONDS, current, _MAX_CONTRACTS):
             for change in dated.diff.changes:

@@ -10,7 +10,7 @@ from coco_tui.client.calls import Progress, Status
 from coco_tui.client.connection import ClientContext
 from coco_tui.client.failures import Failure
 from coco_tui.client.responder import ELICITATION
-from coco_tui.gateway import error_compat, names, revision_compat
+from coco_tui.gateway import error_compat, revision_compat, tool_names
 from coco_tui.gateway.builtin_tools import (
     CALL,
     DEFAULT_RESULTS,
@@ -24,7 +24,7 @@ from coco_tui.gateway.ranking import Ranking, ToolRanker
 from coco_tui.gateway.relay import CallRelay
 from coco_tui.gateway.request import Request, RpcError
 from coco_tui.gateway.revision_compat import tool_error
-from coco_tui.gateway.upstreams import Upstreams
+from coco_tui.gateway.upstreams import UpstreamPool
 from coco_tui.gateway.usage_recorder import UsageRecorder
 from coco_tui.protocol import frames, revisions
 from coco_tui.secrets.masking import Masker
@@ -56,7 +56,7 @@ class Gateway:
         client_context = ClientContext(
             masker, self._relays, store.secrets, records_calls=False, exits_quickly=True
         )
-        self.upstreams = Upstreams(store, client_context, servers, say, warn)
+        self.upstreams = UpstreamPool(store, client_context, servers, say, warn)
         self._usage_recorder = UsageRecorder(store, masker, warn)
         self.upstreams.on_tools = self._on_tools
         self._wanted_direct = set(direct)
@@ -111,13 +111,13 @@ class Gateway:
         return await self._forward(request, self._full_names[name], arguments, is_direct=True)
 
     async def _wait_for_direct_tools(self) -> None:
-        await self.upstreams.settled(lambda: not self._unseen_direct)
+        await self.upstreams.wait_for_startup(lambda: not self._unseen_direct)
 
     def _on_tools(self) -> None:
         self._tools = self.upstreams.tools()
         self._ranking_thread.submit(self._index)
         wanted = self._wanted_direct
-        listed = names.listed_names(self._tools, self.upstreams.by_prefix) if wanted else {}
+        listed = tool_names.listed_names(self._tools, self.upstreams.by_prefix) if wanted else {}
         direct, self._full_names = {}, {}
         for name, listed_name in listed.items():
             tool = self._tools[name]
@@ -150,12 +150,12 @@ class Gateway:
             return tool_error(f"`request` is longer than {MAX_REQUEST_LENGTH} characters. Name only the job.")
         if isinstance(limit, bool) or limit not in range(1, MOST_RESULTS + 1):
             return tool_error(f"`limit` must be a whole number from 1 to {MOST_RESULTS}.")
-        await self.upstreams.settled()
+        await self.upstreams.wait_for_startup()
         loop = asyncio.get_running_loop()
         ranked, tools = await loop.run_in_executor(self._ranking_thread, self._rank, text, int(limit))
         self._usage_recorder.record_search(request.owner, text, ranked.names)
         notes = [f"{each.prefix}: {each.problem}" for each in self.upstreams if each.problem]
-        self.upstreams.retry_the_failed()
+        self.upstreams.retry_failed()
         if ranked.disabled_reason:
             notes.append(f"Ranked by words: {ranked.disabled_reason}.")
         if not ranked.names:
@@ -168,8 +168,8 @@ class Gateway:
         return revision_compat.text_result(dumps(found), structuredContent=found)
 
     def _describe(self, name: str, tool: JsonObject) -> JsonObject:
-        prefix, own_name = names.split(name)
-        flag = self.upstreams.by_prefix[prefix].moves.flag(own_name)
+        prefix, own_name = tool_names.split(name)
+        flag = self.upstreams.by_prefix[prefix].changes.flag(own_name)
         # Only the gateway may set `contractChanged`, so a server's own value is dropped.
         described = revision_compat.without(tool, "execution", "contractChanged") | {"name": name}
         return described | {"contractChanged": flag} if flag else described
@@ -186,21 +186,21 @@ class Gateway:
                 f"The tool's own arguments go inside `arguments`: {clip(', '.join(sorted(stray)), 200)}."
             )
         name = self._full_names.get(name, name)
-        if names.split(name)[0] not in self.upstreams.by_prefix:
+        if tool_names.split(name)[0] not in self.upstreams.by_prefix:
             return self._unknown_tool_error(name)
         return await self._forward(request, name, arguments or {}, is_direct=False)
 
     async def _forward(self, request: Request, name: str, arguments: Json, *, is_direct: bool) -> JsonObject:
-        prefix, tool = names.split(name)
+        prefix, tool = tool_names.split(name)
         upstream = self.upstreams.by_prefix[prefix]
         begin = partial(
             self._usage_recorder.begin_call, request.owner, upstream.server.saved.id, name, is_direct
         )
         try:
-            await self.upstreams.reach(upstream)
+            await self.upstreams.ensure_connected(upstream)
             if tool not in upstream.tools:
-                await asyncio.shield(self.upstreams.reread(upstream))
-                await self.upstreams.reach(upstream)
+                await asyncio.shield(self.upstreams.reload_tools(upstream))
+                await self.upstreams.ensure_connected(upstream)
         except Failure as failure:
             if tool in upstream.tools:
                 begin()(Status.FAILED, None)
@@ -226,15 +226,15 @@ class Gateway:
         return await self._relays.run(request, upstream.server.name, translated if is_modern else work)
 
     def _unknown_tool_error(self, name: str) -> JsonObject:
-        prefix, own_name = names.split(name)
+        prefix, own_name = tool_names.split(name)
         upstream, name = self.upstreams.by_prefix.get(prefix), clip(name, 200)
         if upstream and upstream.problem:
             return tool_error(f"No tool is known as {name}. {prefix}: {upstream.problem}.")
-        if upstream and upstream.moves.flag(own_name):
+        if upstream and upstream.changes.flag(own_name):
             return tool_error(f"The server has removed {name}. Look for another with {FIND}.")
         alike = [each for each, tool in self._tools.items() if tool["name"] in (name, own_name)][:3]
         if upstream and not alike:
             close = difflib.get_close_matches(own_name[:200], upstream.tools, cutoff=0.75)
-            alike = [names.qualify(prefix, each) for each in close]
+            alike = [tool_names.qualify(prefix, each) for each in close]
         advice = f"Did you mean {' or '.join(alike)}?" if alike else f"Take a name from {FIND}."
         return tool_error(f"No tool is named {name}. {advice}")

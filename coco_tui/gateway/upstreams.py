@@ -1,4 +1,4 @@
-"""The served servers: their tools, and whether they are up."""
+"""Manages the servers behind the gateway: their connections, tools and retries."""
 
 import asyncio
 import contextvars
@@ -12,7 +12,7 @@ from coco_tui.client.failures import Failure, Step
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.errors import CocoError
-from coco_tui.gateway import names
+from coco_tui.gateway import tool_names
 from coco_tui.gateway.tool_changes import ToolChanges
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import JsonObject
@@ -25,13 +25,15 @@ _FIRST_RETRY, _SLOWEST_RETRY = 2.0, 300.0
 
 
 class Upstream:
+    """One server behind the gateway, with its last known tools and its retry state."""
+
     def __init__(self, server: ManagedServer, prefix: str) -> None:
         self.server = server
         self.prefix = prefix
         # By their own names. They outlive the connection, so that a call can bring the server back.
         self.tools: dict[str, JsonObject] = {}
-        self.moves = ToolChanges(server.history_recorder.store.snapshots, server.saved.id)
-        self.reviewing = asyncio.Lock()
+        self.changes = ToolChanges(server.history_recorder.store.snapshots, server.saved.id)
+        self.refresh_lock = asyncio.Lock()
         # Whether its first connect has ended, one way or the other.
         self.has_reported = False
         self.reported_count: int | None = None
@@ -57,11 +59,13 @@ class Upstream:
         )
 
     def start(self) -> None:
-        # Or the connection would for ever belong to the call that happened to start it.
+        # An empty context keeps the connection from inheriting the call that started it.
         contextvars.Context().run(self.server.start)
 
 
-class Upstreams:
+class UpstreamPool:
+    """Starts the upstream servers, follows their tool lists and restarts those that fail."""
+
     def __init__(
         self,
         store: Store,
@@ -73,16 +77,16 @@ class Upstreams:
         self.on_tools: Callable[[], None] = lambda: None
         self._say, self._warn = say, warn
         self._manager = ServerManager(store, client_context, is_unattended=True)
-        chosen = _choose(self._manager, wanted)
-        prefixes = names.prefixes([server.saved for server in self._manager.servers])
+        chosen = _select_servers(self._manager, wanted)
+        prefixes = tool_names.prefixes([server.saved for server in self._manager.servers])
         self._by_server: dict[Connection, Upstream] = {
             server: Upstream(server, prefixes[server.saved.id]) for server in chosen
         }
         self.by_prefix = {upstream.prefix: upstream for upstream in self._by_server.values()}
         self._changed = asyncio.Event()
-        self._launched = self._patient_until = 0.0
-        self._rereads: dict[Upstream, asyncio.Task[None]] = {}
-        self._reviews: set[asyncio.Task[None]] = set()
+        self._launched = self._startup_deadline = 0.0
+        self._reloads: dict[Upstream, asyncio.Task[None]] = {}
+        self._refreshes: set[asyncio.Task[None]] = set()
         client_context.on_change, client_context.follows_changes = self._on_change, True
 
     def __iter__(self) -> Iterator[Upstream]:
@@ -90,13 +94,13 @@ class Upstreams:
 
     def start(self) -> None:
         self._launched = time.monotonic()
-        self._patient_until = self._launched + _LAUNCH_GRACE
+        self._startup_deadline = self._launched + _LAUNCH_GRACE
         for upstream in self:
-            # Nobody could open the wire log.
+            # The gateway has no log view, so no wire log is kept.
             upstream.server.recorder = Recorder(None)
             with suppress(CocoError):
-                upstream.server.recall()
-            self._take_tools(upstream)
+                upstream.server.load_last_snapshot()
+            self._update_tools(upstream)
             upstream.start()
 
     async def close(self) -> None:
@@ -104,19 +108,21 @@ class Upstreams:
         await self._manager.close()
 
     def tools(self) -> dict[str, JsonObject]:
-        return {names.qualify(each.prefix, name): tool for each in self for name, tool in each.tools.items()}
+        return {
+            tool_names.qualify(each.prefix, name): tool for each in self for name, tool in each.tools.items()
+        }
 
-    async def settled(self, is_enough: Callable[[], bool] = lambda: False) -> None:
-        """Just after the launch, wait a little for the servers that are still starting."""
+    async def wait_for_startup(self, is_enough: Callable[[], bool] = lambda: False) -> None:
+        """Wait briefly for the servers that are still starting after the launch."""
         while not (all(each.has_reported for each in self) or is_enough()):
-            if (left := self._patient_until - time.monotonic()) <= 0:
+            if (left := self._startup_deadline - time.monotonic()) <= 0:
                 return
             with suppress(TimeoutError):
                 async with asyncio.timeout(left):
                     await self._changed.wait()
 
-    def retry_the_failed(self) -> None:
-        """In the background, and ever less often. Otherwise one whose tools are unknown would stay lost."""
+    def retry_failed(self) -> None:
+        """Retry failed servers in the background with backoff, so that their tools can be found."""
         for upstream in self:
             if upstream.problem not in ("", "starting") and time.monotonic() >= upstream.retry_at:
                 upstream.retry_at = time.monotonic() + upstream.retry_pause
@@ -124,10 +130,10 @@ class Upstreams:
                 if upstream.is_down:
                     upstream.start()
                 else:
-                    self.reread(upstream)
+                    self.reload_tools(upstream)
 
-    async def reach(self, upstream: Upstream) -> None:
-        """Wait until it can be called, starting it if it is down. Raises its Failure."""
+    async def ensure_connected(self, upstream: Upstream) -> None:
+        """Wait until the server can be called, starting it if it is down. Raise its Failure."""
         if upstream.is_down:
             upstream.start()
         while not upstream.is_ready:
@@ -135,16 +141,16 @@ class Upstreams:
                 raise upstream.server.failure or Failure(Step.DISCONNECT, "the server is gone")
             await self._changed.wait()
 
-    def reread(self, upstream: Upstream) -> asyncio.Task[None]:
-        """Not every server announces a change to its tools."""
-        if upstream not in self._rereads or self._rereads[upstream].done():
+    def reload_tools(self, upstream: Upstream) -> asyncio.Task[None]:
+        """List the server's tools again, since not every server announces changes."""
+        if upstream not in self._reloads or self._reloads[upstream].done():
 
             async def read() -> None:
                 with suppress(Failure):
                     await upstream.server.load_lists(["tools"])
 
-            self._rereads[upstream] = asyncio.create_task(read())
-        return self._rereads[upstream]
+            self._reloads[upstream] = asyncio.create_task(read())
+        return self._reloads[upstream]
 
     def _on_change(self, connection: Connection, change: ConnectionEvent, text: str) -> None:
         upstream = self._by_server.get(connection)
@@ -155,20 +161,20 @@ class Upstreams:
         elif change is ConnectionEvent.NOT_STORED:
             self._warn(f"not recorded: {text}")
         elif change is ConnectionEvent.LISTS:
-            self._take_tools(upstream)
+            self._update_tools(upstream)
         elif change is ConnectionEvent.CONTRACT:
-            self._review_soon(upstream)
+            self._schedule_refresh(upstream)
         elif change is ConnectionEvent.STATE and connection.failure:
             self._warn(f"{upstream.prefix} is down: {connection.failure}")
             upstream.reported_count = None
-            self._review_soon(upstream)
+            self._schedule_refresh(upstream)
         self._wake()
 
     def _wake(self) -> None:
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
 
-    def _take_tools(self, upstream: Upstream) -> None:
+    def _update_tools(self, upstream: Upstream) -> None:
         listing = upstream.server.lists.get("tools")
         if listing is None or listing is upstream.listing:
             return
@@ -192,23 +198,23 @@ class Upstreams:
         if left_out := [item for item in listing.items if item.problem]:
             first = upstream.server.masker.text(f"{clip(left_out[0].key, 60)!r}: {left_out[0].problem}")
             self._warn(f"{upstream.prefix}: {plural(len(left_out), 'tool')} left out, such as {first}")
-        if not upstream.has_reported and time.monotonic() < self._patient_until:
-            self._patient_until = min(time.monotonic() + _STRAGGLER_GRACE, self._launched + _LAUNCH_GRACE)
+        if not upstream.has_reported and time.monotonic() < self._startup_deadline:
+            self._startup_deadline = min(time.monotonic() + _STRAGGLER_GRACE, self._launched + _LAUNCH_GRACE)
 
-    def _review_soon(self, upstream: Upstream) -> None:
-        review = asyncio.create_task(self._review(upstream))
-        self._reviews.add(review)
-        review.add_done_callback(self._reviews.discard)
+    def _schedule_refresh(self, upstream: Upstream) -> None:
+        review = asyncio.create_task(self._refresh_changes(upstream))
+        self._refreshes.add(review)
+        review.add_done_callback(self._refreshes.discard)
 
-    async def _review(self, upstream: Upstream) -> None:
-        """A server has reported only once its flags are known, so that the first search has them."""
-        async with upstream.reviewing:
-            current, flagged = upstream.server.history_recorder.latest_snapshot, len(upstream.moves)
+    async def _refresh_changes(self, upstream: Upstream) -> None:
+        """Refresh the change flags. A server counts as started only then, so the first search has them."""
+        async with upstream.refresh_lock:
+            current, flagged = upstream.server.history_recorder.latest_snapshot, len(upstream.changes)
             try:
-                await asyncio.to_thread(upstream.moves.refresh, current)
+                await asyncio.to_thread(upstream.changes.refresh, current)
             except CocoError as error:
                 self._warn(f"{upstream.prefix}: its changes cannot be flagged: {error}")
-        if (count := len(upstream.moves)) > flagged:
+        if (count := len(upstream.changes)) > flagged:
             self._say("Changed", f"{upstream.prefix}: the contract of {plural(count, 'tool')}")
         if not upstream.has_reported:
             upstream.has_reported = True
@@ -216,7 +222,7 @@ class Upstreams:
         self._wake()
 
 
-def _choose(manager: ServerManager, wanted: Collection[str]) -> list[ManagedServer]:
+def _select_servers(manager: ServerManager, wanted: Collection[str]) -> list[ManagedServer]:
     find = manager.store.servers.find
     chosen = [manager.get(find(name.removeprefix(SAVED_SERVER)).id) for name in wanted]
     if chosen := chosen or [server for server in manager.servers if server.spec.enabled]:

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from coco_tui.config.secret_detection import mask_url, secrets_in, weak_values_in
 from coco_tui.errors import CocoError
-from coco_tui.gateway import names
+from coco_tui.gateway import tool_names
 from coco_tui.gateway.tool_text import encodable
 from coco_tui.secrets.classification import is_distinctive, is_secret_name, looks_random
 from coco_tui.secrets.masking import MASK, Masker
@@ -53,7 +53,7 @@ class UsageRecorder:
     ) -> Callable[[str, float | None], None]:
         """Return a function that records the call's status and its round-trip time, if any."""
         at, started = time.time(), time.perf_counter()
-        trace, tool = self._originating_search(owner, name, is_direct), names.split(name)[1]
+        trace, tool = self._originating_search(owner, name, is_direct), tool_names.split(name)[1]
         return lambda status, elapsed: self._queue(
             GatewayCall(
                 server_id, at, tool, status, elapsed or time.perf_counter() - started, is_direct, *trace

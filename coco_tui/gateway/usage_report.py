@@ -1,6 +1,6 @@
 """Builds the `stats --gateway` report: tool usage, missed searches and tools worth exposing."""
 
-from coco_tui.gateway import names
+from coco_tui.gateway import tool_names
 from coco_tui.store.gateway_usage import ToolUsage, UsageStore
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import JsonObject
@@ -14,11 +14,15 @@ LEAST_SHARE = 0.05
 def usage_report(store: Store) -> JsonObject:
     usage = UsageStore(store.database)
     tools, misses, (searches, firsts) = usage.tools(), usage.misses(), usage.search_counts()
-    prefixes = names.prefixes(store.servers.all())
+    prefixes = tool_names.prefixes(store.servers.all())
     successes = sum(tool.successes for tool in tools)
 
     def name(server_id: int | None, tool: str | None) -> str | None:
-        return None if server_id is None or tool is None else names.qualify(prefixes.get(server_id, ""), tool)
+        return (
+            None
+            if server_id is None or tool is None
+            else tool_names.qualify(prefixes.get(server_id, ""), tool)
+        )
 
     def has_earned(tool: ToolUsage) -> bool:
         return tool.successes >= max(LEAST_SUCCESSES, LEAST_SHARE * successes, tool.calls / 2)

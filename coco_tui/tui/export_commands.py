@@ -30,7 +30,7 @@ class ExportCommands:
     def action_export_snapshot(self) -> None:
         from coco_tui.tui.exports import save_json
 
-        snapshot = self._server.snapshot() if self._server.is_connected else self._server.recall()
+        snapshot = self._server.snapshot() if self._server.is_connected else self._server.load_last_snapshot()
         if snapshot is None:
             raise CocoError("There is no snapshot yet", "Connect first.")
         if missing := snapshot.missing_lists():

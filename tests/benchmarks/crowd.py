@@ -1,4 +1,4 @@
-"""The TUI with many servers and a large database, and with nothing to do."""
+"""Measures the TUI with many servers, with a large database and while idle."""
 
 import json
 import time

@@ -55,7 +55,19 @@ def timed(command):
 
 
 def coco_call():
-    return timed([launchers.COCO, "--cli", "call", "stdio", "add", "--args", '{"a": 2, "b": 3}', "--", *launchers.STRESS])
+    return timed(
+        [
+            launchers.COCO,
+            "--cli",
+            "call",
+            "stdio",
+            "add",
+            "--args",
+            '{"a": 2, "b": 3}',
+            "--",
+            *launchers.STRESS,
+        ]
+    )
 
 
 def inspector_call():

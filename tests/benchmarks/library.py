@@ -1,4 +1,4 @@
-"""Contracts, imports and history at size, each as a whole process beside the least that Python could do."""
+"""Times the contract, import and history commands on large inputs, beside minimal Python scripts."""
 
 import json
 import resource
@@ -59,7 +59,14 @@ class CommandTimer:
 
 def row(work, ours, peer, *, under=None, times=None):
     target, is_met = (f"under {under} s", ours < under) if under else (f"{times}×", ours <= times * peer)
-    return Row(work, launchers.milliseconds(ours), launchers.milliseconds(peer), f"{ours / peer:.1f}×", target, is_met)
+    return Row(
+        work,
+        launchers.milliseconds(ours),
+        launchers.milliseconds(peer),
+        f"{ours / peer:.1f}×",
+        target,
+        is_met,
+    )
 
 
 def contract_rows(bench, count):

@@ -1,4 +1,4 @@
-"""A near-free server at Coco's limits: `limits_server.py stdio|json|stream PAGES`. Over HTTP it prints its URL.
+"""A server at Coco's limits: `limits_server.py stdio|json|stream PAGES`. Over HTTP it prints its URL.
 
 It speaks both eras. Each tool takes `n`: the bytes, depth or input rounds of its reply, or the
 notifications before it.

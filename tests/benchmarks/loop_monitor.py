@@ -1,4 +1,4 @@
-"""Coco with a heartbeat on its event loop. Each pause goes to the file that $HOLDS names, in seconds."""
+"""Runs Coco and writes each pause of its event loop, in seconds, to the file that $HOLDS names."""
 
 import asyncio
 import os

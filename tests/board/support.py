@@ -1,4 +1,4 @@
-"""Commands that run beside a scripted server, whose loop they must not block."""
+"""Runs commands without blocking the event loop, on which a scripted server runs."""
 
 import asyncio
 from asyncio.subprocess import DEVNULL, PIPE

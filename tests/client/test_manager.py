@@ -89,7 +89,7 @@ async def test_the_last_lists_outlive_the_process_until_the_server_is_deleted(ma
     await server.start()
     await server.stored()
     (remembered,) = ServerManager(manager.store, ClientContext()).servers
-    remembered.recall()
+    remembered.load_last_snapshot()
     assert remembered.lists["tools"].find("work")
     await manager.delete(server)
     assert (server.state, manager.servers, manager.store.servers.all()) == (State.DISCONNECTED, [], [])

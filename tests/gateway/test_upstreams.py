@@ -10,7 +10,7 @@ import pytest
 from coco_tui.client.connection import ClientContext
 from coco_tui.client.manager import ServerManager
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.gateway import names
+from coco_tui.gateway import tool_names
 from coco_tui.store.store import Store
 from tests.gateway.support import COCO, coco, save, served, text_of, tool
 from tests.support.client import is_running
@@ -210,9 +210,9 @@ async def test_awkward_names_stay_apart_and_lead_to_their_own_server(upstream):
 def test_a_server_saved_by_its_address_goes_by_what_it_calls_itself():
     with closing(Store()) as store:
         saved = store.servers.save(ServerSpec(command=("python", "server.py")))
-        assert names.prefixes(store.servers.all()) == {saved.id: "python-server.py"}
+        assert tool_names.prefixes(store.servers.all()) == {saved.id: "python-server.py"}
         store.servers.note_reported_name(saved.id, "weather")
-        assert names.prefixes(store.servers.all()) == {saved.id: "weather"}
+        assert tool_names.prefixes(store.servers.all()) == {saved.id: "weather"}
 
 
 async def test_five_thousand_tools_are_searched_and_called(upstream):

@@ -1,4 +1,4 @@
-"""The people and servers that sign-in tests need."""
+"""A fake user, a fake OAuth provider and a secret store for the sign-in tests."""
 
 import asyncio
 import json
@@ -36,7 +36,7 @@ def approve(url):
 
 
 class FakeUser:
-    """Pastes the redirect, after the `wrong_pastes`; or, with a browser on this machine, lets it follow through."""
+    """Pastes the redirect after any `wrong_pastes`, or lets a local browser follow it."""
 
     def __init__(self, *wrong_pastes, has_browser=False):
         self.wrong_pastes, self.has_browser = list(wrong_pastes), has_browser
@@ -150,7 +150,9 @@ def serve_site():
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-            request = ReceivedRequest(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+            request = ReceivedRequest(
+                self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body
+            )
             site.seen.append(request)
             route = site.routes.get(urlsplit(self.path).path, lambda _: (404, {}, {}))
             status, headers, document = route(request)

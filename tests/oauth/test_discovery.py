@@ -86,7 +86,9 @@ async def test_scopes_come_from_the_user_the_challenge_or_the_resource(
         (["read", "offline_access"], [], "read"),
     ],
 )
-async def test_offline_access_is_requested_only_where_advertised(profile, site, published, advertised, expected):
+async def test_offline_access_is_requested_only_where_advertised(
+    profile, site, published, advertised, expected
+):
     site.resource["scopes_supported"], site.provider["scopes_supported"] = published, advertised
     assert (await profile.login(site.url))["scope"] == expected
 

@@ -116,7 +116,9 @@ async def test_clients_that_need_no_registration_work_where_there_is_none(profil
 
 async def test_a_metadata_document_is_the_client_id(profile, guarded):
     document = "https://coco.example/client.json"
-    assert (await profile.login(guarded, OAuthSettings(client_metadata_url=document)))["client_id"] == document
+    assert (await profile.login(guarded, OAuthSettings(client_metadata_url=document)))[
+        "client_id"
+    ] == document
 
 
 async def test_a_wrong_iss_stops_the_sign_in_before_the_code_is_redeemed(profile):

@@ -96,7 +96,9 @@ async def test_an_outage_of_the_provider_loses_nothing_and_asks_nobody(profile, 
 @pytest.mark.parametrize("oauth", [None, OAuthSettings()])
 async def test_unattended_a_refused_refresh_gives_its_reason_and_names_login(profile, guarded, oauth):
     await profile.login(guarded)
-    await profile.alter_tokens(guarded, access_token="revoked-token", refresh_token="spent-token", expires_at=1)
+    await profile.alter_tokens(
+        guarded, access_token="revoked-token", refresh_token="spent-token", expires_at=1
+    )
     with pytest.raises(Failure, match=r"invalid_grant.*\n.*--cli login"):
         await profile.connection(guarded, oauth).connect()
 

@@ -1,3 +1,3 @@
-from tests.oauth.conftest import profile, guarded, site
+from tests.oauth.conftest import guarded, profile, site
 
-__all__ = ["profile", "guarded", "site"]
+__all__ = ["guarded", "profile", "site"]

@@ -1,4 +1,4 @@
-"""A stdio server's shell: joins stdin and stdout to the loopback port of a scripted server."""
+"""Makes a scripted server a stdio server, by joining stdin and stdout to its loopback port."""
 
 import os
 import socket

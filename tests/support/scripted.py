@@ -1,4 +1,4 @@
-"""An MCP server whose every move a test writes. It runs in the test's own loop, over any transport."""
+"""An MCP server whose replies a test scripts. It runs in the test's own loop, over any transport."""
 
 import asyncio
 import inspect
@@ -115,7 +115,7 @@ def silence(asked):
 
 
 class ScriptedServer:
-    """`on[method]` takes an `ClientMessage`; a value that it returns is the result. `intercept` sees HTTP first."""
+    """Passes each message to `on[method]`, which returns the result. `intercept` sees HTTP first."""
 
     def __init__(self, transport="stdio", era="legacy"):
         self.transport, self.era = transport, era
@@ -202,7 +202,9 @@ class ScriptedServer:
         except ValueError:
             ClientMessage({}, out, http).refuse(-32700, status=400)
             return True
-        batch = [ClientMessage(message, out, http) for message in (frame if isinstance(frame, list) else [frame])]
+        batch = [
+            ClientMessage(message, out, http) for message in (frame if isinstance(frame, list) else [frame])
+        ]
         self.seen += batch
         requests = [asked for asked in batch if asked.method and "id" in asked.message]
         self._tasks.update(asyncio.create_task(self._answer(asked)) for asked in requests)

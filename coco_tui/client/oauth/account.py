@@ -8,12 +8,14 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from coco_tui.client.authorizer import SignInPrompt
 from coco_tui.client.oauth.credential_store import CredentialStore, Grant
 from coco_tui.client.oauth.failure import OAuthFailure
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.secret_detection import secrets_in
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
+from coco_tui.secrets.masking import Masker
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.util import paths
 from coco_tui.util.jsonvalue import as_object
@@ -21,7 +23,6 @@ from coco_tui.util.text import format_duration
 from coco_tui.wire.recorder import Recorder
 
 if TYPE_CHECKING:
-    from coco_tui.client.connection import ClientContext
     from coco_tui.client.oauth.flow import OAuthFlow
 
 LOGIN_HINT = "Run `coco-mcp --cli login` with this server's URL or server:NAME."
@@ -62,13 +63,15 @@ def locked_keyring_error() -> OAuthFailure:
     )
 
 
-class Account:
+class OAuthAccount:
     """The user's sign-in for one server. `spec` holds real secrets, and methods raise CocoError."""
 
     def __init__(
         self,
         spec: ServerSpec,
-        client_context: "ClientContext",
+        masker: Masker,
+        secrets: SecretStore | None,
+        sign_in: SignInPrompt | None,
         recorder: Recorder,
         on_change: Callable[[], None] = lambda: None,
     ) -> None:
@@ -76,11 +79,11 @@ class Account:
             raise CocoError("only an HTTP server has a sign-in", "Give an http(s):// URL or server:NAME.")
         self.spec = spec
         self._wanted = spec.oauth or OAuthSettings()
-        self._masker = client_context.masker
-        self._sign_in = client_context.sign_in
+        self._masker = masker
+        self._sign_in = sign_in
         self._recorder = recorder
         self._on_change = on_change
-        store = client_context.secrets or SecretStore(paths.secrets_file())
+        store = secrets or SecretStore(paths.secrets_file())
         self._credential_store = CredentialStore(store, spec.url, self._masker)
         self._masker.add(secrets_in(spec))
 

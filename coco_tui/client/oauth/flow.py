@@ -20,7 +20,7 @@ from mcp.client.oauth import (
     issuer_hash,
 )
 
-from coco_tui.client.authorizer import SignIn
+from coco_tui.client.authorizer import SignInPrompt
 from coco_tui.client.oauth.client_assertion import make_signer
 from coco_tui.client.oauth.credential_store import Grant
 from coco_tui.client.oauth.error_messages import as_oauth_failures
@@ -150,7 +150,7 @@ class OAuthFlow:
             self._masker.add([self.client.client_secret or ""])
             yield
 
-    async def obtain(self, sign_in: SignIn | None) -> Grant:
+    async def obtain(self, sign_in: SignInPrompt | None) -> Grant:
         """Request tokens. `sign_in` may be None only for client credentials."""
         with as_oauth_failures(self._masker):
             if sign_in is None or self.settings.client_credentials:
@@ -222,7 +222,7 @@ class OAuthFlow:
             self._context, discovery, client, scopes, grant_type="client_credentials", **self._omitted
         )
 
-    async def _request_as_user(self, sign_in: SignIn) -> Tokens:
+    async def _request_as_user(self, sign_in: SignInPrompt) -> Tokens:
         context = self._context
         pending = await _STEPS.start_authorization(
             context, self.discovery, self.client, self.scopes, **self._omitted

@@ -4,7 +4,7 @@ import asyncio
 import shlex
 from typing import TYPE_CHECKING
 
-from coco_tui.client.oauth.account import LOGIN_HINT, Account, load_sdk, locked_keyring_error
+from coco_tui.client.oauth.account import LOGIN_HINT, OAuthAccount, load_sdk, locked_keyring_error
 from coco_tui.client.oauth.credential_store import Grant
 from coco_tui.client.oauth.failure import OAuthFailure
 from coco_tui.errors import CocoError
@@ -20,7 +20,7 @@ _STEP_UPS_IN_A_ROW = 2
 class TokenProvider:
     """The OAuth Authorizer. Without OAuth settings, it looks for stored credentials only after a 401."""
 
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: OAuthAccount) -> None:
         self._account = account
         self._may_sign_in = account.spec.oauth is not None
         self._has_client_credentials = bool(account.spec.oauth and account.spec.oauth.client_credentials)
@@ -36,7 +36,7 @@ class TokenProvider:
         self._step_ups = 0
         self._failure: CocoError | None = None
 
-    def look_again(self) -> None:
+    def invalidate(self) -> None:
         """Reload the stored credentials before the next request."""
         self._must_reload = True
 

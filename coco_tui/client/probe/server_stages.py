@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from coco_tui.client.authorizer import has_own_token
 from coco_tui.client.connection import ClientContext
 from coco_tui.client.failures import Failure, HttpFailure, Step
-from coco_tui.client.oauth.account import Account, load_sdk
+from coco_tui.client.oauth.account import OAuthAccount, load_sdk
 from coco_tui.client.oauth.failure import OAuthFailure
 from coco_tui.client.probe.report import HttpExchange, ProbeStep, Stage, Transcript, Verdict
 from coco_tui.client.responder import DecliningResponder
@@ -45,7 +45,9 @@ class ServerStages:
     ) -> None:
         self._spec = replace(spec, name=spec.name or masked(spec).address)
         self._anonymous = _without_token(self._spec) if login else _without_credentials(self._spec)
-        self._account = Account(self._spec, client_context, recorder)
+        self._account = OAuthAccount(
+            self._spec, client_context.masker, client_context.secrets, client_context.sign_in, recorder
+        )
         self._masker = client_context.masker
         self._recorder = recorder
         self._transcript = transcript

@@ -29,7 +29,7 @@ class TransportListener(Protocol):
 
     def fail(self, request_id: Json, failure: Failure) -> None: ...
 
-    def lose(self, failure: Failure) -> None:
+    def on_connection_lost(self, failure: Failure) -> None:
         """Report that the connection is gone."""
 
     def warn(self, observation: str, fact: str) -> None:

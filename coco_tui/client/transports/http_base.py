@@ -85,7 +85,7 @@ class HttpTransport(Transport):
             return
         failure = as_failure(error)
         if failure.step in _UNREACHABLE:
-            self._link.lose(failure)
+            self._link.on_connection_lost(failure)
         elif not awaited:
             self._link.warn("message-refused", failure.headline)
         for request_id in awaited:

@@ -48,7 +48,7 @@ class SseTransport(HttpTransport):
             raise Failure(Step.DISCONNECT, f"the server closed the event stream{missing}")
         except Exception as error:
             self._failure = as_failure(error)
-            self._link.lose(self._failure)
+            self._link.on_connection_lost(self._failure)
 
     def _adopt_endpoint(self, base: httpx2.URL, reference: str) -> None:
         try:

@@ -111,7 +111,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             self._lines.feed(data)
         except MemoryError:
             self._lines.clear()
-            self._link.lose(out_of_memory_failure())
+            self._link.on_connection_lost(out_of_memory_failure())
 
     def _take_line(self, line: bytes) -> None:
         if line := line.removesuffix(b"\r"):
@@ -172,7 +172,9 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         if not self._closing:
             code = self._process.get_returncode()
             ending = "closed its stdout" if code is None else posix.describe_exit(code)
-            self._link.lose(Failure(Step.DISCONNECT, f"the server {ending}", evidence=self.stderr_tail()))
+            self._link.on_connection_lost(
+                Failure(Step.DISCONNECT, f"the server {ending}", evidence=self.stderr_tail())
+            )
 
     async def close(self) -> dict[str, str]:
         self._closing = True

@@ -64,7 +64,7 @@ class StreamableHttpTransport(HttpTransport):
             )
             problem = " about the session, which is a server fault: an unknown session must get 404"
             failure = http_failure(response, body, problem, "Reconnect to start a new session.")
-            self._link.lose(failure)
+            self._link.on_connection_lost(failure)
         elif status in (401, 403):
             failure = http_failure(response, body)
         else:

@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING, Any
 
-from coco_tui.client.answers import sampled_text
+from coco_tui.client.answers import text_sampling_result
 from coco_tui.client.content import plain_text
 from coco_tui.client.features import DEPRECATED
 from coco_tui.client.responder import Refusal
@@ -188,7 +188,7 @@ class SamplingDialog(ServerRequest):
     def action_submit(self) -> None:
         text = self._editor.buffer.text
         whole = as_object(embedded_json(text))
-        self.reply(whole if {"role", "content"} <= whole.keys() else sampled_text(text))
+        self.reply(whole if {"role", "content"} <= whole.keys() else text_sampling_result(text))
 
     @footer_label("decline")
     def label_decline(self) -> str:

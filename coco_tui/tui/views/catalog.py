@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from coco_tui.client.catalog import Item, Listing
+from coco_tui.client.catalog import Listing, ListItem
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
@@ -29,7 +29,7 @@ _DETAILS: dict[str, type[ItemDetail]] = {
 
 
 class CatalogView(View):
-    entries: EntryList[Item]
+    entries: EntryList[ListItem]
     needs_connection = True
 
     def __init__(self, app: "CocoApp", server: ManagedServer, title: str, kinds: Sequence[str]) -> None:
@@ -40,7 +40,7 @@ class CatalogView(View):
         self._details: dict[tuple[str, str], ItemDetail] = {}
         self._updated: set[str] = set()
         # The selected entry and its row, once the server no longer lists it.
-        self._gone: tuple[int, Item] | None = None
+        self._gone: tuple[int, ListItem] | None = None
         self.entries = EntryList(self._matching, self._draw, _identity)
         self.on_change(ConnectionEvent.LISTS, "")
 
@@ -48,7 +48,7 @@ class CatalogView(View):
     def _listings(self) -> list[Listing]:
         return [self._server.lists[kind] for kind in self._kinds if kind in self._server.lists]
 
-    def _matching(self, query: str) -> Sequence[Item]:
+    def _matching(self, query: str) -> Sequence[ListItem]:
         items = [item for listing in self._listings for item in listing.items]
         # It stays through a restart, or its form would give way to a neighbour's.
         if self.entries.selected is ANY_URI or (
@@ -63,7 +63,7 @@ class CatalogView(View):
         self.entries.empty_text = "Nothing matches the filter." if items else self._absence(brief=True)
         return found
 
-    def _draw(self, item: Item) -> Line:
+    def _draw(self, item: ListItem) -> Line:
         server = self._server
         role = "faint" if not server.is_connected or item is ANY_URI else "text"
         name = as_text(item.definition.get("name")) or item.key or "(unnamed)"
@@ -81,7 +81,7 @@ class CatalogView(View):
             *marks,
         ]
 
-    def _uris_of(self, item: Item) -> set[str]:
+    def _uris_of(self, item: ListItem) -> set[str]:
         detail = self._details.get((item.kind, item.key))
         return {item.key, *(detail.subscribed if isinstance(detail, ResourceDetail) else ())}
 
@@ -163,7 +163,7 @@ class CatalogView(View):
         if namesakes and all(item.problem != selected.problem for item in namesakes):
             self.entries.select(_identity(namesakes[0]))
 
-    def _is_gone(self, item: Item) -> bool:
+    def _is_gone(self, item: ListItem) -> bool:
         return self._gone is not None and self._gone[1] is item
 
     def on_change(self, change: ConnectionEvent, text: str) -> None:
@@ -173,10 +173,10 @@ class CatalogView(View):
             self._updated.add(text)
 
 
-def _identity(item: Item) -> tuple[str, str, str]:
+def _identity(item: ListItem) -> tuple[str, str, str]:
     return item.kind, item.key, item.problem
 
 
-def _searchable(item: Item) -> tuple[str, str]:
+def _searchable(item: ListItem) -> tuple[str, str]:
     name, title, description = (as_text(item.definition.get(key)) for key in ("name", "title", "description"))
     return name, f"{item.key} {title} {description}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client import tool_validation
 from coco_tui.client.calls import Call, Outcome
-from coco_tui.client.catalog import Item
+from coco_tui.client.catalog import ListItem
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.schema.validation import UnusableSchema, Validator
@@ -39,7 +39,7 @@ def _words(text: str) -> set[str]:
 
 
 class ItemDetail(RunnableDetail):
-    def __init__(self, app: "CocoApp", server: ManagedServer, item: Item) -> None:
+    def __init__(self, app: "CocoApp", server: ManagedServer, item: ListItem) -> None:
         super().__init__(app, server)
         self.item = item
         # What went wrong in reading the list that it came from.

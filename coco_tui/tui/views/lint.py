@@ -32,7 +32,9 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
 
     async def _check(self, server: ManagedServer) -> None:
         snapshot = (
-            await asyncio.to_thread(server.snapshot, server.live) if server.is_connected else server.recall()
+            await asyncio.to_thread(server.snapshot, server.live)
+            if server.is_connected
+            else server.load_last_snapshot()
         )
         if snapshot is None:
             self.fill([], f"There is no contract to check yet. {key_for('reconnect')} connects.")

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from coco_tui.client.calls import READ_RESOURCE, Call
-from coco_tui.client.catalog import Item
+from coco_tui.client.catalog import ListItem
 from coco_tui.client.features import Feature
 from coco_tui.errors import CocoError
 from coco_tui.schema.arguments import expand_template, template_schema
@@ -16,7 +16,7 @@ from coco_tui.tui.views.prompts import CompletingDetail
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.util.text import format_size
 
-ANY_URI = Item(
+ANY_URI = ListItem(
     "uri", "", {"name": "Any URI…", "description": "Read a resource that the server does not list."}
 )
 

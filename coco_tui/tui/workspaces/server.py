@@ -38,7 +38,7 @@ class ServerWorkspace(Workspace):
         self._app = app
         self.server = server
         if not server.is_starting:
-            server.recall()
+            server.load_last_snapshot()
         self._server_view = ServerView(app, server, lambda: self.settings, self._stats)
         self._catalogs = {
             CALL_TOOL: CatalogView(app, server, "Tools", ["tools"]),
@@ -156,7 +156,7 @@ class ServerWorkspace(Workspace):
     def on_change(self, change: ConnectionEvent, text: str) -> None:
         if change is ConnectionEvent.STATE:
             if self.server.state is State.FAILED:
-                self.server.recall()
+                self.server.load_last_snapshot()
                 self.ask_for_placeholders()
             if self._shows_settings != self._showed_settings and self.view.needs_connection:
                 self._keep_keys_from_straying()
