@@ -110,7 +110,10 @@ class SnapshotStore:
         return [SnapshotRecord(*row) for row in rows]
 
     def last_record(self, server_id: int, client: str) -> SnapshotRecord | None:
-        """Return the newest record, preferring this client's, and then one that a user saw."""
+        """Return the record that the user saw last as this client, or failing that as any.
+
+        Where only the board or the gateway has looked, it is the oldest, since every change is new.
+        """
         rows = self._database.query(
             f"SELECT {', '.join(SnapshotRecord._fields)} FROM snapshots "
             "WHERE server_id = ? ORDER BY client = ? DESC, is_unattended, "
