@@ -25,7 +25,7 @@ def main() -> None:
     if options.transport == "stdio":
         from coco_mock.stdio import serve
     else:
-        from coco_mock.web import serve
+        from coco_mock.http_server import serve
     with suppress(KeyboardInterrupt):
         asyncio.run(serve(options))
 

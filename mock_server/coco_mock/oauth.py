@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from coco_mock.gate import bearer_token, challenge
+from coco_mock.guards import bearer_token, challenge
 from coco_mock.options import Fault, Options
 from coco_mock.state import Json
 from coco_mock.tools.runtime import reset_station

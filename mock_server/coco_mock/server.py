@@ -10,13 +10,13 @@ from mcp.server.subscriptions import ListenHandler
 from mcp.shared.exceptions import MCPError
 
 from coco_mock import prompts, resources, tasks
-from coco_mock.asking import InputRequiredError, ask_by_request, ask_by_rounds, missing_capability
 from coco_mock.faults import apply_faults
+from coco_mock.input_requests import InputRequiredError, ask_by_request, ask_by_rounds, missing_capability
 from coco_mock.options import Options
 from coco_mock.state import Context, Json, State, is_modern
 from coco_mock.tools.base import Tool
-from coco_mock.tools.contract import tools_of
 from coco_mock.tools.runtime import pollen
+from coco_mock.tools.versions import tools_of
 
 INSTRUCTIONS = (
     "Forecasts, alerts and station data for any city. Start with `forecast`; `chart` and `report` show the "
@@ -25,7 +25,7 @@ INSTRUCTIONS = (
 LEGACY_RESOURCE_NOT_FOUND = -32002
 
 
-class Weather:
+class WeatherServer:
     """The mock MCP server: it registers a handler for each method on the SDK's server."""
 
     def __init__(self, options: Options) -> None:
@@ -41,7 +41,7 @@ class Weather:
             ),
             on_subscriptions_listen=ListenHandler(self._state.bus),
         )
-        self._tasks = tasks.Tasks(self.server)
+        self._tasks = tasks.TaskManager(self.server)
         self.server.middleware = [
             partial(apply_faults, options.faults),
             self._add_legacy_tasks,

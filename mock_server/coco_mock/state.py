@@ -19,7 +19,7 @@ def is_modern(ctx: Context) -> bool:
 
 
 @dataclass
-class Peer:
+class LegacyClient:
     """A connected client of the handshake era, with its log level and subscriptions."""
 
     session: ServerSession
@@ -32,13 +32,13 @@ class State:
     """The clients, counters and switches that all handlers share."""
 
     bus: InMemorySubscriptionBus = field(default_factory=InMemorySubscriptionBus)
-    peers: dict[int, Peer] = field(default_factory=dict)
+    peers: dict[int, LegacyClient] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     pollen_season: bool = False
 
-    def peer(self, ctx: Context) -> Peer:
+    def peer(self, ctx: Context) -> LegacyClient:
         # The SDK makes a session object per request; only the handshake's parameters last.
-        return self.peers.setdefault(id(ctx.session.client_params), Peer(ctx.session))
+        return self.peers.setdefault(id(ctx.session.client_params), LegacyClient(ctx.session))
 
     async def publish(self, event: ServerEvent) -> None:
         """Tell every interested client of a change, by the means of its era."""

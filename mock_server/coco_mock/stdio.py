@@ -9,7 +9,7 @@ import anyio
 from mcp.server.stdio import stdio_server
 
 from coco_mock.options import Fault, Options
-from coco_mock.server import Weather
+from coco_mock.server import WeatherServer
 from coco_mock.streams import serve_streams
 
 NOISE = 'Fetching the weather...\n{"level": "info", "msg": "JSON, but not JSON-RPC"}\n'
@@ -31,6 +31,6 @@ async def serve(options: Options) -> None:
         print(f"pids {os.getpid()} {child.pid}", file=sys.stderr, flush=True)
     stdout = NoisyOutput(sys.stdout) if Fault.STDOUT_NOISE in options.faults else None
     async with stdio_server(stdout=stdout) as (incoming, outgoing):
-        await serve_streams(Weather(options).server, options, incoming, outgoing)
+        await serve_streams(WeatherServer(options).server, options, incoming, outgoing)
     if lingers:
         await anyio.sleep(LINGER_SECONDS)

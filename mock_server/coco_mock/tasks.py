@@ -10,7 +10,7 @@ from mcp import Method
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from coco_mock.asking import AnyResult, Ask, missing_capability, send_request
+from coco_mock.input_requests import AnyResult, Ask, missing_capability, send_request
 from coco_mock.state import Context, Json, is_modern
 
 EXTENSION = "io.modelcontextprotocol/tasks"
@@ -99,7 +99,7 @@ class Task:
             await self._set_status("failed" if failed else "completed", "Finished.", result=result)
 
 
-class Tasks:
+class TaskManager:
     """Starts tasks and serves the `tasks/*` methods."""
 
     def __init__(self, server: Server[Any]) -> None:

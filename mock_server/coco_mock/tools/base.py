@@ -9,7 +9,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from coco_mock.asking import Ask
+from coco_mock.input_requests import Ask
 from coco_mock.state import Context, Json, State
 
 READ_ONLY = {"readOnlyHint": True}

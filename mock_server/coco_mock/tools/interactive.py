@@ -6,7 +6,7 @@ import mcp_types as types
 from mcp.shared.exceptions import MCPError
 
 from coco_mock import weather
-from coco_mock.asking import missing_capability
+from coco_mock.input_requests import missing_capability
 from coco_mock.state import Json, is_modern
 from coco_mock.tools.base import Call, record, structured, text, tool, typed
 

@@ -11,12 +11,12 @@ from starlette.applications import Starlette
 from starlette.routing import Mount, Route
 from starlette.types import Receive, Scope, Send
 
-from coco_mock.gate import Gate, Guard, require_bearer
+from coco_mock.guards import Guard, GuardMiddleware, require_bearer
+from coco_mock.http_faults import EventLog, HttpFaults, duplicate_replies
 from coco_mock.oauth import AuthorizationServer
 from coco_mock.options import Fault, Options
-from coco_mock.server import Weather
+from coco_mock.server import WeatherServer
 from coco_mock.streams import serve_streams
-from coco_mock.web_faults import EventLog, HttpFaults, duplicate_replies
 
 HOST = "127.0.0.1"
 LOOPBACK_ONLY = TransportSecuritySettings(
@@ -36,7 +36,7 @@ class SseEndpoint:
 
 
 def _mcp_app(options: Options) -> Starlette:
-    server = Weather(options).server
+    server = WeatherServer(options).server
     if options.transport == "sse":
         sse = SseEndpoint(server, options)
         routes = [Route("/sse", sse, methods=["GET"]), Mount("/messages", sse.transport.handle_post_message)]
@@ -71,7 +71,7 @@ async def serve(options: Options) -> None:
             app.add_middleware(duplicate_replies)
 
     config = uvicorn.Config(
-        Gate(app, {path, "/messages/"}, guards),
+        GuardMiddleware(app, {path, "/messages/"}, guards),
         log_level="warning",
         ssl_certfile=options.tls_cert,
         ssl_keyfile=options.tls_key,

@@ -15,7 +15,7 @@ Guard = Callable[[Request, Json], Awaitable[Response | None]]
 
 
 @dataclass
-class Gate:
+class GuardMiddleware:
     """ASGI middleware that runs the guards on each request for the MCP endpoint."""
 
     app: ASGIApp
