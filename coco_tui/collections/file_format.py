@@ -5,7 +5,7 @@ from pathlib import Path
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE
 from coco_tui.client.sources import SAVED_SERVER
-from coco_tui.collections.saved_calls import numbered, without_call_secrets
+from coco_tui.collections.saved_calls import numbered, without_secrets
 from coco_tui.collections.servers import SETTINGS
 from coco_tui.config.server_spec import is_url
 from coco_tui.errors import CocoError
@@ -35,6 +35,7 @@ _TYPE_NAMES: dict[type, str] = {str: "a string", list: "an array", dict: "an obj
 
 def to_json(collection: Collection) -> JsonObject:
     """The first call's server is everyone's; a call names its own only where it differs."""
+    collection = without_secrets(collection)
     common = collection.calls[0].server if collection.calls else {}
     if not all(call.server for call in collection.calls):
         common = {}
@@ -47,7 +48,7 @@ def to_json(collection: Collection) -> JsonObject:
             **({"ignore": list(call.ignore)} if call.ignore else {}),
             **(call.expected or {}),
         }
-        for call in map(without_call_secrets, collection.calls)
+        for call in collection.calls
     ]
     return {_MARK: _VERSION, "name": collection.name, **_server_member(common), "calls": calls}
 

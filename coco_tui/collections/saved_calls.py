@@ -1,19 +1,23 @@
 """Makes saved calls out of recorded ones, and calls to send out of saved ones."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
 from coco_tui.client import history
 from coco_tui.client.calls import Call
 from coco_tui.client.comparison import without_envelope
-from coco_tui.collections.servers import expand, literal, portable
-from coco_tui.config.secret_variables import masks_to_variables
+from coco_tui.collections.servers import expand, literal, portable, server_without_secrets, variables_in
+from coco_tui.config.secret_variables import VariableNames, masks_to_variables, secret_at
 from coco_tui.secrets.masking import Masker
-from coco_tui.store.collections import SavedCall
+from coco_tui.store.calls import UnknownCall
+from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util.json_paths import parse_path
+from coco_tui.util.jsonvalue import Json, JsonObject, dumps, map_strings
 
 if TYPE_CHECKING:
+    from coco_tui.secrets.redaction import Redactor
     from coco_tui.store.store import Store
 
 
@@ -38,26 +42,91 @@ def add_recorded(
     record, outcome = stored.record, history.outcome_of(stored.record)
     answer = history.answer_of(outcome) if keep_result else None
     taken = set(store.collections.call_names(collection))
+    earlier = store.collections.get(collection).calls if taken else []
+    spec = store.servers.reveal(store.servers.get(stored.server_id))
+    plain = portable(spec)
+    others = [call.server for call in earlier if call.server_id != stored.server_id and call.server != plain]
     saved = SavedCall(
         name or next(each for each in numbered(record.name) if each not in taken),
         record.method,
         literal(record.name),
         literal(outcome.call.arguments),
-        portable(store.servers.reveal(store.servers.get(stored.server_id))),
+        portable(spec, variables_in([others, [_request(call) for call in earlier]])),
         answer and without_envelope(answer),
         ignore,
         stored.server_id,
+        call_id,
     )
-    saved = without_call_secrets(saved)
+    names = _names_of([*earlier, saved])
+    _recall_secrets(store, earlier, names)
+    saved = _without_call_secrets(saved, Masker().strict, names, _real_request(store, call_id))
     store.collections.add(collection, saved)
     return saved
 
 
-def without_call_secrets(saved: SavedCall) -> SavedCall:
-    """The call with a variable such as `${PASSWORD}` for each secret that it sends, and its result masked."""
-    redactor = Masker().strict
+def without_secrets(collection: Collection) -> Collection:
+    """The collection with a variable such as `${PASSWORD}` for each secret, and its results masked."""
+    redactor, names = Masker().strict, _names_of(collection.calls)
+    servers = {dumps(call.server): call.server for call in collection.calls}
+    hidden = {key: server_without_secrets(server, names) for key, server in servers.items()}
+    calls = [call._replace(server=hidden[dumps(call.server)]) for call in collection.calls]
+    return collection._replace(
+        calls=[_without_call_secrets(call, redactor, names, _request(call)) for call in calls]
+    )
+
+
+def import_collection(store: "Store", collection: Collection, *, replace: bool) -> list[str]:
+    """Save a collection without its secrets. Gives the variables that now stand for them."""
+    hidden = without_secrets(collection)
+    store.collections.put(hidden, replace=replace)
+    known = _names_of(collection.calls).secrets
+    return [name for name in _names_of(hidden.calls).secrets if name not in known]
+
+
+def _request(saved: SavedCall) -> JsonObject:
+    return {"uri": saved.target, "arguments": saved.arguments}
+
+
+def _real_request(store: "Store", call_id: int) -> Json:
+    call = history.real_call(store, call_id, history.call_of(store.calls.get(call_id).record))
+    return literal({"uri": call.name, "arguments": call.arguments})
+
+
+def _names_of(calls: Sequence[SavedCall]) -> VariableNames:
+    return VariableNames(variables_in([[call.server, _request(call)] for call in calls]))
+
+
+def _recall_secrets(store: "Store", calls: Sequence[SavedCall], names: VariableNames) -> None:
+    """Note what the variables of these calls stood for, as far as the history still has them."""
+    for call in calls:
+        if call.call_id and any(names.secrets[name] is None for name in variables_in(_request(call))):
+            with suppress(UnknownCall):
+                real = _strings(_real_request(store, call.call_id))
+                for text, real_text in zip(_strings(_request(call)), real, strict=True):
+                    for place, name in enumerate(variables_in(text)):
+                        names.secrets[name] = secret_at(real_text, place)
+
+
+def _strings(value: Json) -> list[str]:
+    if isinstance(value, dict | list):
+        return [
+            text for each in (value.values() if isinstance(value, dict) else value) for text in _strings(each)
+        ]
+    return [value] if isinstance(value, str) else []
+
+
+def _without_call_secrets(
+    saved: SavedCall, redactor: "Redactor", names: VariableNames, real: Json
+) -> SavedCall:
     target, arguments = redactor.call(saved.target, saved.arguments)
-    named = masks_to_variables({"uri": target, "arguments": arguments}, lambda variable: f"${{{variable}}}")
+    originals = iter(_strings(_request(saved)))
+
+    def keeping_variables(masked: str) -> str:
+        original = next(originals)
+        return masked if variables_in(masked) == variables_in(original) else original
+
+    request = map_strings({"uri": target, "arguments": arguments}, keeping_variables)
+    named = masks_to_variables(request, lambda variable: f"${{{variable}}}", names, real)
     return saved._replace(
         name=redactor.text(saved.name),
         target=named["uri"],

@@ -2,10 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from coco_tui.client.sources import SAVED_SERVER, parse_address
-from coco_tui.config.secret_variables import secrets_to_variables
+from coco_tui.config.secret_detection import map_secrets
+from coco_tui.config.secret_variables import VariableNames, secrets_to_variables, setting_variable
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
@@ -22,10 +25,10 @@ SETTINGS = {
 _PLACEHOLDER = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
-def portable(spec: ServerSpec) -> JsonObject:
-    """`spec` holds its real secrets; the result holds none."""
+def portable(spec: ServerSpec, taken: Iterable[str] = ()) -> JsonObject:
+    """`spec` holds its real secrets; the result holds none, and names none as a variable in `taken`."""
     # No setting can hold a NUL, so it marks a variable while literal text is escaped.
-    hidden = secrets_to_variables(spec, lambda variable: f"\0{{{variable}}}")
+    hidden = secrets_to_variables(spec, lambda variable: f"\0{{{variable}}}", taken)
 
     def spell(text: str) -> str:
         return _escape(text).replace("\0", "$")
@@ -34,6 +37,31 @@ def portable(spec: ServerSpec) -> JsonObject:
     settings = {key: map_strings(getattr(hidden, name), spell) for key, name in SETTINGS.items()}
     source = hidden.url or f"stdio:{hidden.address}"
     return {"source": source} | {key: value for key, value in settings.items() if value}
+
+
+def server_without_secrets(server: JsonObject, names: VariableNames) -> JsonObject:
+    """The server with a variable for each secret that its author wrote out."""
+
+    def substitute(name: str, secret: str) -> str:
+        return secret if variables_in(secret) else f"${{{names.name(setting_variable(name), secret)}}}"
+
+    source = server.get("source", "")
+    spec = ServerSpec(url=source)
+    if source.startswith("stdio:"):
+        # A command that cannot be split is reported when it is run.
+        with suppress(CocoError):
+            spec = parse_address(source)
+    spec = replace(spec, **{name: server[key] for key, name in SETTINGS.items() if key in server})
+    hidden = map_secrets(spec, substitute)
+    changed = {key: getattr(hidden, name) for key, name in SETTINGS.items() if key in server}
+    if hidden.address != spec.address:
+        changed["source"] = hidden.url or f"stdio:{hidden.address}"
+    return server | changed
+
+
+def variables_in(value: Json) -> list[str]:
+    """The variables that a value uses, in order."""
+    return [name for name in _PLACEHOLDER.findall(dumps(value)) if name]
 
 
 def saved_server_of(server: JsonObject) -> str:

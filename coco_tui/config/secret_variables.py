@@ -1,8 +1,7 @@
 """Gives each secret of a server's settings, or of a call, the name of an environment variable."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from itertools import count
 
@@ -16,8 +15,28 @@ TOKEN = "MCP_TOKEN"
 _SHELLS_OWN = frozenset(("HOME", "HOSTNAME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "USER"))
 
 
-def secrets_to_variables(spec: ServerSpec, spell: Callable[[str], str]) -> ServerSpec:
-    """The settings with `spell(VARIABLE)` for each secret and placeholder.
+class VariableNames:
+    """Numbers the names of variables, so that none stands for two secrets."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        # None is a secret that is not known, and so equals no other.
+        self.secrets: dict[str, Hashable] = dict.fromkeys(taken)
+
+    def name(self, stem: str, secret: Hashable = None) -> str:
+        candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+        name = next(
+            each
+            for each in candidates
+            if each not in self.secrets or (secret is not None and self.secrets[each] == secret)
+        )
+        self.secrets[name] = secret
+        return name
+
+
+def secrets_to_variables(
+    spec: ServerSpec, spell: Callable[[str], str], taken: Iterable[str] = ()
+) -> ServerSpec:
+    """The settings with `spell(VARIABLE)` for each secret and placeholder. No secret gets a name in `taken`.
 
     MCP_TOKEN is only ever the bearer token.
     """
@@ -25,14 +44,12 @@ def secrets_to_variables(spec: ServerSpec, spell: Callable[[str], str]) -> Serve
     for header, value in spec.headers.items():
         if header.lower() == "authorization" and value.lower().startswith("bearer "):
             bearer = value.partition(" ")[2].lstrip()
-    variables = {bearer: TOKEN}
+    names = VariableNames(taken)
+    variables = {bearer: names.name(TOKEN)}
 
     def substitute(name: str, secret: str) -> str:
         if secret not in variables:
-            stem = re.sub("[^A-Z0-9]+", "_", name.upper())
-            stem = name if name.isupper() and name.isascii() and name.isidentifier() else f"MCP_{stem}"
-            candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-            variables[secret] = next(each for each in candidates if each not in variables.values())
+            variables[secret] = names.name(setting_variable(name))
         return spell(variables[secret])
 
     hidden = map_secrets(replace(spec, name="", placeholders=""), substitute)
@@ -43,6 +60,13 @@ def secrets_to_variables(spec: ServerSpec, spell: Callable[[str], str]) -> Serve
     return placeholders_to_variables(replace(hidden, placeholders=spec.placeholders), spell)
 
 
+def setting_variable(name: str) -> str:
+    """`API_KEY` stays as it is, and the header `X-Key` gives MCP_X_KEY."""
+    if name.isupper() and name.isascii() and name.isidentifier():
+        return name
+    return f"MCP_{re.sub('[^A-Z0-9]+', '_', name.upper())}"
+
+
 def variable_for(name: str, *, is_whole: bool) -> str:
     """`apiKey` gives API_KEY. For a secret inside a longer text, `url` gives URL_SECRET."""
     words = re.findall("[A-Z0-9]+", re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).upper())
@@ -50,22 +74,30 @@ def variable_for(name: str, *, is_whole: bool) -> str:
     return stem if is_whole and words and stem not in _SHELLS_OWN else f"{stem}_SECRET"
 
 
-def masks_to_variables(message: Json, spell: Callable[[str], str]) -> Json:
-    """The message with `spell(VARIABLE)` for each mask. A variable is named after the mask's member."""
-    uses = Counter[str]()
+def masks_to_variables(
+    message: Json, spell: Callable[[str], str], names: VariableNames | None = None, real: Json = None
+) -> Json:
+    """The message with `spell(VARIABLE)` for each mask. A variable is named after the mask's member.
 
-    def name_mask(stem: str) -> str:
-        # Two secrets in one message, such as a source's and a target's password, are not the same one.
-        uses[stem] += 1
-        return spell(stem if uses[stem] == 1 else f"{stem}_{uses[stem]}")
+    Two masks share a variable only where `real`, the message before masking, shows that they are one secret.
+    """
+    names = names or VariableNames()
 
-    def walk(value: Json, name: str) -> Json:
+    def walk(value: Json, real: Json, name: str) -> Json:
         if isinstance(value, dict):
-            return {key: walk(member, key) for key, member in value.items()}
+            return {key: walk(member, real[key], key) for key, member in value.items()}
         if isinstance(value, list):
-            return [walk(item, name) for item in value]
+            return [walk(*pair, name) for pair in zip(value, real, strict=True)]
         if not isinstance(value, str) or MASK not in value:
             return value
-        return re.sub(re.escape(MASK), lambda _: name_mask(variable_for(name, is_whole=value == MASK)), value)
+        stem, places = variable_for(name, is_whole=value == MASK), count()
+        return re.sub(
+            re.escape(MASK), lambda _: spell(names.name(stem, secret_at(real, next(places)))), value
+        )
 
-    return walk(message, "")
+    return walk(message, message if real is None else real, "")
+
+
+def secret_at(real: str, place: int) -> Hashable:
+    """What identifies a string's secret, counted from zero, for `VariableNames`."""
+    return None if MASK in real else (real, place)

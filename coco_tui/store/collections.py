@@ -25,6 +25,8 @@ class SavedCall(NamedTuple):
     ignore: Sequence[str] = ()
     # The saved server that it was made on, for as long as that exists.
     server_id: int | None = None
+    # The call in the history that it was made from, which knows what its variables stood for.
+    call_id: int | None = None
 
 
 class Collection(NamedTuple):
