@@ -102,7 +102,8 @@ class ServerStore:
 
     def _write(self, specs: Sequence[ServerSpec], existing: SavedServer | None) -> list[int]:
         rows = [(saved_name(spec), *extract_secrets(replace(spec, name=""))) for spec in specs]
-        keys = [existing.secret_key if existing else f"server-{os.urandom(12).hex()}" for _ in rows]
+        # An edit takes a new key too, so that the settings and their secrets change in one commit.
+        keys = [f"server-{os.urandom(12).hex()}" for _ in rows]
         held = {key: dumps(secrets) for key, (_, _, secrets) in zip(keys, rows, strict=True) if secrets}
         own_id, ids = existing.id if existing else None, []
         for name, _, _ in rows:
@@ -115,14 +116,15 @@ class ServerStore:
                     before = self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE id = ?", [own_id])
                     cursor = connection.execute(
                         "INSERT INTO servers (id, name, spec, secret_key) VALUES (?, ?, ?, ?) "
-                        "ON CONFLICT (id) DO UPDATE SET name = excluded.name, spec = excluded.spec",
+                        "ON CONFLICT (id) DO UPDATE SET "
+                        "name = excluded.name, spec = excluded.spec, secret_key = excluded.secret_key",
                         [own_id, name, dumps(replace(stored_spec, name=name).to_json()), key],
                     )
                     ids.append(own_id or cursor.lastrowid or 0)
                     if key in held:
                         connection.execute("DELETE FROM loose_secrets WHERE key = ?", [key])
-                    elif before and _from_row(before[0]).has_secrets:
-                        connection.execute(_NOTE_LOOSE, [key])
+                    if before and (old := _from_row(before[0])).has_secrets:
+                        connection.execute(_NOTE_LOOSE, [old.secret_key])
                 # Inside the transaction, so that seals are never stored without their secrets.
                 self._secrets.put_all(held)
         finally:
@@ -175,6 +177,9 @@ class ServerStore:
 
     def secrets_of(self, server: SavedServer) -> list[str]:
         stored = self._secrets.get(server.secret_key)
+        if stored is None and (newer := self.get(server.id)).secret_key != server.secret_key:
+            # Another Coco has edited it meanwhile.
+            return self.secrets_of(newer)
         if stored is None:
             raise CocoError(
                 f"the secrets of {server.name} are missing", "Edit the server and enter them again."
@@ -193,8 +198,8 @@ class ServerStore:
         with self._database.transaction() as connection:
             # As it is stored now: another Coco may have given it secrets.
             rows = self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE id = ?", [server.id])
-            if rows and _from_row(rows[0]).has_secrets:
-                connection.execute(_NOTE_LOOSE, [server.secret_key])
+            if rows and (stored := _from_row(rows[0])).has_secrets:
+                connection.execute(_NOTE_LOOSE, [stored.secret_key])
             connection.execute("DELETE FROM servers WHERE id = ?", [server.id])
             drafts.delete_all(connection, server.id)
         self._database.empty_log()
