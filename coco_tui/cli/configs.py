@@ -105,7 +105,7 @@ def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | No
     chosen = [servers.find(name.removeprefix("server:")) for name in names] or servers.all()
     text = invocation.console.json_text(writing.export(server.masked for server in chosen))
     if out:
-        OutputFile(out, CONFIG, invocation.database, force).write(text.encode())
+        OutputFile(out, CONFIG, invocation.database, force, invocation.store.settings).write(text.encode())
         invocation.console.status("Wrote", f"{plural(len(chosen), 'server')} to {out}")
     else:
         invocation.console.write_bytes(text.encode())

@@ -6,12 +6,15 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util import files, paths
 from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, as_list, as_object, format_path, loads
+
+if TYPE_CHECKING:
+    from coco_tui.store.settings import SettingsStore
 
 _DATABASE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 _BEGINNING_BYTES = 2**17
@@ -76,6 +79,8 @@ class OutputFile:
     kind: FileKind
     database: Path | None = None
     force: bool = False
+    # Remembers what was written, for the kinds that people edit.
+    settings: "SettingsStore | None" = None
 
     def check(self) -> bytes:
         """Refuse a file of another kind. Gives the content that is to be replaced, unless it is forced."""
@@ -93,14 +98,31 @@ class OutputFile:
 
     def write(self, data: bytes) -> None:
         old, kept = self.check(), self.kind.kept
-        if old and kept and (lost := next(_losses(kept(loads(old)), kept(loads(data)), ()), None)):
+        lost = next(_losses(kept(loads(old)), kept(loads(data)), ()), None) if old and kept else None
+        if lost and not self._is_as_last_written(old):
             raise self._refusal(f"has content that would be lost, such as {format_path(lost)}")
         files.write_atomically(self.path, [data])
+        if kept and self.settings:
+            self.settings.put(self._setting, _digest(data))
+
+    @property
+    def _setting(self) -> str:
+        return f"written:{_digest(os.fsencode(os.path.realpath(self.path)))}"
+
+    def _is_as_last_written(self, old: bytes) -> bool:
+        """Nobody has edited such a file, so it holds nothing of theirs to lose."""
+        return self.settings is not None and self.settings.all().get(self._setting) == _digest(old)
 
     def _refusal(self, reason: str) -> CocoError:
         return CocoError(
             f"{self.path} {reason}", "Nothing was written. Name another file, or add --force to replace it."
         )
+
+
+def _digest(data: bytes) -> str:
+    from hashlib import sha256
+
+    return sha256(data).hexdigest()
 
 
 def _losses(old: Json, new: Json, path: JsonPath) -> Iterator[JsonPath]:

@@ -140,3 +140,16 @@ def test_a_board_replaces_a_foreign_page_only_by_force(weather):
 def test_two_logs_without_messages_do_not_pass_for_equal():
     Path("log.jsonl").write_text('{"ts":"2026-01-01T00:00:00Z","event":"connect"}\n')
     assert "nothing was compared" in expect(2, "diff", "--frames", "log.jsonl", "log.jsonl").stderr
+
+
+def test_an_export_replaces_its_own_earlier_output_until_someone_edits_that():
+    export = ("export-config", "--out", "mine.json")
+    for name in "abc":
+        expect(0, "servers", "add", name, f"stdio:{name}")
+    expect(0, *export)
+    expect(0, "servers", "remove", "a")
+    expect(0, *export)
+    mine = Path("mine.json")
+    assert list(json.loads(mine.read_text())["mcpServers"]) == ["b", "c"]
+    mine.write_text(mine.read_text().replace('"command": "b"', '"command": "edited"'))
+    assert "would be lost" in expect(2, *export).stderr
