@@ -102,7 +102,8 @@ def as_call(method: str, params: Json) -> Call:
     fields = as_object(params)
     name = fields.get("uri" if method == READ_RESOURCE else "name")
     if method in OPERATIONS and isinstance(name, str):
-        return Call(method, name, fields.get("arguments"), as_task="task" in fields)
+        sends_null = fields.get("arguments", {}) is None
+        return Call(method, name, fields.get("arguments"), as_task="task" in fields, sends_null=sends_null)
     return Call(method, arguments=without_plumbing(params))
 
 

@@ -17,7 +17,7 @@ from coco_tui.util.text import milliseconds, sanitize
 
 
 def call_of(record: CallRecord) -> Call:
-    return Call(record.method, record.name, loads(record.arguments))
+    return Call(record.method, record.name, loads(record.arguments), sends_null=bool(record.sends_null))
 
 
 def real_call(store: Store, call_id: int, call: Call) -> Call:

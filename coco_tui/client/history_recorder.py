@@ -85,6 +85,7 @@ class HistoryRecorder:
             failure=_storable(redactor.text(str(outcome.failure or ""))),
             arguments=dumps(arguments),
             reply=reply,
+            sends_null=call.sends_null,
         )
         add_call(self.store, self.server.id, record, call.name or "", call.arguments)
 

@@ -25,6 +25,8 @@ class CallRecord(NamedTuple):
     failure: str
     arguments: str
     reply: bytes
+    # Whether null arguments were sent as such, and not left out.
+    sends_null: bool = False
 
 
 _RECORD = ", ".join(f"calls.{name}" for name in CallRecord._fields)

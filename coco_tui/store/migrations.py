@@ -116,4 +116,5 @@ MIGRATIONS = (
         END""",
     ),
     ("ALTER TABLE snapshots ADD COLUMN is_unattended INTEGER NOT NULL DEFAULT 0",),
+    ("ALTER TABLE calls ADD COLUMN sends_null INTEGER NOT NULL DEFAULT 0",),
 )

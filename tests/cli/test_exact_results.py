@@ -2,9 +2,13 @@
 
 import asyncio
 import json
+from contextlib import closing
 
 import pytest
 
+from coco_tui.capture.exchanges import as_call
+from coco_tui.client import history
+from coco_tui.store.store import Store
 from tests.capture.commands import coco
 from tests.support.scripted import text_result
 
@@ -53,3 +57,10 @@ async def test_a_call_with_null_arguments_is_recorded(serve, tmp_path):
     await run("call", source, "work", "--args", "null", "--no-validate", "--db", database)
     [call] = json.loads((await run("history", "--db", database)).stdout)
     assert (call["name"], call["arguments"], call["status"]) == ("work", None, "ok")
+    with closing(Store(database)) as store:
+        assert history.call_of(store.calls.get(1).record).params == {"name": "work", "arguments": None}
+
+
+@pytest.mark.parametrize("params", [{"name": "work"}, {"name": "work", "arguments": None}])
+def test_a_logged_call_is_sent_again_with_null_arguments_or_with_none(params):
+    assert as_call("tools/call", params).params == params
