@@ -21,11 +21,11 @@ from coco_tui.wire.recorder import Recorder
 _PRIVATE = 0o600
 
 
-class _Probe(msgspec.Struct, gc=False):
+class _JsonRpcMarker(msgspec.Struct, gc=False):
     jsonrpc: msgspec.Raw
 
 
-_probe = msgspec.json.Decoder(_Probe).decode
+_decode_marker = msgspec.json.Decoder(_JsonRpcMarker).decode
 
 
 def new_id() -> str:
@@ -36,7 +36,7 @@ class CaptureWriter:
     """Appends whole lines in single writes, so that several captures can share the file."""
 
     def __init__(self, path: Path, masker: Masker | None, warn: Callable[[str], None]) -> None:
-        """Without a masker, messages are recorded as they are."""
+        """Open the file. Without a masker, messages are recorded unmasked."""
         self.masker = masker or Masker()
         self._mask: Callable[[bytes], bytes] = masker.json if masker else bytes
         self._path = path
@@ -109,7 +109,7 @@ class ConnectionRecorder:
 
 def _invalid_frame_reason(raw: bytes) -> str:
     try:
-        _probe(raw)
+        _decode_marker(raw)
         # msgspec does not look inside the strings that it skips.
         raw.decode()
         return ""

@@ -18,6 +18,8 @@ SENDERS = {"c2s": "client", "s2c": "server"}
 
 
 class Tool(NamedTuple):
+    """A tool from a recorded `tools/list`, with its input and output schemas."""
+
     name: str
     input: ToolSchema | None
     output: ToolSchema | None

@@ -22,7 +22,7 @@ class HttpListener:
     """A bound socket that serves an ASGI application."""
 
     def __init__(self, address: str) -> None:
-        """`address` is `[HOST]:PORT`. Without a host it binds loopback."""
+        """Bind `address`, which is `[HOST]:PORT`. Without a host it binds loopback."""
         match = _ADDRESS.fullmatch(address)
         if not match or int(match[3]) > 65535:
             raise CocoError(f"{address!r} is not an address to listen on", "Write :PORT or HOST:PORT.")

@@ -24,7 +24,7 @@ from coco_tui.client.transports.network import (
     same_origin,
     undecodable_encoding,
 )
-from coco_tui.client.transports.sse_parser import Event, EventParser
+from coco_tui.client.transports.sse_parser import SseEvent, SseParser
 from coco_tui.config.secret_detection import mask_url, secrets_in
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.util import limits
@@ -216,7 +216,7 @@ class HttpProxy:
     async def _pass_stream(
         self, response: httpx2.Response, recorder: ConnectionRecorder
     ) -> AsyncIterator[bytes]:
-        parser: EventParser | None = EventParser()
+        parser: SseParser | None = SseParser()
         # An HTTP+SSE stream opens by naming its endpoint, which must lead back to the proxy.
         is_opening = response.request.method == "GET" and _SESSION_HEADER not in response.request.headers
         buffered, endpoint = b"", b""
@@ -288,7 +288,7 @@ async def _pass_body(response: httpx2.Response, recorder: ConnectionRecorder) ->
     yield last
 
 
-def _record(event: Event, recorder: ConnectionRecorder, arrived: int) -> None:
+def _record(event: SseEvent, recorder: ConnectionRecorder, arrived: int) -> None:
     if event.name == "message":
         recorder.message("s2c", event.data, arrived)
     else:

@@ -10,7 +10,7 @@ from coco_tui.wire.records import parse
 
 # Most exchanges succeed, and this spares parsing their events.
 _MAY_BE_REFUSAL = re.compile(rb'"status": *"?[45]|"error":')
-_MOST_REMEMBERED = 10_000
+_MAX_REMEMBERED = 10_000
 _PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 # JSON-RPC errors travel with these statuses, so with a reply they are an ordinary answer.
 _CARRY_REPLIES = ("400", "404")
@@ -19,7 +19,7 @@ _OPENINGS = ("initialize", "server/discover")
 
 
 @dataclass
-class _Refusal:
+class _FailedExchange:
     # The message's method, or "" for an exchange without a message.
     method: str
     status: str
@@ -33,12 +33,12 @@ class HttpRefusals:
         # By exchange: the line and the method of the client's message.
         self._sent: dict[str, tuple[int, str]] = {}
         # By line.
-        self.found: dict[int, _Refusal] = {}
+        self.found: dict[int, _FailedExchange] = {}
         # By method: the line of its last request that got a result.
-        self._last_served: dict[str, int] = {}
+        self._last_succeeded: dict[str, int] = {}
 
     def note_message(self, entry: Entry, method: str) -> None:
-        if len(self._sent) > _MOST_REMEMBERED:
+        if len(self._sent) > _MAX_REMEMBERED:
             self._sent.clear()
         self._sent[entry.meta.exchange_id] = entry.number, method
 
@@ -60,26 +60,26 @@ class HttpRefusals:
         else:
             return ""
         if sent:
-            self.found[sent[0]] = _Refusal(sent[1], status, f"{sent[1]} {ending}")
+            self.found[sent[0]] = _FailedExchange(sent[1], status, f"{sent[1]} {ending}")
         # A server need not offer a stream, the end of a session or any metadata.
         elif verb != "DELETE" and status != "405" and "/.well-known/" not in url:
-            self.found[entry.number] = _Refusal("", status, f"{verb} {url} {ending}")
+            self.found[entry.number] = _FailedExchange("", status, f"{verb} {url} {ending}")
         return sent[1] if sent else ""
 
     def note_reply(self, request: Entry, method: str, is_error: bool) -> None:
         refusal = self.found.get(request.number)
         if not is_error:
-            self._last_served[method] = request.number
+            self._last_succeeded[method] = request.number
         if refusal and (not is_error or refusal.status in _CARRY_REPLIES):
             del self.found[request.number]
 
     def findings(self) -> Iterator[tuple[int, str, str]]:
         """Yield the line, the rule and the fact of each refusal."""
-        last_of_all = max(self._last_served.values(), default=-1)
+        last_of_all = max(self._last_succeeded.values(), default=-1)
         for number, refusal in self.found.items():
             is_request = refusal.method and not refusal.method.startswith("notifications/")
             needs_retry = is_request and refusal.method not in _OPENINGS
-            later = self._last_served.get(refusal.method, -1) if needs_retry else last_of_all
+            later = self._last_succeeded.get(refusal.method, -1) if needs_retry else last_of_all
             # Signing in, renewing a session and finding the era all begin with a 4xx.
             if later > number and refusal.status.startswith("4"):
                 yield number, "http-retried", f"{refusal.fact}, and a later request was served"

@@ -98,7 +98,7 @@ async def _serve(
 ) -> None:
     from coco_tui.config.secret_detection import inherited_secrets
     from coco_tui.gateway.stdio_server import StdioServer
-    from coco_tui.gateway.tools import Gateway
+    from coco_tui.gateway.tool_service import Gateway
     from coco_tui.secrets.masking import Masker
 
     say, warn = invocation.console.status, invocation.console.warning

@@ -41,6 +41,8 @@ class Call:
 
 
 class Progress(NamedTuple):
+    """A progress notification or a task's status, for a running call."""
+
     message: str = ""
     done: float | None = None
     total: float | None = None

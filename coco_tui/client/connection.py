@@ -40,6 +40,8 @@ LONG_FRAME = 2**18
 
 
 class State(StrEnum):
+    """Whether a connection is connected, connecting, disconnected or failed."""
+
     DISCONNECTED = "disconnected"
     CONNECTING = "connecting"
     CONNECTED = "connected"
@@ -62,7 +64,7 @@ class ConnectionEvent(Enum):
 
 @dataclass
 class ClientContext:
-    """What the connections of one process share."""
+    """The settings and services that all connections of one process share."""
 
     masker: Masker = field(default_factory=Masker)
     responder: Responder = field(default_factory=DecliningResponder)
@@ -270,11 +272,11 @@ class Connection:
             write.add_done_callback(lambda _: self.announce(ConnectionEvent.CONTRACT))
 
     def contract(self, session: Session | None = None) -> Snapshot:
-        """What the server has declared in this session."""
+        """Return what the server has declared in this session, unmasked."""
         return (session or self.live).snapshot()
 
     def snapshot(self, session: Session | None = None) -> Snapshot:
-        """The contract as it may be stored or exported."""
+        """Return the contract with its secrets masked, for storing or exporting."""
         return self.masker.contract(self.contract(session))
 
     async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:

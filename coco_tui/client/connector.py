@@ -27,6 +27,8 @@ _TRANSPORT_NAMES = {"stdio": "stdio", "http": "streamable HTTP", "sse": "HTTP+SS
 
 
 class _Attempt(NamedTuple):
+    """One way to connect: a transport, a handshake method and perhaps an older revision."""
+
     kind: TransportKind
     method: Literal["initialize", "server/discover"]
     is_probe: bool = False

@@ -1,4 +1,4 @@
-"""What can go wrong between Coco and a server."""
+"""The errors of a connection to a server, each naming the step that failed."""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -8,6 +8,8 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 
 
 class Step(StrEnum):
+    """The stage of connecting or calling at which a failure happened."""
+
     SETTINGS = "settings"
     LAUNCH = "launch"
     PROXY = "proxy"
@@ -24,7 +26,7 @@ class Step(StrEnum):
 
 
 class Failure(CocoError):
-    """`evidence` is the server's own words: the end of its stderr, or an HTTP response."""
+    """An error at one step. `evidence` is the end of the server's stderr, or its HTTP response."""
 
     def __init__(self, step: Step, message: str, hint: str = "", evidence: str = "") -> None:
         super().__init__(message, hint)
@@ -40,6 +42,8 @@ class Failure(CocoError):
 
 
 class HttpFailure(Failure):
+    """A failure caused by an HTTP response, with its status and headers."""
+
     def __init__(
         self, step: Step, message: str, hint: str, evidence: str, status: int, headers: Mapping[str, str]
     ) -> None:
@@ -51,7 +55,7 @@ class HttpFailure(Failure):
 
 
 class SessionExpired(Failure):
-    """The server turned the request away unread, so it is safe to send again in a new session."""
+    """The server no longer knows the session. The request did not run, so it can be sent again."""
 
     def __init__(self, session_id: str) -> None:
         super().__init__(Step.HTTP, "the server no longer knows this session (404)", "Reconnect.")
@@ -59,7 +63,7 @@ class SessionExpired(Failure):
 
 
 class RpcFailure(Failure):
-    """A JSON-RPC error where only a result lets the work go on."""
+    """A JSON-RPC error in reply to a request that Coco needs a result for."""
 
     def __init__(self, method: str, error: Json) -> None:
         super().__init__(Step.REPLY, f"{method} was refused with {describe_rpc_error(error)}")
@@ -67,7 +71,7 @@ class RpcFailure(Failure):
 
 
 def is_error_reply(reply: JsonObject) -> bool:
-    """Some servers write `"error": null` beside every result."""
+    """Return whether a reply is an error. Some servers write `"error": null` beside every result."""
     return reply.get("error") is not None or ("error" in reply and "result" not in reply)
 
 

@@ -6,6 +6,8 @@ from coco_tui.client.handshake import HandshakeResult
 
 
 class Feature(Enum):
+    """A protocol feature that depends on the server's revision or capabilities."""
+
     PING = auto()
     LOG_LEVEL = auto()
     SUBSCRIBE = auto()

@@ -16,6 +16,8 @@ _MODERN_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSU
 
 @dataclass(frozen=True)
 class HandshakeResult:
+    """The negotiated revision, and what the server declared about itself."""
+
     revision: str
     server_info: JsonObject
     capabilities: JsonObject
@@ -28,7 +30,7 @@ class HandshakeResult:
         return revisions.is_modern(self.revision)
 
     def offers(self, *path: str) -> bool:
-        """Whether the server declared the capability at this path."""
+        """Return whether the server declared the capability at this path."""
         value: Json = self.capabilities
         for step in path:
             value = as_object(value).get(step)

@@ -10,6 +10,8 @@ _PAUSE = 0.1
 
 
 class ListReloader:
+    """Reloads the lists that are marked as stale, once for each burst of notifications."""
+
     def __init__(self, load: Callable[[set[str]], Awaitable[None]], is_ready: Callable[[], bool]) -> None:
         self._load = load
         self._is_ready = is_ready

@@ -18,6 +18,8 @@ _HEAD, _TAIL = 2000, 80
 
 @dataclass(slots=True)
 class Reply:
+    """A server's reply, parsed and raw, with the times of the request and of its arrival."""
+
     message: JsonObject
     raw: bytes
     # The log's own times, in nanoseconds. Arrival precedes parsing, so they measure the server and not Coco.

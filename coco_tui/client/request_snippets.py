@@ -202,7 +202,7 @@ def _request_words(connection: Connection, call: Call) -> list[str]:
 
 
 def _fits_its_command(call: Call) -> bool:
-    """Whether `call`, `read` or `prompt` would send it unchanged."""
+    """Return whether `call`, `read` or `prompt` would send this call unchanged."""
     if call.method not in OPERATIONS or not _is_plain_word(call.name or ""):
         return False
     if call.method == GET_PROMPT and not all(

@@ -46,7 +46,7 @@ class SessionObserver(Protocol):
     def on_warning(self, observation: str, fact: str) -> None: ...
 
     def on_renewed(self) -> None:
-        """An expired HTTP session was replaced, and the server has forgotten its state."""
+        """Handle the replacement of an expired HTTP session, whose state the server has lost."""
 
     def on_lost(self, failure: Failure) -> None: ...
 

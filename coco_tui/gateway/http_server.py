@@ -26,7 +26,7 @@ from coco_tui.gateway.server_session import (
     ServerSession,
     unsupported_version_error,
 )
-from coco_tui.gateway.tools import Gateway
+from coco_tui.gateway.tool_service import Gateway
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import INVALID_REQUEST
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, loads

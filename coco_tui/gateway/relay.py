@@ -13,7 +13,7 @@ from typing import TypeAlias
 from coco_tui.client.calls import Progress
 from coco_tui.client.responder import Refusal
 from coco_tui.gateway import revision_compat
-from coco_tui.gateway.request import Request, RpcError
+from coco_tui.gateway.request import ClientRequest, RpcError
 from coco_tui.protocol import frames
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
 
@@ -26,7 +26,7 @@ _current: ContextVar["_RelayedCall | None"] = ContextVar("relay", default=None)
 class _RelayedCall:
     """One running call, with the server's questions that its client has not yet answered."""
 
-    def __init__(self, request: Request, server: str) -> None:
+    def __init__(self, request: ClientRequest, server: str) -> None:
         self.request = request
         self.server = server
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -67,7 +67,7 @@ class CallRelay:
         self._running: dict[_RelayedCall, None] = {}
         self._suspended: dict[str, tuple[_RelayedCall, asyncio.TimerHandle]] = {}
 
-    async def run(self, request: Request, server: str, work: Work) -> JsonObject:
+    async def run(self, request: ClientRequest, server: str, work: Work) -> JsonObject:
         relay = _RelayedCall(request, server)
         if request.ask or request.capabilities.keys().isdisjoint(("sampling", "elicitation")):
             return await self._run_tracked(relay, work)
@@ -76,7 +76,7 @@ class CallRelay:
         relay.task.add_done_callback(lambda _: changed.set())
         return await self._await_result_or_input(relay)
 
-    async def resume(self, request: Request) -> JsonObject:
+    async def resume(self, request: ClientRequest) -> JsonObject:
         """Continue the suspended call that `requestState` names. A retry never runs a tool again."""
         state = as_text(request.params.get("requestState"))
         relay, expiry = self._suspended.get(state, (None, None))
@@ -158,5 +158,5 @@ def _cancel(relay: _RelayedCall) -> None:
         relay.task.add_done_callback(lambda task: task.cancelled() or task.exception())
 
 
-def _call_identity(request: Request) -> object:
+def _call_identity(request: ClientRequest) -> object:
     return request.params.get("name"), request.params.get("arguments") or {}

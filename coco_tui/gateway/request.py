@@ -1,4 +1,4 @@
-"""One request from a client, as the gateway's tools see it."""
+"""A client's request to the gateway, and the error that refuses one."""
 
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class RpcError(Exception):
 
 
 @dataclass(slots=True)
-class Request:
+class ClientRequest:
     """A client's request, with the means to send that client notifications and requests."""
 
     id: Json

@@ -11,8 +11,8 @@ from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import USER_REJECTED, Refusal
 from coco_tui.gateway import revision_compat
 from coco_tui.gateway.builtin_tools import INSTRUCTIONS
-from coco_tui.gateway.request import Request, RpcError, Send, is_valid_id
-from coco_tui.gateway.tools import Gateway
+from coco_tui.gateway.request import ClientRequest, RpcError, Send, is_valid_id
+from coco_tui.gateway.tool_service import Gateway
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import INVALID_REQUEST
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
@@ -151,7 +151,7 @@ class ServerSession:
             )
             return self.refusal(frames.INTERNAL_ERROR, "the gateway failed: see its stderr", request_id, 500)
 
-    def _request(self, message: JsonObject, send: Send) -> Request:
+    def _request(self, message: JsonObject, send: Send) -> ClientRequest:
         params = message.get("params")
         if not isinstance(params, dict | None):
             raise RpcError(frames.INVALID_PARAMS, "params must be an object", 400)
@@ -160,16 +160,18 @@ class ServerSession:
         revision, capabilities = meta.get(VERSION), meta.get(_CLIENT_CAPABILITIES)
         is_early_ping = revision is None and message["method"] == "ping"
         if is_early_ping or (self.revision and revision in (None, self.revision)):
-            return Request(message["id"], params, self.revision, self._capabilities, self, send, self._ask)
+            return ClientRequest(
+                message["id"], params, self.revision, self._capabilities, self, send, self._ask
+            )
         if isinstance(revision, str) and revision not in revisions.MODERN:
             raise unsupported_version_error(revision)
         if not isinstance(revision, str) or not isinstance(capabilities, dict):
             problem = f"send initialize first, or give {VERSION} and {_CLIENT_CAPABILITIES} in _meta"
             raise RpcError(frames.INVALID_PARAMS, problem, 400)
         owner: Hashable = self if self._is_persistent else dumps(meta.get(f"{PREFIX}clientInfo"))
-        return Request(message["id"], params, revision, capabilities, owner, send, None)
+        return ClientRequest(message["id"], params, revision, capabilities, owner, send, None)
 
-    async def _result(self, method: str, request: Request) -> JsonObject:
+    async def _result(self, method: str, request: ClientRequest) -> JsonObject:
         is_modern = revisions.is_modern(request.revision)
         if method == "tools/call":
             return await self._gateway.call(request)
@@ -189,7 +191,7 @@ class ServerSession:
         problem = f"Method not found: {clip(method, 100)}. The gateway serves only tools."
         raise RpcError(frames.METHOD_NOT_FOUND, problem, 404 if is_modern else 200)
 
-    async def _listen(self, request: Request) -> None:
+    async def _listen(self, request: ClientRequest) -> None:
         """Send list-changed notifications until cancelled."""
         is_wanted = as_object(request.params.get("notifications")).get("toolsListChanged") is True
         label = {"_meta": {f"{PREFIX}subscriptionId": request.id}}

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 
 from coco_tui.gateway.server_session import PARSE_ERROR, Reply, ServerSession
-from coco_tui.gateway.tools import Gateway
+from coco_tui.gateway.tool_service import Gateway
 from coco_tui.protocol.frames import INVALID_REQUEST
 from coco_tui.protocol.lines import LineSplitter
 from coco_tui.util import limits

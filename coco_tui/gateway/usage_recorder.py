@@ -35,6 +35,8 @@ class _RecentSearch:
 
 
 class UsageRecorder:
+    """Stores the searches and calls that `stats --gateway` reports, with secrets masked."""
+
     def __init__(self, store: Store, masker: Masker, warn: Callable[[str], None]) -> None:
         self._usage = UsageStore(store.database)
         self._store = store

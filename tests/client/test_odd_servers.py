@@ -12,7 +12,7 @@ from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
 from coco_tui.client.content import plain_text
 from coco_tui.client.failures import Failure
-from coco_tui.client.transports.sse_parser import EventParser
+from coco_tui.client.transports.sse_parser import SseParser
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.wire.records import Kind, parse
 from tests.support.client import RecordingConnection
@@ -137,7 +137,7 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=3)).map(b"".join), st.integers(1, 9))
 def test_any_event_stream_reads_the_same_in_pieces_as_whole(stream, size):
     def read(chunks):
-        parser = EventParser()
+        parser = SseParser()
         events = [event for chunk in chunks for event in parser.feed(chunk)]
         return events, parser.leftovers(), parser.last_id, parser.retry
 

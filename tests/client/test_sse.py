@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coco_tui.client.failures import Failure
-from coco_tui.client.transports.sse_parser import Event, EventParser
+from coco_tui.client.transports.sse_parser import SseEvent, SseParser
 from coco_tui.util import limits
 
 LINES = st.text(st.sampled_from("a :{é\u2028\u2029\x85\x0b\x0c\x1c"), min_size=1, max_size=6)
@@ -23,30 +23,30 @@ def test_any_line_end_and_any_chunk_boundaries_give_the_same_events(events, end,
         lines += [f"event: {name}", ""] if name else ["", ""]
     stream = (mark + "".join(line + end for line in lines)).encode()
     cuts = sorted(data.draw(st.lists(st.integers(0, len(stream)), max_size=30)))
-    expected = [Event(name or "message", "\n".join(parts).encode()) for name, parts in events]
+    expected = [SseEvent(name or "message", "\n".join(parts).encode()) for name, parts in events]
     for places in (cuts, range(len(stream))):
-        parser = EventParser()
+        parser = SseParser()
         chunks = [stream[start:stop] for start, stop in zip([0, *places], [*places, None], strict=True)]
         assert [event for chunk in chunks for event in parser.feed(chunk)] == expected
         assert parser.last_id == (b"%d" % (len(events) - 1) if events else b"")
 
 
 def test_an_empty_event_only_primes_resumption():
-    parser = EventParser()
+    parser = SseParser()
     assert parser.feed(b"id: 7\nretry: 250\ndata:\n\nretry: soon\n\n") == []
     assert (parser.last_id, parser.retry) == (b"7", 0.25)
 
 
 def test_an_unfinished_event_is_dropped_with_its_id():
-    parser = EventParser()
+    parser = SseParser()
     parser.feed(b"id: 1\ndata: a\n\nid: 2\ndata: b\n")
     parser.restart()
-    assert parser.feed(b"data: c\n\n") == [Event("message", b"c")]
+    assert parser.feed(b"data: c\n\n") == [SseEvent("message", b"c")]
     assert parser.last_id == b"1"
 
 
 def test_many_short_data_lines_count_towards_the_size_limit(monkeypatch):
     monkeypatch.setattr(limits, "MESSAGE_BYTES", 100)
-    assert len(EventParser().feed(b"data: 123456789\n\n" * 50)) == 50
+    assert len(SseParser().feed(b"data: 123456789\n\n" * 50)) == 50
     with pytest.raises(Failure, match="above"):
-        EventParser().feed(b"data: 123456789\n" * 50)
+        SseParser().feed(b"data: 123456789\n" * 50)

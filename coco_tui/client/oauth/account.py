@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class SignInStatus:
-    """What is stored for a server, without the secrets."""
+    """Describes a server's stored sign-in, without the secrets."""
 
     issuer: str
     scopes: tuple[str, ...]

@@ -11,6 +11,8 @@ _BODY_LENGTH = 16_000
 
 
 class Stage(StrEnum):
+    """The stages of the probe, in the order in which they run."""
+
     NAME_LOOKUP = "name lookup"
     TCP = "TCP"
     TLS = "TLS"
@@ -23,6 +25,8 @@ class Stage(StrEnum):
 
 
 class Verdict(StrEnum):
+    """How a stage of the probe ended."""
+
     PASSED = "passed"
     WARNING = "warning"
     FAILED = "failed"

@@ -13,7 +13,7 @@ from coco_tui.client.failures import Failure, HttpFailure, Step, describe_rpc_er
 from coco_tui.client.replies import out_of_memory_failure
 from coco_tui.client.transports.base import Transport, TransportListener
 from coco_tui.client.transports.http_endpoint import HttpEndpoint, http_failure
-from coco_tui.client.transports.sse_parser import Event
+from coco_tui.client.transports.sse_parser import SseEvent
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.protocol import frames
@@ -91,7 +91,7 @@ class HttpTransport(Transport):
         for request_id in awaited:
             self._link.fail(request_id, failure)
 
-    def _deliver(self, event: Event, arrived: int, awaited: list[Json] | None = None) -> None:
+    def _deliver(self, event: SseEvent, arrived: int, awaited: list[Json] | None = None) -> None:
         if event.name == "message":
             self._link.receive(event.data, arrived, awaited)
         else:

@@ -10,7 +10,7 @@ from coco_tui.client.failures import Failure, Step
 from coco_tui.client.transports.http_base import HttpTransport, as_failure
 from coco_tui.client.transports.http_endpoint import EVENT_STREAM, content_type, http_failure, read_body
 from coco_tui.client.transports.network import same_origin
-from coco_tui.client.transports.sse_parser import EventParser
+from coco_tui.client.transports.sse_parser import SseParser
 from coco_tui.config.secret_detection import mask_url
 from coco_tui.util.jsonvalue import Json
 
@@ -29,7 +29,7 @@ class SseTransport(HttpTransport):
             raise self._failure or Failure(Step.HTTP, "the event stream could not be opened")
 
     async def _read_stream(self) -> None:
-        parser = EventParser()
+        parser = SseParser()
         try:
             async with self._endpoint.request("GET", {"Accept": EVENT_STREAM}) as response:
                 if not response.is_success:

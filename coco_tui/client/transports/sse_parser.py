@@ -12,12 +12,12 @@ STRAY_LINE = "(not a field)"
 UNFINISHED = "(unfinished event)"
 
 
-class Event(NamedTuple):
+class SseEvent(NamedTuple):
     name: str
     data: bytes
 
 
-class EventParser:
+class SseParser:
     """An incremental SSE parser. `last_id` and `retry` outlive a response, so that it can be resumed."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class EventParser:
         self._data: list[bytes] = []
         self._size = 0
 
-    def feed(self, chunk: bytes) -> list[Event]:
+    def feed(self, chunk: bytes) -> list[SseEvent]:
         if not chunk:
             return []
         text = chunk.removeprefix(b"\n") if self._after_carriage_return else chunk
@@ -50,15 +50,15 @@ class EventParser:
             raise oversized_failure()
         return events
 
-    def finish(self) -> list[Event]:
+    def finish(self) -> list[SseEvent]:
         """Return the events that a stream left unfinished when it ended."""
         line = bytes(self._line)
         self._line.clear()
         events = self._read_lines([line]) if line.startswith((b"data", b"{", b"[")) else []
         data, self._data = b"\n".join(self._data), []
-        return [*events, Event(UNFINISHED, data)] if data else events
+        return [*events, SseEvent(UNFINISHED, data)] if data else events
 
-    def _read_lines(self, lines: list[bytes]) -> list[Event]:
+    def _read_lines(self, lines: list[bytes]) -> list[SseEvent]:
         if self._line:
             self._line += lines[0]
             lines[0] = bytes(self._line)
@@ -70,7 +70,7 @@ class EventParser:
             if not line:
                 self.last_id = self._id
                 if data := b"\n".join(self._data):
-                    events.append(Event(self._name or "message", data))
+                    events.append(SseEvent(self._name or "message", data))
                 self._name, self._data, self._size = "", [], 0
                 continue
             name, _, value = line.partition(b":")
@@ -88,5 +88,5 @@ class EventParser:
                 if value.isdigit():
                     self.retry, self.has_named_retry = float(value) / 1000, True
             elif name:
-                events.append(Event(STRAY_LINE, line))
+                events.append(SseEvent(STRAY_LINE, line))
         return events

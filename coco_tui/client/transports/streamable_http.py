@@ -11,7 +11,7 @@ import httpx2
 from coco_tui.client.failures import Failure, SessionExpired, Step
 from coco_tui.client.transports.http_base import GRACE_SECONDS, HttpTransport, reply_in
 from coco_tui.client.transports.http_endpoint import EVENT_STREAM, content_type, http_failure, read_body
-from coco_tui.client.transports.sse_parser import UNFINISHED, EventParser
+from coco_tui.client.transports.sse_parser import UNFINISHED, SseParser
 from coco_tui.errors import CocoError
 from coco_tui.protocol import frames, revisions
 from coco_tui.util.jsonvalue import Json, as_object
@@ -48,7 +48,7 @@ class StreamableHttpTransport(HttpTransport):
             if content_type(response) != EVENT_STREAM:
                 await self._read_single(response, awaited)
                 return
-            parser = EventParser()
+            parser = SseParser()
             await self._read_events(response, parser, awaited)
         await self._resume(parser, awaited)
 
@@ -89,7 +89,7 @@ class StreamableHttpTransport(HttpTransport):
         if self._is_waiting(awaited):
             raise http_failure(response, body, " with no reply to the request")
 
-    async def _read_events(self, response: httpx2.Response, parser: EventParser, awaited: list[Json]) -> None:
+    async def _read_events(self, response: httpx2.Response, parser: SseParser, awaited: list[Json]) -> None:
         """Read until the stream ends or breaks; the caller knows whether that matters."""
         parser.restart()
         with suppress(httpx2.TransportError):
@@ -111,7 +111,7 @@ class StreamableHttpTransport(HttpTransport):
                     "unfinished-event", "the stream's last event lacks the blank line that ends it"
                 )
 
-    async def _resume(self, parser: EventParser, awaited: list[Json]) -> None:
+    async def _resume(self, parser: SseParser, awaited: list[Json]) -> None:
         """Poll until the reply comes or the request times out. A slow call has many empty polls."""
         while self._is_waiting(awaited):
             if not parser.last_id or revisions.is_modern(self.revision):
@@ -134,7 +134,7 @@ class StreamableHttpTransport(HttpTransport):
                 await is_open.wait()
 
     async def _listen(self, is_open: asyncio.Event) -> None:
-        parser = EventParser()
+        parser = SseParser()
         clock = asyncio.get_running_loop().time
         empty_streams = 0
         while empty_streams < _MAX_EMPTY_STREAMS:
@@ -154,7 +154,7 @@ class StreamableHttpTransport(HttpTransport):
             await asyncio.sleep(max(parser.retry, _SHORTEST_PAUSE))
         self._link.warn("get-closed", "the GET stream keeps closing at once, so Coco stopped opening it")
 
-    def _stream_headers(self, parser: EventParser) -> dict[str, str]:
+    def _stream_headers(self, parser: SseParser) -> dict[str, str]:
         resumption = {"Last-Event-ID": parser.last_id.decode(errors="replace")} if parser.last_id else {}
         return {"Accept": EVENT_STREAM, **self.session_headers(), **resumption}
 

@@ -22,7 +22,7 @@ from coco_tui.gateway.builtin_tools import (
 from coco_tui.gateway.forwarding import client_result, upstream_call
 from coco_tui.gateway.ranking import Ranking, ToolRanker
 from coco_tui.gateway.relay import CallRelay
-from coco_tui.gateway.request import Request, RpcError
+from coco_tui.gateway.request import ClientRequest, RpcError
 from coco_tui.gateway.revision_compat import tool_error
 from coco_tui.gateway.upstreams import UpstreamPool
 from coco_tui.gateway.usage_recorder import UsageRecorder
@@ -91,7 +91,7 @@ class Gateway:
         ]
         return [*builtin_definitions(list(self.upstreams.by_prefix)), *direct]
 
-    async def call(self, request: Request) -> JsonObject:
+    async def call(self, request: ClientRequest) -> JsonObject:
         params = request.params
         name, arguments = params.get("name"), params.get("arguments")
         if not isinstance(name, str) or not isinstance(arguments, dict | None):
@@ -141,7 +141,7 @@ class Gateway:
         self._index()
         return self.ranker.rank(text, limit), self._ranked_tools
 
-    async def _find(self, request: Request, arguments: JsonObject) -> JsonObject:
+    async def _find(self, request: ClientRequest, arguments: JsonObject) -> JsonObject:
         text, limit = arguments.get("request"), arguments.get("limit")
         limit = DEFAULT_RESULTS if limit is None else limit
         if not isinstance(text, str) or not text.strip():
@@ -174,7 +174,7 @@ class Gateway:
         described = revision_compat.without(tool, "execution", "contractChanged") | {"name": name}
         return described | {"contractChanged": flag} if flag else described
 
-    async def _call_by_name(self, request: Request, given: JsonObject) -> JsonObject:
+    async def _call_by_name(self, request: ClientRequest, given: JsonObject) -> JsonObject:
         name, arguments = given.get("name"), given.get("arguments")
         if not isinstance(name, str):
             return tool_error(f"`name` must be the name of a tool from {FIND}.")
@@ -190,7 +190,9 @@ class Gateway:
             return self._unknown_tool_error(name)
         return await self._forward(request, name, arguments or {}, is_direct=False)
 
-    async def _forward(self, request: Request, name: str, arguments: Json, *, is_direct: bool) -> JsonObject:
+    async def _forward(
+        self, request: ClientRequest, name: str, arguments: Json, *, is_direct: bool
+    ) -> JsonObject:
         prefix, tool = tool_names.split(name)
         upstream = self.upstreams.by_prefix[prefix]
         begin = partial(
