@@ -1,0 +1,103 @@
+"""Turns a live source into a connection. Every front end gets its connections here."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from coco_tui.api.context import OperationContext
+from coco_tui.client import sources
+from coco_tui.client.connection import ClientContext, Connection
+from coco_tui.config.secret_detection import masked
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.protocol import revisions
+from coco_tui.util.jsonvalue import JsonObject, as_text
+
+if TYPE_CHECKING:
+    from coco_tui.client.manager import ManagedServer, ServerManager
+    from coco_tui.store.servers import SavedServer
+
+
+def client_context(context: OperationContext, **overrides: Any) -> ClientContext:
+    """Build what a connection needs from its front end. `overrides` are fields of ClientContext."""
+    fields: dict[str, Any] = {
+        "masker": context.masker,
+        "responder": context.responder(),
+        "secrets": context.opened_store.secrets if context.opened_store else None,
+        "on_change": context.on_change,
+        "follows_changes": context.follows_changes,
+        "shows_secrets": context.shows_secrets,
+    }
+    return ClientContext(**fields | overrides)
+
+
+def resolve(context: OperationContext, source: str, *, save: bool) -> "tuple[SavedServer | None, ServerSpec]":
+    """Return the saved server that a source means, if any, and its real settings for this run.
+
+    With `save`, an address that is not yet saved is added to the database.
+    """
+    if save or source.startswith(sources.SAVED_SERVER):
+        return sources.resolve_saved(context.store, source, context.words, context.settings)
+    return None, sources.override(sources.parse_address(source, context.words), context.settings)
+
+
+def prepare(context: OperationContext, source: str, *, record: bool = True, **overrides: Any) -> Connection:
+    """Return a connection that is not yet open, for a front end that works with one server at a time.
+
+    Its calls are recorded only if a database was named or the source is `server:NAME`.
+    """
+    saved, spec = resolve(context, source, save=bool(context.database) and record)
+    given = context.settings
+    if "timeout" in given and "startup_timeout" not in given:
+        spec = replace(spec, startup_timeout=given["timeout"])
+    if "roots" not in given and "capabilities" not in given:
+        spec = replace(spec, capabilities=tuple(name for name in spec.capabilities if name != "roots"))
+    history_recorder = None
+    if saved and record:
+        from coco_tui.client.history_recorder import HistoryRecorder
+
+        history_recorder = HistoryRecorder(context.store, saved)
+    if spec.oauth:
+        overrides.setdefault("sign_in", context.sign_in())
+    return Connection(spec, client_context(context, **overrides), context.wire_sink(), history_recorder)
+
+
+@asynccontextmanager
+async def connected(
+    context: OperationContext,
+    source: str,
+    *,
+    record: bool = True,
+    meanwhile: Callable[[], object] | None = None,
+) -> AsyncIterator[Connection]:
+    """Connect for the length of a block. `meanwhile` is work to do while a stdio server starts."""
+    connection = prepare(context, source, record=record)
+    context.status("Connecting", masked(connection.spec).address)
+    try:
+        await connection.connect(meanwhile=meanwhile)
+        agreed = connection.live.handshake_result
+        revision = f"{agreed.revision} {revisions.era(agreed.revision)}"
+        context.status("Connected", f"{sources.describe_server(agreed.server_info)} ({revision})")
+        yield connection
+    finally:
+        await connection.disconnect()
+        await connection.stored()
+
+
+def open_manager(context: OperationContext, *, is_interactive: bool = False, **overrides: Any) -> "ServerManager":
+    """Return a manager of the saved servers, for a front end that keeps many connected."""
+    from coco_tui.client.manager import ServerManager
+
+    store = context.store
+    shared = client_context(context, follows_changes=True, **overrides)
+    return ServerManager(store, shared, is_interactive=is_interactive)
+
+
+def start_managed(context: OperationContext, manager: "ServerManager", source: str) -> "ManagedServer":
+    """Begin to connect a source as one of the manager's servers. A new address is saved."""
+    saved, spec = resolve(context, source, save=True)
+    assert saved
+    server = manager.get(saved.id)
+    server.use(replace(spec, name=saved.name))
+    server.start()
+    return server
