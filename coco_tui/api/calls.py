@@ -70,7 +70,9 @@ class ToolCall:
         guess = f"; did you mean {' or '.join(similar)}?" if similar else ""
         warn(f"the server lists no tool named {self.name}{guess}")
 
-    def _check_arguments(self, connection: Connection, definition: JsonObject, values: Json, warn: Warn) -> None:
+    def _check_arguments(
+        self, connection: Connection, definition: JsonObject, values: Json, warn: Warn
+    ) -> None:
         try:
             found = tool_validation.argument_violations(definition, values)
         except UnusableSchema as error:

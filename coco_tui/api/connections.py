@@ -5,13 +5,12 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from coco_tui.api.context import OperationContext
+from coco_tui.api.context import OperationContext, describe_server
 from coco_tui.client import sources
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.config.secret_detection import masked
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol import revisions
-from coco_tui.util.jsonvalue import JsonObject, as_text
 
 if TYPE_CHECKING:
     from coco_tui.client.manager import ManagedServer, ServerManager
@@ -77,14 +76,16 @@ async def connected(
         await connection.connect(meanwhile=meanwhile)
         agreed = connection.live.handshake_result
         revision = f"{agreed.revision} {revisions.era(agreed.revision)}"
-        context.status("Connected", f"{sources.describe_server(agreed.server_info)} ({revision})")
+        context.status("Connected", f"{describe_server(agreed.server_info)} ({revision})")
         yield connection
     finally:
         await connection.disconnect()
         await connection.stored()
 
 
-def open_manager(context: OperationContext, *, is_interactive: bool = False, **overrides: Any) -> "ServerManager":
+def open_manager(
+    context: OperationContext, *, is_interactive: bool = False, **overrides: Any
+) -> "ServerManager":
     """Return a manager of the saved servers, for a front end that keeps many connected."""
     from coco_tui.client.manager import ServerManager
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from coco_tui.errors import CocoError
 from coco_tui.util import paths
+from coco_tui.util.jsonvalue import JsonObject, as_text
 
 if TYPE_CHECKING:
     from coco_tui.client.authorizer import SignIn
@@ -115,3 +116,7 @@ class OperationContext:
     def close(self) -> None:
         if self.opened_store:
             self.opened_store.close()
+
+
+def describe_server(info: JsonObject) -> str:
+    return f"{as_text(info.get('name')) or 'a nameless server'} {as_text(info.get('version'))}".rstrip()

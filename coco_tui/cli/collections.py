@@ -1,24 +1,20 @@
-"""`collections` and `run`: named calls, kept, shared and run in order."""
+"""The `collections` and `run` commands, which keep, share and run named calls."""
 
-import copy
-from contextlib import AsyncExitStack
-from functools import cache
+from contextlib import aclosing
 from pathlib import Path
 
 import click
 
-from coco_tui.cli import completers, live, options, server_options
+from coco_tui.api.collections import find_collection, run_calls
+from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import CocoGroup, command, epilog_of
-from coco_tui.cli.history import COUNT, existing_store, has_database
+from coco_tui.cli.history import COUNT
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
-from coco_tui.client.connection import Connection
-from coco_tui.client.sources import SAVED_SERVER, override
 from coco_tui.collections import file_format, report
-from coco_tui.collections.runner import CallResult, Verdict, run_collection
+from coco_tui.collections.runner import CallResult, Verdict
 from coco_tui.collections.saved_calls import add_recorded, without_call_secrets
-from coco_tui.collections.servers import SETTINGS, saved_server_of, settings_of, spec_of
 from coco_tui.errors import CocoError
-from coco_tui.store.collections import Collection, SavedCall, looks_like_file
+from coco_tui.store.collections import Collection
 from coco_tui.store.output_files import COLLECTION, OutputFile
 from coco_tui.util.json_paths import parse_path
 from coco_tui.util.jsonvalue import dumps
@@ -46,7 +42,7 @@ def collections(context: click.Context) -> None:
 @command(_LISTING, name="list", examples=["collections list --text"])
 def list_collections(invocation: Invocation) -> int:
     """List the collections."""
-    sizes = invocation.store.collections.sizes() if has_database(invocation) else {}
+    sizes = invocation.store.collections.sizes() if invocation.has_database() else {}
     if invocation.format == "text":
         for name, size in sizes.items():
             invocation.console.text(sanitize(f"{name:24}  {plural(size, 'call')}"))
@@ -59,7 +55,7 @@ def list_collections(invocation: Invocation) -> int:
 @click.argument("collection", shell_complete=completers.collection)
 def show(invocation: Invocation, collection: str) -> int:
     """Print a collection, saved or in a file."""
-    found = _find(invocation, collection)
+    found = find_collection(invocation, collection)
     if invocation.format == "text":
         for call in map(without_call_secrets, found.calls):
             arguments = clip(dumps(call.arguments), 60) if call.arguments else ""
@@ -85,7 +81,7 @@ def add(
     ignore: tuple[str, ...],
 ) -> int:
     """Add a call from the history, to a new collection or an old one."""
-    store = existing_store(invocation)
+    store = invocation.existing_store()
     saved = add_recorded(store, collection, history_id, name, keep_result=not no_result, ignore=ignore)
     invocation.console.status("Added", f"{saved.name} to {collection}")
     return FINE
@@ -96,7 +92,7 @@ def add(
 @click.argument("call", required=False)
 def remove(invocation: Invocation, collection: str, call: str | None) -> int:
     """Remove one call, or a whole collection."""
-    existing_store(invocation).collections.remove(collection, call)
+    invocation.existing_store().collections.remove(collection, call)
     invocation.console.status("Removed", collection if call is None else f"{call} from {collection}")
     return FINE
 
@@ -107,7 +103,7 @@ def remove(invocation: Invocation, collection: str, call: str | None) -> int:
 @options.FORCE
 def export(invocation: Invocation, collection: str, out: Path | None, force: bool) -> int:
     """Write a collection as a file, with no secret in it."""
-    data = file_format.to_bytes(existing_store(invocation).collections.get(collection))
+    data = file_format.to_bytes(invocation.existing_store().collections.get(collection))
     if out:
         OutputFile(out, COLLECTION, invocation.database, force).write(data)
         invocation.console.status("Wrote", str(out))
@@ -163,12 +159,12 @@ def run(
         raise click.UsageError("Words after -- need the source `stdio`.")
     for path in ignore:
         parse_path(path)
-    found = _find(invocation, collection)
+    found = find_collection(invocation, collection)
     if not found.calls:
         raise CocoError(f"{found.name} has no calls", "Add one with `collections add`.")
     if compare and not any(call.expected for call in found.calls):
         raise CocoError(f"{found.name} has no saved result to compare with", "Run it without --compare.")
-    trials = live.run(_run_all(invocation, found, source, compare is not False, ignore))
+    trials = invocation.run(_run_all(invocation, found, source, compare is not False, ignore))
     console = invocation.console
     if invocation.format == "json":
         console.json(report.to_json(found.name, trials))
@@ -179,67 +175,20 @@ def run(
     return FINDING if Verdict.MISMATCH in verdicts else FAILURE if Verdict.FAILED in verdicts else FINE
 
 
-def _find(invocation: Invocation, name: str) -> Collection:
-    if looks_like_file(name):
-        return file_format.read(Path(name))
-    try:
-        return existing_store(invocation).collections.get(name)
-    except CocoError:
-        if not Path(name).is_file():
-            raise
-    return file_format.read(Path(name))
-
-
 async def _run_all(
     invocation: Invocation, collection: Collection, source: str | None, compare: bool, ignore: tuple[str, ...]
 ) -> list[CallResult]:
-    """Each server keeps its session to the end."""
     console, is_text = invocation.console, invocation.format in ("", "text")
     trials: list[CallResult] = []
 
-    @cache
-    def id_of(name: str) -> int:
-        return invocation.store.servers.find(name).id
-
-    def server_of(saved: SavedCall) -> int | str:
-        """A saved server has one session, whether a call was recorded on it or only names it."""
-        if source or saved.server_id is not None:
-            return source or saved.server_id or ""
-        name = saved_server_of(saved.server)
-        return id_of(name) if name and len(saved.server) == 1 else dumps(saved.server)
-
-    async def connect(_: int | str, saved: SavedCall) -> Connection:
-        try:
-            route = (invocation, source) if source else _own_server(invocation, saved)
-            return await stack.enter_async_context(live.connected(*route))
-        except CocoError as error:
-            if not is_text:
-                console.error(error)
-            raise
-
     invocation.mask_strictly()
-    async with AsyncExitStack() as stack:
-        async for trial in run_collection(collection, server_of, connect, compare=compare, ignore=ignore):
+    on_error = (lambda _: None) if is_text else console.error
+    results = run_calls(
+        invocation, collection, source, compare=compare, ignore=ignore, on_connect_error=on_error
+    )
+    async with aclosing(results):
+        async for trial in results:
             trials.append(trial)
             if is_text:
                 console.text(report.trial_text(trial))
     return trials
-
-
-def _own_server(invocation: Invocation, saved: SavedCall) -> tuple[Invocation, str]:
-    if saved.server_id is not None:
-        return invocation, SAVED_SERVER + invocation.store.servers.get(saved.server_id).name
-    name = saved_server_of(saved.server)
-    if invocation.database or name:
-        # Opened now, the copy shares it and it is closed at the end.
-        _ = invocation.store
-    own = copy.copy(invocation)
-    if name:
-        own.settings = settings = settings_of(saved.server)
-        for key, value in invocation.settings.items():
-            settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
-        return own, SAVED_SERVER + name
-    spec = override(spec_of(saved.server), invocation.settings)
-    own.words = spec.command
-    own.settings = invocation.settings | {name: getattr(spec, name) for name in SETTINGS.values()}
-    return own, spec.url or "stdio"

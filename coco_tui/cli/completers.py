@@ -24,12 +24,10 @@ def _suggesting(
     def suggest(context: click.Context, _parameter: click.Parameter, typed: str) -> Items:
         from click.shell_completion import CompletionItem
 
-        from coco_tui.cli.history import existing_store
-
         found = list(forms)
         # A key press neither creates a database nor complains of one.
         with suppress(CocoError):
-            found += names(existing_store(context.obj))
+            found += names(context.obj.existing_store())
         items = [CompletionItem(name) for name in found if name.startswith(typed)]
         if forms and typed.startswith("stdio:"):
             return _files_after("stdio:", typed)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.errors import CocoError
 from coco_tui.util.files import write_all
-from coco_tui.util.jsonvalue import Json, JsonObject, as_text, dumps
+from coco_tui.util.jsonvalue import Json, dumps
 from coco_tui.util.text import sanitize, sanitize_block
 
 if TYPE_CHECKING:
@@ -90,10 +90,6 @@ class Console:
         # With nobody to read the status, the work still goes on.
         with suppress(OSError):
             write_all(sys.stderr.fileno(), line.encode(sys.stderr.encoding, "backslashreplace"))
-
-
-def describe_server(info: JsonObject) -> str:
-    return f"{as_text(info.get('name')) or 'a nameless server'} {as_text(info.get('version'))}".rstrip()
 
 
 def _indented(text: str) -> str:

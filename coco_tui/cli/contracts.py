@@ -1,4 +1,4 @@
-"""`diff`, `lint` and `pin`."""
+"""The `diff`, `lint` and `pin` commands."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from coco_tui.api import contracts
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
-from coco_tui.cli.recorded import has_failed_list, observe, snapshots_of
 from coco_tui.client import sources
 from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
@@ -17,7 +17,7 @@ from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import plural, sanitize
 
 if TYPE_CHECKING:
-    from coco_tui.store.servers import SavedServer
+    pass
 
 
 @command(
@@ -48,16 +48,9 @@ def diff(invocation: Invocation, before: str, after: str, server: str | None, fr
         raise CocoError("diff takes no `stdio --` form", "Quote the command: 'stdio:python server.py'.")
     if frames:
         return _diff_frames(invocation, Path(before), Path(after))
-    from coco_tui.contract import diff as engine
     from coco_tui.contract import report
 
-    owners = [invocation.store.servers.find(server)] if server else _owners(invocation, after, before)
-    old, new = snapshots_of(invocation, before, after)
-    found, impact = engine.diff(old, new), None
-    if owners:
-        from coco_tui.client.history_recorder import history_impact
-
-        impact = history_impact(invocation.store, [each.id for each in owners], new, old)
+    found, impact, is_incomplete = contracts.diff(invocation, before, after, server)
     console = invocation.console
     for kind, reason in found.not_compared.items():
         console.warning(f"the {kind} list was not compared\n{reason}")
@@ -67,24 +60,11 @@ def diff(invocation: Invocation, before: str, after: str, server: str | None, fr
         console.text(render(found, impact))
     else:
         console.json(found.to_json() | (impact.to_json() if impact else {}))
-    return _exit_code(found.severity == "breaking", found.not_compared)
+    return _exit_code(found.severity == "breaking", is_incomplete)
 
 
-def _exit_code(has_finding: bool, unread: dict[str, str]) -> int:
-    return FINDING if has_finding else FAILURE if has_failed_list(unread) else FINE
-
-
-def _owners(invocation: Invocation, *sides: str) -> "list[SavedServer]":
-    """The saved servers that these sources name."""
-    owners = []
-    for source in sides:
-        if saved := sources.parse_saved_snapshot(source):
-            owners.append(invocation.store.servers.find(saved[0]))
-        elif source.startswith(sources.SAVED_SERVER):
-            owners.append(invocation.store.servers.find(source.removeprefix(sources.SAVED_SERVER)))
-        elif invocation.database and sources.is_live(source):
-            owners += invocation.store.servers.at_address(sources.parse_address(source))
-    return owners
+def _exit_code(has_finding: bool, is_incomplete: bool) -> int:
+    return FINDING if has_finding else FAILURE if is_incomplete else FINE
 
 
 def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
@@ -116,16 +96,15 @@ def lint(invocation: Invocation, source: str) -> int:
     SOURCE is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL. No tool is called.
     Exits 1 on a violated MUST; otherwise 2 if a list could not be read.
     """
-    from coco_tui.contract import lint as engine
     from coco_tui.contract import report
 
-    found = engine.lint(*observe(invocation, source))
+    found, is_incomplete = contracts.lint(invocation, source)
     if invocation.format == "json":
         invocation.console.json(found.to_json())
     else:
         render = report.lint_markdown if invocation.format == "markdown" else report.lint_text
         invocation.console.text(render(found))
-    return _exit_code(found.violates_must, found.not_checked)
+    return _exit_code(found.violates_must, is_incomplete)
 
 
 @command(
@@ -163,7 +142,7 @@ def _pin(invocation: Invocation, source: str, label: str) -> None:
     from coco_tui.store.snapshots import checked_label
 
     label, snapshots = checked_label(label), invocation.store.snapshots
-    [taken] = snapshots_of(invocation, source)
+    taken = contracts.snapshot(invocation, source)
     if sources.is_live(source) and not source.startswith(sources.SAVED_SERVER):
         source = masked(sources.parse_address(source, invocation.words)).address
     replaces = any(each.label == label for each in snapshots.pins())

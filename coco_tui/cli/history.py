@@ -11,8 +11,6 @@ from coco_tui.cli.command import command
 from coco_tui.cli.console import Console
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client.history import entries, json_lines
-from coco_tui.errors import CocoError
-from coco_tui.util import paths
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import clip, format_duration, plural, sanitize
 
@@ -22,24 +20,6 @@ if TYPE_CHECKING:
 
 COUNT = click.IntRange(0, 2**63 - 1)
 _DEFAULT_LIMIT = 50
-
-
-def has_database(invocation: Invocation) -> bool:
-    """Reading creates none. A missing default one is merely empty, but a missing `--db` is a mistake."""
-    if invocation.database and not invocation.database.exists():
-        raise CocoError(
-            f"there is no database at {invocation.database}",
-            "Check the path. A call made with --db FILE creates one.",
-        )
-    return (invocation.database or paths.default_database()).exists()
-
-
-def existing_store(invocation: Invocation) -> "Store":
-    if not has_database(invocation):
-        raise CocoError(
-            "nothing has been saved yet", "Make a call in Coco first, or name a database with --db."
-        )
-    return invocation.store
 
 
 @command(
@@ -63,12 +43,12 @@ def existing_store(invocation: Invocation) -> "Store":
 def history(invocation: Invocation, server: str | None, limit: int | None, grep: str) -> int:
     """List the recorded calls, newest first."""
     console = invocation.console
-    if server is None and not has_database(invocation):
+    if server is None and not invocation.has_database():
         if invocation.format in ("", "json"):
             console.json([])
         console.status("Found", "no calls")
         return FINE
-    store = existing_store(invocation)
+    store = invocation.existing_store()
     found = store.calls.ids(None if server is None else store.servers.find(server).id, grep)
     if limit is None and invocation.format != "jsonl":
         limit = _DEFAULT_LIMIT

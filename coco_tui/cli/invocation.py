@@ -1,66 +1,93 @@
-"""What one run of the command line knows: its options, its console and its database."""
+"""The state of one run of the command line: its options and its console."""
 
 import os
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Coroutine
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from coco_tui.api.context import OperationContext
 from coco_tui.cli.console import Console
 from coco_tui.config.launch_options import TakeScreenshot
 
 if TYPE_CHECKING:
+    from coco_tui.client.authorizer import SignIn
+    from coco_tui.client.connection import Connection, ConnectionEvent
     from coco_tui.secrets.masking import Masker
-    from coco_tui.store.store import Store
+    from coco_tui.wire.recorder import Sink
 
+T = TypeVar("T")
 FINE = 0
 FINDING = 1
 FAILURE = 2
 
 
-class Invocation:
+class Invocation(OperationContext):
+    """The context of a command's operations, which reports to the console."""
+
     take_screenshot: TakeScreenshot
 
     def __init__(self, words: tuple[str, ...] = ()) -> None:
-        self.console = Console()
-        # The words after `--`.
+        super().__init__()
         self.words = words
-        # Overrides for a live source, by their names in ServerSpec.
-        self.settings: dict[str, Any] = {}
-        self.database: Path | None = None
-        self.answers: Path | None = None
+        self.console = Console()
         self.events = False
         self.format = ""
-        self.shows_secrets = False
-        self._masker: Masker | None = None
-        self._store: Store | None = None
 
-    @property
-    def store(self) -> "Store":
-        if self._store is None:
-            from coco_tui.store.store import Store
-
-            self._store = Store(self.database)
-        return self._store
-
-    @property
-    def masker(self) -> "Masker":
-        """Knows this command's credentials. From its first use, the console masks them."""
-        if self._masker is None:
-            from coco_tui.config.secret_detection import environment_masker
-
-            self._masker = environment_masker(os.environ)
-            self.console.masker = None if self.shows_secrets else self._masker
-        return self._masker
+    def create_masker(self) -> "Masker":
+        """From the masker's first use, the console masks this command's credentials."""
+        masker = super().create_masker()
+        self.console.masker = None if self.shows_secrets else masker
+        return masker
 
     def mask_strictly(self) -> None:
-        """For output that is a report to keep: the secrets inside calls are masked too."""
+        """Also mask the secrets inside calls, for output that is a report to keep."""
         redactor = self.masker.strict
         self.console.masker = None if self.shows_secrets else redactor
 
-    def close(self) -> None:
-        if self._store:
-            self._store.close()
+    def sign_in(self) -> "SignIn | None":
+        if not (os.isatty(0) and os.isatty(2)):
+            return None
+        from coco_tui.cli.sign_in import PastedSignIn
+
+        return PastedSignIn(self.console)
+
+    def wire_sink(self) -> "Sink | None":
+        return partial(_print_event, self.console) if self.events else None
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        from coco_tui.cli import live
+
+        return live.run(work)
+
+    def on_change(self, connection: "Connection", event: "ConnectionEvent", text: str) -> None:
+        if event is event.WARNING:
+            self.warn(text)
+        elif event is event.NOT_STORED:
+            self.warn(f"not recorded: {text}")
+        elif event is event.LOG_MESSAGE and not self.events:
+            self.console.detail("Log", text)
+        elif event is event.STATE and self.events:
+            self.console.detail("State", connection.state)
+
+    def status(self, verb: str, text: str) -> None:
+        self.console.status(verb, text)
+
+    def warn(self, text: str) -> None:
+        self.console.warning(text)
+
+
+def _print_event(console: Console, line: bytes) -> None:
+    from coco_tui.wire.records import parse
+    from coco_tui.wire.summary import summarize
+
+    record = parse(line)
+    if record.frame:
+        console.detail("Sent" if record.direction == "c2s" else "Received", bytes(record.frame).decode())
+    else:
+        summary = summarize(record)
+        console.detail("Event", f"{summary.title}  {summary.detail}")
 
 
 pass_invocation = click.make_pass_decorator(Invocation)

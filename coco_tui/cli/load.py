@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.cli import live, options, server_options
+from coco_tui.api import connections
+from coco_tui.cli import options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
-from coco_tui.cli.requests import ToolArguments, args_option, no_validate_option, pairs_option
-from coco_tui.client.calls import CALL_TOOL, Call
+from coco_tui.cli.requests import args_option, no_validate_option, pairs_option, read_tool_call
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError
 from coco_tui.util import posix
@@ -65,13 +65,13 @@ def load(
     from coco_tui.load.runner import LoadPlan, LoadRunner
 
     plan = LoadPlan(concurrency, requests, duration, rate)
-    arguments = ToolArguments(text, pairs, no_validate)
+    tool_call = read_tool_call(tool, text, pairs, no_validate)
 
     async def work() -> int:
-        async with live.connected(invocation, source, record=False) as connection:
+        async with connections.connected(invocation, source, record=False) as connection:
             if connection.spec.url:
                 _make_room_for_connections(concurrency)
-            values = await arguments.fit(invocation, connection, tool)
+            request = await tool_call.prepare(connection, invocation.warn)
             if not allow_destructive and await destructive_among(connection, [tool]):
                 raise CocoError(
                     f"the server marks {tool} as destructive",
@@ -79,7 +79,7 @@ def load(
                 )
             name = connection.masker.text(tool)
             invocation.console.status("Loading", name)
-            run = LoadRunner(connection, Call(CALL_TOOL, tool, values), plan)
+            run = LoadRunner(connection, request, plan)
             bar = asyncio.create_task(_show_progress(run, is_wanted=not invocation.events))
             try:
                 await run.complete()
@@ -91,7 +91,7 @@ def load(
                 raise tally.failure
             return FAILURE if tally.errors else FINE
 
-    return live.run(work())
+    return invocation.run(work())
 
 
 def _make_room_for_connections(concurrency: int) -> None:

@@ -5,10 +5,12 @@ from textwrap import indent
 
 import click
 
-from coco_tui.cli import live, options, server_options
+from coco_tui.api import connections
+from coco_tui.cli import options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
-from coco_tui.cli.login import PastedSignIn, prepare_login, save_oauth_settings, wait_option
+from coco_tui.cli.login import prepare_login, save_oauth_settings, wait_option
+from coco_tui.cli.sign_in import PastedSignIn
 from coco_tui.client.connection import Connection
 from coco_tui.client.probe import runner as debugger
 from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
@@ -42,8 +44,8 @@ def probe(invocation: Invocation, source: str, login: bool, verbose: bool, wait:
     if login:
         connection = prepare_login(invocation, source, PastedSignIn(invocation.console, wait))
     else:
-        connection = live.prepare(invocation, source, record=False)
-    steps = live.run(_walk(invocation, connection, login, verbose))
+        connection = connections.prepare(invocation, source, record=False)
+    steps = invocation.run(_walk(invocation, connection, login, verbose))
     failed = next((step for step in steps if step.verdict is Verdict.FAILED), None)
     if invocation.format == "json":
         url = masked(connection.spec).url

@@ -1,23 +1,22 @@
-"""`call`, `read`, `prompt` and `send`: one request to a live server."""
+"""The `call`, `read`, `prompt` and `send` commands, which each send one request to a live server."""
 
 from collections.abc import Awaitable, Callable
-from importlib import import_module
 
 import click
 
-from coco_tui.cli import completers, live, options, server_options
+from coco_tui.api import connections
+from coco_tui.api.calls import ToolCall
+from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.outcomes import perform, report
-from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
 from coco_tui.client.connection import Connection
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.config.server_spec import parse_variable
 from coco_tui.errors import CocoError
 from coco_tui.schema.arguments import prompt_arguments
-from coco_tui.schema.validation import UnusableSchema
-from coco_tui.util.jsonvalue import Json, JsonObject
+from coco_tui.util.jsonvalue import Json
 
 # What a pipe is sure to take without waiting for its reader.
 _PIPE_BYTES = 2**12
@@ -42,31 +41,12 @@ no_validate_option = click.option(
 )
 
 
-class ToolArguments:
-    """What was typed for a tool. It is read before any server starts, and checked once one has."""
-
-    def __init__(self, text: str | None, pairs: tuple[str, ...], no_validate: bool) -> None:
-        self._given = _read_arguments(text, must_be_object=not no_validate or bool(pairs))
-        self._named = _read_pairs(pairs)
-        self._is_checked = not no_validate
-
-    def load_libraries(self) -> None:
-        """What `fit` needs, which costs nothing if it loads while the server starts."""
-        if self._named:
-            import_module("coco_tui.schema.typed_arguments")
-        if self._is_checked:
-            import_module("coco_tui.schema.fast_validation")
-
-    async def fit(self, invocation: Invocation, connection: Connection, tool: str) -> Json:
-        session, named = connection.live, self._named
-        await list_tools_before(connection, CALL_TOOL, always=self._is_checked or bool(named))
-        if "tools" in session.lists:
-            _warn_if_unlisted(invocation, connection, tool)
-        definition = session.tool(tool)
-        values = self._given | _typed(definition, named) if named else self._given
-        if self._is_checked:
-            _validate(invocation, connection, definition, values)
-        return values
+def read_tool_call(
+    tool: str, text: str | None, pairs: tuple[str, ...], no_validate: bool, as_task: bool = False
+) -> ToolCall:
+    """Read a call's options, before any server is started."""
+    arguments = _read_arguments(text, must_be_object=not no_validate or bool(pairs))
+    return ToolCall(tool, arguments, _read_pairs(pairs), validate=not no_validate, as_task=as_task)
 
 
 @command(
@@ -92,20 +72,16 @@ def call(
     task: bool,
 ) -> int:
     """Call a tool. Its arguments are checked against its schema first."""
-    arguments = ToolArguments(text, pairs, no_validate)
+    tool_call = read_tool_call(tool, text, pairs, no_validate, task)
 
     async def exchange(connection: Connection) -> Outcome:
-        session = connection.live
-        values = await arguments.fit(invocation, connection, tool)
-        definition = session.tool(tool)
-        request = Call(CALL_TOOL, tool, values, as_task=task, sends_null=values is None)
+        request = await tool_call.prepare(connection, invocation.warn)
+        definition = connection.live.tool(tool)
         outcome = await perform(invocation, connection, "Calling", request)
-        if outcome.result is not None and not no_validate:
-            for problem in tool_validation.output_problems(definition, outcome.result):
-                invocation.console.warning(f"the result breaks the output schema: {problem}")
+        tool_call.check_result(definition, outcome, invocation.warn)
         return outcome
 
-    return _exchange(invocation, source, exchange, arguments.load_libraries)
+    return _exchange(invocation, source, exchange, tool_call.load_libraries)
 
 
 @command(*_SHARED, examples=["read stdio:./server file:///notes.md --text"])
@@ -192,12 +168,12 @@ def _exchange(
         return FINE if report(invocation, outcome) else FAILURE
 
     async def work() -> int | Outcome:
-        async with live.connected(invocation, source, meanwhile=meanwhile) as connection:
+        async with connections.connected(invocation, source, meanwhile=meanwhile) as connection:
             outcome = await exchange(connection)
             # A pager can hold up a long result for ever, and signals with it, so the server goes first.
             return outcome if len(outcome.raw) > _PIPE_BYTES else conclude(outcome)
 
-    ending = live.run(work())
+    ending = invocation.run(work())
     return conclude(ending) if isinstance(ending, Outcome) else ending
 
 
@@ -213,38 +189,3 @@ def _read_arguments(text: str | None, must_be_object: bool = True) -> Json:
     if must_be_object and not isinstance(arguments, dict):
         raise CocoError("--args must be a JSON object", """Write '{"name": value}'.""")
     return arguments
-
-
-def _warn_if_unlisted(invocation: Invocation, connection: Connection, tool: str) -> None:
-    listing = connection.live.lists["tools"]
-    if listing.find(tool):
-        return
-    if listing.failure:
-        invocation.console.warning(f"the arguments are not checked: {listing.failure.headline}")
-        return
-    from difflib import get_close_matches
-
-    similar = get_close_matches(tool, [item.key for item in listing.items])
-    guess = f"; did you mean {' or '.join(similar)}?" if similar else ""
-    invocation.console.warning(f"the server lists no tool named {tool}{guess}")
-
-
-def _typed(definition: JsonObject, texts: dict[str, str]) -> JsonObject:
-    from coco_tui.schema.typed_arguments import typed_values
-
-    return typed_values(definition.get("inputSchema"), texts)
-
-
-def _validate(
-    invocation: Invocation, connection: Connection, definition: JsonObject, arguments: Json
-) -> None:
-    try:
-        found = tool_validation.argument_violations(definition, arguments)
-    except UnusableSchema as error:
-        invocation.console.warning(f"the arguments are not checked: {error.message}")
-        return
-    if found:
-        lines = connection.masker.text("\n".join(map(tool_validation.describe, found)))
-        raise CocoError(
-            f"the arguments break the tool's schema\n{lines}", "To send them anyway, add --no-validate."
-        )

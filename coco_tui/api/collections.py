@@ -1,0 +1,82 @@
+"""Finds a collection, and runs it on the servers that it names."""
+
+import copy
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import AsyncExitStack
+from functools import cache
+from pathlib import Path
+
+from coco_tui.api.connections import connected
+from coco_tui.api.context import OperationContext
+from coco_tui.collections import file_format
+from coco_tui.collections.runner import CallResult, run_collection
+from coco_tui.collections.servers import SETTINGS, saved_server_of, settings_of, spec_of
+from coco_tui.errors import CocoError
+from coco_tui.store.collections import Collection, SavedCall, looks_like_file
+from coco_tui.util.jsonvalue import dumps
+
+
+def find_collection(context: OperationContext, name: str) -> Collection:
+    """Return the saved collection of this name, or the one in this file."""
+    if looks_like_file(name):
+        return file_format.read(Path(name))
+    try:
+        return context.existing_store().collections.get(name)
+    except CocoError:
+        if not Path(name).is_file():
+            raise
+    return file_format.read(Path(name))
+
+
+async def run_calls(
+    context: OperationContext,
+    collection: Collection,
+    source: str | None = None,
+    *,
+    compare: bool = True,
+    ignore: Sequence[str] = (),
+    on_connect_error: Callable[[CocoError], None] = lambda _: None,
+) -> AsyncGenerator[CallResult, None]:
+    """Run each call on `source`, or else on its own server. Closing the generator disconnects them all."""
+
+    @cache
+    def id_of(name: str) -> int:
+        return context.store.servers.find(name).id
+
+    def server_of(saved: SavedCall) -> int | str:
+        """A saved server has one session, whether a call was recorded on it or only names it."""
+        if source or saved.server_id is not None:
+            return source or saved.server_id or ""
+        name = saved_server_of(saved.server)
+        return id_of(name) if name and len(saved.server) == 1 else dumps(saved.server)
+
+    async def connect(_: int | str, saved: SavedCall) -> Connection:
+        try:
+            route = (context, source) if source else _own_server(context, saved)
+            return await stack.enter_async_context(connected(*route))
+        except CocoError as error:
+            on_connect_error(error)
+            raise
+
+    async with AsyncExitStack() as stack:
+        async for result in run_collection(collection, server_of, connect, compare=compare, ignore=ignore):
+            yield result
+
+
+def _own_server(context: OperationContext, saved: SavedCall) -> tuple[OperationContext, str]:
+    if saved.server_id is not None:
+        return context, SAVED_SERVER + context.store.servers.get(saved.server_id).name
+    name = saved_server_of(saved.server)
+    if context.database or name:
+        # Opened now, the copy shares it and it is closed at the end.
+        _ = context.store
+    own = copy.copy(context)
+    if name:
+        own.settings = settings = settings_of(saved.server)
+        for key, value in context.settings.items():
+            settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+        return own, SAVED_SERVER + name
+    spec = override(spec_of(saved.server), context.settings)
+    own.words = spec.command
+    own.settings = context.settings | {name: getattr(spec, name) for name in SETTINGS.values()}
+    return own, spec.url or "stdio"

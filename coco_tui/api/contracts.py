@@ -1,0 +1,169 @@
+"""Reads, compares and lints the contract of any source: a live server, a file, `saved:` or `@label`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from coco_tui.api.context import OperationContext
+from coco_tui.client import sources
+from coco_tui.config.secret_detection import mask_url
+from coco_tui.contract.snapshot import Snapshot
+from coco_tui.errors import CocoError
+from coco_tui.util import files
+from coco_tui.util.text import plural
+
+if TYPE_CHECKING:
+    from coco_tui.contract.diff import Diff
+    from coco_tui.contract.impact import Impact
+    from coco_tui.contract.lint import LintResult
+    from coco_tui.store.servers import SavedServer
+
+# A source as a user writes it, or a snapshot that was already read.
+Source = str | Snapshot
+# What a server declared, and what it did that lint has rules for.
+Observed = tuple[Snapshot, dict[str, str]]
+
+
+class Compared(NamedTuple):
+    """The changes between two contracts, and the recorded calls that they would break."""
+
+    diff: "Diff"
+    impact: "Impact | None"
+    has_failed_list: bool
+
+
+class Linted(NamedTuple):
+    """The findings in one contract."""
+
+    result: "LintResult"
+    has_failed_list: bool
+
+
+def snapshot(context: OperationContext, source: Source) -> Snapshot:
+    return _observe(context, [source])[0][0]
+
+
+def diff(context: OperationContext, before: Source, after: Source, server: str | None = None) -> Compared:
+    """Compare two contracts. The impact is on the calls of `server`, or of the saved servers named."""
+    from coco_tui.contract import diff as engine
+
+    named = [side for side in (after, before) if isinstance(side, str)]
+    owners = [context.store.servers.find(server)] if server else _owners(context, *named)
+    (old, _), (new, _) = _observe(context, [before, after])
+    found, impact = engine.diff(old, new), None
+    if owners:
+        from coco_tui.client.history_recorder import history_impact
+
+        impact = history_impact(context.store, [each.id for each in owners], new, old)
+    return Compared(found, impact, has_failed_list(old) or has_failed_list(new))
+
+
+def lint(context: OperationContext, source: Source) -> Linted:
+    from coco_tui.contract import lint as engine
+
+    [(taken, observations)] = _observe(context, [source])
+    if isinstance(source, str) and not sources.is_live(source):
+        from coco_tui.wire.logfile import is_capture
+
+        if is_capture(Path(source)):
+            from coco_tui.capture.recorded_contract import observations_in
+
+            observations = observations_in(Path(source))
+    return Linted(engine.lint(taken, observations), has_failed_list(taken))
+
+
+def has_failed_list(taken: Snapshot) -> bool:
+    """Return whether a list is missing. One that a captured client never asked for counts only for tools."""
+    if not taken.errors or "tools" in taken.errors:
+        return bool(taken.errors)
+    from coco_tui.capture.recorded_contract import NOT_REQUESTED
+
+    return any(reason != NOT_REQUESTED.get(kind) for kind, reason in taken.errors.items())
+
+
+def _observe(context: OperationContext, sides: Sequence[Source]) -> list[Observed]:
+    live = [side for side in sides if isinstance(side, str) and sources.is_live(side)]
+    # Recorded sides first: connecting records a snapshot, which changes what saved:NAME means.
+    recorded = [
+        side if isinstance(side, Snapshot) else None if side in live else _recorded(context, side)
+        for side in sides
+    ]
+    read = context.run(_read_live(context, live)) if live else []
+    return [(each, {}) if each else read.pop(0) for each in recorded]
+
+
+async def _read_live(context: OperationContext, sides: Sequence[str]) -> list[Observed]:
+    """Read the servers side by side."""
+    # The client and asyncio are half of the start-up, and recorded sources need neither.
+    import asyncio
+
+    from coco_tui.api.connections import connected
+
+    async def read(source: str) -> Observed:
+        async with connected(context, source) as connection:
+            session = connection.live
+            await connection.load_lists()
+        # Some faults show only while disconnecting.
+        return connection.contract(session), connection.observations
+
+    tasks = [asyncio.ensure_future(read(side)) for side in sides]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+        # Each stops its server before it ends.
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _owners(context: OperationContext, *sides: str) -> "list[SavedServer]":
+    """Return the saved servers that these sources name."""
+    owners = []
+    for source in sides:
+        if saved := sources.parse_saved_snapshot(source):
+            owners.append(context.store.servers.find(saved[0]))
+        elif source.startswith(sources.SAVED_SERVER):
+            owners.append(context.store.servers.find(source.removeprefix(sources.SAVED_SERVER)))
+        elif context.database and sources.is_live(source):
+            owners += context.store.servers.at_address(sources.parse_address(source))
+    return owners
+
+
+def _recorded(context: OperationContext, source: str) -> Snapshot:
+    if context.words:
+        raise CocoError("words after -- need the source `stdio`", "Leave them out for a recorded source.")
+    if saved := sources.parse_saved_snapshot(source):
+        return _stored(context, *saved)
+    if source.startswith("@"):
+        snapshots = context.store.snapshots
+        return snapshots.read(snapshots.find_pin(source).document_id)
+    return _from_file(source)
+
+
+def _stored(context: OperationContext, name: str, back: int) -> Snapshot:
+    server = context.store.servers.find(name)
+    if snapshot := context.store.snapshots.recent(server.id, back):
+        return snapshot
+    shortage = f"fewer than {plural(back + 1, 'snapshot')}" if back else "no snapshot"
+    raise CocoError(
+        f"{server.name} has {shortage}", "Record one with `snapshot --db FILE SOURCE` or a server: source."
+    )
+
+
+def _from_file(source: str) -> Snapshot:
+    path = Path(source)
+    if not path.exists():
+        hint = "Write stdio:COMMAND, an http(s):// URL, server:NAME, saved:NAME, @LABEL or a file's path."
+        raise CocoError(f"{mask_url(source)!r} is neither a source nor a file", hint)
+    from coco_tui.wire.logfile import is_capture
+
+    if is_capture(path):
+        from coco_tui.capture.recorded_contract import snapshot_in
+
+        return snapshot_in(path)
+    document = files.read_json(path)
+    try:
+        return Snapshot.from_json(document)
+    except CocoError as error:
+        raise CocoError(f"{path}: {error.message}", error.hint) from None

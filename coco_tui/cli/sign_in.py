@@ -1,0 +1,75 @@
+"""Leads a person through an OAuth sign-in in a terminal."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Callable
+
+from coco_tui.cli.console import Console
+from coco_tui.errors import CocoError
+from coco_tui.util.text import sanitize
+
+SIGN_IN_SECONDS = 300.0
+_LONGEST_PASTE = 2**16
+
+
+class PastedSignIn:
+    """Shows the address on a line of its own, on stderr unless `show` says otherwise, and reads stdin."""
+
+    def __init__(
+        self, console: Console, seconds: float = SIGN_IN_SECONDS, show: Callable[[str], None] | None = None
+    ) -> None:
+        self._console = console
+        self._seconds = seconds
+        self._show = show or (lambda url: print(sanitize(url), file=sys.stderr, flush=True))
+        self._deadline = 0.0
+        self._unread = b""
+
+    async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
+        if problem:
+            self._console.warning(problem)
+        else:
+            self._deadline = asyncio.get_running_loop().time() + self._seconds
+            self._console.status("Sign in", f"to {server} by opening this address in any browser:")
+            self._show(url)
+            self._console.status("Waiting", f"for the browser to reach {redirect_uri}")
+            self._console.detail("Or paste", "the address that it ends at, even if that page fails to load")
+        try:
+            async with asyncio.timeout_at(self._deadline):
+                return await self._next_line()
+        except TimeoutError:
+            raise CocoError(
+                f"the sign-in was not finished in {self._seconds:g} s",
+                "Paste the address that the browser ends at, or forward --callback-port with ssh -L.",
+            ) from None
+
+    async def _next_line(self) -> str:
+        while True:
+            line, newline, rest = self._unread.lstrip().partition(b"\n")
+            if not newline and len(line) < _LONGEST_PASTE and (chunk := await _read_some()):
+                self._unread = line + chunk
+            elif line:
+                self._unread = rest
+                return line.decode("utf-8-sig", errors="replace")
+            else:
+                # The input has ended, but the browser may still reach the listener.
+                await asyncio.Event().wait()
+
+
+async def _read_some() -> bytes:
+    """Read from stdin without a thread, which could not be cancelled and would keep taking keys."""
+    if sys.stdin is None:
+        return b""
+    loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
+    try:
+        loop.add_reader(0, is_ready.set)
+    except OSError:
+        # A file cannot be watched, and never blocks.
+        loop.call_soon(is_ready.set)
+    try:
+        await is_ready.wait()
+        return os.read(0, _LONGEST_PASTE)
+    except OSError:
+        return b""
+    finally:
+        loop.remove_reader(0)
