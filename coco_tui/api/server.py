@@ -1,0 +1,210 @@
+"""A connected server and its results, as the Python API gives them."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent import futures
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+from coco_tui.api.calls import ToolCall
+from coco_tui.api.event_loop import Job
+from coco_tui.api.options import as_json, read_options
+from coco_tui.client.call_stderr import run_with_stderr
+from coco_tui.client.calls import GET_PROMPT, READ_RESOURCE, Call, Outcome, Status
+from coco_tui.client.connection import Connection
+from coco_tui.client.content import parts_of
+from coco_tui.errors import CocoError
+from coco_tui.schema.arguments import prompt_arguments
+from coco_tui.util.jsonvalue import JsonError, JsonObject, as_object, dumps, loads
+from coco_tui.util.text import clip, milliseconds
+
+T = TypeVar("T")
+Arguments = Mapping[str, Any] | None
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """What a tool, resource or prompt returned."""
+
+    # The `result` member of the reply, as the server sent it.
+    raw: dict[str, Any]
+    elapsed_ms: float
+    # What a stdio server wrote to stderr during the call.
+    stderr: str = ""
+    # What was amiss without being an error, such as a result that breaks the output schema.
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_error(self) -> bool:
+        """Whether the tool reported an error."""
+        return self.raw.get("isError") is True
+
+    @cached_property
+    def text(self) -> str:
+        """The text parts, joined by line feeds."""
+        return "\n".join(part.body for part in parts_of(self.raw) if part.kind == "text")
+
+    @cached_property
+    def data(self) -> Any:
+        """The structured content; or else the JSON in the text; or else None."""
+        if (structured := self.raw.get("structuredContent")) is not None:
+            return structured
+        try:
+            return loads(self.text)
+        except JsonError:
+            return None
+
+    def __repr__(self) -> str:
+        return f"<Result is_error={self.is_error} text={clip(self.text, 200)!r}>"
+
+
+class _Declarations:
+    """What a connected server declares. A list that could not be read raises its CocoError."""
+
+    _connection: Connection
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """The server's name and version."""
+        return self._connection.live.handshake_result.server_info
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        return self._list("tools")
+
+    @property
+    def resources(self) -> list[dict[str, Any]]:
+        return self._list("resources")
+
+    @property
+    def resource_templates(self) -> list[dict[str, Any]]:
+        return self._list("resourceTemplates")
+
+    @property
+    def prompts(self) -> list[dict[str, Any]]:
+        return self._list("prompts")
+
+    def _list(self, kind: str) -> list[dict[str, Any]]:
+        listing = self._connection.lists[kind]
+        if listing.failure:
+            raise listing.failure
+        # A copy, since validation reads the original.
+        return list(loads(dumps(listing.entries)))
+
+
+class AsyncServer(_Declarations):
+    """A connected server, from `aconnect`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def call(
+        self, tool: str, arguments: Arguments = None, *, validate: bool = True, timeout: float | None = None
+    ) -> Result:
+        """Call a tool. With `validate`, the arguments and the result are checked against its schemas."""
+        connection, warnings = self._connection, list[str]()
+        tool_call = ToolCall(
+            tool, _object(arguments), validate=validate, timeout=_seconds(timeout), validate_switch="validate=False"
+        )
+        request = await tool_call.prepare(connection, warnings.append)
+        definition = connection.live.tool(tool)
+        outcome, stderr = await run_with_stderr(connection, request)
+        tool_call.check_result(definition, outcome, warnings.append)
+        return self._result(outcome, stderr, *warnings)
+
+    async def read(self, uri: str, *, timeout: float | None = None) -> Result:
+        """Read a resource."""
+        request = Call(READ_RESOURCE, uri, timeout=_seconds(timeout))
+        return self._result(*await run_with_stderr(self._connection, request))
+
+    async def prompt(self, name: str, arguments: Arguments = None, *, timeout: float | None = None) -> Result:
+        """Get a prompt. Its arguments are sent as strings."""
+        request = Call(GET_PROMPT, name, prompt_arguments(_object(arguments)), _seconds(timeout))
+        return self._result(*await run_with_stderr(self._connection, request))
+
+    async def snapshot(self) -> dict[str, Any]:
+        """Read the lists again, and return the contract as the `snapshot` command writes it."""
+        session = self._connection.live
+        await self._connection.load_lists()
+        return as_object(loads(dumps(self._connection.snapshot(session).to_json())))
+
+    def _result(self, outcome: Outcome, stderr: str, *warnings: str) -> Result:
+        mask = self._connection.masker.text
+        if outcome.failure:
+            raise outcome.failure
+        if outcome.status is Status.RPC_ERROR:
+            raise CocoError(mask("\n".join(filter(None, [outcome.problem, stderr]))))
+        return Result(outcome.result, milliseconds(outcome.elapsed), stderr and mask(stderr), tuple(map(mask, warnings)))
+
+
+class Server(_Declarations):
+    """A connected server, from `connect`. Any thread may use it."""
+
+    def __init__(self, opening: AbstractAsyncContextManager[AsyncServer]) -> None:
+        opened: futures.Future[AsyncServer] = futures.Future()
+
+        async def hold_open() -> None:
+            async with opening as server:
+                opened.set_result(server)
+                await asyncio.Event().wait()
+
+        self._process_id = os.getpid()
+        self._job = Job(hold_open())
+        try:
+            either: list[futures.Future[Any]] = [opened, self._job.future]
+            futures.wait(either, return_when=futures.FIRST_COMPLETED)
+            if not opened.done():
+                self._job.result()
+        except BaseException:
+            self._job.stop()
+            raise
+        self._server = opened.result()
+        self._connection = self._server._connection
+
+    def call(
+        self, tool: str, arguments: Arguments = None, *, validate: bool = True, timeout: float | None = None
+    ) -> Result:
+        """Call a tool. With `validate`, the arguments and the result are checked against its schemas."""
+        return self._run(lambda: self._server.call(tool, arguments, validate=validate, timeout=timeout))
+
+    def read(self, uri: str, *, timeout: float | None = None) -> Result:
+        """Read a resource."""
+        return self._run(lambda: self._server.read(uri, timeout=timeout))
+
+    def prompt(self, name: str, arguments: Arguments = None, *, timeout: float | None = None) -> Result:
+        """Get a prompt. Its arguments are sent as strings."""
+        return self._run(lambda: self._server.prompt(name, arguments, timeout=timeout))
+
+    def snapshot(self) -> dict[str, Any]:
+        """Read the lists again, and return the contract as the `snapshot` command writes it."""
+        return self._run(self._server.snapshot)
+
+    def close(self) -> None:
+        """Disconnect, and return once a stdio server's processes are gone."""
+        self._job.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        if os.getpid() != self._process_id:
+            raise CocoError("this server was connected in another process", "Connect again after a fork.")
+        return Job(work()).result()
+
+
+def _object(arguments: Arguments) -> JsonObject:
+    if arguments is not None and not isinstance(arguments, Mapping):
+        raise CocoError(f"the arguments must be a dict, not {type(arguments).__name__}")
+    return as_object(as_json("the arguments", arguments))
+
+
+def _seconds(timeout: float | None) -> float | None:
+    if timeout is not None and not 0 < read_options({"timeout": timeout})["timeout"] < float("inf"):
+        raise CocoError("a timeout must be a number of seconds above zero")
+    return timeout
