@@ -8,6 +8,8 @@ from pathlib import Path
 
 from coco_tui.api.connections import connected
 from coco_tui.api.context import OperationContext
+from coco_tui.client.connection import Connection
+from coco_tui.client.sources import SAVED_SERVER, override
 from coco_tui.collections import file_format
 from coco_tui.collections.runner import CallResult, run_collection
 from coco_tui.collections.servers import SETTINGS, saved_server_of, settings_of, spec_of

@@ -84,14 +84,14 @@ async def connected(
 
 
 def open_manager(
-    context: OperationContext, *, is_interactive: bool = False, **overrides: Any
+    context: OperationContext, *, is_unattended: bool = False, **overrides: Any
 ) -> "ServerManager":
     """Return a manager of the saved servers, for a front end that keeps many connected."""
     from coco_tui.client.manager import ServerManager
 
     store = context.store
     shared = client_context(context, follows_changes=True, **overrides)
-    return ServerManager(store, shared, is_interactive=is_interactive)
+    return ServerManager(store, shared, is_unattended=is_unattended)
 
 
 def start_managed(context: OperationContext, manager: "ServerManager", source: str) -> "ManagedServer":

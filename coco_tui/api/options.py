@@ -76,7 +76,9 @@ def _convert(name: str, value: Any) -> object:
             return OAuthSettings() if value is True else OAuthSettings(**value)
         case "roots":
             roots = map(os.fspath, _checked(value, list, tuple))
-            return tuple(root if "://" in root else os.path.abspath(os.path.expanduser(root)) for root in roots)
+            return tuple(
+                root if "://" in root else os.path.abspath(os.path.expanduser(root)) for root in roots
+            )
         case "capabilities":
             return tuple(_one_of(each, CLIENT_CAPABILITIES) for each in _checked(value, list, tuple))
         case "transport":

@@ -128,8 +128,10 @@ def _live_source(source: LiveSource) -> str:
     if isinstance(source, str):
         return source
     if not isinstance(source, Sequence) or not all(isinstance(word, str | os.PathLike) for word in source):
-        raise CocoError("this is not a source", "Give a string such as 'stdio:COMMAND', or a command's words.")
-    return f"stdio:{join_command(tuple(map(os.fspath, source)))}"
+        raise CocoError(
+            "this is not a source", "Give a string such as 'stdio:COMMAND', or a command's words."
+        )
+    return f"stdio:{join_command(tuple(os.fspath(word) for word in source))}"
 
 
 def _source(source: Source) -> contracts.Source:

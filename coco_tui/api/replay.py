@@ -10,6 +10,10 @@ from coco_tui.api.context import OperationContext
 from coco_tui.capture.masked_values import MaskedValues
 from coco_tui.capture.replay import RecordedAnswers, ReplayedCall, replay
 from coco_tui.capture.replay_script import ReplayScript, read_script
+from coco_tui.client.connection import Connection
+from coco_tui.client.failures import Failure, Step
+from coco_tui.client.handshake import HandshakeResult
+from coco_tui.client.tool_list import destructive_among
 from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions

@@ -107,7 +107,11 @@ class AsyncServer(_Declarations):
         """Call a tool. With `validate`, the arguments and the result are checked against its schemas."""
         connection, warnings = self._connection, list[str]()
         tool_call = ToolCall(
-            tool, _object(arguments), validate=validate, timeout=_seconds(timeout), validate_switch="validate=False"
+            tool,
+            _object(arguments),
+            validate=validate,
+            timeout=_seconds(timeout),
+            validate_switch="validate=False",
         )
         request = await tool_call.prepare(connection, warnings.append)
         definition = connection.live.tool(tool)
@@ -137,7 +141,9 @@ class AsyncServer(_Declarations):
             raise outcome.failure
         if outcome.status is Status.RPC_ERROR:
             raise CocoError(mask("\n".join(filter(None, [outcome.problem, stderr]))))
-        return Result(outcome.result, milliseconds(outcome.elapsed), stderr and mask(stderr), tuple(map(mask, warnings)))
+        return Result(
+            outcome.result, milliseconds(outcome.elapsed), stderr and mask(stderr), tuple(map(mask, warnings))
+        )
 
 
 class Server(_Declarations):

@@ -12,7 +12,8 @@ from coco_tui.protocol.primitives import PRIMITIVES, listed_by
 from coco_tui.util.jsonvalue import Json, as_list, as_object, as_text
 from coco_tui.wire.logfile import LogFile
 
-NOT_ASKED = "the capture holds no"
+# By list, the reason that a snapshot gives where the client never asked. Snapshot files hold these words.
+NOT_REQUESTED = {name: f"the capture holds no {kind.list_method}" for name, kind in PRIMITIVES.items()}
 _GREETINGS = ("initialize", "server/discover")
 
 
@@ -63,7 +64,7 @@ def _completed(taken: Snapshot, failures: dict[str, str]) -> Snapshot:
         elif taken.capabilities is not None and not primitive.is_declared(taken.capabilities):
             lists[name] = []
         else:
-            errors[name] = failures.get(name, f"{NOT_ASKED} {primitive.list_method}")
+            errors[name] = failures.get(name, NOT_REQUESTED[name])
     return replace(taken, lists=lists, errors=errors)
 
 

@@ -1,14 +1,14 @@
-"""`snapshot`: everything that a server declares."""
+"""The `snapshot` command, which prints everything that a server declares."""
 
 from pathlib import Path
 
 import click
 
+from coco_tui.api import contracts
+from coco_tui.api.context import describe_server
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
-from coco_tui.cli.console import describe_server
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
-from coco_tui.cli.recorded import has_failed_list, snapshots_of
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
@@ -36,11 +36,11 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
     output = OutputFile(out, form, invocation.database, force) if out else None
     if output:
         output.check()
-    [taken] = snapshots_of(invocation, source)
+    taken = contracts.snapshot(invocation, source)
     taken = console.masker.contract(taken) if console.masker else taken
     for kind, reason in taken.errors.items():
         console.warning(f"the {kind} list is missing, so this snapshot is not recorded\n{reason}")
-    has_failed = has_failed_list(taken.errors)
+    has_failed = contracts.has_failed_list(taken)
     if out and has_failed:
         raise CocoError(
             f"{out} was not written, because a list is missing", "Without --out, the other lists are printed."

@@ -1,11 +1,11 @@
 """Runs a collection's calls in order, and judges each. Every front end uses this loop."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from coco_tui.client import history
+from coco_tui.client.call_stderr import run_with_stderr
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.comparison import compare_answers
 from coco_tui.client.content import plain_text
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 Server = TypeVar("Server", bound=Hashable)
 _PROBLEM_LENGTH = 4000
-# Stderr is a pipe of its own, and a server may log an error just after it has replied.
-_STDERR_GRACE = 0.02
 
 
 class Verdict(StrEnum):
@@ -87,19 +85,15 @@ async def _run_call(
     connection: "Connection", saved: SavedCall, call: Call, compare: bool, ignore: Sequence[str]
 ) -> CallResult:
     await list_tools_before(connection, call.method)
-    transport = connection.live.channel.transport
-    stderr_start = transport.stderr_size
-    outcome = await connection.run(call)
+    outcome, stderr = await run_with_stderr(connection, call)
     verdict, comparison = _judge(saved, outcome, compare, ignore)
     # Reports end up in CI logs and artifacts.
     masker = connection.report_masker(call)
     if verdict in (Verdict.PASSED, Verdict.RAN):
         return CallResult(saved, verdict, outcome, comparison)
-    if transport.kind == "stdio" and outcome.status is not Status.OK:
-        await asyncio.sleep(_STDERR_GRACE)
     comparison = comparison and without_secrets(comparison, masker)
     problem = clip(masker.text(_problem(outcome)), _PROBLEM_LENGTH)
-    stderr = masker.text(transport.stderr_since(stderr_start))
+    stderr = masker.text(stderr)
     return CallResult(saved, verdict, outcome, comparison, problem, stderr)
 
 
