@@ -1,6 +1,7 @@
 """Checks a log against JSON-RPC and the MCP specification, a batch of lines at a time."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import UNSET, Raw
@@ -14,7 +15,7 @@ from coco_tui.contract.lint_rules import STATELESS, STREAMABLE, Level
 from coco_tui.protocol import revisions
 from coco_tui.schema.validation import UnusableSchema
 from coco_tui.secrets.masking import MASK
-from coco_tui.util.jsonvalue import as_object, as_text, dumps
+from coco_tui.util.jsonvalue import JsonPath, as_object, as_text, dumps
 from coco_tui.util.text import clip
 from coco_tui.wire.entries import Entry, Message
 from coco_tui.wire.pairing import ReplyMatcher
@@ -32,13 +33,16 @@ _STATEFUL_NOTIFICATIONS = ("notifications/cancelled", "notifications/tools/list_
 class LogChecker:
     """Collects the protocol violations in the log lines that it is fed."""
 
-    def __init__(self) -> None:
+    def __init__(self, accepts: Callable[[str, JsonPath], bool] | None = None) -> None:
+        """`accepts` takes a finding's rule and path. What it accepts is counted apart, in `accepted`."""
+        self._accepts = accepts
+        self.accepted = 0
         # How many lines it has been fed.
         self.lines = 0
         self.frames = 0
         self.counts: Counter[Level] = Counter()
         self._by_line: dict[int, list[Finding]] = {}
-        self._by_rule: Counter[str] = Counter()
+        self._by_rule: Counter[tuple[str, bool]] = Counter()
         self._matcher = ReplyMatcher()
         self._refusals = HttpRefusals()
         self._connections: dict[str, ConnectionState] = {}
@@ -83,18 +87,24 @@ class LogChecker:
         self._report_unanswered(self._matcher.abandoned)
 
     def finish(self, partial_line: int | None = None) -> None:
-        """Report what is still open at the end of the log. `torn` is the number of a truncated last line."""
+        """Report what is still open at the end. `partial_line` is the number of a truncated last line."""
         self._report_unanswered(self._matcher.unanswered())
         for number, rule, fact in self._refusals.findings():
             self._report(number, rule, fact, "")
         if partial_line is not None:
             self._report(partial_line, "line-torn", "the last line is cut short", "")
 
-    def _report(self, number: int, rule: str, fact: str, revision: str) -> None:
+    def _report(self, number: int, rule: str, fact: str, revision: str, tool: Tool | None = None) -> None:
         found = finding(number, rule, clip(fact, _FACT_LENGTH), revision)
-        self.counts[found.level] += 1
-        self._by_rule[rule] += 1
-        if self._by_rule[rule] <= MAX_PER_RULE:
+        if self._accepts and self._accepts(rule, ("tools", tool.name) if tool else ()):
+            found = found._replace(is_accepted=True)
+            self.accepted += 1
+        else:
+            self.counts[found.level] += 1
+        # Accepted findings have their own allowance, so that they never crowd out one that fails.
+        kind = rule, found.is_accepted
+        self._by_rule[kind] += 1
+        if self._by_rule[kind] <= MAX_PER_RULE:
             self._by_line.setdefault(number, []).append(found)
 
     def _new_connection(self, session: str, *, is_from_start: bool = False) -> ConnectionState:
@@ -228,9 +238,11 @@ class LogChecker:
         try:
             if problem := schema.problem(text):
                 side = "input" if schema is tool.input else "output"
-                self._report(number, rule, f"it breaks the {side} schema of {tool.name}: {problem}", revision)
+                self._report(
+                    number, rule, f"it breaks the {side} schema of {tool.name}: {problem}", revision, tool
+                )
         except UnusableSchema as error:
-            self._report(number, "schema-unchecked", f"{tool.name}: {error.message}", revision)
+            self._report(number, "schema-unchecked", f"{tool.name}: {error.message}", revision, tool)
 
     def _check_reply(self, entry: Entry, message: Message, state: ConnectionState) -> None:
         request, number = entry.paired_request, entry.number
@@ -304,7 +316,7 @@ class LogChecker:
                 )
             else:
                 fact = f"{tool.name} declares an output schema, but the result has no structuredContent"
-                self._report(entry.number, "missing-structured-output", fact, revision)
+                self._report(entry.number, "missing-structured-output", fact, revision, tool)
 
     def _report_unanswered(self, requests: list[Any]) -> None:
         for request in requests:

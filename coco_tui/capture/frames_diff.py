@@ -11,6 +11,7 @@ from coco_tui.capture.exchanges import Exchange, all_exchanges, with_pages_joine
 from coco_tui.client.comparison import compare_answers
 from coco_tui.contract.values import Comparison
 from coco_tui.reports.differences import describe
+from coco_tui.reports.model import Item, Report, Section
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import sanitize
 from coco_tui.wire.logfile import LogFile
@@ -81,23 +82,34 @@ class FramesDiff:
             "entries": [each.to_json() for each in self.pairs],
         }
 
-    def to_text(self) -> str:
-        return "".join(sanitize(line) + "\n" for line in self._lines())
-
-    def _lines(self) -> Iterator[str]:
-        yield from (f"A: {self.file_a}", f"B: {self.file_b}", "")
-        for each in self.pairs:
-            if each.status != "match":
-                places = ", ".join(
-                    f"{side} line {n}" for side, n in (("A", each.line_a), ("B", each.line_b)) if n
-                )
-                use = f"{each.direction} {each.method} [{each.position + 1}]"
-                yield f"{each.status.upper():7} {use}  {places}"
-                yield from (f"        {line}" for line in describe(each.comparison))
-        if self.is_reordered:
-            yield "ORDER   the client's requests come in another order"
+    def report(self) -> Report:
         counts = Counter[str](each.status for each in self.pairs)
-        yield "{} match, {} differ, {} only in A, {} only in B".format(*(counts[name] for name in _STATUSES))
+        summary = "{} match, {} differ, {} only in A, {} only in B".format(
+            *map(counts.__getitem__, _STATUSES)
+        )
+
+        def items() -> Iterator[Item]:
+            for each in self.pairs:
+                if each.status != "match":
+                    sides = (("A", each.line_a), ("B", each.line_b))
+                    places = ", ".join(f"{side} line {number}" for side, number in sides if number)
+                    subject = f"{each.direction} {each.method} [{each.position + 1}]  {places}"
+                    output = "\n".join(map(sanitize, describe(each.comparison)))
+                    yield Item(subject, each.status, "failure", output=output)
+            if self.is_reordered:
+                yield Item("the client's requests come in another order", "order", "failure")
+
+        def lines() -> Iterator[str]:
+            yield from (f"A: {self.file_a}", f"B: {self.file_b}", "")
+            for item in items():
+                yield f"{item.message.upper():7} {item.subject}"
+                yield from (f"        {line}" for line in item.output.splitlines())
+            yield summary
+
+        return Report(self.to_json, lines, "Frames", summary, lambda: [Section("Differences", list(items()))])
+
+    def to_text(self) -> str:
+        return "".join(sanitize(line) + "\n" for line in self.report().lines())  # type: ignore[misc]
 
 
 def diff_frames(file_a: Path, file_b: Path) -> FramesDiff:

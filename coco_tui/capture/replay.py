@@ -1,7 +1,7 @@
 """Makes a capture's calls again on a live connection, and compares what comes back."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -18,6 +18,7 @@ from coco_tui.contract.values import Comparison
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.reports.differences import without_secrets
 from coco_tui.util import limits
+from coco_tui.util.json_paths import parse_path
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
 from coco_tui.util.text import milliseconds
 
@@ -74,9 +75,10 @@ class ReplayedCall(NamedTuple):
 
 
 async def replay(
-    script: ReplayScript, connection: Connection, *, compares: bool, delay: float
+    script: ReplayScript, connection: Connection, *, compares: bool, delay: float, ignore: Sequence[str] = ()
 ) -> AsyncIterator[ReplayedCall]:
     """Send each step in turn, and yield what came of it."""
+    ignore = list(map(_from_reply, ignore))
     if script.tools:
         await list_tools_before(connection, CALL_TOOL)
     # A cursor means something only to the server that gave it.
@@ -94,12 +96,20 @@ async def replay(
             cursors[recorded_cursor] = next_cursor(answer)
         masker = connection.report_masker(call)
         if compares and step.reply and answer:
-            comparison = compare_answers(call.method, step.reply, answer, is_whole=True)
+            comparison = compare_answers(call.method, step.reply, answer, ignore, is_whole=True)
             if comparison.differences:
                 comparison = without_secrets(comparison, masker)
             yield ReplayedCall(step, outcome, comparison)
         else:
             yield ReplayedCall(step, outcome, None)
+
+
+def _from_reply(path: str) -> str:
+    """Return a path that starts at the reply. It may start inside the result, as the paths of `run` do."""
+    if parse_path(path)[0] in ("result", "error"):
+        return path
+    rest = path.removeprefix("$")
+    return f"$.result{rest}" if rest.startswith((".", "[")) else f"$.result.{rest}"
 
 
 def _at_cursor(call: Call, cursor: str) -> Call:

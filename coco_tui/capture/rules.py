@@ -69,6 +69,7 @@ class Finding(NamedTuple):
     rule: str
     fact: str
     citation: str
+    is_accepted: bool = False
 
     @property
     def url(self) -> str:
@@ -84,6 +85,7 @@ class Finding(NamedTuple):
             "level": self.level,
             "citation": self.citation,
             "url": self.url,
+            "accepted": self.is_accepted,
         }
 
 

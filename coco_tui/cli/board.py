@@ -11,7 +11,9 @@ import click
 from coco_tui.cli import completers, live, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.cli.reporting import show
 from coco_tui.client.sources import SAVED_SERVER
+from coco_tui.reports.model import Report
 from coco_tui.util.text import format_timestamp
 
 if TYPE_CHECKING:
@@ -129,7 +131,7 @@ class _Rounds:
     def _print(self, rows: list["BoardRow"], breaks: dict[int, "Diff"]) -> None:
         from coco_tui.board.report import board_json, board_text
 
-        if self.invocation.format == "json":
-            self.invocation.console.json(board_json(rows, breaks))
-        elif rows:
-            self.invocation.console.text(board_text(rows, breaks))
+        report = Report(
+            lambda: board_json(rows, breaks), lambda: board_text(rows, breaks).splitlines() if rows else []
+        )
+        show(self.invocation, report)

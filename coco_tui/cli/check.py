@@ -7,53 +7,41 @@ import click
 from coco_tui.cli import options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINDING, FINE, Invocation
+from coco_tui.cli.reporting import gate_options, show, warn_of_unused
 from coco_tui.cli.view import LOG
+from coco_tui.contract.lint_rules import LEVELS
 from coco_tui.errors import CocoError
-from coco_tui.util.text import plural, sanitize
 
 
 @command(
-    options.formats("text", "json"), examples=["check session.jsonl", "check --strict --json session.jsonl"]
+    options.formats("text", "json", "markdown", "junit"),
+    examples=["check session.jsonl", "check session.jsonl --fail-on warning --accept request-unanswered"],
 )
 @LOG
-@click.option("--strict", is_flag=True, help="Exit with 1 for a warning too.")
-def check(invocation: Invocation, file: Path, strict: bool) -> int:
+@gate_options(*LEVELS)
+@click.option("--strict", is_flag=True, help="Short for --fail-on warning.")
+def check(
+    invocation: Invocation, file: Path, accept: list[str], fail_on: str | None, verbose: bool, strict: bool
+) -> int:
     """Find protocol violations in a capture.
 
     Each finding has its line and the section of the specification. An error gives exit code 1.
     """
+    from coco_tui.capture.check_report import check_report, has_passed
     from coco_tui.capture.checks import LogChecker
+    from coco_tui.reports.gate import Gate
     from coco_tui.wire.logfile import LogFile
 
-    log, checks = LogFile(file), LogChecker()
+    if strict and fail_on:
+        raise click.UsageError("Give either --strict or --fail-on.")
+    gate = Gate(LEVELS, "warning" if strict else fail_on, accept)
+    log, checker = LogFile(file), LogChecker(gate.accepts if accept else None)
     for lines, _ in log:
-        checks.feed(lines)
-    checks.finish(log.partial_line)
-    if not checks.frames and not checks.counts["error"]:
+        checker.feed(lines)
+    checker.finish(log.partial_line)
+    # Accepting the damage does not make a check of nothing pass.
+    if not checker.frames and (not checker.counts["error"] or has_passed(checker, gate)):
         raise CocoError(f"{file} holds no message to check", "See what it does hold with `view`.")
-    findings, errors, warnings = checks.findings(), checks.counts["error"], checks.counts["warning"]
-    omitted = checks.counts.total() - len(findings)
-    is_ok = not errors and not (strict and warnings)
-    if invocation.format == "json":
-        invocation.console.json(
-            {
-                "file": str(file),
-                "frames": checks.frames,
-                "issues": [each.to_json() for each in findings],
-                "omitted": omitted,
-                "errors": errors,
-                "warns": warnings,
-                "ok": is_ok,
-            }
-        )
-    else:
-        rows = [
-            f"line {each.number + 1}: {each.level} {each.rule}: {sanitize(each.fact)}  [{each.citation}]"
-            for each in findings
-        ]
-        rows += [f"and {plural(omitted, 'more finding')} of the same rules"] * bool(omitted)
-        counted = (
-            f"{plural(checks.frames, 'frame')}, {plural(errors, 'error')}, {plural(warnings, 'warning')}"
-        )
-        invocation.console.text("\n".join([*rows, f"{'OK' if is_ok else 'FAIL'}: {counted}"]))
-    return FINE if is_ok else FINDING
+    show(invocation, check_report(str(file), checker, gate, verbose=verbose))
+    warn_of_unused(invocation, gate)
+    return FINE if has_passed(checker, gate) else FINDING

@@ -116,8 +116,13 @@ def formats(*names: str) -> list[SharedOption]:
 
         return SharedOption("Options", f"--{name}", apply, is_flag=True, help=f"Short for --format {name}.")
 
+    def use_default(context: click.Context, _option: click.Parameter, value: str | None) -> None:
+        if not context.resilient_parsing:
+            context.obj.format = value or context.obj.format or names[0]
+
     choice = click.Choice(names)
     chooser = SharedOption(
         "Options", "--format", attribute("format"), type=choice, help=f"Default: {names[0]}."
     )
+    chooser.callback = use_default
     return [chooser, *(short(name) for name in names if name in ("json", "text"))]

@@ -1,5 +1,6 @@
 """`servers`: list, add and remove the saved servers."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import click
@@ -7,9 +8,10 @@ import click
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.cli.reporting import show
 from coco_tui.client import sources
 from coco_tui.errors import CocoError
-from coco_tui.util.text import sanitize
+from coco_tui.reports.model import Report
 
 _OPERANDS = {"list": (), "add": ("NAME", "SOURCE"), "remove": ("NAME",)}
 _WIDEST_NAME = 32
@@ -82,14 +84,17 @@ def _remove(invocation: Invocation, name: str) -> None:
 
 def _list(invocation: Invocation) -> None:
     specs = [server.masked for server in invocation.store.servers.all()]
-    console = invocation.console
-    if invocation.format == "json":
-        console.json([{"name": each.name, "enabled": each.enabled} | each.to_json() for each in specs])
-        return
-    if not specs:
-        console.status("Nothing", "is saved; use `servers add NAME SOURCE` or `import-config`")
-    width = min(_WIDEST_NAME, max((len(each.name) for each in specs), default=0))
-    for spec in specs:
-        remarks = ["disabled"] * (not spec.enabled) + [f"from {spec.origin}"] * bool(spec.origin)
-        line = spec.name if spec.name == spec.address else f"{spec.name:{width}}  {spec.address}"
-        console.text(sanitize(line + (f"  ({', '.join(remarks)})" if remarks else "")))
+
+    def lines() -> Iterator[str]:
+        if not specs:
+            invocation.console.status("Nothing", "is saved; use `servers add NAME SOURCE` or `import-config`")
+        width = min(_WIDEST_NAME, max((len(each.name) for each in specs), default=0))
+        for spec in specs:
+            remarks = ", ".join(
+                filter(None, ["" if spec.enabled else "disabled", spec.origin and f"from {spec.origin}"])
+            )
+            line = spec.name if spec.name == spec.address else f"{spec.name:{width}}  {spec.address}"
+            yield f"{line}  ({remarks})" if remarks else line
+
+    listed = [{"name": each.name, "enabled": each.enabled} | each.to_json() for each in specs]
+    show(invocation, Report(lambda: listed, lines))

@@ -10,7 +10,9 @@ import click
 from coco_tui.cli import options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.cli.reporting import show
 from coco_tui.cli.view import warn_if_torn, warn_of_damage
+from coco_tui.reports.model import Report
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import clip, format_duration, plural, sanitize
 
@@ -43,10 +45,7 @@ def stats(invocation: Invocation, file: Path | None, gateway: bool) -> int:
     if more := counted.damaged_count - len(counted.damaged):
         console.warning(f"and {plural(more, 'more damaged line')}")
     warn_if_torn(console, log)
-    if invocation.format == "json":
-        console.json(counted.to_json())
-    else:
-        console.text("\n".join(_report(counted)))
+    show(invocation, Report(counted.to_json, lambda: _report(counted)))
     return FINE
 
 
@@ -54,18 +53,16 @@ def _gateway_stats(invocation: Invocation) -> int:
     from coco_tui.gateway.usage_report import usage_report
 
     report = usage_report(invocation.store)
-    if invocation.format == "json":
-        invocation.console.json(report)
-    elif report["calls"] or report["searches"]:
-        invocation.console.text("\n".join(_gateway_report(report)))
-    else:
-        invocation.console.text("The gateway has not been used yet. Start it with `serve`.")
+    show(invocation, Report(lambda: report, lambda: _gateway_report(report)))
     return FINE
 
 
 def _gateway_report(report: JsonObject) -> Iterator[str]:
     from coco_tui.gateway.usage_report import LEAST_SHARE, LEAST_SUCCESSES
 
+    if not (report["calls"] or report["searches"]):
+        yield "The gateway has not been used yet. Start it with `serve`."
+        return
     counts = ("calls", "errors", "directCalls")
     if rows := [
         [tool["name"], *(str(tool[count]) for count in counts), format_duration(tool["meanMs"] / 1000)]
@@ -79,13 +76,13 @@ def _gateway_report(report: JsonObject) -> Iterator[str]:
     )
     for miss in missed[:_MOST_MISSES]:
         ending = "no result was called" if miss["found"] else "nothing was found"
-        instead = f"; then {miss['calledInstead']} was" + " called" * (not miss["found"])
+        instead = f"; then {miss['calledInstead']} was{'' if miss['found'] else ' called'}"
         request = clip(sanitize(miss["request"]), 80)
-        yield f'  {miss["times"]:,}× "{request}": {ending}{sanitize(instead) * bool(miss["calledInstead"])}'
+        yield f'  {miss["times"]:,}× "{request}": {ending}{instead if miss["calledInstead"] else ""}'
     if len(missed) > _MOST_MISSES:
         yield f"  and {len(missed) - _MOST_MISSES:,} more, which --json lists"
-    yield "\nEarned direct exposure:"
-    yield from (f"  --expose-direct {sanitize(shlex.quote(name))}" for name in report["exposeDirect"])
+    yield from ("", "Earned direct exposure:")
+    yield from (f"  --expose-direct {shlex.quote(name)}" for name in report["exposeDirect"])
     if not report["exposeDirect"]:
         yield f"  none yet: it takes {LEAST_SUCCESSES} successful calls, and {LEAST_SHARE:.0%} of them all"
 
@@ -106,7 +103,7 @@ def _report(counted: "Stats") -> Iterator[str]:
         "connects": totals.connects,
         "disconnects": totals.disconnects,
         "duration": format_duration(totals.duration_ms / 1000),
-        "transports": " ".join(f"{sanitize(name)}={count}" for name, count in totals.transports.items()),
+        "transports": " ".join(f"{name}={count}" for name, count in totals.transports.items()),
     }
     yield "Summary:"
     yield from (f"  {name + ':':13}{fact}".rstrip() for name, fact in facts.items())

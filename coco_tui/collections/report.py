@@ -1,4 +1,4 @@
-"""A collection's run as text, JSON and JUnit."""
+"""Builds the report of a collection's run."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,64 +7,70 @@ from coco_tui.client import history
 from coco_tui.collections.runner import CallResult, Verdict
 from coco_tui.contract.values import Difference
 from coco_tui.reports.differences import excerpts
-from coco_tui.reports.junit import Case, junit_xml
+from coco_tui.reports.model import Item, ItemStatus, Report, Section
+from coco_tui.reports.render import render
 from coco_tui.util.jsonvalue import JsonObject, format_path
 from coco_tui.util.text import format_duration, milliseconds, plural, sanitize, sanitize_block
 
+_STATUSES: dict[Verdict, ItemStatus] = {Verdict.MISMATCH: "failure", Verdict.FAILED: "error"}
 
-def details(trial: CallResult) -> str:
+
+def run_report(name: str, results: Sequence[CallResult]) -> Report:
+    """Return the report. Its text is empty, since `result_lines` gives each call's as the run goes on."""
+    return Report(
+        lambda: {"collection": name, "summary": _counts(results), "calls": list(map(_result_json, results))},
+        tuple,
+        name,
+        summary(results),
+        lambda: [Section("Calls", list(map(_item, results)))],
+    )
+
+
+def result_lines(result: CallResult) -> list[str]:
+    """Return one call's lines of the text report."""
+    time = f"  {format_duration(result.outcome.elapsed)}" if result.outcome else ""
+    heading = f"{result.verdict:8}  {result.saved.name}{time}"
+    return [heading, *(f"{'':10}{line}" for line in details(result).splitlines())]
+
+
+def details(result: CallResult) -> str:
     """Return why a call did not pass, in lines that are safe to show."""
-    lines = [trial.problem] if trial.problem else []
-    if trial.comparison:
-        lines += (sanitize(_describe(each)) for each in trial.comparison.differences)
-        lines += ["… and more"] if trial.comparison.truncated else []
-    # A server that exits has its last words in the problem already.
-    if trial.stderr and trial.stderr not in trial.problem:
-        lines += ["stderr:", *(f"  {line}" for line in trial.stderr.split("\n"))]
+    lines = [result.problem] if result.problem else []
+    if result.comparison:
+        lines += (sanitize(_describe(each)) for each in result.comparison.differences)
+        lines += ["… and more"] if result.comparison.truncated else []
+    # When a server exits, the problem already quotes the end of its stderr.
+    if result.stderr and result.stderr not in result.problem:
+        lines += ["stderr:", *(f"  {line}" for line in result.stderr.split("\n"))]
     return sanitize_block("\n".join(lines).replace("\r\n", "\n").expandtabs(4))
 
 
-def trial_text(trial: CallResult) -> str:
-    time = f"  {format_duration(trial.outcome.elapsed)}" if trial.outcome else ""
-    heading = f"{trial.verdict:8}  {sanitize(trial.saved.name)}{time}"
-    return "\n".join([heading, *(f"{'':10}{line}" for line in details(trial).splitlines())])
+def summary(results: Sequence[CallResult]) -> str:
+    """Return one line that counts the verdicts."""
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in _counts(results).items() if count)
+    compared = sum(result.comparison is not None for result in results)
+    return f"{plural(len(results), 'call')}: {counts}; {compared or 'none'} compared with a saved result"
 
 
-def summary(trials: Sequence[CallResult]) -> str:
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in _counts(trials).items() if count)
-    compared = sum(trial.comparison is not None for trial in trials)
-    return f"{plural(len(trials), 'call')}: {counts}; {compared or 'none'} compared with a saved result"
-
-
-def to_json(name: str, trials: Sequence[CallResult]) -> JsonObject:
-    return {"collection": name, "summary": _counts(trials), "calls": list(map(_trial_json, trials))}
-
-
-def to_junit(name: str, trials: Sequence[CallResult]) -> str:
-    return junit_xml(name, list(map(_case, trials)))
-
-
-def _counts(trials: Sequence[CallResult]) -> dict[str, int]:
-    counts = Counter(trial.verdict for trial in trials)
+def _counts(results: Sequence[CallResult]) -> dict[str, int]:
+    counts = Counter(result.verdict for result in results)
     return {verdict.value: counts[verdict] for verdict in Verdict}
 
 
-def _case(trial: CallResult) -> Case:
-    case = Case(trial.saved.name, trial.outcome.elapsed if trial.outcome else 0, "", details(trial))
-    if trial.verdict in (Verdict.PASSED, Verdict.RAN):
-        return case
-    return case._replace(fault="failure" if trial.verdict is Verdict.MISMATCH else "error")
+def _item(result: CallResult) -> Item:
+    status, seconds = _STATUSES.get(result.verdict, "passed"), result.outcome.elapsed if result.outcome else 0
+    return Item(result.saved.name, result.verdict.value, status, output=details(result), seconds=seconds)
 
 
-def _trial_json(trial: CallResult) -> JsonObject:
-    entry: JsonObject = {"name": trial.saved.name, "verdict": trial.verdict.value}
-    if trial.problem:
-        entry["problem"] = trial.problem
-    if trial.stderr:
-        entry["stderr"] = trial.stderr
-    if trial.comparison:
-        entry |= trial.comparison.to_json()
-    if outcome := trial.outcome:
+def _result_json(result: CallResult) -> JsonObject:
+    entry: JsonObject = {"name": result.saved.name, "verdict": result.verdict.value}
+    if result.problem:
+        entry["problem"] = result.problem
+    if result.stderr:
+        entry["stderr"] = result.stderr
+    if result.comparison:
+        entry |= result.comparison.to_json()
+    if outcome := result.outcome:
         entry |= {"status": outcome.status.value, **(history.answer_of(outcome) or {})}
         entry["elapsedMs"] = milliseconds(outcome.elapsed)
     return entry
@@ -73,3 +79,15 @@ def _trial_json(trial: CallResult) -> JsonObject:
 def _describe(difference: Difference) -> str:
     saved, got = excerpts(difference, "nothing")
     return f"{format_path(difference.path)}: saved {saved}, got {got}"
+
+
+def to_json(name: str, results: Sequence[CallResult]) -> JsonObject:
+    return dict(run_report(name, results).data())
+
+
+def to_junit(name: str, results: Sequence[CallResult]) -> str:
+    return render(run_report(name, results), "junit")
+
+
+def trial_text(result: CallResult) -> str:
+    return "\n".join(map(sanitize, result_lines(result)))

@@ -1,11 +1,12 @@
 """One difference between two contracts, and how much it matters."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from coco_tui.contract.values import ABSENT, present
+from coco_tui.contract.values import ABSENT, present, verb
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
 
@@ -20,6 +21,12 @@ def spell(path: JsonPath) -> str:
     return format_path(path).removeprefix("$").removeprefix(".")
 
 
+def member_rule(name: str, before: Json, after: Json) -> str:
+    """Return the rule for a change to a member or keyword, such as `max-length-added`."""
+    words = re.findall("[A-Z]?[a-z]+", name)
+    return "-".join([*words, verb(before, after)]).lower()
+
+
 @dataclass(frozen=True)
 class Change:
     """`before`, `after` and `example` are `ABSENT` where there is none."""
@@ -29,6 +36,8 @@ class Change:
     summary: str
     before: Json = ABSENT
     after: Json = ABSENT
+    # The kind of change, such as `tool-removed`. It is one of Coco's own names, never a server's text.
+    rule: str = field(kw_only=True)
     # An agent reads this and acts on it, so it can matter even where no caller's code breaks.
     agent_follows: bool = False
     # Breaking only because no rule could show that it is not, unless an example is confirmed.
@@ -64,6 +73,7 @@ class Change:
     def to_json(self) -> JsonObject:
         return present(
             severity=self.severity,
+            rule=self.rule,
             path=spell(self.path),
             summary=self.summary,
             before=None if self.before is ABSENT else self.before,

@@ -46,7 +46,17 @@ def diff(before: Snapshot, after: Snapshot) -> Diff:
         if before.instructions != after.instructions:
             old, new = before.instructions or ABSENT, after.instructions or ABSENT
             summary = f"instructions {verb(old, new)}"
-            changes.append(Change("cosmetic", ("instructions",), summary, old, new, agent_follows=True))
+            changes.append(
+                Change(
+                    "cosmetic",
+                    ("instructions",),
+                    summary,
+                    old,
+                    new,
+                    agent_follows=True,
+                    rule=f"instructions-{verb(old, new)}",
+                )
+            )
     for name in PRIMITIVES:
         sides = (("before", before), ("after", after))
         failures = [f"{label}: {side.errors[name]}" for label, side in sides if name in side.errors]
@@ -78,9 +88,9 @@ def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iter
         elif key in succeeding:
             continue
         elif key not in new:
-            yield Change("breaking", path, f"{noun} removed", before=old[key][0])
+            yield Change("breaking", path, f"{noun} removed", before=old[key][0], rule=f"{noun}-removed")
         elif key not in old:
-            yield Change("compatible", path, f"{noun} added", after=new[key][0])
+            yield Change("compatible", path, f"{noun} added", after=new[key][0], rule=f"{noun}-added")
         elif len(old[key]) > 1 or len(new[key]) > 1:
             yield from _duplicate_changes(list_name, key, old[key], new[key])
         elif not same(old[key][0], new[key][0]):
@@ -94,7 +104,9 @@ def _duplicate_changes(
     """Nobody knows which definition answers, so any that went or came is compared with the other side."""
     if len(before) != len(after):
         summary = f"definitions with this name went from {len(before)} to {len(after)}"
-        yield Change("cosmetic", (list_name, key), summary, len(before), len(after))
+        yield Change(
+            "cosmetic", (list_name, key), summary, len(before), len(after), rule="duplicates-changed"
+        )
     old, new = ({identity(entry): entry for entry in side} for side in (before, after))
     gone = [entry for content, entry in old.items() if content not in new]
     came = [entry for content, entry in new.items() if content not in old]
@@ -120,4 +132,5 @@ def _nameless_changes(list_name: str, before: list[Json], after: list[Json]) -> 
     for content, (index, entry) in (old | new).items():
         if (content in old) != (content in new):
             pair = (entry, ABSENT) if content in old else (ABSENT, entry)
-            yield Change("cosmetic", (list_name, index), f"entry without a {kind.key} {verb(*pair)}", *pair)
+            summary = f"entry without a {kind.key} {verb(*pair)}"
+            yield Change("cosmetic", (list_name, index), summary, *pair, rule=f"nameless-{verb(*pair)}")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from coco_tui.contract.changes import Change, Severity
+from coco_tui.contract.changes import Change, Severity, member_rule
 from coco_tui.contract.hints import is_destructive
 from coco_tui.contract.solver.verdicts import schema_changes
 from coco_tui.contract.values import ABSENT, same, verb
@@ -16,6 +16,8 @@ HINT_DEFAULTS = {
     "idempotentHint": False,
     "openWorldHint": True,
 }
+# A change to any other member has the rule `metadata-changed`, `metadata-added` or `metadata-removed`.
+_NAMED_MEMBERS = ("description", "title", "inputSchema", "outputSchema", "mimeType", *HINT_DEFAULTS)
 _QUERY = re.compile(r"\{\?([^{}]*)\}\Z")
 _UNNAMED = re.compile(r"\{([+#./]?)\w[\w.-]*\}")
 
@@ -29,7 +31,12 @@ def _differing(before: JsonObject, after: JsonObject) -> Iterator[tuple[str, Jso
 
 def _plain(path: JsonPath, before: Json, after: Json, severity: Severity = "cosmetic") -> Change:
     follows = path[-1] == "description"
-    return Change(severity, path, f"{path[-1]} {verb(before, after)}", before, after, agent_follows=follows)
+    summary, rule = f"{path[-1]} {verb(before, after)}", _rule(str(path[-1]), before, after)
+    return Change(severity, path, summary, before, after, agent_follows=follows, rule=rule)
+
+
+def _rule(member: str, before: Json, after: Json) -> str:
+    return member_rule(member if member in _NAMED_MEMBERS else "metadata", before, after)
 
 
 def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObject) -> Iterator[Change]:
@@ -50,7 +57,8 @@ def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObjec
             case "prompts", "arguments":
                 changes = list(_argument_changes(path, old, new))
             case "resourceTemplates", "uriTemplate":
-                changes = [Change("compatible", path, "template changed, and covers its old URIs", old, new)]
+                summary = "template changed, and covers its old URIs"
+                changes = [Change("compatible", path, summary, old, new, rule="template-widened")]
             case "resources" | "resourceTemplates", "mimeType":
                 changes = [_plain(path, old, new, _media_severity(old, new))]
         yield from changes or [_plain(path, old, new)]
@@ -93,11 +101,16 @@ def _hint_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> Iter
         summary = f"{name} went from {dumps(old)} to {dumps(new)}"
         if name in risks:
             summary = f"{name} is now stated as {dumps(new)}" if same(old, new) else summary
-            yield Change("breaking", (*path, name), f"{summary}: {risks[name]}", was, now, agent_follows=True)
+            summary += f": {risks[name]}"
+            yield Change(
+                "breaking", (*path, name), summary, was, now, agent_follows=True, rule="hint-riskier"
+            )
         elif name == "title" or same(old, new):
             yield _plain((*path, name), was, now)
         else:
-            yield Change("cosmetic", (*path, name), summary, was, now, agent_follows=True)
+            yield Change(
+                "cosmetic", (*path, name), summary, was, now, agent_follows=True, rule="hint-changed"
+            )
 
 
 def _new_risks(before: JsonObject, after: JsonObject) -> dict[str, str]:
@@ -125,7 +138,7 @@ def _task_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
     # Only "optional" still serves the callers of each other setting.
     severity: Severity = "compatible" if new == "optional" else "breaking"
     summary = f"taskSupport went from {dumps(old)} to {dumps(new)}"
-    return [Change(severity, (*path, "taskSupport"), summary, old, new)]
+    return [Change(severity, (*path, "taskSupport"), summary, old, new, rule="task-support-changed")]
 
 
 def _media_severity(before: Json, after: Json) -> Severity:
@@ -150,13 +163,14 @@ def _argument_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Cha
         severity: Severity = "breaking" if is_required else "compatible"
         need = "required" if is_required else "optional"
         if new is ABSENT:
-            yield Change("breaking", place, "argument removed", before=old)
+            yield Change("breaking", place, "argument removed", before=old, rule="argument-removed")
         elif old is ABSENT:
-            yield Change(severity, place, f"{need} argument added", after=new)
+            yield Change(severity, place, f"{need} argument added", after=new, rule=f"{need}-argument-added")
         else:
             for member, was, now in _differing(old, new):
                 if member == "required" and was_required != is_required:
-                    yield Change(severity, (*place, member), f"argument is now {need}", was, now)
+                    summary = f"argument is now {need}"
+                    yield Change(severity, (*place, member), summary, was, now, rule=f"now-{need}")
                 else:
                     yield _plain((*place, member), was, now)
 
@@ -172,10 +186,20 @@ def capability_changes(before: JsonObject, after: JsonObject) -> Iterator[Change
             if is_group or (isinstance(old, dict) and isinstance(new, dict)):
                 pending.append((place, as_object(old), as_object(new)))
             elif had and has:
-                yield Change("breaking", place, "capability setting changed", old, new, needs_proof=True)
+                yield Change(
+                    "breaking",
+                    place,
+                    "capability setting changed",
+                    old,
+                    new,
+                    needs_proof=True,
+                    rule="capability-changed",
+                )
             elif had:
-                yield Change("breaking", place, "capability withdrawn", old, new)
+                yield Change("breaking", place, "capability withdrawn", old, new, rule="capability-removed")
             elif has:
-                yield Change("compatible", place, "capability added", old, new)
+                yield Change("compatible", place, "capability added", old, new, rule="capability-added")
             else:
-                yield Change("cosmetic", place, "capability still not offered", old, new)
+                yield Change(
+                    "cosmetic", place, "capability still not offered", old, new, rule="capability-respelled"
+                )

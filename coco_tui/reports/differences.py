@@ -1,4 +1,4 @@
-"""How two payloads differ, in words."""
+"""Describes the differences between two JSON values in short lines of text."""
 
 from collections.abc import Iterator
 from os.path import commonprefix
@@ -38,7 +38,7 @@ def describe(comparison: Comparison) -> Iterator[str]:
 
 
 def excerpts(difference: Difference, absent: str) -> tuple[str, str]:
-    """Return both values as JSON text. Long ones are cut down to the place where they part."""
+    """Return both values as JSON text. Long ones are cut down to the place where they first differ."""
     before, after = (absent if value is ABSENT else dumps(value) for value in difference[1:])
     before, after = from_first_change(before, after, _WIDTH)
     return clip(before, _WIDTH), clip(after, _WIDTH)
@@ -58,7 +58,7 @@ def _from(text: str, start: int) -> str:
 
 
 def _first_change(before: str, after: str) -> tuple[int, int]:
-    """Return the place in each text where they part. What a mask in `before` hides is no change."""
+    """Return the place in each text where they first differ. What a mask in `before` hides is no change."""
     old = new = 0
     for number, piece in enumerate(before.split(MASK)):
         if number:

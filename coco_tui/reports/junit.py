@@ -1,41 +1,42 @@
-"""A JUnit report, as CI systems read it."""
+"""Renders a report as JUnit XML, with one test case for each item."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections import Counter
 from xml.etree import ElementTree
 
-from coco_tui.util.text import sanitize_block
+from coco_tui.reports.model import Item, Report
+from coco_tui.reports.text import detail_lines, headline
+from coco_tui.util.text import sanitize, sanitize_block
 
 
-class Case(NamedTuple):
-    name: str
-    seconds: float
-    fault: Literal["", "failure", "error"] = ""
-    # Its first line is the fault's message.
-    details: str = ""
-
-
-def junit_xml(suite: str, cases: Sequence[Case]) -> str:
+def to_junit(report: Report) -> str:
+    """An accepted finding is a skipped test. A report without items has one passed test, as CI expects."""
+    items = [item for section in report.sections() if section.has_test_cases for item in section.items]
+    items = items or [Item(report.summary)]
+    counts = Counter(item.status for item in items)
     totals = {
-        "name": _legal(suite),
-        "tests": str(len(cases)),
-        "failures": str(sum(case.fault == "failure" for case in cases)),
-        "errors": str(sum(case.fault == "error" for case in cases)),
-        "time": f"{sum(case.seconds for case in cases):.3f}",
+        "name": sanitize(report.title),
+        "tests": str(len(items)),
+        "failures": str(counts["failure"]),
+        "errors": str(counts["error"]),
+        "time": f"{sum(item.seconds for item in items):.3f}",
     }
     root = ElementTree.Element("testsuites", totals)
-    parent = ElementTree.SubElement(root, "testsuite", totals)
-    for case in cases:
-        element = ElementTree.SubElement(
-            parent, "testcase", name=_legal(case.name), classname=totals["name"], time=f"{case.seconds:.3f}"
+    suite = ElementTree.SubElement(root, "testsuite", totals, skipped=str(counts["accepted"]))
+    # CI systems merge test cases that have the same name.
+    names: Counter[str] = Counter()
+    for item in items:
+        name = sanitize(f"{item.rule}: {item.subject}" if item.rule else item.subject)
+        names[name] += 1
+        name += f" ({names[name]})" if names[name] > 1 else ""
+        case = ElementTree.SubElement(
+            suite, "testcase", name=name, classname=totals["name"], time=f"{item.seconds:.3f}"
         )
-        if case.fault:
-            details = _legal(case.details)
-            ElementTree.SubElement(element, case.fault, message=details.partition("\n")[0]).text = details
+        text = sanitize_block(item.output or "\n".join([headline(item), *detail_lines(item)]))
+        if item.is_failing:
+            ElementTree.SubElement(case, item.status, message=text.partition("\n")[0]).text = text
+        elif item.status == "accepted":
+            ElementTree.SubElement(case, "skipped", message=f"accepted: {sanitize(item.message)}")
+        elif item.rule:
+            ElementTree.SubElement(case, "system-out").text = text
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
-
-
-def _legal(text: str) -> str:
-    """XML has no spelling at all for most controls, lone surrogates and these two."""
-    return sanitize_block(text).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

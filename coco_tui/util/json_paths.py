@@ -2,9 +2,10 @@
 
 import re
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from coco_tui.errors import CocoError
-from coco_tui.util.jsonvalue import Json, JsonError, loads
+from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, loads
 
 _STEP = re.compile(r"""(\.\.)|\.?(?:([^.\[\]]+)|\[(?:([0-9]{1,18}|\*)|("(?:[^"\\]|\\.)*")|'([^']*)')\])""")
 
@@ -45,3 +46,17 @@ def without_path(value: Json, pattern: PathPattern) -> Json:
         return kept
     # An ignored item keeps its place, so that the others keep their paths.
     return [kept.get(index) for index in range(len(value))] if kept else []
+
+
+def is_within(path: JsonPath, pattern: PathPattern) -> bool:
+    """Return whether the pattern selects this path or a parent of it. A `*` in a name matches any text."""
+    if not pattern or not path:
+        return not pattern
+    step, rest = pattern[0], pattern[1:]
+    if step is _ANYWHERE:
+        return any(is_within(path[start:], rest) for start in range(len(path)))
+    if isinstance(step, str) and isinstance(path[0], str) and "*" in step:
+        is_match = fnmatchcase(path[0], re.sub(r"[?\[]", r"[\g<0>]", step))
+    else:
+        is_match = step in (_ANY, path[0])
+    return is_match and is_within(path[1:], rest)

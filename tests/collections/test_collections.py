@@ -11,7 +11,8 @@ from coco_tui.collections import file_format
 from coco_tui.collections.servers import expand, literal, portable, spec_of
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.reports.junit import Case, junit_xml
+from coco_tui.reports.model import Item, Report, Section
+from coco_tui.reports.render import render
 from coco_tui.util.json_paths import parse_path
 from coco_tui.util.jsonvalue import format_path
 
@@ -156,5 +157,7 @@ def test_a_malformed_path_is_refused(path):
 
 @given(st.text(st.sampled_from("\0\x1b\ud800\ufffe\uffff<&\"']>\r\né")))
 def test_junit_is_xml_whatever_the_server_says(text):
-    root = ElementTree.fromstring(junit_xml(text, [Case(text, 1, "failure", text), Case("b", 2)]).encode())
+    items = [Item(text, status="failure", output=text, seconds=1), Item("b", seconds=2)]
+    report = Report(dict, title=text, sections=lambda: [Section("Calls", items)])
+    root = ElementTree.fromstring(render(report, "junit").encode())
     assert [root.get(name) for name in ("tests", "failures", "errors", "time")] == ["2", "1", "0", "3.000"]

@@ -36,6 +36,7 @@ def test_a_change_says_where_it_belongs_and_shows_its_proof():
             "before": [1, True],
             "after": [1],
             "example": {"n": True},
+            "rule": "enum-changed",
             "unproven": False,
             "agentFollows": False,
             "list": "tools",

@@ -1,10 +1,10 @@
 """Walks an old and a new schema side by side and lists the edits, without judging them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
-from coco_tui.contract.changes import Severity
+from coco_tui.contract.changes import Severity, member_rule
 from coco_tui.contract.headers import MARK
 from coco_tui.contract.solver.compiler import VALIDATING
 from coco_tui.contract.solver.edit_messages import describe, descriptions, type_names
@@ -18,6 +18,8 @@ from coco_tui.util.jsonvalue import Json, JsonPath, as_list, as_object
 
 _CONDITIONS = ("then", "else", "dependentSchemas")
 _FOLLOWED = ("description", "default", "examples", "deprecated")
+# The annotations whose changes have a rule of their own.
+_NAMED = (*_FOLLOWED, "title", MARK)
 
 
 @dataclass
@@ -33,6 +35,8 @@ class Edit:
     gained: Rule = NEVER
     at_least: Severity = "cosmetic"
     agent_follows: bool = False
+    # The `rule` of the change that reports this edit.
+    name: str = field(kw_only=True)
 
 
 class EditFinder:
@@ -49,6 +53,7 @@ class EditFinder:
             is_removal = self._is_input and edit.at_least == "breaking"
             if is_removal and can_still_be_sent(edit.place, str(edit.path[1])):
                 edit.summary, edit.at_least = "property no longer declared here", "compatible"
+                edit.name = "property-moved"
         return edits
 
     def _edits(self) -> Iterator[Edit]:
@@ -88,14 +93,17 @@ class EditFinder:
         logic, old, new = self._logic, place.before, place.after
         if (old.rule is NEVER) != (new.rule is NEVER):
             summary = "no value is allowed any more" if new.rule is NEVER else "values are now allowed"
-            yield Edit(place, (), summary, one_or_all(old.schemas), one_or_all(new.schemas), ALWAYS, ALWAYS)
+            name = "value-forbidden" if new.rule is NEVER else "value-allowed"
+            shown = one_or_all(old.schemas), one_or_all(new.schemas)
+            yield Edit(place, (), summary, *shown, ALWAYS, ALWAYS, name=name)
             return
         old_types, new_types = self._types(old, new), self._types(new, old)
         if old_types != new_types:
             was, now = type_names(old_types), type_names(new_types)
             summary = f"type went from {' or '.join(was)} to {' or '.join(now)}"
             lost, gained = (logic.negate(logic.kind(*types)) for types in (new_types, old_types))
-            yield Edit(place, ("type",), summary, one_or_all([*was]), one_or_all([*now]), lost, gained)
+            shown = one_or_all([*was]), one_or_all([*now])
+            yield Edit(place, ("type",), summary, *shown, lost, gained, name="type-changed")
         shared = [kind for kind in old_types if kind in new_types]
         if "object" in shared:
             yield from self._property_edits(place)
@@ -108,8 +116,10 @@ class EditFinder:
                 if not same(was, now):
                     at_least: Severity = "compatible" if keyword == MARK else "cosmetic"
                     summary = describe(keyword, was, now)
+                    name = member_rule(keyword if keyword in _NAMED else "metadata", was, now)
+                    follows = keyword in _FOLLOWED
                     yield Edit(
-                        place, (keyword,), summary, was, now, NEVER, NEVER, at_least, keyword in _FOLLOWED
+                        place, (keyword,), summary, was, now, NEVER, NEVER, at_least, follows, name=name
                     )
                 continue
             rules = new.keyword_rule(keyword), old.keyword_rule(keyword)
@@ -119,7 +129,10 @@ class EditFinder:
                     keyword, now
                 )
                 summary = describe(keyword, was, now)
-                yield Edit(place, (keyword,), summary, was, now, lost, gained, agent_follows=follows)
+                name = member_rule(keyword, was, now)
+                yield Edit(
+                    place, (keyword,), summary, was, now, lost, gained, agent_follows=follows, name=name
+                )
 
     def _types(self, outline: MergedSchema, other: MergedSchema) -> list[str]:
         # Where no type is stated, only the rules tell whether null went with the wrapper.
@@ -224,9 +237,9 @@ class EditFinder:
                 self._enter(place, ("properties", name), step, olds[name], contract_status[name])
             if was != now:
                 summary = f"{brief(name)} is {'now' if now else 'no longer'} required"
-                yield Edit(
-                    place, ("required",), summary, old.shown("required"), new.shown("required"), lost, gained
-                )
+                shown = old.shown("required"), new.shown("required")
+                rule = "now-required" if now else "now-optional"
+                yield Edit(place, ("required",), summary, *shown, lost, gained, name=rule)
 
     def _declaration_edit(
         self,
@@ -247,12 +260,15 @@ class EditFinder:
         at_least: Severity = "cosmetic"
         if (old_rule if olds else new_rule) is NEVER:
             summary = "property no longer forbidden" if olds else "property forbidden"
+            rule = "value-allowed" if olds else "value-forbidden"
         elif name in (new.declared | place.around_after if olds else old.declared | place.around_before):
             summary = f"property {'no longer' if olds else 'now'} declared at this place"
+            rule = "property-moved"
         elif olds:
-            summary, at_least = "property removed", "breaking"
+            summary, rule, at_least = "property removed", "property-removed", "breaking"
         else:
-            summary = f"{'required' if name in new.required else 'optional'} property added"
+            need = "required" if name in new.required else "optional"
+            summary, rule = f"{need} property added", f"{need}-property-added"
             summary += " to an object that allowed no others" if old_rule is NEVER else ""
             at_least = "compatible"
             if old_rule is NEVER and any(name in old.compiler.admitted.get(key, ()) for key in old.parts):
@@ -271,6 +287,7 @@ class EditFinder:
             lost,
             gained,
             at_least,
+            name=rule,
         )
 
     def _speaks_of(self, outline: MergedSchema, name: str, general_rule: Rule) -> bool:
@@ -323,17 +340,24 @@ class EditFinder:
                 inner.around_after |= self._declared_by_kin(branch, [contract_status[each] for each in added])
                 inner.around_before |= self._declared_by_kin(inner.after, removed)
             else:
-                path = old_paths[index]
+                path, shown = old_paths[index], one_or_all(branch.schemas)
                 yield Edit(
-                    place, path, "alternative removed", one_or_all(branch.schemas), ABSENT, lost=branch.rule
+                    place, path, "alternative removed", shown, ABSENT, branch.rule, name="alternative-removed"
                 )
             place.branches.append((branch.rule, inner))
         for index in added:
             path = new_paths[index]
             shown = one_or_all(contract_status[index].schemas)
-            yield Edit(place, path, "alternative added", ABSENT, shown, gained=contract_status[index].rule)
+            yield Edit(
+                place,
+                path,
+                "alternative added",
+                ABSENT,
+                shown,
+                gained=contract_status[index].rule,
+                name="alternative-added",
+            )
         if both and old.union != new.union:
             lost, gained = (logic.any(*(branch.rule for branch in side)) for side in (contract_status, olds))
-            yield Edit(
-                place, (new.union,), f"{old.union} became {new.union}", old.union, new.union, lost, gained
-            )
+            summary = f"{old.union} became {new.union}"
+            yield Edit(place, (new.union,), summary, old.union, new.union, lost, gained, name="union-changed")

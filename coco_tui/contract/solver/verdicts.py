@@ -90,9 +90,19 @@ def _unread_change(path: JsonPath, before: Json, after: Json) -> Change:
         for each in differences
     ]
     if all(reworded) and not truncated:
-        return Change("cosmetic", path, "descriptions changed", before, after, agent_follows=True)
+        return Change(
+            "cosmetic",
+            path,
+            "descriptions changed",
+            before,
+            after,
+            agent_follows=True,
+            rule="description-changed",
+        )
     summary = "schema changed, and is too large or too deep to compare"
-    return Change("breaking", path, summary, before, after, any(reworded), needs_proof=True)
+    return Change(
+        "breaking", path, summary, before, after, any(reworded), needs_proof=True, rule="schema-too-large"
+    )
 
 
 class _Comparison:
@@ -118,7 +128,9 @@ class _Comparison:
 
     def changes(self) -> list[Change]:
         before, after = self._before, self._after
-        whole = Edit(self._root, (), "schema respelled", before, after, ALWAYS, ALWAYS)
+        whole = Edit(
+            self._root, (), "schema respelled", before, after, ALWAYS, ALWAYS, name="schema-respelled"
+        )
         if not self._edits:
             whole.agent_follows = descriptions("not", before) != descriptions("not", after)
         if self._root.before.rule is self._root.after.rule:
@@ -133,6 +145,7 @@ class _Comparison:
                 return self._blame(whole, witness, changes)
             if "compatible" not in severities and self._witness(whole, harmful=False) is not NoValue.NONE:
                 whole.summary = "schema accepts more" if self._is_input else "schema allows less"
+                whole.name = "schema-widened" if self._is_input else "schema-narrowed"
                 changes.append(self._change(whole, "compatible", NoValue.NONE))
         return changes or [self._change(whole, "cosmetic", NoValue.NONE)]
 
@@ -144,6 +157,7 @@ class _Comparison:
             changes[suspects[0]] = self._change(self._edits[suspects[0]], "breaking", witness)
             return changes
         whole.summary = "schema as a whole " + ("may accept less" if self._is_input else "may allow more")
+        whole.name = "schema-narrowed" if self._is_input else "schema-widened"
         return [*changes, self._change(whole, "breaking", witness)]
 
     def _judge(self, edit: Edit) -> Change:
@@ -164,6 +178,7 @@ class _Comparison:
             edit.before,
             edit.after,
             edit.agent_follows,
+            rule=edit.name,
             needs_proof=severity == "breaking" and edit.at_least != "breaking",
             confirm=None if isinstance(witness, NoValue) else lambda: witness,
         )

@@ -1,0 +1,78 @@
+"""Builds the report of a log's check."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from coco_tui.capture.rules import Finding
+from coco_tui.contract.lint_rules import LEVELS
+from coco_tui.reports.gate import Gate
+from coco_tui.reports.grouping import group_by, some_names
+from coco_tui.reports.model import Item, ItemStatus, Report, Section
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import plural
+
+if TYPE_CHECKING:
+    from coco_tui.capture.checks import LogChecker
+
+_TITLES = {"error": "Errors", "warning": "Warnings", "interop": "Refused by popular clients", "note": "Notes"}
+
+
+def has_passed(checker: "LogChecker", gate: Gate) -> bool:
+    return not any(count for level, count in checker.counts.items() if level in gate.failing_levels)
+
+
+def check_report(file: str, checker: "LogChecker", gate: Gate, *, verbose: bool = False) -> Report:
+    """The checker has been given the whole log, and the gate's `accepts`."""
+    findings, errors, warnings = checker.findings(), checker.counts["error"], checker.counts["warning"]
+    omitted = checker.counts.total() + checker.accepted - len(findings)
+    counts = [plural(checker.frames, "frame"), plural(errors, "error"), plural(warnings, "warning")]
+    counts += [f"{checker.accepted:,} accepted"] if checker.accepted else []
+    summary = f"{'OK' if has_passed(checker, gate) else 'FAIL'}: {', '.join(counts)}"
+    more = f"and {plural(omitted, 'more finding')} of the same rules" if omitted else ""
+
+    def data() -> JsonObject:
+        return {
+            "file": file,
+            "frames": checker.frames,
+            "issues": [each.to_json() for each in findings],
+            "omitted": omitted,
+            "errors": errors,
+            "warns": warnings,
+            "accepted": checker.accepted,
+            "ok": has_passed(checker, gate),
+        }
+
+    def lines() -> Iterator[str]:
+        for each in findings:
+            level = f"accepted {each.level}" if each.is_accepted else each.level
+            yield f"line {each.number + 1}: {level} {each.rule}: {each.fact}  [{each.citation}]"
+        yield from filter(None, [more, summary])
+
+    def sections() -> list[Section]:
+        found = [
+            Section(
+                _TITLES[level],
+                _items(
+                    [each for each in findings if each.level == level and not each.is_accepted],
+                    "failure" if level in gate.failing_levels else "passed",
+                    verbose,
+                ),
+            )
+            for level in LEVELS
+        ]
+        found.append(
+            Section("Accepted", _items([each for each in findings if each.is_accepted], "accepted", verbose))
+        )
+        return [*found, Section("Not listed", [Item("omitted", more)] if more else [], has_test_cases=False)]
+
+    return Report(data, lines, f"Check of {file}", summary, sections, verbose)
+
+
+def _items(findings: list[Finding], status: ItemStatus, verbose: bool) -> list[Item]:
+    items = []
+    for group in sorted(group_by(findings, lambda each: (each.rule, each.fact)), key=len):
+        first, others = group[0], [str(each.number + 1) for each in group[1:]]
+        item = Item(f"line {first.number + 1}", first.fact, status, first.rule, first.citation, first.url)
+        details = [("also on", ", ".join(others) if verbose else some_names(others))] if others else []
+        items.append(item._replace(details=details, times=len(group)))
+    return items

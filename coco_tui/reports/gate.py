@@ -1,0 +1,63 @@
+"""Decides which findings fail a command, from `--fail-on` and `--accept`."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from coco_tui.errors import CocoError
+from coco_tui.reports.model import ItemStatus
+from coco_tui.util.json_paths import PathPattern, is_within, parse_path
+from coco_tui.util.jsonvalue import JsonPath
+
+NEVER = "never"
+# Every rule's name has a hyphen, which no path's first step has.
+_RULE = re.compile(r"([a-z0-9]+(?:-[a-z0-9]+)+)(?::\s*(.+))?")
+
+
+class Acceptance(NamedTuple):
+    """One `--accept` value: a rule, a path pattern, or both. An empty part matches everything."""
+
+    text: str
+    rule: str
+    pattern: PathPattern
+
+    @classmethod
+    def parse(cls, text: str) -> "Acceptance":
+        rule, path = match.groups() if (match := _RULE.fullmatch(text)) else ("", text)
+        try:
+            return cls(text, rule, () if path is None else parse_path(path))
+        except CocoError:
+            raise CocoError(
+                f"cannot accept {text!r}: it is neither a rule nor a path",
+                "Write tool-removed, tools.search, tools.*.outputSchema or RULE:PATH.",
+            ) from None
+
+
+class Gate:
+    """`levels` come worst first. A finding fails at the level `fail_on` or worse, unless it is accepted."""
+
+    def __init__(self, levels: Sequence[str], fail_on: str | None = None, accept: Iterable[str] = ()) -> None:
+        fail_on = fail_on or levels[0]
+        if fail_on not in (*levels, NEVER):
+            raise CocoError(f"{fail_on!r} is not a level", f"Use {', '.join(levels)} or {NEVER}.")
+        self.failing_levels = () if fail_on == NEVER else levels[: levels.index(fail_on) + 1]
+        self._acceptances = list(map(Acceptance.parse, accept))
+        self._used: set[str] = set()
+
+    def accepts(self, rule: str, path: JsonPath) -> bool:
+        matching = [
+            each.text
+            for each in self._acceptances
+            if each.rule in ("", rule) and is_within(path, each.pattern)
+        ]
+        self._used.update(matching)
+        return bool(matching)
+
+    def status(self, level: str, rule: str, path: JsonPath) -> ItemStatus:
+        if self.accepts(rule, path):
+            return "accepted"
+        return "failure" if level in self.failing_levels else "passed"
+
+    def unused(self) -> list[str]:
+        """Return the `--accept` values that have matched no finding so far."""
+        return [each.text for each in self._acceptances if each.text not in self._used]

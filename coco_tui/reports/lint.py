@@ -1,0 +1,80 @@
+"""Builds the report of a contract's lint."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from coco_tui.contract.changes import spell
+from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult
+from coco_tui.contract.lint_rules import LEVELS
+from coco_tui.reports.gate import Gate
+from coco_tui.reports.grouping import common_pattern, group_by, places
+from coco_tui.reports.model import Item, ItemStatus, Report, Section
+from coco_tui.util.jsonvalue import JsonObject
+from coco_tui.util.text import format_size, plural
+
+LEVEL_TITLES = {
+    "error": "Breaks the revision (MUST)",
+    "warning": "Against the revision's advice (SHOULD)",
+    "interop": "Legal, but refused by popular clients",
+    "note": "Notes",
+}
+_LARGEST = 10
+
+
+def lint_summary(result: LintResult, accepted: Sequence[Finding] = ()) -> str:
+    """Return one line, such as "1 error, 2 notes". Accepted findings are counted apart."""
+    counts = Counter(result.counts()) - Counter(finding.level for finding in accepted)
+    nouns = {"interop": "client refusal"}
+    parts = [plural(counts[level], nouns.get(level, level)) for level in LEVELS if level in counts]
+    line = ", ".join([*parts, f"{len(accepted):,} accepted"] if accepted else parts) or "no findings"
+    return line + (f"; {', '.join(result.not_checked)} not checked" if result.not_checked else "")
+
+
+def lint_report(
+    result: LintResult, gate: Gate | None = None, *, verbose: bool = False, has_failed_list: bool = True
+) -> Report:
+    """`has_failed_list` is False where the lists that were not checked were merely never asked for."""
+    gate = gate or Gate(LEVELS)
+    judged = [(each, gate.status(each.level, each.rule, each.path)) for each in result.findings]
+    accepted = [finding for finding, status in judged if status == "accepted"]
+
+    def data() -> JsonObject:
+        findings = [finding.to_json() | {"accepted": status == "accepted"} for finding, status in judged]
+        return result.to_json() | {"findings": findings}
+
+    def sections() -> Iterator[Section]:
+        for level in LEVELS:
+            findings = [each for each, status in judged if each.level == level and status != "accepted"]
+            status: ItemStatus = "failure" if level in gate.failing_levels else "passed"
+            yield Section(LEVEL_TITLES[level], _items(findings, status, verbose))
+        yield Section("Accepted", _items(accepted, "accepted", verbose))
+        unread: ItemStatus = "error" if has_failed_list else "passed"
+        yield Section("Not checked", [Item(name, why, unread) for name, why in result.not_checked.items()])
+        yield _sizes(result.sizes)
+
+    revision = f"Revision {result.revision}{' (assumed)' if result.assumed else ''}"
+    return Report(data, None, "Lint", f"{revision}: {lint_summary(result, accepted)}", sections, verbose)
+
+
+def _items(findings: list[Finding], status: ItemStatus, verbose: bool) -> list[Item]:
+    items = []
+    for group in group_by(findings, lambda each: (each.rule, each.fact, each.path[:1], len(each.path))):
+        first, paths = group[0], [each.path for each in group]
+        item = Item(
+            common_pattern(paths) or "server", first.fact, status, first.rule, first.citation, first.url
+        )
+        items.append(item._replace(details=places(paths, verbose=verbose), times=len(group)))
+    return sorted(items, key=lambda item: item.times)
+
+
+def _sizes(sizes: list[DefinitionSize]) -> Section:
+    def measure(size: DefinitionSize) -> str:
+        return f"{format_size(size.size)}, about {plural(size.estimated_tokens, 'token')}"
+
+    total = DefinitionSize((), sum(each.size for each in sizes))
+    return Section(
+        f"The {_LARGEST} largest definitions" if len(sizes) > _LARGEST else "Sizes",
+        [Item(spell(each.path), measure(each)) for each in sizes[:_LARGEST]],
+        f"{plural(len(sizes), 'definition')}: {measure(total)} ({TOKEN_ESTIMATE}).",
+        has_test_cases=False,
+    )
