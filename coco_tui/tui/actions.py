@@ -1,6 +1,17 @@
 """The one table of actions. Keys, the palette, the footer and the help all read it."""
 
+from coco_tui.protocol import primitives
+from coco_tui.protocol.primitives import Tab
 from coco_tui.tui.toolkit.keys import Action
+
+HISTORY_TAB, SERVER_TAB = Tab("History", 4), Tab("Server", 5)
+SERVER_TABS = sorted([*primitives.tabs(), HISTORY_TAB, SERVER_TAB], key=lambda tab: tab.number)
+
+
+def tab_action(tab: Tab) -> str:
+    """Return the id of the action that opens a tab."""
+    return f"view_{tab.number}"
+
 
 GROUPS = {
     "Dialogs": (
@@ -136,11 +147,7 @@ GROUPS = {
         Action("clear_log", "X", "Clear the log"),
     ),
     "Screen": (
-        Action("view_1", "1", "Tools"),
-        Action("view_2", "2", "Resources"),
-        Action("view_3", "3", "Prompts"),
-        Action("view_4", "4", "History"),
-        Action("view_5", "5", "Server"),
+        *(Action(tab_action(tab), str(tab.number), tab.title) for tab in SERVER_TABS),
         Action("zoom", "z", "Zoom the pane", "Zoom"),
         Action("wider", "> shift+right", "Move the pane's side to the right"),
         Action("narrower", "< shift+left", "Move the pane's side to the left"),

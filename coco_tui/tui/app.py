@@ -8,25 +8,26 @@ import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rich.console import Console
 from rich.text import Text
 from textual import events
-from textual.app import App
+from textual.app import App, SuspendNotSupported
 from textual.geometry import Offset
 
 from coco_tui.client.failures import Failure
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.errors import CocoError
-from coco_tui.tui.commands import ScreenCommands, ValueCommands
-from coco_tui.tui.drafts import DraftSaver
-from coco_tui.tui.gc_tuning import GcScheduler
+from coco_tui.tui.commands.screen import ScreenCommands
+from coco_tui.tui.commands.values import ValueCommands
+from coco_tui.tui.form.drafts import DraftSaver
+from coco_tui.tui.host import Cancellable, PaneName, SettingsForm
 from coco_tui.tui.navigator import Navigator
-from coco_tui.tui.pane_layout import PaneLayout
-from coco_tui.tui.screen import MainScreen
-from coco_tui.tui.secrets import masked_across_spans
-from coco_tui.tui.status_bars import MESSAGE_LINES
+from coco_tui.tui.screen.footer import MESSAGE_LINES, Message
+from coco_tui.tui.screen.main import MainScreen
+from coco_tui.tui.screen.masking import masked_across_spans
+from coco_tui.tui.system.gc_tuning import GcScheduler
 from coco_tui.tui.toolkit.dialogs.base import Dialog
 from coco_tui.tui.toolkit.dispatch import BoundAction, action, bind, bind_key
 from coco_tui.tui.toolkit.keys import ACTIONS, actions_on, remap
@@ -37,7 +38,7 @@ from coco_tui.tui.toolkit.typeahead_guard import TypeaheadGuard
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget
 from coco_tui.tui.toolkit.widgets.pane import Pane
 from coco_tui.util import paths
-from coco_tui.util.jsonvalue import Json, as_object
+from coco_tui.util.jsonvalue import Json
 from coco_tui.util.text import as_sentence, sanitize_block
 
 _WORK_SLICE = 0.006
@@ -49,7 +50,7 @@ _QUIT_QUESTION = "Quit without saving?"
 def _own_keys() -> dict[str, list[str]]:
     if not (path := paths.config_file()).exists():
         return {}
-    from coco_tui.tui.key_config import read_keys
+    from coco_tui.tui.system.key_config import read_keys
 
     return read_keys(path)
 
@@ -90,8 +91,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self.dialogs: list[Dialog] = []
         self.typeahead_guard = TypeaheadGuard()
         self._gc_scheduler = GcScheduler()
-        # The text and role of what stands in the footer for a moment.
-        self.message: tuple[str, str] | None = None
+        self.message: Message | None = None
         # Tracebacks of faults in Coco that it survived.
         self.faults: list[str] = []
         self._jobs: set[asyncio.Task[Any]] = set()
@@ -100,13 +100,61 @@ class CocoApp(App[None], inherit_bindings=False):
         self._grower: asyncio.Task[None] | None = None
         self._following: asyncio.Task[None] | None = None
         self._last_repaint = 0.0
-        self.main = MainScreen(
-            self,
-            PaneLayout(as_object(self.settings.get("panes")), lambda sizes: self.remember("panes", sizes)),
-        )
-        self.commands = ScreenCommands(self)
-        self._value_commands = ValueCommands(self)
-        self.navigator = Navigator(self, server, capture)
+        self.settings_forms: set[SettingsForm] = set()
+        self.running: list[Cancellable] = []
+        self.store, self.client_context = manager.store, manager.client_context
+        self.navigator = navigator = Navigator(self, manager, server, capture)
+        self.main = MainScreen(self, navigator)
+        self._screen_commands = ScreenCommands(self, self)
+        self._value_commands = ValueCommands(self, lambda: navigator.detail)
+        # These parts of `Host` are served by the navigator and the manager.
+        self.focus_pane = navigator.focus.move_to
+        self.go_to = navigator.go_to
+        self.open_in_form = navigator.open_in_form
+        self.is_shown = navigator.is_shown
+        self.note_outcome = navigator.note_outcome
+        self.stderr_since = navigator.stderr_since
+        self.reload_servers = navigator.reload_servers
+        self.delete_server = navigator.delete_server
+        self.save_server = manager.save
+        self.update_server = manager.update
+
+    @property
+    def servers(self) -> Sequence[ManagedServer]:
+        return self.manager.servers
+
+    @property
+    def shown_server(self) -> ManagedServer | None:
+        return workspace.server if (workspace := self.navigator.server_workspace) else None
+
+    @property
+    def focused_pane(self) -> PaneName:
+        return self.navigator.focus.pane
+
+    @property
+    def wanted_pane(self) -> PaneName:
+        return self.navigator.focus.wanted
+
+    @property
+    def is_log_shown(self) -> bool:
+        # The log reader's imports can wait until the lists are on screen.
+        return (self.main.has_settled or self.wanted_pane == "log") and self.navigator.layout.is_log_open
+
+    def _unsaved_settings(self) -> list[str]:
+        """Return the names of the servers whose settings have been edited and not saved."""
+        return sorted({form.subject for form in self.settings_forms if form.is_unsaved})
+
+    async def run_in_terminal(self, command: str) -> int:
+        """Leave the full screen, run a shell command of the user's, and return its exit code."""
+        self.is_suspended = True
+        try:
+            with self.batch_update(), self.suspend():
+                return await (await asyncio.create_subprocess_shell(command)).wait()
+        except SuspendNotSupported:
+            raise CocoError("This terminal cannot leave the full screen") from None
+        finally:
+            self.is_suspended = False
+            self.main.refresh(layout=True)
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -132,7 +180,7 @@ class CocoApp(App[None], inherit_bindings=False):
     @property
     def rows(self) -> Rows:
         """What has the keyboard."""
-        return self.dialogs[-1].panel().rows if self.dialogs else self.main.focused_rows
+        return self.dialogs[-1].panel().rows if self.dialogs else self.navigator.focus.rows
 
     def targets(self) -> list[object]:
         """Whatever may handle an action now, nearest to the focus first."""
@@ -143,8 +191,7 @@ class CocoApp(App[None], inherit_bindings=False):
             rows.editor,
             rows,
             *self.navigator.targets(),
-            self.main,
-            self.commands,
+            self._screen_commands,
             self._value_commands,
             self,
         ]
@@ -178,7 +225,7 @@ class CocoApp(App[None], inherit_bindings=False):
 
     def _accepts_blindly(self, key: str) -> bool:
         action_ids = {action.id for action in actions_on(key)} if self.dialogs else set()
-        had_a_use = "save" in action_ids and bool(self.navigator.unsaved_settings())
+        had_a_use = "save" in action_ids and bool(self._unsaved_settings())
         return self.typeahead_guard.is_blind(key, had_a_use=had_a_use) and bool(
             action_ids & {"submit", "choose"}
         )
@@ -200,7 +247,7 @@ class CocoApp(App[None], inherit_bindings=False):
                 if self.dialogs and widget is not self.main.box:
                     return
                 if not self.dialogs:
-                    self.main.focus_pane(widget.id or "")
+                    self.focus_pane(cast(PaneName, widget.id))
                 if widget.click_row(event.x, event.y) and event.chain > 1:
                     wanted = wanted or widget.rows.double_click_action
             if wanted and (bound := bind(ACTIONS[wanted], self.targets())):
@@ -209,7 +256,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self.handle(react)
 
     def drag_edge(self, pane: str, edge: str, to: Offset) -> None:
-        self.main.pane_layout.drag(pane, edge, to)
+        self.navigator.layout.drag(pane, edge, to)
 
     def mask_text(self, text: str) -> str:
         return self.masker.text(text)
@@ -228,10 +275,7 @@ class CocoApp(App[None], inherit_bindings=False):
 
     @action("quit")
     def action_quit(self) -> None:  # type: ignore[override]
-        losses = [
-            f"The changes to the settings of {name} will be lost."
-            for name in self.navigator.unsaved_settings()
-        ]
+        losses = [f"The changes to the settings of {name} will be lost." for name in self._unsaved_settings()]
         try:
             self.drafts.save()
         except CocoError as error:
@@ -285,7 +329,7 @@ class CocoApp(App[None], inherit_bindings=False):
 
     def say(self, text: str, role: str = "text") -> None:
         """Put a line in the footer until the next key."""
-        self.message = text, role
+        self.message = Message(text, role)
         if self._message_timer:
             self._message_timer.cancel()
         self._message_timer = asyncio.get_running_loop().call_later(_MESSAGE_SECONDS, self._drop_message)
@@ -299,6 +343,7 @@ class CocoApp(App[None], inherit_bindings=False):
         """`is_unasked` is for a dialog that no key opened, which may appear under the user's fingers."""
         if is_unasked:
             self.typeahead_guard.note_unasked_dialog()
+            self.message = None
         self.dialogs.append(dialog)
         self.repaint_soon()
 
@@ -351,7 +396,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self._last_repaint = time.monotonic()
         try:
             with self._context():
-                self.main.draw()
+                self.main.draw(self.message)
         except Exception as error:
             self._handle_exception(error)
         if self._grower is None or self._grower.done():

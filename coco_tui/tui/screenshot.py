@@ -14,9 +14,9 @@ from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.tui.app import CocoApp
-from coco_tui.tui.key_config import key_named
-from coco_tui.tui.secrets import REVEALING
+from coco_tui.tui.screen.masking import REVEALING
 from coco_tui.tui.start import capture_in, open_store, prepare
+from coco_tui.tui.system.key_config import key_named
 
 
 async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotOptions) -> str:

@@ -15,18 +15,17 @@ from coco_tui.client.connection import ClientContext
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.config.launch_options import LaunchOptions
 from coco_tui.config.secret_detection import environment_masker, mask_url
-from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.store import Store
-from coco_tui.tui.terminal_input import take_text_as_text
+from coco_tui.tui.demo import DEMO
+from coco_tui.tui.system.terminal_input import take_text_as_text
 from coco_tui.util import posix
 from coco_tui.util.text import sanitize_block
 
 if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
-DEMO = ServerSpec(name="weather", command=(sys.executable, "-P", "-m", "coco_mock"), protocol="modern")
 _LONGEST_HEAD_START = 0.05
 _PATIENCE = 0.5
 

@@ -18,7 +18,7 @@ class Ui:
 
     @property
     def focus(self):
-        return self.app.main.focus_name
+        return self.app.focused_pane
 
     def text(self, pane=None):
         """The whole screen, or the part of it that a pane or bar takes."""
@@ -71,7 +71,7 @@ class Ui:
 
     async def select(self, name):
         """Filter the list down to an entry, and leave the focus on it."""
-        self.app.main.focus_pane("list")
+        self.app.focus_pane("list")
         await self.press("/", "ctrl+u", *name, "enter")
         await self._wait(lambda: self.app.navigator.place.view.entries.count, f"nothing matches {name!r}")
 

@@ -15,7 +15,7 @@ def sent(scripted):
     async def run(ui, key="ctrl+r"):
         before = len(scripted.got("tools/call"))
         await ui.press(key)
-        await until(lambda: len(scripted.got("tools/call")) > before and not ui.app.navigator.running)
+        await until(lambda: len(scripted.got("tools/call")) > before and not ui.app.running)
         return scripted.got("tools/call")[-1].params["arguments"]
 
     return run

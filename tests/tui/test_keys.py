@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from coco_tui.errors import CocoError
-from coco_tui.tui.key_config import read_keys
+from coco_tui.tui.system.key_config import read_keys
 from coco_tui.tui.toolkit.keys import ACTIONS
 from coco_tui.util import paths
 

@@ -45,10 +45,8 @@ async def test_no_key_causes_a_fault_or_loses_a_call(seed, launch, tmp_path, mon
         "stdio", mock_command(*flags), settings={"protocol": chance.choice(["legacy", "modern"])}
     )
     app, outcomes = ui.app, []
-    note_outcome = app.navigator.on_outcome
-    monkeypatch.setattr(
-        app.navigator, "on_outcome", lambda *both: (outcomes.append(both), note_outcome(*both))
-    )
+    note_outcome = app.note_outcome
+    monkeypatch.setattr(app, "note_outcome", lambda *facts: (outcomes.append(facts), note_outcome(*facts)))
     calls = app.manager.store.calls
     for name in ("delete", "clear"):
         monkeypatch.setattr(calls, name, lambda _id: None)
@@ -73,9 +71,9 @@ async def test_no_key_causes_a_fault_or_loses_a_call(seed, launch, tmp_path, mon
 
     if server in app.manager.servers:
         await server.stop()
-        await until(lambda: not app.navigator.running)
+        await until(lambda: not app.running)
         await server.stored()
-        made = [outcome.call for detail, outcome in outcomes if detail.server is server and outcome.reply]
+        made = [outcome.call for _, called, outcome in outcomes if called is server and outcome.reply]
         assert len(calls.ids(server.saved.id)) >= sum(
             bool(call.name and call.method in OPERATIONS) for call in made
         )

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from coco_tui.collections import file_format
-from coco_tui.tui import external_editor
+from coco_tui.tui.system import external_editor
 from coco_tui.tui.toolkit import keys, typeahead_guard
 from coco_tui.util import paths
 from tests.support.scripted import text_result, until
@@ -91,7 +91,7 @@ async def test_a_one_key_rerun_of_a_destructive_tool_asks(wiped, scripted, way):
         await until(lambda: not wiped.app.is_working)
     await wiped.see('wipe {"table":"users"}', "dialog")
     await wiped.press(way[-1], "enter")
-    assert (wiped.app.dialogs, wiped.app.navigator.running, len(scripted.got("tools/call"))) == ([], [], 1)
+    assert (wiped.app.dialogs, wiped.app.running, len(scripted.got("tools/call"))) == ([], [], 1)
     await wiped.press(way[-1], "down", "enter")
     await until(lambda: len(scripted.got("tools/call")) == 2)
 

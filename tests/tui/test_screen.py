@@ -1,12 +1,12 @@
 import pytest
 
-from coco_tui.tui.commands import ScreenCommands
+from coco_tui.tui.commands.screen import ScreenCommands
 from coco_tui.tui.toolkit.keys import ACTIONS, format_key
 from tests.support.scripted import until
 
 
 def region(ui, pane):
-    return ui.app.main.pane_layout.regions[pane]
+    return ui.app.navigator.layout.regions[pane]
 
 
 async def test_at_80_columns_the_servers_fold_away_until_they_have_the_focus(scripted, open_on):

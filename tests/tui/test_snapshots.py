@@ -48,7 +48,7 @@ def demo(launch):
     async def start(size, **options):
         ui = await launch(size=size, **(options or {"demo": True}))
         # The lists load side by side, so the log's order differs from run to run.
-        ui.app.main.pane_layout.is_log_open = False
+        ui.app.navigator.layout.is_log_open = False
         return ui
 
     return start
@@ -78,7 +78,7 @@ async def test_a_nested_form_with_a_mistake(demo, looks_as_accepted):
 async def test_a_question_from_the_server(demo, looks_as_accepted):
     ui = await demo(SMALL)
     await ui.run("ask_form", "weather asks")
-    await until(lambda: ui.app.navigator.running[0].is_slow)
+    await until(lambda: ui.app.running[0].is_slow)
     await looks_as_accepted(ui)
 
 

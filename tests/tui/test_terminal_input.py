@@ -3,8 +3,8 @@
 import pytest
 from textual import events
 
-from coco_tui.tui import terminal_input
-from coco_tui.tui.terminal_input import KeyParser
+from coco_tui.tui.system import terminal_input
+from coco_tui.tui.system.terminal_input import KeyParser
 
 
 def keys(text):

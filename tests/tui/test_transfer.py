@@ -8,7 +8,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-from coco_tui.tui.exports import safe_name
+from coco_tui.tui.system.save_files import safe_name
 from tests.support.mock import mock_command
 from tests.support.pty_process import PtyProcess
 from tests.support.scripted import text_result

@@ -2,11 +2,11 @@
 
 import platform
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from coco_tui import __version__
 from coco_tui.protocol import revisions
 from coco_tui.tui.actions import GROUPS
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
 from coco_tui.tui.toolkit.dispatch import bind
 from coco_tui.tui.toolkit.keys import Action, format_key, keys_of
@@ -15,25 +15,22 @@ from coco_tui.tui.toolkit.tree.branch import LinesBranch, Section, Sections
 from coco_tui.util import paths
 from coco_tui.wire.filter import OPERATORS
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
 _KEY_COLUMN = 17
 _WIDE = 100
 
 
-def open_help(app: "CocoApp") -> None:
-    targets = app.targets()
+def open_help(host: Host) -> None:
+    targets = host.targets()
     sections = [Section([("Single letters work outside text fields. Dim keys need another focus.", "muted")])]
     for group, actions in sorted(GROUPS.items(), key=lambda each: each[0] == "Dialogs"):
         lines = [
-            _action_row(action, bool(bind(action, targets)), app.size.width >= _WIDE) for action in actions
+            _action_row(action, bool(bind(action, targets)), host.size.width >= _WIDE) for action in actions
         ]
         sections.append(Section([(group, "strong")], LinesBranch(lines)))
     operators = [_row(f"{name}:", meaning, True) for name, meaning in OPERATORS.items()]
     operators.append(_row("anything else", "a regular expression, ignoring case", True))
     sections.append(Section([("The log's filter", "strong")], LinesBranch(operators)))
-    app.open(ViewerDialog(app, "Help", Sections(sections), _WIDE))
+    host.open(ViewerDialog(host, "Help", Sections(sections), _WIDE))
 
 
 def _action_row(action: Action, is_at_hand: bool, is_named: bool) -> Line:
@@ -48,9 +45,9 @@ def _row(keys: str, meaning: str, is_at_hand: bool) -> Line:
     ]
 
 
-def open_about(app: "CocoApp") -> None:
-    store = app.manager.store
-    app.tell(
+def open_about(host: Host) -> None:
+    store = host.store
+    host.tell(
         "About Coco",
         f"Coco {__version__}: an inspector and debugger for MCP servers. MIT licence.\n\n"
         f"Protocol  {', '.join(revisions.ALL)}\n"

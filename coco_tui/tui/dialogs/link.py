@@ -4,25 +4,22 @@ import asyncio
 import os
 import subprocess
 import sys
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from coco_tui.config.server_spec import is_url
-from coco_tui.tui.clipboard import copy
-from coco_tui.tui.external_editor import show_plainly
+from coco_tui.tui.host import Host
+from coco_tui.tui.system.clipboard import copy
+from coco_tui.tui.system.external_editor import show_plainly
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.util.text import sanitize
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
 
 class LinkActions:
-    app: "CocoApp"
+    host: Host
     link: str
 
     @property
-    def host(self) -> str:
+    def hostname(self) -> str:
         """In ASCII, so that a look-alike letter cannot pass for another."""
         try:
             return (urlsplit(self.link).hostname or "").encode("idna").decode() if is_url(self.link) else ""
@@ -31,11 +28,11 @@ class LinkActions:
 
     @disabled_reason("copy_link", "print_link")
     def disabled_reason_copy_link(self) -> str:
-        return "" if self.host else "This is not an http or https link, so Coco will not pass it on"
+        return "" if self.hostname else "This is not an http or https link, so Coco will not pass it on"
 
     @action("copy_link")
     def action_copy_link(self) -> None:
-        copy(self.app, self.link, "the link")
+        copy(self.host, self.link, "the link")
 
     @disabled_reason("open_link")
     def disabled_reason_open_link(self) -> str:
@@ -53,4 +50,4 @@ class LinkActions:
 
     @action("print_link")
     def action_print_link(self) -> None:
-        self.app.spawn(show_plainly(self.app, sanitize(self.link)))
+        self.host.spawn(show_plainly(self.host, sanitize(self.link)))

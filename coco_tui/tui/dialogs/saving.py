@@ -4,30 +4,29 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from coco_tui.store.output_files import refuse_own_file
+from coco_tui.tui.host import Host
 from coco_tui.util import files
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
-
-def offer_file(app: "CocoApp", name: str, content: Callable[[], Iterable[bytes]], reason: str = "") -> None:
+def offer_file(host: Host, name: str, content: Callable[[], Iterable[bytes]], reason: str = "") -> None:
     """`content` is called once a place is chosen, and what it gives is read in a thread."""
 
     async def write(path: Path) -> None:
         await asyncio.to_thread(files.write_atomically, path, content())
-        app.say(f"Saved {path}", "ok")
+        host.say(f"Saved {path}", "ok")
 
     def choose(answer: str) -> None:
         path = Path(os.path.abspath(os.path.expanduser(answer.strip() or name)))
         if os.path.isdir(path):
             path /= name
-        refuse_own_file(path, app.manager.store.database.path)
+        refuse_own_file(path, host.store.database.path)
         if os.path.lexists(path):
-            app.confirm("Replace the file?", f"{path} exists.", "Replace it", lambda: app.spawn(write(path)))
+            host.confirm(
+                "Replace the file?", f"{path} exists.", "Replace it", lambda: host.spawn(write(path))
+            )
         else:
-            app.spawn(write(path))
+            host.spawn(write(path))
 
-    app.ask("Save to a file", f"{reason} A relative path starts at {os.getcwd()}.".lstrip(), choose, name)
+    host.ask("Save to a file", f"{reason} A relative path starts at {os.getcwd()}.".lstrip(), choose, name)

@@ -1,7 +1,7 @@
 """Dialogs for what a server asks: a form, a page to visit, or a model's reply."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from coco_tui.client.answers import text_sampling_result
 from coco_tui.client.content import plain_text
@@ -12,6 +12,7 @@ from coco_tui.schema.form import Form
 from coco_tui.schema.validation import UnusableSchema, violations
 from coco_tui.tui.dialogs.link import LinkActions
 from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.dialogs.base import Dialog
 from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
@@ -25,24 +26,30 @@ from coco_tui.tui.toolkit.tree.values import embedded_json
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
+
+class Queue(Protocol):
+    """The queue in which a dialog waits, as the dialog sees it."""
+
+    is_postponed: bool
+
+    def __len__(self) -> int: ...
 
 
 class RequestDialog(Dialog):
     """`esc` puts it aside with what was typed; only an explicit key answers."""
 
-    app: "CocoApp"
     width = 84
+    queue: Queue
 
-    def __init__(self, app: "CocoApp", server: str) -> None:
-        super().__init__(app)
+    def __init__(self, host: Host, server: str) -> None:
+        super().__init__(host)
+        self.host = host
         self.server = server
         self.answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
 
     @property
     def queue_note(self) -> list[Span]:
-        others = len(self.app.navigator.request_queue.waiting) - 1
+        others = len(self.queue) - 1
         return [(f"{others} more waiting", "muted")] if others > 0 else []
 
     def reply(self, answer: object) -> None:
@@ -58,16 +65,16 @@ class RequestDialog(Dialog):
 
     @action("close")
     def action_close(self) -> None:
-        self.app.navigator.request_queue.is_postponed = True
+        self.queue.is_postponed = True
         self.close()
 
 
 class ServerRequest(RequestDialog):
     is_modern = False
 
-    def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
-        super().__init__(app, server)
-        self.params = app.masker.value(params)
+    def __init__(self, host: Host, server: str, params: JsonObject) -> None:
+        super().__init__(host, server)
+        self.params = host.masker.value(params)
 
     @footer_label("schema")
     def label_schema(self) -> str:
@@ -75,7 +82,7 @@ class ServerRequest(RequestDialog):
 
     @action("schema")
     def action_schema(self) -> None:
-        self.app.open(ViewerDialog(self.app, "The server's request", payload_branch(self.params)))
+        self.host.open(ViewerDialog(self.host, "The server's request", payload_branch(self.params)))
 
 
 class _Elicitation(ServerRequest):
@@ -89,10 +96,10 @@ class _Elicitation(ServerRequest):
 
 
 class FormDialog(_Elicitation):
-    def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
-        super().__init__(app, server, params)
+    def __init__(self, host: Host, server: str, params: JsonObject) -> None:
+        super().__init__(host, server, params)
         self._schema = params.get("requestedSchema")
-        self._rows = FormRows(app, Form(self._schema))
+        self._rows = FormRows(host, Form(self._schema))
         self._rows.empty_text = "It asks for no values."
         self._rows.form.fill_defaults()
 
@@ -131,8 +138,8 @@ class FormDialog(_Elicitation):
 class UrlDialog(_Elicitation, LinkActions):
     row_count = 5
 
-    def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
-        super().__init__(app, server, params)
+    def __init__(self, host: Host, server: str, params: JsonObject) -> None:
+        super().__init__(host, server, params)
         self.link = as_text(params.get("url"))
         self._rows = TreeRows(TextBranch(self.link, "key", Node(self.link)))
 
@@ -140,7 +147,7 @@ class UrlDialog(_Elicitation, LinkActions):
         if disabled_reason := self.disabled_reason_submit():
             advice = f"▲ {disabled_reason}.", "warning"
         else:
-            advice = f"The page is on {self.host}. Visit it only if you trust it, then accept.", "muted"
+            advice = f"The page is on {self.hostname}. Visit it only if you trust it, then accept.", "muted"
         heading = [(as_text(self.params.get("message")), "text"), advice]
         return Panel(
             f"{self.server} asks you to visit a page", self._rows, corner=self.queue_note, heading=heading
@@ -158,8 +165,8 @@ class UrlDialog(_Elicitation, LinkActions):
 class SamplingDialog(ServerRequest):
     row_count = 7
 
-    def __init__(self, app: "CocoApp", server: str, params: JsonObject) -> None:
-        super().__init__(app, server, params)
+    def __init__(self, host: Host, server: str, params: JsonObject) -> None:
+        super().__init__(host, server, params)
         self._editor = Editor(placeholder="Type the model's reply, or a whole result as JSON.")
         messages = {"messages": as_list(self.params.get("messages"))[-20:]}
         system = as_text(self.params.get("systemPrompt"))

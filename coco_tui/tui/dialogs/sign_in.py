@@ -1,18 +1,15 @@
 """Shows where to sign in, and takes the address that the browser ends on."""
 
-from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, urlsplit
 
 from coco_tui.errors import CocoError
 from coco_tui.tui.dialogs.link import LinkActions
 from coco_tui.tui.dialogs.server_requests import RequestDialog
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dialogs.basic import LineInput
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.lines import Line, paragraph
 from coco_tui.tui.toolkit.widgets.pane import Panel
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 
 class _Instructions(LineInput):
@@ -33,11 +30,11 @@ class _Instructions(LineInput):
 
 
 class SignInDialog(RequestDialog, LinkActions):
-    def __init__(self, app: "CocoApp", server: str, url: str, redirect_uri: str, problem: str) -> None:
-        super().__init__(app, server)
+    def __init__(self, host: Host, server: str, url: str, redirect_uri: str, problem: str) -> None:
+        super().__init__(host, server)
         self.link = url
         self._input = _Instructions(url, redirect_uri, problem)
-        self._input.width = min(self.width, app.size.width) - 4
+        self._input.width = min(self.width, host.size.width) - 4
 
     def panel(self) -> Panel:
         return Panel(f"Sign in to {self.server}", self._input, corner=self.queue_note)

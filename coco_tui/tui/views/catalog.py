@@ -1,13 +1,13 @@
 """The Tools, Resources and Prompts views."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from coco_tui.client.catalog import Listing, ListItem
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span, abridged, width_of
 from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
@@ -17,9 +17,6 @@ from coco_tui.tui.views.prompts import PromptDetail
 from coco_tui.tui.views.resources import ANY_URI, ResourceDetail, TemplateDetail
 from coco_tui.tui.views.tools import ToolDetail
 from coco_tui.util.jsonvalue import as_text
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _DETAILS: dict[str, type[ItemDetail]] = {
     "tools": ToolDetail,
@@ -32,9 +29,9 @@ class CatalogView(View):
     entries: EntryList[ListItem]
     needs_connection = True
 
-    def __init__(self, app: "CocoApp", server: ManagedServer, title: str, kinds: Sequence[str]) -> None:
+    def __init__(self, host: Host, server: ManagedServer, title: str, kinds: Sequence[str]) -> None:
         self.title = title
-        self._app = app
+        self._host = host
         self._server = server
         self._kinds = kinds
         self._details: dict[tuple[str, str], ItemDetail] = {}
@@ -43,6 +40,16 @@ class CatalogView(View):
         self._gone: tuple[int, ListItem] | None = None
         self.entries = EntryList(self._matching, self._draw, _identity)
         self.on_change(ConnectionEvent.LISTS, "")
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether the server has this tab. Offline, its last snapshot tells."""
+        server = self._server
+        capabilities = server.live.handshake_result.capabilities if server.is_connected else None
+        return any(
+            PRIMITIVES[kind].applies_to(capabilities) or (capabilities is None and kind in server.lists)
+            for kind in self._kinds
+        )
 
     @property
     def _listings(self) -> list[Listing]:
@@ -99,8 +106,8 @@ class CatalogView(View):
             return Page(self.title, no_match_advice() if is_filtered else self._absence())
         key = item.kind, item.key + item.problem
         if key not in self._details or self._details[key].item.raw != item.raw:
-            detail = _DETAILS.get(item.kind, ResourceDetail)(self._app, self._server, item)
-            draft = self._app.drafts.track(
+            detail = _DETAILS.get(item.kind, ResourceDetail)(self._host, self._server, item)
+            draft = self._host.drafts.track(
                 self._server, " ".join(key), lambda: detail.arguments.draft(), item.definition
             )
             if previous := self._details.get(key):

@@ -1,7 +1,6 @@
 """How a contract changed, and which recorded calls that breaks."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, Call
 from coco_tui.client.history_recorder import history_impact
@@ -12,6 +11,7 @@ from coco_tui.contract.diff import Diff
 from coco_tui.contract.impact import Impact, RefusedCall
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.contract.values import ABSENT
+from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
@@ -21,9 +21,6 @@ from coco_tui.tui.toolkit.tree.text import ParagraphsBranch, TextBranch
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import Json, dumps
 from coco_tui.util.text import plural
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 SEVERITY_MARKS: dict[str, Span] = {
     "breaking": ("✕ ", "error"),
@@ -38,14 +35,14 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
 
     def __init__(
         self,
-        app: "CocoApp",
+        host: Host,
         server: ManagedServer,
         diff: Diff,
         sides: tuple[Snapshot, Snapshot],
         caption: str,
     ) -> None:
         super().__init__()
-        self._app = app
+        self._host = host
         self._server = server
         self._diff = diff
         self._caption = caption
@@ -53,10 +50,10 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
         self._impact = Impact()
         self.fill(diff.changes, "The contracts are the same.")
         if diff.severity == "breaking":
-            app.spawn(self._find_impact(*sides))
+            host.spawn(self._find_impact(*sides))
 
     async def _find_impact(self, before: Snapshot, after: Snapshot) -> None:
-        store, ids = self._app.manager.store, [self._server.saved.id]
+        store, ids = self._host.store, [self._server.saved.id]
         self._impact = await asyncio.to_thread(history_impact, store, ids, after, before)
         changes = self._diff.changes
         breaking = sum(change.severity == "breaking" for change in changes)
@@ -134,7 +131,7 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
     @action("open_in_form")
     def action_open_in_form(self) -> None:
         if call := self._call():
-            self._app.navigator.workspace_of(self._server).open_in_form(call)
+            self._host.open_in_form(self._server, call)
 
     def copyables(self) -> list[Copyable]:
         diff, impact = self._diff, self._impact

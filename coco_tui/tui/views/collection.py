@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from coco_tui.client.calls import Call
 from coco_tui.client.history import answer_of
@@ -17,23 +17,21 @@ from coco_tui.collections.saved_calls import add_recorded, call_of
 from coco_tui.collections.servers import expand, saved_server_of
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import SavedCall
+from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
 from coco_tui.tui.dialogs.saving import offer_file
-from coco_tui.tui.exports import safe_name
-from coco_tui.tui.reruns import confirm_rerun
+from coco_tui.tui.host import Host
 from coco_tui.tui.response.differences import differences_branch
 from coco_tui.tui.response.payload import payload_branch
+from coco_tui.tui.system.save_files import safe_name
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import format_duration, plural
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-    from coco_tui.tui.views.history import HistoryView
 
 _MARKS = {
     Verdict.PASSED: ("✓ ", "ok"),
@@ -43,14 +41,22 @@ _MARKS = {
 }
 
 
+class CollectionList(Protocol):
+    """The view that lists the collections, and must reload when one changes."""
+
+    def refresh(self, *, select: str | None = None) -> "asyncio.Task[None]": ...
+
+    def detail(self) -> Detail: ...
+
+
 class CollectionDetail(ListDetail[SavedCall]):
-    def __init__(self, app: "CocoApp", server: ManagedServer, view: "HistoryView", name: str) -> None:
+    def __init__(self, host: Host, server: ManagedServer, view: CollectionList, name: str) -> None:
         super().__init__()
         self.title = name
-        self._app = app
+        self._host = host
         self._server = server
         self._view = view
-        self._store = app.manager.store
+        self._store = host.store
         self._collection = self._store.collections.get(name)
         self._trials: dict[str, CallResult] = {}
         self._job: asyncio.Task[None] | None = None
@@ -63,7 +69,7 @@ class CollectionDetail(ListDetail[SavedCall]):
         server_id = call.server_id
         if server_id is None and (name := saved_server_of(call.server)):
             server_id = self._store.servers.find(name).id
-        return next((each for each in self._app.manager.servers if each.saved.id == server_id), self._server)
+        return next((each for each in self._host.servers if each.saved.id == server_id), self._server)
 
     @cached_property
     def _server_labels(self) -> list[str]:
@@ -133,13 +139,13 @@ class CollectionDetail(ListDetail[SavedCall]):
             # A call without a server is not sent, and the run reports that.
             with suppress(CocoError):
                 calls.append((self._server_for(call), _as_written(call)))
-        confirm_rerun(self._app, calls, self._start)
+        confirm_rerun(self._host, calls, self._start)
 
     def _start(self) -> None:
         if self._is_running:
             return
         self._trials = {}
-        self._job = self._app.spawn(self._run())
+        self._job = self._host.spawn(self._run())
 
     async def _run(self) -> None:
         async def connect(server: ManagedServer, _: SavedCall) -> ManagedServer:
@@ -149,8 +155,8 @@ class CollectionDetail(ListDetail[SavedCall]):
         async for trial in run_collection(self._collection, self._server_for, connect):
             self._trials[trial.saved.name] = trial
             self.fill(self._collection.calls)
-            self._app.repaint_soon()
-        self._app.say(f"{self.title}: {report.summary(list(self._trials.values()))}")
+            self._host.repaint_soon()
+        self._host.say(f"{self.title}: {report.summary(list(self._trials.values()))}")
         self._view.refresh()
 
     @disabled_reason("cancel")
@@ -169,13 +175,13 @@ class CollectionDetail(ListDetail[SavedCall]):
     @action("open_in_form")
     def action_open_in_form(self) -> None:
         if call := self.rows.selected:
-            self._app.navigator.workspace_of(self._server_for(call)).open_in_form(call_of(call))
+            self._host.open_in_form(self._server_for(call), call_of(call))
 
     @property
     def _focused_call(self) -> str | None:
         """None where the collection as a whole is meant."""
         call = self.rows.selected
-        return call.name if call and self._app.main.wanted_focus != "list" else None
+        return call.name if call and self._host.wanted_pane != "list" else None
 
     def _change(self, change: Callable[[], None], name: str, cursor: int = 0) -> None:
         async def apply() -> None:
@@ -184,7 +190,7 @@ class CollectionDetail(ListDetail[SavedCall]):
             if isinstance(detail := self._view.detail(), CollectionDetail):
                 detail.rows.move_to(cursor)
 
-        self._app.spawn(apply())
+        self._host.spawn(apply())
 
     @action("delete_entry")
     def action_delete_entry(self) -> None:
@@ -196,7 +202,7 @@ class CollectionDetail(ListDetail[SavedCall]):
         def remove() -> None:
             self._change(lambda: store.remove(self.title, call), self.title, self.rows.cursor)
 
-        self._app.confirm("Remove it?", question, "Remove it", remove)
+        self._host.confirm("Remove it?", question, "Remove it", remove)
 
     @action("rename")
     def action_rename(self) -> None:
@@ -207,7 +213,7 @@ class CollectionDetail(ListDetail[SavedCall]):
                 lambda: store.rename(self.title, name, call), self.title if call else name, self.rows.cursor
             )
 
-        self._app.ask("Rename", "The new name:", rename, call or self.title)
+        self._host.ask("Rename", "The new name:", rename, call or self.title)
 
     @disabled_reason("move_up", "move_down")
     def disabled_reason_move_up(self) -> str:
@@ -228,7 +234,7 @@ class CollectionDetail(ListDetail[SavedCall]):
     @action("export_collection")
     def action_export_collection(self) -> None:
         offer_file(
-            self._app, safe_name(self.title, ".json"), lambda: [file_format.to_bytes(self._collection)]
+            self._host, safe_name(self.title, ".json"), lambda: [file_format.to_bytes(self._collection)]
         )
 
 
@@ -240,47 +246,47 @@ def _as_written(saved: SavedCall) -> Call:
     return Call(saved.method, target, saved.arguments)
 
 
-def ask_for_collection(app: "CocoApp", call_id: int, then: Callable[[], object]) -> None:
-    store = app.manager.store
+def ask_for_collection(host: Host, call_id: int, then: Callable[[], object]) -> None:
+    store = host.store
     names = list(store.collections.sizes())
 
     async def add(collection: str, name: str) -> None:
         saved = await store.write(add_recorded, store, collection, call_id, name.strip())
-        app.say(f"Added {saved.name} to {collection}", "ok")
+        host.say(f"Added {saved.name} to {collection}", "ok")
         then()
 
     def name_the_call(collection: str) -> None:
         question = "A name for this call. Left empty, it takes its tool's."
-        app.ask(f"Add to {collection}", question, lambda name: app.spawn(add(collection.strip(), name)))
+        host.ask(f"Add to {collection}", question, lambda name: host.spawn(add(collection.strip(), name)))
 
     def choose(index: int) -> None:
         if index < len(names):
             name_the_call(names[index])
         else:
-            app.ask("New collection", "Its name:", name_the_call)
+            host.ask("New collection", "Its name:", name_the_call)
 
     if names:
-        app.pick("Add to a collection", [*names, "New collection…"], choose)
+        host.pick("Add to a collection", [*names, "New collection…"], choose)
     else:
         choose(0)
 
 
-def import_collection(app: "CocoApp", then: Callable[[str], object]) -> None:
-    store = app.manager.store
+def import_collection(host: Host, then: Callable[[str], object]) -> None:
+    store = host.store
 
     def read(answer: str) -> None:
         found = file_format.read(Path(os.path.expanduser(answer.strip())))
 
         async def save() -> None:
             await store.write(store.collections.put, found, replace=True)
-            app.say(f"Imported {found.name}, {plural(len(found.calls), 'call')}", "ok")
+            host.say(f"Imported {found.name}, {plural(len(found.calls), 'call')}", "ok")
             then(found.name)
 
         if found.name in store.collections.sizes():
-            app.confirm(
-                "Replace the collection?", f"{found.name} exists.", "Replace it", lambda: app.spawn(save())
+            host.confirm(
+                "Replace the collection?", f"{found.name} exists.", "Replace it", lambda: host.spawn(save())
             )
         else:
-            app.spawn(save())
+            host.spawn(save())
 
-    app.ask("Import a collection", f"Its file. A relative path starts at {os.getcwd()}.", read)
+    host.ask("Import a collection", f"Its file. A relative path starts at {os.getcwd()}.", read)

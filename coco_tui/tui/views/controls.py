@@ -1,23 +1,21 @@
 """What can be changed or tried on a live session: roots, the log level and ping."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from coco_tui.client.calls import Call
 from coco_tui.client.features import DEPRECATED, Feature
 from coco_tui.client.manager import ManagedServer
 from coco_tui.config.server_spec import LOG_LEVELS
+from coco_tui.tui.form.arguments import Arguments
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.toolkit.rows.base import Notice
 from coco_tui.tui.toolkit.widgets.pane import Panel
-from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.util.jsonvalue import Json, as_list
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 
 def roots_disabled_reason(server: ManagedServer) -> str:
@@ -34,17 +32,17 @@ class _Setting(Detail):
     schema: Json
     explanation: str
 
-    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
-        self._app = app
+    def __init__(self, host: Host, server: ManagedServer) -> None:
+        self._host = host
         self._applied_edits = 0
-        app.navigator.settings_forms.add(self)
+        host.settings_forms.add(self)
         self.server = server
-        self._arguments = Arguments(app, {"type": "object", "properties": {self.name: self.schema}})
+        self._arguments = Arguments(host, {"type": "object", "properties": {self.name: self.schema}})
         self._loaded: Any = None
 
     @property
     def is_unsaved(self) -> bool:
-        return self._arguments.edits != self._applied_edits and self.server in self._app.manager.servers
+        return self._arguments.edits != self._applied_edits and self.server in self._host.servers
 
     @property
     def subject(self) -> str:
@@ -87,11 +85,11 @@ class _Setting(Detail):
         async def apply() -> None:
             await self.server.reveal()
             await self.server.adjust(**{self.name: value})
-            await self._app.manager.update(self.server, **{self.name: value})
+            await self._host.update_server(self.server, **{self.name: value})
             self._applied_edits = edits
-            self._app.say(f"{self.title}: {self.effect(value)}", "ok")
+            self._host.say(f"{self.title}: {self.effect(value)}", "ok")
 
-        self._app.spawn(apply())
+        self._host.spawn(apply())
 
 
 class RootsDetail(_Setting):

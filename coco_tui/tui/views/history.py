@@ -5,16 +5,18 @@ from array import array
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from typing import TYPE_CHECKING, overload
+from typing import overload
 
 from coco_tui.client import history
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.store.call_secrets import delete_call, delete_calls
-from coco_tui.tui.copying import request_copyables
-from coco_tui.tui.reruns import confirm_rerun
+from coco_tui.tui.copyables import request_copyables
+from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
+from coco_tui.tui.host import Host
 from coco_tui.tui.response.differences import compare_outcomes, count_differences, differences_branch
+from coco_tui.tui.response.pane import STATUS_MARKS
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
@@ -26,12 +28,8 @@ from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.collection import CollectionDetail, ask_for_collection
-from coco_tui.tui.views.response import STATUS_MARKS
 from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.util.text import format_timestamp
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 # A collection's name, or a call's id.
 Key = str | int
@@ -82,10 +80,10 @@ class HistoryView(View):
     title = "History"
     entries: _HistoryList
 
-    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
-        self._app = app
+    def __init__(self, host: Host, server: ManagedServer) -> None:
+        self._host = host
         self._server = server
-        self._store = app.manager.store
+        self._store = host.store
         self._found = _Keys([], array("q"))
         self._search: asyncio.Task[None] | None = None
         self._summary = lru_cache(maxsize=256)(self._store.calls.summary)
@@ -122,7 +120,7 @@ class HistoryView(View):
 
         if self._search:
             self._search.cancel()
-        self._search = self._app.spawn(search())
+        self._search = self._host.spawn(search())
         return self._search
 
     def _draw(self, key: Key) -> Line:
@@ -152,8 +150,15 @@ class HistoryView(View):
             return Page(self.title, no_match_advice() if self.entries.query.text else advice)
         if self._shown is None or self._shown[0] != key:
             try:
-                kind = CollectionDetail if isinstance(key, str) else RecordedDetail
-                self._shown = key, kind(self._app, self._server, self, key)  # type: ignore[arg-type]
+                host, server = self._host, self._server
+                self._shown = (
+                    key,
+                    (
+                        CollectionDetail(host, server, self, key)
+                        if isinstance(key, str)
+                        else RecordedDetail(host, server, self, key)
+                    ),
+                )
             except CocoError as error:
                 self._shown = key, Page(self.title, str(error))
         return self._shown[1]
@@ -166,9 +171,7 @@ class HistoryView(View):
     @disabled_reason("mark", "delete_entry", "add_to_collection")
     def disabled_reason_mark(self) -> str:
         return (
-            ""
-            if isinstance(self.entries.selected, int) and self._app.main.wanted_focus != "log"
-            else IRRELEVANT
+            "" if isinstance(self.entries.selected, int) and self._host.wanted_pane != "log" else IRRELEVANT
         )
 
     @footer_label("mark")
@@ -180,11 +183,11 @@ class HistoryView(View):
         selected, marked = self._selected_call(), self._marked
         self._marked = selected if marked is None else None
         if marked is None:
-            self._app.say(
+            self._host.say(
                 f"Marked. Select another call, and press {key_for('mark')} to compare their results."
             )
         elif marked != selected:
-            self._app.spawn(self._compare(*sorted((marked, selected))))
+            self._host.spawn(self._compare(*sorted((marked, selected))))
 
     async def _compare(self, older: int, newer: int) -> None:
         def outcome(call_id: int) -> Outcome:
@@ -193,11 +196,11 @@ class HistoryView(View):
         comparison = await asyncio.to_thread(lambda: compare_outcomes(outcome(older), outcome(newer)))
         title = f"#{older} → #{newer}: {count_differences(comparison)}"
         rows = min(len(comparison.differences) + 8, 30)
-        self._app.open(ViewerDialog(self._app, title, differences_branch(comparison), rows=rows))
+        self._host.open(ViewerDialog(self._host, title, differences_branch(comparison), rows=rows))
 
     @action("add_to_collection")
     def action_add_to_collection(self) -> None:
-        ask_for_collection(self._app, self._selected_call(), self.refresh)
+        ask_for_collection(self._host, self._selected_call(), self.refresh)
 
     @action("delete_entry")
     def action_delete_entry(self) -> None:
@@ -208,11 +211,11 @@ class HistoryView(View):
             self._marked = None if self._marked == call_id else self._marked
             self.refresh()
 
-        self._app.confirm("Delete this call?", "", "Delete it", lambda: self._app.spawn(delete()))
+        self._host.confirm("Delete this call?", "", "Delete it", lambda: self._host.spawn(delete()))
 
     @disabled_reason("clear_history")
     def disabled_reason_clear_history(self) -> str:
-        return IRRELEVANT if self._app.main.wanted_focus == "log" else ""
+        return IRRELEVANT if self._host.wanted_pane == "log" else ""
 
     @action("clear_history")
     def action_clear_history(self) -> None:
@@ -222,14 +225,14 @@ class HistoryView(View):
             self.refresh()
 
         question = f"Every recorded call to {self._server.label} will be gone. Collections stay."
-        self._app.confirm("Clear the history?", question, "Clear it", lambda: self._app.spawn(clear()))
+        self._host.confirm("Clear the history?", question, "Clear it", lambda: self._host.spawn(clear()))
 
 
 class RecordedDetail(RunnableDetail):
-    def __init__(self, app: "CocoApp", server: ManagedServer, view: HistoryView, call_id: int) -> None:
-        super().__init__(app, server)
+    def __init__(self, host: Host, server: ManagedServer, view: HistoryView, call_id: int) -> None:
+        super().__init__(host, server)
         self._view = view
-        record = app.manager.store.calls.get(call_id).record
+        record = host.store.calls.get(call_id).record
         self._recorded = history.outcome_of(record)
         self.response.show(self._recorded)
         call = self._recorded.call
@@ -257,13 +260,13 @@ class RecordedDetail(RunnableDetail):
         self._with_secrets(self._run)
 
     def _with_secrets(self, use: Callable[[Call], object]) -> None:
-        call, store = self._recorded.call, self.app.manager.store
+        call, store = self._recorded.call, self.host.store
 
         async def reveal() -> None:
             use(await asyncio.to_thread(history.real_call, store, self._call_id, call))
 
         if store.calls.secret_key(self._call_id):
-            self.app.spawn(reveal())
+            self.host.spawn(reveal())
         else:
             use(call)
 
@@ -271,7 +274,7 @@ class RecordedDetail(RunnableDetail):
         history.refuse_masked(call)
         if self.server.is_offline:
             self.server.start()
-        confirm_rerun(self.app, [(self.server, self._recorded.call)], lambda: self._replay(call))
+        confirm_rerun(self.host, [(self.server, self._recorded.call)], lambda: self._replay(call))
 
     def _replay(self, call: Call) -> None:
         if not self.response.is_running:
@@ -279,7 +282,7 @@ class RecordedDetail(RunnableDetail):
 
     async def examine(self, outcome: Outcome) -> None:
         """The replay is a call of its own, so it takes the selection, and this entry stays as it was."""
-        is_shown = self.app.navigator.detail is self
+        is_shown = self.host.is_shown(self)
         await asyncio.wait([self._view.refresh(to_newest=is_shown)])
         detail = self._view.detail()
         if isinstance(detail, RecordedDetail) and is_shown:
@@ -287,4 +290,4 @@ class RecordedDetail(RunnableDetail):
 
     @action("open_in_form")
     def action_open_in_form(self) -> None:
-        self._with_secrets(self.app.navigator.workspace_of(self.server).open_in_form)
+        self._with_secrets(lambda call: self.host.open_in_form(self.server, call))

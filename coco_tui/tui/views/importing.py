@@ -4,12 +4,12 @@ import asyncio
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from coco_tui.api import server_import
 from coco_tui.config.importers import reading
 from coco_tui.config.importers.reading import Candidate, ImportScan, Problem
 from coco_tui.errors import CocoError
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, Span
@@ -21,22 +21,19 @@ from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.text import plural
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
 
 class ImportListDetail(ListDetail[Candidate | Problem]):
     """Every usable server starts out ticked."""
 
     title = "Import servers"
 
-    def __init__(self, app: "CocoApp", find: Callable[[], ImportScan]) -> None:
+    def __init__(self, host: Host, find: Callable[[], ImportScan]) -> None:
         super().__init__()
-        self._app = app
+        self._host = host
         self._findings = ImportScan()
         self._left_out: set[int] = set()
         self.fill([], "Looking…")
-        app.spawn(self._load(find))
+        host.spawn(self._load(find))
 
     async def _load(self, find: Callable[[], ImportScan]) -> None:
         self._findings = found = await asyncio.to_thread(find)
@@ -44,7 +41,7 @@ class ImportListDetail(ListDetail[Candidate | Problem]):
         self.fill([*found.candidates, *found.problems], nothing)
 
     def _is_saved(self, candidate: Candidate) -> bool:
-        return any(server.saved.name == candidate.name for server in self._app.manager.servers)
+        return any(server.saved.name == candidate.name for server in self._host.servers)
 
     @property
     def _ticked(self) -> list[Candidate]:
@@ -81,7 +78,9 @@ class ImportListDetail(ListDetail[Candidate | Problem]):
 
     @disabled_reason("tick")
     def disabled_reason_tick(self) -> str:
-        return "" if self._app.rows is self.rows and isinstance(self.rows.selected, Candidate) else IRRELEVANT
+        return (
+            "" if self._host.rows is self.rows and isinstance(self.rows.selected, Candidate) else IRRELEVANT
+        )
 
     @action("tick")
     def action_tick(self) -> None:
@@ -98,30 +97,30 @@ class ImportListDetail(ListDetail[Candidate | Problem]):
 
     @action("run")
     def action_run(self) -> None:
-        app, store = self._app, self._app.manager.store
+        host, store = self._host, self._host.store
 
         async def save() -> None:
             summary = await store.write(
                 server_import.save, store.servers, self._ticked, self._findings.problems
             )
-            known = set(app.manager.servers)
-            app.navigator.look_at_saved_servers()
-            if added := [server for server in app.manager.servers if server not in known]:
-                app.navigator.go_to(added[0])
-                app.main.focus_pane("servers")
-            app.say(str(summary), "ok" if summary.added else "warning")
+            known = set(host.servers)
+            host.reload_servers()
+            if added := [server for server in host.servers if server not in known]:
+                host.go_to(added[0])
+                host.focus_pane("servers")
+            host.say(str(summary), "ok" if summary.added else "warning")
             if summary.not_saved:
-                app.tell(
+                host.tell(
                     f"{plural(len(summary.not_saved), 'server')} not saved",
                     "\n".join(map(str, summary.not_saved)),
                 )
 
-        app.spawn(save())
+        host.spawn(save())
 
 
 class PasteConfigDetail(Detail):
-    def __init__(self, app: "CocoApp", then: Callable[[ImportScan], None]) -> None:
-        self._app = app
+    def __init__(self, host: Host, then: Callable[[ImportScan], None]) -> None:
+        self._host = host
         self._then = then
         self._editor = Editor(is_json=True, placeholder="Paste a config, or type the path of its file.")
 
@@ -151,4 +150,4 @@ class PasteConfigDetail(Detail):
             )
             self._then(found)
 
-        self._app.spawn(read())
+        self._host.spawn(read())

@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from coco_tui.client import tool_validation
 from coco_tui.client.calls import Call, Outcome
@@ -14,7 +13,9 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.secrets.masking import MASK
-from coco_tui.tui.copying import request_copyables
+from coco_tui.tui.copyables import request_copyables
+from coco_tui.tui.form.arguments import Arguments
+from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
@@ -22,14 +23,10 @@ from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
-from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import tabs
 from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.util.jsonvalue import Json, as_object, as_text, dumps
 from coco_tui.util.text import plural
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _TEXTS = ("name", "title", "description")
 
@@ -39,8 +36,8 @@ def _words(text: str) -> set[str]:
 
 
 class ItemDetail(RunnableDetail):
-    def __init__(self, app: "CocoApp", server: ManagedServer, item: ListItem) -> None:
-        super().__init__(app, server)
+    def __init__(self, host: Host, server: ManagedServer, item: ListItem) -> None:
+        super().__init__(host, server)
         self.item = item
         # What went wrong in reading the list that it came from.
         self.list_trouble = ""
@@ -49,7 +46,7 @@ class ItemDetail(RunnableDetail):
         self._replaced: Arguments | None = None
         # The detail that took over when the item's definition changed.
         self._successor: ItemDetail | None = None
-        self._shown = app.masker.value(item.raw)
+        self._shown = host.masker.value(item.raw)
         self._shows_definition = bool(item.problem)
 
     @cached_property
@@ -126,7 +123,7 @@ class ItemDetail(RunnableDetail):
 
     @action("toggle_raw")
     def action_toggle_raw(self) -> None:
-        self.app.main.focus_pane("request")
+        self.host.focus_pane("request")
         if self._shows_definition:
             self._shows_definition = False
         else:
@@ -135,38 +132,38 @@ class ItemDetail(RunnableDetail):
     @action("schema")
     def action_schema(self) -> None:
         self._shows_definition = not self._shows_definition
-        self.app.main.focus_pane("request")
+        self.host.focus_pane("request")
 
     @action("edit_outside")
     def action_edit_outside(self) -> None:
-        from coco_tui.tui.external_editor import edit
+        from coco_tui.tui.system.external_editor import edit
 
         async def edit_text(text: str) -> None:
-            edited, complaint = await edit(self.app, text, "arguments.json")
+            edited, complaint = await edit(self.host, text, "arguments.json")
             if complaint:
                 self.latest._offer_edit(edited, complaint)
             else:
                 self.latest.arguments.take_text(edited)
 
         self._show_arguments()
-        self.app.spawn(edit_text(self.arguments.text()))
+        self.host.spawn(edit_text(self.arguments.text()))
 
     def _offer_edit(self, text: str, complaint: str) -> None:
         """An editor fails both to abandon an edit and for reasons of its own, so the user decides."""
-        edited = self._replaced = Arguments(self.app, self.schema)
+        edited = self._replaced = Arguments(self.host, self.schema)
         edited.is_raw = self.arguments.is_raw
         # Text that is not JSON is marked in the raw tab.
         with suppress(CocoError):
             edited.take_text(text)
         question = f"{complaint}, but saved changes. If you cancel, {key_for('undo')} still brings them in."
-        self.app.confirm("Use the edit?", question, "Use it", lambda: self.latest.action_undo())
+        self.host.confirm("Use the edit?", question, "Use it", lambda: self.latest.action_undo())
 
     @action("clear_arguments")
     def action_clear_arguments(self) -> None:
         self._replace_arguments()
 
     def _blank_arguments(self) -> Arguments:
-        arguments = Arguments(self.app, self.schema)
+        arguments = Arguments(self.host, self.schema)
         arguments.on_edit = self.response.outdate
         return arguments
 
@@ -176,7 +173,7 @@ class ItemDetail(RunnableDetail):
         self.response.outdate()
         if earlier.edits:
             self._replaced = earlier
-            self.app.say(f"{key_for('undo')} brings back what was typed")
+            self.host.say(f"{key_for('undo')} brings back what was typed")
 
     @disabled_reason("undo")
     def disabled_reason_undo(self) -> str:
@@ -251,7 +248,7 @@ class ItemDetail(RunnableDetail):
             replace(self.server.spec, timeout=seconds).check()
             self._run(timeout=seconds)
 
-        self.app.ask("Run with another timeout", "Seconds to wait for a reply or for progress:", run)
+        self.host.ask("Run with another timeout", "Seconds to wait for a reply or for progress:", run)
 
     def _run(self, *, is_checked: bool = True, timeout: float | None = None, as_task: bool = False) -> None:
         try:
@@ -267,7 +264,7 @@ class ItemDetail(RunnableDetail):
                 return None
             call = replace(self.call(values), timeout=timeout, as_task=as_task)
             if MASK in dumps(call.params):
-                self.app.say(
+                self.host.say(
                     f"Not sent: {MASK} stands for a secret. Type the real value.",
                     "warning",
                 )
@@ -282,7 +279,7 @@ class ItemDetail(RunnableDetail):
         try:
             found = await asyncio.to_thread(self._validator.violations, values)
         except UnusableSchema as error:
-            self.app.say(f"Sent unchecked: {error.message}", "warning")
+            self.host.say(f"Sent unchecked: {error.message}", "warning")
             return True
         if found:
             self.arguments.show_violations(found)
@@ -292,10 +289,10 @@ class ItemDetail(RunnableDetail):
                 if len(found) == 1
                 else f"{plural(len(found), 'value')} break the schema"
             )
-            self.app.say(f"Not sent ({key_for('send_anyway')} sends it anyway): {reason}", "warning")
+            self.host.say(f"Not sent ({key_for('send_anyway')} sends it anyway): {reason}", "warning")
         return not found
 
     def _show_arguments(self) -> None:
         self._shows_definition = False
-        if self.app.navigator.detail is self:
-            self.app.main.focus_pane("request")
+        if self.host.is_shown(self):
+            self.host.focus_pane("request")

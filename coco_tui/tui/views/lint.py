@@ -1,12 +1,12 @@
 """What the specification, and popular clients, have to say on a server's contract."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract import report
 from coco_tui.contract.changes import spell
 from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult, lint
+from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
@@ -16,19 +16,16 @@ from coco_tui.tui.toolkit.tree.text import Facts
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.text import format_size, plural
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
 
 class LintDetail(ListDetail[Finding | DefinitionSize]):
     title = "Lint"
 
-    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
+    def __init__(self, host: Host, server: ManagedServer) -> None:
         super().__init__()
         self._report: LintResult | None = None
         self._summary = ""
         self.fill([], "Checking…")
-        app.spawn(self._check(server))
+        host.spawn(self._check(server))
 
     async def _check(self, server: ManagedServer) -> None:
         snapshot = (

@@ -2,12 +2,12 @@
 
 import asyncio
 from contextlib import aclosing
-from typing import TYPE_CHECKING
 
 from coco_tui.client.manager import ManagedServer
 from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
 from coco_tui.client.probe.runner import probe
-from coco_tui.tui.sign_in_commands import http_disabled_reason
+from coco_tui.tui.commands.sign_in import http_disabled_reason
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, pad
@@ -17,9 +17,6 @@ from coco_tui.tui.toolkit.tree.branch import Node, Section, Sections
 from coco_tui.tui.toolkit.tree.text import ParagraphsBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _STAGES = list(Stage)
 _ROLES = {Verdict.PASSED: "ok", Verdict.WARNING: "warning", Verdict.FAILED: "error", Verdict.SKIPPED: "faint"}
@@ -49,8 +46,8 @@ class _Steps(Rows):
 
 
 class ProbeDetail(Detail):
-    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
-        self._app = app
+    def __init__(self, host: Host, server: ManagedServer) -> None:
+        self._host = host
         self._server = server
         self._rows = _Steps()
         self._documents: dict[int, TreeRows] = {}
@@ -80,11 +77,11 @@ class ProbeDetail(Detail):
 
     @action("run")
     def action_run(self) -> None:
-        self._job = self._app.spawn(self._walk(login=False))
+        self._job = self._host.spawn(self._walk(login=False))
 
     @action("probe_with_login")
     def action_probe_with_login(self) -> None:
-        self._job = self._app.spawn(self._walk(login=True))
+        self._job = self._host.spawn(self._walk(login=True))
 
     @disabled_reason("cancel")
     def disabled_reason_cancel(self) -> str:
@@ -106,7 +103,7 @@ class ProbeDetail(Detail):
                     rows.steps.append(step)
                     if step.verdict is not Verdict.SKIPPED:
                         rows.cursor = len(rows.steps) - 1
-                    self._app.repaint_soon()
+                    self._host.repaint_soon()
         finally:
             rows.is_running = False
 

@@ -19,7 +19,7 @@ class CompletingDetail(ItemDetail):
     @disabled_reason("complete")
     def disabled_reason_complete(self) -> str:
         field = self.arguments.form.field
-        if self.app.rows is not self.arguments.form or field is None or field.kind is not Kind.TEXT:
+        if self.host.rows is not self.arguments.form or field is None or field.kind is not Kind.TEXT:
             return IRRELEVANT
         return self.server.disabled_reason(Feature.COMPLETE)
 
@@ -35,16 +35,16 @@ class CompletingDetail(ItemDetail):
         async def offer() -> None:
             typed = field.text
             values = await self.server.complete(self.reference, name, typed, others)
-            if self.app.rows is not rows or rows.field is not field or field.text != typed:
+            if self.host.rows is not rows or rows.field is not field or field.text != typed:
                 return
             if len(values) > 1:
-                self.app.pick(name, values, lambda index: editor.replace(values[index]))
+                self.host.pick(name, values, lambda index: editor.replace(values[index]))
             elif values:
                 editor.replace(values[0])
             else:
-                self.app.say("The server suggests nothing")
+                self.host.say("The server suggests nothing")
 
-        self.app.spawn(offer())
+        self.host.spawn(offer())
 
 
 class PromptDetail(CompletingDetail):

@@ -82,9 +82,9 @@ class ResourceDetail(ItemDetail):
                 wanted = uri not in subscriptions.uris
                 await subscriptions.set(uri, wanted)
                 self.subscribed.add(uri)
-                self.app.say(f"{'Subscribed to' if wanted else 'Unsubscribed from'} {uri}", "ok")
+                self.host.say(f"{'Subscribed to' if wanted else 'Unsubscribed from'} {uri}", "ok")
 
-        self.app.spawn(switch())
+        self.host.spawn(switch())
 
 
 class TemplateDetail(ResourceDetail, CompletingDetail):

@@ -3,30 +3,28 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from coco_tui.client.calls import READ_RESOURCE, Call, Outcome, Status
 from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.manager import ManagedServer
+from coco_tui.tui.host import Host
+from coco_tui.tui.response.pane import Response
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
-from coco_tui.tui.views.response import Response
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _TICK = 0.1
 
 
 class RunnableDetail(Detail):
-    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
-        self.app = app
+    def __init__(self, host: Host, server: ManagedServer) -> None:
+        self.host = host
         self.server = server
-        self.response = Response(lambda: app.masker)
+        self.response = Response(lambda: host.masker)
         self.on_run: Callable[[Outcome], None] = lambda _outcome: None
 
     def lower(self) -> Panel:
@@ -59,7 +57,7 @@ class RunnableDetail(Detail):
 
     @disabled_reason("response_mode")
     def disabled_reason_response_mode(self) -> str:
-        return "" if self.response.has_modes and self.app.main.focus_name == "response" else IRRELEVANT
+        return "" if self.response.has_modes and self.host.focused_pane == "response" else IRRELEVANT
 
     @footer_label("response_mode")
     def label_response_mode(self) -> str:
@@ -70,8 +68,8 @@ class RunnableDetail(Detail):
         self.response.mode = self.response.next_mode
 
     def _linked_uri(self) -> str:
-        rows = self.app.rows
-        node = rows.node if isinstance(rows, TreeRows) and self.app.main.focus_name == "response" else None
+        rows = self.host.rows
+        node = rows.node if isinstance(rows, TreeRows) and self.host.focused_pane == "response" else None
         return node.uri if node else ""
 
     @disabled_reason("follow_link")
@@ -80,7 +78,7 @@ class RunnableDetail(Detail):
 
     @action("follow_link")
     def action_follow_link(self) -> None:
-        self.app.navigator.workspace_of(self.server).open_in_form(Call(READ_RESOURCE, self._linked_uri()))
+        self.host.open_in_form(self.server, Call(READ_RESOURCE, self._linked_uri()))
 
     def send(self, call: Call, earlier: Outcome | None = None) -> None:
         self.start(call, lambda: self.server.run(call, self.response.note_progress), earlier)
@@ -92,7 +90,7 @@ class RunnableDetail(Detail):
         earlier: Outcome | None = None,
     ) -> None:
         """`exchange` gives None where it decided to send nothing. The outcome is compared with `earlier`."""
-        response, navigator = self.response, self.app.navigator
+        response, host = self.response, self.host
         first_record = self.server.log.lines
 
         async def run() -> Outcome | None:
@@ -103,34 +101,31 @@ class RunnableDetail(Detail):
             return Outcome(call, response.elapsed)
 
         async def follow(task: asyncio.Task[Outcome | None]) -> None:
-            navigator.running.append(response)
+            host.running.append(response)
             try:
                 while not (await asyncio.wait([task], timeout=_TICK))[0]:
                     response.is_slow = True
-                    self.app.repaint_soon()
+                    self.host.repaint_soon()
             finally:
-                navigator.running.remove(response)
+                host.running.remove(response)
                 task.cancel()
                 response.task = None
             if outcome := Outcome(call, response.elapsed) if task.cancelled() else task.result():
                 response.show(outcome)
-                navigator.on_outcome(self, outcome)
+                host.note_outcome(self, self.server, outcome)
                 self.on_run(outcome)
-                self.app.repaint()
+                self.host.repaint()
                 if earlier:
                     await response.compare_with(earlier, "the run before")
                 await self.examine(outcome)
                 if outcome.status in (Status.TOOL_ERROR, Status.RPC_ERROR) and self.server.spec.command:
                     # Stderr is a pipe of its own, and can trail the reply.
                     await asyncio.sleep(_TICK / 2)
-                    response.note_stderr(
-                        outcome, navigator.workspace_of(self.server).stderr_since(first_record)
-                    )
-                await navigator.request_queue.offer_required_pages(self.server, outcome)
+                    response.note_stderr(outcome, host.stderr_since(self.server, first_record))
 
         task = asyncio.create_task(run())
         response.begin(task)
-        self.app.spawn(follow(task))
+        self.host.spawn(follow(task))
 
     async def examine(self, outcome: Outcome) -> None:
         """Look closer at an outcome that is already on screen."""

@@ -1,21 +1,17 @@
 """Sends any method with any params, or one frame as written."""
 
-from typing import TYPE_CHECKING
-
 from coco_tui.client.calls import RAW_FRAME, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
+from coco_tui.tui.form.arguments import Arguments
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action, footer_label
 from coco_tui.tui.toolkit.rows.editor import Editor
 from coco_tui.tui.toolkit.widgets.pane import Panel
-from coco_tui.tui.views.arguments import Arguments
 from coco_tui.tui.views.base import tabs
 from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.util.jsonvalue import JsonObject, dumps
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _SCHEMA = {
     "type": "object",
@@ -33,11 +29,11 @@ _SCHEMA = {
 
 
 class SendRawDetail(RunnableDetail):
-    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
-        super().__init__(app, server)
-        self._arguments = Arguments(app, _SCHEMA)
-        self._arguments.restore(app.drafts.track(server, "raw method", self._arguments.draft, {}))
-        frame = app.drafts.track(server, "raw frame", self._frame_draft, {}).get("raw", "")
+    def __init__(self, host: Host, server: ManagedServer) -> None:
+        super().__init__(host, server)
+        self._arguments = Arguments(host, _SCHEMA)
+        self._arguments.restore(host.drafts.track(server, "raw method", self._arguments.draft, {}))
+        frame = host.drafts.track(server, "raw frame", self._frame_draft, {}).get("raw", "")
         self._frame = Editor(frame, is_json=True, placeholder="Type or paste one frame.")
         self._composed = ""
         self._shows_frame = False
@@ -64,7 +60,7 @@ class SendRawDetail(RunnableDetail):
 
     @action("toggle_raw")
     def action_toggle_raw(self) -> None:
-        self.app.main.focus_pane("request")
+        self.host.focus_pane("request")
         values = {} if self._shows_frame else self._arguments.value()
         # A frame that was edited by hand stays.
         if values.get("method") and self._frame.buffer.text == self._composed and self.server.is_connected:

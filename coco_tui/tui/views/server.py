@@ -8,21 +8,21 @@ from coco_tui.client.features import Feature
 from coco_tui.client.manager import ManagedServer
 from coco_tui.config.secret_detection import masked
 from coco_tui.protocol import revisions
-from coco_tui.tui.contract_banner import caption, quiet_note
+from coco_tui.tui.commands.sign_in import http_disabled_reason
+from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
-from coco_tui.tui.sign_in_commands import http_disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
 from coco_tui.tui.toolkit.tree.text import Facts, ParagraphsBranch, TextBranch
 from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
+from coco_tui.tui.views.contract_banner import caption, quiet_note
 from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_disabled_reason
 from coco_tui.tui.views.send_raw import SendRawDetail
 from coco_tui.util.jsonvalue import as_text
 
 if TYPE_CHECKING:
     from coco_tui.client.oauth.account import SignInStatus
-    from coco_tui.tui.app import CocoApp
 
 CHANGES, LINT, STATS = "Changes", "Lint", "Stats"
 SEND_RAW, PING, PROBE, SETTINGS = "Send raw", "Ping", "Debugger", "Settings"
@@ -32,12 +32,12 @@ _TRANSPORTS = {"stdio": "stdio", "http": "streamable HTTP", "sse": "HTTP+SSE (de
 class ServerView(MenuView):
     def __init__(
         self,
-        app: "CocoApp",
+        host: Host,
         server: ManagedServer,
         settings: Callable[[], Detail],
         stats: Callable[[], Detail],
     ) -> None:
-        self._app = app
+        self._host = host
         self._server = server
         self._pages = [
             Entry("Overview", self._overview),
@@ -51,15 +51,15 @@ class ServerView(MenuView):
         self._contract_status = server.history_recorder.contract_status
         controls = [
             Entry(STATS, stats),
-            Entry("Roots", lambda: RootsDetail(app, server), lambda: roots_disabled_reason(server)),
+            Entry("Roots", lambda: RootsDetail(host, server), lambda: roots_disabled_reason(server)),
             Entry(
                 "Log level",
-                lambda: LogLevelDetail(app, server),
+                lambda: LogLevelDetail(host, server),
                 lambda: server.disabled_reason(Feature.LOG_LEVEL),
             ),
-            Entry(PING, lambda: PingDetail(app, server), lambda: server.disabled_reason(Feature.PING)),
-            Entry(SEND_RAW, lambda: SendRawDetail(app, server)),
-            Entry(PROBE, lambda: _probe_detail(app, server), lambda: http_disabled_reason(server)),
+            Entry(PING, lambda: PingDetail(host, server), lambda: server.disabled_reason(Feature.PING)),
+            Entry(SEND_RAW, lambda: SendRawDetail(host, server)),
+            Entry(PROBE, lambda: _probe_detail(host, server), lambda: http_disabled_reason(server)),
             Entry(SETTINGS, settings),
         ]
         super().__init__("Server", [*self._pages, *self._contract, *controls])
@@ -81,7 +81,7 @@ class ServerView(MenuView):
                 rows.set_root(_overview(server, standing))
 
         if server.is_connected and server.is_signed_in:
-            self._app.spawn(add_sign_in())
+            self._host.spawn(add_sign_in())
         return page
 
     def on_shown(self) -> None:
@@ -93,7 +93,7 @@ class ServerView(MenuView):
         contract_status = self._server.history_recorder.contract_status
         if contract_status and contract_status.diff and contract_status.before:
             return ChangesDetail(
-                self._app,
+                self._host,
                 self._server,
                 contract_status.diff,
                 (contract_status.before, contract_status.after),
@@ -113,12 +113,12 @@ class ServerView(MenuView):
             self.all[CHANGES].detail = changes
             self.show(CHANGES)
 
-        return TimelineDetail(self._app, self._server, show)
+        return TimelineDetail(self._host, self._server, show)
 
     def _lint(self) -> Detail:
         from coco_tui.tui.views.lint import LintDetail
 
-        return LintDetail(self._app, self._server)
+        return LintDetail(self._host, self._server)
 
     def on_change(self, change: ConnectionEvent, text: str) -> None:
         if change in (ConnectionEvent.STATE, ConnectionEvent.WARNING):
@@ -135,10 +135,10 @@ class ServerView(MenuView):
                 entry.forget()
 
 
-def _probe_detail(app: "CocoApp", server: ManagedServer) -> Detail:
+def _probe_detail(host: Host, server: ManagedServer) -> Detail:
     from coco_tui.tui.views.probe import ProbeDetail
 
-    return ProbeDetail(app, server)
+    return ProbeDetail(host, server)
 
 
 def _overview(server: ManagedServer, standing: "SignInStatus | None" = None) -> Branch:

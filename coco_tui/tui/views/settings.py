@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from coco_tui.client.connection import State
 from coco_tui.client.failures import Failure, Step
@@ -12,8 +11,9 @@ from coco_tui.config.server_spec import ServerSpec, is_url
 from coco_tui.errors import CocoError
 from coco_tui.schema.form import Form, Kind
 from coco_tui.schema.validation import violations
-from coco_tui.tui.copying import config_copyables
+from coco_tui.tui.copyables import config_copyables
 from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.host import Host
 from coco_tui.tui.response.results import failure_branch
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
@@ -28,9 +28,6 @@ from coco_tui.tui.views.settings_schema import ADDRESS, HINTS, form_values, sett
 from coco_tui.util.jsonvalue import JsonObject, as_text
 from coco_tui.util.text import as_sentence
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
 _FEW_LINES = 3
 _LIVE_SETTINGS = ("roots", "log_level", "meta", "timeout", "max_time", "watch")
 
@@ -38,19 +35,19 @@ _LIVE_SETTINGS = ("roots", "log_level", "meta", "timeout", "max_time", "watch")
 class SettingsDetail(Detail):
     """Stored secrets show as seals, which keep their meaning wherever they are moved."""
 
-    def __init__(self, app: "CocoApp", server: ManagedServer | None) -> None:
-        self._app = app
+    def __init__(self, host: Host, server: ManagedServer | None) -> None:
+        self._host = host
         self._server = server
-        self._rows = FormRows(app, Form({}), HINTS)
+        self._rows = FormRows(host, Form({}), HINTS)
         self._rows.on_edit = self._on_edit
         self._is_saving = False
-        app.navigator.settings_forms.add(self)
+        host.settings_forms.add(self)
         self._failure: tuple[Failure, Panel] | None = None
         self._reset()
 
     @property
     def is_unsaved(self) -> bool:
-        return self._is_edited and self._server in (None, *self._app.manager.servers)
+        return self._is_edited and self._server in (None, *self._host.servers)
 
     @property
     def subject(self) -> str:
@@ -143,7 +140,7 @@ class SettingsDetail(Detail):
     @action("run")
     def action_run(self) -> None:
         if self._server and not self._is_edited:
-            self._app.navigator.go_to(self._server, connect=True)
+            self._host.go_to(self._server, connect=True)
         else:
             self._save(connect=True)
 
@@ -153,7 +150,7 @@ class SettingsDetail(Detail):
 
     @action("discard")
     def action_discard(self) -> None:
-        self._app.confirm("Discard the changes?", "", "Discard them", self._reset)
+        self._host.confirm("Discard the changes?", "", "Discard them", self._reset)
 
     @disabled_reason("save")
     def disabled_reason_save(self) -> str:
@@ -169,30 +166,30 @@ class SettingsDetail(Detail):
         if not built.errors:
             self._rows.show_violations(violations(settings_schema(self._is_http), built.value))
         if self._rows.errors:
-            self._app.main.focus_pane("request")
+            self._host.focus_pane("request")
             raise CocoError("Correct the marked field first")
         stored_spec = spec_from(built.value, self._sealed)
         if not self._is_saving:
             self._is_saving = True
-            self._app.spawn(self._store(stored_spec, connect)).add_done_callback(self._on_stored)
+            self._host.spawn(self._store(stored_spec, connect)).add_done_callback(self._on_stored)
 
     def _on_stored(self, _job: object) -> None:
         self._is_saving = False
 
     async def _store(self, stored_spec: ServerSpec, connect: bool) -> None:
-        app, server = self._app, self._server
+        host, server = self._host, self._server
         if self._secrets is None and server and has_secret_references(stored_spec):
-            self._secrets = await asyncio.to_thread(app.manager.store.servers.secrets_of, server.saved)
+            self._secrets = await asyncio.to_thread(host.store.servers.secrets_of, server.saved)
         spec = restore_secrets(stored_spec, self._secrets or [])
         spec.check()
         if server and server.is_connected and not connect:
             await server.adjust(**{name: getattr(spec, name) for name in _LIVE_SETTINGS})
-        saved = await app.manager.save(spec, server)
+        saved = await host.save_server(spec, server)
         self._reset()
         if server is None or connect:
-            app.navigator.go_to(saved, connect=connect)
+            host.go_to(saved, connect=connect)
         if not connect:
             later = (
                 ". Roots, log level, _meta and timeouts apply now; the rest on reconnect" * saved.is_connected
             )
-            app.say(f"Saved{later}", "ok")
+            host.say(f"Saved{later}", "ok")

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.diff import diff
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.store.snapshots import ContractPeriod, Pin, checked_label
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line
@@ -19,9 +19,6 @@ from coco_tui.tui.views.changes import ChangesDetail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import as_text
 from coco_tui.util.text import format_timestamp, plural
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 
 def _name(entry: ContractPeriod | Pin) -> str:
@@ -36,12 +33,12 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
     title = "Timeline"
     lower_title = "Snapshot"
 
-    def __init__(self, app: "CocoApp", server: ManagedServer, show: Callable[[Detail], None]) -> None:
+    def __init__(self, host: Host, server: ManagedServer, show: Callable[[Detail], None]) -> None:
         super().__init__()
-        self._app = app
+        self._host = host
         self._server = server
         self._show = show
-        self._store = app.manager.store
+        self._store = host.store
         self._marked: ContractPeriod | Pin | None = None
         self._reload()
 
@@ -110,7 +107,7 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
 
     @disabled_reason("enter")
     def disabled_reason_enter(self) -> str:
-        return "" if self._app.rows is self.rows and self.rows.selected else IRRELEVANT
+        return "" if self._host.rows is self.rows and self.rows.selected else IRRELEVANT
 
     @action("enter")
     def action_enter(self) -> None:
@@ -120,7 +117,7 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
         elif isinstance(entry, ContractPeriod) and entry is not self._periods[-1]:
             self._compare(self._periods[self._periods.index(entry) + 1], entry)
         else:
-            self._app.say("There is nothing earlier to compare it with", "warning")
+            self._host.say("There is nothing earlier to compare it with", "warning")
 
     def _compare(self, before: ContractPeriod | Pin, after: ContractPeriod | Pin) -> None:
         async def compare() -> None:
@@ -128,10 +125,10 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
             sides = await asyncio.to_thread(lambda: (read(before.document_id), read(after.document_id)))
             found = await asyncio.to_thread(diff, *sides)
             self._show(
-                ChangesDetail(self._app, self._server, found, sides, f"{_name(before)} → {_name(after)}")
+                ChangesDetail(self._host, self._server, found, sides, f"{_name(before)} → {_name(after)}")
             )
 
-        self._app.spawn(compare())
+        self._host.spawn(compare())
 
     @action("pin")
     def action_pin(self) -> None:
@@ -144,23 +141,23 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
                 snapshots.pin, label, snapshots.read(entry.document_id), self._server.name
             )
             self._reload()
-            self._app.say(
+            self._host.say(
                 f"Pinned as @{label}. `coco-mcp --cli diff @{label} SOURCE` compares with it.", "ok"
             )
 
         def name(answer: str) -> None:
             label = checked_label(answer.strip())
             if any(each.label == label for each in snapshots.pins()):
-                self._app.confirm(
+                self._host.confirm(
                     "Replace the baseline?",
                     f"@{label} exists.",
                     "Replace it",
-                    lambda: self._app.spawn(pin(label)),
+                    lambda: self._host.spawn(pin(label)),
                 )
             else:
-                self._app.spawn(pin(label))
+                self._host.spawn(pin(label))
 
-        self._app.ask("Pin as a baseline", "Its label, such as v1.2:", name)
+        self._host.ask("Pin as a baseline", "Its label, such as v1.2:", name)
 
     @disabled_reason("delete_entry")
     def disabled_reason_delete_entry(self) -> str:
@@ -174,6 +171,6 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
             self._reload()
 
         if isinstance(pin := self.rows.selected, Pin):
-            self._app.confirm(
-                "Remove the baseline?", _name(pin), "Remove it", lambda: self._app.spawn(unpin(pin.label))
+            self._host.confirm(
+                "Remove the baseline?", _name(pin), "Remove it", lambda: self._host.spawn(unpin(pin.label))
             )

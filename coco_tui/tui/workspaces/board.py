@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
 from coco_tui.board.health import check_all
 from coco_tui.board.records import Health
 from coco_tui.board.rows import COLUMNS, BoardRow, stored_rows, told_apart
+from coco_tui.errors import CocoError
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, Span, abridged, pad
@@ -18,9 +19,6 @@ from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.tui.workspaces.base import Workspace
 from coco_tui.util.text import as_sentence, format_timestamp, plural
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _MARKS: dict[Health, Span] = {
     Health.UP: ("● ", "ok"),
@@ -38,9 +36,11 @@ _GUTTER = 2
 
 class BoardWorkspace(Workspace):
     shows_servers = False
+    closes_on_back = True
 
-    def __init__(self, app: "CocoApp") -> None:
-        self.board = _Board(app)
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.board = _Board(host)
 
     def header(self, width: int) -> Line:
         return [(" Status board", "title"), ("  The saved servers, as they were last checked", "muted")]
@@ -52,16 +52,16 @@ class BoardWorkspace(Workspace):
 class _Board(ListDetail[BoardRow]):
     title = "Servers"
 
-    def __init__(self, app: "CocoApp") -> None:
+    def __init__(self, host: Host) -> None:
         super().__init__(identity=lambda row: row.server.id)
-        self._app = app
+        self._host = host
         self._known: dict[int, BoardRow] = {}
         self._natural_widths: dict[str, int] = {}
         self._awaited: set[int] = set()
         self._job: asyncio.Task[None] | None = None
 
     def reload(self) -> None:
-        self._known = {row.server.id: row for row in stored_rows(self._app.manager.store)}
+        self._known = {row.server.id: row for row in stored_rows(self._host.store)}
         self._natural_widths = {title: len(title) for title in COLUMNS}
         self._show(list(self._known.values()))
 
@@ -156,25 +156,25 @@ class _Board(ListDetail[BoardRow]):
         self._check([self.rows.selected] if self.rows.selected else [])
 
     def _check(self, rows: Sequence[BoardRow]) -> None:
-        app, manager = self._app, self._app.manager
+        host = self._host
         self._awaited = {row.server.id for row in rows}
 
         def take(row: BoardRow) -> None:
             self._awaited.discard(row.server.id)
             if row.server.id in self._known:
                 self._show([row])
-            app.repaint_soon()
+            host.repaint_soon()
 
         async def check() -> None:
-            inputs = {server.saved.id: server.inputs for server in manager.servers}
+            inputs = {server.saved.id: server.inputs for server in host.servers}
             found = await check_all(
-                manager.store, [row.server for row in rows], take, manager.client_context, inputs
+                host.store, [row.server for row in rows], take, host.client_context, inputs
             )
             failing = sum(row.is_failing for row in found)
             summary = f"Checked {plural(len(found), 'server')}{f': {failing:,} failing' * bool(failing)}"
-            app.say(summary, "warning" if failing else "ok")
+            host.say(summary, "warning" if failing else "ok")
 
-        self._job = app.spawn(check())
+        self._job = host.spawn(check())
         self._job.add_done_callback(lambda _: self._awaited.clear())
 
     @disabled_reason("cancel")
@@ -188,18 +188,13 @@ class _Board(ListDetail[BoardRow]):
 
     @disabled_reason("enter")
     def disabled_reason_enter(self) -> str:
-        return "" if self._app.rows is self.rows and self.rows.selected else IRRELEVANT
+        return "" if self._host.rows is self.rows and self.rows.selected else IRRELEVANT
 
     @action("enter")
     def action_enter(self) -> None:
         if row := self.rows.selected:
-            self._app.navigator.go_to(self._app.manager.get(row.server.id))
-
-    @disabled_reason("back")
-    def disabled_reason_back(self) -> str:
-        main = self._app.main
-        return "" if main.focus_name == "request" and not main.pane_layout.is_zoomed else IRRELEVANT
-
-    @action("back")
-    def action_back(self) -> None:
-        self._app.main.action_focus_servers()
+            self._host.reload_servers()
+            server = next((each for each in self._host.servers if each.saved.id == row.server.id), None)
+            if server is None:
+                raise CocoError(f"{row.label} is no longer saved")
+            self._host.go_to(server)

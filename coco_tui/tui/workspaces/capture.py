@@ -2,20 +2,20 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from coco_tui.capture.exchanges import call_of
 from coco_tui.capture.rules import Finding
 from coco_tui.client.calls import OPERATIONS, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import Tab
+from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
 from coco_tui.tui.log_drawer.rows import LogRows
-from coco_tui.tui.status_bars import numbered_tabs
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
@@ -25,25 +25,23 @@ from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.tui.views.stats import StatsDetail
+from coco_tui.tui.views.tab_bar import numbered_tabs
 from coco_tui.tui.workspaces.base import Workspace
 from coco_tui.util.text import format_size, plural
 from coco_tui.wire.index import LogIndex
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
-_TABS = ("Log", "Stats", "Findings")
+_TABS = _LOG, _STATS, _FINDINGS = Tab("Log", 1), Tab("Stats", 2), Tab("Findings", 3)
 _POLL_SECONDS = 0.25
 
 
 class CaptureWorkspace(Workspace):
     shows_servers = False
 
-    def __init__(self, app: "CocoApp", path: Path) -> None:
-        self._app = app
+    def __init__(self, host: Host, path: Path) -> None:
+        super().__init__(host)
         self.path = path
         self._file = path.open("rb", buffering=0)
-        self._tab = _TABS[0]
+        self._tab = _LOG
         self._start_over()
 
     def _start_over(self) -> None:
@@ -54,11 +52,11 @@ class CaptureWorkspace(Workspace):
         vars(self).pop("_details", None)
 
     @cached_property
-    def _details(self) -> dict[str, Detail]:
+    def _details(self) -> dict[Tab, Detail]:
         return {
-            "Log": _Log(self._app, self.log),
-            "Stats": StatsDetail(self.log.log, lambda: None),
-            "Findings": _Findings(self.log, self._show_line),
+            _LOG: _Log(self._host, self.log),
+            _STATS: StatsDetail(self.log.log, lambda: None),
+            _FINDINGS: _Findings(self.log, self._show_line),
         }
 
     async def follow(self) -> None:
@@ -83,7 +81,7 @@ class CaptureWorkspace(Workspace):
             return
         self._size = now.st_size
         self.log.log.scan()
-        self._app.repaint_soon()
+        self._host.repaint_soon()
 
     def header(self, width: int) -> Line:
         return [
@@ -96,25 +94,20 @@ class CaptureWorkspace(Workspace):
     def detail(self) -> Detail:
         return self._details[self._tab]
 
-    def _show(self, tab: str) -> None:
+    def tabs(self) -> Sequence[Tab]:
+        return _TABS
+
+    def show_tab(self, tab: Tab) -> None:
         self._tab = tab
-        self._app.main.focus_pane("request")
+        self._host.focus_pane("request")
 
     def _show_line(self, number: int) -> None:
-        self._show("Log")
+        self.show_tab(_LOG)
         self.log.show_line(number)
 
-    @action("view_1", "toggle_log")
-    def action_view_1(self) -> None:
-        self._show("Log")
-
-    @action("view_2")
-    def action_view_2(self) -> None:
-        self._show("Stats")
-
-    @action("view_3")
-    def action_view_3(self) -> None:
-        self._show("Findings")
+    @action("toggle_log")
+    def action_toggle_log(self) -> None:
+        self.show_tab(_LOG)
 
     @footer_label("toggle_log")
     def label_toggle_log(self) -> str:
@@ -122,8 +115,8 @@ class CaptureWorkspace(Workspace):
 
 
 class _Log(Detail):
-    def __init__(self, app: "CocoApp", rows: LogRows) -> None:
-        self._app = app
+    def __init__(self, host: Host, rows: LogRows) -> None:
+        self._host = host
         self._rows = rows
         # The footer asks in every frame, and a record may be huge.
         self._call_at = lru_cache(1)(lambda number: call_of(rows.log.record(number)))
@@ -151,20 +144,22 @@ class _Log(Detail):
 
     @action("open_in_form")
     def action_open_in_form(self) -> None:
-        app, call, servers = self._app, self._call(), list(self._app.manager.servers)
+        host, call, servers = self._host, self._call(), list(self._host.servers)
         if call is None or not servers:
             raise CocoError("There is no saved server to call", f"{key_for('add_server')} adds one.")
 
         async def load(server: ManagedServer) -> None:
-            app.say(f"Connecting to {server.label}…")
+            host.say(f"Connecting to {server.label}…")
             await server.ready()
             if server.failure:
                 raise server.failure
-            app.navigator.workspace_of(server).open_in_form(call)
-            app.say(f"Loaded. {key_for('show_recording')} goes back to the capture.")
+            host.open_in_form(server, call)
+            host.say(f"Loaded. {key_for('show_recording')} goes back to the capture.")
 
         labels = [server.label for server in servers]
-        app.pick(f"Load {call.name} into the form of", labels, lambda index: app.spawn(load(servers[index])))
+        host.pick(
+            f"Load {call.name} into the form of", labels, lambda index: host.spawn(load(servers[index]))
+        )
 
 
 class _Findings(ListDetail[Finding]):

@@ -1,32 +1,35 @@
 """Everything on screen for one server. It stays as it was left while another server is shown."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
+from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.connection import ConnectionEvent, State
 from coco_tui.client.manager import ManagedServer
+from coco_tui.errors import CocoError
+from coco_tui.protocol import primitives
+from coco_tui.protocol.primitives import Tab
 from coco_tui.store.contract_history import ContractStatus
-from coco_tui.tui.contract_banner import banner, quiet_note
-from coco_tui.tui.copying import request_copyables
-from coco_tui.tui.export_commands import ExportCommands
-from coco_tui.tui.sign_in_commands import SignInCommands
-from coco_tui.tui.status_bars import server_header
+from coco_tui.tui.actions import HISTORY_TAB, SERVER_TAB, SERVER_TABS
+from coco_tui.tui.commands.export import ExportCommands
+from coco_tui.tui.commands.sign_in import SignInCommands
+from coco_tui.tui.host import Host, PaneName
+from coco_tui.tui.log_drawer.drawer import LogDrawer
 from coco_tui.tui.toolkit.dispatch import action, bind, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import ACTIONS, key_for
 from coco_tui.tui.toolkit.lines import Line, Span
-from coco_tui.tui.toolkit.rows.base import Notice
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail, Page, View
 from coco_tui.tui.views.catalog import CatalogView
+from coco_tui.tui.views.contract_banner import banner, quiet_note
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.resources import ANY_URI
 from coco_tui.tui.views.server import CHANGES, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
+from coco_tui.tui.views.tab_bar import numbered_tabs, server_header
 from coco_tui.tui.workspaces.base import Workspace
 
 if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-    from coco_tui.tui.log_drawer.rows import LogRows
     from coco_tui.tui.views.history import HistoryView
     from coco_tui.tui.views.settings import SettingsDetail
 
@@ -34,45 +37,44 @@ if TYPE_CHECKING:
 class ServerWorkspace(Workspace):
     view: View
 
-    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
-        self._app = app
+    def __init__(self, host: Host, server: ManagedServer) -> None:
+        super().__init__(host)
         self.server = server
         if not server.is_starting:
             server.load_last_snapshot()
-        self._server_view = ServerView(app, server, lambda: self.settings, self._stats)
+        self._server_view = ServerView(host, server, lambda: self.settings, self._stats)
         self._catalogs = {
-            CALL_TOOL: CatalogView(app, server, "Tools", ["tools"]),
-            READ_RESOURCE: CatalogView(app, server, "Resources", ["resources", "resourceTemplates"]),
-            GET_PROMPT: CatalogView(app, server, "Prompts", ["prompts"]),
+            tab: CatalogView(host, server, tab.title, [each.name for each in shown])
+            for tab, shown in primitives.tabs().items()
         }
-        self.view = self._catalogs[CALL_TOOL]
-        self._access = SignInCommands(app, server)
-        self._transfer = ExportCommands(app, server)
+        self._open(primitives.TOOLS.tab)
+        self.log_drawer = LogDrawer(server)
+        self._sign_in = SignInCommands(host, server)
+        self._exports = ExportCommands(host, server, self._show_collection)
         self.last_outcome: Outcome | None = None
         # How the contract changed, until the user has looked at it.
         self._unseen_change = ""
         self._contract_status: ContractStatus | None = None
-        self._log_rows: LogRows | None = None
         self._showed_settings = self._shows_settings
-        self._take_news()
+        self._read_contract_status()
 
     @cached_property
     def history(self) -> "HistoryView":
         from coco_tui.tui.views.history import HistoryView
 
-        return HistoryView(self._app, self.server)
+        return HistoryView(self._host, self.server)
 
     @cached_property
     def settings(self) -> "SettingsDetail":
         from coco_tui.tui.views.settings import SettingsDetail
 
-        return SettingsDetail(self._app, self.server)
+        return SettingsDetail(self._host, self.server)
 
     def header(self, width: int) -> Line:
-        return server_header(self.server, self.view.title, width)
+        return server_header(self.server, numbered_tabs(self.tabs(), self._tab, width), width)
 
     def targets(self) -> list[object]:
-        return [*super().targets(), self._access, self._transfer]
+        return [*super().targets(), self._sign_in, self._exports]
 
     @property
     def _shows_settings(self) -> bool:
@@ -80,7 +82,7 @@ class ServerWorkspace(Workspace):
         server = self.server
         return server.is_offline and not (server.restarted_by and server.is_watching and server.lists)
 
-    def panels(self) -> dict[str, Panel | None]:
+    def panels(self) -> dict[PaneName, Panel | None]:
         panels = super().panels()
         if self.view.needs_connection and self.server.is_offline:
             panels["response"] = self.settings.lower()
@@ -95,40 +97,15 @@ class ServerWorkspace(Workspace):
         return self.view.detail()
 
     def log_panel(self) -> Panel:
-        log = self.server.log
-        log.is_watched = True
-        badges: list[Span] = [
-            (f"{log.lines:,}", "muted"),
-            (f" ▲ {log.stopped}" * bool(log.stopped), "warning"),
-        ]
-        # The reader's imports can wait until the lists are on screen.
-        is_due = self._app.main.has_settled or self._app.main.wanted_focus == "log"
-        if log.lines and is_due and self._app.main.pane_layout.is_log_open:
-            self._read_log()
-        empty = Notice("" if log.lines else "Every message, stderr line and HTTP exchange will appear here.")
-        contract_status: list[Span] = []
+        corner: list[Span] = []
         if self._contract_status and not self._unseen_change:
-            contract_status = [(quiet_note(self._contract_status), "faint", "show_changes")]
-        return Panel("Log", self._log_rows or empty, badges, contract_status)
-
-    def _read_log(self) -> "LogRows | None":
-        log = self.server.log
-        if self._log_rows is None and (descriptor := log.flush()) is not None:
-            from coco_tui.tui.log_drawer.rows import LogRows
-            from coco_tui.wire.index import LogIndex
-
-            self._log_rows = LogRows(LogIndex(descriptor), log.flush)
-            self._log_rows.spell_request = lambda frame: request_copyables(self.server, lambda: frame)[1:]
-        return self._log_rows
-
-    def stderr_since(self, first_record: int) -> str:
-        rows = self._read_log()
-        return rows.stderr_since(first_record) if rows else ""
+            corner = [(quiet_note(self._contract_status), "faint", "show_changes")]
+        return self.log_drawer.panel(corner, is_shown=self._host.is_log_shown)
 
     def _stats(self) -> Detail:
         from coco_tui.tui.views.stats import StatsDetail
 
-        rows = self._read_log()
+        rows = self.log_drawer.read()
         return StatsDetail(rows.log, self.server.log.flush) if rows else Page(STATS, self.server.log.stopped)
 
     @action("show_stats")
@@ -137,10 +114,10 @@ class ServerWorkspace(Workspace):
 
     def banner(self) -> Line | None:
         if self._contract_status and self._unseen_change:
-            return banner(self._contract_status, self._unseen_change, self._app.rows.is_typing)
+            return banner(self._contract_status, self._unseen_change, self._host.rows.is_typing)
         return None
 
-    def _take_news(self) -> None:
+    def _read_contract_status(self) -> None:
         contract_status = self.server.history_recorder.contract_status
         if contract_status is not self._contract_status:
             self._contract_status, self._unseen_change = contract_status, ""
@@ -150,8 +127,12 @@ class ServerWorkspace(Workspace):
                 self._unseen_change = diff_summary(contract_status.diff)
 
     def ask_for_placeholders(self) -> None:
-        if self.server.spec.placeholders and self._app.navigator.place is self and not self._app.dialogs:
-            self._access.ask_for_placeholders()
+        if (
+            self.server.spec.placeholders
+            and self._host.shown_server is self.server
+            and not self._host.dialogs
+        ):
+            self._sign_in.ask_for_placeholders()
 
     def on_change(self, change: ConnectionEvent, text: str) -> None:
         if change is ConnectionEvent.STATE:
@@ -159,53 +140,47 @@ class ServerWorkspace(Workspace):
                 self.server.load_last_snapshot()
                 self.ask_for_placeholders()
             if self._shows_settings != self._showed_settings and self.view.needs_connection:
-                self._keep_keys_from_straying()
+                self._guard_typeahead()
             self._showed_settings = self._shows_settings
         elif change is ConnectionEvent.CONTRACT:
-            self._take_news()
+            self._read_contract_status()
         for view in (*self._catalogs.values(), self._server_view):
             view.on_change(change, text)
 
-    def _keep_keys_from_straying(self) -> None:
+    def _guard_typeahead(self) -> None:
         """The settings and a tool's form swap places, and typing meant for one must not reach the other."""
-        main = self._app.main
-        if self._app.navigator.place is self and main.wanted_focus in ("request", "response"):
-            main.focus_pane("list")
-            if not self._app.dialogs:
-                self._app.typeahead_guard.field_vanished()
+        if self._host.shown_server is self.server and self._host.wanted_pane in ("request", "response"):
+            self._host.focus_pane("list")
+            if not self._host.dialogs:
+                self._host.typeahead_guard.field_vanished()
 
-    def show_view(self, number: int) -> None:
-        self.view = (
-            self.history if number == 4 else [*self._catalogs.values(), self._server_view][min(number, 4) - 1]
-        )
+    def tabs(self) -> Sequence[Tab]:
+        """Return the server's tabs. An extension's tab appears only if the server has the extension."""
+        return [
+            tab
+            for tab in SERVER_TABS
+            if tab == self._tab or tab not in self._catalogs or self._catalogs[tab].is_offered
+        ]
+
+    def _open(self, tab: Tab) -> None:
+        self._tab = tab
+        self.view = self.history if tab == HISTORY_TAB else self._catalogs.get(tab, self._server_view)
+
+    def show_tab(self, tab: Tab) -> None:
+        self._open(tab)
         self.view.on_shown()
-        self._app.main.focus_pane("list")
+        self._host.focus_pane("list")
 
-    @action("view_1")
-    def action_view_1(self) -> None:
-        self.show_view(1)
-
-    @action("view_2")
-    def action_view_2(self) -> None:
-        self.show_view(2)
-
-    @action("view_3")
-    def action_view_3(self) -> None:
-        self.show_view(3)
-
-    @action("view_4")
-    def action_view_4(self) -> None:
-        self.show_view(4)
-
-    @action("view_5")
-    def action_view_5(self) -> None:
-        self.show_view(5)
+    def _show_collection(self, name: str) -> None:
+        self.show_tab(HISTORY_TAB)
+        self.history.refresh(select=name)
 
     def _show_item(self, call: Call) -> ItemDetail:
-        catalog = self._catalogs[call.method]
-        detail = catalog.show(call.name or "")
-        self._app.navigator.go_to(self.server, connect=self.server.is_offline)
-        self.view = catalog
+        if (primitive := primitives.used_by(call.method)) is None:
+            raise CocoError(f"{call.method} has no form")
+        detail = self._catalogs[primitive.tab].show(call.name or "")
+        self._host.go_to(self.server, connect=self.server.is_offline)
+        self._open(primitive.tab)
         return detail
 
     def open_in_form(self, call: Call) -> None:
@@ -213,7 +188,7 @@ class ServerWorkspace(Workspace):
         detail.load(
             {"uri": call.name} if detail.item is ANY_URI else {} if call.arguments is None else call.arguments
         )
-        self._app.main.focus_pane("request")
+        self._host.focus_pane("request")
 
     def note_call(self, outcome: Outcome) -> None:
         self.last_outcome = outcome
@@ -226,13 +201,13 @@ class ServerWorkspace(Workspace):
     @action("rerun")
     def action_rerun(self) -> None:
         if earlier := self.last_outcome:
-            focus = self._app.main.wanted_focus
+            focus = self._host.wanted_pane
             detail = self._show_item(earlier.call)
-            self._app.main.focus_pane(focus)
+            self._host.focus_pane(focus)
             if not detail.response.is_running:
-                from coco_tui.tui.reruns import confirm_rerun
+                from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
 
-                confirm_rerun(self._app, [(self.server, earlier.call)], lambda: detail.latest.rerun(earlier))
+                confirm_rerun(self._host, [(self.server, earlier.call)], lambda: detail.latest.rerun(earlier))
 
     @action("show_changes")
     def action_show_changes(self) -> None:
@@ -245,18 +220,18 @@ class ServerWorkspace(Workspace):
         self.show_server_entry(LINT)
 
     def show_server_entry(self, title: str) -> None:
-        self.view = self._server_view
+        self._open(SERVER_TAB)
         self._server_view.show(title)
-        self._app.main.focus_pane("request")
+        self._host.focus_pane("request")
 
     @footer_label("edit_server")
     def label_edit_server(self) -> str:
-        return "Edit" if self._app.main.focus_name == "servers" else ""
+        return "Edit" if self._host.focused_pane == "servers" else ""
 
     @action("edit_server")
     def action_edit_server(self) -> None:
         if self.detail() is self.settings:
-            self._app.main.focus_pane("request")
+            self._host.focus_pane("request")
         else:
             self.show_server_entry(SETTINGS)
 
@@ -267,7 +242,7 @@ class ServerWorkspace(Workspace):
     def _run_server_entry(self, title: str) -> None:
         self.show_server_entry(title)
         if bound := bind(ACTIONS["run"], [self.detail()]):
-            self._app.perform(bound)
+            self._host.perform(bound)
 
     @disabled_reason("ping")
     def disabled_reason_ping(self) -> str:
@@ -301,9 +276,9 @@ class ServerWorkspace(Workspace):
     def action_reload(self) -> None:
         async def reload() -> None:
             await self.server.load_lists()
-            self._app.say("Lists reloaded", "ok")
+            self._host.say("Lists reloaded", "ok")
 
-        self._app.spawn(reload())
+        self._host.spawn(reload())
 
     @disabled_reason("clear_log")
     def disabled_reason_clear_log(self) -> str:
@@ -312,10 +287,9 @@ class ServerWorkspace(Workspace):
     @action("clear_log")
     def action_clear_log(self) -> None:
         def clear() -> None:
-            self._log_rows = None
             self._server_view.all[STATS].forget()
-            self.server.log.clear()
+            self.log_drawer.clear()
 
-        self._app.confirm(
+        self._host.confirm(
             "Clear the log?", f"{self.server.log.lines:,} records will be gone.", "Clear it", clear
         )

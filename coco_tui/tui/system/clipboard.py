@@ -6,24 +6,21 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
-from coco_tui.tui.copying import deliver
+from coco_tui.tui.copyables import deliver
 from coco_tui.tui.dialogs.saving import offer_file
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dialogs.basic import Menu, MenuItem
 from coco_tui.util.text import format_size
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 # Terminals drop a longer OSC 52 sequence without a word: this is 100,000 bytes as base64.
 TERMINAL_BYTES = 74_994
 
 
-def open_copy_menu(app: "CocoApp", offers: Sequence[Copyable]) -> None:
+def open_copy_menu(host: Host, offers: Sequence[Copyable]) -> None:
     def choose(offer: Copyable) -> None:
-        deliver(app, offer, lambda text: copy(app, text, offer.title))
+        deliver(host, offer, lambda text: copy(host, text, offer.title))
 
     by_key = {offer.key: offer for offer in reversed(offers)}
     items = [
@@ -31,23 +28,25 @@ def open_copy_menu(app: "CocoApp", offers: Sequence[Copyable]) -> None:
         for offer in offers
         if by_key[offer.key] is offer
     ]
-    app.open(Menu(app, "Copy", items))
+    host.open(Menu(host, "Copy", items))
 
 
-def copy(app: "CocoApp", text: str, what: str) -> None:
+def copy(host: Host, text: str, what: str) -> None:
     """Copies the text as it is: masking is the caller's choice."""
     data = text.encode(errors="backslashreplace")
     size = format_size(len(data))
     if len(data) > TERMINAL_BYTES:
-        offer_file(app, "coco-copy.txt", lambda: [data], f"{size} is more than a terminal's clipboard takes.")
+        offer_file(
+            host, "coco-copy.txt", lambda: [data], f"{size} is more than a terminal's clipboard takes."
+        )
         return
 
     async def deliver() -> None:
         if not await asyncio.to_thread(_copy_through_tmux, data):
-            app.copy_to_clipboard(data.decode())
-        app.say(f"Copied: {what} ({size})", "ok")
+            host.copy_to_clipboard(data.decode())
+        host.say(f"Copied: {what} ({size})", "ok")
 
-    app.spawn(deliver())
+    host.spawn(deliver())
 
 
 def _copy_through_tmux(data: bytes) -> bool:

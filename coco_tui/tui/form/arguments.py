@@ -2,27 +2,24 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from coco_tui.client.tool_validation import describe
 from coco_tui.errors import CocoError
 from coco_tui.schema.form import Field, Form
 from coco_tui.schema.validation import Violation
 from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.rows.base import Rows
 from coco_tui.tui.toolkit.rows.editor import Editor
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, dumps, loads
 from coco_tui.util.text import sanitize_block
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
 
 class Arguments:
     """Whichever of the two is showing holds the truth; the other catches up when it is shown."""
 
-    def __init__(self, app: "CocoApp", schema: Json) -> None:
-        self._app = app
+    def __init__(self, host: Host, schema: Json) -> None:
+        self._host = host
         self._schema = schema
         self.edits = 0
         self.on_edit: Callable[[], None] = lambda: None
@@ -33,7 +30,7 @@ class Arguments:
 
     @cached_property
     def form(self) -> FormRows:
-        rows = FormRows(self._app, Form(self._schema))
+        rows = FormRows(self._host, Form(self._schema))
         rows.on_edit = self._on_form_edit
         return rows
 

@@ -1,26 +1,15 @@
 """Changes how much the screen masks: nothing while secrets are revealed, and every secret in a picture."""
 
 import re
-from typing import TYPE_CHECKING
 
 from coco_tui.secrets.json_text import merged
 from coco_tui.secrets.masking import Masker
 from coco_tui.tui.toolkit.lines import Line
 
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
 # It knows no credential, and so masks nothing.
 REVEALING = Masker()
 _LONGEST_SPAN = 2000
 _TREE_ROW = re.compile(r'^(\W*[\w.-]+) (?=")')
-
-
-def use_masker(app: "CocoApp", masker: Masker) -> None:
-    app.masker = masker
-    app.repaint()
-    for widget in app.screen.walk_children():
-        widget.refresh()
 
 
 def masked_across_spans(line: Line, masker: Masker) -> Line:

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 from coco_tui.client.calls import Outcome
 from coco_tui.client.manager import ManagedServer
 from coco_tui.client.responder import SAMPLING
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
 
 if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
     from coco_tui.tui.dialogs.server_requests import RequestDialog
 
 _URL_ELICITATION_REQUIRED = -32042
 
 
 class RequestQueue:
-    def __init__(self, app: "CocoApp") -> None:
-        self._app = app
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self.waiting: list[RequestDialog] = []
         # The user put the first one aside, to look at something else.
         self.is_postponed = False
@@ -32,41 +32,43 @@ class RequestQueue:
             kind: type[server_requests.ServerRequest] = server_requests.SamplingDialog
         else:
             kind = server_requests.UrlDialog if params.get("mode") == "url" else server_requests.FormDialog
-        dialog, asker = kind(self._app, self._label(server), params), self._named(server)
+        dialog, asker = kind(self._host, self._label(server), params), self._named(server)
         dialog.is_modern = bool(asker and asker.is_connected and asker.live.handshake_result.is_modern)
         result: JsonObject = await self._wait_for(dialog)
         return result
 
-    async def offer_required_pages(self, server: ManagedServer, outcome: Outcome) -> None:
-        """A 2025-11-25 server may refuse a call until the user has been to some pages."""
+    def offer_required_pages(self, server: ManagedServer, outcome: Outcome) -> None:
+        """Offer the pages that a 2025-11-25 server wants the user to visit before it takes a call."""
         error = as_object(as_object(outcome.reply).get("error"))
-        if error.get("code") != _URL_ELICITATION_REQUIRED:
-            return
-        from coco_tui.tui.dialogs.server_requests import UrlDialog
-
         pages = as_list(as_object(error.get("data")).get("elicitations"))
-        for page in pages:
-            if (await self._wait_for(UrlDialog(self._app, server.label, as_object(page))))[
-                "action"
-            ] != "accept":
-                return
-        if pages:
-            self._app.say(f"{key_for('run')} sends the request again")
+
+        async def offer() -> None:
+            from coco_tui.tui.dialogs.server_requests import UrlDialog
+
+            for page in pages:
+                answer = await self._wait_for(UrlDialog(self._host, server.label, as_object(page)))
+                if answer["action"] != "accept":
+                    return
+            self._host.say(f"{key_for('run')} sends the request again")
+
+        if pages and error.get("code") == _URL_ELICITATION_REQUIRED:
+            self._host.spawn(offer())
 
     async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
         from coco_tui.tui.dialogs.sign_in import SignInDialog
 
         return str(
-            await self._wait_for(SignInDialog(self._app, self._label(server), url, redirect_uri, problem))
+            await self._wait_for(SignInDialog(self._host, self._label(server), url, redirect_uri, problem))
         )
 
     def _label(self, name: str) -> str:
         return server.label if (server := self._named(name)) else name
 
     def _named(self, name: str) -> ManagedServer | None:
-        return next((server for server in self._app.manager.servers if server.name == name), None)
+        return next((server for server in self._host.servers if server.name == name), None)
 
     async def _wait_for(self, dialog: "RequestDialog") -> Any:
+        dialog.queue = self
         self.waiting.append(dialog)
         self.present()
         try:
@@ -75,13 +77,15 @@ class RequestQueue:
             self.waiting.remove(dialog)
             self.is_postponed = self.is_postponed and bool(self.waiting)
             dialog.close()
-            self._app.repaint_soon()
+            self._host.repaint_soon()
 
     def present(self) -> None:
         unanswered = next((dialog for dialog in self.waiting if not dialog.answer.done()), None)
-        if unanswered and not self._app.dialogs and not self.is_postponed:
-            self._app.message = None
-            self._app.open(unanswered, is_unasked=True)
+        if unanswered and not self._host.dialogs and not self.is_postponed:
+            self._host.open(unanswered, is_unasked=True)
+
+    def __len__(self) -> int:
+        return len(self.waiting)
 
     def banner(self) -> Line | None:
         if not (self.waiting and self.is_postponed):

@@ -2,33 +2,31 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from coco_tui.client.connection import LONG_FRAME
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action
 from coco_tui.util import posix
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _BLOCK = 2**20
 
 
 class ExportCommands:
-    def __init__(self, app: "CocoApp", server: ManagedServer) -> None:
-        self._app = app
+    def __init__(self, host: Host, server: ManagedServer, show_collection: Callable[[str], None]) -> None:
+        self._host = host
         self._server = server
+        self._show_collection = show_collection
 
     def _name(self, suffix: str) -> str:
-        from coco_tui.tui.exports import safe_name
+        from coco_tui.tui.system.save_files import safe_name
 
         return safe_name(self._server.label, suffix)
 
     @action("export_snapshot")
     def action_export_snapshot(self) -> None:
-        from coco_tui.tui.exports import save_json
+        from coco_tui.tui.system.save_files import save_json
 
         snapshot = self._server.snapshot() if self._server.is_connected else self._server.load_last_snapshot()
         if snapshot is None:
@@ -38,7 +36,7 @@ class ExportCommands:
                 f"The snapshot would lack its {', '.join(missing)}",
                 "Export it once every list has been read.",
             )
-        save_json(self._app, self._name(".snapshot.json"), snapshot.to_json)
+        save_json(self._host, self._name(".snapshot.json"), snapshot.to_json)
 
     @action("export_log")
     def action_export_log(self) -> None:
@@ -46,7 +44,9 @@ class ExportCommands:
 
         log = self._server.log
         offer_file(
-            self._app, self._name(".log.jsonl"), lambda: _blocks(log.flush(), self._server.masker.strict.json)
+            self._host,
+            self._name(".log.jsonl"),
+            lambda: _blocks(log.flush(), self._server.masker.strict.json),
         )
 
     @action("export_history")
@@ -54,24 +54,18 @@ class ExportCommands:
         from coco_tui.client.history import json_lines
         from coco_tui.tui.dialogs.saving import offer_file
 
-        calls, server_id = self._app.manager.store.calls, self._server.saved.id
+        calls, server_id = self._host.store.calls, self._server.saved.id
 
         def content() -> Iterator[bytes]:
             yield from json_lines(calls, reversed(calls.ids(server_id)))
 
-        offer_file(self._app, self._name(".history.jsonl"), content)
+        offer_file(self._host, self._name(".history.jsonl"), content)
 
     @action("import_collection")
     def action_import_collection(self) -> None:
         from coco_tui.tui.views.collection import import_collection
 
-        server_workspace = self._app.navigator.workspace_of(self._server)
-
-        def show(name: str) -> None:
-            server_workspace.show_view(4)
-            server_workspace.history.refresh(select=name)
-
-        import_collection(self._app, show)
+        import_collection(self._host, self._show_collection)
 
 
 def _blocks(descriptor: int | None, mask: Callable[[bytes], bytes]) -> Iterator[bytes]:

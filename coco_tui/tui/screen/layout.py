@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from textual.geometry import Offset, Region, Size, clamp
 
 from coco_tui.tui.form.rows import FormRows
+from coco_tui.tui.host import PaneName
 from coco_tui.tui.toolkit.rows.base import Notice
 from coco_tui.tui.toolkit.rows.entries import EntryList
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import Json, JsonObject
 
 # Below this width the servers show only while they have the focus.
-FOLDING_WIDTH = 100
+_FOLDING_WIDTH = 100
 _ROOMY_HEIGHT = 30
 _NARROWEST = 10
 _NARROWEST_DETAIL = 30
@@ -38,6 +39,10 @@ class PaneLayout:
             self._remember(dict(self._chosen))
 
     @property
+    def is_sidebar_folded(self) -> bool:
+        return self._size.width < _FOLDING_WIDTH
+
+    @property
     def is_log_open(self) -> bool:
         return bool(self._choice("log_open", self._size.height >= _ROOMY_HEIGHT))
 
@@ -46,7 +51,7 @@ class PaneLayout:
         self._choose("log_open", is_open)
 
     def place(
-        self, size: Size, focus: str, panes: Mapping[str, Panel], has_banner: bool
+        self, size: Size, focus: PaneName, panes: Mapping[PaneName, Panel], has_banner: bool
     ) -> dict[str, Region]:
         """`panes` are those with something to show."""
         self._size = size
@@ -72,12 +77,12 @@ class PaneLayout:
         share = self._choice("log", 0.22 if self._size.height >= _ROOMY_HEIGHT else 0.4)
         return max(min(max(round(share * room), _SHORTEST), room - 2 * _SHORTEST), 1)
 
-    def _columns(self, area: Region, focus: str, panes: Mapping[str, Panel]) -> dict[str, Region]:
+    def _columns(self, area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> dict[str, Region]:
         regions: dict[str, Region] = {}
         shown = {name for name in ("servers", "list") if name in panes}
-        if area.width < FOLDING_WIDTH and focus != "servers":
+        if area.width < _FOLDING_WIDTH and focus != "servers":
             shown.discard("servers")
-        elif area.width < FOLDING_WIDTH and "list" in shown and not panes["list"].rows.count:
+        elif area.width < _FOLDING_WIDTH and "list" in shown and not panes["list"].rows.count:
             shown.discard("list")
         defaults = {"servers": clamp(area.width // 6, 20, 30), "list": min(12 + area.width * 3 // 20, 38)}
         for name in ("servers", "list"):
@@ -111,19 +116,19 @@ class PaneLayout:
             self._choose("log", round(clamp((regions["log"].bottom - point.y) / room, 0, 1), 3))
             self.is_log_open = True
 
-    def move_side(self, pane: str, columns: int) -> None:
+    def move_side(self, pane: PaneName, columns: int) -> None:
         right_of = {"servers": "list" if "list" in self.regions else "request"}.get(pane, "request")
         if right_of in self.regions:
             self.drag(right_of, "left", self.regions[right_of].offset + Offset(columns, 0))
 
-    def heighten(self, pane: str, rows: int) -> None:
+    def heighten(self, pane: PaneName, rows: int) -> None:
         has_split = pane in ("request", "response") and "response" in self.regions
         lower = "response" if has_split else "log"
         if lower in self.regions:
             self.drag(lower, "top", self.regions[lower].offset + Offset(0, -rows if pane == lower else rows))
 
 
-def _fitting_share(area: Region, focus: str, panes: Mapping[str, Panel]) -> float:
+def _fitting_share(area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> float:
     """How much of the height the request takes, until the user chooses."""
     request, has_response = panes["request"], not isinstance(panes["response"].rows, Notice)
     natural = request.natural_height(area.width) / area.height

@@ -5,33 +5,30 @@ import shlex
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
 from coco_tui.config.server_spec import ServerSpec
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.util.jsonvalue import Json, dumps
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _MANY_MEMBERS = 10_000
 _CHARACTERS_PER_MEMBER = 200
 
 
-def deliver(app: "CocoApp", copyable: Copyable, then: Callable[[str], object]) -> None:
+def deliver(host: Host, copyable: Copyable, then: Callable[[str], object]) -> None:
     """Pass on the masked text: at once, or from a thread where making it would freeze the screen."""
 
     def make() -> str:
-        return app.masker.text(copyable.text())
+        return host.masker.text(copyable.text())
 
     async def later() -> None:
         then(await asyncio.to_thread(make))
 
     if _is_large(copyable.value):
-        app.say("Writing it out…")
-        app.spawn(later())
+        host.say("Writing it out…")
+        host.spawn(later())
     else:
         then(make())
 

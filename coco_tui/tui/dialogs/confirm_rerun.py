@@ -1,25 +1,20 @@
 """Asks before one key runs a destructive tool again."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import CALL_TOOL, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.hints import is_destructive
+from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dialogs.basic import Confirmation
 from coco_tui.util.jsonvalue import as_object, as_text, dumps
 from coco_tui.util.text import clip
-
-if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
 
 _MOST_NAMED = 5
 _LONGEST_CALL = 100
 
 
-def confirm_rerun(
-    app: "CocoApp", calls: Sequence[tuple[ManagedServer, Call]], run: Callable[[], object]
-) -> None:
+def confirm_rerun(host: Host, calls: Sequence[tuple[ManagedServer, Call]], run: Callable[[], object]) -> None:
     """Call `run`, after a question if any of the calls is to a destructive tool.
 
     A server that is offline or restarting is connected first, since its tools may have changed.
@@ -34,8 +29,8 @@ def confirm_rerun(
             return
         more = [f"and {len(risky) - _MOST_NAMED:,} more"] if len(risky) > _MOST_NAMED else []
         question = "\n".join([*risky[:_MOST_NAMED], *more])
-        dialog = Confirmation(app, "Run a destructive tool again?", question, "Run", run)
-        app.open(dialog, is_unasked=is_late)
+        dialog = Confirmation(host, "Run a destructive tool again?", question, "Run", run)
+        host.open(dialog, is_unasked=is_late)
 
     async def connect_first() -> None:
         for server in unread:
@@ -43,7 +38,7 @@ def confirm_rerun(
         decide(is_late=True)
 
     if unread:
-        app.spawn(connect_first())
+        host.spawn(connect_first())
     else:
         decide(is_late=False)
 

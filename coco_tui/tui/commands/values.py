@@ -1,0 +1,58 @@
+"""Handles the actions that copy, page or save the value at the focus."""
+
+from collections.abc import Callable
+
+from coco_tui.errors import CocoError
+from coco_tui.tui.copyables import deliver
+from coco_tui.tui.host import Host
+from coco_tui.tui.toolkit.copyable import Copyable
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
+from coco_tui.tui.views.base import Detail
+
+
+class ValueCommands:
+    """For the value at the focus, in a pane or in a dialog."""
+
+    def __init__(self, host: Host, detail: Callable[[], Detail]) -> None:
+        self._host = host
+        self._detail = detail
+
+    def _offers(self) -> list[Copyable]:
+        host = self._host
+        is_on_detail = not host.dialogs and host.wanted_pane not in ("log", "servers")
+        if offers := [*host.rows.copyables(), *(self._detail().copyables() if is_on_detail else ())]:
+            return offers
+        raise CocoError("There is no value here")
+
+    @disabled_reason("copy", "page", "save_value")
+    def disabled_reason_copy(self) -> str:
+        return IRRELEVANT if self._host.dialogs and not isinstance(self._host.rows, TreeRows) else ""
+
+    @footer_label("copy")
+    def label_copy(self) -> str:
+        return "Copy" if self._host.shown_server or isinstance(self._host.rows, TreeRows) else ""
+
+    @action("copy")
+    def action_copy(self) -> None:
+        from coco_tui.tui.system.clipboard import open_copy_menu
+
+        open_copy_menu(self._host, self._offers())
+
+    @action("page")
+    def action_page(self) -> None:
+        from coco_tui.tui.system.external_editor import page
+
+        deliver(self._host, self._offers()[0], lambda text: self._host.spawn(page(self._host, text)))
+
+    @action("save_value")
+    def action_save_value(self) -> None:
+        from coco_tui.tui.system.save_files import save_binary, save_text
+
+        host = self._host
+        node = host.rows.node if isinstance(host.rows, TreeRows) else None
+        if binary := node.binary if node else self._detail().first_binary():
+            save_binary(host, binary)
+        else:
+            offer = self._offers()[0]
+            deliver(host, offer, lambda text: save_text(host, offer.title, text))

@@ -1,0 +1,105 @@
+"""The one screen: places the panes, fills them from the desk, and moves the focus between them."""
+
+from textual.app import ComposeResult
+from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
+from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.screen import Screen
+from textual.widget import Widget
+
+from coco_tui.tui.host import Host
+from coco_tui.tui.navigator import Navigator
+from coco_tui.tui.screen.focus import PANES
+from coco_tui.tui.screen.footer import Message, footer_lines, key_hints
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.widgets.line_widget import LineWidget, WidgetRow
+from coco_tui.tui.toolkit.widgets.pane import DialogPane, Pane
+
+_SETTLING_SECONDS = 0.1
+_LAYERS = {"dialog": 1, "footer": 2}
+
+
+class _Placed(Layout):
+    name = "placed"
+
+    def __init__(self) -> None:
+        self.regions: dict[str, Region] = {}
+
+    def arrange(
+        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
+    ) -> ArrangeResult:
+        return [
+            WidgetPlacement(
+                self.regions[child.id], NULL_OFFSET, NULL_SPACING, child, _LAYERS.get(child.id, 0)
+            )
+            for child in children
+            if child.id in self.regions
+        ]
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    DEFAULT_CSS = "MainScreen { overflow: hidden hidden; }"
+
+    def __init__(self, host: Host, navigator: Navigator) -> None:
+        super().__init__()
+        self._host = host
+        self._navigator = navigator
+        self.panes = {name: Pane(name) for name in PANES}
+        self.bars = {name: LineWidget(name) for name in ("tabs", "banner", "footer")}
+        self.box = DialogPane("dialog")
+        self.is_ready = False
+        # Whether the first moments after launch are over, and with them any hurry.
+        self.has_settled = False
+        self.shown_rows: list[Rows] = []
+        self._placed = _Placed()
+
+    @property
+    def layout(self) -> Layout:
+        return self._placed
+
+    def compose(self) -> ComposeResult:
+        yield from (*self.bars.values(), *self.panes.values(), self.box)
+
+    def on_mount(self) -> None:
+        self.is_ready = True
+        self._host.repaint()
+        self.set_timer(_SETTLING_SECONDS, self._settle)
+
+    def _settle(self) -> None:
+        self.has_settled = True
+        self._host.repaint()
+
+    def on_resize(self) -> None:
+        self._host.repaint()
+
+    def draw(self, message: Message | None) -> None:
+        host, navigator, size = self._host, self._navigator, self._host.size
+        panels, banner = navigator.panels(), navigator.banner()
+        navigator.focus.wanted = focus = navigator.focus.among(panels)
+        regions = dict(navigator.layout.place(size, focus, panels, banner is not None))
+        self.shown_rows = [
+            panel.rows for name, panel in panels.items() if name in regions and regions[name].height > 1
+        ]
+        self.panes["log"].divider_columns = [
+            regions[name].x for name in ("list", "request") if name in regions
+        ]
+        for name, pane in self.panes.items():
+            if region := regions.get(name):
+                pane.junction = "" if region.x == 0 else "├" if name == "response" else "┬"
+                pane.show(panels[name], region.size, name == focus and not host.dialogs)
+        if host.dialogs:
+            dialog = host.dialogs[-1]
+            regions["dialog"] = region = dialog.region(size)
+            self.box.show_dialog(dialog.panel(), key_hints(host, region.width - 4), region.size)
+            self.shown_rows.append(self.box.rows)
+        footer = footer_lines(host, message, size.width)[: max(size.height - 1, 1)]
+        regions["footer"] = regions["footer"].grow((len(footer) - 1, 0, 0, 0))
+        lines = {"tabs": [navigator.place.header(size.width)], "banner": [banner or []], "footer": footer}
+        for bar_name, bar in self.bars.items():
+            ground = "page" if bar_name == "tabs" else "raised"
+            bar.draw(
+                [WidgetRow(line, ground) for line in lines[bar_name]], Size(size.width, len(lines[bar_name]))
+            )
+        if regions != self._placed.regions:
+            self._placed.regions = regions
+            self._clear_arrangement_cache()
+            self.refresh(layout=True)

@@ -1,0 +1,1 @@
+"""Deals with the system around the TUI: the terminal, clipboard, editor, files and garbage collector."""

@@ -1,0 +1,34 @@
+"""The list of servers, and what can be done to the selected one."""
+
+from coco_tui.client.manager import ManagedServer, ServerManager
+from coco_tui.tui.copyables import config_copyables
+from coco_tui.tui.toolkit.copyable import Copyable
+from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.lines import Line, abridged
+from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.views.tab_bar import STATE_MARKS
+
+
+class Sidebar(EntryList[ManagedServer]):
+    always_shows_filter = False
+    double_click_action = "enter"
+
+    def __init__(self, manager: ServerManager) -> None:
+        def matching(query: str) -> list[ManagedServer]:
+            advice = f"No servers. {key_for('add_server')} adds one."
+            self.empty_text = "Nothing matches the filter." if manager.servers else advice
+            return list(
+                ranked(manager.servers, query, lambda server: (server.label, server.saved.masked.address))
+            )
+
+        super().__init__(matching, self._draw_server)
+        self.reload()
+
+    def copyables(self) -> list[Copyable]:
+        return config_copyables(self.selected.spec) if self.selected else []
+
+    def _draw_server(self, server: ManagedServer) -> Line:
+        return [
+            STATE_MARKS[server.state],
+            (abridged(server.label, self.width - 2), "text" if server.spec.enabled else "faint"),
+        ]
