@@ -18,7 +18,7 @@ from coco_tui.client.connection import Connection
 from coco_tui.config.secret_variables import TOKEN, secrets_to_variables
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.schema.validation import UnusableSchema
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 from coco_tui.util.text import sanitize

@@ -1,6 +1,7 @@
 """Validates a tool's arguments and results against the tool's own schemas."""
 
-from coco_tui.schema.validation import UnusableSchema, Violation, violations
+from coco_tui.schema.errors import UnusableSchema, Violation
+from coco_tui.schema.validation import violations
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, format_path
 
 

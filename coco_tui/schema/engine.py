@@ -13,9 +13,9 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from coco_tui.schema.error_messages import explain
+from coco_tui.schema.errors import InvalidSchema, UnusableSchema, Violation
 from coco_tui.schema.keywords import REPLACEMENTS, Errors, Keyword, explaining
 from coco_tui.schema.refs import subschemas
-from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Violation
 from coco_tui.schema.values import brief, identity, type_of
 from coco_tui.schema.work_budget import Budget, budget
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, format_path, loads

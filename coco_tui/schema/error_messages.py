@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from coco_tui.schema.validation import Violation
+from coco_tui.schema.errors import Violation
 from coco_tui.schema.values import brief, type_of
 from coco_tui.util.jsonvalue import Json, JsonPath, as_list
 from coco_tui.util.text import plural

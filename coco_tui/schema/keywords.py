@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 from jsonschema import ValidationError
 from referencing.jsonschema import lookup_recursive_ref
 
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.patterns import matches
-from coco_tui.schema.validation import UnusableSchema
 from coco_tui.schema.values import identity
 from coco_tui.schema.work_budget import budget
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object

@@ -1,26 +1,15 @@
 """Checks a value against a server's schema, without fetching anything and with bounded work."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from coco_tui.errors import CocoError
-from coco_tui.util.jsonvalue import Json, JsonPath
+from coco_tui.schema.errors import InvalidSchema, UnusableSchema, Violation
+from coco_tui.util.jsonvalue import Json
 
 if TYPE_CHECKING:
     from coco_tui.schema.engine import ValidationEngine
 
-
-class UnusableSchema(CocoError):
-    """The fault lies with the schema, so nothing is known about the value."""
-
-
-class InvalidSchema(UnusableSchema):
-    """Its dialect's metaschema refuses it."""
-
-
-class Violation(NamedTuple):
-    path: JsonPath
-    message: str
+__all__ = ["InvalidSchema", "UnusableSchema", "Validator", "Violation", "violations"]
 
 
 class Validator:

@@ -2,7 +2,7 @@
 
 from contextvars import ContextVar
 
-from coco_tui.schema.validation import UnusableSchema
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.values import count_values
 from coco_tui.util.jsonvalue import Json
 

@@ -11,8 +11,9 @@ from coco_tui.capture.rules import METHODS
 from coco_tui.capture.stats import Stats
 from coco_tui.capture.tool_schemas import ToolSchema
 from coco_tui.protocol import revisions
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.fast_validation import fast_validator
-from coco_tui.schema.validation import UnusableSchema, violations
+from coco_tui.schema.validation import violations
 from tests.support.shared import shared_path
 from tests.wire.logs import answer, ask, event, frame, handshake, message, refuse, tell
 

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coco_tui.errors import CocoError
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.form import Form, Kind
-from coco_tui.schema.validation import UnusableSchema, violations
+from coco_tui.schema.validation import violations
 from coco_tui.util.jsonvalue import dumps, loads
 from tests.schema.builders import INTEGER, NUMBER, STRING, array, obj, outline, row, sent, single
 from tests.support.shared import shared_path

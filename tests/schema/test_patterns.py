@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from coco_tui.schema import patterns
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.patterns import matches, read
-from coco_tui.schema.validation import UnusableSchema, Validator
+from coco_tui.schema.validation import Validator
 from coco_tui.util.patterns import UnusablePattern
 
 # Each with a text that it is found in, and one that it is not.

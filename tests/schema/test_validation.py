@@ -3,7 +3,8 @@ import urllib.request
 import pytest
 
 from coco_tui.client.tool_validation import argument_violations, output_problems
-from coco_tui.schema.validation import UnusableSchema, Validator, violations
+from coco_tui.schema.errors import UnusableSchema
+from coco_tui.schema.validation import Validator, violations
 from coco_tui.util.jsonvalue import loads
 from tests.schema.builders import INTEGER, NULL, STRING, array, doubling, obj, ref
 
