@@ -17,7 +17,7 @@ from coco_tui.schema.errors import InvalidSchema, UnusableSchema, Violation
 from coco_tui.schema.keywords import REPLACEMENTS, Errors, Keyword, explaining
 from coco_tui.schema.refs import subschemas
 from coco_tui.schema.values import brief, identity, type_of
-from coco_tui.schema.work_budget import Budget, budget
+from coco_tui.schema.work_budget import WorkBudget, budget
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps, format_path, loads
 from coco_tui.util.text import clip
 
@@ -61,14 +61,14 @@ class ValidationEngine:
             self._validator = _bounded(dialect, reads_nullable)(prepared, registry=Registry())
 
     def accepts(self, value: Json) -> bool:
-        budget.set(Budget(value))
+        budget.set(WorkBudget(value))
         explaining.set(False)
         with _as_schema_errors():
             return next(self._validator.iter_errors(value), None) is None
 
     def violations(self, value: Json, limit: int) -> list[Violation]:
         found: dict[Violation, None] = {}
-        budget.set(Budget(value))
+        budget.set(WorkBudget(value))
         explaining.set(True)
         with _as_schema_errors():
             for error in self._validator.iter_errors(value):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from coco_tui.errors import CocoError
 from coco_tui.schema.field import FOLDING, TYPED, Field, Role, State
 from coco_tui.schema.form_filler import FormFiller
-from coco_tui.schema.shapes import Kind, Shapes
+from coco_tui.schema.shapes import Kind, ShapeBuilder
 from coco_tui.schema.union_match import holds
 from coco_tui.schema.value_builder import ABSENT, ValueBuilder, sent_members
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
@@ -27,7 +27,7 @@ class Form:
     """The editable state of a form. An edit that does not apply to a field's kind changes nothing."""
 
     def __init__(self, schema: Json) -> None:
-        self._root = Field(Shapes(schema).root, Role.ROOT, "arguments", None)
+        self._root = Field(ShapeBuilder(schema).root, Role.ROOT, "arguments", None)
         self._rows: list[Field] | None = None
         FormFiller().start(self._root)
 

@@ -41,7 +41,7 @@ _IMPLIED_TYPES = {
 class Shape:
     """A schema reduced to what a form needs: the kind of control, and its choices, branches or members."""
 
-    def __init__(self, shapes: "Shapes", kind: Kind, keywords: JsonObject) -> None:
+    def __init__(self, shapes: "ShapeBuilder", kind: Kind, keywords: JsonObject) -> None:
         self._shapes = shapes
         self.kind = kind
         self.keywords = keywords
@@ -120,7 +120,7 @@ class Shape:
         return {key: value for key, value in self.keywords.items() if key not in NOTES}
 
 
-class Shapes:
+class ShapeBuilder:
     """Builds and caches the shapes of one schema document."""
 
     def __init__(self, root: Json) -> None:

@@ -11,7 +11,7 @@ _STEPS_PER_VALUE = 200
 _MAX_STEPS = 3_000_000
 
 
-class Budget:
+class WorkBudget:
     """Counts down the steps that are left, and raises UnusableSchema when they run out."""
 
     def __init__(self, value: Json) -> None:
@@ -25,4 +25,4 @@ class Budget:
             raise UnusableSchema("checking this value against the schema takes too much work")
 
 
-budget: ContextVar[Budget] = ContextVar("budget")
+budget: ContextVar[WorkBudget] = ContextVar("budget")

@@ -9,7 +9,7 @@ from itertools import accumulate, islice
 
 from coco_tui.util import posix
 from coco_tui.wire.int_column import IntColumn
-from coco_tui.wire.logfile import is_whole
+from coco_tui.wire.logfile import is_complete_record
 from coco_tui.wire.pairing import ReplyMatcher
 from coco_tui.wire.records import Record, parse
 from coco_tui.wire.summary import Summary, latency_between, summarize
@@ -85,7 +85,9 @@ class LogIndex:
         block = self._read(start, SCAN_BYTES)
         if b"\n" in block:
             lines = BytesIO(block).readlines()
-            if not lines[-1].endswith(b"\n") and (len(block) == SCAN_BYTES or not is_whole(lines[-1])):
+            if not lines[-1].endswith(b"\n") and (
+                len(block) == SCAN_BYTES or not is_complete_record(lines[-1])
+            ):
                 lines.pop()
             return lines
         self._searched = max(self._searched, start + len(block))
@@ -95,7 +97,7 @@ class LogIndex:
             self._searched += len(block)
         size = self._searched - start
         may_be_whole = size and self._read(self._searched - 1, 1) in b"}\r \t"
-        if may_be_whole and is_whole(line := self._read(start, size)):
+        if may_be_whole and is_complete_record(line := self._read(start, size)):
             return [line]
         self._idle_size = self._searched
         return []

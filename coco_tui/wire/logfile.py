@@ -14,7 +14,7 @@ CHUNK_BYTES = 2**17
 _POLL_SECONDS = 0.1
 
 
-def is_whole(unterminated: bytes) -> bool:
+def is_complete_record(unterminated: bytes) -> bool:
     """Return whether a last line without a line feed is a complete record."""
     return unterminated.rstrip().endswith(b"}") and parse(unterminated).kind is not Kind.DAMAGED
 
@@ -71,7 +71,7 @@ class LogFile:
             if lines := self._next_lines(file, size):
                 lines[0], tail = tail + lines[0], b""
                 is_ended = lines[-1].endswith(b"\n")
-                if not is_ended and not is_whole(lines[-1]):
+                if not is_ended and not is_complete_record(lines[-1]):
                     tail = lines.pop()
                 if awaits_line_feed and lines and lines[0].isspace():
                     del lines[0]

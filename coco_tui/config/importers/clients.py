@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from coco_tui.config import placeholder_syntax
 from coco_tui.config.importers import locations, registry
-from coco_tui.config.importers.entries import URL_KEYS, Conventions, default_text, question
+from coco_tui.config.importers.entries import URL_KEYS, ClientConventions, declared_input, default_text
 from coco_tui.errors import CocoError
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
@@ -33,11 +33,11 @@ _REMOTE_KEYS = {
 _OPENCODE_PLACEHOLDER = re.compile(r"(?<!\$)\{(?:env|file):")
 
 
-class Section(NamedTuple):
+class ServerGroup(NamedTuple):
     """A group of server entries, by name, that follow the same conventions."""
 
     entries: JsonObject
-    conventions: Conventions
+    conventions: ClientConventions
     disabled: Json = None
     project: str = ""
     notes: tuple[str, ...] = ()
@@ -45,32 +45,32 @@ class Section(NamedTuple):
     unusable: tuple[tuple[str, str], ...] = ()
 
 
-def sections(document: JsonObject, path: Path | None) -> Iterator[Section]:
+def sections(document: JsonObject, path: Path | None) -> Iterator[ServerGroup]:
     """Yield the groups of servers under the root keys that clients use."""
     base = _base_conventions(document, path)
     mcp = as_object(document.get("mcp"))
     if entries := as_object(document.get("mcpServers")):
-        yield Section(entries, _guess_client(entries, base, path), mcp.get("excluded"))
+        yield ServerGroup(entries, _guess_client(entries, base, path), mcp.get("excluded"))
     for folder, project in as_object(document.get("projects")).items():
         if entries := as_object(as_object(project).get("mcpServers")):
             conventions = replace(_claude_code(base), workspace=folder)
-            yield Section(entries, conventions, project.get("disabledMcpServers"), folder)
+            yield ServerGroup(entries, conventions, project.get("disabledMcpServers"), folder)
     # An AsyncAPI description has `servers` too.
     own_servers = None if "asyncapi" in document else document.get("servers")
     for servers in map(as_object, (own_servers, document.get("mcp.servers"), mcp.get("servers"))):
         if not servers or _is_entry(servers):
             continue
         if _is_opencode(servers):
-            yield Section(servers, replace(_opencode(base), timeouts=as_object(mcp.get("timeout"))))
+            yield ServerGroup(servers, replace(_opencode(base), timeouts=as_object(mcp.get("timeout"))))
         else:
-            yield Section(servers, replace(base, dialect=placeholder_syntax.VSCODE))
+            yield ServerGroup(servers, replace(base, dialect=placeholder_syntax.VSCODE))
     # VS Code and Gemini keep settings of their own under `mcp`.
     if entries := {
         name: each for name, each in mcp.items() if _is_entry(each) or "enabled" in as_object(each)
     }:
-        yield Section(entries, _opencode(base))
+        yield ServerGroup(entries, _opencode(base))
     if entries := as_object(document.get("context_servers")):
-        yield Section(
+        yield ServerGroup(
             entries, replace(base, dialect=placeholder_syntax.STANDARD, per_second=1, untyped_url="http")
         )
     if entries := as_object(document.get("mcp_servers")):
@@ -79,30 +79,30 @@ def sections(document: JsonObject, path: Path | None) -> Iterator[Section]:
             "redirect_uri": document.get("mcp_oauth_callback_url"),
         }
         oauth = {key: value for key, value in redirect.items() if value}
-        yield Section(
+        yield ServerGroup(
             entries,
             replace(base, dialect=placeholder_syntax.CODEX, untyped_url="http", oauth=oauth, redirect=""),
         )
 
 
-def rootless_sections(document: JsonObject, path: Path | None) -> list[Section]:
+def rootless_sections(document: JsonObject, path: Path | None) -> list[ServerGroup]:
     """Return the servers of a registry's server.json, a bundle's manifest, one entry or a bare map."""
     base = _base_conventions(document, path)
     if declared := registry.declared_servers(document):
         base = replace(base, dialect=placeholder_syntax.STANDARD)
         return [
-            Section({}, base, unusable=((each.name, each.problem),))
+            ServerGroup({}, base, unusable=((each.name, each.problem),))
             if each.problem
-            else Section(
+            else ServerGroup(
                 {each.name: each.entry}, replace(base, questions=each.questions), notes=tuple(each.notes)
             )
             for each in declared
         ]
     name = as_text(document.get("name"))
     if bundled := as_object(document.get("server")).get("mcp_config"):
-        return [Section({name: bundled}, replace(base, dialect=placeholder_syntax.STANDARD))]
+        return [ServerGroup({name: bundled}, replace(base, dialect=placeholder_syntax.STANDARD))]
     entries = {name: document} if _looks_like_a_server(document) else _bare_map(document)
-    return [Section(entries, _guess_client(entries, base, path))]
+    return [ServerGroup(entries, _guess_client(entries, base, path))]
 
 
 def _bare_map(document: JsonObject) -> JsonObject:
@@ -139,14 +139,14 @@ def _looks_like_a_server(entry: JsonObject) -> bool:
     return entry.keys() <= _REMOTE_KEYS and (has_settings or is_mcp_address)
 
 
-def _base_conventions(document: JsonObject, path: Path | None) -> Conventions:
+def _base_conventions(document: JsonObject, path: Path | None) -> ClientConventions:
     declared = (
         document.get("inputs") or document.get("mcp.inputs") or as_object(document.get("mcp")).get("inputs")
     )
-    questions = {as_text(each.get("id")): question(each) for each in map(as_object, as_list(declared))}
+    questions = {as_text(each.get("id")): declared_input(each) for each in map(as_object, as_list(declared))}
     questions |= {name: _user_option(as_object(each)) for name, each in _user_options(document, path).items()}
     workspace = locations.workspace_of(path) if path else None
-    return Conventions(origin=str(path or ""), workspace=str(workspace or ""), questions=questions)
+    return ClientConventions(origin=str(path or ""), workspace=str(workspace or ""), questions=questions)
 
 
 def _user_options(document: JsonObject, path: Path | None) -> JsonObject:
@@ -163,7 +163,7 @@ def _user_options(document: JsonObject, path: Path | None) -> JsonObject:
 
 
 def _user_option(option: JsonObject) -> JsonObject:
-    return question(
+    return declared_input(
         {
             "description": option.get("title") or option.get("description"),
             "default": default_text(option.get("default")),
@@ -173,7 +173,7 @@ def _user_option(option: JsonObject) -> JsonObject:
     )
 
 
-def _guess_client(entries: JsonObject, base: Conventions, path: Path | None) -> Conventions:
+def _guess_client(entries: JsonObject, base: ClientConventions, path: Path | None) -> ClientConventions:
     """Guess which client wrote an `mcpServers` block, from the file's name and the entries' keys."""
     name, folder = (path.name.lower(), path.parent.name) if path else ("", "")
     keys = {key for entry in entries.values() for key in as_object(entry)}
@@ -204,11 +204,11 @@ def _is_opencode(entries: JsonObject) -> bool:
     return False
 
 
-def _claude_code(base: Conventions) -> Conventions:
+def _claude_code(base: ClientConventions) -> ClientConventions:
     return replace(base, dialect=placeholder_syntax.STANDARD, per_second=1000)
 
 
-def _opencode(base: Conventions) -> Conventions:
+def _opencode(base: ClientConventions) -> ClientConventions:
     redirect = "http://127.0.0.1:{port}/mcp/oauth/callback"
     return replace(
         base, dialect=placeholder_syntax.OPENCODE, per_second=1000, redirect=redirect, default_port=19876

@@ -50,7 +50,7 @@ _OAUTH_FIELDS = {name.replace("_", ""): name for name in asdict(OAuthSettings())
 
 
 @dataclass(frozen=True)
-class Conventions:
+class ClientConventions:
     """The rules for reading an entry, which depend on its client and the rest of its file."""
 
     dialect: str = placeholder_syntax.TILDE
@@ -71,7 +71,7 @@ class Conventions:
 class EntryReader:
     """Reads one config entry. Its errors and notes name keys but never values, which may be secrets."""
 
-    def __init__(self, entry: Json, conventions: Conventions) -> None:
+    def __init__(self, entry: Json, conventions: ClientConventions) -> None:
         if not isinstance(entry, dict):
             raise CocoError("the entry is not an object")
         self._entry: JsonObject = {key: value for key, value in entry.items() if value is not None}
@@ -236,13 +236,13 @@ class EntryReader:
         if set(own.get("capabilities", ())) - set(CLIENT_CAPABILITIES):
             raise CocoError(f"{OWN_KEY}.capabilities may hold only {', '.join(CLIENT_CAPABILITIES)}")
         if "questions" in own:
-            own["questions"] = {name: question(asked) for name, asked in own["questions"].items()}
+            own["questions"] = {name: declared_input(asked) for name, asked in own["questions"].items()}
         if own.get("verify_tls") is False or own.get("allow_insecure_token") or own.get("proxy"):
             self.notes.append("it sets a proxy or turns off a safety check, so look at its settings")
         return own
 
 
-def question(declared: Json) -> JsonObject:
+def declared_input(declared: Json) -> JsonObject:
     """Extract the fields that Coco uses from a declared input, such as one of VS Code's `inputs`."""
     declared = as_object(declared)
     kept: JsonObject = {
@@ -269,7 +269,7 @@ def _literal_text_notes(spec: ServerSpec) -> list[str]:
     return [f"{form} is passed on as written, as its client does" for form in forms]
 
 
-def _with_what_placeholders_need(spec: ServerSpec, conventions: Conventions) -> ServerSpec:
+def _with_what_placeholders_need(spec: ServerSpec, conventions: ClientConventions) -> ServerSpec:
     if spec.placeholders == placeholder_syntax.TILDE and not _has_local_tilde(spec.command):
         spec = replace(spec, placeholders=placeholder_syntax.STANDARD)
     found = placeholder_syntax.placeholders_in(spec)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from coco_tui.config.importers.entries import default_text, question
+from coco_tui.config.importers.entries import declared_input, default_text
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 
@@ -39,7 +39,7 @@ def declared_servers(document: JsonObject) -> list[DeclaredServer]:
         remotes = [each for each in _items(server.get("remotes")) if _transport(each) and "url" in each]
         name, is_first = _short_name(as_text(server.get("name"))), True
         for way in (*packages, *remotes) if name else ():
-            reader = _Reader(DeclaredServer(f"{name}-{_package_kind(way) or 'remote'}"))
+            reader = _PackageReader(DeclaredServer(f"{name}-{_package_kind(way) or 'remote'}"))
             declared = reader.declared
             try:
                 declared.entry = reader.package(way) if _package_kind(way) else reader.remote(way)
@@ -54,7 +54,7 @@ def declared_servers(document: JsonObject) -> list[DeclaredServer]:
     return found
 
 
-class _Reader:
+class _PackageReader:
     """Reads one package or remote. What the user has to supply becomes an `${input:…}`."""
 
     def __init__(self, declared: DeclaredServer) -> None:
@@ -157,7 +157,7 @@ class _Reader:
 
     def _input(self, name: str, item: JsonObject, *, is_optional: bool) -> str:
         choices = ", ".join(map(default_text, as_list(item.get("choices"))))
-        asked = question(
+        asked = declared_input(
             {
                 "description": "; ".join(filter(None, (as_text(item.get("description")), choices))),
                 "default": default_text(item.get("default")),
