@@ -12,7 +12,7 @@ from coco_tui.util.jsonvalue import Json
 
 TOKEN = "MCP_TOKEN"
 # Every shell sets these, so they never hold what an argument of the same name did.
-_SHELLS_OWN = frozenset(("HOME", "HOSTNAME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "USER"))
+_SHELL_VARIABLES = frozenset(("HOME", "HOSTNAME", "LANG", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "USER"))
 
 
 class VariableNames:
@@ -34,12 +34,9 @@ class VariableNames:
 
 
 def secrets_to_variables(
-    spec: ServerSpec, spell: Callable[[str], str], taken: Iterable[str] = ()
+    spec: ServerSpec, reference: Callable[[str], str], taken: Iterable[str] = ()
 ) -> ServerSpec:
-    """The settings with `spell(VARIABLE)` for each secret and placeholder. No secret gets a name in `taken`.
-
-    MCP_TOKEN is only ever the bearer token.
-    """
+    """Replace each secret and placeholder with `reference(VARIABLE)`. Only the bearer token is MCP_TOKEN."""
     bearer = spec.bearer_token
     for header, value in spec.headers.items():
         if header.lower() == "authorization" and value.lower().startswith("bearer "):
@@ -50,14 +47,14 @@ def secrets_to_variables(
     def substitute(name: str, secret: str) -> str:
         if secret not in variables:
             variables[secret] = names.name(setting_variable(name))
-        return spell(variables[secret])
+        return reference(variables[secret])
 
     hidden = map_secrets(replace(spec, name="", placeholders=""), substitute)
     if not spec.placeholders:
         return hidden
     from coco_tui.config.placeholders import placeholders_to_variables
 
-    return placeholders_to_variables(replace(hidden, placeholders=spec.placeholders), spell)
+    return placeholders_to_variables(replace(hidden, placeholders=spec.placeholders), reference)
 
 
 def setting_variable(name: str) -> str:
@@ -68,19 +65,16 @@ def setting_variable(name: str) -> str:
 
 
 def variable_for(name: str, *, is_whole: bool) -> str:
-    """`apiKey` gives API_KEY. For a secret inside a longer text, `url` gives URL_SECRET."""
+    """Name a variable: `apiKey` gives API_KEY, and a secret inside a longer `url` gives URL_SECRET."""
     words = re.findall("[A-Z0-9]+", re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", name).upper())
     stem = "_".join(words if words and not words[0][0].isdigit() else ["MCP", *words])
-    return stem if is_whole and words and stem not in _SHELLS_OWN else f"{stem}_SECRET"
+    return stem if is_whole and words and stem not in _SHELL_VARIABLES else f"{stem}_SECRET"
 
 
 def masks_to_variables(
-    message: Json, spell: Callable[[str], str], names: VariableNames | None = None, real: Json = None
+    message: Json, reference: Callable[[str], str], names: VariableNames | None = None, real: Json = None
 ) -> Json:
-    """The message with `spell(VARIABLE)` for each mask. A variable is named after the mask's member.
-
-    Two masks share a variable only where `real`, the message before masking, shows that they are one secret.
-    """
+    """Replace each mask with `reference(VARIABLE)`, naming the variable after the mask's key."""
     names = names or VariableNames()
 
     def walk(value: Json, real: Json, name: str) -> Json:
@@ -92,7 +86,7 @@ def masks_to_variables(
             return value
         stem, places = variable_for(name, is_whole=value == MASK), count()
         return re.sub(
-            re.escape(MASK), lambda _: spell(names.name(stem, secret_at(real, next(places)))), value
+            re.escape(MASK), lambda _: reference(names.name(stem, secret_at(real, next(places)))), value
         )
 
     return walk(message, message if real is None else real, "")

@@ -1,4 +1,4 @@
-"""The history of calls, reads and prompts."""
+"""Stores the history of tool calls, resource reads and prompt requests."""
 
 import json
 from array import array
@@ -9,13 +9,13 @@ from coco_tui.errors import CocoError
 from coco_tui.store.database import Database
 from coco_tui.store.search_index import index_of, words_of
 
-_PREVIEW = 200
-_MOST_WORDS = 100
-_MOST_PARAMETERS = 999
+_PREVIEW_LENGTH = 200
+_MAX_WORDS = 100
+_MAX_PARAMETERS = 999
 
 
 class CallRecord(NamedTuple):
-    """Every field is already masked. `reply` is the reply's own frame, or empty where none came."""
+    """One finished call, with its secrets masked. `reply` is the reply's frame, or empty if none came."""
 
     at: float
     method: str
@@ -33,7 +33,7 @@ _RECORD = ", ".join(f"calls.{name}" for name in CallRecord._fields)
 
 
 class CallSummary(NamedTuple):
-    """A row of a list. `arguments` is only the beginning of their JSON text."""
+    """A call as a list shows it. `arguments` is only the beginning of their JSON text."""
 
     id: int
     server_id: int
@@ -46,6 +46,8 @@ class CallSummary(NamedTuple):
 
 
 class StoredCall(NamedTuple):
+    """A call record with its id and its server."""
+
     id: int
     server_id: int
     server_name: str
@@ -57,7 +59,7 @@ class UnknownCall(CocoError):
         super().__init__(f"the history has no call {call_id}", "It may have been deleted. See `history`.")
 
 
-def _containing(word: bytes) -> str:
+def _glob_for(word: bytes) -> str:
     # A word holds no bracket.
     return f"*{word.decode().replace('*', '[*]').replace('?', '[?]')}*"
 
@@ -85,17 +87,17 @@ class CallStore:
             )
 
     def ids(self, server_id: int | None = None, query: str = "") -> "array[int]":
-        """Newest first, the calls that hold every word of `query`, whole or as part of a word."""
+        """Return, newest first, the calls that contain every word of `query`, even as part of a word."""
         words = sorted(set(words_of(query)), key=len, reverse=True)
-        if len(words) > _MOST_WORDS:
-            raise CocoError(f"a search takes at most {_MOST_WORDS} words", "Give fewer.")
+        if len(words) > _MAX_WORDS:
+            raise CocoError(f"a search takes at most {_MAX_WORDS} words", "Give fewer.")
         if query.strip() and not words:
             return array("q")
         conditions: list[tuple[str, object]] = [] if server_id is None else [("server_id = ?", server_id)]
         if not all(map(bytes.isascii, words)):
             conditions.append(("is_ascii = ?", False))
         # GLOB skips to each first letter, and so is two to three times as fast as instr().
-        conditions += [("words GLOB ?", _containing(word)) for word in words]
+        conditions += [("words GLOB ?", _glob_for(word)) for word in words]
         where = " AND ".join(condition for condition, _ in conditions) or "1"
         # One row of text costs far less than a tuple for each call.
         [(listed,)] = self._database.query(
@@ -105,11 +107,11 @@ class CallStore:
         return array("q", sorted(json.loads(f"[{listed or ''}]"), reverse=True))
 
     def summary(self, call_id: int) -> CallSummary | None:
-        """None where it has been deleted, as another Coco may do at any time."""
+        """Return a call's summary, or None if it was deleted, as another Coco may do at any time."""
         rows = self._database.query(
             "SELECT id, server_id, at, method, name, status, elapsed, substr(arguments, 1, ?) "
             "FROM calls WHERE id = ?",
-            [_PREVIEW, call_id],
+            [_PREVIEW_LENGTH, call_id],
         )
         return CallSummary(*rows[0]) if rows else None
 
@@ -129,16 +131,16 @@ class CallStore:
         return rows[0][0] if rows else None
 
     def called(self, server_ids: Collection[int]) -> list[tuple[str, str]]:
-        """Each method and name that these servers were asked."""
+        """List each method and name that was called on these servers."""
         return self._database.query(f"SELECT DISTINCT method, name FROM {_of_servers(server_ids)}")
 
     def distinct(
         self, server_ids: Collection[int], called: Collection[tuple[str, str]]
     ) -> list[tuple[int, str, str, str, int]]:
-        """Newest first, each different call of these: its last id, method, name, arguments and count."""
+        """List each distinct call, newest first, as its last id, method, name, arguments and count."""
         wanted, rows = sorted(set(map(" ".join, called))), []
-        for start in range(0, len(wanted), _MOST_PARAMETERS):
-            some = wanted[start : start + _MOST_PARAMETERS]
+        for start in range(0, len(wanted), _MAX_PARAMETERS):
+            some = wanted[start : start + _MAX_PARAMETERS]
             rows += self._database.query(
                 f"SELECT max(id), method, name, arguments, count(*) FROM {_of_servers(server_ids)} "
                 f"AND method || ' ' || name IN ({', '.join('?' * len(some))}) "
@@ -151,5 +153,5 @@ class CallStore:
         self._database.erase("DELETE FROM calls WHERE id = ?", [call_id])
 
     def clear(self, server_id: int) -> int:
-        """Gives the number of calls deleted."""
+        """Delete a server's calls, and return how many there were."""
         return self._database.erase("DELETE FROM calls WHERE server_id = ?", [server_id])

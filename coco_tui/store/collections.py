@@ -1,4 +1,4 @@
-"""Named calls, kept in order in named collections."""
+"""Stores collections: named, ordered lists of saved calls."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -12,12 +12,14 @@ _ID = "(SELECT id FROM collections WHERE name = ?)"
 
 
 class SavedCall(NamedTuple):
+    """One call of a collection, with its server and its expected result."""
+
     name: str
     method: str
     # The tool, the URI or the prompt.
     target: str
     arguments: Json
-    # How to reach its server from any machine, as a collection's file spells it.
+    # How to reach its server from any machine, in the form that a collection file uses.
     server: JsonObject
     # `{"result": …}` or `{"error": …}`.
     expected: JsonObject | None = None
@@ -43,7 +45,7 @@ class CollectionStore:
         self._database = database
 
     def sizes(self) -> dict[str, int]:
-        """Each collection's name and its number of calls."""
+        """Return the number of calls in each collection, by name."""
         return dict(
             self._database.query(
                 "SELECT name, (SELECT count(*) FROM saved_calls WHERE collection_id = collections.id) "
@@ -61,7 +63,7 @@ class CollectionStore:
         return Collection(name, calls)
 
     def add(self, name: str, call: SavedCall) -> None:
-        """Put a call last. A collection begins with its first call."""
+        """Append a call to a collection, creating the collection if needed."""
         with self._database.transaction() as connection:
             _create(connection, name)
             self._append(connection, name, call)
@@ -103,7 +105,7 @@ class CollectionStore:
                 )
 
     def move(self, name: str, call: str, index: int) -> None:
-        """Give a call another place, counted from zero."""
+        """Move a call to another position, counted from zero."""
         with self._database.transaction() as connection:
             self._require(name, call)
             order = [each for each in self.call_names(name) if each != call]

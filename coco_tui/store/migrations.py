@@ -72,7 +72,7 @@ MIGRATIONS = (
                 AND NOT EXISTS (SELECT 1 FROM pins WHERE document_id = old.document_id);
         END""",
         # What the status board last saw of each server, as JSON. `announced` is the contract that its
-        # exit code last spoke for.
+        # exit code last reported.
         """CREATE TABLE checkups (
             server_id INTEGER PRIMARY KEY REFERENCES servers ON DELETE CASCADE,
             report TEXT NOT NULL,
@@ -103,7 +103,7 @@ MIGRATIONS = (
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
     (
-        # How many sightings in a row this one stands for.
+        # How many equal snapshots in a row this row stands for.
         "ALTER TABLE snapshots ADD COLUMN times INTEGER NOT NULL DEFAULT 1",
         # Keys in the secret store that may belong to no server, because a change was cut short.
         "CREATE TABLE loose_secrets (key TEXT PRIMARY KEY)",

@@ -29,7 +29,7 @@ _SNAPSHOT_TEXT = rb".+  (?:\d{4}-\d\d-\d\d)?\n(?:\n[\d,]+ (?:%b)s?\n(?:  .*\n)+)
 
 
 class FileKind(NamedTuple):
-    """A kind of file that Coco writes. `recognises` takes a whole file that begins with `start`."""
+    """A kind of file that Coco writes. `recognises` is given a whole file that begins with `start`."""
 
     noun: str
     start: bytes
@@ -39,7 +39,7 @@ class FileKind(NamedTuple):
 
 
 def _document(data: bytes) -> dict[str, Json]:
-    """Empty for a file with comments, since Coco would not write them back."""
+    """Parse a JSON object. A file with comments counts as empty, since Coco would not write them back."""
     try:
         return as_object(loads(data))
     except JsonError:
@@ -52,7 +52,7 @@ def _is_snapshot(data: bytes) -> bool:
 
 
 def _without_answers(collection: Json) -> Json:
-    """The calls go by name, so that their order does not count."""
+    """Return a collection without its recorded results, and with its calls keyed by name."""
     calls = {
         str(call.get("name", number)): {key: call[key] for key in call if key not in ("result", "error")}
         for number, call in enumerate(map(as_object, as_list(collection.get("calls"))))
@@ -73,7 +73,7 @@ COLLECTION = FileKind(
 
 @dataclass(frozen=True)
 class OutputFile:
-    """The file that `--out` names. `database` is the one that `--db` names."""
+    """The file that `--out` names, guarded against overwriting. `database` is what `--db` names."""
 
     path: Path
     kind: FileKind
@@ -83,7 +83,7 @@ class OutputFile:
     settings: "SettingsStore | None" = None
 
     def check(self) -> bytes:
-        """Refuse a file of another kind. Gives the content that is to be replaced, unless it is forced."""
+        """Refuse a file of another kind. Return the content to be replaced, or nothing with `force`."""
         refuse_own_file(self.path, self.database)
         if self.force or not self.path.is_file():
             return b""
@@ -98,7 +98,7 @@ class OutputFile:
 
     def write(self, data: bytes) -> None:
         old, kept = self.check(), self.kind.kept
-        lost = next(_losses(kept(loads(old)), kept(loads(data)), ()), None) if old and kept else None
+        lost = next(_lost_paths(kept(loads(old)), kept(loads(data)), ()), None) if old and kept else None
         if lost and not self._is_as_last_written(old):
             raise self._refusal(f"has content that would be lost, such as {format_path(lost)}")
         files.write_atomically(self.path, [data])
@@ -125,17 +125,17 @@ def _digest(data: bytes) -> str:
     return sha256(data).hexdigest()
 
 
-def _losses(old: Json, new: Json, path: JsonPath) -> Iterator[JsonPath]:
-    """The places where `new` lacks a value of `old`, or has another."""
+def _lost_paths(old: Json, new: Json, path: JsonPath) -> Iterator[JsonPath]:
+    """Yield the paths at which `new` lacks or changes a value of `old`."""
     if isinstance(old, dict) and isinstance(new, dict):
         for name, member in old.items():
-            yield from _losses(member, new[name], (*path, name)) if name in new else [(*path, name)]
+            yield from _lost_paths(member, new[name], (*path, name)) if name in new else [(*path, name)]
     elif old != new:
         yield path
 
 
 def refuse_own_file(path: Path, database: Path | None) -> None:
-    """Nothing is ever written over a database or the secrets, whether or not they exist yet."""
+    """Raise if the path is Coco's database or secrets file, whether or not it exists yet."""
     owned = {str(paths.secrets_file()): "Coco's secrets file"}
     for each in filter(None, (paths.default_database(), database)):
         for suffix in _DATABASE_SUFFIXES:
@@ -147,7 +147,7 @@ def refuse_own_file(path: Path, database: Path | None) -> None:
 
 
 def require_log_file(path: Path, database: Path | None) -> None:
-    """A capture is appended only to a log, or to a file that is empty or new."""
+    """Raise unless the path is a log, or an empty or new file, so that a capture may be appended."""
     from coco_tui.wire import records
 
     refuse_own_file(path, database)

@@ -1,4 +1,4 @@
-"""Small remembered choices, such as the theme and the sizes of panes."""
+"""Stores small preferences, such as the theme and the sizes of panes."""
 
 from coco_tui.store import drafts
 from coco_tui.store.database import Database
