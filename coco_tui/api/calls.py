@@ -9,7 +9,7 @@ from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.client.connection import Connection
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.errors import CocoError
-from coco_tui.schema.validation import UnusableSchema
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.util.jsonvalue import Json, JsonObject
 
 Warn = Callable[[str], None]

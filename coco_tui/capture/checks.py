@@ -13,7 +13,7 @@ from coco_tui.capture.rules import Finding, finding
 from coco_tui.capture.tool_schemas import ToolSchema
 from coco_tui.contract.lint_rules import STATELESS, STREAMABLE, Level
 from coco_tui.protocol import revisions
-from coco_tui.schema.validation import UnusableSchema
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import JsonPath, as_object, as_text, dumps
 from coco_tui.util.text import clip

@@ -8,8 +8,9 @@ from coco_tui.client.content import plain_text
 from coco_tui.client.features import DEPRECATED
 from coco_tui.client.responder import Refusal
 from coco_tui.errors import CocoError
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.form import Form
-from coco_tui.schema.validation import UnusableSchema, violations
+from coco_tui.schema.validation import violations
 from coco_tui.tui.dialogs.link import LinkActions
 from coco_tui.tui.form.rows import FormRows
 from coco_tui.tui.host import Host

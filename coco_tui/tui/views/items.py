@@ -11,7 +11,8 @@ from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.catalog import ListItem
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
-from coco_tui.schema.validation import UnusableSchema, Validator
+from coco_tui.schema.errors import UnusableSchema
+from coco_tui.schema.validation import Validator
 from coco_tui.secrets.masking import MASK
 from coco_tui.tui.copyables import request_copyables
 from coco_tui.tui.form.arguments import Arguments
