@@ -1,4 +1,4 @@
-"""How one field of a form looks."""
+"""Draws one field of a form as a line."""
 
 from rich.cells import cell_len
 
@@ -34,7 +34,7 @@ def _label(field: Field) -> str:
 def field_line(
     field: Field, hint: str, error: str, labels: int, width: int, is_current: bool, editor: TextBuffer | None
 ) -> Line:
-    """`labels` is the width of the labels' column; `editor` belongs to the current field."""
+    """Draw a field. `labels` is the width of the label column, and `editor` belongs to the current field."""
     editor = editor if is_current else None
     if field.kind is Kind.ADD:
         indent = "  " * field.depth
@@ -45,7 +45,7 @@ def field_line(
     name = pad(_label(field), labels - 1 - field.required).rstrip()
     label: Line = [
         (name, "error" if error else "strong" if is_current else "text"),
-        ("*" * field.required, "accent"),
+        ("*" if field.required else "", "accent"),
     ]
     label.append((" " * (labels - width_of(label)), "text"))
     room = width - labels
@@ -69,34 +69,29 @@ def _is_secret(field: Field) -> bool:
 def _value(field: Field, room: int, is_current: bool, editor: TextBuffer | None) -> Line:
     state = field.state
     if state is State.NULL:
-        stand_in: Line = [("null", "number")]
+        placeholder: Line = [("null", "number")]
     elif state is State.SET and field.kind is Kind.TEXT and not field.text:
-        stand_in = [('""', "string"), (" (empty)", "faint")]
+        placeholder = [('""', "string"), (" (empty)", "faint")]
     else:
-        stand_in = [(field.placeholder, "faint")]
+        placeholder = [(field.placeholder, "faint")]
     if field.kind in TYPED:
         is_hidden = _is_secret(field) and not field.text.startswith("‹secret:")
         if editor:
-            return editor.line(room, _ROLES[field.kind], hidden=is_hidden) + ([] if field.text else stand_in)
+            return editor.line(room, _ROLES[field.kind], hidden=is_hidden) + (
+                [] if field.text else placeholder
+            )
         shown = "•" * len(field.text) if is_hidden else on_one_line(field.text[: room + 1])
-        return [(shown, _ROLES[field.kind])] if field.text else stand_in
+        return [(shown, _ROLES[field.kind])] if field.text else placeholder
     if field.kind in FOLDING:
         if state is not State.SET:
-            return stand_in
+            return placeholder
         if not any(member.state is not State.UNSET for member in field.members):
             return [("[]" if field.kind is Kind.ARRAY else "{}", "muted")]
-        return [
-            (
-                plural(len(field.members), "item")
-                if field.kind is Kind.ARRAY
-                else ""
-                if field.expanded
-                else "{…}",
-                "muted",
-            )
-        ]
+        if field.kind is Kind.ARRAY:
+            return [(plural(len(field.members), "item"), "muted")]
+        return [("" if field.expanded else "{…}", "muted")]
     chosen: Line = (
-        stand_in
+        placeholder
         if field.selected is None
         else [(field.options[field.selected], "faint" if state is State.UNSET else _ROLES[field.kind])]
     )

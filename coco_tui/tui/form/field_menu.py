@@ -1,4 +1,4 @@
-"""Everything that a field can be, beyond what can be typed into it."""
+"""Opens the dialogs that set a field to what cannot be typed, such as null, a default or an option."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -11,14 +11,14 @@ from coco_tui.tui.toolkit.rows.editor import Editor
 _Edit: TypeAlias = Callable[[Callable[[], object]], None]
 
 
-def open_option_picker(app: DialogHost, form: Form, field: Field, edit: _Edit) -> None:
+def open_option_picker(host: DialogHost, form: Form, field: Field, edit: _Edit) -> None:
     def choose(index: int) -> None:
         edit(lambda: form.choose(field, index if index < len(field.options) else None))
 
-    app.open(Picker.of_texts(app, field.label, [*field.options, "(not sent)"], choose, field.selected or 0))
+    host.open(Picker.of_texts(host, field.label, [*field.options, "(not sent)"], choose, field.selected or 0))
 
 
-def open_field_menu(app: DialogHost, form: Form, field: Field, edit: _Edit) -> None:
+def open_field_menu(host: DialogHost, form: Form, field: Field, edit: _Edit) -> None:
     def item(key: str, title: str, change: Callable[[Field], object], disabled_reason: str = "") -> MenuItem:
         return MenuItem(key, title, lambda: edit(lambda: change(field)), disabled_reason)
 
@@ -29,13 +29,13 @@ def open_field_menu(app: DialogHost, form: Form, field: Field, edit: _Edit) -> N
 
         editor = Editor(field.text, is_json=field.kind is Kind.JSON)
         editor.buffer.caret = len(field.text)
-        app.open(EditorDialog(app, field.label, editor, keep))
+        host.open(EditorDialog(host, field.label, editor, keep))
 
     def rename(_: Field) -> None:
         def keep(key: str) -> None:
             edit(lambda: form.rename(field, key))
 
-        app.open(InputDialog(app, "Rename", "The entry's key:", keep, field.label))
+        host.open(InputDialog(host, "Rename", "The entry's key:", keep, field.label))
 
     can_be_empty = field.kind not in (Kind.NUMBER, Kind.CHOICE)
     items = [
@@ -60,4 +60,4 @@ def open_field_menu(app: DialogHost, form: Form, field: Field, edit: _Edit) -> N
         items.append(item("K", "Change the key", rename))
     if holder := next((each for each in (field, *field.ancestors()) if each.removable), None):
         items.append(item("x", f"Remove {holder.label}", lambda _: form.remove(holder)))
-    app.open(Menu(app, field.label, items))
+    host.open(Menu(host, field.label, items))

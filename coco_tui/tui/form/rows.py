@@ -1,4 +1,4 @@
-"""A form with one line per field, edited in place."""
+"""Shows a form in a pane, and handles its keys."""
 
 from collections.abc import Callable, Mapping
 
@@ -17,13 +17,15 @@ _DEEPEST_DESCENT = 6
 
 
 class FormRows(Rows):
+    """A form with one line for each field, edited in place."""
+
     empty_text = "No arguments."
     lines_below = 2
 
-    def __init__(self, app: DialogHost, form: Form, hints: Mapping[str, str] | None = None) -> None:
-        """`hints`, by label, replace the schema's types at the right of each field."""
+    def __init__(self, host: DialogHost, form: Form, hints: Mapping[str, str] | None = None) -> None:
+        """`hints` maps labels to the notes that replace the schema's types at the right of the fields."""
         super().__init__()
-        self._app = app
+        self._host = host
         self._hints = hints
         self.form = form
         self.errors: dict[Field, str] = {}
@@ -175,13 +177,13 @@ class FormRows(Rows):
         elif field.kind in _CHOOSING:
             from coco_tui.tui.form.field_menu import open_option_picker
 
-            open_option_picker(self._app, self.form, field, self.edit)
+            open_option_picker(self._host, self.form, field, self.edit)
         else:
             self.action_down()
 
     def _add(self, add_row: Field, key: str) -> None:
         if add_row.needs_key and not key:
-            self._app.say("Type the entry's key first")
+            self._host.say("Type the entry's key first")
             return
         self._editing = None
         self.edit(lambda: self.go_to(self.form.add(add_row, key)))
@@ -227,7 +229,7 @@ class FormRows(Rows):
         from coco_tui.tui.form.field_menu import open_field_menu
 
         if self.field:
-            open_field_menu(self._app, self.form, self.field, self.edit)
+            open_field_menu(self._host, self.form, self.field, self.edit)
 
     def click(self, row: int, x: int) -> None:
         is_again = row == self.cursor and self.is_focused

@@ -1,4 +1,4 @@
-"""A log's records as rows, each of which unfolds into its whole message."""
+"""Draws the records of a wire log as rows."""
 
 from array import array
 from bisect import bisect_left
@@ -26,6 +26,8 @@ _WIDE = 100
 
 
 class LogBranch(Branch):
+    """A branch with one row for each record, which unfolds into the whole message."""
+
     def __init__(self, log: LogIndex, findings: Callable[[int], "list[Finding]"], is_filtered: bool) -> None:
         super().__init__()
         self._findings = findings

@@ -6,18 +6,22 @@ from typing import Protocol
 
 from coco_tui.wire.index import LogIndex
 
-_STRETCH = 2**15
+_CHUNK_BYTES = 2**15
 _LONG_LINE = 2**17
 
 
-class Consumer(Protocol):
+class LineConsumer(Protocol):
+    """Takes a log's lines in order, and counts those that it has taken."""
+
     lines: int
 
     def feed(self, lines: list[bytes]) -> None: ...
 
 
 class LogFeeder:
-    def __init__(self, log: LogIndex, consumer: Consumer, flush: Callable[[], object]) -> None:
+    """Passes a log's unread lines to a consumer, a chunk at a time."""
+
+    def __init__(self, log: LogIndex, consumer: LineConsumer, flush: Callable[[], object]) -> None:
         self._log = log
         self._consumer = consumer
         self._flush = flush
@@ -25,7 +29,7 @@ class LogFeeder:
 
     @property
     def is_busy(self) -> bool:
-        """While it is, the consumer is being changed and must not be read."""
+        """Whether a thread is changing the consumer, which must then not be read."""
         return self._worker is not None
 
     @property
@@ -33,12 +37,12 @@ class LogFeeder:
         return self.is_busy or self._consumer.lines < len(self._log)
 
     def step(self) -> bool:
-        """False once there is nothing left to feed."""
+        """Feed one chunk, and tell whether there may be more."""
         if self._worker:
             self._worker.join(0.002)
             self._worker = self._worker if self._worker.is_alive() else None
         elif self.is_behind:
-            lines = self._log.read_chunk(self._consumer.lines, _STRETCH)
+            lines = self._log.read_chunk(self._consumer.lines, _CHUNK_BYTES)
             if len(lines[-1]) < _LONG_LINE:
                 self._consumer.feed(lines)
             else:

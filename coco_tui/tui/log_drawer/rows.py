@@ -1,4 +1,4 @@
-"""The log viewer: filter, follow, and jumps between records."""
+"""Shows the wire log in a pane."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -18,11 +18,13 @@ from coco_tui.wire.summary import summarize
 
 _STDERR_RECORDS = 300
 _FEW_BYTES = 2**18
-_FLOOD_RECORDS = 1000
-_CALM_SECONDS = 0.1
+_BURST_RECORDS = 1000
+_BURST_PAUSE_SECONDS = 0.1
 
 
 class LogRows(TreeRows):
+    """The log viewer, which filters records, follows new ones and jumps between them."""
+
     root: LogBranch
 
     def __init__(self, log: LogIndex, flush: Callable[[], object] = lambda: None) -> None:
@@ -38,8 +40,8 @@ class LogRows(TreeRows):
         self._filter: LogFilter | None = None
         self._filtered_to = 0
         self._problem = ""
-        self._marked = self._flooded_to = 0
-        self._calm_at = 0.0
+        self._finding_count = self._records_at_last_burst = 0
+        self._resume_checks_at = 0.0
         # The filter's line is drawn before `fit`, so what that finds needs another repaint.
         self._is_note_stale = False
 
@@ -47,27 +49,30 @@ class LogRows(TreeRows):
         # A key that follows at once must find the newest records there.
         self._flush()
         if self.log.unread < _FEW_BYTES or not len(self.log):
-            self._is_note_stale = self._read_on() and bool(self.query.text)
+            self._is_note_stale = self._read_more() and bool(self.query.text)
         super().fit(height)
 
     def advance_work(self) -> bool:
         was_stale, self._is_note_stale = self._is_note_stale, False
-        return was_stale or self._read_on() or super().advance_work() or self._check_on()
+        return was_stale or self._read_more() or super().advance_work() or self._check_more()
 
-    def _check_on(self) -> bool:
-        # While a flood comes in, taking it in goes first.
-        if len(self.log) - self._flooded_to > _FLOOD_RECORDS:
-            self._flooded_to, self._calm_at = len(self.log), time.monotonic() + _CALM_SECONDS
-        self.has_deferred_work = time.monotonic() < self._calm_at
+    def _check_more(self) -> bool:
+        # During a burst of records, reading them comes before checking them.
+        if len(self.log) - self._records_at_last_burst > _BURST_RECORDS:
+            self._records_at_last_burst, self._resume_checks_at = (
+                len(self.log),
+                time.monotonic() + _BURST_PAUSE_SECONDS,
+            )
+        self.has_deferred_work = time.monotonic() < self._resume_checks_at
         if self.has_deferred_work:
             return False
         has_more = self.checker.step()
-        if not self.checker.is_busy and (total := self.checks.counts.total()) != self._marked:
-            self._marked = total
+        if not self.checker.is_busy and (total := self.checks.counts.total()) != self._finding_count:
+            self._finding_count = total
             self.root.changed()
         return has_more
 
-    def _read_on(self) -> bool:
+    def _read_more(self) -> bool:
         self._flush()
         if self._filter and self.root.numbers is not None and self._filtered_to < len(self.log):
             try:
@@ -96,7 +101,7 @@ class LogRows(TreeRows):
         self.cursor, self.follows_end = number, False
 
     def stderr_since(self, first: int) -> str:
-        """The end of what the server wrote to stderr from that record on, as far as the log has been read."""
+        """Return the end of what the server wrote to stderr from record `first` on."""
         self._flush()
         self.log.scan()
         numbers = range(first, len(self.log))[-_STDERR_RECORDS:]
@@ -123,7 +128,7 @@ class LogRows(TreeRows):
 
     @property
     def number(self) -> int | None:
-        """Of the line that the cursor is at or beneath."""
+        """The number of the log line that the cursor is at or beneath."""
         return self.root.number(self.top_index) if self.count else None
 
     @property
@@ -174,7 +179,7 @@ class LogRows(TreeRows):
     @action("next_error")
     def action_next_error(self) -> None:
         if self.count:
-            self.begin("error", self._seek_error(self.top_index))
+            self.start_job("error", self._seek_error(self.top_index))
 
     def _seek_error(self, start: int) -> Iterator[None]:
         count = self.root.entry_count
@@ -191,4 +196,4 @@ class LogRows(TreeRows):
     def action_unfold_all(self) -> None:
         if self.count:
             index = self.top_index
-            self.begin("unfold", self._unfold_beneath(self.root, range(index, index + 1)))
+            self.start_job("unfold", self._unfold_beneath(self.root, range(index, index + 1)))

@@ -1,4 +1,4 @@
-"""How two results differ, as rows."""
+"""Shows the differences between two results as a tree."""
 
 from coco_tui.client.calls import Outcome
 from coco_tui.client.comparison import compare_answers
@@ -25,7 +25,8 @@ def compare_outcomes(before: Outcome, after: Outcome) -> Comparison:
 
 
 def count_differences(comparison: Comparison) -> str:
-    return "more than " * comparison.truncated + plural(len(comparison.differences), "difference")
+    count = plural(len(comparison.differences), "difference")
+    return f"more than {count}" if comparison.truncated else count
 
 
 def _brief(value: Json) -> Line:

@@ -1,4 +1,4 @@
-"""A reply or a failure as branches: the content first, and nothing that the server sent left out unsaid."""
+"""Shows a reply or a failure as a tree, with the content first and any other fields after it."""
 
 import re
 
@@ -39,7 +39,7 @@ def reply_branch(reply: JsonObject) -> Branch:
         return payload_branch(reply["error"])
     result = reply.get("result")
     parts = parts_of(result)
-    if _only_repeat(parts, as_object(result).get("structuredContent")):
+    if _parts_repeat(parts, as_object(result).get("structuredContent")):
         parts = []
     if (
         not isinstance(result, dict)
@@ -59,14 +59,14 @@ def reply_branch(reply: JsonObject) -> Branch:
         else:
             sections.append(Section(heading, payload_branch(structured, path), node))
     sections += map(_section, parts)
-    if rest := _unusual(result):
+    if rest := _other_fields(result):
         sections.append(Section([("other fields", "strong")], payload_branch(rest), Node(rest)))
     needs_heading = len(sections) > 1 or any(part.role or part.kind != "text" for part in parts)
     return Sections(sections) if needs_heading or sections[0].body is None else sections[0].body
 
 
-def _only_repeat(parts: list[ContentPart], structured: Json) -> bool:
-    """A server is asked to repeat its structured result as text, which need not be read or found twice.
+def _parts_repeat(parts: list[ContentPart], structured: Json) -> bool:
+    """Tell whether the text parts only repeat the structured result, as servers are asked to do.
 
     The SDKs wrap a list in an object of one member, and repeat either the list or each of its items.
     """
@@ -84,7 +84,7 @@ def _only_repeat(parts: list[ContentPart], structured: Json) -> bool:
     )
 
 
-def _unusual(result: JsonObject) -> JsonObject:
+def _other_fields(result: JsonObject) -> JsonObject:
     rest = {
         name: value
         for name, value in result.items()

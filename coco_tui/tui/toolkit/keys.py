@@ -35,7 +35,7 @@ def declare_actions(actions: Iterable[Action], never_share_keys: Mapping[str, Se
 
 
 def remap(chosen: Mapping[str, Sequence[str]]) -> None:
-    """A key that is new to an action leaves every action that had it by default."""
+    """Apply the user's keys. A key that is new to an action leaves those that had it by default."""
     defaults = {action.id: action.keys.split() for action in ACTIONS.values()}
     taken = {key for action_id, keys in chosen.items() for key in keys if key not in defaults[action_id]}
     for action_id, usual in defaults.items():
@@ -60,7 +60,7 @@ def actions_on(key: str) -> Sequence[Action]:
 
 
 def usable_key(action_id: str, is_typing: bool = False) -> str:
-    """Its first key that a text field would not take for typing, or nothing."""
+    """Return the action's first key that a text field would not take for typing, or an empty string."""
     return next(
         (key for key in _keys[action_id] if not (is_typing and (len(key) == 1 or key == "space"))), ""
     )
@@ -73,5 +73,5 @@ def format_key(key: str, *, short: bool = False) -> str:
 
 
 def key_for(action_id: str, is_typing: bool = False) -> str:
-    """How to run the action, for use in a sentence."""
+    """Say how to run the action, for use in a sentence."""
     return format_key(usable_key(action_id, is_typing)) or f"“{ACTIONS[action_id].title}” in the palette"

@@ -1,4 +1,4 @@
-"""A line of styled text. Everything on screen is painted here, which is what keeps a server's text inert."""
+"""Lays out lines of styled text. All text on screen is masked and escaped here."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ def width_of(line: Line) -> int:
 
 
 def lay_out(line: Line, width: int, mask: Callable[[str], str] = str, fill: Span = (" ", "text")) -> Line:
-    """The line made harmless, and exactly `width` cells wide."""
+    """Mask and escape the line, and make it exactly `width` cells wide."""
     # Generous, since a character may take no cell, and a secret must be whole to be masked.
     limit = 4 * width + 256
     safe: Line = [(sanitize(mask(span[0][:limit])), *span[1:]) for span in line]  # type: ignore[misc]
@@ -52,6 +52,7 @@ def _clip(line: Line, width: int) -> Line:
 
 
 def action_at(laid_out: Line, x: int) -> str:
+    """Return the id of the action that a click at column `x` runs, or an empty string."""
     for span in laid_out:
         x -= cell_len(span[0])
         if x < 0:
@@ -94,7 +95,7 @@ def abridged(name: str, width: int) -> str:
 
 
 def wrap(text: str, width: int) -> list[str]:
-    """Break harmless text at words. Joined again, the rows are the text itself."""
+    """Break sanitized text at words. Joining the rows gives the text back."""
     width = max(width, 4)
     row = re.compile(rf"[^\n]{{0,{width}}}\n|[^\n]{{1,{width}}}\Z|[^\n]{{1,{width - 1}}} |[^\n]{{{width}}}")
     rows: list[str] = row.findall(text)
@@ -112,7 +113,7 @@ def wrap(text: str, width: int) -> list[str]:
 
 
 def paragraph(text: str, width: int, role: Role = "text", most: int | None = None) -> list[Line]:
-    """Short text as wrapped lines; with `most`, cut to that many."""
+    """Wrap a short text into lines. `most` limits the number of lines."""
     shown = text if most is None else text[: (most + 1) * width]
     rows = wrap("\n".join(map(sanitize, shown.expandtabs(4).splitlines())), width)
     lines: list[Line] = [[(row.rstrip(), role)] for row in rows[:most]]

@@ -1,4 +1,4 @@
-"""The two themes, and the style of each role that text can have."""
+"""Defines the dark and light themes, and the style of each role that text can have."""
 
 from functools import cache
 
@@ -57,24 +57,24 @@ _NAMED_BY_THEME = {
 
 
 @cache
-def role_styles(theme_name: str, ground: str = "page", has_few_colours: bool = False) -> dict[str, Style]:
-    """Each role on a ground: the page, a raised strip, or the cursor's row. "ground" is that alone."""
+def role_styles(theme_name: str, background: str = "page", has_few_colours: bool = False) -> dict[str, Style]:
+    """Return each role's style on a background: page, raised or cursor. The role "ground" is for padding."""
     theme = THEMES[theme_name]
     if has_few_colours:
-        colours = _NAMED_COLOURS | _NAMED_BY_THEME[theme_name] if ground != "cursor" else {}
-        base = Style(color="default", bgcolor="default", reverse=ground == "cursor")
+        colours = _NAMED_COLOURS | _NAMED_BY_THEME[theme_name] if background != "cursor" else {}
+        base = Style(color="default", bgcolor="default", reverse=background == "cursor")
     else:
         colours = theme.variables | {
             "accent": theme.primary,
             "ok": str(theme.success),
             "warning": str(theme.warning),
             "error": str(theme.error),
-            "faint": theme.variables["muted" if ground == "cursor" else "faint"],
+            "faint": theme.variables["muted" if background == "cursor" else "faint"],
         }
-        grounds = {"page": theme.background, "raised": theme.surface, "cursor": theme.panel}
-        base = Style(color=theme.foreground, bgcolor=grounds[ground])
+        backgrounds = {"page": theme.background, "raised": theme.surface, "cursor": theme.panel}
+        base = Style(color=theme.foreground, bgcolor=backgrounds[background])
     styles = {role: base + Style(color=colours.get(role)) for role in ("ground", *_COLOURED_ROLES)}
-    if has_few_colours and ground != "cursor":
+    if has_few_colours and background != "cursor":
         styles |= dict.fromkeys(("faint", "rule"), base + Style(dim=True))
     bold, inverted = Style(bold=True), Style(reverse=not base.reverse)
     return styles | {

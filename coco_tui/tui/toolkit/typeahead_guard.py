@@ -1,4 +1,4 @@
-"""Keys that were meant for one thing must not act on another that has taken its place."""
+"""Stops keys that were meant for one field or dialog from acting on another that has replaced it."""
 
 import math
 import time
@@ -8,18 +8,20 @@ _REACTION_SECONDS = 0.6
 
 
 class TypeaheadGuard:
+    """Tells from the timing of recent keys whether the next one was typed ahead of the screen."""
+
     def __init__(self) -> None:
         self._last_typed = self._last_unused_letter = self._last_dropped = -math.inf
         self._last_unasked_dialog = -math.inf
         self._last_key = ""
 
     def note_unasked_dialog(self) -> None:
-        """A dialog has opened that no key asked for."""
+        """Record that a dialog has opened that no key asked for."""
         self._last_unasked_dialog = time.monotonic()
         self.field_vanished()
 
     def is_blind(self, key: str, *, had_a_use: bool) -> bool:
-        """Whether a key was pressed before its user can have seen a dialog that has just opened.
+        """Tell whether a key was pressed before the user can have seen a dialog that has just opened.
 
         It was if it repeats the last key, or had a use in what the dialog covers. A held key stays blind.
         """
@@ -31,11 +33,11 @@ class TypeaheadGuard:
         return is_blind
 
     def note_choice(self) -> None:
-        """The last letter chose from a menu, so it was not typing."""
+        """Record that the last letter chose from a menu, and so was not typing."""
         self._last_typed = -math.inf
 
     def note_unused_letter(self) -> None:
-        """A letter did nothing, so someone may be typing a word where there is no field."""
+        """Record that a letter did nothing, so someone may be typing a word where there is no field."""
         self._last_unused_letter = time.monotonic()
 
     @property
@@ -49,7 +51,7 @@ class TypeaheadGuard:
         self._last_dropped = self._last_typed
 
     def drops(self, is_printable: bool) -> bool:
-        """Whether a key belongs to typing whose field has gone. A pause, or any other key, ends that."""
+        """Tell whether a key belongs to typing whose field has gone. A pause, or any other key, ends that."""
         now = time.monotonic()
         is_dropped = is_printable and now - self._last_dropped < _BURST_SECONDS
         self._last_dropped = now if is_dropped else -math.inf

@@ -1,4 +1,4 @@
-"""What every dialog has: a panel, a place and a way out."""
+"""Defines the base class of dialogs, and what they need from the application."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -37,15 +37,19 @@ class DialogHost(Protocol):
 
 
 class Dialog:
+    """A panel that is centred over the screen and takes the keyboard until it closes."""
+
     width = 64
     # How many rows it wants, where that should not follow its content.
     row_count: int | None = None
+    # A dialog whose panel changes overrides `panel` instead.
+    _panel: Panel
 
     def __init__(self, app: DialogHost) -> None:
         self.app = app
 
     def panel(self) -> Panel:
-        raise NotImplementedError
+        return self._panel
 
     def region(self, screen: Size) -> Region:
         panel = self.panel()
@@ -68,8 +72,8 @@ class Dialog:
             self.app.open_waiting_dialog()
             self.app.repaint_soon()
 
-    def give_way(self, then: Callable[[], object] = lambda: None) -> None:
-        """Close, but keep what it opened. Whatever `then` opens comes before a server's question."""
+    def close_then(self, then: Callable[[], object] = lambda: None) -> None:
+        """Close this dialog alone, and run `then`. Whatever that opens comes before any waiting dialog."""
         self.app.dialogs.remove(self)
         then()
         self.app.open_waiting_dialog()

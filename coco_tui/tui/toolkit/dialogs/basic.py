@@ -1,4 +1,4 @@
-"""The everyday dialogs: a menu, a picker, a question, a viewer and an editor."""
+"""Provides the common dialogs: a menu, a confirmation, a picker, an input, a viewer and an editor."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -19,10 +19,12 @@ from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.text import sanitize
 
-_UNNAMEABLE = re.compile("[\0\ud800-\udfff]")
+_INVALID_IN_NAMES = re.compile("[\0\ud800-\udfff]")
 
 
 class MenuItem(NamedTuple):
+    """One choice in a menu or a picker."""
+
     key: str
     title: str
     run: Callable[[], object]
@@ -31,6 +33,8 @@ class MenuItem(NamedTuple):
 
 
 class _ChoiceDialog(Dialog):
+    """A dialog that runs the chosen item and closes."""
+
     rows: "_MenuRows | _PickerRows"
 
     @action("choose")
@@ -43,7 +47,7 @@ class _ChoiceDialog(Dialog):
             self.app.say(item.disabled_reason, "warning")
         else:
             self.app.typeahead_guard.note_choice()
-            self.give_way(item.run)
+            self.close_then(item.run)
 
 
 class _MenuRows(Rows):
@@ -78,7 +82,7 @@ class _MenuRows(Rows):
 
 
 class Menu(_ChoiceDialog):
-    """Each item has a letter of its own."""
+    """A dialog in which each item is chosen by a letter of its own."""
 
     width = 58
 
@@ -87,11 +91,10 @@ class Menu(_ChoiceDialog):
         self.rows = _MenuRows(items, self.choose)
         self._panel = Panel(title, self.rows, heading=[(question, "text")] if question else ())
 
-    def panel(self) -> Panel:
-        return self._panel
-
 
 class Confirmation(Menu):
+    """A yes-or-no menu that ignores a `y` which seems to be part of a typed word."""
+
     def __init__(
         self, app: DialogHost, title: str, question: str, verb: str, then: Callable[[], object]
     ) -> None:
@@ -128,7 +131,7 @@ class _PickerRows(EntryList[MenuItem]):
 
 
 class Picker(_ChoiceDialog):
-    """Typing narrows the list. An item's `key` is only shown."""
+    """A dialog whose list is filtered by typing. An item's `key` is only shown."""
 
     def __init__(self, app: DialogHost, title: str, items: Sequence[MenuItem], width: int = 64) -> None:
         super().__init__(app)
@@ -147,11 +150,10 @@ class Picker(_ChoiceDialog):
         picker.rows.move_to(selected)
         return picker
 
-    def panel(self) -> Panel:
-        return self._panel
-
 
 class LineInput(Rows):
+    """A single line of editable text."""
+
     count = 1
 
     def __init__(self, text: str = "", *, hidden: bool = False) -> None:
@@ -168,6 +170,8 @@ class LineInput(Rows):
 
 
 class InputDialog(Dialog):
+    """A dialog that asks for one line of text."""
+
     def __init__(
         self,
         app: DialogHost,
@@ -182,9 +186,6 @@ class InputDialog(Dialog):
         self._panel = Panel(title, self._input, heading=[(question, "muted")])
         self._then = then
 
-    def panel(self) -> Panel:
-        return self._panel
-
     @footer_label("choose")
     def label_choose(self) -> str:
         return "OK"
@@ -192,14 +193,16 @@ class InputDialog(Dialog):
     @action("choose")
     def action_choose(self) -> None:
         text = self._input.buffer.text
-        if found := _UNNAMEABLE.search(text):
+        if found := _INVALID_IN_NAMES.search(text):
             raise CocoError(f"{sanitize(found[0])} cannot be part of a name or a path", "Erase it.")
         # If the answer is refused, the dialog stays, with what was typed.
         self._then(text)
-        self.give_way()
+        self.close_then()
 
 
 class ViewerDialog(Dialog):
+    """A dialog that shows text or a tree, read-only."""
+
     def __init__(self, app: DialogHost, title: str, root: Branch, width: int = 100, rows: int = 40) -> None:
         super().__init__(app)
         self.width, self.row_count = width, rows
@@ -210,12 +213,9 @@ class ViewerDialog(Dialog):
         rows = len(paragraph(text, min(app.size.width, 78) - 6, most=40))
         return cls(app, title, TextBranch(text, node=Node(text)), 76, rows)
 
-    def panel(self) -> Panel:
-        return self._panel
-
 
 class EditorDialog(Dialog):
-    """Closing it keeps the text."""
+    """A dialog that edits several lines of text. Closing it keeps the text."""
 
     width, row_count = 100, 20
 
@@ -224,9 +224,6 @@ class EditorDialog(Dialog):
         self._editor = editor
         self._panel = Panel(title, editor)
         self._on_change = on_change
-
-    def panel(self) -> Panel:
-        return self._panel
 
     @footer_label("close")
     def label_close(self) -> str:

@@ -1,1 +1,1 @@
-"""What a pane can hold: rows that are built only when in view, with their own cursor and keys."""
+"""Provides the contents of panes: rows that are built only when in view."""

@@ -1,4 +1,4 @@
-"""Rows with a cursor."""
+"""Defines the base class of everything that a pane can show."""
 
 from collections.abc import Callable
 
@@ -9,13 +9,16 @@ from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 
 
 class Rows:
-    """A pane asks only for the lines in view, so nothing here may cost more for a higher `count`."""
+    """A scrollable sequence of lines with a cursor.
+
+    A pane asks only for the lines in view, so no method may cost more for a higher `count`.
+    """
 
     # Whether the cursor's row stays marked while the focus is elsewhere, as a list's selection does.
     keeps_selection = False
     # How much room `below` may need. Reserving it keeps the panes still while the cursor moves.
     lines_below = 1
-    # Asks for another frame soon, and with it another turn to grow.
+    # Asks for another frame soon, and with it another turn to work.
     has_deferred_work = False
     double_click_action = ""
     # Shown where there are no rows: what to do next.
@@ -38,7 +41,7 @@ class Rows:
         raise NotImplementedError
 
     def above(self) -> list[Line]:
-        """Lines that stay in place over the rows."""
+        """Return the lines that stay in place over the rows."""
         return []
 
     def below(self) -> list[Line]:
@@ -46,7 +49,7 @@ class Rows:
 
     @property
     def editor(self) -> TextBuffer | None:
-        """Where typed characters go."""
+        """The buffer that takes typed characters, if there is one."""
         return None
 
     @property
@@ -58,7 +61,7 @@ class Rows:
             self.editor.insert(text)
 
     def advance_work(self) -> bool:
-        """Do a few milliseconds of any unfinished work. True if there was some."""
+        """Do a few milliseconds of any unfinished work, and tell whether there was some."""
         return False
 
     def copyables(self) -> list[Copyable]:
@@ -112,7 +115,7 @@ class Rows:
 
 
 class Notice(Rows):
-    """No rows: only a few words."""
+    """Shows a short message in place of rows."""
 
     def __init__(self, text: str = "") -> None:
         super().__init__()

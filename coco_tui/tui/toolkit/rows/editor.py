@@ -1,4 +1,4 @@
-"""Text of several lines, edited in place."""
+"""Edits several lines of text in a pane."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _JSON_TOKEN = re.compile(
 
 
 class Editor(Rows):
-    """It never reformats, indents or completes: what was typed is what is there."""
+    """A multi-line text editor. It never reformats, indents or completes what is typed."""
 
     def __init__(self, text: str = "", *, is_json: bool = False, placeholder: str = "") -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""A list with one selected entry and an inline filter."""
+"""Shows a list with one selected entry and an inline filter."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class EntryList(SearchableRows, Generic[T]):
-    """`source` gives the entries for a filter's text. The selection follows an entry's `identity`."""
+    """A filterable list. `source` gives the entries for a filter, and `identity` keeps the selection."""
 
     keeps_selection = True
     always_shows_filter = True
@@ -63,7 +63,7 @@ class EntryList(SearchableRows, Generic[T]):
 
 
 def ranked(entries: Sequence[T], query: str, texts: Callable[[T], tuple[str, str]]) -> Sequence[T]:
-    """Those that hold every word. `texts` gives a name and the rest; matches in the name come first."""
+    """Keep the entries that hold every word. `texts` gives a name and the rest; name matches come first."""
     query = query.strip().lower()
     words = query.split()
     if not words:

@@ -1,4 +1,4 @@
-"""Rows with a line for a filter or a search."""
+"""Adds a line for typing a filter or a search to a pane's rows."""
 
 import weakref
 
@@ -9,7 +9,7 @@ from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 
 
 class SearchableRows(Rows):
-    """`/` starts typing, `enter` keeps the text, and `esc` leaves it and, pressed again, clears it."""
+    """Rows with a query. `/` starts typing, `enter` keeps the text, and a second `esc` clears it."""
 
     def __init__(self) -> None:
         super().__init__()

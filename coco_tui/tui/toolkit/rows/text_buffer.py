@@ -1,4 +1,4 @@
-"""Text with a caret. Textual's own inputs pass escape sequences through, and slow down on long text."""
+"""Edits text at a caret. Textual's own inputs pass escape sequences through, and slow down on long text."""
 
 import re
 from collections import deque
@@ -17,6 +17,8 @@ _WORD_AFTER = re.compile(r"\s*(?:\w+|[^\w\s]+)?")
 
 
 class TextBuffer:
+    """Editable text with a caret and an undo history."""
+
     def __init__(
         self, text: str = "", on_change: Callable[[str], None] = lambda _: None, *, multiline: bool = False
     ) -> None:
@@ -132,7 +134,7 @@ def on_one_line(text: str) -> str:
 
 
 def with_caret(text: str, caret: int, width: int, role: Role) -> Line:
-    """The part of the text around the caret that fits in `width` cells."""
+    """Draw the part of the text around the caret that fits in `width` cells."""
     room = max(width - 3, 1)
     before = on_one_line(text[max(caret - room - 1, 0) : caret])
     if cell_len(before) > room:

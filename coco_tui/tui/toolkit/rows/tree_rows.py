@@ -1,4 +1,4 @@
-"""A tree of branches with a cursor: folding, searching and copying."""
+"""Shows a tree in a pane, and handles folding, searching and copying."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ _CACHED_LINES = 1000
 
 
 class TreeRows(SearchableRows):
+    """The visible rows of a tree of branches, with a cursor."""
+
     def __init__(self, root: Branch) -> None:
         super().__init__()
         self.pattern: re.Pattern[str] | None = None
@@ -26,7 +28,7 @@ class TreeRows(SearchableRows):
 
     def set_root(self, root: Branch) -> None:
         self.root = root
-        root.canvas = self._canvas = TreeContext()
+        root.context = self._context = TreeContext()
         self._is_started = False
         self._jobs.clear()
         self._lines: dict[int, Line] = {}
@@ -35,27 +37,25 @@ class TreeRows(SearchableRows):
         self.follows_end = False
 
     def fit(self, height: int) -> None:
-        canvas = self._canvas
-        is_reshaped = (canvas.width, canvas.theme) != (self.width, self.theme) or abs(
-            canvas.height - height
-        ) > 2
-        if is_reshaped or not self._is_started:
-            canvas.width, canvas.height, canvas.theme = self.width, height, self.theme
-            self._reflow()
+        context = self._context
+        is_reshaped = (context.width, context.theme) != (self.width, self.theme)
+        if is_reshaped or abs(context.height - height) > 2 or not self._is_started:
+            context.width, context.height, context.theme = self.width, height, self.theme
+            self._rewrap()
         if self.follows_end:
             self.cursor, self.top = self.count - 1, self.count - height
         super().fit(height)
 
-    def _reflow(self) -> None:
+    def _rewrap(self) -> None:
         if not self._is_started:
             self._is_started = True
             self.root.start()
             self.root.unfold_first_values()
             return
-        for branch in list(self._canvas.flowing):
+        for branch in list(self._context.wrapped_branches):
             branch.start()
         self.root.changed()
-        if self.pattern and self._canvas.flowing:
+        if self.pattern and self._context.wrapped_branches:
             self._search(jump=False)
 
     @property
@@ -63,11 +63,11 @@ class TreeRows(SearchableRows):
         return self.root.size if self._is_started else 0
 
     def line(self, row: int) -> Line:
-        if self._lines_version != self._canvas.version or len(self._lines) > _CACHED_LINES:
-            self._lines, self._lines_version = {}, self._canvas.version
+        if self._lines_version != self._context.version or len(self._lines) > _CACHED_LINES:
+            self._lines, self._lines_version = {}, self._context.version
         if row not in self._lines:
             branch, index = self.root.locate(row)
-            line = highlight(branch.line(index), self.pattern and branch.as_drawn(self.pattern))
+            line = highlight(branch.line(index), self.pattern and branch.highlight_pattern(self.pattern))
             self._lines[row] = [(" " * branch.indent, "text"), *line]
         return self._lines[row]
 
@@ -82,9 +82,9 @@ class TreeRows(SearchableRows):
         return [self.query_line("search", note if self.query.text else None)]
 
     def advance_work(self) -> bool:
-        for branch, steps in self._canvas.growing.items():
+        for branch, steps in self._context.unfinished.items():
             if next(steps, True):
-                del self._canvas.growing[branch]
+                del self._context.unfinished[branch]
             branch.changed()
             return True
         for name, steps in self._jobs.items():
@@ -93,7 +93,7 @@ class TreeRows(SearchableRows):
             return True
         return False
 
-    def begin(self, name: str, work: Iterator[None]) -> None:
+    def start_job(self, name: str, work: Iterator[None]) -> None:
         self._jobs[name] = work
 
     def move_to(self, row: int) -> None:
@@ -168,7 +168,7 @@ class TreeRows(SearchableRows):
 
     @action("unfold_all")
     def action_unfold_all(self) -> None:
-        self.begin("unfold", self._unfold_beneath(self.root, range(self.root.entry_count)))
+        self.start_job("unfold", self._unfold_beneath(self.root, range(self.root.entry_count)))
 
     def _unfold_beneath(self, top: Branch, indexes: range) -> Iterator[None]:
         waiting = [(top, iter(indexes))]
@@ -192,7 +192,7 @@ class TreeRows(SearchableRows):
 
     @property
     def top_index(self) -> int:
-        """The root's entry that the cursor is at or beneath."""
+        """The index of the root's entry that the cursor is at or beneath."""
         branch, index = self.root.locate(self.cursor)
         while branch.parent:
             branch, index = branch.parent, branch.index
@@ -204,10 +204,10 @@ class TreeRows(SearchableRows):
 
     def _search(self, jump: bool) -> None:
         self._matches, self._match = [], 0
-        self._canvas.version += 1
+        self._context.version += 1
         self._jobs.pop("search", None)
         if self.pattern:
-            self.begin("search", self._collect(self.pattern, jump))
+            self.start_job("search", self._collect(self.pattern, jump))
 
     def _collect(self, pattern: re.Pattern[str], jump: bool) -> Iterator[None]:
         for address in self.root.matches(pattern):
@@ -229,10 +229,10 @@ class TreeRows(SearchableRows):
         shown = "".join(span[0] for span in branch.line(index))[: branch.width]
         if (
             self.pattern
-            and not branch.as_drawn(self.pattern).search(shown)
+            and not branch.highlight_pattern(self.pattern).search(shown)
             and isinstance(text := branch.unfold(index), TextBranch)
         ):
-            self.begin("reveal", self._reveal_in(text, self.pattern))
+            self.start_job("reveal", self._reveal_in(text, self.pattern))
 
     def _reveal_in(self, text: Branch, pattern: re.Pattern[str]) -> Iterator[None]:
         for address in text.matches(pattern):

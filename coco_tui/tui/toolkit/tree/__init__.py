@@ -1,1 +1,1 @@
-"""Foldable content of any size: JSON, text, Markdown, images and the log."""
+"""Provides foldable trees of any size, for JSON, text, Markdown and images."""

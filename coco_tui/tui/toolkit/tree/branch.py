@@ -1,4 +1,4 @@
-"""Rows that unfold into further rows. Finding a row costs the same however many there are."""
+"""Defines the branches that a tree is made of. Finding a row costs the same however many there are."""
 
 import re
 import weakref
@@ -30,19 +30,19 @@ class BinaryContent(Protocol):
 
 
 class Node(NamedTuple):
-    """What a row stands for, and where that is in its document."""
+    """The value that a row stands for, and its path in the document."""
 
     value: Json
     path: JsonPath = ()
     # Set where the value is binary content in base64.
     binary: BinaryContent | None = None
-    # Of the resource that the value belongs to or links to.
+    # The URI that the value belongs to or links to.
     uri: str = ""
 
 
 @dataclass
 class TreeContext:
-    """What all the branches of one document share."""
+    """The size, theme and unfinished work that all the branches of one tree share."""
 
     width: int = 80
     height: int = 10
@@ -50,17 +50,17 @@ class TreeContext:
     # Counts the changes to which rows there are.
     version: int = 0
     # The branches whose rows depend on the size, and those that have not yet made all of them.
-    flowing: "weakref.WeakSet[Branch]" = field(default_factory=weakref.WeakSet)
-    growing: dict["Branch", Iterator[None]] = field(default_factory=dict)
+    wrapped_branches: "weakref.WeakSet[Branch]" = field(default_factory=weakref.WeakSet)
+    unfinished: dict["Branch", Iterator[None]] = field(default_factory=dict)
 
 
 class Branch:
     """A run of entries, one row each. An unfolded entry is followed by the rows of its own branch."""
 
-    canvas: TreeContext
+    context: TreeContext
     # Weak, so that a large document is freed as soon as it is dropped, without the collector.
     _parent: "weakref.ref[Branch] | None" = None
-    # Of its entry in the parent.
+    # The index of its entry in the parent.
     index = 0
     depth = 0
 
@@ -76,22 +76,22 @@ class Branch:
         raise NotImplementedError
 
     def line(self, index: int) -> Line:
-        """The entry's row, without its indentation."""
+        """Return the entry's row, without its indentation."""
         raise NotImplementedError
 
     def branch_for(self, index: int) -> "Branch | None":
-        """A new branch for the entry, if it can unfold."""
+        """Make a new branch for the entry, if it can unfold."""
         return None
 
     def node(self, index: int) -> Node | None:
         return self.parent.node(self.index) if self.parent else None
 
     def holds_structure(self, index: int) -> bool:
-        """Whether unfolding everything includes this entry."""
+        """Tell whether unfolding everything includes this entry."""
         return False
 
     def start(self) -> None:
-        """Called once it knows its width: at first, and again after a resize if it is flowing."""
+        """Make the rows. This is called once the width is known, and after each resize if the rows wrap."""
 
     def matches(self, pattern: re.Pattern[str]) -> Matches:
         for index in range(self.entry_count):
@@ -100,44 +100,44 @@ class Branch:
             elif index % 200 == 0:
                 yield None
 
-    def as_drawn(self, pattern: re.Pattern[str]) -> re.Pattern[str]:
-        """The pattern that marks, in this branch's rows, what `matches` found."""
+    def highlight_pattern(self, pattern: re.Pattern[str]) -> re.Pattern[str]:
+        """Return the pattern that marks, in this branch's rows, what `matches` found."""
         return pattern
 
     @property
     def width(self) -> int:
-        return max(self.canvas.width - self.indent, 8)
+        return max(self.context.width - self.indent, 8)
 
     @property
     def indent(self) -> int:
         # Deep nesting must leave room for its values.
-        return min(self.depth * INDENT, self.canvas.width // 2)
+        return min(self.depth * INDENT, self.context.width // 2)
 
     def marker(self, index: int) -> tuple[str, str]:
         return ("▾ " if index in self.unfolded else "▸ ", "muted")
 
     @property
     def size(self) -> int:
-        return self.entry_count + (self._outline().added if self.unfolded else 0)
+        return self.entry_count + (self._current_folds().added if self.unfolded else 0)
 
-    def _outline(self) -> FoldIndex:
-        return self._unfolded_rows.brought_up_to_date(self.unfolded)
+    def _current_folds(self) -> FoldIndex:
+        return self._folds.updated(self.unfolded)
 
     def changed(self) -> None:
-        self.canvas.version += 1
+        self.context.version += 1
         branch = self
         while (parent := branch.parent) is not None:
-            parent._unfolded_rows.stale.add(branch.index)
+            parent._folds.stale.add(branch.index)
             branch = parent
 
     @cached_property
-    def _unfolded_rows(self) -> FoldIndex:
+    def _folds(self) -> FoldIndex:
         return FoldIndex()
 
     def locate(self, row: int) -> tuple["Branch", int]:
-        """The branch and entry at a row."""
+        """Return the branch and the index of the entry at a row."""
         branch = self
-        while branch.unfolded and (above := branch._outline().unfolded_above(row)):
+        while branch.unfolded and (above := branch._current_folds().unfolded_above(row)):
             index, beneath = above
             child = branch.unfolded[index]
             if beneath == 0 or beneath > child.size:
@@ -146,13 +146,13 @@ class Branch:
         return branch, row
 
     def row_of(self, index: int) -> int:
-        """The entry's row in the whole document."""
-        row = self._outline().row_of(index) if self.unfolded else index
+        """Return the entry's row in the whole tree."""
+        row = self._current_folds().row_of(index) if self.unfolded else index
         return row + self.parent.row_of(self.index) + 1 if self.parent else row
 
     def unfold(self, index: int) -> "Branch | None":
         if index not in self.unfolded and (child := self.branch_for(index)):
-            child.canvas, child.index, child.depth = self.canvas, index, self.depth + 1
+            child.context, child.index, child.depth = self.context, index, self.depth + 1
             child._parent = weakref.ref(self)
             self.unfolded[index] = child
             child.start()
@@ -161,7 +161,7 @@ class Branch:
 
     def fold(self, index: int) -> None:
         if child := self.unfolded.pop(index, None):
-            self.canvas.growing.pop(child, None)
+            self.context.unfinished.pop(child, None)
             child.changed()
 
     def unfold_first_values(self) -> None:
@@ -169,7 +169,7 @@ class Branch:
 
 
 class LinesBranch(Branch):
-    """Fixed lines."""
+    """A branch of fixed lines."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         super().__init__()
@@ -184,6 +184,8 @@ class LinesBranch(Branch):
 
 
 class Section(NamedTuple):
+    """A heading with an optional foldable body."""
+
     heading: Line
     body: Branch | None = None
     node: Node | None = None
@@ -191,7 +193,7 @@ class Section(NamedTuple):
 
 
 class Sections(Branch):
-    """Headings, each over a body of any kind."""
+    """A branch of headings, each over a body of any kind."""
 
     _OPEN_AT_FIRST = 50
 

@@ -1,4 +1,4 @@
-"""Where a branch's unfolded entries stand among its rows."""
+"""Maps between a branch's entries and its rows, given which entries are unfolded."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ class _Sized(Protocol):
 
 
 class FoldIndex:
-    """A change costs nothing above its entry, so unfolding from top to bottom takes linear time."""
+    """Running totals of unfolded rows. Only those below a change are redone, so unfolding all is linear."""
 
     def __init__(self) -> None:
         # The entries that were folded, unfolded or resized since the last update.
@@ -22,7 +22,7 @@ class FoldIndex:
         # The rows that are added before each unfolded entry, and then by all of them.
         self._added = [0]
 
-    def brought_up_to_date(self, unfolded: Mapping[int, _Sized]) -> Self:
+    def updated(self, unfolded: Mapping[int, _Sized]) -> Self:
         if self.stale:
             changed, self.stale = sorted(self.stale), set()
             for index in changed:
@@ -42,7 +42,7 @@ class FoldIndex:
         return index + self._added[bisect_left(self._indexes, index)]
 
     def unfolded_above(self, row: int) -> tuple[int, int] | None:
-        """The last unfolded entry at or above a row, and how far beneath it the row is."""
+        """Return the last unfolded entry at or above a row, and how far beneath it the row is."""
         place = bisect_right(range(len(self._indexes)), row, key=self._row_at) - 1
         return None if place < 0 else (self._indexes[place], row - self._row_at(place))
 

@@ -1,4 +1,4 @@
-"""An image, drawn with two pixels to a cell."""
+"""Draws an image with two pixels to a cell."""
 
 import io
 import warnings
@@ -26,13 +26,15 @@ _SMALLEST_WIDTH = 16
 
 
 class ImageBranch(WrappedBranch):
+    """A branch that decodes an image in a thread, and scales it to the pane."""
+
     def __init__(self, read: Callable[[], bytes]) -> None:
         super().__init__()
         self._read = read
         self._decoded: tuple[Image, str] | None = None
         self._lines = [[("decoding…", "faint")]]
 
-    def flow(self) -> Iterator[None]:
+    def make_rows(self) -> Iterator[None]:
         if self._decoded is None:
             pool = ThreadPoolExecutor(max_workers=1)
             decoding = pool.submit(self._decode)
@@ -80,10 +82,10 @@ class ImageBranch(WrappedBranch):
     def _draw(self, image: "Image") -> list[Line]:
         import PIL.Image
 
-        rows = max(self.canvas.height - 2, _FEWEST_ROWS)
+        rows = max(self.context.height - 2, _FEWEST_ROWS)
         scale = min(self.width / image.width, 2 * rows / image.height, max(1, _SMALLEST_WIDTH / image.width))
         size = max(int(image.width * scale), 1), max(round(image.height * scale / 2), 1) * 2
-        page = PIL.Image.new("RGBA", size, THEMES[self.canvas.theme].background)
+        page = PIL.Image.new("RGBA", size, THEMES[self.context.theme].background)
         page.alpha_composite(image.resize(size, PIL.Image.Resampling.BOX))
         pixels: Any = page.convert("RGB").load()
         return [

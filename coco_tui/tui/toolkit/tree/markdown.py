@@ -1,4 +1,4 @@
-"""Markdown, drawn by Rich a few blocks at a time."""
+"""Draws Markdown with Rich, a few blocks at a time."""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from coco_tui.tui.toolkit.tree.text import WrappedBranch
 
 # Past this, drawing would take seconds, so the source is shown as text.
 MAX_MARKDOWN_LENGTH = 300_000
-_PIECE = 2000
-_LONGEST_PIECE = 12_000
+_CHUNK_LENGTH = 2000
+_MAX_CHUNK_LENGTH = 12_000
 _HEADING = re.compile(r"(?:\A|\n\n)#{1,6} \S[^\n]*\n\n")
 _MARKS = re.compile(r"(?m)^```\w*$|^\|? *:?-{3,}:? *\| *:?-{3,}")
 _SOFT_MARKS = re.compile(r"(?m)^#{2,6} \S|^[-*] \S|\*\*\S[^*\n]*\*\*|\]\(https?://")
@@ -28,21 +28,23 @@ _ROLES = {
 
 
 def looks_like_markdown(text: str) -> bool:
-    """For text that does not say what it is. A lone `#` may be a comment in code."""
+    """Guess whether untyped text is Markdown. A lone `#` is not enough, since it may be a comment."""
     start = text[:4000]
     return bool(_MARKS.search(start) or (_HEADING.search(start) and _SOFT_MARKS.search(start)))
 
 
 class MarkdownBranch(WrappedBranch):
+    """A branch of rendered Markdown."""
+
     def __init__(self, text: str, node: Node | None = None) -> None:
         super().__init__(node)
         self._text = text
 
-    def flow(self) -> Iterator[None]:
+    def make_rows(self) -> Iterator[None]:
         self._lines = []
         lines = self._lines
-        for piece in _pieces(self._text):
-            drawn = self._draw(piece) if len(piece) <= _LONGEST_PIECE else paragraph(piece, self.width)
+        for piece in _chunks(self._text):
+            drawn = self._draw(piece) if len(piece) <= _MAX_CHUNK_LENGTH else paragraph(piece, self.width)
             for line in [[], *drawn]:
                 is_blank = not any(span[0].strip() for span in line)
                 if not is_blank or (lines and lines[-1]):
@@ -62,7 +64,7 @@ class MarkdownBranch(WrappedBranch):
         # Each role travels through Rich as a style's note, to be coloured like any other text.
         theme = Theme({f"markdown.{name}": Style(meta={"role": role}) for name, role in _ROLES.items()})
         console = Console(width=self.width, theme=theme, color_system="truecolor", markup=False, emoji=False)
-        code_theme = "github-dark" if THEMES[self.canvas.theme].dark else "friendly"
+        code_theme = "github-dark" if THEMES[self.context.theme].dark else "friendly"
         markdown = Markdown("", code_theme=code_theme, hyperlinks=False)
         # Rich drops HTML unseen, and a debugger must hide nothing.
         markdown.parsed = (
@@ -80,7 +82,7 @@ def _role(style: Style | None) -> Role:
     return "text" if style is None else style.meta.get("role", style)
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _chunks(text: str) -> Iterator[str]:
     """Cut between blocks, never inside fenced code or before an indented continuation."""
     piece: list[str] = []
     size, is_fenced = 0, False
@@ -88,7 +90,7 @@ def _pieces(text: str) -> Iterator[str]:
         piece.append(block)
         size += len(block)
         is_fenced ^= len(re.findall(r"(?m)^ {0,3}(?:```|~~~)", block)) % 2 == 1
-        if size > _PIECE and not is_fenced:
+        if size > _CHUNK_LENGTH and not is_fenced:
             yield "\n\n".join(piece)
             piece, size = [], 0
     yield "\n\n".join(piece)

@@ -1,4 +1,4 @@
-"""Text of any length, wrapped a piece at a time."""
+"""Provides branches of wrapped text. Long text is wrapped a chunk at a time."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,11 @@ from coco_tui.tui.toolkit.lines import Line, Role, paragraph, wrap
 from coco_tui.tui.toolkit.tree.branch import Branch, Matches, Node
 from coco_tui.util.text import sanitize_block
 
-_PIECE = 2**16
+_CHUNK_LENGTH = 2**16
 
 
 class WrappedBranch(Branch):
-    """Rows that depend on the width. The first ones are made at once, and the rest between key presses."""
+    """A branch whose rows depend on the width. The first are made at once, and the rest between keys."""
 
     def __init__(self, node: Node | None = None) -> None:
         super().__init__()
@@ -28,23 +28,25 @@ class WrappedBranch(Branch):
     def node(self, index: int) -> Node | None:
         return self._node or super().node(index)
 
-    def flow(self) -> Iterator[None]:
+    def make_rows(self) -> Iterator[None]:
         """Make the rows afresh, yielding after each piece."""
         raise NotImplementedError
 
     def start(self) -> None:
-        self.canvas.flowing.add(self)
-        self.canvas.growing[self] = steps = self.flow()
+        self.context.wrapped_branches.add(self)
+        self.context.unfinished[self] = steps = self.make_rows()
         next(steps, None)
         self.changed()
 
     def finish(self) -> Iterator[None]:
-        while (steps := self.canvas.growing.get(self)) and next(steps, True) is None:
+        while (steps := self.context.unfinished.get(self)) and next(steps, True) is None:
             self.changed()
             yield
 
 
 class TextBranch(WrappedBranch):
+    """A branch of plain text of any length."""
+
     def __init__(self, text: str, role: Role = "text", node: Node | None = None) -> None:
         super().__init__(node)
         self._text = text
@@ -58,14 +60,14 @@ class TextBranch(WrappedBranch):
     def line(self, index: int) -> Line:
         return [(self._rows[index].removesuffix("\n"), self._role)]
 
-    def flow(self) -> Iterator[None]:
+    def make_rows(self) -> Iterator[None]:
         self._rows = []
         rows = self._rows
         text = self._text.replace("\r\n", "\n")
-        for start in range(0, len(text), _PIECE):
+        for start in range(0, len(text), _CHUNK_LENGTH):
             unfinished = rows.pop() if rows and not rows[-1].endswith("\n") else ""
             rows += wrap(
-                sanitize_block((unfinished + text[start : start + _PIECE]).expandtabs(4)), self.width
+                sanitize_block((unfinished + text[start : start + _CHUNK_LENGTH]).expandtabs(4)), self.width
             )
             yield
 
@@ -82,19 +84,19 @@ class TextBranch(WrappedBranch):
 
 
 class ParagraphsBranch(WrappedBranch):
-    """A few short paragraphs, each in a role of its own. Empty ones are left out."""
+    """A branch of a few short paragraphs, each in a role of its own. Empty ones are left out."""
 
     def __init__(self, paragraphs: Sequence[tuple[str, Role]], node: Node | None = None) -> None:
         super().__init__(node)
         self._paragraphs = paragraphs
 
-    def flow(self) -> Iterator[None]:
+    def make_rows(self) -> Iterator[None]:
         self._lines = [line for text, role in self._paragraphs for line in paragraph(text, self.width, role)]
         yield
 
 
 class Facts(WrappedBranch):
-    """Names in one column, and their values wrapped in the next."""
+    """A branch with names in one column and their wrapped values in the next."""
 
     def __init__(self, facts: dict[str, str]) -> None:
         super().__init__()
@@ -104,7 +106,7 @@ class Facts(WrappedBranch):
     def node(self, index: int) -> Node:
         return Node(self._values[index])
 
-    def flow(self) -> Iterator[None]:
+    def make_rows(self) -> Iterator[None]:
         column = max(map(len, self._facts)) + 2
         self._lines, self._values = [], []
         for name, value in self._facts.items():

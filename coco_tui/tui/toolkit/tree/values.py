@@ -1,4 +1,4 @@
-"""A JSON value as a tree."""
+"""Shows a JSON value as a tree."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,11 +22,13 @@ _CONTAINER_MARKS = re.compile(r"[][{},]")
 _FIRST_ENTRIES = 30
 _FIRST_DEPTH = 12
 _FIRST_TEXT = 2000
-_BREATH = 1000
+_ENTRIES_PER_YIELD = 1000
 
 # A container that a search is inside. Where its own row may match, the last member has its key, its value
 # and the number of matches before it.
-_Searched: TypeAlias = tuple[Address, Iterator[tuple[int, tuple[Json, Json]]], tuple[Json, Json, int] | None]
+_SearchFrame: TypeAlias = tuple[
+    Address, Iterator[tuple[int, tuple[Json, Json]]], tuple[Json, Json, int] | None
+]
 
 
 def branch_of(value: Json) -> Branch:
@@ -34,7 +36,7 @@ def branch_of(value: Json) -> Branch:
 
 
 def embedded_json(text: str) -> Json:
-    """The object or array that the text spells, or None."""
+    """Return the object or array that the text holds as JSON, or None."""
     try:
         return loads(text) if _JSON_START.match(text) else None
     except JsonError:
@@ -42,6 +44,8 @@ def embedded_json(text: str) -> Json:
 
 
 class JsonBranch(Branch):
+    """A branch with one row for each member of a JSON object or array."""
+
     def __init__(self, value: dict[str, Json] | list[Json], path: JsonPath = ()) -> None:
         super().__init__()
         self._value = value
@@ -77,7 +81,7 @@ class JsonBranch(Branch):
 
     def line(self, index: int) -> Line:
         key, value = self._entry(index)
-        label = (f"{key} ", "muted") if isinstance(key, int) else (f"{_spell_key(key)} ", "key")
+        label = (f"{key} ", "muted") if isinstance(key, int) else (f"{_format_key(key)} ", "key")
         room = self.width - 2 - len(label[0])
         if self.holds_structure(index):
             size = _size(value)
@@ -129,10 +133,10 @@ class JsonBranch(Branch):
         for index in range(min(self.entry_count, _FIRST_ENTRIES)):
             if self.row_of(index) > 2 * _FIRST_ENTRIES:
                 return
-            if self._hides_values(index) and (child := self.unfold(index)):
+            if self._should_start_unfolded(index) and (child := self.unfold(index)):
                 child.unfold_first_values()
 
-    def _hides_values(self, index: int) -> bool:
+    def _should_start_unfolded(self, index: int) -> bool:
         key, value = self._entry(index)
         if isinstance(value, str):
             is_brief = len(value) <= _FIRST_TEXT or self.entry_count <= 2
@@ -146,7 +150,7 @@ class JsonBranch(Branch):
         has_punctuation = bool(_ENTRY_MARKS.search(pattern.pattern))
         spans_entries = bool(_CONTAINER_MARKS.search(pattern.pattern))
         # Without recursion, since a generator's every step passes through each level above it.
-        stack: list[_Searched] = [((), _numbered(self._value), None)]
+        stack: list[_SearchFrame] = [((), _numbered(self._value), None)]
         seen = found = 0
         search = pattern.search
         while stack:
@@ -168,7 +172,7 @@ class JsonBranch(Branch):
                 ):
                     found += 1
                     yield (*address, index)
-                elif seen % _BREATH == 0:
+                elif seen % _ENTRIES_PER_YIELD == 0:
                     yield None
                 if inner:
                     whole = (key, value, found_before) if spans_entries or kind is str else None
@@ -182,15 +186,15 @@ class JsonBranch(Branch):
                     yield address
 
     def _is_drawn_with(self, pattern: re.Pattern[str], key: str | int, value: Json) -> bool:
-        """Whether the entry matches as a row of its own, or as a member in its parent's preview."""
+        """Tell whether the entry matches as a row of its own, or as a member in its parent's preview."""
         if isinstance(value, dict | list) and value:
-            forms = ["".join(span[0] for span in preview(value, self.canvas.width)), _size(value)]
+            forms = ["".join(span[0] for span in preview(value, self.context.width)), _size(value)]
         else:
             forms = [sanitize(dumps(value))]
-        labels = [f"{key} "] if isinstance(key, int) else [f"{_spell_key(key)} ", f"{_spell_key(key)}: "]
+        labels = [f"{key} "] if isinstance(key, int) else [f"{_format_key(key)} ", f"{_format_key(key)}: "]
         return any(pattern.search(label + form) for label in labels for form in forms)
 
-    def as_drawn(self, pattern: re.Pattern[str]) -> re.Pattern[str]:
+    def highlight_pattern(self, pattern: re.Pattern[str]) -> re.Pattern[str]:
         # A member has a colon in a preview, and none in its own row.
         return re.compile(pattern.pattern.replace(":\\ ", ":?\\ "), pattern.flags)
 
@@ -210,7 +214,7 @@ def _plain(value: Json) -> str:
     return _LITERALS[value] if value is None or isinstance(value, bool) else repr(value)
 
 
-def _spell_key(key: str) -> str:
+def _format_key(key: str) -> str:
     return key if _PLAIN_KEY.match(key[:200]) else dumps(key[:200])
 
 
@@ -221,7 +225,7 @@ def _scalar(value: Json, room: int) -> Span:
 
 
 def preview(value: Json, room: int) -> Line:
-    """The start of the value: a little more than `room` cells of it, or all."""
+    """Draw the start of the value: a little more than `room` cells of it, or all."""
     line: Line = []
     for span in islice(_spans(value, room), max(room, 1)):
         line.append(span)
@@ -237,14 +241,14 @@ def _spans(value: Json, room: int) -> Iterator[Span]:
         return
     opening, closing = "{}" if isinstance(value, dict) else "[]"
     for index, (key, member) in _numbered(_name_first(value, room)):
-        name = f"{_spell_key(key)}: " if isinstance(key, str) else ""
+        name = f"{_format_key(key)}: " if isinstance(key, str) else ""
         yield (", " if index else opening) + name, "muted"
         yield from _spans(member, room)
     yield closing, "muted"
 
 
 def _name_first(value: dict[str, Json] | list[Json], room: int) -> dict[str, Json] | list[Json]:
-    """Servers that sort their keys would otherwise preview everything but what an entry is called."""
+    """Put the member "name" first, since servers that sort their keys would leave it out of a preview."""
     if isinstance(value, list) or "name" not in value or "name" in islice(value, 2):
         return value
     return {"name": value["name"], **dict(islice(value.items(), max(room, 1)))}

@@ -1,1 +1,1 @@
-"""The Textual widgets, all drawn through the Line API."""
+"""Provides the Textual widgets, which are all drawn through the Line API."""

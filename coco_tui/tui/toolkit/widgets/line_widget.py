@@ -1,4 +1,4 @@
-"""The Line API base of every widget: it repaints only the lines that changed."""
+"""Defines the base class of every widget."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, cast
@@ -39,52 +39,56 @@ class WidgetRow(NamedTuple):
     """One row of a widget: a line between two edges that are never clipped."""
 
     line: Line
-    ground: str = "page"
+    background: str = "page"
     left: tuple[Span, ...] = ()
     right: tuple[Span, ...] = ()
     fill: Span = (" ", "text")
-    # Where it differs from the line's.
-    edge_ground: str = ""
+    # The edges' background, where it differs from the line's.
+    edge_background: str = ""
 
 
 class LineWidget(Widget):
+    """A widget that shows a list of lines, and repaints only those that changed."""
+
     ALLOW_SELECT = False
 
     def __init__(self, name: str) -> None:
         super().__init__(id=name)
         self.auto_links = False
-        self._stripes: list[WidgetRow] = []
+        self._shown: list[WidgetRow] = []
         self._drawn_for = (Size(), "")
 
     @property
     def host(self) -> WidgetHost:
         return cast("WidgetHost", self.app)
 
-    def draw(self, stripes: list[WidgetRow], size: Size) -> None:
-        before, self._stripes = self._stripes, stripes
-        if self._drawn_for != (size, self.app.theme) or len(before) != len(stripes):
+    def draw(self, widget_rows: list[WidgetRow], size: Size) -> None:
+        before, self._shown = self._shown, widget_rows
+        if self._drawn_for != (size, self.app.theme) or len(before) != len(widget_rows):
             self._drawn_for = size, self.app.theme
             self.refresh()
-        elif changed := [Region(0, y, size.width, 1) for y, old in enumerate(before) if old != stripes[y]]:
+        elif changed := [
+            Region(0, y, size.width, 1) for y, old in enumerate(before) if old != widget_rows[y]
+        ]:
             self.refresh(*changed)
 
-    def _laid_out(self, stripe: WidgetRow) -> Line:
-        room = max(self.size.width - width_of([*stripe.left, *stripe.right]), 0)
+    def _laid_out(self, widget_row: WidgetRow) -> Line:
+        room = max(self.size.width - width_of([*widget_row.left, *widget_row.right]), 0)
         host = self.host
         return [
-            *stripe.left,
-            *lay_out(host.mask_line(stripe.line), room, host.mask_text, stripe.fill),
-            *stripe.right,
+            *widget_row.left,
+            *lay_out(host.mask_line(widget_row.line), room, host.mask_text, widget_row.fill),
+            *widget_row.right,
         ]
 
     def render_line(self, y: int) -> Strip:
-        stripe = self._stripes[y] if y < len(self._stripes) else WidgetRow([])
-        spans, theme, has_few_colours = self._laid_out(stripe), self.app.theme, self.host.has_few_colours
-        inner = role_styles(theme, stripe.ground, has_few_colours)
-        outer = role_styles(theme, stripe.edge_ground or stripe.ground, has_few_colours)
+        widget_row = self._shown[y] if y < len(self._shown) else WidgetRow([])
+        spans, theme, has_few_colours = self._laid_out(widget_row), self.app.theme, self.host.has_few_colours
+        inner = role_styles(theme, widget_row.background, has_few_colours)
+        outer = role_styles(theme, widget_row.edge_background or widget_row.background, has_few_colours)
         segments: list[Segment] = []
         for position, (text, role, *_) in enumerate(spans):
-            is_edge = position < len(stripe.left[:1]) or position >= len(spans) - len(stripe.right)
+            is_edge = position < len(widget_row.left[:1]) or position >= len(spans) - len(widget_row.right)
             roles = outer if is_edge else inner
             style = roles[role] if isinstance(role, str) else roles["ground"] + role
             last = segments[-1].style if segments else None
@@ -94,7 +98,7 @@ class LineWidget(Widget):
                 or (
                     text.isspace()
                     and last.bgcolor == style.bgcolor
-                    and not any(map(_marks_blanks, (last, style)))
+                    and not any(map(_shows_on_blanks, (last, style)))
                 )
             )
             if is_alike:
@@ -104,9 +108,9 @@ class LineWidget(Widget):
         return Strip(segments).adjust_cell_length(self.size.width, inner["ground"])
 
     def on_click(self, event: events.Click) -> None:
-        if event.y < len(self._stripes):
-            self.host.click(self, event, action_at(self._laid_out(self._stripes[event.y]), event.x))
+        if event.y < len(self._shown):
+            self.host.click(self, event, action_at(self._laid_out(self._shown[event.y]), event.x))
 
 
-def _marks_blanks(style: Style) -> bool:
+def _shows_on_blanks(style: Style) -> bool:
     return bool(style.reverse or style.underline or style.strike)

@@ -1,4 +1,4 @@
-"""A titled window onto some rows."""
+"""Provides the widgets that show a title above some rows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _TITLE_MARGINS = 5
 
 
 class Panel(NamedTuple):
-    """What a pane shows. `heading` is prose that stands between the title and the rows."""
+    """The content of a pane. `heading` is prose that stands between the title and the rows."""
 
     title: str
     rows: Rows
@@ -25,15 +25,15 @@ class Panel(NamedTuple):
     heading: Sequence[tuple[str, str]] = ()
 
     def natural_height(self, width: int) -> int:
-        """With its title, and the lines beneath the rows."""
+        """Return the height that shows everything, including the title and the lines beneath the rows."""
         prose = sum(len(paragraph(text, width - 3, role, _HEADING_LINES)) for text, role in self.heading)
         return 1 + prose + len(self.rows.above()) + max(self.rows.count, 1) + self.rows.lines_below
 
 
 class Pane(LineWidget):
-    """Its first row is its title, on a rule. It draws the line on its left too, so both can be dragged."""
+    """A widget that shows a panel. Its title rule and its left border can be dragged to resize it."""
 
-    ground = "page"
+    background = "page"
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -69,7 +69,7 @@ class Pane(LineWidget):
             ) + _TITLE_MARGINS < width:
                 line += [(rule[0] * gap, rule[1]), ("┷" if is_focused else "┴", rule[1])]
         line += [GAP, (" ", "text"), *corner, (" ", "text")] if corner else []
-        return WidgetRow(line, self.ground, ((self.junction, "rule"), rule), (rule,), rule)
+        return WidgetRow(line, self.background, ((self.junction, "rule"), rule), (rule,), rule)
 
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
         return ("│" if self.junction else "", "rule"), (("▕", "muted") if thumb else (" ", "text"),)
@@ -95,7 +95,7 @@ class Pane(LineWidget):
         self._first_row = 1 + len(above)
 
         def plain(line: Line) -> WidgetRow:
-            return WidgetRow(line, self.ground, (border, (" ", "text")), right)
+            return WidgetRow(line, self.background, (border, (" ", "text")), right)
 
         count = rows.count
         shown = [
@@ -109,15 +109,15 @@ class Pane(LineWidget):
         length = max(rows.height * rows.height // count, 1)
         start = round(rows.top / max(count - rows.height, 1) * (rows.height - length))
         border, right = self._edges(thumb=count > rows.height and start <= row - rows.top < start + length)
-        ground, marker = self.ground, (" ", "text")
+        background, marker = self.background, (" ", "text")
         if row == rows.cursor and is_focused:
-            ground, marker = "cursor", ("▌", "accent")
+            background, marker = "cursor", ("▌", "accent")
         elif row == rows.cursor and rows.keeps_selection:
-            ground, marker = "raised", ("▏", "muted")
-        return WidgetRow(rows.line(row), ground, (border, marker), right, edge_ground=self.ground)
+            background, marker = "raised", ("▏", "muted")
+        return WidgetRow(rows.line(row), background, (border, marker), right, edge_background=self.background)
 
     def click_row(self, x: int, y: int) -> bool:
-        """False where there is no row."""
+        """Pass a click to the row under it, and tell whether there is one."""
         row = self.rows.top + y - self._first_row
         if y >= self._first_row and row < min(self.rows.count, self.rows.top + self.rows.height):
             self.rows.click(row, max(x - 1 - len(self.junction), 0))
@@ -146,9 +146,9 @@ class Pane(LineWidget):
 
 
 class DialogPane(Pane):
-    """A dialog's pane: closed all round, with its keys on the bottom edge."""
+    """A pane with a border all round and key hints on its bottom edge."""
 
-    ground = "raised"
+    background = "raised"
 
     def show_dialog(self, panel: Panel, keys: Line, size: Size) -> None:
         self.rows = panel.rows
@@ -156,7 +156,9 @@ class DialogPane(Pane):
         title = self._title(panel, size.width, True)._replace(
             left=(("╭", "accent"), rule), right=(rule, ("╮", "accent")), fill=rule
         )
-        bottom = WidgetRow([GAP, *keys], self.ground, (("╰", "accent"), rule), (rule, ("╯", "accent")), rule)
+        bottom = WidgetRow(
+            [GAP, *keys], self.background, (("╰", "accent"), rule), (rule, ("╯", "accent")), rule
+        )
         self.draw([title, *self._body(panel, size.width, size.height - 2, True), bottom], size)
 
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
