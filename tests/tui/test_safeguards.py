@@ -1,11 +1,12 @@
 """One key destroys nothing, accepts nothing unseen and loses nothing."""
 
+import asyncio
 import json
 
 import pytest
 
 from coco_tui.collections import file_format
-from coco_tui.tui.system import external_editor
+from coco_tui.tui.app import CocoApp
 from coco_tui.tui.toolkit import keys, typeahead_guard
 from coco_tui.util import paths
 from tests.support.scripted import text_result, until
@@ -134,9 +135,9 @@ def editor(monkeypatch):
     """Sets the editor's shell script. The pilot has no terminal to hand over, so it just runs."""
 
     async def run(_app, command):
-        return await (await external_editor.asyncio.create_subprocess_shell(command)).wait()
+        return await (await asyncio.create_subprocess_shell(command)).wait()
 
-    monkeypatch.setattr(external_editor, "run_outside", run)
+    monkeypatch.setattr(CocoApp, "run_in_terminal", run)
     return lambda script: monkeypatch.setenv("VISUAL", f"sh -c '{script}'")
 
 
