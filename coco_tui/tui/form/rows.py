@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
+from coco_tui.schema.errors import Violation
 from coco_tui.schema.field import FOLDING, TYPED
 from coco_tui.schema.form import Field, Form, Kind, State
-from coco_tui.schema.validation import Violation
 from coco_tui.tui.form.field_line import field_line, label_width
 from coco_tui.tui.toolkit.dialogs.base import DialogHost
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
