@@ -1,1 +1,1 @@
-"""The status board of the saved servers."""
+"""The status board, which checks the saved servers and reports their health and their changes."""

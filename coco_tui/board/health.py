@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from coco_tui.board.records import ContractSummary, Health, HealthCheck, RuleCount
 from coco_tui.board.rows import BoardRow, told_apart
-from coco_tui.board.server_check import ServerCheck, visit
+from coco_tui.board.server_check import ServerCheck, check_server
 from coco_tui.client.connection import ClientContext
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.store.database import StoreError
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 CONCURRENCY = 8
 # A check that is still running after this long is only waiting, and lets the next one start.
-TURN_SECONDS = 2.0
-MOST_AT_ONCE = 64
+SLOW_CHECK_SECONDS = 2.0
+MAX_RUNNING = 64
 
 
 async def check(
@@ -34,16 +34,16 @@ async def check(
     inputs: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> BoardRow:
-    """Check it over a connection of its own, and store the snapshot and the checkup.
+    """Check a server over a connection of its own, and store the snapshot and the result.
 
     A server's failure is in the row; only the database's is raised. A disabled server is left alone.
-    Of `surroundings` only the known secrets are used. `inputs` answer its placeholders. `timeout` is for
+    Of `client_context` only the known secrets are used. `inputs` answer its placeholders. `timeout` is for
     each reply, and replaces the server's own.
     """
     if not server.stored_spec.enabled:
-        return BoardRow(server, _last_checkup(store, server))
-    found = await visit(store, server, client_context, dict(inputs or {}), timeout)
-    health_check, changelog = await asyncio.to_thread(_assess, store, server, found)
+        return BoardRow(server, _last_check(store, server))
+    found = await check_server(store, server, client_context, dict(inputs or {}), timeout)
+    health_check, changelog = await asyncio.to_thread(_build_health_check, store, server, found)
     try:
         await store.write(_store, store, server, health_check, changelog)
     except StoreError:
@@ -62,11 +62,11 @@ async def check_all(
     timeout: float | None = None,
     concurrency: int = CONCURRENCY,
 ) -> list[BoardRow]:
-    """The rows in the order of `servers`. `on_row` gets each once it is known. `inputs` go by server id."""
-    turns, seats = asyncio.Semaphore(concurrency), asyncio.Semaphore(max(concurrency, MOST_AT_ONCE))
+    """Return the rows in the order of `servers`. `on_row` gets each early. `inputs` go by server id."""
+    starting, running = asyncio.Semaphore(concurrency), asyncio.Semaphore(max(concurrency, MAX_RUNNING))
 
-    async def one(server: SavedServer) -> BoardRow:
-        async with seats:
+    async def check_one(server: SavedServer) -> BoardRow:
+        async with running:
             row = await check(store, server, client_context, (inputs or {}).get(server.id), timeout)
         on_row(row)
         return row
@@ -74,9 +74,9 @@ async def check_all(
     checks: list[asyncio.Task[BoardRow]] = []
 
     async def begin(server: SavedServer) -> None:
-        async with turns:
-            checks.append(group.create_task(one(server)))
-            await asyncio.wait(checks[-1:], timeout=TURN_SECONDS)
+        async with starting:
+            checks.append(group.create_task(check_one(server)))
+            await asyncio.wait(checks[-1:], timeout=SLOW_CHECK_SECONDS)
 
     try:
         async with asyncio.TaskGroup() as group:
@@ -88,19 +88,19 @@ async def check_all(
     return told_apart(rows[server.id] for server in servers)
 
 
-def _last_checkup(store: Store, server: SavedServer) -> HealthCheck | None:
+def _last_check(store: Store, server: SavedServer) -> HealthCheck | None:
     report = store.health_checks.report(server.id)
     return msgspec.convert(report, HealthCheck) if report else None
 
 
-def _assess(store: Store, server: SavedServer, found: ServerCheck) -> "tuple[HealthCheck, Changelog | None]":
-    from coco_tui.board.changelog import catch_up
+def _build_health_check(store: Store, server: SavedServer, found: ServerCheck) -> "tuple[HealthCheck, Changelog | None]":
+    from coco_tui.board.changelog import update_changelog
 
-    last = _last_checkup(store, server)
+    last = _last_check(store, server)
     declared, changelog = last.declared if last else None, None
     if found.snapshot:
-        changelog = catch_up(store, server.id, declared, found.snapshot, found.at)
-        declared = _declared(found, found.snapshot, changelog)
+        changelog = update_changelog(store, server.id, declared, found.snapshot, found.at)
+        declared = _summarize_contract(found, found.snapshot, changelog)
     health_check = HealthCheck(
         at=found.at,
         health=found.health,
@@ -118,7 +118,7 @@ def _assess(store: Store, server: SavedServer, found: ServerCheck) -> "tuple[Hea
     return health_check, changelog
 
 
-def _declared(found: ServerCheck, snapshot: Snapshot, changelog: "Changelog") -> ContractSummary:
+def _summarize_contract(found: ServerCheck, snapshot: Snapshot, changelog: "Changelog") -> ContractSummary:
     from coco_tui.contract.lint import lint
     from coco_tui.contract.report import lint_summary
 
@@ -135,7 +135,7 @@ def _declared(found: ServerCheck, snapshot: Snapshot, changelog: "Changelog") ->
         findings=tuple(RuleCount(level, rule, urls[rule], count) for (level, rule), count in rules.items()),
         last_change=replace(changelog.changes[0], edits=(), omitted=0) if changelog.changes else None,
         watched_since=changelog.watched_since,
-        sighting_id=changelog.sighting_id,
+        sighting_id=changelog.last_record_id,
     )
 
 

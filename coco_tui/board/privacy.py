@@ -15,7 +15,7 @@ from coco_tui.store.store import Store
 from coco_tui.util.text import sanitize
 
 # A shorter setting, such as `debug`, is also an everyday word.
-_SHORTEST_SETTING = 8
+_MIN_SETTING_LENGTH = 8
 _REST = r"[^\s\"'<>\]\\]"
 # After a letter a slash is part of a word or a URL, unless that letter ends an escape.
 _PATH_START = r"(?:(?<![\w/.#}\]*<-])|(?<=\\[nrt]))"
@@ -27,7 +27,7 @@ _URL_QUERY = re.compile(r"(://[^\s\"'?]*)(?<!\{)\?[^\s\"']+")
 
 
 class PrivacyFilter:
-    """For one server. A server may repeat its settings in what it declares. It may wait for the keyring."""
+    """Removes one server's settings, which it may repeat, from text. Making one may wait for the keyring."""
 
     def __init__(self, store: Store, server: SavedServer) -> None:
         self._server = server
@@ -36,24 +36,24 @@ class PrivacyFilter:
         with suppress(CocoError):
             spec = store.servers.reveal(server)
             spec = expand(spec, {}, self._masker) if spec.needs_expanding else spec
-        settings = [each for each in _settings(spec) if len(each) >= _SHORTEST_SETTING]
+        settings = [each for each in _settings(spec) if len(each) >= _MIN_SETTING_LENGTH]
         secrets = [each.value for each in find_secrets(spec)]
         self._masker.add([*settings, *secrets, *secrets_in(spec)])
 
     def text(self, text: str) -> str:
         # Paths first, or masking a known folder would leave the rest of a path unrecognised.
-        return sanitize(self._masker.text(_without_places(text)))
+        return sanitize(self._masker.text(_without_locations(text)))
 
     @property
     def name(self) -> str:
-        """Empty where it was saved under its address, be that an earlier one."""
+        """Return the server's name, or nothing if it was saved under its present or an earlier address."""
         name, spec = self._server.name, self._server.masked
         is_command = bool(spec.command) and name.startswith(f"{spec.command[0]} ")
-        is_address = name == spec.address or is_command or is_url(name) or _without_places(name) != name
+        is_address = name == spec.address or is_command or is_url(name) or _without_locations(name) != name
         return "" if is_address or MASK in name else sanitize(name)
 
 
-def _without_places(text: str) -> str:
+def _without_locations(text: str) -> str:
     return _LOCAL_PATH.sub("(local path)", _URL_QUERY.sub(r"\1?…", _URL_LOGIN.sub("", text)))
 
 

@@ -1,4 +1,4 @@
-"""What a checkup found, as it is stored."""
+"""Defines the stored results of the board's checks. Their field names are part of the database's format."""
 
 from enum import StrEnum
 
@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class Health(StrEnum):
+    """The state in which a check found a server."""
+
     UP = "up"
     # It connects, but a list cannot be read.
     DEGRADED = "degraded"
@@ -17,6 +19,8 @@ class Health(StrEnum):
 
 
 class Edit(Struct, frozen=True):
+    """One difference within a `DatedChange`."""
+
     severity: str
     path: str
     summary: str
@@ -35,6 +39,8 @@ class DatedChange(Struct, frozen=True):
 
 
 class RuleCount(Struct, frozen=True):
+    """The number of lint findings for one rule."""
+
     level: str
     rule: str
     url: str
@@ -42,7 +48,7 @@ class RuleCount(Struct, frozen=True):
 
 
 class ContractSummary(Struct, frozen=True):
-    """What a server said of itself when it last answered. It outlasts the checkups that fail."""
+    """What a server said of itself when it last answered. It is kept through checks that fail."""
 
     at: float
     name: str
@@ -60,9 +66,11 @@ class ContractSummary(Struct, frozen=True):
 
 
 class HealthCheck(Struct, frozen=True):
+    """The result of the latest check of one server."""
+
     at: float
     health: Health
-    # The first of the checkups in a row that found this health.
+    # The first of the checks in a row that found this health.
     since: float
     auth: str
     transport: str = ""

@@ -1,4 +1,4 @@
-"""The status board's rows, as they are stored and as cells of text."""
+"""Builds the status board's rows from the stored checks, and turns them into cells of text."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -17,6 +17,8 @@ COLUMNS = ("Server", "Status", "Latency", "Auth", "Revision", "Lint", "Last chan
 
 @dataclass(frozen=True)
 class BoardRow:
+    """A saved server and its latest check, if it has had one."""
+
     server: SavedServer
     health_check: HealthCheck | None = None
     # Set by `told_apart`.
@@ -58,11 +60,11 @@ class BoardRow:
 
     @property
     def problem(self) -> str:
-        """Why it is failing, in one line; empty where it is not."""
+        """Return why the server is failing, in one line, or nothing if it is not."""
         return sanitize(self.health_check.problem) if self.health_check and self.is_failing else ""
 
     def cells(self) -> tuple[str, ...]:
-        """One harmless line of text for each of `COLUMNS`."""
+        """Return one sanitized line of text for each of `COLUMNS`."""
         declared, change = self.declared, self.last_change
         if change:
             last_change = f"{format_timestamp(change.at, brief=True)} {change.summary}"
@@ -84,7 +86,7 @@ class BoardRow:
 
 
 def stored_rows(store: Store) -> list[BoardRow]:
-    """A row for each saved server, in the order that they were saved. Nothing is contacted."""
+    """Return a row for each saved server, in the order that they were saved. Nothing is contacted."""
     reports = store.health_checks.reports()
     return told_apart(
         BoardRow(each, msgspec.convert(reports.get(each.id), HealthCheck | None))
@@ -93,7 +95,7 @@ def stored_rows(store: Store) -> list[BoardRow]:
 
 
 def told_apart(rows: Iterable[BoardRow]) -> list[BoardRow]:
-    """Give the rows with labels that differ, also where unnamed servers report one name."""
+    """Return the rows with distinct labels, even where unnamed servers report the same name."""
     rows = list(rows)
     by_name: dict[str, list[tuple[SavedServer, str]]] = {}
     for row in rows:

@@ -1,4 +1,4 @@
-"""One short connection to a saved server. It reads the lists and times a reply, and calls no tool."""
+"""Checks one saved server over a short connection. It reads the lists and times a reply, and calls no tool."""
 
 import asyncio
 import os
@@ -19,7 +19,7 @@ from coco_tui.store.store import Store
 
 TIMEOUT = 30.0
 _ROUND_TRIPS = 3
-_ROUND_TRIP_PATIENCE = 5.0
+_ROUND_TRIP_TIMEOUT = 5.0
 _STATUS = re.compile(r"the server answered ([1-5]\d\d)\b")
 _CAUSES = {
     Step.SETTINGS: "its settings cannot be used",
@@ -40,6 +40,8 @@ _CAUSES = {
 
 @dataclass
 class ServerCheck:
+    """What one connection to a server found, before it is merged with the earlier checks."""
+
     at: float
     health: Health = Health.UP
     auth: str = ""
@@ -53,13 +55,14 @@ class ServerCheck:
     hint: str = ""
 
 
-async def visit(
+async def check_server(
     store: Store,
     server: SavedServer,
     shared: ClientContext | None,
     inputs: dict[str, str],
     timeout: float | None,
 ) -> ServerCheck:
+    """Connect, read the lists, time a reply and disconnect. A server's failure is in the result."""
     # With nobody to ask, a needed sign-in fails at once.
     client_context = ClientContext(secrets=store.secrets)
     if shared:
@@ -69,14 +72,14 @@ async def visit(
         server.masked, client_context, history_recorder=HistoryRecorder(store, server, is_unattended=True)
     )
     connection.inputs = dict(inputs)
-    found = ServerCheck(time.time())
+    result = ServerCheck(time.time())
 
     # A board should not wait as long as a person would, unless the server was saved with more time.
-    saved, usual = server.stored_spec, ServerSpec()
+    saved, defaults = server.stored_spec, ServerSpec()
     to_start = timeout or (
-        TIMEOUT if saved.startup_timeout == usual.startup_timeout else saved.startup_timeout
+        TIMEOUT if saved.startup_timeout == defaults.startup_timeout else saved.startup_timeout
     )
-    to_reply = timeout or (TIMEOUT if saved.timeout == usual.timeout else saved.timeout)
+    to_reply = timeout or (TIMEOUT if saved.timeout == defaults.timeout else saved.timeout)
     # For a server that always answers, but never finishes: endless pages, or endless questions.
     overall = 2 * (to_start + to_reply)
 
@@ -88,45 +91,45 @@ async def visit(
         async with asyncio.timeout(overall):
             started = time.perf_counter()
             await connection.connect(reveal)
-            found.connect_seconds = time.perf_counter() - started
-            await _look(connection, found)
+            result.connect_seconds = time.perf_counter() - started
+            await _read_server(connection, result)
     except TimeoutError:
-        _blame(found, Failure(Step.TIMEOUT, f"the check was still running after {overall:g} s"))
+        _record_failure(result, Failure(Step.TIMEOUT, f"the check was still running after {overall:g} s"))
     except Failure as failure:
-        _blame(found, failure)
+        _record_failure(result, failure)
     finally:
         await connection.disconnect()
         await connection.stored()
-    found.auth = _auth(connection, found.health)
-    found.observations = connection.observations
-    return found
+    result.auth = _auth(connection, result.health)
+    result.observations = connection.observations
+    return result
 
 
-async def _look(connection: Connection, found: ServerCheck) -> None:
+async def _read_server(connection: Connection, result: ServerCheck) -> None:
     session = connection.live
-    found.transport = session.channel.transport.kind
+    result.transport = session.channel.transport.kind
     await connection.load_lists()
     if session.channel.failure:
         raise session.channel.failure
-    found.snapshot = connection.snapshot(session)
-    found.latency = await _round_trip(connection)
+    result.snapshot = connection.snapshot(session)
+    result.latency = await _measure_latency(connection)
     if failed := {kind: each.failure for kind, each in session.lists.items() if each.failure}:
         kind, failure = min(failed.items())
-        _blame(found, failure)
-        if failure.step is Step.TIMEOUT and found.latency is None:
+        _record_failure(result, failure)
+        if failure.step is Step.TIMEOUT and result.latency is None:
             return
-        found.cause = f"its {', '.join(sorted(failed))} cannot be listed"
-        found.problem = f"its {kind} cannot be listed: {failure.message}"
-        if found.health is Health.DOWN:
-            found.health = Health.DEGRADED
+        result.cause = f"its {', '.join(sorted(failed))} cannot be listed"
+        result.problem = f"its {kind} cannot be listed: {failure.message}"
+        if result.health is Health.DOWN:
+            result.health = Health.DEGRADED
 
 
-async def _round_trip(connection: Connection) -> float | None:
-    """The quickest of a few, since other checks share this process. An error is a reply too."""
+async def _measure_latency(connection: Connection) -> float | None:
+    """Return the quickest of a few replies, since other checks share this process. An error counts."""
     if not connection.is_connected:
         return None
     method = "server/discover" if connection.live.handshake_result.is_modern else "ping"
-    call = Call(method, timeout=min(_ROUND_TRIP_PATIENCE, connection.spec.timeout / _ROUND_TRIPS))
+    call = Call(method, timeout=min(_ROUND_TRIP_TIMEOUT, connection.spec.timeout / _ROUND_TRIPS))
     times = []
     for _ in range(_ROUND_TRIPS):
         outcome = await connection.run(call)
@@ -136,22 +139,22 @@ async def _round_trip(connection: Connection) -> float | None:
     return min(times, default=None)
 
 
-def _blame(found: ServerCheck, failure: Failure) -> None:
-    found.health = Health.LOCKED if failure.step is Step.AUTHORIZATION else Health.DOWN
+def _record_failure(result: ServerCheck, failure: Failure) -> None:
+    result.health = Health.LOCKED if failure.step is Step.AUTHORIZATION else Health.DOWN
     status = _STATUS.match(failure.message)
-    found.cause = f"it answered HTTP {status[1]}" if status else _CAUSES[failure.step]
-    found.problem, found.hint = failure.headline, failure.hint.replace("--startup-timeout", "--timeout")
+    result.cause = f"it answered HTTP {status[1]}" if status else _CAUSES[failure.step]
+    result.problem, result.hint = failure.headline, failure.hint.replace("--startup-timeout", "--timeout")
 
 
 def _auth(connection: Connection, health: Health) -> str:
     if connection.is_signed_in:
         return "OAuth"
-    way = configured_auth(connection.spec)
-    return "required" if way == "none" and health is Health.LOCKED else way
+    configured = configured_auth(connection.spec)
+    return "required" if configured == "none" and health is Health.LOCKED else configured
 
 
 def configured_auth(spec: ServerSpec) -> str:
-    """How the settings authenticate, in Coco's own words."""
+    """Return a word for how the settings authenticate, which never quotes them."""
     if not spec.url:
         return "environment" if find_secrets(ServerSpec(env=spec.env)) else "none"
     headers = {name.lower(): value.lower() for name, value in spec.headers.items()}

@@ -1,4 +1,4 @@
-"""The status board as a folder of static files."""
+"""Writes the status board as a folder of static files."""
 
 import re
 import time
@@ -22,23 +22,23 @@ from coco_tui.util.jsonvalue import JsonObject, dumps
 from coco_tui.util.text import clip, format_duration, format_utc, plural
 
 _INDEX, _SUMMARY, _SERVERS = "index.html", "board.json", "servers"
-_STAMP_WITHIN = 400
+_MARK_WITHIN_BYTES = 400
 _SLUG_LENGTH = 60
 _NAME_LENGTH = 120
 # Windows has no file of these names, whatever the extension.
-_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _BADGE_WARNS_SECONDS = 7 * 24 * 3600
 
 
 def check_folder(folder: Path, force: bool = False) -> None:
-    """Refuse early what `write_site` would."""
-    _refuse_foreign(folder, [_INDEX, _SUMMARY], None, force)
+    """Refuse a folder that `write_site` would refuse, before any server is checked."""
+    _refuse_other_files(folder, [_INDEX, _SUMMARY], None, force)
 
 
 def write_site(store: Store, rows: Sequence[BoardRow], folder: Path, force: bool = False) -> None:
-    """Afterwards the folder shows exactly these servers. Only `force` replaces another's file."""
+    """Make the folder show exactly these servers. Only `force` replaces a file that is not the board's."""
     files = dict(_files(store, rows))
-    _refuse_foreign(folder, list(files), store.database.path, force)
+    _refuse_other_files(folder, list(files), store.database.path, force)
     (folder / _SERVERS).mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         path, is_new = folder / name, not (folder / name).exists()
@@ -47,22 +47,22 @@ def write_site(store: Store, rows: Sequence[BoardRow], folder: Path, force: bool
             # A web server must be able to read it, if it can read the folder.
             path.chmod(path.parent.stat().st_mode & 0o666)
     for name in [f"{_SERVERS}/{path.name}" for path in (folder / _SERVERS).iterdir()]:
-        if name not in files and _is_ours(folder, name):
+        if name not in files and _was_written_by_board(folder, name):
             (folder / name).unlink()
 
 
 def slug(name: str, server_id: int) -> str:
-    """A plain name as it is. Any other gets the id after `_`, which no plain name has."""
+    """Return a file name for a server. A name that is not plain gets `_` and the id, so that none collide."""
     plain = "-".join(re.findall("[a-z0-9]+", name.lower()))[:_SLUG_LENGTH]
     return (
         plain
-        if plain and plain == name and not _DEVICES.fullmatch(name)
+        if plain and plain == name and not _WINDOWS_DEVICES.fullmatch(name)
         else f"{plain or 'server'}_{server_id}"
     )
 
 
 def _files(store: Store, rows: Sequence[BoardRow]) -> Iterator[tuple[str, str]]:
-    """The index comes last, so that it never links to a page that is not there yet."""
+    """Yield each file's name and text. The index comes last, so that it never links to a missing page."""
     now, servers = time.time(), []
     for row in rows:
         privacy = PrivacyFilter(store, row.server)
@@ -73,11 +73,11 @@ def _files(store: Store, rows: Sequence[BoardRow]) -> Iterator[tuple[str, str]]:
         servers.append(server := row_json(row, name, privacy.text) | links)
         dated = stored_changes(store, row.server.id)
         changes = [change_json(each, privacy.text) for each in dated]
-        yield _document(links["json"], now, {**server, "changes": changes})
-        yield _rendered(links["badge"], "badge.svg", name=name, **_badge(row, dated, now))
-        yield _rendered(links["page"], "server.html", server=server, changes=changes, now=format_utc(now))
-    yield _document(_SUMMARY, now, {"servers": servers})
-    yield _rendered(_INDEX, "index.html", servers=servers, overall=overall(rows), now=format_utc(now))
+        yield _json_file(links["json"], now, {**server, "changes": changes})
+        yield _template_file(links["badge"], "badge.svg", name=name, **_badge(row, dated, now))
+        yield _template_file(links["page"], "server.html", server=server, changes=changes, now=format_utc(now))
+    yield _json_file(_SUMMARY, now, {"servers": servers})
+    yield _template_file(_INDEX, "index.html", servers=servers, overall=overall(rows), now=format_utc(now))
 
 
 def _badge(row: BoardRow, changes: list[DatedChange], now: float) -> dict[str, str]:
@@ -87,14 +87,14 @@ def _badge(row: BoardRow, changes: list[DatedChange], now: float) -> dict[str, s
     return {"words": row.health.value, "tone": row.health.value}
 
 
-def _document(name: str, now: float, content: JsonObject) -> tuple[str, str]:
+def _json_file(name: str, now: float, content: JsonObject) -> tuple[str, str]:
     return name, dumps(
-        {"generator": _stamp(name), "generatedAt": format_utc(now), **content}, indent=2
+        {"generator": _generator_mark(name), "generatedAt": format_utc(now), **content}, indent=2
     ) + "\n"
 
 
-def _rendered(name: str, template: str, /, **values: object) -> tuple[str, str]:
-    return name, _templates().get_template(template).render(stamp=_stamp(name), **values)
+def _template_file(name: str, template: str, /, **values: object) -> tuple[str, str]:
+    return name, _templates().get_template(template).render(stamp=_generator_mark(name), **values)
 
 
 @cache
@@ -112,23 +112,23 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _stamp(name: str) -> str:
-    """Marks a file as the board's. It names the file, so that a copy is the user's."""
+def _generator_mark(name: str) -> str:
+    """Return the text that marks a file as the board's. It names the file, so that a copy is the user's."""
     return f"coco-mcp board ({name})"
 
 
-def _is_ours(folder: Path, name: str) -> bool:
+def _was_written_by_board(folder: Path, name: str) -> bool:
     path = folder / name
     if path.is_symlink() or not path.is_file():
         return False
     try:
         with path.open("rb") as file:
-            return _stamp(name).encode(errors="replace") in file.read(_STAMP_WITHIN)
+            return _generator_mark(name).encode(errors="replace") in file.read(_MARK_WITHIN_BYTES)
     except OSError:
         return False
 
 
-def _refuse_foreign(folder: Path, names: list[str], database: Path | None, force: bool) -> None:
+def _refuse_other_files(folder: Path, names: list[str], database: Path | None, force: bool) -> None:
     hint = "Move it away, or give --out another folder. Nothing was written."
     for path in (folder, folder / _SERVERS):
         if (path.exists() or path.is_symlink()) and not path.is_dir():
@@ -136,7 +136,7 @@ def _refuse_foreign(folder: Path, names: list[str], database: Path | None, force
     for name in names:
         path = folder / name
         refuse_own_file(path, database)
-        if not force and (path.exists() or path.is_symlink()) and not _is_ours(folder, name):
+        if not force and (path.exists() or path.is_symlink()) and not _was_written_by_board(folder, name):
             raise CocoError(
                 f"{path} was not written by the board",
                 "Nothing was written. Give --out another folder, or add --force to replace it.",

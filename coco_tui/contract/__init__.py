@@ -1,1 +1,1 @@
-"""What a server declares, without I/O: snapshots, their differences and lint."""
+"""Snapshots of what a server declares, the differences between them, and lint. Nothing here does I/O."""

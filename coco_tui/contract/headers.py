@@ -1,4 +1,4 @@
-"""The tool arguments that a client mirrors into `Mcp-Param-*` HTTP headers."""
+"""Finds the tool arguments that a client mirrors into `Mcp-Param-*` HTTP headers."""
 
 import re
 
@@ -9,11 +9,11 @@ from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, dumps, format_pa
 MARK = "x-mcp-header"
 
 _TOKEN = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
-_PRIMITIVES = ("string", "integer", "boolean")
+_SCALAR_TYPES = ("string", "integer", "boolean")
 
 
 class InvalidHeaderMark(CocoError):
-    """A mark for which a Streamable HTTP client must leave the whole tool out."""
+    """An `x-mcp-header` is invalid, so a Streamable HTTP client must leave the whole tool out."""
 
     def __init__(self, place: JsonPath, fault: str) -> None:
         super().__init__(
@@ -23,7 +23,7 @@ class InvalidHeaderMark(CocoError):
 
 
 def header_parameters(input_schema: Json) -> dict[str, JsonPath]:
-    """Each mark's name (without `Mcp-Param-`), and the path of its value in the arguments."""
+    """Map each header's name (without `Mcp-Param-`) to the path of its value in the arguments."""
     parameters: dict[str, JsonPath] = {}
     taken: set[str] = set()
     for place, schema in subschemas(input_schema):
@@ -34,7 +34,7 @@ def header_parameters(input_schema: Json) -> dict[str, JsonPath]:
             raise InvalidHeaderMark(place, f"is {dumps(name)}, which is not an HTTP field name")
         if not place or len(place) % 2 or any(step != "properties" for step in place[::2]):
             raise InvalidHeaderMark(place, "is not on a property reached through `properties` alone")
-        if not _is_primitive(schema):
+        if not _is_scalar(schema):
             raise InvalidHeaderMark(place, "is on a property whose type is not string, integer or boolean")
         if name.lower() in taken:
             raise InvalidHeaderMark(place, f"repeats the name {dumps(name)}, ignoring case")
@@ -43,8 +43,8 @@ def header_parameters(input_schema: Json) -> dict[str, JsonPath]:
     return parameters
 
 
-def _is_primitive(schema: JsonObject) -> bool:
+def _is_scalar(schema: JsonObject) -> bool:
     declared = schema.get("type")
     # Null may be a second type: a null argument sends no header.
     types = [name for name in declared if name != "null"] if isinstance(declared, list) else [declared]
-    return bool(types) and all(name in _PRIMITIVES for name in types)
+    return bool(types) and all(name in _SCALAR_TYPES for name in types)

@@ -1,4 +1,4 @@
-"""What a tool's annotations say about its behaviour."""
+"""Reads what a tool's annotations say about its behaviour."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Which recorded calls a contract would refuse, and why."""
+"""Finds the recorded calls that a contract would refuse, and says why."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from coco_tui.contract.snapshot import Snapshot, by_key
-from coco_tui.contract.solver.unchanged_properties import settled_properties
-from coco_tui.contract.solver.verdicts import schema_changes
+from coco_tui.contract.solver.unchanged_properties import unchanged_properties
+from coco_tui.contract.solver.grading import schema_changes
 from coco_tui.contract.values import ABSENT
 from coco_tui.protocol.primitives import PRIMITIVES, used_by
 from coco_tui.schema.arguments import prompt_schema
@@ -16,12 +16,12 @@ from coco_tui.schema.fast_validation import fast_validator
 from coco_tui.schema.validation import UnusableSchema, Validator
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, format_path
 
-_REASONS = 5
-_MOST_REFUSALS = 200
+_MAX_REASONS = 5
+_MAX_REFUSALS = 200
 
 
 class RecordedCall(NamedTuple):
-    """For `resources/read`, `name` is the URI. It stands for `times` identical calls, as their newest."""
+    """The newest of `times` identical calls. For `resources/read`, `name` is the URI."""
 
     id: int | str
     method: str
@@ -31,6 +31,8 @@ class RecordedCall(NamedTuple):
 
 
 class RefusedCall(NamedTuple):
+    """A recorded call, with the reasons why the new contract refuses it."""
+
     call: RecordedCall
     reasons: list[str]
 
@@ -39,7 +41,7 @@ class RefusedCall(NamedTuple):
 
 
 class Impact(NamedTuple):
-    """`truncated` means that more calls are refused than are listed."""
+    """The calls that a contract refuses. `truncated` means that there are more than are listed."""
 
     refusals: Sequence[RefusedCall] = ()
     truncated: bool = False
@@ -52,13 +54,13 @@ class ImpactAnalyzer:
     """Finds the calls that `after` refuses, less those that `before` refused too or that nobody can judge."""
 
     def __init__(self, after: Snapshot, before: Snapshot | None = None) -> None:
-        self._new, self._old = _Contract(after), _Contract(before) if before else None
-        self._settled: dict[str, set[str]] = {}
-        self._admitters: dict[str, Callable[[bytes], bool]] = {}
+        self._new, self._old = _CallValidator(after), _CallValidator(before) if before else None
+        self._unchanged: dict[str, set[str]] = {}
+        self._fast_checks: dict[str, Callable[[bytes], bool]] = {}
         self._accepted: set[tuple[str, str]] = set()
 
     def concerns(self, method: str, name: str) -> bool:
-        """Whether calls of this name need a look at all."""
+        """Return whether the change could affect any call of this name."""
         if self._old is None:
             return True
         if method == "resources/read":
@@ -74,54 +76,56 @@ class ImpactAnalyzer:
         )
 
     def plainly_passes(self, method: str, name: str, arguments: str) -> bool:
-        """A quick yes, from the arguments' JSON text, for most calls that `impact` would not list."""
+        """Return True quickly, from the arguments' JSON text, for most calls that are not refused."""
         if method != "tools/call":
             return False
-        if name not in self._admitters:
+        if name not in self._fast_checks:
             if (schema := self._new.schema(method, name)) is None:
                 return False
-            if settled := self._settled_in(name):
-                schema = schema | {"properties": schema["properties"] | dict.fromkeys(settled, True)}
-            self._admitters[name] = fast_validator(schema)
-        return self._admitters[name](arguments.encode())
+            if unchanged := self._unchanged_in(name):
+                schema = schema | {"properties": schema["properties"] | dict.fromkeys(unchanged, True)}
+            self._fast_checks[name] = fast_validator(schema)
+        return self._fast_checks[name](arguments.encode())
 
     def impact(self, calls: Iterable[RecordedCall]) -> Impact:
-        found = list(islice(filter(None, map(self._refusal, calls)), _MOST_REFUSALS + 1))
-        return Impact(found[:_MOST_REFUSALS], len(found) > _MOST_REFUSALS)
+        found = list(islice(filter(None, map(self._refusal, calls)), _MAX_REFUSALS + 1))
+        return Impact(found[:_MAX_REFUSALS], len(found) > _MAX_REFUSALS)
 
     def _refusal(self, call: RecordedCall) -> RefusedCall | None:
-        gist = self._gist(call)
-        if gist in self._accepted:
+        key = self._cache_key(call)
+        if key in self._accepted:
             return None
         reasons = self._new.reasons(call)
-        if gist and not reasons:
-            self._accepted.add(gist)
+        if key and not reasons:
+            self._accepted.add(key)
         return RefusedCall(call, reasons) if reasons and not (self._old and self._old.reasons(call)) else None
 
-    def _gist(self, call: RecordedCall) -> tuple[str, str] | None:
-        """Equal for calls that differ only in values about which both contracts say the same."""
+    def _cache_key(self, call: RecordedCall) -> tuple[str, str] | None:
+        """Return a key that is equal for calls that differ only in unchanged properties."""
         if not self._old or call.method != "tools/call" or not isinstance(call.arguments, dict):
             return None
-        settled = self._settled_in(call.name)
-        return call.name, repr([key if key in settled else (key, v) for key, v in call.arguments.items()])
+        unchanged = self._unchanged_in(call.name)
+        return call.name, repr([key if key in unchanged else (key, v) for key, v in call.arguments.items()])
 
-    def _settled_in(self, tool: str) -> set[str]:
-        if tool not in self._settled:
+    def _unchanged_in(self, tool: str) -> set[str]:
+        if tool not in self._unchanged:
             old, new = (
                 as_object(side and side.schema("tools/call", tool)) for side in (self._old, self._new)
             )
-            self._settled[tool] = settled_properties(old, new)
-        return self._settled[tool]
+            self._unchanged[tool] = unchanged_properties(old, new)
+        return self._unchanged[tool]
 
 
-class _Contract:
+class _CallValidator:
+    """Checks recorded calls against one snapshot."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._unread = snapshot.errors.keys()
         self._entries = {name: by_key(name, snapshot.lists.get(name, [])) for name in PRIMITIVES}
         self._validators: dict[tuple[str, str], Validator] = {}
 
     def schema(self, method: str, name: str) -> JsonObject | None:
-        """What the arguments of a tool or prompt must meet, or None where it is not listed."""
+        """Return the schema of a tool's or prompt's arguments, or None if it is not listed."""
         primitive = used_by(method)
         entries = self._entries[primitive.name].get(name) if primitive else None
         if not entries:
@@ -146,7 +150,7 @@ class _Contract:
             self._validators[key] = Validator(self.schema(call.method, call.name))
         try:
             found = self._validators[key].violations(
-                {} if call.arguments is None else call.arguments, _REASONS
+                {} if call.arguments is None else call.arguments, _MAX_REASONS
             )
         except UnusableSchema:
             return []
@@ -157,11 +161,11 @@ class _Contract:
         return [re.split(r"\{[^{}]*\}", template) for template in self._entries["resourceTemplates"]]
 
     def _may_expand_to(self, uri: str) -> bool:
-        """Servers match templates loosely, so any text may stand for a variable."""
-        return any(_holds_in_order(uri, literals) for literals in self._template_literals)
+        """Return whether a template fits the URI. Any text may stand for a variable, as servers allow."""
+        return any(_contains_in_order(uri, literals) for literals in self._template_literals)
 
 
-def _holds_in_order(uri: str, literals: list[str]) -> bool:
+def _contains_in_order(uri: str, literals: list[str]) -> bool:
     if len(literals) == 1 or not uri.startswith(literals[0]):
         return [uri] == literals
     rest = uri[len(literals[0]) :]

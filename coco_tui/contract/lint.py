@@ -1,4 +1,4 @@
-"""Facts about a contract that the specification, or popular clients, have something to say on."""
+"""Checks a contract against the specification, and against what popular clients accept."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -18,7 +18,7 @@ TOKEN_ESTIMATE = f"an estimate: one token per {_BYTES_PER_TOKEN} bytes of compac
 
 
 class Finding(NamedTuple):
-    """`path` starts with a list and an entry's name (or index), and is empty for the server itself."""
+    """One broken rule. `path` starts with a list and an entry's name or index, or is empty for the server."""
 
     rule: str
     level: Level
@@ -37,6 +37,8 @@ class Finding(NamedTuple):
 
 
 class DefinitionSize(NamedTuple):
+    """The size of one entry's definition, in bytes of compact JSON."""
+
     path: JsonPath
     size: int
 
@@ -50,7 +52,10 @@ class DefinitionSize(NamedTuple):
 
 @dataclass(frozen=True)
 class LintResult:
-    """Findings come worst first, sizes largest first. `assumed` means that no such revision was agreed."""
+    """The findings, worst first, and the sizes, largest first.
+
+    `assumed` means that the snapshot names no known revision, so the newest one was used.
+    """
 
     revision: str
     assumed: bool
@@ -77,7 +82,7 @@ class LintResult:
 
 
 def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> LintResult:
-    """`observations` maps rules that only a live connection can check to what it saw."""
+    """Lint a snapshot. `observations` maps the rules that only a live connection can check to what it saw."""
     revision = snapshot.revision if snapshot.revision in revisions.ALL else revisions.ALL[-1]
     faults = [Fault(rule, fact) for rule, fact in (observations or {}).items()]
     faults += _capability_faults(snapshot)
@@ -97,10 +102,10 @@ def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> L
 
 
 def _finding(fault: Fault, revision: str) -> Finding | None:
-    wordings = [wording for since, wording in RULES.get(fault.rule, OBSERVED).items() if since <= revision]
-    if not wordings:
+    versions = [version for since, version in RULES.get(fault.rule, OBSERVED).items() if since <= revision]
+    if not versions:
         return None
-    level, section = wordings[-1]
+    level, section = versions[-1]
     section = section or PRIMITIVES[str(fault.path[0])].spec_section
     citation = section if section.startswith("https://") else f"{revision}/{section}"
     return Finding(fault.rule, level, citation, fault.fact, fault.path)
@@ -119,8 +124,8 @@ def _capability_faults(snapshot: Snapshot) -> Iterator[Fault]:
 
 def _duplicate_faults(list_name: str, entries: list[Json]) -> Iterator[Fault]:
     rule = "tool-name-duplicate" if list_name == "tools" else "entry-duplicate"
-    for key, namesakes in by_key(list_name, entries).items():
-        if len(namesakes) > 1:
+    for key, duplicates in by_key(list_name, entries).items():
+        if len(duplicates) > 1:
             yield Fault(
-                rule, f"{len(namesakes)} entries have this {PRIMITIVES[list_name].key}", (list_name, key)
+                rule, f"{len(duplicates)} entries have this {PRIMITIVES[list_name].key}", (list_name, key)
             )

@@ -1,4 +1,4 @@
-"""The lint checks on one tool, resource, template or prompt."""
+"""Lints one tool, resource, template or prompt."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from coco_tui.contract.entry_changes import HINT_DEFAULTS
 from coco_tui.contract.lint_rules import DIALECTS, FIRST, STATELESS, STREAMABLE, STRUCTURED, Fault
 from coco_tui.contract.lint_schemas import schema_faults
-from coco_tui.contract.solver.edit_messages import some
+from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.schema.arguments import expand_template
@@ -41,6 +41,7 @@ _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?:[A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=
 
 
 def entry_faults(list_name: str, entry: Json, revision: str) -> Iterator[Fault]:
+    """Yield an entry's faults. A list with no checks of its own only needs its key."""
     key = PRIMITIVES[list_name].key
     required, shape = _SHAPES.get(list_name, ((key,), {key: ("string", FIRST)}))
     yield from _shape_faults((), entry, required, shape, revision)
@@ -107,6 +108,6 @@ def _prompt_faults(arguments: list[Json], revision: str) -> Iterator[Fault]:
         yield from _shape_faults(("arguments", index), argument, ("name",), _ARGUMENT, revision)
     named = [each for each in arguments if isinstance(as_object(each).get("name"), str)]
     if repeated := [name for name, count in Counter(each["name"] for each in named).items() if count > 1]:
-        yield Fault("argument-duplicate", f"declared more than once: {some(repeated)}", ("arguments",))
-    if bare := [each["name"] for each in named if not as_text(each.get("description")).strip()]:
-        yield Fault("argument-descriptions-missing", f"no description for {some(bare)}", ("arguments",))
+        yield Fault("argument-duplicate", f"declared more than once: {list_briefly(repeated)}", ("arguments",))
+    if undescribed := [each["name"] for each in named if not as_text(each.get("description")).strip()]:
+        yield Fault("argument-descriptions-missing", f"no description for {list_briefly(undescribed)}", ("arguments",))

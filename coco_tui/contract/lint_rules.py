@@ -1,4 +1,4 @@
-"""The lint rules: how strongly each revision of the specification words them, and where."""
+"""Lists the lint rules, with the level and the section that each has in each revision of the specification."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -13,7 +13,7 @@ FIRST, STREAMABLE, STRUCTURED, DIALECTS, STATELESS = revisions.ALL
 
 
 class Fault(NamedTuple):
-    """A finding, before the revision has given it a level."""
+    """A broken rule, before the revision has given it a level and a citation."""
 
     rule: str
     fact: str

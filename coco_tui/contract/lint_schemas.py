@@ -1,4 +1,4 @@
-"""The lint checks on a tool's input or output schema."""
+"""Lints a tool's input or output schema."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
 from coco_tui.contract.lint_rules import DIALECTS, STRUCTURED, Fault
-from coco_tui.contract.solver.edit_messages import some
+from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.schema.patterns import read
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas
 from coco_tui.schema.validation import UnusableSchema, Validator
@@ -17,10 +17,11 @@ _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 _PORTABLE_PROPERTY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _COMPOSITION = ("allOf", "anyOf", "oneOf")
 # Where a boolean is the everyday spelling.
-_SWITCHES = ("additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems")
+_BOOLEAN_KEYWORDS = ("additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems")
 
 
 def schema_faults(side: str, schema: JsonObject, revision: str) -> Iterator[Fault]:
+    """Yield a schema's faults. `side` is "inputSchema" or "outputSchema"."""
     is_input = side == "inputSchema"
     if schema.get("type") != "object":
         fact = f"the root's type is {brief(schema['type'])}" if "type" in schema else "the root has no type"
@@ -50,7 +51,7 @@ def schema_faults(side: str, schema: JsonObject, revision: str) -> Iterator[Faul
         yield from _input_faults(schema)
 
 
-def _unusable(schema: JsonObject) -> str:
+def _why_unusable(schema: JsonObject) -> str:
     try:
         Validator(schema).accepts(None)
     except UnusableSchema as error:
@@ -59,10 +60,10 @@ def _unusable(schema: JsonObject) -> str:
 
 
 def _validity_faults(schema: JsonObject, revision: str) -> Iterator[Fault]:
-    reason = _unusable(schema)
+    reason = _why_unusable(schema)
     # Earlier revisions name no default dialect.
     if reason and revision < DIALECTS and "$schema" not in schema:
-        reason = reason if _unusable({"$schema": _DRAFT_7, **schema}) else ""
+        reason = reason if _why_unusable({"$schema": _DRAFT_7, **schema}) else ""
     if reason.startswith("the schema is invalid"):
         yield Fault("schema-invalid", reason)
     elif reason and "$ref" not in reason:
@@ -86,7 +87,7 @@ def _boolean_faults(path: JsonPath, node: bool) -> Iterator[Fault]:
     if len(path) == 2 and path[0] == "properties":
         yield Fault("boolean-property", fact, path)
     elif path[-2:-1] == ("properties",) or (
-        path[-1] not in _SWITCHES and (path[-1], node) != ("items", False)
+        path[-1] not in _BOOLEAN_KEYWORDS and (path[-1], node) != ("items", False)
     ):
         yield Fault("boolean-subschema", fact, path)
 
@@ -110,19 +111,19 @@ def _input_faults(schema: JsonObject) -> Iterator[Fault]:
     except InvalidHeaderMark as error:
         yield Fault("header-mark-invalid", error.message)
     properties = as_object(schema.get("properties"))
-    if odd := [name for name in properties if not _PORTABLE_PROPERTY.fullmatch(name)]:
-        fact = f"Anthropic's API takes only 1 to 64 letters, digits, _, - or . and so refuses {some(odd)}"
+    if unportable := [name for name in properties if not _PORTABLE_PROPERTY.fullmatch(name)]:
+        fact = f"Anthropic's API takes only 1 to 64 letters, digits, _, - or . and so refuses {list_briefly(unportable)}"
         yield Fault("property-name-unportable", fact, ("properties",))
-    if bare := [name for name, held in properties.items() if not _is_described(schema, held)]:
-        yield Fault("argument-descriptions-missing", f"no description for {some(bare)}", ("properties",))
+    if undescribed := [name for name, subschema in properties.items() if not _is_described(schema, subschema)]:
+        yield Fault("argument-descriptions-missing", f"no description for {list_briefly(undescribed)}", ("properties",))
     if schema.keys().isdisjoint((*_COMPOSITION, "$ref", "patternProperties")):
         required = [name for name in as_list(schema.get("required")) if isinstance(name, str)]
         if unknown := [name for name in required if name not in properties]:
-            yield Fault("required-undeclared", f"required, but not among the properties: {some(unknown)}")
+            yield Fault("required-undeclared", f"required, but not among the properties: {list_briefly(unknown)}")
 
 
 def _is_described(root: JsonObject, schema: Json) -> bool:
-    """Here, or in what the schema merely wraps."""
+    """Return whether the schema, or one that it wraps or refers to, has a description."""
     reached, refs = [schema], set()
     for node in map(as_object, reached):
         if as_text(node.get("description")).strip():

@@ -11,7 +11,7 @@ MASK = "[REDACTED]"
 
 
 def fits(masked: str, text: str) -> bool:
-    """Whether the text is the masked one with any string in place of each mask."""
+    """Return whether the text is the masked one with any string in place of each mask."""
     first, *rest = masked.split(MASK)
     if not rest or not text.startswith(first):
         return masked == text
@@ -23,8 +23,8 @@ def fits(masked: str, text: str) -> bool:
     return text.endswith(rest[-1], position)
 
 
-def filled_in(stored: Snapshot, other: Snapshot) -> Snapshot:
-    """The stored contract, with the other's value wherever a mask fits it.
+def fill_masks(stored: Snapshot, other: Snapshot) -> Snapshot:
+    """Return the stored contract with the other's value wherever a mask fits it.
 
     Coco 0.1 also masked keys, names and numbers, so those are matched too.
     """
@@ -32,16 +32,16 @@ def filled_in(stored: Snapshot, other: Snapshot) -> Snapshot:
     if MASK not in repr(parts):
         return stored
     capabilities, instructions, lists = map(
-        _filled, parts, [other.capabilities, other.instructions, other.lists]
+        _fill, parts, [other.capabilities, other.instructions, other.lists]
     )
     return replace(stored, capabilities=capabilities, instructions=instructions, lists=lists)
 
 
-def _filled(stored: Json, other: Json) -> Json:
+def _fill(stored: Json, other: Json) -> Json:
     if isinstance(stored, dict) and isinstance(other, dict):
-        return _filled_members(stored, other)
+        return _fill_members(stored, other)
     if isinstance(stored, list) and isinstance(other, list):
-        return _filled_items(stored, other)
+        return _fill_items(stored, other)
     return other if _hides(stored, other) else stored
 
 
@@ -55,42 +55,42 @@ def _hides(stored: Json, other: Json) -> bool:
     )
 
 
-def _partners(stored: Iterable[Json], other: Iterable[Json]) -> list[Json]:
-    """Each stored value; or, for a masked one, a value that it hides and that only the other side has."""
+def _unmask_each(stored: Iterable[Json], other: Iterable[Json]) -> list[Json]:
+    """Return the stored values, each masked one replaced by a match that only the other side has."""
     stored = list(stored)
-    spelled = set(map(repr, stored))
-    spare = [each for each in other if repr(each) not in spelled]
-    partners = list(stored)
+    stored_reprs = set(map(repr, stored))
+    unmatched = [each for each in other if repr(each) not in stored_reprs]
+    unmasked = list(stored)
     masked = [index for index, each in enumerate(stored) if isinstance(each, str) and MASK in each]
     # A bare mask fits anything, so it chooses last.
     for index in sorted(masked, key=lambda index: -len(stored[index].replace(MASK, ""))):
-        place = next((place for place, each in enumerate(spare) if _hides(stored[index], each)), None)
+        place = next((place for place, each in enumerate(unmatched) if _hides(stored[index], each)), None)
         if place is not None:
-            partners[index] = spare.pop(place)
-    return partners
+            unmasked[index] = unmatched.pop(place)
+    return unmasked
 
 
-def _filled_members(stored: JsonObject, other: JsonObject) -> JsonObject:
-    keys = _partners(stored, other) if any(MASK in key for key in stored) else stored
-    return {key: _filled(value, other.get(key)) for key, value in zip(keys, stored.values(), strict=True)}
+def _fill_members(stored: JsonObject, other: JsonObject) -> JsonObject:
+    keys = _unmask_each(stored, other) if any(MASK in key for key in stored) else stored
+    return {key: _fill(value, other.get(key)) for key, value in zip(keys, stored.values(), strict=True)}
 
 
-def _filled_items(stored: list[Json], other: list[Json]) -> list[Json]:
-    named = {_name(each): each for each in other if isinstance(each, dict)}
-    names = _partners(map(_name, stored), map(_name, other))
+def _fill_items(stored: list[Json], other: list[Json]) -> list[Json]:
+    named = {_item_key(each): each for each in other if isinstance(each, dict)}
+    names = _unmask_each(map(_item_key, stored), map(_item_key, other))
     items = []
     for index, (item, name) in enumerate(zip(stored, names, strict=True)):
         if not isinstance(item, dict | list):
             items.append(name)
         elif name is None:
-            items.append(_filled(item, other[index] if index < len(other) else None))
+            items.append(_fill(item, other[index] if index < len(other) else None))
         else:
-            items.append(_filled(item, named.get(name)))
+            items.append(_fill(item, named.get(name)))
     return items
 
 
-def _name(item: Json) -> Json:
-    """What an item is known by in its list: a scalar by itself, and an entry by its URI or name."""
+def _item_key(item: Json) -> Json:
+    """Return what identifies an item in its list: a scalar itself, or an entry's URI or name."""
     if not isinstance(item, dict):
         return None if isinstance(item, list) else item
     keys = [each.key for each in PRIMITIVES.values() if each.key != "name"]

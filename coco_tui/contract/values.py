@@ -1,4 +1,4 @@
-"""What differs between two JSON values, by path."""
+"""Finds the differences between two JSON values, by path."""
 
 from collections.abc import Iterator
 from enum import Enum
@@ -19,10 +19,13 @@ ABSENT = _Absent.ABSENT
 
 
 def present(**members: Json) -> JsonObject:
+    """Return an object of the members that are not `ABSENT`."""
     return {name: value for name, value in members.items() if value is not ABSENT}
 
 
 class Difference(NamedTuple):
+    """The old and the new value at one path. Either may be `ABSENT`."""
+
     path: JsonPath
     before: Json
     after: Json
@@ -36,6 +39,8 @@ class Difference(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    """The first differences between two values. `truncated` means that there are more."""
+
     differences: list[Difference]
     truncated: bool
 
@@ -48,10 +53,10 @@ def verb(before: Json, after: Json) -> Literal["added", "removed", "changed"]:
 
 
 def compare(before: Json, after: Json, limit: int = _LIMIT) -> Comparison:
-    """The first `limit` differences, in document order.
+    """Return the first `limit` differences, in document order.
 
     Key order does not count, 1 is 1.0 but not true, and one run of inserted or deleted array items does not
-    shift the rest. A removed item has its old index, any other its new one.
+    shift the rest. A removed item has its old index, and any other has its new one.
     """
     return first_of(differences(before, after), limit)
 
@@ -63,6 +68,7 @@ def first_of(found: Iterator[Difference], limit: int = _LIMIT) -> Comparison:
 
 
 def same(before: Json, after: Json) -> bool:
+    """Return whether two values are equal as JSON, in which true is not 1."""
     if before != after:
         return False
     # Python's own equality takes true for 1; equal spelling rules that out at C speed.

@@ -140,7 +140,7 @@ async def test_endless_pages_end_the_check(saved, store):
 
 
 async def test_hanging_servers_do_not_hold_up_the_others(saved, store, monkeypatch):
-    monkeypatch.setattr(health, "TURN_SECONDS", 0.01)
+    monkeypatch.setattr(health, "SLOW_CHECK_SECONDS", 0.01)
     for name in "abc":
         server, _ = await saved(name)
         server.on["initialize"] = silence
@@ -154,8 +154,8 @@ async def test_hanging_servers_do_not_hold_up_the_others(saved, store, monkeypat
 
 
 async def test_no_more_than_the_limit_are_checked_at_once(saved, store, monkeypatch):
-    monkeypatch.setattr(health, "TURN_SECONDS", 0)
-    monkeypatch.setattr(health, "MOST_AT_ONCE", 2)
+    monkeypatch.setattr(health, "SLOW_CHECK_SECONDS", 0)
+    monkeypatch.setattr(health, "MAX_RUNNING", 2)
     begun, done, busy = [], [], []
     for name in "abcde":
         server, _ = await saved(name)

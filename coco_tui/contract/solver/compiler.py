@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations
 from math import isfinite
 
-from coco_tui.contract.solver.logic import ALWAYS, KINDS, NEVER, NUMBERS, Rule, RuleFactory, exact
+from coco_tui.contract.solver.rules import ALWAYS, KINDS, NEVER, NUMBERS, Rule, RuleFactory, exact
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas
 from coco_tui.schema.values import identity, type_of
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
@@ -19,16 +19,16 @@ SIZES = {
 BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 FORMATS = ("format", "contentEncoding", "contentMediaType")
-_NEWER = frozenset(
+_NEWER_KEYWORDS = frozenset(
     {
         *("prefixItems", "minContains", "maxContains", "dependentRequired", "dependentSchemas"),
         *("unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef"),
     }
 )
-_OLDER = frozenset({"dependencies", "additionalItems"})
+_OLDER_KEYWORDS = frozenset({"dependencies", "additionalItems"})
 VALIDATING = frozenset(
     {
-        *(*SIZES, *BOUNDS, *REFERENCES, *FORMATS, *_NEWER, *_OLDER),
+        *(*SIZES, *BOUNDS, *REFERENCES, *FORMATS, *_NEWER_KEYWORDS, *_OLDER_KEYWORDS),
         *("type", "enum", "const", "multipleOf", "pattern", "items", "contains", "uniqueItems"),
         *("required", "properties", "patternProperties", "additionalProperties", "propertyNames"),
         *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
@@ -45,13 +45,15 @@ _EVALUATING = {
 }
 _INTEGER_FORMAT = re.compile(r"(u?)int(8|16|32|64|128|)")
 # These say how to show or store a value, and refuse none.
-_IDLE_FORMATS = ("password", "textarea", "path", "float", "double")
-_MOST_CONDITIONS = 7
+_ANNOTATION_FORMATS = ("password", "textarea", "path", "float", "double")
+_MAX_CONDITIONS = 7
 
 Admitted = dict[int, list[str]]
 
 
 class _MalformedError(Exception):
+    """A keyword's value is not of the type that the keyword takes."""
+
     pass
 
 
@@ -67,22 +69,25 @@ def kinds_of(declared: Json) -> list[str]:
 
 
 class Compiler:
-    """`admitted` gives, by a schema's `id`, names that pass although it allows no other properties."""
+    """Compiles the subschemas of one document, each once.
 
-    def __init__(self, logic: RuleFactory, root: Json, admitted: Admitted | None = None) -> None:
+    `admitted` gives, by a schema's `id`, names that pass although it allows no other properties.
+    """
+
+    def __init__(self, factory: RuleFactory, root: Json, admitted: Admitted | None = None) -> None:
         self.admitted = admitted or {}
-        self.logic = logic
+        self.factory = factory
         self.root = root
         dialect = as_text(as_object(root).get("$schema"))
         self._ref_hides_siblings = "/draft-0" in dialect
         # Without `$schema` the older spellings count too: whoever wrote one meant it.
-        ignored = _NEWER if self._ref_hides_siblings else _OLDER if "2020-12" in dialect else frozenset()
+        ignored = _NEWER_KEYWORDS if self._ref_hides_siblings else _OLDER_KEYWORDS if "2020-12" in dialect else frozenset()
         self._validating = VALIDATING - ignored
         self._compiled: dict[int, Rule] = {}
-        self._open: dict[int, Rule | None] = {}
+        self._in_progress: dict[int, Rule | None] = {}
 
     def keywords(self, schema: JsonObject) -> list[str]:
-        """Those of a schema's keywords that validate in this dialect."""
+        """Return those of a schema's keywords that validate in this dialect."""
         if self._ref_hides_siblings and "$ref" in schema:
             return ["$ref"]
         # Go writes an unset list or map as null.
@@ -98,16 +103,16 @@ class Compiler:
         key = id(schema)
         if key in self._compiled:
             return self._compiled[key]
-        if key in self._open:
+        if key in self._in_progress:
             # Named by content, so that a recursive definition which did not change is one rule.
-            cycle = self._open[key] or self.logic.rule("ref", self._fingerprint(schema))
-            self._open[key] = cycle
+            cycle = self._in_progress[key] or self.factory.rule("ref", self._fingerprint(schema))
+            self._in_progress[key] = cycle
             return cycle
-        self._open[key] = None
-        rule = self.logic.all(*[self.keyword(schema, name) for name in sorted(self.keywords(schema))])
+        self._in_progress[key] = None
+        rule = self.factory.all(*[self.keyword(schema, name) for name in sorted(self.keywords(schema))])
         if schema.get("nullable") is True:
-            rule = self.logic.any(rule, self.logic.kind("null"))
-        if reference := self._open.pop(key):
+            rule = self.factory.any(rule, self.factory.kind("null"))
+        if reference := self._in_progress.pop(key):
             reference.target = rule
         self._compiled[key] = rule
         return rule
@@ -119,7 +124,7 @@ class Compiler:
             return self._opaque([name, schema[name]])
 
     def resolve(self, schema: JsonObject, keyword: str) -> Json:
-        """What a reference points at, or None where that is not certain."""
+        """Return the schema that a reference points at, or None where that is not certain."""
         ref = schema[keyword]
         if not isinstance(ref, str) or (ref.startswith("#") and id(schema) in self._rebased):
             return None
@@ -130,7 +135,7 @@ class Compiler:
 
     @cached_property
     def _rebased(self) -> set[int]:
-        """The schemas within an inner `$id`, where "#" no longer means the root."""
+        """Return the ids of the schemas within an inner `$id`, where "#" no longer means the root."""
         return {
             id(inner)
             for path, schema in subschemas(self.root)
@@ -139,15 +144,15 @@ class Compiler:
         }
 
     def _opaque(self, key: Json) -> Rule:
-        return self.logic.rule("opaque", identity(key))
+        return self.factory.rule("opaque", identity(key))
 
     def _fingerprint(self, schema: Json) -> Hashable:
-        """Equal only for schemas that are spelled alike, with all that they refer to."""
+        """Return a key that is equal only for schemas written alike, with all that they refer to."""
         reached, seen = [schema], {id(schema)}
         admitted: list[str] = []
         for each in reached:
             for _, node in subschemas(each):
-                self.logic.spend()
+                self.factory.spend()
                 admitted += self.admitted.get(id(node), ())
                 for keyword in (name for name in REFERENCES if name in as_object(node)):
                     target = self.resolve(node, keyword)
@@ -161,35 +166,35 @@ class Compiler:
         return [self.rule(schema) for schema in _expect(schemas, "array")]
 
     def _keyword(self, schema: JsonObject, name: str, value: Json) -> Rule:
-        logic = self.logic
+        factory = self.factory
         match name:
             case "type":
                 if any(each not in KINDS for each in (value if isinstance(value, list) else [value])):
                     raise _MalformedError
-                return logic.kind(*kinds_of(value))
+                return factory.kind(*kinds_of(value))
             case "properties":
                 members = sorted(_expect(value, "object").items())
-                return logic.all(*[logic.each("member", key, self.rule(held)) for key, held in members])
+                return factory.all(*[factory.each("member", key, self.rule(subschema)) for key, subschema in members])
             case "required":
-                return logic.all(
-                    *[logic.rule("has", _expect(key, "string")) for key in _expect(value, "array")]
+                return factory.all(
+                    *[factory.rule("has", _expect(key, "string")) for key in _expect(value, "array")]
                 )
             case "enum":
-                return logic.among(_expect(value, "array"))
+                return factory.one_of_values(_expect(value, "array"))
             case "const":
-                return logic.among([value])
+                return factory.one_of_values([value])
             case "allOf":
-                return logic.all(*self._rules(value))
+                return factory.all(*self._rules(value))
             case "anyOf":
-                return logic.any(*self._rules(value))
+                return factory.any(*self._rules(value))
             case "oneOf":
-                return logic.rule("one", *self._rules(value))
+                return factory.rule("one", *self._rules(value))
             case "not":
-                return logic.negate(self.rule(value))
+                return factory.negate(self.rule(value))
             case "if":
-                return logic.all(*[self.keyword(schema, arm) for arm in ("then", "else") if arm in schema])
+                return factory.all(*[self.keyword(schema, arm) for arm in ("then", "else") if arm in schema])
             case "then" | "else":
-                return logic.any(logic.negate(self.condition(schema, name)), self.rule(value))
+                return factory.any(factory.negate(self.condition(schema, name)), self.rule(value))
             case "$ref" | "$dynamicRef" | "$recursiveRef":
                 target = self.resolve(schema, name)
                 if target is None:
@@ -198,9 +203,9 @@ class Compiler:
             case "multipleOf":
                 if _expect(value, *NUMBERS) <= 0:
                     raise _MalformedError
-                return logic.rule("multiple", exact(value))
+                return factory.rule("multiple", exact(value))
             case "pattern":
-                return logic.rule("pattern", _expect(value, "string"))
+                return factory.rule("pattern", _expect(value, "string"))
             case "unevaluatedItems" | "unevaluatedProperties":
                 return self._unevaluated(schema, name)
         if name in BOUNDS:
@@ -208,7 +213,7 @@ class Compiler:
         if name in SIZES:
             size = int(_expect(value, "integer"))
             return (
-                logic.at_most(SIZES[name], size) if "max" in name else logic.rule("size", SIZES[name], size)
+                factory.at_most(SIZES[name], size) if "max" in name else factory.rule("size", SIZES[name], size)
             )
         if name in FORMATS:
             return self._format(_expect(value, "string"))
@@ -217,24 +222,24 @@ class Compiler:
         return self._object_keyword(schema, name, value)
 
     def _format(self, name: str) -> Rule:
-        logic = self.logic
+        factory = self.factory
         if sized := _INTEGER_FORMAT.fullmatch(name):
             count = 2 ** int(sized[2] or 64)
             least = 0 if sized[1] else -count // 2
-            within = logic.rule("minimum", exact(least)), logic.rule("maximum", exact(least + count - 1))
+            within = factory.rule("minimum", exact(least)), factory.rule("maximum", exact(least + count - 1))
             # A server checks the widths of all its integers or of none.
-            return logic.any(logic.rule("format", NUMBERS, "unchecked width"), logic.all(*within))
-        return ALWAYS if name in _IDLE_FORMATS else logic.rule("format", ("string",), name)
+            return factory.any(factory.rule("format", NUMBERS, "unchecked width"), factory.all(*within))
+        return ALWAYS if name in _ANNOTATION_FORMATS else factory.rule("format", ("string",), name)
 
     def condition(self, schema: JsonObject, arm: str) -> Rule:
-        """When `then` or `else` applies."""
+        """Return the rule under which `then` or `else` applies."""
         if "if" not in schema:
             return NEVER
         test = self.rule(schema["if"])
-        return test if arm == "then" else self.logic.negate(test)
+        return test if arm == "then" else self.factory.negate(test)
 
     def _bound(self, schema: JsonObject, name: str, value: Json) -> Rule:
-        logic = self.logic
+        factory = self.factory
         plain = name.removeprefix("exclusive").lower()
         if name != plain and isinstance(value, bool):
             # Draft-04 and OpenAPI 3.0 make exclusiveness a flag on the plain bound.
@@ -243,9 +248,9 @@ class Compiler:
             value = schema[plain]
         bound = exact(_expect(value, *NUMBERS))
         if name == plain:
-            return logic.rule(name, bound)
-        opposite = logic.rule("maximum" if plain == "minimum" else "minimum", bound)
-        return logic.negate(logic.all(logic.kind(*NUMBERS), opposite))
+            return factory.rule(name, bound)
+        opposite = factory.rule("maximum" if plain == "minimum" else "minimum", bound)
+        return factory.negate(factory.all(factory.kind(*NUMBERS), opposite))
 
     def tuple_length(self, schema: JsonObject) -> int:
         if isinstance(schema.get("items"), list):
@@ -253,91 +258,94 @@ class Compiler:
         return len(as_list(schema.get("prefixItems"))) if "prefixItems" in self._validating else 0
 
     def _array_keyword(self, schema: JsonObject, name: str, value: Json) -> Rule:
-        logic = self.logic
+        factory = self.factory
         if name == "uniqueItems":
-            return logic.rule("unique") if _expect(value, "boolean") else ALWAYS
+            return factory.rule("unique") if _expect(value, "boolean") else ALWAYS
         if name == "prefixItems" or (name == "items" and isinstance(value, list)):
-            return logic.all(*[logic.each("item", at, rule) for at, rule in enumerate(self._rules(value))])
+            return factory.all(*[factory.each("item", at, rule) for at, rule in enumerate(self._rules(value))])
         if name == "items" or (name == "additionalItems" and isinstance(schema.get("items"), list)):
-            return logic.each("items", self.tuple_length(schema), self.rule(value))
+            return factory.each("items", self.tuple_length(schema), self.rule(value))
         if name == "additionalItems" or "contains" not in schema:
             return ALWAYS
         wanted = self.rule(schema["contains"])
         if name == "maxContains":
-            too_many = logic.rule("count", 0, wanted, int(_expect(value, "integer")) + 1)
-            return logic.only_for("array", logic.negate(too_many))
+            too_many = factory.rule("count", 0, wanted, int(_expect(value, "integer")) + 1)
+            return factory.only_for("array", factory.negate(too_many))
         least = schema.get("minContains", 1) if "minContains" in self._validating else 1
-        return logic.rule("count", 0, wanted, int(least)) if _expect(least, "integer") > 0 else ALWAYS
+        return factory.rule("count", 0, wanted, int(least)) if _expect(least, "integer") > 0 else ALWAYS
 
     def named(self, schema: JsonObject) -> Rule:
-        """The member names that `properties` and `patternProperties` cover."""
-        patterns = [self.logic.rule("pattern", text) for text in as_object(schema.get("patternProperties"))]
-        return self.logic.any(self.logic.among(as_object(schema.get("properties"))), *patterns)
+        """Return a rule for the member names that `properties` and `patternProperties` cover."""
+        patterns = [self.factory.rule("pattern", text) for text in as_object(schema.get("patternProperties"))]
+        return self.factory.any(self.factory.one_of_values(as_object(schema.get("properties"))), *patterns)
 
-    def _others(self, applied: list[JsonObject], rule: Rule) -> Rule:
-        """Holds where each member that none of these schemas names meets the rule."""
-        logic, named = self.logic, list(map(self.named, applied))
+    def _other_members(self, applied: list[JsonObject], rule: Rule) -> Rule:
+        """Return a rule that holds where each member that none of these schemas names meets `rule`."""
+        factory, named = self.factory, list(map(self.named, applied))
         if rule is NEVER and self.admitted:
-            named += [logic.among(self.admitted.get(id(schema), ())) for schema in applied]
-        return logic.each("members", logic.negate(logic.any(*named)), rule)
+            named += [factory.one_of_values(self.admitted.get(id(schema), ())) for schema in applied]
+        return factory.each("members", factory.negate(factory.any(*named)), rule)
 
     def _object_keyword(self, schema: JsonObject, name: str, value: Json) -> Rule:
-        logic = self.logic
+        factory = self.factory
         if name == "additionalProperties":
-            return self._others([schema], self.rule(value))
+            return self._other_members([schema], self.rule(value))
         if name == "propertyNames":
-            return logic.each("members", logic.negate(self.rule(value)), NEVER)
+            return factory.each("members", factory.negate(self.rule(value)), NEVER)
         parts = []
-        for key, held in _expect(value, "object").items():
+        for key, subschema in _expect(value, "object").items():
             if name == "patternProperties":
-                parts.append(logic.each("members", logic.rule("pattern", key), self.rule(held)))
+                parts.append(factory.each("members", factory.rule("pattern", key), self.rule(subschema)))
             else:
-                needs = self._keyword(schema, "required", held) if isinstance(held, list) else self.rule(held)
-                parts.append(logic.any(logic.negate(logic.holding(key)), needs))
-        return logic.all(*parts)
+                needs = self._keyword(schema, "required", subschema) if isinstance(subschema, list) else self.rule(subschema)
+                parts.append(factory.any(factory.negate(factory.has_member(key)), needs))
+        return factory.all(*parts)
 
     def _unevaluated(self, schema: JsonObject, name: str) -> Rule:
-        """Evaluating more only helps, so it holds if it does for some set of conditions that are met."""
-        logic = self.logic
+        """Compile `unevaluatedItems` or `unevaluatedProperties`.
+
+        Evaluating more only helps, so the keyword holds if it does for some set of conditions that are met.
+        """
+        factory = self.factory
         sources: dict[Rule, list[JsonObject]] = {ALWAYS: []}
         for condition, source in self._evaluating(schema, ALWAYS):
             if not source.keys().isdisjoint(_EVALUATING[name]):
                 sources.setdefault(condition, []).append(source)
         certain = sources.pop(ALWAYS)
         # The arms of one `oneOf` never hold together, so none need be combined with another.
-        rivals = set(self._rules(schema.get("oneOf", [])))
-        if len(sources.keys() - rivals) > _MOST_CONDITIONS:
-            return logic.rule("opaque", name, self._fingerprint(schema))
-        free = [condition for condition in sources if condition not in rivals]
+        exclusive = set(self._rules(schema.get("oneOf", [])))
+        if len(sources.keys() - exclusive) > _MAX_CONDITIONS:
+            return factory.rule("opaque", name, self._fingerprint(schema))
+        free = [condition for condition in sources if condition not in exclusive]
         choices = []
-        for rival in [(), *[(condition,) for condition in sources if condition in rivals]]:
+        for one_of_branch in [(), *[(condition,) for condition in sources if condition in exclusive]]:
             for size in range(len(free) + 1):
                 for chosen in combinations(free, size):
-                    met = (*rival, *chosen)
-                    logic.spend(len(met))
+                    met = (*one_of_branch, *chosen)
+                    factory.spend(len(met))
                     applied = certain + [source for condition in met for source in sources[condition]]
-                    choices.append(logic.all(*met, self._leftover(schema, name, applied)))
-        return logic.any(*choices)
+                    choices.append(factory.all(*met, self._unevaluated_rest(schema, name, applied)))
+        return factory.any(*choices)
 
-    def _leftover(self, schema: JsonObject, name: str, applied: list[JsonObject]) -> Rule:
-        logic, rule = self.logic, self.rule(schema[name])
+    def _unevaluated_rest(self, schema: JsonObject, name: str, applied: list[JsonObject]) -> Rule:
+        factory, rule = self.factory, self.rule(schema[name])
         if any(name in source and source is not schema for source in applied):
             return ALWAYS
         if name == "unevaluatedProperties":
             if any("additionalProperties" in source for source in applied):
                 return ALWAYS
-            return self._others(applied, rule)
+            return self._other_members(applied, rule)
         for source in applied:
             if "items" in source and (not isinstance(source["items"], list) or "additionalItems" in source):
                 return ALWAYS
         contained = [self.rule(source["contains"]) for source in applied if "contains" in source]
-        return logic.each("items", max(map(self.tuple_length, applied)), logic.any(rule, *contained))
+        return factory.each("items", max(map(self.tuple_length, applied)), factory.any(rule, *contained))
 
     def in_place(self, schema: JsonObject) -> list[JsonObject]:
-        """The schema, and each one within it that may apply to the same value."""
+        """Return the schema, and each one within it that may apply to the same value."""
         reached, seen = [schema], {id(schema)}
         for each in reached:
-            self.logic.spend()
+            self.factory.spend()
             for part, _ in self._applied(each):
                 if id(part) not in seen:
                     seen.add(id(part))
@@ -345,18 +353,18 @@ class Compiler:
         return reached
 
     def _evaluating(self, schema: JsonObject, condition: Rule) -> Iterator[tuple[Rule, JsonObject]]:
-        """Like `in_place`, with the condition under which each applies."""
-        self.logic.spend(10)
+        """Yield the schemas of `in_place`, each with the condition under which it applies."""
+        self.factory.spend(10)
         yield condition, schema
         for part, needs in self._applied(schema):
-            yield from self._evaluating(part, self.logic.all(condition, needs))
+            yield from self._evaluating(part, self.factory.all(condition, needs))
 
     def _applied(self, schema: JsonObject) -> list[tuple[JsonObject, Rule]]:
         inner: list[tuple[Json, Rule]] = [(part, ALWAYS) for part in as_list(schema.get("allOf"))]
         inner += [(self.resolve(schema, keyword), ALWAYS) for keyword in REFERENCES if keyword in schema]
         inner += [(arm, self.rule(arm)) for key in ("anyOf", "oneOf") for arm in as_list(schema.get(key))]
         for keyword in sorted(self._validating & {"dependentSchemas", "dependencies"}):
-            inner += [(held, self.logic.holding(key)) for key, held in as_object(schema.get(keyword)).items()]
+            inner += [(subschema, self.factory.has_member(key)) for key, subschema in as_object(schema.get(keyword)).items()]
         for keyword, arm in (("if", "then"), ("then", "then"), ("else", "else")):
             inner.append((schema.get(keyword), self.condition(schema, arm)))
         return [(part, needs) for part, needs in inner if isinstance(part, dict)]

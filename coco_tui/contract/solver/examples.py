@@ -1,21 +1,23 @@
-"""Has jsonschema confirm an example before anyone sees it."""
+"""Confirms the solver's examples with a real validator before anyone sees them."""
 
 from coco_tui.contract.values import ABSENT
 from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Validator
 from coco_tui.schema.values import count_values
 from coco_tui.util.jsonvalue import Json, dumps, loads
 
-_LARGEST_EXAMPLE = 20_000
+_MAX_EXAMPLE_VALUES = 20_000
 _OLDER_DIALECTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.org/draft-04/schema#")
 
 
 class ExampleChecker:
+    """Checks that one schema accepts a value and that another refuses it."""
+
     def __init__(self, accepting: Json, refusing: Json) -> None:
-        self._accepting, self._refusing = _readings(accepting), _readings(refusing)
+        self._accepting, self._refusing = _validators(accepting), _validators(refusing)
 
     def confirmed(self, value: Json) -> Json:
-        """A copy of the value if only the accepting schema takes it, or else `ABSENT`."""
-        if count_values(value, _LARGEST_EXAMPLE) == _LARGEST_EXAMPLE:
+        """Return a copy of the value if only the accepting schema takes it, or else `ABSENT`."""
+        if count_values(value, _MAX_EXAMPLE_VALUES) == _MAX_EXAMPLE_VALUES:
             return ABSENT
         # The solver's values share their parts; whoever edits an example must not notice.
         example = loads(dumps(value))
@@ -23,15 +25,15 @@ class ExampleChecker:
         return example if is_proof else ABSENT
 
 
-def _readings(schema: Json) -> list[Validator]:
-    """A schema that names no dialect may be valid only in an older one, as OpenAPI 3.0's often are."""
-    is_open = isinstance(schema, dict) and "$schema" not in schema
-    older = [{"$schema": dialect, **schema} for dialect in _OLDER_DIALECTS] if is_open else []
+def _validators(schema: Json) -> list[Validator]:
+    """Return a validator for each dialect to try. OpenAPI 3.0's schemas are often valid only in an old one."""
+    names_no_dialect = isinstance(schema, dict) and "$schema" not in schema
+    older = [{"$schema": dialect, **schema} for dialect in _OLDER_DIALECTS] if names_no_dialect else []
     return [Validator(each) for each in (schema, *older)]
 
 
-def _accepts(readings: list[Validator], value: Json) -> bool | None:
-    for validator in readings:
+def _accepts(validators: list[Validator], value: Json) -> bool | None:
+    for validator in validators:
         try:
             return validator.accepts(value)
         except InvalidSchema:

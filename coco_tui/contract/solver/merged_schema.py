@@ -1,9 +1,9 @@
-"""A schema as a reader sees it: references followed, `allOf` merged and "or null" set aside."""
+"""Presents a schema as a person reads it: references followed, `allOf` merged and "or null" set aside."""
 
 from functools import cached_property
 
 from coco_tui.contract.solver.compiler import REFERENCES, VALIDATING, Compiler, kinds_of
-from coco_tui.contract.solver.logic import KINDS, Rule
+from coco_tui.contract.solver.rules import KINDS, Rule
 from coco_tui.contract.values import ABSENT, same
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object
 
@@ -12,26 +12,26 @@ _STRUCTURAL = ("$defs", "definitions", "nullable")
 
 
 class MergedSchema:
-    """All of `schemas` at once. With `base`, they are a branch of its union, joined with the rest of it."""
+    """Several schemas that apply to one value. With `base`, they are a branch of its union."""
 
     def __init__(self, compiler: Compiler, schemas: list[Json], base: "MergedSchema | None" = None) -> None:
         self.compiler = compiler
         self.schemas = schemas
-        self.rule: Rule = compiler.logic.all(*map(compiler.rule, schemas), *([base.rule] if base else []))
+        self.rule: Rule = compiler.factory.all(*map(compiler.rule, schemas), *([base.rule] if base else []))
         self.nullable = False
         self.parts: dict[int, JsonObject] = {}
         # By keyword, the parts that have it.
-        self.holders: dict[str, list[JsonObject]] = {}
+        self.parts_with: dict[str, list[JsonObject]] = {}
         self.union = ""
         self.branches: list[Json] = []
         if base:
             self.nullable = base.nullable
             self.parts = dict(base.parts)
-            self.holders = {keyword: list(holders) for keyword, holders in base.holders.items()}
+            self.parts_with = {keyword: list(parts_with) for keyword, parts_with in base.parts_with.items()}
         for schema in schemas:
-            self._absorb(schema)
+            self._merge(schema)
 
-    def _absorb(self, schema: Json) -> None:
+    def _merge(self, schema: Json) -> None:
         if not isinstance(schema, dict) or id(schema) in self.parts:
             return
         self.parts[id(schema)] = schema
@@ -51,52 +51,52 @@ class MergedSchema:
             elif keyword in _UNIONS and as_list(value) and not self.union:
                 self.union, self.branches = keyword, value
             else:
-                self.holders.setdefault(keyword, []).append(schema)
+                self.parts_with.setdefault(keyword, []).append(schema)
         for part in inner:
-            self._absorb(part)
+            self._merge(part)
 
     def _is_not_null(self, branch: Json) -> bool:
-        return self.compiler.logic.kinds(self.compiler.rule(branch)) != ["null"]
+        return self.compiler.factory.kinds(self.compiler.rule(branch)) != ["null"]
 
     @property
     def key(self) -> tuple[int, ...]:
-        """Equal for two ways to one definition."""
+        """Return a key that is equal for two references to one definition."""
         own = [key for key, part in self.parts.items() if part.keys() != {"$ref"}]
         return len(self.branches), *(own or [id(self.rule)])
 
     def alternatives(self, alone: bool = False, *, flat: bool = False) -> "dict[JsonPath, MergedSchema]":
-        """The branches of the union by their paths, or else the outline itself.
+        """Return the branches of the union by their paths, or else the schema itself.
 
         Unless `alone`, each is joined with the rest of the schema. With `flat`, inner unions are opened too.
         """
         found: dict[JsonPath, MergedSchema] = {}
         pending: list[tuple[JsonPath, MergedSchema]] = [((), self)]
         opened = set()
-        for path, outline in pending:
-            self.compiler.logic.spend()
-            if not outline.union or (path and not flat) or id(outline.branches) in opened:
-                found[path] = outline
+        for path, merged in pending:
+            self.compiler.factory.spend()
+            if not merged.union or (path and not flat) or id(merged.branches) in opened:
+                found[path] = merged
                 continue
-            opened.add(id(outline.branches))
-            is_bare = (not outline.holders and not outline.nullable) if path else alone
+            opened.add(id(merged.branches))
+            is_bare = (not merged.parts_with and not merged.nullable) if path else alone
             pending += [
                 (
-                    (*path, outline.union, index),
-                    MergedSchema(self.compiler, [branch], None if is_bare else outline),
+                    (*path, merged.union, index),
+                    MergedSchema(self.compiler, [branch], None if is_bare else merged),
                 )
-                for index, branch in enumerate(outline.branches)
+                for index, branch in enumerate(merged.branches)
             ]
         return found
 
     def values(self, keyword: str) -> list[Json]:
-        return [holder[keyword] for holder in self.holders.get(keyword, ())]
+        return [part[keyword] for part in self.parts_with.get(keyword, ())]
 
     def shown(self, keyword: str) -> Json:
         return one_or_all(self.values(keyword))
 
     def keyword_rule(self, keyword: str) -> Rule:
-        holders = self.holders.get(keyword, ())
-        return self.compiler.logic.all(*[self.compiler.keyword(holder, keyword) for holder in holders])
+        parts_with = self.parts_with.get(keyword, ())
+        return self.compiler.factory.all(*[self.compiler.keyword(part, keyword) for part in parts_with])
 
     @cached_property
     def types(self) -> list[str]:
@@ -120,23 +120,24 @@ class MergedSchema:
 
     @cached_property
     def declared(self) -> set[str]:
-        """The properties named here, or in any branch or condition that applies to the same value."""
+        """Return the properties named here, or in a branch or condition for the same value."""
         applied = [each for part in self.parts.values() for each in self.compiler.in_place(part)]
         return {name for schema in applied for name in as_object(schema.get("properties"))}
 
     def general_rule(self, name: str) -> Rule:
-        """What a member of this name must meet, where `properties` does not name it."""
-        logic, rules = self.compiler.logic, []
+        """Return what a member of this name must meet, where `properties` does not name it."""
+        factory, rules = self.compiler.factory, []
         for part in self.parts.values():
             patterns = as_object(part.get("patternProperties"))
             matching = [
-                held for text, held in patterns.items() if logic.holds(logic.rule("pattern", text), name)
+                subschema for text, subschema in patterns.items() if factory.holds(factory.rule("pattern", text), name)
             ]
             rules += matching or [part.get("additionalProperties", part.get("unevaluatedProperties", True))]
-        return logic.all(*map(self.compiler.rule, rules))
+        return factory.all(*map(self.compiler.rule, rules))
 
 
 def one_or_all(values: list[Json]) -> Json:
+    """Return the one value that all of these equal, or else the list, or `ABSENT` for none."""
     if not values:
         return ABSENT
     return values[0] if all(same(values[0], value) for value in values[1:]) else values

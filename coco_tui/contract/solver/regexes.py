@@ -6,7 +6,7 @@ from functools import lru_cache
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple, TypeAlias
 
-from coco_tui.contract.solver.logic import RuleFactory
+from coco_tui.contract.solver.rules import RuleFactory
 from coco_tui.schema.character_sets import ANYTHING, LAST, Characters, Ranges
 from coco_tui.schema.patterns import read
 from coco_tui.schema.regex_parser import Edge, Group, Look, Node, Reference, Repeat
@@ -14,15 +14,15 @@ from coco_tui.schema.regex_parser import Edge, Group, Look, Node, Reference, Rep
 # Beside the states, negative numbers mark what came before: the start, or a character of some set.
 States: TypeAlias = frozenset[int]
 
-_MOST_STATES = 5000
+_MAX_STATES = 5000
 _READABLE = ascii_lowercase + digits + ascii_uppercase + "-_.!@/: "
-_LONGER_TO_PRINT = 8
+_PRINTABLE_EXTRA_LENGTH = 8
 _AT_START = -1
 _END = -1
 
 
-class _Test(NamedTuple):
-    """Whether there is, or is not, a `mark` behind, or else a character of `ahead` next."""
+class _Assertion(NamedTuple):
+    """Asserts that there is, or is not, a `mark` behind, or else a character of `ahead` next."""
 
     is_wanted: bool
     mark: int = 0
@@ -42,23 +42,23 @@ class _Automaton:
         self.exact = True
         self.moves: list[list[tuple[Ranges, int]]] = [[(ANYTHING, self.START)], [(ANYTHING, self.FOUND)]]
         # Moves that take no character.
-        self.jumps: list[list[tuple[_Test | None, int]]] = [[], []]
+        self.empty_moves: list[list[tuple[_Assertion | None, int]]] = [[], []]
         self.marks: dict[Ranges, int] = {}
-        self.peeks: set[Ranges] = set()
+        self.lookaheads: set[Ranges] = set()
         try:
-            self.jumps[self._add(Group([nodes]), self.START)].append((None, self.FOUND))
+            self.empty_moves[self._add(Group([nodes]), self.START)].append((None, self.FOUND))
         except (OverflowError, RecursionError):
             self.exact = False
-            self.moves, self.jumps = self.moves[:2], [[(None, self.FOUND)], []]
+            self.moves, self.empty_moves = self.moves[:2], [[(None, self.FOUND)], []]
 
-    def _after(self, *sources: int, test: _Test | None = None) -> int:
+    def _after(self, *sources: int, test: _Assertion | None = None) -> int:
         state = len(self.moves)
-        if state > _MOST_STATES:
+        if state > _MAX_STATES:
             raise OverflowError
         self.moves.append([])
-        self.jumps.append([])
+        self.empty_moves.append([])
         for source in sources:
-            self.jumps[source].append((test, state))
+            self.empty_moves[source].append((test, state))
         return state
 
     def _add(self, node: Node, state: int) -> int:
@@ -78,7 +78,7 @@ class _Automaton:
                 state = self._repeat(state, least, most, body)
             case Edge(is_start):
                 state = self._after(
-                    state, test=_Test(True, _AT_START) if is_start else _Test(False, 0, ANYTHING)
+                    state, test=_Assertion(True, _AT_START) if is_start else _Assertion(False, 0, ANYTHING)
                 )
             case Look(Characters() as one, _, _) | Look(Group([[Characters() as one]], _), _, _):
                 state = self._after(state, test=self._test(node, one.listed()))
@@ -89,55 +89,55 @@ class _Automaton:
                 state = self._repeat(state, 0, None, Characters(ANYTHING))
         return state
 
-    def _test(self, look: Look, ranges: Ranges) -> _Test:
+    def _test(self, look: Look, ranges: Ranges) -> _Assertion:
         if look.is_behind:
-            return _Test(look.is_wanted, self.marks.setdefault(ranges, _AT_START - 1 - len(self.marks)))
-        self.peeks.add(ranges)
-        return _Test(look.is_wanted, 0, ranges)
+            return _Assertion(look.is_wanted, self.marks.setdefault(ranges, _AT_START - 1 - len(self.marks)))
+        self.lookaheads.add(ranges)
+        return _Assertion(look.is_wanted, 0, ranges)
 
     def _repeat(self, state: int, least: int, most: int | None, body: Node) -> int:
         for _ in range(least):
             state = self._add(body, self._after(state))
         if most is None:
             loop = self._after(state)
-            self.jumps[self._add(body, self._after(loop))].append((None, loop))
+            self.empty_moves[self._add(body, self._after(loop))].append((None, loop))
             return self._after(loop)
         exits = [state]
         for _ in range(most - least):
             exits.append(self._add(body, self._after(exits[-1])))
         return self._after(*exits)
 
-    def _spread(self, states: set[int] | States, following: int | None = None) -> States:
-        """All that jumps lead to. Those that look ahead wait until the `following` character is known."""
+    def _closure(self, states: set[int] | States, following: int | None = None) -> States:
+        """Return the states that empty moves lead to. A lookahead waits for the `following` character."""
         reached, pending = set(states), [state for state in states if state >= 0]
         while pending:
-            for test, state in self.jumps[pending.pop()]:
+            for test, state in self.empty_moves[pending.pop()]:
                 if state not in reached and (test is None or _passes(test, states, following)):
                     reached.add(state)
                     pending.append(state)
         return frozenset([self.FOUND] if self.FOUND in reached else reached)
 
     def start(self) -> States:
-        return self._spread({self.START, _AT_START})
+        return self._closure({self.START, _AT_START})
 
     def step(self, states: States, code: int) -> States:
-        states = self._spread(states, code) if self.peeks else states
+        states = self._closure(states, code) if self.lookaheads else states
         moves = (move for state in states if state >= 0 for move in self.moves[state])
         marks = {mark for ranges, mark in self.marks.items() if _within(code, ranges)}
-        return self._spread({to for ranges, to in moves if _within(code, ranges)} | marks)
+        return self._closure({to for ranges, to in moves if _within(code, ranges)} | marks)
 
     def accepts(self, states: States) -> bool:
-        return self.FOUND in self._spread(states, _END)
+        return self.FOUND in self._closure(states, _END)
 
 
-def _passes(test: _Test, states: set[int] | States, following: int | None) -> bool:
+def _passes(test: _Assertion, states: set[int] | States, following: int | None) -> bool:
     if test.mark:
         return (test.mark in states) == test.is_wanted
     return following is not None and _within(following, test.ahead) == test.is_wanted
 
 
 class _Pattern(NamedTuple):
-    """Found where each automaton gives the answer beside it; if not `exact`, perhaps not even there."""
+    """A pattern that matches where each automaton gives its answer. If not `exact`, it may match less."""
 
     answers: dict[_Automaton, bool]
     exact: bool
@@ -161,14 +161,14 @@ def _pattern(text: str) -> _Pattern:
     return _Pattern(usable, all(automaton.exact for automaton in answers))
 
 
-def _alphabet(logic: RuleFactory, automata: list[_Automaton], excluded: set[str]) -> list[str]:
-    """One character, readable if possible, from each set that nothing here tells apart."""
+def _alphabet(factory: RuleFactory, automata: list[_Automaton], excluded: set[str]) -> list[str]:
+    """Return one character, readable if possible, from each set that no automaton tells apart."""
     sets = {ranges for automaton in automata for moves in automaton.moves for ranges, _ in moves}
-    sets |= {ranges for automaton in automata for ranges in (*automaton.marks, *automaton.peeks)}
+    sets |= {ranges for automaton in automata for ranges in (*automaton.marks, *automaton.lookaheads)}
     sets |= {((ord(character),) * 2,) for character in set("".join(excluded))}
     edges = {edge for ranges in sets for low, high in ranges for edge in (low, high + 1) if edge <= LAST}
     others = sorted(map(chr, edges | {0}), key=lambda character: (not character.isprintable(), character))
-    logic.spend(len(others) * sum(map(len, sets)) // 200)
+    factory.spend(len(others) * sum(map(len, sets)) // 200)
     classes: dict[tuple[bool, ...], str] = {}
     for character in [*_READABLE, *others]:
         code = ord(character)
@@ -177,17 +177,17 @@ def _alphabet(logic: RuleFactory, automata: list[_Automaton], excluded: set[str]
 
 
 def strings(
-    logic: RuleFactory, wanted: list[str], refused: list[str], excluded: set[str], least: int, most: float
+    factory: RuleFactory, wanted: list[str], refused: list[str], excluded: set[str], least: int, most: float
 ) -> Iterator[str]:
-    """Candidates, shortest first. If there is none, no string fits; any that there is needs checking.
+    """Yield candidates, shortest first. If there is none, no string fits; each one still needs checking.
 
     A printable one may go ahead of its turn: it reads better, and dialects disagree about line ends.
     """
     patterns = [(_pattern(text), True) for text in wanted]
     patterns += [(pattern, False) for pattern in map(_pattern, refused) if pattern.exact]
     automata = [automaton for pattern, _ in patterns for automaton in pattern.answers]
-    logic.spend(sum(map(len, excluded)) // 10 + sum(len(each.moves) for each in automata) // 10)
-    alphabet = _alphabet(logic, automata, excluded)
+    factory.spend(sum(map(len, excluded)) // 10 + sum(len(each.moves) for each in automata) // 10)
+    alphabet = _alphabet(factory, automata, excluded)
     prefixes = {word[:end] for word in excluded for end in range(len(word) + 1)}
     successors: dict[tuple[States, ...], list[tuple[States, ...]]] = {}
     queue = deque([("", tuple(each.start() for each in automata))])
@@ -195,10 +195,10 @@ def strings(
     unprintable: list[str] = []
     while queue:
         text, states = queue.popleft()
-        if unprintable and len(text) > len(unprintable[0]) + _LONGER_TO_PRINT:
+        if unprintable and len(text) > len(unprintable[0]) + _PRINTABLE_EXTRA_LENGTH:
             yield from unprintable
             unprintable = []
-        logic.spend(1 + len(alphabet) // 4 + len(text) // 1000)
+        factory.spend(1 + len(alphabet) // 4 + len(text) // 1000)
         if len(text) >= least and text not in excluded:
             answers = {(each, each.accepts(at)) for each, at in zip(automata, states, strict=True)}
             if all((pattern.answers.items() <= answers) == is_wanted for pattern, is_wanted in patterns):
@@ -209,7 +209,7 @@ def strings(
         if len(text) >= most:
             continue
         if states not in successors:
-            logic.spend(len(alphabet) * (1 + sum(map(len, states)) // 8))
+            factory.spend(len(alphabet) * (1 + sum(map(len, states)) // 8))
             successors[states] = [
                 tuple(each.step(at, ord(character)) for each, at in zip(automata, states, strict=True))
                 for character in alphabet

@@ -7,12 +7,12 @@ from math import ceil, floor, gcd, lcm
 from string import ascii_lowercase
 
 from coco_tui.contract.solver.atoms import Atoms, NoValue
-from coco_tui.contract.solver.logic import RuleFactory, UndecidedError, exact
+from coco_tui.contract.solver.rules import RuleFactory, UndecidedError, exact
 from coco_tui.contract.solver.regexes import strings
 from coco_tui.util.jsonvalue import Json
 
-_TRIES = 300
-_LONGEST_STRING = 2**20 + 1
+_MAX_TRIES = 300
+_MAX_STRING_LENGTH = 2**20 + 1
 _SAMPLES = {
     "date": "2026-01-01",
     "date-time": "2026-01-01T00:00:00Z",
@@ -38,7 +38,7 @@ _WIDER_FORMATS = {
 
 
 def _unless_format_refused(value: Json, atoms: Atoms) -> Json:
-    """Formats are not asserted, so no value can be shown to break one."""
+    """Return the value unless it must break a format, which cannot be shown: formats are not asserted."""
     refused = {name for _, name in atoms.refused["format"]}
     if any(refused.intersection(_WIDER_FORMATS.get(name, ())) for _, name in atoms.wanted["format"]):
         return NoValue.NONE
@@ -75,7 +75,7 @@ def _number(kind: str, atoms: Atoms) -> Json:
             each for step in finer for each in islice(_multiples(step, low, high), len(excluded) + 4)
         )
     for tried, number in enumerate(candidates):
-        if tried > _TRIES + len(excluded):
+        if tried > _MAX_TRIES + len(excluded):
             return NoValue.UNKNOWN
         if number in excluded or any(number % each == 0 for each in avoided):
             continue
@@ -88,7 +88,7 @@ def _number(kind: str, atoms: Atoms) -> Json:
 
 
 def _multiples(step: Fraction, low: Fraction | None, high: Fraction | None) -> Iterator[Fraction]:
-    """Those within the bounds, from the one nearest to `step` outwards."""
+    """Yield the multiples within the bounds, from the one nearest to `step` outwards."""
     least = None if low is None else ceil(low / step)
     most = None if high is None else floor(high / step)
     start = 1 if least is None else max(1, least)
@@ -104,26 +104,26 @@ def _multiples(step: Fraction, low: Fraction | None, high: Fraction | None) -> I
         yield from (factor * step for factor in within)
 
 
-def find_string(logic: RuleFactory, atoms: Atoms) -> Json:
-    return _unless_format_refused(_string(logic, atoms), atoms)
+def find_string(factory: RuleFactory, atoms: Atoms) -> Json:
+    return _unless_format_refused(_string(factory, atoms), atoms)
 
 
-def _string(logic: RuleFactory, atoms: Atoms) -> Json:
+def _string(factory: RuleFactory, atoms: Atoms) -> Json:
     least, most = atoms.sizes()
     excluded = {each for each in atoms.excluded() if isinstance(each, str)}
     wanted = [pattern for (pattern,) in atoms.wanted["pattern"]]
     refused = [pattern for (pattern,) in atoms.refused["pattern"]]
     if least > most:
         return NoValue.NONE
-    if least > _LONGEST_STRING:
+    if least > _MAX_STRING_LENGTH:
         return NoValue.UNKNOWN
 
     def fits(text: str) -> bool:
         return (
             least <= len(text) <= most
             and text not in excluded
-            and all(logic.holds(logic.rule("pattern", pattern), text) for pattern in wanted)
-            and not any(logic.holds(logic.rule("pattern", pattern), text) for pattern in refused)
+            and all(factory.holds(factory.rule("pattern", pattern), text) for pattern in wanted)
+            and not any(factory.holds(factory.rule("pattern", pattern), text) for pattern in refused)
         )
 
     samples = [_SAMPLES[name] for _, name in atoms.wanted["format"] if name in _SAMPLES]
@@ -133,7 +133,7 @@ def _string(logic: RuleFactory, atoms: Atoms) -> Json:
         for text in chain(samples, (letter * max(least, 1) for letter in letters)):
             if fits(text):
                 return text
-        for text in islice(strings(logic, wanted, refused, excluded, least, most), _TRIES):
+        for text in islice(strings(factory, wanted, refused, excluded, least, most), _MAX_TRIES):
             if fits(text):
                 return text
             outcome = NoValue.UNKNOWN
@@ -144,6 +144,6 @@ def _string(logic: RuleFactory, atoms: Atoms) -> Json:
             ]
             return next(filter(fits, [*mixes, *_SAMPLES.values()]), outcome)
     except UndecidedError:
-        logic.spend()
+        factory.spend()
         return NoValue.UNKNOWN
     return outcome

@@ -2,64 +2,66 @@
 
 from coco_tui.contract.solver.arrays import find_array
 from coco_tui.contract.solver.atoms import Atoms, NoValue, first
-from coco_tui.contract.solver.logic import KINDS, NEVER, Rule, RuleFactory, UndecidedError, conjuncts
+from coco_tui.contract.solver.rules import KINDS, NEVER, Rule, RuleFactory, UndecidedError, conjuncts
 from coco_tui.contract.solver.objects import find_object
 from coco_tui.contract.solver.scalars import find_number, find_string
 from coco_tui.schema.values import type_of
 from coco_tui.util.jsonvalue import Json
 
-_STEPS_IN_ALL = 800_000
-_FEWEST_STEPS = 1_000
-_FEW_VALUES: dict[str, list[Json]] = {"null": [None], "boolean": [True, False]}
+_TOTAL_STEPS = 800_000
+_MIN_STEPS = 1_000
+_FINITE_KINDS: dict[str, list[Json]] = {"null": [None], "boolean": [True, False]}
 
 
 class Solver:
-    def __init__(self, logic: RuleFactory) -> None:
-        self.logic = logic
-        self._steps = _STEPS_IN_ALL
+    """Searches for values within a budget of steps, and remembers the goals that it has decided."""
+
+    def __init__(self, factory: RuleFactory) -> None:
+        self.factory = factory
+        self._steps = _TOTAL_STEPS
         self._known: dict[frozenset[Rule], Json] = {}
         # Each goal under way, and whether an inner goal has relied on its having no value.
-        self._open: dict[frozenset[Rule], bool] = {}
+        self._in_progress: dict[frozenset[Rule], bool] = {}
 
     def renew_steps(self) -> None:
-        self._steps = _STEPS_IN_ALL
+        self._steps = _TOTAL_STEPS
 
     def decide(self, *rules: Rule) -> Json:
-        """A value that meets every rule, or an `NoValue`. Running out of steps is `UNKNOWN`."""
+        """Return a value that meets every rule, or a `NoValue`. Running out of steps gives `UNKNOWN`."""
         settled = len(self._known)
         # One hard question must not starve the easy ones after it.
-        self.logic.steps = allowed = max(self._steps // 2, _FEWEST_STEPS)
+        self.factory.steps = allowed = max(self._steps // 2, _MIN_STEPS)
         try:
             return self.find(*rules)
         except (UndecidedError, RecursionError):
-            self._open.clear()
+            self._in_progress.clear()
             self._forget_since(settled)
             return NoValue.UNKNOWN
         finally:
-            self._steps -= allowed - self.logic.steps
+            self._steps -= allowed - self.factory.steps
 
     def find(self, *rules: Rule) -> Json:
         parts = conjuncts(*rules)
         goal = frozenset(parts)
         if goal in self._known:
             return self._known[goal]
-        if goal in self._open:
+        if goal in self._in_progress:
             # Values are finite: the smallest one that meets a goal holds no other that does.
-            self._open[goal] = True
+            self._in_progress[goal] = True
             return NoValue.NONE
         if NEVER in goal or any(
             part.op == "not" and goal.issuperset(conjuncts(part.args[0])) for part in parts
         ):
             return NoValue.NONE
         settled = len(self._known)
-        self._open[goal] = False
+        self._in_progress[goal] = False
         kinds = list(KINDS)
         for part in parts:
-            kinds = [kind for kind in kinds if self.logic.narrow(part, kind) is not NEVER]
+            kinds = [kind for kind in kinds if self.factory.narrow(part, kind) is not NEVER]
         outcome = first(
-            self._search(kind, [self.logic.narrow(part, kind) for part in parts]) for kind in kinds
+            self._search(kind, [self.factory.narrow(part, kind) for part in parts]) for kind in kinds
         )
-        if self._open.pop(goal) and outcome is not NoValue.NONE:
+        if self._in_progress.pop(goal) and outcome is not NoValue.NONE:
             self._forget_since(settled)
         self._known[goal] = outcome
         return outcome
@@ -71,33 +73,33 @@ class Solver:
     def _search(self, kind: str, rules: list[Rule]) -> Json:
         """Meet the atoms alone, then branch only on a choice that this value fails."""
         parts = conjuncts(*rules)
-        self.logic.spend(5 + len(parts))
+        self.factory.spend(5 + len(parts))
         taken = set(parts)
         if NEVER in taken or any(part.op == "not" and part.args[0] in taken for part in parts):
             return NoValue.NONE
-        logic = self.logic
+        factory = self.factory
         literals = [part for part in parts if part.op != "any"]
         choices = []
         if len(literals) < len(parts):
-            settled = logic.all(*literals)
+            settled = factory.all(*literals)
             # Once a tag is chosen, the other branches of its union need no more thought.
             parts = [
                 part
                 for part in parts
-                if part.op != "any" or not logic.apart(settled, logic.narrow(part, kind, False))
+                if part.op != "any" or not factory.are_disjoint(settled, factory.narrow(part, kind, False))
             ]
             for part in parts:
                 if part.op == "any" and taken.isdisjoint(part.args):
-                    logic.spend(len(part.args) // 8)
-                    options = [each for each in part.args if logic.narrow(each, kind, False) not in taken]
-                    choices.append([each for each in options if not logic.apart(settled, each)])
+                    factory.spend(len(part.args) // 8)
+                    options = [each for each in part.args if factory.narrow(each, kind, False) not in taken]
+                    choices.append([each for each in options if not factory.are_disjoint(settled, each)])
         if not all(choices):
             return NoValue.NONE
-        value = self._meet(kind, literals, parts)
+        value = self._satisfy_atoms(kind, literals, parts)
         if value is NoValue.NONE:
             return value
         if value is not NoValue.UNKNOWN:
-            choices = [each for each in choices if not any(self._surely(rule, value) for rule in each)]
+            choices = [each for each in choices if not any(self._is_known_to_hold(rule, value) for rule in each)]
         if not choices:
             return value
         members = {part.args[0]: part.args[1] for part in literals if part.op == "member"}
@@ -106,28 +108,28 @@ class Solver:
                 kind, [*(part for part in parts if part.op != "any" or option not in part.args), option]
             )
             for option in min(choices, key=len)
-            if not self._is_hopeless(option, members)
+            if not self._is_impossible(option, members)
         )
 
-    def _is_hopeless(self, option: Rule, members: dict[str, Rule]) -> bool:
-        """Rules out a bad value for one member without a look at all the others."""
+    def _is_impossible(self, option: Rule, members: dict[str, Rule]) -> bool:
+        """Return whether one member alone rules the option out, without a look at the others."""
         if option.op != "not" or option.args[0].op != "member":
             return False
         name, rule = option.args[0].args
-        return name in members and self.find(members[name], self.logic.negate(rule)) is NoValue.NONE
+        return name in members and self.find(members[name], self.factory.negate(rule)) is NoValue.NONE
 
-    def _meet(self, kind: str, literals: list[Rule], parts: list[Rule]) -> Json:
+    def _satisfy_atoms(self, kind: str, literals: list[Rule], parts: list[Rule]) -> Json:
         atoms = Atoms(literals)
         listed = [list(values.values()) for (values,) in atoms.wanted["enum"]]
-        if listed or kind in _FEW_VALUES:
-            values = _FEW_VALUES.get(kind) or min(listed, key=len)
+        if listed or kind in _FINITE_KINDS:
+            values = _FINITE_KINDS.get(kind) or min(listed, key=len)
             return first(self._checked(value, parts) for value in values if type_of(value) == kind)
         if kind == "string":
-            value = find_string(self.logic, atoms)
+            value = find_string(self.factory, atoms)
         elif kind == "array":
-            value = find_array(self.logic, self.find, atoms)
+            value = find_array(self.factory, self.find, atoms)
         elif kind == "object":
-            value = find_object(self.logic, self.find, atoms)
+            value = find_object(self.factory, self.find, atoms)
         else:
             value = find_number(kind, atoms)
         if value is not NoValue.NONE and (atoms.wanted["opaque"] or atoms.refused["opaque"]):
@@ -138,12 +140,12 @@ class Solver:
         outcome = value
         for rule in rules:
             try:
-                if not self.logic.holds(rule, value):
+                if not self.factory.holds(rule, value):
                     return NoValue.NONE
             except UndecidedError:
-                self.logic.spend()
+                self.factory.spend()
                 outcome = NoValue.UNKNOWN
         return outcome
 
-    def _surely(self, rule: Rule, value: Json) -> bool:
+    def _is_known_to_hold(self, rule: Rule, value: Json) -> bool:
         return not isinstance(self._checked(value, [rule]), NoValue)

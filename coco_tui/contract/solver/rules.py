@@ -37,13 +37,13 @@ from coco_tui.util.patterns import UnusablePattern
 KINDS = ("string", "integer", "number", "boolean", "null", "array", "object")
 NUMBERS = ("integer", "number")
 
-_SPEAKS_OF = {
+_APPLIES_TO = {
     **dict.fromkeys(("minimum", "maximum", "multiple"), NUMBERS),
     "pattern": ("string",),
     **dict.fromkeys(("item", "count", "unique"), ("array",)),
     **dict.fromkeys(("has", "member", "members"), ("object",)),
 }
-_FIRST_STEPS = 400_000
+_INITIAL_STEPS = 400_000
 _SLOW_PATTERN_STEPS = 50_000
 
 
@@ -52,6 +52,8 @@ class UndecidedError(Exception):
 
 
 class Rule:
+    """A predicate on a JSON value: an operator from the table above, and its arguments."""
+
     __slots__ = ("args", "op", "target")
     target: "Rule"
 
@@ -65,6 +67,7 @@ NEVER = Rule("any", ())
 
 
 def exact(number: float) -> Fraction:
+    """Return a number as the fraction that its decimal form means."""
     if isinstance(number, float) and not isfinite(number):
         raise UndecidedError
     return Fraction(number if isinstance(number, int) else repr(float(number)))
@@ -77,10 +80,11 @@ class RuleFactory:
         self._rules: dict[Hashable, Rule] = {}
         self._narrowed: dict[tuple[Rule, str, bool], Rule] = {}
         self._tags: dict[Rule, dict[str | None, frozenset[Hashable]]] = {}
-        self._verdicts: dict[tuple[Rule, int], tuple[bool, Json]] = {}
-        self.steps = _FIRST_STEPS
+        self._results: dict[tuple[Rule, int], tuple[bool, Json]] = {}
+        self.steps = _INITIAL_STEPS
 
     def spend(self, steps: int = 1) -> None:
+        """Use up steps of the budget, and raise `UndecidedError` once none is left."""
         self.steps -= steps
         if self.steps < 0:
             raise UndecidedError
@@ -118,18 +122,20 @@ class RuleFactory:
     def at_most(self, kind: str, size: int) -> Rule:
         return self.only_for(kind, self.negate(self.rule("size", kind, size + 1)))
 
-    def holding(self, name: str) -> Rule:
+    def has_member(self, name: str) -> Rule:
+        """Return a rule for an object that has this member."""
         return self.all(self.kind("object"), self.rule("has", name))
 
     def each(self, op: str, where: Hashable, rule: Rule) -> Rule:
-        """An `item`, `member` or `members` rule, or with "items" one for all items from an index on."""
+        """Return an `item`, `member` or `members` rule, or with "items" one for all from an index on."""
         if rule is ALWAYS:
             return ALWAYS
         if op == "items":
             return self.only_for("array", self.negate(self.rule("count", where, self.negate(rule), 1)))
         return self.rule(op, where, rule)
 
-    def among(self, values: Iterable[Json]) -> Rule:
+    def one_of_values(self, values: Iterable[Json]) -> Rule:
+        """Return a rule that holds for exactly these values."""
         scalars, shapes = {}, []
         for value in values:
             if isinstance(value, dict | list):
@@ -144,15 +150,15 @@ class RuleFactory:
     def _shape(self, value: Json) -> Rule:
         kind = type_of(value)
         if kind == "array":
-            parts = [self.rule("item", index, self.among([item])) for index, item in enumerate(value)]
+            parts = [self.rule("item", index, self.one_of_values([item])) for index, item in enumerate(value)]
             parts.append(self.rule("size", kind, len(value)))
         else:
-            parts = [self.rule("member", name, self.among([member])) for name, member in value.items()]
+            parts = [self.rule("member", name, self.one_of_values([member])) for name, member in value.items()]
             parts += [self.rule("has", name) for name in value]
         return self.all(self.kind(kind), self.at_most(kind, len(value)), *parts)
 
     def narrow(self, rule: Rule, kind: str, wanted: bool = True) -> Rule:
-        """The rule (or its negation) for one kind of value: `all` and `any` over plain or negated atoms."""
+        """Return the rule, or its negation, for one kind of value, as `all` and `any` over atoms."""
         key = (rule, kind, wanted)
         found = self._narrowed.get(key)
         if found is None:
@@ -179,26 +185,26 @@ class RuleFactory:
             rule = ALWAYS if kind in args[0] else NEVER
         elif op == "enum":
             rule = rule if kind in map(type_of, args[0].values()) else NEVER
-        elif not _speaks_of(rule, kind):
+        elif not _applies_to(rule, kind):
             rule = ALWAYS
         return rule if wanted else self.negate(rule)
 
     def _exactly_one(self, branches: tuple[Rule, ...], kind: str) -> Rule:
-        live = [narrowed for branch in branches if (narrowed := self.narrow(branch, kind)) is not NEVER]
-        self.spend(len(live) ** 2 // 20)
+        possible = [narrowed for branch in branches if (narrowed := self.narrow(branch, kind)) is not NEVER]
+        self.spend(len(possible) ** 2 // 20)
         choices = []
-        for index, branch in enumerate(live):
-            rivals = [other for at, other in enumerate(live) if at != index and not self.apart(branch, other)]
-            choices.append(self.all(branch, *map(self.negate, rivals)))
+        for index, branch in enumerate(possible):
+            overlapping = [other for at, other in enumerate(possible) if at != index and not self.are_disjoint(branch, other)]
+            choices.append(self.all(branch, *map(self.negate, overlapping)))
         return self.any(*choices)
 
-    def apart(self, first: Rule, second: Rule) -> bool:
-        """Whether two narrowed rules plainly exclude each other, as the branches of a tagged union do."""
+    def are_disjoint(self, first: Rule, second: Rule) -> bool:
+        """Return whether two narrowed rules plainly exclude each other, as a tagged union's branches do."""
         theirs = self.tags(second)
         return any(at in theirs and values.isdisjoint(theirs[at]) for at, values in self.tags(first).items())
 
     def tags(self, narrowed: Rule) -> dict[str | None, frozenset[Hashable]]:
-        """The few values that a rule allows for each required member, or under None for the value itself."""
+        """Return the few values that a rule allows for each required member, or under None for itself."""
         if narrowed not in self._tags:
             atoms = conjuncts(narrowed)
             required = {atom.args[0] for atom in atoms if atom.op == "has"}
@@ -220,10 +226,10 @@ class RuleFactory:
         if not isinstance(value, dict | list) or rule.op not in ("member", "members", "item", "count"):
             return self._holds(rule, value)
         key = (rule, id(value))
-        if key not in self._verdicts:
+        if key not in self._results:
             # Keeping the value keeps its id from being reused.
-            self._verdicts[key] = self._holds(rule, value), value
-        return self._verdicts[key][0]
+            self._results[key] = self._holds(rule, value), value
+        return self._results[key][0]
 
     def _holds(self, rule: Rule, value: Json) -> bool:
         op, args = rule.op, rule.args
@@ -242,7 +248,7 @@ class RuleFactory:
                 return type_of(value) in args[0]
             case "enum":
                 return not isinstance(value, dict | list) and identity(value) in args[0]
-        return not _speaks_of(rule, type_of(value)) or self._atom_holds(op, args, value)
+        return not _applies_to(rule, type_of(value)) or self._atom_holds(op, args, value)
 
     def _atom_holds(self, op: str, args: tuple[Any, ...], value: Json) -> bool:
         match op:
@@ -277,14 +283,14 @@ class RuleFactory:
         raise UndecidedError
 
 
-def _speaks_of(atom: Rule, kind: str) -> bool:
+def _applies_to(atom: Rule, kind: str) -> bool:
     if atom.op == "size":
         return bool(kind == atom.args[0])
-    return kind in (atom.args[0] if atom.op == "format" else _SPEAKS_OF.get(atom.op, KINDS))
+    return kind in (atom.args[0] if atom.op == "format" else _APPLIES_TO.get(atom.op, KINDS))
 
 
 def conjuncts(*rules: Rule) -> list[Rule]:
-    """The rules with every `all` unpacked, each once."""
+    """Return the rules with every `all` unpacked, each once."""
     seen: dict[Rule, None] = {}
     pending = list(reversed(rules))
     while pending:
