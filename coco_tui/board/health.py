@@ -93,7 +93,9 @@ def _last_check(store: Store, server: SavedServer) -> HealthCheck | None:
     return msgspec.convert(report, HealthCheck) if report else None
 
 
-def _build_health_check(store: Store, server: SavedServer, found: ServerCheck) -> "tuple[HealthCheck, Changelog | None]":
+def _build_health_check(
+    store: Store, server: SavedServer, found: ServerCheck
+) -> "tuple[HealthCheck, Changelog | None]":
     from coco_tui.board.changelog import update_changelog
 
     last = _last_check(store, server)

@@ -1,4 +1,4 @@
-"""Checks one saved server over a short connection. It reads the lists and times a reply, and calls no tool."""
+"""Checks one saved server: it reads the lists and times a reply, and calls no tool."""
 
 import asyncio
 import os

@@ -75,7 +75,9 @@ def _files(store: Store, rows: Sequence[BoardRow]) -> Iterator[tuple[str, str]]:
         changes = [change_json(each, privacy.text) for each in dated]
         yield _json_file(links["json"], now, {**server, "changes": changes})
         yield _template_file(links["badge"], "badge.svg", name=name, **_badge(row, dated, now))
-        yield _template_file(links["page"], "server.html", server=server, changes=changes, now=format_utc(now))
+        yield _template_file(
+            links["page"], "server.html", server=server, changes=changes, now=format_utc(now)
+        )
     yield _json_file(_SUMMARY, now, {"servers": servers})
     yield _template_file(_INDEX, "index.html", servers=servers, overall=overall(rows), now=format_utc(now))
 

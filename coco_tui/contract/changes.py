@@ -1,4 +1,4 @@
-"""One difference between two contracts, and how much it matters."""
+"""Describes one difference between two contracts, and how much it matters."""
 
 import re
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _SIDES = {"inputSchema": "input", "outputSchema": "output", "arguments": "input"
 
 
 def spell(path: JsonPath) -> str:
-    """A place in a contract, such as `tools.search.description` or `tools["a.b"].description`."""
+    """Format a place in a contract, such as `tools.search.description` or `tools["a.b"].description`."""
     return format_path(path).removeprefix("$").removeprefix(".")
 
 
@@ -29,7 +29,7 @@ def member_rule(name: str, before: Json, after: Json) -> str:
 
 @dataclass(frozen=True)
 class Change:
-    """`before`, `after` and `example` are `ABSENT` where there is none."""
+    """One graded difference. `before`, `after` and `example` are `ABSENT` where there is none."""
 
     severity: Severity
     path: JsonPath
@@ -47,7 +47,7 @@ class Change:
 
     @cached_property
     def example(self) -> Json:
-        """Arguments that only the old schema accepts, or a result that only the new one does."""
+        """Return arguments that only the old schema accepts, or a result that only the new one does."""
         return self.confirm() if self.confirm else ABSENT
 
     @property
@@ -56,18 +56,18 @@ class Change:
 
     @property
     def list_name(self) -> str | None:
-        """A key of `PRIMITIVES`, or None for a change to the server itself."""
+        """Return the name of the primitive's list, or None for a change to the server itself."""
         return str(self.path[0]) if self.path[0] in PRIMITIVES else None
 
     @property
     def item(self) -> str | None:
-        """The name, URI or URI template of the entry that changed."""
+        """Return the name, URI or URI template of the entry that changed."""
         name = self.path[1] if self.list_name and len(self.path) > 1 else None
         return name if isinstance(name, str) else None
 
     @property
     def side(self) -> str | None:
-        """Either "input" or "output", for a change to what an entry takes or gives."""
+        """Return "input" or "output" for a change to what an entry takes or gives."""
         return _SIDES.get(str(self.path[2])) if self.item is not None and len(self.path) > 2 else None
 
     def to_json(self) -> JsonObject:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from coco_tui.contract.changes import SEVERITIES, Change, Severity
 from coco_tui.contract.entry_changes import capability_changes, entry_changes, template_successors
-from coco_tui.contract.masks import filled_in
+from coco_tui.contract.masks import fill_masks
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.contract.values import ABSENT, same, verb
 from coco_tui.protocol.primitives import PRIMITIVES
@@ -16,7 +16,7 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
 @dataclass(frozen=True)
 class Diff:
-    """`changes` come worst first; `not_compared` says, by list, why a side could not read it."""
+    """The changes between two snapshots, worst first. `not_compared` says why a list was unreadable."""
 
     changes: list[Change]
     not_compared: dict[str, str]
@@ -37,8 +37,9 @@ class Diff:
 
 
 def diff(before: Snapshot, after: Snapshot) -> Diff:
-    before = filled_in(before, after)
-    after = filled_in(after, before)
+    """Compare two snapshots. A masked value matches whatever the other side has in its place."""
+    before = fill_masks(before, after)
+    after = fill_masks(after, before)
     changes: list[Change] = []
     not_compared = {}
     if before.capabilities is not None and after.capabilities is not None:
@@ -95,31 +96,31 @@ def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iter
             yield from _duplicate_changes(list_name, key, old[key], new[key])
         elif not same(old[key][0], new[key][0]):
             yield from entry_changes(list_name, key, old[key][0], new[key][0])
-    yield from _nameless_changes(list_name, before, after)
+    yield from _unnamed_entry_changes(list_name, before, after)
 
 
 def _duplicate_changes(
     list_name: str, key: str, before: list[JsonObject], after: list[JsonObject]
 ) -> Iterator[Change]:
-    """Nobody knows which definition answers, so any that went or came is compared with the other side."""
+    """Compare each added or removed duplicate with the other side, since any of them may answer."""
     if len(before) != len(after):
         summary = f"definitions with this name went from {len(before)} to {len(after)}"
         yield Change(
             "cosmetic", (list_name, key), summary, len(before), len(after), rule="duplicates-changed"
         )
     old, new = ({identity(entry): entry for entry in side} for side in (before, after))
-    gone = [entry for content, entry in old.items() if content not in new]
-    came = [entry for content, entry in new.items() if content not in old]
-    for index in range(max(len(gone), len(came))):
+    removed = [entry for content, entry in old.items() if content not in new]
+    added = [entry for content, entry in new.items() if content not in old]
+    for index in range(max(len(removed), len(added))):
         pair = (
-            gone[index] if index < len(gone) else before[0],
-            came[index] if index < len(came) else after[0],
+            removed[index] if index < len(removed) else before[0],
+            added[index] if index < len(added) else after[0],
         )
         for change in entry_changes(list_name, key, *pair):
             yield replace(change, summary=f"{change.summary} (in one of several definitions)")
 
 
-def _nameless_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
+def _unnamed_entry_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
     kind = PRIMITIVES[list_name]
     old, new = (
         {

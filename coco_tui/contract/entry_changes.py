@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from coco_tui.contract.changes import Change, Severity, member_rule
 from coco_tui.contract.hints import is_destructive
-from coco_tui.contract.solver.verdicts import schema_changes
+from coco_tui.contract.solver.grading import schema_changes
 from coco_tui.contract.values import ABSENT, same, verb
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, dumps
 
@@ -22,14 +22,14 @@ _QUERY = re.compile(r"\{\?([^{}]*)\}\Z")
 _UNNAMED = re.compile(r"\{([+#./]?)\w[\w.-]*\}")
 
 
-def _differing(before: JsonObject, after: JsonObject) -> Iterator[tuple[str, Json, Json]]:
+def _differing_members(before: JsonObject, after: JsonObject) -> Iterator[tuple[str, Json, Json]]:
     for name in before | after:
         old, new = before.get(name, ABSENT), after.get(name, ABSENT)
         if not same(old, new):
             yield name, old, new
 
 
-def _plain(path: JsonPath, before: Json, after: Json, severity: Severity = "cosmetic") -> Change:
+def _member_change(path: JsonPath, before: Json, after: Json, severity: Severity = "cosmetic") -> Change:
     follows = path[-1] == "description"
     summary, rule = f"{path[-1]} {verb(before, after)}", _rule(str(path[-1]), before, after)
     return Change(severity, path, summary, before, after, agent_follows=follows, rule=rule)
@@ -40,7 +40,8 @@ def _rule(member: str, before: Json, after: Json) -> str:
 
 
 def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObject) -> Iterator[Change]:
-    for name, old, new in _differing(before, after):
+    """Yield the graded changes between two definitions of one entry."""
+    for name, old, new in _differing_members(before, after):
         path = (list_name, key, name)
         changes: list[Change] = []
         match list_name, name:
@@ -60,12 +61,12 @@ def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObjec
                 summary = "template changed, and covers its old URIs"
                 changes = [Change("compatible", path, summary, old, new, rule="template-widened")]
             case "resources" | "resourceTemplates", "mimeType":
-                changes = [_plain(path, old, new, _media_severity(old, new))]
-        yield from changes or [_plain(path, old, new)]
+                changes = [_member_change(path, old, new, _media_severity(old, new))]
+        yield from changes or [_member_change(path, old, new)]
 
 
 def template_successors(before: Collection[str], after: Collection[str]) -> dict[str, str]:
-    """For each template that is gone, a new one that only renames its variables or adds to its query."""
+    """Map each removed template to a new one that only renames its variables or adds to its query."""
     added: dict[str, list[str]] = {}
     for template in after:
         if template not in before:
@@ -81,7 +82,7 @@ def template_successors(before: Collection[str], after: Collection[str]) -> dict
 
 
 def _uri_shape(template: str) -> tuple[str, set[str]]:
-    """The template without the names that never reach a URI, and the variables of its closing query."""
+    """Return the template without the names that never reach a URI, and its query's variables."""
     query = _QUERY.search(template)
     stem = template[: query.start()] if query else template
     return _UNNAMED.sub(r"{\1}", stem), set(query[1].split(",")) if query else set()
@@ -91,12 +92,12 @@ def _output_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
     had, has = (schema not in (ABSENT, None) for schema in (before, after))
     if had and has:
         return schema_changes(path, before, after)
-    return [_plain(path, before, after, "breaking" if had else "compatible" if has else "cosmetic")]
+    return [_member_change(path, before, after, "breaking" if had else "compatible" if has else "cosmetic")]
 
 
 def _hint_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> Iterator[Change]:
     risks = _new_risks(before, after)
-    for name, was, now in _differing(before, after):
+    for name, was, now in _differing_members(before, after):
         old, new = (HINT_DEFAULTS.get(name) if each in (ABSENT, None) else each for each in (was, now))
         summary = f"{name} went from {dumps(old)} to {dumps(new)}"
         if name in risks:
@@ -106,7 +107,7 @@ def _hint_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> Iter
                 "breaking", (*path, name), summary, was, now, agent_follows=True, rule="hint-riskier"
             )
         elif name == "title" or same(old, new):
-            yield _plain((*path, name), was, now)
+            yield _member_change((*path, name), was, now)
         else:
             yield Change(
                 "cosmetic", (*path, name), summary, was, now, agent_follows=True, rule="hint-changed"
@@ -114,7 +115,7 @@ def _hint_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> Iter
 
 
 def _new_risks(before: JsonObject, after: JsonObject) -> dict[str, str]:
-    """By hint, why a client that approved the tool's calls by its old hints no longer would."""
+    """Return, by hint, why a client that approved the tool under its old hints no longer would."""
     risks = {}
     if before.get("readOnlyHint") is True and after.get("readOnlyHint") is not True:
         risks["readOnlyHint"] = "the tool is no longer read-only"
@@ -153,11 +154,11 @@ def _media_severity(before: Json, after: Json) -> Severity:
 
 
 def _argument_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Change]:
-    olds, contract_status = (
+    old_members, new_members = (
         {each["name"]: each for each in as_list(side) if isinstance(as_object(each).get("name"), str)}
         for side in (before, after)
     )
-    for name, old, new in _differing(olds, contract_status):
+    for name, old, new in _differing_members(old_members, new_members):
         place = (*path, name)
         was_required, is_required = (as_object(each).get("required") is True for each in (old, new))
         severity: Severity = "breaking" if is_required else "compatible"
@@ -167,18 +168,19 @@ def _argument_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Cha
         elif old is ABSENT:
             yield Change(severity, place, f"{need} argument added", after=new, rule=f"{need}-argument-added")
         else:
-            for member, was, now in _differing(old, new):
+            for member, was, now in _differing_members(old, new):
                 if member == "required" and was_required != is_required:
                     summary = f"argument is now {need}"
                     yield Change(severity, (*place, member), summary, was, now, rule=f"now-{need}")
                 else:
-                    yield _plain((*place, member), was, now)
+                    yield _member_change((*place, member), was, now)
 
 
 def capability_changes(before: JsonObject, after: JsonObject) -> Iterator[Change]:
+    """Yield the capabilities that were added, withdrawn or changed."""
     pending: list[tuple[JsonPath, JsonObject, JsonObject]] = [(("capabilities",), before, after)]
-    for path, olds, contract_status in pending:
-        for name, old, new in _differing(olds, contract_status):
+    for path, old_members, new_members in pending:
+        for name, old, new in _differing_members(old_members, new_members):
             place = (*path, name)
             had, has = (each is not ABSENT and each is not None and each is not False for each in (old, new))
             # These two only group capabilities, so an empty one offers nothing.

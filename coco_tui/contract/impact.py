@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from coco_tui.contract.snapshot import Snapshot, by_key
-from coco_tui.contract.solver.unchanged_properties import unchanged_properties
 from coco_tui.contract.solver.grading import schema_changes
+from coco_tui.contract.solver.unchanged_properties import unchanged_properties
 from coco_tui.contract.values import ABSENT
 from coco_tui.protocol.primitives import PRIMITIVES, used_by
 from coco_tui.schema.arguments import prompt_schema

@@ -108,6 +108,10 @@ def _prompt_faults(arguments: list[Json], revision: str) -> Iterator[Fault]:
         yield from _shape_faults(("arguments", index), argument, ("name",), _ARGUMENT, revision)
     named = [each for each in arguments if isinstance(as_object(each).get("name"), str)]
     if repeated := [name for name, count in Counter(each["name"] for each in named).items() if count > 1]:
-        yield Fault("argument-duplicate", f"declared more than once: {list_briefly(repeated)}", ("arguments",))
+        yield Fault(
+            "argument-duplicate", f"declared more than once: {list_briefly(repeated)}", ("arguments",)
+        )
     if undescribed := [each["name"] for each in named if not as_text(each.get("description")).strip()]:
-        yield Fault("argument-descriptions-missing", f"no description for {list_briefly(undescribed)}", ("arguments",))
+        yield Fault(
+            "argument-descriptions-missing", f"no description for {list_briefly(undescribed)}", ("arguments",)
+        )

@@ -1,4 +1,4 @@
-"""Lists the lint rules, with the level and the section that each has in each revision of the specification."""
+"""Lists the lint rules, with the level and the section that each has in each revision."""
 
 from typing import Literal, NamedTuple, TypeAlias
 

@@ -111,15 +111,24 @@ def _input_faults(schema: JsonObject) -> Iterator[Fault]:
     except InvalidHeaderMark as error:
         yield Fault("header-mark-invalid", error.message)
     properties = as_object(schema.get("properties"))
-    if unportable := [name for name in properties if not _PORTABLE_PROPERTY.fullmatch(name)]:
-        fact = f"Anthropic's API takes only 1 to 64 letters, digits, _, - or . and so refuses {list_briefly(unportable)}"
+    if names := [name for name in properties if not _PORTABLE_PROPERTY.fullmatch(name)]:
+        refused = list_briefly(names)
+        fact = f"Anthropic's API takes only 1 to 64 letters, digits, _, - or . and so refuses {refused}"
         yield Fault("property-name-unportable", fact, ("properties",))
-    if undescribed := [name for name, subschema in properties.items() if not _is_described(schema, subschema)]:
-        yield Fault("argument-descriptions-missing", f"no description for {list_briefly(undescribed)}", ("properties",))
+    if undescribed := [
+        name for name, subschema in properties.items() if not _is_described(schema, subschema)
+    ]:
+        yield Fault(
+            "argument-descriptions-missing",
+            f"no description for {list_briefly(undescribed)}",
+            ("properties",),
+        )
     if schema.keys().isdisjoint((*_COMPOSITION, "$ref", "patternProperties")):
         required = [name for name in as_list(schema.get("required")) if isinstance(name, str)]
         if unknown := [name for name in required if name not in properties]:
-            yield Fault("required-undeclared", f"required, but not among the properties: {list_briefly(unknown)}")
+            yield Fault(
+                "required-undeclared", f"required, but not among the properties: {list_briefly(unknown)}"
+            )
 
 
 def _is_described(root: JsonObject, schema: Json) -> bool:

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from jsonschema.validators import validator_for
 
-from coco_tui.contract.solver import verdicts
+from coco_tui.contract.solver import grading
 from coco_tui.schema import keywords
 from coco_tui.schema.refs import subschemas
 from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Validator
@@ -52,7 +52,7 @@ def test_setting_unchanged_properties_aside_changes_no_severity(side, monkeypatc
         before["required"] = random.sample("xab", 2)
         pairs.append((before, mutate(random, before) | {"additionalProperties": random.random() < 0.8}))
     quick = [schema_diff(*pair, side).severity for pair in pairs]
-    monkeypatch.setattr(verdicts, "without_settled_properties", lambda *pair: (*pair, {}))
+    monkeypatch.setattr(grading, "without_unchanged_properties", lambda *pair: (*pair, {}))
     assert quick == [schema_diff(*pair, side).severity for pair in pairs]
 
 

@@ -30,7 +30,9 @@ class _ArraySearch:
         self._unique = bool(atoms.wanted["unique"])
         minimum, self._maximum = atoms.sizes()
         self.minimum: int = max([minimum, *(index + 1 for index, _ in atoms.refused["item"])])
-        self._placed = atoms.wanted["item"] + [(at, factory.negate(rule)) for at, rule in atoms.refused["item"]]
+        self._placed = atoms.wanted["item"] + [
+            (at, factory.negate(rule)) for at, rule in atoms.refused["item"]
+        ]
         self._general = [(start, factory.negate(rule)) for start, rule, n in atoms.refused["count"] if n == 1]
         # Each is a start, a rule, a number, and whether that many items must meet the rule or must not.
         self._counters = [(start, rule, n, True) for start, rule, n in atoms.wanted["count"]]
@@ -56,7 +58,8 @@ class _ArraySearch:
             duplicate = self._find(*rules)
             if not isinstance(duplicate, NoValue):
                 duplicate = self.run(
-                    max(self.minimum, other + 1), dict.fromkeys((one, other), self._factory.one_of_values([duplicate]))
+                    max(self.minimum, other + 1),
+                    dict.fromkeys((one, other), self._factory.one_of_values([duplicate])),
                 )
             if not isinstance(duplicate, NoValue):
                 return duplicate
@@ -90,7 +93,8 @@ class _ArraySearch:
         for length in range(int(min(longest, self._maximum)) + 1):
             for counts, plan in plans.items() if length >= minimum else ():
                 if all(
-                    (has >= n) == wanted for has, (_, _, n, wanted) in zip(counts, self._counters, strict=True)
+                    (has >= n) == wanted
+                    for has, (_, _, n, wanted) in zip(counts, self._counters, strict=True)
                 ):
                     return self._build(plan)
             if length == min(longest, self._maximum) or not plans:

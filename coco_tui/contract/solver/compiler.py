@@ -54,8 +54,6 @@ Admitted = dict[int, list[str]]
 class _MalformedError(Exception):
     """A keyword's value is not of the type that the keyword takes."""
 
-    pass
-
 
 def _expect(value: Json, *types: str) -> Json:
     if type_of(value) not in types or (isinstance(value, float) and not isfinite(value)):
@@ -81,7 +79,13 @@ class Compiler:
         dialect = as_text(as_object(root).get("$schema"))
         self._ref_hides_siblings = "/draft-0" in dialect
         # Without `$schema` the older spellings count too: whoever wrote one meant it.
-        ignored = _NEWER_KEYWORDS if self._ref_hides_siblings else _OLDER_KEYWORDS if "2020-12" in dialect else frozenset()
+        ignored = (
+            _NEWER_KEYWORDS
+            if self._ref_hides_siblings
+            else _OLDER_KEYWORDS
+            if "2020-12" in dialect
+            else frozenset()
+        )
         self._validating = VALIDATING - ignored
         self._compiled: dict[int, Rule] = {}
         self._in_progress: dict[int, Rule | None] = {}
@@ -174,7 +178,9 @@ class Compiler:
                 return factory.kind(*kinds_of(value))
             case "properties":
                 members = sorted(_expect(value, "object").items())
-                return factory.all(*[factory.each("member", key, self.rule(subschema)) for key, subschema in members])
+                return factory.all(
+                    *[factory.each("member", key, self.rule(subschema)) for key, subschema in members]
+                )
             case "required":
                 return factory.all(
                     *[factory.rule("has", _expect(key, "string")) for key in _expect(value, "array")]
@@ -213,7 +219,9 @@ class Compiler:
         if name in SIZES:
             size = int(_expect(value, "integer"))
             return (
-                factory.at_most(SIZES[name], size) if "max" in name else factory.rule("size", SIZES[name], size)
+                factory.at_most(SIZES[name], size)
+                if "max" in name
+                else factory.rule("size", SIZES[name], size)
             )
         if name in FORMATS:
             return self._format(_expect(value, "string"))
@@ -262,7 +270,9 @@ class Compiler:
         if name == "uniqueItems":
             return factory.rule("unique") if _expect(value, "boolean") else ALWAYS
         if name == "prefixItems" or (name == "items" and isinstance(value, list)):
-            return factory.all(*[factory.each("item", at, rule) for at, rule in enumerate(self._rules(value))])
+            return factory.all(
+                *[factory.each("item", at, rule) for at, rule in enumerate(self._rules(value))]
+            )
         if name == "items" or (name == "additionalItems" and isinstance(schema.get("items"), list)):
             return factory.each("items", self.tuple_length(schema), self.rule(value))
         if name == "additionalItems" or "contains" not in schema:
@@ -297,7 +307,11 @@ class Compiler:
             if name == "patternProperties":
                 parts.append(factory.each("members", factory.rule("pattern", key), self.rule(subschema)))
             else:
-                needs = self._keyword(schema, "required", subschema) if isinstance(subschema, list) else self.rule(subschema)
+                needs = (
+                    self._keyword(schema, "required", subschema)
+                    if isinstance(subschema, list)
+                    else self.rule(subschema)
+                )
                 parts.append(factory.any(factory.negate(factory.has_member(key)), needs))
         return factory.all(*parts)
 
@@ -364,7 +378,10 @@ class Compiler:
         inner += [(self.resolve(schema, keyword), ALWAYS) for keyword in REFERENCES if keyword in schema]
         inner += [(arm, self.rule(arm)) for key in ("anyOf", "oneOf") for arm in as_list(schema.get(key))]
         for keyword in sorted(self._validating & {"dependentSchemas", "dependencies"}):
-            inner += [(subschema, self.factory.has_member(key)) for key, subschema in as_object(schema.get(keyword)).items()]
+            inner += [
+                (subschema, self.factory.has_member(key))
+                for key, subschema in as_object(schema.get(keyword)).items()
+            ]
         for keyword, arm in (("if", "then"), ("then", "then"), ("else", "else")):
             inner.append((schema.get(keyword), self.condition(schema, arm)))
         return [(part, needs) for part, needs in inner if isinstance(part, dict)]

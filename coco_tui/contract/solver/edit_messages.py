@@ -1,20 +1,20 @@
-"""Words for an edit to one keyword."""
+"""Describes an edit to one keyword in words."""
 
-from coco_tui.contract.solver.logic import KINDS
+from coco_tui.contract.solver.rules import KINDS
 from coco_tui.contract.values import ABSENT, same, verb
 from coco_tui.schema.refs import subschemas
 from coco_tui.schema.values import brief, identity
 from coco_tui.util.jsonvalue import Json, as_object, as_text
 
-_NAMED_VALUES = 5
+_MAX_NAMED_VALUES = 5
 
 
 def describe(keyword: str, before: Json, after: Json) -> str:
     if same(before, after):
         return f"a definition used by {keyword} changed"
     if keyword == "enum" and isinstance(before, list) and isinstance(after, list):
-        moves = [_moved("lost", before, after), _moved("gained", after, before)]
-        return "enum " + (" and ".join(filter(None, moves)) or "reordered")
+        parts = [_enum_difference("lost", before, after), _enum_difference("gained", after, before)]
+        return "enum " + (" and ".join(filter(None, parts)) or "reordered")
     if keyword == "description" or isinstance(before, dict | list) or isinstance(after, dict | list):
         return f"{keyword} {verb(before, after)}"
     if before is ABSENT or after is ABSENT:
@@ -22,15 +22,16 @@ def describe(keyword: str, before: Json, after: Json) -> str:
     return f"{keyword} went from {brief(before)} to {brief(after)}"
 
 
-def _moved(word: str, values: list[Json], others: list[Json]) -> str:
+def _enum_difference(word: str, values: list[Json], others: list[Json]) -> str:
     kept = set(map(identity, others))
-    moved = [value for value in values if identity(value) not in kept]
-    return f"{word} {some(moved)}" if moved else ""
+    missing = [value for value in values if identity(value) not in kept]
+    return f"{word} {list_briefly(missing)}" if missing else ""
 
 
-def some(values: list[Json]) -> str:
-    more = f" and {len(values) - _NAMED_VALUES:,} more" if len(values) > _NAMED_VALUES else ""
-    return ", ".join(map(brief, values[:_NAMED_VALUES])) + more
+def list_briefly(values: list[Json]) -> str:
+    """Name the first few values, and count the rest."""
+    more = f" and {len(values) - _MAX_NAMED_VALUES:,} more" if len(values) > _MAX_NAMED_VALUES else ""
+    return ", ".join(map(brief, values[:_MAX_NAMED_VALUES])) + more
 
 
 def type_names(kinds: list[str]) -> list[str]:
@@ -40,7 +41,7 @@ def type_names(kinds: list[str]) -> list[str]:
 
 
 def descriptions(keyword: str, value: Json) -> set[str]:
-    """Every description within a keyword's value."""
+    """Return every description within a keyword's value."""
     return {as_text(as_object(schema).get("description")) for _, schema in subschemas({keyword: value})} - {
         ""
     }

@@ -26,7 +26,7 @@ class ExampleChecker:
 
 
 def _validators(schema: Json) -> list[Validator]:
-    """Return a validator for each dialect to try. OpenAPI 3.0's schemas are often valid only in an old one."""
+    """Return a validator for each dialect to try. OpenAPI 3.0's schemas often fit only an old one."""
     names_no_dialect = isinstance(schema, dict) and "$schema" not in schema
     older = [{"$schema": dialect, **schema} for dialect in _OLDER_DIALECTS] if names_no_dialect else []
     return [Validator(each) for each in (schema, *older)]

@@ -130,7 +130,9 @@ class MergedSchema:
         for part in self.parts.values():
             patterns = as_object(part.get("patternProperties"))
             matching = [
-                subschema for text, subschema in patterns.items() if factory.holds(factory.rule("pattern", text), name)
+                subschema
+                for text, subschema in patterns.items()
+                if factory.holds(factory.rule("pattern", text), name)
             ]
             rules += matching or [part.get("additionalProperties", part.get("unevaluatedProperties", True))]
         return factory.all(*map(self.compiler.rule, rules))

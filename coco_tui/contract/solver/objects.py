@@ -68,7 +68,13 @@ class _ObjectSearch:
         """Yield one new name from each set of names that the atoms treat alike, where a value may exist."""
         factory = self._factory
         factory.spend(len(known))
-        pending = [(0, [factory.kind("string"), factory.negate(factory.one_of_values(known)), *rules[:1]], list(rules[1:]))]
+        pending = [
+            (
+                0,
+                [factory.kind("string"), factory.negate(factory.one_of_values(known)), *rules[:1]],
+                list(rules[1:]),
+            )
+        ]
         while pending:
             decided, for_name, for_value = pending.pop()
             if self._find(*for_value) is NoValue.NONE or (name := self._find(*for_name)) is NoValue.NONE:

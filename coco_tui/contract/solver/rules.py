@@ -153,7 +153,9 @@ class RuleFactory:
             parts = [self.rule("item", index, self.one_of_values([item])) for index, item in enumerate(value)]
             parts.append(self.rule("size", kind, len(value)))
         else:
-            parts = [self.rule("member", name, self.one_of_values([member])) for name, member in value.items()]
+            parts = [
+                self.rule("member", name, self.one_of_values([member])) for name, member in value.items()
+            ]
             parts += [self.rule("has", name) for name in value]
         return self.all(self.kind(kind), self.at_most(kind, len(value)), *parts)
 
@@ -194,7 +196,11 @@ class RuleFactory:
         self.spend(len(possible) ** 2 // 20)
         choices = []
         for index, branch in enumerate(possible):
-            overlapping = [other for at, other in enumerate(possible) if at != index and not self.are_disjoint(branch, other)]
+            overlapping = [
+                other
+                for at, other in enumerate(possible)
+                if at != index and not self.are_disjoint(branch, other)
+            ]
             choices.append(self.all(branch, *map(self.negate, overlapping)))
         return self.any(*choices)
 

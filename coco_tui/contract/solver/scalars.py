@@ -7,8 +7,8 @@ from math import ceil, floor, gcd, lcm
 from string import ascii_lowercase
 
 from coco_tui.contract.solver.atoms import Atoms, NoValue
-from coco_tui.contract.solver.rules import RuleFactory, UndecidedError, exact
 from coco_tui.contract.solver.regexes import strings
+from coco_tui.contract.solver.rules import RuleFactory, UndecidedError, exact
 from coco_tui.util.jsonvalue import Json
 
 _MAX_TRIES = 300

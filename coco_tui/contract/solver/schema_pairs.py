@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from coco_tui.contract.solver.rules import NEVER, Rule
 from coco_tui.contract.solver.merged_schema import MergedSchema
+from coco_tui.contract.solver.rules import NEVER, Rule
 from coco_tui.util.jsonvalue import JsonPath
 
 # Turns a rule for an inner value into the rule "the outer value holds such a one".
@@ -49,7 +49,8 @@ def _is_covered(pair: SchemaPair, property_path: JsonPath, passed: frozenset[Sch
     if pair in passed:
         return True
     return pair.parent is not None and all(
-        (not path and _has_replacement(outer, pair, property_path)) or _is_covered(outer, (*path, *property_path), passed | {pair})
+        (not path and _has_replacement(outer, pair, property_path))
+        or _is_covered(outer, (*path, *property_path), passed | {pair})
         for outer, path in pair.outer
     )
 
@@ -61,7 +62,8 @@ def _has_replacement(union: SchemaPair, branch: SchemaPair, property_path: JsonP
     needed = branch.before.named_schemas("properties").keys() - shared
     may_be_free_form = union.is_nested and not shared and property_path[0] == "properties"
     return any(
-        (may_be_free_form and _is_free_form(each)) or (needed <= each.declared and _declares(each, property_path))
+        (may_be_free_form and _is_free_form(each))
+        or (needed <= each.declared and _declares(each, property_path))
         for each in union.after.alternatives(alone=True, flat=True).values()
         if not factory.are_disjoint(old, factory.narrow(each.rule, "object"))
     )
@@ -74,8 +76,14 @@ def _declares(schema: MergedSchema, property_path: JsonPath) -> bool:
     schema.compiler.factory.spend()
     for each in schema.alternatives(flat=True).values():
         is_member = property_path[0] == "properties"
-        subschemas = each.named_schemas("properties").get(str(property_path[1])) if is_member else each.values(str(property_path[0]))
-        if subschemas and _declares(MergedSchema(each.compiler, subschemas), property_path[2 if is_member else 1 :]):
+        subschemas = (
+            each.named_schemas("properties").get(str(property_path[1]))
+            if is_member
+            else each.values(str(property_path[0]))
+        )
+        if subschemas and _declares(
+            MergedSchema(each.compiler, subschemas), property_path[2 if is_member else 1 :]
+        ):
             return True
     return False
 

@@ -2,8 +2,8 @@
 
 from coco_tui.contract.solver.arrays import find_array
 from coco_tui.contract.solver.atoms import Atoms, NoValue, first
-from coco_tui.contract.solver.rules import KINDS, NEVER, Rule, RuleFactory, UndecidedError, conjuncts
 from coco_tui.contract.solver.objects import find_object
+from coco_tui.contract.solver.rules import KINDS, NEVER, Rule, RuleFactory, UndecidedError, conjuncts
 from coco_tui.contract.solver.scalars import find_number, find_string
 from coco_tui.schema.values import type_of
 from coco_tui.util.jsonvalue import Json
@@ -99,7 +99,9 @@ class Solver:
         if value is NoValue.NONE:
             return value
         if value is not NoValue.UNKNOWN:
-            choices = [each for each in choices if not any(self._is_known_to_hold(rule, value) for rule in each)]
+            choices = [
+                each for each in choices if not any(self._is_known_to_hold(rule, value) for rule in each)
+            ]
         if not choices:
             return value
         members = {part.args[0]: part.args[1] for part in literals if part.op == "member"}

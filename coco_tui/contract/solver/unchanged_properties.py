@@ -34,7 +34,11 @@ def without_unchanged_properties(before: Json, after: Json) -> tuple[Json, Json,
     was, now = (set(map(str, as_list(side.get("required")))) for side in (old, new))
     unchanged -= was ^ now
     if same(old.get("additionalProperties"), new.get("additionalProperties")):
-        needed = {name: subschema for name, subschema in new["properties"].items() if name in unchanged and name in now}
+        needed = {
+            name: subschema
+            for name, subschema in new["properties"].items()
+            if name in unchanged and name in now
+        }
         return _without(old, unchanged), _without(new, unchanged), needed
     # The names stay, or an example of an undeclared property could take one of them.
     blank = dict.fromkeys(unchanged - now, True)

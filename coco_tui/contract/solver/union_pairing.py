@@ -1,7 +1,7 @@
 """Matches the branches of an old union with those of a new one."""
 
-from coco_tui.contract.solver.rules import RuleFactory
 from coco_tui.contract.solver.merged_schema import MergedSchema
+from coco_tui.contract.solver.rules import RuleFactory
 
 
 def pair_branches(
@@ -32,7 +32,10 @@ def _similarity(factory: RuleFactory, old: MergedSchema, new: MergedSchema) -> f
     shared = [kind for kind in factory.kinds(old.rule) if kind in factory.kinds(new.rule)]
     if old.declared or new.declared:
         shared = [kind for kind in shared if kind == "object"]
-    if all(factory.are_disjoint(factory.narrow(old.rule, kind), factory.narrow(new.rule, kind)) for kind in shared):
+    if all(
+        factory.are_disjoint(factory.narrow(old.rule, kind), factory.narrow(new.rule, kind))
+        for kind in shared
+    ):
         return 0
     if old.declared and new.declared:
         return 2 * len(old.declared & new.declared) / len(old.declared | new.declared)
