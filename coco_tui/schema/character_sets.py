@@ -19,7 +19,7 @@ SPACES: Ranges = (
 _LAST_CASED = 0x1E943
 
 
-class Characters(NamedTuple):
+class CharacterSet(NamedTuple):
     r"""A set of characters: those in `ranges`, and those with one of the `properties`, such as `\p{L}`."""
 
     ranges: Ranges
@@ -30,12 +30,12 @@ class Characters(NamedTuple):
         """Return the whole set as ranges. Each new property costs one pass over Unicode."""
         return _listed(self)
 
-    def in_either_case(self) -> "Characters":
+    def in_either_case(self) -> "CharacterSet":
         codes, variants = _cases()
         ranges = self._replace(negated=False).listed()
         within = (codes[bisect_left(codes, low) : bisect_right(codes, high)] for low, high in ranges)
         others = [(other, other) for run in within for code in run for other in variants[code]]
-        return Characters(_merged([*ranges, *others]), (), self.negated)
+        return CharacterSet(_merged([*ranges, *others]), (), self.negated)
 
 
 def complement(ranges: Iterable[tuple[int, int]]) -> Ranges:
@@ -52,7 +52,7 @@ def _merged(ranges: Iterable[tuple[int, int]]) -> Ranges:
 
 
 @lru_cache(maxsize=256)
-def _listed(characters: Characters) -> Ranges:
+def _listed(characters: CharacterSet) -> Ranges:
     ranges, properties, negated = characters
     others = complement([*ranges, *(each for name in properties for each in _ranges_of_property(name))])
     return others if negated else complement(others)

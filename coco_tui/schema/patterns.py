@@ -4,16 +4,16 @@ from functools import cached_property, lru_cache
 from time import monotonic, thread_time
 from typing import TYPE_CHECKING
 
-from coco_tui.schema.character_sets import Characters
+from coco_tui.schema.character_sets import CharacterSet
 from coco_tui.schema.regex_parser import (
-    Edge,
+    Anchor,
+    Backreference,
     Group,
-    Look,
+    Lookaround,
     Node,
     PatternSyntaxError,
-    Reference,
     Repeat,
-    Tree,
+    SyntaxTree,
     parse,
 )
 from coco_tui.util.patterns import UnusablePattern, brief_pattern
@@ -90,7 +90,7 @@ class Pattern:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self.tree: Tree | None = None
+        self.tree: SyntaxTree | None = None
         self.problem = ""
         self.is_malformed = False
         try:
@@ -136,16 +136,16 @@ def read(pattern: str) -> Pattern:
 def _size(node: Node, referenced: frozenset[int]) -> int:
     """Estimate the compiled size. Compiling unrolls each counted repeat, and has no timeout."""
     match node:
-        case Characters(ranges, properties, _):
+        case CharacterSet(ranges, properties, _):
             return 1 + len(ranges) + len(properties)
         case Group(branches, _):
             return 1 + sum(_size(each, referenced) for branch in branches for each in branch)
-        case Look(body, _, _):
+        case Lookaround(body, _, _):
             return 1 + _size(body, referenced)
         case Repeat(body, least, most, _, captures):
             copies = max(least + (most != least), 1)
             return copies * (_size(body, referenced) + len(referenced.intersection(captures)))
-        case Reference(_, numbers):
+        case Backreference(_, numbers):
             return 1 + len(numbers)
     return 1
 
@@ -159,17 +159,17 @@ class _RegexWriter:
 
     def of(self, node: Node, backwards: bool = False) -> str:
         match node:
-            case Characters():
+            case CharacterSet():
                 self._characters += 1
                 # The library can take minutes to prepare a long literal, and no timeout covers that.
                 is_cut = self._characters % _LONGEST_LITERAL == 0
                 return f"(?:(?={_class(node)})(?s:.))" if is_cut else _class(node)
-            case Edge(is_start):
+            case Anchor(is_start):
                 return r"\A" if is_start else r"\Z"
             case Group(branches, number):
                 parts = ("".join(self.of(each, backwards) for each in branch) for branch in branches)
                 return (f"(?P<g{number}>" if number in self._referenced else "(?:") + "|".join(parts) + ")"
-            case Look(body, is_behind, is_wanted):
+            case Lookaround(body, is_behind, is_wanted):
                 opening = ("(?<" if is_behind else "(?") + ("=" if is_wanted else "!")
                 return f"{opening}{self.of(body, is_behind)})"
             case Repeat(body, least, most, is_lazy, captures):
@@ -179,12 +179,12 @@ class _RegexWriter:
                     inside = f"(?:{inside}{emptied})" if backwards else f"(?:{emptied}{inside})"
                 limit = "" if most is None or most > _MAX_REPEAT_COUNT else most
                 return f"{inside}{{{least},{limit}}}" + ("?" if is_lazy else "")
-            case Reference(ignores_case, numbers):
+            case Backreference(ignores_case, numbers):
                 inside = "".join(f"(?P=g{each})" for each in numbers)
                 return f"(?i:{inside})" if ignores_case else f"(?:{inside})"
 
 
-def _class(characters: Characters) -> str:
+def _class(characters: CharacterSet) -> str:
     ranges, properties, negated = characters
     spans = (rf"\U{low:08x}" + (rf"-\U{high:08x}" if high > low else "") for low, high in ranges)
     if inside := "".join([*spans, *properties]):

@@ -17,12 +17,12 @@ from coco_tui.schema.character_sets import (
     LINE_ENDS,
     SPACES,
     WORD,
-    Characters,
+    CharacterSet,
     complement,
 )
 
 
-class Edge(NamedTuple):
+class Anchor(NamedTuple):
     """An anchor at the start or the end of the text."""
 
     is_start: bool
@@ -35,7 +35,7 @@ class Group(NamedTuple):
     number: int = 0
 
 
-class Look(NamedTuple):
+class Lookaround(NamedTuple):
     """A lookahead or a lookbehind. It is negative unless `is_wanted`."""
 
     body: "Node"
@@ -54,17 +54,17 @@ class Repeat(NamedTuple):
 
 
 @dataclass
-class Reference:
+class Backreference:
     """A backreference. It has several `numbers` where groups share a name."""
 
     ignores_case: bool
     numbers: list[int] = field(default_factory=list)
 
 
-Node: TypeAlias = Characters | Edge | Group | Look | Repeat | Reference
+Node: TypeAlias = CharacterSet | Anchor | Group | Lookaround | Repeat | Backreference
 
 
-class Tree(NamedTuple):
+class SyntaxTree(NamedTuple):
     """The syntax tree of a pattern."""
 
     root: Group
@@ -104,7 +104,7 @@ _POSIX_CLASS = re.compile(r"\[:\^?[a-z]+:\]\S{0,40}?\]")
 _OPEN_COUNT = re.compile(r"\{,[0-9]+\}")
 
 
-def parse(text: str) -> Tree:
+def parse(text: str) -> SyntaxTree:
     return _Parser(text).tree()
 
 
@@ -122,9 +122,9 @@ class _Parser:
         self._branch_path: list[tuple[int, int]] = []
         self._paths_by_name: dict[str, list[tuple[int, int]]] = {}
         # Each with the name or number that it gives, and the groups around it.
-        self._references: list[tuple[Reference, str, list[int]]] = []
+        self._references: list[tuple[Backreference, str, list[int]]] = []
 
-    def tree(self) -> Tree:
+    def tree(self) -> SyntaxTree:
         if flags := self._take(_LEADING_FLAGS):
             self._flags = set(flags[1])
             self._note_nonstandard(flags[0])
@@ -138,7 +138,7 @@ class _Parser:
             # A group has captured nothing while it is still open.
             reference.numbers = [number for number in numbers if number not in around]
         referenced = frozenset(number for each, _, _ in self._references for number in each.numbers)
-        return Tree(root, referenced, self._foreign)
+        return SyntaxTree(root, referenced, self._foreign)
 
     def _take(self, token: re.Pattern[str]) -> re.Match[str] | None:
         if match := token.match(self._text, self._at):
@@ -185,23 +185,23 @@ class _Parser:
 
     def _assertion(self) -> Node | None:
         if look := self._take(_LOOK):
-            return Look(self._body(), bool(look[1]), look[2] == "=")
+            return Lookaround(self._body(), bool(look[1]), look[2] == "=")
         if not (match := self._take(_ASSERTION)):
             return None
         sign = match[0][-1]
         if sign in "bB":
-            word = self._cased(Characters(WORD))
+            word = self._cased(CharacterSet(WORD))
             return Group(
                 [
-                    [Look(word, True, after_word), Look(word, False, after_word == (sign == "B"))]
+                    [Lookaround(word, True, after_word), Lookaround(word, False, after_word == (sign == "B"))]
                     for after_word in (True, False)
                 ]
             )
         if sign in "AZz":
             self._note_nonstandard(match[0])
         elif "m" in self._flags:
-            return Look(Characters(complement(LINE_ENDS)), sign == "^", False)
-        return Edge(sign in "^A")
+            return Lookaround(CharacterSet(complement(LINE_ENDS)), sign == "^", False)
+        return Anchor(sign in "^A")
 
     def _repeated(self) -> Node:
         first = self._captures + 1
@@ -219,7 +219,7 @@ class _Parser:
         if match := self._take(_REFERENCE):
             if match[3]:
                 self._note_nonstandard(match[0])
-            reference = Reference("i" in self._flags)
+            reference = Backreference("i" in self._flags)
             self._references.append((reference, match[1] or match[2] or match[3], list(self._open)))
             return reference
         if self._text[self._at] == "(":
@@ -227,14 +227,14 @@ class _Parser:
         if match := self._take(_QUANTIFIER) or self._take(_OPEN_COUNT):
             raise PatternSyntaxError(f"{match[0]} is not a valid repeat here")
         if self._skip("."):
-            return Characters(ANYTHING if "s" in self._flags else complement(LINE_ENDS))
+            return CharacterSet(ANYTHING if "s" in self._flags else complement(LINE_ENDS))
         if self._skip("["):
             return self._cased(self._class())
         if self._text[self._at] in "{}]":
             self._note_nonstandard(self._text[self._at])
         return self._cased(_as_set(self._character(in_class=False)))
 
-    def _cased(self, characters: Characters) -> Characters:
+    def _cased(self, characters: CharacterSet) -> CharacterSet:
         if "i" not in self._flags:
             return characters
         if thread_time() > self._deadline:
@@ -266,7 +266,7 @@ class _Parser:
         self._paths_by_name[name] = list(self._branch_path)
         self._names.setdefault(name, []).append(self._captures)
 
-    def _class(self) -> Characters:
+    def _class(self) -> CharacterSet:
         negated = self._skip("^")
         parts = []
         while not self._skip("]"):
@@ -284,11 +284,11 @@ class _Parser:
             elif low > high:
                 raise PatternSyntaxError("a range runs backwards")
             else:
-                parts.append(Characters(((low, high),)))
+                parts.append(CharacterSet(((low, high),)))
         ranges = tuple(each for part in parts for each in part.ranges)
-        return Characters(ranges, tuple(each for part in parts for each in part.properties), negated)
+        return CharacterSet(ranges, tuple(each for part in parts for each in part.properties), negated)
 
-    def _character(self, *, in_class: bool) -> int | Characters:
+    def _character(self, *, in_class: bool) -> int | CharacterSet:
         """Parse one code point, or the set that an escape stands for."""
         if not self._text.startswith("\\", self._at):
             return ord(self._next())
@@ -305,8 +305,8 @@ class _Parser:
         self._at += 1
         sign = self._next()
         if sign in "dswDSW":
-            ranges = self._cased(Characters(_CLASSES[sign.lower()])).ranges
-            return Characters(ranges if sign.islower() else complement(ranges))
+            ranges = self._cased(CharacterSet(_CLASSES[sign.lower()])).ranges
+            return CharacterSet(ranges if sign.islower() else complement(ranges))
         if sign in _CONTROLS or sign == "b":
             return _CONTROLS.get(sign, 8)
         if sign.isascii() and sign.isalnum():
@@ -315,7 +315,7 @@ class _Parser:
             self._note_nonstandard(f"\\{sign}")
         return ord(sign)
 
-    def _property(self, match: re.Match[str]) -> Characters:
+    def _property(self, match: re.Match[str]) -> CharacterSet:
         name = match[1] or match[2]
         self._properties.add(name)
         if len(self._properties) > _MAX_PROPERTIES:
@@ -325,7 +325,7 @@ class _Parser:
         # ECMA-262 wants braces, and `Script=` before a script's name.
         if match[2] or ("=" not in name and _is_property(f"Script={name}")):
             self._note_nonstandard(match[0])
-        return Characters((), (f"{match[0][:2]}{{{name}}}",))
+        return CharacterSet((), (f"{match[0][:2]}{{{name}}}",))
 
 
 @lru_cache(maxsize=256)
@@ -338,5 +338,5 @@ def _is_property(name: str) -> bool:
         return False
 
 
-def _as_set(character: int | Characters) -> Characters:
-    return Characters(((character, character),)) if isinstance(character, int) else character
+def _as_set(character: int | CharacterSet) -> CharacterSet:
+    return CharacterSet(((character, character),)) if isinstance(character, int) else character

@@ -7,9 +7,9 @@ from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple, TypeAlias
 
 from coco_tui.contract.solver.rules import RuleFactory
-from coco_tui.schema.character_sets import ANYTHING, LAST, Characters, Ranges
+from coco_tui.schema.character_sets import ANYTHING, LAST, CharacterSet, Ranges
 from coco_tui.schema.patterns import read
-from coco_tui.schema.regex_parser import Edge, Group, Look, Node, Reference, Repeat
+from coco_tui.schema.regex_parser import Anchor, Backreference, Group, Lookaround, Node, Repeat
 
 # Beside the states, negative numbers mark what came before: the start, or a character of some set.
 States: TypeAlias = frozenset[int]
@@ -63,7 +63,7 @@ class _Automaton:
 
     def _add(self, node: Node, state: int) -> int:
         match node:
-            case Characters():
+            case CharacterSet():
                 source, state = state, self._after()
                 self.moves[source].append((node.listed(), state))
             case Group(branches, _):
@@ -76,20 +76,22 @@ class _Automaton:
                 state = self._after(*ends) if len(ends) > 1 else ends[0]
             case Repeat(body, least, most, _, _):
                 state = self._repeat(state, least, most, body)
-            case Edge(is_start):
+            case Anchor(is_start):
                 state = self._after(
                     state, test=_Assertion(True, _AT_START) if is_start else _Assertion(False, 0, ANYTHING)
                 )
-            case Look(Characters() as one, _, _) | Look(Group([[Characters() as one]], _), _, _):
+            case Lookaround(CharacterSet() as one, _, _) | Lookaround(
+                Group([[CharacterSet() as one]], _), _, _
+            ):
                 state = self._after(state, test=self._test(node, one.listed()))
-            case Look():
+            case Lookaround():
                 self.exact = False
-            case Reference():
+            case Backreference():
                 self.exact = False
-                state = self._repeat(state, 0, None, Characters(ANYTHING))
+                state = self._repeat(state, 0, None, CharacterSet(ANYTHING))
         return state
 
-    def _test(self, look: Look, ranges: Ranges) -> _Assertion:
+    def _test(self, look: Lookaround, ranges: Ranges) -> _Assertion:
         if look.is_behind:
             return _Assertion(look.is_wanted, self.marks.setdefault(ranges, _AT_START - 1 - len(self.marks)))
         self.lookaheads.add(ranges)
@@ -152,9 +154,9 @@ def _pattern(text: str) -> _Pattern:
     steps: list[Node] = list(branches[0]) if len(branches) == 1 else [tree.root]
     answers = {}
     # A lookahead at the very start is a pattern of its own, which must be found or must not.
-    if steps[:1] == [Edge(True)]:
-        while steps[1:] and isinstance(look := steps[1], Look) and not look.is_behind:
-            answers[_Automaton([Edge(True), look.body])] = look.is_wanted
+    if steps[:1] == [Anchor(True)]:
+        while steps[1:] and isinstance(look := steps[1], Lookaround) and not look.is_behind:
+            answers[_Automaton([Anchor(True), look.body])] = look.is_wanted
             del steps[1]
     answers[_Automaton(steps)] = True
     usable = {automaton: answer for automaton, answer in answers.items() if answer or automaton.exact}
