@@ -7,9 +7,10 @@ from contextlib import suppress
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
 from coco_tui.contract.lint_rules import DIALECTS, STRUCTURED, Fault
 from coco_tui.contract.solver.edit_messages import list_briefly
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.patterns import read
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas
-from coco_tui.schema.validation import UnusableSchema, Validator
+from coco_tui.schema.validation import Validator
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
 

@@ -7,8 +7,9 @@ from jsonschema.validators import validator_for
 
 from coco_tui.contract.solver import grading
 from coco_tui.schema import keywords
+from coco_tui.schema.errors import InvalidSchema, UnusableSchema
 from coco_tui.schema.refs import subschemas
-from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Validator
+from coco_tui.schema.validation import Validator
 from tests.contract.generators import document, mutate, schema, value
 from tests.contract.support import schema_diff
 

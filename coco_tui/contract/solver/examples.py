@@ -1,7 +1,8 @@
 """Confirms the solver's examples with a real validator before anyone sees them."""
 
 from coco_tui.contract.values import ABSENT
-from coco_tui.schema.validation import InvalidSchema, UnusableSchema, Validator
+from coco_tui.schema.errors import InvalidSchema, UnusableSchema
+from coco_tui.schema.validation import Validator
 from coco_tui.schema.values import count_values
 from coco_tui.util.jsonvalue import Json, dumps, loads
 
