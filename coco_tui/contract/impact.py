@@ -12,8 +12,9 @@ from coco_tui.contract.solver.unchanged_properties import unchanged_properties
 from coco_tui.contract.values import ABSENT
 from coco_tui.protocol.primitives import PRIMITIVES, used_by
 from coco_tui.schema.arguments import prompt_schema
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.fast_validation import fast_validator
-from coco_tui.schema.validation import UnusableSchema, Validator
+from coco_tui.schema.validation import Validator
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, format_path
 
 _MAX_REASONS = 5

@@ -3,13 +3,11 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from coco_tui.schema.errors import InvalidSchema, UnusableSchema, Violation
+from coco_tui.schema.errors import Violation
 from coco_tui.util.jsonvalue import Json
 
 if TYPE_CHECKING:
     from coco_tui.schema.engine import ValidationEngine
-
-__all__ = ["InvalidSchema", "UnusableSchema", "Validator", "Violation", "violations"]
 
 
 class Validator:
