@@ -1,4 +1,4 @@
-"""A log as requests with their replies, and a recorded request as a call that can be made again."""
+"""Reads a log as requests paired with replies, and turns recorded requests into calls."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ class Exchange:
 
 
 def exchanges(log: LogFile) -> Iterator[Exchange]:
-    """Each exchange as it begins, and a request once more when its `answer` has come."""
+    """Yield each exchange when it begins, and each request again when its `answer` arrives."""
     pairer = ReplyMatcher()
     for lines, first in log:
         for entry in pairer.read(lines, first):
@@ -92,7 +92,7 @@ def with_pages_joined(found: list[Exchange]) -> list[Exchange]:
 
 
 def call_of(record: Record) -> Call | None:
-    """The call that a client's request makes; None for any other record."""
+    """Return the call that a client's request makes, or None for any other record."""
     if record.kind is not Kind.REQUEST or record.direction != "c2s":
         return None
     return as_call(record.method, value_of(record.payload))
@@ -108,7 +108,7 @@ def as_call(method: str, params: Json) -> Call:
 
 
 def without_plumbing(body: Json) -> Json:
-    """Params or a result without the `_meta` fields that belong to one connection."""
+    """Return params or a result without the `_meta` fields that belong to one connection."""
     if not isinstance(body, dict) or not isinstance(body.get("_meta"), dict):
         return body
     rest = dict(body)

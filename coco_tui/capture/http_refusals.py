@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from coco_tui.protocol.frames import HANDSHAKE_METHODS
 from coco_tui.wire.entries import Entry
 from coco_tui.wire.records import parse
 
@@ -14,8 +15,6 @@ _MAX_REMEMBERED = 10_000
 _PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 # JSON-RPC errors travel with these statuses, so with a reply they are an ordinary answer.
 _CARRY_REPLIES = ("400", "404")
-# A client tries these in turn to find the server's era and transport.
-_OPENINGS = ("initialize", "server/discover")
 
 
 @dataclass
@@ -78,7 +77,7 @@ class HttpRefusals:
         last_of_all = max(self._last_succeeded.values(), default=-1)
         for number, refusal in self.found.items():
             is_request = refusal.method and not refusal.method.startswith("notifications/")
-            needs_retry = is_request and refusal.method not in _OPENINGS
+            needs_retry = is_request and refusal.method not in HANDSHAKE_METHODS
             later = self._last_succeeded.get(refusal.method, -1) if needs_retry else last_of_all
             # Signing in, renewing a session and finding the era all begin with a 4xx.
             if later > number and refusal.status.startswith("4"):

@@ -1,4 +1,4 @@
-"""What the server in a capture declared, and what it did that lint has rules for."""
+"""Extracts a server's contract, and its behaviour that lint checks, from a capture."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,20 +14,20 @@ from coco_tui.wire.logfile import LogFile
 
 # By list, the reason that a snapshot gives where the client never asked. Snapshot files hold these words.
 NOT_REQUESTED = {name: f"the capture holds no {kind.list_method}" for name, kind in PRIMITIVES.items()}
-_GREETINGS = ("initialize", "server/discover")
+_HANDSHAKE_METHODS = ("initialize", "server/discover")
 
 
 def snapshot_in(path: Path) -> Snapshot:
-    """The last whole reading of each list, from the last server that listed anything."""
-    greeted: dict[str, Snapshot] = {}
+    """Return the last complete copy of each list, from the last server that listed anything."""
+    handshakes: dict[str, Snapshot] = {}
     pages: dict[tuple[str, str], tuple[Json, list[Json]]] = {}
     taken, failures = Snapshot(), {}
     for exchange in exchanges(LogFile(path)):
         if exchange.answer is None:
             continue
-        if exchange.method in _GREETINGS and exchange.result:
-            greeted[exchange.session] = _greeting(exchange)
-            taken = taken if taken.lists else greeted[exchange.session]
+        if exchange.method in _HANDSHAKE_METHODS and exchange.result:
+            handshakes[exchange.session] = _handshake_snapshot(exchange)
+            taken = taken if taken.lists else handshakes[exchange.session]
         elif primitive := listed_by(exchange.method):
             kind = primitive.name
             result, cursor = exchange.result, as_object(exchange.params).get("cursor")
@@ -41,7 +41,7 @@ def snapshot_in(path: Path) -> Snapshot:
                     pages[exchange.session, kind] = result["nextCursor"], entries
                     failures[kind] = f"the capture does not hold every page of {exchange.method}"
                 else:
-                    server = greeted.get(exchange.session) or _greeting(exchange)
+                    server = handshakes.get(exchange.session) or _handshake_snapshot(exchange)
                     kept = taken.lists if server.server_info == taken.server_info else {}
                     taken = replace(server, lists={**kept, kind: entries})
             else:
@@ -50,11 +50,11 @@ def snapshot_in(path: Path) -> Snapshot:
         raise CocoError(
             f"{path} holds no list of tools, resources or prompts", "Capture a session from its start."
         )
-    return _completed(taken, failures)
+    return _with_missing_lists(taken, failures)
 
 
-def _completed(taken: Snapshot, failures: dict[str, str]) -> Snapshot:
-    """A list that nobody asked for is unknown, unless the server has no such capability."""
+def _with_missing_lists(taken: Snapshot, failures: dict[str, str]) -> Snapshot:
+    """Mark each list that was not read as unknown, or as empty if the server lacks the capability."""
     lists, errors = {}, {}
     for name, primitive in PRIMITIVES.items():
         if name in taken.lists:
@@ -68,7 +68,7 @@ def _completed(taken: Snapshot, failures: dict[str, str]) -> Snapshot:
     return replace(taken, lists=lists, errors=errors)
 
 
-def _greeting(exchange: Exchange) -> Snapshot:
+def _handshake_snapshot(exchange: Exchange) -> Snapshot:
     result, asked = exchange.result, as_object(as_object(exchange.params).get("_meta"))
     capabilities = result.get("capabilities")
     return Snapshot(
@@ -82,7 +82,7 @@ def _greeting(exchange: Exchange) -> Snapshot:
 
 
 def observations_in(path: Path) -> dict[str, str]:
-    """For `lint`: the first fact for each of its rules that the traffic breaks."""
+    """Return the first violation of each lint rule that the recorded traffic breaks."""
     checks = LogChecker()
     for lines, _ in LogFile(path):
         checks.feed(lines)

@@ -21,7 +21,7 @@ from coco_tui.util.files import write_all
 from coco_tui.util.text import format_size
 
 _CHUNK_BYTES = 2**16
-_MOST_WAITING_CHUNKS = 4096
+_MAX_WAITING_CHUNKS = 4096
 _GATHER_SECONDS = 0.005
 _STDERR_LINE_BYTES = 2**16
 # What a dead server can have left in a pipe. Any more comes from a process that it left behind.
@@ -89,7 +89,7 @@ class _StreamCopier(threading.Thread):
                 # Queued first, so that no reply is recorded before its request.
                 queue.put((time.time_ns(), stream, chunk))
                 self._write(chunk)
-                while queue.qsize() > _MOST_WAITING_CHUNKS:
+                while queue.qsize() > _MAX_WAITING_CHUNKS:
                     time.sleep(_GATHER_SECONDS)
         except OSError:
             # Whoever writes to this stream learns that nobody reads it, as they would without a proxy.

@@ -39,7 +39,6 @@ OnProgress = Callable[[JsonObject], None]
 _LATE_REPLY_GRACE = 30.0
 # A line that looks like a malformed reply may be a print, with the real reply close behind.
 _REAL_REPLY_GRACE = 1.0
-_HANDSHAKE_METHODS = ("initialize", "server/discover")
 _INVALID_ID_TYPES = (bool, list, dict)
 _LARGEST_COUNTED_ID = 2**30
 
@@ -119,7 +118,9 @@ class Channel:
         if self.failure:
             raise self.failure
         raw, request_id = dumps(message).encode(), message["id"]
-        future = self._add_pending(message, timeouts, message["method"] in _HANDSHAKE_METHODS, on_progress)
+        future = self._add_pending(
+            message, timeouts, message["method"] in frames.HANDSHAKE_METHODS, on_progress
+        )
         try:
             self._transmit(raw, [request_id], headers)
             return await future
@@ -216,7 +217,7 @@ class Channel:
             if future.done() and not future.cancelled() and not future.exception():
                 continue
             self._unmatched_replies.forget(request_id)
-            if self.cancels_by_closing or method in _HANDSHAKE_METHODS or request_id is None:
+            if self.cancels_by_closing or method in frames.HANDSHAKE_METHODS or request_id is None:
                 self._is_probe_unanswered |= method == "server/discover" and self.transport.kind == "stdio"
                 self.transport.abandon(request_id, 0)
             else:

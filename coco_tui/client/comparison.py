@@ -7,6 +7,7 @@ from contextlib import suppress
 from coco_tui.client.calls import READ_RESOURCE
 from coco_tui.contract.masks import fits
 from coco_tui.contract.values import ABSENT, Comparison, Difference, differences, first_of, same
+from coco_tui.protocol import frames
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.json_paths import parse_path, without_path
@@ -14,8 +15,6 @@ from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, as_ob
 
 _ENVELOPE = ("_meta", "resultType", "ttlMs", "cacheScope")
 _BLOCKS = ("content", "contents", "messages", "resource")
-# The code for a missing resource in the legacy era, and in the modern one.
-_MISSING_RESOURCE, _INVALID_PARAMS = -32002, -32602
 # These stand for a value whose content does not count. Reports show the value itself.
 _CURSOR, _REPEATED = object(), object()
 
@@ -66,8 +65,8 @@ def _substance(method: str, answer: JsonObject, is_repeated: bool) -> JsonObject
     answer = without_envelope(answer)
     if as_text(as_object(answer.get("params")).get("cursor")):
         answer = answer | {"params": answer["params"] | {"cursor": _CURSOR}}
-    if method == READ_RESOURCE and as_object(answer.get("error")).get("code") == _MISSING_RESOURCE:
-        return answer | {"error": answer["error"] | {"code": _INVALID_PARAMS}}
+    if method == READ_RESOURCE and as_object(answer.get("error")).get("code") == frames.RESOURCE_NOT_FOUND:
+        return answer | {"error": answer["error"] | {"code": frames.INVALID_PARAMS}}
     if not isinstance(result := answer.get("result"), dict):
         return answer
     result = _opened(result, result["structuredContent"] if is_repeated else ABSENT)

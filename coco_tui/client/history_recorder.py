@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class _Visit:
-    """The digests that one connect saw and stored last."""
+class _SessionDigests:
+    """The digests of the contracts that one session last saw and last stored."""
 
     seen: str = ""
     stored: str = ""
@@ -53,7 +53,7 @@ class HistoryRecorder:
         self.latest_snapshot: Snapshot | None = None
         self._tracks_changes = tracks_changes
         self._is_unattended = is_unattended
-        self._visit = _Visit()
+        self._digests = _SessionDigests()
         self._in_order = asyncio.Lock()
         self._comparison: asyncio.Future[ContractStatus] | None = None
         self.store = store
@@ -61,7 +61,7 @@ class HistoryRecorder:
         self.reported_name = server.reported_name
 
     def record_call(self, outcome: Outcome, masker: Masker, tool: JsonObject) -> asyncio.Future[None]:
-        """`tool` is the called tool's definition, or empty where it was not listed."""
+        """Store a call. `tool` is the called tool's definition, or empty if it was not listed."""
         at = time.time() - outcome.elapsed
         return self.store.write(self._store_call, at, outcome, masker.strict, tool)
 
@@ -90,28 +90,30 @@ class HistoryRecorder:
         add_call(self.store, self.server.id, record, call.name or "", call.arguments)
 
     def begin_visit(self) -> None:
-        """A new connect: its contract is stored and reported even where it is the same as before."""
-        self._visit = _Visit()
+        """Start a new session, whose contract is stored and reported even if it is unchanged."""
+        self._digests = _SessionDigests()
 
     def record_snapshot(self, take: Callable[[], Snapshot], client: str) -> asyncio.Future[None]:
         """Store the contract, and end once `contract_status` is current. An unchanged reload keeps it."""
-        stored = self.store.write(self._store, take, client, self._visit)
+        stored = self.store.write(self._store, take, client, self._digests)
         return asyncio.ensure_future(self._publish(stored))
 
-    def _store(self, take: Callable[[], Snapshot], capabilities: str, visit: _Visit) -> ContractStatus | None:
+    def _store(
+        self, take: Callable[[], Snapshot], capabilities: str, digests: _SessionDigests
+    ) -> ContractStatus | None:
         snapshot, snapshots = take(), self.store.snapshots
         digest = snapshot.digest()
-        if digest == visit.seen:
+        if digest == digests.seen:
             return None
         client = f"{revisions.era(snapshot.revision)} {capabilities or 'no capabilities'}"
         history = ContractHistory(snapshots, self.server.id)
         status = history.status(snapshot, digest, client) if self._tracks_changes else None
         self.latest_snapshot = snapshot
         # One with a list missing would later pass for a change of contract.
-        if not snapshot.errors and digest != visit.stored:
+        if not snapshot.errors and digest != digests.stored:
             snapshots.add(self.server.id, snapshot, client, self._is_unattended)
-            visit.stored = digest
-        visit.seen = digest
+            digests.stored = digest
+        digests.seen = digest
         name = _storable(as_text(snapshot.server_info.get("name")))
         if name != self.server.reported_name:
             self.store.servers.note_reported_name(self.server.id, name)
@@ -137,25 +139,25 @@ class HistoryRecorder:
 def history_impact(
     store: Store, server_ids: Collection[int], after: Snapshot, before: Snapshot | None = None
 ) -> "Impact":
-    """The servers' recorded calls that `after` refuses and `before` did not, newest first. It blocks."""
+    """Return the recorded calls that `after` refuses and `before` did not, newest first. It blocks."""
     from coco_tui.contract.impact import ImpactAnalyzer, RecordedCall
 
-    screen = ImpactAnalyzer(after, before)
-    concerned = [each for each in store.calls.called(server_ids) if screen.concerns(*each)]
+    analyzer = ImpactAnalyzer(after, before)
+    concerned = [each for each in store.calls.called(server_ids) if analyzer.concerns(*each)]
     rows = store.calls.distinct(server_ids, concerned) if concerned else []
 
     def calls() -> Iterator[RecordedCall]:
         for call_id, method, name, arguments, times in rows:
-            if not screen.plainly_passes(method, name, arguments):
+            if not analyzer.plainly_passes(method, name, arguments):
                 # Arguments past the nesting limit cannot be judged.
                 with suppress(JsonError):
                     yield RecordedCall(call_id, method, name, loads(arguments), times)
 
-    return screen.impact(calls())
+    return analyzer.impact(calls())
 
 
 def _in_background(work: Callable[[], ContractStatus]) -> asyncio.Future[ContractStatus]:
-    """On a daemon thread, since the process waits for a pool's threads before it exits."""
+    """Run work on a daemon thread, since a pool's threads would delay the process's exit."""
     future: Future[ContractStatus] = Future()
 
     def run() -> None:

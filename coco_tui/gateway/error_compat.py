@@ -10,7 +10,6 @@ from coco_tui.protocol import frames
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text
 
-_RESOURCE_NOT_FOUND = -32002
 _URL_ELICITATION_REQUIRED = -32042
 # The specification keeps these for itself, and defines none that a tool's error could use.
 _RESERVED = range(-32099, -32019)
@@ -60,5 +59,5 @@ def _modern_error(error: JsonObject) -> RpcError:
     code, message = error["code"], error["message"]
     if code in _RESERVED:
         return RpcError(frames.INTERNAL_ERROR, message, data=error)
-    code = frames.INVALID_PARAMS if code == _RESOURCE_NOT_FOUND else code
+    code = frames.INVALID_PARAMS if code == frames.RESOURCE_NOT_FOUND else code
     return RpcError(code, message, **revision_compat.without(error, "code", "message"))

@@ -20,7 +20,6 @@ from coco_tui.contract.headers import InvalidHeaderMark
 from coco_tui.gateway.request import is_valid_id
 from coco_tui.gateway.response_stream import ResponseStream, json_response
 from coco_tui.gateway.server_session import (
-    PARSE_ERROR,
     VERSION,
     Reply,
     ServerSession,
@@ -28,7 +27,7 @@ from coco_tui.gateway.server_session import (
 )
 from coco_tui.gateway.tool_service import Gateway
 from coco_tui.protocol import frames, revisions
-from coco_tui.protocol.frames import INVALID_REQUEST
+from coco_tui.protocol.frames import INVALID_REQUEST, PARSE_ERROR
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, loads
 
 PATH = "/mcp"

@@ -18,7 +18,6 @@ from coco_tui.protocol.frames import INVALID_REQUEST
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip
 
-PARSE_ERROR = -32700
 VERSION = f"{PREFIX}protocolVersion"
 
 _CLIENT_CAPABILITIES = f"{PREFIX}clientCapabilities"

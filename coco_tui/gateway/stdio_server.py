@@ -5,9 +5,9 @@ import os
 import stat
 from contextlib import suppress
 
-from coco_tui.gateway.server_session import PARSE_ERROR, Reply, ServerSession
+from coco_tui.gateway.server_session import Reply, ServerSession
 from coco_tui.gateway.tool_service import Gateway
-from coco_tui.protocol.frames import INVALID_REQUEST
+from coco_tui.protocol.frames import INVALID_REQUEST, PARSE_ERROR
 from coco_tui.protocol.lines import LineSplitter
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonError, dumps, loads

@@ -7,10 +7,16 @@ from coco_tui.util.jsonvalue import Json, JsonObject
 Direction: TypeAlias = Literal["c2s", "s2c"]
 TransportKind: TypeAlias = Literal["stdio", "http", "sse"]
 
+# The methods that open a connection, in the handshake era and in the modern one.
+HANDSHAKE_METHODS = ("initialize", "server/discover")
+
+PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
+# Only the handshake era has this code. The modern one uses INVALID_PARAMS.
+RESOURCE_NOT_FOUND = -32002
 HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022

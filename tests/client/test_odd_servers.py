@@ -139,6 +139,6 @@ def test_any_event_stream_reads_the_same_in_pieces_as_whole(stream, size):
     def read(chunks):
         parser = SseParser()
         events = [event for chunk in chunks for event in parser.feed(chunk)]
-        return events, parser.leftovers(), parser.last_id, parser.retry
+        return events, parser.finish(), parser.last_id, parser.retry
 
     assert read([stream]) == read(stream[start : start + size] for start in range(0, len(stream), size))
