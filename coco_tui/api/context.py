@@ -10,7 +10,7 @@ from coco_tui.util import paths
 from coco_tui.util.jsonvalue import JsonObject, as_text
 
 if TYPE_CHECKING:
-    from coco_tui.client.authorizer import SignIn
+    from coco_tui.client.authorizer import SignInPrompt
     from coco_tui.client.connection import Connection, ConnectionEvent
     from coco_tui.client.responder import Responder
     from coco_tui.secrets.masking import Masker
@@ -90,7 +90,7 @@ class OperationContext:
 
         return ScriptedAnswers(read_json(self.answers) if isinstance(self.answers, Path) else self.answers)
 
-    def sign_in(self) -> "SignIn | None":
+    def sign_in(self) -> "SignInPrompt | None":
         """Return what leads a person through an OAuth sign-in, if one can be asked."""
         return None
 

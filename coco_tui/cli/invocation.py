@@ -12,7 +12,7 @@ from coco_tui.cli.console import Console
 from coco_tui.config.launch_options import TakeScreenshot
 
 if TYPE_CHECKING:
-    from coco_tui.client.authorizer import SignIn
+    from coco_tui.client.authorizer import SignInPrompt
     from coco_tui.client.connection import Connection, ConnectionEvent
     from coco_tui.secrets.masking import Masker
     from coco_tui.wire.recorder import Sink
@@ -46,7 +46,7 @@ class Invocation(OperationContext):
         redactor = self.masker.strict
         self.console.masker = None if self.shows_secrets else redactor
 
-    def sign_in(self) -> "SignIn | None":
+    def sign_in(self) -> "SignInPrompt | None":
         if not (os.isatty(0) and os.isatty(2)):
             return None
         from coco_tui.cli.sign_in import PastedSignIn
