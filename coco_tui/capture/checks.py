@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import UNSET, Raw
 
 from coco_tui.capture import message_shapes
-from coco_tui.capture.connection_state import SENDERS, ConnectionState, Tool
+from coco_tui.capture.connection_state import SENDERS, ConnectionState, ListedTool
 from coco_tui.capture.http_refusals import HttpRefusals
 from coco_tui.capture.rules import Finding, finding
 from coco_tui.capture.tool_schemas import ToolSchema
@@ -87,14 +87,16 @@ class LogChecker:
         self._report_unanswered(self._matcher.abandoned)
 
     def finish(self, partial_line: int | None = None) -> None:
-        """Report what is still open at the end. `partial_line` is the number of a truncated last line."""
+        """Report what is still open at the end of the log. `torn` is the number of a truncated last line."""
         self._report_unanswered(self._matcher.unanswered())
         for number, rule, fact in self._refusals.findings():
             self._report(number, rule, fact, "")
         if partial_line is not None:
             self._report(partial_line, "line-torn", "the last line is cut short", "")
 
-    def _report(self, number: int, rule: str, fact: str, revision: str, tool: Tool | None = None) -> None:
+    def _report(
+        self, number: int, rule: str, fact: str, revision: str, tool: ListedTool | None = None
+    ) -> None:
         found = finding(number, rule, clip(fact, _FACT_LENGTH), revision)
         if self._accepts and self._accepts(rule, ("tools", tool.name) if tool else ()):
             found = found._replace(is_accepted=True)
@@ -221,7 +223,7 @@ class LogChecker:
 
     def _check_arguments(
         self, number: int, params: Any, state: ConnectionState, revision: str
-    ) -> Tool | None:
+    ) -> ListedTool | None:
         tool = state.tools.get(params.name)
         arguments = params.arguments or b"{}"
         if memoryview(arguments)[0] != ord("{"):
@@ -233,7 +235,7 @@ class LogChecker:
         return tool
 
     def _validate(
-        self, schema: ToolSchema, text: bytes | Raw, number: int, rule: str, tool: Tool, revision: str
+        self, schema: ToolSchema, text: bytes | Raw, number: int, rule: str, tool: ListedTool, revision: str
     ) -> None:
         try:
             if problem := schema.problem(text):
@@ -295,7 +297,9 @@ class LogChecker:
         state.set_capabilities("server", result.get("capabilities"))
         return state.revision
 
-    def _check_result(self, entry: Entry, text: Raw, request: Any, tool: Tool | None, revision: str) -> None:
+    def _check_result(
+        self, entry: Entry, text: Raw, request: Any, tool: ListedTool | None, revision: str
+    ) -> None:
         method = request.frame.method
         decode = message_shapes.RESULTS.get(method, message_shapes.any_result)
         try:

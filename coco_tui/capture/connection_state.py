@@ -17,7 +17,7 @@ _MAX_CACHED_FAULTS = 1000
 SENDERS = {"c2s": "client", "s2c": "server"}
 
 
-class Tool(NamedTuple):
+class ListedTool(NamedTuple):
     """A tool from a recorded `tools/list`, with its input and output schemas."""
 
     name: str
@@ -32,7 +32,7 @@ class ConnectionState:
         self.revision = ""
         # By side, once that side has declared them.
         self._capabilities: JsonObject = {}
-        self.tools: dict[str, Tool] = {}
+        self.tools: dict[str, ListedTool] = {}
         # Whether the order of messages has nothing more to show.
         self.is_handshake_done = False
         self._is_from_start = is_from_start
@@ -66,7 +66,7 @@ class ConnectionState:
                     tool_schema(text, side == "outputSchema") if text[:1] == b"{" else None
                     for side, text in texts.items()
                 )
-                self.tools[name] = Tool(name, *schemas)
+                self.tools[name] = ListedTool(name, *schemas)
 
     def order_faults(
         self, number: int, direction: str, method: str, is_request: bool

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import UNSET
 
-from coco_tui.capture.pages import joined, next_cursor
+from coco_tui.capture.pages import join_pages, next_cursor
 from coco_tui.client.calls import OPERATIONS, READ_RESOURCE, Call
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.protocol.primitives import listed_by
@@ -48,7 +48,7 @@ class Exchange:
         if self.answer.error and self.answer.error != NULL:
             return {"error": value_of(self.answer.error)}
         reply = {"result": value_of(self.answer.result)}
-        return joined(self.method, [reply, *self.later_pages]) if self.later_pages else reply
+        return join_pages(self.method, [reply, *self.later_pages]) if self.later_pages else reply
 
     @property
     def result(self) -> JsonObject:
@@ -104,10 +104,10 @@ def as_call(method: str, params: Json) -> Call:
     if method in OPERATIONS and isinstance(name, str):
         sends_null = fields.get("arguments", {}) is None
         return Call(method, name, fields.get("arguments"), as_task="task" in fields, sends_null=sends_null)
-    return Call(method, arguments=without_plumbing(params))
+    return Call(method, arguments=without_connection_meta(params))
 
 
-def without_plumbing(body: Json) -> Json:
+def without_connection_meta(body: Json) -> Json:
     """Return params or a result without the `_meta` fields that belong to one connection."""
     if not isinstance(body, dict) or not isinstance(body.get("_meta"), dict):
         return body

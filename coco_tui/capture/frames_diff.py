@@ -7,7 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from coco_tui.capture.exchanges import Exchange, all_exchanges, with_pages_joined, without_plumbing
+from coco_tui.capture.exchanges import Exchange, all_exchanges, with_pages_joined, without_connection_meta
 from coco_tui.client.comparison import compare_answers
 from coco_tui.contract.values import Comparison
 from coco_tui.reports.differences import describe
@@ -146,7 +146,7 @@ def _compare(a: Exchange, b: Exchange) -> Comparison:
 
 
 def _content(exchange: Exchange) -> JsonObject:
-    params = without_plumbing(exchange.params) or {}
+    params = without_connection_meta(exchange.params) or {}
     if exchange.method in _ID_FIELDS and isinstance(params, dict):
         params.pop(_ID_FIELDS[exchange.method], None)
     return {"params": params, **(exchange.reply or {})}

@@ -10,7 +10,7 @@ def next_cursor(reply: JsonObject | None) -> str:
     return as_text(as_object(as_object(reply).get("result")).get("nextCursor"))
 
 
-def joined(method: str, pages: Sequence[JsonObject]) -> JsonObject:
+def join_pages(method: str, pages: Sequence[JsonObject]) -> JsonObject:
     """Return the last reply, with the entries of every page. If it is an error, it stands for them all."""
     primitive = listed_by(method)
     member, last = primitive.name if primitive else "", pages[-1]

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from coco_tui.capture.exchanges import without_plumbing
-from coco_tui.capture.pages import joined, next_cursor
+from coco_tui.capture.exchanges import without_connection_meta
+from coco_tui.capture.pages import join_pages, next_cursor
 from coco_tui.capture.replay_script import ReplayScript, ReplayStep
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.client.comparison import compare_answers
@@ -33,16 +33,20 @@ class RecordedAnswers:
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
         if not (answers := self._answers.get(method)):
             return await self._fallback.answer(server, method, params)
-        question = without_plumbing(params)
-        index = next((n for n, (asked, _) in enumerate(answers) if without_plumbing(asked) == question), 0)
+        question = without_connection_meta(params)
+        index = next(
+            (n for n, (asked, _) in enumerate(answers) if without_connection_meta(asked) == question), 0
+        )
         reply = answers.pop(index)[1]
         if "error" in reply:
             error = as_object(reply["error"])
             raise Refusal(as_text(error.get("message")), error.get("code", USER_REJECTED))
-        return as_object(without_plumbing(reply["result"]))
+        return as_object(without_connection_meta(reply["result"]))
 
 
 class ReplayedCall(NamedTuple):
+    """The outcome of one replayed step, and how it compares with the recorded reply."""
+
     step: ReplayStep
     outcome: Outcome
     # None where nothing was compared.
@@ -123,7 +127,7 @@ async def _with_later_pages(connection: Connection, step: ReplayStep, outcome: O
     while answer := answer_of(outcome):
         pages.append(answer)
         if len(pages) >= most or (cursor := next_cursor(answer)) in seen:
-            return replace(outcome, elapsed=elapsed, reply=joined(step.call.method, pages))
+            return replace(outcome, elapsed=elapsed, reply=join_pages(step.call.method, pages))
         seen.add(cursor)
         outcome = await connection.run(_at_cursor(step.call, cursor))
         elapsed += outcome.elapsed
