@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from coco_tui.board.records import ContractSummary, DatedChange, Edit
-from coco_tui.contract.changes import Change, spell
+from coco_tui.contract.changes import Change, format_location
 from coco_tui.contract.diff import Diff, diff
 from coco_tui.contract.report import diff_summary
 from coco_tui.contract.snapshot import Snapshot
@@ -80,4 +80,9 @@ def _publishable_edit(change: Change) -> Edit:
     def shown(quoted: re.Match[str]) -> str:
         return '"…"' if change.path[-1] in _MAY_HOLD_SETTINGS or "…" in quoted[0] else quoted[0]
 
-    return Edit(change.severity, spell(change.path), _QUOTED.sub(shown, change.summary), change.agent_follows)
+    return Edit(
+        change.severity,
+        format_location(change.path),
+        _QUOTED.sub(shown, change.summary),
+        change.agent_follows,
+    )

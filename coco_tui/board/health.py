@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from coco_tui.board.records import ContractSummary, Health, HealthCheck, RuleCount
-from coco_tui.board.rows import BoardRow, told_apart
+from coco_tui.board.rows import BoardRow, with_distinct_labels
 from coco_tui.board.server_check import ServerCheck, check_server
 from coco_tui.client.connection import ClientContext
 from coco_tui.contract.snapshot import Snapshot
@@ -85,7 +85,7 @@ async def check_all(
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     rows = {each.result().server.id: each.result() for each in checks}
-    return told_apart(rows[server.id] for server in servers)
+    return with_distinct_labels(rows[server.id] for server in servers)
 
 
 def _last_check(store: Store, server: SavedServer) -> HealthCheck | None:

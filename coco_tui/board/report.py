@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from coco_tui.board.records import DatedChange, Health
 from coco_tui.board.rows import COLUMNS, BoardRow
-from coco_tui.contract.changes import Change, spell
+from coco_tui.contract.changes import Change, format_location
 from coco_tui.contract.diff import Diff
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import clip, format_timestamp, format_utc, milliseconds, sanitize
@@ -25,7 +25,7 @@ def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> str:
             notes += [f"  {row.health_check.hint}"] * bool(row.health_check.hint)
         if changes := _breaking(breaks.get(row.server.id)):
             notes += ["", f"{row.label} has a new breaking change:"]
-            notes += [f"  {spell(each.path)}: {each.summary}" for each in changes[:_BREAKS_SHOWN]]
+            notes += [f"  {format_location(each.path)}: {each.summary}" for each in changes[:_BREAKS_SHOWN]]
             notes += [f"  and {len(changes) - _BREAKS_SHOWN:,} more"] * (len(changes) > _BREAKS_SHOWN)
     heading = f"{overall(rows)} at {format_timestamp(time.time()).removesuffix(' today')}"
     return "\n".join([heading, "", _table(rows), *map(sanitize, notes)])

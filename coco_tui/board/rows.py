@@ -21,7 +21,7 @@ class BoardRow:
 
     server: SavedServer
     health_check: HealthCheck | None = None
-    # Set by `told_apart`.
+    # Set by `with_distinct_labels`.
     distinct_label: str = field(default="", compare=False)
 
     @property
@@ -88,13 +88,13 @@ class BoardRow:
 def stored_rows(store: Store) -> list[BoardRow]:
     """Return a row for each saved server, in the order that they were saved. Nothing is contacted."""
     reports = store.health_checks.reports()
-    return told_apart(
+    return with_distinct_labels(
         BoardRow(each, msgspec.convert(reports.get(each.id), HealthCheck | None))
         for each in store.servers.all()
     )
 
 
-def told_apart(rows: Iterable[BoardRow]) -> list[BoardRow]:
+def with_distinct_labels(rows: Iterable[BoardRow]) -> list[BoardRow]:
     """Return the rows with distinct labels, even where unnamed servers report the same name."""
     rows = list(rows)
     by_name: dict[str, list[tuple[SavedServer, str]]] = {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from coco_tui.contract.values import ABSENT, present, verb
+from coco_tui.contract.values import ABSENT, change_kind, without_absent
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
 
@@ -16,7 +16,7 @@ SEVERITIES: tuple[Severity, ...] = ("breaking", "compatible", "cosmetic")
 _SIDES = {"inputSchema": "input", "outputSchema": "output", "arguments": "input"}
 
 
-def spell(path: JsonPath) -> str:
+def format_location(path: JsonPath) -> str:
     """Format a place in a contract, such as `tools.search.description` or `tools["a.b"].description`."""
     return format_path(path).removeprefix("$").removeprefix(".")
 
@@ -24,7 +24,7 @@ def spell(path: JsonPath) -> str:
 def member_rule(name: str, before: Json, after: Json) -> str:
     """Return the rule for a change to a member or keyword, such as `max-length-added`."""
     words = re.findall("[A-Z]?[a-z]+", name)
-    return "-".join([*words, verb(before, after)]).lower()
+    return "-".join([*words, change_kind(before, after)]).lower()
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,10 @@ class Change:
         return _SIDES.get(str(self.path[2])) if self.item is not None and len(self.path) > 2 else None
 
     def to_json(self) -> JsonObject:
-        return present(
+        return without_absent(
             severity=self.severity,
             rule=self.rule,
-            path=spell(self.path),
+            path=format_location(self.path),
             summary=self.summary,
             before=None if self.before is ABSENT else self.before,
             after=None if self.after is ABSENT else self.after,

@@ -8,7 +8,7 @@ from coco_tui.contract.changes import SEVERITIES, Change, Severity
 from coco_tui.contract.entry_changes import capability_changes, entry_changes, template_successors
 from coco_tui.contract.masks import fill_masks
 from coco_tui.contract.snapshot import Snapshot, by_key
-from coco_tui.contract.values import ABSENT, same, verb
+from coco_tui.contract.values import ABSENT, change_kind, same
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.schema.values import identity
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
@@ -46,7 +46,7 @@ def diff(before: Snapshot, after: Snapshot) -> Diff:
         changes += capability_changes(before.capabilities, after.capabilities)
         if before.instructions != after.instructions:
             old, new = before.instructions or ABSENT, after.instructions or ABSENT
-            summary = f"instructions {verb(old, new)}"
+            summary = f"instructions {change_kind(old, new)}"
             changes.append(
                 Change(
                     "cosmetic",
@@ -55,7 +55,7 @@ def diff(before: Snapshot, after: Snapshot) -> Diff:
                     old,
                     new,
                     agent_follows=True,
-                    rule=f"instructions-{verb(old, new)}",
+                    rule=f"instructions-{change_kind(old, new)}",
                 )
             )
     for name in PRIMITIVES:
@@ -133,5 +133,7 @@ def _unnamed_entry_changes(list_name: str, before: list[Json], after: list[Json]
     for content, (index, entry) in (old | new).items():
         if (content in old) != (content in new):
             pair = (entry, ABSENT) if content in old else (ABSENT, entry)
-            summary = f"entry without a {kind.key} {verb(*pair)}"
-            yield Change("cosmetic", (list_name, index), summary, *pair, rule=f"nameless-{verb(*pair)}")
+            summary = f"entry without a {kind.key} {change_kind(*pair)}"
+            yield Change(
+                "cosmetic", (list_name, index), summary, *pair, rule=f"nameless-{change_kind(*pair)}"
+            )

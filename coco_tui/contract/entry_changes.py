@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from coco_tui.contract.changes import Change, Severity, member_rule
 from coco_tui.contract.hints import is_destructive
 from coco_tui.contract.solver.grading import schema_changes
-from coco_tui.contract.values import ABSENT, same, verb
+from coco_tui.contract.values import ABSENT, change_kind, same
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, dumps
 
 # What a client assumes of a tool that does not say.
@@ -31,7 +31,7 @@ def _differing_members(before: JsonObject, after: JsonObject) -> Iterator[tuple[
 
 def _member_change(path: JsonPath, before: Json, after: Json, severity: Severity = "cosmetic") -> Change:
     follows = path[-1] == "description"
-    summary, rule = f"{path[-1]} {verb(before, after)}", _rule(str(path[-1]), before, after)
+    summary, rule = f"{path[-1]} {change_kind(before, after)}", _rule(str(path[-1]), before, after)
     return Change(severity, path, summary, before, after, agent_follows=follows, rule=rule)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from coco_tui.contract.changes import spell
+from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint_entries import entry_faults
 from coco_tui.contract.lint_rules import LEVELS, OBSERVED, RULES, Fault, Level
 from coco_tui.contract.snapshot import Snapshot, by_key
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
         return f"https://modelcontextprotocol.io/specification/{self.citation}"
 
     def to_json(self) -> JsonObject:
-        return {**self._asdict(), "path": spell(self.path), "url": self.url}
+        return {**self._asdict(), "path": format_location(self.path), "url": self.url}
 
 
 class DefinitionSize(NamedTuple):
@@ -47,7 +47,11 @@ class DefinitionSize(NamedTuple):
         return -(-self.size // _BYTES_PER_TOKEN)
 
     def to_json(self) -> JsonObject:
-        return {"path": spell(self.path), "bytes": self.size, "estimatedTokens": self.estimated_tokens}
+        return {
+            "path": format_location(self.path),
+            "bytes": self.size,
+            "estimatedTokens": self.estimated_tokens,
+        }
 
 
 @dataclass(frozen=True)

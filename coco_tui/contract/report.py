@@ -2,7 +2,7 @@
 
 import re
 
-from coco_tui.contract.changes import SEVERITIES, Change, spell
+from coco_tui.contract.changes import SEVERITIES, Change, format_location
 from coco_tui.contract.diff import Diff
 from coco_tui.contract.impact import Impact, RefusedCall
 from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, LintResult
@@ -85,7 +85,9 @@ def diff_text(diff: Diff, impact: Impact | None = None) -> str:
     for title, changes in _sections(diff):
         lines += ["", title]
         for change in changes:
-            lines.append(f"  {spell(change.path)}: {change.summary}" + f" ({_UNPROVEN})" * change.unproven)
+            lines.append(
+                f"  {format_location(change.path)}: {change.summary}" + f" ({_UNPROVEN})" * change.unproven
+            )
             lines += [f"    {label}: {value}" for label, value in _details(change)]
     if refusals := _refusals(impact):
         lines += ["", _REFUSED_TITLE, *(f"  {refusal}" for refusal in refusals)]
@@ -100,7 +102,7 @@ def diff_markdown(diff: Diff, impact: Impact | None = None) -> str:
         lines += ["", f"## {title}", ""]
         for change in changes:
             lines.append(
-                f"- {_code(spell(change.path))}: {_prose(change.summary)}"
+                f"- {_code(format_location(change.path))}: {_prose(change.summary)}"
                 + f" (*{_UNPROVEN}*)" * change.unproven
             )
             lines += [f"  - {label}: {_code(value)}" for label, value in _details(change)]
@@ -135,14 +137,17 @@ def lint_text(report: LintResult) -> str:
     for level in filter(report.counts().get, LEVELS):
         lines += ["", LEVEL_TITLES[level]]
         for each in (finding for finding in report.findings if finding.level == level):
-            lines += [f"  {spell(each.path) or 'server'}: {each.fact}", f"    {each.rule} [{each.citation}]"]
+            lines += [
+                f"  {format_location(each.path) or 'server'}: {each.fact}",
+                f"    {each.rule} [{each.citation}]",
+            ]
     if report.not_checked:
         lines += ["", "Not checked", *(f"  {name}: {why}" for name, why in report.not_checked.items())]
     if report.sizes:
         lines += [
             "",
             _total(report),
-            *(f"  {spell(each.path)}: {_measure(each)}" for each in report.sizes[:_LARGEST]),
+            *(f"  {format_location(each.path)}: {_measure(each)}" for each in report.sizes[:_LARGEST]),
         ]
     return _joined(lines)
 
@@ -153,14 +158,17 @@ def lint_markdown(report: LintResult) -> str:
         lines += ["", f"## {LEVEL_TITLES[level]}", ""]
         for each in (finding for finding in report.findings if finding.level == level):
             lines.append(
-                f"- {_code(spell(each.path) or 'server')}: {_prose(each.fact)} ([{each.rule}]({each.url}))"
+                f"- {_code(format_location(each.path) or 'server')}: {_prose(each.fact)} "
+                f"([{each.rule}]({each.url}))"
             )
     if report.not_checked:
         lines += ["", "## Not checked", ""]
         lines += [f"- {_prose(name)}: {_code(why)}" for name, why in report.not_checked.items()]
     if report.sizes:
         lines += ["", "## Sizes", "", _total(report), ""]
-        lines += [f"- {_code(spell(each.path))}: {_measure(each)}" for each in report.sizes[:_LARGEST]]
+        lines += [
+            f"- {_code(format_location(each.path))}: {_measure(each)}" for each in report.sizes[:_LARGEST]
+        ]
     return _joined(lines)
 
 

@@ -18,7 +18,7 @@ class _Absent(Enum):
 ABSENT = _Absent.ABSENT
 
 
-def present(**members: Json) -> JsonObject:
+def without_absent(**members: Json) -> JsonObject:
     """Return an object of the members that are not `ABSENT`."""
     return {name: value for name, value in members.items() if value is not ABSENT}
 
@@ -32,10 +32,12 @@ class Difference(NamedTuple):
 
     @property
     def kind(self) -> Literal["added", "removed", "changed"]:
-        return verb(self.before, self.after)
+        return change_kind(self.before, self.after)
 
     def to_json(self) -> JsonObject:
-        return present(kind=self.kind, path=format_path(self.path), before=self.before, after=self.after)
+        return without_absent(
+            kind=self.kind, path=format_path(self.path), before=self.before, after=self.after
+        )
 
 
 class Comparison(NamedTuple):
@@ -48,7 +50,7 @@ class Comparison(NamedTuple):
         return {"differences": [each.to_json() for each in self.differences], "truncated": self.truncated}
 
 
-def verb(before: Json, after: Json) -> Literal["added", "removed", "changed"]:
+def change_kind(before: Json, after: Json) -> Literal["added", "removed", "changed"]:
     return "added" if before is ABSENT else "removed" if after is ABSENT else "changed"
 
 

@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from coco_tui.contract.changes import SEVERITIES, Severity, spell
+from coco_tui.contract.changes import SEVERITIES, Severity, format_location
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.store.contract_history import ContractHistory
 from coco_tui.store.snapshots import SnapshotStore
@@ -39,7 +39,7 @@ class ToolChanges:
         by_tool: dict[str, list[_ToolChange]] = {}
         for dated in self._history.changes_since(time.time() - _FLAGGED_SECONDS, current, _MAX_CONTRACTS):
             for change in dated.diff.changes:
-                place = spell(change.path[2:])
+                place = format_location(change.path[2:])
                 # A whole tool that comes or goes may only be on offer to one of the clients.
                 if (
                     change.list_name == "tools"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from coco_tui.contract.changes import SEVERITIES, Change, spell
+from coco_tui.contract.changes import SEVERITIES, Change, format_location
 from coco_tui.util.jsonvalue import JsonPath
 
 T = TypeVar("T")
@@ -48,7 +48,8 @@ def is_whole_entry(change: Change) -> bool:
 def common_pattern(paths: Sequence[JsonPath]) -> str:
     """Spell paths of one length as one pattern that `--accept` takes, with `*` where they differ."""
     steps = (
-        spell(("x", column[0]))[1:] if len(set(column)) == 1 else ".*" for column in zip(*paths, strict=True)
+        format_location(("x", column[0]))[1:] if len(set(column)) == 1 else ".*"
+        for column in zip(*paths, strict=True)
     )
     return "".join(steps).removeprefix(".")
 
@@ -58,7 +59,7 @@ def places(paths: Sequence[JsonPath], *, verbose: bool) -> list[tuple[str, str]]
     if len(paths) == 1:
         return []
     if verbose:
-        return [("at", spell(path) or "server") for path in paths]
+        return [("at", format_location(path) or "server") for path in paths]
     return [("in", some_names(str(path[:2][-1]) if path else "server" for path in paths))]
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from coco_tui.contract.changes import spell
+from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult
 from coco_tui.contract.lint_rules import LEVELS
 from coco_tui.reports.gate import Gate
@@ -74,7 +74,7 @@ def _sizes(sizes: list[DefinitionSize]) -> Section:
     total = DefinitionSize((), sum(each.size for each in sizes))
     return Section(
         f"The {_LARGEST} largest definitions" if len(sizes) > _LARGEST else "Sizes",
-        [Item(spell(each.path), measure(each)) for each in sizes[:_LARGEST]],
+        [Item(format_location(each.path), measure(each)) for each in sizes[:_LARGEST]],
         f"{plural(len(sizes), 'definition')}: {measure(total)} ({TOKEN_ESTIMATE}).",
         has_test_cases=False,
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from coco_tui.contract.changes import spell
+from coco_tui.contract.changes import format_location
 from coco_tui.util.jsonvalue import loads
 from tests.contract.support import examples, proves, schema_diff, wrap
 from tests.support.shared import shared_path
@@ -226,7 +226,7 @@ def test_widening_a_branch_until_it_overlaps_another_is_breaking():
 def test_each_edit_has_its_own_verdict_and_example():
     before = obj("n", n=INTEGER | {"maximum": 100}, mode={"enum": ["a"]}, q=STRING)
     after = obj(["n", "q"], n=INTEGER | {"maximum": 10}, mode={"enum": ["a", "b"]}, q=STRING, page=STRING)
-    changes = {spell(change.path[3:]): change for change in schema_diff(before, after).changes}
+    changes = {format_location(change.path[3:]): change for change in schema_diff(before, after).changes}
     assert {path: change.severity for path, change in changes.items()} == {
         "required": "breaking",
         "properties.n.maximum": "breaking",

@@ -1,7 +1,7 @@
 """Describes an edit to one keyword in words."""
 
 from coco_tui.contract.solver.rules import KINDS
-from coco_tui.contract.values import ABSENT, same, verb
+from coco_tui.contract.values import ABSENT, change_kind, same
 from coco_tui.schema.refs import subschemas
 from coco_tui.schema.values import brief, identity
 from coco_tui.util.jsonvalue import Json, as_object, as_text
@@ -16,9 +16,9 @@ def describe(keyword: str, before: Json, after: Json) -> str:
         parts = [_enum_difference("lost", before, after), _enum_difference("gained", after, before)]
         return "enum " + (" and ".join(filter(None, parts)) or "reordered")
     if keyword == "description" or isinstance(before, dict | list) or isinstance(after, dict | list):
-        return f"{keyword} {verb(before, after)}"
+        return f"{keyword} {change_kind(before, after)}"
     if before is ABSENT or after is ABSENT:
-        return f"{keyword} {brief(after if before is ABSENT else before)} {verb(before, after)}"
+        return f"{keyword} {brief(after if before is ABSENT else before)} {change_kind(before, after)}"
     return f"{keyword} went from {brief(before)} to {brief(after)}"
 
 

@@ -3,7 +3,7 @@
 from coco_tui.client.calls import Outcome
 from coco_tui.client.comparison import compare_answers
 from coco_tui.client.history import answer_of
-from coco_tui.contract.values import ABSENT, Comparison, present
+from coco_tui.contract.values import ABSENT, Comparison, without_absent
 from coco_tui.reports.differences import from_first_change
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.lines import Line, lay_out, width_of
@@ -46,6 +46,6 @@ def differences_branch(comparison: Comparison) -> Branch:
         line += [] if old is ABSENT else _brief(old)
         line += [(" → ", "muted")] if difference.kind == "changed" else []
         line += [] if new is ABSENT else _brief(new)
-        sides = present(before=before, after=after)
+        sides = without_absent(before=before, after=after)
         sections.append(Section(line, payload_branch(sides), Node(sides, path), is_open=False))
     return Sections(sections)

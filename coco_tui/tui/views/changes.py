@@ -6,7 +6,7 @@ from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, Call
 from coco_tui.client.history_recorder import history_impact
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract import report
-from coco_tui.contract.changes import Change, spell
+from coco_tui.contract.changes import Change, format_location
 from coco_tui.contract.diff import Diff
 from coco_tui.contract.impact import Impact, RefusedCall
 from coco_tui.contract.snapshot import Snapshot
@@ -82,7 +82,7 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
         )
         return [
             (mark, role),
-            (entry.item or spell(entry.path), "text"),
+            (entry.item or format_location(entry.path), "text"),
             (_field(entry), "key"),
             (f" {entry.summary}", "muted"),
             GAP,
@@ -107,7 +107,9 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
         ]
         example = "Example that is now possible" if entry.side == "output" else "Example that is now refused"
         values = {example: entry.example, "Before": entry.before, "After": entry.after}
-        sections = [Section([(spell(entry.path), "key")], ParagraphsBranch(words), Node(entry.to_json()))]
+        sections = [
+            Section([(format_location(entry.path), "key")], ParagraphsBranch(words), Node(entry.to_json()))
+        ]
         return Sections(
             [*sections, *(_value(title, value) for title, value in values.items() if value is not ABSENT)]
         )

@@ -4,7 +4,7 @@ import asyncio
 
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract import report
-from coco_tui.contract.changes import spell
+from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult, lint
 from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
@@ -55,7 +55,7 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         return [(mark, role), (name, "text"), (f" {entry.fact}", "muted"), GAP, (f" {entry.level}", role)]
 
     def describe(self, entry: Finding | DefinitionSize) -> Branch:
-        place = spell(entry.path) or "the server"
+        place = format_location(entry.path) or "the server"
         if isinstance(entry, DefinitionSize):
             tokens = f"{entry.estimated_tokens:,} ({TOKEN_ESTIMATE})"
             return Facts({"Of": place, "Size": format_size(entry.size), "Tokens": tokens})

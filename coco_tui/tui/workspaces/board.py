@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from coco_tui.board.health import check_all
 from coco_tui.board.records import Health
-from coco_tui.board.rows import COLUMNS, BoardRow, stored_rows, told_apart
+from coco_tui.board.rows import COLUMNS, BoardRow, stored_rows, with_distinct_labels
 from coco_tui.errors import CocoError
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
@@ -67,7 +67,7 @@ class _Board(ListDetail[BoardRow]):
 
     def _show(self, changed: Sequence[BoardRow]) -> None:
         known = self._known | {row.server.id: row for row in changed}
-        self._known = {row.server.id: row for row in told_apart(known.values())}
+        self._known = {row.server.id: row for row in with_distinct_labels(known.values())}
         relabelled = [row for key, row in self._known.items() if row.label != known[key].label]
         for row in (*changed, *relabelled):
             for title, cell in zip(COLUMNS, row.cells(), strict=True):
