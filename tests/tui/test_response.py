@@ -6,7 +6,7 @@ import sys
 import pytest
 from PIL import Image
 
-from coco_tui.tui.toolkit.tree.values import JsonBranch
+from coco_tui.tui.toolkit.tree.json_branch import JsonBranch
 from tests.support.scripted import silence, text_result, until
 
 HOSTILE = "[/] [bold]x[/] [@click=app.quit]y \x1b]52;c;aGk=\x07\x1b[2J\x9b2J \u202e \ud83d"

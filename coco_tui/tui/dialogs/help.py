@@ -11,7 +11,7 @@ from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
 from coco_tui.tui.toolkit.dispatch import bind
 from coco_tui.tui.toolkit.keys import Action, format_key, keys_of
 from coco_tui.tui.toolkit.lines import GAP, Line, pad
-from coco_tui.tui.toolkit.tree.branch import LinesBranch, Section, Sections
+from coco_tui.tui.toolkit.tree.branch import LinesBranch, Section, SectionsBranch
 from coco_tui.util import paths
 from coco_tui.wire.filter import OPERATORS
 
@@ -30,7 +30,7 @@ def open_help(host: Host) -> None:
     operators = [_row(f"{name}:", meaning, True) for name, meaning in OPERATORS.items()]
     operators.append(_row("anything else", "a regular expression, ignoring case", True))
     sections.append(Section([("The log's filter", "strong")], LinesBranch(operators)))
-    host.open(ViewerDialog(host, "Help", Sections(sections), _WIDE))
+    host.open(ViewerDialog(host, "Help", SectionsBranch(sections), _WIDE))
 
 
 def _action_row(action: Action, is_at_hand: bool, is_named: bool) -> Line:

@@ -22,8 +22,8 @@ from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.toolkit.rows.editor import Editor
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Node
+from coco_tui.tui.toolkit.tree.json_branch import embedded_json
 from coco_tui.tui.toolkit.tree.text import TextBranch
-from coco_tui.tui.toolkit.tree.values import embedded_json
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
 

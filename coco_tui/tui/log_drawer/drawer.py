@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.copyables import request_copyables
 from coco_tui.tui.toolkit.lines import Span
-from coco_tui.tui.toolkit.rows.base import Notice
+from coco_tui.tui.toolkit.rows.base import EmptyRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 
 if TYPE_CHECKING:
@@ -28,7 +28,9 @@ class LogDrawer:
         ]
         if log.lines and is_shown:
             self.read()
-        empty = Notice("" if log.lines else "Every message, stderr line and HTTP exchange will appear here.")
+        empty = EmptyRows(
+            "" if log.lines else "Every message, stderr line and HTTP exchange will appear here."
+        )
         return Panel("Log", self._rows or empty, badges, corner)
 
     def read(self) -> "LogRows | None":
@@ -39,7 +41,7 @@ class LogDrawer:
             from coco_tui.wire.index import LogIndex
 
             self._rows = LogRows(LogIndex(descriptor), log.flush)
-            self._rows.spell_request = lambda frame: request_copyables(self._server, lambda: frame)[1:]
+            self._rows.copy_request = lambda frame: request_copyables(self._server, lambda: frame)[1:]
         return self._rows
 
     def clear(self) -> None:

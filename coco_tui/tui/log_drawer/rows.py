@@ -36,7 +36,7 @@ class LogRows(TreeRows):
         self.follows_end = True
         self._flush = flush
         # More ways to copy a request, where its server is at hand.
-        self.spell_request: Callable[[bytes], list[Copyable]] = lambda _frame: []
+        self.copy_request: Callable[[bytes], list[Copyable]] = lambda _frame: []
         self._filter: LogFilter | None = None
         self._filtered_to = 0
         self._problem = ""
@@ -152,7 +152,7 @@ class LogRows(TreeRows):
             Copyable("y", "Payload", lambda: text(bytes(record.payload))),
             Copyable("f", "Frame", lambda: text(bytes(record.frame))),
             Copyable("l", "Line", shown),
-            *(self.spell_request(bytes(record.frame)) if record.direction == "c2s" else ()),
+            *(self.copy_request(bytes(record.frame)) if record.direction == "c2s" else ()),
         ]
 
     @footer_label("follow")

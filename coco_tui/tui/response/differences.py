@@ -7,9 +7,9 @@ from coco_tui.contract.values import ABSENT, Comparison, without_absent
 from coco_tui.reports.differences import from_first_change
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.lines import Line, lay_out, width_of
-from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
+from coco_tui.tui.toolkit.tree.json_branch import preview
 from coco_tui.tui.toolkit.tree.text import TextBranch
-from coco_tui.tui.toolkit.tree.values import preview
 from coco_tui.util.jsonvalue import Json, JsonObject, format_path
 from coco_tui.util.text import plural
 
@@ -48,4 +48,4 @@ def differences_branch(comparison: Comparison) -> Branch:
         line += [] if new is ABSENT else _brief(new)
         sides = without_absent(before=before, after=after)
         sections.append(Section(line, payload_branch(sides), Node(sides, path), is_open=False))
-    return Sections(sections)
+    return SectionsBranch(sections)

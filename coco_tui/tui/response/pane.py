@@ -13,9 +13,9 @@ from coco_tui.tui.response.results import failure_branch, reply_branch
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Span
-from coco_tui.tui.toolkit.rows.base import Notice, Rows
+from coco_tui.tui.toolkit.rows.base import EmptyRows, Rows
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
-from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import tabs
@@ -56,7 +56,7 @@ class Response:
         self._progress = Progress()
         self._problems: list[str] = []
         self._documents: dict[str, Rows] = {}
-        self._notice = Notice()
+        self._notice = EmptyRows()
         # Against an earlier outcome, and what to call that one.
         self._compared: tuple[Comparison, str] | None = None
 
@@ -123,7 +123,7 @@ class Response:
                 Node(text),
             ),
         ]
-        return TreeRows(Sections(sections))
+        return TreeRows(SectionsBranch(sections))
 
     async def compare_with(self, earlier: Outcome, name: str) -> None:
         from coco_tui.tui.response.differences import compare_outcomes

@@ -2,7 +2,7 @@
 
 from coco_tui.client.content import ContentPart
 from coco_tui.tui.toolkit.tree.branch import Branch, Node
-from coco_tui.tui.toolkit.tree.values import JsonBranch
+from coco_tui.tui.toolkit.tree.json_branch import JsonBranch
 from coco_tui.util.jsonvalue import Json, JsonPath, as_object, as_text
 
 

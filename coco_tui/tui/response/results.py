@@ -8,11 +8,11 @@ from coco_tui.client.request_metadata import PREFIX
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line
-from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.image import ImageBranch
+from coco_tui.tui.toolkit.tree.json_branch import embedded_json
 from coco_tui.tui.toolkit.tree.markdown import MAX_MARKDOWN_LENGTH, MarkdownBranch, looks_like_markdown
 from coco_tui.tui.toolkit.tree.text import ParagraphsBranch, TextBranch
-from coco_tui.tui.toolkit.tree.values import embedded_json
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.util.text import as_sentence, format_size
 
@@ -62,7 +62,7 @@ def reply_branch(reply: JsonObject) -> Branch:
     if rest := _other_fields(result):
         sections.append(Section([("other fields", "strong")], payload_branch(rest), Node(rest)))
     needs_heading = len(sections) > 1 or any(part.role or part.kind != "text" for part in parts)
-    return Sections(sections) if needs_heading or sections[0].body is None else sections[0].body
+    return SectionsBranch(sections) if needs_heading or sections[0].body is None else sections[0].body
 
 
 def _parts_repeat(parts: list[ContentPart], structured: Json) -> bool:

@@ -6,8 +6,8 @@ from textual.geometry import Offset, Region, Size, clamp
 
 from coco_tui.tui.form.rows import FormRows
 from coco_tui.tui.host import PaneName
-from coco_tui.tui.toolkit.rows.base import Notice
-from coco_tui.tui.toolkit.rows.entries import EntryList
+from coco_tui.tui.toolkit.rows.base import EmptyRows
+from coco_tui.tui.toolkit.rows.entry_list import EntryList
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import Json, JsonObject
 
@@ -130,7 +130,7 @@ class PaneLayout:
 
 def _fitting_share(area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> float:
     """How much of the height the request takes, until the user chooses."""
-    request, has_response = panes["request"], not isinstance(panes["response"].rows, Notice)
+    request, has_response = panes["request"], not isinstance(panes["response"].rows, EmptyRows)
     natural = request.natural_height(area.width) / area.height
     if isinstance(request.rows, EntryList):
         return clamp(natural, _USUAL_SHARE, _LIST_SHARE)

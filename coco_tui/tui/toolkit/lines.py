@@ -87,7 +87,7 @@ def pad(text: str, width: int) -> str:
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
-def abridged(name: str, width: int) -> str:
+def shorten_middle(name: str, width: int) -> str:
     """Cut in the middle, since long names often differ only at their end."""
     if cell_len(name[: 4 * width]) <= width or not name.isascii() or width < _SHORTEST_LEFT:
         return name

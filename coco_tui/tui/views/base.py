@@ -9,8 +9,8 @@ from coco_tui.client.content import ContentPart
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, Span
-from coco_tui.tui.toolkit.rows.base import Notice, Rows
-from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.rows.base import EmptyRows, Rows
+from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
 from coco_tui.tui.toolkit.widgets.pane import Panel
 
 
@@ -34,7 +34,7 @@ class Page(Detail):
     """Rows under a title, and nothing to run."""
 
     def __init__(self, title: str, rows: Rows | str) -> None:
-        self._panel = Panel(title, Notice(rows) if isinstance(rows, str) else rows)
+        self._panel = Panel(title, EmptyRows(rows) if isinstance(rows, str) else rows)
 
     def upper(self) -> Panel:
         return self._panel
@@ -89,7 +89,7 @@ class MenuView(View):
         self.title = title
         self.all = {entry.title: entry for entry in entries}
         self.entries = EntryList(
-            lambda query: ranked(entries, query, lambda entry: (entry.title, "")),
+            lambda query: filter_and_rank(entries, query, lambda entry: (entry.title, "")),
             _draw,
             lambda entry: entry.title,
         )

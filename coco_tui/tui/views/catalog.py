@@ -9,8 +9,8 @@ from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.keys import key_for
-from coco_tui.tui.toolkit.lines import GAP, Line, Span, abridged, width_of
-from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.lines import GAP, Line, Span, shorten_middle, width_of
+from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.prompts import PromptDetail
@@ -66,7 +66,7 @@ class CatalogView(View):
             items += [ANY_URI] * (len(self._listings) == len(self._kinds))
         if self._gone:
             items.insert(*self._gone)
-        found = ranked(items, query, _searchable)
+        found = filter_and_rank(items, query, _searchable)
         self.entries.empty_text = "Nothing matches the filter." if items else self._absence(brief=True)
         return found
 
@@ -83,7 +83,7 @@ class CatalogView(View):
         if "resources" in self._kinds and (uris := self._uris_of(item) & server.subscribed):
             marks.append((" updated", "warning") if uris & self._updated else (" ◉", "accent"))
         return [
-            (abridged(name, self.entries.width - width_of(marks) - bool(marks)), role),
+            (shorten_middle(name, self.entries.width - width_of(marks) - bool(marks)), role),
             *[GAP] * bool(marks),
             *marks,
         ]

@@ -16,7 +16,7 @@ from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
-from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.text import ParagraphsBranch, TextBranch
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import Json, dumps
@@ -94,7 +94,7 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
             call = entry.call
             words = [(f"Call #{call.id} in the history would now be refused.", "text")]
             words += [(reason, "error") for reason in entry.reasons]
-            return Sections(
+            return SectionsBranch(
                 [
                     Section([(call.name, "strong")], ParagraphsBranch(words)),
                     _value("Arguments", call.arguments),
@@ -110,7 +110,7 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
         sections = [
             Section([(format_location(entry.path), "key")], ParagraphsBranch(words), Node(entry.to_json()))
         ]
-        return Sections(
+        return SectionsBranch(
             [*sections, *(_value(title, value) for title, value in values.items() if value is not ABSENT)]
         )
 

@@ -26,7 +26,7 @@ from coco_tui.tui.system.save_files import safe_name
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
-from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
@@ -120,7 +120,7 @@ class CollectionDetail(ListDetail[SavedCall]):
                 sections.append(
                     Section([(title, "strong")], payload_branch(value), Node(value), len(sections) < 2)
                 )
-        return Sections(sections)
+        return SectionsBranch(sections)
 
     @property
     def _is_running(self) -> bool:

@@ -11,7 +11,7 @@ from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Span
-from coco_tui.tui.toolkit.rows.base import Notice
+from coco_tui.tui.toolkit.rows.base import EmptyRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.runnable import RunnableDetail
@@ -127,7 +127,7 @@ class PingDetail(RunnableDetail):
         disabled_reason = self.server.disabled_reason(Feature.PING)
         return Panel(
             "Ping",
-            Notice(
+            EmptyRows(
                 f"▲ {disabled_reason}."
                 if disabled_reason
                 else "Checks that the server answers, and how fast."

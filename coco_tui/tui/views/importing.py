@@ -15,7 +15,7 @@ from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, Span
 from coco_tui.tui.toolkit.rows.editor import Editor
 from coco_tui.tui.toolkit.tree.branch import Branch
-from coco_tui.tui.toolkit.tree.text import Facts
+from coco_tui.tui.toolkit.tree.text import KeyValueBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
@@ -68,7 +68,7 @@ class ImportListDetail(ListDetail[Candidate | Problem]):
             facts = {"Skipped": entry.reason}
         else:
             facts = {"Server": entry.address, "Project": entry.project, "Notes": "\n".join(entry.notes)}
-        return Facts(
+        return KeyValueBranch(
             {
                 name: value
                 for name, value in (facts | {"From": entry.source or "pasted text"}).items()

@@ -12,7 +12,7 @@ from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
 from coco_tui.tui.toolkit.tree.branch import Branch
-from coco_tui.tui.toolkit.tree.text import Facts
+from coco_tui.tui.toolkit.tree.text import KeyValueBranch
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.text import format_size, plural
 
@@ -58,8 +58,8 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         place = format_location(entry.path) or "the server"
         if isinstance(entry, DefinitionSize):
             tokens = f"{entry.estimated_tokens:,} ({TOKEN_ESTIMATE})"
-            return Facts({"Of": place, "Size": format_size(entry.size), "Tokens": tokens})
-        return Facts(
+            return KeyValueBranch({"Of": place, "Size": format_size(entry.size), "Tokens": tokens})
+        return KeyValueBranch(
             {"Fact": entry.fact, "At": place, "Rule": f"{entry.rule} ({entry.level})", "See": entry.url}
         )
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 from coco_tui.tui.toolkit.lines import Line, Span
-from coco_tui.tui.toolkit.rows.base import Notice
-from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.rows.base import EmptyRows
+from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch
 from coco_tui.tui.toolkit.widgets.pane import Panel
@@ -40,7 +40,7 @@ class ListDetail(Detail, Generic[T]):
 
     def __init__(self, identity: Callable[[T], Hashable] = id) -> None:
         self._all: Sequence[T] = ()
-        self.rows = _Entries(self, lambda query: ranked(self._all, query, self._words), identity)
+        self.rows = _Entries(self, lambda query: filter_and_rank(self._all, query, self._words), identity)
         self._described: tuple[T, TreeRows] | None = None
 
     def draw(self, entry: T) -> Line:
@@ -76,7 +76,7 @@ class ListDetail(Detail, Generic[T]):
     def lower(self) -> Panel | None:
         entry = self.rows.selected
         if entry is None:
-            return Panel(self.lower_title, Notice()) if self._all else None
+            return Panel(self.lower_title, EmptyRows()) if self._all else None
         if self._described is None or self._described[0] is not entry:
             self._described = entry, TreeRows(self.describe(entry))
         return Panel(self.lower_title, self._described[1])

@@ -11,9 +11,9 @@ from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, pad
-from coco_tui.tui.toolkit.rows.base import Notice, Rows
+from coco_tui.tui.toolkit.rows.base import EmptyRows, Rows
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
-from coco_tui.tui.toolkit.tree.branch import Node, Section, Sections
+from coco_tui.tui.toolkit.tree.branch import Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.text import ParagraphsBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
@@ -61,7 +61,7 @@ class ProbeDetail(Detail):
         if row >= len(steps):
             plain = f"{key_for('run')} walks the steps. It sends no credentials and registers nothing."
             advice = f"{plain}\n{key_for('probe_with_login')} goes on to register, sign in and try the token."
-            return Panel("Step", Notice(self.disabled_reason_run() or advice))
+            return Panel("Step", EmptyRows(self.disabled_reason_run() or advice))
         if row not in self._documents:
             self._documents[row] = TreeRows(_report(steps[row]))
         step = steps[row]
@@ -108,7 +108,7 @@ class ProbeDetail(Detail):
             rows.is_running = False
 
 
-def _report(step: ProbeStep) -> Sections:
+def _report(step: ProbeStep) -> SectionsBranch:
     summary = ParagraphsBranch(
         [(step.finding, "text"), (step.advice and f"Change: {step.advice}", "warning")]
     )
@@ -121,4 +121,4 @@ def _report(step: ProbeStep) -> Sections:
                 [(exchange.headline, "key")], ParagraphsBranch(halves), whole, step.verdict is Verdict.FAILED
             )
         )
-    return Sections(sections)
+    return SectionsBranch(sections)

@@ -13,8 +13,8 @@ from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
-from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.toolkit.tree.text import Facts, ParagraphsBranch, TextBranch
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
+from coco_tui.tui.toolkit.tree.text import KeyValueBranch, ParagraphsBranch, TextBranch
 from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
 from coco_tui.tui.views.contract_banner import caption, quiet_note
 from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_disabled_reason
@@ -159,7 +159,7 @@ def _overview(server: ManagedServer, standing: "SignInStatus | None" = None) -> 
         **({"Subscribed": "\n".join(sorted(server.subscribed))} if server.subscribed else {}),
         **({"Watching": ", ".join(spec.watch)} if server.is_watching else {}),
     }
-    sections = [Section([("Connection", "strong")], Facts(facts), Node(facts))]
+    sections = [Section([("Connection", "strong")], KeyValueBranch(facts), Node(facts))]
     if server.observations:
         warnings = ParagraphsBranch([(f"▲ {fact}", "warning") for fact in server.observations.values()])
         sections.append(Section([("Warnings", "strong")], warnings, Node(list(server.observations.values()))))
@@ -167,7 +167,7 @@ def _overview(server: ManagedServer, standing: "SignInStatus | None" = None) -> 
     sections.append(Section([("Capabilities", "strong")], payload_branch(capabilities), Node(capabilities)))
     if instructions:
         sections.append(Section([("Instructions", "strong")], TextBranch(instructions), Node(instructions)))
-    return Sections(sections)
+    return SectionsBranch(sections)
 
 
 def _secrets(server: ManagedServer, standing: "SignInStatus | None") -> str:
@@ -186,6 +186,6 @@ def _handshake(server: ManagedServer) -> Branch:
         "← result": handshake_result.reply,
     }
     shown = {title: server.masker.value(message) for title, message in halves.items()}
-    return Sections(
+    return SectionsBranch(
         [Section([(title, "strong")], payload_branch(each), Node(each)) for title, each in shown.items()]
     )

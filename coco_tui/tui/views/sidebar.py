@@ -4,8 +4,8 @@ from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.tui.copyables import config_copyables
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
-from coco_tui.tui.toolkit.lines import Line, abridged
-from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.lines import Line, shorten_middle
+from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
 from coco_tui.tui.views.tab_bar import STATE_MARKS
 
 
@@ -18,7 +18,9 @@ class Sidebar(EntryList[ManagedServer]):
             advice = f"No servers. {key_for('add_server')} adds one."
             self.empty_text = "Nothing matches the filter." if manager.servers else advice
             return list(
-                ranked(manager.servers, query, lambda server: (server.label, server.saved.masked.address))
+                filter_and_rank(
+                    manager.servers, query, lambda server: (server.label, server.saved.masked.address)
+                )
             )
 
         super().__init__(matching, self._draw_server)
@@ -30,5 +32,5 @@ class Sidebar(EntryList[ManagedServer]):
     def _draw_server(self, server: ManagedServer) -> Line:
         return [
             STATE_MARKS[server.state],
-            (abridged(server.label, self.width - 2), "text" if server.spec.enabled else "faint"),
+            (shorten_middle(server.label, self.width - 2), "text" if server.spec.enabled else "faint"),
         ]

@@ -8,12 +8,12 @@ from coco_tui.contract.diff import diff
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.store.snapshots import ContractPeriod, Pin, checked_label
 from coco_tui.tui.host import Host
+from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line
-from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, Sections
-from coco_tui.tui.toolkit.tree.text import Facts
-from coco_tui.tui.toolkit.tree.values import branch_of
+from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
+from coco_tui.tui.toolkit.tree.text import KeyValueBranch
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.changes import ChangesDetail
 from coco_tui.tui.views.list_detail import ListDetail
@@ -87,9 +87,9 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
                 "Asked as": entry.client.replace(",", ", "),
             }
         contract = Section(
-            [("Contract", "strong")], branch_of(snapshot.lists), Node(snapshot.lists), is_open=False
+            [("Contract", "strong")], payload_branch(snapshot.lists), Node(snapshot.lists), is_open=False
         )
-        return Sections([Section([(_name(entry), "strong")], Facts(facts)), contract])
+        return SectionsBranch([Section([(_name(entry), "strong")], KeyValueBranch(facts)), contract])
 
     @disabled_reason("mark", "pin")
     def disabled_reason_mark(self) -> str:

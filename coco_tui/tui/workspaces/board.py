@@ -12,9 +12,9 @@ from coco_tui.errors import CocoError
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
-from coco_tui.tui.toolkit.lines import Line, Span, abridged, pad
+from coco_tui.tui.toolkit.lines import Line, Span, pad, shorten_middle
 from coco_tui.tui.toolkit.tree.branch import Branch
-from coco_tui.tui.toolkit.tree.text import Facts
+from coco_tui.tui.toolkit.tree.text import KeyValueBranch
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.tui.workspaces.base import Workspace
@@ -100,7 +100,7 @@ class _Board(ListDetail[BoardRow]):
         for title, width in self._widths().items():
             line += [
                 (
-                    pad(abridged(cells[title], width) if title == "Server" else cells[title], width),
+                    pad(shorten_middle(cells[title], width) if title == "Server" else cells[title], width),
                     roles.get(title, "muted"),
                 ),
                 (" " * _GUTTER, "text"),
@@ -122,13 +122,15 @@ class _Board(ListDetail[BoardRow]):
         health_check = entry.health_check
         if health_check is None:
             advice = "Its settings leave it out." if entry.health is Health.DISABLED else ""
-            return Facts({"Status": f"{as_sentence(entry.health.value)}. {advice or self._advice()}"})
+            return KeyValueBranch(
+                {"Status": f"{as_sentence(entry.health.value)}. {advice or self._advice()}"}
+            )
         cells = zip(COLUMNS[1:], entry.cells()[1:], strict=True)
         facts = {title: cell for title, cell in cells if cell != "-"}
         facts["Status"] += f" since {format_timestamp(health_check.since)}"
         facts["Checked"] = format_timestamp(health_check.at)
         trouble = {"Problem": f"{entry.problem}\n{health_check.hint}"} if entry.problem else {}
-        return Facts(trouble | facts | {"Address": entry.server.masked.address})
+        return KeyValueBranch(trouble | facts | {"Address": entry.server.masked.address})
 
     def _advice(self) -> str:
         return f"{key_for('reload')} checks it, and {key_for('run')} checks them all. No tool is called."

@@ -20,7 +20,7 @@ from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, f
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
 from coco_tui.tui.toolkit.tree.branch import Branch
-from coco_tui.tui.toolkit.tree.text import Facts
+from coco_tui.tui.toolkit.tree.text import KeyValueBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
@@ -195,7 +195,7 @@ class _Findings(ListDetail[Finding]):
         ]
 
     def describe(self, entry: Finding) -> Branch:
-        return Facts(
+        return KeyValueBranch(
             {"Fact": entry.fact, "Rule": f"{entry.rule} ({entry.level})", "See": entry.url or entry.citation}
         )
 

@@ -11,7 +11,7 @@ from coco_tui.tui.toolkit.dispatch import action, footer_label
 from coco_tui.tui.toolkit.lines import GAP, Line, paragraph
 from coco_tui.tui.toolkit.rows.base import Rows
 from coco_tui.tui.toolkit.rows.editor import Editor
-from coco_tui.tui.toolkit.rows.entries import EntryList, ranked
+from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
 from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node
@@ -115,7 +115,7 @@ class _PickerRows(EntryList[MenuItem]):
 
     def __init__(self, items: Sequence[MenuItem], choose: Callable[[MenuItem], None]) -> None:
         super().__init__(
-            lambda query: ranked(items, query, lambda item: (item.title, item.key)), self._draw_item
+            lambda query: filter_and_rank(items, query, lambda item: (item.title, item.key)), self._draw_item
         )
         self._choose = choose
         self.is_querying = True

@@ -114,7 +114,7 @@ class Rows:
         self.move_to(self.count - 1)
 
 
-class Notice(Rows):
+class EmptyRows(Rows):
     """Shows a short message in place of rows."""
 
     def __init__(self, text: str = "") -> None:

@@ -7,7 +7,7 @@ from coco_tui.tui.toolkit.dispatch import action
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.rows.base import Rows
 from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer, with_caret
-from coco_tui.tui.toolkit.tree.values import embedded_json
+from coco_tui.tui.toolkit.tree.json_branch import embedded_json
 
 _JSON_TOKEN = re.compile(
     r'(?P<key>"(?:[^"\\]|\\.)*"(?=\s*:))|(?P<string>"(?:[^"\\]|\\.)*"?)'

@@ -192,7 +192,7 @@ class Section(NamedTuple):
     is_open: bool = True
 
 
-class Sections(Branch):
+class SectionsBranch(Branch):
     """A branch of headings, each over a body of any kind."""
 
     _OPEN_AT_FIRST = 50

@@ -95,7 +95,7 @@ class ParagraphsBranch(WrappedBranch):
         yield
 
 
-class Facts(WrappedBranch):
+class KeyValueBranch(WrappedBranch):
     """A branch with names in one column and their wrapped values in the next."""
 
     def __init__(self, facts: dict[str, str]) -> None:

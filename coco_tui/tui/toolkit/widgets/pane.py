@@ -7,7 +7,7 @@ from textual import events
 from textual.geometry import Offset, Size, clamp
 
 from coco_tui.tui.toolkit.lines import GAP, Line, Span, paragraph, width_of
-from coco_tui.tui.toolkit.rows.base import Notice, Rows
+from coco_tui.tui.toolkit.rows.base import EmptyRows, Rows
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget, WidgetRow
 
 _WHEEL_ROWS = 3
@@ -37,7 +37,7 @@ class Pane(LineWidget):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.rows: Rows = Notice()
+        self.rows: Rows = EmptyRows()
         # Where its rule meets the line on its left, if it has one there.
         self.junction = ""
         # The columns at which lines from above end on its rule.

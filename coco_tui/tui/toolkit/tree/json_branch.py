@@ -31,10 +31,6 @@ _SearchFrame: TypeAlias = tuple[
 ]
 
 
-def branch_of(value: Json) -> Branch:
-    return JsonBranch.of(value)
-
-
 def embedded_json(text: str) -> Json:
     """Return the object or array that the text holds as JSON, or None."""
     try:

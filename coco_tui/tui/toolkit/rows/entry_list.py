@@ -62,7 +62,7 @@ class EntryList(SearchableRows, Generic[T]):
             self.reload()
 
 
-def ranked(entries: Sequence[T], query: str, texts: Callable[[T], tuple[str, str]]) -> Sequence[T]:
+def filter_and_rank(entries: Sequence[T], query: str, texts: Callable[[T], tuple[str, str]]) -> Sequence[T]:
     """Keep the entries that hold every word. `texts` gives a name and the rest; name matches come first."""
     query = query.strip().lower()
     words = query.split()
