@@ -1,7 +1,7 @@
 """Replays a capture on a live source, after checking that this is safe."""
 
 import os
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
 from coco_tui.secrets.masking import MASK
+from coco_tui.util.json_paths import parse_path
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import plural
 
@@ -33,7 +34,11 @@ class Replay:
         *,
         compare: bool,
         allow_destructive: bool,
+        ignore: Sequence[str] = (),
     ) -> None:
+        for ignored in ignore:
+            parse_path(ignored)
+        self._ignore = ignore
         self._context, self._compares, self._allows_destructive = context, compare, allow_destructive
         self.script = read_script(path, method)
         if not self.script.steps:
@@ -74,7 +79,8 @@ class Replay:
                 raise _destructive_refusal(tools)
             if self._compares:
                 _warn_of_other_terms(context, script, connection.live.handshake_result)
-            async for replayed in replay(script, connection, compares=self._compares, delay=delay):
+            calls = replay(script, connection, compares=self._compares, delay=delay, ignore=self._ignore)
+            async for replayed in calls:
                 yield replayed
         finally:
             await connection.disconnect()

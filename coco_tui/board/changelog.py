@@ -8,8 +8,8 @@ import msgspec
 from coco_tui.board.records import ContractSummary, DatedChange, Edit
 from coco_tui.contract.changes import Change, format_location
 from coco_tui.contract.diff import Diff, diff
-from coco_tui.contract.report import diff_summary
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.reports.diff import diff_summary
 from coco_tui.store.contract_history import ContractChange, ContractHistory
 from coco_tui.store.store import Store
 

@@ -122,7 +122,7 @@ def _build_health_check(
 
 def _summarize_contract(found: ServerCheck, snapshot: Snapshot, changelog: "Changelog") -> ContractSummary:
     from coco_tui.contract.lint import lint
-    from coco_tui.contract.report import lint_summary
+    from coco_tui.reports.lint import lint_summary
 
     report = lint(snapshot, found.observations)
     rules = Counter((each.level, each.rule) for each in report.findings)

@@ -108,9 +108,6 @@ class FramesDiff:
 
         return Report(self.to_json, lines, "Frames", summary, lambda: [Section("Differences", list(items()))])
 
-    def to_text(self) -> str:
-        return "".join(sanitize(line) + "\n" for line in self.report().lines())  # type: ignore[misc]
-
 
 def diff_frames(file_a: Path, file_b: Path) -> FramesDiff:
     """Compare each use of a method, and its reply, with the same use in the other log."""

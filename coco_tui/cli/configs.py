@@ -8,11 +8,13 @@ from coco_tui.api import server_import
 from coco_tui.cli import completers, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
+from coco_tui.cli.reporting import show
 from coco_tui.config.importers import reading, writing
+from coco_tui.reports.model import Report
 from coco_tui.store.output_files import CONFIG, OutputFile
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import plural, sanitize
+from coco_tui.util.text import plural
 
 
 @command(
@@ -63,26 +65,25 @@ def _report(
     problems: list[reading.Problem],
     counts: JsonObject,
 ) -> None:
-    if invocation.format == "json":
-        servers = [
-            {
-                "name": each.name,
-                "outcome": outcome,
-                "address": each.address,
-                "enabled": each.spec.enabled,
-                "source": each.source,
-                "notes": each.notes,
-            }
-            for outcome, each in outcomes
-        ]
-        invocation.console.json({"servers": servers, "problems": list(map(vars, problems)), "counts": counts})
-        return
+    servers = [
+        {
+            "name": each.name,
+            "outcome": outcome,
+            "address": each.address,
+            "enabled": each.spec.enabled,
+            "source": each.source,
+            "notes": each.notes,
+        }
+        for outcome, each in outcomes
+    ]
+    lines = []
     for outcome, each in outcomes:
-        lines = [f"{outcome:8}{each.name}{'' if each.spec.enabled else ' (disabled)'}  {each.address}"]
+        lines.append(f"{outcome:8}{each.name}{'' if each.spec.enabled else ' (disabled)'}  {each.address}")
         if each.source:
             lines.append(f"        from {each.source}{f' for {each.project}' if each.project else ''}")
         lines += [f"        note: {note}" for note in each.notes]
-        invocation.console.text("\n".join(map(sanitize, lines)))
+    data = {"servers": servers, "problems": list(map(vars, problems)), "counts": counts}
+    show(invocation, Report(lambda: data, lambda: lines))
 
 
 @command(examples=["export-config", "export-config --server billing --out mcp.json"])

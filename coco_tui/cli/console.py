@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from coco_tui.errors import CocoError
+from coco_tui.reports.render import to_json
 from coco_tui.util.files import write_all
-from coco_tui.util.jsonvalue import Json, dumps
+from coco_tui.util.jsonvalue import Json
 from coco_tui.util.text import sanitize, sanitize_block
 
 if TYPE_CHECKING:
@@ -33,8 +34,7 @@ class Console:
         return self.masker.text(text) if self.masker else text
 
     def json_text(self, value: Json) -> str:
-        text = dumps(value, indent=None if self.compact else 2)
-        return sanitize_block(self.masker.json(text.encode()).decode() if self.masker else text) + "\n"
+        return to_json(value, self.masker, compact=self.compact)
 
     def json(self, value: Json) -> None:
         self._write(self.json_text(value))

@@ -1,8 +1,6 @@
 """The `diff`, `lint` and `pin` commands."""
 
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,22 +8,24 @@ from coco_tui.api import contracts
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.cli.reporting import gate_options, show, warn_of_unused
 from coco_tui.client import sources
 from coco_tui.config.secret_detection import masked
+from coco_tui.contract.changes import SEVERITIES
+from coco_tui.contract.lint_rules import LEVELS
 from coco_tui.errors import CocoError
-from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import plural, sanitize
-
-if TYPE_CHECKING:
-    pass
+from coco_tui.reports.gate import Gate
+from coco_tui.reports.model import Report
+from coco_tui.util.text import format_utc, plural
 
 
 @command(
-    options.formats("json", "text", "markdown"),
+    options.formats("json", "text", "markdown", "junit"),
     server_options.LIVE,
     examples=[
         "diff baseline.json 'stdio:python server.py' --text",
         "diff saved:weather~1 saved:weather",
+        "diff baseline.json server:weather --accept tool-removed --accept @accepted.txt",
         "diff @v1.2 https://example.com/mcp --format markdown",
     ],
 )
@@ -38,29 +38,39 @@ if TYPE_CHECKING:
     help="List this saved server's calls that AFTER would refuse.",
 )
 @click.option("--frames", is_flag=True, help="Compare two captures message by message instead.")
-def diff(invocation: Invocation, before: str, after: str, server: str | None, frames: bool) -> int:
+@gate_options(*SEVERITIES)
+def diff(
+    invocation: Invocation,
+    before: str,
+    after: str,
+    server: str | None,
+    frames: bool,
+    accept: list[str],
+    fail_on: str | None,
+    verbose: bool,
+) -> int:
     """Grade the changes between two contracts.
 
     Each side is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL. Exits 1 on a
-    breaking change; otherwise 2 if a side could not read a list.
+    breaking change that is not accepted; otherwise 2 if a side could not read a list.
     """
     if invocation.words or "stdio" in (before, after):
         raise CocoError("diff takes no `stdio --` form", "Quote the command: 'stdio:python server.py'.")
+    if frames and (accept or fail_on):
+        raise click.UsageError("--accept and --fail-on are for contracts, not for --frames.")
     if frames:
         return _diff_frames(invocation, Path(before), Path(after))
-    from coco_tui.contract import report
+    from coco_tui.reports.diff import diff_report
 
+    gate = Gate(SEVERITIES, fail_on, accept)
     found, impact, is_incomplete = contracts.diff(invocation, before, after, server)
-    console = invocation.console
     for kind, reason in found.not_compared.items():
-        console.warning(f"the {kind} list was not compared\n{reason}")
-    console.status("Compared", report.diff_summary(found))
-    if invocation.format in ("text", "markdown"):
-        render = report.diff_text if invocation.format == "text" else report.diff_markdown
-        console.text(render(found, impact))
-    else:
-        console.json(found.to_json() | (impact.to_json() if impact else {}))
-    return _exit_code(found.severity == "breaking", is_incomplete)
+        invocation.console.warning(f"the {kind} list was not compared\n{reason}")
+    report = diff_report(found, impact, gate, verbose=verbose, has_failed_list=is_incomplete)
+    invocation.console.status("Compared", report.summary)
+    show(invocation, report)
+    warn_of_unused(invocation, gate)
+    return _exit_code(report.has_failure, is_incomplete)
 
 
 def _exit_code(has_finding: bool, is_incomplete: bool) -> int:
@@ -70,41 +80,36 @@ def _exit_code(has_finding: bool, is_incomplete: bool) -> int:
 def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
     from coco_tui.capture.frames_diff import diff_frames
 
-    if invocation.format == "markdown":
-        raise click.UsageError("--frames prints JSON or text.")
     found = diff_frames(before, after)
     if not found.pairs:
         raise CocoError(
             "nothing was compared: neither log holds a message", "See what they hold with `view`."
         )
-    if invocation.format == "text":
-        invocation.console.text(found.to_text())
-    else:
-        invocation.console.json(found.to_json())
+    show(invocation, found.report())
     return FINDING if found.differs else FINE
 
 
 @command(
-    options.formats("text", "json", "markdown"),
+    options.formats("text", "json", "markdown", "junit"),
     server_options.LIVE,
     examples=["lint stdio -- python server.py", "lint snapshot.json --format markdown"],
 )
 @click.argument("source", shell_complete=completers.any_source)
-def lint(invocation: Invocation, source: str) -> int:
+@gate_options(*LEVELS)
+def lint(invocation: Invocation, source: str, accept: list[str], fail_on: str | None, verbose: bool) -> int:
     """Check a contract against the specification.
 
     SOURCE is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL. No tool is called.
     Exits 1 on a violated MUST; otherwise 2 if a list could not be read.
     """
-    from coco_tui.contract import report
+    from coco_tui.reports.lint import lint_report
 
+    gate = Gate(LEVELS, fail_on, accept)
     found, is_incomplete = contracts.lint(invocation, source)
-    if invocation.format == "json":
-        invocation.console.json(found.to_json())
-    else:
-        render = report.lint_markdown if invocation.format == "markdown" else report.lint_text
-        invocation.console.text(render(found))
-    return _exit_code(found.violates_must, is_incomplete)
+    report = lint_report(found, gate, verbose=verbose, has_failed_list=is_incomplete)
+    show(invocation, report)
+    warn_of_unused(invocation, gate)
+    return _exit_code(report.has_failure, is_incomplete)
 
 
 @command(
@@ -152,20 +157,12 @@ def _pin(invocation: Invocation, source: str, label: str) -> None:
 
 
 def _list_pins(invocation: Invocation) -> None:
-    pins: list[JsonObject] = [
-        {
-            "label": f"@{each.label}",
-            "at": datetime.fromtimestamp(each.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "source": each.source,
-        }
+    pins = [
+        {"label": f"@{each.label}", "at": format_utc(each.at), "source": each.source}
         for each in invocation.store.snapshots.pins()
     ]
-    if invocation.format == "json":
-        invocation.console.json(pins)
-    elif pins:
-        width = max(len(each["label"]) for each in pins)
-        invocation.console.text(
-            "\n".join(f"{each['label']:{width}}  {each['at']}  {sanitize(each['source'])}" for each in pins)
-        )
-    else:
+    width = max((len(each["label"]) for each in pins), default=0)
+    lines = [f"{each['label']:{width}}  {each['at']}  {each['source']}" for each in pins]
+    show(invocation, Report(lambda: pins, lambda: lines))
+    if not pins:
         invocation.console.status("Listed", "no baselines; pin one with `pin SOURCE LABEL`")

@@ -1,6 +1,7 @@
-"""`load`: calls one tool many times, and reports how the server bore it."""
+"""`load`: calls one tool many times, and reports its throughput, errors and latency."""
 
 import asyncio
+import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,8 @@ import click
 from coco_tui.api import connections
 from coco_tui.cli import options, server_options
 from coco_tui.cli.command import command
-from coco_tui.cli.invocation import FAILURE, FINE, Invocation
+from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.cli.reporting import show
 from coco_tui.cli.requests import args_option, no_validate_option, pairs_option, read_tool_call
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError
@@ -21,6 +23,15 @@ if TYPE_CHECKING:
 _OTHER_FILES = 32
 _BAR_STEPS = 1000
 _BAR_INTERVAL = 0.2
+
+
+def _percent(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    """The sign is required, since 0.5 could mean half a percent or half of the calls."""
+    if text is None:
+        return None
+    if not re.fullmatch(r"0|[0-9]*\.?[0-9]+%", text) or float(text.removesuffix("%")) > 100:
+        raise click.BadParameter("write a percentage from 0% to 100%, such as 0.5%.")
+    return float(text.removesuffix("%"))
 
 
 @command(
@@ -44,6 +55,15 @@ _BAR_INTERVAL = 0.2
     "--duration", metavar="TIME", callback=options.duration, help="Start no call after this long: 30s, 5m."
 )
 @click.option("--rate", type=float, metavar="N", help="Start this many calls a second, evenly spread.")
+@click.option(
+    "--max-p99", metavar="TIME", callback=options.duration, help="Exit with 1 if the p99 is higher: 250ms."
+)
+@click.option(
+    "--max-error-rate",
+    metavar="PERCENT",
+    callback=_percent,
+    help="Allow this share of errors, and exit with 1 above it: 0.5%.",
+)
 @click.option("--allow-destructive", is_flag=True, help="Call a tool that says it is destructive.")
 def load(
     invocation: Invocation,
@@ -56,12 +76,16 @@ def load(
     requests: int | None,
     duration: float | None,
     rate: float | None,
+    max_p99: float | None,
+    max_error_rate: float | None,
     allow_destructive: bool,
 ) -> int:
     """Call a tool many times, and report throughput, errors and latency.
 
-    The calls are real, and none goes into the history. Exits 2 if any of them fails.
+    The calls are real, and none goes into the history. Exits 1 if a limit is exceeded; otherwise 2 if
+    a call fails, unless --max-error-rate allows it.
     """
+    from coco_tui.load.report import Limits
     from coco_tui.load.runner import LoadPlan, LoadRunner
 
     plan = LoadPlan(concurrency, requests, duration, rate)
@@ -70,7 +94,7 @@ def load(
     async def work() -> int:
         async with connections.connected(invocation, source, record=False) as connection:
             if connection.spec.url:
-                _make_room_for_connections(concurrency)
+                _raise_open_file_limit(concurrency)
             request = await tool_call.prepare(connection, invocation.warn)
             if not allow_destructive and await destructive_among(connection, [tool]):
                 raise CocoError(
@@ -86,15 +110,19 @@ def load(
             finally:
                 bar.cancel()
                 await asyncio.wait([bar])
-                _report(invocation, name, plan, tally := run.tally())
-            if tally.failure:
-                raise tally.failure
-            return FAILURE if tally.errors else FINE
+                results = run.results()
+                exceeded = Limits(max_p99, max_error_rate).exceeded_by(results)
+                _report(invocation, name, plan, results, exceeded)
+            if results.failure:
+                raise results.failure
+            # Without one successful call, nothing was measured.
+            has_failed = results.errors and (max_error_rate is None or not results.ok)
+            return FINDING if exceeded else FAILURE if has_failed else FINE
 
     return invocation.run(work())
 
 
-def _make_room_for_connections(concurrency: int) -> None:
+def _raise_open_file_limit(concurrency: int) -> None:
     """A call that finds no free descriptor would count as the server's failure."""
     wanted = concurrency + _OTHER_FILES
     if (allowed := posix.allow_open_files(wanted)) < wanted:
@@ -120,8 +148,8 @@ async def _show_progress(run: "LoadRunner", is_wanted: bool) -> None:
     )
 
     def advance() -> None:
-        tally = run.tally()
-        words = f"{tally.ok:,} ok" + f", {tally.errors.total():,} failed" * bool(tally.errors)
+        results = run.results()
+        words = f"{results.ok:,} ok" + (f", {results.errors.total():,} failed" if results.errors else "")
         bar.update(round(run.progress() * _BAR_STEPS) - bar.pos, words)
 
     with bar:
@@ -133,12 +161,11 @@ async def _show_progress(run: "LoadRunner", is_wanted: bool) -> None:
             advance()
 
 
-def _report(invocation: Invocation, tool: str, plan: "LoadPlan", tally: "LoadResults") -> None:
-    from coco_tui.load.report import load_json, load_text
+def _report(
+    invocation: Invocation, tool: str, plan: "LoadPlan", results: "LoadResults", exceeded: list[str]
+) -> None:
+    from coco_tui.load.report import load_report
 
-    if invocation.format == "json":
-        invocation.console.json(load_json(tool, plan, tally))
-    else:
-        invocation.console.text(load_text(tool, plan, tally))
-    if tally.missed:
+    show(invocation, load_report(tool, plan, results, exceeded))
+    if results.missed:
         invocation.console.warning("the rate was not kept up; if the server can bear it, raise --concurrency")

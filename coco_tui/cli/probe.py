@@ -10,11 +10,13 @@ from coco_tui.cli import options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.login import prepare_login, save_oauth_settings, wait_option
+from coco_tui.cli.reporting import show, show_progress
 from coco_tui.cli.sign_in import PastedSignIn
 from coco_tui.client.connection import Connection
 from coco_tui.client.probe import runner as debugger
 from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
 from coco_tui.config.secret_detection import masked
+from coco_tui.reports.model import Report
 from coco_tui.util.text import clip, sanitize
 
 _SHOWN_LENGTH = 4000
@@ -47,9 +49,8 @@ def probe(invocation: Invocation, source: str, login: bool, verbose: bool, wait:
         connection = connections.prepare(invocation, source, record=False)
     steps = invocation.run(_walk(invocation, connection, login, verbose))
     failed = next((step for step in steps if step.verdict is Verdict.FAILED), None)
-    if invocation.format == "json":
-        url = masked(connection.spec).url
-        invocation.console.json({"url": url, "ok": not failed, "steps": [step.to_json() for step in steps]})
+    data = {"url": masked(connection.spec).url, "ok": not failed, "steps": [step.to_json() for step in steps]}
+    show(invocation, Report(lambda: data, tuple))
     if failed:
         invocation.console.error(f"the step that failed is {failed.stage}")
         return FAILURE
@@ -67,12 +68,11 @@ async def _walk(
     ) as walk:
         async for step in walk:
             steps.append(step)
-            if invocation.format != "json":
-                invocation.console.text(_as_text(step, verbose))
+            show_progress(invocation, _lines(step, verbose))
     return steps
 
 
-def _as_text(step: ProbeStep, verbose: bool) -> str:
+def _lines(step: ProbeStep, verbose: bool) -> list[str]:
     lines = [sanitize(f"{step.verdict.mark} {step.verdict:8}{step.stage}: {step.finding}")]
     for exchange in step.exchanges:
         if verbose or step.verdict is Verdict.FAILED:
@@ -83,4 +83,4 @@ def _as_text(step: ProbeStep, verbose: bool) -> str:
             lines.append(f"          {sanitize(exchange.headline)}")
     if step.advice:
         lines.append(f"  change: {sanitize(step.advice)}")
-    return "\n".join(lines)
+    return "\n".join(lines).replace("\r\n", "\n").expandtabs(4).removesuffix("\n").split("\n")

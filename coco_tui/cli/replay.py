@@ -1,6 +1,5 @@
 """The `replay` command, which sends a capture's requests to a live server."""
 
-from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from pathlib import Path
@@ -11,17 +10,14 @@ import click
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
-from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import format_duration, sanitize
+from coco_tui.cli.reporting import show, show_progress
 
 if TYPE_CHECKING:
     from coco_tui.capture.replay import ReplayedCall
 
-_MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
-
 
 @command(
-    options.formats("text", "json"),
+    options.formats("text", "json", "markdown", "junit"),
     [option for option in server_options.LIVE if "--timeout" not in option.opts],
     examples=[
         "replay session.jsonl --compare -- python server.py",
@@ -33,6 +29,9 @@ _MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
 @click.option("--upstream", metavar="URL", help="The same as a URL for SOURCE.")
 @click.option(
     "--compare", is_flag=True, help="Show how results differ from the recording; exit 1 if any does."
+)
+@click.option(
+    "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
 )
 @click.option("--method", default="", metavar="NAME", help="Send only the requests with this method.")
 @click.option(
@@ -52,6 +51,7 @@ def replay(
     source: str | None,
     upstream: str | None,
     compare: bool,
+    ignore: tuple[str, ...],
     method: str,
     delay: float | None,
     timeout: float | None,
@@ -70,7 +70,11 @@ def replay(
         file, invocation.words = invocation.words[-1], invocation.words[:-1]
     if file is None or (source and upstream) or not (source or upstream or invocation.words):
         raise click.UsageError("Give a capture and one server: a SOURCE, --upstream URL or -- COMMAND.")
-    plan = Replay(invocation, Path(file), method, compare=compare, allow_destructive=allow_destructive)
+    if ignore and not compare:
+        raise click.UsageError("--ignore has no use without --compare.")
+    plan = Replay(
+        invocation, Path(file), method, compare=compare, allow_destructive=allow_destructive, ignore=ignore
+    )
     script, console = plan.script, invocation.console
     for title, count in script.outline():
         console.status("Will call", title if count == 1 else f"{title}, {count:,} times")
@@ -90,34 +94,11 @@ def replay(
 
 
 async def _report(invocation: Invocation, calls: AsyncGenerator["ReplayedCall", None]) -> int:
-    console = invocation.console
-    counts: Counter[str] = Counter()
-    results: list[JsonObject] = []
+    from coco_tui.capture.replay_report import ReplayReport
+
+    report = ReplayReport(keeps_replies=invocation.format == "json")
     async with aclosing(calls):
         async for replayed in calls:
-            counts[replayed.status] += 1
-            if invocation.format == "json":
-                results.append(replayed.to_json())
-            else:
-                console.text(_describe(replayed))
-    totals = {
-        "total": counts.total(),
-        "ok": counts["ok"],
-        "differ": counts["differ"],
-        "failed": counts["fail"],
-    }
-    if invocation.format == "json":
-        console.json({**totals, "results": results})
-    else:
-        console.text("{ok} of {total} ok, {differ} differ, {failed} failed".format(**totals))
-    return FAILURE if counts["fail"] else FINDING if counts["differ"] else FINE
-
-
-def _describe(replayed: "ReplayedCall") -> str:
-    from coco_tui.reports.differences import describe
-
-    step, outcome = replayed.step, replayed.outcome
-    call = f"{_MARKS[replayed.status]} line {step.number + 1:<5} {step.title:40}"
-    head = f"{call} {format_duration(outcome.elapsed):>7}  {outcome.problem}"
-    lines = describe(replayed.comparison) if replayed.comparison else ()
-    return "\n".join(map(sanitize, [head.rstrip(), *(f"    {line}" for line in lines)]))
+            show_progress(invocation, report.add(replayed))
+    show(invocation, report.finish())
+    return FAILURE if report.counts["fail"] else FINDING if report.counts["differ"] else FINE

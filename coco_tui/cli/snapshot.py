@@ -12,9 +12,11 @@ from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.reports.model import Report
+from coco_tui.reports.render import render
 from coco_tui.store.output_files import SNAPSHOT, SNAPSHOT_TEXT, OutputFile
 from coco_tui.util.jsonvalue import as_object, as_text
-from coco_tui.util.text import clip, plural, sanitize
+from coco_tui.util.text import clip, plural
 
 
 @command(
@@ -48,7 +50,8 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
     console.status(
         "Listed", ", ".join(plural(len(each), PRIMITIVES[kind].noun) for kind, each in taken.lists.items())
     )
-    text = _as_text(taken) if invocation.format == "text" else console.json_text(taken.to_json())
+    report = Report(taken.to_json, lambda: _lines(taken))
+    text = render(report, invocation.format, console.masker, compact=console.compact)
     if output:
         output.write(text.encode())
         console.status("Wrote", str(out))
@@ -57,7 +60,7 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
     return FAILURE if has_failed else FINE
 
 
-def _as_text(taken: Snapshot) -> str:
+def _lines(taken: Snapshot) -> list[str]:
     lines = [f"{describe_server(taken.server_info)}  {taken.revision}"]
     for kind, entries in taken.lists.items():
         if entries:
@@ -65,4 +68,4 @@ def _as_text(taken: Snapshot) -> str:
         for entry in map(as_object, entries):
             summary = as_text(entry.get("description")).strip().partition("\n")[0]
             lines.append(f"  {as_text(entry.get(PRIMITIVES[kind].key)):24}  {clip(summary, 90)}".rstrip())
-    return "".join(sanitize(line) + "\n" for line in lines)
+    return lines

@@ -1,4 +1,4 @@
-"""A collection as a file that people commit and edit."""
+"""Reads and writes collection files, which people commit and edit."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,11 +16,11 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.util.text import sanitize_block
 
 _VERSION = 1
-_MARK = "cocoCollection"
+_VERSION_KEY = "cocoCollection"
 _METHODS = {"tool": CALL_TOOL, "resource": READ_RESOURCE, "prompt": GET_PROMPT}
 _KINDS = {method: kind for kind, method in _METHODS.items()}
 
-_TOP = {_MARK: object, "name": str, "server": object, "calls": list}
+_TOP = {_VERSION_KEY: object, "name": str, "server": object, "calls": list}
 _CALL = {
     "name": str,
     "server": object,
@@ -34,7 +34,7 @@ _TYPE_NAMES: dict[type, str] = {str: "a string", list: "an array", dict: "an obj
 
 
 def to_json(collection: Collection) -> JsonObject:
-    """The first call's server is everyone's; a call names its own only where it differs."""
+    """Return the file's JSON. The first call's server is the default, and other calls name any other."""
     collection = without_secrets(collection)
     common = collection.calls[0].server if collection.calls else {}
     if not all(call.server for call in collection.calls):
@@ -50,7 +50,7 @@ def to_json(collection: Collection) -> JsonObject:
         }
         for call in collection.calls
     ]
-    return {_MARK: _VERSION, "name": collection.name, **_server_member(common), "calls": calls}
+    return {_VERSION_KEY: _VERSION, "name": collection.name, **_server_member(common), "calls": calls}
 
 
 def to_bytes(collection: Collection) -> bytes:
@@ -58,7 +58,7 @@ def to_bytes(collection: Collection) -> bytes:
 
 
 def read(path: Path) -> Collection:
-    """Starts nothing, and reads no variable."""
+    """Read and validate a collection file, without starting a server or reading a variable."""
     document = files.read_json(path)
     try:
         return _collection(document, path.stem)
@@ -71,14 +71,16 @@ def _server_member(server: JsonObject) -> JsonObject:
 
 
 def _collection(document: Json, default_name: str) -> Collection:
-    version = as_object(document).get(_MARK)
+    version = as_object(document).get(_VERSION_KEY)
     if version is None:
-        raise CocoError("this is not a collection", f'A collection begins with {{"{_MARK}": {_VERSION},')
+        raise CocoError(
+            "this is not a collection", f'A collection begins with {{"{_VERSION_KEY}": {_VERSION},'
+        )
     if not isinstance(version, int | float):
-        raise CocoError(f"$.{_MARK} must be a number")
+        raise CocoError(f"$.{_VERSION_KEY} must be a number")
     if version != _VERSION:
         raise CocoError(f"its format is {dumps(version)}, and this Coco reads {_VERSION}", "Upgrade Coco.")
-    _check(document, "$", _TOP, "calls")
+    _check_members(document, "$", _TOP, "calls")
     common = _server(document["server"], "$.server") if "server" in document else {}
     entries = document["calls"]
     calls = [_call(entry, f"$.calls[{index}]", common) for index, entry in enumerate(entries)]
@@ -86,7 +88,7 @@ def _collection(document: Json, default_name: str) -> Collection:
 
 
 def _uniquely_named(calls: list[SavedCall], entries: list[JsonObject]) -> Iterator[SavedCall]:
-    """A call without a name takes its target's, numbered where that is taken."""
+    """Name each unnamed call after its target, with a number where that name is taken."""
     taken: set[str] = set()
     for index, entry in enumerate(entries):
         if entry.get("name") in taken:
@@ -104,7 +106,7 @@ def _uniquely_named(calls: list[SavedCall], entries: list[JsonObject]) -> Iterat
 
 
 def _call(entry: Json, place: str, common: JsonObject) -> SavedCall:
-    _check(entry, place, _CALL | dict.fromkeys(_METHODS, str))
+    _check_members(entry, place, _CALL | dict.fromkeys(_METHODS, str))
     kinds = [kind for kind in _METHODS if kind in entry]
     if len(kinds) != 1:
         raise CocoError(f"{place} needs exactly one of {', '.join(_METHODS)}")
@@ -113,7 +115,7 @@ def _call(entry: Json, place: str, common: JsonObject) -> SavedCall:
     if "resource" in entry and entry.get("arguments"):
         raise CocoError(f"{place} has arguments, which a resource does not take", "Write them into its URI.")
     for path in entry.get("ignore", ()):
-        parse_path(_typed(path, f"each of {place}.ignore", str))
+        parse_path(_require_type(path, f"each of {place}.ignore", str))
     target = entry[kinds[0]]
     return SavedCall(
         entry.get("name", target),
@@ -128,28 +130,28 @@ def _call(entry: Json, place: str, common: JsonObject) -> SavedCall:
 
 def _server(value: Json, place: str) -> JsonObject:
     server: JsonObject = {"source": value} if isinstance(value, str) else value
-    _check(server, place, _SERVER, "source")
+    _check_members(server, place, _SERVER, "source")
     if not (server["source"].startswith(("stdio:", SAVED_SERVER, "${")) or is_url(server["source"])):
         raise CocoError(f"{place} is not a source", "Write stdio:COMMAND, an http(s):// URL or server:NAME.")
     if server.get("transport", "http") not in ("http", "sse"):
         raise CocoError(f"{place}.transport must be http or sse")
     for key in ("env", "headers"):
         for name, text in server.get(key, {}).items():
-            _typed(text, f"{place}.{key}.{name}", str)
+            _require_type(text, f"{place}.{key}.{name}", str)
     return server
 
 
-def _check(value: Json, place: str, members: Mapping[str, type], required: str = "") -> None:
-    """An unknown member is refused: a misspelt `result` would otherwise switch its comparison off."""
-    for name, member in _typed(value, place, dict).items():
+def _check_members(value: Json, place: str, members: Mapping[str, type], required: str = "") -> None:
+    """Check an object's members. An unknown one is refused, since a misspelt `result` would go unnoticed."""
+    for name, member in _require_type(value, place, dict).items():
         if name not in members:
             raise CocoError(f"{place} has the unknown member {name!r}", f"Use {', '.join(members)}.")
-        _typed(member, f"{place}.{name}", members[name])
+        _require_type(member, f"{place}.{name}", members[name])
     if required and required not in value:
         raise CocoError(f"{place} lacks {required!r}")
 
 
-def _typed(value: Json, place: str, kind: type) -> Json:
+def _require_type(value: Json, place: str, kind: type) -> Json:
     if not isinstance(value, kind):
         raise CocoError(f"{place} must be {_TYPE_NAMES[kind]}")
     return value

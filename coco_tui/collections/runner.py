@@ -1,4 +1,4 @@
-"""Runs a collection's calls in order, and judges each. Every front end uses this loop."""
+"""Runs a collection's calls in order, and gives each a verdict. Every front end uses this loop."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from enum import StrEnum
@@ -26,6 +26,8 @@ _PROBLEM_LENGTH = 4000
 
 
 class Verdict(StrEnum):
+    """How one saved call turned out."""
+
     PASSED = "passed"
     # The call was answered, and nothing was compared.
     RAN = "ran"
@@ -34,7 +36,7 @@ class Verdict(StrEnum):
 
 
 class CallResult(NamedTuple):
-    """What came of one saved call."""
+    """The verdict on one saved call, with its evidence."""
 
     saved: SavedCall
     verdict: Verdict
@@ -54,7 +56,7 @@ async def run_collection(
     compare: bool = True,
     ignore: Sequence[str] = (),
 ) -> AsyncIterator[CallResult]:
-    """Yield a trial for each call. A call that goes wrong does not stop the rest.
+    """Yield a result for each call. A call that goes wrong does not stop the rest.
 
     `server_of` tells the calls' servers apart. `connect` is awaited once for each server, with the first
     call that needs it, and its owner closes the connections. Either may raise a CocoError.
@@ -75,10 +77,10 @@ async def run_collection(
     for saved in collection.calls:
         try:
             call = call_of(saved)
-            trial = await _run_call(await connection_for(saved), saved, call, compare, ignore)
+            result = await _run_call(await connection_for(saved), saved, call, compare, ignore)
         except CocoError as error:
-            trial = CallResult(saved, Verdict.FAILED, problem=str(error))
-        yield trial
+            result = CallResult(saved, Verdict.FAILED, problem=str(error))
+        yield result
 
 
 async def _run_call(

@@ -1,4 +1,4 @@
-"""Makes saved calls out of recorded ones, and calls to send out of saved ones."""
+"""Converts calls from the history into saved calls, and saved calls into requests to send."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -35,7 +35,7 @@ def add_recorded(
     keep_result: bool = True,
     ignore: Sequence[str] = (),
 ) -> SavedCall:
-    """Unnamed, it takes its tool's name, numbered if that is taken. May wait for the keyring."""
+    """Add a call from the history, by default under its tool's name. May wait for the keyring."""
     for path in ignore:
         parse_path(path)
     stored = store.calls.get(call_id)
@@ -136,7 +136,7 @@ def _without_call_secrets(
 
 
 def call_of(saved: SavedCall) -> Call:
-    """Raises a CocoError for a masked value or a variable that is not set."""
+    """Return the request to send. A masked value or a variable that is not set raises a CocoError."""
     call = Call(saved.method, expand(saved.target), expand(saved.arguments))
     history.refuse_masked(call)
     return call

@@ -1,4 +1,4 @@
-"""A server as a collection spells it: a source, with `${VARIABLE}` for whatever differs between people."""
+"""Converts between server settings and a collection's `server` entries, which may hold `${VARIABLE}`."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps, map_strings
 
-# A file's name for each setting that travels, and ServerSpec's.
+# The settings that a collection keeps: each one's name in the file, and in ServerSpec.
 SETTINGS = {
     "env": "env",
     "headers": "headers",
@@ -96,6 +96,8 @@ def spec_of(server: JsonObject) -> ServerSpec:
 
 
 def expand(value: Json) -> Json:
+    """Replace each `${NAME}` in the value's strings by that environment variable."""
+
     def read(match: re.Match[str]) -> str:
         if not match[1]:
             return "${"
@@ -110,7 +112,7 @@ def expand(value: Json) -> Json:
 
 
 def literal(value: Json) -> Json:
-    """What `expand` turns back into the value."""
+    """Escape each `${`, so that `expand` returns the value unchanged."""
     return map_strings(value, _escape)
 
 

@@ -1,1 +1,1 @@
-"""The load test."""
+"""Load tests: one tool called many times, with throughput, errors and latency."""

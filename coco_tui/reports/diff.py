@@ -80,7 +80,9 @@ def diff_report(
         yield _guidance_section(guidance, statuses, verbose)
         yield from graded[1:]
 
-    return Report(data, None, "Contract changes", diff_summary(diff, accepted), sections, verbose)
+    has_failure = any(status == "failure" for _, status in judged)
+    summary = diff_summary(diff, accepted)
+    return Report(data, None, "Contract changes", summary, sections, verbose, has_failure)
 
 
 def _items(changes: list[Change], status: ItemStatus, verbose: bool) -> list[Item]:

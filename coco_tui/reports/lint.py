@@ -53,7 +53,9 @@ def lint_report(
         yield _sizes(result.sizes)
 
     revision = f"Revision {result.revision}{' (assumed)' if result.assumed else ''}"
-    return Report(data, None, "Lint", f"{revision}: {lint_summary(result, accepted)}", sections, verbose)
+    has_failure = any(status == "failure" for _, status in judged)
+    summary = f"{revision}: {lint_summary(result, accepted)}"
+    return Report(data, None, "Lint", summary, sections, verbose, has_failure)
 
 
 def _items(findings: list[Finding], status: ItemStatus, verbose: bool) -> list[Item]:

@@ -57,3 +57,5 @@ class Report(NamedTuple):
     sections: Callable[[], Iterable[Section]] = tuple
     # Whether Markdown may exceed the size of a pull-request comment.
     is_verbose: bool = False
+    # Whether a finding fails the gate that the report was built with.
+    has_failure: bool = False

@@ -14,8 +14,9 @@ from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.load import runner
-from coco_tui.load.report import load_json, load_text
+from coco_tui.load.report import load_report
 from coco_tui.load.runner import LoadPlan, LoadRunner
+from coco_tui.reports.render import render
 from tests.board.support import coco, finished, started, tool
 from tests.capture.commands import COCO
 from tests.support.pty_process import PtyProcess
@@ -40,11 +41,11 @@ async def connected(spec):
         await connection.disconnect()
 
 
-async def tally_of(server, plan, timeout=None):
+async def results_of(server, plan, timeout=None):
     async with connected(server.spec()) as connection:
         run = LoadRunner(connection, Call(CALL_TOOL, "work", {}, timeout), plan)
         await run.complete()
-        return run.tally()
+        return run.results()
 
 
 @pytest.mark.parametrize(("transport", "era"), [("stdio", "legacy"), ("http", "modern"), ("sse", "legacy")])
@@ -60,8 +61,12 @@ async def test_exactly_the_asked_calls_are_made_and_that_many_at_once(serve, tra
         return text_result("done")
 
     server.on["tools/call"] = work
-    tally = await tally_of(server, LoadPlan(concurrency=6, requests=30))
-    assert (tally.started, tally.ok, len({asked.id for asked in server.got("tools/call")})) == (30, 30, 30)
+    results = await results_of(server, LoadPlan(concurrency=6, requests=30))
+    assert (results.started, results.ok, len({asked.id for asked in server.got("tools/call")})) == (
+        30,
+        30,
+        30,
+    )
 
 
 async def test_each_kind_of_error_is_counted_apart(serve):
@@ -77,12 +82,12 @@ async def test_each_kind_of_error_is_counted_apart(serve):
     )
     server.on["tools/call"] = lambda asked: next(moves)(asked)
     plan = LoadPlan(concurrency=10, requests=10)
-    tally = await tally_of(server, plan, timeout=2)
-    report = load_json("work", plan, tally)
+    results = await results_of(server, plan, timeout=2)
+    report = load_report("work", plan, results).data()
     assert (report["ok"], report["errors"]) == (2, {"tool": 2, "rpc": 2, "timeout": 2, "transport": 2})
     assert sum(bar["count"] for bar in report["histogram"]) == 2
     assert report["latencyMs"]["max"] < 2000 <= report["errorLatencyMs"]["max"]
-    text = load_text("work", plan, tally)
+    text = render(load_report("work", plan, results), "text")
     assert "2 ok, 2 tool errors, 2 JSON-RPC errors, 2 timeouts, 2 transport failures" in text
     assert "2 × tool error: no \\u001b[2Jrain" in text
 
@@ -96,14 +101,14 @@ async def test_at_a_fixed_rate_a_stall_counts_against_the_calls_that_it_held_bac
         return text_result("done")
 
     server.on["tools/call"] = stall_once
-    tally = await tally_of(server, LoadPlan(concurrency=1, requests=20, rate=200))
-    (quickest,), (round_trip,) = tally.latencies.percentiles(0), tally.round_trips.percentiles(0)
+    results = await results_of(server, LoadPlan(concurrency=1, requests=20, rate=200))
+    (quickest,), (round_trip,) = results.latencies.percentiles(0), results.round_trips.percentiles(0)
     assert round_trip < 0.4 <= quickest
 
 
 async def test_a_rate_is_never_exceeded(serve):
     plan = LoadPlan(duration=0.3, rate=20)
-    report = load_json("work", plan, await tally_of(await serve(), plan))
+    report = load_report("work", plan, await results_of(await serve(), plan)).data()
     assert report["requests"] + report["missed"] == 6
     assert report["throughput"] <= 20
 
@@ -111,35 +116,35 @@ async def test_a_rate_is_never_exceeded(serve):
 async def test_when_the_time_is_up_calls_in_flight_finish_and_the_rest_are_missed(serve):
     server = await serve()
     server.on["tools/call"] = lambda _: asyncio.sleep(0.6, text_result("done"))
-    tally = await tally_of(server, LoadPlan(concurrency=1, duration=0.5, rate=20))
-    assert (tally.started, tally.ok, tally.missed) == (1, 1, 9)
+    results = await results_of(server, LoadPlan(concurrency=1, duration=0.5, rate=20))
+    assert (results.started, results.ok, results.missed) == (1, 1, 9)
 
 
 @pytest.mark.parametrize("rate", [None, 0.001])
 async def test_a_dying_server_ends_the_run_also_between_calls(serve, rate):
     server = await serve()
     server.on["tools/call"] = lambda asked: (asked.reply(text_result("done")), asked.out.close())[1]
-    tally = await tally_of(server, LoadPlan(concurrency=2, duration=3600, rate=rate))
-    assert "the server exited" in tally.failure.message
-    assert tally.started == tally.finished <= 3
+    results = await results_of(server, LoadPlan(concurrency=2, duration=3600, rate=rate))
+    assert "the server exited" in results.failure.message
+    assert results.started == results.finished <= 3
 
 
 async def test_an_http_server_that_goes_away_ends_the_run(serve):
     server = await serve("http")
-    running = asyncio.create_task(tally_of(server, LoadPlan(duration=3600)))
+    running = asyncio.create_task(results_of(server, LoadPlan(duration=3600)))
     await server.first("tools/call")
     await server.close()
-    tally = await running
-    assert tally.failure.step == "TCP"
+    results = await running
+    assert results.failure.step == "TCP"
 
 
 async def test_only_so_many_different_messages_are_kept(serve, monkeypatch):
-    monkeypatch.setattr(runner, "MESSAGES_KEPT", 3)
+    monkeypatch.setattr(runner, "MAX_MESSAGES", 3)
     server = await serve()
     server.on["tools/call"] = lambda asked: asked.refuse(-32603, f"trace {asked.id}")
-    tally = await tally_of(server, plan := LoadPlan(requests=10))
-    assert (len(tally.messages), tally.errors["rpc"]) == (3, 10)
-    assert "and 7 others" in load_text("work", plan, tally)
+    results = await results_of(server, plan := LoadPlan(requests=10))
+    assert (len(results.messages), results.errors["rpc"]) == (3, 10)
+    assert "and 7 others" in render(load_report("work", plan, results), "text")
 
 
 async def test_memory_does_not_grow_with_the_number_of_calls(monkeypatch):
@@ -148,7 +153,7 @@ async def test_memory_does_not_grow_with_the_number_of_calls(monkeypatch):
     async def kept_after(requests):
         run = LoadRunner(connection, Call(CALL_TOOL, "work", {}), LoadPlan(requests=requests))
         await run.complete()
-        assert run.tally().ok == requests
+        assert run.results().ok == requests
         return tracemalloc.get_traced_memory()[0]
 
     async with connected(ServerSpec(command=(sys.executable, "-c", QUICK_SERVER))) as connection:

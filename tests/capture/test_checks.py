@@ -151,7 +151,7 @@ def test_clients_of_both_eras_may_share_a_server_without_sessions():
 
 
 def test_a_flood_of_one_finding_is_counted_and_hides_no_other(monkeypatch):
-    monkeypatch.setattr(checks_module, "MOST_PER_RULE", 2)
+    monkeypatch.setattr(checks_module, "MAX_PER_RULE", 2)
     checks = checked([b"x"] * 5 + [answer(1)])
     assert ([each.number for each in checks.findings()], checks.counts["error"]) == ([0, 1, 5], 6)
 

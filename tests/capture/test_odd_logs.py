@@ -12,6 +12,7 @@ from coco_tui.capture.record_formatter import RecordFormatter
 from coco_tui.capture.recorded_contract import snapshot_in
 from coco_tui.capture.replay_script import read_script
 from coco_tui.errors import CocoError
+from coco_tui.reports.render import render
 from coco_tui.util.jsonvalue import dumps, loads
 from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
@@ -98,6 +99,6 @@ def test_every_reader_takes_any_log_and_loses_no_record(tmp_path_factory, data, 
     dumps([[step.call.params, step.reply, step.id] for step in read_script(path).steps])
     assert not diff_frames(path, path).differs
     difference = diff_frames(sound, path)
-    dumps([difference.to_json(), difference.to_text()])
+    dumps([difference.to_json(), render(difference.report(), "text")])
     with suppress(CocoError):
         dumps(snapshot_in(path).to_json())

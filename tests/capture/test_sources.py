@@ -13,6 +13,7 @@ from coco_tui.capture.recorded_contract import observations_in, snapshot_in
 from coco_tui.client.calls import Call
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
+from coco_tui.reports.render import render
 from coco_tui.secrets.masking import Masker
 from coco_tui.secrets.redaction import Redactor
 from coco_tui.wire.logfile import is_capture
@@ -77,7 +78,7 @@ def test_frames_are_compared_without_ids_or_times(tmp_path):
     assert compared(ask(2, "y"), ask(1, "x"), answer(1, {"n": 1})).differs
     changed = compared(ask(1, "x"), answer(1, {"n": 2}), ask(2, "z"))
     assert [each["status"] for each in changed.to_json()["entries"]] == ["differ", "only_a", "only_b"]
-    assert "$.result.n: 1 → 2" in changed.to_text()
+    assert "$.result.n: 1 → 2" in render(changed.report(), "text")
 
 
 def test_a_client_request_becomes_a_call():

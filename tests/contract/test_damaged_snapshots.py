@@ -3,14 +3,18 @@
 import pytest
 from hypothesis import given, reject
 
-from coco_tui.contract import report
 from coco_tui.contract.diff import diff
 from coco_tui.contract.impact import ImpactAnalyzer, RecordedCall
 from coco_tui.contract.lint import lint
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
+from coco_tui.reports.diff import diff_report
+from coco_tui.reports.lint import lint_report
+from coco_tui.reports.render import render
 from coco_tui.util.jsonvalue import dumps
 from tests.support.strategies import damaged
+
+FORMATS = ("text", "markdown", "json", "junit")
 
 SCHEMA = {
     "type": "object",
@@ -65,13 +69,13 @@ def test_a_damaged_snapshot_is_refused_or_reported_on_in_every_format(document):
         reject()
     assert not diff(odd, Snapshot.from_json(odd.to_json())).changes
     linted = lint(odd)
-    texts = [report.lint_text(linted), report.lint_markdown(linted), dumps(linted.to_json())]
+    texts = [render(lint_report(linted), name) for name in FORMATS]
     for before, after in ((sound, odd), (odd, sound)):
         found, screen = diff(before, after), ImpactAnalyzer(after, before)
         impact = screen.impact(call for call in CALLS if screen.concerns(call.method, call.name))
         for call, _ in impact.refusals:
             assert not screen.plainly_passes(call.method, call.name, dumps(call.arguments))
-        texts += [report.diff_text(found, impact), report.diff_markdown(found), dumps(found.to_json())]
+        texts += [render(diff_report(found, impact), name) for name in FORMATS]
     assert all(line.isprintable() for text in texts for line in text.splitlines())
 
 

@@ -4,8 +4,10 @@ from markdown_it import MarkdownIt
 from coco_tui.contract.diff import diff
 from coco_tui.contract.impact import ImpactAnalyzer, RecordedCall
 from coco_tui.contract.lint import lint
-from coco_tui.contract.report import diff_markdown, diff_summary, diff_text, lint_markdown, lint_text
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.reports.diff import diff_report, diff_summary
+from coco_tui.reports.lint import lint_report
+from coco_tui.reports.render import render
 from tests.contract.support import schema_diff, tools
 
 HOSTILE = [
@@ -19,6 +21,10 @@ HOSTILE = [
 ]
 
 
+def diff_text(found):
+    return render(diff_report(found), "text")
+
+
 def hostile_renderings(text):
     def side(values):
         schema = {"properties": {text: {"enum": values, text: values}}, "$ref": f"#/{text}"}
@@ -29,9 +35,8 @@ def hostile_renderings(text):
     before, after = side([text, 1]), side([1])
     changes, report = diff(before, after), lint(after, {"stdout-noise": text})
     refusals = ImpactAnalyzer(after).impact([RecordedCall(1, "tools/call", text + "2", {})])
-    return diff_text(changes, refusals) + lint_text(report), diff_markdown(
-        changes, refusals
-    ) + "\n" + lint_markdown(report)
+    reports = [diff_report(changes, refusals), diff_report(changes, verbose=True), lint_report(report)]
+    return ["\n".join(render(each, name) for each in reports) for name in ("text", "markdown")]
 
 
 @pytest.mark.parametrize("text", HOSTILE)
@@ -75,7 +80,7 @@ def test_text_leads_with_the_verdict_and_shows_the_example():
         "1 breaking",
         "",
         "Breaking",
-        "  tools.t.inputSchema.properties.n.maximum: maximum went from 100 to 10",
+        "  tools.t.inputSchema.properties.n.maximum: maximum went from 100 to 10  [maximum-changed]",
         "    before: 100",
         "    after: 10",
         '    now refused: {"n":11}',
