@@ -61,6 +61,14 @@ def prepare(context: OperationContext, source: str, *, record: bool = True, **ov
     return Connection(spec, client_context(context, **overrides), context.wire_sink(), history_recorder)
 
 
+def prepare_unattended(context: OperationContext, saved: "SavedServer") -> Connection:
+    """Return a connection to a saved server for a check that nobody watches. Its secrets are not yet read."""
+    from coco_tui.client.history_recorder import HistoryRecorder
+
+    history_recorder = HistoryRecorder(context.store, saved, is_unattended=True)
+    return Connection(saved.masked, client_context(context), history_recorder=history_recorder)
+
+
 @asynccontextmanager
 async def connected(
     context: OperationContext,
@@ -86,12 +94,18 @@ async def connected(
 def open_manager(
     context: OperationContext, *, is_unattended: bool = False, **overrides: Any
 ) -> "ServerManager":
-    """Return a manager of the saved servers, for a front end that keeps many connected."""
+    """Return a manager of the saved servers, for a front end that keeps many connected.
+
+    Unless it is unattended, the servers' questions and events go to what attaches to its `front_end`.
+    """
+    from coco_tui.client.front_end_relay import FrontEndRelay
     from coco_tui.client.manager import ServerManager
 
-    store = context.store
+    store, relay = context.store, FrontEndRelay()
+    if not is_unattended:
+        overrides |= {"responder": relay, "sign_in": relay, "on_change": relay.on_change}
     shared = client_context(context, follows_changes=True, **overrides)
-    return ServerManager(store, shared, is_unattended=is_unattended)
+    return ServerManager(store, shared, is_unattended=is_unattended, front_end=relay)
 
 
 def start_managed(context: OperationContext, manager: "ServerManager", source: str) -> "ManagedServer":

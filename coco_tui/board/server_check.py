@@ -6,14 +6,16 @@ import re
 import time
 from dataclasses import dataclass, field, replace
 
+from coco_tui.api.connections import prepare_unattended
+from coco_tui.api.context import OperationContext
 from coco_tui.board.records import Health
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.history_recorder import HistoryRecorder
 from coco_tui.config.secret_detection import find_secrets, inherited_secrets, is_secret_name
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.secrets.masking import Masker
 from coco_tui.store.servers import SavedServer
 from coco_tui.store.store import Store
 
@@ -64,13 +66,9 @@ async def check_server(
 ) -> ServerCheck:
     """Connect, read the lists, time a reply and disconnect. A server's failure is in the result."""
     # With nobody to ask, a needed sign-in fails at once.
-    client_context = ClientContext(secrets=store.secrets)
-    if shared:
-        client_context.masker = shared.masker
-    client_context.masker.add(inherited_secrets(os.environ))
-    connection = Connection(
-        server.masked, client_context, history_recorder=HistoryRecorder(store, server, is_unattended=True)
-    )
+    context = OperationContext(store, shared.masker if shared else Masker())
+    context.masker.add(inherited_secrets(os.environ))
+    connection = prepare_unattended(context, server)
     connection.inputs = dict(inputs)
     result = ServerCheck(time.time())
 

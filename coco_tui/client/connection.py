@@ -62,7 +62,7 @@ class ConnectionEvent(Enum):
     RESOURCE = auto()
 
 
-@dataclass
+@dataclass(frozen=True)
 class ClientContext:
     """The settings and services that all connections of one process share."""
 
@@ -80,10 +80,6 @@ class ClientContext:
     shows_secrets: bool = False
     # Whether stdio servers get little time to exit, because this process gets little itself.
     exits_quickly: bool = False
-
-    async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
-        """Ask the current responder, which a front end may have replaced since connecting."""
-        return await self.responder.answer(server, method, params)
 
 
 class Connection:
@@ -200,7 +196,9 @@ class Connection:
             spec.check()
             self._tokens = self._make_tokens()
             exits_quickly = self.client_context.exits_quickly
-            session = Session(spec, self.recorder, self, self.client_context, self._tokens, exits_quickly)
+            session = Session(
+                spec, self.recorder, self, self.client_context.responder, self._tokens, exits_quickly
+            )
             self.session = session
             await session.open(meanwhile)
             self.subscriptions = Subscriptions(session, self.subscribed)

@@ -11,6 +11,7 @@ from coco_tui.client.calls import Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
 from coco_tui.client.connection import ClientContext, Connection, ConnectionEvent, State
 from coco_tui.client.failures import Failure
+from coco_tui.client.front_end_relay import FrontEndRelay
 from coco_tui.client.history_recorder import HistoryRecorder
 from coco_tui.client.sources import delete_server
 from coco_tui.config.server_spec import ServerSpec
@@ -181,9 +182,18 @@ class ManagedServer(Connection):
 class ServerManager:
     """Holds a ManagedServer for each saved server, and saves, updates and deletes them."""
 
-    def __init__(self, store: Store, client_context: ClientContext, *, is_unattended: bool = False) -> None:
+    def __init__(
+        self,
+        store: Store,
+        client_context: ClientContext,
+        *,
+        is_unattended: bool = False,
+        front_end: FrontEndRelay | None = None,
+    ) -> None:
         self.store = store
         self.is_unattended = is_unattended
+        # What an interactive front end attaches to, once it runs.
+        self.front_end = front_end or FrontEndRelay()
         self.client_context = client_context
         self.on_log: Callable[[ManagedServer], None] = lambda _server: None
         self.servers: list[ManagedServer] = []

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from coco_tui.client.calls import Progress, Status
-from coco_tui.client.connection import ClientContext
 from coco_tui.client.failures import Failure
 from coco_tui.client.responder import ELICITATION
 from coco_tui.gateway import error_compat, revision_compat, tool_names
@@ -52,11 +51,7 @@ class Gateway:
         self.warn = warn
         self.masker = masker
         self._relays = CallRelay()
-        # An agent's calls are many, and their results may be private, so they are only counted.
-        client_context = ClientContext(
-            masker, self._relays, store.secrets, records_calls=False, exits_quickly=True
-        )
-        self.upstreams = UpstreamPool(store, client_context, servers, say, warn)
+        self.upstreams = UpstreamPool(store, masker, self._relays, servers, say, warn)
         self._usage_recorder = UsageRecorder(store, masker, warn)
         self.upstreams.on_tools = self._on_tools
         self._wanted_direct = set(direct)

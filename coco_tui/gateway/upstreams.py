@@ -6,14 +6,18 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
+from coco_tui.api.connections import open_manager
+from coco_tui.api.context import OperationContext
 from coco_tui.client.catalog import Listing
-from coco_tui.client.connection import ClientContext, Connection, ConnectionEvent, State
+from coco_tui.client.connection import Connection, ConnectionEvent, State
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.manager import ManagedServer, ServerManager
+from coco_tui.client.responder import Responder
 from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.errors import CocoError
 from coco_tui.gateway import tool_names
 from coco_tui.gateway.tool_changes import ToolChanges
+from coco_tui.secrets.masking import Masker
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import clip, plural
@@ -69,14 +73,23 @@ class UpstreamPool:
     def __init__(
         self,
         store: Store,
-        client_context: ClientContext,
+        masker: Masker,
+        responder: Responder,
         wanted: Collection[str],
         say: Callable[[str, str], None],
         warn: Callable[[str], None],
     ) -> None:
         self.on_tools: Callable[[], None] = lambda: None
         self._say, self._warn = say, warn
-        self._manager = ServerManager(store, client_context, is_unattended=True)
+        self._manager = open_manager(
+            OperationContext(store, masker),
+            is_unattended=True,
+            responder=responder,
+            on_change=self._on_change,
+            # An agent's calls are many, and their results may be private, so they are only counted.
+            records_calls=False,
+            exits_quickly=True,
+        )
         chosen = _select_servers(self._manager, wanted)
         prefixes = tool_names.prefixes([server.saved for server in self._manager.servers])
         self._by_server: dict[Connection, Upstream] = {
@@ -87,7 +100,6 @@ class UpstreamPool:
         self._launched = self._startup_deadline = 0.0
         self._reloads: dict[Upstream, asyncio.Task[None]] = {}
         self._refreshes: set[asyncio.Task[None]] = set()
-        client_context.on_change, client_context.follows_changes = self._on_change, True
 
     def __iter__(self) -> Iterator[Upstream]:
         return iter(self.by_prefix.values())

@@ -45,9 +45,7 @@ class Navigator:
         self.request_queue = RequestQueue(host)
         self.sidebar = Sidebar(manager)
         self._server_commands = ServerCommands(host, self.sidebar)
-        client_context = host.client_context
-        client_context.responder = client_context.sign_in = self.request_queue
-        client_context.on_change = self._on_change
+        manager.front_end.attach(self.request_queue, self._on_change)
         manager.on_log = self._on_log
         last = next((each for each in host.servers if each.saved.id == host.settings.get("server")), None)
         if shown := server or last:

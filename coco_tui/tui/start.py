@@ -6,15 +6,15 @@ import signal
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coco_tui.api import connections
+from coco_tui.api.context import OperationContext
 from coco_tui.client import sources
-from coco_tui.client.connection import ClientContext
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.config.launch_options import LaunchOptions
-from coco_tui.config.secret_detection import environment_masker, mask_url
+from coco_tui.config.secret_detection import mask_url
 from coco_tui.errors import CocoError
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.store import Store
@@ -79,22 +79,14 @@ def capture_in(launch: LaunchOptions) -> Path | None:
 
 def prepare(store: Store, launch: LaunchOptions) -> tuple[ServerManager, ManagedServer | None]:
     """The manager, and the server that the launch names, which has begun to connect."""
-    client_context = ClientContext(
-        environment_masker(os.environ), secrets=store.secrets, follows_changes=True
-    )
-    settings = launch.settings or {}
+    context, source = OperationContext(store), launch.source
+    context.words, context.settings = launch.words, launch.settings or {}
     if launch.demo:
-        spec = sources.override(DEMO, settings)
-        saved = store.servers.save(spec)
-    elif sources.is_live(launch.source) or launch.words:
-        saved, spec = sources.resolve_saved(store, launch.source, launch.words, settings)
-    else:
-        return ServerManager(store, client_context), None
-    manager = ServerManager(store, client_context)
-    server = manager.get(saved.id)
-    server.use(replace(spec, name=saved.name))
-    server.start()
-    return manager, server
+        source = sources.SAVED_SERVER + store.servers.save(sources.override(DEMO, context.settings)).name
+    manager = connections.open_manager(context)
+    if not (sources.is_live(source) or launch.words):
+        return manager, None
+    return manager, connections.start_managed(context, manager, source)
 
 
 async def _run(store: Store, launch: LaunchOptions, cleanup: ExitStack) -> int:
