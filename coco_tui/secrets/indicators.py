@@ -9,13 +9,15 @@ from collections.abc import Iterator
 
 from coco_tui.secrets.classification import TOKEN_SHAPE
 from coco_tui.secrets.known_values import Span
+from coco_tui.secrets.literals import LONG_TEXT, contains
 
 # Every telling name holds one of these.
 _NAME_STEMS = ("pass", "pw", "secret", "token", "key", "credential", "auth", "cookie", "jwt", "bearer")
 # A bare `key`, `author` and the protocol's `progressToken` are everywhere, and never telling.
 _EXCEPT = {"key": '(?<!"key)', "token": "(?<!progresstoken)", "auth": "(?!or(?!i))"}
 NAME_PATTERNS = {stem: stem + _EXCEPT.get(stem, "") for stem in _NAME_STEMS}
-_NAME_END = r"[\w-]{0,20}+\\*+[\"']?\s*+[:=,]"
+_NAME_END = r"[\w-]{0,20}+\\*+[\"']?\s*+[:=,>]"
+_SECRET_FLAG = rf"--[\w-]{{0,40}}?(?:{'|'.join(_NAME_STEMS)})[\w-]{{0,20}}+ "
 URL_LOGIN = r"://[^/?#@:\s]*:([^/\s@]+)@"
 _SHAPE_STARTS = (
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "sk-", "sk_", "rk_"),
@@ -33,27 +35,30 @@ def telling_places(text: str) -> Iterator[int]:
     # Each character stays one character, which `str.lower` does not promise.
     lowered = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
     for stem, name in NAME_PATTERNS.items():
-        if (first := lowered.find(stem)) >= 0:
+        if contains(lowered, stem):
             pattern = re.compile(name + _NAME_END)
-            yield from (match.start() for match in pattern.finditer(lowered, first))
+            yield from (match.start() for match in pattern.finditer(lowered))
+    if "-" in text and contains(text, "--"):
+        yield from (match.start() for match in re.finditer(_SECRET_FLAG, lowered))
     if "@" in text:
         yield from (match.start() for match in re.finditer(URL_LOGIN, text))
 
 
 def shaped_spans(text: str) -> Iterator[Span]:
     """The tokens of known shapes, private keys, and random words after `Bearer`."""
-    if _SHORTEST_SHAPE not in text.encode("ascii", "replace").translate(_WORDS_AS_RUNS):
+    is_short = len(text) < LONG_TEXT
+    if is_short and _SHORTEST_SHAPE not in text.encode("ascii", "replace").translate(_WORDS_AS_RUNS):
         return
     for opening in _SHAPE_STARTS:
-        start = text.find(opening)
+        start = text.find(opening) if is_short or contains(text, opening) else -1
         while start >= 0:
             match = None if _continues_a_word(text, start) else re.compile(TOKEN_SHAPE).match(text, start)
             if match:
                 yield match.span()
             start = text.find(opening, match.end() if match else start + 1)
-    if "PRIVATE KEY" in text:
+    if contains(text, "PRIVATE KEY"):
         yield from (match.span(1) for match in re.finditer(_PRIVATE_KEY, text))
-    if "earer " in text:
+    if contains(text, "earer "):
         yield from (match.span(1) for match in re.finditer(_AFTER_SCHEME, text) if re.search(r"\d", match[1]))
 
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from coco_tui.secrets.literals import LONG_TEXT, contains
+
 Span = tuple[int, int]
 # A probe that is cheap to look for, the whole text, and whether that is base64.
 Form = tuple[str, str, bool]
@@ -39,13 +41,15 @@ class KnownValues:
     def _forms_for(self, text: str) -> list[Form]:
         """Only a text of several lines pays for the second probe that wrapped base64 needs."""
         has_lines = len(text) > _SHORTEST_WRAP and (
-            text.find("\n", 0, -1) >= 0 or ("\\" in text and "\\n" in text)
+            text.find("\n", 0, -1) >= 0 or ("\\" in text and contains(text, "\\n"))
         )
         return self._wrapped_forms if has_lines else self._forms
 
     def may_be_in(self, text: str) -> bool:
         if not self._forms:
             return False
+        if len(text) >= LONG_TEXT:
+            return any(contains(text, probe) for probe, _, _ in self._forms_for(text))
         for probe, _, _ in self._forms_for(text):  # noqa: SIM110 (a generator costs more, in every frame)
             if probe in text:
                 return True
@@ -54,13 +58,13 @@ class KnownValues:
     def places(self, text: str) -> Iterator[int]:
         """Where a value may start, also in text whose escapes are not yet decoded."""
         for probe, spelled, is_base64 in self._forms_for(text):
-            if probe in text:
+            if contains(text, probe):
                 yield from (match.start() for match in _pattern(spelled, is_base64).finditer(text))
 
     def spans(self, text: str) -> Iterator[Span]:
         """They come in no order, and may overlap."""
         for probe, spelled, is_base64 in self._forms_for(text):
-            for match in _pattern(spelled, is_base64).finditer(text) if probe in text else ():
+            for match in _pattern(spelled, is_base64).finditer(text) if contains(text, probe) else ():
                 start, end = match.span()
                 if is_base64:
                     before = _BASE64_BEFORE.search(text[max(start - _LONGEST_BEFORE, 0) : start])

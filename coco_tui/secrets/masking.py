@@ -15,6 +15,7 @@ from coco_tui.secrets.classification import is_telling_name
 from coco_tui.secrets.indicators import URL_LOGIN, telling_places
 from coco_tui.secrets.json_text import Edit, JsonText, edited
 from coco_tui.secrets.known_values import KnownValues, Span
+from coco_tui.secrets.literals import contains
 from coco_tui.util.jsonvalue import Json, JsonError, dumps, loads
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ _TERMS = r'"(?:name|enum|const|required|pattern|format|type|\$ref)"\s*:\s*(?=["\
 _PROSE = ("description", "title", "instructions")
 _STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*(?:[\[{"\d-]|true|false|null))')
 _NAMED = (
-    r"(?<![\w.-])(?P<name>[\w.-]{1,80}+)(?P<link>[\"']?[ \t]*[:=][ \t]*)"
+    r"(?<![\w.-])(?P<tag>(?<=<))?(?P<flag>(?=--))?(?P<name>[\w.-]{1,80}+)"
+    # The value of a setting, of an XML element, or of a command's option.
+    r"(?P<link>[\"']?[ \t]*[:=][ \t]*|(?(tag)>(?=[^<\s]{1,8192}+</)|(?!))|(?(flag) (?![-$])|(?!)))"
     r"(?=(?:(?i:bearer|basic|token) +)?"
     r"(?:\"(?P<quoted>(?:[^\"\\\n]|\\.){1,8192}+)\"|'(?P<single>[^'\n]{1,8192}+)'"
     r"|(?P<bare>[^\s,;&\"'<>(){}\[\]=][^\s,;&\"'<>(){}]{0,8192}+)))"
@@ -124,7 +127,7 @@ class Masker:
         return self._is_secret(match["name"], match[str(match.lastgroup)])
 
     def _named_spans(self, text: str) -> Iterator[Span]:
-        if "=" not in text and ":" not in text:
+        if not ("=" in text or ":" in text or "</" in text or "--" in text):
             return
         for match in re.finditer(_NAMED, text):
             # After a quoted name, a bare value is a number or the like in a piece of JSON.
@@ -139,7 +142,7 @@ class Masker:
             return []
         document = JsonText(text)
         edits: list[Edit] = []
-        is_contract = is_contract or '"inputSchema"' in text or '"requestedSchema"' in text
+        is_contract = is_contract or contains(text, '"inputSchema"') or contains(text, '"requestedSchema"')
         terms = document.values_matching(re.compile(_TERMS)) if is_contract else set()
         for string in document.strings_at(places):
             content = document.read(string)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from coco_tui.secrets.classification import (
     Secrecy,
@@ -17,6 +18,7 @@ from coco_tui.secrets.classification import (
 from coco_tui.secrets.indicators import NAME_PATTERNS, shaped_spans, telling_places
 from coco_tui.secrets.json_text import Edit, JsonText
 from coco_tui.secrets.known_values import KnownValues, Span
+from coco_tui.secrets.literals import contains
 from coco_tui.secrets.masking import MASK, Masker
 from coco_tui.util.jsonvalue import Json, JsonError, as_list, as_object, as_text, loads
 
@@ -27,6 +29,8 @@ _SMALL_TEXT = 200
 _ANY_SIGN = re.compile(
     "|".join([*NAME_PATTERNS.values(), "writeonly", "@", r"[-_][\w-]{16}", "akia", "aiza", "eyj"])
 )
+# Small frames mostly differ in their numbers alone, so that one answer serves many.
+_WITHOUT_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _NUMBER = re.compile(r"-?\d[\d.eE+-]*")
 _TYPE_WORDS = ("str", "string", "text", "required", "optional", "invalid", "missing")
 # What a frame must hold for the fields that a schema marked to count in it.
@@ -99,7 +103,7 @@ class Redactor(Masker):
         return bool(
             len(text) > _SMALL_TEXT
             or self._names
-            or _ANY_SIGN.search(text.lower())
+            or _has_sign(text.encode("ascii", "replace").translate(_WITHOUT_DIGITS))
             or self._masker.credentials.may_be_in(text)
             or (self._recent and self._known_echoes().may_be_in(text))
             or (self._marked and any(sign in text for sign in self._marked))
@@ -113,7 +117,7 @@ class Redactor(Masker):
             yield from (match.start() for match in re.finditer(re.escape(name), text, re.IGNORECASE))
 
     def _json_edits(self, text: str, is_contract: bool = False) -> list[Edit]:
-        if 'Schema"' in text and ('"writeOnly"' in text or '"password"' in text):
+        if contains(text, 'Schema"') and ('"writeOnly"' in text or '"password"' in text):
             self._learn_schemas(text)
         edits = [*self._marked_edits(text), *super()._json_edits(text, is_contract)]
         # Last, since a secret may be echoed before the place that gives it away.
@@ -123,7 +127,7 @@ class Redactor(Masker):
         return edits
 
     def _marked_edits(self, text: str) -> Iterator[Edit]:
-        names = {name for sign, marked in self._marked.items() if sign in text for name in marked}
+        names = {name for sign, marked in self._marked.items() if contains(text, sign) for name in marked}
         if not names or '"inputSchema"' in text:
             return
         document = JsonText(text)
@@ -158,8 +162,10 @@ class Redactor(Masker):
         name, value = match["name"], match["bare"]
         if value and name.lower() not in self._names:
             following = match.string[match.end("bare") : match.end("bare") + 1]
-            is_setting = match["link"] == "=" or name.isupper()
+            is_setting = match["link"] in ("=", ">") or name.isupper()
             ends_line = following in ("", "\n", "\r") and is_password_name(name) and value not in _TYPE_WORDS
+            # A command's help has `--password PASSWORD`.
+            ends_line = ends_line and match["flag"] is None
             # Prose and source code have `token: expired` and `password = read()`.
             if following == "(" or not (is_setting or ends_line or is_distinctive(value)):
                 return False
@@ -187,6 +193,11 @@ class _Echoes(Masker):
     def __init__(self, values: KnownValues) -> None:
         super().__init__()
         self._credentials = values
+
+
+@lru_cache(maxsize=256)
+def _has_sign(text: bytes) -> bool:
+    return bool(_ANY_SIGN.search(text.decode().lower()))
 
 
 def marked_fields(schema: Json) -> Iterator[str]:

@@ -89,3 +89,23 @@ def test_a_contract_keeps_its_names_and_enums():
 
 def test_a_credential_that_a_report_cut_short_is_masked():
     assert Masker([KEY]).text(f"got {KEY[:12]}…") == f"got {MASK}…"
+
+
+@pytest.mark.parametrize("padding", ["", "word " * 1000, "é\ud800 " * 2000])
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("mysql --password S3cr3tPw8 -h db", "S3cr3tPw8"),
+        ("tool --api-key 'open sesame'", "open sesame"),
+        ("<user>bo</user><password>sesame</password>", "sesame"),
+        ("got ghp_A1b2C3d4E5f6G7h8I9j0K1l2", "ghp_A1b2C3d4E5f6G7h8I9j0K1l2"),
+        ("known Zq8xV2mN7pL4kR9t", "Zq8xV2mN7pL4kR9t"),
+        ("Pass --token to sign in, or --password --verbose, or --token $MINE\n--password TEXT", ""),
+        ("login <user> <password> and <token>expired", ""),
+    ],
+)
+def test_options_and_elements_hide_their_secrets_in_a_text_of_any_length(text, secret, padding):
+    raw = json.dumps({"text": f"{padding}{text}"}).encode()
+    masked = json.loads(Masker(["Zq8xV2mN7pL4kR9t"]).strict.json(raw))["text"]
+    assert masked == padding + (text.replace(secret, MASK) if secret else text)
+    assert Masker(["Zq8xV2mN7pL4kR9t"]).strict.text(padding + text) == masked
