@@ -12,7 +12,7 @@ from coco_tui.cli.history import COUNT
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.collections import file_format, report
 from coco_tui.collections.runner import CallResult, Verdict
-from coco_tui.collections.saved_calls import add_recorded, without_call_secrets
+from coco_tui.collections.saved_calls import add_recorded, import_collection, without_secrets
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection
 from coco_tui.store.output_files import COLLECTION, OutputFile
@@ -57,7 +57,7 @@ def show(invocation: Invocation, collection: str) -> int:
     """Print a collection, saved or in a file."""
     found = find_collection(invocation, collection)
     if invocation.format == "text":
-        for call in map(without_call_secrets, found.calls):
+        for call in without_secrets(found).calls:
             arguments = clip(dumps(call.arguments), 60) if call.arguments else ""
             words = [f"{call.name:24}", call.method, call.target, arguments, call.server.get("source")]
             invocation.console.text(sanitize("  ".join(filter(None, words))))
@@ -105,7 +105,7 @@ def export(invocation: Invocation, collection: str, out: Path | None, force: boo
     """Write a collection as a file, with no secret in it."""
     data = file_format.to_bytes(invocation.existing_store().collections.get(collection))
     if out:
-        OutputFile(out, COLLECTION, invocation.database, force).write(data)
+        OutputFile(out, COLLECTION, invocation.database, force, invocation.store.settings).write(data)
         invocation.console.status("Wrote", str(out))
     else:
         invocation.console.write_bytes(data)
@@ -120,8 +120,10 @@ def import_file(invocation: Invocation, file: Path, name: str | None, replace: b
     """Save a collection from a file. No server is started."""
     found = file_format.read(file)
     found = found._replace(name=name or found.name)
-    invocation.store.collections.put(found, replace=replace)
+    variables = import_collection(invocation.store, found, replace=replace)
     invocation.console.status("Imported", f"{found.name}, {plural(len(found.calls), 'call')}")
+    if variables:
+        invocation.console.status("Replaced", f"its secrets with variables; export {', '.join(variables)}")
     return FINE
 
 

@@ -140,7 +140,3 @@ def call_of(saved: SavedCall) -> Call:
     call = Call(saved.method, expand(saved.target), expand(saved.arguments))
     history.refuse_masked(call)
     return call
-
-
-def without_call_secrets(saved: SavedCall) -> SavedCall:
-    return without_secrets(Collection("", [saved])).calls[0]
