@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from coco_tui.secrets.classification import TOKEN_SHAPE
 from coco_tui.secrets.known_values import Span
-from coco_tui.secrets.literals import LONG_TEXT, contains
+from coco_tui.secrets.literals import LONG_TEXT, as_ascii, contains
 
 # Every telling name holds one of these.
 _NAME_STEMS = ("pass", "pw", "secret", "token", "key", "credential", "auth", "cookie", "jwt", "bearer")
@@ -33,12 +33,12 @@ _SHORTEST_SHAPE = b"w" * 11
 def telling_places(text: str) -> Iterator[int]:
     """Where a telling name may stand, or a password in a URL."""
     # Each character stays one character, which `str.lower` does not promise.
-    lowered = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    lowered = as_ascii(text).lower()
     for stem, name in NAME_PATTERNS.items():
         if contains(lowered, stem):
             pattern = re.compile(name + _NAME_END)
             yield from (match.start() for match in pattern.finditer(lowered))
-    if "-" in text and contains(text, "--"):
+    if "-" in text and contains(lowered, "--"):
         yield from (match.start() for match in re.finditer(_SECRET_FLAG, lowered))
     if "@" in text:
         yield from (match.start() for match in re.finditer(URL_LOGIN, text))
@@ -46,19 +46,19 @@ def telling_places(text: str) -> Iterator[int]:
 
 def shaped_spans(text: str) -> Iterator[Span]:
     """The tokens of known shapes, private keys, and random words after `Bearer`."""
-    is_short = len(text) < LONG_TEXT
-    if is_short and _SHORTEST_SHAPE not in text.encode("ascii", "replace").translate(_WORDS_AS_RUNS):
+    is_short, plain = len(text) < LONG_TEXT, as_ascii(text)
+    if is_short and _SHORTEST_SHAPE not in plain.encode().translate(_WORDS_AS_RUNS):
         return
     for opening in _SHAPE_STARTS:
-        start = text.find(opening) if is_short or contains(text, opening) else -1
+        start = text.find(opening) if is_short or contains(plain, opening) else -1
         while start >= 0:
             match = None if _continues_a_word(text, start) else re.compile(TOKEN_SHAPE).match(text, start)
             if match:
                 yield match.span()
             start = text.find(opening, match.end() if match else start + 1)
-    if contains(text, "PRIVATE KEY"):
+    if contains(plain, "PRIVATE KEY"):
         yield from (match.span(1) for match in re.finditer(_PRIVATE_KEY, text))
-    if contains(text, "earer "):
+    if contains(plain, "earer "):
         yield from (match.span(1) for match in re.finditer(_AFTER_SCHEME, text) if re.search(r"\d", match[1]))
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from coco_tui.secrets.literals import LONG_TEXT, contains
+from coco_tui.secrets.literals import LONG_TEXT, as_ascii, contains
 
 Span = tuple[int, int]
 # A probe that is cheap to look for, the whole text, and whether that is base64.
@@ -45,11 +45,16 @@ class KnownValues:
         )
         return self._wrapped_forms if has_lines else self._forms
 
+    def _probed(self, text: str) -> Iterator[Form]:
+        """The forms whose probe is in the text."""
+        plain = as_ascii(text) if self._forms else ""
+        return (form for form in self._forms_for(plain) if contains(plain, form[0]))
+
     def may_be_in(self, text: str) -> bool:
         if not self._forms:
             return False
         if len(text) >= LONG_TEXT:
-            return any(contains(text, probe) for probe, _, _ in self._forms_for(text))
+            return any(True for _ in self._probed(text))
         for probe, _, _ in self._forms_for(text):  # noqa: SIM110 (a generator costs more, in every frame)
             if probe in text:
                 return True
@@ -57,14 +62,13 @@ class KnownValues:
 
     def places(self, text: str) -> Iterator[int]:
         """Where a value may start, also in text whose escapes are not yet decoded."""
-        for probe, spelled, is_base64 in self._forms_for(text):
-            if contains(text, probe):
-                yield from (match.start() for match in _pattern(spelled, is_base64).finditer(text))
+        for _, spelled, is_base64 in self._probed(text):
+            yield from (match.start() for match in _pattern(spelled, is_base64).finditer(text))
 
     def spans(self, text: str) -> Iterator[Span]:
         """They come in no order, and may overlap."""
-        for probe, spelled, is_base64 in self._forms_for(text):
-            for match in _pattern(spelled, is_base64).finditer(text) if contains(text, probe) else ():
+        for _, spelled, is_base64 in self._probed(text):
+            for match in _pattern(spelled, is_base64).finditer(text):
                 start, end = match.span()
                 if is_base64:
                     before = _BASE64_BEFORE.search(text[max(start - _LONGEST_BEFORE, 0) : start])
