@@ -22,7 +22,7 @@ def has_passed(checker: "LogChecker", gate: Gate) -> bool:
 
 
 def check_report(file: str, checker: "LogChecker", gate: Gate, *, verbose: bool = False) -> Report:
-    """The checker has been given the whole log, and the gate's `accepts`."""
+    """Build the report from a checker that has been fed the whole log."""
     findings, errors, warnings = checker.findings(), checker.counts["error"], checker.counts["warning"]
     omitted = checker.counts.total() + checker.accepted - len(findings)
     counts = [plural(checker.frames, "frame"), plural(errors, "error"), plural(warnings, "warning")]

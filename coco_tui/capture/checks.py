@@ -34,7 +34,7 @@ class LogChecker:
     """Collects the protocol violations in the log lines that it is fed."""
 
     def __init__(self, accepts: Callable[[str, JsonPath], bool] | None = None) -> None:
-        """`accepts` takes a finding's rule and path. What it accepts is counted apart, in `accepted`."""
+        """Findings whose rule and path `accepts` approves are counted separately, in `accepted`."""
         self._accepts = accepts
         self.accepted = 0
         # How many lines it has been fed.
