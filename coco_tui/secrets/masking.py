@@ -35,6 +35,7 @@ _NAMED = (
     r"(?:\"(?P<quoted>(?:[^\"\\\n]|\\.){1,8192}+)\"|'(?P<single>[^'\n]{1,8192}+)'"
     r"|(?P<bare>[^\s,;&\"'<>(){}\[\]=][^\s,;&\"'<>(){}]{0,8192}+)))"
 )
+_NEXT_WORD = re.compile(r'"\s*,\s*(?="[^-$])')
 _PAIRED = re.compile(r'"\s*,\s*"value"\s*:\s*')
 
 
@@ -156,6 +157,13 @@ class Masker:
                 # A list of variables or headers spells each as `{"name": …, "value": …}`.
                 if key in ("name", "key") and (pair := _PAIRED.match(text, string[1])):
                     edits += self._member_edits(document, content, pair.end(), is_contract)
+                # A command as a list has an option's value in the next item.
+                if (
+                    not key
+                    and re.fullmatch(r"--[\w-]+", content)
+                    and (word := _NEXT_WORD.match(text, string[1]))
+                ):
+                    edits += self._member_edits(document, content, word.end(), is_contract)
         return edits
 
     def _member_edits(self, document: JsonText, name: str, start: int, is_contract: bool) -> Iterator[Edit]:

@@ -109,3 +109,9 @@ def test_options_and_elements_hide_their_secrets_in_a_text_of_any_length(text, s
     masked = json.loads(Masker(["Zq8xV2mN7pL4kR9t"]).strict.json(raw))["text"]
     assert masked == padding + (text.replace(secret, MASK) if secret else text)
     assert Masker(["Zq8xV2mN7pL4kR9t"]).strict.text(padding + text) == masked
+
+
+def test_a_command_as_a_list_hides_only_the_value_of_a_secret_option():
+    command = ["db", "--password", "sesame", "--user", "bo", "--token", "--api-key=k1", "file"]
+    expected = ["db", "--password", MASK, "--user", "bo", "--token", f"--api-key={MASK}", "file"]
+    assert Masker().strict.value({"command": command}) == {"command": expected}
