@@ -143,12 +143,12 @@ def history_impact(
     from coco_tui.contract.impact import ImpactAnalyzer, RecordedCall
 
     analyzer = ImpactAnalyzer(after, before)
-    concerned = [each for each in store.calls.called(server_ids) if analyzer.concerns(*each)]
-    rows = store.calls.distinct(server_ids, concerned) if concerned else []
+    affected = [each for each in store.calls.called(server_ids) if analyzer.may_affect(*each)]
+    rows = store.calls.distinct(server_ids, affected) if affected else []
 
     def calls() -> Iterator[RecordedCall]:
         for call_id, method, name, arguments, times in rows:
-            if not analyzer.plainly_passes(method, name, arguments):
+            if not analyzer.passes_quick_check(method, name, arguments):
                 # Arguments past the nesting limit cannot be judged.
                 with suppress(JsonError):
                     yield RecordedCall(call_id, method, name, loads(arguments), times)

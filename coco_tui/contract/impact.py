@@ -60,7 +60,7 @@ class ImpactAnalyzer:
         self._fast_checks: dict[str, Callable[[bytes], bool]] = {}
         self._accepted: set[tuple[str, str]] = set()
 
-    def concerns(self, method: str, name: str) -> bool:
+    def may_affect(self, method: str, name: str) -> bool:
         """Return whether the change could affect any call of this name."""
         if self._old is None:
             return True
@@ -76,7 +76,7 @@ class ImpactAnalyzer:
             for change in schema_changes(("inputSchema",), old, new)
         )
 
-    def plainly_passes(self, method: str, name: str, arguments: str) -> bool:
+    def passes_quick_check(self, method: str, name: str, arguments: str) -> bool:
         """Return True quickly, from the arguments' JSON text, for most calls that are not refused."""
         if method != "tools/call":
             return False

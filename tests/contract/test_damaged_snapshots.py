@@ -72,9 +72,9 @@ def test_a_damaged_snapshot_is_refused_or_reported_on_in_every_format(document):
     texts = [render(lint_report(linted), name) for name in FORMATS]
     for before, after in ((sound, odd), (odd, sound)):
         found, screen = diff(before, after), ImpactAnalyzer(after, before)
-        impact = screen.impact(call for call in CALLS if screen.concerns(call.method, call.name))
+        impact = screen.impact(call for call in CALLS if screen.may_affect(call.method, call.name))
         for call, _ in impact.refusals:
-            assert not screen.plainly_passes(call.method, call.name, dumps(call.arguments))
+            assert not screen.passes_quick_check(call.method, call.name, dumps(call.arguments))
         texts += [render(diff_report(found, impact), name) for name in FORMATS]
     assert all(line.isprintable() for text in texts for line in text.splitlines())
 

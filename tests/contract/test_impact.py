@@ -67,13 +67,13 @@ def test_a_long_list_of_refusals_is_cut_and_says_so():
 
 
 def test_only_a_tool_that_may_refuse_more_needs_its_calls_read():
-    def concerns(**properties):
+    def may_affect(**properties):
         old, new = (
             {"name": "t", "inputSchema": {"properties": each}} for each in ({"n": {"maximum": 5}}, properties)
         )
-        return ImpactAnalyzer(tools(new), tools(old)).concerns("tools/call", "t")
+        return ImpactAnalyzer(tools(new), tools(old)).may_affect("tools/call", "t")
 
-    assert not concerns(n={"maximum": 9, "description": "how many"})
-    assert concerns(n={"maximum": 1})
-    assert concerns(n={"maximum": 5}, q={"type": "string"})
-    assert ImpactAnalyzer(tools(), AFTER).concerns("tools/call", "t")
+    assert not may_affect(n={"maximum": 9, "description": "how many"})
+    assert may_affect(n={"maximum": 1})
+    assert may_affect(n={"maximum": 5}, q={"type": "string"})
+    assert ImpactAnalyzer(tools(), AFTER).may_affect("tools/call", "t")
