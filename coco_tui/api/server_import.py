@@ -1,4 +1,4 @@
-"""Saves the chosen candidates, and counts what became of each."""
+"""Saves the servers that were chosen for import, and counts the results."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ _BATCH = 100
 
 @dataclass
 class ImportSummary:
+    """Which servers an import added, skipped or could not use."""
+
     added: list[Candidate] = field(default_factory=list)
     # Their names were taken.
     skipped: list[Candidate] = field(default_factory=list)
@@ -23,7 +25,7 @@ class ImportSummary:
 
     @property
     def counts(self) -> dict[str, int]:
-        """The last three are among the added."""
+        """The number of servers in each group. The last three groups are among the added."""
         return {
             "added": len(self.added),
             "skipped": len(self.skipped),
@@ -51,7 +53,7 @@ class ImportSummary:
 def save(
     servers: ServerStore, candidates: Iterable[Candidate], problems: Iterable[Problem] = ()
 ) -> ImportSummary:
-    """May wait for the keyring. `problems` are those from reading, so that the summary counts them."""
+    """Save the candidates, which may wait for the keyring. `problems` are those found in reading."""
     summary = ImportSummary(unusable=list(problems))
     taken = servers.names()
     fresh: list[Candidate] = []

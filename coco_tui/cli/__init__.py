@@ -1,1 +1,1 @@
-"""The `--cli` face."""
+"""The `--cli` commands, which read options, call the operations and print their results."""

@@ -1,4 +1,4 @@
-"""`board`: checks the saved servers, and prints or publishes how they are."""
+"""The `board` command, which checks the saved servers and prints or publishes their status."""
 
 import asyncio
 import time
@@ -73,12 +73,14 @@ def board(
         check_folder(out, force)
     wanted = {invocation.store.servers.find(name.removeprefix(SAVED_SERVER)).id for name in names}
     timeout = timeout or invocation.settings.get("timeout")
-    rounds = _Rounds(invocation, wanted, out, force, timeout, concurrency)
+    rounds = _BoardChecker(invocation, wanted, out, force, timeout, concurrency)
     return live.run(rounds.repeat(every) if every else rounds.once())
 
 
 @dataclass
-class _Rounds:
+class _BoardChecker:
+    """Checks the servers once, or repeatedly at an interval."""
+
     invocation: Invocation
     # Server ids; empty for all.
     wanted: set[int]

@@ -1,4 +1,4 @@
-"""`capture`: record what a real client and server say to each other."""
+"""The `capture` command, which records the traffic between a real client and a server."""
 
 import signal
 from contextlib import suppress
@@ -99,7 +99,7 @@ def capture(
 
 
 def _end_by_signal(number: int) -> None:
-    """So that the client sees the same end as it would have without the proxy."""
+    """End by the same signal as the server, as the client would see without the proxy."""
     with suppress(OSError):
         signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)

@@ -1,4 +1,4 @@
-"""`check`: holds a capture against JSON-RPC and the specification."""
+"""The `check` command, which checks a capture against JSON-RPC and the specification."""
 
 from pathlib import Path
 

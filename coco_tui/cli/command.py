@@ -1,4 +1,4 @@
-"""How a command is declared, and how its help reads."""
+"""Declares commands and formats their help."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -13,6 +13,8 @@ HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 class CocoCommand(click.Command):
+    """A command whose help groups its options under headings and ends with examples."""
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = defaultdict(list, Options=[])
         for parameter in self.get_params(ctx):
@@ -29,6 +31,8 @@ class CocoCommand(click.Command):
 
 
 class CocoGroup(CocoCommand, click.Group):
+    """A group of commands with the same layout of help."""
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         self.format_commands(ctx, formatter)
         super().format_options(ctx, formatter)
@@ -41,7 +45,10 @@ def epilog_of(examples: Sequence[str]) -> str:
 def command(
     *shared: Sequence[SharedOption], examples: Sequence[str], name: str | None = None
 ) -> Callable[[Callable[..., Any]], click.Command]:
-    """The function takes the Invocation and returns the exit code. `examples` follow `coco-mcp --cli`."""
+    """Declare a command whose function takes the Invocation and returns the exit code.
+
+    Each of `examples` follows `coco-mcp --cli`.
+    """
 
     def declare(function: Callable[..., Any]) -> click.Command:
         declared = click.command(name, cls=CocoCommand, epilog=epilog_of(examples))(pass_invocation(function))

@@ -1,4 +1,4 @@
-"""What the shell may complete an argument with. Each function is a `shell_complete` for click."""
+"""Suggests values for shell completion. Each function is a `shell_complete` callback for click."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -75,8 +75,10 @@ def _files_after(prefix: str, typed: str) -> Items:
 
 
 def paths_from(start: str) -> list[str]:
-    """Each folder ends in a slash."""
+    """Return the paths that begin with this text. Each folder ends in a slash."""
     import glob
     import os
 
-    return [path + "/" * os.path.isdir(path) for path in sorted(glob.glob(glob.escape(start) + "*"))]
+    return [
+        f"{path}/" if os.path.isdir(path) else path for path in sorted(glob.glob(glob.escape(start) + "*"))
+    ]

@@ -1,4 +1,4 @@
-"""`completion`: the script for a shell, and the answers that the script asks for.
+"""The `completion` command, which prints a shell's script and answers that script's queries.
 
 Click finds the candidates. Its own scripts are not used: they split `server:NAME` at the colon in bash,
 and put a name with a space or a `$` on the line unquoted.
@@ -115,7 +115,7 @@ def _candidates(invocation: Invocation, arguments: list[str], typed: str) -> Ite
 
 
 def _split(line: str) -> tuple[list[str], str]:
-    """The words, the last being the one at the cursor, and the quote that is open there."""
+    """Return the words up to the cursor, and the quote that is open there."""
     for quote in _SPECIAL:
         try:
             # The letter keeps an empty last word, and ends a dangling backslash.

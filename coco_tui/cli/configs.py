@@ -1,4 +1,4 @@
-"""`import-config` and `export-config`: other clients' lists of servers, in and out."""
+"""The `import-config` and `export-config` commands, for other clients' lists of servers."""
 
 from pathlib import Path
 

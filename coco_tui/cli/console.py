@@ -1,4 +1,4 @@
-"""Results on stdout and status on stderr, with a server's text kept harmless on both."""
+"""Writes results to stdout and status to stderr, masking secrets and escaping control characters."""
 
 import os
 import sys
@@ -19,10 +19,12 @@ _GREEN, _YELLOW, _RED, _CYAN = 32, 33, 31, 36
 
 
 class OutputClosed(Exception):
-    """Whoever read stdout has seen enough, as `head` does."""
+    """The reader of stdout has closed it, as `head` does."""
 
 
 class Console:
+    """The output streams of a command."""
+
     def __init__(self) -> None:
         self.color = "auto"
         self.compact = False
@@ -47,7 +49,7 @@ class Console:
         )
 
     def content(self, text: str, *, is_whole: bool) -> None:
-        """A server's text, unchanged unless a terminal shows it. Only a whole text may lack its line feed."""
+        """Write a server's text, unchanged unless a terminal shows it. A partial text ends in a line feed."""
         if sys.stdout.isatty():
             self.text(text)
         else:
@@ -71,7 +73,7 @@ class Console:
         self.write_bytes(text.encode())
 
     def write_bytes(self, data: bytes) -> None:
-        """The write that finds stdout closed passes quietly, so that a finished command keeps its verdict."""
+        """Write to stdout. The first write to a closed one passes, so a finished command keeps its code."""
         if self.is_closed:
             raise OutputClosed
         try:

@@ -1,4 +1,4 @@
-"""`history`: the recorded calls, reads and prompts."""
+"""The `history` command, which lists the recorded calls, reads and prompts."""
 
 import time
 from collections.abc import Iterable
@@ -67,7 +67,7 @@ def history(invocation: Invocation, server: str | None, limit: int | None, grep:
 
 
 def _print_list(console: Console, calls: Iterable[JsonObject]) -> None:
-    """A JSON list, with one call in memory at a time."""
+    """Print a JSON list, with one call in memory at a time."""
     opening, closing = "[", ""
     for call in calls:
         closing = "" if console.compact else "\n"

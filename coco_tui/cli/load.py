@@ -1,4 +1,4 @@
-"""`load`: calls one tool many times, and reports its throughput, errors and latency."""
+"""The `load` command, which calls one tool many times and reports throughput, errors and latency."""
 
 import asyncio
 import re
@@ -26,7 +26,7 @@ _BAR_INTERVAL = 0.2
 
 
 def _percent(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    """The sign is required, since 0.5 could mean half a percent or half of the calls."""
+    """Read a percentage. The sign is required, since 0.5 could mean half a percent or half."""
     if text is None:
         return None
     if not re.fullmatch(r"0|[0-9]*\.?[0-9]+%", text) or float(text.removesuffix("%")) > 100:
@@ -123,7 +123,7 @@ def load(
 
 
 def _raise_open_file_limit(concurrency: int) -> None:
-    """A call that finds no free descriptor would count as the server's failure."""
+    """Allow enough open files, since a call that finds none would count as the server's failure."""
     wanted = concurrency + _OTHER_FILES
     if (allowed := posix.allow_open_files(wanted)) < wanted:
         raise CocoError(

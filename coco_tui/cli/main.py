@@ -1,4 +1,4 @@
-"""The table of commands, each loaded only when it runs, and the one place where errors become exit codes."""
+"""Lists the commands, loads each only when it runs, and turns errors into exit codes."""
 
 import gc
 import importlib
@@ -45,6 +45,8 @@ _MODULES = {name: module for family in COMMANDS.values() for name, module in fam
 
 
 class _Commands(click.Group):
+    """The top-level group, which imports a command when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -102,13 +104,15 @@ def run_command(arguments: list[str], words: tuple[str, ...], take_screenshot: T
 
 
 def guarded(invocation: Invocation, work: Callable[[], Any]) -> Any:
-    """What the work returns, or an exit code once its error has been explained."""
+    """Return what the work returns, or print its error and return an exit code."""
     try:
         return work()
     except click.UsageError as error:
         path = error.ctx.command_path if error.ctx else "coco-mcp"
-        hint = "\nOptions and names go before --; all that follows it is the server's command." * bool(
-            invocation.words
+        hint = (
+            "\nOptions and names go before --; all that follows it is the server's command."
+            if invocation.words
+            else ""
         )
         invocation.console.error(f"{error.format_message()}{hint}\nSee `{path} --help`.")
     except CocoError as error:

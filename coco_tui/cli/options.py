@@ -1,4 +1,4 @@
-"""Options that many commands share. They fill in the Invocation, from before or after the command."""
+"""The options that many commands share. They may stand before or after the command."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"
 
 
 class SharedOption(click.Option):
-    """Help lists these apart from a command's own options, under `heading`."""
+    """An option that fills in the Invocation. Help lists it under `heading`."""
 
     def __init__(self, heading: str, declaration: str, apply: Apply, **attributes: Any) -> None:
         def callback(context: click.Context, _option: click.Parameter, value: Any) -> None:
@@ -49,7 +49,7 @@ def duration(_context: click.Context, _option: click.Parameter, text: str | None
 
 
 def read_json_option(flag: str, text: str) -> Json:
-    """JSON given as it is, as `@FILE`, or as `-` for stdin."""
+    """Read JSON that is given as it is, as `@FILE`, or as `-` for stdin."""
     try:
         return loads_commented(read_text_option(text))
     except JsonError as error:
@@ -108,7 +108,7 @@ GENERAL = [
 
 
 def formats(*names: str) -> list[SharedOption]:
-    """`--format`, with `--json` and `--text` for short. The first name is the default."""
+    """Declare `--format`, with `--json` and `--text` for short. The first name is the default."""
 
     def short(name: str) -> SharedOption:
         def apply(invocation: Invocation, _value: bool) -> None:

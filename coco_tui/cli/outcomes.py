@@ -1,4 +1,4 @@
-"""Runs a request with its progress on stderr, and prints what came of it."""
+"""Runs a request with its progress on stderr, and prints its outcome."""
 
 import time
 
@@ -26,7 +26,7 @@ async def perform(invocation: Invocation, connection: Connection, verb: str, cal
 
 
 def report(invocation: Invocation, outcome: Outcome) -> bool:
-    """Whether the request succeeded."""
+    """Print the outcome, and return whether the request succeeded."""
     console = invocation.console
     outcome = outcome.masked(console.masker) if console.masker else outcome
     if outcome.failure and not outcome.reply:

@@ -1,4 +1,4 @@
-"""`probe`: the connection debugger."""
+"""The `probe` command, which finds the step at which connecting fails."""
 
 from contextlib import aclosing
 from textwrap import indent

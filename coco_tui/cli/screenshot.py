@@ -1,4 +1,4 @@
-"""`screenshot`: a picture of the real interface."""
+"""The `screenshot` command, which draws the full-screen interface into an SVG file."""
 
 import re
 from pathlib import Path

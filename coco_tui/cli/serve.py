@@ -1,4 +1,4 @@
-"""`serve`: the saved servers as one MCP server."""
+"""The `serve` command, which offers the saved servers as one MCP server."""
 
 import os
 from contextlib import suppress
@@ -144,7 +144,7 @@ def _token(invocation: Invocation, variable: str | None) -> str:
 
 
 def _refuse_to_nest(invocation: Invocation) -> None:
-    """Importing a client's config easily saves the gateway itself, which would then start itself for ever."""
+    """Refuse to run under another gateway. An imported config may hold the gateway itself."""
     database = str(invocation.store.database.path.resolve())
     ancestors = os.environ.get(_ANCESTORS, "").splitlines()
     if database in ancestors:

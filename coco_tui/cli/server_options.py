@@ -28,7 +28,7 @@ _SERVER, _STDIO, _HTTP = "Server options", "Stdio options", "HTTP options"
 def _setting(
     heading: str, declaration: str, name: str, convert: Callable[[Any], Any] | None = None, **attributes: Any
 ) -> SharedOption:
-    """An option that overrides the field `name` of a live source's ServerSpec."""
+    """Declare an option that overrides the field `name` of a live source's ServerSpec."""
 
     def apply(invocation: Invocation, value: Any) -> None:
         value = convert(value) if convert else value
@@ -42,7 +42,7 @@ def _setting(
 def _oauth(
     declaration: str, name: str, words: str, convert: Callable[[Any], Any] | None = None, **attributes: Any
 ) -> SharedOption:
-    """An option that turns OAuth on, and sets the field `name` of its settings, if there is one."""
+    """Declare an option that turns OAuth on and sets its field `name`, if one is given."""
 
     def apply(invocation: Invocation, value: Any) -> None:
         change = {name: convert(value) if convert else value} if name else {}

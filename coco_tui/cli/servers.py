@@ -1,4 +1,4 @@
-"""`servers`: list, add and remove the saved servers."""
+"""The `servers` command, which lists, adds and removes saved servers."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""`stats`: counts and latencies of a capture, or the use of the gateway."""
+"""The `stats` command, which reports a capture's counts and latencies, or the gateway's usage."""
 
 import shlex
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The options of the full-screen face."""
+"""The command-line options of the full-screen interface."""
 
 import sys
 
@@ -48,7 +48,7 @@ def launcher(invocation: Invocation, sources: tuple[str, ...], demo: bool) -> La
 
 
 def parse_launch(arguments: list[str], words: tuple[str, ...]) -> LaunchOptions:
-    """Exits after help, the version or an error."""
+    """Return the launch options, or exit after help, the version or an error."""
     invocation = Invocation(words)
     outcome = guarded(
         invocation, lambda: launcher.main(arguments, "coco-mcp", obj=invocation, standalone_mode=False)

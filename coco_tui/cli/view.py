@@ -1,4 +1,4 @@
-"""`view`: a capture, one line for each record."""
+"""The `view` command, which prints a capture with one line for each record."""
 
 from datetime import datetime
 from pathlib import Path
