@@ -5,6 +5,7 @@ It has a thread of its own, so the API works from any thread, also one that runs
 
 import asyncio
 import atexit
+import gc
 import os
 import threading
 from collections.abc import Coroutine
@@ -78,6 +79,9 @@ def _stop_all() -> None:
 
 def _reset_in_child() -> None:
     global _loop, _lock
+    if _jobs:
+        # Collecting the parent's connections here would run their clean-up on pipes that it still uses.
+        gc.freeze()
     _loop, _lock = None, threading.Lock()
     _jobs.clear()
 

@@ -146,6 +146,21 @@ import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
     assert not is_running(int(pid.read_text()))
 
 
+def test_a_forked_child_leaves_its_parents_server_alone():
+    script = f"""
+import coco_tui, os, sys
+with coco_tui.connect({ECHO!r}) as server:
+    if not os.fork():
+        with coco_tui.connect({ECHO!r}) as own:
+            sys.exit(print(own.call("echo", dict(n=1)).stderr))
+    os.wait()
+    print(server.call("echo", dict(n=2)).stderr)
+"""
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", script]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=50)
+    assert (done.stdout, done.stderr) == ("got 1\ngot 2\n", "")
+
+
 async def test_cancelling_a_lint_stops_its_server(tmp_path):
     pid = tmp_path / "pid"
     task = asyncio.create_task(coco_tui.alint([*ECHO, pid], env={"MUTE": "1"}))
