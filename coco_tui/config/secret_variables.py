@@ -36,7 +36,10 @@ class VariableNames:
 def secrets_to_variables(
     spec: ServerSpec, reference: Callable[[str], str], taken: Iterable[str] = ()
 ) -> ServerSpec:
-    """Replace each secret and placeholder with `reference(VARIABLE)`. Only the bearer token is MCP_TOKEN."""
+    """Replace each secret and placeholder with `reference(VARIABLE)`.
+
+    No secret gets a name in `taken`, and only the bearer token is MCP_TOKEN.
+    """
     bearer = spec.bearer_token
     for header, value in spec.headers.items():
         if header.lower() == "authorization" and value.lower().startswith("bearer "):
@@ -74,7 +77,10 @@ def variable_for(name: str, *, is_whole: bool) -> str:
 def masks_to_variables(
     message: Json, reference: Callable[[str], str], names: VariableNames | None = None, real: Json = None
 ) -> Json:
-    """Replace each mask with `reference(VARIABLE)`, naming the variable after the mask's key."""
+    """Replace each mask with `reference(VARIABLE)`, naming the variable after the mask's key.
+
+    Two masks share a variable only where `real`, the message before masking, shows that they are one secret.
+    """
     names = names or VariableNames()
 
     def walk(value: Json, real: Json, name: str) -> Json:

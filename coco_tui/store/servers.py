@@ -1,4 +1,4 @@
-"""The saved servers. Their secrets never reach the database: a numbered seal stands in for each."""
+"""Stores the saved servers. The database holds a numbered reference in place of each secret."""
 
 import os
 import sqlite3
@@ -19,11 +19,13 @@ from coco_tui.store.database import Database
 from coco_tui.util.jsonvalue import dumps, loads
 
 _COLUMNS = "id, name, reported_name, spec, secret_key"
-_NOTE_LOOSE = "INSERT OR IGNORE INTO loose_secrets VALUES (?)"
+_RECORD_ORPHAN = "INSERT OR IGNORE INTO loose_secrets VALUES (?)"
 
 
 @dataclass(frozen=True)
 class SavedServer:
+    """A server's row in the database. `stored_spec` has references in place of its secrets."""
+
     id: int
     name: str
     # What the server called itself when it last connected.
@@ -38,7 +40,7 @@ class SavedServer:
 
     @cached_property
     def is_unnamed(self) -> bool:
-        """A server that was given no name is saved under its address."""
+        """Whether the server was given no name, and so is saved under its address."""
         return self.name == self.masked.address
 
     @cached_property
@@ -61,7 +63,7 @@ class ServerStore:
         return _from_row(rows[0])
 
     def find(self, wanted: str) -> SavedServer:
-        """By its name, by any spelling of its command line or its URL, or by the name it reports."""
+        """Find a server by its name, by its command line or URL, or by the name that it reports."""
         for name in (wanted, wanted.removeprefix("server:")):
             if rows := self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE name = ?", [name]):
                 return _from_row(rows[0])
@@ -78,10 +80,14 @@ class ServerStore:
 
     def at_address(self, spec: ServerSpec) -> list[SavedServer]:
         address = masked(spec).address
-        return [each for each in self.all() if each.masked.address == address or self._hides(each, spec)]
+        return [
+            each
+            for each in self.all()
+            if each.masked.address == address or self._has_masked_address(each, spec)
+        ]
 
-    def _hides(self, server: SavedServer, spec: ServerSpec) -> bool:
-        """Whether its address is this one, with a part masked for being equal to a secret kept elsewhere."""
+    def _has_masked_address(self, server: SavedServer, spec: ServerSpec) -> bool:
+        """Return whether the server has this address once the secrets in it are restored."""
         start, mask, _ = server.masked.address.partition(MASK)
         with suppress(CocoError):
             if mask and spec.address.startswith(start.removesuffix("'")):
@@ -97,7 +103,7 @@ class ServerStore:
         return self.get(server_id)
 
     def add_all(self, specs: Sequence[ServerSpec]) -> None:
-        """All or none, with one write of the secrets' file. May wait for the keyring."""
+        """Add all the servers or none, with one write of the secrets file. May wait for the keyring."""
         self._write(specs, None)
 
     def _write(self, specs: Sequence[ServerSpec], existing: SavedServer | None) -> list[int]:
@@ -107,7 +113,7 @@ class ServerStore:
         held = {key: dumps(secrets) for key, (_, _, secrets) in zip(keys, rows, strict=True) if secrets}
         own_id, ids = existing.id if existing else None, []
         for name, _, _ in rows:
-            # Also beforehand, so that a taken name troubles no keyring.
+            # Check first too, so that a taken name fails before the keyring is asked.
             self._require_free(name, own_id)
         try:
             with self._changing_secrets(list(held)) as connection:
@@ -124,8 +130,8 @@ class ServerStore:
                     if key in held:
                         connection.execute("DELETE FROM loose_secrets WHERE key = ?", [key])
                     if before and (old := _from_row(before[0])).has_secrets:
-                        connection.execute(_NOTE_LOOSE, [old.secret_key])
-                # Inside the transaction, so that seals are never stored without their secrets.
+                        connection.execute(_RECORD_ORPHAN, [old.secret_key])
+                # Inside the transaction, so that references are never stored without their secrets.
                 self._secrets.put_all(held)
         finally:
             with suppress(CocoError):
@@ -138,11 +144,11 @@ class ServerStore:
 
     @contextmanager
     def _changing_secrets(self, keys: list[str]) -> Iterator[sqlite3.Connection]:
-        """A transaction that begins once the keys are on record as loose, so that no crash orphans them."""
+        """Open a transaction after recording the keys as possible orphans, so that a crash leaks none."""
         while True:
             with self._database.transaction() as connection:
                 # Checked anew each time, since another Coco may clear the record between two transactions.
-                noted = connection.executemany(_NOTE_LOOSE, [[key] for key in keys]).rowcount
+                noted = connection.executemany(_RECORD_ORPHAN, [[key] for key in keys]).rowcount
                 if noted <= 0:
                     yield connection
                     return
@@ -150,22 +156,22 @@ class ServerStore:
     def delete_orphaned_secrets(self) -> bool:
         """Delete the secrets that an unfinished change left without a server. May wait for the keyring.
 
-        False where a locked keyring may still hold some.
+        Return False if a locked keyring may still hold some.
         """
         if not self._database.query("SELECT 1 FROM loose_secrets LIMIT 1"):
             return True
         with self._database.transaction() as connection:
-            loose = {key for (key,) in connection.execute("SELECT key FROM loose_secrets")}
+            orphans = {key for (key,) in connection.execute("SELECT key FROM loose_secrets")}
             owners = self._database.query(
                 f"SELECT {_COLUMNS} FROM servers WHERE secret_key IN (SELECT key FROM loose_secrets)"
             )
-            loose -= {owner.secret_key for owner in map(_from_row, owners) if owner.has_secrets}
-            deleted = [self._secrets.delete(key) for key in loose]
+            orphans -= {owner.secret_key for owner in map(_from_row, owners) if owner.has_secrets}
+            deleted = [self._secrets.delete(key) for key in orphans]
             connection.execute("DELETE FROM loose_secrets")
         return all(deleted)
 
     def reveal(self, server: SavedServer) -> ServerSpec:
-        """The settings with their secrets. May wait for the keyring."""
+        """Return the settings with their real secrets. May wait for the keyring."""
         if server.has_secrets:
             # The secret store has only the newest secrets, which another Coco may have renumbered.
             server = self.get(server.id)
@@ -193,13 +199,13 @@ class ServerStore:
     def delete(self, server: SavedServer) -> bool:
         """Delete the server with its calls, snapshots, drafts and secrets. May wait for the keyring.
 
-        False where a locked keyring may still hold its secrets.
+        Return False if a locked keyring may still hold its secrets.
         """
         with self._database.transaction() as connection:
             # As it is stored now: another Coco may have given it secrets.
             rows = self._database.query(f"SELECT {_COLUMNS} FROM servers WHERE id = ?", [server.id])
             if rows and (stored := _from_row(rows[0])).has_secrets:
-                connection.execute(_NOTE_LOOSE, [stored.secret_key])
+                connection.execute(_RECORD_ORPHAN, [stored.secret_key])
             connection.execute("DELETE FROM servers WHERE id = ?", [server.id])
             drafts.delete_all(connection, server.id)
         self._database.empty_log()
