@@ -31,6 +31,7 @@ __all__ = [
     "mask_header",
     "mask_url",
     "masked",
+    "saved_name",
     "secrets_in",
     "weak_values_in",
 ]
@@ -104,6 +105,12 @@ def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
 
 def masked(spec: ServerSpec) -> ServerSpec:
     return map_secrets(spec, _mask)
+
+
+def saved_name(spec: ServerSpec) -> str:
+    """Return the name that a server is saved under: its own, or else its address, with secrets masked."""
+    shown = masked(spec)
+    return shown.name or shown.address
 
 
 def find_secrets(spec: ServerSpec) -> list[Secret]:

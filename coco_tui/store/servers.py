@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from coco_tui.config.secret_detection import masked
+from coco_tui.config.secret_detection import masked, saved_name
 from coco_tui.config.secret_references import extract_secrets, has_secret_references, restore_secrets
 from coco_tui.config.server_spec import ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
@@ -210,11 +210,6 @@ class ServerStore:
             drafts.delete_all(connection, server.id)
         self._database.empty_log()
         return self.delete_orphaned_secrets()
-
-
-def saved_name(spec: ServerSpec) -> str:
-    shown = masked(spec)
-    return shown.name or shown.address
 
 
 def single_match(matches: list[SavedServer]) -> SavedServer:

@@ -8,10 +8,9 @@ from pathlib import Path
 from coco_tui.config import placeholder_syntax
 from coco_tui.config.importers import clients, locations, syntax
 from coco_tui.config.importers.entries import EntryReader
-from coco_tui.config.secret_detection import mask_url, masked
+from coco_tui.config.secret_detection import mask_url, masked, saved_name
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
-from coco_tui.store.servers import saved_name
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json, as_list, as_object
 

@@ -7,10 +7,9 @@ from dataclasses import asdict, replace
 
 from coco_tui.config import placeholder_syntax
 from coco_tui.config.importers.entries import OWN_KEY, OWN_SETTINGS
-from coco_tui.config.secret_detection import map_secrets, masked
+from coco_tui.config.secret_detection import map_secrets, masked, saved_name
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.secrets.masking import MASK
-from coco_tui.store.servers import saved_name
 from coco_tui.util.jsonvalue import JsonObject
 
 _TOKEN = "<token>"
