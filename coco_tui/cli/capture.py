@@ -53,7 +53,7 @@ def capture(
     For stdio, give the client this command in place of the server's. For HTTP, point the client at it.
     """
     from coco_tui.capture.capture_writer import CaptureWriter
-    from coco_tui.secrets.redaction import Redactor
+    from coco_tui.secrets.masking import Redactor
 
     words, console = (*program, *invocation.words), invocation.console
     if bool(upstream) == bool(words):

@@ -23,7 +23,7 @@ from coco_tui.util.jsonvalue import JsonError, JsonObject, as_text, dumps, loads
 
 if TYPE_CHECKING:
     from coco_tui.contract.impact import Impact
-    from coco_tui.secrets.redaction import Redactor
+    from coco_tui.secrets.masking import Redactor
 
 
 @dataclass

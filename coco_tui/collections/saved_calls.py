@@ -17,7 +17,7 @@ from coco_tui.util.json_paths import parse_path
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps, map_strings
 
 if TYPE_CHECKING:
-    from coco_tui.secrets.redaction import Redactor
+    from coco_tui.secrets.masking import Redactor
     from coco_tui.store.store import Store
 
 

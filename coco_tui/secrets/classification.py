@@ -6,8 +6,10 @@ from functools import lru_cache
 
 
 class Secrecy(IntEnum):
+    """How sure it is that a value is a secret, and so how widely it is masked."""
+
     NONE = 0
-    # Both are kept in the secret store. In traffic they are masked only beside a telling name.
+    # Both are kept in the secret store. In traffic they are masked only beside a sensitive name.
     DOUBTFUL = 1
     SECRET = 2
     # So unlike ordinary text that it can be masked wherever it appears.
@@ -50,30 +52,31 @@ _CURSORS = frozenset(
     "after before cancellation change continuation continue cursor delta idempotency next page pagination "
     "paging prev previous progress resume resumption scroll sync".split()
 )
-# Words that may follow a telling one, as in `password_confirmation`.
+# Words that may follow a sensitive one, as in `password_confirmation`.
 _QUALIFIERS = frozenset("again b base confirm confirmation hash new old plain prod raw string value".split())
 _PLURALS = frozenset("apikeys passwords secrets".split())
 _RELATIVE_PATH = re.compile(
     r"(?:[\w.-]+/)+[\w.-]*\.[A-Za-z]\w{0,6}\Z|/?(?>(?:[a-z._-]+\d*|[\d.-]+)(?:/|\Z)){2,}\Z"
 )
-_STAND_IN = re.compile(
+_PLACEHOLDER = re.compile(
     r"(?i)(?:bearer +)?(?:|true|false|null|none|\*+|•+|\[REDACTED\]|\$\{\w+\}|<[\w -]+>)\Z"
 )
 _SHORTEST_ECHO = 6
-_SHORTEST_TELLING = 12
+_SHORTEST_SUSPECT = 12
 _SHORTEST_PHRASE = 20
 _SHORTEST_UNCOMMON = 8
 _LONGEST_COMMON = 15
 
 
 def is_secret_name(name: str) -> bool:
+    """Return whether a setting of this name may hold a secret. This is looser than `is_telling_name`."""
     words = _words(name)
-    return bool(_promise(words)) and name != "PWD" and not _is_ordinary_key(words)
+    return bool(_name_secrecy(words)) and name != "PWD" and not _is_ordinary_key(words)
 
 
 @lru_cache(maxsize=4096)
 def is_telling_name(name: str) -> bool:
-    """Whether any string under this name is a secret, as under `password` or `access_token`."""
+    """Return whether any string under this name is a secret, as under `password` or `access_token`."""
     words = _words(name)
     while len(words) > 1 and words[-1] in _QUALIFIERS:
         words.pop()
@@ -96,23 +99,23 @@ def is_cursor_name(name: str) -> bool:
     return bool(_CURSORS.intersection(words)) and not is_credential
 
 
-def is_stand_in(value: str) -> bool:
-    """Whether it is empty, or only stands for a secret."""
-    return bool(_STAND_IN.match(value))
+def is_placeholder(value: str) -> bool:
+    """Return whether the value is empty or only stands for a secret, as `***` or `<token>` do."""
+    return bool(_PLACEHOLDER.match(value))
 
 
 def is_distinctive(value: str) -> bool:
-    """Whether a secret seen in a call is unlike enough to a word or a number for its echoes to be masked."""
+    """Return whether a secret differs enough from a word or a number to be masked wherever it recurs."""
     if len(value) < _SHORTEST_ECHO or value.lower() in _COMMON_WORDS or _is_path(value):
         return False
     is_plain = _WORDS.match(value) or not any(map(str.isalpha, value))
-    is_phrase = len(value) >= _SHORTEST_TELLING and bool(re.search("[a-z][ _.-][a-z]", value))
+    is_phrase = len(value) >= _SHORTEST_SUSPECT and bool(re.search("[a-z][ _.-][a-z]", value))
     return is_phrase or not is_plain or _is_strong(value, Secrecy.SECRET)
 
 
 def secrecy(name: str, value: str) -> Secrecy:
     level = _level(name, value)
-    is_strong = level is Secrecy.SECRET and _is_strong(value, _promise(_words(name)))
+    is_strong = level is Secrecy.SECRET and _is_strong(value, _name_secrecy(_words(name)))
     return Secrecy.CREDENTIAL if is_strong else level
 
 
@@ -120,28 +123,28 @@ def _is_path(value: str) -> bool:
     return bool(_PATH.match(value) or _RELATIVE_PATH.match(value))
 
 
-def _is_strong(value: str, promise: Secrecy) -> bool:
-    """Whether it is long and random. Under a name that leaves no doubt, a long phrase counts too."""
+def _is_strong(value: str, name_level: Secrecy) -> bool:
+    """Return whether the value is long and random. Under an unambiguous name, a long phrase counts too."""
     if looks_random(value) or re.match(TOKEN_SHAPE, value):
         return True
     if len(value) < _SHORTEST_UNCOMMON or _is_path(value):
         return False
     parts = re.split(r"[_.:/ -]", value)
     changes = sum(max(len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+|.", part)) - 1, 0) for part in parts)
-    if promise is not Secrecy.SECRET:
+    if name_level is not Secrecy.SECRET:
         return changes >= max(4, len(value) / 5) or (len(value) > _LONGEST_COMMON and "secret" in value)
-    says_so = len(value) >= _SHORTEST_TELLING and re.search("(?i)secret|token|pass|key", value)
-    is_long = len(value) > _LONGEST_COMMON or (len(value) >= _SHORTEST_TELLING and len(parts) > 2)
+    says_so = len(value) >= _SHORTEST_SUSPECT and re.search("(?i)secret|token|pass|key", value)
+    is_long = len(value) > _LONGEST_COMMON or (len(value) >= _SHORTEST_SUSPECT and len(parts) > 2)
     has_digit = is_long and re.search(r"\d", value)
     return bool(changes >= 3 or len(value) >= _SHORTEST_PHRASE or says_so or has_digit)
 
 
 def _level(name: str, value: str) -> Secrecy:
     words = _words(name)
-    promise = _promise(words)
-    if not promise or _SWITCH.match(value) or _PATH.match(value) or name == "PWD":
+    name_level = _name_secrecy(words)
+    if not name_level or _SWITCH.match(value) or _PATH.match(value) or name == "PWD":
         return Secrecy.NONE
-    if promise is Secrecy.SECRET:
+    if name_level is Secrecy.SECRET:
         return Secrecy.DOUBTFUL if value.lower() in _COMMON_WORDS else Secrecy.SECRET
     if re.match(r"\w+://|\d{0,7}\Z", value):
         return Secrecy.NONE
@@ -156,7 +159,7 @@ def _level(name: str, value: str) -> Secrecy:
 
 
 def looks_random(text: str) -> bool:
-    """Whether a nameless value, such as a part of a URL's path, reads as a token rather than as words."""
+    """Return whether a nameless value, such as a part of a URL's path, reads as a token and not as words."""
     if re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", text):
         return True
     if len(text) < 16 or not re.fullmatch(r"(?:[\w=+-]|%[0-9A-Fa-f]{2})+", text, re.ASCII):
@@ -171,8 +174,8 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def _promise(words: list[str]) -> Secrecy:
-    """What a name alone says."""
+def _name_secrecy(words: list[str]) -> Secrecy:
+    """Judge the secrecy from the name alone."""
     if not words or words[-1] in _ABOUT_A_SECRET or _AMOUNTS.intersection(words):
         return Secrecy.NONE
     if (

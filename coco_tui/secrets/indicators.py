@@ -1,4 +1,4 @@
-"""Finds what gives a secret away in traffic: a telling name or a token's shape.
+"""Finds what gives a secret away in traffic: a sensitive name or a token's shape.
 
 Every frame passes here, so each search starts with a plain look for a literal.
 """
@@ -11,9 +11,9 @@ from coco_tui.secrets.classification import TOKEN_SHAPE
 from coco_tui.secrets.known_values import Span
 from coco_tui.secrets.literals import LONG_TEXT, as_ascii, contains
 
-# Every telling name holds one of these.
+# Every sensitive name holds one of these.
 _NAME_STEMS = ("pass", "pw", "secret", "token", "key", "credential", "auth", "cookie", "jwt", "bearer")
-# A bare `key`, `author` and the protocol's `progressToken` are everywhere, and never telling.
+# A bare `key`, `author` and the protocol's `progressToken` are everywhere, and never sensitive.
 _EXCEPT = {"key": '(?<!"key)', "token": "(?<!progresstoken)", "auth": "(?!or(?!i))"}
 NAME_PATTERNS = {stem: stem + _EXCEPT.get(stem, "") for stem in _NAME_STEMS}
 _NAME_END = r"[\w-]{0,20}+\\*+[\"']?\s*+[:=,>]"
@@ -30,8 +30,8 @@ _WORDS_AS_RUNS = bytes(ord("w") if chr(byte) in _WORD else ord(" ") for byte in 
 _SHORTEST_SHAPE = b"w" * 11
 
 
-def telling_places(text: str) -> Iterator[int]:
-    """Where a telling name may stand, or a password in a URL."""
+def sensitive_positions(text: str) -> Iterator[int]:
+    """Yield the positions where a sensitive name, or a password in a URL, may stand."""
     # Each character stays one character, which `str.lower` does not promise.
     lowered = as_ascii(text).lower()
     for stem, name in NAME_PATTERNS.items():
@@ -44,8 +44,8 @@ def telling_places(text: str) -> Iterator[int]:
         yield from (match.start() for match in re.finditer(URL_LOGIN, text))
 
 
-def shaped_spans(text: str) -> Iterator[Span]:
-    """The tokens of known shapes, private keys, and random words after `Bearer`."""
+def token_spans(text: str) -> Iterator[Span]:
+    """Yield the spans of tokens in known formats, private keys, and random words after `Bearer`."""
     is_short, plain = len(text) < LONG_TEXT, as_ascii(text)
     if is_short and _SHORTEST_SHAPE not in plain.encode().translate(_WORDS_AS_RUNS):
         return
@@ -63,7 +63,7 @@ def shaped_spans(text: str) -> Iterator[Span]:
 
 
 def _continues_a_word(text: str, start: int) -> bool:
-    """The letter or digit that ends an escape, as in `\\n` or `%20`, is no part of a word."""
+    """Return whether a word runs into this position. The end of an escape such as `%20` is no word."""
     return text[start - 1 : start].isalnum() and not re.search(
         r"(?:\\.|%..)\Z", text[max(start - 3, 0) : start]
     )

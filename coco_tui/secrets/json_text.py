@@ -14,13 +14,15 @@ _SPACE = " \t\r\n"
 
 
 class Edit(NamedTuple):
+    """A replacement for one span of a text."""
+
     start: int
     end: int
     text: str
 
 
 def merged(edits: Iterable[Edit]) -> list[Edit]:
-    """In order, with those that overlap made one."""
+    """Sort the edits, and join those that overlap."""
     result: list[Edit] = []
     for edit in sorted(edits):
         if result and edit.start < result[-1].end:
@@ -40,7 +42,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 
 class JsonText:
-    """Valid JSON. A string is given as the span between its quotes."""
+    """Locates strings in valid JSON text. A string is given as the span between its quotes."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -48,7 +50,7 @@ class JsonText:
         self._plain = text.replace("\\\\", "__").replace('\\"', "__") if "\\" in text else text
 
     def strings_at(self, places: Iterable[int]) -> Iterator[Span]:
-        """The strings that hold these places, each once and in order."""
+        """Yield the strings that contain these positions, each once and in order."""
         plain, outside = self._plain, 0
         for place in sorted(places):
             if place < outside:
@@ -61,11 +63,11 @@ class JsonText:
                 outside = place
 
     def read(self, string: Span) -> str:
-        spelled = self.text[string[0] : string[1]]
-        return json.loads(f'"{spelled}"', strict=False) if "\\" in spelled else spelled
+        escaped = self.text[string[0] : string[1]]
+        return json.loads(f'"{escaped}"', strict=False) if "\\" in escaped else escaped
 
     def value_after(self, string: Span) -> int | None:
-        """Where the member's value starts, if the string is a key."""
+        """Return where the member's value starts, or None if the string is not a key."""
         colon = _COLON.match(self._plain, string[1] + 1)
         return colon.end() if colon else None
 
@@ -73,7 +75,7 @@ class JsonText:
         return (place + 1, self._plain.index('"', place + 1)) if self._plain[place] == '"' else None
 
     def key_of(self, string: Span) -> str:
-        """The name of the member whose value it is; empty for an item of an array."""
+        """Return the key that the string is the value of, or "" for an item of an array."""
         plain = self._plain
         end = plain.rfind('"', 0, string[0] - 1)
         if end < 0 or plain[end + 1 : string[0] - 1].strip(_SPACE) != ":":
@@ -81,7 +83,7 @@ class JsonText:
         return self.read((plain.rindex('"', 0, end) + 1, end))
 
     def strings_within(self, place: int) -> Iterator[tuple[Span, int]]:
-        """The string values in the array or object that starts there, each with its depth from 1."""
+        """Yield the string values in the array or object that starts there, with their depth from 1."""
         depth = 0
         for token in _STRING_OR_BRACKET.finditer(self._plain, place):
             if token[0][0] != '"':
@@ -92,7 +94,7 @@ class JsonText:
                 yield string, depth
 
     def values_matching(self, start: re.Pattern[str]) -> set[Span]:
-        """The strings that are, or lie within, the values that follow a pattern."""
+        """Return the strings that are, or lie within, the values that follow a pattern."""
         found: set[Span] = set()
         for match in start.finditer(self._plain):
             if string := self.string_from(match.end()):

@@ -28,7 +28,7 @@ _LINE_BREAK = r"(?:(?:\\{1,7}[rn]|[\r\n]){1,2} *+)?"
 
 
 class KnownValues:
-    """A set of values that never changes, so that threads can share it."""
+    """A set of secrets to search for. It is immutable, so threads can share it."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         values = set(values)
@@ -61,12 +61,12 @@ class KnownValues:
         return False
 
     def places(self, text: str) -> Iterator[int]:
-        """Where a value may start, also in text whose escapes are not yet decoded."""
+        """Yield the positions where a value may start, even in text whose escapes are not decoded."""
         for _, spelled, is_base64 in self._probed(text):
             yield from (match.start() for match in _pattern(spelled, is_base64).finditer(text))
 
     def spans(self, text: str) -> Iterator[Span]:
-        """They come in no order, and may overlap."""
+        """Yield the spans of the values in the text. They are unordered, and may overlap."""
         for _, spelled, is_base64 in self._probed(text):
             for match in _pattern(spelled, is_base64).finditer(text):
                 start, end = match.span()
@@ -79,7 +79,7 @@ class KnownValues:
             yield from self._clipped(text)
 
     def _clipped(self, text: str) -> Iterator[Span]:
-        """A report may have cut a value short."""
+        """Yield the spans of values that a report has cut short with an ellipsis."""
         for value in self.values:
             start = text.find(value[:_SHORTEST_INSIDE_WORDS]) if len(value) > _SHORTEST_INSIDE_WORDS else -1
             while start >= 0:
@@ -105,7 +105,7 @@ def _forms(value: str) -> list[Form]:
 
 
 def _probe(text: str) -> str:
-    """No encoder respells letters and digits, so their longest run rules a form out cheaply."""
+    """No encoder changes letters and digits, so their longest run rules a form out cheaply."""
     return max(re.split("[^A-Za-z0-9]", text), key=len)
 
 
@@ -119,13 +119,15 @@ def _halves(probe: str, text: str, is_base64: bool) -> list[Form]:
 @lru_cache(maxsize=1024)
 def _pattern(text: str, is_base64: bool) -> re.Pattern[str]:
     if not is_base64:
-        return re.compile("".join(map(_spellings, text)))
-    parts = (f"(?:{_spellings(each)}|{_URL_SAFE[each]})" if each in _URL_SAFE else each for each in text)
+        return re.compile("".join(map(_encodings_pattern, text)))
+    parts = (
+        f"(?:{_encodings_pattern(each)}|{_URL_SAFE[each]})" if each in _URL_SAFE else each for each in text
+    )
     return re.compile(_LINE_BREAK.join(parts) + _BASE64_AFTER)
 
 
-def _spellings(character: str) -> str:
-    """The character itself, or escaped for a URL or for JSON inside a string."""
+def _encodings_pattern(character: str) -> str:
+    """Return a pattern for the character: plain, percent-encoded or JSON-escaped."""
     if character.isascii() and character.isalnum():
         return character
     percent = "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="surrogatepass"))

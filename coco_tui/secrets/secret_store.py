@@ -18,23 +18,23 @@ FORMAT_VERSION = 1
 KEYRING_PATIENCE = 3.0
 _SERVICE = "coco-tui"
 # As many as a keyring deletes well within its time.
-_SWEPT_AT_ONCE = 20
+_DELETIONS_AT_ONCE = 20
 
 T = TypeVar("T")
 
 
 class NoKeyringError(CocoError):
-    pass
+    """A secret is in the OS keyring, which this session cannot reach."""
 
 
 class LockedKeyringError(NoKeyringError):
-    """There is one, but it refuses or is silent."""
+    """There is a keyring, but it refuses or does not answer."""
 
 
 class SecretStore:
-    """Every method may block for `KEYRING_PATIENCE` seconds, so event loops call them in a thread.
+    """Stores secrets by key. Any method may block for `KEYRING_PATIENCE` seconds, so call it off the loop.
 
-    The file has the last word. A null in it marks a deleted secret that the keyring may still hold.
+    The file overrides the keyring. A null in it marks a deleted secret that the keyring may still hold.
     """
 
     def __init__(self, file: Path, *, use_keyring: bool = True) -> None:
@@ -44,11 +44,11 @@ class SecretStore:
         self._unanswered: threading.Thread | None = None
 
     def get(self, key: str) -> str | None:
-        """Raises NoKeyringError where the file lacks the key and the keyring cannot be asked."""
+        """Return a secret. Raise NoKeyringError if the file lacks it and the keyring cannot be asked."""
         if key in (in_file := self._read_file()):
             return in_file[key]
         value = self._ask_keyring(lambda keyring: keyring.get_password(_SERVICE, key))
-        self._sweep()
+        self._finish_deletions()
         return value
 
     def put(self, key: str, value: str) -> None:
@@ -57,7 +57,7 @@ class SecretStore:
     def put_all(self, values: Mapping[str, str]) -> None:
         if not values:
             return
-        # Under the lock throughout, or another Coco's sweep could take a new value for the deleted one.
+        # Under the lock throughout, or another Coco could delete a new value in place of the old one.
         with self._editing() as in_file:
             for key, value in values.items():
                 in_file[key] = value
@@ -66,7 +66,7 @@ class SecretStore:
                         del in_file[key]
 
     def delete(self, key: str) -> bool:
-        """False where a keyring that did not answer keeps the secret until Coco next reaches it."""
+        """Delete a secret. Return False if the keyring did not answer, and so keeps it until it next does."""
         with self._editing() as in_file:
             was_in_file = in_file.pop(key, None) is not None
             try:
@@ -75,19 +75,19 @@ class SecretStore:
                 if self._use_keyring:
                     in_file[key] = None
                 return was_in_file
-        self._sweep()
+        self._finish_deletions()
         return True
 
     def location(self, key: str) -> str:
-        """Where a stored secret is, in words. Never blocks."""
+        """Describe where a secret is stored. This never blocks."""
         return f"the file {self.file} (no keyring answered)" if key in self._read_file() else "the OS keyring"
 
-    def _sweep(self) -> None:
+    def _finish_deletions(self) -> None:
         """Finish the deletions that the keyring missed."""
         if None not in self._read_file().values():
             return
         with suppress(CocoError), self._editing() as in_file:
-            deleted = [key for key, value in in_file.items() if value is None][-_SWEPT_AT_ONCE:]
+            deleted = [key for key, value in in_file.items() if value is None][-_DELETIONS_AT_ONCE:]
             self._ask_keyring(partial(_remove, deleted))
             for key in deleted:
                 del in_file[key]

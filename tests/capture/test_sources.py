@@ -14,8 +14,7 @@ from coco_tui.client.calls import Call
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.reports.render import render
-from coco_tui.secrets.masking import Masker
-from coco_tui.secrets.redaction import Redactor
+from coco_tui.secrets.masking import Masker, Redactor
 from coco_tui.wire.logfile import is_capture
 from coco_tui.wire.records import parse
 from tests.capture.commands import coco
