@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
 
 FORMAT_VERSION = 1
-KEYRING_PATIENCE = 3.0
+KEYRING_TIMEOUT = 3.0
 _SERVICE = "coco-tui"
 # As many as a keyring deletes well within its time.
 _DELETIONS_AT_ONCE = 20
@@ -32,7 +32,7 @@ class LockedKeyringError(NoKeyringError):
 
 
 class SecretStore:
-    """Stores secrets by key. Any method may block for `KEYRING_PATIENCE` seconds, so call it off the loop.
+    """Stores secrets by key. Any method may block for `KEYRING_TIMEOUT` seconds, so call it off the loop.
 
     The file overrides the keyring. A null in it marks a deleted secret that the keyring may still hold.
     """
@@ -110,7 +110,7 @@ class SecretStore:
             # A locked keyring waits for a prompt that nobody sees, so the thread must not outlast Coco.
             thread = threading.Thread(target=ask, daemon=True)
             thread.start()
-            thread.join(KEYRING_PATIENCE)
+            thread.join(KEYRING_TIMEOUT)
             if thread.is_alive():
                 self._unanswered = thread
         if answers:

@@ -53,7 +53,7 @@ class Hanging(Working):
 def use(monkeypatch):
     def use(backend):
         monkeypatch.setattr(keyring, "get_keyring", lambda: backend)
-        monkeypatch.setattr(secret_store, "KEYRING_PATIENCE", 0.3 if isinstance(backend, Hanging) else 30)
+        monkeypatch.setattr(secret_store, "KEYRING_TIMEOUT", 0.3 if isinstance(backend, Hanging) else 30)
         return backend
 
     Hanging.released.clear()
