@@ -1,4 +1,4 @@
-"""The full-screen face."""
+"""The full-screen front end, built on Textual."""
 
 from coco_tui.tui.actions import GROUPS, NEVER_SHARE_KEYS
 from coco_tui.tui.toolkit.keys import declare_actions

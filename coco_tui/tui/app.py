@@ -1,9 +1,8 @@
-"""The application: routes input to whatever has the focus, and repaints after each change."""
+"""Defines the Textual application, which routes input to the focus and serves as the views' host."""
 
 import asyncio
 import os
 import sys
-import time
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
@@ -27,6 +26,7 @@ from coco_tui.tui.navigator import Navigator
 from coco_tui.tui.screen.footer import MESSAGE_LINES, Message
 from coco_tui.tui.screen.main import MainScreen
 from coco_tui.tui.screen.masking import masked_across_spans
+from coco_tui.tui.screen.scheduler import RepaintScheduler
 from coco_tui.tui.system.gc_tuning import GcScheduler
 from coco_tui.tui.toolkit.dialogs.base import Dialog
 from coco_tui.tui.toolkit.dispatch import BoundAction, action, bind, bind_key
@@ -41,13 +41,11 @@ from coco_tui.util import paths
 from coco_tui.util.jsonvalue import Json
 from coco_tui.util.text import as_sentence, sanitize_block
 
-_WORK_SLICE = 0.006
-_BUSY_REPAINT = 0.05
 _MESSAGE_SECONDS = 6
 _QUIT_QUESTION = "Quit without saving?"
 
 
-def _own_keys() -> dict[str, list[str]]:
+def _configured_keys() -> dict[str, list[str]]:
     if not (path := paths.config_file()).exists():
         return {}
     from coco_tui.tui.system.key_config import read_keys
@@ -56,7 +54,7 @@ def _own_keys() -> dict[str, list[str]]:
 
 
 class CocoApp(App[None], inherit_bindings=False):
-    """Keys are handled here, in order, so typing ahead over a slow link lands where it was meant to."""
+    """Handles every key itself and in order, so keys typed ahead on a slow link reach the right field."""
 
     TITLE = "Coco"
     ENABLE_COMMAND_PALETTE = False
@@ -77,7 +75,7 @@ class CocoApp(App[None], inherit_bindings=False):
             is_colourless or Console().color_system in (None, "standard")
         )
         super().__init__(ansi_color=self.has_few_colours)
-        remap(_own_keys() if is_remembering else {})
+        remap(_configured_keys() if is_remembering else {})
         self.manager = manager
         self.masker = manager.client_context.masker
         self._is_remembering = is_remembering
@@ -91,15 +89,13 @@ class CocoApp(App[None], inherit_bindings=False):
         self.dialogs: list[Dialog] = []
         self.typeahead_guard = TypeaheadGuard()
         self._gc_scheduler = GcScheduler()
+        self._scheduler = RepaintScheduler(self, self._draw, self._gc_scheduler.collect_if_due, self._explain)
         self.message: Message | None = None
         # Tracebacks of faults in Coco that it survived.
         self.faults: list[str] = []
         self._jobs: set[asyncio.Task[Any]] = set()
         self._message_timer: asyncio.TimerHandle | None = None
-        self._repaint_timer: asyncio.TimerHandle | None = None
-        self._grower: asyncio.Task[None] | None = None
         self._following: asyncio.Task[None] | None = None
-        self._last_repaint = 0.0
         self.settings_forms: set[SettingsForm] = set()
         self.running: list[Cancellable] = []
         self.store, self.client_context = manager.store, manager.client_context
@@ -160,8 +156,8 @@ class CocoApp(App[None], inherit_bindings=False):
         return self.main
 
     def on_ready(self) -> None:
-        if self.navigator.recording:
-            self._following = asyncio.create_task(self.navigator.recording.follow())
+        if self.navigator.capture:
+            self._following = asyncio.create_task(self.navigator.capture.follow())
         if self.navigator.server_workspace:
             # The first connect may have failed before there was a screen to ask on.
             self.navigator.server_workspace.ask_for_placeholders()
@@ -173,17 +169,17 @@ class CocoApp(App[None], inherit_bindings=False):
         # A signal or a crash leaves nobody to tell.
         with suppress(CocoError):
             self.drafts.save()
-        for job in (*self._jobs, self._following, self._grower):
+        for job in (*self._jobs, self._following, self._scheduler.worker):
             if job:
                 job.cancel()
 
     @property
     def rows(self) -> Rows:
-        """What has the keyboard."""
+        """The rows that have the keyboard."""
         return self.dialogs[-1].panel().rows if self.dialogs else self.navigator.focus.rows
 
     def targets(self) -> list[object]:
-        """Whatever may handle an action now, nearest to the focus first."""
+        """Return the objects that may handle an action now, nearest to the focus first."""
         rows = self.rows
         if self.dialogs:
             return [rows.editor, self.dialogs[-1], rows, self._value_commands, self]
@@ -232,7 +228,7 @@ class CocoApp(App[None], inherit_bindings=False):
 
     def _takes_text(self, text: str) -> bool:
         if not (self.rows.is_typing or self.dialogs):
-            self.navigator.place.before_text(text)
+            self.navigator.workspace.before_text(text)
         return self.rows.is_typing
 
     def _paste(self, text: str) -> None:
@@ -244,7 +240,7 @@ class CocoApp(App[None], inherit_bindings=False):
         def react() -> None:
             wanted = action_id
             if isinstance(widget, Pane):
-                if self.dialogs and widget is not self.main.box:
+                if self.dialogs and widget is not self.main.dialog_pane:
                     return
                 if not self.dialogs:
                     self.focus_pane(cast(PaneName, widget.id))
@@ -294,7 +290,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self.repaint()
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Run in the background; a failure is explained, and the end is shown."""
+        """Run a coroutine in the background, explain it if it fails, and repaint when it ends."""
 
         def finish(job: asyncio.Task[Any]) -> None:
             self._jobs.discard(job)
@@ -340,7 +336,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self.repaint_soon()
 
     def open(self, dialog: Dialog, *, is_unasked: bool = False) -> None:
-        """`is_unasked` is for a dialog that no key opened, which may appear under the user's fingers."""
+        """Show a dialog. `is_unasked` says that no key opened it, so it may appear while the user types."""
         if is_unasked:
             self.typeahead_guard.note_unasked_dialog()
             self.message = None
@@ -371,64 +367,27 @@ class CocoApp(App[None], inherit_bindings=False):
 
     def remember(self, key: str, value: Json) -> None:
         async def store() -> None:
-            await self.manager.store.write(self.manager.store.settings.put, key, value)
+            await self.store.write(self.store.settings.put, key, value)
 
         self.settings[key] = value
         if self._is_remembering:
             self.spawn(store())
 
     def repaint_soon(self, *, at_once: bool = False) -> None:
-        """For what happens unasked: however much of it there is, the screen follows at a calm pace."""
-        if at_once and self._repaint_timer:
-            self._repaint_timer.cancel()
-            self._repaint_timer = None
-        if self._repaint_timer is None:
-            pace = _BUSY_REPAINT * (2 if self._is_flooded else 1)
-            wait = 0 if at_once else max(self._last_repaint + pace - time.monotonic(), 0)
-            self._repaint_timer = asyncio.get_running_loop().call_later(wait, self.repaint)
+        self._scheduler.repaint_soon(at_once=at_once)
 
     def repaint(self) -> None:
-        if self._repaint_timer:
-            self._repaint_timer.cancel()
-            self._repaint_timer = None
+        self._scheduler.repaint()
+
+    def _draw(self) -> Sequence[Rows] | None:
         if not self.is_running or not self.main.is_ready:
-            return
-        self._last_repaint = time.monotonic()
+            return None
         try:
             with self._context():
                 self.main.draw(self.message)
         except Exception as error:
             self._handle_exception(error)
-        if self._grower is None or self._grower.done():
-            self._grower = asyncio.create_task(self._grow())
-
-    async def _grow(self) -> None:
-        """Let the rows on screen finish their long work, a slice at a time between keys."""
-        painted = asyncio.Event()
-        if self.call_after_refresh(painted.set):
-            await painted.wait()
-        self._gc_scheduler.sweep_if_due()
-        has_grown = False
-        while self.is_running:
-            deadline = time.monotonic() + _WORK_SLICE
-            try:
-                while any([rows.advance_work() for rows in self.main.shown_rows]):  # noqa: C419 (each gets its turn)
-                    has_grown = True
-                    if time.monotonic() > deadline:
-                        break
-                else:
-                    break
-            except Exception as error:
-                self._explain(error)
-                break
-            self.repaint_soon()
-            await asyncio.sleep(0.001)
-        if has_grown or self._is_flooded:
-            self.repaint_soon()
-
-    @property
-    def _is_flooded(self) -> bool:
-        return any(rows.has_deferred_work for rows in self.main.shown_rows)
+        return self.main.shown_rows
 
     @property
     def is_working(self) -> bool:
@@ -437,8 +396,4 @@ class CocoApp(App[None], inherit_bindings=False):
     @property
     def is_settled(self) -> bool:
         """Whether the screen shows everything that has happened so far."""
-        return (
-            self.main.has_settled
-            and self._repaint_timer is None
-            and (self._grower is None or self._grower.done())
-        )
+        return self.main.has_settled and self._scheduler.is_idle

@@ -1,4 +1,4 @@
-"""What can be copied from a row."""
+"""Builds the copy menu's entries for requests and server configs, and produces an entry's text."""
 
 import asyncio
 import shlex

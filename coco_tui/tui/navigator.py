@@ -1,4 +1,4 @@
-"""Which server is on screen, and what each pane shows of it."""
+"""Decides which workspace is on screen, and moves between workspaces."""
 
 import os
 from functools import cached_property, partial
@@ -32,7 +32,9 @@ if TYPE_CHECKING:
 
 
 class Navigator:
-    place: Workspace
+    """Owns the sidebar, the workspaces and the focus, and passes the servers' events to them."""
+
+    workspace: Workspace
 
     def __init__(
         self, host: Host, manager: ServerManager, server: ManagedServer | None, capture: Path | None
@@ -51,15 +53,15 @@ class Navigator:
         if shown := server or last:
             self.sidebar.select(id(shown))
         first = self.sidebar.selected
-        self.place = self.workspace_of(first) if first else self.welcome
+        self.workspace = self.workspace_of(first) if first else self.welcome
         self.sidebar.on_move = self.follow_sidebar
         if host.servers and not server:
             self.focus.wanted = "servers"
-        self.recording: CaptureWorkspace | None = None
+        self.capture: CaptureWorkspace | None = None
         if capture:
             from coco_tui.tui.workspaces import capture as capture_workspace
 
-            self.recording = capture_workspace.CaptureWorkspace(host, capture)
+            self.capture = capture_workspace.CaptureWorkspace(host, capture)
             self.action_show_recording()
 
     @cached_property
@@ -69,18 +71,18 @@ class Navigator:
         return WelcomeWorkspace(self._host)
 
     @cached_property
-    def _overview(self) -> "BoardWorkspace":
+    def _board(self) -> "BoardWorkspace":
         from coco_tui.tui.workspaces.board import BoardWorkspace
 
         return BoardWorkspace(self._host)
 
     @property
     def server_workspace(self) -> ServerWorkspace | None:
-        return self.place if isinstance(self.place, ServerWorkspace) else None
+        return self.workspace if isinstance(self.workspace, ServerWorkspace) else None
 
     @property
     def detail(self) -> Detail:
-        return self.place.detail()
+        return self.workspace.detail()
 
     def workspace_of(self, server: ManagedServer) -> ServerWorkspace:
         if server not in self._server_workspaces:
@@ -89,9 +91,9 @@ class Navigator:
 
     def follow_sidebar(self) -> None:
         if server := self.sidebar.selected:
-            self.place = self.workspace_of(server)
+            self.workspace = self.workspace_of(server)
         elif not (self.server_workspace and self.server_workspace.server in self._host.servers):
-            self.place = self.welcome
+            self.workspace = self.welcome
 
     def go_to(self, server: ManagedServer, *, connect: bool = False) -> None:
         self.sidebar.query.replace("")
@@ -120,16 +122,16 @@ class Navigator:
         self.sidebar.reload()
 
     def panels(self) -> dict[PaneName, Panel]:
-        sidebar = Panel("Servers", self.sidebar) if self.place.shows_servers else None
-        panels: dict[PaneName, Panel | None] = {"servers": sidebar, **self.place.panels()}
+        sidebar = Panel("Servers", self.sidebar) if self.workspace.shows_servers else None
+        panels: dict[PaneName, Panel | None] = {"servers": sidebar, **self.workspace.panels()}
         return {name: panel for name, panel in panels.items() if panel}
 
     def banner(self) -> Line | None:
-        return self.request_queue.banner() or self.place.banner()
+        return self.request_queue.banner() or self.workspace.banner()
 
     def targets(self) -> list[object]:
         on_servers = [self._server_commands] if self.focus.wanted == "servers" else []
-        return [*on_servers, *self.place.targets(), self.request_queue, self, self.focus]
+        return [*on_servers, *self.workspace.targets(), self.request_queue, self, self.focus]
 
     def is_shown(self, detail: object) -> bool:
         return detail is self.detail
@@ -150,13 +152,13 @@ class Navigator:
 
     @action("focus_servers", "back")
     def action_focus_servers(self) -> None:
-        if not self.place.shows_servers:
+        if not self.workspace.shows_servers:
             self.follow_sidebar()
         self.focus.move_to("servers")
 
     @disabled_reason("back")
     def disabled_reason_back(self) -> str:
-        closes = self.place.closes_on_back and self.focus.pane == "request" and not self.layout.is_zoomed
+        closes = self.workspace.closes_on_back and self.focus.pane == "request" and not self.layout.is_zoomed
         return "" if closes else IRRELEVANT
 
     @disabled_reason("focus_response")
@@ -177,18 +179,18 @@ class Navigator:
     def action_add_server(self) -> None:
         from coco_tui.tui.workspaces.welcome import ADD
 
-        self.place = self.welcome
+        self.workspace = self.welcome
         self.welcome.view.show(ADD)
         self.focus.move_to("request")
 
     @disabled_reason("show_recording")
     def disabled_reason_show_recording(self) -> str:
-        return "" if self.recording and self.place is not self.recording else IRRELEVANT
+        return "" if self.capture and self.workspace is not self.capture else IRRELEVANT
 
     @action("show_recording")
     def action_show_recording(self) -> None:
-        if self.recording:
-            self.place = self.recording
+        if self.capture:
+            self.workspace = self.capture
             self.focus.move_to("request")
 
     @footer_label("overview")
@@ -197,16 +199,16 @@ class Navigator:
 
     @action("overview")
     def action_overview(self) -> None:
-        self._overview.board.reload()
-        self.place = self._overview
+        self._board.board.reload()
+        self.workspace = self._board
         self.focus.move_to("request")
 
     @action("import_servers")
     def action_import_servers(self) -> None:
         from coco_tui.tui.workspaces.welcome import IMPORT
 
-        self.place = self.welcome
-        self.welcome.view.all[IMPORT].forget()
+        self.workspace = self.welcome
+        self.welcome.view.by_title[IMPORT].invalidate()
         self.welcome.view.show(IMPORT)
         self.focus.move_to("list")
 
@@ -243,7 +245,7 @@ class Navigator:
             self._host.running[-1].cancel()
 
     def note_outcome(self, detail: object, server: ManagedServer, outcome: Outcome) -> None:
-        """A call that ends out of sight says so in the footer."""
+        """Take note of a finished call. If its detail is not on screen, say so in the footer."""
         if outcome.call.method in OPERATIONS:
             self.workspace_of(server).note_call(outcome)
         self.request_queue.offer_required_pages(server, outcome)
@@ -256,7 +258,7 @@ class Navigator:
             )
 
     def _on_log(self, server: ManagedServer) -> None:
-        if self.place is self._server_workspaces.get(server):
+        if self.workspace is self._server_workspaces.get(server):
             self._host.repaint_soon()
 
     def _on_change(self, connection: Connection, change: ConnectionEvent, text: str) -> None:
@@ -264,7 +266,7 @@ class Navigator:
             return
         if server_workspace := self._server_workspaces.get(connection):
             server_workspace.on_change(change, text)
-        is_shown = server_workspace is self.place
+        is_shown = server_workspace is self.workspace
         prefix = "" if is_shown else f"{connection.label}: "
         if change is ConnectionEvent.WARNING:
             self._host.say(prefix + as_sentence(text), "warning")
@@ -278,8 +280,10 @@ class Navigator:
             if contract_status.kind == "changed" and contract_status.diff:
                 self._host.say(f"{prefix}its contract changed ({contract_status.diff.severity})", "warning")
         elif change is ConnectionEvent.STATE and connection.is_connected and connection.restarted_by:
-            again = f" · {key_for('rerun', self._host.rows.is_typing)} runs the last call again" * bool(
-                server_workspace and server_workspace.last_outcome
+            again = (
+                f" · {key_for('rerun', self._host.rows.is_typing)} runs the last call again"
+                if server_workspace and server_workspace.last_outcome
+                else ""
             )
             self._host.say(
                 f"{prefix}Restarted: {os.path.basename(connection.restarted_by)} changed{again}", "ok"

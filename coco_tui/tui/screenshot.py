@@ -1,4 +1,4 @@
-"""Runs the real interface without a terminal, for a picture of it."""
+"""Runs the real interface without a terminal, to take a picture of it."""
 
 import asyncio
 import os
@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from textual import events
 
 from coco_tui.client.connection import State
+from coco_tui.client.manager import ManagedServer
 from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
@@ -20,7 +21,7 @@ from coco_tui.tui.system.key_config import key_named
 
 
 async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotOptions) -> str:
-    """The SVG. A server that fails to connect is an error, unless keys are to be pressed on that screen."""
+    """Return the SVG. A server that fails to connect is an error, unless there are keys to press."""
     # It is meant for this terminal, not for a picture.
     os.environ.pop("NO_COLOR", None)
     with ExitStack() as cleanup:
@@ -32,10 +33,10 @@ async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotO
             async with app.run_test(size=screenshot_options.size) as pilot:
                 if server:
                     await _until(lambda: server.state is State.FAILED or server.is_connected)
-                    await _until(lambda: not server.is_connected or len(server.live.lists) == len(PRIMITIVES))
+                    await _until(lambda: not server.is_connected or _has_all_lists(server))
                     await server.stored()
                 if not (server and server.failure and not screenshot_options.keys):
-                    await _strike(app, screenshot_options)
+                    await _apply_options(app, screenshot_options)
                     await pilot.pause()
                     return app.export_screenshot(title="Coco", simplify=True)
                 failure = server.failure
@@ -44,12 +45,19 @@ async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotO
             await manager.close()
 
 
-async def _strike(app: CocoApp, screenshot_options: ScreenshotOptions) -> None:
+def _has_all_lists(server: ManagedServer) -> bool:
+    capabilities = server.live.handshake_result.capabilities
+    return all(
+        name in server.live.lists for name, each in PRIMITIVES.items() if each.applies_to(capabilities)
+    )
+
+
+async def _apply_options(app: CocoApp, screenshot_options: ScreenshotOptions) -> None:
     await _until(lambda: app.is_settled)
     if screenshot_options.view:
         await _press(app, [str(screenshot_options.view)])
     if screenshot_options.select:
-        if (view := app.navigator.place.view) is None:
+        if (view := app.navigator.workspace.view) is None:
             raise CocoError("a capture has no list to select from", "Use --keys.")
         entries = view.entries
         entries.query.replace(screenshot_options.select)
@@ -63,7 +71,7 @@ async def _strike(app: CocoApp, screenshot_options: ScreenshotOptions) -> None:
 
 
 def _keys(script: str) -> list[str]:
-    """Key names are pressed, and any other word is typed."""
+    """Split a script into keys. A key's name is pressed, and any other word is typed."""
     try:
         words = shlex.split(script) if re.search(r"\s", script) else script.split(",")
     except ValueError as error:

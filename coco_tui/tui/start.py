@@ -1,4 +1,4 @@
-"""Starts the full-screen face, and ends every server with it."""
+"""Starts the TUI, and stops every server when it ends."""
 
 import asyncio
 import os
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from coco_tui.tui.app import CocoApp
 
 _LONGEST_HEAD_START = 0.05
-_PATIENCE = 0.5
+_STOP_NOTICE_SECONDS = 0.5
 
 
 def start(launch: LaunchOptions) -> int:
@@ -62,7 +62,7 @@ def open_store(launch: LaunchOptions, cleanup: ExitStack) -> Store:
 
 
 def capture_in(launch: LaunchOptions) -> Path | None:
-    """The capture file that the launch names, once it is known to be one."""
+    """Return the capture file that the launch names, after checking that it is one."""
     if not launch.source or launch.words or sources.is_live(launch.source):
         return None
     from coco_tui.wire.logfile import LogFile
@@ -78,7 +78,7 @@ def capture_in(launch: LaunchOptions) -> Path | None:
 
 
 def prepare(store: Store, launch: LaunchOptions) -> tuple[ServerManager, ManagedServer | None]:
-    """The manager, and the server that the launch names, which has begun to connect."""
+    """Return the manager, and the server that the launch names, which has begun to connect."""
     context, source = OperationContext(store), launch.source
     context.words, context.settings = launch.words, launch.settings or {}
     if launch.demo:
@@ -104,7 +104,7 @@ async def _run(store: Store, launch: LaunchOptions, cleanup: ExitStack) -> int:
         await app.run_async()
         return app.return_code or 0
     finally:
-        notice = asyncio.get_running_loop().call_later(_PATIENCE, print, "Stopping the servers…")
+        notice = asyncio.get_running_loop().call_later(_STOP_NOTICE_SECONDS, print, "Stopping the servers…")
         await manager.close()
         notice.cancel()
 

@@ -73,7 +73,7 @@ class Ui:
         """Filter the list down to an entry, and leave the focus on it."""
         self.app.focus_pane("list")
         await self.press("/", "ctrl+u", *name, "enter")
-        await self._wait(lambda: self.app.navigator.place.view.entries.count, f"nothing matches {name!r}")
+        await self._wait(lambda: self.app.navigator.workspace.view.entries.count, f"nothing matches {name!r}")
 
     async def run(self, name, expected):
         await self.select(name)

@@ -1,1 +1,1 @@
-"""Handlers for the actions that belong to no single view."""
+"""Handles the actions that belong to no single view."""

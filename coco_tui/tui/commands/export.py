@@ -1,4 +1,4 @@
-"""A server's files in and out: its snapshot, log and history, and collections."""
+"""Handles the actions that export a server's snapshot, log and history, or import a collection."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -14,6 +14,8 @@ _BLOCK = 2**20
 
 
 class ExportCommands:
+    """The export and import actions of one server."""
+
     def __init__(self, host: Host, server: ManagedServer, show_collection: Callable[[str], None]) -> None:
         self._host = host
         self._server = server
@@ -69,7 +71,7 @@ class ExportCommands:
 
 
 def _blocks(descriptor: int | None, mask: Callable[[bytes], bytes]) -> Iterator[bytes]:
-    """The file as it is now, to be read in a thread while the log grows or is cleared."""
+    """Return the file's present content in blocks, which a thread can read while the log changes."""
     if descriptor is None:
         return iter(())
     own, size = os.dup(descriptor), os.fstat(descriptor).st_size

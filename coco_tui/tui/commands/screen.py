@@ -1,4 +1,4 @@
-"""Actions that belong to no pane."""
+"""Handles the actions for the help, the theme, masking and screenshots."""
 
 from textual.app import App
 
@@ -10,6 +10,8 @@ from coco_tui.tui.toolkit.theme import DARK, LIGHT
 
 
 class ScreenCommands:
+    """The actions that concern the whole screen."""
+
     def __init__(self, host: Host, app: App[None]) -> None:
         self._host = host
         self._app = app

@@ -8,7 +8,7 @@ from coco_tui.tui.views.sidebar import Sidebar
 
 
 class ServerCommands:
-    """Their keys work only in the sidebar; the palette has them wherever a server is shown."""
+    """Connects, opens and deletes servers. The keys work in the sidebar, and the palette anywhere."""
 
     def __init__(self, host: Host, sidebar: Sidebar) -> None:
         self._host = host

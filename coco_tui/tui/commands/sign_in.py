@@ -1,4 +1,4 @@
-"""Signing in to a server, and out of it."""
+"""Handles the actions that sign in to a server and out of it."""
 
 from coco_tui.client.failures import Step
 from coco_tui.client.manager import ManagedServer
@@ -13,12 +13,14 @@ def http_disabled_reason(server: ManagedServer) -> str:
 
 
 class SignInCommands:
+    """The sign-in actions of one server."""
+
     def __init__(self, host: Host, server: ManagedServer) -> None:
         self._host = host
         self._server = server
 
     def ask_for_placeholders(self) -> None:
-        """If the connect failed for want of an imported server's values, ask for each and try again."""
+        """If connecting failed because placeholders had no values, ask for each and try again."""
         from coco_tui.config.placeholders import UnresolvedPlaceholders
         from coco_tui.tui.toolkit.dialogs.basic import InputDialog
 
@@ -64,10 +66,10 @@ class SignInCommands:
         async def authorize() -> None:
             if (await server.reveal()).bearer_token:
                 raise CocoError("This server has a bearer token", "Clear it in the settings to use OAuth.")
-            standing = await server.account.login()
+            sign_in_status = await server.account.login()
             if server.spec.oauth is None:
                 await host.update_server(server, oauth=OAuthSettings())
-            host.say(f"Signed in: {standing}", "ok")
+            host.say(f"Signed in: {sign_in_status}", "ok")
             if not server.is_connected:
                 server.start()
 

@@ -12,7 +12,7 @@ from coco_tui.tui.views.base import Detail
 
 
 class ValueCommands:
-    """For the value at the focus, in a pane or in a dialog."""
+    """The actions on the value at the focus, in a pane or in a dialog."""
 
     def __init__(self, host: Host, detail: Callable[[], Detail]) -> None:
         self._host = host

@@ -1,1 +1,1 @@
-"""Boxes that take the keyboard until they are closed."""
+"""The application's dialogs, which take the keyboard until they are closed."""

@@ -48,7 +48,7 @@ def _has_current_tools(server: ManagedServer) -> bool:
 
 
 def _risk(server: ManagedServer, call: Call) -> str:
-    """The call in a few words if its tool is or may be destructive, or else nothing."""
+    """Describe the call in a few words if its tool is or may be destructive. Otherwise return nothing."""
     params, tools = as_object(call.params), server.lists.get("tools")
     if call.method != CALL_TOOL or tools is None:
         return ""

@@ -1,4 +1,4 @@
-"""The help, made from the table of actions, and the About box."""
+"""Opens the help, which is made from the table of actions, and the About box."""
 
 import platform
 from importlib.metadata import version

@@ -1,4 +1,4 @@
-"""Ways to get a link to a browser, which is usually on another machine."""
+"""Passes a link to the user's browser, which is usually on another machine."""
 
 import asyncio
 import os
@@ -15,12 +15,14 @@ from coco_tui.util.text import sanitize
 
 
 class LinkActions:
+    """A mixin that lets a dialog copy, open or print its link."""
+
     host: Host
     link: str
 
     @property
     def hostname(self) -> str:
-        """In ASCII, so that a look-alike letter cannot pass for another."""
+        """The link's host in ASCII, so that a look-alike letter cannot pass for another."""
         try:
             return (urlsplit(self.link).hostname or "").encode("idna").decode() if is_url(self.link) else ""
         except ValueError:

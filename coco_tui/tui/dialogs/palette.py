@@ -1,4 +1,4 @@
-"""Every action and every server, by name."""
+"""Opens the command palette, which lists every action and every server."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""The queue of what servers are asking the user, across all servers."""
+"""Queues the questions that servers ask the user."""
 
 import asyncio
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,8 @@ _URL_ELICITATION_REQUIRED = -32042
 
 
 class RequestQueue:
+    """Shows the elicitation, sampling and sign-in requests of all servers, one dialog at a time."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self.waiting: list[RequestDialog] = []
@@ -29,7 +31,7 @@ class RequestQueue:
         from coco_tui.tui.dialogs import server_requests
 
         if method == SAMPLING:
-            kind: type[server_requests.ServerRequest] = server_requests.SamplingDialog
+            kind: type[server_requests.ServerRequestDialog] = server_requests.SamplingDialog
         else:
             kind = server_requests.UrlDialog if params.get("mode") == "url" else server_requests.FormDialog
         dialog, asker = kind(self._host, self._label(server), params), self._named(server)
@@ -90,7 +92,7 @@ class RequestQueue:
     def banner(self) -> Line | None:
         if not (self.waiting and self.is_postponed):
             return None
-        others = f", and {len(self.waiting) - 1} more wait" * (len(self.waiting) > 1)
+        others = f", and {len(self.waiting) - 1} more wait" if len(self.waiting) > 1 else ""
         text = f" ▲ {self.waiting[0].server} is waiting for your answer{others}. "
         return [(text, "warning", "answer"), (f"{key_for('answer')} opens it", "muted", "answer")]
 

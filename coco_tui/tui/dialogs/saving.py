@@ -11,7 +11,7 @@ from coco_tui.util import files
 
 
 def offer_file(host: Host, name: str, content: Callable[[], Iterable[bytes]], reason: str = "") -> None:
-    """`content` is called once a place is chosen, and what it gives is read in a thread."""
+    """Ask for a path, then call `content` and write what it yields from a thread."""
 
     async def write(path: Path) -> None:
         await asyncio.to_thread(files.write_atomically, path, content())

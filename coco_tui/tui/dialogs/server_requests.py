@@ -1,4 +1,4 @@
-"""Dialogs for what a server asks: a form, a page to visit, or a model's reply."""
+"""Defines the dialogs for what a server asks: a form, a page to visit, or a model's reply."""
 
 import asyncio
 from typing import Any, Protocol
@@ -37,7 +37,7 @@ class Queue(Protocol):
 
 
 class RequestDialog(Dialog):
-    """`esc` puts it aside with what was typed; only an explicit key answers."""
+    """A dialog whose answer is awaited. Closing it only postpones it, and keeps what was typed."""
 
     width = 84
     queue: Queue
@@ -70,7 +70,9 @@ class RequestDialog(Dialog):
         self.close()
 
 
-class ServerRequest(RequestDialog):
+class ServerRequestDialog(RequestDialog):
+    """A dialog for a server's request, which can also show the request's JSON."""
+
     is_modern = False
 
     def __init__(self, host: Host, server: str, params: JsonObject) -> None:
@@ -86,7 +88,9 @@ class ServerRequest(RequestDialog):
         self.host.open(ViewerDialog(self.host, "The server's request", payload_branch(self.params)))
 
 
-class _Elicitation(ServerRequest):
+class _ElicitationDialog(ServerRequestDialog):
+    """A dialog for an elicitation, which the user may decline or cancel."""
+
     @action("decline")
     def action_decline(self) -> None:
         self.reply({"action": "decline"})
@@ -96,7 +100,9 @@ class _Elicitation(ServerRequest):
         self.reply({"action": "cancel"})
 
 
-class FormDialog(_Elicitation):
+class FormDialog(_ElicitationDialog):
+    """Asks for the values of a form elicitation."""
+
     def __init__(self, host: Host, server: str, params: JsonObject) -> None:
         super().__init__(host, server, params)
         self._schema = params.get("requestedSchema")
@@ -136,7 +142,9 @@ class FormDialog(_Elicitation):
             self.reply({"action": "accept", "content": built.value})
 
 
-class UrlDialog(_Elicitation, LinkActions):
+class UrlDialog(_ElicitationDialog, LinkActions):
+    """Asks the user to visit the page of a URL elicitation."""
+
     row_count = 5
 
     def __init__(self, host: Host, server: str, params: JsonObject) -> None:
@@ -163,7 +171,9 @@ class UrlDialog(_Elicitation, LinkActions):
         self.reply({"action": "accept"})
 
 
-class SamplingDialog(ServerRequest):
+class SamplingDialog(ServerRequestDialog):
+    """Lets the user write the model's reply to a sampling request."""
+
     row_count = 7
 
     def __init__(self, host: Host, server: str, params: JsonObject) -> None:
@@ -179,7 +189,7 @@ class SamplingDialog(ServerRequest):
     def panel(self) -> Panel:
         limit = self.params.get("maxTokens")
         badges: list[Span] = [] if limit is None else [(f"at most {dumps(limit)} tokens", "muted")]
-        heading = [*self._heading, *[(f"{DEPRECATED}.", "faint")] * self.is_modern]
+        heading = [*self._heading, *([(f"{DEPRECATED}.", "faint")] if self.is_modern else [])]
         return Panel(
             f"{self.server} asks for a model's reply", self._editor, badges, self.queue_note, heading
         )

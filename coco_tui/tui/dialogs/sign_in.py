@@ -13,6 +13,8 @@ from coco_tui.tui.toolkit.widgets.pane import Panel
 
 
 class _Instructions(LineInput):
+    """An input line with the steps of the sign-in above it."""
+
     def __init__(self, url: str, redirect_uri: str, problem: str) -> None:
         super().__init__()
         scopes = " ".join(parse_qs(urlsplit(url).query).get("scope", ()))
@@ -30,6 +32,8 @@ class _Instructions(LineInput):
 
 
 class SignInDialog(RequestDialog, LinkActions):
+    """Shows the OAuth authorization link, and takes the redirect address if the callback fails."""
+
     def __init__(self, host: Host, server: str, url: str, redirect_uri: str, problem: str) -> None:
         super().__init__(host, server)
         self.link = url

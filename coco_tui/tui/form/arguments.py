@@ -1,4 +1,4 @@
-"""One set of arguments, seen as a form or as raw JSON."""
+"""Holds a call's arguments, which are edited as a form or as raw JSON."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -16,7 +16,7 @@ from coco_tui.util.text import sanitize_block
 
 
 class Arguments:
-    """Whichever of the two is showing holds the truth; the other catches up when it is shown."""
+    """A form and a raw editor for one value. The hidden one is brought up to date when it is shown."""
 
     def __init__(self, host: Host, schema: Json) -> None:
         self._host = host
@@ -51,7 +51,7 @@ class Arguments:
         return bool(self.raw.problem if self.is_raw else self.form.errors)
 
     def value(self) -> Json:
-        """What is on screen. If any of it does not parse, that is marked and nothing is given."""
+        """Return the value on screen. If part of it does not parse, mark that part and raise an error."""
         if self.is_raw:
             try:
                 return loads(self.raw.buffer.text) if self.raw.buffer.text.strip() else {}
@@ -65,7 +65,7 @@ class Arguments:
         return built.value
 
     def peek(self) -> Json:
-        """What is on screen, or None where it does not parse. Nothing is marked."""
+        """Return the value on screen, or None if it does not parse. Nothing is marked."""
         if not self.is_raw:
             built = self.form.form.build()
             return None if built.errors else built.value
@@ -85,7 +85,7 @@ class Arguments:
         return self.raw.buffer.text if self.is_raw else dumps(self.value(), indent=2)
 
     def take_text(self, text: str) -> None:
-        """Text that is not JSON is kept too, in the raw tab."""
+        """Replace the arguments with edited text. Text that is not JSON stays in the raw tab."""
         was_raw, self.raw, self.is_raw = self.is_raw, self._editor(text), True
         self._note_edit()
         self._raw_in_form = None
@@ -103,7 +103,7 @@ class Arguments:
         self.form.cursor = previous.form.cursor
 
     def draft(self) -> JsonObject:
-        """What is typed, also where it does not parse. It is empty if nothing is."""
+        """Return what is typed, including what does not parse. The draft is empty if nothing is typed."""
         if self.is_raw:
             return {"raw": self.raw.buffer.text} if self.raw.buffer.text.strip() else {}
         value, errors = self.form.form.build()

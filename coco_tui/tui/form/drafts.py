@@ -16,6 +16,8 @@ _NAME = r"(?<![\w.-])([\w.-]++)[\"']?\s*+[:=]"
 
 
 class _Form(NamedTuple):
+    """An open form whose draft is saved."""
+
     take: Callable[[], JsonObject]
     definition: JsonObject
     # As it was when the form was opened or last stored. An untouched form overwrites no other Coco's draft.

@@ -1,4 +1,4 @@
-"""The response pane's content: a running request, or what came of it."""
+"""Fills the response pane with a running request's progress, or with its outcome."""
 
 import asyncio
 import time
@@ -38,6 +38,8 @@ _BAR_WIDTH = 24
 
 
 class Response:
+    """The state of one detail's response pane: the running call, its outcome and the display mode."""
+
     def __init__(self, masker: Callable[[], Masker]) -> None:
         self._masker = masker
         # The outcome as it is on screen, and what masked it.
@@ -140,7 +142,7 @@ class Response:
             self._problems = problems
 
     def note_stderr(self, outcome: Outcome, text: str) -> None:
-        """An error's cause is often there alone."""
+        """Show the stderr of a failed call, which is often the only place that names the cause."""
         if outcome is self.outcome and outcome.reply and text.strip():
             self._stderr = text
             self._documents.pop(MODES[0], None)
@@ -162,8 +164,8 @@ class Response:
             STATUS_MARKS[outcome.status],
             (" " + " · ".join(str(fact) for fact in facts if fact), "muted"),
         ]
-        notes = [f"▲ Breaks the output schema: {'; '.join(self._problems)}"] * bool(self._problems)
-        notes += ["▲ The reply held a secret, which is masked."] * outcome.is_masked
+        notes = [f"▲ Breaks the output schema: {'; '.join(self._problems)}"] if self._problems else []
+        notes += ["▲ The reply held a secret, which is masked."] if outcome.is_masked else []
         corner = tabs(dict.fromkeys(self._modes, "response_mode"), mode) if self.has_modes else []
         heading = [*((note, "warning") for note in notes), *self._comparison_note()]
         return Panel(self._title, self._documents[mode], badges, corner, heading)

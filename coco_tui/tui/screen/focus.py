@@ -124,8 +124,8 @@ class PaneFocus:
 
     @action("taller")
     def action_taller(self) -> None:
-        self._layout.heighten(self.pane, 1)
+        self._layout.resize_height(self.pane, 1)
 
     @action("shorter")
     def action_shorter(self) -> None:
-        self._layout.heighten(self.pane, -1)
+        self._layout.resize_height(self.pane, -1)

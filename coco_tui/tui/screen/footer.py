@@ -1,4 +1,4 @@
-"""The lines at the top and the bottom of the screen."""
+"""Draws the footer: the key hints, or a passing message."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from coco_tui.tui.toolkit.lines import GAP, Line, paragraph, width_of
 MESSAGE_LINES = 2
 _MESSAGE_MARKS = {"error": "✕ ", "warning": "▲ ", "ok": "✓ "}
 _ALWAYS_IN_FOOTER = ("palette", "help")
-_EXPENDABILITY = {
+_DROP_ORDER = {
     **dict.fromkeys((*_ALWAYS_IN_FOOTER, "run", "cancel", "close", "toggle_log"), 0),
     **dict.fromkeys(("schema", "copy"), 2),
 }
@@ -29,7 +29,7 @@ class Message(NamedTuple):
 
 
 def footer_lines(host: Host, message: Message | None, width: int) -> list[Line]:
-    """A long message rises over what is above the footer."""
+    """Return the footer's lines. A long message takes more than one, and covers what is above."""
     if message:
         text, role = message
         lines = paragraph(
@@ -40,10 +40,10 @@ def footer_lines(host: Host, message: Message | None, width: int) -> list[Line]:
 
 
 def key_hints(host: Host, width: int) -> Line:
-    """The keys that work now, as many as fit. Those that the screen hints at elsewhere go first."""
+    """Return as many of the keys that work now as fit. Those that the screen shows elsewhere drop first."""
     targets, is_typing = host.targets(), host.rows.is_typing
     hints: dict[str, Line] = {}
-    expendability: dict[str, int] = {}
+    drop_order: dict[str, int] = {}
     for action in _LABELLED:
         key, bound = usable_key(action.id, is_typing), bind(action, targets)
         if key and bound and bound.label and (taken := bind_key(key, targets)) and taken.action is action:
@@ -54,10 +54,10 @@ def key_hints(host: Host, width: int) -> Line:
                 (f" {format_key(key, short=True)} ", key_role, action.id),
                 (f"{bound.label} ", label_role, action.id),
             ]
-            expendability[action.id] = 3 if bound.disabled_reason else _EXPENDABILITY.get(action.id, 1)
+            drop_order[action.id] = 3 if bound.disabled_reason else _DROP_ORDER.get(action.id, 1)
             if action.id in _LESS_NEEDED.get(host.wanted_pane, ()):
-                expendability[action.id] = 3
-    for action_id in sorted(hints, key=expendability.__getitem__)[::-1]:
+                drop_order[action.id] = 3
+    for action_id in sorted(hints, key=drop_order.__getitem__)[::-1]:
         if sum(map(width_of, hints.values())) > width:
             del hints[action_id]
     hints = dict(sorted(hints.items(), key=lambda each: each[0] not in ("run", "enter")))

@@ -1,4 +1,4 @@
-"""Where each pane is, given the terminal's size and the sizes that the user chose."""
+"""Computes where each pane is, from the terminal's size and the sizes that the user chose."""
 
 from collections.abc import Callable, Mapping
 
@@ -22,6 +22,8 @@ _LIST_SHARE = 0.58
 
 
 class PaneLayout:
+    """The regions of the panes, with the zoom and the sizes that are remembered between launches."""
+
     def __init__(self, chosen: JsonObject, remember: Callable[[JsonObject], None]) -> None:
         self._chosen = chosen
         self._remember = remember
@@ -53,7 +55,7 @@ class PaneLayout:
     def place(
         self, size: Size, focus: PaneName, panes: Mapping[PaneName, Panel], has_banner: bool
     ) -> dict[str, Region]:
-        """`panes` are those with something to show."""
+        """Return the region of each bar, and of each of `panes` that fits."""
         self._size = size
         width, height = size
         top, bottom = 1 + has_banner, max(height - 1, 2)
@@ -91,7 +93,7 @@ class PaneLayout:
                 width = int(clamp(self._choice(name, defaults[name]), _NARROWEST, widest))
                 regions[name], area = area.split_vertical(width)
         if "response" in panes:
-            share = self._choice("request", _fitting_share(area, focus, panes))
+            share = self._choice("request", _default_request_share(area, focus, panes))
             rows = clamp(
                 round(share * area.height), min(_SHORTEST, area.height), max(area.height - _SHORTEST, 1)
             )
@@ -121,15 +123,15 @@ class PaneLayout:
         if right_of in self.regions:
             self.drag(right_of, "left", self.regions[right_of].offset + Offset(columns, 0))
 
-    def heighten(self, pane: PaneName, rows: int) -> None:
+    def resize_height(self, pane: PaneName, rows: int) -> None:
         has_split = pane in ("request", "response") and "response" in self.regions
         lower = "response" if has_split else "log"
         if lower in self.regions:
             self.drag(lower, "top", self.regions[lower].offset + Offset(0, -rows if pane == lower else rows))
 
 
-def _fitting_share(area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> float:
-    """How much of the height the request takes, until the user chooses."""
+def _default_request_share(area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> float:
+    """Return the share of the height that the request takes until the user chooses one."""
     request, has_response = panes["request"], not isinstance(panes["response"].rows, EmptyRows)
     natural = request.natural_height(area.width) / area.height
     if isinstance(request.rows, EntryList):

@@ -1,4 +1,4 @@
-"""The one screen: places the panes, fills them from the desk, and moves the focus between them."""
+"""Defines the only Textual screen, which draws the navigator's panels into fixed widgets."""
 
 from textual.app import ComposeResult
 from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
@@ -18,7 +18,9 @@ _SETTLING_SECONDS = 0.1
 _LAYERS = {"dialog": 1, "footer": 2}
 
 
-class _Placed(Layout):
+class _FixedLayout(Layout):
+    """A Textual layout that puts each widget in the region computed for it."""
+
     name = "placed"
 
     def __init__(self) -> None:
@@ -37,6 +39,8 @@ class _Placed(Layout):
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
+    """Holds the five panes, the three bars and the dialog pane. No widget is added later."""
+
     DEFAULT_CSS = "MainScreen { overflow: hidden hidden; }"
 
     def __init__(self, host: Host, navigator: Navigator) -> None:
@@ -45,19 +49,19 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._navigator = navigator
         self.panes = {name: Pane(name) for name in PANES}
         self.bars = {name: LineWidget(name) for name in ("tabs", "banner", "footer")}
-        self.box = DialogPane("dialog")
+        self.dialog_pane = DialogPane("dialog")
         self.is_ready = False
         # Whether the first moments after launch are over, and with them any hurry.
         self.has_settled = False
         self.shown_rows: list[Rows] = []
-        self._placed = _Placed()
+        self._fixed_layout = _FixedLayout()
 
     @property
     def layout(self) -> Layout:
-        return self._placed
+        return self._fixed_layout
 
     def compose(self) -> ComposeResult:
-        yield from (*self.bars.values(), *self.panes.values(), self.box)
+        yield from (*self.bars.values(), *self.panes.values(), self.dialog_pane)
 
     def on_mount(self) -> None:
         self.is_ready = True
@@ -89,17 +93,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if host.dialogs:
             dialog = host.dialogs[-1]
             regions["dialog"] = region = dialog.region(size)
-            self.box.show_dialog(dialog.panel(), key_hints(host, region.width - 4), region.size)
-            self.shown_rows.append(self.box.rows)
+            self.dialog_pane.show_dialog(dialog.panel(), key_hints(host, region.width - 4), region.size)
+            self.shown_rows.append(self.dialog_pane.rows)
         footer = footer_lines(host, message, size.width)[: max(size.height - 1, 1)]
         regions["footer"] = regions["footer"].grow((len(footer) - 1, 0, 0, 0))
-        lines = {"tabs": [navigator.place.header(size.width)], "banner": [banner or []], "footer": footer}
+        lines = {"tabs": [navigator.workspace.header(size.width)], "banner": [banner or []], "footer": footer}
         for bar_name, bar in self.bars.items():
             ground = "page" if bar_name == "tabs" else "raised"
             bar.draw(
                 [WidgetRow(line, ground) for line in lines[bar_name]], Size(size.width, len(lines[bar_name]))
             )
-        if regions != self._placed.regions:
-            self._placed.regions = regions
+        if regions != self._fixed_layout.regions:
+            self._fixed_layout.regions = regions
             self._clear_arrangement_cache()
             self.refresh(layout=True)

@@ -1,4 +1,4 @@
-"""Changes how much the screen masks: nothing while secrets are revealed, and every secret in a picture."""
+"""Masks secrets in a line of spans, and defines the masker that reveals them."""
 
 import re
 
@@ -13,7 +13,7 @@ _TREE_ROW = re.compile(r'^(\W*[\w.-]+) (?=")')
 
 
 def masked_across_spans(line: Line, masker: Masker) -> Line:
-    """A name and its value are often spans of their own, and so is the character under the caret."""
+    """Mask secrets that cross spans, since a name, its value and the caret are often separate spans."""
     texts = [span[0][:_LONGEST_SPAN] for span in line]
     joined = "".join(texts)
     # A tree puts no colon between a name and its value.

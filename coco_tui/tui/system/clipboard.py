@@ -32,7 +32,7 @@ def open_copy_menu(host: Host, offers: Sequence[Copyable]) -> None:
 
 
 def copy(host: Host, text: str, what: str) -> None:
-    """Copies the text as it is: masking is the caller's choice."""
+    """Copy the text as it is. The caller decides whether to mask it."""
     data = text.encode(errors="backslashreplace")
     size = format_size(len(data))
     if len(data) > TERMINAL_BYTES:
@@ -50,7 +50,7 @@ def copy(host: Host, text: str, what: str) -> None:
 
 
 def _copy_through_tmux(data: bytes) -> bool:
-    """By default tmux drops a program's OSC 52, but passes on its own."""
+    """Copy with tmux's own command, since by default tmux drops a program's OSC 52."""
     with suppress(OSError, subprocess.SubprocessError):
         if os.environ.get("TMUX"):
             subprocess.run(

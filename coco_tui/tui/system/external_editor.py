@@ -17,20 +17,20 @@ async def page(host: Host, text: str) -> None:
     pager = os.environ.get("PAGER") or _first_installed("less", "more")
     path = _temporary_file(harmless, "value.txt")
     try:
-        if complaint := await _open(host, pager, path):
-            raise CocoError(complaint, "Set $PAGER to the program to use.")
+        if failure := await _open(host, pager, path):
+            raise CocoError(failure, "Set $PAGER to the program to use.")
     finally:
         shutil.rmtree(path.parent, ignore_errors=True)
 
 
 async def edit(host: Host, text: str, name: str) -> tuple[str, str]:
-    """Give the text as the user's editor left it, and a complaint if the editor failed after changing it."""
+    """Return the text as the user's editor left it, and an error if the editor failed after changing it."""
     variable = "VISUAL" if os.environ.get("VISUAL") else "EDITOR"
     editor = os.environ.get(variable) or _first_installed("nano", "vi")
     path = _temporary_file(text, name)
     before, is_kept = files.read_text(path), False
     try:
-        complaint = await _open(host, editor, path)
+        failure = await _open(host, editor, path)
         try:
             after = files.read_text(path)
         except CocoError as error:
@@ -39,9 +39,9 @@ async def edit(host: Host, text: str, name: str) -> tuple[str, str]:
     finally:
         if not is_kept:
             shutil.rmtree(path.parent, ignore_errors=True)
-    if complaint and after == before:
-        raise CocoError(complaint, f"Set ${variable} to the program to use.")
-    return after.removesuffix("\n"), complaint
+    if failure and after == before:
+        raise CocoError(failure, f"Set ${variable} to the program to use.")
+    return after.removesuffix("\n"), failure
 
 
 async def show_plainly(host: Host, line: str) -> None:
@@ -65,6 +65,6 @@ def _temporary_file(text: str, name: str) -> Path:
 
 
 async def _open(host: Host, program: str, path: Path) -> str:
-    """Run the program on the file, and give a complaint if it fails."""
+    """Run the program on the file, and give a failure if it fails."""
     code = await host.run_in_terminal(f"{program} {shlex.quote(str(path))}")
     return f"{program} exited with code {code}" if code else ""

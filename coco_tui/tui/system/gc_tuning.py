@@ -1,4 +1,4 @@
-"""When to collect garbage. A full collection walks every large result, and would hold the screen."""
+"""Schedules garbage collection, because a full one walks every large result and stalls the screen."""
 
 import gc
 import sys
@@ -13,6 +13,8 @@ _LARGE_HEAP = 5_000_000
 
 
 class GcScheduler:
+    """Runs full collections between keys, and only while they are cheap or memory has grown a lot."""
+
     def __init__(self) -> None:
         self._last = time.monotonic()
         self._survivors = 0
@@ -23,7 +25,7 @@ class GcScheduler:
         gc.enable()
         jsonvalue.after_large_parse[:] = [_promote]
 
-    def sweep_if_due(self) -> None:
+    def collect_if_due(self) -> None:
         if time.monotonic() - self._last > _EVERY_SECONDS:
             self._last = time.monotonic()
             if not _SMALL_HEAP < sys.getallocatedblocks() < max(_LARGE_HEAP, 2 * self._survivors):
@@ -32,6 +34,6 @@ class GcScheduler:
 
 
 def _promote() -> None:
-    """JSON has no cycles: this moves it to the oldest generation without a walk through it."""
+    """Move parsed JSON, which has no cycles, to the oldest generation without walking it."""
     gc.freeze()
     gc.unfreeze()

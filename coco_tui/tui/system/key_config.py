@@ -19,7 +19,7 @@ _EXAMPLE = 'Under [keys], write lines such as: run = ["ctrl+e", "f5"]'
 
 
 def key_named(word: str) -> str | None:
-    """Textual's name for a key that is not a character, if the word names one."""
+    """Return Textual's name for a key that is not a character, if the word names one."""
     name = _TEXTUAL_NAMES.get(word, word)
     return name if name in _NAMED_KEYS else None
 

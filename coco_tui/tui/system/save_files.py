@@ -1,4 +1,4 @@
-"""The ways out for what is on screen: the clipboard, a pager and files."""
+"""Saves text, binary content and JSON to files that the user names."""
 
 import mimetypes
 import re
@@ -12,7 +12,7 @@ from coco_tui.util.jsonvalue import dumps
 
 
 def safe_name(suggestion: str, suffix: str = "") -> str:
-    """A server's suggestion as a plain file name, which can neither leave a folder nor hide in it."""
+    """Turn a server's suggestion into a plain file name, which cannot leave a folder or be hidden."""
     last = re.split(r"[/\\]", unquote(re.split("[?#]", suggestion)[0]).rstrip("/"))[-1]
     stem = re.sub(r"[^\w.-]+", "-", last).strip(".-")[:60] or "coco"
     return stem if stem.lower().endswith(suffix) else stem + suffix

@@ -1,1 +1,1 @@
-"""The five views of a server: each is a list, and a detail for the selected entry."""
+"""The views, each of which is a list with a detail for the selected entry, and the sidebar."""

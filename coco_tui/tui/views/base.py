@@ -1,4 +1,4 @@
-"""A view is a list; a detail is what the panes beside it show of the selected entry."""
+"""Defines the base classes of views, which are lists, and of the details shown beside them."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -15,7 +15,7 @@ from coco_tui.tui.toolkit.widgets.pane import Panel
 
 
 class Detail:
-    """It takes actions from any pane."""
+    """Fills the request and response panes for one entry. It handles actions from any pane."""
 
     def upper(self) -> Panel:
         raise NotImplementedError
@@ -31,7 +31,7 @@ class Detail:
 
 
 class Page(Detail):
-    """Rows under a title, and nothing to run."""
+    """A detail that shows rows or a text under a title, and has nothing to run."""
 
     def __init__(self, title: str, rows: Rows | str) -> None:
         self._panel = Panel(title, EmptyRows(rows) if isinstance(rows, str) else rows)
@@ -41,6 +41,8 @@ class Page(Detail):
 
 
 class View:
+    """The content of one tab: a list of entries, and a detail for the selected one."""
+
     title: str
     entries: EntryList[Any]
     # Without a connection, the server's settings stand in for the detail.
@@ -62,8 +64,8 @@ class View:
         """A call has ended while this view is shown."""
 
 
-class Entry:
-    """A named detail, made when it is first shown. `obstacle` says why it cannot be used now."""
+class MenuEntry:
+    """A named detail that is made when it is first shown. `disabled_reason` says why it is unusable."""
 
     def __init__(
         self, title: str, make: Callable[[], Detail], disabled_reason: Callable[[], str] = str
@@ -76,18 +78,18 @@ class Entry:
     def detail(self) -> Detail:
         return self._make()
 
-    def forget(self) -> None:
+    def invalidate(self) -> None:
         vars(self).pop("detail", None)
 
 
 class MenuView(View):
-    """A fixed list of entries."""
+    """A view with a fixed list of entries."""
 
-    entries: EntryList[Entry]
+    entries: EntryList[MenuEntry]
 
-    def __init__(self, title: str, entries: Sequence[Entry]) -> None:
+    def __init__(self, title: str, entries: Sequence[MenuEntry]) -> None:
         self.title = title
-        self.all = {entry.title: entry for entry in entries}
+        self.by_title = {entry.title: entry for entry in entries}
         self.entries = EntryList(
             lambda query: filter_and_rank(entries, query, lambda entry: (entry.title, "")),
             _draw,
@@ -105,7 +107,7 @@ class MenuView(View):
         return entry.detail if entry else Page(self.title, "")
 
 
-def _draw(entry: Entry) -> Line:
+def _draw(entry: MenuEntry) -> Line:
     return [(entry.title, "faint" if entry.disabled_reason() else "text")]
 
 
@@ -114,7 +116,7 @@ def no_match_advice() -> str:
 
 
 def tabs(names: dict[str, str], chosen: str) -> list[Span]:
-    """`names` maps each tab to the action that a click on it runs."""
+    """Draw the small tabs in a pane's corner. `names` maps each to the action that a click runs."""
     spans: list[Span] = []
     for name, action in names.items():
         spans += [(" │ ", "rule"), (name, "chosen") if name == chosen else (name, "faint", action)]

@@ -1,4 +1,4 @@
-"""The Tools, Resources and Prompts views."""
+"""Defines the view that lists a server's tools, resources or prompts."""
 
 from collections.abc import Sequence
 
@@ -26,6 +26,8 @@ _DETAILS: dict[str, type[ItemDetail]] = {
 
 
 class CatalogView(View):
+    """Lists the primitives of one tab, and keeps a detail for each entry that was opened."""
+
     entries: EntryList[ListItem]
     needs_connection = True
 
@@ -63,11 +65,11 @@ class CatalogView(View):
             and self._server.is_connected
             and self._server.live.handshake_result.offers("resources")
         ):
-            items += [ANY_URI] * (len(self._listings) == len(self._kinds))
+            items += [ANY_URI] if len(self._listings) == len(self._kinds) else []
         if self._gone:
             items.insert(*self._gone)
         found = filter_and_rank(items, query, _searchable)
-        self.entries.empty_text = "Nothing matches the filter." if items else self._absence(brief=True)
+        self.entries.empty_text = "Nothing matches the filter." if items else self._empty_text(brief=True)
         return found
 
     def _draw(self, item: ListItem) -> Line:
@@ -76,15 +78,15 @@ class CatalogView(View):
         name = as_text(item.definition.get("name")) or item.key or "(unnamed)"
         if item.problem:
             return [("✕ ", "error"), (name, role)]
-        marks: Line = [(" {}", "faint")] * (item.kind == "resourceTemplates")
-        marks += [(" gone", "warning")] * self._is_gone(item)
+        marks: Line = [(" {}", "faint")] if item.kind == "resourceTemplates" else []
+        marks += [(" gone", "warning")] if self._is_gone(item) else []
         if (detail := self._details.get((item.kind, item.key))) and detail.response.is_running:
-            marks += [(" ◌", "warning")] * detail.response.is_slow
+            marks += [(" ◌", "warning")] if detail.response.is_slow else []
         if "resources" in self._kinds and (uris := self._uris_of(item) & server.subscribed):
             marks.append((" updated", "warning") if uris & self._updated else (" ◉", "accent"))
         return [
             (shorten_middle(name, self.entries.width - width_of(marks) - bool(marks)), role),
-            *[GAP] * bool(marks),
+            *([GAP] if marks else []),
             *marks,
         ]
 
@@ -97,13 +99,13 @@ class CatalogView(View):
         total = sum(len(listing.entries) for listing in listings)
         count = f"{self.entries.count:,}/{total:,}" if self.entries.query.text else f"{total:,}"
         is_faulty = any(listing.failure or listing.warning for listing in listings)
-        return [(count, "muted"), (" ▲" * is_faulty, "warning")] if listings else []
+        return [(count, "muted"), (" ▲" if is_faulty else "", "warning")] if listings else []
 
     def detail(self) -> Detail:
         item = self.entries.selected
         if item is None:
             is_filtered = self.entries.query.text
-            return Page(self.title, no_match_advice() if is_filtered else self._absence())
+            return Page(self.title, no_match_advice() if is_filtered else self._empty_text())
         key = item.kind, item.key + item.problem
         if key not in self._details or self._details[key].item.raw != item.raw:
             detail = _DETAILS.get(item.kind, ResourceDetail)(self._host, self._server, item)
@@ -116,8 +118,8 @@ class CatalogView(View):
                 detail.arguments.restore(draft)
             detail.on_run = lambda outcome: self._updated.discard(outcome.call.name or "")
             self._details[key] = detail
-        self._details[key].list_trouble = (
-            "▲ The server no longer lists this." if self._is_gone(item) else self._trouble()
+        self._details[key].list_warning = (
+            "▲ The server no longer lists this." if self._is_gone(item) else self._list_warning()
         )
         return self._details[key]
 
@@ -131,7 +133,7 @@ class CatalogView(View):
             raise CocoError(f"{self._server.label} lists no {PRIMITIVES[kind].noun} named {key}")
         return detail
 
-    def _trouble(self) -> str:
+    def _list_warning(self) -> str:
         return " ".join(
             f"▲ {PRIMITIVES[each.kind].list_method}: {each.failure.message}"
             if each.failure
@@ -140,7 +142,7 @@ class CatalogView(View):
             if each.failure or each.warning
         )
 
-    def _absence(self, brief: bool = False) -> str:
+    def _empty_text(self, brief: bool = False) -> str:
         server, noun = self._server, self.title.lower()
         if server.is_starting:
             return "Connecting…"
@@ -157,7 +159,7 @@ class CatalogView(View):
         return f"The server lists no {noun}. {key_for('reload')} asks again."
 
     def _reload(self) -> None:
-        """The selection never slides to a neighbour, which the next key would then run."""
+        """Reload the list. The selection never slides to a neighbour, which the next key would then run."""
         selected, self._gone = self.entries.selected, None
         is_whole = not any(listing.failure for listing in self._listings)
         if selected is None or selected is ANY_URI or not is_whole:

@@ -1,4 +1,4 @@
-"""How a contract changed, and which recorded calls that breaks."""
+"""Shows how a contract changed, and which recorded calls that breaks."""
 
 import asyncio
 
@@ -31,6 +31,8 @@ _METHODS = {"tools": CALL_TOOL, "prompts": GET_PROMPT}
 
 
 class ChangesDetail(ListDetail[Change | RefusedCall]):
+    """Lists the changes between two snapshots, and the recorded calls that would be refused."""
+
     title = "Changes"
 
     def __init__(
@@ -61,8 +63,9 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
 
     def heading(self) -> list[tuple[str, str]]:
         refused = sum(refusal.call.times for refusal in self._impact.refusals)
-        impact = f"{plural(refused, 'recorded call')}{' and more' * self._impact.truncated} would be refused."
-        return [(f"{self._caption}: {self._summary}.", "muted"), *[(impact, "error")] * bool(refused)]
+        more = " and more" if self._impact.truncated else ""
+        impact = f"{plural(refused, 'recorded call')}{more} would be refused."
+        return [(f"{self._caption}: {self._summary}.", "muted"), *([(impact, "error")] if refused else [])]
 
     def draw(self, entry: Change | RefusedCall) -> Line:
         if isinstance(entry, RefusedCall):
@@ -102,8 +105,11 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
             )
         words = [
             (entry.summary, "text"),
-            ("Unproven: no rule could clear it, and no example was confirmed." * entry.unproven, "warning"),
-            ("An agent reads this and acts on it." * entry.agent_follows, "warning"),
+            (
+                "Unproven: no rule could clear it, and no example was confirmed." if entry.unproven else "",
+                "warning",
+            ),
+            ("An agent reads this and acts on it." if entry.agent_follows else "", "warning"),
         ]
         example = "Example that is now possible" if entry.side == "output" else "Example that is now refused"
         values = {example: entry.example, "Before": entry.before, "After": entry.after}
@@ -144,7 +150,7 @@ class ChangesDetail(ListDetail[Change | RefusedCall]):
 
 
 def _field(change: Change) -> str:
-    """The argument or result field that changed, without the schema's keywords around it."""
+    """Name the argument or result field that changed, without the schema's keywords around it."""
     names, steps = [], iter(change.path[2:] if change.item else ())
     for step in steps:
         if step in ("properties", "arguments") and (name := next(steps, None)) is not None:

@@ -1,4 +1,4 @@
-"""One collection: its calls, and how they did when it last ran."""
+"""Shows, runs and edits a collection of saved calls."""
 
 import asyncio
 import os
@@ -50,6 +50,8 @@ class CollectionList(Protocol):
 
 
 class CollectionDetail(ListDetail[SavedCall]):
+    """Lists a collection's calls, with their results from the last run."""
+
     def __init__(self, host: Host, server: ManagedServer, view: CollectionList, name: str) -> None:
         super().__init__()
         self.title = name
@@ -58,14 +60,14 @@ class CollectionDetail(ListDetail[SavedCall]):
         self._view = view
         self._store = host.store
         self._collection = self._store.collections.get(name)
-        self._trials: dict[str, CallResult] = {}
+        self._results: dict[str, CallResult] = {}
         self._job: asyncio.Task[None] | None = None
         self.fill(
             self._collection.calls, f"It is empty. Select a call, and press {key_for('add_to_collection')}."
         )
 
     def _server_for(self, call: SavedCall) -> ManagedServer:
-        """Its own, if that is saved here. A file never starts a command unseen."""
+        """Return the call's own server if it is saved here. A file never starts a command unseen."""
         server_id = call.server_id
         if server_id is None and (name := saved_server_of(call.server)):
             server_id = self._store.servers.find(name).id
@@ -82,37 +84,39 @@ class CollectionDetail(ListDetail[SavedCall]):
         return list(dict.fromkeys(map(label, self._collection.calls)))
 
     def draw(self, entry: SavedCall) -> Line:
-        trial = self._trials.get(entry.name)
-        time = format_duration(trial.outcome.elapsed) if trial and trial.outcome else ""
+        result = self._results.get(entry.name)
+        time = format_duration(result.outcome.elapsed) if result and result.outcome else ""
         arguments = f" {dumps(entry.arguments)}" if entry.arguments else ""
-        mark = _MARKS[trial.verdict] if trial else ("· ", "faint")
+        mark = _MARKS[result.verdict] if result else ("· ", "faint")
         return [mark, (entry.name, "text"), (arguments, "faint"), GAP, (f" {time}", "muted")]
 
     def badges(self) -> list[Span]:
         return [("◌ running", "warning") if self._is_running else ("collection", "muted")]
 
     def heading(self) -> list[tuple[str, str]]:
-        if self._trials and not self._is_running:
-            return [(report.summary(list(self._trials.values())), "muted")]
+        if self._results and not self._is_running:
+            return [(report.summary(list(self._results.values())), "muted")]
         labels = self._server_labels
         return [(f"{key_for('run')} runs these in order on {', '.join(labels)}.", "muted")] if labels else []
 
     def describe(self, entry: SavedCall) -> Branch:
         sections = []
-        if trial := self._trials.get(entry.name):
-            if trial.problem:
+        if result := self._results.get(entry.name):
+            if result.problem:
                 sections.append(
-                    Section([("Failed", "error")], TextBranch(trial.problem), Node(trial.problem))
+                    Section([("Failed", "error")], TextBranch(result.problem), Node(result.problem))
                 )
-            if trial.stderr:
-                sections.append(Section([("Stderr", "strong")], TextBranch(trial.stderr), Node(trial.stderr)))
-            if trial.comparison:
+            if result.stderr:
                 sections.append(
-                    Section([("Against the saved result", "strong")], differences_branch(trial.comparison))
+                    Section([("Stderr", "strong")], TextBranch(result.stderr), Node(result.stderr))
+                )
+            if result.comparison:
+                sections.append(
+                    Section([("Against the saved result", "strong")], differences_branch(result.comparison))
                 )
         parts = {
             f"{entry.method} {entry.target}": entry.arguments or {},
-            "This run": trial and trial.outcome and answer_of(trial.outcome),
+            "This run": result and result.outcome and answer_of(result.outcome),
             "Saved result": entry.expected,
         }
         for title, value in parts.items():
@@ -144,7 +148,7 @@ class CollectionDetail(ListDetail[SavedCall]):
     def _start(self) -> None:
         if self._is_running:
             return
-        self._trials = {}
+        self._results = {}
         self._job = self._host.spawn(self._run())
 
     async def _run(self) -> None:
@@ -152,11 +156,11 @@ class CollectionDetail(ListDetail[SavedCall]):
             await server.ready()
             return server
 
-        async for trial in run_collection(self._collection, self._server_for, connect):
-            self._trials[trial.saved.name] = trial
+        async for result in run_collection(self._collection, self._server_for, connect):
+            self._results[result.saved.name] = result
             self.fill(self._collection.calls)
             self._host.repaint_soon()
-        self._host.say(f"{self.title}: {report.summary(list(self._trials.values()))}")
+        self._host.say(f"{self.title}: {report.summary(list(self._results.values()))}")
         self._view.refresh()
 
     @disabled_reason("cancel")
@@ -179,7 +183,7 @@ class CollectionDetail(ListDetail[SavedCall]):
 
     @property
     def _focused_call(self) -> str | None:
-        """None where the collection as a whole is meant."""
+        """The name of the focused call, or None if the whole collection is meant."""
         call = self.rows.selected
         return call.name if call and self._host.wanted_pane != "list" else None
 

@@ -1,4 +1,4 @@
-"""What the last look at a server's contract showed, in a line."""
+"""Describes in one line whether a server's contract has changed."""
 
 from coco_tui.store.contract_history import ContractStatus
 from coco_tui.tui.toolkit.keys import key_for
@@ -8,7 +8,7 @@ from coco_tui.util.text import format_timestamp
 _TONES = {"breaking": "error", "compatible": "warning"}
 
 
-def quiet_note(contract_status: ContractStatus) -> str:
+def status_note(contract_status: ContractStatus) -> str:
     if contract_status.kind == "first":
         return (
             "First connect: contract recorded"
@@ -21,8 +21,10 @@ def quiet_note(contract_status: ContractStatus) -> str:
 
 
 def caption(contract_status: ContractStatus) -> str:
-    other = f" (when it was asked as another client: {contract_status.other_client})" * bool(
-        contract_status.other_client
+    other = (
+        f" (when it was asked as another client: {contract_status.other_client})"
+        if contract_status.other_client
+        else ""
     )
     return f"Since {format_timestamp(contract_status.last_seen)}{other}"
 

@@ -1,4 +1,4 @@
-"""What can be changed or tried on a live session: roots, the log level and ping."""
+"""Defines the details that set a live session's roots and log level, or ping it."""
 
 from typing import Any
 
@@ -24,8 +24,8 @@ def roots_disabled_reason(server: ManagedServer) -> str:
     )
 
 
-class _Setting(Detail):
-    """One field of the server's settings, which takes effect without a reconnect."""
+class _LiveSettingDetail(Detail):
+    """Edits one of the server's settings that takes effect without a reconnect."""
 
     title: str
     name: str
@@ -92,7 +92,9 @@ class _Setting(Detail):
         self._host.spawn(apply())
 
 
-class RootsDetail(_Setting):
+class RootsDetail(_LiveSettingDetail):
+    """Edits the roots that Coco gives the server."""
+
     title, name = "Roots", "roots"
     schema = {"type": "array", "items": {"type": "string", "description": "A folder or a URI."}}  # noqa: RUF012
     explanation = "The folders that the server sees when it asks for roots."
@@ -105,7 +107,9 @@ class RootsDetail(_Setting):
         return roots_disabled_reason(self.server)
 
 
-class LogLevelDetail(_Setting):
+class LogLevelDetail(_LiveSettingDetail):
+    """Sets the level of the server's log messages."""
+
     title, name = "Log level", "log_level"
     schema = {"enum": list(LOG_LEVELS)}  # noqa: RUF012
     explanation = "The least severe messages that the server should send to the log."
@@ -123,6 +127,8 @@ class LogLevelDetail(_Setting):
 
 
 class PingDetail(RunnableDetail):
+    """Pings the server."""
+
     def upper(self) -> Panel:
         disabled_reason = self.server.disabled_reason(Feature.PING)
         return Panel(

@@ -1,4 +1,4 @@
-"""The History view: a server's collections, and every call that was made to it."""
+"""Defines the History view, which lists the collections and every call made to a server."""
 
 import asyncio
 from array import array
@@ -37,8 +37,8 @@ Key = str | int
 _SEARCHER = ThreadPoolExecutor(1)
 
 
-class _Keys(Sequence[Key]):
-    """Collections, then calls, without a list of objects for each."""
+class _HistoryKeys(Sequence[Key]):
+    """The collections' names followed by the calls' ids, without an object for each call."""
 
     def __init__(self, names: list[str], ids: "array[int]") -> None:
         self.names, self.ids = names, ids
@@ -59,7 +59,9 @@ class _Keys(Sequence[Key]):
 
 
 class _HistoryList(EntryList[Key]):
-    entries: _Keys
+    """The history's list, whose filter searches the database."""
+
+    entries: _HistoryKeys
     search: Callable[[], object]
 
     def on_query(self, text: str) -> None:
@@ -77,6 +79,8 @@ class _HistoryList(EntryList[Key]):
 
 
 class HistoryView(View):
+    """Lists the collections and recorded calls, and compares or deletes calls."""
+
     title = "History"
     entries: _HistoryList
 
@@ -84,7 +88,7 @@ class HistoryView(View):
         self._host = host
         self._server = server
         self._store = host.store
-        self._found = _Keys([], array("q"))
+        self._found = _HistoryKeys([], array("q"))
         self._search: asyncio.Task[None] | None = None
         self._summary = lru_cache(maxsize=256)(self._store.calls.summary)
         self._sizes: dict[str, int] = {}
@@ -108,14 +112,14 @@ class HistoryView(View):
             ids = await asyncio.wrap_future(_SEARCHER.submit(store.calls.ids, server_id, query))
             self._sizes = store.collections.sizes()
             names = [name for name in self._sizes if query.strip().lower() in name.lower()]
-            has_news = ids[:1] != self._found.ids[:1]
-            self._found = _Keys(names, ids)
+            has_new_call = ids[:1] != self._found.ids[:1]
+            self._found = _HistoryKeys(names, ids)
             self.entries.empty_text = "Nothing matches the filter." if query else "No calls yet."
             self.entries.reload()
             if select is not None:
                 self._shown = None
                 self.entries.select(select)
-            elif to_newest and has_news and ids:
+            elif to_newest and has_new_call and ids:
                 self.entries.select(ids[0])
 
         if self._search:
@@ -156,7 +160,7 @@ class HistoryView(View):
                     (
                         CollectionDetail(host, server, self, key)
                         if isinstance(key, str)
-                        else RecordedDetail(host, server, self, key)
+                        else RecordedCallDetail(host, server, self, key)
                     ),
                 )
             except CocoError as error:
@@ -228,7 +232,9 @@ class HistoryView(View):
         self._host.confirm("Clear the history?", question, "Clear it", lambda: self._host.spawn(clear()))
 
 
-class RecordedDetail(RunnableDetail):
+class RecordedCallDetail(RunnableDetail):
+    """Shows a recorded call and its response, and replays it."""
+
     def __init__(self, host: Host, server: ManagedServer, view: HistoryView, call_id: int) -> None:
         super().__init__(host, server)
         self._view = view
@@ -281,11 +287,11 @@ class RecordedDetail(RunnableDetail):
             self.send(call)
 
     async def examine(self, outcome: Outcome) -> None:
-        """The replay is a call of its own, so it takes the selection, and this entry stays as it was."""
+        """Select the replay, which is a call of its own, and compare it with the recorded one."""
         is_shown = self.host.is_shown(self)
         await asyncio.wait([self._view.refresh(to_newest=is_shown)])
         detail = self._view.detail()
-        if isinstance(detail, RecordedDetail) and is_shown:
+        if isinstance(detail, RecordedCallDetail) and is_shown:
             await detail.response.compare_with(self._recorded, "the replayed call")
 
     @action("open_in_form")

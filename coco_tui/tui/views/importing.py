@@ -1,4 +1,4 @@
-"""Brings in the servers that other clients know."""
+"""Imports servers from other clients' configs."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ from coco_tui.util.text import plural
 
 
 class ImportListDetail(ListDetail[Candidate | Problem]):
-    """Every usable server starts out ticked."""
+    """Lists the servers that can be imported. Every usable one starts out ticked."""
 
     title = "Import servers"
 
@@ -119,6 +119,8 @@ class ImportListDetail(ListDetail[Candidate | Problem]):
 
 
 class PasteConfigDetail(Detail):
+    """Reads a pasted config, or the file at a typed path."""
+
     def __init__(self, host: Host, then: Callable[[ImportScan], None]) -> None:
         self._host = host
         self._then = then

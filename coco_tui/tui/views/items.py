@@ -1,4 +1,4 @@
-"""What the detail of a tool, resource, template or prompt has in common: a form that runs."""
+"""Defines the base of the details for tools, resources, templates and prompts."""
 
 import asyncio
 import re
@@ -37,11 +37,13 @@ def _words(text: str) -> set[str]:
 
 
 class ItemDetail(RunnableDetail):
+    """Shows a listed item's form or definition, validates the arguments and sends the call."""
+
     def __init__(self, host: Host, server: ManagedServer, item: ListItem) -> None:
         super().__init__(host, server)
         self.item = item
         # What went wrong in reading the list that it came from.
-        self.list_trouble = ""
+        self.list_warning = ""
         self.arguments = self._blank_arguments()
         # What was typed before a load or a clear replaced it.
         self._replaced: Arguments | None = None
@@ -96,7 +98,7 @@ class ItemDetail(RunnableDetail):
         tab = "Schema" if self._shows_definition else "Raw" if arguments.is_raw else "Form"
         troubles = [
             (self.item.problem and f"✕ Malformed: {self.item.problem}.", "error"),
-            (self.list_trouble, "warning"),
+            (self.list_warning, "warning"),
         ]
         heading = troubles if self._shows_definition else [*troubles, *self.heading()]
         return Panel(
@@ -140,23 +142,23 @@ class ItemDetail(RunnableDetail):
         from coco_tui.tui.system.external_editor import edit
 
         async def edit_text(text: str) -> None:
-            edited, complaint = await edit(self.host, text, "arguments.json")
-            if complaint:
-                self.latest._offer_edit(edited, complaint)
+            edited, failure = await edit(self.host, text, "arguments.json")
+            if failure:
+                self.latest._offer_edit(edited, failure)
             else:
                 self.latest.arguments.take_text(edited)
 
         self._show_arguments()
         self.host.spawn(edit_text(self.arguments.text()))
 
-    def _offer_edit(self, text: str, complaint: str) -> None:
-        """An editor fails both to abandon an edit and for reasons of its own, so the user decides."""
+    def _offer_edit(self, text: str, failure: str) -> None:
+        """Ask whether to use the edit, since a failed editor may or may not have abandoned it."""
         edited = self._replaced = Arguments(self.host, self.schema)
         edited.is_raw = self.arguments.is_raw
         # Text that is not JSON is marked in the raw tab.
         with suppress(CocoError):
             edited.take_text(text)
-        question = f"{complaint}, but saved changes. If you cancel, {key_for('undo')} still brings them in."
+        question = f"{failure}, but saved changes. If you cancel, {key_for('undo')} still brings them in."
         self.host.confirm("Use the edit?", question, "Use it", lambda: self.latest.action_undo())
 
     @action("clear_arguments")
@@ -188,7 +190,7 @@ class ItemDetail(RunnableDetail):
             self.response.outdate()
 
     def take_over(self, previous: "ItemDetail") -> None:
-        """From the detail of the same item, before its definition changed."""
+        """Keep the response and the arguments of the item's detail from before its definition changed."""
         self.response, previous._successor = previous.response, self
         if previous._replaced:
             self._replaced = self._blank_arguments()

@@ -1,4 +1,4 @@
-"""What the specification, and popular clients, have to say on a server's contract."""
+"""Shows where a server's contract breaks the specification or popular clients' limits."""
 
 import asyncio
 
@@ -18,6 +18,8 @@ from coco_tui.util.text import format_size, plural
 
 
 class LintDetail(ListDetail[Finding | DefinitionSize]):
+    """Lists the lint findings, and the size of each definition."""
+
     title = "Lint"
 
     def __init__(self, host: Host, server: ManagedServer) -> None:

@@ -1,4 +1,4 @@
-"""A detail that is a list, with the selected entry spelled out beneath it."""
+"""Defines the base of the details that are lists themselves."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
@@ -15,26 +15,30 @@ T = TypeVar("T")
 
 
 class _Entries(EntryList[T]):
+    """The rows of a `ListDetail`, with its column header above them."""
+
     always_shows_filter = False
 
     def __init__(
         self,
-        browser: "ListDetail[T]",
+        owner: "ListDetail[T]",
         source: Callable[[str], Sequence[T]],
         identity: Callable[[T], Hashable],
     ) -> None:
-        super().__init__(source, browser.draw, identity)
-        self._browser = browser
+        super().__init__(source, owner.draw, identity)
+        self._owner = owner
 
     def above(self) -> list[Line]:
-        header = self._browser.header()
+        header = self._owner.header()
         return [*super().above(), header] if header and self.count else super().above()
 
     def advance_work(self) -> bool:
-        return self._browser.advance_work()
+        return self._owner.advance_work()
 
 
 class ListDetail(Detail, Generic[T]):
+    """Shows a list in the upper pane, and describes the selected entry in the lower one."""
+
     title: str
     lower_title = "Detail"
 
@@ -56,7 +60,7 @@ class ListDetail(Detail, Generic[T]):
         return []
 
     def header(self) -> Line:
-        """The names of its columns, if it has any."""
+        """Return the line that names the columns, if there are any."""
         return []
 
     def advance_work(self) -> bool:

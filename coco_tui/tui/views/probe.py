@@ -1,4 +1,4 @@
-"""The connection debugger: the way to an HTTP server, one step at a time."""
+"""Shows the connection debugger, which checks the way to an HTTP server step by step."""
 
 import asyncio
 from contextlib import aclosing
@@ -22,7 +22,9 @@ _STAGES = list(Stage)
 _ROLES = {Verdict.PASSED: "ok", Verdict.WARNING: "warning", Verdict.FAILED: "error", Verdict.SKIPPED: "faint"}
 
 
-class _Steps(Rows):
+class _StepRows(Rows):
+    """One row for each step of the debugger, with its verdict."""
+
     keeps_selection = True
     count = len(_STAGES)
 
@@ -46,10 +48,12 @@ class _Steps(Rows):
 
 
 class ProbeDetail(Detail):
+    """Runs the connection debugger, and shows what each step sent and received."""
+
     def __init__(self, host: Host, server: ManagedServer) -> None:
         self._host = host
         self._server = server
-        self._rows = _Steps()
+        self._rows = _StepRows()
         self._documents: dict[int, TreeRows] = {}
         self._job: asyncio.Task[None] | None = None
 
@@ -114,11 +118,14 @@ def _report(step: ProbeStep) -> SectionsBranch:
     )
     sections = [Section([("Finding", "strong")], summary, Node(f"{step.finding}\n{step.advice}".strip()))]
     for exchange in step.exchanges:
-        halves = [(f"→ {exchange.request_text}", "muted"), (f"← {exchange.reply_text}", "text")]
+        messages = [(f"→ {exchange.request_text}", "muted"), (f"← {exchange.reply_text}", "text")]
         whole = Node(f"{exchange.request_text}\n\n{exchange.reply_text}")
         sections.append(
             Section(
-                [(exchange.headline, "key")], ParagraphsBranch(halves), whole, step.verdict is Verdict.FAILED
+                [(exchange.headline, "key")],
+                ParagraphsBranch(messages),
+                whole,
+                step.verdict is Verdict.FAILED,
             )
         )
     return SectionsBranch(sections)

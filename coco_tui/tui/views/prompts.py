@@ -1,4 +1,4 @@
-"""The detail of a prompt, and the completion that templates share with it."""
+"""Defines the detail of a prompt, and the argument completion that templates share."""
 
 from functools import cached_property
 
@@ -12,6 +12,8 @@ from coco_tui.util.jsonvalue import Json, JsonObject
 
 
 class CompletingDetail(ItemDetail):
+    """An item's detail whose fields the server can complete."""
+
     @property
     def reference(self) -> JsonObject:
         raise NotImplementedError
@@ -48,6 +50,8 @@ class CompletingDetail(ItemDetail):
 
 
 class PromptDetail(CompletingDetail):
+    """Shows a prompt's arguments as a form, and gets the prompt."""
+
     @cached_property
     def schema(self) -> Json:
         return prompt_schema(self.item.raw)

@@ -1,4 +1,4 @@
-"""The detail of a resource, a template or any URI."""
+"""Defines the details of resources and resource templates."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -22,6 +22,8 @@ ANY_URI = ListItem(
 
 
 class ResourceDetail(ItemDetail):
+    """Reads a listed resource or a typed URI, and subscribes to it."""
+
     @cached_property
     def subscribed(self) -> set[str]:
         """Every URI that was subscribed to from here."""
@@ -88,6 +90,8 @@ class ResourceDetail(ItemDetail):
 
 
 class TemplateDetail(ResourceDetail, CompletingDetail):
+    """Shows a template's variables as a form, and reads the resource that they name."""
+
     @cached_property
     def schema(self) -> Json:
         return template_schema(self.item.key)

@@ -1,4 +1,4 @@
-"""A detail that sends a request and shows its response."""
+"""Defines the base of the details that send a request."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -21,6 +21,8 @@ _TICK = 0.1
 
 
 class RunnableDetail(Detail):
+    """Sends a request in the background, and shows its progress and response in the lower pane."""
+
     def __init__(self, host: Host, server: ManagedServer) -> None:
         self.host = host
         self.server = server
@@ -41,7 +43,7 @@ class RunnableDetail(Detail):
     def disabled_reason_run(self) -> str:
         if self.response.is_running:
             return f"It is still running; {key_for('cancel')} cancels it"
-        return f"Not connected; {key_for('reconnect')} connects" * self.server.is_offline
+        return f"Not connected; {key_for('reconnect')} connects" if self.server.is_offline else ""
 
     @action("run")
     def action_run(self) -> None:
@@ -89,7 +91,7 @@ class RunnableDetail(Detail):
         exchange: Callable[[], Coroutine[Any, Any, Outcome | None]],
         earlier: Outcome | None = None,
     ) -> None:
-        """`exchange` gives None where it decided to send nothing. The outcome is compared with `earlier`."""
+        """Run `exchange`, which returns None if it sent nothing, and compare the outcome with `earlier`."""
         response, host = self.response, self.host
         first_record = self.server.log.lines
 

@@ -29,6 +29,8 @@ _SCHEMA = {
 
 
 class SendRawDetail(RunnableDetail):
+    """Edits and sends a raw request, notification or frame."""
+
     def __init__(self, host: Host, server: ManagedServer) -> None:
         super().__init__(host, server)
         self._arguments = Arguments(host, _SCHEMA)
@@ -96,7 +98,7 @@ class SendRawDetail(RunnableDetail):
 
 
 def _refuse_mask(text: str) -> None:
-    """A draft comes back with its secrets masked."""
+    """Refuse text that holds a masked secret, as a restored draft may."""
     if MASK in text:
         raise CocoError(f"Not sent: {MASK} stands for a secret", "Type the real value.")
 

@@ -1,4 +1,4 @@
-"""The Server view: what was agreed, and the controls of a live session."""
+"""Defines the Server view, with the handshake, the contract's pages and the session's controls."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -15,8 +15,8 @@ from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.text import KeyValueBranch, ParagraphsBranch, TextBranch
-from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
-from coco_tui.tui.views.contract_banner import caption, quiet_note
+from coco_tui.tui.views.base import Detail, MenuEntry, MenuView, Page
+from coco_tui.tui.views.contract_banner import caption, status_note
 from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_disabled_reason
 from coco_tui.tui.views.send_raw import SendRawDetail
 from coco_tui.util.jsonvalue import as_text
@@ -30,6 +30,8 @@ _TRANSPORTS = {"stdio": "stdio", "http": "streamable HTTP", "sse": "HTTP+SSE (de
 
 
 class ServerView(MenuView):
+    """The menu of the Server tab."""
+
     def __init__(
         self,
         host: Host,
@@ -40,27 +42,27 @@ class ServerView(MenuView):
         self._host = host
         self._server = server
         self._pages = [
-            Entry("Overview", self._overview),
-            Entry("Handshake", lambda: self._page("Handshake", _handshake)),
+            MenuEntry("Overview", self._overview),
+            MenuEntry("Handshake", lambda: self._page("Handshake", _handshake)),
         ]
         self._contract = [
-            Entry(CHANGES, self._changes),
-            Entry("Timeline", self._timeline),
-            Entry(LINT, self._lint),
+            MenuEntry(CHANGES, self._changes),
+            MenuEntry("Timeline", self._timeline),
+            MenuEntry(LINT, self._lint),
         ]
         self._contract_status = server.history_recorder.contract_status
         controls = [
-            Entry(STATS, stats),
-            Entry("Roots", lambda: RootsDetail(host, server), lambda: roots_disabled_reason(server)),
-            Entry(
+            MenuEntry(STATS, stats),
+            MenuEntry("Roots", lambda: RootsDetail(host, server), lambda: roots_disabled_reason(server)),
+            MenuEntry(
                 "Log level",
                 lambda: LogLevelDetail(host, server),
                 lambda: server.disabled_reason(Feature.LOG_LEVEL),
             ),
-            Entry(PING, lambda: PingDetail(host, server), lambda: server.disabled_reason(Feature.PING)),
-            Entry(SEND_RAW, lambda: SendRawDetail(host, server)),
-            Entry(PROBE, lambda: _probe_detail(host, server), lambda: http_disabled_reason(server)),
-            Entry(SETTINGS, settings),
+            MenuEntry(PING, lambda: PingDetail(host, server), lambda: server.disabled_reason(Feature.PING)),
+            MenuEntry(SEND_RAW, lambda: SendRawDetail(host, server)),
+            MenuEntry(PROBE, lambda: _probe_detail(host, server), lambda: http_disabled_reason(server)),
+            MenuEntry(SETTINGS, settings),
         ]
         super().__init__("Server", [*self._pages, *self._contract, *controls])
 
@@ -76,16 +78,16 @@ class ServerView(MenuView):
         page = self._page("Overview", _overview)
 
         async def add_sign_in() -> None:
-            standing = await server.account.standing()
+            sign_in_status = await server.account.standing()
             if server.is_connected and isinstance(rows := page.upper().rows, TreeRows):
-                rows.set_root(_overview(server, standing))
+                rows.set_root(_overview(server, sign_in_status))
 
         if server.is_connected and server.is_signed_in:
             self._host.spawn(add_sign_in())
         return page
 
     def on_shown(self) -> None:
-        self.all["Overview"].forget()
+        self.by_title["Overview"].invalidate()
 
     def _changes(self) -> Detail:
         from coco_tui.tui.views.changes import ChangesDetail
@@ -100,7 +102,7 @@ class ServerView(MenuView):
                 caption(contract_status),
             )
         state = (
-            f"{quiet_note(contract_status)}."
+            f"{status_note(contract_status)}."
             if contract_status
             else "Each connect is compared with the one before."
         )
@@ -110,7 +112,7 @@ class ServerView(MenuView):
         from coco_tui.tui.views.timeline import TimelineDetail
 
         def show(changes: Detail) -> None:
-            self.all[CHANGES].detail = changes
+            self.by_title[CHANGES].detail = changes
             self.show(CHANGES)
 
         return TimelineDetail(self._host, self._server, show)
@@ -123,16 +125,16 @@ class ServerView(MenuView):
     def on_change(self, change: ConnectionEvent, text: str) -> None:
         if change in (ConnectionEvent.STATE, ConnectionEvent.WARNING):
             for page in self._pages:
-                page.forget()
+                page.invalidate()
         if change is ConnectionEvent.WARNING:
-            self.all[LINT].forget()
+            self.by_title[LINT].invalidate()
         if (
             change is ConnectionEvent.CONTRACT
             and self._server.history_recorder.contract_status is not self._contract_status
         ):
             self._contract_status = self._server.history_recorder.contract_status
             for entry in self._contract:
-                entry.forget()
+                entry.invalidate()
 
 
 def _probe_detail(host: Host, server: ManagedServer) -> Detail:
@@ -141,7 +143,7 @@ def _probe_detail(host: Host, server: ManagedServer) -> Detail:
     return ProbeDetail(host, server)
 
 
-def _overview(server: ManagedServer, standing: "SignInStatus | None" = None) -> Branch:
+def _overview(server: ManagedServer, sign_in_status: "SignInStatus | None" = None) -> Branch:
     session, mask = server.live, server.masker.value
     handshake_result, transport = session.handshake_result, session.channel.transport
     info, spec = mask(handshake_result.server_info), masked(server.spec)
@@ -154,8 +156,8 @@ def _overview(server: ManagedServer, standing: "SignInStatus | None" = None) -> 
         "Transport": _TRANSPORTS[transport.kind],
         "URL" if spec.url else "Command": spec.address,
         "Session id": transport.session_id or no_session,
-        **({"Signed in": str(standing)} if standing else {}),
-        "Secrets": _secrets(server, standing),
+        **({"Signed in": str(sign_in_status)} if sign_in_status else {}),
+        "Secrets": _secrets(server, sign_in_status),
         **({"Subscribed": "\n".join(sorted(server.subscribed))} if server.subscribed else {}),
         **({"Watching": ", ".join(spec.watch)} if server.is_watching else {}),
     }
@@ -170,8 +172,8 @@ def _overview(server: ManagedServer, standing: "SignInStatus | None" = None) -> 
     return SectionsBranch(sections)
 
 
-def _secrets(server: ManagedServer, standing: "SignInStatus | None") -> str:
-    places = {standing.location} if standing else set()
+def _secrets(server: ManagedServer, sign_in_status: "SignInStatus | None") -> str:
+    places = {sign_in_status.location} if sign_in_status else set()
     if server.saved.has_secrets:
         places.add(server.history_recorder.store.secrets.location(server.saved.secret_key))
     if places:
@@ -181,11 +183,11 @@ def _secrets(server: ManagedServer, standing: "SignInStatus | None") -> str:
 
 def _handshake(server: ManagedServer) -> Branch:
     handshake_result = server.live.handshake_result
-    halves = {
+    messages = {
         f"→ {handshake_result.request['method']}": handshake_result.request,
         "← result": handshake_result.reply,
     }
-    shown = {title: server.masker.value(message) for title, message in halves.items()}
+    shown = {title: server.masker.value(message) for title, message in messages.items()}
     return SectionsBranch(
         [Section([(title, "strong")], payload_branch(each), Node(each)) for title, each in shown.items()]
     )

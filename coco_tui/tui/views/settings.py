@@ -1,4 +1,4 @@
-"""The form that adds or edits a server, and the reason why it is not connected."""
+"""Shows the form that adds or edits a server, and why the server is not connected."""
 
 import asyncio
 from dataclasses import replace
@@ -33,7 +33,7 @@ _LIVE_SETTINGS = ("roots", "log_level", "meta", "timeout", "max_time", "watch")
 
 
 class SettingsDetail(Detail):
-    """Stored secrets show as seals, which keep their meaning wherever they are moved."""
+    """Edits a server's settings. Stored secrets appear as placeholders, which can be moved."""
 
     def __init__(self, host: Host, server: ManagedServer | None) -> None:
         self._host = host
@@ -190,6 +190,8 @@ class SettingsDetail(Detail):
             host.go_to(saved, connect=connect)
         if not connect:
             later = (
-                ". Roots, log level, _meta and timeouts apply now; the rest on reconnect" * saved.is_connected
+                ". Roots, log level, _meta and timeouts apply now; the rest on reconnect"
+                if saved.is_connected
+                else ""
             )
             host.say(f"Saved{later}", "ok")

@@ -1,4 +1,4 @@
-"""A server's settings as a form: its schema, and the way from settings to its values and back."""
+"""Defines the schema of the settings form, and converts between its values and a `ServerSpec`."""
 
 import os
 from dataclasses import fields, replace
@@ -131,7 +131,7 @@ def settings_schema(is_http: bool) -> JsonObject:
 
 
 def form_values(spec: ServerSpec) -> JsonObject:
-    """Only what differs from the defaults."""
+    """Return the form's values for the settings that differ from the defaults."""
     flat: JsonObject = {
         name: list(value) if isinstance(value, tuple) else value for name, value in spec.to_json().items()
     }
@@ -154,7 +154,7 @@ def form_values(spec: ServerSpec) -> JsonObject:
 
 
 def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
-    """`values` fit the schema. What the form does not show is kept from `previous`."""
+    """Build settings from valid `values`. What the form does not show is kept from `previous`."""
     flat = values | values.get("network", {}) | values.get("client", {}) | values.get("timeouts", {})
     address = flat[ADDRESS].strip()
     oauth = {
@@ -182,5 +182,5 @@ def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
 
 
 def _path(text: str) -> str:
-    """A placeholder of an imported server is left for connect time."""
+    """Resolve a typed path. An imported server's placeholder is left until it connects."""
     return text if not text or text.startswith(("$", "{")) else os.path.abspath(os.path.expanduser(text))

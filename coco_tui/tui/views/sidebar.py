@@ -1,4 +1,4 @@
-"""The list of servers, and what can be done to the selected one."""
+"""Shows the saved servers at the left of the screen."""
 
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.tui.copyables import config_copyables
@@ -10,6 +10,8 @@ from coco_tui.tui.views.tab_bar import STATE_MARKS
 
 
 class Sidebar(EntryList[ManagedServer]):
+    """Lists the saved servers, each with its connection state."""
+
     always_shows_filter = False
     double_click_action = "enter"
 

@@ -1,4 +1,4 @@
-"""Counts and latencies of a log, with a histogram for each method and tool."""
+"""Shows a log's counts and latencies, with a histogram for each method and tool."""
 
 import math
 import time
@@ -21,7 +21,9 @@ _BAR_WIDTH = 26
 _WIDE = 66
 
 
-class _Row(NamedTuple):
+class _StatsRow(NamedTuple):
+    """The figures of one method, tool or notification."""
+
     name: str
     total: int
     errors: int | None = None
@@ -29,12 +31,14 @@ class _Row(NamedTuple):
     bars: tuple[HistogramBucket, ...] = ()
 
     @classmethod
-    def of(cls, series: RequestStats, prefix: str = "") -> "_Row":
+    def of(cls, series: RequestStats, prefix: str = "") -> "_StatsRow":
         errors, bars = series.errors + series.tool_errors, tuple(series.latencies.histogram())
         return cls(prefix + series.name, series.count, errors, tuple(series.timings()), bars)
 
 
-class StatsDetail(ListDetail[_Row]):
+class StatsDetail(ListDetail[_StatsRow]):
+    """Lists a log's statistics, which it computes between keys."""
+
     title = "Stats"
     lower_title = "Latency"
 
@@ -57,10 +61,12 @@ class StatsDetail(ListDetail[_Row]):
     def _refresh(self) -> None:
         stats, rows = self._stats, []
         for series in stats.methods():
-            rows.append(_Row.of(series))
-            rows += [_Row.of(tool, "  ") for tool in stats.tools()] if series.name == "tools/call" else []
+            rows.append(_StatsRow.of(series))
+            rows += (
+                [_StatsRow.of(tool, "  ") for tool in stats.tools()] if series.name == "tools/call" else []
+            )
         is_at_top = self.rows.cursor == 0
-        self.fill([*rows, *(_Row(method, count) for method, count in stats.notifications())])
+        self.fill([*rows, *(_StatsRow(method, count) for method, count in stats.notifications())])
         if is_at_top:
             self.rows.move_to(0)
         totals = stats.summary()
@@ -71,7 +77,7 @@ class StatsDetail(ListDetail[_Row]):
         ]
         facts += [
             format_duration(totals.duration_ms / 1000),
-            *[plural(totals.damaged, "damaged line")] * bool(totals.damaged),
+            *([plural(totals.damaged, "damaged line")] if totals.damaged else []),
         ]
         self._summary = " · ".join(facts)
         self._shown_lines, self._shown_at = stats.lines, time.monotonic()
@@ -93,7 +99,7 @@ class StatsDetail(ListDetail[_Row]):
             (self._columns("count", "errors", ["p50", "p95", "p99", "max"]), "faint"),
         ]
 
-    def draw(self, entry: _Row) -> Line:
+    def draw(self, entry: _StatsRow) -> Line:
         timings = [*map(format_duration, entry.timings)] or [""] * 4
         cells = self._columns(
             f"{entry.total:,}", "" if entry.errors is None else f"{entry.errors:,}", timings
@@ -101,7 +107,7 @@ class StatsDetail(ListDetail[_Row]):
         role = "muted" if entry.errors is None else "key" if entry.name.startswith(" ") else "text"
         return [(entry.name, role), GAP, (cells, "warning" if entry.errors else "muted")]
 
-    def describe(self, entry: _Row) -> Branch:
+    def describe(self, entry: _StatsRow) -> Branch:
         if not entry.bars:
             return LinesBranch(
                 [
@@ -118,7 +124,7 @@ class StatsDetail(ListDetail[_Row]):
             [
                 (f"{'more' if bar.high == math.inf else '< ' + format_edge(bar.high):>9} ", "muted"),
                 ("█" * math.ceil(bar.size / tallest * _BAR_WIDTH), "accent"),
-                (f" {bar.size:,}" * bool(bar.size), "text"),
+                (f" {bar.size:,}" if bar.size else "", "text"),
             ]
             for bar in entry.bars
         ]

@@ -1,4 +1,4 @@
-"""A server's contracts over time, and the pinned baselines. Any two compare."""
+"""Shows a server's snapshots over time, and the pinned baselines."""
 
 import asyncio
 from collections.abc import Callable
@@ -30,6 +30,8 @@ def _time(entry: ContractPeriod | Pin) -> float:
 
 
 class TimelineDetail(ListDetail[ContractPeriod | Pin]):
+    """Lists the snapshots and baselines, pins them, and compares any two."""
+
     title = "Timeline"
     lower_title = "Snapshot"
 

@@ -1,4 +1,4 @@
-"""The detail of a tool."""
+"""Defines the detail of a tool."""
 
 import asyncio
 from functools import cached_property
@@ -21,6 +21,8 @@ _HINTS: dict[str, Span] = {
 
 
 class ToolDetail(ItemDetail):
+    """Shows a tool's form and hints, calls it, and checks the result against its output schema."""
+
     @cached_property
     def schema(self) -> Json:
         return as_object(self.item.definition.get("inputSchema"))
@@ -38,8 +40,8 @@ class ToolDetail(ItemDetail):
         # The specification gives idempotence no meaning on a read-only tool.
         moot = "idempotentHint" if hints.get("readOnlyHint") is True else ""
         found = [badge for name, badge in _HINTS.items() if hints.get(name) is True and name != moot]
-        found += [("task", "muted")] * (self._task_support in ("optional", "required"))
-        return [(" " * bool(place) + text, role) for place, (text, role, *_) in enumerate(found)]
+        found += [("task", "muted")] if self._task_support in ("optional", "required") else []
+        return [((" " if place else "") + text, role) for place, (text, role, *_) in enumerate(found)]
 
     @disabled_reason("run_as_task")
     def disabled_reason_run_as_task(self) -> str:

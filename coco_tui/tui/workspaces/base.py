@@ -1,4 +1,4 @@
-"""What fills the screen beside the servers."""
+"""Defines the base class of workspaces."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def _tab_key_handlers() -> dict[str, object]:
 
 
 class Workspace:
-    """It takes actions from any pane."""
+    """Fills the screen beside the sidebar, with tabs and panels. It handles actions from any pane."""
 
     shows_servers = True
     # Whether going back from its upper pane returns to the sidebar's server.
@@ -60,7 +60,7 @@ class Workspace:
         return None
 
     def before_text(self, text: str) -> None:
-        """Text has come while no field has the focus. The place may move it to one."""
+        """Move the focus to a field, if text that is typed outside one should go there."""
 
     def targets(self) -> list[object]:
         return [self.detail(), self.view, self]

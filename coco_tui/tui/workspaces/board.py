@@ -1,4 +1,4 @@
-"""The status board on screen: every saved server, as it was last checked."""
+"""Shows the status board, which has every saved server as it was last checked."""
 
 import asyncio
 from collections.abc import Sequence
@@ -29,18 +29,20 @@ _MARKS: dict[Health, Span] = {
 _IDLE: Span = ("○ ", "faint")
 _CHECKING: Span = ("◌ ", "warning")
 # A narrow screen loses these columns, in this order. The detail has them all.
-_EXPENDABLE = ("Checked", "Auth", "Revision", "Lint", "Latency")
+_OPTIONAL_COLUMNS = ("Checked", "Auth", "Revision", "Lint", "Latency")
 _WIDEST = {"Server": 32, "Lint": 16, "Last change": 18}
 _GUTTER = 2
 
 
 class BoardWorkspace(Workspace):
+    """The workspace of the status board."""
+
     shows_servers = False
     closes_on_back = True
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self.board = _Board(host)
+        self.board = _BoardDetail(host)
 
     def header(self, width: int) -> Line:
         return [(" Status board", "title"), ("  The saved servers, as they were last checked", "muted")]
@@ -49,7 +51,9 @@ class BoardWorkspace(Workspace):
         return self.board
 
 
-class _Board(ListDetail[BoardRow]):
+class _BoardDetail(ListDetail[BoardRow]):
+    """Lists the servers' health in columns, and checks them again."""
+
     title = "Servers"
 
     def __init__(self, host: Host) -> None:
@@ -81,7 +85,7 @@ class _Board(ListDetail[BoardRow]):
         def spare() -> int:
             return self.rows.width - sum(widths.values()) - _GUTTER * len(widths)
 
-        for title in _EXPENDABLE:
+        for title in _OPTIONAL_COLUMNS:
             if spare() < 0:
                 del widths[title]
         widths["Last change"] += max(spare(), 0)
@@ -114,8 +118,8 @@ class _Board(ListDetail[BoardRow]):
         failing = sum(row.is_failing for row in self._known.values())
         return [
             (f"{len(self._known):,}", "muted"),
-            (f" ✕ {failing:,} failing" * bool(failing), "error"),
-            (f" ◌ checking {len(self._awaited):,}" * bool(self._awaited), "warning"),
+            (f" ✕ {failing:,} failing" if failing else "", "error"),
+            (f" ◌ checking {len(self._awaited):,}" if self._awaited else "", "warning"),
         ]
 
     def describe(self, entry: BoardRow) -> Branch:
@@ -173,7 +177,7 @@ class _Board(ListDetail[BoardRow]):
                 host.store, [row.server for row in rows], take, host.client_context, inputs
             )
             failing = sum(row.is_failing for row in found)
-            summary = f"Checked {plural(len(found), 'server')}{f': {failing:,} failing' * bool(failing)}"
+            summary = f"Checked {plural(len(found), 'server')}{(f': {failing:,} failing' if failing else '')}"
             host.say(summary, "warning" if failing else "ok")
 
         self._job = host.spawn(check())

@@ -1,4 +1,4 @@
-"""A capture file on screen: its log, its stats and what the checks find in it."""
+"""Shows a capture file's log, its statistics and the findings of the checks."""
 
 import asyncio
 import os
@@ -35,6 +35,8 @@ _POLL_SECONDS = 0.25
 
 
 class CaptureWorkspace(Workspace):
+    """The workspace of a capture file, which it follows as the file grows."""
+
     shows_servers = False
 
     def __init__(self, host: Host, path: Path) -> None:
@@ -42,9 +44,9 @@ class CaptureWorkspace(Workspace):
         self.path = path
         self._file = path.open("rb", buffering=0)
         self._tab = _LOG
-        self._start_over()
+        self._reset()
 
-    def _start_over(self) -> None:
+    def _reset(self) -> None:
         self._size = os.fstat(self._file.fileno()).st_size
         self.log = LogRows(LogIndex(self._file.fileno()))
         self.log.follows_end = False
@@ -54,9 +56,9 @@ class CaptureWorkspace(Workspace):
     @cached_property
     def _details(self) -> dict[Tab, Detail]:
         return {
-            _LOG: _Log(self._host, self.log),
+            _LOG: _LogDetail(self._host, self.log),
             _STATS: StatsDetail(self.log.log, lambda: None),
-            _FINDINGS: _Findings(self.log, self._show_line),
+            _FINDINGS: _FindingsDetail(self.log, self._show_line),
         }
 
     async def follow(self) -> None:
@@ -65,18 +67,18 @@ class CaptureWorkspace(Workspace):
             while True:
                 await asyncio.sleep(_POLL_SECONDS)
                 with suppress(OSError):
-                    self._look_again()
+                    self._check_file()
         finally:
             self._file.close()
 
-    def _look_again(self) -> None:
+    def _check_file(self) -> None:
         now = self.path.stat()
         if not os.path.samestat(now, os.fstat(self._file.fileno())):
             stale, self._file = self._file, self.path.open("rb", buffering=0)
             stale.close()
-            self._start_over()
+            self._reset()
         elif self.log.log.has_shrunk:
-            self._start_over()
+            self._reset()
         elif now.st_size == self._size:
             return
         self._size = now.st_size
@@ -114,7 +116,9 @@ class CaptureWorkspace(Workspace):
         return ""
 
 
-class _Log(Detail):
+class _LogDetail(Detail):
+    """Shows the capture's records, and loads a recorded call into a server's form."""
+
     def __init__(self, host: Host, rows: LogRows) -> None:
         self._host = host
         self._rows = rows
@@ -162,7 +166,9 @@ class _Log(Detail):
         )
 
 
-class _Findings(ListDetail[Finding]):
+class _FindingsDetail(ListDetail[Finding]):
+    """Lists what the protocol checks find in the capture."""
+
     title = "Findings"
 
     def __init__(self, log: LogRows, show_line: Callable[[int], None]) -> None:
@@ -183,7 +189,7 @@ class _Findings(ListDetail[Finding]):
 
     def badges(self) -> list[Span]:
         counts = ", ".join(plural(count, level) for level, count in list(self._log.checks.counts.items()))
-        return [(counts, "muted"), (" ◌ checking" * self._log.checker.is_behind, "warning")]
+        return [(counts, "muted"), (" ◌ checking" if self._log.checker.is_behind else "", "warning")]
 
     def draw(self, entry: Finding) -> Line:
         return [

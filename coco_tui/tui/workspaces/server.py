@@ -1,4 +1,4 @@
-"""Everything on screen for one server. It stays as it was left while another server is shown."""
+"""Defines the workspace of one server."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -22,7 +22,7 @@ from coco_tui.tui.toolkit.lines import Line, Span
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail, Page, View
 from coco_tui.tui.views.catalog import CatalogView
-from coco_tui.tui.views.contract_banner import banner, quiet_note
+from coco_tui.tui.views.contract_banner import banner, status_note
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.resources import ANY_URI
 from coco_tui.tui.views.server import CHANGES, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 
 class ServerWorkspace(Workspace):
+    """Holds a server's views and log drawer. They keep their state while another server is shown."""
+
     view: View
 
     def __init__(self, host: Host, server: ManagedServer) -> None:
@@ -78,7 +80,10 @@ class ServerWorkspace(Workspace):
 
     @property
     def _shows_settings(self) -> bool:
-        """Whether they stand in for a form. After a failed restart the form stays, as the next is near."""
+        """Whether the settings replace the form.
+
+        After a failed restart the form stays, as another is near.
+        """
         server = self.server
         return server.is_offline and not (server.restarted_by and server.is_watching and server.lists)
 
@@ -99,7 +104,7 @@ class ServerWorkspace(Workspace):
     def log_panel(self) -> Panel:
         corner: list[Span] = []
         if self._contract_status and not self._unseen_change:
-            corner = [(quiet_note(self._contract_status), "faint", "show_changes")]
+            corner = [(status_note(self._contract_status), "faint", "show_changes")]
         return self.log_drawer.panel(corner, is_shown=self._host.is_log_shown)
 
     def _stats(self) -> Detail:
@@ -148,7 +153,7 @@ class ServerWorkspace(Workspace):
             view.on_change(change, text)
 
     def _guard_typeahead(self) -> None:
-        """The settings and a tool's form swap places, and typing meant for one must not reach the other."""
+        """Keep typing from reaching the wrong form when the settings and a tool's form swap places."""
         if self._host.shown_server is self.server and self._host.wanted_pane in ("request", "response"):
             self._host.focus_pane("list")
             if not self._host.dialogs:
@@ -212,7 +217,7 @@ class ServerWorkspace(Workspace):
     @action("show_changes")
     def action_show_changes(self) -> None:
         self._unseen_change = ""
-        self._server_view.all[CHANGES].forget()
+        self._server_view.by_title[CHANGES].invalidate()
         self.show_server_entry(CHANGES)
 
     @action("show_lint")
@@ -246,7 +251,7 @@ class ServerWorkspace(Workspace):
 
     @disabled_reason("ping")
     def disabled_reason_ping(self) -> str:
-        return self._server_view.all[PING].disabled_reason()
+        return self._server_view.by_title[PING].disabled_reason()
 
     @action("ping")
     def action_ping(self) -> None:
@@ -254,7 +259,7 @@ class ServerWorkspace(Workspace):
 
     @disabled_reason("probe")
     def disabled_reason_probe(self) -> str:
-        return self._server_view.all[PROBE].disabled_reason()
+        return self._server_view.by_title[PROBE].disabled_reason()
 
     @action("probe")
     def action_probe(self) -> None:
@@ -287,7 +292,7 @@ class ServerWorkspace(Workspace):
     @action("clear_log")
     def action_clear_log(self) -> None:
         def clear() -> None:
-            self._server_view.all[STATS].forget()
+            self._server_view.by_title[STATS].invalidate()
             self.log_drawer.clear()
 
         self._host.confirm(

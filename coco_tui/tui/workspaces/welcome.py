@@ -1,4 +1,4 @@
-"""Ways to get a server in: what an empty first launch shows, and where `ctrl+n` leads."""
+"""Shows the start page, which has the ways to add a server."""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +7,7 @@ from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action, footer_label
 from coco_tui.tui.toolkit.keys import actions_on, key_for
 from coco_tui.tui.toolkit.lines import Line
-from coco_tui.tui.views.base import Detail, Entry, MenuView, Page
+from coco_tui.tui.views.base import Detail, MenuEntry, MenuView, Page
 from coco_tui.tui.views.settings import SettingsDetail
 from coco_tui.tui.workspaces.base import Workspace
 
@@ -19,15 +19,17 @@ _LIST_ACTIONS = ("up", "down", "find", "help")
 
 
 class WelcomeWorkspace(Workspace):
+    """The workspace of a first launch, and of the actions that add or import servers."""
+
     view: MenuView
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         entries = [
-            Entry(ADD, lambda: SettingsDetail(host, None)),
-            Entry(IMPORT, self._discovered),
-            Entry(_PASTE, self._paste),
-            Entry("Try the demo", lambda: _Demo(host)),
+            MenuEntry(ADD, lambda: SettingsDetail(host, None)),
+            MenuEntry(IMPORT, self._discovered),
+            MenuEntry(_PASTE, self._paste),
+            MenuEntry("Try the demo", lambda: _DemoPage(host)),
         ]
         self.view = MenuView("Start", entries)
         self.view.entries.always_shows_filter = False
@@ -51,13 +53,15 @@ class WelcomeWorkspace(Workspace):
         from coco_tui.tui.views.importing import ImportListDetail, PasteConfigDetail
 
         def offer(found: "ImportScan") -> None:
-            self.view.all[IMPORT].detail = ImportListDetail(self._host, lambda: found)
+            self.view.by_title[IMPORT].detail = ImportListDetail(self._host, lambda: found)
             self.view.show(IMPORT)
 
         return PasteConfigDetail(self._host, offer)
 
 
-class _Demo(Page):
+class _DemoPage(Page):
+    """Offers to add the demo server and connect to it."""
+
     def __init__(self, host: Host) -> None:
         text = "A small weather server that comes with Coco. It has every kind of tool, resource and prompt."
         super().__init__("Try the demo", f"{text}\n\n{key_for('enter')} adds it and connects.")
