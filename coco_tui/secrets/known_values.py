@@ -39,14 +39,14 @@ class KnownValues:
         self._wrapped_forms = [half for form in self._forms for half in _halves(*form)]
 
     def _forms_for(self, text: str) -> list[Form]:
-        """Only a text of several lines pays for the second probe that wrapped base64 needs."""
+        """Return the encoded forms to look for. Only multi-line text needs the probes for wrapped base64."""
         has_lines = len(text) > _SHORTEST_WRAP and (
             text.find("\n", 0, -1) >= 0 or ("\\" in text and contains(text, "\\n"))
         )
         return self._wrapped_forms if has_lines else self._forms
 
     def _probed(self, text: str) -> Iterator[Form]:
-        """The forms whose probe is in the text."""
+        """Yield the forms whose probe is in the text."""
         plain = as_ascii(text) if self._forms else ""
         return (form for form in self._forms_for(plain) if contains(plain, form[0]))
 
@@ -105,12 +105,12 @@ def _forms(value: str) -> list[Form]:
 
 
 def _probe(text: str) -> str:
-    """No encoder changes letters and digits, so their longest run rules a form out cheaply."""
+    """Return the longest run of letters and digits. No encoder changes it, so it rules a form out cheaply."""
     return max(re.split("[^A-Za-z0-9]", text), key=len)
 
 
 def _halves(probe: str, text: str, is_base64: bool) -> list[Form]:
-    """A line break leaves one half of a base64 probe whole."""
+    """Split a base64 probe in two, since a line break leaves at least one half whole."""
     middle = min(len(probe), _SHORTEST_WRAP) // 2
     probes = (probe[:middle], probe[middle : 2 * middle]) if is_base64 else (probe,)
     return [(each, text, is_base64) for each in probes]

@@ -4,12 +4,12 @@ LONG_TEXT = 4096
 
 
 def as_ascii(text: str) -> str:
-    """The text with `?` for each other character, so that every position stays as it was."""
+    """Replace each non-ASCII character with `?`, so that every position stays as it was."""
     return text if text.isascii() else text.encode("ascii", "replace").decode()
 
 
 def contains(text: str, literal: str) -> bool:
-    """The same as `literal in text`, and ten times as fast on a long ASCII text."""
+    """Return `literal in text`, ten times as fast on a long ASCII text."""
     # StringZilla must never see a lone surrogate, which crashes it.
     if len(text) < LONG_TEXT or not (literal and text.isascii() and literal.isascii()):
         return literal in text
