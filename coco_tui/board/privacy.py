@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from coco_tui.config.placeholders import expand
+from coco_tui.client.placeholders import expand
 from coco_tui.config.secret_detection import find_secrets, inherited_secrets, secrets_in
 from coco_tui.config.server_spec import ServerSpec, is_url
 from coco_tui.errors import CocoError

@@ -135,7 +135,7 @@ class Connection:
         """Return the settings as they are used, with an imported server's placeholders filled in."""
         spec = replace(self.spec, name=self.name)
         if spec.needs_expanding:
-            from coco_tui.config.placeholders import expand
+            from coco_tui.client.placeholders import expand
 
             spec = expand(spec, self.inputs, self.masker)
         self.masker.add(secrets_in(spec), weak_values_in(spec))

@@ -15,7 +15,7 @@ from coco_tui.client import shell_quoting as shell
 from coco_tui.client.authorizer import has_own_token
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, OPERATIONS, RAW_FRAME, READ_RESOURCE, Call
 from coco_tui.client.connection import Connection
-from coco_tui.config.secret_variables import TOKEN, secrets_to_variables
+from coco_tui.client.secret_variables import TOKEN, secrets_to_variables
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import UnusableSchema

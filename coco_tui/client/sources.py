@@ -131,7 +131,7 @@ async def delete_server(
 
 
 def _real_url(store: "Store", server: "SavedServer", inputs: Mapping[str, str]) -> str | None:
-    from coco_tui.config.placeholders import expand
+    from coco_tui.client.placeholders import expand
 
     try:
         spec = (

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from coco_tui.client import history
 from coco_tui.client.calls import Call
 from coco_tui.client.comparison import without_envelope
+from coco_tui.client.secret_variables import VariableNames, masks_to_variables, secret_at
 from coco_tui.collections.servers import expand, literal, portable, server_without_secrets, variables_in
-from coco_tui.config.secret_variables import VariableNames, masks_to_variables, secret_at
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.calls import UnknownCall
 from coco_tui.store.collections import Collection, SavedCall

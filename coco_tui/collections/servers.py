@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+from coco_tui.client.secret_variables import VariableNames, secrets_to_variables, setting_variable
 from coco_tui.client.sources import SAVED_SERVER, parse_address
 from coco_tui.config.secret_detection import map_secrets
-from coco_tui.config.secret_variables import VariableNames, secrets_to_variables, setting_variable
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK

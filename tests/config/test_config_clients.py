@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
+from coco_tui.client.placeholders import UnresolvedPlaceholders, expand
 from coco_tui.collections.servers import portable, spec_of
 from coco_tui.config.importers.reading import read_file, read_text
 from coco_tui.config.importers.writing import export
 from coco_tui.config.oauth_settings import OAuthSettings
-from coco_tui.config.placeholders import UnresolvedPlaceholders, expand
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from coco_tui.client.placeholders import UnresolvedPlaceholders, expand
 from coco_tui.config.importers.reading import read_text
-from coco_tui.config.placeholders import UnresolvedPlaceholders, expand
 from coco_tui.secrets.masking import Masker
 
 NPM = {"registryType": "npm", "identifier": "demo-mcp", "version": "1.0.0", "transport": {"type": "stdio"}}

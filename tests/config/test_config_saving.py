@@ -3,10 +3,10 @@ import json
 import pytest
 
 from coco_tui.api.server_import import save
+from coco_tui.client.placeholders import expand
 from coco_tui.config.importers.reading import read_file, read_text
 from coco_tui.config.importers.writing import export
 from coco_tui.config.oauth_settings import OAuthSettings
-from coco_tui.config.placeholders import expand
 from coco_tui.config.secret_detection import masked, secrets_in
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.secrets.masking import Masker

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from coco_tui.client.failures import Failure, Step
-from coco_tui.config.placeholders import MissingValue, UnresolvedPlaceholders, expand
+from coco_tui.client.placeholders import MissingValue, UnresolvedPlaceholders, expand
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.secrets.masking import MASK, Masker
 from tests.support.client import RecordingConnection

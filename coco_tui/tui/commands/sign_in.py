@@ -21,7 +21,7 @@ class SignInCommands:
 
     def ask_for_placeholders(self) -> None:
         """If connecting failed because placeholders had no values, ask for each and try again."""
-        from coco_tui.config.placeholders import UnresolvedPlaceholders
+        from coco_tui.client.placeholders import UnresolvedPlaceholders
         from coco_tui.tui.toolkit.dialogs.basic import InputDialog
 
         host, server = self._host, self._server

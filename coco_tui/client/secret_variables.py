@@ -55,7 +55,7 @@ def secrets_to_variables(
     hidden = map_secrets(replace(spec, name="", placeholders=""), substitute)
     if not spec.placeholders:
         return hidden
-    from coco_tui.config.placeholders import placeholders_to_variables
+    from coco_tui.client.placeholders import placeholders_to_variables
 
     return placeholders_to_variables(replace(hidden, placeholders=spec.placeholders), reference)
 
