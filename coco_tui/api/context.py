@@ -85,7 +85,7 @@ class OperationContext:
 
         if self.answers is None:
             return DecliningResponder()
-        from coco_tui.client.answers import ScriptedAnswers
+        from coco_tui.client.scripted_answers import ScriptedAnswers
         from coco_tui.util.files import read_json
 
         return ScriptedAnswers(read_json(self.answers) if isinstance(self.answers, Path) else self.answers)

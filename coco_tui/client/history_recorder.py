@@ -89,7 +89,7 @@ class HistoryRecorder:
         )
         add_call(self.store, self.server.id, record, call.name or "", call.arguments)
 
-    def begin_visit(self) -> None:
+    def begin_session(self) -> None:
         """Start a new session, whose contract is stored and reported even if it is unchanged."""
         self._digests = _SessionDigests()
 

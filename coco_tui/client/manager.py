@@ -129,7 +129,7 @@ class ManagedServer(Connection):
 
     async def _prepare(self) -> ServerSpec:
         self._is_due_to_connect = False
-        self.history_recorder.begin_visit()
+        self.history_recorder.begin_session()
         if self._files:
             # Wait for the watcher, so that an edit just after the launch is not missed.
             await self._files.armed.wait()

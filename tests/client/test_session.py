@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from coco_tui.client.answers import ScriptedAnswers
 from coco_tui.client.calls import CALL_TOOL, Call, Status
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.features import Feature
+from coco_tui.client.scripted_answers import ScriptedAnswers
 from coco_tui.util import limits
 from tests.support.client import ManualResponder, cancel
 from tests.support.scripted import silence, text_result, until

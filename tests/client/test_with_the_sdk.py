@@ -6,10 +6,10 @@ import json
 import jsonschema
 import pytest
 
-from coco_tui.client.answers import ScriptedAnswers
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Status
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.features import Feature
+from coco_tui.client.scripted_answers import ScriptedAnswers
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol import revisions
 from tests.support.client import cancel

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import httpx2
 
-from coco_tui.client.answers import ScriptedAnswers
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
 from coco_tui.client.connection import ClientContext, Connection
+from coco_tui.client.scripted_answers import ScriptedAnswers
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError

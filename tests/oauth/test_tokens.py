@@ -173,7 +173,10 @@ async def test_client_credentials_renew_and_step_up_with_nobody_there(profile, g
 
 async def test_tokens_for_other_scopes_are_not_used(profile, guarded):
     await profile.login(guarded)
-    assert await profile.connection(guarded, OAuthSettings(scopes="weather:admin")).account.standing() is None
+    assert (
+        await profile.connection(guarded, OAuthSettings(scopes="weather:admin")).account.sign_in_status()
+        is None
+    )
 
 
 async def test_a_registration_is_reused_until_a_sign_in_with_it_fails_or_logout(profile, site):
@@ -204,10 +207,14 @@ async def test_logout_revokes_and_forgets(profile, site):
     site.routes["/revoke"] = lambda _: (200, {}, None)
     await profile.login(site.url)
     account = profile.connection(site.url).account
-    assert str(profile.store.file) in (await account.standing()).location
+    assert str(profile.store.file) in (await account.sign_in_status()).location
     assert "also revoked" in await account.logout()
     assert "token=refresh-" in site.asked("/revoke")[0].body
-    assert (await account.standing(), await account.access_token(), await account.logout()) == (None, "", "")
+    assert (await account.sign_in_status(), await account.access_token(), await account.logout()) == (
+        None,
+        "",
+        "",
+    )
 
 
 async def test_damaged_credentials_are_named_and_logout_clears_them(profile, site):
@@ -216,4 +223,4 @@ async def test_damaged_credentials_are_named_and_logout_clears_them(profile, sit
     with pytest.raises(Failure, match="damaged"):
         await profile.connection(site.url).connect()
     assert await profile.connection(site.url).account.logout()
-    assert await profile.connection(site.url).account.standing() is None
+    assert await profile.connection(site.url).account.sign_in_status() is None

@@ -58,7 +58,7 @@ async def test_a_login_shows_each_request_and_reply_with_secrets_masked(profile,
     assert "client_id" in registered.reply_body
     assert '"access_token":"[REDACTED]"' in steps[Stage.TOKEN].exchanges[1].reply_body
     assert not re.search("(access|refresh|code|secret)-[0-9a-f]{32}", repr(steps))
-    assert await profile.connection(guarded).account.standing()
+    assert await profile.connection(guarded).account.sign_in_status()
 
 
 async def test_without_a_login_no_credentials_are_sent_and_nothing_is_registered(profile, site):

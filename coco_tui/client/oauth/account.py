@@ -125,7 +125,7 @@ class OAuthAccount:
             return f"{forgotten}, which did not revoke them: {error.message}"
         return f"{forgotten}, which also revoked them"
 
-    async def standing(self) -> SignInStatus | None:
+    async def sign_in_status(self) -> SignInStatus | None:
         """Return the stored sign-in's status, or None. This makes no request."""
         grant = await self.stored_grant()
         return await self._status_of(grant) if grant else None

@@ -3,10 +3,10 @@
 import asyncio
 from typing import Any, Protocol
 
-from coco_tui.client.answers import text_sampling_result
 from coco_tui.client.content import plain_text
 from coco_tui.client.features import DEPRECATED
 from coco_tui.client.responder import Refusal
+from coco_tui.client.scripted_answers import text_sampling_result
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.form import Form

@@ -78,7 +78,7 @@ class ServerView(MenuView):
         page = self._page("Overview", _overview)
 
         async def add_sign_in() -> None:
-            sign_in_status = await server.account.standing()
+            sign_in_status = await server.account.sign_in_status()
             if server.is_connected and isinstance(rows := page.upper().rows, TreeRows):
                 rows.set_root(_overview(server, sign_in_status))
 
