@@ -11,7 +11,7 @@ from typing import Protocol
 from coco_tui.client.calls import Call
 from coco_tui.client.history import answer_of
 from coco_tui.client.manager import ManagedServer
-from coco_tui.collections import file_format, report
+from coco_tui.collections import file_format, report, saved_calls
 from coco_tui.collections.runner import CallResult, Verdict, run_collection
 from coco_tui.collections.saved_calls import add_recorded, call_of
 from coco_tui.collections.servers import expand, saved_server_of
@@ -282,8 +282,9 @@ def import_collection(host: Host, then: Callable[[str], object]) -> None:
         found = file_format.read(Path(os.path.expanduser(answer.strip())))
 
         async def save() -> None:
-            await store.write(store.collections.put, found, replace=True)
-            host.say(f"Imported {found.name}, {plural(len(found.calls), 'call')}", "ok")
+            variables = await store.write(saved_calls.import_collection, store, found, replace=True)
+            advice = f". Its secrets became variables: export {', '.join(variables)}" if variables else ""
+            host.say(f"Imported {found.name}, {plural(len(found.calls), 'call')}{advice}", "ok")
             then(found.name)
 
         if found.name in store.collections.sizes():
