@@ -69,13 +69,13 @@ _LONGEST_COMMON = 15
 
 
 def is_secret_name(name: str) -> bool:
-    """Return whether a setting of this name may hold a secret. This is looser than `is_telling_name`."""
+    """Return whether a setting of this name may hold a secret. This is looser than `is_sensitive_name`."""
     words = _words(name)
     return bool(_name_secrecy(words)) and name != "PWD" and not _is_ordinary_key(words)
 
 
 @lru_cache(maxsize=4096)
-def is_telling_name(name: str) -> bool:
+def is_sensitive_name(name: str) -> bool:
     """Return whether any string under this name is a secret, as under `password` or `access_token`."""
     words = _words(name)
     while len(words) > 1 and words[-1] in _QUALIFIERS:

@@ -17,7 +17,7 @@ from coco_tui.secrets.classification import (
     is_distinctive,
     is_password_name,
     is_placeholder,
-    is_telling_name,
+    is_sensitive_name,
     looks_random,
     secrecy,
 )
@@ -25,7 +25,7 @@ from coco_tui.secrets.indicators import NAME_PATTERNS, URL_LOGIN, sensitive_posi
 from coco_tui.secrets.json_text import Edit, JsonText, edited
 from coco_tui.secrets.known_values import KnownValues, Span
 from coco_tui.secrets.literals import contains
-from coco_tui.secrets.redaction import marked_fields, nested_objects
+from coco_tui.secrets.marked_fields import marked_fields, nested_objects
 from coco_tui.util.jsonvalue import Json, JsonError, as_object, as_text, dumps, loads
 
 __all__ = ["MASK", "Masker", "Redactor"]
@@ -141,7 +141,7 @@ class Masker:
 
     def _is_secret(self, name: str, value: str) -> bool:
         """Return whether the value is a secret because of its name."""
-        return value in self._weak and is_telling_name(name)
+        return value in self._weak and is_sensitive_name(name)
 
     def _is_secret_in_text(self, match: re.Match[str]) -> bool:
         return self._is_secret(match["name"], match[str(match.lastgroup)])
@@ -305,7 +305,7 @@ class Redactor(Masker):
         is_secret = name.lower() in self._names or (
             # A short word in capitals under `token` is a currency's.
             not (name == "token" and re.fullmatch("[A-Z]{2,5}", value))
-            if is_telling_name(name)
+            if is_sensitive_name(name)
             else (name.isupper() or name == "auth") and secrecy(name, value) is Secrecy.CREDENTIAL
         )
         if is_secret:
@@ -334,7 +334,7 @@ class Redactor(Masker):
         if is_named and (number := _NUMBER.match(document.text, start)):
             # The one number that is masked: the user asked for this member by name.
             yield Edit(*number.span(), f'"{MASK}"')
-        elif opening in "[{" and not is_contract and (is_named or is_telling_name(name)):
+        elif opening in "[{" and not is_contract and (is_named or is_sensitive_name(name)):
             for string, depth in document.strings_within(start):
                 value, key = document.read(string), document.key_of(string)
                 is_itself = depth == 1 and key in ("", "value")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.client.manager import ManagedServer
-from coco_tui.secrets.classification import is_telling_name
+from coco_tui.secrets.classification import is_sensitive_name
 from coco_tui.secrets.masking import MASK, Masker
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
 
@@ -64,13 +64,13 @@ class DraftSaver:
                 self._forms[key] = self._forms[key]._replace(stored=draft)
 
     def _masked(self, draft: JsonObject, definition: JsonObject) -> JsonObject:
-        from coco_tui.secrets.redaction import marked_fields
+        from coco_tui.secrets.marked_fields import marked_fields
 
         strict, marked = self._masker.strict, set(marked_fields(definition.get("inputSchema")))
         strict.learn_tools([definition])
 
         def is_secret(name: str) -> bool:
-            return name in marked or is_telling_name(name)
+            return name in marked or is_sensitive_name(name)
 
         def masked_value(value: Json) -> Json:
             return strict.value({"name": definition.get("name"), "arguments": value})["arguments"]

@@ -4,8 +4,8 @@ from rich.cells import cell_len
 
 from coco_tui.schema.field import FOLDING, TYPED
 from coco_tui.schema.form import Field, Kind, State
-from coco_tui.secrets.classification import is_telling_name
-from coco_tui.secrets.redaction import is_marked
+from coco_tui.secrets.classification import is_sensitive_name
+from coco_tui.secrets.marked_fields import is_marked
 from coco_tui.tui.toolkit.lines import GAP, Line, pad, width_of
 from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer, on_one_line
 from coco_tui.util.text import clip, plural
@@ -63,7 +63,7 @@ def field_line(
 
 
 def _is_secret(field: Field) -> bool:
-    return is_marked(field.shape.keywords) or (field.kind is Kind.TEXT and is_telling_name(field.label))
+    return is_marked(field.shape.keywords) or (field.kind is Kind.TEXT and is_sensitive_name(field.label))
 
 
 def _value(field: Field, room: int, is_current: bool, editor: TextBuffer | None) -> Line:
