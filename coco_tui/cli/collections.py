@@ -1,12 +1,13 @@
 """The `collections` and `run` commands, which keep, share and run named calls."""
 
+from collections.abc import Iterator
 from contextlib import aclosing
 from pathlib import Path
 
 import click
 
 from coco_tui.api.collections import find_collection, run_calls
-from coco_tui.cli import completers, options, server_options
+from coco_tui.cli import completers, options, reporting, server_options
 from coco_tui.cli.command import CocoGroup, command, epilog_of
 from coco_tui.cli.history import COUNT
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
@@ -14,11 +15,12 @@ from coco_tui.collections import file_format, report
 from coco_tui.collections.runner import CallResult, Verdict
 from coco_tui.collections.saved_calls import add_recorded, import_collection, without_secrets
 from coco_tui.errors import CocoError
+from coco_tui.reports.model import Report
 from coco_tui.store.collections import Collection
 from coco_tui.store.output_files import COLLECTION, OutputFile
 from coco_tui.util.json_paths import parse_path
 from coco_tui.util.jsonvalue import dumps
-from coco_tui.util.text import clip, plural, sanitize
+from coco_tui.util.text import clip, plural
 
 _ignore = click.option(
     "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
@@ -43,11 +45,9 @@ def collections(context: click.Context) -> None:
 def list_collections(invocation: Invocation) -> int:
     """List the collections."""
     sizes = invocation.store.collections.sizes() if invocation.has_database() else {}
-    if invocation.format == "text":
-        for name, size in sizes.items():
-            invocation.console.text(sanitize(f"{name:24}  {plural(size, 'call')}"))
-    else:
-        invocation.console.json([{"name": name, "calls": size} for name, size in sizes.items()])
+    listed = [{"name": name, "calls": size} for name, size in sizes.items()]
+    lines = [f"{name:24}  {plural(size, 'call')}" for name, size in sizes.items()]
+    reporting.show(invocation, Report(lambda: listed, lambda: lines))
     return FINE
 
 
@@ -56,13 +56,14 @@ def list_collections(invocation: Invocation) -> int:
 def show(invocation: Invocation, collection: str) -> int:
     """Print a collection, saved or in a file."""
     found = find_collection(invocation, collection)
-    if invocation.format == "text":
+
+    def lines() -> Iterator[str]:
         for call in without_secrets(found).calls:
             arguments = clip(dumps(call.arguments), 60) if call.arguments else ""
             words = [f"{call.name:24}", call.method, call.target, arguments, call.server.get("source")]
-            invocation.console.text(sanitize("  ".join(filter(None, words))))
-    else:
-        invocation.console.json(file_format.to_json(found))
+            yield "  ".join(filter(None, words))
+
+    reporting.show(invocation, Report(lambda: file_format.to_json(found), lines))
     return FINE
 
 
@@ -132,7 +133,7 @@ for _subcommand in (list_collections, show, add, remove, export, import_file):
 
 
 @command(
-    options.formats("text", "json", "junit"),
+    options.formats("text", "json", "markdown", "junit"),
     server_options.LIVE,
     examples=[
         "run smoke",
@@ -166,31 +167,26 @@ def run(
         raise CocoError(f"{found.name} has no calls", "Add one with `collections add`.")
     if compare and not any(call.expected for call in found.calls):
         raise CocoError(f"{found.name} has no saved result to compare with", "Run it without --compare.")
-    trials = invocation.run(_run_all(invocation, found, source, compare is not False, ignore))
-    console = invocation.console
-    if invocation.format == "json":
-        console.json(report.to_json(found.name, trials))
-    elif invocation.format == "junit":
-        console.write_bytes(report.to_junit(found.name, trials).encode())
-    console.status("Finished", report.summary(trials))
-    verdicts = {trial.verdict for trial in trials}
+    results = invocation.run(_run_all(invocation, found, source, compare is not False, ignore))
+    reporting.show(invocation, report.run_report(found.name, results))
+    invocation.console.status("Finished", report.summary(results))
+    verdicts = {result.verdict for result in results}
     return FINDING if Verdict.MISMATCH in verdicts else FAILURE if Verdict.FAILED in verdicts else FINE
 
 
 async def _run_all(
     invocation: Invocation, collection: Collection, source: str | None, compare: bool, ignore: tuple[str, ...]
 ) -> list[CallResult]:
-    console, is_text = invocation.console, invocation.format in ("", "text")
-    trials: list[CallResult] = []
+    results: list[CallResult] = []
 
     invocation.mask_strictly()
-    on_error = (lambda _: None) if is_text else console.error
-    results = run_calls(
+    # A text report shows the error at once, in its place. The other formats come only at the end.
+    on_error = (lambda _: None) if invocation.format == "text" else invocation.console.error
+    calls = run_calls(
         invocation, collection, source, compare=compare, ignore=ignore, on_connect_error=on_error
     )
-    async with aclosing(results):
-        async for trial in results:
-            trials.append(trial)
-            if is_text:
-                console.text(report.trial_text(trial))
-    return trials
+    async with aclosing(calls):
+        async for result in calls:
+            results.append(result)
+            reporting.show_progress(invocation, report.result_lines(result))
+    return results

@@ -8,7 +8,6 @@ from coco_tui.collections.runner import CallResult, Verdict
 from coco_tui.contract.values import Difference
 from coco_tui.reports.differences import excerpts
 from coco_tui.reports.model import Item, ItemStatus, Report, Section
-from coco_tui.reports.render import render
 from coco_tui.util.jsonvalue import JsonObject, format_path
 from coco_tui.util.text import format_duration, milliseconds, plural, sanitize, sanitize_block
 
@@ -79,15 +78,3 @@ def _result_json(result: CallResult) -> JsonObject:
 def _describe(difference: Difference) -> str:
     saved, got = excerpts(difference, "nothing")
     return f"{format_path(difference.path)}: saved {saved}, got {got}"
-
-
-def to_json(name: str, results: Sequence[CallResult]) -> JsonObject:
-    return dict(run_report(name, results).data())
-
-
-def to_junit(name: str, results: Sequence[CallResult]) -> str:
-    return render(run_report(name, results), "junit")
-
-
-def trial_text(result: CallResult) -> str:
-    return "\n".join(map(sanitize, result_lines(result)))

@@ -261,3 +261,26 @@ async def test_a_low_limit_on_open_files_is_raised_or_refused(serve, limit, code
     done = await asyncio.to_thread(subprocess.run, [*words, "-c60", "-n60"], capture_output=True)
     assert (done.returncode, len(server.got("tools/call"))) == (code, 0 if code else 60)
     assert (b"the limit is 40" in done.stderr) == bool(code)
+
+
+@pytest.mark.parametrize(
+    ("limits", "code", "exceeded"),
+    [
+        (["--max-error-rate", "25%", "--max-p99", "1h"], 0, []),
+        (["--max-error-rate", "24.9%"], 1, ["2 of 8 calls failed"]),
+        (["--max-error-rate", "25%", "--max-p99", "0"], 1, ["the p99 is"]),
+        (["--max-p99", "1h"], 2, []),
+    ],
+)
+async def test_a_limit_decides_the_exit_code(serve, limits, code, exceeded):
+    server, failing = await serve("http"), cycle([False, False, False, True])
+    server.on["tools/call"] = lambda asked: text_result("done") | {"isError": next(failing)}
+    done = await coco("load", server.url, "work", "-n8", "--json", *limits)
+    sentences = json.loads(done.stdout)["limitsExceeded"]
+    assert done.returncode == code
+    assert all(each.startswith(start) for each, start in zip(sentences, exceeded, strict=True))
+
+
+async def test_an_error_rate_without_its_percent_sign_is_refused():
+    done = await coco("load", "stdio:./absent", "work", "--max-error-rate", "0.5")
+    assert (done.returncode, "percentage" in done.stderr) == (2, True)

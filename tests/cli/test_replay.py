@@ -1,6 +1,7 @@
 """What `replay` refuses to send, and how it and `diff --frames` compare listings."""
 
 import json
+from xml.etree import ElementTree
 
 import pytest
 
@@ -126,3 +127,18 @@ async def test_replay_and_the_frames_diff_agree_on_what_is_the_same(serve, tmp_p
     assert (await coco("replay", old, server.url, "--compare")).returncode == 0
     unanswered = await coco("replay", save(tmp_path / "c", [ask(1)]), server.url, "--compare")
     assert (unanswered.returncode, "no reply to compare with" in unanswered.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("path", ["$.content[0].text", "content", "$.result.content", "$..text"])
+async def test_ignore_takes_a_path_as_run_does_or_as_the_report_writes_it(serve, tmp_path, path):
+    server, log = await serve("http"), save(tmp_path / "log", called(1, "work", "recorded"))
+    assert (await coco("replay", log, server.url, "--compare", "--ignore", path)).returncode == 0
+
+
+async def test_a_difference_that_is_not_ignored_is_in_junit_and_markdown(serve, tmp_path):
+    server, log = await serve("http"), save(tmp_path / "log", called(1, "work", "recorded"))
+    words = ["replay", log, server.url, "--compare", "--ignore", "$.other", "--format"]
+    junit, markdown = await coco(*words, "junit"), await coco(*words, "markdown")
+    message = ElementTree.fromstring(junit.stdout).find(".//failure").get("message")
+    assert (junit.returncode, message) == (1, '$.result.content[0].text: "recorded" → "done"')
+    assert (markdown.returncode, f"```\n  {message}\n" in markdown.stdout) == (1, True)
