@@ -20,7 +20,7 @@ def call_of(record: CallRecord) -> Call:
     return Call(record.method, record.name, loads(record.arguments), sends_null=bool(record.sends_null))
 
 
-def real_call(store: Store, call_id: int, call: Call) -> Call:
+def unmasked_call(store: Store, call_id: int, call: Call) -> Call:
     """Return a recorded call with its secrets restored. This may block on the keyring."""
     name, arguments = reveal_call(store, call_id, call.name or "", call.arguments)
     return replace(call, name=name, arguments=arguments)
@@ -85,7 +85,7 @@ def entries(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = N
             stored = calls.get(call_id)
             record = stored.record
             if secrets_from:
-                call = real_call(secrets_from, call_id, call_of(record))
+                call = unmasked_call(secrets_from, call_id, call_of(record))
                 record = record._replace(name=call.name or "", arguments=dumps(call.arguments))
             yield to_json(stored._replace(record=record if secrets_from else masked_record(record)))
 

@@ -88,7 +88,7 @@ def _request(saved: SavedCall) -> JsonObject:
 
 
 def _real_request(store: "Store", call_id: int) -> Json:
-    call = history.real_call(store, call_id, history.call_of(store.calls.get(call_id).record))
+    call = history.unmasked_call(store, call_id, history.call_of(store.calls.get(call_id).record))
     return literal({"uri": call.name, "arguments": call.arguments})
 
 

@@ -95,7 +95,7 @@ def test_a_recorded_secret_is_kept_for_a_replay_and_goes_with_its_call_or_server
     store = Store()
     recorded = history.call_of(store.calls.get(1).record)
     assert recorded.arguments == {"password": MASK, "pin": MASK}
-    assert history.real_call(store, 1, recorded).arguments == {"password": PASSWORD, "pin": PIN}
+    assert history.unmasked_call(store, 1, recorded).arguments == {"password": PASSWORD, "pin": PIN}
     delete_call(store, 1)
     store.close()
     assert PASSWORD not in paths.secrets_file().read_text()

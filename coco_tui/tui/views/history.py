@@ -269,7 +269,7 @@ class RecordedCallDetail(RunnableDetail):
         call, store = self._recorded.call, self.host.store
 
         async def reveal() -> None:
-            use(await asyncio.to_thread(history.real_call, store, self._call_id, call))
+            use(await asyncio.to_thread(history.unmasked_call, store, self._call_id, call))
 
         if store.calls.secret_key(self._call_id):
             self.host.spawn(reveal())
