@@ -13,7 +13,7 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.wire.entries import Message
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.pairing import ReplyMatcher
-from coco_tui.wire.records import NULL, Kind, Record, value_of
+from coco_tui.wire.records import NULL, Record, RecordKind, value_of
 
 
 @dataclass(slots=True)
@@ -93,7 +93,7 @@ def with_pages_joined(found: list[Exchange]) -> list[Exchange]:
 
 def call_of(record: Record) -> Call | None:
     """Return the call that a client's request makes, or None for any other record."""
-    if record.kind is not Kind.REQUEST or record.direction != "c2s":
+    if record.kind is not RecordKind.REQUEST or record.direction != "c2s":
         return None
     return as_call(record.method, value_of(record.payload))
 

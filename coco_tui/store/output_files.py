@@ -156,10 +156,10 @@ def require_log_file(path: Path, database: Path | None) -> None:
     with path.open("rb") as file:
         beginning = file.read(_BEGINNING_BYTES).removeprefix(BOM_UTF8).strip()
     parsed = map(records.parse, beginning.split(b"\n"))
-    first = next((each for each in parsed if each.kind is not records.Kind.BLANK), None)
+    first = next((each for each in parsed if each.kind is not records.RecordKind.BLANK), None)
     if first is None:
         is_log = not beginning
-    elif first.kind is records.Kind.DAMAGED:
+    elif first.kind is records.RecordKind.DAMAGED:
         # Its writer was killed, or the line is longer than what was read.
         is_log = first.line.startswith(_LINE_START) and not _document(first.line)
     else:

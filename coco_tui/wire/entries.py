@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType
 
-from coco_tui.wire.records import Kind, Record, members, parse, text_of, value_of
+from coco_tui.wire.records import Record, RecordKind, members, parse, text_of, value_of
 from coco_tui.wire.summary import is_tool_error
 
 _ABSENT = Raw()
@@ -113,13 +113,13 @@ def find_damaged(lines: list[bytes]) -> list[int]:
             return damaged
         except (ValueError, RecursionError):
             index = len(lines) - rest.__length_hint__() - 1  # type: ignore[attr-defined]
-            if parse(lines[index]).kind is Kind.DAMAGED:
+            if parse(lines[index]).kind is RecordKind.DAMAGED:
                 damaged.append(index)
 
 
 def _decode_leniently(record: Record, read_message: Callable[[Record], Any]) -> list[Entry]:
     """Build entries from a line that the fast decoder refused."""
-    if record.kind is Kind.BLANK:
+    if record.kind is RecordKind.BLANK:
         return []
     origin = Origin(record.meta.get("session_id", ""), record.meta.get("exchange_id", ""))
     direction: Any = record.direction

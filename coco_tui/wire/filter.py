@@ -16,7 +16,7 @@ from coco_tui.errors import CocoError
 from coco_tui.util.patterns import matches
 from coco_tui.wire.entries import Entry, decode
 from coco_tui.wire.index import LogIndex
-from coco_tui.wire.records import NULL, Kind, members, parse, value_of
+from coco_tui.wire.records import NULL, RecordKind, members, parse, value_of
 
 OPERATORS = {
     "method": "a method and its replies, by any part of its name",
@@ -31,7 +31,7 @@ _ANCHOR = re.compile(rb"(?<!\[)\^|\$|\\[AZ]|\(\?<?!")
 # A repeat, or enough choices to multiply.
 _BACKTRACKING = re.compile(rb"(?s)[*+]|\{[\d,]|^(?:[^|?]*+[|?]){6}")
 # mcp-scope's words for the kinds.
-_KIND_ALIASES = {"resp": Kind.RESULT, "notif": Kind.NOTIFICATION}
+_KIND_ALIASES = {"resp": RecordKind.RESULT, "notif": RecordKind.NOTIFICATION}
 _TIME_SLICE_SECONDS = 0.02
 
 
@@ -142,7 +142,7 @@ class LogFilter:
         if self.until:
             entries = [entry for entry in entries if entry.ts and entry.ts <= self.until]
         if kind := _KIND_ALIASES.get(self.kind, self.kind):
-            kinds = (kind, Kind.ERROR) if kind == Kind.RESULT and not self.is_exact else (kind,)
+            kinds = (kind, RecordKind.ERROR) if kind == RecordKind.RESULT and not self.is_exact else (kind,)
             entries = [entry for entry in entries if entry.event == kind or _kind_of(entry) in kinds]
         return entries
 
@@ -169,11 +169,11 @@ def _method_of(entry: Any) -> str:
     return method
 
 
-def _kind_of(entry: Entry) -> Kind:
+def _kind_of(entry: Entry) -> RecordKind:
     if (message := entry.frame) is None:
-        return Kind.EVENT if entry.event else Kind.DAMAGED
+        return RecordKind.EVENT if entry.event else RecordKind.DAMAGED
     if message.method:
-        return Kind.NOTIFICATION if message.id is UNSET else Kind.REQUEST
+        return RecordKind.NOTIFICATION if message.id is UNSET else RecordKind.REQUEST
     if message.error and message.error != NULL:
-        return Kind.ERROR
-    return Kind.OTHER if message.id is UNSET else Kind.RESULT
+        return RecordKind.ERROR
+    return RecordKind.OTHER if message.id is UNSET else RecordKind.RESULT

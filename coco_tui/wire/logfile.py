@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from coco_tui.errors import CocoError
-from coco_tui.wire.records import Kind, parse
+from coco_tui.wire.records import RecordKind, parse
 
 # Small enough for a chunk and its decoded entries to stay in the processor's cache.
 CHUNK_BYTES = 2**17
@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.1
 
 def is_complete_record(unterminated: bytes) -> bool:
     """Return whether a last line without a line feed is a complete record."""
-    return unterminated.rstrip().endswith(b"}") and parse(unterminated).kind is not Kind.DAMAGED
+    return unterminated.rstrip().endswith(b"}") and parse(unterminated).kind is not RecordKind.DAMAGED
 
 
 def holds_records(lines: list[bytes]) -> bool:

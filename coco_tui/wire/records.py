@@ -29,7 +29,7 @@ _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _decode_text = msgspec.json.Decoder(str).decode
 
 
-class Kind(StrEnum):
+class RecordKind(StrEnum):
     """The kinds of log line."""
 
     REQUEST = "req"
@@ -49,7 +49,7 @@ class Record:
     """One parsed log line. `frame`, `id` and `payload` (params, result or error) stay raw JSON text."""
 
     line: bytes
-    kind: Kind
+    kind: RecordKind
     timestamp: str = ""
     direction: str = ""
     transport: str = ""
@@ -69,11 +69,11 @@ class Record:
 
     @property
     def is_reply(self) -> bool:
-        return self.kind in (Kind.RESULT, Kind.ERROR)
+        return self.kind in (RecordKind.RESULT, RecordKind.ERROR)
 
     @property
     def is_batch(self) -> bool:
-        return self.kind is Kind.OTHER and memoryview(self.frame)[0] == ord("[")
+        return self.kind is RecordKind.OTHER and memoryview(self.frame)[0] == ord("[")
 
     def parts(self) -> list["Record"]:
         """Return a record for each member of a batch, or else the record itself."""
@@ -124,13 +124,13 @@ def parse(line: bytes) -> Record:
         found = _decode_envelope(line)
     except (ValueError, RecursionError):
         found = _decode_leniently(line)
-    record = Record(line, Kind.DAMAGED, found.ts, found.dir, found.transport, found.event, found.meta)
+    record = Record(line, RecordKind.DAMAGED, found.ts, found.dir, found.transport, found.event, found.meta)
     if found.event:
-        record.kind = Kind.EVENT
+        record.kind = RecordKind.EVENT
     elif found.frame and found.frame != NULL:
         _read_frame(record, found.frame)
     elif not line or line.lstrip().startswith((b"#", b"//")):
-        record.kind = Kind.BLANK
+        record.kind = RecordKind.BLANK
     return record
 
 
@@ -148,13 +148,13 @@ def _read_frame(record: Record, frame: msgspec.Raw) -> Record:
     record.frame = frame
     record.id = bytes(message.get("id", b""))
     if "method" in message:
-        record.kind = Kind.REQUEST if record.id else Kind.NOTIFICATION
+        record.kind = RecordKind.REQUEST if record.id else RecordKind.NOTIFICATION
         record.method = text_of(message["method"])
         record.payload = message.get("params", b"")
     elif "error" in message and not (message["error"] == NULL and "result" in message):
-        record.kind, record.payload = Kind.ERROR, message["error"]
+        record.kind, record.payload = RecordKind.ERROR, message["error"]
     elif "result" in message:
-        record.kind, record.payload = Kind.RESULT, message["result"]
+        record.kind, record.payload = RecordKind.RESULT, message["result"]
     else:
-        record.kind, record.payload = Kind.OTHER, frame
+        record.kind, record.payload = RecordKind.OTHER, frame
     return record

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from coco_tui.util.text import format_duration
-from coco_tui.wire.records import Kind, Record, members, text_of
+from coco_tui.wire.records import Record, RecordKind, members, text_of
 
 _ARROWS = {"c2s": "→", "s2c": "←"}
 _EVENT_TITLES = {"invalid_json": "not JSON-RPC", "http_body": "HTTP error body"}
@@ -31,7 +31,7 @@ def summarize(record: Record, detail_length: int | None = None) -> Summary:
     """Summarise a record. The caller fills in a reply's latency, since that needs the request."""
     time = record.time
     clock = time.time().isoformat("milliseconds") if time else ""
-    if record.kind is Kind.BLANK:
+    if record.kind is RecordKind.BLANK:
         return Summary(
             "",
             "·",
@@ -41,19 +41,19 @@ def summarize(record: Record, detail_length: int | None = None) -> Summary:
             _text(record.line, detail_length),
             False,
         )
-    if record.kind is Kind.DAMAGED:
+    if record.kind is RecordKind.DAMAGED:
         return Summary(clock, "✕", "damaged line", "", "", _text(record.line, detail_length), True)
-    if record.kind is Kind.EVENT:
+    if record.kind is RecordKind.EVENT:
         return _summarize_event(record, clock, detail_length)
     title, payload, is_error = record.method, record.payload, False
-    if record.kind is Kind.REQUEST and record.method in ("tools/call", "prompts/get"):
+    if record.kind is RecordKind.REQUEST and record.method in ("tools/call", "prompts/get"):
         params = members(payload)
         title = f"{title} {text_of(params.get('name'))}"
         payload = params.get("arguments", b"")
     elif record.is_reply:
-        is_error = record.kind is Kind.ERROR or is_tool_error(record.payload)
-        title = "error" if record.kind is Kind.ERROR else "result isError" if is_error else "result"
-    elif record.kind is Kind.OTHER:
+        is_error = record.kind is RecordKind.ERROR or is_tool_error(record.payload)
+        title = "error" if record.kind is RecordKind.ERROR else "result isError" if is_error else "result"
+    elif record.kind is RecordKind.OTHER:
         title = "batch" if record.is_batch else "not a message"
     request_id = f"#{_text(record.id, 40)}" if record.id else ""
     arrow = _ARROWS.get(record.direction, "?")

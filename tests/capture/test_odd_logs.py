@@ -17,7 +17,7 @@ from coco_tui.util.jsonvalue import dumps, loads
 from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.logfile import LogFile
-from coco_tui.wire.records import Kind
+from coco_tui.wire.records import RecordKind
 from tests.support.sample_frames import ID, SERVER_FRAMES
 from tests.support.strategies import ODD_TEXT, damaged, damaged_text
 from tests.wire.logs import answer, ask, event, frame, save, selected
@@ -86,11 +86,11 @@ def test_every_reader_takes_any_log_and_loses_no_record(tmp_path_factory, data, 
     try:
         stretches = list(LogFile(path))
     except CocoError:
-        assert set(kinds) <= {Kind.DAMAGED, Kind.BLANK}
+        assert set(kinds) <= {RecordKind.DAMAGED, RecordKind.BLANK}
         return
     listing, checks, stats = RecordFormatter(LogFilter(), False), LogChecker(), count_file(LogFile(path))
     [(text, skipped)] = [listing.render(*stretch) for stretch in stretches]
-    assert text.encode().count(b"\n") + len(skipped) == len(kinds) - kinds.count(Kind.BLANK)
+    assert text.encode().count(b"\n") + len(skipped) == len(kinds) - kinds.count(RecordKind.BLANK)
     assert len(skipped) == stats.damaged_count
     checks.feed(stretches[0][0])
     checks.finish()

@@ -14,7 +14,7 @@ from coco_tui.client.content import plain_text
 from coco_tui.client.failures import Failure
 from coco_tui.client.transports.sse_parser import SseParser
 from coco_tui.util.jsonvalue import dumps
-from coco_tui.wire.records import Kind, parse
+from coco_tui.wire.records import RecordKind, parse
 from tests.support.client import RecordingConnection
 from tests.support.sample_frames import ID, SERVER_FRAMES, frames_for
 from tests.support.scripted import MODERN, ScriptedServer, text_result
@@ -80,7 +80,7 @@ def test_frames_of_any_shape_end_each_request_and_stay_readable_in_the_log(proto
             await use(connection)
         await connection.disconnect()
         assert sayings is not SERVER_FRAMES or (server.got("tasks/get") and server.got("completion/complete"))
-        assert Kind.DAMAGED not in [parse(line).kind for line in connection.lines]
+        assert RecordKind.DAMAGED not in [parse(line).kind for line in connection.lines]
         assert "answer-failed" not in connection.observations
         assert not any("Error: " in event["text"] for event in connection.events("warning"))
 

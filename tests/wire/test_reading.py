@@ -14,7 +14,7 @@ from coco_tui.wire.filter import LogFilter
 from coco_tui.wire.index import LogIndex
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.recorder import Recorder
-from coco_tui.wire.records import Kind, parse
+from coco_tui.wire.records import RecordKind, parse
 from tests.wire.logs import START, answer, ask, event, frame, message, refuse, save, selected, tell
 
 PAIR = [ask(1), answer(1, ms=12)]
@@ -141,7 +141,7 @@ def test_a_recorded_frame_keeps_its_bytes_on_one_line():
         b'{"ts":"1970-01-01T00:00:01.000123Z","dir":"s2c","transport":"http",'
         b'"frame":{"id":1.10,  "result":"\\ud83d"},"meta":{"session_id":"s"}}\n'
     ]
-    assert (parse(lines[0]).kind, parse(lines[0]).id) == (Kind.RESULT, b"1.10")
+    assert (parse(lines[0]).kind, parse(lines[0]).id) == (RecordKind.RESULT, b"1.10")
 
 
 TRAFFIC = [

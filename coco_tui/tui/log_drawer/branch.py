@@ -11,7 +11,7 @@ from coco_tui.tui.toolkit.lines import GAP, Line, Span, pad, width_of
 from coco_tui.tui.toolkit.tree.branch import Branch, Node
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.wire.index import LogIndex
-from coco_tui.wire.records import Kind, value_of
+from coco_tui.wire.records import RecordKind, value_of
 
 if TYPE_CHECKING:
     from coco_tui.capture.rules import Finding
@@ -87,7 +87,7 @@ class LogBranch(Branch):
 
     def node(self, index: int) -> Node:
         record = self.log.record(self.number(index))
-        if record.kind is Kind.EVENT:
+        if record.kind is RecordKind.EVENT:
             return Node(record.meta)
         value = value_of(record.frame)
         return Node(record.line.decode(errors="backslashreplace") if value is None else value)
