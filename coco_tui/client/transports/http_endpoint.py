@@ -17,8 +17,9 @@ from coco_tui.client.transports.network import (
     parse_url,
     same_origin,
 )
-from coco_tui.config.secret_detection import is_secret_name, mask_header, mask_url
+from coco_tui.config.secret_detection import mask_header, mask_url
 from coco_tui.config.server_spec import ServerSpec
+from coco_tui.secrets.classification import is_secret_name
 from coco_tui.util import limits
 from coco_tui.util.text import clip
 
