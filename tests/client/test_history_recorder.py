@@ -143,7 +143,7 @@ async def main():
     saved = store.servers.save(ServerSpec(command=("x",)))
     kept = history_recorder.HistoryRecorder(store, saved, tracks_changes=True)
     for _ in range(2):
-        kept.begin_visit()
+        kept.begin_session()
         await kept.record_snapshot(lambda: Snapshot("2025-11-25"), "")
     print(kept.contract_status.kind, {"coco_tui.contract.diff", "watchfiles"} & sys.modules.keys())
 
