@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from coco_tui.client.placeholders import expand
 from coco_tui.config.secret_detection import find_secrets, inherited_secrets, secrets_in
-from coco_tui.config.server_spec import ServerSpec, is_url
+from coco_tui.config.server_spec import ServerSettings, is_url
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK, Masker
 from coco_tui.store.servers import SavedServer
@@ -31,11 +31,12 @@ class PrivacyFilter:
 
     def __init__(self, store: Store, server: SavedServer) -> None:
         self._server = server
-        spec, self._masker = server.masked, Masker(inherited_secrets(os.environ))
+        self._masker = Masker(inherited_secrets(os.environ))
+        spec: ServerSettings = server.masked
         # Without its secrets it cannot have connected either.
         with suppress(CocoError):
-            spec = store.servers.reveal(server)
-            spec = expand(spec, {}, self._masker) if spec.needs_expanding else spec
+            spec = real = store.servers.reveal(server)
+            spec = expand(real, {}, self._masker) if real.needs_expanding else real
         settings = [each for each in _settings(spec) if len(each) >= _MIN_SETTING_LENGTH]
         secrets = [each.value for each in find_secrets(spec)]
         self._masker.add([*settings, *secrets, *secrets_in(spec)])
@@ -57,7 +58,7 @@ def _without_locations(text: str) -> str:
     return _LOCAL_PATH.sub("(local path)", _URL_QUERY.sub(r"\1?…", _URL_LOGIN.sub("", text)))
 
 
-def _settings(spec: ServerSpec) -> Iterator[str]:
+def _settings(spec: ServerSettings) -> Iterator[str]:
     if len(spec.command) > 1:
         yield from (spec.address, " ".join(spec.command), " ".join(spec.command[1:]))
     yield from (word for word in spec.command if "/" in word)

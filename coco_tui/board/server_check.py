@@ -13,7 +13,7 @@ from coco_tui.client.calls import Call
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.client.failures import Failure, Step
 from coco_tui.config.secret_detection import find_secrets, inherited_secrets, is_secret_name
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSettings, ServerSpec
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.servers import SavedServer
@@ -151,7 +151,7 @@ def _auth(connection: Connection, health: Health) -> str:
     return "required" if configured == "none" and health is Health.LOCKED else configured
 
 
-def configured_auth(spec: ServerSpec) -> str:
+def configured_auth(spec: ServerSettings) -> str:
     """Return a word for how the settings authenticate, which never quotes them."""
     if not spec.url:
         return "environment" if find_secrets(ServerSpec(env=spec.env)) else "none"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSettings
 
 DEFAULT_LISTEN = "127.0.0.1:9090"
 
@@ -16,11 +16,11 @@ DEFAULT_LISTEN = "127.0.0.1:9090"
 class WrappedServer(NamedTuple):
     """The settings to give the client and, for an HTTP server, the proxy command to run first."""
 
-    spec: ServerSpec
+    spec: ServerSettings
     proxy: tuple[str, ...] = ()
 
 
-def wrap(spec: ServerSpec, file: Path, listen: str = DEFAULT_LISTEN) -> WrappedServer:
+def wrap(spec: ServerSettings, file: Path, listen: str = DEFAULT_LISTEN) -> WrappedServer:
     # Full paths, since a client starts its servers in a folder and with a PATH of its own.
     program = shutil.which("coco-mcp", path=os.path.dirname(sys.executable))
     start = (program,) if program else (sys.executable, "-m", "coco_tui")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSettings
 
 if TYPE_CHECKING:
     import httpx2
@@ -29,6 +29,6 @@ class SignInPrompt(Protocol):
         """
 
 
-def has_own_token(spec: ServerSpec) -> bool:
+def has_own_token(spec: ServerSettings) -> bool:
     """Return whether the user gave a token, in which case OAuth is never used."""
     return bool(spec.bearer_token) or any(name.lower() == "authorization" for name in spec.headers)

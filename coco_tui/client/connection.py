@@ -20,7 +20,7 @@ from coco_tui.client.responder import DecliningResponder, Responder, client_capa
 from coco_tui.client.session import Session
 from coco_tui.client.subscriptions import Subscriptions
 from coco_tui.config.secret_detection import masked, secrets_in, weak_values_in
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import MaskedSpec, ServerSpec
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES, changed_by
@@ -87,11 +87,12 @@ class Connection:
 
     def __init__(
         self,
-        spec: ServerSpec,
+        spec: ServerSpec | MaskedSpec,
         client_context: ClientContext,
         sink: Sink | None = None,
         history_recorder: "HistoryRecorder | None" = None,
     ) -> None:
+        # A saved server's settings are masked until its secrets have been read.
         self.spec = spec
         # What the user typed for placeholders that nothing else resolves. Never stored.
         self.inputs: dict[str, str] = {}
@@ -133,6 +134,8 @@ class Connection:
 
     def effective_spec(self) -> ServerSpec:
         """Return the settings as they are used, with an imported server's placeholders filled in."""
+        if isinstance(self.spec, MaskedSpec):
+            raise CocoError(f"the secrets of {self.name} have not been read", "Connect it first.")
         spec = replace(self.spec, name=self.name)
         if spec.needs_expanding:
             from coco_tui.client.placeholders import expand
@@ -155,7 +158,7 @@ class Connection:
 
     @property
     def account(self) -> "OAuthAccount":
-        """The OAuth account of an HTTP server. `spec` must hold its real secrets."""
+        """The OAuth account of an HTTP server."""
         from coco_tui.client.oauth.account import OAuthAccount
 
         def on_change() -> None:

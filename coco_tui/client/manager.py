@@ -14,7 +14,7 @@ from coco_tui.client.failures import Failure
 from coco_tui.client.front_end_relay import FrontEndRelay
 from coco_tui.client.history_recorder import HistoryRecorder
 from coco_tui.client.sources import delete_server
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import MaskedSpec, ServerSpec
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.store.display_names import display_name
@@ -41,13 +41,11 @@ class ManagedServer(Connection):
             tracks_changes=not manager.is_unattended,
             is_unattended=manager.is_unattended,
         )
-        super().__init__(saved.masked, manager.client_context, self.log.append, history_recorder)
+        super().__init__(saved.known_spec, manager.client_context, self.log.append, history_recorder)
         # The file whose change caused the current connect; empty where the user asked for it.
         self.restarted_by = ""
         self._is_due_to_connect = False
         self._files: FileWatcher | None = None
-        # Whether `spec` holds the real secrets rather than their masks.
-        self.is_revealed = not saved.has_secrets
         # The stored settings, with their secrets, that `spec` was made from. None until those are read.
         self.base = None if saved.has_secrets else saved.stored_spec
         self._last_snapshot: Snapshot | None = None
@@ -70,12 +68,14 @@ class ManagedServer(Connection):
 
     def use(self, spec: ServerSpec) -> None:
         """Take these settings, with their real secrets, for the next connect."""
-        self.spec, self.is_revealed = spec, True
+        self.spec = spec
 
     async def reveal(self) -> ServerSpec:
-        if not self.is_revealed:
-            self.base = await asyncio.to_thread(self.history_recorder.store.servers.reveal, self.saved)
-            self.use(self.base)
+        """Return the settings with their real secrets, which are read if they have not been yet."""
+        if isinstance(self.spec, MaskedSpec):
+            self.spec = self.base = await asyncio.to_thread(
+                self.history_recorder.store.servers.reveal, self.saved
+            )
         return self.spec
 
     def load_last_snapshot(self) -> Snapshot | None:
@@ -133,7 +133,7 @@ class ManagedServer(Connection):
         if self._files:
             # Wait for the watcher, so that an edit just after the launch is not missed.
             await self._files.armed.wait()
-        if self.is_revealed and self.base is None:
+        if isinstance(self.spec, ServerSpec) and self.base is None:
             # It was started with this run's options, which a later edit must tell from what is stored.
             with suppress(CocoError):
                 self.base = await asyncio.to_thread(self.history_recorder.store.servers.reveal, self.saved)
@@ -209,11 +209,7 @@ class ServerManager:
             if saved is None:
                 self._drop(server)
             elif saved.stored_spec != server.saved.stored_spec:
-                server.history_recorder.server, server.spec, server.is_revealed = (
-                    saved,
-                    saved.masked,
-                    not saved.has_secrets,
-                )
+                server.history_recorder.server, server.spec = saved, saved.known_spec
                 server.base = None if saved.has_secrets else saved.stored_spec
         self.servers += [ManagedServer(self, saved) for saved in stored.values()]
 
@@ -260,7 +256,8 @@ class ServerManager:
         await server.reveal()
         server.history_recorder.server, stored = await self.store.write(store)
         # This run's options stay on top of what is stored now.
-        spec = server.spec.rebased(server.base, stored) if server.base else server.spec
+        spec = await server.reveal()
+        spec = spec.rebased(server.base, stored) if server.base else spec
         server.spec, server.base = replace(spec, **settings), stored
 
     async def delete(self, server: ManagedServer) -> str:

@@ -16,7 +16,7 @@ from coco_tui.config.placeholder_syntax import (
     fill_text,
 )
 from coco_tui.config.secret_detection import find_secrets, secrets_in, weak_values_in
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import AnySettings, ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.classification import is_secret_name
 from coco_tui.secrets.masking import Masker
@@ -67,7 +67,7 @@ def expand(spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> Serve
     return filled
 
 
-def placeholders_to_variables(spec: ServerSpec, reference: Callable[[str], str]) -> ServerSpec:
+def placeholders_to_variables(spec: AnySettings, reference: Callable[[str], str]) -> AnySettings:
     """Rewrite the settings for a reader that knows only environment variables, such as a shell.
 
     Folders and plain defaults are filled in. Every other placeholder becomes `reference(VARIABLE)`.

@@ -16,7 +16,7 @@ from coco_tui.client.authorizer import has_own_token
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, OPERATIONS, RAW_FRAME, READ_RESOURCE, Call
 from coco_tui.client.connection import Connection
 from coco_tui.client.secret_variables import TOKEN, secrets_to_variables
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSettings, ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.secrets.masking import MASK
@@ -159,7 +159,7 @@ def _protocol_headers(connection: Connection, message: JsonObject) -> dict[str, 
     )
 
 
-def _call_in(message: JsonObject, spec: ServerSpec) -> Call | None:
+def _call_in(message: JsonObject, spec: ServerSettings) -> Call | None:
     """Return a frame's request as a Call, without the fields that a session adds by itself."""
     method, params = message.get("method"), message.get("params")
     if not isinstance(method, str) or "id" not in message or not _is_plain_word(method):
@@ -216,7 +216,7 @@ def _is_plain_word(text: str) -> bool:
     return bool(text) and text.isprintable() and not text.startswith("-") and not shell.is_too_long(text)
 
 
-def _settings_flags(spec: ServerSpec, timeout: float | None) -> list[str]:
+def _settings_flags(spec: ServerSettings, timeout: float | None) -> list[str]:
     usual = ServerSpec()
     settings = vars(spec) | ({"timeout": timeout} if timeout else {})
     words = _changed_flags(_FLAGS, settings, vars(usual))
@@ -247,7 +247,7 @@ def _changed_flags(flags: dict[str, str], values: JsonObject, usual: JsonObject)
     return words
 
 
-def _tls_flags(spec: ServerSpec, ca_flag: str) -> list[str]:
+def _tls_flags(spec: ServerSettings, ca_flag: str) -> list[str]:
     if not spec.verify_tls:
         return ["--insecure"]
     return [ca_flag, os.path.expanduser(spec.ca_file)] if spec.ca_file else []

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from coco_tui.config.secret_detection import map_secrets
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import AnySettings
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json
 
@@ -34,8 +34,8 @@ class VariableNames:
 
 
 def secrets_to_variables(
-    spec: ServerSpec, reference: Callable[[str], str], taken: Iterable[str] = ()
-) -> ServerSpec:
+    spec: AnySettings, reference: Callable[[str], str], taken: Iterable[str] = ()
+) -> AnySettings:
     """Replace each secret and placeholder with `reference(VARIABLE)`.
 
     No secret gets a name in `taken`, and only the bearer token is MCP_TOKEN.

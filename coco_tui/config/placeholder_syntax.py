@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import AnySettings, ServerSettings, ServerSpec
 from coco_tui.secrets.classification import is_secret_name
 from coco_tui.util.jsonvalue import map_strings
 
@@ -89,7 +89,7 @@ def fill_text(text: str, dialect: str, fill: Fill) -> str:
     return re.sub(_PATTERNS[dialect], swap, text) if dialect in _PATTERNS else text
 
 
-def fill_spec(spec: ServerSpec, fill: Fill) -> ServerSpec:
+def fill_spec(spec: AnySettings, fill: Fill) -> AnySettings:
     """Replace the placeholders in each setting that may hold some."""
 
     dialect = BLANKS if spec.placeholders == CODEX else spec.placeholders
@@ -145,11 +145,11 @@ def starts_at_home(word: str) -> bool:
     return word == "~" or word.startswith("~/")
 
 
-def appends_to_path(spec: ServerSpec) -> bool:
+def appends_to_path(spec: ServerSettings) -> bool:
     return spec.placeholders == VSCODE and "PATH" in spec.env
 
 
-def placeholders_in(spec: ServerSpec) -> list[Placeholder]:
+def placeholders_in(spec: ServerSettings) -> list[Placeholder]:
     found: list[Placeholder] = []
 
     def collect(placeholder: Placeholder) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from coco_tui.config.placeholder_syntax import Placeholder, fill_text
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import AnySettings, MaskedSpec, ServerSettings, ServerSpec
 from coco_tui.secrets.classification import (
     TOKEN_SHAPE,
     Secrecy,
@@ -73,7 +73,7 @@ class Secret(NamedTuple):
     level: Secrecy
 
 
-def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
+def map_secrets(spec: AnySettings, substitute: Substitute) -> AnySettings:
     """Return the settings with each secret, even a doubtful one, replaced by `substitute`."""
     search = _SecretScanner(spec.placeholders)
     marked = search.spec(spec)
@@ -103,23 +103,23 @@ def map_secrets(spec: ServerSpec, substitute: Substitute) -> ServerSpec:
     return replace(marked.map_text(finish), placeholders=spec.placeholders)
 
 
-def masked(spec: ServerSpec) -> ServerSpec:
-    return map_secrets(spec, _mask)
+def masked(spec: ServerSettings) -> MaskedSpec:
+    return MaskedSpec(**vars(map_secrets(spec, _mask)))
 
 
-def saved_name(spec: ServerSpec) -> str:
+def saved_name(spec: ServerSettings) -> str:
     """Return the name that a server is saved under: its own, or else its address, with secrets masked."""
     shown = masked(spec)
     return shown.name or shown.address
 
 
-def find_secrets(spec: ServerSpec) -> list[Secret]:
+def find_secrets(spec: ServerSettings) -> list[Secret]:
     search = _SecretScanner(spec.placeholders)
     search.spec(spec)
     return search.found
 
 
-def secrets_in(spec: ServerSpec) -> set[str]:
+def secrets_in(spec: ServerSettings) -> set[str]:
     """Return the credentials to mask wherever they appear: random values, and tokens that Coco sends."""
     sent = (
         find_secrets(ServerSpec(headers=spec.headers, placeholders=spec.placeholders)) if spec.headers else []
@@ -190,7 +190,7 @@ class _SecretScanner:
         self._depth = 0
         self.found: list[Secret] = []
 
-    def spec(self, spec: ServerSpec) -> ServerSpec:
+    def spec(self, spec: AnySettings) -> AnySettings:
         oauth = spec.oauth
         return replace(
             spec,

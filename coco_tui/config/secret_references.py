@@ -3,7 +3,7 @@
 import re
 
 from coco_tui.config.secret_detection import map_secrets
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import MaskedSpec, ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import dumps
@@ -28,14 +28,17 @@ def has_secret_references(spec: ServerSpec) -> bool:
     return bool(_REFERENCE.search(dumps(spec.to_json())))
 
 
-def restore_secrets(stored_spec: ServerSpec, secrets: list[str] | None) -> ServerSpec:
-    """Replace each reference with its secret, or with a mask if `secrets` is None."""
+def restore_secrets(stored_spec: ServerSpec, secrets: list[str]) -> ServerSpec:
+    """Replace each reference with its secret."""
 
     def secret(match: re.Match[str]) -> str:
-        if secrets is None:
-            return MASK
         if int(match[1]) > len(secrets):
             raise CocoError(f"{match[0]} stands for no stored secret", "Type the secret in its place.")
         return secrets[int(match[1]) - 1]
 
     return stored_spec.map_text(lambda text: _REFERENCE.sub(secret, text))
+
+
+def mask_references(stored_spec: ServerSpec) -> MaskedSpec:
+    """Replace each reference with a mask."""
+    return MaskedSpec(**vars(stored_spec.map_text(lambda text: _REFERENCE.sub(MASK, text))))

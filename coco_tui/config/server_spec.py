@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
-from typing import Literal
+from typing import Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 from coco_tui.config.oauth_settings import OAuthSettings
@@ -22,8 +22,8 @@ _QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"(?:[^"\\]|\\.)*"|\\.)|(?<!\S)#[^\n
 
 
 @dataclass(frozen=True)
-class ServerSpec:
-    """The settings for reaching one server. A stdio server has a `command`, an HTTP server a `url`."""
+class ServerSettings:
+    """The fields of ServerSpec and MaskedSpec. A stdio server has a `command`, an HTTP server a `url`."""
 
     name: str = ""
 
@@ -72,19 +72,19 @@ class ServerSpec:
         """Whether some of its values are known only at connect."""
         return bool(self.placeholders or self.env_file)
 
-    def rebased(self, old: "ServerSpec", new: "ServerSpec") -> "ServerSpec":
+    def rebased(self, old: Self, new: Self) -> Self:
         """Apply to `new` the edits that turned `old` into these settings."""
         mine, before, theirs = (
             {each.name: getattr(spec, each.name) for each in fields(spec)} for spec in (self, old, new)
         )
-        return ServerSpec(**_rebased(mine, before, theirs))
+        return type(self)(**_rebased(mine, before, theirs))
 
     def to_json(self) -> JsonObject:
         changed = {name: value for name, value in vars(self).items() if value != _DEFAULTS[name]}
         return changed | {"oauth": asdict(self.oauth)} if self.oauth else changed
 
     @classmethod
-    def from_json(cls, document: JsonObject) -> "ServerSpec":
+    def from_json(cls, document: JsonObject) -> Self:
         values: JsonObject = {
             name: tuple(value) if isinstance(value, list) else value for name, value in document.items()
         }
@@ -92,9 +92,9 @@ class ServerSpec:
             values["oauth"] = OAuthSettings(**values["oauth"])
         return cls(**values)
 
-    def map_text(self, change: Callable[[str], str]) -> "ServerSpec":
+    def map_text(self, change: Callable[[str], str]) -> Self:
         """Return the settings with `change` applied to every text value. Keys stay as they are."""
-        return ServerSpec.from_json(map_strings(self.to_json(), change))
+        return self.from_json(map_strings(self.to_json(), change))
 
     def check(self) -> None:
         """Refuse settings that cannot work, before anything is started."""
@@ -121,6 +121,15 @@ class ServerSpec:
             raise CocoError("a timeout must be a number of seconds above zero")
 
 
+class ServerSpec(ServerSettings):
+    """A server's settings with their real secrets. Only these can be connected or saved."""
+
+
+class MaskedSpec(ServerSettings):
+    """A server's settings with a mask in place of each secret, for showing and exporting."""
+
+
+AnySettings = TypeVar("AnySettings", bound=ServerSettings)
 _DEFAULTS = vars(ServerSpec())
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.client.failures import Step, is_error_reply
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSettings
 from coco_tui.gateway import revision_compat
 from coco_tui.gateway.request import RpcError
 from coco_tui.gateway.revision_compat import tool_error
@@ -26,7 +26,7 @@ class _ForwardedCall(Call):
         return super().params | self.others
 
 
-def upstream_call(tool: str, arguments: Json, params: JsonObject, spec: ServerSpec) -> Call:
+def upstream_call(tool: str, arguments: Json, params: JsonObject, spec: ServerSettings) -> Call:
     others = revision_compat.without(
         revision_compat.without_hop_meta(params), "name", "arguments", "task", "inputResponses"
     )

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from coco_tui.config.secret_detection import masked, saved_name
-from coco_tui.config.secret_references import extract_secrets, has_secret_references, restore_secrets
-from coco_tui.config.server_spec import ServerSpec, is_url, split_command
+from coco_tui.config.secret_references import extract_secrets, has_secret_references, mask_references, restore_secrets
+from coco_tui.config.server_spec import MaskedSpec, ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
 from coco_tui.secrets.secret_store import SecretStore
@@ -35,8 +35,13 @@ class SavedServer:
     secret_key: str
 
     @cached_property
-    def masked(self) -> ServerSpec:
-        return restore_secrets(self.stored_spec, None)
+    def masked(self) -> MaskedSpec:
+        return mask_references(self.stored_spec)
+
+    @property
+    def known_spec(self) -> ServerSpec | MaskedSpec:
+        """The settings as far as they are known without the secret store."""
+        return self.masked if self.has_secrets else self.stored_spec
 
     @cached_property
     def is_unnamed(self) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSettings
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.util.jsonvalue import Json, dumps
@@ -55,7 +55,7 @@ def request_copyables(server: Connection, request: Callable[[], Call | bytes]) -
     return [*found, curl] if server.spec.url else found
 
 
-def config_copyables(spec: ServerSpec) -> list[Copyable]:
+def config_copyables(spec: ServerSettings) -> list[Copyable]:
     from coco_tui.capture.client_config import wrap
     from coco_tui.config.importers.writing import export
 

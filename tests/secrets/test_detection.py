@@ -13,7 +13,12 @@ from coco_tui.config.secret_detection import (
     secrets_in,
     weak_values_in,
 )
-from coco_tui.config.secret_references import extract_secrets, has_secret_references, restore_secrets
+from coco_tui.config.secret_references import (
+    extract_secrets,
+    has_secret_references,
+    mask_references,
+    restore_secrets,
+)
 from coco_tui.config.server_spec import ServerSpec, split_command
 from coco_tui.errors import CocoError
 from coco_tui.secrets.classification import looks_random
@@ -76,7 +81,7 @@ def test_a_secret_is_found_sealed_and_restored_wherever_it_stands(spec):
     assert S not in repr(masked(spec)) + repr(stored_spec)
     assert has_secret_references(stored_spec)
     assert restore_secrets(stored_spec, secrets) == spec
-    assert restore_secrets(stored_spec, None) == masked(spec) == masked(masked(spec))
+    assert mask_references(stored_spec) == masked(spec) == masked(masked(spec))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +151,7 @@ def test_in_a_script_only_the_value_is_hidden(value):
     ],
 )
 def test_an_ordinary_value_is_left_alone(text):
-    assert masked(line(text)) == line(text)
+    assert vars(masked(line(text))) == vars(line(text))
     assert secrets_in(line(text)) == set()
 
 

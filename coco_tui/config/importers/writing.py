@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from coco_tui.config import placeholder_syntax
 from coco_tui.config.importers.entries import OWN_KEY, OWN_SETTINGS
 from coco_tui.config.secret_detection import map_secrets, masked, saved_name
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSettings
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import JsonObject
 
@@ -17,12 +17,12 @@ _TYPES = {"": "http", "http": "streamable-http", "sse": "sse"}
 _BLANK_DEFAULT = re.compile(r"(\$\{\w+):-<\w+>\}")
 
 
-def export(specs: Iterable[ServerSpec]) -> JsonObject:
+def export(specs: Iterable[ServerSettings]) -> JsonObject:
     """Build the block from settings with real or masked secrets. The keyring is never asked."""
     return {"mcpServers": {saved_name(spec): _entry(_with_blanks(spec)) for spec in specs}}
 
 
-def _with_blanks(spec: ServerSpec) -> ServerSpec:
+def _with_blanks(spec: ServerSettings) -> ServerSettings:
     used: Counter[str] = Counter()
 
     def blank(name: str, _secret: str = "") -> str:
@@ -53,7 +53,7 @@ def _with_blanks(spec: ServerSpec) -> ServerSpec:
     )
 
 
-def _entry(spec: ServerSpec) -> JsonObject:
+def _entry(spec: ServerSettings) -> JsonObject:
     entry: JsonObject
     if spec.url:
         token = {"Authorization": f"Bearer {spec.bearer_token}"} if spec.bearer_token else {}
@@ -71,7 +71,7 @@ def _entry(spec: ServerSpec) -> JsonObject:
     return entry | {key: value for key, value in optional.items() if value}
 
 
-def _own_settings(spec: ServerSpec) -> JsonObject:
+def _own_settings(spec: ServerSettings) -> JsonObject:
     own = {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in spec.to_json().items()

@@ -58,10 +58,10 @@ class SettingsDetail(Detail):
         self._source = server.spec if server else ServerSpec()
         # None until the secret store has been asked.
         self._secrets: list[str] | None
-        if server and not server.is_revealed:
-            self._sealed, self._secrets = server.saved.stored_spec, None
-        else:
+        if isinstance(self._source, ServerSpec):
             self._sealed, self._secrets = extract_secrets(self._source)
+        elif server:
+            self._sealed, self._secrets = server.saved.stored_spec, None
         is_unnamed = server and server.saved.is_unnamed
         self._show(form_values(replace(self._sealed, name="") if is_unnamed else self._sealed))
         self._is_edited = False
