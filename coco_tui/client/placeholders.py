@@ -16,7 +16,7 @@ from coco_tui.config.placeholder_syntax import (
     fill_text,
 )
 from coco_tui.config.secret_detection import find_secrets, secrets_in, weak_values_in
-from coco_tui.config.server_spec import AnySettings, ServerSpec
+from coco_tui.config.server_spec import AnySettings, ServerSettings, ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.classification import is_secret_name
 from coco_tui.secrets.masking import Masker
@@ -98,7 +98,7 @@ def _without_unanswered(filled: ServerSpec, written: ServerSpec, unanswered: set
 class _Expansion:
     """Looks up the values of one server's placeholders, and collects those that are missing."""
 
-    def __init__(self, spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> None:
+    def __init__(self, spec: ServerSettings, inputs: Mapping[str, str], masker: Masker) -> None:
         self._spec = spec
         self._inputs = inputs
         self._masker = masker

@@ -9,7 +9,12 @@ from functools import cached_property
 from typing import Any
 
 from coco_tui.config.secret_detection import masked, saved_name
-from coco_tui.config.secret_references import extract_secrets, has_secret_references, mask_references, restore_secrets
+from coco_tui.config.secret_references import (
+    extract_secrets,
+    has_secret_references,
+    mask_references,
+    restore_secrets,
+)
 from coco_tui.config.server_spec import MaskedSpec, ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
