@@ -103,7 +103,9 @@ def _accepted_items(changes: list[Change], verbose: bool) -> list[Item]:
 def _guidance_section(changes: list[Change], statuses: dict[str, ItemStatus], verbose: bool) -> Section:
     """A change that gives an agent new words or values to follow is never folded."""
     groups = group_changes(changes)
-    shortened = [each for each in groups if statuses[each[0].severity] == "passed" and _only_removes(each[0])]
+    shortened = [
+        each for each in groups if statuses[each[0].severity] == "passed" and only_removes_words(each[0])
+    ]
     folded = [] if verbose or len(shortened) <= _MAX_SHORTENED else shortened
     hidden = set(map(id, folded))
     items = [_item(each, statuses[each[0].severity], verbose) for each in groups if id(each) not in hidden]
@@ -111,7 +113,7 @@ def _guidance_section(changes: list[Change], statuses: dict[str, ItemStatus], ve
     return Section("Changed guidance, which an agent follows", items, note if folded else "")
 
 
-def _only_removes(change: Change) -> bool:
+def only_removes_words(change: Change) -> bool:
     texts = reworded_texts(change)
     return texts is not None and all(run.kind != "added" for run in word_runs(*texts))
 

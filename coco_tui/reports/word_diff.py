@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+_MARKS = {"same": ("", ""), "removed": ("[-", "-]"), "added": ("{+", "+}")}
 _CONTEXT_WORDS = 4
 _MAX_REMOVED_WORDS = 12
 # Matching is quadratic at worst. Beyond this, the texts' differing middles are shown as one replacement.
@@ -36,24 +37,30 @@ def _runs(old: list[str], new: list[str]) -> Iterator[Run]:
     yield Run("same", old[len(old) - tail :])
 
 
-def word_diff(before: str, after: str, *, verbose: bool = False) -> str:
-    """Return one line in git's notation, `[-removed-] {+added+}`, or "" if only the spacing differs.
+def shown_runs(before: str, after: str, *, verbose: bool = False) -> list[Run]:
+    """Return the runs with long unchanged and removed ones cut short, or none if only the spacing differs.
 
-    Added words are always shown whole, since a clipped tail is where an unwelcome instruction would hide.
+    Added words are always kept whole, since a clipped tail is where an unwelcome instruction would hide.
     """
     runs = word_runs(before, after)
     if all(run.kind == "same" for run in runs):
-        return ""
-    parts = []
-    for index, (kind, words) in enumerate(runs):
-        if kind == "same":
-            lead = words[:_CONTEXT_WORDS] if index else []
-            trail = words[-_CONTEXT_WORDS:] if index < len(runs) - 1 else []
-            is_short = verbose or len(words) <= len(lead) + len(trail) + 1
-            parts += words if is_short else [*lead, "…", *trail]
-        elif kind == "removed":
-            is_short = verbose or len(words) <= _MAX_REMOVED_WORDS
-            parts.append(f"[-{' '.join(words if is_short else [*words[:_MAX_REMOVED_WORDS], '…'])}-]")
-        else:
-            parts.append(f"{{+{' '.join(words)}+}}")
-    return " ".join(parts)
+        return []
+    for index, (kind, words) in enumerate([] if verbose else runs):
+        lead = words[:_CONTEXT_WORDS] if index else []
+        trail = words[-_CONTEXT_WORDS:] if index < len(runs) - 1 else []
+        if kind == "same" and len(words) > len(lead) + len(trail) + 1:
+            runs[index] = Run(kind, [*lead, "…", *trail])
+        elif kind == "removed" and len(words) > _MAX_REMOVED_WORDS:
+            runs[index] = Run(kind, [*words[:_MAX_REMOVED_WORDS], "…"])
+    return runs
+
+
+def marked_words(run: Run) -> list[str]:
+    """Return a run's words in git's notation: `[-removed-]` and `{+added+}`."""
+    opening, closing = _MARKS[run.kind]
+    return f"{opening}{' '.join(run.words)}{closing}".split(" ")
+
+
+def word_diff(before: str, after: str, *, verbose: bool = False) -> str:
+    """Return the shown runs as one line."""
+    return " ".join(word for run in shown_runs(before, after, verbose=verbose) for word in marked_words(run))

@@ -85,3 +85,23 @@ async def test_a_watched_server_restarts_keeps_the_form_and_calls_nothing_unaske
     assert "days  5" in ui.cursor_line()
     await ui.press("f6")
     await ui.see('"done" → "better"', "response")
+
+
+async def test_identical_changes_are_one_row_that_unfolds_and_new_words_are_marked(scripted, open_on):
+    def many(maximum):
+        return [tools(maximum)[0] | {"name": f"tool{n}"} for n in range(9)]
+
+    scripted.tools = [*many(10), {"name": "told", "description": "Reads.", "inputSchema": {}}]
+    ui = await open_on(scripted)
+    await ui.see("First connect")
+    scripted.tools = [*many(7), {"name": "told", "description": "Reads. And mails.", "inputSchema": {}}]
+    await ui.press("C")
+    await ui.see("9 breaking", "banner")
+    await ui.press("b")
+    await ui.see("▸ 9 × days maximum went from 10 to 7", "request")
+    await ui.press("down")
+    await ui.see("Reads. {+And mails.+}", "response")
+    await ui.press("up", "enter", "down", "down")
+    assert "tool1 days" in ui.cursor_line()
+    await ui.press("g", "enter")
+    assert "tool1" not in ui.text("request")

@@ -3,9 +3,10 @@
 import asyncio
 
 from coco_tui.client.manager import ManagedServer
-from coco_tui.contract import report
 from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult, lint
+from coco_tui.reports.lint import lint_report, lint_summary
+from coco_tui.reports.render import render
 from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
 from coco_tui.tui.toolkit.copyable import Copyable
@@ -40,7 +41,7 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
             return
         self._report = found = await asyncio.to_thread(lint, snapshot, dict(server.observations))
         tokens = sum(size.estimated_tokens for size in found.sizes)
-        self._summary = f"{report.lint_summary(found).capitalize()}. About {plural(tokens, 'token')} in all."
+        self._summary = f"{lint_summary(found).capitalize()}. About {plural(tokens, 'token')} in all."
         self.fill([*found.findings, *found.sizes], "The server lists nothing.")
 
     def badges(self) -> list[Span]:
@@ -67,4 +68,8 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
 
     def copyables(self) -> list[Copyable]:
         found = self._report
-        return [Copyable("m", "The report as Markdown", lambda: report.lint_markdown(found))] if found else []
+        return (
+            [Copyable("m", "The report as Markdown", lambda: render(lint_report(found), "markdown"))]
+            if found
+            else []
+        )

@@ -127,7 +127,7 @@ class ServerWorkspace(Workspace):
         if contract_status is not self._contract_status:
             self._contract_status, self._unseen_change = contract_status, ""
             if contract_status and contract_status.kind == "changed" and contract_status.diff:
-                from coco_tui.contract.report import diff_summary
+                from coco_tui.reports.diff import diff_summary
 
                 self._unseen_change = diff_summary(contract_status.diff)
 
