@@ -44,7 +44,7 @@ def history(invocation: Invocation, server: str | None, limit: int | None, grep:
     """List the recorded calls, newest first."""
     console = invocation.console
     if server is None and not invocation.has_database():
-        if invocation.format in ("", "json"):
+        if invocation.format == "json":
             console.json([])
         console.status("Found", "no calls")
         return FINE
