@@ -1,21 +1,15 @@
 """The `serve` command, which offers the saved servers as one MCP server."""
 
 import os
-from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.cli import completers, options
+from coco_tui.cli import completers, listening
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.errors import CocoError
 from coco_tui.util.text import plural
 
-if TYPE_CHECKING:
-    from coco_tui.gateway.http_server import HttpServer
-
-DEFAULT_PORT = 8765
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # The databases of the gateways that this process descends from.
@@ -31,7 +25,7 @@ _ANCESTORS = "COCO_GATEWAY_DATABASES"
     ]
 )
 @click.argument("servers", nargs=-1, metavar="[NAME]...", shell_complete=completers.server_name)
-@click.option("--transport", type=click.Choice(["stdio", "http"]), default="stdio", help="Default: stdio.")
+@listening.TRANSPORT
 @click.option(
     "--expose-direct", "direct", multiple=True, metavar="TOOL", help="List this tool as well. Repeatable."
 )
@@ -40,13 +34,8 @@ _ANCESTORS = "COCO_GATEWAY_DATABASES"
     metavar="NAME|FOLDER",
     help=f"Rank with this ONNX embedding model, or `none`. With the extra `semantic`: {DEFAULT_MODEL}.",
 )
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    metavar="PORT",
-    help=f"Listen on 127.0.0.1:PORT ({DEFAULT_PORT}).",
-)
-@click.option("--token-env", metavar="VAR", help="Require the token in this variable, not the stored one.")
+@listening.PORT
+@listening.token_option("Require the token in this variable, not the stored one.")
 @click.option("--show-token", is_flag=True, help="Print the stored token for HTTP, and exit.")
 @click.option("--new-token", is_flag=True, help="Replace the stored token, print it, and exit.")
 def serve(
@@ -65,8 +54,7 @@ def serve(
     Its client sees two tools, find_tools and call_tool, in place of all of theirs. Without a NAME,
     every server that is not disabled is served.
     """
-    from coco_tui.cli import live
-    from coco_tui.gateway import bearer_token
+    from coco_tui.serving import bearer_token
 
     if invocation.words:
         raise click.UsageError("`serve` takes saved servers. Save this one with `servers add` first.")
@@ -75,16 +63,13 @@ def serve(
             raise click.UsageError("--token-env replaces the stored token, so there is none to print.")
         invocation.console.text(bearer_token.stored_token(invocation.store.secrets, renew=new_token)[0])
         return FINE
-    if transport != "http" and (port is not None or token_env):
-        raise click.UsageError("--port and --token-env need --transport http.")
+    listening.check_options(transport, port, token_env)
     if model and model.startswith((".", "/", "~")) and not os.path.isdir(os.path.expanduser(model)):
         raise CocoError(f"{model} is not a folder", "Give --model a folder, a name on the hub, or `none`.")
     _refuse_to_nest(invocation)
     token = _token(invocation, token_env) if transport == "http" else ""
     model = "" if model == "none" else model or DEFAULT_MODEL
-    # A signal is how a server is meant to end.
-    with suppress(SystemExit):
-        live.run(_serve(invocation, servers, direct, model, token, DEFAULT_PORT if port is None else port))
+    listening.run_until_stopped(_serve(invocation, servers, direct, model, transport, port, token))
     return FINE
 
 
@@ -93,16 +78,16 @@ async def _serve(
     servers: tuple[str, ...],
     direct: tuple[str, ...],
     model: str,
+    transport: str,
+    port: int | None,
     token: str,
-    port: int,
 ) -> None:
     from coco_tui.config.secret_detection import inherited_secrets
-    from coco_tui.gateway.stdio_server import StdioServer
     from coco_tui.gateway.tool_service import Gateway
     from coco_tui.secrets.masking import Masker
 
     say, warn = invocation.console.status, invocation.console.warning
-    face, place = _listen(token, port) if token else (StdioServer(), "stdio")
+    server, place = listening.open_server(transport, port, token)
     masker = Masker([*inherited_secrets(os.environ), token])
     gateway = Gateway(
         invocation.store, masker, servers=servers, direct=direct, model=model, say=say, warn=warn
@@ -112,30 +97,16 @@ async def _serve(
         if not gateway.ranker.semantic.is_possible:
             say("Ranking", f"by words: {gateway.ranker.semantic.disabled_reason}")
         gateway.start()
-        await face.serve(gateway)
+        await server.serve(gateway)
     finally:
         await gateway.close()
 
 
-def _listen(token: str, port: int) -> "tuple[HttpServer, str]":
-    from coco_tui.capture.http_listener import HttpListener
-    from coco_tui.gateway.http_server import PATH, HttpServer
-
-    try:
-        listener = HttpListener(f"127.0.0.1:{port}")
-    except CocoError as error:
-        raise CocoError(error.message, "Choose another with --port.") from None
-    return HttpServer(listener, token), listener.origin + PATH
-
-
 def _token(invocation: Invocation, variable: str | None) -> str:
-    from coco_tui.gateway import bearer_token
+    from coco_tui.serving import bearer_token
 
     if variable:
-        token = bearer_token.validate_token(options.secret_from_environment(variable))
-        # Stdio servers inherit the environment, and none of them may call the others.
-        del os.environ[variable]
-        return token
+        return listening.take_token(variable)
     store = invocation.store.secrets
     token, is_new = bearer_token.stored_token(store)
     where = f"{'made and stored' if is_new else 'stored'} in {store.location(bearer_token.KEY)}"

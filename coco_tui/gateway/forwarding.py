@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.client.failures import Step, is_error_reply
 from coco_tui.config.server_spec import ServerSettings
-from coco_tui.gateway import revision_compat
-from coco_tui.gateway.request import RpcError
-from coco_tui.gateway.revision_compat import tool_error
 from coco_tui.protocol import frames
+from coco_tui.serving import revision_compat
+from coco_tui.serving.request import RpcError
+from coco_tui.serving.revision_compat import tool_error
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip
 

@@ -6,34 +6,42 @@ from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from coco_tui.client.calls import Progress, Status
+from coco_tui.client.calls import CALL_TOOL, Progress, Status
 from coco_tui.client.failures import Failure
+from coco_tui.client.request_metadata import CLIENT_INFO
 from coco_tui.client.responder import ELICITATION
-from coco_tui.gateway import error_compat, revision_compat, tool_names
+from coco_tui.gateway import tool_names
 from coco_tui.gateway.builtin_tools import (
     CALL,
     DEFAULT_RESULTS,
     FIND,
+    INSTRUCTIONS,
     MAX_REQUEST_LENGTH,
     MOST_RESULTS,
     builtin_definitions,
 )
 from coco_tui.gateway.forwarding import client_result, upstream_call
 from coco_tui.gateway.ranking import Ranking, ToolRanker
-from coco_tui.gateway.relay import CallRelay
-from coco_tui.gateway.request import ClientRequest, RpcError
-from coco_tui.gateway.revision_compat import tool_error
 from coco_tui.gateway.upstreams import UpstreamPool
 from coco_tui.gateway.usage_recorder import UsageRecorder
 from coco_tui.protocol import frames, revisions
+from coco_tui.protocol.primitives import TOOLS
 from coco_tui.secrets.masking import Masker
+from coco_tui.serving import error_compat, revision_compat
+from coco_tui.serving.relay import CallRelay
+from coco_tui.serving.request import ClientRequest, RpcError
+from coco_tui.serving.revision_compat import tool_error
+from coco_tui.serving.service import Service, method_not_found, refuse_cursor
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps
 from coco_tui.util.text import clip
 
 
-class Gateway:
+class Gateway(Service):
     """Answers `tools/list` and `tools/call` by searching and calling the upstream servers."""
+
+    noun = "gateway"
+    instructions = INSTRUCTIONS
 
     def __init__(
         self,
@@ -46,10 +54,9 @@ class Gateway:
         say: Callable[[str, str], None],
         warn: Callable[[str], None],
     ) -> None:
-        # Each is called when the list of tools has changed.
-        self.listeners: set[Callable[[], None]] = set()
-        self.warn = warn
-        self.masker = masker
+        super().__init__(lambda text: warn(masker.text(text)))
+        self.server_info = {**CLIENT_INFO, "name": "coco-gateway"}
+        self.capabilities = {"tools": {"listChanged": True}}
         self._relays = CallRelay()
         self.upstreams = UpstreamPool(store, masker, self._relays, servers, say, warn)
         self._usage_recorder = UsageRecorder(store, masker, warn)
@@ -77,7 +84,27 @@ class Gateway:
             self.ranker.semantic.close()
             self._ranking_thread.shutdown(cancel_futures=True)
 
-    async def list_tools(self, revision: str) -> list[JsonObject]:
+    async def answer(self, method: str, request: ClientRequest) -> JsonObject:
+        if method == CALL_TOOL:
+            return await self._call(request)
+        if method != TOOLS.list_method:
+            raise method_not_found(method, request, "The gateway serves only tools.")
+        refuse_cursor(request)
+        listed = {"tools": await self._list_tools(request.revision)}
+        return revision_compat.with_cache_hints(listed, request.revision)
+
+    def input_schema(self, tool: str) -> Json:
+        return self.direct.get(tool, {}).get("inputSchema")
+
+    def health(self) -> JsonObject:
+        servers = [
+            {"name": each.prefix, "state": each.problem or "ready", "tools": len(each.tools)}
+            for each in self.upstreams
+        ]
+        ranking = "words" if self.ranker.semantic.disabled_reason else "meaning and words"
+        return {"ranking": ranking, "servers": servers}
+
+    async def _list_tools(self, revision: str) -> list[JsonObject]:
         await self._wait_for_direct_tools()
         self._has_listed = True
         direct = [
@@ -86,7 +113,7 @@ class Gateway:
         ]
         return [*builtin_definitions(list(self.upstreams.by_prefix)), *direct]
 
-    async def call(self, request: ClientRequest) -> JsonObject:
+    async def _call(self, request: ClientRequest) -> JsonObject:
         params = request.params
         name, arguments = params.get("name"), params.get("arguments")
         if not isinstance(name, str) or not isinstance(arguments, dict | None):
@@ -124,8 +151,7 @@ class Gateway:
             self._unseen_direct.clear()
         has_changed, self.direct = direct != self.direct, direct
         if has_changed and self._has_listed:
-            for listener in list(self.listeners):
-                listener()
+            self.announce(frames.notification(TOOLS.list_changed))
 
     def _index(self) -> None:
         if (tools := self._tools) is not self._ranked_tools:

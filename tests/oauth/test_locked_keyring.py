@@ -7,8 +7,8 @@ from keyring.errors import KeyringLocked
 from coco_tui.client.failures import Failure
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
-from coco_tui.gateway.bearer_token import stored_token
 from coco_tui.secrets.secret_store import SecretStore
+from coco_tui.serving.bearer_token import stored_token
 from tests.oauth.support import FakeUser
 
 

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Send
 
-from coco_tui.gateway.server_session import Reply
+from coco_tui.serving.session import DROPPED, Reply
 from coco_tui.util.jsonvalue import Json, dumps
 
 _KEEP_ALIVE_SECONDS = 15
@@ -51,6 +51,9 @@ class ResponseStream:
                 if not pending.done():
                     await self._stream()
             if not pending.cancelled():
+                if pending.result() is DROPPED:
+                    # uvicorn closes the socket of a response that is left unfinished.
+                    return await self._stream()
                 if not self._is_streaming and not self._events:
                     return await json_response(*pending.result())(
                         self._request.scope, self._request.receive, self._send

@@ -1,14 +1,14 @@
-"""Serves the gateway to one client on stdin and stdout, one message per line."""
+"""Serves one client on stdin and stdout, one message per line."""
 
 import asyncio
 import os
 import stat
 from contextlib import suppress
 
-from coco_tui.gateway.server_session import Reply, ServerSession
-from coco_tui.gateway.tool_service import Gateway
 from coco_tui.protocol.frames import INVALID_REQUEST, PARSE_ERROR
 from coco_tui.protocol.lines import LineSplitter
+from coco_tui.serving.service import Service
+from coco_tui.serving.session import DROPPED, Reply, ServerSession
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonError, dumps, loads
 from coco_tui.util.text import format_size
@@ -31,10 +31,10 @@ class StdioServer:
         self._all_sent.set()
         self._ended = asyncio.Event()
 
-    async def serve(self, gateway: Gateway) -> None:
+    async def serve(self, service: Service) -> None:
         """Serve until the client disconnects."""
-        self._session = session = ServerSession(gateway)
-        # A client that is busy writing must not stall the gateway by not reading.
+        self._session = session = ServerSession(service)
+        # A client that is busy writing must not stall the server by not reading.
         mode = os.fstat(self._output).st_mode
         os.set_blocking(self._output, not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)))
         try:
@@ -42,7 +42,7 @@ class StdioServer:
         except PermissionError:
             self._loop.call_soon(self._read_file)
         try:
-            with session.notify_list_changes(self._send):
+            with session.send_announcements(self._send):
                 await self._ended.wait()
                 await session.finish(_LAST_REPLIES_SECONDS)
             # The last replies are written by callbacks.
@@ -96,7 +96,12 @@ class StdioServer:
             pending.add_done_callback(self._reply)
 
     def _reply(self, answered: "asyncio.Future[Reply]") -> None:
-        if not answered.cancelled():
+        if answered.cancelled():
+            return
+        if answered.result() is DROPPED:
+            self._session.close()
+            self._end()
+        else:
             self._send(answered.result().frame)
 
     def _send(self, frame: Json) -> None:

@@ -1,4 +1,4 @@
-"""Serves the gateway over streamable HTTP at /mcp, and its status at /health."""
+"""Serves streamable HTTP at /mcp, and its status at /health."""
 
 import asyncio
 import base64
@@ -15,19 +15,15 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from coco_tui.capture.http_listener import HttpListener, read_request
+from coco_tui.client.calls import CALL_TOOL
 from coco_tui.client.request_metadata import mirrored_headers
 from coco_tui.contract.headers import InvalidHeaderMark
-from coco_tui.gateway.request import is_valid_id
-from coco_tui.gateway.response_stream import ResponseStream, json_response
-from coco_tui.gateway.server_session import (
-    VERSION,
-    Reply,
-    ServerSession,
-    unsupported_version_error,
-)
-from coco_tui.gateway.tool_service import Gateway
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import INVALID_REQUEST, PARSE_ERROR
+from coco_tui.serving.request import is_valid_id
+from coco_tui.serving.response_stream import ResponseStream, json_response
+from coco_tui.serving.service import Service
+from coco_tui.serving.session import VERSION, Reply, ServerSession, unsupported_version_error
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, loads
 
 PATH = "/mcp"
@@ -52,16 +48,17 @@ class HttpServer:
     """Authenticates HTTP requests and routes each to its client's session."""
 
     def __init__(self, listener: HttpListener, token: str) -> None:
+        """With an empty token, any local client is let in."""
         self._listener = listener
         self._token = token.encode()
         # The least recently used first.
         self._sessions: OrderedDict[str, _HttpSession] = OrderedDict()
         self._stateless_sessions: set[ServerSession] = set()
 
-    async def serve(self, gateway: Gateway) -> None:
+    async def serve(self, service: Service) -> None:
         """Serve until cancelled."""
-        self._gateway = gateway
-        self._sessionless = ServerSession(gateway)
+        self._service = service
+        self._sessionless = ServerSession(service)
         try:
             await self._listener.serve(self._handle)
         finally:
@@ -81,20 +78,21 @@ class HttpServer:
         if reason := self._listener.refusal(headers.get("host", ""), headers.get("origin")):
             return PlainTextResponse(f"Refused: {reason}.\n", 403)
         scheme, _, offered = headers.get("authorization", "").partition(" ")
-        is_authenticated = (
+        is_authenticated = not self._token or (
             hmac.compare_digest(offered.strip().encode(), self._token) and scheme.lower() == "bearer"
         )
+        noun = self._service.noun
         if path == "/health":
             return (
-                json_response(self._health(is_authenticated))
+                json_response({"status": "ok", **(self._service.health() if is_authenticated else {})})
                 if request.method in ("GET", "HEAD")
                 else _method_not_allowed("GET, HEAD")
             )
         if path.removesuffix("/") != PATH:
-            return PlainTextResponse(f"The gateway is at {PATH}.\n", 404)
+            return PlainTextResponse(f"The {noun} is at {PATH}.\n", 404)
         if not is_authenticated:
-            advice = "Send `Authorization: Bearer TOKEN`, with the token that the gateway was started with.\n"
-            return PlainTextResponse(advice, 401, {"WWW-Authenticate": 'Bearer realm="coco-gateway"'})
+            advice = f"Send `Authorization: Bearer TOKEN`, with the token that the {noun} was started with.\n"
+            return PlainTextResponse(advice, 401, {"WWW-Authenticate": f'Bearer realm="coco-{noun}"'})
         if request.method == "POST":
             return await self._post(request, send)
         if request.method not in ("GET", "DELETE") or _SESSION not in headers:
@@ -109,7 +107,7 @@ class HttpServer:
         # A notification may go out on only one stream.
         session.stream.cancel()
         session.stream, stream = asyncio.Future(), ResponseStream(request, send)
-        with session.protocol.notify_list_changes(stream.send_event):
+        with session.protocol.send_announcements(stream.send_event):
             await stream.deliver(session.stream, at_once=True)
         return None
 
@@ -137,7 +135,7 @@ class HttpServer:
             return await _dispatch(session.protocol, frame, stream)
         if refusal := self._check_modern(message, claimed, headers):
             return json_response(*refusal)
-        self._stateless_sessions.add(protocol := ServerSession(self._gateway, is_persistent=False))
+        self._stateless_sessions.add(protocol := ServerSession(self._service, is_persistent=False))
         try:
             return await _dispatch(protocol, frame, stream)
         finally:
@@ -145,7 +143,7 @@ class HttpServer:
             protocol.close()
 
     async def _open_session(self, message: JsonObject) -> Response:
-        protocol = ServerSession(self._gateway)
+        protocol = ServerSession(self._service)
         if not (pending := protocol.receive(message, lambda _: None)):
             return Response(status_code=202)
         response = json_response(*await pending)
@@ -173,9 +171,10 @@ class HttpServer:
             return None
         if not isinstance(claimed, str):
             return None
-        tool = self._gateway.direct.get(as_text(as_object(message.get("params")).get("name")), {})
+        name = as_text(as_object(message.get("params")).get("name"))
+        schema = self._service.input_schema(name) if message["method"] == CALL_TOOL else None
         try:
-            expected = mirrored_headers(message, claimed, tool.get("inputSchema"))
+            expected = mirrored_headers(message, claimed, schema)
         except InvalidHeaderMark:
             expected = mirrored_headers(message, claimed)
         if claimed not in revisions.MODERN:
@@ -191,17 +190,6 @@ class HttpServer:
                 problem = f"Header mismatch: {name} stands for no argument in the body"
                 return self._sessionless.refusal(frames.HEADER_MISMATCH, problem, request_id)
         return None
-
-    def _health(self, is_authenticated: bool) -> JsonObject:
-        """Return the status. Only authenticated clients are told the servers' names."""
-        if not is_authenticated:
-            return {"status": "ok"}
-        servers = [
-            {"name": each.prefix, "state": each.problem or "ready", "tools": len(each.tools)}
-            for each in self._gateway.upstreams
-        ]
-        ranking = "words" if self._gateway.ranker.semantic.disabled_reason else "meaning and words"
-        return {"status": "ok", "ranking": ranking, "servers": servers}
 
 
 def _check_version(headers: Headers, message: JsonObject | None) -> Reply | None:

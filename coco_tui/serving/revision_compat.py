@@ -2,12 +2,12 @@
 
 import os
 
-from coco_tui.client.request_metadata import CLIENT_INFO, PREFIX
+from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, ELICITATION, Refusal
 from coco_tui.protocol import frames, revisions
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
 
-SERVER_INFO = {**CLIENT_INFO, "name": "coco-gateway"}
+UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 # These describe one hop, so they are not passed on to the next.
 _HOP_META = {
@@ -33,11 +33,16 @@ def without(body: JsonObject, *members: str) -> JsonObject:
     return {name: value for name, value in body.items() if name not in members}
 
 
-def with_result_envelope(result: JsonObject, revision: str) -> JsonObject:
-    if not revisions.is_modern(revision):
+def with_result_envelope(result: Json, revision: str, server_info: JsonObject) -> Json:
+    if not revisions.is_modern(revision) or not isinstance(result, dict):
         return result
-    meta = {**as_object(result.get("_meta")), f"{PREFIX}serverInfo": SERVER_INFO}
+    meta = {**as_object(result.get("_meta")), f"{PREFIX}serverInfo": server_info}
     return {"resultType": "complete", **result, "_meta": meta}
+
+
+def with_cache_hints(result: JsonObject, revision: str) -> JsonObject:
+    """Return a list's or a resource's result with the members that only the modern era has, and requires."""
+    return UNCACHED | result if revisions.is_modern(revision) else without(result, *UNCACHED)
 
 
 def text_result(text: str, **members: Json) -> JsonObject:
@@ -54,7 +59,7 @@ def convert_call_result(result: JsonObject, revision: str) -> JsonObject:
     content = result.setdefault("content", [])
     if not isinstance(content, list):
         return result
-    content = [block if _supports_block(block, revision) else _fallback_block(block) for block in content]
+    content = [convert_block(block, revision) for block in content]
     # The handshake era allows only an object here.
     if not revisions.is_modern(revision) and not isinstance(result.get("structuredContent", {}), dict):
         value = result.pop("structuredContent")
@@ -63,16 +68,20 @@ def convert_call_result(result: JsonObject, revision: str) -> JsonObject:
     return {**result, "content": content}
 
 
+def convert_block(block: Json, revision: str) -> Json:
+    return block if _supports_block(block, revision) else _fallback_block(block)
+
+
 def convert_tool(definition: JsonObject, revision: str) -> JsonObject:
     """Convert a definition for `tools/list`, where one invalid tool makes some clients refuse all."""
-    # The gateway waits for tasks itself, so its client sees every call as a plain one.
+    # Tasks are not served, so a client sees every call as a plain one.
     fitted = {
         name: value
         for name, value in without(definition, "execution", "outputSchema").items()
         if isinstance(value, _TOOL_MEMBERS.get(name, object))
     }
     is_modern, output = revisions.is_modern(revision), definition.get("outputSchema")
-    fitted["inputSchema"] = _object_schema(definition["inputSchema"], is_modern)
+    fitted["inputSchema"] = _object_schema(as_object(definition.get("inputSchema")), is_modern)
     if isinstance(output, dict) and (is_modern or output.get("type") == "object"):
         fitted["outputSchema"] = output if is_modern else _object_schema(output, is_modern)
     return fitted
@@ -109,7 +118,7 @@ def convert_server_request(
 
 
 def _unsupported(what: str) -> Refusal:
-    return Refusal(f"the gateway's client does not offer {what}", frames.METHOD_NOT_FOUND)
+    return Refusal(f"the client does not offer {what}", frames.METHOD_NOT_FOUND)
 
 
 def _object_schema(schema: JsonObject, is_modern: bool) -> JsonObject:

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from coco_tui.client.responder import Refusal
-from coco_tui.gateway import revision_compat
-from coco_tui.gateway.request import RpcError
 from coco_tui.protocol import frames
+from coco_tui.serving import revision_compat
+from coco_tui.serving.request import RpcError
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text
 

@@ -11,10 +11,10 @@ from contextvars import ContextVar
 from typing import TypeAlias
 
 from coco_tui.client.calls import Progress
-from coco_tui.client.responder import Refusal
-from coco_tui.gateway import revision_compat
-from coco_tui.gateway.request import ClientRequest, RpcError
+from coco_tui.client.responder import CAPABILITY_FOR, Refusal
 from coco_tui.protocol import frames
+from coco_tui.serving import revision_compat
+from coco_tui.serving.request import ClientRequest, RpcError
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
 
 Work: TypeAlias = Callable[[Callable[[Progress], None]], Awaitable[JsonObject]]
@@ -69,7 +69,7 @@ class CallRelay:
 
     async def run(self, request: ClientRequest, server: str, work: Work) -> JsonObject:
         relay = _RelayedCall(request, server)
-        if request.ask or request.capabilities.keys().isdisjoint(("sampling", "elicitation")):
+        if request.ask or request.capabilities.keys().isdisjoint(CAPABILITY_FOR.values()):
             return await self._run_tracked(relay, work)
         changed = relay.wakeup = asyncio.Event()
         relay.task = asyncio.create_task(self._run_tracked(relay, work))
@@ -100,16 +100,16 @@ class CallRelay:
             calls = [current]
         # On stdio, a handshake-era server does not say which call it asks about.
         if not calls:
-            raise Refusal("no call is running, so the gateway has nobody to ask")
+            raise Refusal("no call is running, so there is nobody to ask")
         if len({relay.request.owner for relay in calls}) > 1:
-            raise Refusal("several clients are calling this server, and the gateway cannot tell which to ask")
+            raise Refusal("several clients are calling this server, so Coco cannot tell which to ask")
         chosen = min(reversed(calls), key=lambda relay: relay.is_suspended)
         asking = asyncio.ensure_future(chosen.ask(method, params))
         ended = asyncio.ensure_future(asyncio.wait([relay.ended for relay in calls]))
         try:
             await asyncio.wait([asking, ended], timeout=ANSWER_SECONDS, return_when=asyncio.FIRST_COMPLETED)
             if not asking.done() or asking.cancelled():
-                raise Refusal("the gateway's client gave no answer")
+                raise Refusal("the client gave no answer")
             return asking.result()
         finally:
             asking.cancel()
@@ -149,6 +149,13 @@ class CallRelay:
         _cancel(relay)
 
 
+def current_request() -> ClientRequest:
+    """Return the request that the running work answers. A modern client's retry replaces the first one."""
+    relay = _current.get()
+    assert relay
+    return relay.request
+
+
 def _cancel(relay: _RelayedCall) -> None:
     for _, answer in relay.questions.values():
         answer.cancel()
@@ -159,4 +166,4 @@ def _cancel(relay: _RelayedCall) -> None:
 
 
 def _call_identity(request: ClientRequest) -> object:
-    return request.params.get("name"), request.params.get("arguments") or {}
+    return request.params.get("name"), request.params.get("uri"), request.params.get("arguments") or {}

@@ -2,28 +2,31 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from coco_tui.client.failures import is_error_reply
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import USER_REJECTED, Refusal
-from coco_tui.gateway import revision_compat
-from coco_tui.gateway.builtin_tools import INSTRUCTIONS
-from coco_tui.gateway.request import ClientRequest, RpcError, Send, is_valid_id
-from coco_tui.gateway.tool_service import Gateway
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import INVALID_REQUEST
-from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
-from coco_tui.util.text import clip
+from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.serving import revision_compat
+from coco_tui.serving.request import ClientRequest, DropConnection, RpcError, Send, is_valid_id
+from coco_tui.serving.service import Service, method_not_found
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 
 VERSION = f"{PREFIX}protocolVersion"
 
 _CLIENT_CAPABILITIES = f"{PREFIX}clientCapabilities"
-_SERVER_FEATURES = {"capabilities": {"tools": {"listChanged": True}}, "instructions": INSTRUCTIONS}
-_UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
-_LIST_CHANGED = "notifications/tools/list_changed"
+_RESOURCE_UPDATED = "notifications/resources/updated"
+# By notification: the capability that offers it, and its switch in `subscriptions/listen`.
+_LIST_CHANGES = {
+    each.list_changed: (each.capability, f"{each.capability}ListChanged")
+    for each in PRIMITIVES.values()
+    if each.list_changed
+}
 _WITH_BATCHES = "2025-03-26"
 
 
@@ -34,14 +37,18 @@ class Reply(NamedTuple):
     status: int = 200
 
 
+# Stands for the reply where the transport is to break the connection instead.
+DROPPED = Reply(None, 0)
+
+
 class ServerSession:
     """The protocol state for one client: a stdio process, an HTTP session or one modern request."""
 
-    def __init__(self, gateway: Gateway, *, is_persistent: bool = True) -> None:
+    def __init__(self, service: Service, *, is_persistent: bool = True) -> None:
         # What the handshake agreed on, if there was one.
         self.revision = ""
         self._capabilities: JsonObject = {}
-        self._gateway = gateway
+        self._service = service
         self._is_persistent = is_persistent
         self._running: dict[Json, asyncio.Task[Reply]] = {}
         self._subscriptions: set[Json] = set()
@@ -70,16 +77,18 @@ class ServerSession:
         return Reply(reply, status)
 
     @contextmanager
-    def notify_list_changes(self, send: Send, params: Json = None) -> Iterator[None]:
-        def announce() -> None:
-            if params or self.revision:
-                send(frames.notification(_LIST_CHANGED, params))
+    def send_announcements(self, send: Send) -> Iterator[None]:
+        """Send the service's notifications outside requests, once a handshake has been made."""
+        with self._listening(lambda notification: send(notification) if self.revision else None, self):
+            yield
 
-        self._gateway.listeners.add(announce)
+    @contextmanager
+    def _listening(self, send: Send, owner: Hashable) -> Iterator[None]:
+        self._service.listeners[send] = owner
         try:
             yield
         finally:
-            self._gateway.listeners.discard(announce)
+            del self._service.listeners[send]
 
     async def finish(self, seconds: float) -> None:
         """Wait up to `seconds` for the running requests to end."""
@@ -126,29 +135,30 @@ class ServerSession:
             return self.refusal(frames.INVALID_PARAMS, "initialize needs a protocolVersion", request_id)
         self.revision = wanted if wanted in revisions.LEGACY else revisions.LEGACY[-1]
         self._capabilities = as_object(params.get("capabilities"))
-        result = {
-            "protocolVersion": self.revision,
-            "serverInfo": revision_compat.SERVER_INFO,
-            **_SERVER_FEATURES,
-        }
-        return Reply(frames.result(request_id, result))
+        result = {"protocolVersion": self.revision, "serverInfo": self._service.server_info}
+        return Reply(frames.result(request_id, result | self._features()))
+
+    def _features(self) -> JsonObject:
+        service = self._service
+        instructions = {"instructions": service.instructions} if service.instructions else {}
+        return {"capabilities": service.capabilities, **instructions}
 
     async def _answer(self, message: JsonObject, send: Send) -> Reply:
         request_id = message["id"]
         try:
             request = self._request(message, send)
             result = await self._result(message["method"], request)
-            return Reply(
-                frames.result(request_id, revision_compat.with_result_envelope(result, request.revision))
-            )
+            result = revision_compat.with_result_envelope(result, request.revision, self._service.server_info)
+            return Reply(frames.result(request_id, result))
+        except DropConnection:
+            return DROPPED
         except RpcError as refused:
             return Reply({"jsonrpc": "2.0", "id": request_id, "error": refused.error}, refused.status)
         # The client is owed a reply, and the other calls go on.
         except Exception as error:
-            self._gateway.warn(
-                self._gateway.masker.text(f"a request failed: {type(error).__name__}: {error}")
-            )
-            return self.refusal(frames.INTERNAL_ERROR, "the gateway failed: see its stderr", request_id, 500)
+            self._service.warn(f"a request failed: {type(error).__name__}: {error}")
+            problem = f"the {self._service.noun} failed: see its stderr"
+            return self.refusal(frames.INTERNAL_ERROR, problem, request_id, 500)
 
     def _request(self, message: JsonObject, send: Send) -> ClientRequest:
         params = message.get("params")
@@ -172,34 +182,36 @@ class ServerSession:
 
     async def _result(self, method: str, request: ClientRequest) -> JsonObject:
         is_modern = revisions.is_modern(request.revision)
-        if method == "tools/call":
-            return await self._gateway.call(request)
-        if method == "tools/list":
-            if request.params.get("cursor") is not None:
-                raise RpcError(frames.INVALID_PARAMS, "the list has one page, so no cursor is valid")
-            return {
-                "tools": await self._gateway.list_tools(request.revision),
-                **(_UNCACHED if is_modern else {}),
-            }
-        if method == "ping" and not is_modern:
-            return {}
-        if method == "server/discover" and is_modern:
-            return {"supportedVersions": list(revisions.MODERN), **_SERVER_FEATURES, **_UNCACHED}
-        if method == "subscriptions/listen" and is_modern:
+        if method not in ("ping", "server/discover", "subscriptions/listen"):
+            return await self._service.answer(method, request)
+        if is_modern == (method == "ping"):
+            raise method_not_found(method, request, f"{request.revision} does not have it.")
+        if method == "server/discover":
+            versions = {"supportedVersions": list(revisions.MODERN)}
+            return versions | self._features() | revision_compat.UNCACHED
+        if method == "subscriptions/listen":
             await self._listen(request)
-        problem = f"Method not found: {clip(method, 100)}. The gateway serves only tools."
-        raise RpcError(frames.METHOD_NOT_FOUND, problem, 404 if is_modern else 200)
+        return {}
 
     async def _listen(self, request: ClientRequest) -> None:
-        """Send list-changed notifications until cancelled."""
-        is_wanted = as_object(request.params.get("notifications")).get("toolsListChanged") is True
-        label = {"_meta": {f"{PREFIX}subscriptionId": request.id}}
-        granted = {"notifications": {"toolsListChanged": True} if is_wanted else {}}
-        request.send(frames.notification("notifications/subscriptions/acknowledged", label | granted))
-        send: Callable[[JsonObject], None] = request.send if is_wanted else lambda _: None
+        """Send the notifications that the client asks for and the service offers, until cancelled."""
+        granted = _granted(as_object(request.params.get("notifications")), self._service.capabilities)
+
+        def send(method: str, params: JsonObject) -> None:
+            meta = as_object(params.get("_meta")) | {f"{PREFIX}subscriptionId": request.id}
+            request.send(frames.notification(method, params | {"_meta": meta}))
+
+        def send_if_granted(notification: JsonObject) -> None:
+            method, params = notification["method"], as_object(notification.get("params"))
+            if (method in _LIST_CHANGES and _LIST_CHANGES[method][1] in granted) or (
+                method == _RESOURCE_UPDATED and params.get("uri") in granted.get("resourceSubscriptions", ())
+            ):
+                send(method, params)
+
+        send("notifications/subscriptions/acknowledged", {"notifications": granted})
         self._subscriptions.add(request.id)
         try:
-            with self.notify_list_changes(send, label):
+            with self._listening(send_if_granted, request.owner):
                 await asyncio.Future()
         finally:
             self._subscriptions.discard(request.id)
@@ -218,8 +230,21 @@ class ServerSession:
         if is_error_reply(reply):
             error = as_object(reply["error"])
             code = error["code"] if type(error.get("code")) is int else USER_REJECTED
-            raise Refusal(as_text(error.get("message")) or "the gateway's client refused", code)
+            raise Refusal(as_text(error.get("message")) or "the client refused", code)
         return as_object(reply["result"])
+
+
+def _granted(wanted: JsonObject, capabilities: JsonObject) -> JsonObject:
+    """Return the part of a `subscriptions/listen` filter that the capabilities offer."""
+    granted: JsonObject = {
+        switch: True
+        for capability, switch in _LIST_CHANGES.values()
+        if wanted.get(switch) is True and as_object(capabilities.get(capability)).get("listChanged")
+    }
+    uris = as_list(wanted.get("resourceSubscriptions"))
+    if uris and as_object(capabilities.get("resources")).get("subscribe"):
+        granted["resourceSubscriptions"] = uris
+    return granted
 
 
 def unsupported_version_error(revision: str) -> RpcError:
@@ -235,6 +260,8 @@ def _resolved(answer: Reply) -> "asyncio.Future[Reply]":
 
 async def _batch(pending: "list[asyncio.Future[Reply]]") -> Reply:
     answers = await asyncio.gather(*pending, return_exceptions=True)
+    if any(answer is DROPPED for answer in answers):
+        return DROPPED
     if replies := [answer.frame for answer in answers if isinstance(answer, Reply)]:
         return Reply(replies)
     raise asyncio.CancelledError

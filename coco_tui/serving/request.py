@@ -1,4 +1,4 @@
-"""A client's request to the gateway, and the error that refuses one."""
+"""A client's request, and the exceptions that end one without a result."""
 
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
@@ -17,6 +17,10 @@ class RpcError(Exception):
         super().__init__(message)
         self.error: JsonObject = {"code": code, "message": message, **members}
         self.status = status
+
+
+class DropConnection(Exception):
+    """Ends the request's connection without a reply, as a crash would."""
 
 
 @dataclass(slots=True)

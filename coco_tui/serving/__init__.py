@@ -1,0 +1,1 @@
+"""The server side of the protocol, in both eras and on both transports, for the gateway and the mock."""
