@@ -66,7 +66,7 @@ def test_escape_sequences_from_a_server_never_reach_the_terminal():
 
 def test_a_crash_report_has_no_local_variables():
     program = (
-        "from coco_tui.tui import screen; from coco_tui.__main__ import main\n"
+        "from coco_tui.tui.screen import main as screen; from coco_tui.__main__ import main\n"
         "def explode(*_):\n  token = 'top' + 'secret'.upper()\n  raise RuntimeError('boom')\n"
         "screen.footer_lines = explode; main()"
     )
