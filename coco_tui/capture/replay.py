@@ -18,7 +18,7 @@ from coco_tui.contract.values import Comparison
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.reports.differences import without_secrets
 from coco_tui.util import limits
-from coco_tui.util.json_paths import parse_path
+from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
 from coco_tui.util.text import milliseconds
 
@@ -110,7 +110,8 @@ async def replay(
 
 def _from_reply(path: str) -> str:
     """Return a path that starts at the reply. It may start inside the result, as the paths of `run` do."""
-    if parse_path(path)[0] in ("result", "error"):
+    first = parse_loose_path(path).segments[0]
+    if first.is_singular and first.selectors[0] in ("result", "error"):
         return path
     rest = path.removeprefix("$")
     return f"$.result{rest}" if rest.startswith((".", "[")) else f"$.result.{rest}"

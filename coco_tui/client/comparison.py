@@ -10,7 +10,7 @@ from coco_tui.contract.values import ABSENT, Comparison, Difference, differences
 from coco_tui.protocol import frames
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.secrets.masking import MASK
-from coco_tui.util.json_paths import parse_path, without_path
+from coco_tui.util.json_paths import TEXT_JSON, parse_loose_path, prune
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, as_object, as_text, loads
 
 _ENVELOPE = ("_meta", "resultType", "ttlMs", "cacheScope")
@@ -41,10 +41,10 @@ def compare_answers(
     old, new = _substance(method, before, is_repeated), _substance(method, after, is_repeated)
     if not is_whole:
         before, after, old, new = (each.get("result", each) for each in (before, after, old, new))
-    for pattern in map(parse_path, ignore):
-        old, new = without_path(old, pattern), without_path(new, pattern)
+    ignored = list(map(parse_loose_path, ignore))
+    old, new = prune(old, ignored), prune(new, ignored)
     found = (
-        Difference(path, _as_written(before, path, was), _as_written(after, path, now))
+        Difference(_reported(path), _as_written(before, path, was), _as_written(after, path, now))
         for path, was, now in differences(old, new)
     )
     return first_of(each for each in found if not _is_masked_match(each.before, each.after, are_both_stored))
@@ -124,6 +124,16 @@ def _opened(block: Json, structured: Json) -> Json:
         value = _parsed(block["text"])
         opened["text"] = _REPEATED if same(value, structured) else value
     return opened
+
+
+def _reported(path: JsonPath) -> JsonPath:
+    """Return the path that a query takes to the same place, which enters a text's JSON through `json`."""
+    for index, step in enumerate(path[:-1]):
+        if step == "text":
+            return (*path[:index], TEXT_JSON, *path[index + 1 :])
+        if isinstance(step, str) and step not in (*_BLOCKS, "result"):
+            break
+    return path
 
 
 def _as_written(document: Json, path: JsonPath, compared: Json) -> Json:

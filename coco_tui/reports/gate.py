@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import ItemStatus
-from coco_tui.util.json_paths import PathPattern, is_within, parse_path
+from coco_tui.util.json_path_syntax import Segment
+from coco_tui.util.json_paths import is_within, parse_loose_path
 from coco_tui.util.jsonvalue import JsonPath
 
 NEVER = "never"
@@ -19,13 +20,13 @@ class Acceptance(NamedTuple):
 
     text: str
     rule: str
-    pattern: PathPattern
+    pattern: tuple[Segment, ...]
 
     @classmethod
     def parse(cls, text: str) -> "Acceptance":
         rule, path = match.groups() if (match := _RULE.fullmatch(text)) else ("", text)
         try:
-            return cls(text, rule, () if path is None else parse_path(path))
+            return cls(text, rule, () if path is None else parse_loose_path(path).segments)
         except CocoError:
             raise CocoError(
                 f"cannot accept {text!r}: it is neither a rule nor a path",

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, AnyStr
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import dumps
@@ -25,13 +25,16 @@ class UnusablePattern(CocoError):
 def matches(pattern: bytes, text: bytes) -> bool:
     timeout = _BASE_TIMEOUT_SECONDS + _SECONDS_PER_CHARACTER * len(text)
     try:
-        return _compile(pattern).search(text, timeout=timeout) is not None
+        return _compile_bytes(pattern).search(text, timeout=timeout) is not None
     except (TimeoutError, MemoryError):
-        raise UnusablePattern(f"the pattern {brief_pattern(pattern)} takes too long to match") from None
+        raise too_slow(pattern) from None
 
 
-@lru_cache(maxsize=256)
-def _compile(pattern: bytes) -> "regex.Pattern[bytes]":
+def too_slow(pattern: str | bytes) -> UnusablePattern:
+    return UnusablePattern(f"the pattern {brief_pattern(pattern)} takes too long to match")
+
+
+def compile_pattern(pattern: AnyStr) -> "regex.Pattern[AnyStr]":
     import regex
 
     try:
@@ -40,6 +43,11 @@ def _compile(pattern: bytes) -> "regex.Pattern[bytes]":
         return regex.compile(pattern)
     except (regex.error, ValueError, LookupError, OverflowError, RecursionError) as error:
         raise UnusablePattern(f"the pattern {brief_pattern(pattern)} cannot be compiled: {error}") from None
+
+
+@lru_cache(maxsize=256)
+def _compile_bytes(pattern: bytes) -> "regex.Pattern[bytes]":
+    return compile_pattern(pattern)
 
 
 def _unrolled_size(pattern: str) -> int:

@@ -13,7 +13,7 @@ from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Item, Report, Section
 from coco_tui.reports.render import render
-from coco_tui.util.json_paths import parse_path
+from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import format_path
 
 FILE = """{
@@ -145,14 +145,16 @@ def test_an_ignored_path_hides_nothing_else(path):
 
 def test_a_path_reaches_into_json_text():
     before, after = ({"result": {"content": [{"text": f'{{"at": {at}}}'}]}} for at in (1, 2))
-    assert paths(before, after) == ["$.content[0].text.at"]
+    assert paths(before, after) == ["$.content[0].json.at"]
+    assert paths(before, after, "$.content[0].json.at") == []
+    assert paths(before, after, "$.content[?@.type == 'text'].json.at") == []
     assert paths(before, after, "$.content[0].text.at") == []
 
 
-@pytest.mark.parametrize("path", ["", "$", "$..", "$.a[", '$["\\x"]', "$.a[-1]"])
+@pytest.mark.parametrize("path", ["", "$", "$..", "$.a[", '$["\\x"]', "$.a[-]"])
 def test_a_malformed_path_is_refused(path):
     with pytest.raises(CocoError, match="not a path"):
-        parse_path(path)
+        parse_loose_path(path)
 
 
 @given(st.text(st.sampled_from("\0\x1b\ud800\ufffe\uffff<&\"']>\r\né")))
