@@ -18,7 +18,7 @@ from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
 from coco_tui.secrets.masking import MASK
-from coco_tui.util.json_paths import parse_path
+from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import plural
 
@@ -37,7 +37,7 @@ class Replay:
         ignore: Sequence[str] = (),
     ) -> None:
         for ignored in ignore:
-            parse_path(ignored)
+            parse_loose_path(ignored)
         self._ignore = ignore
         self._context, self._compares, self._allows_destructive = context, compare, allow_destructive
         self.script = read_script(path, method)

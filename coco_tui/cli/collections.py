@@ -18,7 +18,7 @@ from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
 from coco_tui.store.collections import Collection
 from coco_tui.store.output_files import COLLECTION, OutputFile
-from coco_tui.util.json_paths import parse_path
+from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import clip, plural
 
@@ -161,7 +161,7 @@ def run(
     if invocation.words and source is None:
         raise click.UsageError("Words after -- need the source `stdio`.")
     for path in ignore:
-        parse_path(path)
+        parse_loose_path(path)
     found = find_collection(invocation, collection)
     if not found.calls:
         raise CocoError(f"{found.name} has no calls", "Add one with `collections add`.")

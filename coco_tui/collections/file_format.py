@@ -11,7 +11,7 @@ from coco_tui.config.server_spec import is_url
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util import files
-from coco_tui.util.json_paths import parse_path
+from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.util.text import sanitize_block
 
@@ -115,7 +115,7 @@ def _call(entry: Json, place: str, common: JsonObject) -> SavedCall:
     if "resource" in entry and entry.get("arguments"):
         raise CocoError(f"{place} has arguments, which a resource does not take", "Write them into its URI.")
     for path in entry.get("ignore", ()):
-        parse_path(_require_type(path, f"each of {place}.ignore", str))
+        parse_loose_path(_require_type(path, f"each of {place}.ignore", str))
     target = entry[kinds[0]]
     return SavedCall(
         entry.get("name", target),

@@ -13,7 +13,7 @@ from coco_tui.collections.servers import expand, literal, portable, server_witho
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.calls import UnknownCall
 from coco_tui.store.collections import Collection, SavedCall
-from coco_tui.util.json_paths import parse_path
+from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps, map_strings
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def add_recorded(
 ) -> SavedCall:
     """Add a call from the history, by default under its tool's name. May wait for the keyring."""
     for path in ignore:
-        parse_path(path)
+        parse_loose_path(path)
     stored = store.calls.get(call_id)
     record, outcome = stored.record, history.outcome_of(stored.record)
     answer = history.answer_of(outcome) if keep_result else None

@@ -199,7 +199,9 @@ class _Parser:
             string: str = loads(quoted)
         except JsonError:
             self._fail("a bad escape or a control character in the string", start)
-        return self._fail("half a surrogate pair in the string", start) if _SURROGATE.search(string) else string
+        return (
+            self._fail("half a surrogate pair in the string", start) if _SURROGATE.search(string) else string
+        )
 
     def _descend(self) -> None:
         self._depth += 1
