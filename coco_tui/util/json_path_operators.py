@@ -90,7 +90,7 @@ class PatternMatcher:
 
 @lru_cache(maxsize=256)
 def _compile(pattern: str) -> "regex.Pattern[str] | None":
-    """Compile an I-Regexp, whose dot matches neither line break. A bad one matches nothing, as the RFC says."""
+    """Compile an I-Regexp, whose dot matches neither line break. By the RFC, a bad one matches nothing."""
     try:
         return compile_pattern(_DOT_OR_LITERAL.sub(lambda part: r"[^\r\n]" if part[1] else part[0], pattern))
     except UnusablePattern:

@@ -1,6 +1,6 @@
 """Selects values with JSONPath (RFC 9535), the language of queries, captures, expectations and `ignore`.
 
-There is one extension: where a text block holds JSON, a path reaches it as the block's member `json`.
+There is one extension: a path reaches the JSON or the CSV in a text block as its member `json` or `csv`.
 `jsonvalue.format_path` spells a location as a path.
 """
 
@@ -13,6 +13,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeAlias
 
 from coco_tui.errors import CocoError
+from coco_tui.util.csv_rows import parse_csv
 from coco_tui.util.json_path_operators import COMPARISONS, NOTHING, PatternMatcher, length
 from coco_tui.util.json_path_syntax import (
     Constant,
@@ -27,8 +28,8 @@ from coco_tui.util.json_path_syntax import (
 )
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, as_object, loads
 
-# The member through which a path reaches the JSON in a text block.
-TEXT_JSON = "json"
+# The members through which a path reaches what a text block's text holds.
+TEXT_JSON, TEXT_CSV = TEXT_MEMBERS = ("json", "csv")
 
 _BATCH = 1000
 _MAX_MATCHES = 3_000_000
@@ -43,15 +44,23 @@ _Batches: TypeAlias = Iterator[list[Match]]
 _Evaluator: TypeAlias = Callable[[Json], Json]
 
 
-class ParsedTexts(dict[str, Json]):
-    """The JSON that each text spells, or `NOTHING`. Keep one beside a document to parse its texts once."""
+class ParsedTexts:
+    """Remembers what texts parse to. Keep one beside a document to parse each of its texts once."""
 
-    def __missing__(self, text: str) -> Json:
-        try:
-            self[text] = loads(text)
-        except JsonError:
-            self[text] = NOTHING
-        return self[text]
+    def __init__(self) -> None:
+        self._parsed: dict[tuple[str, str], Json] = {}
+
+    def get(self, text: str, member: str = TEXT_JSON) -> Json:
+        """Return the text's JSON or, for `TEXT_CSV`, its rows. Return `NOTHING` if it is not of that kind."""
+        key = (text, member)
+        if key not in self._parsed:
+            self._parsed[key] = NOTHING
+            if member == TEXT_JSON:
+                with suppress(JsonError):
+                    self._parsed[key] = loads(text)
+            elif (rows := parse_csv(text)) is not None:
+                self._parsed[key] = rows
+        return self._parsed[key]
 
 
 class Query(NamedTuple):
@@ -149,7 +158,7 @@ def _without(value: Json, removed: dict[str | int, Json]) -> Json:
 
 
 def is_within(location: JsonPath, segments: Sequence[Segment]) -> bool:
-    """Return whether the segments select this location or a parent of it. A `*` in a name matches any text."""
+    """Return whether the segments select the location or a parent. A `*` in a name matches any text."""
     if not segments or not location:
         return not segments
     segment = segments[0]
@@ -166,7 +175,7 @@ def _fits(step: str | int, selector: Selector) -> bool:
 
 def is_text_block(value: Json) -> bool:
     """Return whether the value is a text block or a resource's text."""
-    return isinstance(value, dict) and "text" in value and (value.get("type") == "text" or "uri" in value)
+    return isinstance(value, dict) and "text" in value and bool(value.get("type", "text") == "text")
 
 
 def _children(value: Json) -> Iterable[tuple[str | int, Json]]:
@@ -210,18 +219,18 @@ class _Selection:
         if isinstance(step, str) and isinstance(value, dict):
             if step in value:
                 return step, value[step]
-            return self._text_json(value) if step == TEXT_JSON else None
+            return self._text_member(value, step) if step in TEXT_MEMBERS else None
         if isinstance(step, int) and isinstance(value, list) and -len(value) <= step < len(value):
             return step % len(value), value[step]
         return None
 
-    def _text_json(self, block: JsonObject) -> tuple[str, Json] | None:
+    def _text_member(self, block: JsonObject, name: str) -> tuple[str, Json] | None:
         if not is_text_block(block):
             return None
         if isinstance(text := block["text"], str):
-            return None if self._texts[text] is NOTHING else (TEXT_JSON, self._texts[text])
+            return None if (parsed := self._texts.get(text, name)) is NOTHING else (name, parsed)
         # A comparison has put the parsed JSON in the text's place.
-        return ("text", text) if isinstance(text, dict | list) else None
+        return ("text", text) if name == TEXT_JSON and isinstance(text, dict | list) else None
 
     def _descendants(self, batches: _Batches) -> _Batches:
         for batch in batches:
@@ -246,7 +255,11 @@ class _Selection:
         for key, child in _children(value):
             yield (*location, key), child
         is_opened = self._descends_into_text and isinstance(value, dict) and TEXT_JSON not in value
-        if is_opened and isinstance(value.get("text"), str) and (parsed := self._text_json(value)):
+        if (
+            is_opened
+            and isinstance(value.get("text"), str)
+            and (parsed := self._text_member(value, TEXT_JSON))
+        ):
             yield (*location, TEXT_JSON), parsed[1]
 
     def _selector(self, selector: Selector) -> "_Selector":
@@ -283,7 +296,7 @@ class _Selection:
             return lambda current: constant
         if isinstance(expression, Subquery):
             name = expression.segments[0].selectors[0] if len(expression.segments) == 1 else None
-            if expression.is_relative and isinstance(name, str) and name != TEXT_JSON:
+            if expression.is_relative and isinstance(name, str) and name not in TEXT_MEMBERS:
                 # This is the usual case, `@.name`, and it runs once for each row.
                 return lambda current: current.get(name, NOTHING) if isinstance(current, dict) else NOTHING
             return self._of_nodes(expression, _only_value)
@@ -332,7 +345,7 @@ def _slice(bounds: slice, value: Json) -> Iterable[tuple[int, Json]]:
 
 def _combine(tests: Sequence[_Evaluator], deciding: bool, current: Json) -> bool:
     for test in tests:
-        if test(current) is deciding:
+        if test(current) == deciding:
             return deciding
     return not deciding
 

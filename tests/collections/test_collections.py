@@ -147,7 +147,7 @@ def test_a_path_reaches_into_json_text():
     before, after = ({"result": {"content": [{"text": f'{{"at": {at}}}'}]}} for at in (1, 2))
     assert paths(before, after) == ["$.content[0].json.at"]
     assert paths(before, after, "$.content[0].json.at") == []
-    assert paths(before, after, "$.content[?@.type == 'text'].json.at") == []
+    assert paths(before, after, "$.content[?@.text].json.at") == []
     assert paths(before, after, "$.content[0].text.at") == []
 
 

@@ -34,7 +34,7 @@ async def test_calls_are_there_after_a_restart_and_one_word_finds_one(ui, open_o
 
 async def test_a_replay_is_a_new_call_shown_against_the_old(ui, scripted):
     await ui.press("down", "ctrl+r")
-    await ui.see("$.content[0].text.run 1 → 3", "response")
+    await ui.see("$.content[0].json.run 1 → 3", "response")
     assert "History 3" in ui.text("list")
     assert scripted.got("tools/call")[-1].params["arguments"] == {"a": "first"}
     await ui.press("G")

@@ -70,7 +70,7 @@ def test_the_json_in_a_text_is_the_member_json():
     assert parse_path("$.content[0].*").values(result) == ["text", '{"id": 7}']
     assert parse_path("$.contents[0].json").values({"contents": [{"uri": "a:b", "text": "22.0"}]}) == [22.0]
     assert parse_path("$.content[0].json").values(text_result("no JSON")) == []
-    assert parse_path("$.json").values({"text": "{}"}) == []
+    assert parse_path("$.json").values({"type": "note", "text": "{}"}) == []
 
 
 def test_a_descent_does_not_find_structured_content_again_in_the_text():
