@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from coco_tui.capture.rules import Finding
-from coco_tui.contract.lint_rules import LEVELS
 from coco_tui.reports.gate import Gate
 from coco_tui.reports.grouping import group_by, some_names
 from coco_tui.reports.model import Item, ItemStatus, Report, Section
+from coco_tui.rules.findings import Finding
+from coco_tui.rules.registry import LEVELS
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import plural
 
@@ -34,7 +34,7 @@ def check_report(file: str, checker: "LogChecker", gate: Gate, *, verbose: bool 
         return {
             "file": file,
             "frames": checker.frames,
-            "issues": [each.to_json() for each in findings],
+            "issues": [_finding_json(each) for each in findings],
             "omitted": omitted,
             "errors": errors,
             "warns": warnings,
@@ -66,6 +66,20 @@ def check_report(file: str, checker: "LogChecker", gate: Gate, *, verbose: bool 
         return [*found, Section("Not listed", [Item("omitted", more)] if more else [], has_test_cases=False)]
 
     return Report(data, lines, f"Check of {file}", summary, sections, verbose)
+
+
+def _finding_json(finding: Finding) -> JsonObject:
+    return {
+        "line": finding.number + 1,
+        # mcp-scope's two names and words.
+        "severity": {"error": "error", "warning": "warn"}.get(finding.level, "info"),
+        "msg": finding.fact,
+        "rule": finding.rule,
+        "level": finding.level,
+        "citation": finding.citation,
+        "url": finding.url,
+        "accepted": finding.is_accepted,
+    }
 
 
 def _items(findings: list[Finding], status: ItemStatus, verbose: bool) -> list[Item]:

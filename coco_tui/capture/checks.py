@@ -9,10 +9,11 @@ from msgspec import UNSET, Raw
 from coco_tui.capture import message_shapes
 from coco_tui.capture.connection_state import SENDERS, ConnectionState, ListedTool
 from coco_tui.capture.http_refusals import HttpRefusals
-from coco_tui.capture.rules import Finding, finding
 from coco_tui.capture.tool_schemas import ToolSchema
-from coco_tui.contract.lint_rules import STATELESS, STREAMABLE, Level
 from coco_tui.protocol import revisions
+from coco_tui.protocol.revisions import STATELESS, STREAMABLE
+from coco_tui.rules.findings import Fault, Finding, judge
+from coco_tui.rules.registry import Level
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import JsonPath, as_object, as_text, dumps
@@ -97,7 +98,9 @@ class LogChecker:
     def _report(
         self, number: int, rule: str, fact: str, revision: str, tool: ListedTool | None = None
     ) -> None:
-        found = finding(number, rule, clip(fact, _FACT_LENGTH), revision)
+        known = revision if revision in revisions.ALL else revisions.DIALECTS
+        if not (found := judge(Fault(rule, clip(fact, _FACT_LENGTH)), known, number)):
+            return
         if self._accepts and self._accepts(rule, ("tools", tool.name) if tool else ()):
             found = found._replace(is_accepted=True)
             self.accepted += 1

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from coco_tui.capture.rules import METHODS
 from coco_tui.capture.tool_schemas import ToolSchema, tool_schema
-from coco_tui.contract.lint_rules import FIRST, Fault
 from coco_tui.protocol import revisions
+from coco_tui.protocol.revisions import FIRST
+from coco_tui.rules.findings import Fault
+from coco_tui.rules.methods import METHODS
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 from coco_tui.wire.records import items, members, text_of
 

@@ -9,8 +9,8 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINDING, FINE, Invocation
 from coco_tui.cli.reporting import gate_options, show, warn_of_unused
 from coco_tui.cli.view import LOG
-from coco_tui.contract.lint_rules import LEVELS
 from coco_tui.errors import CocoError
+from coco_tui.rules.registry import LEVELS
 
 
 @command(

@@ -12,10 +12,10 @@ from coco_tui.cli.reporting import gate_options, show, warn_of_unused
 from coco_tui.client import sources
 from coco_tui.config.secret_detection import masked
 from coco_tui.contract.changes import SEVERITIES
-from coco_tui.contract.lint_rules import LEVELS
 from coco_tui.errors import CocoError
 from coco_tui.reports.gate import Gate
 from coco_tui.reports.model import Report
+from coco_tui.rules.registry import LEVELS
 from coco_tui.util.text import format_utc, plural
 
 

@@ -7,33 +7,15 @@ from typing import NamedTuple
 
 from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint_entries import entry_faults
-from coco_tui.contract.lint_rules import LEVELS, OBSERVED, RULES, Fault, Level
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.protocol import revisions
 from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.rules.findings import Fault, Finding, judge
+from coco_tui.rules.registry import LEVELS, RULES, Level
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
 
 _BYTES_PER_TOKEN = 4
 TOKEN_ESTIMATE = f"an estimate: one token per {_BYTES_PER_TOKEN} bytes of compact JSON"
-
-
-class Finding(NamedTuple):
-    """One broken rule. `path` starts with a list and an entry's name or index, or is empty for the server."""
-
-    rule: str
-    level: Level
-    citation: str
-    fact: str
-    path: JsonPath
-
-    @property
-    def url(self) -> str:
-        if self.citation.startswith("https://"):
-            return self.citation
-        return f"https://modelcontextprotocol.io/specification/{self.citation}"
-
-    def to_json(self) -> JsonObject:
-        return {**self._asdict(), "path": format_location(self.path), "url": self.url}
 
 
 class DefinitionSize(NamedTuple):
@@ -78,7 +60,7 @@ class LintResult:
         return {
             "revision": self.revision,
             "revisionAssumed": self.assumed,
-            "findings": [finding.to_json() for finding in self.findings],
+            "findings": [finding_json(finding) for finding in self.findings],
             "sizes": [size.to_json() for size in self.sizes],
             "estimatedTokensAre": TOKEN_ESTIMATE,
             "notChecked": self.not_checked,
@@ -99,20 +81,28 @@ def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> L
             sizes.append(DefinitionSize(path, len(dumps(entry).encode())))
             found = entry_faults(list_name, entry, revision)
             faults += [fault._replace(path=(*path, *fault.path)) for fault in found]
-    findings = [finding for fault in faults if (finding := _finding(fault, revision))]
+    findings = [finding for fault in faults if (finding := _judge(fault, revision))]
     findings.sort(key=lambda finding: LEVELS.index(finding.level))
     sizes.sort(key=lambda each: -each.size)
     return LintResult(revision, revision != snapshot.revision, findings, sizes, snapshot.errors)
 
 
-def _finding(fault: Fault, revision: str) -> Finding | None:
-    versions = [version for since, version in RULES.get(fault.rule, OBSERVED).items() if since <= revision]
-    if not versions:
-        return None
-    level, section = versions[-1]
-    section = section or PRIMITIVES[str(fault.path[0])].spec_section
-    citation = section if section.startswith("https://") else f"{revision}/{section}"
-    return Finding(fault.rule, level, citation, fault.fact, fault.path)
+def finding_json(finding: Finding) -> JsonObject:
+    return {
+        "rule": finding.rule,
+        "level": finding.level,
+        "citation": finding.citation,
+        "fact": finding.fact,
+        "path": format_location(finding.path),
+        "url": finding.url,
+    }
+
+
+def _judge(fault: Fault, revision: str) -> Finding | None:
+    if fault.rule in RULES:
+        return judge(fault, revision)
+    # A connection also observes things of which no rule speaks.
+    return Finding(fault.rule, "note", f"{revision}/basic", fault.fact)
 
 
 def _capability_faults(snapshot: Snapshot) -> Iterator[Fault]:

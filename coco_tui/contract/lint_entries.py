@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from coco_tui.contract.entry_changes import HINT_DEFAULTS
-from coco_tui.contract.lint_rules import DIALECTS, FIRST, STATELESS, STREAMABLE, STRUCTURED, Fault
 from coco_tui.contract.lint_schemas import schema_faults
 from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.protocol.revisions import DIALECTS, FIRST, STATELESS, STREAMABLE, STRUCTURED
+from coco_tui.rules.findings import Fault
 from coco_tui.schema.arguments import expand_template
 from coco_tui.schema.values import brief, type_of
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
-from coco_tui.contract.lint_rules import DIALECTS, STRUCTURED, Fault
 from coco_tui.contract.solver.edit_messages import list_briefly
+from coco_tui.protocol.revisions import DIALECTS, STRUCTURED
+from coco_tui.rules.findings import Fault
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.patterns import read
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas

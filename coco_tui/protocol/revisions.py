@@ -3,6 +3,8 @@
 LEGACY = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 MODERN = ("2026-07-28",)
 ALL = LEGACY + MODERN
+# Each is named for what it brought.
+FIRST, STREAMABLE, STRUCTURED, DIALECTS, STATELESS = ALL
 PROTOCOL_CHOICES = ("legacy", "auto", "modern", *ALL)
 
 

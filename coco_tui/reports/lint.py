@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from coco_tui.contract.changes import format_location
-from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult
-from coco_tui.contract.lint_rules import LEVELS
+from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, LintResult, finding_json
 from coco_tui.reports.gate import Gate
 from coco_tui.reports.grouping import common_pattern, group_by, places
 from coco_tui.reports.model import Item, ItemStatus, Report, Section
+from coco_tui.rules.findings import Finding
+from coco_tui.rules.registry import LEVELS
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import format_size, plural
 
@@ -39,7 +40,7 @@ def lint_report(
     accepted = [finding for finding, status in judged if status == "accepted"]
 
     def data() -> JsonObject:
-        findings = [finding.to_json() | {"accepted": status == "accepted"} for finding, status in judged]
+        findings = [finding_json(finding) | {"accepted": status == "accepted"} for finding, status in judged]
         return result.to_json() | {"findings": findings}
 
     def sections() -> Iterator[Section]:

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from coco_tui.capture import checks as checks_module
 from coco_tui.capture.checks import LogChecker
-from coco_tui.capture.rules import METHODS
 from coco_tui.capture.stats import Stats
 from coco_tui.capture.tool_schemas import ToolSchema
 from coco_tui.protocol import revisions
+from coco_tui.rules.methods import METHODS
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.fast_validation import fast_validator
 from coco_tui.schema.validation import violations

@@ -14,7 +14,7 @@ from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import RecordKind, value_of
 
 if TYPE_CHECKING:
-    from coco_tui.capture.rules import Finding
+    from coco_tui.rules.findings import Finding
 
 LEVEL_MARKS: dict[str, Span] = {
     "error": ("✕ ", "error"),

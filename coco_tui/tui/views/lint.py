@@ -4,9 +4,10 @@ import asyncio
 
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.changes import format_location
-from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, Finding, LintResult, lint
+from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, LintResult, lint
 from coco_tui.reports.lint import lint_report, lint_summary
 from coco_tui.reports.render import render
+from coco_tui.rules.findings import Finding
 from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
 from coco_tui.tui.toolkit.copyable import Copyable

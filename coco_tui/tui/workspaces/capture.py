@@ -8,11 +8,11 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from coco_tui.capture.exchanges import call_of
-from coco_tui.capture.rules import Finding
 from coco_tui.client.calls import OPERATIONS, Call
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import Tab
+from coco_tui.rules.findings import Finding
 from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
 from coco_tui.tui.log_drawer.rows import LogRows
