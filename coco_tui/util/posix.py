@@ -3,6 +3,7 @@
 import fcntl
 import os
 import resource
+import select
 import signal
 import subprocess
 import sys
@@ -47,6 +48,13 @@ def is_on_network(path: os.PathLike[str]) -> bool:
                 if fields[2] == number:
                     return fields[fields.index("-") + 1] in _NETWORK_SYSTEMS
     return False
+
+
+def is_readable(descriptor: int) -> bool:
+    """Return whether a read would return at once, with data or with the end."""
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 def allow_open_files(wanted: int) -> int:

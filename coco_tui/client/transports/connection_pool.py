@@ -14,7 +14,7 @@ KEEP_ALIVE_SECONDS = 4
 class ConnectionPool(httpx2.AsyncBaseTransport):
     """A pool of single-connection transports, since httpx2's own scans every connection per request."""
 
-    def __init__(self, make_transport: Callable[[], httpx2.AsyncHTTPTransport]) -> None:
+    def __init__(self, make_transport: Callable[[], httpx2.AsyncBaseTransport]) -> None:
         self._make_transport = make_transport
         self._transports = {first := make_transport()}
         # With the time at which each fell idle, the newest last.

@@ -45,6 +45,8 @@ class HttpEndpoint:
         self._may_carry_tokens = (
             self.url.scheme == "https" or is_loopback(self.url.host) or spec.allow_insecure_token
         )
+        self._last_inputs: tuple[object, ...] = ()
+        self._last_headers = httpx2.Headers()
 
     @asynccontextmanager
     async def request(
@@ -73,11 +75,7 @@ class HttpEndpoint:
         while True:
             token = await self._authorizer.token() if self._authorizer else self._spec.bearer_token
             bearer = {"Authorization": f"Bearer {token}"} if token else {}
-            all_headers = httpx2.Headers({**bearer, **headers}, encoding="utf-8")
-            if self._spec.headers:
-                all_headers.update(self._spec.headers)
-            self._refuse_cleartext_secrets(all_headers)
-            response = await self._send_redirected(method, url, all_headers, body)
+            response = await self._send_redirected(method, url, {**bearer, **headers}, body)
             if response.status_code not in (401, 403) or not self._authorizer or method == "DELETE":
                 return response
             retry = True
@@ -90,6 +88,21 @@ class HttpEndpoint:
             if not retry:
                 return response
 
+    def _build_request(
+        self, method: str, url: httpx2.URL, headers: dict[str, str], body: bytes
+    ) -> httpx2.Request:
+        # Merging headers is a quarter of a call's cost, and most requests have those of the last one.
+        inputs = method, url, headers, len(body)
+        if inputs == self._last_inputs and not self._client.cookies:
+            return httpx2.Request(method, url, headers=self._last_headers, stream=httpx2.ByteStream(body))
+        all_headers = httpx2.Headers(headers, encoding="utf-8")
+        all_headers.update(self._spec.headers)
+        self._refuse_cleartext_secrets(all_headers)
+        request = self._client.build_request(method, url, headers=all_headers, content=body)
+        self._last_inputs = () if self._client.cookies else inputs
+        self._last_headers = request.headers.copy()
+        return request
+
     def _refuse_cleartext_secrets(self, headers: httpx2.Headers) -> None:
         if self._may_carry_tokens:
             return
@@ -101,10 +114,10 @@ class HttpEndpoint:
             )
 
     async def _send_redirected(
-        self, method: str, url: httpx2.URL, headers: httpx2.Headers, body: bytes | None
+        self, method: str, url: httpx2.URL, headers: dict[str, str], body: bytes | None
     ) -> httpx2.Response:
         for _ in range(_REDIRECTS + 1):
-            request = self._client.build_request(method, url, headers=headers, content=body)
+            request = self._build_request(method, url, headers, body or b"")
             try:
                 response = await self._client.send(request, stream=True)
             except (httpx2.RequestError, httpx2.InvalidURL) as error:

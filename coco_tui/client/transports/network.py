@@ -15,6 +15,7 @@ import httpx2
 from coco_tui import __version__
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.transports.connection_pool import KEEP_ALIVE_SECONDS, ConnectionPool
+from coco_tui.client.transports.http_connection import HttpConnection
 from coco_tui.config.secret_detection import mask_header, mask_url
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.wire.recorder import Recorder
@@ -122,7 +123,9 @@ class LoggingTransport(httpx2.AsyncBaseTransport):
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return tls_context(self._spec)
+        context = tls_context(self._spec)
+        context.set_alpn_protocols(["http/1.1"])
+        return context
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         origin = request.url.scheme, request.url.netloc
@@ -145,16 +148,19 @@ class LoggingTransport(httpx2.AsyncBaseTransport):
     def _make_pool(self, url: httpx2.URL) -> tuple[str, ConnectionPool]:
         proxy = proxy_for(self._spec, url)
         # Loading the trust store takes longer than a whole call over plain HTTP, which never uses it.
-        verify = self._tls if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls = self._tls if url.scheme == "https" else None
+        if not proxy:
+            return "", ConnectionPool(partial(HttpConnection, tls))
+        verify = tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
-            if proxy and not (urlsplit(proxy).hostname and urlsplit(proxy).port != 0):
+            if not (urlsplit(proxy).hostname and urlsplit(proxy).port != 0):
                 raise ValueError
             proxy_tls = (
                 _with_portable_verification(httpx2.create_ssl_context())
                 if proxy.startswith("https:")
                 else None
             )
-            via = httpx2.Proxy(proxy, ssl_context=proxy_tls) if proxy else None
+            via = httpx2.Proxy(proxy, ssl_context=proxy_tls)
             return proxy, ConnectionPool(
                 partial(httpx2.AsyncHTTPTransport, verify=verify, limits=_POOL_LIMITS, proxy=via)
             )
