@@ -133,9 +133,8 @@ class Connector:
     async def _open(self, kind: TransportKind, seconds: float) -> Channel:
         await self._close_channel("trying another way to connect")
         if kind != "stdio":
-            # The HTTP stack takes a tenth of a second to import, which would hold the screen.
-            for module in ("httpx2", "httpcore2"):
-                await asyncio.to_thread(importlib.import_module, module)
+            # The import would hold the screen.
+            await asyncio.to_thread(importlib.import_module, "httpx2")
         if self._closed:
             raise self._closed
         channel = Channel(self._recorder, self._handler)

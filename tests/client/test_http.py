@@ -1,10 +1,13 @@
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
 from coco_tui.client.calls import Status
 from coco_tui.client.connection import State
 from coco_tui.client.failures import Step
+from coco_tui.client.transports.http_endpoint import HttpEndpoint
+from coco_tui.wire.recorder import Recorder
 from tests.support.scripted import JSON, STREAM, encode, text_result, until
 
 HTML = {"Content-Type": "text/html", "X-Served-By": "gateway"}
@@ -288,3 +291,15 @@ async def test_a_reply_that_is_framed_wrongly_fails_the_call_and_is_logged(serve
     assert (await connection.call()).failure.step is Step.DISCONNECT
     assert [event["text"] for event in connection.events("sse")] == [reply.decode()]
     assert ("unfinished-event" in connection.observations) == framing.startswith(b"data")
+
+
+async def test_equal_requests_still_carry_the_cookie_of_the_moment(serve):
+    server, cookies = await serve("http"), iter(["", "a=1", "", "a=2", "a=; Max-Age=0", "", ""])
+    server.intercept = lambda http: http.respond(202, headers={"Set-Cookie": next(cookies)})
+    endpoint = HttpEndpoint(server.spec(), SimpleNamespace(recorder=Recorder(None)), None)
+    for _ in range(7):
+        async with endpoint.request("POST", {}, b"{}"):
+            pass
+    await endpoint.close()
+    sent = [request.headers.get("cookie") for request in server.requests]
+    assert sent == [None, None, "a=1", "a=1", "a=2", None, None]

@@ -1,5 +1,6 @@
 """Builds HTTP clients with a server's proxy and TLS settings, logs requests and explains errors."""
 
+import asyncio
 import ipaddress
 import os
 import socket
@@ -130,7 +131,8 @@ class LoggingTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         origin = request.url.scheme, request.url.netloc
         if origin not in self._pools:
-            self._pools[origin] = self._make_pool(request.url)
+            # Loading the trust store, or httpx2's transport for a proxy, would hold the screen.
+            self._pools.setdefault(origin, await asyncio.to_thread(self._make_pool, request.url))
         proxy, pool = self._pools[origin]
         started = time.perf_counter()
         try:
@@ -239,7 +241,7 @@ def _reason(error: BaseException) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return error.verify_message
     if isinstance(error, ssl.SSLError):
-        return (error.reason or "").replace("_", " ").lower()
+        return (getattr(error, "reason", "") or "").replace("_", " ").lower()
     if isinstance(error, ConnectionRefusedError):
         return "connection refused"
     return (error.strerror if isinstance(error, OSError) else None) or str(error)
