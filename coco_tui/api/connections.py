@@ -6,10 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from coco_tui.api.context import OperationContext, describe_server
-from coco_tui.client import sources
+from coco_tui.api.early_start import resolve
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.config.secret_detection import masked
-from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol import revisions
 
 if TYPE_CHECKING:
@@ -28,16 +27,6 @@ def client_context(context: OperationContext, **overrides: Any) -> ClientContext
         "shows_secrets": context.shows_secrets,
     }
     return ClientContext(**fields | overrides)
-
-
-def resolve(context: OperationContext, source: str, *, save: bool) -> "tuple[SavedServer | None, ServerSpec]":
-    """Return the saved server that a source means, if any, and its real settings for this run.
-
-    With `save`, an address that is not yet saved is added to the database.
-    """
-    if save or source.startswith(sources.SAVED_SERVER):
-        return sources.resolve_saved(context.store, source, context.words, context.settings)
-    return None, sources.override(sources.parse_address(source, context.words), context.settings)
 
 
 def prepare(context: OperationContext, source: str, *, record: bool = True, **overrides: Any) -> Connection:

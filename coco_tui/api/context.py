@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from coco_tui.client.authorizer import SignInPrompt
     from coco_tui.client.connection import Connection, ConnectionEvent
     from coco_tui.client.responder import Responder
+    from coco_tui.config.server_spec import ServerSpec
     from coco_tui.secrets.masking import Masker
+    from coco_tui.store.servers import SavedServer
     from coco_tui.store.store import Store
     from coco_tui.wire.recorder import Sink
 
@@ -39,6 +41,8 @@ class OperationContext:
         self.answers: Path | dict[str, Any] | None = None
         self.shows_secrets = False
         self.opened_store = store
+        # What a source meant when its server was started early, so that its secrets are read only once.
+        self.resolved_early: dict[tuple[str, bool], tuple[SavedServer | None, ServerSpec]] = {}
         self._masker = masker
 
     @property

@@ -45,6 +45,8 @@ class ManagedServer(Connection):
         # The file whose change caused the current connect; empty where the user asked for it.
         self.restarted_by = ""
         self._is_due_to_connect = False
+        # Whether a process of this server has been started and sent the handshake.
+        self.is_launched = False
         self._files: FileWatcher | None = None
         # The stored settings, with their secrets, that `spec` was made from. None until those are read.
         self.base = None if saved.has_secrets else saved.stored_spec
@@ -119,13 +121,16 @@ class ManagedServer(Connection):
                 await asyncio.wait(earlier)
             with suppress(Failure):
                 with self._files.starting() if self._files else nullcontext():
-                    await self.connect(self._prepare)
+                    await self.connect(self._prepare, self._note_launch)
                 await self.load_lists()
 
         task = asyncio.create_task(connect())
         self._connecting.add(task)
         task.add_done_callback(self._connecting.discard)
         return task
+
+    def _note_launch(self) -> None:
+        self.is_launched = True
 
     async def _prepare(self) -> ServerSpec:
         self._is_due_to_connect = False

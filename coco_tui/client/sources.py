@@ -6,10 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from coco_tui.config.secret_detection import mask_url
 from coco_tui.config.server_spec import ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import Masker
 
 if TYPE_CHECKING:
     from coco_tui.store.servers import SavedServer
@@ -49,6 +47,8 @@ def parse_address(source: str, words: Sequence[str] = ()) -> ServerSpec:
     if is_url(source):
         return ServerSpec(url=source)
     if source != "stdio" and not source.startswith("stdio:"):
+        from coco_tui.config.secret_detection import mask_url
+
         raise CocoError(f"{mask_url(source)!r} is not a live server", _LIVE_FORMS)
     command = tuple(words) or split_command(source.partition(":")[2])
     if not command:
@@ -110,6 +110,7 @@ async def delete_server(
     `inputs` are the answers for its placeholders. Gives a warning about what may be left, or "".
     """
     from coco_tui.client.oauth.credential_store import CredentialStore
+    from coco_tui.secrets.masking import Masker
 
     def unshared_url() -> str | None:
         url = _real_url(store, server, inputs or {})
@@ -132,6 +133,7 @@ async def delete_server(
 
 def _real_url(store: "Store", server: "SavedServer", inputs: Mapping[str, str]) -> str | None:
     from coco_tui.client.placeholders import expand
+    from coco_tui.secrets.masking import Masker
 
     try:
         spec = (

@@ -1,33 +1,26 @@
-"""Starts the TUI, and stops every server when it ends."""
+"""Starts the TUI. It imports little, so that a stdio server starts before the rest of Coco is loaded."""
 
-import asyncio
 import os
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coco_tui.api import connections
 from coco_tui.api.context import OperationContext
+from coco_tui.api.early_start import server_started_early
 from coco_tui.client import sources
-from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.config.launch_options import LaunchOptions
 from coco_tui.config.secret_detection import mask_url
 from coco_tui.errors import CocoError
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.store import Store
 from coco_tui.tui.demo import DEMO
-from coco_tui.tui.system.terminal_input import take_text_as_text
-from coco_tui.util import posix
 from coco_tui.util.text import sanitize_block
 
 if TYPE_CHECKING:
-    from coco_tui.tui.app import CocoApp
-
-_LONGEST_HEAD_START = 0.05
-_STOP_NOTICE_SECONDS = 0.5
+    from coco_tui.client.manager import ManagedServer, ServerManager
 
 
 def start(launch: LaunchOptions) -> int:
@@ -43,7 +36,10 @@ def start(launch: LaunchOptions) -> int:
         if not os.environ.get("NO_COLOR"):
             os.environ.pop("NO_COLOR", None)
         with ExitStack() as cleanup:
-            return asyncio.run(_run(open_store(launch, cleanup), launch, cleanup))
+            context, source = _source_in(open_store(launch, cleanup), launch)
+            capture = capture_in(launch)
+            cleanup.enter_context(server_started_early(context, source, save=True))
+            return context.run(_run(context, source, capture, cleanup))
     except CocoError as error:
         print(f"error: {sanitize_block(str(error))}", file=sys.stderr)
         return 2
@@ -77,58 +73,28 @@ def capture_in(launch: LaunchOptions) -> Path | None:
     return path
 
 
-def prepare(store: Store, launch: LaunchOptions) -> tuple[ServerManager, ManagedServer | None]:
+def prepare(store: Store, launch: LaunchOptions) -> "tuple[ServerManager, ManagedServer | None]":
     """Return the manager, and the server that the launch names, which has begun to connect."""
+    return _connect(*_source_in(store, launch))
+
+
+def _source_in(store: Store, launch: LaunchOptions) -> tuple[OperationContext, str]:
+    """Return the launch's live source, or "", and the context in which to connect it."""
     context, source = OperationContext(store), launch.source
     context.words, context.settings = launch.words, launch.settings or {}
     if launch.demo:
         source = sources.SAVED_SERVER + store.servers.save(sources.override(DEMO, context.settings)).name
+    return context, source if sources.is_live(source) or launch.words else ""
+
+
+def _connect(context: OperationContext, source: str) -> "tuple[ServerManager, ManagedServer | None]":
+    from coco_tui.api import connections
+
     manager = connections.open_manager(context)
-    if not (sources.is_live(source) or launch.words):
-        return manager, None
-    return manager, connections.start_managed(context, manager, source)
+    return manager, connections.start_managed(context, manager, source) if source or context.words else None
 
 
-async def _run(store: Store, launch: LaunchOptions, cleanup: ExitStack) -> int:
-    capture = capture_in(launch)
-    manager, server = prepare(store, launch)
-    try:
-        if server and server.spec.command:
-            await _give_head_start(server)
-        from coco_tui.tui.app import CocoApp
+async def _run(context: OperationContext, source: str, capture: Path | None, cleanup: ExitStack) -> int:
+    from coco_tui.tui.run import run
 
-        take_text_as_text()
-        app = CocoApp(manager, server, capture, is_on_terminal=True)
-        for number in posix.QUIT_SIGNALS:
-            asyncio.get_running_loop().add_signal_handler(number, _on_signal, number, app, cleanup)
-        await app.run_async()
-        return app.return_code or 0
-    finally:
-        notice = asyncio.get_running_loop().call_later(_STOP_NOTICE_SECONDS, print, "Stopping the servers…")
-        await manager.close()
-        notice.cancel()
-
-
-async def _give_head_start(server: ManagedServer) -> None:
-    """Let the process start and get the handshake, so that it boots while Textual is imported."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_LONGEST_HEAD_START):
-            while server.log.lines < 2 and not server.failure:
-                await asyncio.sleep(0)
-
-
-def _on_signal(number: int, app: "CocoApp", cleanup: ExitStack) -> None:
-    async def leave_at_once() -> None:
-        try:
-            with suppress(CocoError):
-                app.drafts.save()
-            await app.manager.close()
-            cleanup.close()
-        finally:
-            os._exit(128 + number)
-
-    if number == signal.SIGHUP:
-        # The terminal is gone, and Textual's own shutdown would wait to write to it.
-        app.spawn(leave_at_once())
-    elif not (number == signal.SIGINT and app.is_suspended):
-        app.exit(return_code=128 + number)
+    return await run(*_connect(context, source), capture, cleanup)

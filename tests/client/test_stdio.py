@@ -7,6 +7,7 @@ import pytest
 from coco_tui.client.calls import Status
 from coco_tui.client.connection import State
 from coco_tui.client.failures import Failure, Step
+from coco_tui.client.transports import stdio
 from coco_tui.config.server_spec import ServerSpec
 from tests.support.client import cancel, is_running
 from tests.support.scripted import silence, text_result, until
@@ -157,19 +158,17 @@ async def test_no_process_of_the_tree_is_left(serve, watch, ending):
 
 @pytest.mark.parametrize("turns", range(8))
 async def test_a_cancel_at_any_moment_of_the_launch_leaves_no_process(watch, monkeypatch, turns):
-    loop, launched = asyncio.get_running_loop(), []
-    launch = loop.subprocess_exec
+    take, launched = stdio.take_process, []
 
-    async def noting(*words, **options):
-        launched.append(None)
-        launched[-1], protocol = await launch(*words, **options)
-        return launched[-1], protocol
+    def noting(launch):
+        launched.append((process := take(launch)).popen)
+        return process
 
-    monkeypatch.setattr(loop, "subprocess_exec", noting)
+    monkeypatch.setattr(stdio, "take_process", noting)
     connection = watch(ServerSpec(command=("sh", "-c", "sleep 60 & cat >/dev/null")))
     connecting = asyncio.create_task(connection.connect())
     for _ in range(turns):
         await asyncio.sleep(0)
     await cancel(connecting)
     assert connection.state is State.DISCONNECTED
-    assert all(process.get_returncode() == 0 and process.is_closing() for process in launched)
+    assert all(each.returncode == 0 and each.stdin.closed and each.stdout.closed for each in launched)

@@ -4,20 +4,21 @@ import asyncio
 import codecs
 import errno
 import os
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import cast
+from subprocess import Popen
 
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.replies import out_of_memory_failure
 from coco_tui.client.transports.base import Transport, TransportListener
+from coco_tui.client.transports.server_process import Launch, ServerProcess, take_process
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol.lines import LineSplitter
 from coco_tui.util import posix
 from coco_tui.util.jsonvalue import Json
 
-_STDOUT = 1
 _MESSAGES_PER_WRITE = 4
 _STDERR_PIECE = 2**14
 _STDERR_TAIL = 2**13
@@ -30,7 +31,21 @@ _CLOSED_STDIN_GRACE = 2.0
 _QUICK_EXIT_GRACE = 0.5
 
 
-class StdioTransport(Transport, asyncio.SubprocessProtocol):
+class _Output(asyncio.Protocol):
+    """Passes on the data of one of the server's output streams, and its end."""
+
+    def __init__(self, on_data: Callable[[bytes], None], on_end: Callable[[], None]) -> None:
+        self._on_data = on_data
+        self._on_end = on_end
+
+    def data_received(self, data: bytes) -> None:
+        self._on_data(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._on_end()
+
+
+class StdioTransport(Transport):
     kind = "stdio"
 
     def __init__(self, spec: ServerSpec, link: TransportListener, exits_quickly: bool) -> None:
@@ -38,8 +53,9 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._exits_quickly = exits_quickly
         self._spec = spec
         self._loop = asyncio.get_running_loop()
-        self._process: asyncio.SubprocessTransport | None = None
-        self._launch: asyncio.Task[object] | None = None
+        self._process: ServerProcess | None = None
+        # The ends of stdout, of stderr and of the process itself.
+        self._ends_to_come = 3
         self._lines = LineSplitter(self._take_line, link.refuse_oversized)
         self._arrived = 0
         self._unsent: list[bytes] | None = None
@@ -52,33 +68,37 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._closing = False
 
     async def open(self) -> None:
-        spec = self._spec
-        environment = {**os.environ, **spec.env}
-        folder = os.path.expanduser(spec.cwd) or (
-            spec.default_cwd if os.path.isdir(spec.default_cwd) else None
-        )
-        if folder and not os.path.isdir(folder):
+        launch = Launch.of(self._spec)
+        if launch.folder and not os.path.isdir(launch.folder):
             raise Failure(
-                Step.LAUNCH, f"the working directory {folder} does not exist", "Correct or clear it."
+                Step.LAUNCH, f"the working directory {launch.folder} does not exist", "Correct or clear it."
             )
         if self._closing:
             return
-        # Its own session keeps the terminal's signals and prompts away, and makes the tree one group.
-        self._launch = asyncio.create_task(
-            self._loop.subprocess_exec(
-                lambda: self, *spec.command, cwd=folder, env=environment, start_new_session=True
-            )
-        )
         try:
-            # If cancelled, asyncio would kill the process and leave its children.
-            await asyncio.shield(self._launch)
+            self._process = take_process(launch)
         except OSError as error:
-            raise _launch_failure(spec.command[0], environment, error) from None
+            raise _launch_failure(launch.command[0], launch.environment, error) from None
+        self._attaching = asyncio.create_task(self._attach(self._process.popen))
+        # Even after a cancel, `close` needs the pipes.
+        await asyncio.shield(self._attaching)
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._process = cast(asyncio.SubprocessTransport, transport)
-        self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
-        self._tree = posix.ProcessTree(self._process.get_pid())
+    async def _attach(self, process: "Popen[bytes]") -> None:
+        loop = self._loop
+
+        def wait_for_exit() -> None:
+            process.wait()
+            # The loop may have closed meanwhile.
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(self._on_exit)
+
+        (self._stdin, _), *outputs = await asyncio.gather(
+            loop.connect_write_pipe(asyncio.Protocol, process.stdin),
+            loop.connect_read_pipe(lambda: _Output(self._read_stdout, self._on_stdout_end), process.stdout),
+            loop.connect_read_pipe(lambda: _Output(self._read_stderr, self._count_end), process.stderr),
+        )
+        self._outputs = [pipe for pipe, _ in outputs]
+        threading.Thread(target=wait_for_exit, daemon=True).start()
 
     def send(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None:
         # Waking the server costs more than a message does, so what is sent in one turn of the loop
@@ -102,10 +122,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         if not self._stdin.is_closing():
             self._stdin.write(b"\n".join(lines) + b"\n")
 
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd != _STDOUT:
-            self._read_stderr(data)
-            return
+    def _read_stdout(self, data: bytes) -> None:
         self._arrived = time.time_ns()
         try:
             self._lines.feed(data)
@@ -151,18 +168,21 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         lines = self._stderr_tail.decode(errors="backslashreplace").rstrip().splitlines()
         return "\n".join(lines[-_STDERR_TAIL_LINES:])
 
-    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        if fd == _STDOUT:
-            self._lines.end_line()
-            self._loop.call_later(_EXIT_GRACE, self._report_end)
+    def _on_stdout_end(self) -> None:
+        self._lines.end_line()
+        self._loop.call_later(_EXIT_GRACE, self._report_end)
+        self._count_end()
 
-    def process_exited(self) -> None:
+    def _on_exit(self) -> None:
         self._exited.set()
         # A grandchild may hold the pipes open for ever.
         self._loop.call_later(_LAST_OUTPUT_GRACE, self._report_end)
+        self._count_end()
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._report_end()
+    def _count_end(self) -> None:
+        self._ends_to_come -= 1
+        if not self._ends_to_come:
+            self._report_end()
 
     def _report_end(self) -> None:
         if self._drained.is_set() or self._process is None:
@@ -170,7 +190,7 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
         self._drained.set()
         self._flush_stderr()
         if not self._closing:
-            code = self._process.get_returncode()
+            code = self._process.popen.returncode
             ending = "closed its stdout" if code is None else posix.describe_exit(code)
             self._link.on_connection_lost(
                 Failure(Step.DISCONNECT, f"the server {ending}", evidence=self.stderr_tail())
@@ -178,12 +198,11 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
 
     async def close(self) -> dict[str, str]:
         self._closing = True
-        if self._launch and not self._launch.done():
-            await asyncio.wait([self._launch])
         if self._process is None:
             return {}
-        tree = self._tree
+        tree = self._process.tree
         try:
+            await asyncio.shield(self._attaching)
             tree.find_descendants()
             self._flush_unsent()
             self._stdin.close()
@@ -203,8 +222,9 @@ class StdioTransport(Transport, asyncio.SubprocessProtocol):
             tree.kill()
         await _wait_for_event(self._exited, _EXIT_GRACE)
         await _wait_for_event(self._drained, _EXIT_GRACE)
-        self._process.close()
-        return {"exit_code": str(self._process.get_returncode())}
+        for pipe in self._outputs:
+            pipe.close()
+        return {"exit_code": str(self._process.popen.returncode)}
 
 
 async def _wait_for_event(event: asyncio.Event, seconds: float) -> bool:

@@ -1,0 +1,77 @@
+"""Launches a stdio server's process. It needs no event loop, so a command can launch before it has one."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.util import posix
+
+
+class Launch(NamedTuple):
+    """Everything that decides how a server's process starts."""
+
+    command: tuple[str, ...]
+    folder: str | None
+    environment: dict[str, str]
+
+    @classmethod
+    def of(cls, spec: ServerSpec) -> "Launch":
+        default_folder = spec.default_cwd if os.path.isdir(spec.default_cwd) else None
+        return cls(spec.command, os.path.expanduser(spec.cwd) or default_folder, {**os.environ, **spec.env})
+
+
+class ServerProcess:
+    """A server's process, with pipes to its three streams."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        # Its own session keeps the terminal's signals and prompts away, and makes the tree one group.
+        self.popen = subprocess.Popen(
+            launch.command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=launch.folder,
+            env=launch.environment,
+            start_new_session=True,
+        )
+        self.tree = posix.ProcessTree(self.popen.pid)
+
+
+_launched_early: list[ServerProcess] = []
+
+
+def take_process(launch: Launch) -> ServerProcess:
+    """Return the process that was launched early in exactly this way, or else a new one."""
+    if _launched_early and _launched_early[0].launch == launch:
+        return _launched_early.pop()
+    return ServerProcess(launch)
+
+
+@contextmanager
+def launched_early(launch: Launch) -> Iterator[None]:
+    """Launch a server for a connection that the block will open, and end it if none takes it."""
+    with ExitStack() as cleanup:
+        # Until the event loop handles them, these signals would end Coco and leave the server.
+        for number in set(posix.QUIT_SIGNALS) - {signal.SIGINT}:
+            previous = signal.signal(number, lambda number, _: sys.exit(128 + number))
+            cleanup.callback(signal.signal, number, previous)
+        cleanup.callback(_end_untaken)
+        # The connection will meet the same error, and explain it.
+        with suppress(OSError):
+            _launched_early.append(ServerProcess(launch))
+        yield
+
+
+def _end_untaken() -> None:
+    while _launched_early:
+        process = _launched_early.pop()
+        with process.popen:
+            process.tree.find_descendants()
+            process.tree.kill()
