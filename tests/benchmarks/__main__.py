@@ -7,7 +7,18 @@ from pathlib import Path
 
 import coco_tui
 
-SUITES = ("inspector", "scale", "screen", "crowd", "capture", "load", "limits", "gateway", "library")
+SUITES = (
+    "inspector",
+    "oneshot",
+    "scale",
+    "screen",
+    "crowd",
+    "capture",
+    "load",
+    "limits",
+    "gateway",
+    "library",
+)
 
 
 def main(names):

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -43,6 +44,17 @@ def fresh_environment(**variables):
             "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
             **{name: str(value) for name, value in variables.items()},
         }
+
+
+@contextmanager
+def http_server(script="http_server.py", *arguments):
+    """Run one of the servers beside this file, and yield the URL that it prints."""
+    command = [sys.executable, str(Path(__file__).with_name(script)), *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
 
 
 @contextmanager

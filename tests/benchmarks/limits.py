@@ -33,15 +33,12 @@ _REPLY_BYTES = 2**20
 @contextmanager
 def extreme_server(mode, pages=1):
     """Gives its source."""
-    command = [sys.executable, str(Path(__file__).with_name("limits_server.py")), mode, str(pages)]
     if mode == "stdio":
+        command = [sys.executable, str(Path(__file__).with_name("limits_server.py")), mode, str(pages)]
         yield f"stdio:{shlex.join(command)}"
         return
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.kill()
+    with launchers.http_server("limits_server.py", mode, str(pages)) as url:
+        yield url
 
 
 def fill_log(source, count):

@@ -6,28 +6,31 @@ from functools import partial
 
 from tests.benchmarks import launchers
 from tests.benchmarks.inspector import side_by_side
-from tests.benchmarks.limits import extreme_server
 from tests.benchmarks.report_row import Row
 
 SECONDS = 3
-RUNS = 5
+RUNS = 3
 
 
 def measure():
     yield from compare("stdio", ["stdio", "--", *launchers.STRESS], launchers.STRESS)
-    with extreme_server("stream") as url:
-        yield from compare("HTTP", [url], [url, "--transport", "http"])
+    with launchers.http_server() as url:
+        yield from compare("HTTP", [url], [url, "--transport", "http"], {10: 2})
+    with launchers.http_server("limits_server.py", "stream", "1") as url:
+        yield from compare("HTTP with event streams", [url], [url, "--transport", "http"])
 
 
-def compare(transport, our_source, their_source):
-    for concurrency in (10, 1, 100):
+def compare(transport, our_source, their_source, targets=None):
+    """`targets` gives the ratio to exceed at each concurrency."""
+    for concurrency, target in (targets or {10: 1, 1: 1, 100: 1}).items():
         ours, theirs = side_by_side(
             RUNS,
             partial(coco_rate, our_source, concurrency),
             partial(inspector_rate, their_source, concurrency),
         )
         work = f"`--cli load` over {transport}, calls a second at concurrency {concurrency}"
-        yield Row(work, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}×", "above 1×", ours > theirs)
+        ratio = ours / theirs
+        yield Row(work, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ratio:.2f}×", f"above {target}×", ratio > target)
 
 
 def summary(*command):
