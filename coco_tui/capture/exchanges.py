@@ -24,6 +24,9 @@ class Exchange:
     direction: str
     session: str
     message: Message
+    transport: str = ""
+    # The HTTP request that carried it, or whose response did.
+    http_exchange: str = ""
     answer: Message | None = None
     # The replies to the requests for a listing's further pages, once `with_pages_joined` has found them.
     later_pages: list[JsonObject] | None = None
@@ -61,7 +64,15 @@ def exchanges(log: LogFile) -> Iterator[Exchange]:
     for lines, first in log:
         for entry in pairer.read(lines, first):
             if entry.frame and entry.frame.method:
-                entry.note = Exchange(entry.number, entry.dir, entry.meta.session_id, entry.frame)
+                origin = entry.meta
+                entry.note = Exchange(
+                    entry.number,
+                    entry.dir,
+                    origin.session_id,
+                    entry.frame,
+                    entry.transport,
+                    origin.exchange_id,
+                )
                 yield entry.note
             elif entry.paired_request:
                 exchange: Exchange = entry.paired_request.note

@@ -26,7 +26,7 @@ def snapshot_in(path: Path) -> Snapshot:
         if exchange.answer is None:
             continue
         if exchange.method in _HANDSHAKE_METHODS and exchange.result:
-            handshakes[exchange.session] = _handshake_snapshot(exchange)
+            handshakes[exchange.session] = handshake_snapshot(exchange)
             taken = taken if taken.lists else handshakes[exchange.session]
         elif primitive := listed_by(exchange.method):
             kind = primitive.name
@@ -41,7 +41,7 @@ def snapshot_in(path: Path) -> Snapshot:
                     pages[exchange.session, kind] = result["nextCursor"], entries
                     failures[kind] = f"the capture does not hold every page of {exchange.method}"
                 else:
-                    server = handshakes.get(exchange.session) or _handshake_snapshot(exchange)
+                    server = handshakes.get(exchange.session) or handshake_snapshot(exchange)
                     kept = taken.lists if server.server_info == taken.server_info else {}
                     taken = replace(server, lists={**kept, kind: entries})
             else:
@@ -68,7 +68,7 @@ def _with_missing_lists(taken: Snapshot, failures: dict[str, str]) -> Snapshot:
     return replace(taken, lists=lists, errors=errors)
 
 
-def _handshake_snapshot(exchange: Exchange) -> Snapshot:
+def handshake_snapshot(exchange: Exchange) -> Snapshot:
     result, asked = exchange.result, as_object(as_object(exchange.params).get("_meta"))
     capabilities = result.get("capabilities")
     return Snapshot(

@@ -66,7 +66,7 @@ class ReplayScript:
 
 
 def read_script(path: Path, method: str = "") -> ReplayScript:
-    reader = _ScriptBuilder()
+    reader = ScriptBuilder()
     for exchange in with_pages_joined(all_exchanges(LogFile(path))):
         reader.take(exchange)
     script = reader.script
@@ -79,7 +79,7 @@ def read_script(path: Path, method: str = "") -> ReplayScript:
     return script
 
 
-class _ScriptBuilder:
+class ScriptBuilder:
     """Builds a replay script from a capture's exchanges, in order."""
 
     def __init__(self) -> None:
@@ -90,7 +90,8 @@ class _ScriptBuilder:
         self._tasks: dict[str, ReplayStep] = {}
         self._questions: dict[int, JsonObject] = defaultdict(dict)
 
-    def take(self, exchange: Exchange) -> None:
+    def take(self, exchange: Exchange) -> ReplayStep | None:
+        """Return the step that the exchange begins or continues, if there is one."""
         params = as_object(exchange.params)
         if exchange.direction != "c2s":
             self._note_answer(exchange.method, params, exchange.reply)
@@ -105,8 +106,10 @@ class _ScriptBuilder:
                 )
             if exchange.method.startswith("tasks/"):
                 self._follow_task(exchange, params)
-            elif exchange.method not in _CONNECTION_METHODS:
-                self._add_call(exchange, params)
+                return self._tasks.get(as_text(params.get("taskId")))
+            if exchange.method not in _CONNECTION_METHODS:
+                return self._add_call(exchange, params)
+        return None
 
     def _note_handshake(self, exchange: Exchange, params: JsonObject) -> None:
         if self.script.revision or not (result := exchange.result):
@@ -128,7 +131,7 @@ class _ScriptBuilder:
             # Servers choose their tools by the details, so other words could give other results.
             names.words, names.is_modern = declared, not is_handshake
 
-    def _add_call(self, exchange: Exchange, params: JsonObject) -> None:
+    def _add_call(self, exchange: Exchange, params: JsonObject) -> ReplayStep:
         call, result = as_call(exchange.method, exchange.params), exchange.result
         is_retry = "inputResponses" in params or "requestState" in params
         step = (
@@ -160,6 +163,7 @@ class _ScriptBuilder:
             self._tasks[as_text(task.get("taskId"))] = step
         else:
             step.reply = exchange.reply
+        return step
 
     def _follow_task(self, exchange: Exchange, params: JsonObject) -> None:
         if not (step := self._tasks.get(as_text(params.get("taskId")))):

@@ -37,6 +37,7 @@ COMMANDS = {
         "stats": "stats",
         "check": "check",
         "replay": "replay",
+        "mock": "mock",
     },
     "The saved servers together": {"serve": "serve", "board": "board", "load": "load"},
     "The shell": {"completion": "completion"},

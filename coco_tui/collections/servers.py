@@ -111,6 +111,11 @@ def expand(value: Json) -> Json:
     return map_strings(value, lambda text: _PLACEHOLDER.sub(read, text))
 
 
+def variables_as_masks(value: Json) -> Json:
+    """Replace each `${NAME}` in the value's strings by a mask, which stands for any value."""
+    return map_strings(value, lambda text: _PLACEHOLDER.sub(lambda match: MASK if match[1] else "${", text))
+
+
 def literal(value: Json) -> Json:
     """Escape each `${`, so that `expand` returns the value unchanged."""
     return map_strings(value, _escape)

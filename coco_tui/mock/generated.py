@@ -1,0 +1,90 @@
+"""Makes up results from a contract, for the calls that have no recorded reply."""
+
+import re
+
+from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
+from coco_tui.client.tool_validation import argument_violations, describe
+from coco_tui.contract.masks import MASK, fits
+from coco_tui.contract.values import ABSENT
+from coco_tui.mock.matching import nearest_name
+from coco_tui.protocol import frames
+from coco_tui.schema.errors import UnusableSchema
+from coco_tui.serving.request import RpcError
+from coco_tui.serving.revision_compat import text_result, tool_error
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
+from coco_tui.util.text import clip
+
+# From this revision on, bad arguments are a tool's error, so that a model can correct them.
+_REPORTS_ARGUMENTS_AS_TOOL_ERROR = "2025-11-25"
+
+Entries = dict[str, JsonObject]
+
+
+class ResultGenerator:
+    """Checks calls against a snapshot's entries, given by list and then by name or URI, and answers them."""
+
+    def __init__(self, lists: dict[str, Entries]) -> None:
+        self._lists = lists
+        self._outputs: dict[str, Json] = {}
+
+    def result(self, call: Call, revision: str) -> JsonObject:
+        name = call.name or ""
+        if call.method == READ_RESOURCE:
+            return placeholder_result(call, as_text(self._resource(name).get("mimeType")))
+        arguments = {} if call.arguments is None else call.arguments
+        if call.method == CALL_TOOL:
+            return self._call_tool(self._entry("tools", "tool", name), arguments, revision)
+        declared = map(as_object, as_list(self._entry("prompts", "prompt", name).get("arguments")))
+        required = [as_text(each.get("name")) for each in declared if each.get("required") is True]
+        if missing := [each for each in required if each not in arguments]:
+            raise RpcError(frames.INVALID_PARAMS, f"The prompt {name} needs {', '.join(missing)}.")
+        return placeholder_result(call)
+
+    def _entry(self, list_name: str, noun: str, name: str, code: int = frames.INVALID_PARAMS) -> JsonObject:
+        entries = self._lists.get(list_name, {})
+        if name in entries:
+            return entries[name]
+        nearest = nearest_name(name, list(entries))
+        advice = f" The nearest is {nearest}." if nearest else ""
+        raise RpcError(code, f"Unknown {noun}: {clip(name, 200)}.{advice}")
+
+    def _resource(self, uri: str) -> JsonObject:
+        if uri not in self._lists.get("resources", {}):
+            for template, entry in self._lists.get("resourceTemplates", {}).items():
+                if fits(re.sub(r"\{[^{}]*\}", MASK, template), uri):
+                    return entry
+        return self._entry("resources", "resource", uri, frames.RESOURCE_NOT_FOUND)
+
+    def _call_tool(self, tool: JsonObject, arguments: JsonObject, revision: str) -> JsonObject:
+        name = tool["name"]
+        try:
+            violations = argument_violations(tool, arguments)
+        except UnusableSchema:
+            violations = []
+        if violations:
+            problem = "\n".join([f"Invalid arguments for {name}:", *map(describe, violations)])
+            if revision < _REPORTS_ARGUMENTS_AS_TOOL_ERROR:
+                raise RpcError(frames.INVALID_PARAMS, problem)
+            return tool_error(problem)
+        if not isinstance(schema := tool.get("outputSchema"), dict):
+            return placeholder_result(Call(CALL_TOOL, name))
+        if name not in self._outputs:
+            from coco_tui.mock.sample_values import sample_value
+
+            self._outputs[name] = sample_value(schema)
+        if (value := self._outputs[name]) is ABSENT:
+            return tool_error(f"The mock found no value that fits the output schema of {name}.")
+        return text_result(dumps(value), structuredContent=value)
+
+
+def placeholder_result(call: Call, mime_type: str = "") -> JsonObject:
+    """Return a successful result of the call's kind, which says that it is a mock's."""
+    text = f"A mock result of {call.name}."
+    if call.method == GET_PROMPT:
+        return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
+    if call.method != READ_RESOURCE:
+        return text_result(text)
+    kind = mime_type.partition(";")[0].strip() or "text/plain"
+    is_text = kind.startswith("text/") or kind.endswith(("json", "xml", "yaml"))
+    body = {"text": "{}" if kind.endswith("json") else text} if is_text else {"blob": ""}
+    return {"contents": [{"uri": call.name, "mimeType": mime_type or kind, **body}]}

@@ -1,0 +1,119 @@
+"""`mock` of a snapshot and of a collection, and of files that are neither."""
+
+import json
+
+import jsonschema
+import pytest
+
+from coco_tui.contract.values import ABSENT
+from coco_tui.mock.sample_values import sample_value
+from tests.capture.commands import expect
+from tests.gateway.support import COCO, LEGACY, text_of, tool
+from tests.mock_command.support import mocked, sdk_client, write_json
+from tests.support.scripted import MODERN
+from tests.support.shared import SHARED, shared_path
+
+pytestmark = pytest.mark.filterwarnings("ignore::mcp.MCPDeprecationWarning")
+
+
+def record(*required, **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+@pytest.mark.parametrize("revision", ["2025-06-18", LEGACY, MODERN])
+async def test_a_snapshot_checks_arguments_and_fits_the_output_schema(revision, tmp_path):
+    output = record(
+        "id", id={"type": "integer", "minimum": 7}, tags={"type": "array", "items": {"enum": ["x"]}}
+    )
+    contract = {
+        "tools": [tool("get", inputSchema=record("id", id={"type": "integer"}), outputSchema=output)],
+        "resourceTemplates": [{"name": "n", "uriTemplate": "note://{id}", "mimeType": "application/json"}],
+        "prompts": [{"name": "hello", "arguments": [{"name": "who", "required": True}]}],
+    }
+    async with mocked(write_json(tmp_path / "c.json", contract), revision=revision) as peer:
+        assert (await peer.use("get", id=1))["structuredContent"] == {"id": 7, "tags": ["x"]}
+        refused = await peer.ask("tools/call", name="get", arguments={"id": "1"})
+        assert ("error" in refused, "$.id" in str(refused)) == (revision < LEGACY, True)
+        assert "error" in refused or refused["result"]["isError"]
+        assert "The nearest is get" in (await peer.ask("tools/call", name="gte"))["error"]["message"]
+        assert (await peer.ask("resources/read", uri="note://4"))["result"]["contents"][0]["text"] == "{}"
+        missing = await peer.ask("resources/read", uri="other://4")
+        assert missing["error"]["code"] == (-32602 if revision == MODERN else -32002)
+        assert "needs who" in (await peer.ask("prompts/get", name="hello"))["error"]["message"]
+        assert (await peer.ask("prompts/get", name="hello", arguments={"who": "A"}))["result"]["messages"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "expected"),
+    [
+        (record(at={"type": "string", "format": "date"}), {"at": "2026-01-01"}),
+        (
+            record(at={"anyOf": [{"type": "null"}, {"type": "string", "format": "date"}]}),
+            {"at": "2026-01-01"},
+        ),
+        (record(n={"type": "integer", "default": "wrong", "examples": [4]}), {"n": 4}),
+        (record(title={"type": "string"}, never=False), {"title": "title"}),
+        (record(code={"type": "string", "pattern": "^Z{3}$"}), {"code": "ZZZ"}),
+        (record("a", a={"type": "object", "nullable": True}), {"a": {}}),
+        (record(child={"$ref": "#"}), {"child": {}}),
+        (record("a", a={"const": 1}, b={"const": 2}) | {"maxProperties": 1}, {"a": 1}),
+        (record("a", a={"type": "integer", "minimum": 2, "maximum": 1}), ABSENT),
+    ],
+)
+def test_a_sample_fills_in_what_the_schema_allows(schema, expected):
+    assert sample_value(schema) == expected
+
+
+@pytest.mark.parametrize("name", sorted(each.name for each in SHARED.glob("cases/contracts/*")) or ["none"])
+async def test_the_sdk_calls_every_tool_of_a_published_contract(name):
+    path = shared_path(f"cases/contracts/{name}")
+    declared = json.loads(path.read_text())["tools"]
+    for mode in ("legacy", "auto"):
+        async with sdk_client([*COCO, "mock", path], mode=mode) as client:
+            tools = (await client.list_tools()).tools
+            assert [each.name for each in tools] == [each["name"] for each in declared]
+            for each in tools:
+                result = await client.call_tool(each.name, sample_value(each.input_schema))
+                assert not result.is_error, result
+                if each.output_schema:
+                    jsonschema.validate(result.structured_content, each.output_schema)
+
+
+async def test_a_collection_matches_variables_and_fills_in_missing_results(tmp_path):
+    def said(text):
+        return {"result": {"content": [{"type": "text", "text": text}]}}
+
+    calls = [
+        {"tool": "get", "arguments": {"id": "${id}", "full": True}, **said("any")},
+        {"tool": "get", "arguments": {"id": "$${id}", "full": True}, **said("literal")},
+        {"tool": "poll"},
+        {"tool": "poll", **said("soon")},
+        {"tool": "poll", **said("done")},
+        {"tool": "bare"},
+        {"tool": "bad", "error": {"code": 5, "message": "no", "data": [1]}},
+        {"resource": "note://${id}", "result": {"contents": []}},
+    ]
+    async with mocked(write_json(tmp_path / "c.json", {"cocoCollection": 1, "calls": calls})) as peer:
+        schema = (await peer.listed())["get"]["inputSchema"]
+        assert schema["properties"] == {"id": {}, "full": {"type": "boolean"}}
+        assert text_of(await peer.use("get", id={"deep": 1}, full=True)) == "any"
+        assert text_of(await peer.use("get", id="${id}", full=True)) == "literal"
+        assert [text_of(await peer.use("poll")) for _ in range(3)] == ["soon", "soon", "done"]
+        assert text_of(await peer.use("bare")) == "A mock result of bare."
+        assert (await peer.ask("tools/call", name="bad"))["error"] == calls[6]["error"]
+        assert (await peer.ask("resources/read", uri="note://7"))["result"] == {"contents": []}
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("", "is empty"),
+        ("[1]", "not a capture, a snapshot or a collection"),
+        ('{"tools": 1}', "`tools` is not a list"),
+        ('{"cocoCollection": 1, "calls": []}', "nothing to serve"),
+        ('{"cocoCollection": 1, "calls": [{}]}', "$.calls[0]"),
+    ],
+)
+def test_a_file_that_cannot_be_served_is_refused(text, problem, tmp_path):
+    (tmp_path / "file").write_text(text)
+    assert problem in expect(2, "mock", tmp_path / "file").stderr
