@@ -5,7 +5,9 @@ import gc
 import os
 import sys
 
-from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
 
 
 def main() -> None:
@@ -22,6 +24,12 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int:
+    if any(argument.startswith("session:") for argument in arguments):
+        from coco_tui.cli.handover import run_in_session
+
+        if (code := run_in_session(arguments)) is not None:
+            return code
+
     end = arguments.index("--") if "--" in arguments else len(arguments)
     arguments, words = arguments[:end], tuple(arguments[end + 1 :])
 
@@ -36,6 +44,8 @@ def _run(arguments: list[str]) -> int:
 
         launch = parse_launch(arguments, words)
     else:
+        from coco_tui.config.launch_options import LaunchOptions
+
         launch = LaunchOptions("".join(arguments), words)
 
     from coco_tui.tui.start import start
@@ -58,7 +68,7 @@ def _skip_teardown(finished: list[int]) -> None:
         os._exit(finished[0])
 
 
-async def _take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotOptions) -> str:
+async def _take_screenshot(launch: "LaunchOptions", screenshot_options: "ScreenshotOptions") -> str:
     from coco_tui.tui.screenshot import take_screenshot
 
     return await take_screenshot(launch, screenshot_options)

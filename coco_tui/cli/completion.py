@@ -28,7 +28,7 @@ _coco_mcp() {
         if [[ $kind ]]; then COMPREPLY+=("$line"); else kind=$line; fi
     done <<< "$(coco-mcp --cli completion bash "--line=${COMP_LINE:0:COMP_POINT}" "--word=$2" 2>/dev/null)"
     if [[ $kind == files ]]; then compopt -o default; fi
-    if [[ ${COMPREPLY[0]-} == *[:/] ]]; then compopt -o nospace; fi
+    if [[ ${COMPREPLY[0]-} == *[:/=] ]]; then compopt -o nospace; fi
 } 2>/dev/null
 complete -F _coco_mcp coco-mcp
 """,
@@ -41,7 +41,7 @@ _coco_mcp() {
     lines=("${(@f)$(coco-mcp --cli completion zsh "--line=$line" 2>/dev/null)}")
     for line in ${lines[2,-1]}; do
         name=${line%%$'\t'*}
-        if [[ $name == *[:/] ]]; then
+        if [[ $name == *[:/=] ]]; then
             open+=($name)
         else
             whole+=("${${name//\\/\\\\}//:/\\:}${${line#*$'\t'}:+:${line#*$'\t'}}")
@@ -82,8 +82,8 @@ _SPECIAL = {"": r"[^\w@%+=:,./-]", "'": "'", '"': r'["$`\\!]'}
 def completion(invocation: Invocation, shell: str, line: str | None, word: str) -> int:
     """Print the script that completes Coco's commands in a shell.
 
-    It completes options, saved servers, baselines, collections and files too. For bash or zsh, put
-    `eval "$(coco-mcp --cli completion SHELL)"` in the shell's start-up file.
+    It completes options, servers, sessions, tools, arguments, baselines, collections and files too.
+    For bash or zsh, put `eval "$(coco-mcp --cli completion SHELL)"` in the shell's start-up file.
     """
     if line is None:
         invocation.console.text(_SCRIPTS[shell].lstrip())

@@ -72,6 +72,10 @@ class Masker:
             self._credentials = KnownValues(self._credentials.values | new)
         self._weak = self._weak.union(weak)
 
+    def known_values(self) -> tuple[list[str], list[str]]:
+        """Return the credentials and the weak values, as `add` takes them."""
+        return list(self._credentials.values), list(self._weak)
+
     @property
     def credentials(self) -> KnownValues:
         return self._credentials

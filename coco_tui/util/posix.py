@@ -34,6 +34,34 @@ def locked(folder: os.PathLike[str]) -> Iterator[None]:
         os.close(descriptor)
 
 
+def try_lock(descriptor: int) -> bool:
+    """Lock a file unless another holds it, and return whether that worked. Closing it lets go."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def advance_counter(descriptor: int, at_least: int, step: int = 1) -> int:
+    """Add to the number in a file that several processes share, and return the sum."""
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    try:
+        number = max(int(os.pread(descriptor, 32, 0) or 0), at_least) + step
+        os.pwrite(descriptor, b"%d" % number, 0)
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+    return number
+
+
+def close_inherited() -> None:
+    """Close what the shell passed down beyond the standard streams, since someone may wait for its end."""
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        with suppress(OSError):
+            if descriptor > 2 and os.get_inheritable(descriptor):
+                os.close(descriptor)
+
+
 def is_on_network(path: os.PathLike[str]) -> bool:
     """Return whether the file is on a network file system."""
     device = os.stat(path).st_dev
@@ -80,11 +108,13 @@ class ProcessTree:
     On Linux an orphan is found too, by an inherited mark: a random value for an unused resource limit.
     """
 
-    def __init__(self, leader: int) -> None:
-        self._groups = {leader}
+    def __init__(self, leader: int, mark: int = 0) -> None:
+        """Give the `mark` of a tree that another process made. A leader of 0 finds it by that alone."""
+        self._groups = {leader} if leader else set()
         self._leader = leader
-        self._mark = 2**62 + int.from_bytes(os.urandom(7))
-        if sys.platform == "linux":
+        self._mark = mark or 2**62 + int.from_bytes(os.urandom(7))
+        self.identity = leader, self._mark
+        if sys.platform == "linux" and not mark:
             for process in _with_descendants(leader):
                 with suppress(OSError, ValueError):
                     resource.prlimit(process, _UNUSED_LIMIT, (self._mark, resource.RLIM_INFINITY))

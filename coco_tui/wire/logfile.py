@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -44,6 +44,8 @@ class LogFile:
         # The number of a last line that was cut short, once the reading has reached it.
         self.partial_line: int | None = None
         self._follows = follow
+        # Following ends once this says no.
+        self.may_grow: Callable[[], bool] = lambda: True
 
     def __iter__(self) -> Iterator[tuple[list[bytes], int]]:
         try:
@@ -85,8 +87,10 @@ class LogFile:
                 return
             elif os.fstat(file.fileno()).st_size < file.tell():
                 first, tail, awaits_line_feed = file.seek(0), b"", False
-            else:
+            elif self.may_grow():
                 time.sleep(_POLL_SECONDS)
+            else:
+                self._follows = False
 
     def _next_lines(self, file: BinaryIO, size: int) -> list[bytes]:
         lines = file.readlines(size)

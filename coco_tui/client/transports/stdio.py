@@ -45,6 +45,26 @@ class _Output(asyncio.Protocol):
         self._on_end()
 
 
+class StderrTail:
+    """The end of what a server has written to stderr, and the size of the whole."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.data = b""
+
+    def add(self, data: bytes) -> None:
+        self.size += len(data)
+        self.data = (self.data + data)[-_STDERR_TAIL:]
+
+    def since(self, size: int) -> str:
+        written = self.size - size
+        data = self.data[max(len(self.data) - written, 0) :]
+        if len(data) < written:
+            # A line that lost its beginning could hold half of a secret, which no mask would find.
+            data = "…\n".encode() + data.partition(b"\n")[2]
+        return data.decode(errors="backslashreplace").replace("\r\n", "\n").rstrip()
+
+
 class StdioTransport(Transport):
     kind = "stdio"
 
@@ -60,7 +80,7 @@ class StdioTransport(Transport):
         self._arrived = 0
         self._unsent: list[bytes] | None = None
         self._stderr_line = b""
-        self._stderr_tail = b""
+        self._stderr = StderrTail()
         self._decode_stderr = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
         self._stderr_timer: asyncio.TimerHandle | None = None
         self._exited = asyncio.Event()
@@ -135,8 +155,8 @@ class StdioTransport(Transport):
             self._link.receive(line, self._arrived)
 
     def _read_stderr(self, data: bytes) -> None:
-        self.stderr_size += len(data)
-        self._stderr_tail = (self._stderr_tail + data)[-_STDERR_TAIL:]
+        self._stderr.add(data)
+        self.stderr_size = self._stderr.size
         *lines, self._stderr_line = (self._stderr_line + data).split(b"\n")
         for line in lines:
             self._log_stderr(line.removesuffix(b"\r"), is_whole=True)
@@ -156,16 +176,17 @@ class StdioTransport(Transport):
     def _log_stderr(self, line: bytes, *, is_whole: bool) -> None:
         self._link.recorder.event("stderr", text=self._decode_stderr(line, is_whole))
 
+    @property
+    def tree_identity(self) -> tuple[int, int]:
+        """What another process needs to find the server's processes."""
+        assert self._process
+        return self._process.tree.identity
+
     def stderr_since(self, size: int) -> str:
-        written = self.stderr_size - size
-        data = self._stderr_tail[max(len(self._stderr_tail) - written, 0) :]
-        if len(data) < written:
-            # A line that lost its beginning could hold half of a secret, which no mask would find.
-            data = "…\n".encode() + data.partition(b"\n")[2]
-        return data.decode(errors="backslashreplace").replace("\r\n", "\n").rstrip()
+        return self._stderr.since(size)
 
     def stderr_tail(self) -> str:
-        lines = self._stderr_tail.decode(errors="backslashreplace").rstrip().splitlines()
+        lines = self._stderr.data.decode(errors="backslashreplace").rstrip().splitlines()
         return "\n".join(lines[-_STDERR_TAIL_LINES:])
 
     def _on_stdout_end(self) -> None:
