@@ -122,6 +122,7 @@ class Navigator:
         self.sidebar.reload()
 
     def panels(self) -> dict[PaneName, Panel]:
+        self.layout.has_other_servers = len(self._host.servers) > bool(self.server_workspace)
         sidebar = Panel("Servers", self.sidebar) if self.workspace.shows_servers else None
         panels: dict[PaneName, Panel | None] = {"servers": sidebar, **self.workspace.panels()}
         return {name: panel for name, panel in panels.items() if panel}
@@ -250,7 +251,9 @@ class Navigator:
             self.workspace_of(server).note_call(outcome)
         self.request_queue.offer_required_pages(server, outcome)
         is_offline = self.server_workspace and self.server_workspace.server.state is State.FAILED
-        if detail is not self.detail and not is_offline:
+        if detail is self.detail:
+            self.layout.favour_response()
+        elif not is_offline:
             name = outcome.call.name or outcome.call.method
             is_fine = outcome.status is Status.OK
             self._host.say(

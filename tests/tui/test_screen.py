@@ -1,5 +1,6 @@
 import pytest
 
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.tui.commands.screen import ScreenCommands
 from coco_tui.tui.toolkit.keys import ACTIONS, format_key
 from tests.support.scripted import until
@@ -18,8 +19,55 @@ async def test_at_80_columns_the_servers_fold_away_until_they_have_the_focus(scr
     assert "c Disconnect" in ui.text("footer")
 
 
+async def with_a_second_server(ui):
+    await ui.app.save_server(ServerSpec(name="second", command=("true",)))
+    ui.app.navigator.sidebar.reload()
+    ui.app.repaint()
+    await ui.settle()
+
+
+async def test_one_server_needs_no_column_and_a_second_brings_it(scripted, open_on):
+    ui = await open_on(scripted)
+    assert "Servers" not in ui.text()
+    await with_a_second_server(ui)
+    assert "second" in ui.text("servers")
+
+
+@pytest.mark.parametrize(("length", "width"), [(4, 18), (20, 27), (90, 36)])
+async def test_the_list_is_as_wide_as_its_names_and_holds_still_under_a_filter(
+    scripted, open_on, length, width
+):
+    scripted.tools.append({"name": "n" * length, "inputSchema": {}})
+    ui = await open_on(scripted)
+    assert region(ui, "list").width == width
+    await ui.select("work")
+    assert region(ui, "list").width == width
+
+
+async def test_on_a_wide_screen_the_response_stands_beside_the_request(tool_ui):
+    ui = await tool_ui(size=(200, 50))
+    request, response = region(ui, "request"), region(ui, "response")
+    assert (response.x, response.y, response.height) == (request.right, request.y, request.height)
+    assert response.width > request.width
+    await ui.press("ctrl+o", ">")
+    assert region(ui, "response").x == response.x + 2
+
+
+async def test_on_a_small_screen_a_run_gives_the_response_the_room_until_the_form_is_used(tool_ui):
+    ui = await tool_ui(size=(80, 24), **{f"field_{n}": {"type": "string"} for n in range(12)})
+    await ui.see("field_11")
+    await ui.press("a", "ctrl+r")
+    await ui.see("done", "response")
+    await ui.press("b")
+    assert region(ui, "response").height >= 14
+    assert "ab" in ui.cursor_line()
+    await ui.press("down")
+    assert region(ui, "request").height > region(ui, "response").height
+
+
 async def test_tab_visits_every_pane_and_escape_goes_back(scripted, open_on):
     ui = await open_on(scripted)
+    await with_a_second_server(ui)
     visited = []
     for key in ["tab"] * 5 + ["ctrl+o", "escape", "escape", "escape", "escape"]:
         await ui.press(key)

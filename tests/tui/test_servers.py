@@ -31,7 +31,7 @@ async def test_a_server_is_added_remembered_with_its_lists_and_deleted_after_a_c
     ui = await launch()
     await add(ui, scripted.spec(), "mine")
     await ui.press("ctrl+r")
-    await ui.see("● mine", "servers")
+    await ui.see("● mine", "tabs")
     await ui.see("work", "list")
     await until(lambda: ui.app.manager.store.snapshots.recent(ui.server.saved.id))
     await ui.quit()
@@ -41,7 +41,7 @@ async def test_a_server_is_added_remembered_with_its_lists_and_deleted_after_a_c
     assert "work" in ui.text("list")
     assert "Not connected" in ui.text("request")
     await ui.press("enter")
-    await ui.see("● mine", "servers")
+    await ui.see("● mine", "tabs")
     await ui.press("s", "c")
     await ui.see("○ mine", "servers")
     await ui.press("d", "enter")
@@ -54,14 +54,15 @@ async def test_a_server_is_added_remembered_with_its_lists_and_deleted_after_a_c
 async def test_a_source_is_saved_once_under_the_name_it_reports(scripted, open_on):
     await (await open_on(scripted)).quit()
     ui = await open_on(scripted)
-    assert ui.text("servers").count("scripted") == 1
     assert ui.focus == "list"
+    await ui.press("s")
+    assert ui.text("servers").count("scripted") == 1
 
 
 async def test_a_failed_connect_leaves_the_form_and_the_reason(launch, scripted):
     ui = await launch("stdio:no-such-program --flag", connected=False)
     await ui.see("command not found: no-such-program", "response")
-    assert "✕" in ui.text("servers")
+    assert "✕" in ui.text("tabs")
     await ui.press("e", "ctrl+u")
     await ui.paste(shlex.join(scripted.spec().command))
     await ui.press("ctrl+r")
@@ -123,7 +124,7 @@ async def test_a_token_reaches_the_server_and_nothing_else(launch, serve):
     await ui.press("e", "tab", *"-renamed")
     assert "‹secret:1›" in ui.text("request")
     await ui.press("ctrl+r")
-    await ui.see("● private-renamed", "servers")
+    await ui.see("● private-renamed", "tabs")
     assert server.requests[-1].headers["authorization"] == f"Bearer {SECRET}"
     assert await ui.copied("ctrl+p", *"bearer", "enter") == SECRET
 

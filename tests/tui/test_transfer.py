@@ -60,7 +60,7 @@ async def test_a_pasted_config_asks_for_its_placeholders_when_it_connects(launch
     await ui.type(SECRET)
     assert SECRET not in ui.text()
     await ui.press("enter")
-    await ui.see("● pasted", "servers")
+    await ui.see("● pasted", "tabs")
     assert server.requests[0].headers["x-api-key"] == SECRET
 
 

@@ -7,13 +7,20 @@ from textual.geometry import Offset, Region, Size, clamp
 from coco_tui.tui.form.rows import FormRows
 from coco_tui.tui.host import PaneName
 from coco_tui.tui.toolkit.rows.base import EmptyRows
+from coco_tui.tui.toolkit.rows.editor import Editor
 from coco_tui.tui.toolkit.rows.entry_list import EntryList
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import Json, JsonObject
 
 # Below this width the servers show only while they have the focus.
 _FOLDING_WIDTH = 100
+# From this width the request and the response stand side by side.
+_WIDE = 160
+_WIDEST_REQUEST = 72
 _ROOMY_HEIGHT = 30
+_NARROWEST_LIST = 18
+_LIST_MARGINS = 3
+_FIELDS_BESIDE_RESPONSE = 4
 _NARROWEST = 10
 _NARROWEST_DETAIL = 30
 _SHORTEST = 3
@@ -30,6 +37,11 @@ class PaneLayout:
         self._size = Size(80, 24)
         self.regions: dict[str, Region] = {}
         self.is_zoomed = False
+        self.is_side_by_side = False
+        # Whether the sidebar has a server to offer besides the one on screen.
+        self.has_other_servers = False
+        self._is_reading = False
+        self._request_cursor: int | None = None
 
     def _choice(self, name: str, default: float) -> float:
         value = self._chosen.get(name)
@@ -42,7 +54,7 @@ class PaneLayout:
 
     @property
     def is_sidebar_folded(self) -> bool:
-        return self._size.width < _FOLDING_WIDTH
+        return self._size.width < _FOLDING_WIDTH or not self.has_other_servers
 
     @property
     def is_log_open(self) -> bool:
@@ -56,7 +68,7 @@ class PaneLayout:
         self, size: Size, focus: PaneName, panes: Mapping[PaneName, Panel], has_banner: bool
     ) -> dict[str, Region]:
         """Return the region of each bar, and of each of `panes` that fits."""
-        self._size = size
+        self._size, self.is_side_by_side = size, False
         width, height = size
         top, bottom = 1 + has_banner, max(height - 1, 2)
         regions = {"tabs": Region(0, 0, width, 1), "footer": Region(0, bottom, width, 1)}
@@ -82,31 +94,76 @@ class PaneLayout:
     def _columns(self, area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> dict[str, Region]:
         regions: dict[str, Region] = {}
         shown = {name for name in ("servers", "list") if name in panes}
-        if area.width < _FOLDING_WIDTH and focus != "servers":
+        if self.is_sidebar_folded and focus != "servers":
             shown.discard("servers")
         elif area.width < _FOLDING_WIDTH and "list" in shown and not panes["list"].rows.count:
             shown.discard("list")
-        defaults = {"servers": clamp(area.width // 6, 20, 30), "list": min(12 + area.width * 3 // 20, 38)}
         for name in ("servers", "list"):
             if name in shown:
                 widest = max(area.width - _NARROWEST_DETAIL, _NARROWEST)
-                width = int(clamp(self._choice(name, defaults[name]), _NARROWEST, widest))
+                width = int(clamp(self._choice(name, self._list_width(panes[name])), _NARROWEST, widest))
                 regions[name], area = area.split_vertical(width)
         if "response" in panes:
-            share = self._choice("request", _default_request_share(area, focus, panes))
-            rows = clamp(
-                round(share * area.height), min(_SHORTEST, area.height), max(area.height - _SHORTEST, 1)
-            )
-            area, regions["response"] = area.split_horizontal(rows)
+            area, regions["response"] = self._split(area, focus, panes)
         regions["request"] = area
         return regions
+
+    def _list_width(self, panel: Panel) -> int:
+        widest = clamp(self._size.width * 3 // 10, 28, 48)
+        natural = panel.rows.natural_width
+        return widest if natural is None else clamp(natural + _LIST_MARGINS, _NARROWEST_LIST, widest)
+
+    def _split(self, area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> tuple[Region, Region]:
+        """Divide an area between the request and the response."""
+        # A list of findings has long rows. The screen's width decides, so that every tab is laid out alike.
+        if self._size.width >= _WIDE and not isinstance(panes["request"].rows, EntryList):
+            share = self._choice("request_width", min(_USUAL_SHARE, _WIDEST_REQUEST / area.width))
+            if area.width >= 2 * _NARROWEST_DETAIL:
+                self.is_side_by_side = True
+                width = clamp(round(share * area.width), _NARROWEST_DETAIL, area.width - _NARROWEST_DETAIL)
+                return area.split_vertical(width)
+        share = self._choice("request", self._request_height(area, focus, panes) / area.height)
+        most = max(area.height - _SHORTEST, 1)
+        return area.split_horizontal(clamp(round(share * area.height), min(_SHORTEST, area.height), most))
+
+    def favour_response(self) -> None:
+        """Give the response the room, until the cursor moves in the request."""
+        self._is_reading, self._request_cursor = True, None
+
+    def _request_height(self, area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> float:
+        """Return the rows that the request takes until the user chooses its size."""
+        request, usual = panes["request"], _USUAL_SHARE * area.height
+        cursor = request.rows.cursor if focus == "request" else -1
+        if focus == "request" and self._request_cursor not in (None, cursor):
+            self._is_reading = False
+        self._request_cursor = cursor
+        if isinstance(request.rows, EntryList):
+            return clamp(request.natural_height(area.width), usual, _LIST_SHARE * area.height)
+        is_short = self._size.height < _ROOMY_HEIGHT
+        if isinstance(panes["response"].rows, EmptyRows) and not panes["response"].badges:
+            # It holds still while a list is browsed.
+            resting = area.height if is_short else _LIST_SHARE * area.height
+            return max(resting, request.natural_height(area.width)) if focus == "request" else resting
+        natural = request.natural_height(area.width, is_brief=True)
+        is_form = isinstance(request.rows, FormRows | Editor)
+        if focus == "request" and not (self._is_reading and is_form):
+            least = natural if isinstance(request.rows, FormRows) else usual
+            return clamp(natural, min(least, usual), 0.6 * area.height)
+        if is_short and is_form:
+            below = request.rows.lines_below if focus == "request" else 0
+            return 1 + clamp(request.rows.count, 1, _FIELDS_BESIDE_RESPONSE) + below + len(request.heading)
+        return min(natural, usual)
 
     def drag(self, pane: str, edge: str, point: Offset) -> None:
         """Move a pane's left or top edge to a point."""
         regions = self.regions
         if self.is_zoomed or pane not in regions:
             return
-        if edge == "left":
+        if pane == "response" and self.is_side_by_side:
+            if edge == "left":
+                width = regions["request"].width + regions["response"].width
+                self._choose("request_width", round(clamp((point.x - regions["request"].x) / width, 0, 1), 3))
+        elif edge == "left":
             neighbour = "servers" if pane == "list" or "list" not in regions else "list"
             if neighbour in regions:
                 self._choose(neighbour, clamp(point.x - regions[neighbour].x, _NARROWEST, self._size.width))
@@ -120,24 +177,13 @@ class PaneLayout:
 
     def move_side(self, pane: PaneName, columns: int) -> None:
         right_of = {"servers": "list" if "list" in self.regions else "request"}.get(pane, "request")
+        if self.is_side_by_side and pane in ("request", "response"):
+            right_of = "response"
         if right_of in self.regions:
             self.drag(right_of, "left", self.regions[right_of].offset + Offset(columns, 0))
 
     def resize_height(self, pane: PaneName, rows: int) -> None:
         has_split = pane in ("request", "response") and "response" in self.regions
-        lower = "response" if has_split else "log"
+        lower = "response" if has_split and not self.is_side_by_side else "log"
         if lower in self.regions:
             self.drag(lower, "top", self.regions[lower].offset + Offset(0, -rows if pane == lower else rows))
-
-
-def _default_request_share(area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> float:
-    """Return the share of the height that the request takes until the user chooses one."""
-    request, has_response = panes["request"], not isinstance(panes["response"].rows, EmptyRows)
-    natural = request.natural_height(area.width) / area.height
-    if isinstance(request.rows, EntryList):
-        return clamp(natural, _USUAL_SHARE, _LIST_SHARE)
-    if focus == "request":
-        least = natural if has_response and isinstance(request.rows, FormRows) else _USUAL_SHARE
-        return clamp(natural, min(least, _USUAL_SHARE), 0.6 if has_response else 1)
-    # It holds still while a list is browsed, and makes way for a response.
-    return min(natural, _USUAL_SHARE) if has_response else _USUAL_SHARE

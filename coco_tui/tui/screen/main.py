@@ -83,12 +83,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.shown_rows = [
             panel.rows for name, panel in panels.items() if name in regions and regions[name].height > 1
         ]
-        self.panes["log"].divider_columns = [
-            regions[name].x for name in ("list", "request") if name in regions
-        ]
+        columns = ("list", "request", "response") if navigator.layout.is_side_by_side else ("list", "request")
+        self.panes["log"].divider_columns = [regions[name].x for name in columns if name in regions]
         for name, pane in self.panes.items():
             if region := regions.get(name):
-                pane.junction = "" if region.x == 0 else "├" if name == "response" else "┬"
+                pane.junction = "" if region.x == 0 else "┬" if name in columns else "├"
                 pane.show(panels[name], region.size, name == focus and not host.dialogs)
         if host.dialogs:
             dialog = host.dialogs[-1]

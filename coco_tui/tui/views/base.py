@@ -96,6 +96,7 @@ class MenuView(View):
             lambda entry: entry.title,
         )
         self.entries.empty_text = "Nothing matches the filter."
+        self.entries.fit_names(entry.title for entry in entries)
         self.entries.reload()
 
     def show(self, title: str) -> None:

@@ -15,7 +15,7 @@ from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.prompts import PromptDetail
 from coco_tui.tui.views.resources import ANY_URI, ResourceDetail, TemplateDetail
-from coco_tui.tui.views.tools import ToolDetail
+from coco_tui.tui.views.tools import ToolDetail, safety_mark
 from coco_tui.util.jsonvalue import as_text
 
 _DETAILS: dict[str, type[ItemDetail]] = {
@@ -68,6 +68,8 @@ class CatalogView(View):
             items += [ANY_URI] if len(self._listings) == len(self._kinds) else []
         if self._gone:
             items.insert(*self._gone)
+        if not query:
+            self.entries.fit_names(map(_name, items), marks=4)
         found = filter_and_rank(items, query, _searchable)
         self.entries.empty_text = "Nothing matches the filter." if items else self._empty_text(brief=True)
         return found
@@ -75,7 +77,7 @@ class CatalogView(View):
     def _draw(self, item: ListItem) -> Line:
         server = self._server
         role = "faint" if not server.is_connected or item is ANY_URI else "text"
-        name = as_text(item.definition.get("name")) or item.key or "(unnamed)"
+        name = _name(item)
         if item.problem:
             return [("✕ ", "error"), (name, role)]
         marks: Line = [(" {}", "faint")] if item.kind == "resourceTemplates" else []
@@ -84,6 +86,8 @@ class CatalogView(View):
             marks += [(" ◌", "warning")] if detail.response.is_slow else []
         if "resources" in self._kinds and (uris := self._uris_of(item) & server.subscribed):
             marks.append((" updated", "warning") if uris & self._updated else (" ◉", "accent"))
+        if item.kind == "tools" and (mark := safety_mark(item.definition))[0]:
+            marks.append(mark)
         return [
             (shorten_middle(name, self.entries.width - width_of(marks) - bool(marks)), role),
             *([GAP] if marks else []),
@@ -180,6 +184,10 @@ class CatalogView(View):
             self._reload()
         elif change is ConnectionEvent.RESOURCE:
             self._updated.add(text)
+
+
+def _name(item: ListItem) -> str:
+    return as_text(item.definition.get("name")) or item.key or "(unnamed)"
 
 
 def _identity(item: ListItem) -> tuple[str, str, str]:

@@ -76,14 +76,20 @@ class ItemDetail(RunnableDetail):
 
     @cached_property
     def _definition(self) -> TreeRows:
-        return TreeRows(payload_branch(self._shown))
+        from coco_tui.tui.views.definition import definition_branch
+
+        if self.item.problem:
+            return TreeRows(payload_branch(self._shown))
+        return TreeRows(
+            definition_branch(self._shown, self._description, self.host.masker.value(self.schema))
+        )
 
     @cached_property
     def _validator(self) -> Validator:
         return Validator(self.schema)
 
     def heading(self) -> list[tuple[str, str]]:
-        return [(self._description, "muted")]
+        return []
 
     @cached_property
     def _description(self) -> str:
@@ -91,7 +97,7 @@ class ItemDetail(RunnableDetail):
         # Most titles only respell the name.
         is_telling = bool(title) and not _words(name) <= _words(title) and title not in description
         text = f"{title}: {description}" if is_telling else description
-        return " ".join(text[:2000].split()).removesuffix(":")
+        return text.strip() if description else text.removesuffix(": ")
 
     def upper(self) -> Panel:
         arguments = self.arguments
@@ -107,6 +113,11 @@ class ItemDetail(RunnableDetail):
             self.badges(),
             tabs({"Form": "toggle_raw", "Raw": "toggle_raw", "Schema": "schema"}, tab),
             [each for each in heading if each[0]],
+            "" if self._shows_definition else self._description,
+            [
+                (f" {key_for('schema', self.host.wanted_pane == 'request')} ", "accent", "schema"),
+                ("more", "muted", "schema"),
+            ],
         )
 
     def copyables(self) -> list[Copyable]:

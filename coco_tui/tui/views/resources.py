@@ -46,7 +46,7 @@ class ResourceDetail(ItemDetail):
         return Call(READ_RESOURCE, self.uri(values))
 
     def heading(self) -> list[tuple[str, str]]:
-        return [(self.item.key, "key"), *super().heading()]
+        return [(self.item.key, "key")]
 
     def badges(self) -> list[Span]:
         size = self.item.definition.get("size")

@@ -19,6 +19,7 @@ class Sidebar(EntryList[ManagedServer]):
         def matching(query: str) -> list[ManagedServer]:
             advice = f"No servers. {key_for('add_server')} adds one."
             self.empty_text = "Nothing matches the filter." if manager.servers else advice
+            self.fit_names((server.label for server in manager.servers), marks=2)
             return list(
                 filter_and_rank(
                     manager.servers, query, lambda server: (server.label, server.saved.masked.address)

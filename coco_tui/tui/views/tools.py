@@ -10,7 +10,7 @@ from coco_tui.contract.hints import is_destructive
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.views.items import ItemDetail
-from coco_tui.util.jsonvalue import Json, as_object
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
 _HINTS: dict[str, Span] = {
     "readOnlyHint": ("read-only", "muted"),
@@ -18,6 +18,13 @@ _HINTS: dict[str, Span] = {
     "idempotentHint": ("idempotent", "muted"),
     "openWorldHint": ("open-world", "muted"),
 }
+
+
+def safety_mark(tool: JsonObject) -> Span:
+    """Return the mark in the list that says whether the tool is destructive or read-only."""
+    if is_destructive(tool):
+        return "  !", "warning"
+    return " ro" if as_object(tool.get("annotations")).get("readOnlyHint") is True else "", "faint"
 
 
 class ToolDetail(ItemDetail):

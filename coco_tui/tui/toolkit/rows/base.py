@@ -18,6 +18,8 @@ class Rows:
     keeps_selection = False
     # How much room `below` may need. Reserving it keeps the panes still while the cursor moves.
     lines_below = 1
+    # The width of the widest row, if the pane should be no wider than that.
+    natural_width: int | None = None
     # Asks for another frame soon, and with it another turn to work.
     has_deferred_work = False
     double_click_action = ""

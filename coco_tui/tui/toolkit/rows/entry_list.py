@@ -1,12 +1,17 @@
 """Shows a list with one selected entry and an inline filter."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import islice
 from typing import Generic, TypeVar
+
+from rich.cells import cell_len
 
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.rows.searchable import SearchableRows
 
 T = TypeVar("T")
+_MEASURED_NAMES = 2000
+_LONGEST_NAME = 100
 
 
 class EntryList(SearchableRows, Generic[T]):
@@ -41,6 +46,11 @@ class EntryList(SearchableRows, Generic[T]):
     def above(self) -> list[Line]:
         is_shown = self.is_querying or self.query.text or (self.always_shows_filter and self.count)
         return [self.query_line("filter")] if is_shown else []
+
+    def fit_names(self, names: Iterable[str], marks: int = 0) -> None:
+        """Ask for the width of the longest name, and `marks` cells beside it."""
+        widths = (cell_len(name[:_LONGEST_NAME]) for name in islice(names, _MEASURED_NAMES))
+        self.natural_width = max(widths, default=0) + marks
 
     def reload(self) -> None:
         selected = self.selected

@@ -36,15 +36,20 @@ def looks_like_markdown(text: str) -> bool:
 class MarkdownBranch(WrappedBranch):
     """A branch of rendered Markdown."""
 
-    def __init__(self, text: str, node: Node | None = None) -> None:
+    def __init__(self, text: str, node: Node | None = None, *, keeps_breaks: bool = False) -> None:
         super().__init__(node)
         self._text = text
+        self._keeps_breaks = keeps_breaks
 
     def make_rows(self) -> Iterator[None]:
         self._lines = []
         lines = self._lines
         for piece in _chunks(self._text):
-            drawn = self._draw(piece) if len(piece) <= _MAX_CHUNK_LENGTH else paragraph(piece, self.width)
+            drawn = (
+                draw_markdown(piece, self.width, self.context.theme, keeps_breaks=self._keeps_breaks)
+                if len(piece) <= _MAX_CHUNK_LENGTH
+                else paragraph(piece, self.width)
+            )
             for line in [[], *drawn]:
                 is_blank = not any(span[0].strip() for span in line)
                 if not is_blank or (lines and lines[-1]):
@@ -55,27 +60,34 @@ class MarkdownBranch(WrappedBranch):
         yield from self.finish()
         yield from super().matches(pattern)
 
-    def _draw(self, source: str) -> list[Line]:
-        from markdown_it import MarkdownIt
-        from rich.console import Console
-        from rich.markdown import Heading, Markdown
-        from rich.theme import Theme
 
-        # Each role travels through Rich as a style's note, to be coloured like any other text.
-        theme = Theme({f"markdown.{name}": Style(meta={"role": role}) for name, role in _ROLES.items()})
-        console = Console(width=self.width, theme=theme, color_system="truecolor", markup=False, emoji=False)
-        code_theme = "github-dark" if THEMES[self.context.theme].dark else "friendly"
-        markdown = Markdown("", code_theme=code_theme, hyperlinks=False)
-        # Rich drops HTML unseen, and a debugger must hide nothing.
-        markdown.parsed = (
-            MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(source)
-        )
-        left_heading = type("LeftHeading", (Heading,), {"LEVEL_ALIGN": {"h1": "left"}})
-        markdown.elements = {**Markdown.elements, "heading_open": left_heading}  # type: ignore[misc]
-        return [
-            [(segment.text, _role(segment.style)) for segment in row]
-            for row in console.render_lines(markdown, pad=False)
-        ]
+def draw_markdown(source: str, width: int, theme_name: str, *, keeps_breaks: bool = False) -> list[Line]:
+    """Draw Markdown as lines. With `keeps_breaks`, the lines of a paragraph are not joined."""
+    from markdown_it import MarkdownIt
+    from rich.console import Console
+    from rich.markdown import Heading, Markdown
+    from rich.theme import Theme
+
+    # Each role travels through Rich as a style's note, to be coloured like any other text.
+    theme = Theme({f"markdown.{name}": Style(meta={"role": role}) for name, role in _ROLES.items()})
+    console = Console(width=width, theme=theme, color_system="truecolor", markup=False, emoji=False)
+    code_theme = "github-dark" if THEMES[theme_name].dark else "friendly"
+    markdown = Markdown("", code_theme=code_theme, hyperlinks=False)
+    # Rich drops HTML unseen, and a debugger must hide nothing.
+    markdown.parsed = (
+        MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(source)
+    )
+    for token in (
+        (child for block in markdown.parsed for child in block.children or ()) if keeps_breaks else ()
+    ):
+        token.type = "hardbreak" if token.type == "softbreak" else token.type
+    left_heading = type("LeftHeading", (Heading,), {"LEVEL_ALIGN": {"h1": "left"}})
+    markdown.elements = {**Markdown.elements, "heading_open": left_heading}  # type: ignore[misc]
+    lines: list[Line] = [
+        [(segment.text, _role(segment.style)) for segment in row]
+        for row in console.render_lines(markdown, pad=False)
+    ]
+    return lines if not lines or any(span[0].strip() for span in lines[0]) else lines[1:]
 
 
 def _role(style: Style | None) -> Role:

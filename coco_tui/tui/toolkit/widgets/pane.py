@@ -6,27 +6,45 @@ from typing import NamedTuple
 from textual import events
 from textual.geometry import Offset, Size, clamp
 
+from coco_tui.tui.toolkit.description import description_lines
 from coco_tui.tui.toolkit.lines import GAP, Line, Span, paragraph, width_of
 from coco_tui.tui.toolkit.rows.base import EmptyRows, Rows
+from coco_tui.tui.toolkit.theme import DARK
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget, WidgetRow
 
 _WHEEL_ROWS = 3
 _HEADING_LINES = 2
 _TITLE_MARGINS = 5
+_TALLEST = 200
+# From this height a pane shows the start of its description, even if its rows must then scroll.
+_DESCRIBED_HEIGHT = 8
 
 
 class Panel(NamedTuple):
-    """The content of a pane. `heading` is prose that stands between the title and the rows."""
+    """The content of a pane.
+
+    `heading` and `description` stand between the title and the rows. The description takes the room that is
+    left over, and ends with `more` where it is cut.
+    """
 
     title: str
     rows: Rows
     badges: Sequence[Span] = ()
     corner: Sequence[Span] = ()
     heading: Sequence[tuple[str, str]] = ()
+    description: str = ""
+    more: Sequence[Span] = ()
 
-    def natural_height(self, width: int) -> int:
-        """Return the height that shows everything, including the title and the lines beneath the rows."""
+    def described(self, width: int, most: int) -> list[Line]:
+        return description_lines(
+            self.description, width, self.rows.theme or DARK.name, most, [GAP, *self.more]
+        )
+
+    def natural_height(self, width: int, *, is_brief: bool = False) -> int:
+        """Return the height that shows everything, or if `is_brief` only the start of the description."""
         prose = sum(len(paragraph(text, width - 3, role, _HEADING_LINES)) for text, role in self.heading)
+        if described := len(self.described(width - 3, _HEADING_LINES if is_brief else _TALLEST)):
+            prose += described + (not is_brief)
         return 1 + prose + len(self.rows.above()) + max(self.rows.count, 1) + self.rows.lines_below
 
 
@@ -88,6 +106,15 @@ class Pane(LineWidget):
         rows.is_focused, rows.theme = is_focused, self.app.theme
         most = self._heading_lines(height - min(rows.count, height // 2) - 1, len(panel.heading))
         heading = [line for text, role in panel.heading for line in paragraph(text, rows.width, role, most)]
+        spare = (
+            height
+            - len(heading)
+            - max(rows.count, 1)
+            - (rows.lines_below if is_focused or height >= _DESCRIBED_HEIGHT else 0)
+        )
+        least = _HEADING_LINES if height >= _DESCRIBED_HEIGHT else min(spare, _HEADING_LINES)
+        if described := panel.described(rows.width, max(spare - 1, least)):
+            heading += [*described, []] if spare > len(described) else described
         below = rows.below()[: max(height - 1, 0)]
         above = [*heading, *rows.above()][: max(height - len(below) - 1, 0)]
         room = height - len(above) - len(below)
