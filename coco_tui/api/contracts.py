@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.api.context import OperationContext
 from coco_tui.client import sources
-from coco_tui.config.secret_detection import mask_url
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.util import files
@@ -155,6 +154,8 @@ def _from_file(source: str) -> Snapshot:
     path = Path(source)
     if not path.exists():
         hint = "Write stdio:COMMAND, an http(s):// URL, server:NAME, saved:NAME, @LABEL or a file's path."
+        from coco_tui.config.secret_detection import mask_url
+
         raise CocoError(f"{mask_url(source)!r} is neither a source nor a file", hint)
     from coco_tui.wire.logfile import is_capture
 

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from coco_tui.client.tool_validation import describe
+from coco_tui.contract.masks import MASK
 from coco_tui.schema.errors import UnusableSchema, Violation
 from coco_tui.schema.fast_validation import fast_validator
 from coco_tui.schema.validation import Validator
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.wire.records import value_of
 

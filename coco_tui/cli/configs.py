@@ -1,20 +1,21 @@
 """The `import-config` and `export-config` commands, for other clients' lists of servers."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.api import server_import
 from coco_tui.cli import completers, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.config.importers import reading, writing
 from coco_tui.reports.model import Report
-from coco_tui.store.output_files import CONFIG, OutputFile
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import plural
+
+if TYPE_CHECKING:
+    from coco_tui.config.importers.reading import Candidate, Problem
 
 
 @command(
@@ -34,6 +35,9 @@ def import_config(invocation: Invocation, file: str | None, is_agreed: bool) -> 
     Nothing is started, and names that are already saved are skipped. The exit code is 2 if a server
     could not be saved, or if no entry was usable.
     """
+    from coco_tui.api import server_import
+    from coco_tui.config.importers import reading
+
     if file is None:
         findings = reading.discover()
     else:
@@ -61,8 +65,8 @@ def import_config(invocation: Invocation, file: str | None, is_agreed: bool) -> 
 
 def _report(
     invocation: Invocation,
-    outcomes: list[tuple[str, reading.Candidate]],
-    problems: list[reading.Problem],
+    outcomes: "list[tuple[str, Candidate]]",
+    problems: "list[Problem]",
     counts: JsonObject,
 ) -> None:
     servers = [
@@ -102,10 +106,14 @@ def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | No
 
     A placeholder stands in for each secret: `Bearer <token>` for the token, and <NAME> for the rest.
     """
+    from coco_tui.config.importers import writing
+
     servers = invocation.store.servers
     chosen = [servers.find(name.removeprefix("server:")) for name in names] or servers.all()
     text = invocation.console.json_text(writing.export(server.masked for server in chosen))
     if out:
+        from coco_tui.store.output_files import CONFIG, OutputFile
+
         OutputFile(out, CONFIG, invocation.database, force, invocation.store.settings).write(text.encode())
         invocation.console.status("Wrote", f"{plural(len(chosen), 'server')} to {out}")
     else:

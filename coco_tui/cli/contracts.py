@@ -10,7 +10,6 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import gate_options, show, warn_of_unused
 from coco_tui.client import sources
-from coco_tui.config.secret_detection import masked
 from coco_tui.contract.changes import SEVERITIES
 from coco_tui.errors import CocoError
 from coco_tui.reports.gate import Gate
@@ -144,6 +143,7 @@ def _is_source(word: str) -> bool:
 
 
 def _pin(invocation: Invocation, source: str, label: str) -> None:
+    from coco_tui.config.secret_detection import masked
     from coco_tui.store.snapshots import checked_label
 
     label, snapshots = checked_label(label), invocation.store.snapshots

@@ -14,7 +14,6 @@ from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.reports.model import Report
 from coco_tui.reports.render import render
-from coco_tui.store.output_files import SNAPSHOT, SNAPSHOT_TEXT, OutputFile
 from coco_tui.util.jsonvalue import as_object, as_text
 from coco_tui.util.text import clip, plural
 
@@ -34,8 +33,12 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
     Exits 2, and writes no file, if a list could not be read.
     """
     console = invocation.console
-    form = SNAPSHOT_TEXT if invocation.format == "text" else SNAPSHOT
-    output = OutputFile(out, form, invocation.database, force) if out else None
+    output = None
+    if out:
+        from coco_tui.store.output_files import SNAPSHOT, SNAPSHOT_TEXT, OutputFile
+
+        form = SNAPSHOT_TEXT if invocation.format == "text" else SNAPSHOT
+        output = OutputFile(out, form, invocation.database, force)
     if output:
         output.check()
     taken = contracts.snapshot(invocation, source)

@@ -1,18 +1,20 @@
 """Holds a server's reply, and works out which request an unparsable one answers."""
 
-import re
 from dataclasses import dataclass
 
 from coco_tui.client.failures import Failure, RpcFailure, Step, is_error_reply
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import JsonObject, dumps
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.text import clip
 
-_ID_FIRST = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,(?!\s*"method")')
-_ID_LAST = re.compile(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z')
-_REPLY_START = re.compile(rb'\s*\{[^{]*"(?:result|error)"')
-_CALL_START = re.compile(rb'\s*\{[^{]*"method"\s*:')
-_MESSAGE_START = re.compile(rb'\{\s*"(?:jsonrpc|id|result|error)"')
+_ID_FIRST = lazy_pattern(
+    rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d{1,18})\s*,(?!\s*"method")'
+)
+_ID_LAST = lazy_pattern(rb'"id"\s*:\s*(\d{1,18})\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*\Z')
+_REPLY_START = lazy_pattern(rb'\s*\{[^{]*"(?:result|error)"')
+_CALL_START = lazy_pattern(rb'\s*\{[^{]*"method"\s*:')
+_MESSAGE_START = lazy_pattern(rb'\{\s*"(?:jsonrpc|id|result|error)"')
 _HEAD, _TAIL = 2000, 80
 
 

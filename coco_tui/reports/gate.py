@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import ItemStatus
-from coco_tui.util.json_path_syntax import Segment
-from coco_tui.util.json_paths import is_within, parse_loose_path
 from coco_tui.util.jsonvalue import JsonPath
+
+if TYPE_CHECKING:
+    from coco_tui.util.json_path_syntax import Segment
 
 NEVER = "never"
 # Every rule's name has a hyphen, which no path's first step has.
@@ -20,10 +21,12 @@ class Acceptance(NamedTuple):
 
     text: str
     rule: str
-    pattern: tuple[Segment, ...]
+    pattern: "tuple[Segment, ...]"
 
     @classmethod
     def parse(cls, text: str) -> "Acceptance":
+        from coco_tui.util.json_paths import parse_loose_path
+
         rule, path = match.groups() if (match := _RULE.fullmatch(text)) else ("", text)
         try:
             return cls(text, rule, () if path is None else parse_loose_path(path).segments)
@@ -46,6 +49,10 @@ class Gate:
         self._used: set[str] = set()
 
     def accepts(self, rule: str, path: JsonPath) -> bool:
+        if not self._acceptances:
+            return False
+        from coco_tui.util.json_paths import is_within
+
         matching = [
             each.text
             for each in self._acceptances

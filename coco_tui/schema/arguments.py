@@ -7,10 +7,11 @@ from urllib.parse import quote
 from coco_tui.errors import CocoError
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
+from coco_tui.util.lazy_pattern import lazy_pattern
 
-_EXPRESSION = re.compile(r"\{([+#./;?&]?)([^{}]*)\}")
+_EXPRESSION = lazy_pattern(r"\{([+#./;?&]?)([^{}]*)\}")
 # RFC 6570 has no "-" in names, but servers use it and libraries accept it.
-_VARIABLE = re.compile(r"\s*((?:\w|%[0-9A-Fa-f]{2})[\w%.-]*)(\*|:[1-9][0-9]{0,3})?\s*")
+_VARIABLE = lazy_pattern(r"\s*((?:\w|%[0-9A-Fa-f]{2})[\w%.-]*)(\*|:[1-9][0-9]{0,3})?\s*")
 _TEMPLATE_HINT = "A resource template follows RFC 6570, such as file:///{+path}{?version}."
 # One character of a value that may already be percent-encoded.
 _ENCODED_CHARACTER = r"(?is)%[c-f][0-9a-f](?:%[89ab][0-9a-f])+|%[0-9a-f]{2}|."

@@ -20,6 +20,7 @@ from coco_tui.schema.character_sets import (
     CharacterSet,
     complement,
 )
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 
 class Anchor(NamedTuple):
@@ -87,21 +88,21 @@ _CLASSES = {"d": DIGITS, "s": SPACES, "w": WORD}
 _CONTROLS = {"t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _NAME = r"((?:[^\W\d]|\$)[\w$]*)"
-_QUANTIFIER = re.compile(r"(?:([*+?])|\{([0-9]{1,20})(,([0-9]{0,20}))?\})(\??)")
-_LOOK = re.compile(r"\(\?(<?)([=!])")
-_CAPTURE = re.compile(rf"\((?!\?)|\(\?(P?)<{_NAME}>")
-_MODIFIERS = re.compile(r"\(\?([ims]*)(?:-([ims]*))?:")
-_LEADING_FLAGS = re.compile(r"\(\?([ims]+)\)")
-_REFERENCE = re.compile(rf"\\([1-9][0-9]{{0,8}})|\\k<{_NAME}>|\(\?P={_NAME}\)")
-_ASSERTION = re.compile(r"[$^]|\\[bBAZz]")
-_PROPERTY = re.compile(r"\\[pP](?:\{((?:\w+=)?\w+)\}|([A-Z]))", re.ASCII)
-_PAIR = re.compile(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
-_HEXADECIMAL = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]+)\})")
-_CONTROL = re.compile(r"\\c([A-Za-z])|\\0(?![0-9])")
-_RANGE_DASH = re.compile(r"-(?=[^\]])")
+_QUANTIFIER = lazy_pattern(r"(?:([*+?])|\{([0-9]{1,20})(,([0-9]{0,20}))?\})(\??)")
+_LOOK = lazy_pattern(r"\(\?(<?)([=!])")
+_CAPTURE = lazy_pattern(rf"\((?!\?)|\(\?(P?)<{_NAME}>")
+_MODIFIERS = lazy_pattern(r"\(\?([ims]*)(?:-([ims]*))?:")
+_LEADING_FLAGS = lazy_pattern(r"\(\?([ims]+)\)")
+_REFERENCE = lazy_pattern(rf"\\([1-9][0-9]{{0,8}})|\\k<{_NAME}>|\(\?P={_NAME}\)")
+_ASSERTION = lazy_pattern(r"[$^]|\\[bBAZz]")
+_PROPERTY = lazy_pattern(r"\\[pP](?:\{((?:\w+=)?\w+)\}|([A-Z]))", re.ASCII)
+_PAIR = lazy_pattern(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_HEXADECIMAL = lazy_pattern(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]+)\})")
+_CONTROL = lazy_pattern(r"\\c([A-Za-z])|\\0(?![0-9])")
+_RANGE_DASH = lazy_pattern(r"-(?=[^\]])")
 # Dialects disagree on these: a POSIX class within a class, and a count that has no lower bound.
-_POSIX_CLASS = re.compile(r"\[:\^?[a-z]+:\]\S{0,40}?\]")
-_OPEN_COUNT = re.compile(r"\{,[0-9]+\}")
+_POSIX_CLASS = lazy_pattern(r"\[:\^?[a-z]+:\]\S{0,40}?\]")
+_OPEN_COUNT = lazy_pattern(r"\{,[0-9]+\}")
 
 
 def parse(text: str) -> SyntaxTree:

@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from coco_tui.util.lazy_pattern import lazy_pattern
+
 
 class Secrecy(IntEnum):
     """How sure it is that a value is a secret, and so how widely it is masked."""
@@ -20,8 +22,10 @@ TOKEN_SHAPE = (
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|ntn_|hf_|AIza)"
     r"(?=[\w-]{0,200}\d)[\w-]{16,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
 )
-_PASSWORD = re.compile(r"(?:secret|passw(?:or)?d|passphrase|(?:api|access|private|secret)key)\Z")
-_CREDENTIAL = re.compile(r"(?:token|credentials?|authorization|bearer|cookie|jwt)\Z|\A(?:pass|pwd|pat|pw)\Z")
+_PASSWORD = lazy_pattern(r"(?:secret|passw(?:or)?d|passphrase|(?:api|access|private|secret)key)\Z")
+_CREDENTIAL = lazy_pattern(
+    r"(?:token|credentials?|authorization|bearer|cookie|jwt)\Z|\A(?:pass|pwd|pat|pw)\Z"
+)
 _VAGUE = frozenset("key keys apikeys tokens secrets passwords auth authentication sig signature dsn".split())
 _SECRET_KEYS = frozenset("api access private secret license encryption signing master subscription".split())
 _ORDINARY_KEYS = frozenset(
@@ -41,12 +45,12 @@ _COMMON_WORDS = frozenset(
     "admin changeme default demo dummy elastic example guest local localhost minio mongo mysql neo4j "
     "password postgres public redis root secret test testing token user".split()
 )
-_SWITCH = re.compile(r"(?i)(?:true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|\d{0,3})\Z")
-_PATH = re.compile(
+_SWITCH = lazy_pattern(r"(?i)(?:true|false|yes|no|on|off|none|null|oauth2?|basic|bearer|\d{0,3})\Z")
+_PATH = lazy_pattern(
     r"(?:~|\.\.?|[A-Z]:|/(?:[a-z]+|Users|Volumes|Library)|\$\{(?:workspaceFolder|userHome|HOME)\})[/\\]"
     r"|[\w./\\ -]+\.(?:json|pem|key|crt|p12|pfx|txt|ya?ml|toml|ini|env)\Z"
 )
-_WORDS = re.compile(r"(?:[A-Za-z][a-z]*(?:[A-Z][a-z]{2,})*|[A-Z]+)(?:[_.:, -](?:[A-Z]?[a-z]+|[A-Z]+))*\Z")
+_WORDS = lazy_pattern(r"(?:[A-Za-z][a-z]*(?:[A-Z][a-z]{2,})*|[A-Z]+)(?:[_.:, -](?:[A-Z]?[a-z]+|[A-Z]+))*\Z")
 # Words that make a token a place in a list or a name for a request.
 _CURSORS = frozenset(
     "after before cancellation change continuation continue cursor delta idempotency next page pagination "
@@ -55,10 +59,10 @@ _CURSORS = frozenset(
 # Words that may follow a sensitive one, as in `password_confirmation`.
 _QUALIFIERS = frozenset("again b base confirm confirmation hash new old plain prod raw string value".split())
 _PLURALS = frozenset("apikeys passwords secrets".split())
-_RELATIVE_PATH = re.compile(
+_RELATIVE_PATH = lazy_pattern(
     r"(?:[\w.-]+/)+[\w.-]*\.[A-Za-z]\w{0,6}\Z|/?(?>(?:[a-z._-]+\d*|[\d.-]+)(?:/|\Z)){2,}\Z"
 )
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_pattern(
     r"(?i)(?:bearer +)?(?:|true|false|null|none|\*+|•+|\[REDACTED\]|\$\{\w+\}|<[\w -]+>)\Z"
 )
 _SHORTEST_ECHO = 6

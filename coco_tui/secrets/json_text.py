@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from coco_tui.secrets.known_values import Span
+from coco_tui.util.lazy_pattern import lazy_pattern
 
-_COLON = re.compile(r"\s*:\s*")
-_STRING_OR_BRACKET = re.compile(r'"[^"]*"|[\[\]{}]')
-_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
+_COLON = lazy_pattern(r"\s*:\s*")
+_STRING_OR_BRACKET = lazy_pattern(r'"[^"]*"|[\[\]{}]')
+_ESCAPE = lazy_pattern(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _SPACE = " \t\r\n"
 
 

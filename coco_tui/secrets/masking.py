@@ -27,13 +27,14 @@ from coco_tui.secrets.known_values import KnownValues, Span
 from coco_tui.secrets.literals import contains
 from coco_tui.secrets.marked_fields import marked_fields, nested_objects
 from coco_tui.util.jsonvalue import Json, JsonError, as_object, as_text, dumps, loads
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 __all__ = ["MASK", "Masker", "Redactor"]
 
 # These values are never masked in a contract, since callers of a tool depend on them.
 _CONTRACT_KEYWORDS = r'"(?:name|enum|const|required|pattern|format|type|\$ref)"\s*:\s*(?=["\[])'
 _PROSE = ("description", "title", "instructions")
-_STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*(?:[\[{"\d-]|true|false|null))')
+_STARTS_AS_JSON = lazy_pattern(r'\s*(?:\{\s*"|\[\s*(?:[\[{"\d-]|true|false|null))')
 _NAMED = (
     r"(?<![\w.-])(?P<tag>(?<=<))?(?P<flag>(?=--))?(?P<name>[\w.-]{1,80}+)"
     # The value of a setting, of an XML element, or of a command's option.
@@ -42,19 +43,19 @@ _NAMED = (
     r"(?:\"(?P<quoted>(?:[^\"\\\n]|\\.){1,8192}+)\"|'(?P<single>[^'\n]{1,8192}+)'"
     r"|(?P<bare>[^\s,;&\"'<>(){}\[\]=][^\s,;&\"'<>(){}]{0,8192}+)))"
 )
-_NEXT_WORD = re.compile(r'"\s*,\s*(?="[^-$])')
-_PAIRED = re.compile(r'"\s*,\s*"value"\s*:\s*')
+_NEXT_WORD = lazy_pattern(r'"\s*,\s*(?="[^-$])')
+_PAIRED = lazy_pattern(r'"\s*,\s*"value"\s*:\s*')
 
 # An echo is a secret from a call that is masked wherever it recurs. Each costs every frame a search.
 _MAX_ECHOES = 100
 _SMALL_TEXT = 200
 # One search of a small frame tells that it is plain.
-_ANY_SIGN = re.compile(
+_ANY_SIGN = lazy_pattern(
     "|".join([*NAME_PATTERNS.values(), "writeonly", "@", r"[-_][\w-]{16}", "akia", "aiza", "eyj"])
 )
 # Small frames mostly differ in their numbers alone, so that one answer serves many.
 _WITHOUT_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
-_NUMBER = re.compile(r"-?\d[\d.eE+-]*")
+_NUMBER = lazy_pattern(r"-?\d[\d.eE+-]*")
 _TYPE_WORDS = ("str", "string", "text", "required", "optional", "invalid", "missing")
 # What a frame must hold for the fields that a schema marked to count in it.
 _AN_ANSWER, _A_RESULT = '"action"', '"structuredContent"'

@@ -1,10 +1,10 @@
 """Extracts the words by which a call is found, each once and case-folded."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
 
 from coco_tui.util.jsonvalue import Json, JsonError, as_list, as_object, dumps, loads
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 # Each step on a piece takes about a millisecond, so other threads are not held up.
 _PIECE = 2**16
@@ -12,10 +12,10 @@ _PIECE = 2**16
 _OVERLAP = 1024
 _MAX_REMEMBERED = 50_000
 _SEPARATORS = bytes.maketrans(b'"\\{}[],:\0', b" " * 9)
-_BINARY = re.compile(rb'"(?:data|blob)": ?"(?:[A-Za-z0-9+]|\\?/){200}')
+_BINARY = lazy_pattern(rb'"(?:data|blob)": ?"(?:[A-Za-z0-9+]|\\?/){200}')
 # JSON inside a string doubles the backslashes.
-_NESTED_ESCAPE = re.compile(rb"\\\\{1,6}(?=u[0-9A-Fa-f]{4})")
-_SHORT_ESCAPE = re.compile(rb"\\[\\bfnrt]")
+_NESTED_ESCAPE = lazy_pattern(rb"\\\\{1,6}(?=u[0-9A-Fa-f]{4})")
+_SHORT_ESCAPE = lazy_pattern(rb"\\[\\bfnrt]")
 _ENVELOPE = ("_meta", "resultType", "ttlMs", "cacheScope", "isError", "type", "role")
 _BLOCKS = ("content", "contents", "messages", "resource")
 

@@ -1,16 +1,16 @@
 """Reads CSV text as a list of objects."""
 
 import io
-import re
 from itertools import islice
 
 from coco_tui.util.jsonvalue import JsonError, JsonObject, loads
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 _DELIMITERS = ",\t;"
 _SAMPLE_LENGTH = 20_000
 _SAMPLE_ROWS = 20
-_COLUMN_NAME = re.compile(r"[^\W\d][^\n:=]{0,39}(?<![\s.!?])")
-_NUMBER = re.compile(r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)?")
+_COLUMN_NAME = lazy_pattern(r"[^\W\d][^\n:=]{0,39}(?<![\s.!?])")
+_NUMBER = lazy_pattern(r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)?")
 
 
 def looks_like_csv(text: str) -> bool:

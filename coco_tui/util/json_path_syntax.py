@@ -5,21 +5,23 @@ from typing import NamedTuple, NoReturn, TypeAlias
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonError, loads
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.text import clip
 
 _MAX_INDEX = 2**53 - 1
 _MAX_NESTING = 40
-_BLANKS = re.compile(r"[ \t\r\n]*")
-_NAME = re.compile(r"[A-Za-z_\x80-\ud7ff\ue000-\U0010ffff][\w\x80-\ud7ff\ue000-\U0010ffff]*")
-_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
-_STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
-_QUOTE_OR_ESCAPE = re.compile(r'\\.|"', re.DOTALL)
+_BLANKS = lazy_pattern(r"[ \t\r\n]*")
+# ASCII letters, digits, `_` and all beyond ASCII. Listing what is allowed would take 4 ms to compile.
+_NAME = lazy_pattern(r"(?![0-9])[^\0-/:-@\[-^`{-\x7f\ud800-\udfff]+")
+_INTEGER = lazy_pattern(r"0|-?[1-9][0-9]*")
+_NUMBER = lazy_pattern(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+_STRING = lazy_pattern(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""", re.DOTALL)
+_QUOTE_OR_ESCAPE = lazy_pattern(r'\\.|"', re.DOTALL)
 # Turns a single-quoted string into JSON. An escaped double quote is an error in it, and stays one.
 _REQUOTED = {"\\'": "'", '"': '\\"', '\\"': "\\?"}
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_COMPARISON = re.compile(r"[=!]=|[<>]=?")
-_WORD = re.compile(r"[a-z][a-z0-9_]*")
+_SURROGATE = lazy_pattern("[\ud800-\udfff]")
+_COMPARISON = lazy_pattern(r"[=!]=|[<>]=?")
+_WORD = lazy_pattern(r"[a-z][a-z0-9_]*")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 # What each function takes, and whether it gives a value or is a test.
 FUNCTIONS = {

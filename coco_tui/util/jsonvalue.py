@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 
 from coco_tui.errors import CocoError
 from coco_tui.util import limits
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
@@ -16,12 +17,12 @@ JsonPath: TypeAlias = tuple[str | int, ...]
 
 _LARGE_TEXT = 2**18
 _CONTAINERS = frozenset((dict, list))
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_PLAIN_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
-_MINUS_ZERO = re.compile(r"-0(?![^\s,\]}])")
+_SURROGATE = lazy_pattern("[\ud800-\udfff]")
+_PLAIN_KEY = lazy_pattern(r"[A-Za-z_][A-Za-z0-9_]*\Z")
+_MINUS_ZERO = lazy_pattern(r"-0(?![^\s,\]}])")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|(/\*.*)", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{,]\s*+,)|,(?=\s*+[\]}}])")
+_COMMENT = lazy_pattern(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|(/\*.*)", re.DOTALL)
+_TRAILING_COMMA = lazy_pattern(rf"({_STRING}|[\[{{,]\s*+,)|,(?=\s*+[\]}}])")
 # Parsing joins a high and a low surrogate, so no parsed string holds this pair.
 _NUMBER_MARK = "\udbff\udfff"
 

@@ -3,11 +3,13 @@
 import re
 import time
 
+from coco_tui.util.lazy_pattern import lazy_pattern
+
 # Controls, line separators, bidirectional overrides, lone surrogates and the non-characters that XML forbids.
 _UNSAFE = "\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff"
-_UNSAFE_IN_LINE = re.compile(f"[\n{_UNSAFE}]")
-_UNSAFE_IN_BLOCK = re.compile(f"[{_UNSAFE}]")
-_UNENCODABLE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+_UNSAFE_IN_LINE = lazy_pattern(f"[\n{_UNSAFE}]")
+_UNSAFE_IN_BLOCK = lazy_pattern(f"[{_UNSAFE}]")
+_UNENCODABLE = lazy_pattern("[\ud800-\udc7f\udd00-\udfff]")
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 

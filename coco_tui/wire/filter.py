@@ -13,6 +13,7 @@ from typing import Any, Literal
 from msgspec import UNSET
 
 from coco_tui.errors import CocoError
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.patterns import matches
 from coco_tui.wire.entries import Entry, decode
 from coco_tui.wire.index import LogIndex
@@ -25,11 +26,11 @@ OPERATORS = {
     "kind": "req, res, err, ntf, event, or an event's name such as stderr",
     "session": "one session or one run of a captured server, by the start of its id",
 }
-_TERM = re.compile(rf"(?<!\S)({'|'.join(OPERATORS)}):(\S*)\s*")
+_TERM = lazy_pattern(rf"(?<!\S)({'|'.join(OPERATORS)}):(\S*)\s*")
 # What makes a match depend on the text around it.
-_ANCHOR = re.compile(rb"(?<!\[)\^|\$|\\[AZ]|\(\?<?!")
+_ANCHOR = lazy_pattern(rb"(?<!\[)\^|\$|\\[AZ]|\(\?<?!")
 # A repeat, or enough choices to multiply.
-_BACKTRACKING = re.compile(rb"(?s)[*+]|\{[\d,]|^(?:[^|?]*+[|?]){6}")
+_BACKTRACKING = lazy_pattern(rb"(?s)[*+]|\{[\d,]|^(?:[^|?]*+[|?]){6}")
 # mcp-scope's words for the kinds.
 _KIND_ALIASES = {"resp": RecordKind.RESULT, "notif": RecordKind.NOTIFICATION}
 _TIME_SLICE_SECONDS = 0.02

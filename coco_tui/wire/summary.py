@@ -1,18 +1,18 @@
 """Summarises a log record for display in one line."""
 
-import re
 from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
 
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.text import format_duration
 from coco_tui.wire.records import Record, RecordKind, members, text_of
 
 _ARROWS = {"c2s": "→", "s2c": "←"}
 _EVENT_TITLES = {"invalid_json": "not JSON-RPC", "http_body": "HTTP error body"}
 _TITLE_LENGTH = 400
-_IS_ERROR = re.compile(rb'"isError"\s*:\s*true')
+_IS_ERROR = lazy_pattern(rb'"isError"\s*:\s*true')
 
 
 class Summary(NamedTuple):

@@ -13,12 +13,13 @@ from coco_tui.config.importers.entries import URL_KEYS, ClientConventions, decla
 from coco_tui.errors import CocoError
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 _GEMINI_KEYS = {"httpUrl", "trust", "includeTools", "excludeTools"}
 _CLINE_KEYS = {"autoApprove", "alwaysAllow", "transportType"}
 _CLAUDE_FILES = (".claude.json", ".mcp.json", "managed-mcp.json", "plugin.json")
-_MCP_TYPE = re.compile(r"(?i)stdio|local|remote|http|sse|ws|streamable[_-]?http")
-_MCP_ADDRESS = re.compile(r"(?i)[/.-]mcp[.-][^/]*\.\w+(?:[:/]|$)|/(?:mcp|sse)(?:[/?]|$)")
+_MCP_TYPE = lazy_pattern(r"(?i)stdio|local|remote|http|sse|ws|streamable[_-]?http")
+_MCP_ADDRESS = lazy_pattern(r"(?i)[/.-]mcp[.-][^/]*\.\w+(?:[:/]|$)|/(?:mcp|sse)(?:[/?]|$)")
 _REMOTE_KEYS = {
     *URL_KEYS,
     "name",
@@ -30,7 +31,7 @@ _REMOTE_KEYS = {
     "disabled",
     "enabled",
 }
-_OPENCODE_PLACEHOLDER = re.compile(r"(?<!\$)\{(?:env|file):")
+_OPENCODE_PLACEHOLDER = lazy_pattern(r"(?<!\$)\{(?:env|file):")
 
 
 class ServerGroup(NamedTuple):

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from coco_tui.config.importers.entries import declared_input, default_text
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 # For each kind of package, the programs that can run it. The first is the default.
 _RUNNERS = {"npm": ("npx", "bunx"), "pypi": ("uvx",), "oci": ("docker", "podman"), "nuget": ("dnx",)}
 _INDEX_OPTIONS = {"npm": "--registry", "pypi": "--default-index", "nuget": "--source"}
-_PUBLIC_INDEX = re.compile(r"https://(registry\.npmjs\.org|pypi\.org|api\.nuget\.org|docker\.io)(/|$)")
-_VARIABLE = re.compile(r"(\$?)\{([A-Za-z_][\w.-]*)\}")
+_PUBLIC_INDEX = lazy_pattern(r"https://(registry\.npmjs\.org|pypi\.org|api\.nuget\.org|docker\.io)(/|$)")
+_VARIABLE = lazy_pattern(r"(\$?)\{([A-Za-z_][\w.-]*)\}")
 # A named argument with none of these is a flag that takes no value.
 _VALUE_KEYS = {"value", "default", "description", "format", "choices", "placeholder", "valuehint", "issecret"}
 _RUNNER_FLAGS = ("run", "-i", "--interactive", "--rm", "-y", "--yes")

@@ -6,14 +6,15 @@ import tomllib
 from coco_tui.errors import CocoError
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonError, loads_commented
+from coco_tui.util.lazy_pattern import lazy_pattern
 
-_FENCED = re.compile(r"(?ms)^[ \t]*```\w*[ \t]*\r?$(.*?)^[ \t]*```")
-_TOML = re.compile(r"(?m)^[ \t]*+\[?[ \t]*+mcp_servers[ \t]*[].=]")
+_FENCED = lazy_pattern(r"(?ms)^[ \t]*```\w*[ \t]*\r?$(.*?)^[ \t]*```")
+_TOML = lazy_pattern(r"(?m)^[ \t]*+\[?[ \t]*+mcp_servers[ \t]*[].=]")
 # What is never closed matches too, or each later opening would be searched to the end again.
 _COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_FRAGMENT = re.compile(rf'(?>\s|{_COMMENT})*"', re.DOTALL)
-_STRING = re.compile(rf'{_COMMENT}|("(?:[^"\\\n]|\\.)*+"?)', re.DOTALL)
-_GOOD_ESCAPE = re.compile(r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})')
+_FRAGMENT = lazy_pattern(rf'(?>\s|{_COMMENT})*"', re.DOTALL)
+_STRING = lazy_pattern(rf'{_COMMENT}|("(?:[^"\\\n]|\\.)*+"?)', re.DOTALL)
+_GOOD_ESCAPE = lazy_pattern(r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})')
 
 
 def parse(text: str, *, is_toml: bool = False) -> Json:
