@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import cache
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from coco_tui.api.context import OperationContext
 from coco_tui.client.connection import Connection
 from coco_tui.client.sources import SAVED_SERVER, override
 from coco_tui.collections import file_format
-from coco_tui.collections.runner import CallResult, run_collection
+from coco_tui.collections.runner import run_collection
 from coco_tui.collections.servers import SETTINGS, saved_server_of, settings_of, spec_of
+from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection, SavedCall, looks_like_file
 from coco_tui.util.jsonvalue import dumps
@@ -20,14 +21,28 @@ from coco_tui.util.jsonvalue import dumps
 
 def find_collection(context: OperationContext, name: str) -> Collection:
     """Return the saved collection of this name, or the one in this file."""
+    path = _file_of(context, name)
+    return file_format.read(path) if path else context.existing_store().collections.get(name)
+
+
+def save_updates(context: OperationContext, name: str, results: Sequence[CallResult]) -> int:
+    """Keep the results that a run accepted, where `find_collection` found the calls. Return their number."""
+    calls = [result.saved for result in results if result.verdict is Verdict.UPDATED]
+    if calls and (path := _file_of(context, name)):
+        file_format.save_results(path, calls)
+    elif calls:
+        context.store.collections.update(name, calls)
+    return len(calls)
+
+
+def _file_of(context: OperationContext, name: str) -> Path | None:
+    """Return the file that a name means. A saved collection comes before a file with no `.json` ending."""
     if looks_like_file(name):
-        return file_format.read(Path(name))
-    try:
-        return context.existing_store().collections.get(name)
-    except CocoError:
-        if not Path(name).is_file():
-            raise
-    return file_format.read(Path(name))
+        return Path(name)
+    with suppress(CocoError):
+        if name in context.existing_store().collections.sizes():
+            return None
+    return Path(name) if Path(name).is_file() else None
 
 
 async def run_calls(
@@ -37,6 +52,7 @@ async def run_calls(
     *,
     compare: bool = True,
     ignore: Sequence[str] = (),
+    update: bool = False,
     on_connect_error: Callable[[CocoError], None] = lambda _: None,
 ) -> AsyncGenerator[CallResult, None]:
     """Run each call on `source`, or else on its own server. Closing the generator disconnects them all."""
@@ -61,7 +77,10 @@ async def run_calls(
             raise
 
     async with AsyncExitStack() as stack:
-        async for result in run_collection(collection, server_of, connect, compare=compare, ignore=ignore):
+        results = run_collection(
+            collection, server_of, connect, compare=compare, ignore=ignore, update=update
+        )
+        async for result in results:
             yield result
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from coco_tui.api.collections import find_collection, run_calls
+from coco_tui.api.collections import find_collection, run_calls, save_updates
 from coco_tui.cli import completers, options, reporting, server_options
 from coco_tui.cli.command import CocoGroup, command, epilog_of
 from coco_tui.cli.history import COUNT
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.collections import file_format, report
-from coco_tui.collections.runner import CallResult, Verdict
 from coco_tui.collections.saved_calls import add_recorded, import_collection, without_secrets
+from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
 from coco_tui.store.collections import Collection
@@ -137,6 +137,7 @@ for _subcommand in (list_collections, show, add, remove, export, import_file):
     server_options.LIVE,
     examples=[
         "run smoke",
+        "run smoke.json --update",
         "run smoke.json https://staging.example.com/mcp --ignore '$..time' --format junit",
     ],
 )
@@ -147,17 +148,25 @@ for _subcommand in (list_collections, show, add, remove, export, import_file):
     default=None,
     help="Saved results are compared by default. --compare insists that there is one.",
 )
+@click.option("--update", is_flag=True, help="Accept the new results, and save them in the collection.")
 @_ignore
 def run(
-    invocation: Invocation, collection: str, source: str | None, compare: bool | None, ignore: tuple[str, ...]
+    invocation: Invocation,
+    collection: str,
+    source: str | None,
+    compare: bool | None,
+    update: bool,
+    ignore: tuple[str, ...],
 ) -> int:
     """Run a collection's calls in order.
 
     COLLECTION is a name or a file. Each call goes to its own server, unless SOURCE is given. Exits 1
-    if an answer differs from the saved one; otherwise 2 if a call failed.
+    if an expectation fails or an answer differs from the saved one; otherwise 2 if a call failed.
     """
     if ignore and compare is False:
         raise click.UsageError("--ignore has no use with --no-compare.")
+    if update and compare is False:
+        raise click.UsageError("--update compares, so it cannot go with --no-compare.")
     if invocation.words and source is None:
         raise click.UsageError("Words after -- need the source `stdio`.")
     for path in ignore:
@@ -165,17 +174,25 @@ def run(
     found = find_collection(invocation, collection)
     if not found.calls:
         raise CocoError(f"{found.name} has no calls", "Add one with `collections add`.")
-    if compare and not any(call.expected for call in found.calls):
+    if compare and not any(call.expected or call.expect for call in found.calls):
         raise CocoError(f"{found.name} has no saved result to compare with", "Run it without --compare.")
-    results = invocation.run(_run_all(invocation, found, source, compare is not False, ignore))
+    results = invocation.run(_run_all(invocation, found, source, compare is not False, update, ignore))
+    updated = save_updates(invocation, collection, results) if update else 0
     reporting.show(invocation, report.run_report(found.name, results))
+    if updated:
+        invocation.console.status("Updated", f"{plural(updated, 'result')} in {collection}")
     invocation.console.status("Finished", report.summary(results))
     verdicts = {result.verdict for result in results}
     return FINDING if Verdict.MISMATCH in verdicts else FAILURE if Verdict.FAILED in verdicts else FINE
 
 
 async def _run_all(
-    invocation: Invocation, collection: Collection, source: str | None, compare: bool, ignore: tuple[str, ...]
+    invocation: Invocation,
+    collection: Collection,
+    source: str | None,
+    compare: bool,
+    update: bool,
+    ignore: tuple[str, ...],
 ) -> list[CallResult]:
     results: list[CallResult] = []
 
@@ -183,7 +200,13 @@ async def _run_all(
     # A text report shows the error at once, in its place. The other formats come only at the end.
     on_error = (lambda _: None) if invocation.format == "text" else invocation.console.error
     calls = run_calls(
-        invocation, collection, source, compare=compare, ignore=ignore, on_connect_error=on_error
+        invocation,
+        collection,
+        source,
+        compare=compare,
+        ignore=ignore,
+        update=update,
+        on_connect_error=on_error,
     )
     async with aclosing(calls):
         async for result in calls:

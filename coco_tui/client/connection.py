@@ -280,8 +280,13 @@ class Connection:
         """Return the contract with its secrets masked, for storing or exporting."""
         return self.masker.contract(self.contract(session))
 
-    async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
-        """Run a call.
+    async def run(
+        self,
+        call: Call,
+        on_progress: Callable[[Progress], None] = lambda _: None,
+        before_recording: Callable[[Outcome], None] | None = None,
+    ) -> Outcome:
+        """Run a call. `before_recording` sees the reply in time to tell the masker of its secrets.
 
         A Failure is returned in the outcome, not raised. Cancel the task to cancel the call.
         """
@@ -289,7 +294,9 @@ class Connection:
         def report(progress: Progress) -> None:
             on_progress(progress._replace(message=self.masker.text(progress.message)))
 
-        return await self._run_and_record(call, lambda: CallRunner(self.live, call, report).run())
+        return await self._run_and_record(
+            call, lambda: CallRunner(self.live, call, report).run(), before_recording
+        )
 
     async def send_frame(self, text: str, timeout: float | None = None) -> Outcome:
         """Send text as one frame. Where no reply is due, the outcome's reply is an empty object."""
@@ -300,7 +307,12 @@ class Connection:
     async def send_notification(self, method: str, params: Json) -> Outcome:
         return await self.send_frame(dumps(self.live.compose(method, params, None)))
 
-    async def _run_and_record(self, call: Call, exchange: Callable[[], Awaitable[Reply | None]]) -> Outcome:
+    async def _run_and_record(
+        self,
+        call: Call,
+        exchange: Callable[[], Awaitable[Reply | None]],
+        before_recording: Callable[[Outcome], None] | None = None,
+    ) -> Outcome:
         started = time.perf_counter()
         try:
             reply = await exchange() or Reply({}, b"")
@@ -312,6 +324,8 @@ class Connection:
         else:
             elapsed = reply.elapsed if reply.arrived else time.perf_counter() - started
             outcome = Outcome(call, elapsed, reply.message, reply.raw)
+            if before_recording:
+                before_recording(outcome)
         self._record(outcome)
         return outcome
 

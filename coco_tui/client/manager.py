@@ -144,9 +144,14 @@ class ManagedServer(Connection):
                 self.base = await asyncio.to_thread(self.history_recorder.store.servers.reveal, self.saved)
         return await self.reveal()
 
-    async def run(self, call: Call, on_progress: Callable[[Progress], None] = lambda _: None) -> Outcome:
+    async def run(
+        self,
+        call: Call,
+        on_progress: Callable[[Progress], None] = lambda _: None,
+        before_recording: Callable[[Outcome], None] | None = None,
+    ) -> Outcome:
         with self._files.calling() if self._files else nullcontext():
-            return await super().run(call, on_progress)
+            return await super().run(call, on_progress, before_recording)
 
     async def adjust(self, **settings: object) -> None:
         await super().adjust(**settings)

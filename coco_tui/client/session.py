@@ -1,7 +1,8 @@
 """A negotiated session with a server, with one interface for both protocol eras."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -225,6 +226,15 @@ class Session:
                 )
                 raise
         self._observer.on_renewed()
+
+    @contextmanager
+    def answering_with(self, responder: Responder) -> Iterator[None]:
+        """Have another responder take the server's questions for the length of a block."""
+        usual, self._responder = self._responder, responder
+        try:
+            yield
+        finally:
+            self._responder = usual
 
     async def answer(self, method: Json, params: JsonObject) -> JsonObject:
         """Return the result for a request from the server, in either era, or raise a Refusal."""

@@ -1,36 +1,32 @@
 """Reads and writes collection files, which people commit and edit."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE
-from coco_tui.client.sources import SAVED_SERVER
+from coco_tui.collections.file_checks import KINDS, VERSION_KEY, Mistake, check_document
 from coco_tui.collections.saved_calls import numbered, without_secrets
-from coco_tui.collections.servers import SETTINGS
-from coco_tui.config.server_spec import is_url
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util import files
-from coco_tui.util.json_paths import parse_loose_path
-from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, loads_commented
 from coco_tui.util.text import sanitize_block
 
 _VERSION = 1
-_VERSION_KEY = "cocoCollection"
-_METHODS = {"tool": CALL_TOOL, "resource": READ_RESOURCE, "prompt": GET_PROMPT}
+_METHODS = dict(zip(KINDS, (CALL_TOOL, READ_RESOURCE, GET_PROMPT), strict=True))
 _KINDS = {method: kind for kind, method in _METHODS.items()}
-
-_TOP = {_VERSION_KEY: object, "name": str, "server": object, "calls": list}
-_CALL = {
-    "name": str,
-    "server": object,
-    "arguments": object,
-    "ignore": list,
-    "result": object,
-    "error": object,
+# The members that a call may leave out: each one's name in the file, and in SavedCall.
+_OPTIONAL = {
+    "answers": "answers",
+    "capture": "capture",
+    "expect": "expect",
+    "maxMs": "max_ms",
+    "retry": "retry",
+    "ignore": "ignore",
 }
-_SERVER = {"source": str} | dict.fromkeys(SETTINGS, str) | {"env": dict, "headers": dict}
-_TYPE_NAMES: dict[type, str] = {str: "a string", list: "an array", dict: "an object"}
+_ANSWER = ("result", "error")
+_NAME_END = re.compile(r'"\s*:')
 
 
 def to_json(collection: Collection) -> JsonObject:
@@ -45,12 +41,12 @@ def to_json(collection: Collection) -> JsonObject:
             **(_server_member(call.server) if call.server != common else {}),
             _KINDS[call.method]: call.target,
             **({} if call.arguments is None else {"arguments": call.arguments}),
-            **({"ignore": list(call.ignore)} if call.ignore else {}),
+            **{key: _plain(value) for key, name in _OPTIONAL.items() if (value := getattr(call, name))},
             **(call.expected or {}),
         }
         for call in collection.calls
     ]
-    return {_VERSION_KEY: _VERSION, "name": collection.name, **_server_member(common), "calls": calls}
+    return {VERSION_KEY: _VERSION, "name": collection.name, **_server_member(common), "calls": calls}
 
 
 def to_bytes(collection: Collection) -> bytes:
@@ -59,44 +55,78 @@ def to_bytes(collection: Collection) -> bytes:
 
 def read(path: Path) -> Collection:
     """Read and validate a collection file, without starting a server or reading a variable."""
-    document = files.read_json(path)
-    try:
-        return _collection(document, path.stem)
-    except CocoError as error:
-        raise CocoError(f"{path}: {error.message}", error.hint or "Correct the file.") from None
+    return _parse(path, files.read_text(path))
+
+
+def save_results(path: Path, calls: Sequence[SavedCall]) -> None:
+    """Put these calls' results into their file, and change nothing else in it: no comment, and no space."""
+    from coco_tui.util.json_layout import JsonLayout
+
+    # Read again, since its author may have edited it during the run.
+    text = files.read_text(path, is_exact=True)
+    current, document = _parse(path, text).calls, loads_commented(text)
+    written = {call.name: index for index, call in enumerate(current)}
+    for call in calls:
+        index = written.get(call.name)
+        if index is None or current[index]._replace(expected=call.expected) != call:
+            raise CocoError(f"{call.name} changed in {path} during the run", "Run it again.")
+        entry = document["calls"][index]
+        for key in _ANSWER:
+            entry.pop(key, None)
+        entry |= call.expected or {}
+    files.write_atomically(path, [JsonLayout(text).rewritten(document).encode()])
+
+
+def _plain(value: Json) -> Json:
+    return list(value) if isinstance(value, tuple) else value
 
 
 def _server_member(server: JsonObject) -> JsonObject:
     return {"server": server if len(server) > 1 else server["source"]} if server else {}
 
 
-def _collection(document: Json, default_name: str) -> Collection:
-    version = as_object(document).get(_VERSION_KEY)
+def _parse(path: Path, text: str) -> Collection:
+    document = files.parse_json(path, text)
+    try:
+        _check_version(as_object(document).get(VERSION_KEY))
+        check_document(document)
+        _check_repeats(text, document)
+    except CocoError as error:
+        from coco_tui.util.json_layout import JsonLayout
+
+        line = f":{JsonLayout(text).line_of(error.location)}" if isinstance(error, Mistake) else ""
+        raise CocoError(f"{path}{line}: {error.message}", error.hint or "Correct the file.") from None
+    common, entries = _server(document, {}), document["calls"]
+    calls = [_call(entry, common) for entry in entries]
+    return Collection(document.get("name", path.stem), list(_uniquely_named(calls, entries)))
+
+
+def _check_version(version: Json) -> None:
     if version is None:
         raise CocoError(
-            "this is not a collection", f'A collection begins with {{"{_VERSION_KEY}": {_VERSION},'
+            "this is not a collection", f'A collection begins with {{"{VERSION_KEY}": {_VERSION},'
         )
-    if not isinstance(version, int | float):
-        raise CocoError(f"$.{_VERSION_KEY} must be a number")
+    if not isinstance(version, int | float) or isinstance(version, bool):
+        raise Mistake((VERSION_KEY,), "must be a number")
     if version != _VERSION:
         raise CocoError(f"its format is {dumps(version)}, and this Coco reads {_VERSION}", "Upgrade Coco.")
-    _check_members(document, "$", _TOP, "calls")
-    common = _server(document["server"], "$.server") if "server" in document else {}
-    entries = document["calls"]
-    calls = [_call(entry, f"$.calls[{index}]", common) for index, entry in enumerate(entries)]
-    return Collection(document.get("name", default_name), list(_uniquely_named(calls, entries)))
+
+
+def _check_repeats(text: str, document: Json) -> None:
+    """Refuse a repeated name in `expect` or `capture`, where it would drop a test without a word."""
+    # Equal counts rule a repeat out, without the slow parse.
+    if len(_NAME_END.findall(text)) == len(_NAME_END.findall(dumps(document))):
+        return
+    from coco_tui.util.json_layout import JsonLayout
+
+    for location in JsonLayout(text).repeated_names():
+        if location[2:3] in (("expect",), ("capture",)):
+            raise Mistake(location, "is there twice", "Merge the two, or remove one.")
 
 
 def _uniquely_named(calls: list[SavedCall], entries: list[JsonObject]) -> Iterator[SavedCall]:
     """Name each unnamed call after its target, with a number where that name is taken."""
-    taken: set[str] = set()
-    for index, entry in enumerate(entries):
-        if entry.get("name") in taken:
-            raise CocoError(
-                f"$.calls[{index}] repeats the name {entry['name']!r}", 'Give each call its own "name".'
-            )
-        if "name" in entry:
-            taken.add(entry["name"])
+    taken = {entry["name"] for entry in entries if "name" in entry}
     candidates = {call.target: numbered(call.target) for call in calls}
     for call, entry in zip(calls, entries, strict=True):
         if "name" not in entry:
@@ -105,53 +135,19 @@ def _uniquely_named(calls: list[SavedCall], entries: list[JsonObject]) -> Iterat
         yield call
 
 
-def _call(entry: Json, place: str, common: JsonObject) -> SavedCall:
-    _check_members(entry, place, _CALL | dict.fromkeys(_METHODS, str))
-    kinds = [kind for kind in _METHODS if kind in entry]
-    if len(kinds) != 1:
-        raise CocoError(f"{place} needs exactly one of {', '.join(_METHODS)}")
-    if "result" in entry and "error" in entry:
-        raise CocoError(f"{place} has both a result and an error")
-    if "resource" in entry and entry.get("arguments"):
-        raise CocoError(f"{place} has arguments, which a resource does not take", "Write them into its URI.")
-    for path in entry.get("ignore", ()):
-        parse_loose_path(_require_type(path, f"each of {place}.ignore", str))
-    target = entry[kinds[0]]
+def _call(entry: JsonObject, common: JsonObject) -> SavedCall:
+    kind = next(filter(entry.__contains__, KINDS))
     return SavedCall(
-        entry.get("name", target),
-        _METHODS[kinds[0]],
-        target,
+        entry["name" if "name" in entry else kind],
+        _METHODS[kind],
+        entry[kind],
         entry.get("arguments"),
-        _server(entry["server"], f"{place}.server") if "server" in entry else common,
-        {key: entry[key] for key in ("result", "error") if key in entry} or None,
-        entry.get("ignore", ()),
+        _server(entry, common),
+        {key: entry[key] for key in _ANSWER if key in entry} or None,
+        **{name: entry[key] for key, name in _OPTIONAL.items() if key in entry},
     )
 
 
-def _server(value: Json, place: str) -> JsonObject:
-    server: JsonObject = {"source": value} if isinstance(value, str) else value
-    _check_members(server, place, _SERVER, "source")
-    if not (server["source"].startswith(("stdio:", SAVED_SERVER, "${")) or is_url(server["source"])):
-        raise CocoError(f"{place} is not a source", "Write stdio:COMMAND, an http(s):// URL or server:NAME.")
-    if server.get("transport", "http") not in ("http", "sse"):
-        raise CocoError(f"{place}.transport must be http or sse")
-    for key in ("env", "headers"):
-        for name, text in server.get(key, {}).items():
-            _require_type(text, f"{place}.{key}.{name}", str)
-    return server
-
-
-def _check_members(value: Json, place: str, members: Mapping[str, type], required: str = "") -> None:
-    """Check an object's members. An unknown one is refused, since a misspelt `result` would go unnoticed."""
-    for name, member in _require_type(value, place, dict).items():
-        if name not in members:
-            raise CocoError(f"{place} has the unknown member {name!r}", f"Use {', '.join(members)}.")
-        _require_type(member, f"{place}.{name}", members[name])
-    if required and required not in value:
-        raise CocoError(f"{place} lacks {required!r}")
-
-
-def _require_type(value: Json, place: str, kind: type) -> Json:
-    if not isinstance(value, kind):
-        raise CocoError(f"{place} must be {_TYPE_NAMES[kind]}")
-    return value
+def _server(holder: JsonObject, default: JsonObject) -> JsonObject:
+    server: JsonObject | str = holder.get("server", default)
+    return {"source": server} if isinstance(server, str) else server

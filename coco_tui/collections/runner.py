@@ -1,51 +1,37 @@
 """Runs a collection's calls in order, and gives each a verdict. Every front end uses this loop."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
-from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from coco_tui.client import history
 from coco_tui.client.call_stderr import run_with_stderr
-from coco_tui.client.calls import Call, Outcome, Status
+from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.comparison import compare_answers
-from coco_tui.client.content import plain_text
+from coco_tui.client.scripted_answers import ScriptedAnswers
 from coco_tui.client.tool_list import list_tools_before
+from coco_tui.collections.captures import Captures, check_variables, variables_of
+from coco_tui.collections.editing import accept_result
+from coco_tui.collections.expectations import Unmet, check, document_of
 from coco_tui.collections.saved_calls import call_of
-from coco_tui.contract.values import Comparison
+from coco_tui.collections.variables import expand, expand_captured
+from coco_tui.collections.verdicts import CallResult, Verdict, is_unexpected_error, problem_of, verdict_of
+from coco_tui.contract.values import ABSENT
 from coco_tui.errors import CocoError
 from coco_tui.reports.differences import without_secrets
+from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import Collection, SavedCall
-from coco_tui.util.jsonvalue import as_object, dumps
-from coco_tui.util.text import clip
+from coco_tui.util.json_paths import ParsedTexts
+from coco_tui.util.jsonvalue import Json
+from coco_tui.util.text import clip, milliseconds
 
 if TYPE_CHECKING:
     from coco_tui.client.connection import Connection
 
 Server = TypeVar("Server", bound=Hashable)
 _PROBLEM_LENGTH = 4000
-
-
-class Verdict(StrEnum):
-    """How one saved call turned out."""
-
-    PASSED = "passed"
-    # The call was answered, and nothing was compared.
-    RAN = "ran"
-    MISMATCH = "mismatch"
-    FAILED = "failed"
-
-
-class CallResult(NamedTuple):
-    """The verdict on one saved call, with its evidence."""
-
-    saved: SavedCall
-    verdict: Verdict
-    # None if nothing was sent.
-    outcome: Outcome | None = None
-    comparison: Comparison | None = None
-    # Where the call went wrong: why, in the server's own words, and what it wrote to stderr meanwhile.
-    problem: str = ""
-    stderr: str = ""
+_RETRY_INTERVAL_MS = 500
 
 
 async def run_collection(
@@ -55,66 +41,158 @@ async def run_collection(
     *,
     compare: bool = True,
     ignore: Sequence[str] = (),
+    update: bool = False,
 ) -> AsyncIterator[CallResult]:
-    """Yield a result for each call. A call that goes wrong does not stop the rest.
+    """Yield a result for each call. A call that goes wrong stops only those that need what it captures.
 
     `server_of` tells the calls' servers apart. `connect` is awaited once for each server, with the first
-    call that needs it, and its owner closes the connections. Either may raise a CocoError.
+    call that needs it, and its owner closes the connections. Either may raise a CocoError. With `update`,
+    a call whose new result is accepted has the verdict `updated`, and the caller stores it.
     """
-    connections: dict[Server, Connection | CocoError] = {}
+    check_variables(collection.calls)
+    run = _Run(server_of, connect, compare, ignore, update)
+    for saved in collection.calls:
+        yield await run.result_of(saved)
 
-    async def connection_for(saved: SavedCall) -> "Connection":
-        if (server := server_of(saved)) not in connections:
+
+class _Run(Generic[Server]):
+    """One run of a collection, with its connections and its captured values."""
+
+    def __init__(
+        self,
+        server_of: Callable[[SavedCall], Server],
+        connect: Callable[[Server, SavedCall], Awaitable["Connection"]],
+        compare: bool,
+        ignore: Sequence[str],
+        update: bool,
+    ) -> None:
+        self._server_of, self._connect = server_of, connect
+        self._compare, self._ignore, self._update = compare, ignore, update
+        self._connections: dict[Server, Connection | CocoError] = {}
+        self._captures = Captures()
+
+    async def result_of(self, saved: SavedCall) -> CallResult:
+        if missing := self._captures.first_missing(saved):
+            name, cause = missing
+            problem = f"needs ${{{name}}}, which was not captured because {cause} did not pass"
+            result = CallResult(saved, Verdict.SKIPPED, problem=problem, cause=cause)
+        else:
             try:
-                connections[server] = await connect(server, saved)
+                result = await self._run_call(saved)
             except CocoError as error:
-                connections[server] = CocoError(f"not sent: {error.message}")
+                result = CallResult(saved, Verdict.FAILED, problem=str(error))
+        self._captures.keep(saved, result.captured, result.cause or saved.name)
+        return result
+
+    async def _connection_for(self, saved: SavedCall) -> "Connection":
+        if self._captures.values and len(saved.server) > 1:
+            # What a server answers never chooses a command or an address.
+            settings = expand_captured(saved.server, self._captures.values)
+            saved = saved._replace(server=settings | {"source": saved.server["source"]})
+        if (server := self._server_of(saved)) not in self._connections:
+            try:
+                self._connections[server] = await self._connect(server, saved)
+            except CocoError as error:
+                self._connections[server] = CocoError(f"not sent: {error.message}")
                 raise CocoError(f"not sent: {error}") from None
-        if isinstance(connection := connections[server], CocoError):
+        if isinstance(connection := self._connections[server], CocoError):
             raise connection.with_traceback(None)
         return connection
 
-    for saved in collection.calls:
-        try:
-            call = call_of(saved)
-            result = await _run_call(await connection_for(saved), saved, call, compare, ignore)
-        except CocoError as error:
-            result = CallResult(saved, Verdict.FAILED, problem=str(error))
-        yield result
+    async def _run_call(self, saved: SavedCall) -> CallResult:
+        call = call_of(saved, self._captures.values)
+        connection = await self._connection_for(saved)
+        # A tool's definition may mark fields as secret.
+        await list_tools_before(connection, call.method, always=self._update or bool(saved.capture))
+        # Reports end up in CI logs and artifacts.
+        masker = connection.report_masker(call)
+        retry = saved.retry if isinstance(saved.retry, dict) else {"count": saved.retry or 0}
+        attempts = 1
+        result = await self._attempt(connection, saved, call)
+        while not result.verdict.is_fine and attempts <= retry["count"] and connection.is_connected:
+            await asyncio.sleep(retry.get("intervalMs", _RETRY_INTERVAL_MS) / 1000)
+            attempts += 1
+            result = await self._attempt(connection, saved, call)
+        if self._update and self._is_acceptable(result):
+            assert result.outcome
+            connection.masker.strict.learn_tools(
+                [connection.session.tool(call.name or "")] if connection.session else []
+            )
+            accepted = accept_result(saved, result.outcome, connection.masker)
+            accepted = accepted._replace(expected=self._captures.hide(accepted.expected))
+            result = result._replace(saved=accepted, verdict=Verdict.UPDATED)
+        if attempts > 1:
+            result = result._replace(attempts=attempts)
+        is_quiet = result.verdict in (Verdict.PASSED, Verdict.RAN)
+        return result if is_quiet else self._explained(result, connection, masker)
 
+    async def _attempt(self, connection: "Connection", saved: SavedCall, call: Call) -> CallResult:
+        """Send the call once. The result is not yet masked."""
+        captures, texts, found = self._captures, ParsedTexts(), dict[str, Json]()
 
-async def _run_call(
-    connection: "Connection", saved: SavedCall, call: Call, compare: bool, ignore: Sequence[str]
-) -> CallResult:
-    await list_tools_before(connection, call.method)
-    outcome, stderr = await run_with_stderr(connection, call)
-    verdict, comparison = _judge(saved, outcome, compare, ignore)
-    # Reports end up in CI logs and artifacts.
-    masker = connection.report_masker(call)
-    if verdict in (Verdict.PASSED, Verdict.RAN):
-        return CallResult(saved, verdict, outcome, comparison)
-    comparison = comparison and without_secrets(comparison, masker)
-    problem = clip(masker.text(_problem(outcome)), _PROBLEM_LENGTH)
-    stderr = masker.text(stderr)
-    return CallResult(saved, verdict, outcome, comparison, problem, stderr)
+        def capture(outcome: Outcome) -> None:
+            if (answer := history.answer_of(outcome)) and not is_unexpected_error(saved, outcome):
+                # This teaches the masker the secrets that only their surroundings give away.
+                connection.masker.strict.json(outcome.raw)
+                # A path that cannot be followed captures nothing, and is reported as that.
+                with suppress(CocoError):
+                    for name, member, value in captures.select(saved, document_of(answer), texts):
+                        captures.note_secrets(connection.masker, name, member, value)
+                        found[name] = value
 
+        answers = saved.answers and ScriptedAnswers(expand(saved.answers, captures.values))
+        with connection.live.answering_with(answers) if answers else nullcontext():
+            outcome, stderr = await run_with_stderr(connection, call, capture if saved.capture else None)
+        if (answer := history.answer_of(outcome)) is None:
+            return CallResult(saved, Verdict.FAILED, outcome, stderr=stderr)
 
-def _judge(
-    saved: SavedCall, outcome: Outcome, compare: bool, ignore: Sequence[str]
-) -> tuple[Verdict, Comparison | None]:
-    if (answer := history.answer_of(outcome)) is None:
-        return Verdict.FAILED, None
-    if compare and saved.expected:
-        comparison = compare_answers(saved.method, saved.expected, answer, [*ignore, *saved.ignore])
-        return Verdict.MISMATCH if comparison.differences else Verdict.PASSED, comparison
-    saved_status = Outcome(outcome.call, 0, as_object(saved.expected)).status
-    return Verdict.RAN if outcome.status in (Status.OK, saved_status) else Verdict.FAILED, None
+        document, values = document_of(answer), captures.values | found if found else captures.values
+        unmet = [each for entry in saved.expect if (each := check(entry, document, values, texts))]
+        if saved.capture and not is_unexpected_error(saved, outcome):
+            unmet += captures.unmet(saved, found)
+        if saved.max_ms and (took := milliseconds(outcome.elapsed)) > saved.max_ms:
+            unmet.append(Unmet("maxMs", "maxMs", saved.max_ms, took))
+        comparison = None
+        if self._compare and saved.expected:
+            comparison = compare_answers(saved.method, saved.expected, answer, [*self._ignore, *saved.ignore])
+        verdict = verdict_of(saved, outcome, comparison, unmet)
+        stderr, shown = "" if verdict.is_fine else stderr, self._hide(connection, answer)
+        return CallResult(
+            saved, verdict, outcome, comparison, "", stderr, unmet, answer=shown, captured=found
+        )
 
+    def _hide(self, connection: "Connection", value: Json) -> Json:
+        return value if connection.client_context.shows_secrets else self._captures.hide(value)
 
-def _problem(outcome: Outcome) -> str:
-    if outcome.failure:
-        return str(outcome.failure)
-    if outcome.status is Status.TOOL_ERROR and (words := plain_text(outcome.result).strip()):
-        return f"{outcome.problem}: {words}"
-    data = as_object(as_object(outcome.reply).get("error")).get("data")
-    return outcome.problem if data is None else f"{outcome.problem}\n{dumps(data)}"
+    def _is_acceptable(self, result: CallResult) -> bool:
+        """Accept a changed result, or the first one of a call that checks nothing and depends on nothing."""
+        if result.verdict is Verdict.RAN:
+            return not any(name in self._captures.values for name in variables_of(result.saved))
+        return result.verdict is Verdict.MISMATCH and not result.unmet
+
+    def _explained(self, result: CallResult, connection: "Connection", masker: Masker) -> CallResult:
+        """Add the server's own words to a result, and mask the evidence."""
+        assert result.outcome
+        # The whole reply shows which of its values are secrets, where an excerpt may not.
+        masker.json(result.outcome.raw)
+
+        def hide(value: Json, member: str) -> Json:
+            return value if value is ABSENT else self._hide(connection, masker.value({member: value})[member])
+
+        def masked(each: Unmet) -> Unmet:
+            is_value = each.test in ("equals", "contains")
+            expected = hide(each.expected, each.member if is_value else "")
+            return each._replace(
+                path=masker.text(each.path), expected=expected, actual=hide(each.actual, each.member)
+            )
+
+        if comparison := result.comparison:
+            differences = without_secrets(comparison, masker).differences
+            hidden = [each._replace(after=hide(each.after, "")) for each in differences]
+            comparison = comparison._replace(differences=hidden)
+        return result._replace(
+            comparison=comparison,
+            problem=clip(masker.text(problem_of(result.outcome)), _PROBLEM_LENGTH),
+            stderr=masker.text(result.stderr),
+            unmet=list(map(masked, result.unmet)),
+        )

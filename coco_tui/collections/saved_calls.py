@@ -1,20 +1,23 @@
 """Converts calls from the history into saved calls, and saved calls into requests to send."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
 from coco_tui.client import history
-from coco_tui.client.calls import Call
+from coco_tui.client.calls import GET_PROMPT, Call
 from coco_tui.client.comparison import without_envelope
 from coco_tui.client.secret_variables import VariableNames, masks_to_variables, secret_at
-from coco_tui.collections.servers import expand, literal, portable, server_without_secrets, variables_in
+from coco_tui.collections.expectations import kind_of
+from coco_tui.collections.servers import portable, server_without_secrets
+from coco_tui.collections.variables import NO_VALUES, expand, expand_text, literal, variables_in
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.calls import UnknownCall
 from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util.json_paths import parse_loose_path
-from coco_tui.util.jsonvalue import Json, JsonObject, dumps, map_strings
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, map_strings
 
 if TYPE_CHECKING:
     from coco_tui.secrets.masking import Redactor
@@ -93,7 +96,8 @@ def _real_request(store: "Store", call_id: int) -> Json:
 
 
 def _names_of(calls: Sequence[SavedCall]) -> VariableNames:
-    return VariableNames(variables_in([[call.server, _request(call)] for call in calls]))
+    used = variables_in([[call.server, _request(call), call.answers, call.expect] for call in calls])
+    return VariableNames([*used, *(name for call in calls for name in call.capture)])
 
 
 def _recall_secrets(store: "Store", calls: Sequence[SavedCall], names: VariableNames) -> None:
@@ -119,24 +123,50 @@ def _without_call_secrets(
     saved: SavedCall, redactor: "Redactor", names: VariableNames, real: Json
 ) -> SavedCall:
     target, arguments = redactor.call(saved.target, saved.arguments)
-    originals = iter(_strings(_request(saved)))
+    named = _with_variables(_request(saved), {"uri": target, "arguments": arguments}, names, real)
 
-    def keeping_variables(masked: str) -> str:
-        original = next(originals)
-        return masked if variables_in(masked) == variables_in(original) else original
+    def hidden(value: Json) -> Json:
+        masked = redactor.value(value)
+        return value if masked is value else _with_variables(value, masked, names, value)
 
-    request = map_strings({"uri": target, "arguments": arguments}, keeping_variables)
-    named = masks_to_variables(request, lambda variable: f"${{{variable}}}", names, real)
+    def hidden_expectation(entry: JsonObject) -> JsonObject:
+        """The last name in the path tells whether the expected value is a secret."""
+        if (test := kind_of(entry)) not in ("equals", "contains"):
+            return entry
+        member = "".join(re.findall(r"[A-Za-z_][\w-]*", entry["path"])[-1:])
+        return entry | {test: hidden({member: entry[test]})[member]}
+
     return saved._replace(
         name=redactor.text(saved.name),
         target=named["uri"],
         arguments=named["arguments"],
         expected=redactor.value(saved.expected),
+        answers=hidden(saved.answers),
+        expect=list(map(hidden_expectation, saved.expect)) or saved.expect,
     )
 
 
-def call_of(saved: SavedCall) -> Call:
+def _with_variables(written: Json, masked: Json, names: VariableNames, real: Json) -> Json:
+    """Put a variable in place of each mask, and keep the variables that were written."""
+    originals = iter(_strings(written))
+
+    def keeping_variables(text: str) -> str:
+        original = next(originals)
+        return text if variables_in(text) == variables_in(original) else original
+
+    kept = map_strings(masked, keeping_variables)
+    return masks_to_variables(kept, lambda variable: f"${{{variable}}}", names, real)
+
+
+def call_of(saved: SavedCall, captured: Mapping[str, Json] = NO_VALUES) -> Call:
     """Return the request to send. A masked value or a variable that is not set raises a CocoError."""
-    call = Call(saved.method, expand(saved.target), expand(saved.arguments))
+    arguments = expand(saved.arguments, captured)
+    if saved.method == GET_PROMPT and captured and isinstance(arguments, dict):
+        # A prompt takes only strings.
+        written = as_object(saved.arguments).items()
+        arguments = arguments | {
+            key: expand_text(text, captured) for key, text in written if isinstance(text, str)
+        }
+    call = Call(saved.method, expand_text(saved.target, captured), arguments)
     history.refuse_masked(call)
     return call

@@ -1,18 +1,17 @@
 """Converts between server settings and a collection's `server` entries, which may hold `${VARIABLE}`."""
 
-import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
 from coco_tui.client.secret_variables import VariableNames, secrets_to_variables, setting_variable
 from coco_tui.client.sources import SAVED_SERVER, parse_address
+from coco_tui.collections.variables import expand, literal, variables_in
 from coco_tui.config.secret_detection import map_secrets
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK
-from coco_tui.util.jsonvalue import Json, JsonObject, dumps, map_strings
+from coco_tui.util.jsonvalue import JsonObject, dumps, map_strings
 
 # The settings that a collection keeps: each one's name in the file, and in ServerSpec.
 SETTINGS = {
@@ -22,7 +21,6 @@ SETTINGS = {
     "transport": "transport",
     "protocol": "protocol",
 }
-_PLACEHOLDER = re.compile(r"\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
 def portable(spec: ServerSpec, taken: Iterable[str] = ()) -> JsonObject:
@@ -31,7 +29,7 @@ def portable(spec: ServerSpec, taken: Iterable[str] = ()) -> JsonObject:
     hidden = secrets_to_variables(spec, lambda variable: f"\0{{{variable}}}", taken)
 
     def spell(text: str) -> str:
-        return _escape(text).replace("\0", "$")
+        return str(literal(text)).replace("\0", "$")
 
     hidden = replace(hidden, command=tuple(map(spell, hidden.command)), url=spell(hidden.url))
     settings = {key: map_strings(getattr(hidden, name), spell) for key, name in SETTINGS.items()}
@@ -57,11 +55,6 @@ def server_without_secrets(server: JsonObject, names: VariableNames) -> JsonObje
     if hidden.address != spec.address:
         changed["source"] = hidden.url or f"stdio:{hidden.address}"
     return server | changed
-
-
-def variables_in(value: Json) -> list[str]:
-    """The variables that a value uses, in order."""
-    return [name for name in _PLACEHOLDER.findall(dumps(value)) if name]
 
 
 def saved_server_of(server: JsonObject) -> str:
@@ -93,33 +86,3 @@ def spec_of(server: JsonObject) -> ServerSpec:
     spec = replace(spec, **settings_of(server))
     spec.check()
     return spec
-
-
-def expand(value: Json) -> Json:
-    """Replace each `${NAME}` in the value's strings by that environment variable."""
-
-    def read(match: re.Match[str]) -> str:
-        if not match[1]:
-            return "${"
-        if match[1] not in os.environ:
-            raise CocoError(
-                f"the collection needs the environment variable {match[1]}",
-                "Export it. For the text itself, write $${ instead of ${.",
-            )
-        return os.environ[match[1]]
-
-    return map_strings(value, lambda text: _PLACEHOLDER.sub(read, text))
-
-
-def variables_as_masks(value: Json) -> Json:
-    """Replace each `${NAME}` in the value's strings by a mask, which stands for any value."""
-    return map_strings(value, lambda text: _PLACEHOLDER.sub(lambda match: MASK if match[1] else "${", text))
-
-
-def literal(value: Json) -> Json:
-    """Escape each `${`, so that `expand` returns the value unchanged."""
-    return map_strings(value, _escape)
-
-
-def _escape(text: str) -> str:
-    return text.replace("${", "$${")

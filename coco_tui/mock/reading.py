@@ -49,7 +49,7 @@ def _read(path: Path) -> Recording:
 
 def _read_collection(path: Path) -> Recording:
     from coco_tui.collections import file_format
-    from coco_tui.collections.servers import variables_as_masks
+    from coco_tui.collections.variables import variables_as_masks
 
     recording = Recording("collection")
     for saved in file_format.read(path).calls:

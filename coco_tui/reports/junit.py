@@ -21,7 +21,9 @@ def to_junit(report: Report) -> str:
         "time": f"{sum(item.seconds for item in items):.3f}",
     }
     root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(root, "testsuite", totals, skipped=str(counts["accepted"]))
+    suite = ElementTree.SubElement(
+        root, "testsuite", totals, skipped=str(counts["accepted"] + counts["skipped"])
+    )
     # CI systems merge test cases that have the same name.
     names: Counter[str] = Counter()
     for item in items:
@@ -36,6 +38,8 @@ def to_junit(report: Report) -> str:
             ElementTree.SubElement(case, item.status, message=text.partition("\n")[0]).text = text
         elif item.status == "accepted":
             ElementTree.SubElement(case, "skipped", message=f"accepted: {sanitize(item.message)}")
+        elif item.status == "skipped":
+            ElementTree.SubElement(case, "skipped", message=text)
         elif item.rule:
             ElementTree.SubElement(case, "system-out").text = text
     ElementTree.indent(root)

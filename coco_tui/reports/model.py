@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from coco_tui.util.jsonvalue import Json
 
 # "failure" is a finding that fails the command, and "error" is something that could not be checked.
-ItemStatus: TypeAlias = Literal["passed", "accepted", "failure", "error"]
+ItemStatus: TypeAlias = Literal["passed", "accepted", "failure", "error", "skipped"]
 
 
 class Item(NamedTuple):

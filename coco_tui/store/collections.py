@@ -29,6 +29,12 @@ class SavedCall(NamedTuple):
     server_id: int | None = None
     # The call in the history that it was made from, which knows what its variables stood for.
     call_id: int | None = None
+    # These are as in a collection file. `capture` gives a path for each name, and is never changed in place.
+    capture: JsonObject = {}  # noqa: RUF012
+    expect: Sequence[JsonObject] = ()
+    max_ms: float | None = None
+    answers: JsonObject | None = None
+    retry: Json = None
 
 
 class Collection(NamedTuple):
@@ -77,6 +83,16 @@ class CollectionStore:
             for call in collection.calls:
                 self._append(connection, collection.name, call)
 
+    def update(self, name: str, calls: Sequence[SavedCall]) -> None:
+        """Store edited calls in place of those with the same names."""
+        with self._database.transaction() as connection:
+            for call in calls:
+                self._require(name, call.name)
+                connection.execute(
+                    f"UPDATE saved_calls SET body = ? WHERE collection_id = {_ID} AND name = ?",
+                    [_body(call), name, call.name],
+                )
+
     def remove(self, name: str, call: str | None = None) -> None:
         """Remove one call, or the whole collection."""
         self._require(name, call)
@@ -121,11 +137,10 @@ class CollectionStore:
 
     def _append(self, connection: sqlite3.Connection, name: str, call: SavedCall) -> None:
         self._check_call_name(name, call.name)
-        body = {key: value for key, value in call._asdict().items() if key not in ("name", "server_id")}
         connection.execute(
             f"INSERT INTO saved_calls SELECT {_ID}, coalesce(max(position) + 1, 0), ?, ?, ? "
             f"FROM saved_calls WHERE collection_id = {_ID}",
-            [name, call.name, call.server_id, dumps(body), name],
+            [name, call.name, call.server_id, _body(call), name],
         )
 
     def _has_call(self, name: str, call: str) -> bool:
@@ -150,6 +165,15 @@ class CollectionStore:
             raise CocoError(
                 f"a collection named {name!r} exists", "Choose another name, or remove that one first."
             )
+
+
+def _body(call: SavedCall) -> str:
+    """Return the JSON of the members that have no column and do not have their default."""
+    members, defaults = call._asdict(), SavedCall._field_defaults
+    del members["name"], members["server_id"]
+    return dumps(
+        {key: value for key, value in members.items() if key not in defaults or value != defaults[key]}
+    )
 
 
 def _check_collection_name(name: str) -> None:

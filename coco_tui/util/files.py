@@ -10,9 +10,10 @@ from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonError, loads_commented
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, *, is_exact: bool = False) -> str:
+    """Read UTF-8 text. With `is_exact`, it keeps its byte-order mark and its line endings."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().decode() if is_exact else path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise CocoError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
     except UnicodeDecodeError:
@@ -28,7 +29,11 @@ def read_standard_input() -> str:
 
 def read_json(path: Path) -> Json:
     """Read a JSON file. Comments and trailing commas are allowed, since people edit these files."""
-    text = read_text(path)
+    return parse_json(path, read_text(path))
+
+
+def parse_json(path: Path, text: str) -> Json:
+    """Parse the text of a JSON file, as `read_json` does."""
     try:
         return loads_commented(text)
     except JsonError as error:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING, AnyStr
+from typing import TYPE_CHECKING, Any, AnyStr
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import dumps
@@ -22,10 +22,10 @@ class UnusablePattern(CocoError):
     """A pattern that does not compile, or takes too long."""
 
 
-def matches(pattern: bytes, text: bytes) -> bool:
+def matches(pattern: AnyStr, text: AnyStr) -> bool:
     timeout = _BASE_TIMEOUT_SECONDS + _SECONDS_PER_CHARACTER * len(text)
     try:
-        return _compile_bytes(pattern).search(text, timeout=timeout) is not None
+        return _compile_cached(pattern).search(text, timeout=timeout) is not None
     except (TimeoutError, MemoryError):
         raise too_slow(pattern) from None
 
@@ -46,7 +46,7 @@ def compile_pattern(pattern: AnyStr) -> "regex.Pattern[AnyStr]":
 
 
 @lru_cache(maxsize=256)
-def _compile_bytes(pattern: bytes) -> "regex.Pattern[bytes]":
+def _compile_cached(pattern: str | bytes) -> "regex.Pattern[Any]":
     return compile_pattern(pattern)
 
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from coco_tui.client.comparison import compare_answers
 from coco_tui.collections import file_format
-from coco_tui.collections.servers import expand, literal, portable, spec_of
+from coco_tui.collections.servers import portable, spec_of
+from coco_tui.collections.variables import expand, literal
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Item, Report, Section

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Protocol
 
@@ -12,9 +13,11 @@ from coco_tui.client.calls import Call
 from coco_tui.client.history import answer_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.collections import file_format, report, saved_calls
-from coco_tui.collections.runner import CallResult, Verdict, run_collection
+from coco_tui.collections.runner import run_collection
 from coco_tui.collections.saved_calls import add_recorded, call_of
-from coco_tui.collections.servers import expand, saved_server_of
+from coco_tui.collections.servers import saved_server_of
+from coco_tui.collections.variables import expand_text
+from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import SavedCall
 from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
@@ -30,12 +33,14 @@ from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBran
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
-from coco_tui.util.jsonvalue import dumps
-from coco_tui.util.text import format_duration, plural
+from coco_tui.util.jsonvalue import JsonObject, dumps
+from coco_tui.util.text import format_duration, plural, sanitize
 
 _MARKS = {
     Verdict.PASSED: ("✓ ", "ok"),
     Verdict.RAN: ("○ ", "muted"),
+    Verdict.UPDATED: ("✓ ", "ok"),
+    Verdict.SKIPPED: ("↷ ", "muted"),
     Verdict.MISMATCH: ("≠ ", "warning"),
     Verdict.FAILED: ("✕ ", "error"),
 }
@@ -102,10 +107,12 @@ class CollectionDetail(ListDetail[SavedCall]):
     def describe(self, entry: SavedCall) -> Branch:
         sections = []
         if result := self._results.get(entry.name):
+            if unmet := "\n".join(sanitize(each.describe()) for each in result.unmet):
+                title = f"Not met after {result.attempts:,} attempts" if result.attempts > 1 else "Not met"
+                sections.append(Section([(title, "warning")], TextBranch(unmet), Node(unmet)))
             if result.problem:
-                sections.append(
-                    Section([("Failed", "error")], TextBranch(result.problem), Node(result.problem))
-                )
+                label = ("Skipped", "strong") if result.verdict is Verdict.SKIPPED else ("Failed", "error")
+                sections.append(Section([label], TextBranch(result.problem), Node(result.problem)))
             if result.stderr:
                 sections.append(
                     Section([("Stderr", "strong")], TextBranch(result.stderr), Node(result.stderr))
@@ -116,6 +123,8 @@ class CollectionDetail(ListDetail[SavedCall]):
                 )
         parts = {
             f"{entry.method} {entry.target}": entry.arguments or {},
+            "Expects": list(entry.expect) or None,
+            "Captures": entry.capture or None,
             "This run": result and result.outcome and answer_of(result.outcome),
             "Saved result": entry.expected,
         }
@@ -179,7 +188,15 @@ class CollectionDetail(ListDetail[SavedCall]):
     @action("open_in_form")
     def action_open_in_form(self) -> None:
         if call := self.rows.selected:
-            self._host.open_in_form(self._server_for(call), call_of(call))
+            self._host.open_in_form(self._server_for(call), call_of(call, self._captured_before(call)))
+
+    def _captured_before(self, call: SavedCall) -> JsonObject:
+        """Return what the last run had captured when it came to a call, or else the placeholders."""
+        values: JsonObject = {}
+        for earlier in takewhile(lambda each: each.name != call.name, self._collection.calls):
+            result = self._results.get(earlier.name)
+            values |= {name: f"${{{name}}}" for name in earlier.capture} | (result.captured if result else {})
+        return values
 
     @property
     def _focused_call(self) -> str | None:
@@ -246,7 +263,7 @@ def _as_written(saved: SavedCall) -> Call:
     """Give the call with the placeholders still in its arguments, so that no secret is shown."""
     target = saved.target
     with suppress(CocoError):
-        target = expand(target)
+        target = expand_text(target)
     return Call(saved.method, target, saved.arguments)
 
 
