@@ -1,61 +1,61 @@
 """Checks a log against JSON-RPC and the MCP specification, a batch of lines at a time."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import UNSET, Raw
+from msgspec import UNSET
 
-from coco_tui.capture import message_shapes
-from coco_tui.capture.connection_state import SENDERS, ConnectionState, ListedTool
+from coco_tui.capture import reply_checks
+from coco_tui.capture.connection_state import ConnectionState
 from coco_tui.capture.http_refusals import HttpRefusals
-from coco_tui.capture.tool_schemas import ToolSchema
-from coco_tui.protocol import revisions
-from coco_tui.protocol.revisions import STATELESS, STREAMABLE
-from coco_tui.rules.findings import Fault, Finding, judge
-from coco_tui.rules.registry import Level
-from coco_tui.schema.errors import UnusableSchema
-from coco_tui.secrets.masking import MASK
+from coco_tui.capture.http_responses import HttpResponses
+from coco_tui.capture.input_requests import request_faults
+from coco_tui.capture.log_findings import SENDERS, LogFindings
+from coco_tui.capture.message_shapes import Undecoded, params_decoder, shape_faults
+from coco_tui.capture.open_requests import ACKNOWLEDGED, SUBSCRIBED
+from coco_tui.capture.reply_checks import result_faults
+from coco_tui.protocol.revisions import DIALECTS, STATELESS, STREAMABLE
+from coco_tui.rules.findings import Fault, Finding
 from coco_tui.util.jsonvalue import JsonPath, as_object, as_text, dumps
 from coco_tui.util.text import clip
 from coco_tui.wire.entries import Entry, Message
 from coco_tui.wire.pairing import ReplyMatcher
-from coco_tui.wire.records import NULL, Record, members, parse, value_of
+from coco_tui.wire.records import NULL, Record, parse, value_of
 from coco_tui.wire.summary import event_text
 
-# Further findings of a rule are counted, but not kept.
-MAX_PER_RULE = 5000
 _MAX_REMEMBERED = 10_000
-_FACT_LENGTH = 400
+# The ids that were used are forgotten after this many frames, so that memory does not grow.
+_FRAMES_PER_ID_WINDOW = 100_000
 _ANNOUNCEMENTS = ("initialize", "server/discover", "tools/list")
-_STATEFUL_NOTIFICATIONS = ("notifications/cancelled", "notifications/tools/list_changed")
+_SERVER_QUESTIONS = ("sampling/createMessage", "elicitation/create")
 
 
-class LogChecker:
+class LogChecker(LogFindings):
     """Collects the protocol violations in the log lines that it is fed."""
 
     def __init__(self, accepts: Callable[[str, JsonPath], bool] | None = None) -> None:
-        """Findings whose rule and path `accepts` approves are counted separately, in `accepted`."""
-        self._accepts = accepts
-        self.accepted = 0
+        super().__init__(accepts)
         # How many lines it has been fed.
         self.lines = 0
         self.frames = 0
-        self.counts: Counter[Level] = Counter()
-        self._by_line: dict[int, list[Finding]] = {}
-        self._by_rule: Counter[tuple[str, bool]] = Counter()
+        # The line of the last `connect` event.
+        self.connected_at = 0
+        self._forgets_ids_at = _FRAMES_PER_ID_WINDOW
         self._matcher = ReplyMatcher()
         self._refusals = HttpRefusals()
+        self._responses = HttpResponses()
+        # The last revision agreed, for `http` events that do not name their session.
+        self._http_revision = ""
         self._connections: dict[str, ConnectionState] = {}
         # Cancelled requests, by session and id or by HTTP exchange. They are owed no reply.
         self._cancelled: dict[object, None] = {}
 
-    def at(self, number: int) -> list[Finding]:
-        return self._by_line.get(number, [])
+    def server_findings(self, first: int = 0) -> list[Finding]:
+        """Return what the server did wrong from line `first` on."""
+        return [each for each in self.findings() if each.side == "server" and each.number >= first]
 
-    def findings(self) -> list[Finding]:
-        """Return the stored findings in line order."""
-        return [each for number in sorted(self._by_line) for each in self._by_line[number]]
+    def feed_line(self, line: bytes) -> None:
+        self.feed([line])
 
     def feed(self, lines: list[bytes]) -> None:
         """Take the lines that follow those fed so far."""
@@ -70,10 +70,10 @@ class LogChecker:
                 self._check_event(entry, lines[entry.number - first])
                 continue
             state = connections.get(session) or self._new_connection(session)
-            if entry.batch_position == 1 and state.revision not in ("", STREAMABLE):
-                self._report(
-                    entry.number, "batch-not-allowed", f"{state.revision} has no batches", state.revision
-                )
+            if entry.batch_position:
+                self._check_batch(entry, message, state)
+            if entry.transport == "http" and entry.dir == "c2s":
+                self._responses.note_message(entry)
             if message.method:
                 self._check_call(entry, message, state)
             elif message.result or message.error:
@@ -82,35 +82,20 @@ class LogChecker:
                 self._report_no_message(entry, parse(lines[entry.number - first]), state)
                 continue
             if not message.jsonrpc:
-                self._report(
-                    entry.number, "not-json-rpc", 'the message lacks "jsonrpc": "2.0"', state.revision
-                )
+                self._report_unreadable(entry, state, "not-json-rpc", 'the message lacks "jsonrpc": "2.0"')
         self._report_unanswered(self._matcher.abandoned)
+        if self.frames > self._forgets_ids_at:
+            self._forgets_ids_at = self.frames + _FRAMES_PER_ID_WINDOW
+            for state in connections.values():
+                state.forget_ids()
 
     def finish(self, partial_line: int | None = None) -> None:
-        """Report what is still open at the end of the log. `torn` is the number of a truncated last line."""
+        """Report what is still open at the end of the log, and the `partial_line` that was cut short."""
         self._report_unanswered(self._matcher.unanswered())
         for number, rule, fact in self._refusals.findings():
-            self._report(number, rule, fact, "")
+            self.add(number, "", Fault(rule, fact))
         if partial_line is not None:
-            self._report(partial_line, "line-torn", "the last line is cut short", "")
-
-    def _report(
-        self, number: int, rule: str, fact: str, revision: str, tool: ListedTool | None = None
-    ) -> None:
-        known = revision if revision in revisions.ALL else revisions.DIALECTS
-        if not (found := judge(Fault(rule, clip(fact, _FACT_LENGTH)), known, number)):
-            return
-        if self._accepts and self._accepts(rule, ("tools", tool.name) if tool else ()):
-            found = found._replace(is_accepted=True)
-            self.accepted += 1
-        else:
-            self.counts[found.level] += 1
-        # Accepted findings have their own allowance, so that they never crowd out one that fails.
-        kind = rule, found.is_accepted
-        self._by_rule[kind] += 1
-        if self._by_rule[kind] <= MAX_PER_RULE:
-            self._by_line.setdefault(number, []).append(found)
+            self.add(partial_line, "", Fault("line-torn", "the last line is cut short"))
 
     def _new_connection(self, session: str, *, is_from_start: bool = False) -> ConnectionState:
         state = ConnectionState(is_from_start=is_from_start)
@@ -121,15 +106,21 @@ class LogChecker:
         session = entry.meta.session_id
         if not entry.event:
             text = parse(line).line[:200].decode(errors="backslashreplace")
-            self._report(entry.number, "line-damaged", f"neither a frame nor an event: {text}", "")
+            self.add(entry.number, "", Fault("line-damaged", f"neither a frame nor an event: {text}"))
         elif entry.event == "connect":
             self._new_connection(session, is_from_start=True)
+            self.connected_at = entry.number
+            if not entry.meta.session_id:
+                self._responses = HttpResponses()
         elif entry.event == "disconnect" and session:
             self._connections.pop(session, None)
         elif entry.event == "http":
+            state = self._connections.get(session) or self._new_connection(session)
             # A refused handshake has not begun, so the client's next one is no repeat.
             if self._refusals.note_exchange(entry, line) == "initialize":
-                (self._connections.get(session) or self._new_connection(session)).reset_handshake()
+                state.reset_handshake()
+            if fault := self._responses.exchange_fault(entry, line):
+                self.add(entry.number, "server", fault, state.revision or self._http_revision)
         elif entry.event == "hangup":
             _put_bounded(self._cancelled, entry.meta.exchange_id, None)
         elif entry.event == "invalid_json":
@@ -145,185 +136,215 @@ class LogChecker:
             fact = f"the {SENDERS.get(direction)} sent text that is not JSON-RPC: {event_text(record)[:200]}"
             if status := meta.get("http_status"):
                 fact = f"with HTTP {status}, {fact}"
-            self._report(number, rule, fact, state.revision if state else "")
+            self.add(number, SENDERS.get(direction, ""), Fault(rule, fact), state.revision if state else "")
+            if state and direction == "c2s":
+                state.last_notification = None
 
     def _report_no_message(self, entry: Entry, record: Record, state: ConnectionState) -> None:
         fact = f"it has no method, result or error: {bytes(record.frame)[:200].decode(errors='replace')}"
         is_noise = entry.transport == "stdio" and entry.dir == "s2c" and b'"jsonrpc"' not in record.line
-        self._report(entry.number, "stdout-noise" if is_noise else "not-json-rpc", fact, state.revision)
+        self._report_unreadable(entry, state, "stdout-noise" if is_noise else "not-json-rpc", fact)
+
+    def _report_unreadable(self, entry: Entry, state: ConnectionState, rule: str, fact: str) -> None:
+        """Report a message that its receiver may rightly answer with an error that has no id."""
+        self.report(entry, state.revision, Fault(rule, fact))
+        if entry.dir == "c2s":
+            state.last_notification = None
+
+    def _check_batch(self, entry: Entry, message: Message, state: ConnectionState) -> None:
+        if message.method == "initialize":
+            self._report_unreadable(
+                entry, state, "batch-not-allowed", "initialize may not be part of a batch"
+            )
+        elif entry.batch_position == 1 and state.revision not in ("", STREAMABLE):
+            self._report_unreadable(entry, state, "batch-not-allowed", f"{state.revision} has no batches")
 
     def _check_call(self, entry: Entry, message: Message, state: ConnectionState) -> None:
         """Check a request or a notification."""
-        method, number, is_request = message.method, entry.number, message.id is not UNSET
+        method, is_request, text = message.method, message.id is not UNSET, message.params or b"{}"
         if entry.transport != "stdio" and entry.dir == "c2s":
             self._refusals.note_message(entry, method)
-        decode = message_shapes.PARAMS.get(method, message_shapes.any_params)
+        revision = "" if method == "initialize" else state.revision
         try:
-            params = decode(message.params or b"{}")
+            params = params_decoder(revision, method, is_request)(text)
+            meta = params.meta
+            named = meta and meta.protocolVersion
+            if named and named != revision and method != "initialize":
+                revision = named
+                params = params_decoder(revision, method, is_request)(text)
+                meta = params.meta
         except (ValueError, RecursionError):
-            params = self._decode_or_report(
-                entry, "params", decode, message.params or b"{}", method, state.revision
-            )
-        meta = (
-            params
-            or message_shapes.try_decode(message_shapes.any_params, message.params, "")[0]
-            or message_shapes.NO_PARAMS
-        ).meta
-        revision = meta.revision or state.revision
-        if method == "initialize":
-            revision = ""
+            params = Undecoded(text)
+            meta = params.meta
+            named = meta and meta.protocolVersion
+            revision = named if named and method != "initialize" else revision
+            self._check_params(entry, method, is_request, text, revision)
         if fault := state.method_fault(entry.dir, method, is_request, revision):
-            self._report(number, fault.rule, fault.fact, revision)
+            self.report(entry, revision, fault)
         # HTTP without sessions may carry any number of clients, each at its own step.
-        is_shared = entry.transport == "http" and not entry.meta.session_id
-        if (not state.is_handshake_done or method == "initialize") and not meta.revision and not is_shared:
-            for line, fault in state.order_faults(number, entry.dir, method, is_request):
-                self._report(line, fault.rule, fault.fact, "" if revision >= STATELESS else revision)
+        has_handshake = not named and (entry.transport != "http" or entry.meta.session_id)
+        if has_handshake and (not state.is_handshake_done or method == "initialize"):
+            self._check_order(entry, method, is_request, state, revision)
         if message.result or message.error:
-            self._report(number, "request-invalid", "it has a method, and a result or error too", revision)
-        if not is_request:
-            if method in _STATEFUL_NOTIFICATIONS:
-                self._handle_notification(entry, method, params, state)
-            return
-        if type(message.id) is not int and type(message.id) is not str and not _is_whole(message.id):
-            self._report(
-                number, "request-invalid", f"the id {_id(message)} is no string or integer", revision
+            self.report(
+                entry, revision, Fault("request-invalid", "it has a method, and a result or error too")
             )
-        if (earlier := entry.paired_request) and earlier.number not in self._refusals.found:
-            fact = f"the id {_id(message)} still belongs to the request on line {earlier.number + 1}"
-            self._report(number, "id-duplicate", fact, revision)
-        if revision >= STATELESS and not (meta.revision and meta.capabilities) and entry.dir == "c2s":
+        if not is_request:
+            self._check_notification(entry, message, params, state, revision)
+            return
+        request_id, used = message.id, state.used_ids[entry.dir]
+        if type(request_id) is not int or request_id in used or entry.paired_request:
+            self._check_id(entry, message, state, revision)
+        if has_handshake:
+            used.add(request_id)
+        if revision >= STATELESS and entry.dir == "c2s" and (not named or meta.clientCapabilities is None):
             fact = "its _meta lacks the protocol version or the client's capabilities"
-            self._report(number, "envelope-missing", fact, STATELESS)
-        tool = (
-            self._check_arguments(number, params, state, revision)
-            if params and method == "tools/call"
-            else None
+            self.report(entry, STATELESS, Fault("envelope-missing", fact))
+        if meta and (fault := state.requests.open(entry, meta, revision)):
+            self.report(entry, revision, fault)
+        tool = None
+        if method == "tools/call":
+            tool, arguments = state.tools.get(params.name), params.arguments or b"{}"
+            is_object = type(params) is not Undecoded or bytes(arguments)[:1] == b"{"
+            if tool and is_object and (faults := tool.faults(tool.input, arguments)):
+                self.report(entry, revision, *faults)
+        elif method in _SERVER_QUESTIONS:
+            capabilities = state.capabilities.get("client")
+            self.report(
+                entry, revision, *request_faults(method, as_object(value_of(text)), capabilities, revision)
+            )
+        entry.note = state, revision, tool, meta
+
+    def _check_params(self, entry: Entry, method: str, is_request: bool, text: Any, revision: str) -> None:
+        faults = shape_faults(
+            "params", value_of(text), lambda shapes: shapes.of_params(method, is_request), method, revision
         )
-        entry.note = state, revision, tool, bool(meta.revision)
+        self.report(entry, revision, *faults)
 
-    def _decode_or_report(
-        self,
-        entry: Entry,
-        part: str,
-        decode: message_shapes.Decode,
-        text: bytes | Raw,
-        method: str,
-        revision: str,
-    ) -> Any:
-        value, reason = message_shapes.try_decode(decode, text, part)
-        # Redaction changes types.
-        if reason and not ("got `str`" in reason and MASK.encode() in bytes(text)):
-            self._report(entry.number, f"{part}-invalid", f"{method}: {reason}", revision)
-        return value
+    def _check_order(
+        self, entry: Entry, method: str, is_request: bool, state: ConnectionState, revision: str
+    ) -> None:
+        if method == "initialize":
+            state.forget_ids(is_new_session=True)
+        for line, fault in state.order_faults(entry.number, entry.dir, method, is_request):
+            self.add(line, SENDERS.get(entry.dir, ""), fault, "" if revision >= STATELESS else revision)
 
-    def _handle_notification(self, entry: Entry, method: str, params: Any, state: ConnectionState) -> None:
-        if method != "notifications/cancelled":
+    def _check_id(self, entry: Entry, message: Message, state: ConnectionState, revision: str) -> None:
+        if not isinstance(message.id, int | str) and not _is_whole(message.id):
+            fact = f"the id {_id(message)} is no string or integer"
+            self._report_unreadable(entry, state, "request-invalid", fact)
+        elif earlier := entry.paired_request:
+            if earlier.number not in self._refusals.found:
+                fact = f"the id {_id(message)} still belongs to the request on line {earlier.number + 1}"
+                self.report(entry, revision, Fault("id-duplicate", fact))
+        elif message.id in state.used_ids[entry.dir] and "" < revision < STATELESS:
+            # A client may send a request again that HTTP refused.
+            may_be_retry = entry.dir == "c2s" and self._refusals.found
+            fact = f"an earlier request of this session had the id {_id(message)}"
+            self.report(entry, revision, None if may_be_retry else Fault("id-reused", fact))
+
+    def _check_notification(
+        self, entry: Entry, message: Message, params: Any, state: ConnectionState, revision: str
+    ) -> None:
+        method, requests, fault = message.method, state.requests, None
+        if entry.dir == "c2s":
+            state.last_notification = entry.number, method
+        if method == "notifications/message":
+            fault = requests.log_fault(entry) if revision >= STATELESS else None
+        elif method == "notifications/progress":
+            fault = requests.progress_fault(entry, params, revision)
+        elif method == "notifications/cancelled":
+            fault = self._note_cancellation(entry, params.requestId, state, revision)
+        elif revision >= STATELESS and (method in SUBSCRIBED or method == ACKNOWLEDGED):
+            fault = requests.subscription_fault(entry, method, params)
+        if fault:
+            self.report(entry, revision, fault)
+        if method == "notifications/tools/list_changed":
             # The schemas are out of date until the tools are listed again.
             state.tools.clear()
-        elif params:
-            _put_bounded(self._cancelled, (entry.meta.session_id, entry.dir, params.requestId), None)
+        elif method.startswith("notifications/tasks"):
+            task = as_object(value_of(message.params))
+            self.report(entry, revision, *state.tasks.status_faults(task, entry.dir, entry.number, 0))
 
-    def _check_arguments(
-        self, number: int, params: Any, state: ConnectionState, revision: str
-    ) -> ListedTool | None:
-        tool = state.tools.get(params.name)
-        arguments = params.arguments or b"{}"
-        if memoryview(arguments)[0] != ord("{"):
-            self._report(
-                number, "params-invalid", "tools/call: params.arguments: expected `object`", revision
-            )
-        elif tool and tool.input:
-            self._validate(tool.input, arguments, number, "arguments-invalid", tool, revision)
-        return tool
-
-    def _validate(
-        self, schema: ToolSchema, text: bytes | Raw, number: int, rule: str, tool: ListedTool, revision: str
-    ) -> None:
-        try:
-            if problem := schema.problem(text):
-                side = "input" if schema is tool.input else "output"
-                self._report(
-                    number, rule, f"it breaks the {side} schema of {tool.name}: {problem}", revision, tool
-                )
-        except UnusableSchema as error:
-            self._report(number, "schema-unchecked", f"{tool.name}: {error.message}", revision, tool)
+    def _note_cancellation(
+        self, entry: Entry, request_id: object, state: ConnectionState, revision: str
+    ) -> Fault | None:
+        if request_id is None:
+            return None
+        _put_bounded(self._cancelled, (entry.meta.session_id, entry.dir, request_id), None)
+        state.requests.cancel(entry.dir, request_id)
+        if revision >= STATELESS:
+            return state.requests.cancellation_fault(entry, request_id) if entry.dir == "s2c" else None
+        if state.has_all_ids and request_id not in state.used_ids[entry.dir]:
+            fact = f"the {SENDERS.get(entry.dir)} sent no request with the id {clip(dumps(request_id), 60)}"
+            return Fault("cancellation-invalid", fact)
+        return None
 
     def _check_reply(self, entry: Entry, message: Message, state: ConnectionState) -> None:
-        request, number = entry.paired_request, entry.number
-        request_state, revision, tool, is_modern = (
-            request.note if request else (state, state.revision, None, False)
-        )
-        if message.error:
-            if message.result:
-                self._report(number, "reply-invalid", "it has both a result and an error", revision)
-            elif reason := message_shapes.try_decode(message_shapes.error, message.error, "error")[1]:
-                self._report(number, "reply-invalid", reason, revision)
+        request = entry.paired_request
+        request_state, revision, tool, meta = request.note if request else (state, state.revision, None, None)
         is_error = bool(message.error) and message.error != NULL
+        if message.error:
+            self._check_error(entry, message, request_state, revision)
         if not request:
-            # An error that could not tell which request it is about has no id.
-            if not (is_error and message.id in (None, UNSET)):
-                fact = "it has no id" if message.id is UNSET else f"no open request has the id {_id(message)}"
-                self._report(number, "reply-unmatched", fact, revision)
+            self.report(
+                entry, revision, reply_checks.unpaired_reply_fault(entry, state, is_error, _id(message))
+            )
             return
         method = request.frame.method
-        if self._refusals.found and request.dir == "c2s":
-            self._refusals.note_reply(request, method, is_error)
+        if request.dir == "c2s":
+            request_state.last_answered = request.number
+            if self._refusals.found:
+                self._refusals.note_reply(request, method, is_error)
+        if meta:
+            is_task = revision < STATELESS and b'"task"' in bytes(request.frame.params)
+            request_state.requests.close(request, meta, revision, is_task=is_task)
         if is_error or not message.result:
             if method == "initialize":
                 state.reset_handshake()
             return
-        if is_modern and not (request.transport == "http" and request_state.revision):
+        if meta and meta.protocolVersion and not (request.transport == "http" and request_state.revision):
             request_state.set_revision(revision)
         if method in _ANNOUNCEMENTS:
-            revision = (
-                self._record_announcement(entry, request, state if entry.meta.session_id else request_state)
-                or revision
+            announced = self._record_announcement(
+                entry, request, state if entry.meta.session_id else request_state
             )
-        self._check_result(entry, message.result, request, tool, revision)
+            revision = announced if method == "initialize" else revision
+        if faults := result_faults(entry, request, request_state, tool, revision):
+            self.report(entry, revision, *faults)
+
+    def _check_error(self, entry: Entry, message: Message, state: ConnectionState, revision: str) -> None:
+        if message.result:
+            self.report(entry, revision, Fault("reply-invalid", "it has both a result and an error"))
+            return
+        request = entry.paired_request
+        code, faults = reply_checks.read_error(message.error, request, state, revision)
+        if code and request and request.transport == "http" and state.revision >= STATELESS:
+            faults.append(self._responses.error_fault(request, code))
+        self.report(entry, revision, *faults)
 
     def _record_announcement(self, entry: Entry, request: Any, state: ConnectionState) -> str:
-        """Record the capabilities or tools that a server announces, and return the revision if named."""
+        """Record the capabilities or tools that a server announces, and return the connection's revision."""
         assert entry.frame
         if request.frame.method == "tools/list":
             state.add_tools(entry.frame.result)
-            return ""
+            return state.revision
         result = as_object(value_of(entry.frame.result))
         if request.frame.method == "initialize":
             if entry.meta.session_id != request.meta.session_id:
                 state = self._new_connection(entry.meta.session_id)
+                state.forget_ids(is_new_session=True)
+                state.used_ids["c2s"].add(request.frame.id)
             if entry.meta.session_id or entry.transport != "http":
                 state.set_capabilities(
                     "client", as_object(value_of(request.frame.params)).get("capabilities")
                 )
             state.set_revision(as_text(result.get("protocolVersion")))
         state.set_capabilities("server", result.get("capabilities"))
-        return state.revision
-
-    def _check_result(
-        self, entry: Entry, text: Raw, request: Any, tool: ListedTool | None, revision: str
-    ) -> None:
-        method = request.frame.method
-        decode = message_shapes.RESULTS.get(method, message_shapes.any_result)
-        try:
-            result = decode(text)
-        except (ValueError, RecursionError):
-            if _is_interim(text, request.frame, revision):
-                return
-            result = self._decode_or_report(entry, "result", decode, text, method, revision)
-        if result and revision >= STATELESS and result.result_type != "complete":
-            if not _is_interim(text, request.frame, revision):
-                kind = dumps(result.result_type) if result.result_type else "missing"
-                fact = f"{method}: its resultType is {kind}"
-                self._report(entry.number, "result-invalid", fact, revision)
-        elif result and tool and tool.output and result.isError is not True:
-            if result.structuredContent:
-                self._validate(
-                    tool.output, result.structuredContent, entry.number, "output-invalid", tool, revision
-                )
-            else:
-                fact = f"{tool.name} declares an output schema, but the result has no structuredContent"
-                self._report(entry.number, "missing-structured-output", fact, revision, tool)
+        self._http_revision = state.revision
+        self.report(entry, state.revision, *reply_checks.announcement_faults(entry, result))
+        # `initialize` belongs to the earlier era, whichever revision it names.
+        return min(state.revision, DIALECTS)
 
     def _report_unanswered(self, requests: list[Any]) -> None:
         for request in requests:
@@ -334,18 +355,11 @@ class LogChecker:
                 or (origin.session_id, request.dir, message.id) in self._cancelled
             )
             if not expects_no_reply and message.method != "subscriptions/listen":
-                fact = f"{message.method} with the id {_id(message)} has no reply"
-                self._report(
-                    request.number, "request-unanswered", fact, request.note[1] or request.note[0].revision
+                fault = Fault(
+                    "request-unanswered", f"{message.method} with the id {_id(message)} has no reply"
                 )
-
-
-def _is_interim(result: Raw, request: Message, revision: str) -> bool:
-    """Return whether the result is a task or a request for input, rather than the final result."""
-    found = members(result)
-    if revisions.is_modern(revision):
-        return value_of(found.get("resultType")) in ("input_required", "task")
-    return "task" in found and "task" in members(request.params)
+                revision = request.note[1] or request.note[0].revision
+                self.add(request.number, "server" if request.dir == "c2s" else "client", fault, revision)
 
 
 def _is_whole(request_id: object) -> bool:
@@ -353,7 +367,7 @@ def _is_whole(request_id: object) -> bool:
 
 
 def _id(message: Message) -> str:
-    request_id: Any = message.id
+    request_id: Any = None if message.id is UNSET else message.id
     return clip(
         request_id.decode(errors="replace") if isinstance(request_id, bytes) else dumps(request_id), 60
     )

@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 import msgspec
 
+from coco_tui.capture.log_findings import SENDERS
+from coco_tui.capture.open_requests import OpenRequests
+from coco_tui.capture.task_history import TaskHistory
 from coco_tui.capture.tool_schemas import ToolSchema, tool_schema
 from coco_tui.protocol import revisions
 from coco_tui.protocol.revisions import FIRST
 from coco_tui.rules.findings import Fault
 from coco_tui.rules.methods import METHODS
+from coco_tui.schema.errors import UnusableSchema
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
-from coco_tui.wire.records import items, members, text_of
+from coco_tui.wire.records import Members, items, members, text_of
 
 _MAX_TOOLS = 20_000
 _MAX_CACHED_FAULTS = 1000
-SENDERS = {"c2s": "client", "s2c": "server"}
 
 
 class ListedTool(NamedTuple):
@@ -25,6 +28,22 @@ class ListedTool(NamedTuple):
     input: ToolSchema | None
     output: ToolSchema | None
 
+    def output_faults(self, structured: msgspec.Raw | None) -> tuple[Fault, ...]:
+        if structured is None:
+            fact = f"{self.name} declares an output schema, but the result has no structuredContent"
+            return (Fault("missing-structured-output", fact, ("tools", self.name)),)
+        return self.faults(self.output, structured)
+
+    def faults(self, schema: ToolSchema | None, text: bytes | msgspec.Raw) -> tuple[Fault, ...]:
+        """Check JSON text against one of the tool's two schemas."""
+        try:
+            if not (schema and (problem := schema.problem(text))):
+                return ()
+        except UnusableSchema as error:
+            return (Fault("schema-unchecked", f"{self.name}: {error.message}", ("tools", self.name)),)
+        side, rule = ("input", "arguments-invalid") if schema is self.input else ("output", "output-invalid")
+        return (Fault(rule, f"it breaks the {side} schema of {self.name}: {problem}", ("tools", self.name)),)
+
 
 class ConnectionState:
     """One connection's revision, capabilities, tools and handshake progress."""
@@ -32,10 +51,20 @@ class ConnectionState:
     def __init__(self, *, is_from_start: bool = False) -> None:
         self.revision = ""
         # By side, once that side has declared them.
-        self._capabilities: JsonObject = {}
+        self.capabilities: JsonObject = {}
         self.tools: dict[str, ListedTool] = {}
         # Whether the order of messages has nothing more to show.
         self.is_handshake_done = False
+        self.requests = OpenRequests()
+        self.tasks = TaskHistory()
+        # By direction: the ids of the requests so far, unless `has_all_ids` is False.
+        self.used_ids: dict[str, set[object]] = {"c2s": set(), "s2c": set(), "": set()}
+        self.has_all_ids = False
+        # The line and method of the client's last notification, and the line of its last answered request.
+        self.last_notification: tuple[int, str] | None = None
+        self.last_answered = -1
+        # By list method: the cursor of the next page, and the cache scope of the page before it.
+        self._next_pages: dict[str, tuple[str, str]] = {}
         self._is_from_start = is_from_start
         self._step = "new"
         self._early: tuple[int, str] | None = None
@@ -43,11 +72,32 @@ class ConnectionState:
 
     def set_capabilities(self, side: str, capabilities: Json) -> None:
         if isinstance(capabilities, dict):
-            self._capabilities[side] = capabilities
+            self.capabilities[side] = capabilities
             self._method_faults.clear()
+            self.requests.has_seen_start = True
+
+    def forget_ids(self, *, is_new_session: bool = False) -> None:
+        for ids in self.used_ids.values():
+            ids.clear()
+        self.has_all_ids = is_new_session
+
+    def unanswerable_method(self) -> str:
+        """Return the client's last notification, once, unless a later request has had its reply."""
+        last, self.last_notification = self.last_notification, None
+        return last[1] if last and last[0] > self.last_answered else ""
+
+    def page_faults(self, method: str, params: Members, result: Members) -> Iterator[Fault]:
+        cursor, scope = text_of(params.get("cursor")), text_of(result.get("cacheScope"))
+        awaited, earlier = self._next_pages.get(method, ("", ""))
+        if cursor and cursor == awaited and scope and earlier and scope != earlier:
+            yield Fault(
+                "cache-scope-changed", f"{method}: this page is {scope}, but the one before is {earlier}"
+            )
+        self._next_pages[method] = text_of(result.get("nextCursor")), scope
 
     def set_revision(self, revision: str) -> None:
         self.revision = revision
+        self.requests.has_seen_start |= self._is_from_start
         if revisions.is_modern(revision):
             self.is_handshake_done = True
         elif self._step != "ready":
@@ -132,14 +182,14 @@ class ConnectionState:
             return Fault("method-outside-revision", f"{revision} has no {method}")
         side, *path = known.needs.split(".")
         # The first revision has completion, but no capability for it.
-        if side not in self._capabilities or (path == ["completions"] and revision == FIRST):
+        if side not in self.capabilities or (path == ["completions"] and revision == FIRST):
             return None
-        declared = self._capabilities[side]
+        declared = self.capabilities[side]
         for name in path:
             declared = as_object(declared).get(name)
         if declared is None or declared is False:
             return Fault(
-                "capability-undeclared",
+                f"capability-undeclared{'/logging' if method == 'notifications/message' else ''}",
                 f"{method} needs `{'.'.join(path)}`, which the {side} did not declare",
             )
         return None

@@ -1,8 +1,9 @@
 """Checks a contract against the specification, and against what popular clients accept."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from coco_tui.contract.changes import format_location
@@ -14,6 +15,9 @@ from coco_tui.rules.findings import Fault, Finding, judge
 from coco_tui.rules.registry import LEVELS, RULES, Level
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
 
+_MAX_PER_TRAFFIC_RULE = 20
+# By observation, the rules that report the same thing from the traffic.
+_ALSO_SEEN_AS = {"reply-without-id": ("notification-answered", "reply-unmatched")}
 _BYTES_PER_TOKEN = 4
 TOKEN_ESTIMATE = f"an estimate: one token per {_BYTES_PER_TOKEN} bytes of compact JSON"
 
@@ -67,10 +71,18 @@ class LintResult:
         }
 
 
-def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> LintResult:
-    """Lint a snapshot. `observations` maps the rules that only a live connection can check to what it saw."""
+def lint(
+    snapshot: Snapshot, observations: Mapping[str, str] | None = None, traffic: Iterable[Finding] = ()
+) -> LintResult:
+    """Lint a snapshot, with what its connection observed (a fact by rule) and the findings in its traffic."""
     revision = snapshot.revision if snapshot.revision in revisions.ALL else revisions.ALL[-1]
-    faults = [Fault(rule, fact) for rule, fact in (observations or {}).items()]
+    shown = _distinct(traffic)
+    rules = {finding.rule for finding in shown}
+    faults = [
+        Fault(rule, fact)
+        for rule, fact in (observations or {}).items()
+        if rules.isdisjoint((rule, *_ALSO_SEEN_AS.get(rule, ())))
+    ]
     faults += _capability_faults(snapshot)
     sizes = []
     for list_name, entries in snapshot.lists.items():
@@ -81,10 +93,21 @@ def lint(snapshot: Snapshot, observations: Mapping[str, str] | None = None) -> L
             sizes.append(DefinitionSize(path, len(dumps(entry).encode())))
             found = entry_faults(list_name, entry, revision)
             faults += [fault._replace(path=(*path, *fault.path)) for fault in found]
-    findings = [finding for fault in faults if (finding := _judge(fault, revision))]
+    findings = shown + [finding for fault in faults if (finding := _judge(fault, revision))]
     findings.sort(key=lambda finding: LEVELS.index(finding.level))
     sizes.sort(key=lambda each: -each.size)
     return LintResult(revision, revision != snapshot.revision, findings, sizes, snapshot.errors)
+
+
+def _distinct(traffic: Iterable[Finding]) -> list[Finding]:
+    """Return the first few different findings of each rule, but none that the entries show themselves."""
+    by_rule: dict[str, dict[str, Finding]] = {}
+    for finding in traffic:
+        if not (finding.path and finding.rule in ("result-invalid", "schema-unchecked")):
+            by_rule.setdefault(finding.rule, {}).setdefault(finding.fact, finding)
+    return [
+        finding for facts in by_rule.values() for finding in islice(facts.values(), _MAX_PER_TRAFFIC_RULE)
+    ]
 
 
 def finding_json(finding: Finding) -> JsonObject:

@@ -1,10 +1,12 @@
 """Lints a tool's input or output schema."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
+from operator import getitem
 
-from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
+from coco_tui.contract.headers import MARK, InvalidHeaderMark, header_parameters
 from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.protocol.revisions import DIALECTS, STRUCTURED
 from coco_tui.rules.findings import Fault
@@ -109,9 +111,11 @@ def _input_faults(schema: JsonObject) -> Iterator[Fault]:
     if composed := [keyword for keyword in _COMPOSITION if keyword in schema]:
         yield Fault("root-composition", f"Anthropic's API refuses {' and '.join(composed)} at the root")
     try:
-        header_parameters(schema)
+        marked = header_parameters(schema)
     except InvalidHeaderMark as error:
         yield Fault("header-mark-invalid", error.message)
+    else:
+        yield from _nullable_mark_faults(schema, marked.values())
     properties = as_object(schema.get("properties"))
     if names := [name for name in properties if not _PORTABLE_PROPERTY.fullmatch(name)]:
         refused = list_briefly(names)
@@ -131,6 +135,17 @@ def _input_faults(schema: JsonObject) -> Iterator[Fault]:
             yield Fault(
                 "required-undeclared", f"required, but not among the properties: {list_briefly(unknown)}"
             )
+
+
+def _nullable_mark_faults(schema: JsonObject, marked: Iterable[JsonPath]) -> Iterator[Fault]:
+    for names in marked:
+        path = tuple(step for name in names for step in ("properties", name))
+        if isinstance(declared := reduce(getitem, path, schema)["type"], list):
+            fact = (
+                f"the Python SDK's client leaves out a tool whose {MARK} is on the type {brief(declared)}; "
+                "give it one type, and make it optional by leaving it out of required"
+            )
+            yield Fault("header-mark-nullable", fact, path)
 
 
 def _is_described(root: JsonObject, schema: Json) -> bool:

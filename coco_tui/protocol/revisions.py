@@ -12,5 +12,10 @@ def is_modern(revision: str) -> bool:
     return revision >= MODERN[0]
 
 
+def nearest(revision: str) -> str:
+    """Return the revision itself if it is known, or else the last one of its era."""
+    return revision if revision in ALL else MODERN[-1] if is_modern(revision) else LEGACY[-1]
+
+
 def era(revision: str) -> str:
     return "Modern" if is_modern(revision) else "Legacy"

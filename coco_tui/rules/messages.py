@@ -66,7 +66,9 @@ class MessageShapes:
             **self._since(DIALECTS, {"$schema?": str}),
             **self._before(STATELESS, {"properties?": MapOf(_OBJECT), "required?": [str]}),
         }
-        hints = dict.fromkeys(("readOnlyHint?", "destructiveHint?", "idempotentHint?", "openWorldHint?"), bool)
+        hints = dict.fromkeys(
+            ("readOnlyHint?", "destructiveHint?", "idempotentHint?", "openWorldHint?"), bool
+        )
         readable = {**self._listed, "mimeType?": str, **self._annotations}
         return {
             "tools": {
@@ -75,11 +77,16 @@ class MessageShapes:
                 **self._since(STREAMABLE, {"annotations?": {"title?": str, **hints}}),
                 **self._since(STRUCTURED, {"outputSchema?": schema}),
                 **self._since(STATELESS, {"outputSchema?": {"$schema?": str}}),
-                **self._only(DIALECTS, {"execution?": {"taskSupport?": ("forbidden", "optional", "required")}}),
+                **self._only(
+                    DIALECTS, {"execution?": {"taskSupport?": ("forbidden", "optional", "required")}}
+                ),
             },
             "resources": {"uri": str, **readable, "size?": int},
             "resourceTemplates": {"uriTemplate": str, **readable},
-            "prompts": {**self._listed, "arguments?": [{**self._name, "description?": str, "required?": bool}]},
+            "prompts": {
+                **self._listed,
+                "arguments?": [{**self._name, "description?": str, "required?": bool}],
+            },
         }
 
     def _capabilities(self, own: Members, task_requests: Members) -> Members:
@@ -122,7 +129,11 @@ class MessageShapes:
     def _media(self, mime_type: Shape = str) -> Members:
         common = self._annotations | self._meta
         binary = {"data": _BASE64, "mimeType": mime_type, **common}
-        return {"text": {"text": str, **common}, "image": binary, **self._since(STREAMABLE, {"audio": binary})}
+        return {
+            "text": {"text": str, **common},
+            "image": binary,
+            **self._since(STREAMABLE, {"audio": binary}),
+        }
 
     def _content(self, mime_type: Shape = str) -> Tagged:
         embedded = {"resource": self._resource_contents, **self._annotations, **self._meta}
@@ -187,7 +198,11 @@ class MessageShapes:
 
     def _elicitation(self, common: Members) -> Shape:
         schema = {"type": ("object",), "properties": MapOf(self._form_field), "required?": [str]}
-        form = {**common, "message": str, "requestedSchema": schema | self._since(DIALECTS, {"$schema?": str})}
+        form = {
+            **common,
+            "message": str,
+            "requestedSchema": schema | self._since(DIALECTS, {"$schema?": str}),
+        }
         if self._revision < DIALECTS:
             return form
         return Either({**form, "mode?": ("form",), **self._as_task}, common | self._url_elicitation)
@@ -339,7 +354,9 @@ class MessageShapes:
         return shape
 
     def of_params(self, method: str, is_request: bool) -> Shape:
-        return self.params.get(method) or (self.any_request if is_request else self.any_notification)
+        is_misused = is_request == method.startswith("notifications/")
+        common = self.any_request if is_request else self.any_notification
+        return common if is_misused else self.params.get(method, common)
 
     def of_result(self, method: str) -> Shape:
         return self.results.get(method, self.any_result)

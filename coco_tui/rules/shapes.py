@@ -1,4 +1,4 @@
-"""A small notation for the shape of a JSON value, which finds a value's faults and builds a fast decoder.
+"""A small notation for the shape of a JSON value, and the search for a value's departures from it.
 
 A shape is one of the classes below, or:
 
@@ -8,20 +8,15 @@ A shape is one of the classes below, or:
     {"a": shape, "b?": shape}     an object, in which `b` is optional and other members are allowed
 """
 
-import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
-
-import msgspec
+from typing import Any, NamedTuple, TypeAlias
 
 from coco_tui.schema.values import brief, type_of
 from coco_tui.util.jsonvalue import Json, JsonPath, dumps
 
 Shape: TypeAlias = Any
-Decode: TypeAlias = Callable[[bytes | msgspec.Raw], Any]
 
 _TYPE_NAMES = {
     str: "a string",
@@ -31,7 +26,6 @@ _TYPE_NAMES = {
     None: "null",
 }
 _JSON_TYPES = {str: ("string",), int: ("integer",), float: ("integer", "number"), bool: ("boolean",)}
-_OPENING_BRACE = ord("{")
 
 
 @dataclass(frozen=True)
@@ -81,6 +75,7 @@ class Either:
 
 
 ANY = Unparsed()
+MISSING = "is missing"
 
 
 class Mismatch(NamedTuple):
@@ -103,7 +98,7 @@ def mismatches(shape: Shape, value: Json, path: JsonPath = ()) -> Iterator[Misma
             if name in value:
                 yield from mismatches(member, value[name], (*path, name))
             elif name == key:
-                yield Mismatch((*path, name), "is missing")
+                yield Mismatch((*path, name), MISSING)
     elif isinstance(shape, list):
         for index, item in enumerate(value):
             yield from mismatches(shape[0], item, (*path, index))
@@ -153,65 +148,4 @@ def _nearest_mismatches(shape: Either, value: Json, path: JsonPath) -> list[Mism
         for option, unmet in zip(shape.options, expected, strict=True)
         if not unmet
     ]
-    return min(found, key=lambda each: (sum(one.problem == "is missing" for one in each), len(each)))
-
-
-def decoder(shape: Shape) -> Decode:
-    """Return a function that decodes JSON text of this shape, and raises ValueError for any other.
-
-    It also refuses some rare values that fit, so `mismatches` has the last word. An object becomes a struct
-    whose attributes are the members' names without prefix or punctuation, and None where they are absent.
-    """
-    return msgspec.json.Decoder(_decoded_type(shape)).decode
-
-
-def _decoded_type(shape: Shape) -> Any:
-    match shape:
-        case dict():
-            return _struct(shape)
-        case list():
-            return list[_decoded_type(shape[0])]  # type: ignore[misc]
-        case tuple():
-            return Literal[shape]
-        case Unparsed():
-            return msgspec.Raw
-        case MapOf(value):
-            return dict[str, _decoded_type(value)]  # type: ignore[misc]
-        case Formatted(pattern, _, decoded_as):
-            return decoded_as or Annotated[str, msgspec.Meta(pattern=rf"\A(?:{pattern})\Z")]
-        case Bounded(inner, most):
-            bounds = msgspec.Meta(max_length=most) if isinstance(inner, list) else msgspec.Meta(ge=0, le=most)
-            return Annotated[_decoded_type(inner), bounds]
-        case Tagged(tag, variants):
-            return reduce(operator.or_, (_struct(each, tag, name) for name, each in variants.items()))
-        case Either():
-            are_scalars = all(option is None or isinstance(option, type) for option in shape.options)
-            return reduce(operator.or_, shape.options) if are_scalars else _decoded_type(shape.options[0])
-    return shape
-
-
-def _struct(shape: dict[str, Shape], tag_field: str | None = None, tag: str | None = None) -> Any:
-    fields: list[Any] = []
-    names, objects = {}, []
-    for key, member in shape.items():
-        attribute = key.rpartition("/")[2].strip("_$?")
-        names[attribute] = key.removesuffix("?")
-        fields.append((attribute, _decoded_type(member), *([None] if key.endswith("?") else [])))
-        if isinstance(member, Unparsed) and member.is_object:
-            objects.append(attribute)
-
-    def check_objects(struct: object) -> None:
-        for attribute in objects:
-            if (text := getattr(struct, attribute)) is not None and memoryview(text)[0] != _OPENING_BRACE:
-                raise ValueError("not an object")
-
-    return msgspec.defstruct(
-        "Shape",
-        fields,
-        namespace={"__post_init__": check_objects} if objects else None,
-        rename=names,
-        tag_field=tag_field,
-        tag=tag,
-        kw_only=True,
-        gc=False,
-    )
+    return min(found, key=lambda each: (sum(one.problem == MISSING for one in each), len(each)))

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coco_tui.capture import checks as checks_module
+from coco_tui.capture import log_findings
 from coco_tui.capture.checks import LogChecker
 from coco_tui.capture.stats import Stats
 from coco_tui.capture.tool_schemas import ToolSchema
@@ -32,10 +32,18 @@ META = {
     }
 }
 DONE = {"resultType": "complete"}
+LISTED = {**DONE, "ttlMs": 0, "cacheScope": "public"}
+TASK = {
+    "taskId": "a",
+    "status": "working",
+    "createdAt": "2026-12-01T10:00:00Z",
+    "lastUpdatedAt": "2026-12-01T10:00:00Z",
+    "ttl": None,
+}
 MODERN = [
     event("connect"),
     ask(0, "server/discover", META),
-    answer(0, {**DONE, "supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}),
+    answer(0, {**LISTED, "supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}),
 ]
 GOOD = {"content": [], "structuredContent": {"n": 1}}
 
@@ -68,12 +76,13 @@ def checked(lines):
         (READY, call({"n": "1", "password": "[REDACTED]"}), [(0, "arguments-invalid")]),
         (READY, call({"password": "[REDACTED]"}), [(0, "arguments-invalid")]),
         (READY, call([1]), [(0, "params-invalid")]),
-        (READY, call({}, name="odd") * 2, [(0, "schema-unchecked")]),
+        (READY, call({}, name="odd") * 2, [(0, "schema-unchecked"), (2, "id-reused")]),
         (READY, call({"n": 1}, {**GOOD, "structuredContent": {}}), [(1, "output-invalid")]),
         (READY, call({"n": 1}, {"content": []}), [(1, "missing-structured-output")]),
         (READY, call({"n": 1}, {"content": [], "isError": True}), []),
         (READY, call({"n": 1}, {"content": [{"type": "text"}]}), [(1, "result-invalid")]),
-        (READY, call({"n": 1}, {"task": {"taskId": "a"}}, task={}), []),
+        (READY, call({"n": 1}, {"task": TASK}, task={}), []),
+        (READY, call({"n": 1}, {"task": {"taskId": "a"}}, task={}), [(1, "result-invalid")] * 4),
         (READY, [ask(2), ask(2), answer(2), answer(2)], [(1, "id-duplicate")]),
         (READY, [ask(2), answer(2), answer(2)], [(2, "reply-unmatched")]),
         (READY, [ask(2)], [(0, "request-unanswered")]),
@@ -116,7 +125,8 @@ def checked(lines):
         ([event("connect"), ask(9, "server/discover", META), refuse(9)], [*handshake(), *call({})], []),
         ([*READY, ask(2)], [*READY, ask(2), answer(2)], [(-1, "request-unanswered")]),
         (MODERN, call({}, {**GOOD, **DONE}, **META), []),
-        (MODERN, call({}, {"resultType": "input_required"}, **META), []),
+        (MODERN, call({}, {"resultType": "input_required", "requestState": "s"}, **META), []),
+        (MODERN, call({}, {"resultType": "input_required"}, **META), [(1, "input-required-invalid")]),
         (MODERN, call({}, GOOD, **META), [(1, "result-invalid")]),
         (MODERN, call({}, {**GOOD, **DONE}), [(0, "envelope-missing")]),
         (MODERN, [ask(1, direction="s2c"), answer(1, DONE, "c2s")], [(0, "server-request")]),
@@ -145,13 +155,13 @@ def test_interleaved_sessions_keep_their_own_agreements():
 
 def test_clients_of_both_eras_may_share_a_server_without_sessions():
     http = {"transport": "http"}
-    modern = [ask(1, "tools/list", META, **http), answer(1, {**DONE, "tools": []}, **http)]
+    modern = [ask(1, "tools/list", META, **http), answer(1, {**LISTED, "tools": []}, **http)]
     legacy = [ask(1, "tools/list", **http), answer(1, {"tools": []}, **http)]
     assert checked([*modern, *handshake(**http), *handshake(**http), *modern, *legacy]).findings() == []
 
 
 def test_a_flood_of_one_finding_is_counted_and_hides_no_other(monkeypatch):
-    monkeypatch.setattr(checks_module, "MAX_PER_RULE", 2)
+    monkeypatch.setattr(log_findings, "MAX_PER_RULE", 2)
     checks = checked([b"x"] * 5 + [answer(1)])
     assert ([each.number for each in checks.findings()], checks.counts["error"]) == ([0, 1, 5], 6)
 

@@ -7,15 +7,20 @@ import pytest
 from jsonschema.validators import validator_for
 
 from coco_tui.protocol import revisions
+from coco_tui.rules.decoding import decoder
 from coco_tui.rules.messages import PREFIX, shapes_of
-from coco_tui.rules.shapes import decoder, mismatches
+from coco_tui.rules.shapes import mismatches
 from tests.support.shared import shared_path
 
 ABSENT = object()
 REPLACEMENTS = [ABSENT, None, True, -1, 1.5, "a/bc", [], {}]
 # The text is base64 and a MIME type too.
 SCALARS = {"string": "a/bc", "integer": 1, "number": 0.5, "boolean": True, "null": None, None: "a/bc"}
-ERRORS = ("URLElicitationRequiredError", "MissingRequiredClientCapabilityError", "UnsupportedProtocolVersionError")
+ERRORS = (
+    "URLElicitationRequiredError",
+    "MissingRequiredClientCapabilityError",
+    "UnsupportedProtocolVersionError",
+)
 
 
 class Specification:
@@ -102,7 +107,11 @@ class Specification:
                     yield name, members["params"], shapes.of_params(method, is_request)
                     if is_request:
                         result = self.definitions.get(name.replace("Request", "Result"))
-                        yield f"{name}'s result", result or self.definitions["Result"], shapes.of_result(method)
+                        yield (
+                            f"{name}'s result",
+                            result or self.definitions["Result"],
+                            shapes.of_result(method),
+                        )
         for name, kind in (("InputRequiredResult", "input_required"), ("CreateTaskResult", "task")):
             if name in self.definitions:
                 yield name, self.definitions[name], shapes.interim_results[kind]
@@ -171,6 +180,6 @@ def test_the_limits_that_only_the_prose_states_are_kept():
 
 
 def test_a_subscription_ends_with_its_id():
-    assert described("subscriptions/listen", {"resultType": "complete", "_meta": {}}, revisions.STATELESS) == [
-        (("_meta", f"{PREFIX}subscriptionId"), "is missing")
-    ]
+    assert described(
+        "subscriptions/listen", {"resultType": "complete", "_meta": {}}, revisions.STATELESS
+    ) == [(("_meta", f"{PREFIX}subscriptionId"), "is missing")]
