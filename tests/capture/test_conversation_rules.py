@@ -52,7 +52,10 @@ def progress(value, token="p", **rest):
 
 
 def question(method, params):
-    return [ask("a", method, params, "s2c"), frame("c2s", message(id="a", error={"code": 1, "message": "no"}))]
+    return [
+        ask("a", method, params, "s2c"),
+        frame("c2s", message(id="a", error={"code": 1, "message": "no"})),
+    ]
 
 
 def sampling(*contents, **params):
@@ -87,7 +90,10 @@ MODERN_CALL = modern(1, "tools/call", {"name": "t"})
 LOG = say("message", {"level": "info", "data": 1})
 LISTEN = modern(1, "subscriptions/listen", {"notifications": {"toolsListChanged": True}})
 ACK = subscribed("subscriptions/acknowledged", notifications={})
-ASKS = {"resultType": "input_required", "inputRequests": {"a": {"method": "elicitation/create", "params": FORM}}}
+ASKS = {
+    "resultType": "input_required",
+    "inputRequests": {"a": {"method": "elicitation/create", "params": FORM}},
+}
 NEW_TASK = {"resultType": "task", "taskId": "t", "status": "working", "ttlMs": None, **TIMES}
 USE = {"type": "tool_use", "id": "u", "name": "t", "input": {}}
 USED = {"type": "tool_result", "toolUseId": "u", "content": []}
@@ -97,7 +103,11 @@ CASES = {
     "progress": (OLD, [call(), progress(1), progress(2.5), answer(1, EMPTY), call(2), progress(1)], []),
     "progress stalls": (OLD, [call(), progress(2), progress(2)], [(2, "progress-not-increasing")]),
     "progress of no request": (OLD, [call(), progress(1, "q")], [(1, "progress-token-unknown")]),
-    "progress after the reply": (OLD, [call(), answer(1, EMPTY), progress(1)], [(2, "progress-token-unknown")]),
+    "progress after the reply": (
+        OLD,
+        [call(), answer(1, EMPTY), progress(1)],
+        [(2, "progress-token-unknown")],
+    ),
     "progress in a log without its start": ([], [progress(1)], []),
     "progress of an invalid request": (OLD, [call(name=1), progress(1)], [(0, "params-invalid")]),
     "progress of a task": (OLD, [call(task={}), answer(1, {"task": task("working")}), progress(1)], []),
@@ -132,7 +142,11 @@ CASES = {
     "a subscription": (NEW, [LISTEN, ACK, subscribed("tools/list_changed")], []),
     "no subscription": (NEW, [say("tools/list_changed")], [(0, "notification-unrequested")]),
     "another subscription": (NEW, [subscribed("tools/list_changed")], [(0, "notification-unrequested")]),
-    "another kind": (NEW, [LISTEN, ACK, subscribed("prompts/list_changed")], [(2, "notification-unrequested")]),
+    "another kind": (
+        NEW,
+        [LISTEN, ACK, subscribed("prompts/list_changed")],
+        [(2, "notification-unrequested")],
+    ),
     "no acknowledgement": (
         NEW,
         [LISTEN, subscribed("tools/list_changed")],
@@ -150,8 +164,16 @@ CASES = {
         [(1, "input-required-invalid")],
     ),
     "undeclared input": (NEW, [MODERN_CALL, answer(1, ASKS)], [(1, "capability-undeclared")]),
-    "declared input": (NEW, [modern(1, "tools/call", {"name": "t"}, {"elicitation": {}}), answer(1, ASKS)], []),
-    "an unknown resultType": (NEW, [MODERN_CALL, answer(1, {"resultType": "x", **EMPTY})], [(1, "result-invalid")]),
+    "declared input": (
+        NEW,
+        [modern(1, "tools/call", {"name": "t"}, {"elicitation": {}}), answer(1, ASKS)],
+        [],
+    ),
+    "an unknown resultType": (
+        NEW,
+        [MODERN_CALL, answer(1, {"resultType": "x", **EMPTY})],
+        [(1, "result-invalid")],
+    ),
     "an undeclared task": (NEW, [MODERN_CALL, answer(1, NEW_TASK)], [(1, "capability-undeclared")]),
     "a declared task": (
         NEW,
