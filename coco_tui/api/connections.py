@@ -14,6 +14,7 @@ from coco_tui.protocol import revisions
 if TYPE_CHECKING:
     from coco_tui.client.manager import ManagedServer, ServerManager
     from coco_tui.store.servers import SavedServer
+    from coco_tui.wire.recorder import Sink
 
 
 def client_context(context: OperationContext, **overrides: Any) -> ClientContext:
@@ -29,10 +30,18 @@ def client_context(context: OperationContext, **overrides: Any) -> ClientContext
     return ClientContext(**fields | overrides)
 
 
-def prepare(context: OperationContext, source: str, *, record: bool = True, **overrides: Any) -> Connection:
+def prepare(
+    context: OperationContext,
+    source: str,
+    *,
+    record: bool = True,
+    sink: "Sink | None" = None,
+    **overrides: Any,
+) -> Connection:
     """Return a connection that is not yet open, for a front end that works with one server at a time.
 
     Its calls are recorded only if a database was named or the source is `server:NAME`.
+    `sink` gets the lines of its log, as the front end's own sink does.
     """
     saved, spec = resolve(context, source, save=bool(context.database) and record)
     given = context.settings
@@ -47,15 +56,27 @@ def prepare(context: OperationContext, source: str, *, record: bool = True, **ov
         history_recorder = HistoryRecorder(context.store, saved)
     if spec.oauth:
         overrides.setdefault("sign_in", context.sign_in())
-    return Connection(spec, client_context(context, **overrides), context.wire_sink(), history_recorder)
+    sink = _joined(context.wire_sink(), sink)
+    return Connection(spec, client_context(context, **overrides), sink, history_recorder)
 
 
-def prepare_unattended(context: OperationContext, saved: "SavedServer") -> Connection:
+def _joined(first: "Sink | None", second: "Sink | None") -> "Sink | None":
+    if first is None or second is None:
+        return first or second
+
+    def both(line: bytes) -> None:
+        first(line)
+        second(line)
+
+    return both
+
+
+def prepare_unattended(context: OperationContext, saved: "SavedServer", sink: "Sink") -> Connection:
     """Return a connection to a saved server for a check that nobody watches. Its secrets are not yet read."""
     from coco_tui.client.history_recorder import HistoryRecorder
 
     history_recorder = HistoryRecorder(context.store, saved, is_unattended=True)
-    return Connection(saved.masked, client_context(context), history_recorder=history_recorder)
+    return Connection(saved.masked, client_context(context), sink, history_recorder)
 
 
 @asynccontextmanager
@@ -65,9 +86,10 @@ async def connected(
     *,
     record: bool = True,
     meanwhile: Callable[[], object] | None = None,
+    sink: "Sink | None" = None,
 ) -> AsyncIterator[Connection]:
     """Connect for the length of a block. `meanwhile` is work to do while a stdio server starts."""
-    connection = prepare(context, source, record=record)
+    connection = prepare(context, source, record=record, sink=sink)
     context.status("Connecting", masked(connection.spec).address)
     try:
         await connection.connect(meanwhile=meanwhile)

@@ -124,7 +124,7 @@ def _summarize_contract(found: ServerCheck, snapshot: Snapshot, changelog: "Chan
     from coco_tui.contract.lint import lint
     from coco_tui.reports.lint import lint_summary
 
-    report = lint(snapshot, found.observations)
+    report = lint(snapshot, found.observations, found.traffic)
     rules = Counter((each.level, each.rule) for each in report.findings)
     urls = {each.rule: each.url for each in report.findings}
     return ContractSummary(

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 from coco_tui.api.connections import prepare_unattended
 from coco_tui.api.context import OperationContext
 from coco_tui.board.records import Health
+from coco_tui.capture.checks import LogChecker
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.client.failures import Failure, Step
 from coco_tui.config.secret_detection import find_secrets, inherited_secrets, is_secret_name
 from coco_tui.config.server_spec import ServerSettings, ServerSpec
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.rules.findings import Finding
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.servers import SavedServer
 from coco_tui.store.store import Store
@@ -52,6 +54,7 @@ class ServerCheck:
     latency: float | None = None
     snapshot: Snapshot | None = None
     observations: dict[str, str] = field(default_factory=dict)
+    traffic: list[Finding] = field(default_factory=list)
     cause: str = ""
     problem: str = ""
     hint: str = ""
@@ -68,7 +71,8 @@ async def check_server(
     # With nobody to ask, a needed sign-in fails at once.
     context = OperationContext(store, shared.masker if shared else Masker())
     context.masker.add(inherited_secrets(os.environ))
-    connection = prepare_unattended(context, server)
+    checker = LogChecker()
+    connection = prepare_unattended(context, server, checker.feed_line)
     connection.inputs = dict(inputs)
     result = ServerCheck(time.time())
 
@@ -99,7 +103,7 @@ async def check_server(
         await connection.disconnect()
         await connection.stored()
     result.auth = _auth(connection, result.health)
-    result.observations = connection.observations
+    result.observations, result.traffic = connection.observations, checker.server_findings()
     return result
 
 

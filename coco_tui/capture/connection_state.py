@@ -1,5 +1,6 @@
 """Tracks what a recorded connection has negotiated, to judge which messages it allows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -58,7 +59,7 @@ class ConnectionState:
         self.requests = OpenRequests()
         self.tasks = TaskHistory()
         # By direction: the ids of the requests so far, unless `has_all_ids` is False.
-        self.used_ids: dict[str, set[object]] = {"c2s": set(), "s2c": set(), "": set()}
+        self.used_ids: dict[str, set[object]] = defaultdict(set)
         self.has_all_ids = False
         # The line and method of the client's last notification, and the line of its last answered request.
         self.last_notification: tuple[int, str] | None = None
@@ -77,8 +78,7 @@ class ConnectionState:
             self.requests.has_seen_start = True
 
     def forget_ids(self, *, is_new_session: bool = False) -> None:
-        for ids in self.used_ids.values():
-            ids.clear()
+        self.used_ids.clear()
         self.has_all_ids = is_new_session
 
     def unanswerable_method(self) -> str:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coco_tui.capture.check_report import check_report
 from coco_tui.capture.checks import LogChecker
 from coco_tui.capture.frames_diff import diff_frames
 from coco_tui.capture.parallel_stats import count_file
@@ -12,7 +13,9 @@ from coco_tui.capture.record_formatter import RecordFormatter
 from coco_tui.capture.recorded_contract import snapshot_in
 from coco_tui.capture.replay_script import read_script
 from coco_tui.errors import CocoError
+from coco_tui.reports.gate import Gate
 from coco_tui.reports.render import render
+from coco_tui.rules.registry import LEVELS
 from coco_tui.util.jsonvalue import dumps, loads
 from coco_tui.wire.filter import OPERATORS, LogFilter
 from coco_tui.wire.index import LogIndex
@@ -95,7 +98,7 @@ def test_every_reader_takes_any_log_and_loses_no_record(tmp_path_factory, data, 
     checks.feed(stretches[0][0])
     checks.finish()
     assert checks.frames == stats.summary().frames
-    dumps([stats.to_json(), [each.to_json() for each in checks.findings()]])
+    dumps([stats.to_json(), check_report("log", checks, Gate(LEVELS)).data()])
     dumps([[step.call.params, step.reply, step.id] for step in read_script(path).steps])
     assert not diff_frames(path, path).differs
     difference = diff_frames(sound, path)

@@ -1,7 +1,9 @@
 """Shows where a server's contract breaks the specification or popular clients' limits."""
 
 import asyncio
+import os
 
+from coco_tui.capture.checks import LogChecker
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, LintResult, lint
@@ -17,6 +19,7 @@ from coco_tui.tui.toolkit.tree.branch import Branch
 from coco_tui.tui.toolkit.tree.text import KeyValueBranch
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.text import format_size, plural
+from coco_tui.wire.index import LogIndex
 
 
 class LintDetail(ListDetail[Finding | DefinitionSize]):
@@ -40,7 +43,10 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         if snapshot is None:
             self.fill([], f"There is no contract to check yet. {key_for('reconnect')} connects.")
             return
-        self._report = found = await asyncio.to_thread(lint, snapshot, dict(server.observations))
+        # A copy of the descriptor stays open if the log is cleared meanwhile.
+        descriptor = server.log.flush()
+        traffic = [] if descriptor is None else await asyncio.to_thread(_traffic_findings, os.dup(descriptor))
+        self._report = found = await asyncio.to_thread(lint, snapshot, dict(server.observations), traffic)
         tokens = sum(size.estimated_tokens for size in found.sizes)
         self._summary = f"{lint_summary(found).capitalize()}. About {plural(tokens, 'token')} in all."
         self.fill([*found.findings, *found.sizes], "The server lists nothing.")
@@ -74,3 +80,17 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
             if found
             else []
         )
+
+
+def _traffic_findings(descriptor: int) -> list[Finding]:
+    """Return what the server did wrong since it was last connected, and close the log's descriptor."""
+    checker = LogChecker()
+    try:
+        log = LogIndex(descriptor)
+        while log.scan():
+            pass
+        while checker.lines < len(log):
+            checker.feed(log.read_chunk(checker.lines))
+    finally:
+        os.close(descriptor)
+    return checker.server_findings(checker.connected_at)
