@@ -1,6 +1,7 @@
 """The `serve` command, which offers the saved servers as one MCP server."""
 
 import os
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,9 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.errors import CocoError
 from coco_tui.util.text import plural
+
+if TYPE_CHECKING:
+    from coco_tui.gateway.tool_filter import ToolFilter
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -20,6 +24,7 @@ _ANCESTORS = "COCO_GATEWAY_DATABASES"
     examples=[
         "serve",
         "serve files git --expose-direct git__git_status",
+        "serve --read-only --deny 'git__*'",
         "serve --transport http --port 8765",
         "serve --show-token",
     ]
@@ -29,6 +34,9 @@ _ANCESTORS = "COCO_GATEWAY_DATABASES"
 @click.option(
     "--expose-direct", "direct", multiple=True, metavar="TOOL", help="List this tool as well. Repeatable."
 )
+@click.option("--allow", multiple=True, metavar="PATTERN", help="Offer only these tools. Repeatable.")
+@click.option("--deny", multiple=True, metavar="PATTERN", help="Leave out these tools. Repeatable.")
+@click.option("--read-only", is_flag=True, help="Offer only the tools that declare readOnlyHint.")
 @click.option(
     "--model",
     metavar="NAME|FOLDER",
@@ -43,6 +51,9 @@ def serve(
     servers: tuple[str, ...],
     transport: str,
     direct: tuple[str, ...],
+    allow: tuple[str, ...],
+    deny: tuple[str, ...],
+    read_only: bool,
     model: str | None,
     port: int | None,
     token_env: str | None,
@@ -54,6 +65,7 @@ def serve(
     Its client sees two tools, find_tools and call_tool, in place of all of theirs. Without a NAME,
     every server that is not disabled is served.
     """
+    from coco_tui.gateway.tool_filter import ToolFilter
     from coco_tui.serving import bearer_token
 
     if invocation.words:
@@ -69,7 +81,10 @@ def serve(
     _refuse_to_nest(invocation)
     token = _token(invocation, token_env) if transport == "http" else ""
     model = "" if model == "none" else model or DEFAULT_MODEL
-    listening.run_until_stopped(_serve(invocation, servers, direct, model, transport, port, token))
+    tool_filter = ToolFilter(allow, deny, is_read_only=read_only)
+    listening.run_until_stopped(
+        _serve(invocation, servers, direct, tool_filter, model, transport, port, token)
+    )
     return FINE
 
 
@@ -77,6 +92,7 @@ async def _serve(
     invocation: Invocation,
     servers: tuple[str, ...],
     direct: tuple[str, ...],
+    tool_filter: "ToolFilter",
     model: str,
     transport: str,
     port: int | None,
@@ -90,7 +106,14 @@ async def _serve(
     server, place = listening.open_server(transport, port, token)
     masker = Masker([*inherited_secrets(os.environ), token])
     gateway = Gateway(
-        invocation.store, masker, servers=servers, direct=direct, model=model, say=say, warn=warn
+        invocation.store,
+        masker,
+        servers=servers,
+        direct=direct,
+        tool_filter=tool_filter,
+        model=model,
+        say=say,
+        warn=warn,
     )
     try:
         say("Serving", f"{plural(len(gateway.upstreams.by_prefix), 'server')} on {place}")

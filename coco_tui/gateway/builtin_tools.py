@@ -15,7 +15,7 @@ INSTRUCTIONS = (
 )
 
 
-def builtin_definitions(prefixes: Sequence[str]) -> list[JsonObject]:
+def builtin_definitions(prefixes: Sequence[str], is_read_only: bool) -> list[JsonObject]:
     request = {
         "type": "string",
         "description": "One job in a few plain words, such as 'rename a file'. Leave out data and secrets.",
@@ -55,8 +55,12 @@ def builtin_definitions(prefixes: Sequence[str]) -> list[JsonObject]:
             "title": "Call a tool",
             "description": f"Run a tool that {FIND} returned, and get that tool's own result.",
             "inputSchema": _object({"name": name, "arguments": arguments}, "name"),
-            # It can run any tool, so it declares the most cautious hints.
-            "annotations": {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
+            # It can run any tool that is offered, so it declares the most cautious of their hints.
+            "annotations": {
+                "readOnlyHint": is_read_only,
+                "destructiveHint": not is_read_only,
+                "openWorldHint": True,
+            },
         },
     ]
 

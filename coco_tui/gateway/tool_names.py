@@ -50,9 +50,18 @@ def listed_names(tools: Collection[str], served: Collection[str]) -> dict[str, s
         is_shared = claims[portable] > 1 or ("." in prefix and prefix_claims[_portable(prefix)] > 1)
         if len(portable) <= _MAX_LISTED_LENGTH and (portable == name or not is_shared):
             return portable
-        return f"{portable[: _MAX_LISTED_LENGTH - _HASH_LENGTH - 1]}-{_hash(name)}"
+        return _hashed(name)
 
     return {name: choose(name, portable) for name, portable in wanted.items()}
+
+
+def spellings(name: str) -> tuple[str, ...]:
+    """Return a tool's full name, and each name under which `tools/list` might show it."""
+    return name, _portable(name), _hashed(name)
+
+
+def _hashed(name: str) -> str:
+    return f"{_portable(name)[: _MAX_LISTED_LENGTH - _HASH_LENGTH - 1]}-{_hash(name)}"
 
 
 def _portable(name: str) -> str:

@@ -22,6 +22,7 @@ from coco_tui.gateway.builtin_tools import (
 )
 from coco_tui.gateway.forwarding import client_result, upstream_call
 from coco_tui.gateway.ranking import Ranking, ToolRanker
+from coco_tui.gateway.tool_filter import ToolFilter
 from coco_tui.gateway.upstreams import UpstreamPool
 from coco_tui.gateway.usage_recorder import UsageRecorder
 from coco_tui.protocol import frames, revisions
@@ -50,6 +51,7 @@ class Gateway(Service):
         *,
         servers: Collection[str],
         direct: Collection[str],
+        tool_filter: ToolFilter,
         model: str,
         say: Callable[[str, str], None],
         warn: Callable[[str], None],
@@ -58,7 +60,8 @@ class Gateway(Service):
         self.server_info = {**CLIENT_INFO, "name": "coco-gateway"}
         self.capabilities = {"tools": {"listChanged": True}}
         self._relays = CallRelay()
-        self.upstreams = UpstreamPool(store, masker, self._relays, servers, say, warn)
+        self.upstreams = UpstreamPool(store, masker, self._relays, servers, tool_filter, say, warn)
+        self._is_read_only = tool_filter.is_read_only
         self._usage_recorder = UsageRecorder(store, masker, warn)
         self.upstreams.on_tools = self._on_tools
         self._wanted_direct = set(direct)
@@ -111,7 +114,7 @@ class Gateway(Service):
             revision_compat.convert_tool(tool | {"name": name}, revision)
             for name, tool in self.direct.items()
         ]
-        return [*builtin_definitions(list(self.upstreams.by_prefix)), *direct]
+        return [*builtin_definitions(list(self.upstreams.by_prefix), self._is_read_only), *direct]
 
     async def _call(self, request: ClientRequest) -> JsonObject:
         params = request.params
@@ -147,7 +150,10 @@ class Gateway(Service):
                 direct[listed_name], self._full_names[listed_name] = tool, name
                 self._unseen_direct -= spellings
         if self._unseen_direct and all(upstream.has_reported for upstream in self.upstreams):
-            self.warn(f"no server lists {', '.join(sorted(self._unseen_direct))}, given to --expose-direct")
+            caveat = ", or it is left out" if any(each.hidden for each in self.upstreams) else ""
+            self.warn(
+                f"no server lists {', '.join(sorted(self._unseen_direct))}, given to --expose-direct{caveat}"
+            )
             self._unseen_direct.clear()
         has_changed, self.direct = direct != self.direct, direct
         if has_changed and self._has_listed:
@@ -253,7 +259,7 @@ class Gateway(Service):
         upstream, name = self.upstreams.by_prefix.get(prefix), clip(name, 200)
         if upstream and upstream.problem:
             return tool_error(f"No tool is known as {name}. {prefix}: {upstream.problem}.")
-        if upstream and upstream.changes.flag(own_name):
+        if upstream and own_name not in upstream.hidden and upstream.changes.flag(own_name):
             return tool_error(f"The server has removed {name}. Look for another with {FIND}.")
         alike = [each for each, tool in self._tools.items() if tool["name"] in (name, own_name)][:3]
         if upstream and not alike:

@@ -17,6 +17,7 @@ from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.errors import CocoError
 from coco_tui.gateway import tool_names
 from coco_tui.gateway.tool_changes import ToolChanges
+from coco_tui.gateway.tool_filter import ToolFilter
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import JsonObject
@@ -36,6 +37,8 @@ class Upstream:
         self.prefix = prefix
         # By their own names. They outlive the connection, so that a call can bring the server back.
         self.tools: dict[str, JsonObject] = {}
+        # The names that the filter has left out. They are never in `tools`, which every route goes through.
+        self.hidden: set[str] = set()
         self.changes = ToolChanges(server.history_recorder.store.snapshots, server.saved.id)
         self.refresh_lock = asyncio.Lock()
         # Whether its first connect has ended, one way or the other.
@@ -76,11 +79,12 @@ class UpstreamPool:
         masker: Masker,
         responder: Responder,
         wanted: Collection[str],
+        tool_filter: ToolFilter,
         say: Callable[[str, str], None],
         warn: Callable[[str], None],
     ) -> None:
         self.on_tools: Callable[[], None] = lambda: None
-        self._say, self._warn = say, warn
+        self._filter, self._say, self._warn = tool_filter, say, warn
         self._manager = open_manager(
             OperationContext(store, masker),
             is_unattended=True,
@@ -192,13 +196,18 @@ class UpstreamPool:
             return
         upstream.listing = listing
         tools = {item.key: item.definition for item in listing.items if not item.problem}
+        hidden = {
+            name for name, tool in tools.items() if not self._filter.admits(upstream.prefix, name, tool)
+        }
+        upstream.hidden = (upstream.hidden - tools.keys()) | hidden
         if upstream.server.is_connected:
-            self._report_listing(upstream, listing, len(tools))
+            self._report_listing(upstream, listing, len(tools), len(hidden))
         # A list that broke off says nothing about the tools that it lacks.
-        upstream.tools = upstream.tools | tools if listing.failure else tools
+        tools = upstream.tools | tools if listing.failure else tools
+        upstream.tools = {name: tool for name, tool in tools.items() if name not in hidden}
         self.on_tools()
 
-    def _report_listing(self, upstream: Upstream, listing: Listing, count: int) -> None:
+    def _report_listing(self, upstream: Upstream, listing: Listing, count: int, hidden: int) -> None:
         if listing.failure:
             self._warn(f"{upstream.prefix}: its tools could not be listed: {listing.failure}")
             return
@@ -206,7 +215,8 @@ class UpstreamPool:
         if upstream.reported_count == count:
             return
         upstream.reported_count = count
-        self._say("Listed", f"{upstream.prefix}: {plural(count, 'tool')}")
+        offered = f", of which {count - hidden} offered" if hidden else ""
+        self._say("Listed", f"{upstream.prefix}: {plural(count, 'tool')}{offered}")
         if left_out := [item for item in listing.items if item.problem]:
             first = upstream.server.masker.text(f"{clip(left_out[0].key, 60)!r}: {left_out[0].problem}")
             self._warn(f"{upstream.prefix}: {plural(len(left_out), 'tool')} left out, such as {first}")
@@ -230,6 +240,9 @@ class UpstreamPool:
             self._say("Changed", f"{upstream.prefix}: the contract of {plural(count, 'tool')}")
         if not upstream.has_reported:
             upstream.has_reported = True
+            if all(each.has_reported for each in self):
+                for option, pattern in self._filter.unmatched:
+                    self._warn(f"no server lists {pattern}, given to {option}")
             self.on_tools()
         self._wake()
 

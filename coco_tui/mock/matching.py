@@ -50,7 +50,7 @@ class CallIndex(Generic[T]):
         parts = [call.name, _arguments(call)]
         key = call.method, identity(parts)
         if not (recorded := self._exact.get(key)):
-            recorded = self._exact[key] = RecordedCall(*parts)
+            recorded = self._exact[key] = RecordedCall(call.name, parts[1])
             self.by_name.setdefault(call.method, {}).setdefault(call.name, []).append(recorded)
             if MASK in repr(parts) and (paths := tuple(sorted(_masked_paths(parts), key=repr))):
                 similar = self._masked[call.method].setdefault(paths, {})

@@ -21,7 +21,9 @@ from coco_tui.serving.service import Service
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 from coco_tui.wire.records import value_of
 
-_LOG = "notifications/message"
+_LOG, _PROGRESS = "notifications/message", "notifications/progress"
+# The TypeScript SDK drops progress that it reads in the same chunk as the reply.
+_PAUSE_AFTER_PROGRESS = 0.025
 
 
 class Playback:
@@ -57,6 +59,9 @@ class Playback:
             else:
                 self._notify(event, current_request())
         request = current_request()
+        wants_progress = "progressToken" in as_object(request.params.get("_meta"))
+        if wants_progress and any(event.method == _PROGRESS for event in answer.before_reply):
+            await asyncio.sleep(_PAUSE_AFTER_PROGRESS)
         if answer.after_reply and (task := asyncio.current_task()):
             # A suspended call has a task of its own, whose reply takes a few more turns of the loop.
             later = asyncio.get_running_loop().call_later
@@ -77,7 +82,7 @@ class Playback:
     def _notify(self, event: Event, request: ClientRequest, *, has_replied: bool = False) -> None:
         params = revision_compat.without_hop_meta(as_object(value_of(event.params)))
         is_modern = revisions.is_modern(request.revision)
-        if event.method == "notifications/progress":
+        if event.method == _PROGRESS:
             request.report(params)
         elif event.method != _LOG or self._wants_log(params.get("level"), request):
             notification = frames.notification(event.method, params or None)

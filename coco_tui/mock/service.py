@@ -90,10 +90,12 @@ class MockService(Service):
         return result
 
     def _playback(self, owner: Hashable) -> Playback:
-        playback = self._playbacks[owner] = self._playbacks.pop(owner, None) or Playback(self, self._relay)
-        if len(self._playbacks) > _MAX_CLIENTS:
-            self._playbacks.popitem(last=False)
-        return playback
+        if owner not in self._playbacks:
+            self._playbacks[owner] = Playback(self, self._relay)
+            if len(self._playbacks) > _MAX_CLIENTS:
+                self._playbacks.popitem(last=False)
+        self._playbacks.move_to_end(owner)
+        return self._playbacks[owner]
 
     def _list(self, primitive: Primitive, request: ClientRequest, playback: Playback) -> JsonObject:
         refuse_cursor(request)
