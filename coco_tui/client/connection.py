@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from coco_tui.client.authorizer import SignInPrompt, has_own_token
 from coco_tui.client.call_runner import CallRunner
@@ -73,6 +73,7 @@ class ClientContext:
     # Unset, a needed sign-in fails at once.
     sign_in: SignInPrompt | None = None
     on_change: Callable[["Connection", ConnectionEvent, str], None] = lambda _connection, _change, _text: None
+    on_notification: Callable[[JsonObject], None] | None = None
     # Whether to keep the lists current, which a single command has no use for.
     follows_changes: bool = False
     records_calls: bool = True
@@ -80,6 +81,18 @@ class ClientContext:
     shows_secrets: bool = False
     # Whether stdio servers get little time to exit, because this process gets little itself.
     exits_quickly: bool = False
+
+
+class KeptSession(Protocol):
+    """A connection that another process keeps."""
+
+    source: str
+
+    def session(self, connection: "Connection", spec: ServerSpec) -> Session:
+        """Return a session that attaches to it when opened."""
+
+    def refuse(self, what: str) -> CocoError:
+        """Return the error for a setting that it cannot change."""
 
 
 class Connection:
@@ -110,6 +123,8 @@ class Connection:
         # The URIs to hear about, in this session and the next.
         self.subscribed: set[str] = set()
         self.client_context = client_context
+        # The kept session to attach to, instead of starting or reaching the server.
+        self.attachment: KeptSession | None = None
         self._tokens: TokenProvider | None = None
         self._reloader = ListReloader(self.load_lists, lambda: self.is_connected)
         self._closing: asyncio.Task[None] | None = None
@@ -197,12 +212,7 @@ class Connection:
                 self.spec = await prepare()
             spec = self.effective_spec()
             spec.check()
-            self._tokens = self._make_tokens()
-            exits_quickly = self.client_context.exits_quickly
-            session = Session(
-                spec, self.recorder, self, self.client_context.responder, self._tokens, exits_quickly
-            )
-            self.session = session
+            self.session = session = self._make_session(spec)
             await session.open(meanwhile)
             self.subscriptions = Subscriptions(session, self.subscribed)
             await self._restore(session)
@@ -220,6 +230,12 @@ class Connection:
             await self.disconnect()
             raise
         self._set_state(State.CONNECTED)
+
+    def _make_session(self, spec: ServerSpec) -> Session:
+        if self.attachment:
+            return self.attachment.session(self, spec)
+        self._tokens, context = self._make_tokens(), self.client_context
+        return Session(spec, self.recorder, self, context.responder, self._tokens, context.exits_quickly)
 
     async def disconnect(self) -> None:
         """Close the session, and wait until the server's processes are gone."""
@@ -378,6 +394,8 @@ class Connection:
 
     async def adjust(self, **settings: object) -> None:
         """Change settings that need no reconnect: roots, log level, `_meta` and timeouts."""
+        if self.attachment and settings.get("roots", self.spec.roots) != self.spec.roots:
+            raise self.attachment.refuse("a change of roots")
         before, self.spec = self.spec, replace(self.spec, **settings)  # type: ignore[arg-type]
         if not self.is_connected:
             return
@@ -398,6 +416,8 @@ class Connection:
             await session.result("logging/setLevel", {"level": self.spec.log_level})
 
     def on_notification(self, message: JsonObject) -> None:
+        if self.client_context.on_notification:
+            self.client_context.on_notification(message)
         method = as_text(message["method"])
         if method == "notifications/message":
             # These come in floods, and a long-running front end already shows them in its log.
