@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from coco_tui.client.authorizer import SignInPrompt
     from coco_tui.client.connection import Connection, ConnectionEvent
     from coco_tui.secrets.masking import Masker
+    from coco_tui.util.json_paths import Query
     from coco_tui.wire.recorder import Sink
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ class Invocation(OperationContext):
         self.console = Console()
         self.events = False
         self.format = ""
+        self.query: Query | None = None
 
     def create_masker(self) -> "Masker":
         """From the masker's first use, the console masks this command's credentials."""

@@ -2,7 +2,7 @@
 
 import time
 
-from coco_tui.cli.invocation import Invocation
+from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.client.calls import RAW_FRAME, Call, Outcome, Progress, Status
 from coco_tui.client.connection import Connection
 from coco_tui.client.content import parts_of, plain_text
@@ -25,25 +25,32 @@ async def perform(invocation: Invocation, connection: Connection, verb: str, cal
     return await connection.run(call, show)
 
 
-def report(invocation: Invocation, outcome: Outcome) -> bool:
-    """Print the outcome, and return whether the request succeeded."""
+def report(invocation: Invocation, outcome: Outcome) -> int:
+    """Print the outcome, and return the command's exit code."""
     console = invocation.console
     outcome = outcome.masked(console.masker) if console.masker else outcome
     if outcome.failure and not outcome.reply:
         raise outcome.failure
     if not outcome.reply:
         console.status("Finished", "with no reply")
-        return True
+        return FINE
+    body = {"error": outcome.reply["error"]} if outcome.status is Status.RPC_ERROR else outcome.result
+    query, is_found = invocation.query, True
     if outcome.call.method == RAW_FRAME:
         console.json(
             outcome.reply if "jsonrpc" in outcome.reply else outcome.reply.get("result", outcome.reply)
         )
+    elif query or invocation.format in ("table", "csv"):
+        from coco_tui.cli.selection import print_selection
+
+        # An error's words are no table, and a script that reads rows must not take them for one.
+        if outcome.status is Status.OK or invocation.format in ("json", "text"):
+            is_found = print_selection(console, body, query, invocation.format)
     elif invocation.format == "text":
         if outcome.status is not Status.RPC_ERROR:
             is_one_text = [part.kind for part in parts_of(outcome.result)] == ["text"]
             console.content(plain_text(outcome.result), is_whole=is_one_text)
     else:
-        body = {"error": outcome.reply["error"]} if outcome.status is Status.RPC_ERROR else outcome.result
         console.json(
             {
                 **(body if isinstance(body, dict) else {"result": body}),
@@ -54,6 +61,9 @@ def report(invocation: Invocation, outcome: Outcome) -> bool:
         console.warning("the reply held a known secret, which is masked; --show-secrets shows it")
     if outcome.status is not Status.OK:
         console.error(outcome.problem)
-        return False
+        return FAILURE
+    if query and not is_found:
+        console.error(f"the result has nothing at {query.text}\nRun it without --query to see what it has.")
+        return FINDING
     console.status("Finished", f"in {format_duration(outcome.elapsed)}, {format_size(len(outcome.raw))}")
-    return True
+    return FINE

@@ -8,7 +8,7 @@ from coco_tui.api import connections
 from coco_tui.api.calls import ToolCall
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
-from coco_tui.cli.invocation import FAILURE, FINE, Invocation
+from coco_tui.cli.invocation import Invocation
 from coco_tui.cli.outcomes import perform, report
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
 from coco_tui.client.connection import Connection
@@ -20,7 +20,18 @@ from coco_tui.util.jsonvalue import Json
 
 # What a pipe is sure to take without waiting for its reader.
 _PIPE_BYTES = 2**12
-_SHARED = (options.formats("json", "text"), server_options.LIVE)
+
+
+def _set_query(invocation: Invocation, text: str) -> None:
+    from coco_tui.util.json_paths import parse_path
+
+    invocation.query = parse_path(text)
+
+
+_QUERY = options.SharedOption(
+    "Options", "--query", _set_query, metavar="PATH", help="Print only what this JSONPath selects."
+)
+_SHARED = ([*options.formats("json", "text", "table", "csv"), _QUERY], server_options.LIVE)
 args_option = click.option(
     "--args",
     "text",
@@ -54,6 +65,7 @@ def read_tool_call(
     examples=[
         """call stdio:./server add --args '{"a": 2, "b": 3}'""",
         "call stdio add -a a=2 -a b=3 -- node index.js",
+        "call stdio:./server report --query '$..rows[?@.age > 30]' --format table",
     ],
 )
 @options.SOURCE
@@ -165,7 +177,7 @@ def _exchange(
     meanwhile: Callable[[], None] | None = None,
 ) -> int:
     def conclude(outcome: Outcome) -> int:
-        return FINE if report(invocation, outcome) else FAILURE
+        return report(invocation, outcome)
 
     async def work() -> int | Outcome:
         async with connections.connected(invocation, source, meanwhile=meanwhile) as connection:

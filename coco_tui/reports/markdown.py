@@ -12,7 +12,7 @@ _HARMLESS_WORD = re.compile(r"""[("]?(?:[A-Za-z']+|-?[0-9][0-9,.-]*)[)"]?[,.:;]?
 
 def to_markdown(report: Report) -> str:
     """Unless the report is verbose, items that do not fit a pull-request comment are only counted."""
-    blocks = [f"# {_prose(report.title)}", f"**{_prose(report.summary)}**"]
+    blocks = [f"# {inline_text(report.title)}", f"**{inline_text(report.summary)}**"]
     room = MAX_BYTES
     for section in report.sections():
         kept = []
@@ -31,10 +31,10 @@ def to_markdown(report: Report) -> str:
 
 def _list_item(item: Item) -> str:
     times = f"{item.times:,} × " if item.times > 1 else ""
-    message = f": {_prose(item.message)}" if item.message else ""
+    message = f": {inline_text(item.message)}" if item.message else ""
     rule = f" ([{item.rule}]({item.url}))" if item.url else f" ({_code(item.rule)})" if item.rule else ""
     lines = [f"- {times}{_code(item.subject)}{message}{rule}"]
-    lines += [f"  - {_prose(label)}: {_code(value)}" for label, value in item.details]
+    lines += [f"  - {inline_text(label)}: {_code(value)}" for label, value in item.details]
     if item.output:
         fence = _fence(item.output, 3)
         lines += [f"  {line}" for line in (fence, *sanitize_block(item.output).split("\n"), fence)]
@@ -52,7 +52,7 @@ def _code(text: str) -> str:
     return f"{fence}{padding}{sanitize(text)}{padding}{fence}"
 
 
-def _prose(text: str) -> str:
+def inline_text(text: str) -> str:
     """Keep plain words as they are, and put the stretch that Markdown might act on into a code span."""
     words = text.split(" ")
     active = [index for index, word in enumerate(words) if not _HARMLESS_WORD.fullmatch(word)]

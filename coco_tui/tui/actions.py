@@ -104,6 +104,19 @@ GROUPS = {
         ),
         Action("ping", "", "Ping the server"),
     ),
+    "Tables and queries": (
+        Action("query", "$", "Query the response with JSONPath", "Query", "Focus a response"),
+        Action("complete_query", "tab", "Complete the name in the query", "Complete"),
+        Action("keep_rows", "=", "Keep the rows with this cell's value", "Keep", "Focus a table"),
+        Action("clear_query", "backspace", "Clear the query", "Clear"),
+        Action("sort", "s", "Sort by this column: up, down, or not at all", "Sort", "Focus a table"),
+        Action("sort_descending", "S", "Sort by this column, largest first", needs="Focus a table"),
+        Action("next_column", "right l", "Next column"),
+        Action("previous_column", "left h", "Previous column"),
+        Action("hide_column", "x", "Hide this column", needs="Focus a table"),
+        Action("show_columns", "U", "Show the hidden columns"),
+        Action("export_table", "E", "Export the table as CSV, Markdown or JSON", needs="Focus a table"),
+    ),
     "Responses and trees": (
         Action("find", "/", "Filter the list, or search", "Find"),
         Action("next_match", "n", "Next match"),
@@ -114,7 +127,7 @@ GROUPS = {
         Action(
             "response_mode",
             "r",
-            "Show the response as content, JSON or wire text",
+            "Show the response as a table, a tree, JSON or wire text",
             "JSON",
             "Focus a response",
         ),

@@ -143,7 +143,7 @@ class _Parser:
             self._fail(f"expected {'==' if is_assignment and self._depth else expected or token}")
 
     def _segments(self) -> tuple[Segment, ...]:
-        segments = []
+        segments: list[Segment] = []
         while True:
             start = self._position
             self._match(_BLANKS)

@@ -11,6 +11,7 @@ SUITES = (
     "inspector",
     "oneshot",
     "scale",
+    "table",
     "screen",
     "crowd",
     "capture",

@@ -13,8 +13,8 @@ def measure():
     yield faster("One `--cli call`, whole process", side_by_side(15, coco_call, inspector_call), 3)
     yield faster("Launch until the tools are on screen", side_by_side(9, coco_launch, inspector_launch), 2)
     ours, theirs = zip(*((coco_rows(), inspector_rows()) for _ in range(3)), strict=True)
-    work = "100,000 rows on screen (the Inspector: 10,000)"
-    yield faster(work, (median(run[0] for run in ours), median(run[0] for run in theirs)), 4)
+    work = "100,000 rows on screen as a table (the Inspector: 10,000)"
+    yield faster(work, (median(run[0] for run in ours), median(run[0] for run in theirs)), 5)
     peak, their_peak = max(run[1] for run in ours), max(run[1] for run in theirs)
     yield Row(
         "Peak memory for that", f"{peak:.0f} MiB", f"{their_peak:.0f} MiB", "", "under 250 MiB", peak < 250

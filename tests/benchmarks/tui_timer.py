@@ -53,10 +53,16 @@ class TuiTimer:
         termios.tcsetwinsize(self.terminal._fd, (40, self._columns))
         os.kill(self.terminal.pid, signal.SIGWINCH)
 
+    def forget_pauses(self):
+        self._holds.write_text("")
+
+    def longest_pause(self):
+        return max(map(float, self._holds.read_text().split()), default=0)
+
     def step(self, work, act, text=None, *, parses=False, rests=True):
         """`act` is keys or a function. Without `text`, the time runs to the end of the first repaint."""
         terminal = self.terminal
-        self._holds.write_text("")
+        self.forget_pauses()
         started, seen = time.perf_counter(), len(terminal.output)
         self.send(act) if isinstance(act, str) else act()
         if text:
@@ -66,7 +72,7 @@ class TuiTimer:
         shown = max(terminal._last_byte - started, 0)
         if rests:
             self.rest()
-        held = max(map(float, self._holds.read_text().split()), default=0)
+        held = self.longest_pause()
         hold = f"holds {milliseconds(held)}" if held else "holds under 10 ms"
         target = "one parse" if parses else "holds under 100 ms"
         return Row(work, milliseconds(shown), "", hold, target, parses or held < LONGEST_PAUSE)

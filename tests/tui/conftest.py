@@ -89,7 +89,7 @@ def result_ui(scripted, open_on):
         scripted.on["tools/call"] = lambda asked: result
         ui = await open_on(scripted, size=size)
         await ui.press("ctrl+r", "ctrl+o")
-        await ui.see("Content", "response")
+        await until(lambda: any(tab in ui.text("response") for tab in ("Table", "Tree")))
         await ui.settle()
         return ui
 

@@ -21,7 +21,7 @@ def test_an_arrow_key_writes_little():
         coco.see("First connect")
         coco.send("\rOslo\x12")
         coco.see('city "Oslo"')
-        coco.send("\x0f")
+        coco.send("\x0fr")
         coco.see('▌  city "Oslo"')
         coco.send("j")
         coco.see('▌  units "celsius"')

@@ -73,7 +73,7 @@ def test_stderr_keeps_its_columns_in_view():
 )
 async def test_what_is_drawn_is_found_once(result_ui, result):
     ui = await result_ui(result)
-    await ui.press("/")
+    await ui.press(*(["r"] if result["content"] else []), "/")
     for query in ('"ISS-3"', 'owner: "bo"', 'owner "bo"', "ana", '{id: "ISS-2", owner'):
         await ui.press("ctrl+u", *query)
         await ui.settle()
@@ -85,7 +85,7 @@ async def test_a_wrapped_string_is_shown_and_found_once(result_ui):
     ui = await result_ui({"structuredContent": {"content": "a needle"}, **text_result("a needle")})
     await ui.press("/", *"needle")
     await ui.see("1 of 1", "response")
-    assert 'only the text below, as "content"' in ui.text("response")
+    assert (ui.app.rows.count, ui.app.rows.node.path) == (1, ("structuredContent", "content"))
 
 
 async def test_text_that_differs_from_the_structured_result_stays(result_ui):

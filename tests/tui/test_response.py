@@ -22,6 +22,8 @@ def rows(count):
 
 async def test_a_response_opens_on_its_first_values_with_time_and_size(result_ui):
     ui = await result_ui(rows(3))
+    assert "▌ 0  row-0" in ui.cursor_line()
+    await ui.press("r")
     shown = ui.text("response")
     assert '▸ 0 {id: 0, name: "row-0"}' in shown
     assert "✓" in shown
@@ -30,7 +32,7 @@ async def test_a_response_opens_on_its_first_values_with_time_and_size(result_ui
 
 async def test_folding_goes_in_and_out(result_ui):
     ui = await result_ui(rows(3))
-    await ui.press("j", "j", "l", "l", "j")
+    await ui.press("r", "j", "j", "l", "l", "j")
     assert 'name "row-1"' in ui.cursor_line()
     await ui.press("h", "h", "h", "h")
     assert "▸ rows [{id: 0" in ui.cursor_line()
@@ -131,7 +133,7 @@ async def test_search_unfolds_to_each_match(result_ui):
     ui = await result_ui(
         structured({"a": [{"deep": {"k": "Needle"}}] * 40, "z": "x" * 500 + " needle " + "y" * 500})
     )
-    await ui.press("_", "/", *"needle", "enter")
+    await ui.press("r", "_", "/", *"needle", "enter")
     await ui.see("1 of 41", "response")
     assert 'k "Needle"' in ui.cursor_line()
     await ui.press("N")

@@ -101,3 +101,20 @@ async def test_a_changed_contract(demo, looks_as_accepted, tmp_path):
     await ui.see("2 breaking", "banner")
     await ui.press("b")
     await looks_as_accepted(ui)
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE], ids=["small", "large"])
+async def test_a_narrowed_and_sorted_table(demo, looks_as_accepted, size):
+    ui = await demo(size)
+    await ui.select("stations")
+    await ui.press("enter", "ctrl+u", *"60", "ctrl+r", "ctrl+o")
+    await ui.see("60 rows")
+    await ui.press("l", "=", "l", "S", "j", "enter")
+    await looks_as_accepted(ui)
+
+
+async def test_the_query_line(demo, looks_as_accepted):
+    ui = await demo(SMALL)
+    await ui.run("stations", "5 rows")
+    await ui.press("ctrl+o", "$", "tab", "tab", "down")
+    await looks_as_accepted(ui)

@@ -120,7 +120,7 @@ def test_the_editor_changes_the_arguments_and_the_pager_gets_the_value(tmp_path)
         coco.see("Lima")
         coco.send("\x12")
         coco.see('city "Lima"')
-        coco.send("\x0fv")
+        coco.send("\x0frv")
         coco.wait_until(lambda: paged.exists() and paged.read_text() == "Lima\n")
 
 

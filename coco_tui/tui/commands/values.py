@@ -45,6 +45,24 @@ class ValueCommands:
 
         deliver(self._host, self._offers()[0], lambda text: self._host.spawn(page(self._host, text)))
 
+    def _exports(self) -> list[Copyable]:
+        return [offer for offer in self._host.rows.copyables() if offer.suffix]
+
+    @disabled_reason("export_table")
+    def disabled_reason_export_table(self) -> str:
+        return "" if isinstance(self._host.rows, TreeRows) and self._exports() else IRRELEVANT
+
+    @action("export_table")
+    def action_export_table(self) -> None:
+        from coco_tui.tui.system.save_files import save_text
+
+        host, offers = self._host, self._exports()
+
+        def export(index: int) -> None:
+            deliver(host, offers[index], lambda text: save_text(host, "table", text, offers[index].suffix))
+
+        host.pick("Export", [offer.title for offer in offers], export)
+
     @action("save_value")
     def action_save_value(self) -> None:
         from coco_tui.tui.system.save_files import save_binary, save_text

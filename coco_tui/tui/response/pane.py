@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import Outcome, Progress, Status
+from coco_tui.client.content import parts_of
 from coco_tui.reports.differences import without_secrets
 from coco_tui.secrets.masking import Masker
-from coco_tui.tui.response.payload import payload_branch
+from coco_tui.tui.response.payload import ReplyBranch
 from coco_tui.tui.response.results import failure_branch, reply_branch
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.keys import key_for
@@ -24,9 +26,9 @@ from coco_tui.util.text import format_duration, format_size
 
 if TYPE_CHECKING:
     from coco_tui.contract.values import Comparison
+    from coco_tui.tui.response.result_view import ResultView
 
-MODES = ("Content", "JSON", "Wire")
-_DIFF = "Diff"
+_TABLE, _TREE, _JSON, _WIRE, _DIFF = "Table", "Tree", "JSON", "Wire", "Diff"
 STATUS_MARKS: dict[Status, Span] = {
     Status.OK: ("✓", "ok"),
     Status.TOOL_ERROR: ("▲ tool error", "warning"),
@@ -35,6 +37,7 @@ STATUS_MARKS: dict[Status, Span] = {
     Status.CANCELLED: ("○ cancelled", "muted"),
 }
 _BAR_WIDTH = 24
+_BYTES_PER_TOKEN = 4
 
 
 class Response:
@@ -45,8 +48,10 @@ class Response:
         # The outcome as it is on screen, and what masked it.
         self._masked: tuple[Outcome, Masker] | None = None
         self._stderr = ""
+        self._tokens = ""
         self.outcome: Outcome | None = None
-        self.mode = MODES[0]
+        # The tab that the user chose. Without one, or where a reply lacks it, the reply decides.
+        self._chosen_mode = ""
         self.task: asyncio.Task[Outcome | None] | None = None
         # A quick reply replaces the last one with no flicker in between.
         self.is_slow = False
@@ -74,6 +79,28 @@ class Response:
     def has_modes(self) -> bool:
         return bool(self.outcome and self.outcome.reply)
 
+    @cached_property
+    def _view(self) -> "ResultView":
+        from coco_tui.tui.response.result_view import ResultView
+
+        return ResultView()
+
+    @property
+    def mode(self) -> str:
+        if self._chosen_mode in self._modes:
+            return self._chosen_mode
+        return _TABLE if self._view.prefers_table else _TREE
+
+    @mode.setter
+    def mode(self, mode: str) -> None:
+        self._chosen_mode = ""
+        self._chosen_mode = "" if mode == self.mode else mode
+
+    def edit_query(self) -> None:
+        if self.mode not in (_TABLE, _TREE):
+            self._chosen_mode = ""
+        self._view.edit()
+
     @property
     def next_mode(self) -> str:
         modes = self._modes
@@ -81,7 +108,9 @@ class Response:
 
     @property
     def _modes(self) -> tuple[str, ...]:
-        return (*MODES, _DIFF) if self._compared and self._compared[0].differences else MODES
+        self._shown()
+        modes = (_TABLE, _TREE, _JSON, _WIRE) if self._view.has_table else (_TREE, _JSON, _WIRE)
+        return (*modes, _DIFF) if self._compared and self._compared[0].differences else modes
 
     def begin(self, task: asyncio.Task[Outcome | None]) -> None:
         self.task, self.is_slow, self._started, self._progress = task, False, time.monotonic(), Progress()
@@ -100,23 +129,34 @@ class Response:
         self.outcome, self._problems, self._documents = outcome, [], {}
         self._masked, self._stderr = None, ""
         self._compared = None
-        self.mode = self.mode if self.mode in MODES else MODES[0]
+        self._chosen_mode = "" if self._chosen_mode == _DIFF else self._chosen_mode
 
     def _shown(self) -> Outcome | None:
         masker = self._masker()
         if self.outcome and (self._masked is None or self._masked[1] is not masker):
-            self._masked, self._documents = (self.outcome.masked(masker), masker), {}
+            shown = self.outcome.masked(masker)
+            self._masked, self._documents, self._tokens = (shown, masker), {}, _estimate_tokens(self.outcome)
+            self._view.show(shown.reply or {}, partial(self._tree, shown))
         return self._masked[0] if self._masked else None
 
-    def _document(self, outcome: Outcome, mode: str) -> TreeRows:
-        masker = self._masker()
+    def _rows(self, outcome: Outcome, mode: str) -> Rows:
+        if outcome.reply and not outcome.failure and mode in (_TABLE, _TREE):
+            return self._view.table() if mode == _TABLE else self._view.tree()
+        if mode not in self._documents:
+            self._documents[mode] = TreeRows(self._document(outcome, mode))
+        return self._documents[mode]
+
+    def _document(self, outcome: Outcome, mode: str) -> Branch:
         if mode == _DIFF and self._compared:
             from coco_tui.tui.response.differences import differences_branch
 
-            return TreeRows(differences_branch(without_secrets(self._compared[0], masker)))
-        if mode != MODES[0] or not self._stderr or not outcome.reply:
-            return TreeRows(_branch(outcome, mode))
-        text = masker.text(self._stderr)
+            return differences_branch(without_secrets(self._compared[0], self._masker()))
+        return self._tree(outcome) if mode == _TREE else _branch(outcome, mode)
+
+    def _tree(self, outcome: Outcome) -> Branch:
+        if not self._stderr or not outcome.reply:
+            return _branch(outcome, _TREE)
+        text = self._masker().text(self._stderr)
         sections = [
             Section([("error", "strong")], reply_branch(outcome.reply), Node(outcome.reply)),
             Section(
@@ -125,7 +165,7 @@ class Response:
                 Node(text),
             ),
         ]
-        return TreeRows(SectionsBranch(sections))
+        return SectionsBranch(sections)
 
     async def compare_with(self, earlier: Outcome, name: str) -> None:
         from coco_tui.tui.response.differences import compare_outcomes
@@ -135,7 +175,7 @@ class Response:
             if outcome is self.outcome and self.has_modes:
                 self._compared = comparison, name
                 self._documents.pop(_DIFF, None)
-                self.mode = _DIFF if comparison.differences else self.mode
+                self._chosen_mode = _DIFF if comparison.differences else self._chosen_mode
 
     def note_problems(self, outcome: Outcome, problems: list[str]) -> None:
         if outcome is self.outcome:
@@ -145,7 +185,8 @@ class Response:
         """Show the stderr of a failed call, which is often the only place that names the cause."""
         if outcome is self.outcome and outcome.reply and text.strip():
             self._stderr = text
-            self._documents.pop(MODES[0], None)
+            self._documents.pop(_TREE, None)
+            self._view.drop_tree()
 
     def panel(self) -> Panel:
         outcome = self._shown()
@@ -156,10 +197,12 @@ class Response:
         if outcome is None:
             self._notice.empty_text = f"{key_for('run')} sends the request."
             return Panel("Response", self._notice)
-        mode = self.mode if self.has_modes else MODES[0]
-        if mode not in self._documents:
-            self._documents[mode] = self._document(outcome, mode)
-        facts = [format_duration(outcome.elapsed), outcome.raw and format_size(len(outcome.raw))]
+        mode = self.mode if self.has_modes else _TREE
+        facts = [
+            format_duration(outcome.elapsed),
+            outcome.raw and format_size(len(outcome.raw)),
+            self._tokens,
+        ]
         badges = [
             STATUS_MARKS[outcome.status],
             (" " + " · ".join(str(fact) for fact in facts if fact), "muted"),
@@ -168,7 +211,7 @@ class Response:
         notes += ["▲ The reply held a secret, which is masked."] if outcome.is_masked else []
         corner = tabs(dict.fromkeys(self._modes, "response_mode"), mode) if self.has_modes else []
         heading = [*((note, "warning") for note in notes), *self._comparison_note()]
-        return Panel(self._title, self._documents[mode], badges, corner, heading)
+        return Panel(self._title, self._rows(outcome, mode), badges, corner, heading)
 
     @property
     def _title(self) -> str:
@@ -202,6 +245,16 @@ class Response:
         return [Copyable("r", "Whole response", lambda: dumps(whole, indent=2), whole)]
 
 
+def _estimate_tokens(outcome: Outcome) -> str:
+    """Say roughly what the result costs a model to read. Images and other binary content are left out."""
+    if not outcome.raw or outcome.result is None:
+        return ""
+    binary = sum(len(part.body) for part in parts_of(outcome.result) if part.kind == "binary")
+    tokens = (len(outcome.raw) - binary) / _BYTES_PER_TOKEN
+    unit, scale = ("M", 1e6) if tokens >= 995_000 else ("k", 1e3) if tokens >= 995 else ("", 1)
+    return f"~{float(f'{tokens / scale:.2g}'):g}{unit} tokens"
+
+
 def _branch(outcome: Outcome, mode: str) -> Branch:
     if outcome.failure:
         return failure_branch(outcome.failure)
@@ -210,7 +263,7 @@ def _branch(outcome: Outcome, mode: str) -> Branch:
         return TextBranch(
             "A late reply still reaches the log." if is_cancelled else "Sent. No reply came.", "muted"
         )
-    if mode == "Wire":
+    if mode == _WIRE:
         text = outcome.raw.decode()
         return TextBranch(text, node=Node(text))
-    return payload_branch(outcome.reply) if mode == "JSON" else reply_branch(outcome.reply)
+    return ReplyBranch(outcome.reply) if mode == _JSON else reply_branch(outcome.reply)

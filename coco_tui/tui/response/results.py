@@ -7,18 +7,20 @@ from coco_tui.client.failures import Failure, is_error_reply
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.keys import key_for
-from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.image import ImageBranch
 from coco_tui.tui.toolkit.tree.json_branch import embedded_json
 from coco_tui.tui.toolkit.tree.markdown import MAX_MARKDOWN_LENGTH, MarkdownBranch, looks_like_markdown
 from coco_tui.tui.toolkit.tree.text import ParagraphsBranch, TextBranch
-from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
+from coco_tui.util.json_paths import TEXT_JSON
+from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, loads
 from coco_tui.util.text import as_sentence, format_size
 
 # These say how to treat a result, not what it is. The JSON tab shows them.
 _ROUTINE = {"isError": bool, "resultType": str, "ttlMs": int, "cacheScope": str}
 _ROUTINE |= dict.fromkeys(("content", "contents", "messages"), list)
+# FastMCP says so of every result that is not an object.
+_WRAPPED = ("fastmcp", {"wrap_result": True})
 _MOST_PARTS = 500
 # Hints name the command line's flag for a setting in brackets.
 _FLAGS = re.compile(r" \(--[^)]*\)")
@@ -36,52 +38,60 @@ def failure_branch(failure: Failure, advice: str = "") -> Branch:
 
 def reply_branch(reply: JsonObject) -> Branch:
     if is_error_reply(reply):
-        return payload_branch(reply["error"])
+        return payload_branch(reply["error"], ("error",))
     result = reply.get("result")
-    parts = parts_of(result)
-    if _parts_repeat(parts, as_object(result).get("structuredContent")):
-        parts = []
+    parts = distinct_parts(result)
     if (
         not isinstance(result, dict)
         or len(parts) > _MOST_PARTS
         or not (parts or "structuredContent" in result)
     ):
         return payload_branch(result)
-    sections = []
+    sections = list(map(_section, parts))
     if "structuredContent" in result:
-        structured, path = result["structuredContent"], ("structuredContent",)
-        heading: Line = [("structuredContent", "strong")]
-        node, texts = Node(structured, path), [part.body for part in parts if part.kind == "text"]
-        if len(texts) == 1 and list(as_object(structured).values()) == texts:
-            # A wrapped string reads better as the text block that repeats it.
-            note = f" only the text below, as {dumps(next(iter(structured)))}"
-            sections.append(Section([*heading, (note, "muted")], None, node))
-        else:
-            sections.append(Section(heading, payload_branch(structured, path), node))
-    sections += map(_section, parts)
+        sections.insert(0, _structured_section(result))
     if rest := _other_fields(result):
         sections.append(Section([("other fields", "strong")], payload_branch(rest), Node(rest)))
     needs_heading = len(sections) > 1 or any(part.role or part.kind != "text" for part in parts)
     return SectionsBranch(sections) if needs_heading or sections[0].body is None else sections[0].body
 
 
-def _parts_repeat(parts: list[ContentPart], structured: Json) -> bool:
-    """Tell whether the text parts only repeat the structured result, as servers are asked to do.
+def distinct_parts(result: Json) -> list[ContentPart]:
+    """Return the result's parts, less the text that only repeats its structured content.
 
-    The SDKs wrap a list in an object of one member, and repeat either the list or each of its items.
+    The SDKs wrap a list or a single value in an object of one member, and repeat the value or each item.
     """
-    if not (parts and structured) or any(part.kind != "text" for part in parts):
-        return False
-    wrapped = next(iter(structured.values())) if len(as_object(structured)) == 1 else None
-    if len(parts) == 1 and (whole := embedded_json(parts[0].body)) and whole in (structured, wrapped):
+    parts, structured = parts_of(result), as_object(result).get("structuredContent")
+    if structured is None:
+        return parts
+    wrapped = next(iter(structured.values())) if len(as_object(structured)) == 1 else structured
+    texts = [part for part in parts if part.kind == "text" and not part.uri]
+    if isinstance(wrapped, list) and len(wrapped) == len(texts) and all(map(_spells, texts, wrapped)):
+        return [part for part in parts if part.kind != "text" or part.uri]
+    repeat = next((part for part in texts[:_MOST_PARTS] if _spells(part, structured, wrapped)), None)
+    return [part for part in parts if part is not repeat]
+
+
+def _spells(part: ContentPart, *values: Json) -> bool:
+    if part.body in values:
         return True
-    return (
-        isinstance(wrapped, list)
-        and len(wrapped) == len(parts)
-        and all(
-            item == (embedded_json(part.body) or part.body) for item, part in zip(wrapped, parts, strict=True)
-        )
-    )
+    try:
+        parsed = loads(part.body)
+    except JsonError:
+        return False
+    return any(parsed == value and isinstance(parsed, bool) is isinstance(value, bool) for value in values)
+
+
+def _structured_section(result: JsonObject) -> Section:
+    value, path = result["structuredContent"], ("structuredContent",)
+    body = payload_branch(value, path)
+    for name, member in value.items() if len(as_object(value)) == 1 else ():
+        # A wrapped string reads better as the text block that repeats it.
+        for part in parts_of(result):
+            if part.kind == "text" and part.body == member:
+                body = _text_body(part, Node(member, (*path, name)))[1]
+                break
+    return Section([("structuredContent", "strong")], body, Node(value, path))
 
 
 def _other_fields(result: JsonObject) -> JsonObject:
@@ -90,7 +100,10 @@ def _other_fields(result: JsonObject) -> JsonObject:
         for name, value in result.items()
         if name != "structuredContent" and type(value) is not _ROUTINE.get(name)
     }
-    if as_object(rest.get("_meta")).keys() == {f"{PREFIX}serverInfo"}:
+    meta = as_object(rest.get("_meta"))
+    if meta and all(
+        name == f"{PREFIX}serverInfo" or (name, value) == _WRAPPED for name, value in meta.items()
+    ):
         del rest["_meta"]
     return rest
 
@@ -116,7 +129,7 @@ def _text_body(part: ContentPart, node: Node) -> tuple[str, Branch]:
     if not text:
         return "", TextBranch("(empty text)", "faint", node)
     if inner := embedded_json(text):
-        return "JSON", payload_branch(inner)
+        return "JSON", payload_branch(inner, (*part.path[:-1], TEXT_JSON))
     is_markdown = part.mime_type.startswith("text/markdown") or (
         not part.mime_type and looks_like_markdown(text)
     )

@@ -18,8 +18,8 @@ def safe_name(suggestion: str, suffix: str = "") -> str:
     return stem if stem.lower().endswith(suffix) else stem + suffix
 
 
-def save_text(host: Host, title: str, text: str) -> None:
-    name = safe_name(title.lower(), ".json" if text.startswith(("{", "[")) else ".txt")
+def save_text(host: Host, title: str, text: str, suffix: str = "") -> None:
+    name = safe_name(title.lower(), suffix or (".json" if text.startswith(("{", "[")) else ".txt"))
     offer_file(host, name, lambda: [text.encode(errors="backslashreplace")])
 
 

@@ -15,6 +15,8 @@ class Copyable(NamedTuple):
     text: Callable[[], str]
     # The value that the text is made from, where that may be large.
     value: Json = None
+    # The file name's ending, for a text that can also be exported.
+    suffix: str = ""
 
 
 def node_copyables(node: Node) -> list[Copyable]:

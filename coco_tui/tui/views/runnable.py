@@ -57,7 +57,7 @@ class RunnableDetail(Detail):
     def action_cancel(self) -> None:
         self.response.cancel()
 
-    @disabled_reason("response_mode")
+    @disabled_reason("response_mode", "query")
     def disabled_reason_response_mode(self) -> str:
         return "" if self.response.has_modes and self.host.focused_pane == "response" else IRRELEVANT
 
@@ -68,6 +68,10 @@ class RunnableDetail(Detail):
     @action("response_mode")
     def action_response_mode(self) -> None:
         self.response.mode = self.response.next_mode
+
+    @action("query")
+    def action_query(self) -> None:
+        self.response.edit_query()
 
     def _linked_uri(self) -> str:
         rows = self.host.rows

@@ -1,0 +1,1 @@
+"""Reads a list of objects in a result as a table, and sorts, narrows and writes it."""

@@ -1,0 +1,191 @@
+"""The response's table and its query line."""
+
+import json
+import re
+
+import pytest
+
+from coco_tui.reports.tables import model
+from coco_tui.tui.response import columns
+from tests.support.scripted import text_result, until
+
+PRIORITIES = ("medium", "high", "urgent", "low")
+PATH = "$.structuredContent.result"
+
+
+def issues(count):
+    return [
+        {"id": f"ISS-{n + 1}", "title": "Leak", "status": "open", "priority": PRIORITIES[n % 4]}
+        | {"owner": "ana", "age_days": n * 37 % 365}
+        for n in range(count)
+    ]
+
+
+def report(rows, **beside):
+    return {"content": [], "structuredContent": {"result": rows, **beside}}
+
+
+def ids(ui):
+    return re.findall(r"ISS-\d+", ui.text("response"))
+
+
+async def test_the_urgent_rows_oldest_first_take_nine_keys_and_stay_after_a_rerun(result_ui):
+    rows = issues(200)
+    ui = await result_ui(report(rows), size=(80, 24))
+    await ui.press("l", "l", "l", "j", "j", "=", "l", "l", "S")
+    urgent = sorted((row for row in rows if row["priority"] == "urgent"), key=lambda row: -row["age_days"])
+    assert ids(ui)[:5] == [row["id"] for row in urgent[:5]]
+    assert "50 of 200 rows" in ui.text("response")
+    assert "age_days ▼" in ui.text("response")
+    rows.append({"id": "ISS-999", "priority": "urgent", "age_days": 999})
+    await ui.press("ctrl+r")
+    await ui.see("51 of 201 rows", "response")
+    assert ids(ui)[0] == "ISS-999"
+    await ui.press("backspace")
+    await ui.lose(" of ", "response")
+
+
+async def test_the_header_stays_and_numbers_line_up_on_the_point(result_ui):
+    ui = await result_ui(report([{"name": "a", "price": price} for price in [*range(200), 1.25, 100.5, 7]]))
+    await ui.press("G")
+    shown = ui.text("response")
+    assert re.search(r"name +price", shown)
+    assert re.search(r"a {7}1\.25.*\n.*a {5}100\.5.*\n.*a {7}7", shown)
+
+
+async def test_a_wide_table_scrolls_sideways_and_holds_its_first_column(result_ui):
+    rows = [{"id": f"ISS-{row}"} | {f"column_{n}": n for n in range(300)} for row in range(2)]
+    ui = await result_ui(report(rows))
+    assert "›" in ui.text("response")
+    await ui.press(*"l" * 30)
+    assert re.search(r"id +‹ column_.*column_29", ui.text("response"))
+    assert "column_0" not in ui.text("response")
+
+
+async def test_a_cell_has_its_value_and_path_after_a_filter_and_a_sort(result_ui):
+    ui = await result_ui(text_result(json.dumps(issues(12))))
+    await ui.press("l", "l", "l", "=", "h", "h", "h", "s", "s")
+    assert ui.app.rows.node[:2] == ("ISS-9", ("content", 0, "json", 8, "id"))
+    assert await ui.copied("y", "p") == "$.content[0].json[8].id"
+    await ui.press("s")
+    assert ids(ui) == ["ISS-1", "ISS-5", "ISS-9"]
+
+
+async def test_a_row_opens_into_its_detail(result_ui):
+    ui = await result_ui(report(issues(3)))
+    await ui.press("j", "enter", "j", "j")
+    assert 'title "Leak"' in ui.cursor_line()
+    assert await ui.copied("y", "p") == f"{PATH}[1].title"
+    await ui.press("h", "h")
+    await ui.lose('title "Leak"')
+
+
+async def test_copy_and_export_take_the_rows_and_columns_in_view(result_ui, tmp_path):
+    ui = await result_ui(report([{"a": "x", "b": 2, "c": "=1"}, {"a": "y", "b": 1, "c": "z"}]))
+    await ui.press("x", "s")
+    await ui.see("1 column hidden", "response")
+    assert await ui.copied("y", "s") == "b,c\n1,z\n2,'=1\n"
+    assert (await ui.copied("y", "d")).startswith("| b | c |\n| ---: | --- |\n| 1 | z |")
+    await ui.press("U", "E", *"JSON", "enter")
+    await ui.see("table.json")
+    await ui.press("ctrl+u", *str(tmp_path), "enter")
+    await ui.see("Saved")
+    assert [row["a"] for row in json.loads((tmp_path / "table.json").read_text())] == ["y", "x"]
+
+
+async def test_csv_in_a_text_is_a_table_that_can_be_narrowed(result_ui):
+    ui = await result_ui(text_result("id,status\nISS-1,open\nISS-2,closed\nISS-3,open\n"))
+    await ui.press("l", "=")
+    assert '$.content[0].csv[?@.status == "open"]' in ui.text("response")
+    assert ids(ui) == ["ISS-1", "ISS-3"]
+
+
+async def test_what_stands_beside_the_list_is_named(result_ui):
+    ui = await result_ui(report(issues(2), next_cursor="abc") | text_result("Two of many."))
+    await ui.see('next_cursor "abc"  1 more block in the tree', "response")
+    await ui.press("r")
+    await ui.see("Two of many.", "response")
+
+
+async def test_a_search_finds_a_cell(result_ui):
+    ui = await result_ui(report(issues(500)))
+    await ui.press("/", *"iss-432", "enter")
+    await until(lambda: "ISS-432" in ui.cursor_line())
+
+
+async def test_the_query_line_completes_names_and_the_view_follows_it(result_ui):
+    ui = await result_ui(report(issues(8)))
+    await ui.press("$", "tab", "tab", *"pri")
+    assert len(ids(ui)) == 8
+    await ui.press("tab", *' == "low"')
+    assert ids(ui) == ["ISS-4", "ISS-8"]
+    await ui.press("enter")
+    assert f'{PATH}[?@.priority == "low"]' in ui.text("response")
+    await ui.press("$", ".", "down", "tab", "enter")
+    assert ui.text("response").count('"Leak"') == 2
+    assert await ui.copied("y", "p") == f"{PATH}[3].title"
+
+
+async def test_a_bad_query_says_where_and_escape_brings_back_the_old_one(result_ui):
+    ui = await result_ui(report(issues(8)))
+    await ui.press("=", "$", *"$..[?@.id = 1]")
+    await ui.see("expected == at column 11", "response")
+    await ui.press("enter")
+    assert ui.app.rows.is_typing
+    await ui.press("escape")
+    assert ids(ui) == ["ISS-1", "ISS-1"]
+    await ui.press("$", *"$.absent", "enter")
+    await ui.see("Nothing matches", "response")
+
+
+async def test_a_kept_query_does_not_hide_an_error(result_ui, scripted):
+    ui = await result_ui(report(issues(8)))
+    await ui.press("=")
+    scripted.on["tools/call"] = lambda asked: {**text_result("It broke."), "isError": True}
+    await ui.press("ctrl+r")
+    await ui.see("It broke.", "response")
+
+
+async def test_keys_are_answered_while_many_rows_are_filtered_and_sorted(result_ui):
+    ui = await result_ui(report(issues(20_000)))
+    rows = ui.app.rows
+    rows.action_sort_descending()
+    rows.action_down()
+    assert (rows.below(), rows.node.value) == ([[("Sorting…", "muted")]], "ISS-2")
+    ui.app.repaint()
+    await ui.see("ISS-20000", "response")
+    rows.action_keep_rows()
+    rows.action_down()
+    assert rows.node.value == "ISS-19999"
+    ui.app.repaint()
+    await ui.see("1 of 20,000 rows", "response")
+
+
+async def test_a_key_reads_no_more_cells_in_many_rows_than_in_few(result_ui, monkeypatch):
+    reads = []
+    monkeypatch.setattr(columns, "cell", lambda *place: reads.append(place) or model.cell(*place))
+    counts = []
+    for size in (100, 20_000):
+        ui = await result_ui(report(issues(size)))
+        reads.clear()
+        await ui.press("j", "l", "k")
+        counts.append(len(reads))
+    assert 0 < counts[1] <= counts[0]
+
+
+@pytest.mark.parametrize(("value", "text", "row"), [(22.0, "22.0", "result 22.0"), ("done", "done", "done")])
+async def test_a_wrapped_value_is_one_row(result_ui, value, text, row):
+    meta = {"fastmcp": {"wrap_result": True}}
+    ui = await result_ui({**text_result(text), "structuredContent": {"result": value}, "_meta": meta})
+    assert ui.app.rows.count == 1
+    assert row in ui.cursor_line()
+    assert re.search(r"~\d+ tokens", ui.text("response"))
+
+
+async def test_a_path_copied_from_any_tab_is_one_that_a_query_takes(result_ui):
+    ui = await result_ui(text_result('{"id": 7}'))
+    assert await ui.copied("y", "p") == "$.content[0].json.id"
+    await ui.press("r", "*")
+    await ui.press("/", "7", "enter")
+    await until(lambda: ui.app.rows.node.value == 7)
+    assert await ui.copied("y", "p") == "$.content[0].json.id"
