@@ -34,7 +34,7 @@ def connect(source: LiveSource, **options: Unpack[ConnectOptions]) -> Server:
 @asynccontextmanager
 async def aconnect(source: LiveSource, **options: Unpack[ConnectOptions]) -> AsyncIterator[AsyncServer]:
     """Connect to a server on the running event loop, for the length of an `async with` block."""
-    with closing(_ApiContext(options)) as context:
+    with closing(ApiContext(options)) as context:
         context.follows_changes = True
         async with connections.connected(context, _live_source(source)) as connection:
             await connection.load_lists()
@@ -43,25 +43,25 @@ async def aconnect(source: LiveSource, **options: Unpack[ConnectOptions]) -> Asy
 
 def diff(before: Source, after: Source, **options: Unpack[ConnectOptions]) -> "Diff":
     """Grade the changes between two contracts. Raises a CocoError if a side could not read a list."""
-    return _diff(_ApiContext(options), before, after)
+    return _diff(ApiContext(options), before, after)
 
 
 async def adiff(before: Source, after: Source, **options: Unpack[ConnectOptions]) -> "Diff":
     """Do what `diff` does, without blocking the event loop."""
-    return await _in_thread(_diff, _ApiContext(options), before, after)
+    return await _in_thread(_diff, ApiContext(options), before, after)
 
 
 def lint(source: Source, **options: Unpack[ConnectOptions]) -> "LintResult":
     """Check a contract against the specification. Raises a CocoError if a list could not be read."""
-    return _lint(_ApiContext(options), source)
+    return _lint(ApiContext(options), source)
 
 
 async def alint(source: Source, **options: Unpack[ConnectOptions]) -> "LintResult":
     """Do what `lint` does, without blocking the event loop."""
-    return await _in_thread(_lint, _ApiContext(options), source)
+    return await _in_thread(_lint, ApiContext(options), source)
 
 
-class _ApiContext(OperationContext):
+class ApiContext(OperationContext):
     """The context of one call of the API. It prints nothing."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
@@ -83,7 +83,7 @@ class _ApiContext(OperationContext):
             self._job.cancel()
 
 
-def _diff(context: _ApiContext, before: Source, after: Source) -> "Diff":
+def _diff(context: ApiContext, before: Source, after: Source) -> "Diff":
     with _operation(context):
         found, _, has_failed_list = contracts.diff(context, _source(before), _source(after))
     # As with the exit code, a finding outranks a missing list, and a missing list is never a pass.
@@ -92,7 +92,7 @@ def _diff(context: _ApiContext, before: Source, after: Source) -> "Diff":
     return found
 
 
-def _lint(context: _ApiContext, source: Source) -> "LintResult":
+def _lint(context: ApiContext, source: Source) -> "LintResult":
     with _operation(context):
         found, has_failed_list = contracts.lint(context, _source(source))
     if has_failed_list and not found.violates_must:
@@ -105,7 +105,7 @@ def _unread(reasons: Mapping[str, str]) -> CocoError:
 
 
 @contextmanager
-def _operation(context: _ApiContext) -> Iterator[None]:
+def _operation(context: ApiContext) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -114,7 +114,7 @@ def _operation(context: _ApiContext) -> Iterator[None]:
         context.close()
 
 
-async def _in_thread(operation: Callable[..., T], context: _ApiContext, *sources: Source) -> T:
+async def _in_thread(operation: Callable[..., T], context: ApiContext, *sources: Source) -> T:
     work = asyncio.ensure_future(asyncio.to_thread(operation, context, *sources))
     try:
         return await asyncio.shield(work)

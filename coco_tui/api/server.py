@@ -19,7 +19,7 @@ from coco_tui.client.content import parts_of
 from coco_tui.errors import CocoError
 from coco_tui.schema.arguments import prompt_arguments
 from coco_tui.util.jsonvalue import JsonError, JsonObject, as_object, dumps, loads
-from coco_tui.util.text import clip, milliseconds
+from coco_tui.util.text import clip, milliseconds, sanitize_block
 
 T = TypeVar("T")
 Arguments = Mapping[str, Any] | None
@@ -202,6 +202,22 @@ class Server(_Declarations):
         if os.getpid() != self._process_id:
             raise CocoError("this server was connected in another process", "Connect again after a fork.")
         return Job(work()).result()
+
+
+def is_connected(server: Server) -> bool:
+    return server._connection.is_connected
+
+
+def watch_stderr(server: Server) -> Callable[[], str]:
+    """Return a function that gives the end of what the server has written to stderr from now on, masked."""
+    connection = server._connection
+    transport = connection.live.channel.transport
+    start = transport.stderr_size
+
+    async def read() -> str:
+        return sanitize_block(connection.masker.strict.text(transport.stderr_since(start)))
+
+    return lambda: Job(read()).result()
 
 
 def _object(arguments: Arguments) -> JsonObject:

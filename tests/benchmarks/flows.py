@@ -1,0 +1,55 @@
+"""Times a collection of calls with expectations, beside the same tests in mcp-aegis."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+from tests.benchmarks import launchers
+from tests.benchmarks.inspector import faster, side_by_side
+
+CALLS, RUNS = 1000, 7
+
+
+def measure():
+    if not (aegis := shutil.which("mcp-aegis")):
+        print("Not measured: the collection needs mcp-aegis on PATH", file=sys.stderr)
+        return
+    with launchers.fresh_environment() as environment:
+        folder = Path(environment["HOME"])
+        write_tests(folder)
+
+        def timed(*command):
+            started = time.perf_counter()
+            done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
+            assert (done.returncode, f"{CALLS} passed" in done.stdout + done.stderr) == (0, True), done
+            return time.perf_counter() - started
+
+        ours = partial(timed, launchers.COCO, "--cli", "run", "sums.json")
+        theirs = partial(timed, aegis, "sums.test.mcp.yml", "--config", "aegis.json")
+        work = f"A collection of {CALLS:,} calls with two expectations each (peer: mcp-aegis)"
+        yield faster(work, side_by_side(RUNS, ours, theirs), 2)
+
+
+def write_tests(folder):
+    calls, tests = [], []
+    for number in range(CALLS):
+        arguments, block = {"a": number, "b": 1}, {"type": "text", "text": str(number + 1)}
+        expect = [{"path": f"$.content[0].{name}", "equals": value} for name, value in block.items()]
+        calls.append({"name": f"sum {number}", "tool": "add", "arguments": arguments, "expect": expect})
+        envelope, params = {"jsonrpc": "2.0", "id": f"t{number}"}, {"name": "add", "arguments": arguments}
+        request = envelope | {"method": "tools/call", "params": params}
+        response = envelope | {"result": {"content": [block]}}
+        tests.append({"it": f"sum {number}", "request": request, "expect": {"response": response}})
+    documents = {
+        "sums.json": {"cocoCollection": 1, "server": f"stdio:{shlex.join(launchers.STRESS)}", "calls": calls},
+        # JSON is YAML too.
+        "sums.test.mcp.yml": {"description": "sums", "tests": tests},
+        "aegis.json": {"name": "stress", "command": launchers.STRESS[0], "args": launchers.STRESS[1:]},
+    }
+    for name, document in documents.items():
+        (folder / name).write_text(json.dumps(document))
