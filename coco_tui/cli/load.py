@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from coco_tui.api import connections
+from coco_tui.api.calls import ToolCall
 from coco_tui.cli import options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.cli.requests import args_option, no_validate_option, pairs_option, read_tool_call
+from coco_tui.cli.requests import args_option, no_validate_option, pairs_option, read_tool_arguments
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError
 from coco_tui.util import posix
@@ -89,7 +90,7 @@ def load(
     from coco_tui.load.runner import LoadPlan, LoadRunner
 
     plan = LoadPlan(concurrency, requests, duration, rate)
-    tool_call = read_tool_call(tool, text, pairs, no_validate)
+    tool_call = ToolCall(tool, *read_tool_arguments(text, pairs, no_validate), validate=not no_validate)
 
     async def work() -> int:
         async with connections.connected(invocation, source, record=False) as connection:

@@ -1,25 +1,16 @@
 """The `call`, `read`, `prompt` and `send` commands, which each send one request to a live server."""
 
-from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 
 import click
 
-from coco_tui.api import connections
-from coco_tui.api.calls import ToolCall
+from coco_tui.api.early_start import server_started_early
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import Invocation
-from coco_tui.cli.outcomes import perform, report
-from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
-from coco_tui.client.connection import Connection
-from coco_tui.client.tool_list import list_tools_before
 from coco_tui.config.server_spec import parse_variable
 from coco_tui.errors import CocoError
-from coco_tui.schema.arguments import prompt_arguments
 from coco_tui.util.jsonvalue import Json
-
-# What a pipe is sure to take without waiting for its reader.
-_PIPE_BYTES = 2**12
 
 
 def _set_query(invocation: Invocation, text: str) -> None:
@@ -52,12 +43,11 @@ no_validate_option = click.option(
 )
 
 
-def read_tool_call(
-    tool: str, text: str | None, pairs: tuple[str, ...], no_validate: bool, as_task: bool = False
-) -> ToolCall:
-    """Read a call's options, before any server is started."""
-    arguments = _read_arguments(text, must_be_object=not no_validate or bool(pairs))
-    return ToolCall(tool, arguments, _read_pairs(pairs), validate=not no_validate, as_task=as_task)
+def read_tool_arguments(
+    text: str | None, pairs: tuple[str, ...], no_validate: bool
+) -> tuple[Json, dict[str, str]]:
+    """Return the values of `--args` and of `-a`."""
+    return _read_arguments(text, must_be_object=not no_validate or bool(pairs)), _read_pairs(pairs)
 
 
 @command(
@@ -84,16 +74,13 @@ def call(
     task: bool,
 ) -> int:
     """Call a tool. Its arguments are checked against its schema first."""
-    tool_call = read_tool_call(tool, text, pairs, no_validate, task)
+    arguments, texts = read_tool_arguments(text, pairs, no_validate)
+    with _starting(invocation, source):
+        from coco_tui.api.calls import ToolCall
+        from coco_tui.cli.sending import call_tool
 
-    async def exchange(connection: Connection) -> Outcome:
-        request = await tool_call.prepare(connection, invocation.warn)
-        definition = connection.live.tool(tool)
-        outcome = await perform(invocation, connection, "Calling", request)
-        tool_call.check_result(definition, outcome, invocation.warn)
-        return outcome
-
-    return _exchange(invocation, source, exchange, tool_call.load_libraries)
+        tool_call = ToolCall(tool, arguments, texts, validate=not no_validate, as_task=task)
+        return call_tool(invocation, source, tool_call)
 
 
 @command(*_SHARED, examples=["read stdio:./server file:///notes.md --text"])
@@ -101,10 +88,10 @@ def call(
 @click.argument("uri")
 def read(invocation: Invocation, source: str, uri: str) -> int:
     """Read a resource."""
-    request = Call(READ_RESOURCE, uri)
-    return _exchange(
-        invocation, source, lambda connection: perform(invocation, connection, "Reading", request)
-    )
+    with _starting(invocation, source):
+        from coco_tui.cli.sending import read_resource
+
+        return read_resource(invocation, source, uri)
 
 
 @command(*_SHARED, examples=["""prompt stdio:./server greet --args '{"name": "Ada"}'"""])
@@ -114,10 +101,13 @@ def read(invocation: Invocation, source: str, uri: str) -> int:
 @pairs_option
 def prompt(invocation: Invocation, source: str, name: str, text: str | None, pairs: tuple[str, ...]) -> int:
     """Get a prompt. Its arguments are sent as strings."""
-    request = Call(GET_PROMPT, name, prompt_arguments(_read_arguments(text) | _read_pairs(pairs)))
-    return _exchange(
-        invocation, source, lambda connection: perform(invocation, connection, "Getting", request)
-    )
+    from coco_tui.schema.arguments import prompt_arguments
+
+    arguments = prompt_arguments(_read_arguments(text) | _read_pairs(pairs))
+    with _starting(invocation, source):
+        from coco_tui.cli.sending import get_prompt
+
+        return get_prompt(invocation, source, name, arguments)
 
 
 @command(
@@ -154,39 +144,15 @@ def send(
         raise click.UsageError("Give either a METHOD, with any --params, or one --frame.")
     params = None if text is None else options.read_json_option("--params", text)
     raw = None if frame is None else options.read_text_option(frame)
+    with _starting(invocation, source):
+        from coco_tui.cli.sending import send_message
 
-    async def exchange(connection: Connection) -> Outcome:
-        if CALL_TOOL in (raw or method or ""):
-            await list_tools_before(connection, CALL_TOOL, is_verbatim=True)
-        if raw is not None:
-            invocation.console.status("Sending", "one frame")
-            return await connection.send_frame(raw)
-        assert method is not None
-        if notify or method.startswith("notifications/"):
-            invocation.console.status("Sending", method)
-            return await connection.send_notification(method, params)
-        return await perform(invocation, connection, "Sending", Call(method, arguments=params))
-
-    return _exchange(invocation, source, exchange)
+        return send_message(invocation, source, method, params, notify, raw)
 
 
-def _exchange(
-    invocation: Invocation,
-    source: str,
-    exchange: Callable[[Connection], Awaitable[Outcome]],
-    meanwhile: Callable[[], None] | None = None,
-) -> int:
-    def conclude(outcome: Outcome) -> int:
-        return report(invocation, outcome)
-
-    async def work() -> int | Outcome:
-        async with connections.connected(invocation, source, meanwhile=meanwhile) as connection:
-            outcome = await exchange(connection)
-            # A pager can hold up a long result for ever, and signals with it, so the server goes first.
-            return outcome if len(outcome.raw) > _PIPE_BYTES else conclude(outcome)
-
-    ending = invocation.run(work())
-    return conclude(ending) if isinstance(ending, Outcome) else ending
+def _starting(invocation: Invocation, source: str) -> AbstractContextManager[None]:
+    """Start a stdio server, once all input has been read. What sends the request is imported meanwhile."""
+    return server_started_early(invocation, source, save=bool(invocation.database))
 
 
 def _read_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
