@@ -50,12 +50,14 @@ def _read(path: Path) -> Recording:
 def _read_collection(path: Path) -> Recording:
     from coco_tui.collections import file_format
     from coco_tui.collections.variables import variables_as_masks
+    from coco_tui.mock.expected_replies import reply_for
 
     recording = Recording("collection")
+    captured: JsonObject = {}
     for saved in file_format.read(path).calls:
         answer = Answer()
-        if saved.expected:
-            answer.set_reply(saved.expected)
+        if reply := reply_for(saved, captured):
+            answer.set_reply(reply)
         recording.calls.add(Call(saved.method, *variables_as_masks([saved.target, saved.arguments])), answer)
     return recording
 

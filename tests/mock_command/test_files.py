@@ -1,6 +1,7 @@
 """`mock` of a snapshot and of a collection, and of files that are neither."""
 
 import json
+import shlex
 
 import jsonschema
 import pytest
@@ -102,6 +103,34 @@ async def test_a_collection_matches_variables_and_fills_in_missing_results(tmp_p
         assert text_of(await peer.use("bare")) == "A mock result of bare."
         assert (await peer.ask("tools/call", name="bad"))["error"] == calls[6]["error"]
         assert (await peer.ask("resources/read", uri="note://7"))["result"] == {"contents": []}
+
+
+def test_a_flow_without_saved_results_passes_against_its_own_mock(tmp_path):
+    def at(path, **test):
+        return {"path": f"$.structuredContent.{path}", **test}
+
+    checks = [
+        *(at("id", equals="${id}"), at("labels", count=2), at("labels[1].name", contains="bug")),
+        *(at("age", greaterThan=3), at("age", type="integer"), at("key", matches="^A-[0-9]+$")),
+        at("gone", exists=False),
+    ]
+    calls = [
+        {"tool": "create", "capture": {"id": "$.content[0].json.id"}},
+        {"tool": "get", "arguments": {"id": "${id}"}, "expect": checks},
+        {"tool": "bad", "expect": [{"path": "$.error.code", "equals": -32602}]},
+        {"tool": "fails", "expect": [{"path": "$.isError", "equals": True}]},
+    ]
+    path = tmp_path / "flow.json"
+    server = f"stdio:{shlex.join([*COCO, 'mock', str(path)])}"
+    write_json(path, {"cocoCollection": 1, "server": server, "calls": calls})
+    expect(0, "run", path)
+
+
+async def test_a_built_result_holds_nothing_from_the_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRIVATE", "hidden")
+    calls = [{"tool": "me", "expect": [{"path": "$.structuredContent.key", "equals": "${PRIVATE}"}]}]
+    async with mocked(write_json(tmp_path / "c.json", {"cocoCollection": 1, "calls": calls})) as peer:
+        assert await peer.use("me") == {"content": [{"type": "text", "text": "A mock result of me."}]}
 
 
 @pytest.mark.parametrize(
