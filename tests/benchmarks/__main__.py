@@ -18,6 +18,7 @@ SUITES = (
     "load",
     "limits",
     "gateway",
+    "mock",
     "library",
 )
 
