@@ -150,7 +150,9 @@ class _CaptureReader:
         if method == "notifications/progress":
             token = repr(as_object(exchange.params).get("progressToken"))
             # Clients without a session may use the same token, but each has an HTTP response of its own.
-            if not (exchange.http_exchange and cause):
+            if not (
+                cause and exchange.transport == "http" and exchange.http_exchange and not exchange.session
+            ):
                 cause = session.by_progress_token.get(token)
             if cause:
                 cause.before_reply.append(event)
@@ -165,7 +167,10 @@ class _CaptureReader:
 
 def _running_call(session: _Session, event: Exchange) -> Answer | None:
     """Return the call whose HTTP response holds the event or, on a shared stream, the newest running one."""
+    newest = None
     for exchange, answer in reversed(session.running.values()):
-        if exchange.http_exchange == event.http_exchange or event.transport != "http":
+        if exchange.http_exchange == event.http_exchange:
             return answer
-    return None
+        newest = newest or answer
+    # Without a session, another HTTP response may belong to another client.
+    return newest if event.session or event.transport != "http" else None

@@ -1,4 +1,4 @@
-"""Builds a reply for a collection's call that has no saved result, from what the call expects and captures."""
+"""Builds a reply for a collection's call that has no saved result, from what it expects and captures."""
 
 from contextlib import suppress
 from math import ceil, floor
@@ -30,7 +30,7 @@ def reply_for(saved: SavedCall, captured: JsonObject) -> JsonObject | None:
 
 
 def _built_reply(saved: SavedCall, captured: JsonObject) -> JsonObject:
-    wanted = [(0, path, name) for name, path in saved.capture.items()]
+    wanted: list[tuple[int, str, Json]] = [(0, path, name) for name, path in saved.capture.items()]
     for expectation in saved.expect:
         test = kind_of(expectation)
         # A value from the environment may be a secret, which must not be served.

@@ -103,11 +103,7 @@ class MockService(Service):
         if versions := self._recording.lists.get(primitive.name):
             _, recorded_in, entries = playback.current_list(versions)
             if primitive is TOOLS and recorded_in == request.revision:
-                # Tasks are not served, so no tool may require one.
-                entries = [
-                    revision_compat.without(each, "execution") if isinstance(each, dict) else each
-                    for each in entries
-                ]
+                entries = list(map(_without_task_support, entries))
             elif primitive is TOOLS:
                 tools = (each for each in entries if isinstance(each, dict))
                 entries = [revision_compat.convert_tool(each, request.revision) for each in tools]
@@ -149,6 +145,12 @@ class MockService(Service):
         params = Call(call.method, nearest.name, nearest.arguments).params
         data = {"nearest": {"method": call.method, "params": params}}
         return RpcError(code, "\n".join([problem, *map(_describe, found)]), data=data)
+
+
+def _without_task_support(tool: Json) -> Json:
+    """Return the tool without its offer to run as a task, since tasks are not served."""
+    offers_task = as_object(as_object(tool).get("execution")).get("taskSupport") in ("optional", "required")
+    return revision_compat.without(tool, "execution") if offers_task else tool
 
 
 def _describe(difference: Difference) -> str:

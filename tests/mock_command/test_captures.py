@@ -174,3 +174,14 @@ async def test_clients_without_sessions_keep_their_own_progress(tmp_path):
         for name, count in [("b", 0), ("a", 1)]:
             await peer.ask("tools/call", name=name, _meta={"progressToken": name})
             assert len(peer.got("notifications/progress")) == count
+
+
+async def test_a_question_on_the_sessions_own_stream_belongs_to_the_running_call(tmp_path):
+    post, get = ({"transport": "http", "session_id": "s", "exchange_id": each} for each in "12")
+    lines = [call(1, "a", **post), ask(7, "roots/list", direction="s2c", **get), answer(1, said("a"), **post)]
+    async with mocked(save(tmp_path / "log", lines), revision=MODERN, capabilities={"roots": {}}) as peer:
+        asked = await peer.use("a")
+        [(key, question)] = asked["inputRequests"].items()
+        assert question["method"] == "roots/list"
+        retry = {"requestState": asked["requestState"], "inputResponses": {key: {"roots": []}}}
+        assert text_of((await peer.ask("tools/call", name="a", arguments={}, **retry))["result"]) == "a"
