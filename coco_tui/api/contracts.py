@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from coco_tui.contract.diff import Diff
     from coco_tui.contract.impact import Impact
     from coco_tui.contract.lint import LintResult
+    from coco_tui.rules.findings import Finding
     from coco_tui.store.servers import SavedServer
+    from coco_tui.wire.recorder import Sink
 
 # A source as a user writes it, or a snapshot that was already read.
 Source = str | Snapshot
@@ -60,15 +62,22 @@ def diff(context: OperationContext, before: Source, after: Source, server: str |
 def lint(context: OperationContext, source: Source) -> Linted:
     from coco_tui.contract import lint as engine
 
-    [(taken, observations)] = _observe(context, [source])
-    if isinstance(source, str) and not sources.is_live(source):
+    traffic: list[Finding] = []
+    if isinstance(source, str) and sources.is_live(source):
+        from coco_tui.capture.checks import LogChecker
+
+        checker = LogChecker()
+        [(taken, observations)] = context.run(_read_live(context, [source], checker.feed_line))
+        traffic = checker.server_findings()
+    else:
         from coco_tui.wire.logfile import is_capture
 
-        if is_capture(Path(source)):
-            from coco_tui.capture.recorded_contract import observations_in
+        taken, observations = snapshot(context, source), {}
+        if isinstance(source, str) and is_capture(Path(source)):
+            from coco_tui.capture.recorded_contract import traffic_findings_in
 
-            observations = observations_in(Path(source))
-    return Linted(engine.lint(taken, observations), has_failed_list(taken))
+            traffic = traffic_findings_in(Path(source))
+    return Linted(engine.lint(taken, observations, traffic), has_failed_list(taken))
 
 
 def has_failed_list(taken: Snapshot) -> bool:
@@ -91,7 +100,9 @@ def _observe(context: OperationContext, sides: Sequence[Source]) -> list[Observe
     return [(each, {}) if each else read.pop(0) for each in recorded]
 
 
-async def _read_live(context: OperationContext, sides: Sequence[str]) -> list[Observed]:
+async def _read_live(
+    context: OperationContext, sides: Sequence[str], sink: "Sink | None" = None
+) -> list[Observed]:
     """Read the servers side by side."""
     # The client and asyncio are half of the start-up, and recorded sources need neither.
     import asyncio
@@ -99,7 +110,7 @@ async def _read_live(context: OperationContext, sides: Sequence[str]) -> list[Ob
     from coco_tui.api.connections import connected
 
     async def read(source: str) -> Observed:
-        async with connected(context, source) as connection:
+        async with connected(context, source, sink=sink) as connection:
             session = connection.live
             await connection.load_lists()
         # Some faults show only while disconnecting.

@@ -9,6 +9,7 @@ from coco_tui.client.request_metadata import PREFIX
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES, listed_by
+from coco_tui.rules.findings import Finding
 from coco_tui.util.jsonvalue import Json, as_list, as_object, as_text
 from coco_tui.wire.logfile import LogFile
 
@@ -81,13 +82,12 @@ def handshake_snapshot(exchange: Exchange) -> Snapshot:
     )
 
 
-def observations_in(path: Path) -> dict[str, str]:
-    """Return the first violation of each lint rule that the recorded traffic breaks."""
-    checks = LogChecker()
+def traffic_findings_in(path: Path) -> list[Finding]:
+    """Return what the server did wrong in a capture. Each fact begins with the line that first shows it."""
+    checker = LogChecker()
     for lines, _ in LogFile(path):
-        checks.feed(lines)
-    observations: dict[str, str] = {}
-    for found in checks.findings():
-        if found.rule in ("stdout-noise", "missing-structured-output"):
-            observations.setdefault(found.rule, f"line {found.number + 1}: {found.fact}")
-    return observations
+        checker.feed(lines)
+    first: dict[tuple[str, str], Finding] = {}
+    for each in checker.server_findings():
+        first.setdefault((each.rule, each.fact), each._replace(fact=f"line {each.number + 1}: {each.fact}"))
+    return list(first.values())

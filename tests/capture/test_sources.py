@@ -9,7 +9,7 @@ import pytest
 from coco_tui.capture.client_config import wrap
 from coco_tui.capture.exchanges import call_of
 from coco_tui.capture.frames_diff import diff_frames
-from coco_tui.capture.recorded_contract import observations_in, snapshot_in
+from coco_tui.capture.recorded_contract import snapshot_in, traffic_findings_in
 from coco_tui.client.calls import Call
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
@@ -60,9 +60,9 @@ def test_a_capture_is_known_by_its_content_and_shows_lint_its_noise(tmp_path):
     log = save(tmp_path / "log.json", [event("invalid_json", text="hello")])
     assert is_capture(log)
     assert not is_capture(save(tmp_path / "snapshot.jsonl", [b'{"tools":[]}']))
-    assert observations_in(log) == {
-        "stdout-noise": "line 1: the server sent text that is not JSON-RPC: hello"
-    }
+    assert [(each.rule, each.fact) for each in traffic_findings_in(log)] == [
+        ("stdout-noise", "line 1: the server sent text that is not JSON-RPC: hello")
+    ]
 
 
 def test_frames_are_compared_without_ids_or_times(tmp_path):
