@@ -8,6 +8,7 @@ from msgspec import UNSET, Raw
 
 from coco_tui.capture.connection_state import ConnectionState, ListedTool
 from coco_tui.capture.input_requests import input_required_faults
+from coco_tui.capture.log_findings import SENDERS
 from coco_tui.capture.message_shapes import Undecoded, decode_error, decode_meta, result_decoder, shape_faults
 from coco_tui.protocol import frames
 from coco_tui.protocol.primitives import listed_by
@@ -93,9 +94,11 @@ def _interim_faults(
     capabilities = declared if isinstance(declared, dict) else None
     if kind == "input_required":
         yield from input_required_faults(method, result, capabilities, revision)
+    elif is_modern(revision):
+        yield from state.tasks.creation_faults(result, capabilities, revision)
     else:
-        task = result if is_modern(revision) else as_object(result.get("task"))
-        yield from state.tasks.creation_faults(task, capabilities, revision)
+        capabilities = state.capabilities.get(SENDERS.get(entry.dir, ""))
+        yield from state.tasks.creation_faults(as_object(result.get("task")), capabilities, revision)
 
 
 def read_error(

@@ -24,10 +24,14 @@ class TaskHistory:
     def creation_faults(
         self, task: JsonObject, capabilities: JsonObject | None, revision: str
     ) -> Iterator[Fault]:
-        """Check a new task. `capabilities` are the client's, or None if they are not known."""
+        """Check a new task. `capabilities` are those that must allow it, or None if they are not known."""
         if not revisions.is_modern(revision):
             if (status := task.get("status")) in (*_FINAL, "input_required"):
                 yield _fault(f"a new task is {status}, but must begin as working")
+            if capabilities is not None and "tasks" not in capabilities:
+                yield Fault(
+                    "capability-undeclared", "a task needs `tasks`, which its creator did not declare"
+                )
         elif capabilities is not None and f"{PREFIX}tasks" not in as_object(capabilities.get("extensions")):
             fact = f"a task needs the extension `{PREFIX}tasks`, which the client did not declare"
             yield Fault("capability-undeclared", fact)

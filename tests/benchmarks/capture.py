@@ -130,8 +130,8 @@ def measure_reading(folder, environment):
             f"{seconds:.2f} s",
             f"jq {peer:.2f} s",
             f"{peer / seconds:.1f}× faster",
-            "faster" if name == "check" else "4× faster",
-            peer / seconds >= (1 if name == "check" else 4),
+            "1.5× faster" if name == "check" else "4× faster",
+            peer / seconds >= (1.5 if name == "check" else 4),
         )
         for name, seconds in best.items()
     ]

@@ -24,7 +24,12 @@ TOOLS = [
     {"name": "openapi", "inputSchema": NULLABLE, "outputSchema": NULLABLE},
     {"name": "odd", "inputSchema": {"type": "object", "$ref": "#/nowhere"}},
 ]
-READY = [event("connect"), *handshake(), ask(1, "tools/list"), answer(1, {"tools": TOOLS})]
+READY = [
+    event("connect"),
+    *handshake(offers=("tools", "tasks")),
+    ask(1, "tools/list"),
+    answer(1, {"tools": TOOLS}),
+]
 META = {
     "_meta": {
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",

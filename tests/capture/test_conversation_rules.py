@@ -9,6 +9,7 @@ from tests.wire.logs import answer, ask, event, frame, handshake, message, tell
 DONE = {"resultType": "complete"}
 CACHED = {**DONE, "ttlMs": 0, "cacheScope": "public"}
 OFFERS = {"tools": {"listChanged": True}, "prompts": {"listChanged": True}, "resources": {}, "logging": {}}
+OFFERS["tasks"] = {"requests": {"tools": {"call": {}}}}
 INFO = {"name": "n", "version": "1"}
 TIMES = {"createdAt": "2026-12-01T10:00:00Z", "lastUpdatedAt": "2026-12-01T10:00:00Z"}
 FORM = {"message": "m", "requestedSchema": {"type": "object", "properties": {}}}
@@ -186,6 +187,11 @@ CASES = {
         [(1, "task-invalid")],
     ),
     "a task begins done": (OLD, [call(task={}), answer(1, {"task": task("failed")})], [(1, "task-invalid")]),
+    "a task from a server without them": (
+        legacy(offers={"tools": {}}),
+        [call(task={}), answer(1, {"task": task("working")})],
+        [(1, "capability-undeclared")],
+    ),
     "a task revives": (OLD, [*polled(1, "completed"), *polled(2, "working")], [(3, "task-invalid")]),
     "a poll is overtaken": (
         OLD,

@@ -69,6 +69,13 @@ async def test_lint_cites_the_revision(scripted, open_on):
     assert "size of work" in ui.text("request")
 
 
+async def test_lint_reports_what_the_traffic_showed(scripted, open_on):
+    scripted.on["tools/list"] = lambda asked: {"tools": scripted.tools, "nextCursor": None}
+    ui = await open_on(scripted)
+    await ui.command("Lint")
+    await ui.see("result.nextCursor is null", "response")
+
+
 async def test_a_watched_server_restarts_keeps_the_form_and_calls_nothing_unasked(
     scripted, open_on, tmp_path
 ):
