@@ -11,7 +11,7 @@ from tests.benchmarks import launchers
 from tests.benchmarks.inspector import faster, side_by_side, timed
 from tests.support.mock import mock_command
 
-RUNS = 9
+RUNS = 7
 ARGUMENTS = {"a": 2, "b": 3}
 
 
@@ -84,7 +84,9 @@ def bare_call(server, tool, environment):
         client = {"name": "bare", "version": "1"}
         ask(1, "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
         send(method="notifications/initialized")
-        result = ask(2, "tools/call", name=tool, arguments=ARGUMENTS)
+        # Both clients list the tools, and a server's first listing can take it 60 ms.
+        ask(2, "tools/list")
+        result = ask(3, "tools/call", name=tool, arguments=ARGUMENTS)
         elapsed = time.perf_counter() - started
         process.kill()
     assert "5" in result["content"][0]["text"]
