@@ -93,8 +93,8 @@ def mock(
     gc.enable()
     faults = Faults(console.status, delays, errors, tool_errors, drops, times)
     service = MockService(recording, faults, console.warning)
-    for name, reason in recording.server.errors.items():
-        console.warning(f"the snapshot lacks its {name}: {reason}")
+    for warning in recording.warnings:
+        console.warning(warning)
     counts = [plural(len(each), PRIMITIVES[name].noun) for name, each in service.entries.items() if each]
     if recording.kind != "snapshot":
         counts.append(plural(recording.calls.count, "call"))

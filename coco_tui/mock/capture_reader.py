@@ -13,6 +13,8 @@ from coco_tui.protocol import frames
 from coco_tui.protocol.primitives import PRIMITIVES, changed_by, listed_by
 from coco_tui.serving.session import VERSION
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text, dumps
+from coco_tui.util.text import plural
+from coco_tui.wire.entries import find_damaged
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.records import NULL
 
@@ -46,7 +48,11 @@ def read_capture(path: Path) -> Recording:
         else:
             begun.add(id(exchange))
             reader.take(exchange)
-    return reader.finish()
+    recording = reader.finish()
+    if damaged := [first + index for lines, first in LogFile(path) for index in find_damaged(lines)]:
+        count = plural(len(damaged), "damaged line")
+        recording.warnings.append(f"skipped {count} of {path}, from line {damaged[0] + 1}")
+    return recording
 
 
 class _CaptureReader:

@@ -44,7 +44,8 @@ def _read(path: Path) -> Recording:
     lists = {
         name: [ListVersion(-1, snapshot.revision, each)] for name, each in snapshot.lists.items() if each
     }
-    return Recording("snapshot", snapshot, lists)
+    warnings = [f"the snapshot lacks its {name}: {reason}" for name, reason in snapshot.errors.items()]
+    return Recording("snapshot", snapshot, lists, warnings=warnings)
 
 
 def _read_collection(path: Path) -> Recording:

@@ -6,6 +6,7 @@ import mcp_types as types
 import pytest
 from mcp import Client
 
+from tests.capture.commands import expect
 from tests.gateway.support import COCO, LEGACY, RawClient, text_of
 from tests.mock_command.support import mock_process, mocked, sdk_client
 from tests.support.mock import mock_command
@@ -185,3 +186,8 @@ async def test_a_question_on_the_sessions_own_stream_belongs_to_the_running_call
         assert question["method"] == "roots/list"
         retry = {"requestState": asked["requestState"], "inputResponses": {key: {"roots": []}}}
         assert text_of((await peer.ask("tools/call", name="a", arguments={}, **retry))["result"]) == "a"
+
+
+def test_a_damaged_line_is_reported(tmp_path):
+    log = save(tmp_path / "log", [*handshake(), b"# a comment", b'{"frame": {', call(1, "a")])
+    assert f"skipped 1 damaged line of {log}, from line 5" in expect(0, "mock", log).stderr
