@@ -30,7 +30,9 @@ _VIEWS = ("tools", "resources", "prompts", "history", "server")
 @click.option("--select", metavar="NAME", default="", help="The entry to select in it.")
 @click.option("--keys", "--press", default="", help="Keys to press then. A word that names no key is typed.")
 @click.option("--size", default="120x40", metavar="COLUMNSxROWS", help="Default: 120x40.")
-@click.option("--theme", type=click.Choice(["dark", "light"]), default="dark")
+@click.option(
+    "--theme", metavar="NAME", default="dark", help="dark (the default), light, or one of Textual's."
+)
 def screenshot(
     invocation: Invocation,
     source: str | None,

@@ -62,7 +62,11 @@ def _without_answers(collection: Json) -> Json:
 
 SNAPSHOT = FileKind("a snapshot as Coco writes it", b"{", _is_snapshot)
 SNAPSHOT_TEXT = FileKind("a snapshot in text form", b"", lambda data: re.fullmatch(_SNAPSHOT_TEXT, data))
-SCREENSHOT = FileKind("a screenshot by Coco", b"<svg", lambda data: b'class="rich-terminal"' in data[:400])
+# The second is that of the pictures that earlier releases wrote.
+_SCREENSHOT_CLASSES = (b'class="coco-screenshot"', b'class="rich-terminal"')
+SCREENSHOT = FileKind(
+    "a screenshot by Coco", b"<svg", lambda data: any(each in data[:400] for each in _SCREENSHOT_CLASSES)
+)
 CONFIG = FileKind(
     "a list of servers as Coco writes it", b"{", lambda data: "mcpServers" in _document(data), lambda old: old
 )

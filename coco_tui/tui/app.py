@@ -28,12 +28,13 @@ from coco_tui.tui.screen.main import MainScreen
 from coco_tui.tui.screen.masking import masked_across_spans
 from coco_tui.tui.screen.scheduler import RepaintScheduler
 from coco_tui.tui.system.gc_tuning import GcScheduler
+from coco_tui.tui.system.terminal_background import BackgroundReport, background_query
 from coco_tui.tui.toolkit.dialogs.base import Dialog
 from coco_tui.tui.toolkit.dispatch import BoundAction, action, bind, bind_key
 from coco_tui.tui.toolkit.keys import ACTIONS, actions_on, remap
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.rows.base import Rows
-from coco_tui.tui.toolkit.theme import DARK, THEMES
+from coco_tui.tui.toolkit.theme import DARK, LIGHT
 from coco_tui.tui.toolkit.typeahead_guard import TypeaheadGuard
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget
 from coco_tui.tui.toolkit.widgets.pane import Pane
@@ -42,6 +43,7 @@ from coco_tui.util.jsonvalue import Json
 from coco_tui.util.text import as_sentence, sanitize_block
 
 _MESSAGE_SECONDS = 6
+_RIGHT_BUTTON = 3
 _QUIT_QUESTION = "Quit without saving?"
 
 
@@ -74,7 +76,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self.has_few_colours = is_on_terminal and (
             is_colourless or Console().color_system in (None, "standard")
         )
-        super().__init__(ansi_color=self.has_few_colours)
+        super().__init__(ansi_color=self.has_few_colours or None)
         remap(_configured_keys() if is_remembering else {})
         self.manager = manager
         self.masker = manager.client_context.masker
@@ -83,9 +85,8 @@ class CocoApp(App[None], inherit_bindings=False):
         self.drafts = DraftSaver(manager.store.drafts if is_remembering else None, self.masker)
         # A pager or an editor has the terminal.
         self.is_suspended = False
-        for theme in THEMES.values():
-            self.register_theme(theme)
-        self.theme = next((name for name in THEMES if name == self.settings.get("theme")), DARK.name)
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
         self.dialogs: list[Dialog] = []
         self.typeahead_guard = TypeaheadGuard()
         self._gc_scheduler = GcScheduler()
@@ -101,7 +102,9 @@ class CocoApp(App[None], inherit_bindings=False):
         self.store, self.client_context = manager.store, manager.client_context
         self.navigator = navigator = Navigator(self, manager, server, capture)
         self.main = MainScreen(self, navigator)
-        self._screen_commands = ScreenCommands(self, self)
+        self._screen_commands = ScreenCommands(
+            self, self, lambda: navigator.panels()[navigator.focus.pane].title
+        )
         self._value_commands = ValueCommands(self, lambda: navigator.detail)
         # These parts of `Host` are served by the navigator and the manager.
         self.focus_pane = navigator.focus.move_to
@@ -155,6 +158,14 @@ class CocoApp(App[None], inherit_bindings=False):
     def get_default_screen(self) -> MainScreen:
         return self.main
 
+    def on_compose(self) -> None:
+        # The terminal is in raw mode by now, and can answer before the first frame.
+        if self._driver and not self.is_headless:
+            self._driver.write(background_query())
+
+    def export_screenshot(self, *, title: str | None = None, simplify: bool = False) -> str:
+        return self.main.picture()
+
     def on_ready(self) -> None:
         if self.navigator.capture:
             self._following = asyncio.create_task(self.navigator.capture.follow())
@@ -193,7 +204,9 @@ class CocoApp(App[None], inherit_bindings=False):
         ]
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key):
+        if isinstance(event, BackgroundReport):
+            self.handle(lambda: self._screen_commands.note_terminal_background(event.is_dark))
+        elif isinstance(event, events.Key):
             self.handle(lambda: self._press(event))
             # Or a burst of keys would show nothing until its end.
             await asyncio.sleep(0)
@@ -244,12 +257,20 @@ class CocoApp(App[None], inherit_bindings=False):
                     return
                 if not self.dialogs:
                     self.focus_pane(cast(PaneName, widget.id))
-                if widget.click_row(event.x, event.y) and event.chain > 1:
+                if event.button == _RIGHT_BUTTON:
+                    widget.point_at(event.y)
+                    wanted = "copy"
+                elif widget.click_row(event.x, event.y) and event.chain > 1:
                     wanted = wanted or widget.rows.double_click_action
             if wanted and (bound := bind(ACTIONS[wanted], self.targets())):
                 self.perform(bound)
 
         self.handle(react)
+
+    def copy_selection(self, text: str) -> None:
+        from coco_tui.tui.system.clipboard import copy
+
+        copy(self, text, "Selection")
 
     def drag_edge(self, pane: str, edge: str, to: Offset) -> None:
         self.navigator.layout.drag(pane, edge, to)

@@ -18,18 +18,20 @@ from coco_tui.tui.app import CocoApp
 from coco_tui.tui.screen.masking import REVEALING
 from coco_tui.tui.start import capture_in, open_store, prepare
 from coco_tui.tui.system.key_config import key_named
+from coco_tui.tui.toolkit.theme import THEMES
 
 
 async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotOptions) -> str:
     """Return the SVG. A server that fails to connect is an error, unless there are keys to press."""
     # It is meant for this terminal, not for a picture.
     os.environ.pop("NO_COLOR", None)
+    theme = _theme_named(screenshot_options.theme)
     with ExitStack() as cleanup:
         manager, server = prepare(open_store(launch, cleanup), launch)
         try:
             app = CocoApp(manager, server, capture_in(launch), is_remembering=False)
             app.masker = REVEALING if screenshot_options.shows_secrets else app.masker.strict
-            app.theme = f"coco-{screenshot_options.theme}"
+            app.theme = theme
             async with app.run_test(size=screenshot_options.size) as pilot:
                 if server:
                     await _until(lambda: server.state is State.FAILED or server.is_connected)
@@ -38,11 +40,18 @@ async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotO
                 if not (server and server.failure and not screenshot_options.keys):
                     await _apply_options(app, screenshot_options)
                     await pilot.pause()
-                    return app.export_screenshot(title="Coco", simplify=True)
+                    return app.export_screenshot()
                 failure = server.failure
             raise failure
         finally:
             await manager.close()
+
+
+def _theme_named(name: str) -> str:
+    if found := next((each for each in (name, f"coco-{name}") if each in THEMES), ""):
+        return found
+    names = ", ".join(each.removeprefix("coco-") for each in THEMES)
+    raise CocoError(f"there is no theme named {name!r}", f"The themes are {names}.")
 
 
 def _has_all_lists(server: ManagedServer) -> bool:

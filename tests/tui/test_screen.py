@@ -154,3 +154,13 @@ async def test_any_size_can_be_drawn(scripted, open_on, size):
     for key in ("ctrl+r", "ctrl+l", "+", ">", "escape", "s", "ctrl+p", "escape", "?", "escape", "ctrl+n"):
         await ui.press(key)
         assert len(ui.text().split("\n")) == size[1]
+
+
+async def test_the_help_starts_with_the_focused_pane_and_names_no_ids(scripted, open_on):
+    ui = await open_on(scripted, size=(200, 50))
+    await ui.press("ctrl+l", "?")
+    first = ui.text("dialog").split("The log's filter")[0]
+    assert "Here, in Log" in first
+    assert "Follow the log" in first
+    assert "Add a server" not in first
+    assert "next_error" not in ui.text()

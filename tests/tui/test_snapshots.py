@@ -37,7 +37,7 @@ def looks_as_accepted(snapshot, monkeypatch):
         ui.app.message = None
         ui.app.repaint()
         await ui.settle()
-        picture = ui.app.export_screenshot(title="Coco", simplify=True)
+        picture = ui.app.export_screenshot()
         assert picture == snapshot(extension_class=Pictures)
 
     return check

@@ -15,6 +15,9 @@ from coco_tui import tui
 
 PINNED = {
     "_clear_arrangement_cache",
+    # test_svg.py and test_theme.py check what these two do.
+    "_compositor",
+    "_driver",
     "_context",
     "_exception",
     "_fatal_error",

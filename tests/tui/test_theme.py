@@ -3,8 +3,10 @@ import re
 import pytest
 from rich.color import ColorSystem
 
+from coco_tui.tui.system.terminal_background import BackgroundReport
 from coco_tui.tui.toolkit.theme import THEMES, role_styles
 from tests.support.pty_process import PtyProcess
+from tests.support.scripted import until
 
 
 def luminance(colour, system):
@@ -19,7 +21,7 @@ def contrast(style, system):
 
 
 @pytest.mark.parametrize(("system", "least"), [(ColorSystem.TRUECOLOR, 4.3), (ColorSystem.EIGHT_BIT, 3.2)])
-@pytest.mark.parametrize("theme", THEMES)
+@pytest.mark.parametrize("theme", [name for name, theme in THEMES.items() if not theme.ansi])
 def test_all_text_stands_out_from_its_ground(theme, system, least):
     faint = {
         (ground, role): round(ratio, 1)
@@ -45,3 +47,31 @@ def test_a_plain_terminal_keeps_its_own_background_and_sees_the_cursor(environme
     codes = {int(code) for sequence in sequences for code in sequence.split(b";")}
     assert {code for code in codes if code >= 30} - {39, 49} <= allowed
     assert 7 in codes
+
+
+@pytest.mark.parametrize(("colours", "theme"), [("0;15", "coco-light"), ("15;default;0", "coco-dark")])
+async def test_a_terminal_that_names_its_colours_gets_the_fitting_theme(launch, monkeypatch, colours, theme):
+    monkeypatch.setenv("COLORFGBG", colours)
+    assert (await launch()).app.theme == theme
+
+
+@pytest.mark.parametrize(("stored", "theme"), [({}, "coco-light"), ({"theme": "coco-dark"}, "coco-dark")])
+async def test_a_chosen_theme_wins_over_the_terminal_whose_answer_is_remembered(launch, stored, theme):
+    ui = await launch()
+    for key, value in stored.items():
+        ui.app.remember(key, value)
+    ui.app.post_message(BackgroundReport(is_dark=False))
+    await until(lambda: "is_terminal_dark" in ui.app.manager.store.settings.all())
+    await ui.quit()
+    assert (await launch()).app.theme == theme
+
+
+def test_a_late_answer_from_a_light_terminal_changes_the_theme_and_types_nothing():
+    with PtyProcess("-m", "coco_tui", "--demo", environment={"COLORTERM": "truecolor"}) as coco:
+        coco.see("First connect")
+        assert b"\x1b]11;?\x07" in coco.output
+        light_page = b"48;2;250;249;249"
+        assert light_page not in coco.output
+        coco.send("\rOs\x1b]11;rgb:ffff/ffff/ffff\x1b\\lo\x12")
+        coco.see('city "Oslo"')
+        assert light_page in coco.output

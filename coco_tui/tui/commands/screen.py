@@ -1,26 +1,52 @@
 """Handles the actions for the help, the theme, masking and screenshots."""
 
+from collections.abc import Callable
+
 from textual.app import App
 
 from coco_tui.secrets.masking import Masker
 from coco_tui.tui.host import Host
 from coco_tui.tui.screen.masking import REVEALING
+from coco_tui.tui.system.terminal_background import announced_as_dark
 from coco_tui.tui.toolkit.dispatch import action
-from coco_tui.tui.toolkit.theme import DARK, LIGHT
+from coco_tui.tui.toolkit.theme import AUTOMATIC, DARK, LIGHT, THEMES
 
 
 class ScreenCommands:
     """The actions that concern the whole screen."""
 
-    def __init__(self, host: Host, app: App[None]) -> None:
+    def __init__(self, host: Host, app: App[None], pane_title: Callable[[], str]) -> None:
         self._host = host
         self._app = app
+        self._pane_title = pane_title
+        announced = announced_as_dark()
+        # Until the terminal answers, its last answer spares the user a flash of the wrong theme.
+        self._is_terminal_dark = (
+            host.settings.get("is_terminal_dark") is not False if announced is None else announced
+        )
+        stored = host.settings.get("theme")
+        self._shown_theme = next((name for name in THEMES if name == stored), AUTOMATIC)
+        self._show_theme(self._shown_theme)
+
+    def _show_theme(self, name: str) -> None:
+        self._shown_theme = name
+        self._app.theme = (DARK if self._is_terminal_dark else LIGHT).name if name == AUTOMATIC else name
+
+    def _choose_theme(self, name: str) -> None:
+        self._show_theme(name)
+        self._host.remember("theme", name)
+
+    def note_terminal_background(self, is_dark: bool) -> None:
+        self._is_terminal_dark = is_dark
+        self._show_theme(self._shown_theme)
+        if self._host.settings.get("is_terminal_dark", True) != is_dark:
+            self._host.remember("is_terminal_dark", is_dark)
 
     @action("help")
     def action_help(self) -> None:
         from coco_tui.tui.dialogs.help import open_help
 
-        open_help(self._host)
+        open_help(self._host, self._pane_title())
 
     @action("about")
     def action_about(self) -> None:
@@ -30,8 +56,7 @@ class ScreenCommands:
 
     @action("switch_theme")
     def action_switch_theme(self) -> None:
-        self._app.theme = LIGHT.name if self._app.theme == DARK.name else DARK.name
-        self._host.remember("theme", self._app.theme)
+        self._choose_theme((LIGHT if self._app.current_theme.dark else DARK).name)
 
     def _use_masker(self, masker: Masker) -> None:
         self._host.masker = masker
@@ -53,7 +78,7 @@ class ScreenCommands:
         host, earlier = self._host, self._host.masker
 
         def capture() -> None:
-            picture = self._app.export_screenshot(title="Coco", simplify=True)
+            picture = self._app.export_screenshot()
             self._use_masker(earlier)
             host.handle(lambda: offer_file(host, "coco.svg", lambda: [picture.encode()]))
 

@@ -11,6 +11,7 @@ from coco_tui.tui.navigator import Navigator
 from coco_tui.tui.screen.focus import PANES
 from coco_tui.tui.screen.footer import Message, footer_lines, key_hints
 from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.theme import page_colour
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget, WidgetRow
 from coco_tui.tui.toolkit.widgets.pane import DialogPane, Pane
 
@@ -75,6 +76,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def on_resize(self) -> None:
         self._host.repaint()
 
+    def picture(self) -> str:
+        """Return the screen as an SVG."""
+        from coco_tui.tui.screen.svg import screen_svg
+
+        return screen_svg(self._compositor.render_strips(), page_colour(self.app.theme), self.app.ansi_theme)
+
     def draw(self, message: Message | None) -> None:
         host, navigator, size = self._host, self._navigator, self._host.size
         panels, banner = navigator.panels(), navigator.banner()
@@ -94,6 +101,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
             regions["dialog"] = region = dialog.region(size)
             self.dialog_pane.show_dialog(dialog.panel(), key_hints(host, region.width - 4), region.size)
             self.shown_rows.append(self.dialog_pane.rows)
+        # Input methods, screen readers and magnifiers follow the terminal's cursor.
+        active = self.dialog_pane if host.dialogs else self.panes[focus]
+        if active.id in regions:
+            self.app.cursor_position = regions[active.id].offset + active.caret
         footer = footer_lines(host, message, size.width)[: max(size.height - 1, 1)]
         regions["footer"] = regions["footer"].grow((len(footer) - 1, 0, 0, 0))
         lines = {"tabs": [navigator.workspace.header(size.width)], "banner": [banner or []], "footer": footer}

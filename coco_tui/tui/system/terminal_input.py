@@ -6,7 +6,9 @@ from functools import partial
 
 from textual import events
 from textual._xterm_parser import XTermParser
+from textual.message import Message
 
+from coco_tui.tui.system.terminal_background import SCHEME_REPORTS, AnswerReader, BackgroundReport
 from coco_tui.tui.toolkit.keys import actions_on
 
 _ESCAPE = "\x1b"
@@ -17,7 +19,18 @@ _CONTINUATIONS = "[Obf\x7f\t"
 class KeyParser(XTermParser):
     """Reads Escape and the next key as two keys, also when a slow link delivers them together."""
 
+    def __init__(self, debug: bool = False) -> None:
+        super().__init__(debug)
+        self._answer_reader = AnswerReader()
+
+    def feed(self, data: str) -> Iterable[Message]:
+        ready = self._answer_reader.respell(data)
+        # Empty data means the end of the input.
+        return super().feed(ready) if ready or not data else ()
+
     def _sequence_to_key_events(self, sequence: str, alt: bool = False) -> Iterable[events.Key]:
+        if sequence in SCHEME_REPORTS:
+            return [BackgroundReport(SCHEME_REPORTS[sequence])]
         read = super()._sequence_to_key_events
         if len(sequence) != 2 or sequence[0] != _ESCAPE or sequence[1] in _CONTINUATIONS:
             return read(sequence, alt)

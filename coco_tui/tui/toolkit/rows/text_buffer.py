@@ -65,6 +65,15 @@ class TextBuffer:
         text = "•" * len(self.text) if hidden else self.text
         return with_caret(text, self.caret, width, role)
 
+    def move_by_cells(self, cells: int) -> None:
+        """Move the caret along its line, to the character that is drawn so many cells from it."""
+        start, end = self.line_start, self.line_end
+        while cells < 0 and self.caret > start:
+            self.caret -= 1
+            cells += cell_len(on_one_line(self.text[self.caret]))
+        while self.caret < end and (cells := cells - cell_len(on_one_line(self.text[self.caret]))) >= 0:
+            self.caret += 1
+
     @action("caret_left")
     def action_caret_left(self) -> None:
         self.caret = max(self.caret - 1, 0)

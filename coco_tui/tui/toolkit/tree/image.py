@@ -12,7 +12,7 @@ from rich.style import Style
 
 from coco_tui.errors import CocoError
 from coco_tui.tui.toolkit.lines import Line
-from coco_tui.tui.toolkit.theme import THEMES
+from coco_tui.tui.toolkit.theme import page_colour
 from coco_tui.tui.toolkit.tree.text import WrappedBranch
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class ImageBranch(WrappedBranch):
         rows = max(self.context.height - 2, _FEWEST_ROWS)
         scale = min(self.width / image.width, 2 * rows / image.height, max(1, _SMALLEST_WIDTH / image.width))
         size = max(int(image.width * scale), 1), max(round(image.height * scale / 2), 1) * 2
-        page = PIL.Image.new("RGBA", size, THEMES[self.context.theme].background)
+        page = PIL.Image.new("RGBA", size, page_colour(self.context.theme))
         page.alpha_composite(image.resize(size, PIL.Image.Resampling.BOX))
         pixels: Any = page.convert("RGB").load()
         return [

@@ -31,6 +31,9 @@ class WidgetHost(Protocol):
     def click(self, widget: "LineWidget", event: events.Click, action_id: str) -> None:
         """React to a click. `action_id` is the clicked span's action, if it has one."""
 
+    def copy_selection(self, text: str) -> None:
+        """Put the text that was selected with the mouse on the clipboard."""
+
     def drag_edge(self, pane: str, edge: str, to: Offset) -> None:
         """Move a pane's left or top edge to a point on the screen."""
 
@@ -45,6 +48,8 @@ class WidgetRow(NamedTuple):
     fill: Span = (" ", "text")
     # The edges' background, where it differs from the line's.
     edge_background: str = ""
+    # The columns that the mouse has selected.
+    selected: range = range(0)
 
 
 class LineWidget(Widget):
@@ -73,7 +78,7 @@ class LineWidget(Widget):
             self.refresh(*changed)
 
     def _laid_out(self, widget_row: WidgetRow) -> Line:
-        room = max(self.size.width - width_of([*widget_row.left, *widget_row.right]), 0)
+        room = max(self._drawn_for[0].width - width_of([*widget_row.left, *widget_row.right]), 0)
         host = self.host
         return [
             *widget_row.left,
@@ -105,7 +110,11 @@ class LineWidget(Widget):
                 segments[-1] = Segment(segments[-1].text + text, last)
             elif text:
                 segments.append(Segment(text, style))
-        return Strip(segments).adjust_cell_length(self.size.width, inner["ground"])
+        strip = Strip(segments).adjust_cell_length(self.size.width, inner["ground"])
+        if selected := widget_row.selected:
+            marked = Strip([Segment(strip.crop(selected.start, selected.stop).text, inner["caret"])])
+            return Strip.join([strip.crop(0, selected.start), marked, strip.crop(selected.stop)])
+        return strip
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._shown):

@@ -9,9 +9,12 @@ from textual.geometry import Offset, Size, clamp
 from coco_tui.tui.toolkit.description import description_lines
 from coco_tui.tui.toolkit.lines import GAP, Line, Span, paragraph, width_of
 from coco_tui.tui.toolkit.rows.base import EmptyRows, Rows
+from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 from coco_tui.tui.toolkit.theme import DARK
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget, WidgetRow
+from coco_tui.tui.toolkit.widgets.selection import Selection
 
+_LEFT_BUTTON = 1
 _WHEEL_ROWS = 3
 _HEADING_LINES = 2
 _TITLE_MARGINS = 5
@@ -62,6 +65,8 @@ class Pane(LineWidget):
         self.divider_columns: list[int] = []
         self._first_row = 1
         self._dragged_edge = ""
+        self._selection: Selection | None = None
+        self._was_dragged = False
 
     def show(self, panel: Panel, size: Size, is_focused: bool) -> None:
         self.rows = panel.rows
@@ -143,13 +148,47 @@ class Pane(LineWidget):
             background, marker = "raised", ("▏", "muted")
         return WidgetRow(rows.line(row), background, (border, marker), right, edge_background=self.background)
 
-    def click_row(self, x: int, y: int) -> bool:
-        """Pass a click to the row under it, and tell whether there is one."""
+    def _caret_column(self, widget_row: WidgetRow) -> int | None:
+        spans = self._laid_out(widget_row) if any(span[1] == "caret" for span in widget_row.line) else []
+        return next((width_of(spans[:place]) for place, span in enumerate(spans) if span[1] == "caret"), None)
+
+    @property
+    def caret(self) -> Offset:
+        """Where the caret is drawn, or else where the cursor's row begins."""
+        for y, widget_row in enumerate(self._shown if self.rows.is_typing else ()):
+            if (x := self._caret_column(widget_row)) is not None:
+                return Offset(x, y)
+        return Offset(len(self.junction), self._first_row + self.rows.cursor - self.rows.top)
+
+    def _row_at(self, y: int) -> int | None:
         row = self.rows.top + y - self._first_row
-        if y >= self._first_row and row < min(self.rows.count, self.rows.top + self.rows.height):
-            self.rows.click(row, max(x - 1 - len(self.junction), 0))
-            return True
-        return False
+        is_on_rows = y >= self._first_row and row < min(self.rows.count, self.rows.top + self.rows.height)
+        return row if is_on_rows else None
+
+    def point_at(self, y: int) -> None:
+        """Move the cursor to the row on a line, without acting on it."""
+        if (row := self._row_at(y)) is not None:
+            self.rows.move_to(row)
+
+    def click_row(self, x: int, y: int) -> bool:
+        """Pass a click to the caret's line or to the row under it, and tell whether there is such a row."""
+        rows, row = self.rows, self._row_at(y)
+        if rows.editor and (caret := self._caret_column(self._shown[y])) is not None:
+            rows.editor.move_by_cells(x - caret)
+        elif row is not None:
+            rows.click(row, max(x - 1 - len(self.junction), 0))
+            if rows.editor and rows.cursor == row:
+                self._place_caret(rows.editor, self._shown[y], x)
+        return row is not None
+
+    def _place_caret(self, editor: TextBuffer, clicked: WidgetRow, x: int) -> None:
+        """Put the caret of a field that was just clicked under the mouse. Until then it showed its start."""
+        before, editor.caret, self.rows.is_focused = editor.caret, editor.line_start, True
+        start = self._caret_column(clicked._replace(line=self.rows.line(self.rows.cursor)))
+        if start is None or x < start:
+            editor.caret = before
+        else:
+            editor.move_by_cells(x - start)
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.host.handle(lambda: self.rows.scroll(_WHEEL_ROWS))
@@ -158,18 +197,45 @@ class Pane(LineWidget):
         self.host.handle(lambda: self.rows.scroll(-_WHEEL_ROWS))
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        self._dragged_edge = "left" if event.x == 0 and self.junction else "top" if event.y == 0 else ""
-        if self._dragged_edge:
+        self._was_dragged = False
+        if event.button == _LEFT_BUTTON:
+            self._dragged_edge = "left" if event.x == 0 and self.junction else "top" if event.y == 0 else ""
+            self._selection = None if self._dragged_edge else Selection(event.offset)
             self.capture_mouse()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._dragged_edge:
             point = Offset(event.screen_x, event.screen_y)
             self.host.handle(lambda: self.host.drag_edge(self.id or "", self._dragged_edge, point))
+        elif self._selection:
+            self._selection.end = Offset(event.x, max(event.y, 1))
+            self.host.handle(lambda: None)
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
-        self._dragged_edge = ""
+        selected = [
+            self.render_line(y).crop(row.selected.start, row.selected.stop).text.rstrip()
+            for y, row in enumerate(self._shown)
+            if row.selected
+        ]
+        self._dragged_edge, self._selection, self._was_dragged = "", None, bool(selected)
         self.release_mouse()
+        if text := "\n".join(selected).strip("\n"):
+            self.host.handle(lambda: self.host.copy_selection(text))
+        elif selected:
+            self.host.handle(lambda: None)
+
+    def on_click(self, event: events.Click) -> None:
+        # Textual reports the end of a drag as a click.
+        if self._was_dragged:
+            event.prevent_default()
+
+    def draw(self, widget_rows: list[WidgetRow], size: Size) -> None:
+        if selection := self._selection:
+            widget_rows = [
+                row._replace(selected=selection.columns(y, row, size.width))
+                for y, row in enumerate(widget_rows)
+            ]
+        super().draw(widget_rows, size)
 
 
 class DialogPane(Pane):
