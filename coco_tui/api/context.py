@@ -95,8 +95,15 @@ class OperationContext:
         return ScriptedAnswers(read_json(self.answers) if isinstance(self.answers, Path) else self.answers)
 
     def sign_in(self) -> "SignInPrompt | None":
-        """Return what leads a person through an OAuth sign-in, if one can be asked."""
-        return None
+        """Return what leads a person through an OAuth sign-in, if one can be asked.
+
+        The device flow needs no input, so whoever asks for it in this run gets it.
+        """
+        if not getattr(self.settings.get("oauth"), "device", False):
+            return None
+        from coco_tui.api.device_prompt import DevicePrompt
+
+        return DevicePrompt()
 
     def wire_sink(self) -> "Sink | None":
         """Return what takes the lines of a new connection's log, if they are wanted."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict
 
-from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.oauth_settings import FILE_FIELDS, OAuthSettings
 from coco_tui.config.server_spec import CLIENT_CAPABILITIES, LOG_LEVELS
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, dumps, loads
@@ -24,6 +24,8 @@ class ConnectOptions(TypedDict, total=False):
     transport: Literal["http", "sse"]
     proxy: str
     ca_file: FilePath
+    cert_file: FilePath
+    key_file: FilePath
     verify_tls: bool
     allow_insecure_token: bool
     protocol: str
@@ -64,7 +66,7 @@ def _convert(name: str, value: Any) -> object:
     match name:
         case "env" | "headers":
             return {_checked(key, str): _checked(text, str) for key, text in _checked(value, Mapping).items()}
-        case "cwd" | "ca_file":
+        case "cwd" | "ca_file" | "cert_file" | "key_file":
             return os.path.abspath(os.path.expanduser(value))
         case "answers" if isinstance(value, Mapping):
             return as_json(name, value)
@@ -73,7 +75,7 @@ def _convert(name: str, value: Any) -> object:
         case "meta":
             return as_json(name, _checked(value, Mapping))
         case "oauth":
-            return OAuthSettings() if value is True else OAuthSettings(**value)
+            return _oauth_settings({} if value is True else _checked(value, Mapping))
         case "roots":
             roots = map(os.fspath, _checked(value, list, tuple))
             return tuple(
@@ -90,6 +92,20 @@ def _convert(name: str, value: Any) -> object:
         case "verify_tls" | "allow_insecure_token":
             return _checked(value, bool)
     return _checked(value, str)
+
+
+def _oauth_settings(given: Mapping[str, Any]) -> OAuthSettings:
+    defaults = vars(OAuthSettings())
+    values: dict[str, Any] = {}
+    for name, value in given.items():
+        _one_of(name, tuple(defaults))
+        if value and name in FILE_FIELDS:
+            values[name] = _convert("ca_file", value)
+        elif value is not None:
+            values[name] = (
+                _convert("env", value) if name == "auth_params" else _checked(value, type(defaults[name]))
+            )
+    return OAuthSettings(**values)
 
 
 def _checked(value: Any, *types: type) -> Any:

@@ -31,9 +31,13 @@ def wrap(spec: ServerSettings, file: Path, listen: str = DEFAULT_LISTEN) -> Wrap
         *capture,
         *("--upstream", spec.url, "--listen", listen),
         *(("--ca-file", spec.ca_file) if spec.ca_file else ()),
+        *(("--cert", spec.cert_file) if spec.cert_file else ()),
+        *(("--key", spec.key_file) if spec.key_file else ()),
         *(("--proxy", spec.proxy) if spec.proxy else ()),
         *(() if spec.verify_tls else ("--insecure",)),
     )
     address = f"127.0.0.1{listen}" if listen.startswith(":") else listen
     url = f"http://{address}{urlsplit(spec.url).path}"
-    return WrappedServer(replace(spec, url=url, ca_file="", proxy="", verify_tls=True), proxy)
+    return WrappedServer(
+        replace(spec, url=url, ca_file="", cert_file="", key_file="", proxy="", verify_tls=True), proxy
+    )

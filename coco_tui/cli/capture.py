@@ -15,7 +15,9 @@ from coco_tui.config.server_spec import ServerSpec
 from coco_tui.store.output_files import require_log_file
 
 _ROUTE = [
-    option for option in server_options.SERVER if option.opts[0] in ("--proxy", "--ca-file", "--insecure")
+    option
+    for option in server_options.SERVER
+    if option.opts[0] in ("--proxy", "--ca-file", "--cert", "--key", "--insecure")
 ]
 
 
@@ -24,6 +26,7 @@ _ROUTE = [
     examples=[
         "capture -o session.jsonl -- python server.py",
         "capture -o session.jsonl --upstream https://example.com/mcp --listen :8080",
+        "capture -o session.jsonl --upstream server:billing    # stdio, with the saved sign-in",
     ],
 )
 @click.argument("program", metavar="[-- COMMAND ARGS]", nargs=-1)
@@ -35,7 +38,7 @@ _ROUTE = [
     metavar="FILE",
     help="Append to this log (capture.jsonl).",
 )
-@click.option("--upstream", metavar="URL", help="Proxy this HTTP server.")
+@click.option("--upstream", metavar="SOURCE", help="Proxy this URL or server:NAME.")
 @click.option("--listen", metavar="[HOST]:PORT", help=f"Where the proxy listens ({DEFAULT_LISTEN}).")
 @click.option("--redact", is_flag=True, help="Mask tokens, passwords and the like. This is the default.")
 @click.option("--redact-keys", multiple=True, metavar="A,B", help="Mask these members too.")
@@ -51,6 +54,9 @@ def capture(
     """Sit between a client and a server, and record their traffic.
 
     For stdio, give the client this command in place of the server's. For HTTP, point the client at it.
+
+    With --upstream server:NAME and no --listen, give the client this command too. It then speaks stdio,
+    and Coco reaches the server with its saved settings and sign-in.
     """
     from coco_tui.capture.capture_writer import CaptureWriter
     from coco_tui.secrets.masking import Redactor
@@ -62,10 +68,19 @@ def capture(
         raise click.UsageError("--listen needs --upstream.")
     route = {
         name: invocation.settings[name]
-        for name in ("proxy", "ca_file", "verify_tls")
+        for name in ("proxy", "ca_file", "cert_file", "key_file", "verify_tls")
         if name in invocation.settings
     }
     spec = ServerSpec(command=words, url=upstream or "", **route)
+    connection = None
+    if upstream and upstream.startswith("server:"):
+        from coco_tui.api import connections
+
+        # Stdin belongs to the client, so nobody can be asked to sign in.
+        connection = connections.prepare(invocation, upstream, record=False, sign_in=None)
+        spec = connection.effective_spec()
+        if listen and not spec.url:
+            raise click.UsageError(f"{upstream} is a stdio server, so it takes no --listen.")
     spec.check()
     require_log_file(out.expanduser(), invocation.database)
     if invocation.shows_secrets and (redact or redact_keys):
@@ -78,13 +93,21 @@ def capture(
             out.expanduser(), None if invocation.shows_secrets else redactor, console.warning
         )
 
+    if connection and not listen:
+        from coco_tui.capture.stdio_bridge import StdioBridge
+        from coco_tui.cli import live
+
+        with suppress(SystemExit):
+            live.run(StdioBridge(spec, connection.make_token_provider(), open_tape()).serve())
+        return FINE
+
     if upstream:
         from coco_tui.capture.http_listener import HttpListener
         from coco_tui.capture.http_proxy import HttpProxy
         from coco_tui.cli import live
 
         proxy = HttpProxy(spec, HttpListener(listen or DEFAULT_LISTEN), open_tape(), console.warning)
-        console.status("Listening", f"{proxy.url} for {mask_url(upstream)}, recording to {out}")
+        console.status("Listening", f"{proxy.url} for {mask_url(spec.url)}, recording to {out}")
         # A signal is how a proxy is meant to end.
         with suppress(SystemExit):
             live.run(proxy.serve())

@@ -50,7 +50,7 @@ class Invocation(OperationContext):
 
     def sign_in(self) -> "SignInPrompt | None":
         if not (os.isatty(0) and os.isatty(2)):
-            return None
+            return super().sign_in()
         from coco_tui.cli.sign_in import PastedSignIn
 
         return PastedSignIn(self.console)

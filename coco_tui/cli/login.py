@@ -27,6 +27,7 @@ wait_option = click.option(
     server_options.LIVE,
     examples=[
         "login https://example.com/mcp",
+        "login https://example.com/mcp --device",
         "login server:billing --callback-port 8765    # after ssh -L 8765:127.0.0.1:8765",
         "login https://example.com/mcp --client-credentials --client-id ci --client-secret-env SECRET",
     ],
@@ -41,7 +42,7 @@ def login(invocation: Invocation, source: str, wait: float) -> int:
 
     Over SSH, the browser then ends at a page that fails to load. Copy its address, paste it here and
     press Enter. Or forward a port with `ssh -L 8765:127.0.0.1:8765` and give --callback-port 8765,
-    and the sign-in ends by itself.
+    and the sign-in ends by itself. With --device you enter a short code, and need neither.
 
     Later commands on this URL need no flag. With server:NAME or --db, the OAuth options are saved
     with the server.

@@ -15,6 +15,7 @@ from coco_tui.cli.sign_in import PastedSignIn
 from coco_tui.client.connection import Connection
 from coco_tui.client.probe import runner as debugger
 from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
+from coco_tui.client.probe.token_claims import claim_lines
 from coco_tui.config.secret_detection import masked
 from coco_tui.reports.model import Report
 from coco_tui.util.text import clip, sanitize
@@ -41,7 +42,8 @@ def probe(invocation: Invocation, source: str, login: bool, verbose: bool, wait:
     Secrets are masked. The exit code is 2 if a step fails.
 
     Without --login, no credentials are sent and nothing is registered. With it, a given token is
-    tried; or else you sign in as with `login`, whose help says how to do that over SSH.
+    tried; or else you sign in as with `login`, whose help says how to do that over SSH. A JWT's
+    claims are shown, but never the token.
     """
     if login:
         connection = prepare_login(invocation, source, PastedSignIn(invocation.console, wait))
@@ -81,6 +83,7 @@ def _lines(step: ProbeStep, verbose: bool) -> list[str]:
                 lines.append(f"          {arrow} {indent(shown, ' ' * 12).lstrip()}")
         else:
             lines.append(f"          {sanitize(exchange.headline)}")
+    lines += [f"   claim: {sanitize(line)}" for line in claim_lines(step.claims)]
     if step.advice:
         lines.append(f"  change: {sanitize(step.advice)}")
     return "\n".join(lines).replace("\r\n", "\n").expandtabs(4).removesuffix("\n").split("\n")

@@ -72,6 +72,7 @@ def _roots(roots: tuple[str, ...]) -> tuple[str, ...]:
 
 _OAUTH = [
     _oauth("--oauth", "", "Sign in when the server asks. Without a terminal, fail at once.", is_flag=True),
+    _oauth("--device", "device", "Sign in by entering a short code on any machine.", is_flag=True),
     _oauth(
         "--scope", "scopes", "Ask for these scopes. Repeatable.", " ".join, multiple=True, metavar="'A B'"
     ),
@@ -114,6 +115,47 @@ _OAUTH = [
         "omit_resource",
         "Send no `resource` on refresh, or none at all.",
         type=click.Choice(["refresh", "always"]),
+    ),
+    _oauth(
+        "--auth-param",
+        "auth_params",
+        "Add this to authorization and token requests. Repeatable.",
+        lambda lines: dict(map(parse_variable, lines)),
+        multiple=True,
+        metavar="NAME=VALUE",
+    ),
+    _oauth(
+        "--assume-pkce", "assume_pkce", "Use S256 though the provider lists no PKCE method.", is_flag=True
+    ),
+    _oauth("--dpop", "dpop", "Bind tokens to a key, even if the server does not demand it.", is_flag=True),
+    _oauth(
+        "--par",
+        "pushed_requests",
+        "Push the authorization request. Unset: where it may be needed.",
+        type=click.Choice(["always", "never"]),
+    ),
+    _oauth(
+        "--workload-token",
+        "workload_token_file",
+        "Get tokens with the platform's JWT in this file.",
+        os.path.abspath,
+        type=FILE,
+    ),
+    _oauth("--idp", "idp_issuer", "Get tokens through this company identity provider.", metavar="URL"),
+    _oauth("--idp-client-id", "idp_client_id", "Coco's client at the identity provider.", metavar="ID"),
+    _oauth(
+        "--idp-client-secret-env",
+        "idp_client_secret",
+        "Its secret is in this variable.",
+        secret_from_environment,
+        metavar="VAR",
+    ),
+    _oauth(
+        "--id-token",
+        "id_token_file",
+        "Use the ID token in this file, and do not sign in at --idp.",
+        os.path.abspath,
+        type=FILE,
     ),
 ]
 SERVER = [
@@ -227,6 +269,12 @@ SERVER = [
         os.path.abspath,
         type=FILE,
         help="Trust the certificates in this PEM file.",
+    ),
+    _setting(
+        _HTTP, "--cert", "cert_file", os.path.abspath, type=FILE, help="Present this PEM client certificate."
+    ),
+    _setting(
+        _HTTP, "--key", "key_file", os.path.abspath, type=FILE, help="Its key, unless --cert holds that too."
     ),
     _setting(
         _HTTP,

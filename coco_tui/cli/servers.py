@@ -64,7 +64,7 @@ def _add(invocation: Invocation, name: str, source: str) -> None:
         spec = sources.parse_address(source, invocation.words)
     spec = sources.override(replace(spec, name=name.strip()), invocation.settings)
     if spec.oauth:
-        spec.oauth.check()
+        spec.oauth.check(has_certificate=bool(spec.cert_file))
     server = saved.save(spec)
     invocation.console.status("Added", f"{server.name}  {server.masked.address}")
     if server.has_secrets:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 
 from coco_tui.cli.console import Console
+from coco_tui.client.authorizer import DeviceCode, DeviceFlowChosen, SignInPage
 from coco_tui.errors import CocoError
 from coco_tui.util.text import sanitize
 
@@ -25,23 +26,40 @@ class PastedSignIn:
         self._deadline = 0.0
         self._unread = b""
 
-    async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
-        if problem:
-            self._console.warning(problem)
+    async def obtain_redirect(self, page: SignInPage) -> str:
+        if page.problem:
+            self._console.warning(page.problem)
         else:
             self._deadline = asyncio.get_running_loop().time() + self._seconds
-            self._console.status("Sign in", f"to {server} by opening this address in any browser:")
-            self._show(url)
-            self._console.status("Waiting", f"for the browser to reach {redirect_uri}")
+            soon = f" within {page.lifetime:g} s" if page.lifetime else ""
+            self._console.status("Sign in", f"to {page.server} by opening this address in any browser{soon}:")
+            self._show(page.url)
+            self._console.status("Waiting", f"for the browser to reach {page.redirect_uri}")
             self._console.detail("Or paste", "the address that it ends at, even if that page fails to load")
+            if page.has_device_flow:
+                self._console.detail("Or type", "`device` for a short code, with nothing to paste (--device)")
         try:
             async with asyncio.timeout_at(self._deadline):
-                return await self._next_line()
+                line = await self._next_line()
         except TimeoutError:
-            raise CocoError(
-                f"the sign-in was not finished in {self._seconds:g} s",
-                "Paste the address that the browser ends at, or forward --callback-port with ssh -L.",
-            ) from None
+            hint = "Paste the address that the browser ends at, or forward --callback-port with ssh -L."
+            raise self._too_slow(hint) from None
+        if page.has_device_flow and line.strip().strip("`").lower() == "device":
+            raise DeviceFlowChosen
+        return line
+
+    async def show_device_code(self, code: DeviceCode) -> None:
+        self._console.status("Sign in", f"to {code.server} by opening this address in any browser:")
+        self._show(code.url)
+        self._console.status("Enter", f"the code {code.user_code}")
+        if code.complete_url != code.url:
+            self._console.detail("Or open", code.complete_url)
+        self._console.status("Waiting", f"up to {min(self._seconds, code.lifetime):g} s for approval")
+        await asyncio.sleep(self._seconds)
+        raise self._too_slow("Sign in again for a new code. `login --wait SECS` waits longer.")
+
+    def _too_slow(self, hint: str) -> CocoError:
+        return CocoError(f"the sign-in was not finished in {self._seconds:g} s", hint)
 
     async def _next_line(self) -> str:
         while True:

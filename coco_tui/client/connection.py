@@ -190,7 +190,11 @@ class Connection:
         """Whether an OAuth token is in use, as a stored one is even where the settings do not ask for it."""
         return self._tokens is not None and self._tokens.holds_token
 
-    def _make_tokens(self) -> "TokenProvider | None":
+    @property
+    def uses_dpop(self) -> bool:
+        return self._tokens is not None and self._tokens.uses_dpop
+
+    def make_token_provider(self) -> "TokenProvider | None":
         if not self.spec.url or has_own_token(self.spec):
             return None
         from coco_tui.client.oauth.token_provider import TokenProvider
@@ -234,7 +238,7 @@ class Connection:
     def _make_session(self, spec: ServerSpec) -> Session:
         if self.attachment:
             return self.attachment.session(self, spec)
-        self._tokens, context = self._make_tokens(), self.client_context
+        self._tokens, context = self.make_token_provider(), self.client_context
         return Session(spec, self.recorder, self, context.responder, self._tokens, context.exits_quickly)
 
     async def disconnect(self) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Protocol
 
-from coco_tui.client.authorizer import SignInPrompt
+from coco_tui.client.authorizer import DeviceCode, SignInPage, SignInPrompt
 from coco_tui.client.connection import Connection, ConnectionEvent
 from coco_tui.client.responder import Responder
 from coco_tui.util.jsonvalue import JsonObject
@@ -36,6 +36,10 @@ class FrontEndRelay:
         await self._attached.wait()
         return await self._user.answer(server, method, params)
 
-    async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
+    async def obtain_redirect(self, page: SignInPage) -> str:
         await self._attached.wait()
-        return await self._user.obtain_redirect(server, url, redirect_uri, problem)
+        return await self._user.obtain_redirect(page)
+
+    async def show_device_code(self, code: DeviceCode) -> None:
+        await self._attached.wait()
+        await self._user.show_device_code(code)

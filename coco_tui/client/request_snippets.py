@@ -47,6 +47,14 @@ _OAUTH_FLAGS = {
     "callback_port": "--callback-port",
     "resource": "--resource",
     "omit_resource": "--omit-resource",
+    "device": "--device",
+    "dpop": "--dpop",
+    "pushed_requests": "--par",
+    "assume_pkce": "--assume-pkce",
+    "workload_token_file": "--workload-token",
+    "idp_issuer": "--idp",
+    "idp_client_id": "--idp-client-id",
+    "id_token_file": "--id-token",
 }
 
 
@@ -77,6 +85,9 @@ def curl_line(connection: Connection, request: Request) -> str:
     kind = connection.live.channel.transport.kind if connection.is_connected else spec.transport
     if not spec.url or kind == "sse":
         reason = "HTTP+SSE answers on another connection" if spec.url else "this server speaks stdio"
+        raise CocoError(f"curl cannot send this: {reason}", "Copy the coco-mcp line instead.")
+    if connection.uses_dpop:
+        reason = "each request needs a DPoP proof, signed by Coco's key"
         raise CocoError(f"curl cannot send this: {reason}", "Copy the coco-mcp line instead.")
     body = _masks_to_variables(jsonrpc_text(connection, request))
     has_token = spec.bearer_token or ((spec.oauth or connection.is_signed_in) and not has_own_token(spec))
@@ -236,6 +247,10 @@ def _settings_flags(spec: ServerSettings, timeout: float | None) -> list[str]:
     if spec.oauth:
         words += ["--oauth", *_changed_flags(_OAUTH_FLAGS, vars(spec.oauth), vars(type(spec.oauth)()))]
         words += ["--client-secret-env", "MCP_CLIENT_SECRET"] if spec.oauth.client_secret else []
+        words += ["--idp-client-secret-env", "MCP_IDP_CLIENT_SECRET"] if spec.oauth.idp_client_secret else []
+        words += [
+            word for pair in spec.oauth.auth_params.items() for word in ("--auth-param", "=".join(pair))
+        ]
     return words + _tls_flags(spec, "--ca-file")
 
 
@@ -248,6 +263,10 @@ def _changed_flags(flags: dict[str, str], values: JsonObject, usual: JsonObject)
 
 
 def _tls_flags(spec: ServerSettings, ca_flag: str) -> list[str]:
-    if not spec.verify_tls:
-        return ["--insecure"]
-    return [ca_flag, os.path.expanduser(spec.ca_file)] if spec.ca_file else []
+    files = {
+        ca_flag: spec.ca_file if spec.verify_tls else "",
+        "--cert": spec.cert_file,
+        "--key": spec.key_file,
+    }
+    words = [word for flag, file in files.items() if file for word in (flag, os.path.expanduser(file))]
+    return words if spec.verify_tls else ["--insecure", *words]

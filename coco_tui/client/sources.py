@@ -23,6 +23,8 @@ _HTTP_ONLY = (
     "oauth",
     "transport",
     "ca_file",
+    "cert_file",
+    "key_file",
     "verify_tls",
     "proxy",
     "allow_insecure_token",
@@ -70,6 +72,8 @@ def override(spec: ServerSpec, settings: Mapping[str, Any]) -> ServerSpec:
         changes["headers"] = kept | settings["headers"]
         if "authorization" in given:
             changes.setdefault("bearer_token", "")
+    if "cert_file" in changes:
+        changes.setdefault("key_file", "")
     if spec.oauth and changes.get("oauth"):
         changes["oauth"] = spec.oauth.overridden_by(changes["oauth"])
     if "max_time" in changes:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.placeholder_syntax import Placeholder, fill_text
 from coco_tui.config.server_spec import AnySettings, MaskedSpec, ServerSettings, ServerSpec
 from coco_tui.secrets.classification import (
@@ -191,7 +192,6 @@ class _SecretScanner:
         self.found: list[Secret] = []
 
     def spec(self, spec: AnySettings) -> AnySettings:
-        oauth = spec.oauth
         return replace(
             spec,
             name=self.text(spec.name),
@@ -201,9 +201,17 @@ class _SecretScanner:
             proxy=self.text(spec.proxy),
             headers=self._members("", spec.headers),
             bearer_token=self._mark("token", spec.bearer_token),
-            oauth=oauth and replace(oauth, client_secret=self._mark("client_secret", oauth.client_secret)),
+            oauth=spec.oauth and self._oauth(spec.oauth),
             meta=self._members("", spec.meta),
             questions={name: self._question(name, asked) for name, asked in spec.questions.items()},
+        )
+
+    def _oauth(self, oauth: OAuthSettings) -> OAuthSettings:
+        return replace(
+            oauth,
+            client_secret=self._mark("client_secret", oauth.client_secret),
+            idp_client_secret=self._mark("idp_client_secret", oauth.idp_client_secret),
+            auth_params=self._members("", oauth.auth_params),
         )
 
     def finish(self, text: str, substitute: Substitute) -> str:

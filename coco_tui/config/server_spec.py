@@ -41,6 +41,9 @@ class ServerSettings:
     oauth: OAuthSettings | None = None
     allow_insecure_token: bool = False
     ca_file: str = ""
+    # A client certificate, and its key unless that is in the same file.
+    cert_file: str = ""
+    key_file: str = ""
     verify_tls: bool = True
     proxy: str = ""
 
@@ -113,6 +116,8 @@ class ServerSettings:
                 raise CocoError(f"{name!r} is not a header name", "Write 'Name: value'.")
             if not _HEADER_VALUE.match(value):
                 raise CocoError(f"the {name} header holds a line break or a character outside ASCII")
+        if self.key_file and not self.cert_file:
+            raise CocoError("a client certificate's key needs its certificate", "Give --cert with --key.")
         if self.protocol and self.protocol not in revisions.PROTOCOL_CHOICES:
             raise CocoError(
                 f"unknown protocol {self.protocol!r}", f"Use {', '.join(revisions.PROTOCOL_CHOICES)}."

@@ -19,6 +19,7 @@ GROUPS = {
         Action("submit", "ctrl+s f8", "Accept", "Accept"),
         Action("decline", "ctrl+x", "Decline", "Decline"),
         Action("abort", "ctrl+c", "Cancel", "Cancel"),
+        Action("use_device_code", "ctrl+g", "Sign in with a short code instead", "Use a code"),
         Action("copy_link", "ctrl+y", "Copy the link", "Copy link"),
         Action("open_link", "ctrl+o", "Open the link in this machine's browser", "Open"),
         Action("print_link", "ctrl+t", "Show the link alone, to select it with the mouse", "Plain"),

@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 from coco_mock.guards import Guard, GuardMiddleware, require_bearer
 from coco_mock.http_faults import EventLog, HttpFaults, duplicate_replies
 from coco_mock.oauth import AuthorizationServer
+from coco_mock.oauth_extensions import ExtendedAuthorizationServer
 from coco_mock.options import Fault, Options
 from coco_mock.server import WeatherServer
 from coco_mock.streams import serve_streams
@@ -62,7 +63,8 @@ async def serve(options: Options) -> None:
     if options.bearer:
         guards.append(require_bearer(options.bearer))
     if options.oauth:
-        authorization = AuthorizationServer(origin, path, options)
+        kind = ExtendedAuthorizationServer if options.features else AuthorizationServer
+        authorization = kind(origin, path, options)
         app.router.routes.extend(authorization.routes())
         guards.append(authorization.guard)
     if options.transport == "http":

@@ -36,6 +36,7 @@ class OAuthError(Exception):
 class Client:
     secret: str | None = None
     redirect_uris: list[str] = field(default_factory=list)
+    grant_types: list[str] = field(default_factory=list)
 
     def accepts(self, redirect_uri: str) -> bool:
         """A client that listed no addresses may use any on loopback, where ports never count (RFC 8252)."""
@@ -55,6 +56,8 @@ class Grant:
     redirect_uri: str = ""
     code_challenge: str = ""
     expires: float = 0
+    # The thumbprint of the DPoP key to which it is bound.
+    key: str = ""
 
 
 class AuthorizationServer:
@@ -85,30 +88,41 @@ class AuthorizationServer:
         return routes
 
     async def guard(self, request: Request, message: Json) -> Response | None:
+        return self._check_access(bearer_token(request), message)
+
+    def _challenge(self, status: int, **parameters: str) -> Response:
         hints = {"scope": READ}
         if not {Fault.BARE_CHALLENGE, Fault.NO_RESOURCE_METADATA}.intersection(self._faults):
             hints["resource_metadata"] = self._origin + self._metadata_path
-        if not (token := bearer_token(request)):
-            return challenge(401, **hints)
+        error = {"error": parameters["error"]} if "error" in parameters else {}
+        return challenge(status, **error | hints | parameters)
+
+    def _check_access(self, token: str, message: Json) -> Response | None:
+        if not token:
+            return self._challenge(401)
         grant = self._access_tokens.get(token)
         if grant is None or grant.expires <= time.monotonic():
-            return challenge(401, error="invalid_token", **hints)
+            return self._challenge(401, error="invalid_token")
         is_reset = (
             message.get("method") == "tools/call"
             and message.get("params", {}).get("name") == reset_station.name
         )
         needed = [READ, ADMIN] if is_reset else [READ]
         if not set(needed) <= set(grant.scope.split()):
-            return challenge(403, error="insufficient_scope", **hints | {"scope": " ".join(needed)})
+            return self._challenge(403, error="insufficient_scope", scope=" ".join(needed))
         return None
 
     async def _resource_metadata(self, _request: Request) -> Response:
+        return JSONResponse(self._resource_document())
+
+    def _resource_document(self) -> Json:
         resource = f"{ELSEWHERE}/mcp" if Fault.WRONG_RESOURCE in self._faults else self._resource
-        return JSONResponse(
-            {"resource": resource, "authorization_servers": [self._origin], "scopes_supported": [READ]}
-        )
+        return {"resource": resource, "authorization_servers": [self._origin], "scopes_supported": [READ]}
 
     async def _server_metadata(self, _request: Request) -> Response:
+        return JSONResponse(self._server_document())
+
+    def _server_document(self) -> Json:
         metadata: Json = {
             "issuer": ELSEWHERE if Fault.ISSUER_MISMATCH in self._faults else self._origin,
             "authorization_endpoint": f"{self._origin}/authorize",
@@ -124,7 +138,7 @@ class AuthorizationServer:
         if Fault.NO_REGISTRATION not in self._faults:
             metadata["registration_endpoint"] = f"{self._origin}/register"
             metadata["client_id_metadata_document_supported"] = True
-        return JSONResponse(metadata)
+        return metadata
 
     async def _register(self, request: Request) -> Response:
         try:
@@ -135,7 +149,9 @@ class AuthorizationServer:
         metadata["client_id"] = f"client-{secrets.token_hex(8)}"
         if metadata["token_endpoint_auth_method"] != "none":
             metadata |= {"client_secret": f"secret-{secrets.token_hex(16)}", "client_secret_expires_at": 0}
-        self._clients[metadata["client_id"]] = Client(metadata.get("client_secret"), redirect_uris)
+        self._clients[metadata["client_id"]] = Client(
+            metadata.get("client_secret"), redirect_uris, metadata.get("grant_types", [])
+        )
         return JSONResponse(metadata, 201, NO_STORE)
 
     def _client(self, client_id: str) -> Client:
@@ -148,13 +164,16 @@ class AuthorizationServer:
     def _check_request(self, params: Mapping[str, str]) -> None:
         if params.get("resource", self._resource) != self._resource:
             raise OAuthError("invalid_target", f"The only resource here is {self._resource}.")
-        if unknown := set(params.get("scope", "").split()) - set(SCOPES):
+        if unknown := set(params.get("scope", "").split()) - {*SCOPES, "openid"}:
             raise OAuthError("invalid_scope", f"Unknown scope: {' '.join(sorted(unknown))}.")
 
+    def _authorization_params(self, request: Request) -> Mapping[str, str]:
+        return request.query_params
+
     async def _authorize(self, request: Request) -> Response:
-        params = request.query_params
-        redirect_uri = params.get("redirect_uri", "")
         try:
+            params = self._authorization_params(request)
+            redirect_uri = params.get("redirect_uri", "")
             if not self._client(params.get("client_id", "")).accepts(redirect_uri):
                 raise OAuthError("invalid_request", "This redirect_uri is not registered.")
         except OAuthError as error:
@@ -178,20 +197,28 @@ class AuthorizationServer:
             if not code_challenge or params.get("code_challenge_method") != "S256":
                 raise OAuthError("invalid_request", "PKCE with S256 is required.")
         grant = Grant(
-            params["client_id"], params.get("scope") or READ, params["redirect_uri"], code_challenge
+            params["client_id"],
+            params.get("scope") or READ,
+            params["redirect_uri"],
+            code_challenge,
+            key=params.get("dpop_jkt", ""),
         )
         return _store(self._codes, "code", grant)
 
     async def _token(self, request: Request) -> Response:
-        form = dict(parse_qsl((await request.body()).decode(errors="replace")))
         try:
             if Fault.TOKEN_ERROR in self._faults:
                 raise OAuthError("invalid_grant", "The token endpoint refuses every grant.")
-            client_id = self._authenticate(request, form)
-            self._check_request(form)
-            grant, renewable = self._redeem(client_id, form)
+            return JSONResponse(self._issue_tokens(request, await read_form(request)), headers=NO_STORE)
         except OAuthError as error:
             return error.response()
+
+    def _issue_tokens(self, request: Request, form: Mapping[str, str]) -> Json:
+        client_id = self._authenticate(request, form)
+        self._check_request(form)
+        return self._tokens_for(*self._redeem(client_id, form))
+
+    def _tokens_for(self, grant: Grant, renewable: bool) -> Json:
         access = _store(
             self._access_tokens, "access", replace(grant, expires=time.monotonic() + self._lifetime)
         )
@@ -203,7 +230,7 @@ class AuthorizationServer:
         }
         if renewable:
             tokens["refresh_token"] = _store(self._refresh_tokens, "refresh", grant)
-        return JSONResponse(tokens, headers=NO_STORE)
+        return tokens
 
     def _authenticate(self, request: Request, form: Mapping[str, str]) -> str:
         client_id, secret = form.get("client_id", ""), form.get("client_secret")
@@ -240,6 +267,10 @@ class AuthorizationServer:
                     raise OAuthError("unauthorized_client", "This grant needs a client with a secret.")
                 return Grant(client_id, form.get("scope", READ)), False
         raise OAuthError("unsupported_grant_type", "Unknown grant_type.")
+
+
+async def read_form(request: Request) -> dict[str, str]:
+    return dict(parse_qsl((await request.body()).decode(errors="replace")))
 
 
 def _store(grants: dict[str, Grant], kind: str, grant: Grant) -> str:

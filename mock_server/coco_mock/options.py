@@ -40,6 +40,15 @@ class Fault(StrEnum):
     NO_RESOURCE_ON_REFRESH = "no-resource-on-refresh"
 
 
+class Feature(StrEnum):
+    """An extension of the OAuth server. README.md describes each."""
+
+    DEVICE = "device"
+    DPOP = "dpop"
+    PAR = "par"
+    JWT_GRANTS = "jwt-grants"
+
+
 @dataclass(frozen=True)
 class Options:
     transport: str
@@ -50,6 +59,7 @@ class Options:
     page_size: int | None
     bearer: str | None
     oauth: bool
+    features: list[Feature]
     token_lifetime: int
     tls_cert: str | None
     tls_key: str | None
@@ -68,6 +78,7 @@ def parse_options() -> Options:
     guard = parser.add_mutually_exclusive_group()
     guard.add_argument("--bearer", metavar="TOKEN", help="require this token")
     guard.add_argument("--oauth", action="store_true", help="require a token from the built-in OAuth server")
+    add("--oauth-feature", dest="features", action="append", default=[], type=Feature, choices=list(Feature))
     add("--token-lifetime", type=int, default=3600, metavar="SECONDS")
     add("--tls-cert", metavar="FILE")
     add("--tls-key", metavar="FILE")

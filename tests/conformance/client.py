@@ -26,23 +26,30 @@ SAMPLES = {"string": "text", "number": 2, "integer": 2, "boolean": True}
 class Person:
     """Opens the sign-in address, and pastes the address that it leads to."""
 
-    async def obtain_redirect(self, server, url, redirect_uri, problem):
-        if problem:
-            raise CocoError(problem)
+    async def obtain_redirect(self, page):
+        if page.problem:
+            raise CocoError(page.problem)
         async with httpx2.AsyncClient(trust_env=False) as browser:
-            return (await browser.get(url)).headers["location"]
+            return (await browser.get(page.url)).headers["location"]
 
 
 def oauth_settings(scenario, context, folder):
-    key_file = folder / "key.pem"
-    if "private_key_pem" in context:
-        key_file.write_text(context["private_key_pem"])
+    def as_file(name):
+        if name not in context:
+            return ""
+        (folder / name).write_text(context[name])
+        return str(folder / name)
+
     return OAuthSettings(
         client_id=context.get("client_id", ""),
         client_secret=context.get("client_secret", ""),
-        private_key_file=str(key_file) if key_file.exists() else "",
+        private_key_file=as_file("private_key_pem"),
         client_metadata_url=CLIENT_METADATA_URL if scenario == "auth/basic-cimd" else "",
         client_credentials=scenario.startswith("auth/client-credentials"),
+        workload_token_file=as_file("valid_jwt"),
+        idp_issuer=context.get("idp_issuer", ""),
+        idp_client_id=context.get("idp_client_id", ""),
+        id_token_file=as_file("idp_id_token"),
     )
 
 

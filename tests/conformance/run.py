@@ -15,36 +15,33 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 CLIENT = Path(__file__).with_name("client.py")
-REQUIRED_COUNTS = {"2025-11-25": 18, "2026-07-28": 32}
-# An empty revision leaves the choice to the suite, whose extensions belong to none.
-ALSO = [
-    ("auth/client-credentials-basic", ""),
-    ("auth/client-credentials-jwt", ""),
-    ("auth/2025-03-26-oauth-metadata-backcompat", "2025-03-26"),
-    ("auth/2025-03-26-oauth-endpoint-fallback", "2025-03-26"),
-    ("json-schema-2020-12-preservation", "2025-11-25"),
-    ("json-schema-2020-12-preservation", "2026-07-28"),
-]
+SCENARIO_COUNT = 48
+# An extension belongs to no revision, so it runs in both eras.
+EXTENSION_REVISIONS = ["2025-11-25", "2026-07-28"]
 
 
 def scenarios(suite):
-    required = []
-    for revision, count in REQUIRED_COUNTS.items():
-        text = (suite / "requirements" / f"{revision}.yaml").read_text()
-        names = re.findall(r"(?m)^ +- (\S+)", re.search(r"(?ms)^client:$(.*?)(?:^\w|\Z)", text)[1])
-        if len(names) != count:
-            sys.exit(f"The suite requires {len(names)} scenarios for {revision}, not {count}.")
-        required += [(name, revision) for name in names]
-    return required + ALSO
+    """Every client scenario that the suite lists, at each revision that it supports."""
+    command = ["node", suite / "dist" / "index.js", "list", "--client"]
+    listed = re.findall(r"(?m)^ +- (\S+) \[(.+)\]$", subprocess.check_output(command, text=True))
+    if len(listed) != SCENARIO_COUNT:
+        sys.exit(f"The suite lists {len(listed)} client scenarios, not {SCENARIO_COUNT}.")
+    return [
+        (name, revision)
+        for name, revisions in listed
+        if not name.startswith("sep-2640")
+        for revision in (EXTENSION_REVISIONS if revisions == "extension" else revisions.split(","))
+    ]
 
 
 def problems(suite, results, name, revision):
     """The suite's own verdict is not enough: a client that does nothing passes some scenarios."""
-    folder = results / f"{revision or 'extension'}-{name.replace('/', '-')}"
+    folder = results / f"{revision}-{name.replace('/', '-')}"
     shutil.rmtree(folder, ignore_errors=True)
     command = ["node", suite / "dist" / "index.js", "client", "--scenario", name, "--timeout", "120000"]
     command += ["--command", shlex.join([sys.executable, str(CLIENT)]), "--output-dir", folder]
-    command += ["--spec-version", revision] if revision else []
+    # Without --force, the suite skips an extension at any named revision.
+    command += ["--spec-version", revision, "--force"]
     run = subprocess.run(command, capture_output=True, text=True)
     checks = [check for file in folder.rglob("checks.json") for check in json.loads(file.read_text())]
     said = "".join(file.read_text() for file in folder.rglob("stderr.txt"))

@@ -42,8 +42,14 @@ class FakeUser:
         self.wrong_pastes, self.has_browser = list(wrong_pastes), has_browser
         self.urls, self.problems = [], []
 
-    async def obtain_redirect(self, server, url, redirect_uri, problem):
-        (self.problems if problem else self.urls).append(problem or url)
+    async def show_device_code(self, code):
+        self.urls.append(code.complete_url)
+        await asyncio.to_thread(httpx2.get, code.complete_url, trust_env=False)
+        await asyncio.Event().wait()
+
+    async def obtain_redirect(self, page):
+        url = page.url
+        (self.problems if page.problem else self.urls).append(page.problem or url)
         redirect = await asyncio.to_thread(approve, url)
         if self.has_browser:
             await asyncio.to_thread(httpx2.get, redirect, trust_env=False)
@@ -146,7 +152,7 @@ class FakeProvider:
 
 
 @contextmanager
-def serve_site():
+def serve_site(tls=None):
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
@@ -173,7 +179,9 @@ def serve_site():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        site = FakeProvider(f"http://127.0.0.1:{server.server_port}")
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        site = FakeProvider(f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield site

@@ -175,4 +175,4 @@ async def test_no_token_is_fetched_or_sent_over_plain_http_unless_that_is_allowe
     site.seen.clear()
     with pytest.raises(Failure, match="unencrypted"):
         await profile.connection(url, None, proxy=site.origin).connect()
-    assert ["authorization" in each.headers for each in site.seen] == [False]
+    assert not site.seen

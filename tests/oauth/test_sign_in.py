@@ -48,15 +48,15 @@ async def test_a_wrong_paste_is_explained_and_asked_for_again(profile, guarded):
 
 async def test_other_visitors_to_the_callback_do_not_end_the_sign_in(profile, guarded):
     class Browsing(FakeUser):
-        async def obtain_redirect(self, server, url, redirect_uri, problem):
-            address = httpx2.URL(redirect_uri)
+        async def obtain_redirect(self, page):
+            address = httpx2.URL(page.redirect_uri)
             _, self.silent = await asyncio.open_connection(address.host, address.port)
             async with httpx2.AsyncClient(trust_env=False) as browser:
                 self.statuses = [
                     (await browser.get(address.join(target))).status_code
                     for target in ("/favicon.ico", "?code=old-code&state=old")
                 ]
-            return await super().obtain_redirect(server, url, redirect_uri, problem)
+            return await super().obtain_redirect(page)
 
     person = Browsing(has_browser=True)
     assert (await profile.connection(guarded, person=person).account.login()).is_renewable

@@ -1,1 +1,1 @@
-"""The OAuth 2.1 client. Only `flow` and `error_messages` import the SDK, which is slow to load."""
+"""The OAuth 2.1 client. The SDK is slow to load, so it is imported only to request or revoke tokens."""

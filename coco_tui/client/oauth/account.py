@@ -42,6 +42,7 @@ class SignInStatus:
     is_renewable: bool
     # "the OS keyring", or the file.
     location: str
+    uses_dpop: bool = False
 
     @property
     def lifetime(self) -> str:
@@ -53,7 +54,8 @@ class SignInStatus:
         return f"{words}, {'renews itself' if self.is_renewable else 'cannot be renewed'}"
 
     def __str__(self) -> str:
-        return f"{self.issuer}, scopes: {' '.join(self.scopes) or 'none named'}, {self.lifetime}"
+        binding = ", bound by DPoP" if self.uses_dpop else ""
+        return f"{self.issuer}, scopes: {' '.join(self.scopes) or 'none named'}, {self.lifetime}{binding}"
 
 
 def locked_keyring_error() -> OAuthFailure:
@@ -96,6 +98,10 @@ class OAuthAccount:
         """Whether the keyring was locked when credentials were last looked up."""
         return self._credential_store.met_locked_keyring
 
+    @property
+    def may_have_credentials(self) -> bool:
+        return self._credential_store.was_ever_used
+
     async def login(self) -> SignInStatus:
         """Sign in afresh, whether or not `spec.oauth` is set. Stored tokens stay until that succeeds."""
         grant = await self.authorize(None, None)
@@ -117,7 +123,8 @@ class OAuthAccount:
             return "whatever the locked keyring holds, which was not revoked" if is_locked else ""
         grant = grants[0]
         forgotten = f"the credentials from {grant.issuer}"
-        if not as_object(grant.tokens.get("authorization_server")).get("revocation_endpoint"):
+        providers = (as_object(each.get("authorization_server")) for each in (grant.tokens, grant.identity))
+        if not any(provider.get("revocation_endpoint") for provider in providers):
             return forgotten
         try:
             await (await self._flow(grant.settings)).revoke(grant)
@@ -154,12 +161,15 @@ class OAuthAccount:
             grant = await self.stored_grant()
             if grant is None or grant.tokens != stale.tokens:
                 return grant
+            flow.on_progress = self._credential_store.put
             try:
                 grant = await flow.refresh(grant)
             except OAuthFailure as failure:
                 if failure.needs_sign_in and failure.code in ("invalid_grant", "invalid_client"):
                     registration = grant.registration if failure.code == "invalid_grant" else {}
-                    await self._credential_store.put(replace(grant, tokens={}, registration=registration))
+                    await self._credential_store.put(
+                        replace(grant.without_tokens(), registration=registration)
+                    )
                 raise
             await self._credential_store.put(grant)
             return grant
@@ -178,10 +188,10 @@ class OAuthAccount:
         if self._wanted != OAuthSettings() or not (grants := await self._credential_store.grants()):
             return self._wanted
         last = grants[0].settings
-        return last if last.client_credentials else replace(last, scopes="")
+        return last if last.is_unattended else replace(last, scopes="")
 
     def require_interactive(self, settings: OAuthSettings) -> None:
-        if not (self.is_interactive or settings.client_credentials):
+        if not (self.is_interactive or settings.is_unattended):
             raise OAuthFailure(
                 "the server needs a sign-in, and nobody is here to give one", LOGIN_HINT, needs_sign_in=True
             )
@@ -223,18 +233,25 @@ class OAuthAccount:
 
     async def _status_of(self, grant: Grant) -> SignInStatus:
         place = await self._credential_store.location()
-        return SignInStatus(grant.issuer, tuple(grant.scopes), grant.expires_at, grant.is_renewable, place)
+        return SignInStatus(
+            grant.issuer,
+            tuple(grant.scopes),
+            grant.expires_at,
+            grant.is_renewable,
+            place,
+            bool(grant.proof_key),
+        )
 
     async def _flow(self, settings: OAuthSettings) -> "OAuthFlow":
         await load_sdk()
-        from coco_tui.client.oauth.flow import OAuthFlow
+        from coco_tui.client.oauth.enterprise import make_flow
 
-        return OAuthFlow(self.spec, settings, self._recorder, self._masker)
+        return make_flow(self.spec, settings, self._recorder, self._masker)
 
 
 async def load_sdk() -> None:
     """Import the SDK in a thread, so that the screen stays responsive."""
-    for module in ("httpcore2", "coco_tui.client.oauth.flow"):
+    for module in ("httpcore2", "coco_tui.client.oauth.enterprise"):
         await asyncio.to_thread(importlib.import_module, module)
 
 

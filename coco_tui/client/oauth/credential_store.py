@@ -2,12 +2,14 @@
 
 import asyncio
 import hashlib
+import os
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
@@ -16,12 +18,13 @@ from coco_tui.secrets.secret_store import LockedKeyringError, NoKeyringError, Se
 from coco_tui.util import posix
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 
-FORMAT_VERSION = 1
+# Version 2 added members, for which a document of version 1 gets the defaults.
+FORMAT_VERSION = 2
 _EXPIRY_MARGIN = 30
 _LOCK_TIMEOUT = 90
 _SECRET_MEMBERS = frozenset(
-    "access_token client_assertion client_secret code_verifier id_token refresh_token "
-    "registration_access_token".split()
+    "access_token assertion client_assertion client_secret code_verifier device_code id_token "
+    "idp_client_secret refresh_token registration_access_token subject_token".split()
 )
 
 
@@ -34,6 +37,10 @@ class Grant:
     tokens: JsonObject = field(default_factory=dict, repr=False)
     registration: JsonObject = field(default_factory=dict, repr=False)
     redirect_uri: str = ""
+    # The private JWK to which the tokens are bound by DPoP, if they are.
+    proof_key: JsonObject = field(default_factory=dict, repr=False)
+    # The tokens from a company's identity provider, with which these are renewed.
+    identity: JsonObject = field(default_factory=dict, repr=False)
 
     @property
     def access_token(self) -> str:
@@ -56,14 +63,22 @@ class Grant:
 
     @property
     def is_renewable(self) -> bool:
-        return bool(self.tokens.get("refresh_token")) or self.settings.client_credentials
+        return bool(self.tokens.get("refresh_token") or self.identity) or self.settings.is_unattended
+
+    def without_tokens(self) -> "Grant":
+        return replace(self, tokens={}, proof_key={}, identity={})
 
     def matches(self, wanted: OAuthSettings) -> bool:
         """Return whether its tokens are the ones that these settings ask for."""
-        names = ("client_id", "client_metadata_url", "client_credentials", "issuer", "resource")
+        names = (
+            "client_id client_metadata_url client_credentials issuer resource auth_params "
+            "workload_token_file idp_issuer idp_client_id id_token_file"
+        ).split()
         scopes = set(wanted.scopes.split())
-        return scopes in (set(), set(self.settings.scopes.split()), set(self.scopes)) and all(
-            getattr(wanted, name) in ("", False, getattr(self.settings, name)) for name in names
+        return (
+            scopes in (set(), set(self.settings.scopes.split()), set(self.scopes))
+            and (bool(self.proof_key) or not wanted.dpop)
+            and all(getattr(wanted, name) in ("", False, {}, getattr(self.settings, name)) for name in names)
         )
 
 
@@ -75,6 +90,15 @@ class CredentialStore:
         self._masker = masker
         self.met_locked_keyring = False
         self._key = f"oauth-{hashlib.sha256(url.encode(errors='replace')).hexdigest()[:32]}"
+
+    @property
+    def _lock_folder(self) -> Path:
+        return self._store.file.parent / "locks" / self._key
+
+    @property
+    def was_ever_used(self) -> bool:
+        """Whether credentials may be stored. Unlike reading them, this does not start the keyring."""
+        return os.path.isdir(self._lock_folder)
 
     async def grants(self) -> list[Grant]:
         """Return one grant for each issuer, the latest first."""
@@ -88,7 +112,7 @@ class CredentialStore:
             return []
         try:
             document = loads(text)
-            if document["version"] == FORMAT_VERSION:
+            if document["version"] in (1, FORMAT_VERSION):
                 self._masker.add(secrets_within(document))
                 return [
                     Grant(**{**each, "settings": OAuthSettings(**each["settings"])})
@@ -106,7 +130,7 @@ class CredentialStore:
 
         Earlier issuers keep their registrations and lose their tokens.
         """
-        others = [replace(each, tokens={}) for each in await self.grants() if each.issuer != grant.issuer]
+        others = [each.without_tokens() for each in await self.grants() if each.issuer != grant.issuer]
         document = {"version": FORMAT_VERSION, "grants": [asdict(each) for each in (grant, *others)]}
         self._masker.add(secrets_within(document))
         await asyncio.to_thread(self._store.put, self._key, dumps(document))
@@ -120,7 +144,7 @@ class CredentialStore:
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
         """Exclude every other Coco from this server's credentials: a refresh token may work only once."""
-        folder = self._store.file.parent / "locks" / self._key
+        folder = self._lock_folder
         acquired: Future[None] = Future()
         acquired.set_running_or_notify_cancel()
         released = threading.Event()

@@ -33,13 +33,23 @@ _HINTS_BY_REASON = {
     "redirect_uri_mismatch": "Sign in again, and paste the address unchanged.",
     "registration_refused": f"Try another redirect (--redirect-uri). Or: {_PRE_REGISTER}",
     "client_rejected": "Check the client's id and secret. A registration that Coco made is made again.",
-    "access_denied": "Sign in again, and approve the request.",
 }
 _HINTS_BY_CODE = {
+    "access_denied": "Sign in again, and approve the request. If you did, the provider's policy refuses it.",
+    "invalid_dpop_proof": "Check this machine's clock. If the client must use DPoP, give --dpop.",
+    "unauthorized_client": "Allow this client this way to sign in at the provider, and check its secret.",
+    "unsupported_grant_type": "The provider lacks this way to sign in. `probe` lists those that it has.",
     "invalid_scope": "Name scopes that the provider knows (--scope).",
     "invalid_target": "Choose the resource (--resource), or leave it out (--omit-resource always).",
     "invalid_grant": "Sign in again. If that fails too, see why in the provider's log.",
     "invalid_request": "Some providers refuse `resource`: try --omit-resource refresh, or always.",
+}
+# These are matched in the provider's description, and say more than its code does.
+_HINTS_BY_WORDS = {
+    "dpop": "The provider wants tokens bound to a key: give --dpop. If you did, check this machine's clock.",
+    "pushed authorization": "The provider wants the request pushed to it: give --par always.",
+    "no audience": "Name the API that the token is for: --auth-param audience=URI.",
+    "grant-type:device_code": "Allow this client the device grant, or sign in without --device.",
 }
 
 
@@ -71,7 +81,12 @@ def _reword(error: OAuthError, masker: Masker) -> OAuthFailure:
     message = _SDK_ADVICE.sub("", str(error))
     if error.description:
         message += f" ({clip(masker.text(error.description), 300)})"
-    hint = _HINTS_BY_CODE.get(error.error_code or "") or _HINTS_BY_REASON.get(error.reason)
+    description = (error.description or "").lower()
+    hint = (
+        next((hint for words, hint in _HINTS_BY_WORDS.items() if words in description), "")
+        or _HINTS_BY_CODE.get(error.error_code or "")
+        or _HINTS_BY_REASON.get(error.reason)
+    )
     if isinstance(error, OAuthUnavailableError):
         hint = "Try again when the provider is back."
     return OAuthFailure(

@@ -3,16 +3,18 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
+from urllib.parse import parse_qsl, urlencode
 
 import httpx2
 from mcp.client.oauth import (
     AssertionProvider,
     Challenge,
     Discovery,
-    OAuthSteps,
+    OAuthError,
     RegisteredClient,
     ServerSettings,
     StepContext,
@@ -20,22 +22,29 @@ from mcp.client.oauth import (
     issuer_hash,
 )
 
-from coco_tui.client.authorizer import SignInPrompt
+from coco_tui.client.authorizer import DeviceFlowChosen, SignInPage, SignInPrompt
+from coco_tui.client.oauth import provider, tenants
+from coco_tui.client.oauth.challenge import as_bearer
 from coco_tui.client.oauth.client_assertion import make_signer
+from coco_tui.client.oauth.client_requests import post_as_client
 from coco_tui.client.oauth.credential_store import Grant
+from coco_tui.client.oauth.device import DEVICE_GRANT, await_approval, seconds_in
+from coco_tui.client.oauth.dpop import ProofKey
 from coco_tui.client.oauth.error_messages import as_oauth_failures
 from coco_tui.client.oauth.failure import OAuthFailure
-from coco_tui.client.oauth.http_client import oauth_client
+from coco_tui.client.oauth.http_client import OAuthHttp
+from coco_tui.client.oauth.provider import DEVICE_ENDPOINT, PUSH_ENDPOINT, REQUIRES_PUSH, STEPS
 from coco_tui.client.oauth.redirect_receiver import RedirectReceiver, redirect_params
 from coco_tui.config.oauth_settings import OAuthSettings
-from coco_tui.config.server_spec import ServerSpec, is_url
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker
-from coco_tui.util.jsonvalue import JsonObject, dumps
+from coco_tui.util.jsonvalue import JsonObject, as_text, dumps
 from coco_tui.wire.recorder import Recorder
 
 _OFFLINE = "offline_access"
-_STEPS = OAuthSteps()
+# The SDK registers no client without a redirect URI, though that of the device flow sends none.
+_UNSENT_REDIRECT = "http://127.0.0.1/callback"
 
 # Without a handler, the SDK's warnings would land on the screen, with a server's text in them.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -43,7 +52,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 def parse_challenge(header: str, url: str) -> Challenge:
     challenge = Challenge.from_response(
-        httpx2.Response(401, headers={b"WWW-Authenticate": header.encode()}), url
+        httpx2.Response(401, headers={b"WWW-Authenticate": as_bearer(header).encode()}), url
     )
     assert challenge is not None
     return challenge
@@ -57,11 +66,22 @@ class OAuthFlow:
     """
 
     discovery: Discovery
-    client: RegisteredClient
+    # A workload may have no client.
+    client: RegisteredClient | None = None
+    # The grant type of a subclass that needs nobody to sign in at the server's own provider.
+    direct_grant = ""
+    _keeps_id_token = False
 
     def __init__(self, spec: ServerSpec, settings: OAuthSettings, recorder: Recorder, masker: Masker) -> None:
-        settings.check()
+        settings.check(has_certificate=bool(spec.cert_file))
         masker.add([settings.client_secret])
+        if settings.client_credentials:
+            self.direct_grant = "client_credentials"
+        # Stores a grant that changed halfway through a refresh.
+        self.on_progress: Callable[[Grant], Awaitable[None]] = lambda _: asyncio.sleep(0)
+        self.http = OAuthHttp(spec, recorder, masker)
+        self._has_certificate = bool(spec.cert_file)
+        self._issuer_template = ""
         self.settings = settings
         self.scopes: list[str] = []
         self._name = spec.name
@@ -81,6 +101,7 @@ class OAuthFlow:
                 scopes=settings.scopes.split() or None,
                 token_timeout=spec.timeout,
                 allow_fixed_redirect_uri=True,
+                assume_pkce_support=settings.assume_pkce,
                 allow_insecure_http=spec.allow_insecure_token,
             )
         except ValueError:
@@ -91,95 +112,153 @@ class OAuthFlow:
             client_name="Coco",
             client_metadata_url=settings.client_metadata_url or None,
             assertion_provider=self._signer,
-            http_client_factory=lambda: oauth_client(spec, recorder, masker),
+            http_client_factory=self.http.make_client,
         )
 
     @property
     def issuer(self) -> str:
         return self.discovery.authorization_server.issuer
 
+    @property
+    def has_device_flow(self) -> bool:
+        return bool(self._endpoint(DEVICE_ENDPOINT))
+
+    @property
+    def uses_device_flow(self) -> bool:
+        has_page = bool(self.discovery.authorization_server.authorization_endpoint)
+        return not self.direct_grant and (self.settings.device or (self.has_device_flow and not has_page))
+
     async def discover(self, challenge: str | None, stored_grant: Grant | None = None) -> None:
         """Find the provider and scopes from a WWW-Authenticate header, keeping the grant's scopes."""
+        self.http.challenge = challenge or ""
         self._context = replace(
             self._context,
             challenge=None if challenge is None else parse_challenge(challenge, self._context.server_url),
             tokens=_tokens(stored_grant) if stored_grant and stored_grant.tokens else None,
         )
         async with self._with_timeout("discovery"):
-            self.discovery = await _STEPS.discover(self._context)
-            scopes = await _STEPS.select_scopes(self._context, self.discovery)
+            self.discovery = await provider.discover(self._context, self.http)
+            scopes = await STEPS.select_scopes(self._context, self.discovery)
+        if tenants.is_template(self.http.published_issuer):
+            self._issuer_template = self.http.published_issuer
+        if self._has_certificate:
+            self.discovery = provider.with_certificate_endpoints(self.discovery)
+        server = self.discovery.authorization_server
         may_stay_offline = _OFFLINE in self.settings.scopes.split() or (
-            _OFFLINE in self.discovery.authorization_server.scopes_supported
-            and not self.settings.client_credentials
+            _OFFLINE in server.scopes_supported and not self.direct_grant
         )
         self.scopes = [scope for scope in scopes if scope != _OFFLINE or may_stay_offline]
         self._adopt_client(self.issuer)
+        self._choose_proof_key()
+
+    def _choose_proof_key(self) -> None:
+        self.http.proof_key = provider.proof_key_for(
+            self.settings, self.discovery.authorization_server, self.http
+        )
 
     def check_sign_in(self) -> None:
         """Refuse a provider where nobody can sign in safely, before anything is registered there."""
-        server = self.discovery.authorization_server
-        if self.settings.client_credentials:
-            return
-        if not is_url(server.authorization_endpoint or ""):
+        if self.uses_device_flow and not self.has_device_flow:
             raise OAuthFailure(
-                "the provider's metadata names no http(s) sign-in page",
-                "Publish `authorization_endpoint`, or use --client-credentials.",
+                f"{self.issuer} has no device flow",
+                f"Sign in without --device, or have the provider publish `{DEVICE_ENDPOINT}`.",
             )
-        if "S256" not in server.code_challenge_methods_supported:
-            raise OAuthFailure(
-                "the provider does not advertise PKCE with S256",
-                'Have it support PKCE, and list "S256" in `code_challenge_methods_supported`.',
-            )
+        if not (self.direct_grant or self.uses_device_flow):
+            provider.check_redirect_flow(self.settings, self.discovery.authorization_server)
 
     @asynccontextmanager
     async def registered_client(self, earlier: Grant | None) -> AsyncIterator[None]:
         """Set `client` and listen for the redirect. `earlier` is a grant from the same issuer."""
-        if self.settings.client_credentials:
-            assert self._context.settings.client
-            self.client = self._context.settings.client
+        if self.direct_grant:
+            self.client = self._configured_client(self.issuer)
             yield
-            return
-        # A path for each issuer keeps one provider from passing off another's code (RFC 9700, 4.4.2).
-        is_known = self.settings.client_id or self.settings.client_metadata_url
-        path = "/callback" if is_known else f"/{issuer_hash(self.issuer)}/callback"
-        async with self._callback.listening(self.settings, path, earlier.redirect_uri if earlier else ""):
-            settings = replace(self._context.settings, redirect_uri=self._callback.redirect_uri)
-            self._context = replace(self._context, settings=settings, reusable_client=self._reusable(earlier))
-            async with self._with_timeout("registration"):
-                self.client = await _STEPS.get_client(self._context, self.discovery, self.scopes)
-            self._masker.add([self.client.client_secret or ""])
+        elif self.uses_device_flow:
+            await self._register("", earlier)
             yield
+        else:
+            # A path for each issuer keeps one provider from passing off another's code (RFC 9700, 4.4.2).
+            is_known = self.settings.client_id or self.settings.client_metadata_url
+            path = "/callback" if is_known else f"/{issuer_hash(self.issuer)}/callback"
+            async with self._callback.listening(self.settings, path, earlier.redirect_uri if earlier else ""):
+                await self._register(self._callback.redirect_uri, earlier)
+                yield
+
+    async def _register(self, redirect_uri: str, earlier: Grant | None) -> None:
+        """Set `client` to one for this redirect, or for the device flow if there is none."""
+        self._callback.redirect_uri = redirect_uri
+        for_device = {
+            "grant_types": [DEVICE_GRANT, "refresh_token"],
+            "response_types": [],
+            "redirect_uris": [],
+        }
+        settings = replace(
+            self._context.settings,
+            redirect_uri=redirect_uri or _UNSENT_REDIRECT,
+            registration_params={} if redirect_uri else for_device,
+        )
+        self._context = replace(self._context, settings=settings, reusable_client=self._reusable(earlier))
+        async with self._with_timeout("registration"):
+            self.client = await STEPS.get_client(self._context, self.discovery, self.scopes)
+        self._masker.add([self.client.client_secret or ""])
 
     async def obtain(self, sign_in: SignInPrompt | None) -> Grant:
-        """Request tokens. `sign_in` may be None only for client credentials."""
+        """Request tokens. `sign_in` may be None only for a direct grant."""
         with as_oauth_failures(self._masker):
-            if sign_in is None or self.settings.client_credentials:
-                tokens = await self._request_as_client(self.discovery, self.scopes)
+            if sign_in is None or self.direct_grant:
+                tokens = await self._request_directly(self.discovery, self.scopes)
+            elif self.uses_device_flow:
+                tokens = await self._request_by_device_code(sign_in)
             else:
-                tokens = await self._request_as_user(sign_in)
-        registration = self.client.model_dump(mode="json") if self.client.kind == "dynamic" else {}
+                try:
+                    tokens = await self._request_by_redirect(sign_in)
+                except DeviceFlowChosen:
+                    await self._register("", None)
+                    tokens = await self._request_by_device_code(sign_in)
+        self._check_tenant("", tokens)
+        client, key = self.client, self.http.proof_key
+        if key and tokens.token_type.lower() != "dpop":
+            raise OAuthFailure(
+                f"a token bound by DPoP is needed, but the provider issued a {tokens.token_type} token",
+                "Turn on DPoP at the provider." + (" Or leave out --dpop." if self.settings.dpop else ""),
+            )
+        registration = client.model_dump(mode="json") if client and client.kind == "dynamic" else {}
+        redirect_uri = self._callback.redirect_uri
         return Grant(
-            self.issuer, self.settings, self._keep(tokens), registration, self._callback.redirect_uri
+            self.issuer, self.settings, self._keep(tokens), registration, redirect_uri, key.jwk if key else {}
         )
 
     async def refresh(self, grant: Grant) -> Grant:
         self._adopt_client(grant.issuer)
+        self.http.proof_key = ProofKey(grant.proof_key) if grant.proof_key else None
         old = _tokens(grant)
         with as_oauth_failures(self._masker):
-            if self.settings.client_credentials:
+            if self.direct_grant:
                 discovery = Discovery(
                     authorization_server=old.authorization_server, resource=old.resource or ""
                 )
-                tokens = await self._request_as_client(discovery, list(old.requested_scopes))
+                tokens = await self._request_directly(discovery, list(old.requested_scopes))
             else:
-                omitted = {"resource": None} if self.settings.omit_resource else {}
-                tokens = await _STEPS.refresh(self._context, old, **omitted)
+                tokens = await self._redeem_refresh_token(old)
         return replace(grant, settings=self.settings, tokens=self._keep(tokens))
+
+    async def _redeem_refresh_token(self, old: Tokens) -> Tokens:
+        omitted = {"resource": None} if self.settings.omit_resource else {}
+        request = partial(STEPS.refresh, self._context, old, **self.settings.auth_params, **omitted)
+        try:
+            return await self._with_nonce(request)
+        except OAuthError as error:
+            # Entra needs `scope` here and others refuse it, so it is sent only after a refusal.
+            scope = " ".join(old.requested_scopes or old.scopes)
+            if not scope or error.error_code not in ("invalid_request", "invalid_scope"):
+                raise
+            with suppress(OAuthError):
+                return await self._with_nonce(partial(request, scope=scope))
+            raise
 
     async def revoke(self, grant: Grant) -> None:
         self._adopt_client(grant.issuer)
         with as_oauth_failures(self._masker):
-            await _STEPS.revoke(self._context, _tokens(grant))
+            await STEPS.revoke(self._context, _tokens(grant))
 
     @asynccontextmanager
     async def _with_timeout(self, what: str) -> AsyncIterator[None]:
@@ -193,8 +272,21 @@ class OAuthFlow:
             raise OAuthFailure(message, "To wait longer, raise the timeout (--timeout).") from None
 
     @property
-    def _omitted(self) -> dict[str, None]:
-        return {"resource": None} if self.settings.omit_resource == "always" else {}
+    def _parameters(self) -> dict[str, str | None]:
+        """What the settings add to a request, or take out of it."""
+        omitted = {"resource": None} if self.settings.omit_resource == "always" else {}
+        return {**self.settings.auth_params, **omitted}
+
+    def _endpoint(self, name: str) -> str:
+        return as_text(provider.member(self.discovery.authorization_server, name))
+
+    def _configured_client(self, issuer: str) -> RegisteredClient | None:
+        if self.settings.client_id or not self.settings.client_metadata_url:
+            return self._context.settings.client
+        url = self.settings.client_metadata_url
+        return RegisteredClient(
+            kind="metadata_document", issuer=issuer, client_id=url, assertion_provider=self._signer
+        )
 
     def _adopt_client(self, issuer: str) -> None:
         if self.settings.client_id:
@@ -216,30 +308,116 @@ class OAuthFlow:
         has_expired = client.client_secret_expires_at and client.client_secret_expires_at <= time.time()
         return None if is_narrow or has_expired else client
 
-    async def _request_as_client(self, discovery: Discovery, scopes: list[str]) -> Tokens:
-        client = self._context.settings.client
-        return await _STEPS.request_tokens(
-            self._context, discovery, client, scopes, grant_type="client_credentials", **self._omitted
-        )
+    async def _with_nonce(self, request: Callable[[], Awaitable[Tokens]]) -> Tokens:
+        """Make a token request, and once more if the provider wants its nonce in the DPoP proof."""
+        try:
+            return await request()
+        except OAuthError as error:
+            if not (self.http.proof_key and error.error_code == "use_dpop_nonce"):
+                raise
+        return await request()
 
-    async def _request_as_user(self, sign_in: SignInPrompt) -> Tokens:
-        context = self._context
-        pending = await _STEPS.start_authorization(
-            context, self.discovery, self.client, self.scopes, **self._omitted
+    async def _request_tokens(
+        self,
+        discovery: Discovery,
+        client: RegisteredClient | None,
+        scopes: list[str],
+        fields: Mapping[str, str | None],
+    ) -> Tokens:
+        request = partial(STEPS.request_tokens, self._context, discovery, client, scopes)
+        return await self._with_nonce(partial(request, **{**self._parameters, **fields}))
+
+    async def _post(self, endpoint: str, form: Mapping[str, str], what: str) -> JsonObject:
+        assert self.client
+        server, url = self.discovery.authorization_server, self._endpoint(endpoint)
+        async with self._with_timeout(what):
+            return await post_as_client(self.http.make_client, server, self.client, url, form, f"the {what}")
+
+    async def _grant_fields(self, discovery: Discovery, scopes: list[str]) -> dict[str, str]:
+        """Return what proves a direct grant, beyond the client's own credentials."""
+        return {}
+
+    async def _request_directly(self, discovery: Discovery, scopes: list[str]) -> Tokens:
+        fields = {"grant_type": self.direct_grant, **await self._grant_fields(discovery, scopes)}
+        client = self._configured_client(discovery.authorization_server.issuer)
+        return await self._request_tokens(discovery, client, scopes, fields)
+
+    async def _request_by_device_code(self, sign_in: SignInPrompt) -> Tokens:
+        asked = {"scope": " ".join(self.scopes), "resource": self.discovery.resource, **self._parameters}
+        form = {name: value for name, value in asked.items() if value}
+        reply = await self._post(DEVICE_ENDPOINT, form, "device authorization")
+        fields = {"grant_type": DEVICE_GRANT, "device_code": as_text(reply.get("device_code")), "scope": None}
+        redeem = partial(self._request_tokens, self.discovery, self.client, self.scopes, fields)
+        return await await_approval(self._name, reply, sign_in, redeem)
+
+    async def _request_by_redirect(self, sign_in: SignInPrompt) -> Tokens:
+        assert self.client
+        context, key = self._context, self.http.proof_key
+        parameters = self._parameters | ({"dpop_jkt": key.thumbprint} if key else {})
+        pending = await STEPS.start_authorization(
+            context, self.discovery, self.client, self.scopes, **parameters
         )
         self._masker.add([pending.code_verifier])
-        redirect = await self._callback.redirect(
-            pending.state,
-            lambda problem: sign_in.obtain_redirect(self._name, pending.url, pending.redirect_uri, problem),
+        url, lifetime = await self._push(self.client, pending.url)
+        page = SignInPage(
+            self._name, url, pending.redirect_uri, tuple(self.scopes), lifetime, self.has_device_flow
         )
-        self._masker.add([redirect_params(redirect).get("code", "")])
-        self._recorder.event("sign-in", text="the browser was redirected", url=pending.url, redirect=redirect)
-        return await _STEPS.finish_authorization(context, pending, redirect, **self._omitted)
+        redirect = await self._callback.redirect(
+            pending.state, lambda problem: sign_in.obtain_redirect(replace(page, problem=problem))
+        )
+        answer = redirect_params(redirect)
+        self._masker.add([answer.get("code", "")])
+        self._recorder.event("sign-in", text="the browser was redirected", url=url, redirect=redirect)
+        if self._issuer_template and "iss" in answer:
+            self._check_tenant(answer["iss"])
+            # The SDK expects the listed issuer, where the provider has sent the tenant's own.
+            redirect = f"{redirect.partition('?')[0]}?{urlencode(answer | {'iss': self.issuer})}"
+        finish = partial(STEPS.finish_authorization, context, pending, redirect, **self._parameters)
+        tokens = await self._with_nonce(finish)
+        self._check_tenant(answer.get("iss", ""), tokens)
+        return tokens
+
+    async def _push(self, client: RegisteredClient, url: str) -> tuple[str, float]:
+        """Push the request in `url` where that may be needed (RFC 9126). Return the address and its lifetime.
+
+        A pushed request lasts about a minute, which is short for carrying an address to another machine.
+        Only a pre-registered client can have been set to need one without Coco being told.
+        """
+        choice, server = self.settings.pushed_requests, self.discovery.authorization_server
+        is_needed = choice == "always" or True in (
+            provider.member(server, REQUIRES_PUSH),
+            client.extra.get(REQUIRES_PUSH),
+        )
+        if (
+            choice == "never"
+            or not self._endpoint(PUSH_ENDPOINT)
+            or not (is_needed or client.kind == "pre_registered")
+        ):
+            return url, 0
+        try:
+            reply = await self._post(PUSH_ENDPOINT, dict(parse_qsl(url.rpartition("?")[2])), "pushed request")
+            if not (reference := as_text(reply.get("request_uri"))):
+                raise OAuthFailure(
+                    "the reply to the pushed request has no `request_uri`", "Correct the provider."
+                )
+        except OAuthFailure:
+            if is_needed:
+                raise
+            return url, 0
+        page = server.authorization_endpoint or ""
+        query = urlencode({"client_id": client.client_id, "request_uri": reference})
+        return f"{page}{'&' if '?' in page else '?'}{query}", seconds_in(reply.get("expires_in"))
+
+    def _check_tenant(self, redirect_issuer: str, tokens: Tokens | None = None) -> None:
+        if self._issuer_template:
+            issued = (tokens.access_token, as_text(tokens.extra.get("id_token"))) if tokens else ()
+            tenants.check_tenant(self._issuer_template, self.issuer, redirect_issuer, *issued)
 
     def _keep(self, tokens: Tokens) -> JsonObject:
         self._masker.add([tokens.access_token, tokens.refresh_token or ""])
-        # An ID token is of no use here, and some keyrings take only short values.
-        return tokens.model_dump(mode="json", exclude={"extra"})
+        # An ID token is seldom of use here, and some keyrings take only short values.
+        identity = {"id_token": as_text(tokens.extra.get("id_token"))} if self._keeps_id_token else {}
+        return tokens.model_dump(mode="json", exclude={"extra"}) | identity
 
 
 def _tokens(grant: Grant) -> Tokens:

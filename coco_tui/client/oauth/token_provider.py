@@ -12,20 +12,60 @@ from coco_tui.errors import CocoError
 if TYPE_CHECKING:
     import httpx2
 
+    from coco_tui.client.oauth.dpop import ProofKey
+
 # Enough for a stored token, a refresh, a sign-in and a step-up in a row.
 _ATTEMPTS = 4
 _STEP_UPS_IN_A_ROW = 2
 
 
-class TokenProvider:
-    """The OAuth Authorizer. Without OAuth settings, it looks for stored credentials only after a 401."""
+class FixedToken:
+    """An Authorizer that presents one grant's token, as Bearer or with DPoP proofs, and never renews it."""
+
+    def __init__(self, grant: Grant | None) -> None:
+        self._grant = grant
+        self._proof_key: ProofKey | None = None
+
+    @property
+    def uses_dpop(self) -> bool:
+        return bool(self._grant and self._grant.proof_key)
+
+    @property
+    def _current(self) -> str:
+        return self._grant.access_token if self._grant else ""
+
+    async def token(self) -> str:
+        return self._current
+
+    def credentials(self, token: str, method: str, url: "httpx2.URL") -> dict[str, str]:
+        if not (self._grant and self._grant.proof_key):
+            return {"Authorization": f"Bearer {token}"}
+        if not self._proof_key or self._proof_key.jwk != self._grant.proof_key:
+            from coco_tui.client.oauth.dpop import ProofKey
+
+            self._proof_key = ProofKey(self._grant.proof_key)
+        return {"Authorization": f"DPoP {token}", "DPoP": self._proof_key.proof(method, url, token)}
+
+    def adopt_nonce(self, response: "httpx2.Response") -> bool:
+        if not (self._proof_key and self._proof_key.adopt_nonce(response)):
+            return False
+        return response.status_code == 401 and "use_dpop_nonce" in response.headers.get(
+            "WWW-Authenticate", ""
+        )
+
+    async def answer_challenge(self, response: "httpx2.Response", token: str, attempt: int) -> bool:
+        return False
+
+
+class TokenProvider(FixedToken):
+    """The OAuth Authorizer. For a server that was never signed in to, it reads nothing until a challenge."""
 
     def __init__(self, account: OAuthAccount) -> None:
+        super().__init__(None)
         self._account = account
         self._may_sign_in = account.spec.oauth is not None
-        self._has_client_credentials = bool(account.spec.oauth and account.spec.oauth.client_credentials)
-        self._must_reload = self._may_sign_in
-        self._grant: Grant | None = None
+        self._is_unattended = bool(account.spec.oauth and account.spec.oauth.is_unattended)
+        self._must_reload = self._may_sign_in or account.may_have_credentials
         self._lock = asyncio.Lock()
         # The last token got by a refresh, got by a sign-in, renewed early, and refused though new.
         self._refreshed: str | None = None
@@ -43,10 +83,6 @@ class TokenProvider:
     @property
     def holds_token(self) -> bool:
         return self._grant is not None
-
-    @property
-    def _current(self) -> str:
-        return self._grant.access_token if self._grant else ""
 
     @property
     def _needs_renewal(self) -> bool:
@@ -116,7 +152,7 @@ class TokenProvider:
             advice = f" {refusal.hint}" if refusal.code == "invalid_request" else ""
             raise OAuthFailure(f"the sign-in could not be renewed: {refusal.message}", LOGIN_HINT + advice)
         # The keyring may hold a good token, so nobody is asked to sign in until they choose to.
-        needs_no_person = may_ask and self._has_client_credentials
+        needs_no_person = may_ask and self._is_unattended
         if not grant and not needs_no_person and self._account.met_locked_keyring:
             raise locked_keyring_error()
         return may_ask and await self._authorize(challenge)
@@ -130,7 +166,7 @@ class TokenProvider:
         self._step_ups = self._step_ups + 1 if attempt else 1
         if set(needed) <= set(asked) or self._step_ups > _STEP_UPS_IN_A_ROW:
             return False
-        if not (grant.settings.client_credentials or (may_ask and self._account.is_interactive)):
+        if not (grant.settings.is_unattended or (may_ask and self._account.is_interactive)):
             scopes = shlex.quote(" ".join(dict.fromkeys([*asked, *needed])))
             raise OAuthFailure(
                 f"the server answered 403: this request needs the scopes {' '.join(needed)}",

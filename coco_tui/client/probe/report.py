@@ -73,6 +73,8 @@ class ProbeStep:
     # What to change, after a failure or a warning.
     advice: str = ""
     exchanges: tuple[HttpExchange, ...] = ()
+    # Of the token, where that is a JWT.
+    claims: JsonObject = field(default_factory=dict)
 
     def to_json(self) -> JsonObject:
         return {
@@ -81,6 +83,7 @@ class ProbeStep:
             "finding": self.finding,
             "advice": self.advice,
             "exchanges": [asdict(each) for each in self.exchanges],
+            **({"claims": self.claims} if self.claims else {}),
         }
 
 

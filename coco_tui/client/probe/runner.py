@@ -58,5 +58,6 @@ async def probe(
                 step,
                 finding=masker.text(step.finding),
                 advice=masker.text(step.advice),
+                claims=masker.strict.value(step.claims),
                 exchanges=step.exchanges + transcript.take(),
             )

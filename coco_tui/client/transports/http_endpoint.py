@@ -1,5 +1,6 @@
 """Sends HTTP requests to one MCP endpoint, adding credentials and following only safe redirects."""
 
+import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from itertools import count
@@ -8,9 +9,11 @@ import httpx2
 
 from coco_tui.client.authorizer import Authorizer
 from coco_tui.client.failures import Failure, HttpFailure, Step
+from coco_tui.client.oauth.challenge import is_challenge, offers_only_dpop
 from coco_tui.client.replies import oversized_failure
 from coco_tui.client.transports.base import TransportListener
 from coco_tui.client.transports.network import (
+    CERTIFICATE_HINT,
     is_loopback,
     make_client,
     network_failure,
@@ -25,6 +28,8 @@ from coco_tui.util.text import clip
 
 EVENT_STREAM = "text/event-stream"
 _REDIRECTS = 5
+# A nonce may change again while its request is being repeated.
+_NONCE_RETRIES = 2
 _EVIDENCE_LENGTH = 4000
 _HINTS = {
     401: "Give a bearer token (--bearer-env), or sign in (--oauth, `coco-mcp --cli login`).",
@@ -71,12 +76,16 @@ class HttpEndpoint:
     async def _send_authorized(
         self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None
     ) -> httpx2.Response:
-        attempts = count()
+        attempts, nonce_retries = count(), count()
         while True:
             token = await self._authorizer.token() if self._authorizer else self._spec.bearer_token
-            bearer = {"Authorization": f"Bearer {token}"} if token else {}
-            response = await self._send_redirected(method, url, {**bearer, **headers}, body)
-            if response.status_code not in (401, 403) or not self._authorizer or method == "DELETE":
+            response = await self._send_redirected(method, url, headers, body, token)
+            if not self._authorizer:
+                return response
+            if self._authorizer.adopt_nonce(response) and next(nonce_retries) < _NONCE_RETRIES:
+                await response.aclose()
+                continue
+            if not is_challenge(response) or method == "DELETE":
                 return response
             retry = True
             try:
@@ -87,6 +96,11 @@ class HttpEndpoint:
                     await response.aclose()
             if not retry:
                 return response
+
+    def _credentials(self, token: str, method: str, url: httpx2.URL) -> dict[str, str]:
+        if token and self._authorizer:
+            return self._authorizer.credentials(token, method, url)
+        return {"Authorization": f"Bearer {token}"} if token else {}
 
     def _build_request(
         self, method: str, url: httpx2.URL, headers: dict[str, str], body: bytes
@@ -114,20 +128,23 @@ class HttpEndpoint:
             )
 
     async def _send_redirected(
-        self, method: str, url: httpx2.URL, headers: dict[str, str], body: bytes | None
+        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None, token: str
     ) -> httpx2.Response:
         for _ in range(_REDIRECTS + 1):
-            request = self._build_request(method, url, headers, body or b"")
+            all_headers = {**self._credentials(token, method, url), **headers}
+            request = self._build_request(method, url, all_headers, body or b"")
             try:
                 response = await self._client.send(request, stream=True)
             except (httpx2.RequestError, httpx2.InvalidURL) as error:
                 raise Failure(Step.HTTP, f"the server's redirect is not usable: {error}") from None
-            if response.next_request is None:
+            if response.next_request is None or is_challenge(response):
                 return response
             await response.aclose()
             url = response.next_request.url
             move = f"{response.status_code} redirects to {mask_url(str(url))}"
             hint = "Use that URL directly if you trust it."
+            if response.status_code in (302, 303):
+                hint += " If it is a sign-in page, run `coco-mcp --cli login` with the server's URL."
             if not same_origin(url, self.url):
                 raise Failure(Step.HTTP, f"{move}, another origin, where Coco sends nothing unasked", hint)
             if response.next_request.method != method:
@@ -156,10 +173,22 @@ def http_failure(response: httpx2.Response, body: bytes, problem: str = "", hint
     lines = [f"{name}: {mask_header(name, value)}" for name, value in response.headers.items()]
     text = clip(body[: 4 * _EVIDENCE_LENGTH].decode(errors="backslashreplace"), _EVIDENCE_LENGTH)
     return HttpFailure(
-        Step.AUTHORIZATION if status in (401, 403) else Step.HTTP,
+        Step.AUTHORIZATION if is_challenge(response) else Step.HTTP,
         f"the server answered {status} {response.reason_phrase}".rstrip() + problem,
-        hint or _HINTS.get(status, ""),
+        hint or _hint_for(response, text),
         "\n".join([*lines, "", text]).strip(),
         status,
         response.headers,
     )
+
+
+def _hint_for(response: httpx2.Response, body: str) -> str:
+    challenge, status = response.headers.get("WWW-Authenticate", ""), response.status_code
+    # A proxy such as nginx finishes the TLS handshake, and complains in HTTP.
+    if status in (400, 403, 495, 496) and re.search("(?i)(?:required SSL|client) certificate", body):
+        return CERTIFICATE_HINT
+    if "invalid_dpop_proof" in challenge:
+        return "The server refuses the DPoP proof. Check both clocks, and that it knows its own public URL."
+    if status == 401 and offers_only_dpop(challenge):
+        return "The server takes only tokens bound by DPoP. Sign in for one (`coco-mcp --cli login`)."
+    return _HINTS.get(401 if is_challenge(response) and status != 403 else status, "")

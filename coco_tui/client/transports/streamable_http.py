@@ -9,6 +9,7 @@ from contextlib import suppress
 import httpx2
 
 from coco_tui.client.failures import Failure, SessionExpired, Step
+from coco_tui.client.oauth.challenge import is_challenge
 from coco_tui.client.transports.http_base import GRACE_SECONDS, HttpTransport, reply_in
 from coco_tui.client.transports.http_endpoint import EVENT_STREAM, content_type, http_failure, read_body
 from coco_tui.client.transports.sse_parser import UNFINISHED, SseParser
@@ -65,7 +66,7 @@ class StreamableHttpTransport(HttpTransport):
             problem = " about the session, which is a server fault: an unknown session must get 404"
             failure = http_failure(response, body, problem, "Reconnect to start a new session.")
             self._link.on_connection_lost(failure)
-        elif status in (401, 403):
+        elif is_challenge(response):
             failure = http_failure(response, body)
         else:
             return self._read_error_response(response, body, awaited)

@@ -14,8 +14,8 @@ URL_KEYS = ("httpUrl", "url", "serverUrl", "baseUrl")
 # An entry's member for the settings that only Coco has, and their names in ServerSpec.
 OWN_KEY = "coco"
 OWN_SETTINGS = tuple(
-    "default_cwd allow_insecure_token ca_file verify_tls proxy protocol timeout max_time startup_timeout "
-    "capabilities roots log_level meta watch placeholders origin questions".split()
+    "default_cwd allow_insecure_token ca_file cert_file key_file verify_tls proxy protocol timeout max_time "
+    "startup_timeout capabilities roots log_level meta watch placeholders origin questions".split()
 )
 
 Transport = Literal["", "http", "sse"]
@@ -292,6 +292,8 @@ def _has_local_tilde(command: tuple[str, ...]) -> bool:
 
 def _coerce(default: Json, value: Json, key: str) -> Json:
     """Convert the value to the default's type, or raise."""
+    if key.startswith("oauth.") and isinstance(default, dict):
+        return _texts({key: value}, key)
     if isinstance(default, tuple):
         return _words(value, key)
     if isinstance(default, str):

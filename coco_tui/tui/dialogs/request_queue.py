@@ -3,6 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING, Any
 
+from coco_tui.client.authorizer import DeviceCode, DeviceFlowChosen, SignInPage
 from coco_tui.client.calls import Outcome
 from coco_tui.client.manager import ManagedServer
 from coco_tui.client.responder import SAMPLING
@@ -56,12 +57,18 @@ class RequestQueue:
         if pages and error.get("code") == _URL_ELICITATION_REQUIRED:
             self._host.spawn(offer())
 
-    async def obtain_redirect(self, server: str, url: str, redirect_uri: str, problem: str) -> str:
+    async def obtain_redirect(self, page: SignInPage) -> str:
         from coco_tui.tui.dialogs.sign_in import SignInDialog
 
-        return str(
-            await self._wait_for(SignInDialog(self._host, self._label(server), url, redirect_uri, problem))
-        )
+        answer = await self._wait_for(SignInDialog(self._host, self._label(page.server), page))
+        if isinstance(answer, DeviceFlowChosen):
+            raise answer
+        return str(answer)
+
+    async def show_device_code(self, code: DeviceCode) -> None:
+        from coco_tui.tui.dialogs.sign_in import DeviceCodeDialog
+
+        await self._wait_for(DeviceCodeDialog(self._host, self._label(code.server), code))
 
     def _label(self, name: str) -> str:
         return server.label if (server := self._named(name)) else name

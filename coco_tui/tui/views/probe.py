@@ -6,6 +6,7 @@ from contextlib import aclosing
 from coco_tui.client.manager import ManagedServer
 from coco_tui.client.probe.report import ProbeStep, Stage, Verdict
 from coco_tui.client.probe.runner import probe
+from coco_tui.client.probe.token_claims import claim_lines
 from coco_tui.tui.commands.sign_in import http_disabled_reason
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
@@ -117,6 +118,10 @@ def _report(step: ProbeStep) -> SectionsBranch:
         [(step.finding, "text"), (step.advice and f"Change: {step.advice}", "warning")]
     )
     sections = [Section([("Finding", "strong")], summary, Node(f"{step.finding}\n{step.advice}".strip()))]
+    if claims := "\n".join(claim_lines(step.claims)):
+        sections.append(
+            Section([("The token's claims", "strong")], ParagraphsBranch([(claims, "text")]), Node(claims))
+        )
     for exchange in step.exchanges:
         messages = [(f"→ {exchange.request_text}", "muted"), (f"← {exchange.reply_text}", "text")]
         whole = Node(f"{exchange.request_text}\n\n{exchange.reply_text}")

@@ -3,7 +3,7 @@
 import os
 from dataclasses import fields, replace
 
-from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.oauth_settings import FILE_FIELDS, OAuthSettings
 from coco_tui.config.server_spec import (
     CLIENT_CAPABILITIES,
     LOG_LEVELS,
@@ -77,6 +77,7 @@ _HTTP = {
     "oauth": _group(
         "Sign in with OAuth. Coco discovers the provider and registers itself, unless told otherwise.",
         enabled=_switch(False, "Sign in when the server asks for it. Any other field here implies it."),
+        device=_switch(False, "Sign in by entering a short code on any machine."),
         scopes=_text("Separated by spaces. Unset, those that the server names."),
         client_id=_text("Of a client that is already registered."),
         client_secret=_text("Kept in the secret store.", format="password"),
@@ -88,11 +89,22 @@ _HTTP = {
         issuer=_text("The authorization server to use, whatever the MCP server lists."),
         resource=_text("Sent in place of the resource that the server publishes."),
         omit_resource={"enum": ["refresh", "always"], "description": "For providers that refuse `resource`."},
+        auth_params=_lines("NAME=value, added to authorization and token requests, such as an audience."),
+        assume_pkce=_switch(False, "Use S256 though the provider lists no PKCE method, as with Entra."),
+        dpop=_switch(False, "Bind tokens to a key, even if the server does not demand it."),
+        pushed_requests={"enum": ["always", "never"], "description": "Unset: where they may be needed."},
+        workload_token_file=_text("Holds the platform's JWT, for workload identity. Read at each use."),
+        idp_issuer=_text("The company's identity provider, for enterprise-managed authorization."),
+        idp_client_id=_text("Coco's client at the identity provider."),
+        idp_client_secret=_text("Its secret, kept in the secret store.", format="password"),
+        id_token_file=_text("Holds an ID token, in place of a sign-in at the identity provider."),
     ),
     "network": _group(
         "The transport, certificates and proxy.",
         transport={"enum": ["http", "sse"], "description": "Unset: streamable HTTP, then HTTP+SSE."},
         ca_file=_text("A PEM file of certificates to trust in place of the system's."),
+        cert_file=_text("A PEM client certificate to present."),
+        key_file=_text("Its key, unless the certificate's file holds that too."),
         verify_tls=_switch(True, "False accepts any certificate."),
         proxy=_text("A URL. Unset: HTTPS_PROXY and its kin."),
         allow_insecure_token=_switch(False, "Send tokens over plain http to a host that is not loopback."),
@@ -141,6 +153,7 @@ def form_values(spec: ServerSpec) -> JsonObject:
     flat["root_list"] = flat.pop("roots", [])
     flat |= {name: False for name in CLIENT_CAPABILITIES if name not in spec.capabilities}
     if spec.oauth:
+        flat["oauth"]["auth_params"] = [f"{name}={value}" for name, value in spec.oauth.auth_params.items()]
         flat["oauth"] = {"enabled": True} | {name: value for name, value in flat["oauth"].items() if value}
 
     def pick(schema: JsonObject) -> JsonObject:
@@ -161,6 +174,8 @@ def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
         name: value for name, value in flat.get("oauth", {}).items() if name in _HTTP["oauth"]["properties"]
     }
     has_oauth = oauth.pop("enabled", any(oauth.values()))
+    oauth |= {name: _path(oauth.get(name, "")) for name in FILE_FIELDS}
+    oauth["auth_params"] = dict(map(parse_variable, oauth.get("auth_params", [])))
     kept = {name: getattr(previous, name) for name in _NOT_IN_FORM}
     return replace(
         ServerSpec(**{name: flat[name] for name in _SPEC_FIELDS if name in flat} | kept),
@@ -171,6 +186,8 @@ def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
         default_cwd="" if is_url(address) else previous.default_cwd or os.getcwd(),
         env_file=_path(flat.get("env_file", "")),
         ca_file=_path(flat.get("ca_file", "")),
+        cert_file=_path(flat.get("cert_file", "")),
+        key_file=_path(flat.get("key_file", "")),
         env=dict(map(parse_variable, flat.get("env", []))),
         headers=dict(map(parse_header, flat.get("headers", []))),
         bearer_token=flat.get("bearer_token", "").strip(),
