@@ -43,7 +43,7 @@ def pytest_configure_node(node: Any) -> None:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    if _STDERR in item.stash and call.excinfo:
+    if _STDERR in item.stash and call.excinfo and not item.config.getoption("fulltrace"):
         _end_at_api(call.excinfo)
     report = yield
     if report.failed and _STDERR in item.stash and (stderr := item.stash[_STDERR]()):
@@ -56,9 +56,10 @@ def _end_at_api(caught: pytest.ExceptionInfo[BaseException]) -> None:
     from coco_tui.errors import CocoError
 
     if isinstance(caught.value, CocoError):
-        folder, frames = Path(__file__).parent, caught.traceback
-        own = (index for index, frame in enumerate(frames) if Path(frame.path).is_relative_to(folder))
-        caught.traceback = frames[: next(own, len(frames))]
+        folder, entry = Path(__file__).parent, caught.tb
+        while entry.tb_next and not Path(entry.tb_next.tb_frame.f_code.co_filename).is_relative_to(folder):
+            entry = entry.tb_next
+        entry.tb_next = None
 
 
 @pytest.fixture(scope="session")

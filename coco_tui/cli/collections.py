@@ -1,5 +1,6 @@
 """The `collections` and `run` commands, which keep, share and run named calls."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import aclosing
 from pathlib import Path
@@ -25,6 +26,7 @@ from coco_tui.util.text import clip, plural
 _ignore = click.option(
     "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
 )
+_PROGRESS_INTERVAL = 0.05
 _LISTING = options.formats("json", "text")
 
 
@@ -208,8 +210,29 @@ async def _run_all(
         update=update,
         on_connect_error=on_error,
     )
-    async with aclosing(calls):
-        async for result in calls:
-            results.append(result)
-            reporting.show_progress(invocation, report.result_lines(result))
+    lines: list[str] = []
+
+    def show_lines() -> None:
+        reporting.show_progress(invocation, lines)
+        lines.clear()
+
+    async def show_often() -> None:
+        """Writing each line by itself would take as long as a quick call."""
+        while True:
+            await asyncio.sleep(_PROGRESS_INTERVAL)
+            if lines:
+                show_lines()
+
+    showing = asyncio.create_task(show_often())
+    try:
+        async with aclosing(calls):
+            async for result in calls:
+                results.append(result)
+                lines += report.result_lines(result)
+                if showing.done():
+                    showing.result()
+    finally:
+        showing.cancel()
+        if lines and not invocation.console.is_closed:
+            show_lines()
     return results

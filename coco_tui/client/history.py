@@ -4,29 +4,34 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.failures import Failure, Step
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import MASK, Masker
-from coco_tui.store.call_secrets import reveal_call
-from coco_tui.store.calls import CallRecord, CallStore, StoredCall, UnknownCall
-from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import JsonObject, as_object, dumps, loads
 from coco_tui.util.text import milliseconds, sanitize
 
+# A run of a file has no use for the database, whose modules take a tenth of its start-up.
+if TYPE_CHECKING:
+    from coco_tui.store.calls import CallRecord, CallStore, StoredCall
+    from coco_tui.store.store import Store
 
-def call_of(record: CallRecord) -> Call:
+
+def call_of(record: "CallRecord") -> Call:
     return Call(record.method, record.name, loads(record.arguments), sends_null=bool(record.sends_null))
 
 
-def unmasked_call(store: Store, call_id: int, call: Call) -> Call:
+def unmasked_call(store: "Store", call_id: int, call: Call) -> Call:
     """Return a recorded call with its secrets restored. This may block on the keyring."""
+    from coco_tui.store.call_secrets import reveal_call
+
     name, arguments = reveal_call(store, call_id, call.name or "", call.arguments)
     return replace(call, name=name, arguments=arguments)
 
 
-def masked_record(record: CallRecord) -> CallRecord:
+def masked_record(record: "CallRecord") -> "CallRecord":
     """Mask a record for output, since Coco 0.1 stored the secrets inside calls unmasked."""
     redactor = Masker().strict
     name, arguments = redactor.call(record.name, loads(record.arguments))
@@ -34,7 +39,7 @@ def masked_record(record: CallRecord) -> CallRecord:
     return record._replace(name=name, arguments=dumps(arguments), reply=reply, failure=failure)
 
 
-def outcome_of(record: CallRecord) -> Outcome:
+def outcome_of(record: "CallRecord") -> Outcome:
     reply = loads(record.reply) if record.reply else None
     failure = None
     if record.failure:
@@ -62,7 +67,7 @@ def answer_of(outcome: Outcome) -> JsonObject | None:
     return {member: as_object(outcome.reply).get(member)}
 
 
-def to_json(stored: StoredCall) -> JsonObject:
+def to_json(stored: "StoredCall") -> JsonObject:
     record, outcome = stored.record, outcome_of(stored.record)
     at = datetime.fromtimestamp(record.at, UTC).isoformat(timespec="milliseconds")
     return {
@@ -78,8 +83,12 @@ def to_json(stored: StoredCall) -> JsonObject:
     }
 
 
-def entries(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = None) -> Iterator[JsonObject]:
+def entries(
+    calls: "CallStore", ids: Iterable[int], secrets_from: "Store | None" = None
+) -> Iterator[JsonObject]:
     """Yield the calls as JSON one at a time, leaving out any that were deleted meanwhile."""
+    from coco_tui.store.calls import UnknownCall
+
     for call_id in ids:
         with suppress(UnknownCall):
             stored = calls.get(call_id)
@@ -90,5 +99,7 @@ def entries(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = N
             yield to_json(stored._replace(record=record if secrets_from else masked_record(record)))
 
 
-def json_lines(calls: CallStore, ids: Iterable[int], secrets_from: Store | None = None) -> Iterator[bytes]:
+def json_lines(
+    calls: "CallStore", ids: Iterable[int], secrets_from: "Store | None" = None
+) -> Iterator[bytes]:
     return (sanitize(dumps(entry)).encode() + b"\n" for entry in entries(calls, ids, secrets_from))

@@ -107,7 +107,7 @@ def check(
     if test == "exists":
         return None if bool(matches) == (expected != is_inverted) else unmet(matches[0] if matches else None)
     if not matches:
-        wants_none = is_inverted or (test == "count" and expected == 0)
+        wants_none = is_inverted or (test == "count" and expected == 0 and not query.is_singular)
         return unmet(None, 'to expect that, write "exists": false' if wants_none else "")
     try:
         if not query.is_singular:
@@ -130,6 +130,8 @@ def check(
 def _operand(test: str, written: Json, captured: Mapping[str, Json]) -> Json:
     if test == "matches":
         return expand_text(written, captured, re.escape)
+    if not isinstance(written, dict | list) and "${" not in str(written):
+        return written
     value = expand(written, captured)
     if test in _NUMERIC_TESTS and isinstance(value, str) and sole_variable(written) not in captured:
         # The environment holds only text.

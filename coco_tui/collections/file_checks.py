@@ -73,7 +73,9 @@ def _check_members(value: Json, place: JsonPath, members: Mapping[str, _Rule], r
             nearest = get_close_matches(name, members, 1)
             hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Use {', '.join(members)}."
             raise Mistake(place, f"has the unknown member {name!r}", hint, member=name)
-        _check(member, (*place, name), members[name])
+        # Most members only need a type, and a long file has thousands.
+        if (rule := members[name]) is not object and rule is not type(member):
+            _check(member, (*place, name), rule)
     if required and required not in value:
         raise Mistake(place, f"lacks {required!r}")
 
@@ -114,7 +116,7 @@ def _number(wanted: str, fits: Callable[[float], bool], *, may_be_variable: bool
 
 def _stand_ins(text: str) -> dict[str, Json]:
     """Return a value for each variable that fits wherever a placeholder may stand."""
-    return dict.fromkeys(variables_in(text), 0) if "${" in text else {}
+    return dict.fromkeys(variables_in(text), 0)
 
 
 def _check_server(value: Json, place: JsonPath) -> None:
@@ -126,7 +128,7 @@ def _check_server(value: Json, place: JsonPath) -> None:
 
 def _check_call(entry: Json, place: JsonPath) -> None:
     _check_members(entry, place, CALL)
-    if sum(kind in entry for kind in KINDS) != 1:
+    if len(entry.keys() & KINDS) != 1:
         raise Mistake(place, f"needs exactly one of {', '.join(KINDS)}")
     if "result" in entry and "error" in entry:
         raise Mistake(place, "has both a result and an error")
@@ -144,7 +146,7 @@ def _check_capture(value: Json, place: JsonPath) -> None:
 
 def _check_expectation(value: Json, place: JsonPath) -> None:
     _check_members(value, place, EXPECTATION, "path")
-    if sum(map(TESTS.__contains__, value)) != 1:
+    if len(value.keys() & TESTS.keys()) != 1:
         raise Mistake(
             place, f"needs exactly one of {', '.join(TESTS)}", "Write one expectation for each test."
         )
@@ -157,7 +159,7 @@ def _check_retry(value: Json, place: JsonPath) -> None:
         _check(value, place, RETRY["count"])
 
 
-_PATH = _text(lambda path: parse_path(expand_path(path, _stand_ins(path))))
+_PATH = _text(lambda path: parse_path(expand_path(path, _stand_ins(path)) if "${" in path else path))
 _BOUND = _number("a number", lambda _: True, may_be_variable=True)
 RETRY: dict[str, _Rule] = {
     "count": _number(

@@ -1,6 +1,5 @@
 """Reads and writes collection files, which people commit and edit."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -26,7 +25,6 @@ _OPTIONAL = {
     "ignore": "ignore",
 }
 _ANSWER = ("result", "error")
-_NAME_END = re.compile(r'"\s*:')
 
 
 def to_json(collection: Collection) -> JsonObject:
@@ -114,8 +112,8 @@ def _check_version(version: Json) -> None:
 
 def _check_repeats(text: str, document: Json) -> None:
     """Refuse a repeated name in `expect` or `capture`, where it would drop a test without a word."""
-    # Equal counts rule a repeat out, without the slow parse.
-    if len(_NAME_END.findall(text)) == len(_NAME_END.findall(dumps(document))):
+    # As many colons as the parsed document has rule a repeat out, without the slow parse.
+    if text.count(":") == dumps(document).count(":"):
         return
     from coco_tui.util.json_layout import JsonLayout
 
@@ -127,7 +125,7 @@ def _check_repeats(text: str, document: Json) -> None:
 def _uniquely_named(calls: list[SavedCall], entries: list[JsonObject]) -> Iterator[SavedCall]:
     """Name each unnamed call after its target, with a number where that name is taken."""
     taken = {entry["name"] for entry in entries if "name" in entry}
-    candidates = {call.target: numbered(call.target) for call in calls}
+    candidates = {target: numbered(target) for target in {call.target for call in calls}}
     for call, entry in zip(calls, entries, strict=True):
         if "name" not in entry:
             call = call._replace(name=next(name for name in candidates[call.target] if name not in taken))

@@ -14,7 +14,6 @@ from coco_tui.collections.expectations import kind_of
 from coco_tui.collections.servers import portable, server_without_secrets
 from coco_tui.collections.variables import NO_VALUES, expand, expand_text, literal, variables_in
 from coco_tui.secrets.masking import Masker
-from coco_tui.store.calls import UnknownCall
 from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, map_strings
@@ -102,6 +101,8 @@ def _names_of(calls: Sequence[SavedCall]) -> VariableNames:
 
 def _recall_secrets(store: "Store", calls: Sequence[SavedCall], names: VariableNames) -> None:
     """Note what the variables of these calls stood for, as far as the history still has them."""
+    from coco_tui.store.calls import UnknownCall
+
     for call in calls:
         if call.call_id and any(names.secrets[name] is None for name in variables_in(_request(call))):
             with suppress(UnknownCall):

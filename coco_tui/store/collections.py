@@ -1,12 +1,15 @@
 """Stores collections: named, ordered lists of saved calls."""
 
-import sqlite3
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.store.database import Database
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps, loads
+
+if TYPE_CHECKING:
+    import sqlite3
+
+    from coco_tui.store.database import Database
 
 _ID = "(SELECT id FROM collections WHERE name = ?)"
 
@@ -47,7 +50,7 @@ def looks_like_file(name: str) -> bool:
 
 
 class CollectionStore:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: "Database") -> None:
         self._database = database
 
     def sizes(self) -> dict[str, int]:
@@ -135,7 +138,7 @@ class CollectionStore:
         sql = f"SELECT name FROM saved_calls WHERE collection_id = {_ID} ORDER BY position"
         return [call for (call,) in self._database.query(sql, [name])]
 
-    def _append(self, connection: sqlite3.Connection, name: str, call: SavedCall) -> None:
+    def _append(self, connection: "sqlite3.Connection", name: str, call: SavedCall) -> None:
         self._check_call_name(name, call.name)
         connection.execute(
             f"INSERT INTO saved_calls SELECT {_ID}, coalesce(max(position) + 1, 0), ?, ?, ? "
@@ -181,6 +184,6 @@ def _check_collection_name(name: str) -> None:
         raise CocoError(f"{name!r} cannot name a collection", "Use one line, with no / and no .json ending.")
 
 
-def _create(connection: sqlite3.Connection, name: str) -> None:
+def _create(connection: "sqlite3.Connection", name: str) -> None:
     _check_collection_name(name)
     connection.execute("INSERT OR IGNORE INTO collections (name) VALUES (?)", [name])

@@ -76,7 +76,19 @@ class Query(NamedTuple):
 
     def select(self, document: Json, texts: ParsedTexts | None = None) -> list[Match]:
         """Return each selected value after its location, in the document's order."""
-        return list(chain.from_iterable(self.batches(document, texts)))
+        # Plain names and indexes, which most expectations have, need nothing compiled.
+        location, value = [], document
+        for segment in self.segments:
+            step: Json = segment.selectors[0]
+            if type(value) is dict:
+                is_plain = type(step) is str and step in value
+            else:
+                is_plain = type(value) is list and type(step) is int and 0 <= step < len(value)
+            if not is_plain or segment.is_descendant or len(segment.selectors) > 1:
+                return list(chain.from_iterable(self.batches(document, texts)))
+            location.append(step)
+            value = value[step]
+        return [(tuple(location), value)]
 
     def values(self, document: Json, texts: ParsedTexts | None = None) -> list[Json]:
         return [value for _, value in self.select(document, texts)]

@@ -13,6 +13,26 @@ from tests.benchmarks import launchers
 from tests.benchmarks.inspector import faster, side_by_side
 
 CALLS, RUNS = 1000, 7
+AEGIS_TEST = """
+  - it: "sum {number}"
+    request:
+      jsonrpc: "2.0"
+      id: "t{number}"
+      method: "tools/call"
+      params:
+        name: "add"
+        arguments:
+          a: {number}
+          b: 1
+    expect:
+      response:
+        jsonrpc: "2.0"
+        id: "t{number}"
+        result:
+          content:
+            - type: "text"
+              text: "{total}"
+"""
 
 
 def measure():
@@ -41,14 +61,10 @@ def write_tests(folder):
         arguments, block = {"a": number, "b": 1}, {"type": "text", "text": str(number + 1)}
         expect = [{"path": f"$.content[0].{name}", "equals": value} for name, value in block.items()]
         calls.append({"name": f"sum {number}", "tool": "add", "arguments": arguments, "expect": expect})
-        envelope, params = {"jsonrpc": "2.0", "id": f"t{number}"}, {"name": "add", "arguments": arguments}
-        request = envelope | {"method": "tools/call", "params": params}
-        response = envelope | {"result": {"content": [block]}}
-        tests.append({"it": f"sum {number}", "request": request, "expect": {"response": response}})
+        tests.append(AEGIS_TEST.format(number=number, total=number + 1))
+    (folder / "sums.test.mcp.yml").write_text("description: sums\ntests:" + "".join(tests))
     documents = {
         "sums.json": {"cocoCollection": 1, "server": f"stdio:{shlex.join(launchers.STRESS)}", "calls": calls},
-        # JSON is YAML too.
-        "sums.test.mcp.yml": {"description": "sums", "tests": tests},
         "aegis.json": {"name": "stress", "command": launchers.STRESS[0], "args": launchers.STRESS[1:]},
     }
     for name, document in documents.items():
