@@ -9,10 +9,11 @@ from pathlib import Path
 from coco_tui.api.connections import connected
 from coco_tui.api.context import OperationContext
 from coco_tui.client.connection import Connection
-from coco_tui.client.sources import SAVED_SERVER, override
+from coco_tui.client.sources import SAVED_SERVER, is_session, override
 from coco_tui.collections import file_format
 from coco_tui.collections.runner import run_collection
 from coco_tui.collections.servers import SETTINGS, saved_server_of, settings_of, spec_of
+from coco_tui.collections.variables import expand
 from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection, SavedCall, looks_like_file
@@ -92,11 +93,12 @@ def _own_server(context: OperationContext, saved: SavedCall) -> tuple[OperationC
         # Opened now, the copy shares it and it is closed at the end.
         _ = context.store
     own = copy.copy(context)
-    if name:
+    source = SAVED_SERVER + name if name else str(expand(saved.server.get("source", "")))
+    if name or is_session(source):
         own.settings = settings = settings_of(saved.server)
         for key, value in context.settings.items():
             settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
-        return own, SAVED_SERVER + name
+        return own, source
     spec = override(spec_of(saved.server), context.settings)
     own.words = spec.command
     own.settings = context.settings | {name: getattr(spec, name) for name in SETTINGS.values()}

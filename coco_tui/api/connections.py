@@ -1,20 +1,36 @@
 """Turns a live source into a connection. Every front end gets its connections here."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from coco_tui.api.context import OperationContext, describe_server
 from coco_tui.api.early_start import resolve
+from coco_tui.client import sources
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.config.secret_detection import masked
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
 
 if TYPE_CHECKING:
+    from coco_tui.client.kept.attach import Attachment
     from coco_tui.client.manager import ManagedServer, ServerManager
     from coco_tui.store.servers import SavedServer
+    from coco_tui.store.store import Store
     from coco_tui.wire.recorder import Sink
+
+# The options that are not named after their setting.
+_FLAGS = {
+    "headers": "--header",
+    "roots": "--root",
+    "bearer_token": "--bearer-env",
+    "verify_tls": "--insecure",
+    "cert_file": "--cert",
+    "key_file": "--key",
+}
 
 
 def client_context(context: OperationContext, **overrides: Any) -> ClientContext:
@@ -43,6 +59,8 @@ def prepare(
     Its calls are recorded only if a database was named or the source is `server:NAME`.
     `sink` gets the lines of its log, as the front end's own sink does.
     """
+    if sources.is_session(source):
+        return _prepare_attached(context, source, record, sink, overrides)
     saved, spec = resolve(context, source, save=bool(context.database) and record)
     given = context.settings
     if "timeout" in given and "startup_timeout" not in given:
@@ -71,6 +89,50 @@ def _joined(first: "Sink | None", second: "Sink | None") -> "Sink | None":
     return both
 
 
+def _find_session(context: OperationContext, source: str) -> "tuple[Attachment, ServerSpec]":
+    """Return a running session, and its settings with this run's own. Any other setting is refused."""
+    from coco_tui.client.kept.attach import OWN_SETTINGS, Attachment
+
+    given = context.settings
+    if context.words:
+        raise CocoError("words after -- need the source `stdio`", "Leave them out for a session.")
+    attachment = Attachment(
+        source, given.get("startup_timeout", given.get("timeout", ServerSpec.startup_timeout))
+    )
+    if fixed := [name for name in given if name not in OWN_SETTINGS]:
+        raise attachment.refuse(_FLAGS.get(fixed[0], f"--{fixed[0].replace('_', '-')}"))
+    return attachment, sources.override(attachment.spec, given)
+
+
+def _saved_for(store: "Store", attachment: "Attachment") -> "SavedServer":
+    """Return the session's server in this database, where it is added if it is new."""
+    path, server_id = attachment.description["saved"] or ("", 0)
+    if path == str(store.database.path.absolute()):
+        matches = [each for each in store.servers.all() if each.id == server_id]
+    else:
+        matches = []
+    matches = matches or store.servers.at_address(attachment.spec)
+    return matches[0] if matches else store.servers.save(replace(attachment.spec, name=""))
+
+
+def _prepare_attached(
+    context: OperationContext, source: str, record: bool, sink: "Sink | None", overrides: dict[str, Any]
+) -> Connection:
+    """Its calls are recorded in the database that this run names, or else in the session's, if it has one."""
+    attachment, spec = _find_session(context, source)
+    history_recorder, saved = None, attachment.description["saved"]
+    if record and (context.database or saved):
+        from coco_tui.client.history_recorder import HistoryRecorder
+
+        store = context.store if context.database else context.store_at(Path(saved[0]))
+        history_recorder = HistoryRecorder(store, _saved_for(store, attachment))
+    connection = Connection(
+        spec, client_context(context, **overrides), _joined(context.wire_sink(), sink), history_recorder
+    )
+    connection.attachment = attachment
+    return connection
+
+
 def prepare_unattended(context: OperationContext, saved: "SavedServer", sink: "Sink") -> Connection:
     """Return a connection to a saved server for a check that nobody watches. Its secrets are not yet read."""
     from coco_tui.client.history_recorder import HistoryRecorder
@@ -79,18 +141,25 @@ def prepare_unattended(context: OperationContext, saved: "SavedServer", sink: "S
     return Connection(saved.masked, client_context(context), sink, history_recorder)
 
 
-@asynccontextmanager
-async def connected(
+def connected(
     context: OperationContext,
     source: str,
     *,
     record: bool = True,
     meanwhile: Callable[[], object] | None = None,
     sink: "Sink | None" = None,
-) -> AsyncIterator[Connection]:
+) -> AbstractAsyncContextManager[Connection]:
     """Connect for the length of a block. `meanwhile` is work to do while a stdio server starts."""
-    connection = prepare(context, source, record=record, sink=sink)
-    context.status("Connecting", masked(connection.spec).address)
+    return opened(context, prepare(context, source, record=record, sink=sink), meanwhile)
+
+
+@asynccontextmanager
+async def opened(
+    context: OperationContext, connection: Connection, meanwhile: Callable[[], object] | None = None
+) -> AsyncIterator[Connection]:
+    """Open a prepared connection for the length of a block."""
+    attachment = connection.attachment
+    context.status("Connecting", attachment.source if attachment else masked(connection.spec).address)
     try:
         await connection.connect(meanwhile=meanwhile)
         agreed = connection.live.handshake_result
@@ -121,9 +190,14 @@ def open_manager(
 
 def start_managed(context: OperationContext, manager: "ServerManager", source: str) -> "ManagedServer":
     """Begin to connect a source as one of the manager's servers. A new address is saved."""
-    saved, spec = resolve(context, source, save=True)
-    assert saved
-    server = manager.get(saved.id)
-    server.use(replace(spec, name=saved.name))
+    if sources.is_session(source):
+        attachment, spec = _find_session(context, source)
+        server = manager.get(_saved_for(context.store, attachment).id)
+        server.attachment, attachment.log_sink = attachment, server.log.append
+    else:
+        saved, spec = resolve(context, source, save=True)
+        assert saved
+        server = manager.get(saved.id)
+    server.use(replace(spec, name=server.saved.name))
     server.start()
     return server

@@ -43,6 +43,7 @@ class OperationContext:
         self.opened_store = store
         # What a source meant when its server was started early, so that its secrets are read only once.
         self.resolved_early: dict[tuple[str, bool], tuple[SavedServer | None, ServerSpec]] = {}
+        self._other_stores: list[Store] = []
         self._masker = masker
 
     @property
@@ -53,6 +54,15 @@ class OperationContext:
 
             self.opened_store = Store(self.database)
         return self.opened_store
+
+    def store_at(self, path: Path) -> "Store":
+        """Return the database at this path, which may be another than the context's own."""
+        if path == (self.database or paths.default_database()).absolute():
+            return self.store
+        from coco_tui.store.store import Store
+
+        self._other_stores.append(Store(path))
+        return self._other_stores[-1]
 
     def has_database(self) -> bool:
         """Return whether the database exists. A missing default one is empty; a named one is a mistake."""
@@ -125,8 +135,8 @@ class OperationContext:
         """Take a warning."""
 
     def close(self) -> None:
-        if self.opened_store:
-            self.opened_store.close()
+        for store in filter(None, (self.opened_store, *self._other_stores)):
+            store.close()
 
 
 def describe_server(info: JsonObject) -> str:

@@ -1,6 +1,6 @@
 """Reads, compares and lints the contract of any source: a live server, a file, `saved:` or `@label`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,7 +8,9 @@ from coco_tui.api.context import OperationContext
 from coco_tui.client import sources
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util import files
+from coco_tui.util.jsonvalue import Json
 from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
@@ -42,6 +44,14 @@ class Linted(NamedTuple):
 
 def snapshot(context: OperationContext, source: Source) -> Snapshot:
     return _observe(context, [source])[0][0]
+
+
+def tools(context: OperationContext, source: str) -> list[Json]:
+    """Return a source's tools. A live server is asked for no other list."""
+    taken = _observe(context, [source], ["tools"])[0][0]
+    if "tools" in taken.errors:
+        raise CocoError(f"the tools could not be listed\n{taken.errors['tools']}")
+    return taken.lists.get("tools", [])
 
 
 def diff(context: OperationContext, before: Source, after: Source, server: str | None = None) -> Compared:
@@ -89,19 +99,24 @@ def has_failed_list(taken: Snapshot) -> bool:
     return any(reason != NOT_REQUESTED.get(kind) for kind, reason in taken.errors.items())
 
 
-def _observe(context: OperationContext, sides: Sequence[Source]) -> list[Observed]:
+def _observe(
+    context: OperationContext, sides: Sequence[Source], kinds: Collection[str] = PRIMITIVES
+) -> list[Observed]:
     live = [side for side in sides if isinstance(side, str) and sources.is_live(side)]
     # Recorded sides first: connecting records a snapshot, which changes what saved:NAME means.
     recorded = [
         side if isinstance(side, Snapshot) else None if side in live else _recorded(context, side)
         for side in sides
     ]
-    read = context.run(_read_live(context, live)) if live else []
+    read = context.run(_read_live(context, live, kinds=kinds)) if live else []
     return [(each, {}) if each else read.pop(0) for each in recorded]
 
 
 async def _read_live(
-    context: OperationContext, sides: Sequence[str], sink: "Sink | None" = None
+    context: OperationContext,
+    sides: Sequence[str],
+    sink: "Sink | None" = None,
+    kinds: Collection[str] = PRIMITIVES,
 ) -> list[Observed]:
     """Read the servers side by side."""
     # The client and asyncio are half of the start-up, and recorded sources need neither.
@@ -112,7 +127,7 @@ async def _read_live(
     async def read(source: str) -> Observed:
         async with connected(context, source, sink=sink) as connection:
             session = connection.live
-            await connection.load_lists()
+            await connection.load_lists(kinds)
         # Some faults show only while disconnecting.
         return connection.contract(session), connection.observations
 
@@ -135,7 +150,7 @@ def _owners(context: OperationContext, *sides: str) -> "list[SavedServer]":
             owners.append(context.store.servers.find(saved[0]))
         elif source.startswith(sources.SAVED_SERVER):
             owners.append(context.store.servers.find(source.removeprefix(sources.SAVED_SERVER)))
-        elif context.database and sources.is_live(source):
+        elif context.database and sources.is_address(source):
             owners += context.store.servers.at_address(sources.parse_address(source))
     return owners
 

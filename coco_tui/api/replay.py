@@ -13,6 +13,7 @@ from coco_tui.capture.replay_script import ReplayScript, read_script
 from coco_tui.client.connection import Connection
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.handshake import HandshakeResult
+from coco_tui.client.sources import is_session
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.config.secret_detection import masked
 from coco_tui.errors import CocoError
@@ -64,6 +65,9 @@ class Replay:
         recorded = {"capabilities": script.capabilities, "roots": script.roots or None, "timeout": timeout}
         if "roots" in context.settings:
             del recorded["capabilities"]
+        if is_session(source):
+            # A session's handshake is over.
+            recorded = {"timeout": timeout}
         context.settings = {
             name: value for name, value in recorded.items() if value is not None
         } | context.settings
@@ -113,7 +117,11 @@ async def _connect(context: OperationContext, connection: Connection, revision: 
     """Connect in the recording's revision where the server has it, since results differ between revisions."""
     spec = connection.spec
     context.status("Connecting", masked(spec).address)
-    if revision not in ("", revisions.LEGACY[-1]) and "protocol" not in context.settings:
+    if (
+        revision not in ("", revisions.LEGACY[-1])
+        and "protocol" not in context.settings
+        and not connection.attachment
+    ):
         connection.spec = replace(spec, protocol=revision)
         try:
             await connection.connect()

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
     from coco_tui.store.store import Store
+    from coco_tui.util.jsonvalue import JsonObject
 
 Items: TypeAlias = "list[CompletionItem[str]]"
 _Names: TypeAlias = "Callable[[Store], Iterable[str]]"
@@ -19,7 +20,7 @@ _LIVE_FORMS = ("stdio:", "http://", "https://")
 
 
 def _suggesting(
-    names: _Names, *, forms: tuple[str, ...] = (), files: bool = False
+    names: "_Names | None", *, forms: tuple[str, ...] = (), files: bool = False, sessions: str | None = None
 ) -> Callable[[click.Context, click.Parameter, str], Items]:
     def suggest(context: click.Context, _parameter: click.Parameter, typed: str) -> Items:
         from click.shell_completion import CompletionItem
@@ -27,7 +28,11 @@ def _suggesting(
         found = list(forms)
         # A key press neither creates a database nor complains of one.
         with suppress(CocoError):
-            found += names(context.obj.existing_store())
+            found += names(context.obj.existing_store()) if names else []
+        if forms or sessions is not None:
+            from coco_tui.client.kept.registry import all_sessions
+
+            found += [("session:" if forms else sessions or "") + each.name for each in all_sessions()]
         items = [CompletionItem(name) for name in found if name.startswith(typed)]
         if forms and typed.startswith("stdio:"):
             return _files_after("stdio:", typed)
@@ -60,8 +65,62 @@ server_name = _suggesting(_servers)
 live_source = _suggesting(_live, forms=_LIVE_FORMS)
 live_source_or_file = _suggesting(_live, forms=_LIVE_FORMS, files=True)
 any_source = _suggesting(_live_and_recorded, forms=_LIVE_FORMS, files=True)
+session_name = _suggesting(None, sessions="")
+session_or_file = _suggesting(None, files=True, sessions="session:")
 collection = _suggesting(_collections)
 collection_or_file = _suggesting(_collections, files=True)
+
+
+def _operand(context: click.Context, name: str, place: int) -> str:
+    # While an option lacks its value, click leaves the operands unassigned.
+    return context.params.get(name) or "".join(context.args[place : place + 1])
+
+
+def _known_tools(context: click.Context) -> "list[JsonObject]":
+    from coco_tui.api.known_tools import known_tools
+
+    try:
+        return known_tools(context.obj, _operand(context, "source", 0))
+    except (CocoError, OSError):
+        return []
+
+
+def tool_name(context: click.Context, _parameter: click.Parameter, typed: str) -> Items:
+    from click.shell_completion import CompletionItem
+
+    return [
+        CompletionItem(tool["name"], help=_as_help(tool.get("description")))
+        for tool in _known_tools(context)
+        if tool["name"].startswith(typed)
+    ]
+
+
+def tool_argument(context: click.Context, _parameter: click.Parameter, typed: str) -> Items:
+    """Suggest `NAME=` for each argument not yet given, and after it the argument's choices."""
+    from click.shell_completion import CompletionItem
+
+    from coco_tui.schema.argument_list import argument_list
+    from coco_tui.util.jsonvalue import as_text, loads
+
+    name = _operand(context, "tool", 1)
+    schema = next((each.get("inputSchema") for each in _known_tools(context) if each["name"] == name), None)
+    given = {pair.partition("=")[0] for pair in context.params.get("pairs") or ()}
+    items = []
+    for argument in argument_list(schema, nested=False):
+        if argument.is_alternative or argument.name in given:
+            continue
+        if not typed.startswith(start := f"{argument.name}="):
+            items.append(CompletionItem(start, help=_as_help(argument.description or argument.hint)))
+        elif not argument.hint.startswith(("array", "map")):
+            choices = ["true", "false"] if argument.hint.startswith("boolean") else argument.choices
+            items += [CompletionItem(start + (as_text(loads(each)) or each)) for each in choices]
+    return [item for item in items if item.value.startswith(typed)]
+
+
+def _as_help(text: object) -> str:
+    from coco_tui.util.text import clip
+
+    return clip(" ".join(text.split()), 60) if isinstance(text, str) else ""
 
 
 def at_file(_context: click.Context, _parameter: click.Parameter, typed: str) -> Items:

@@ -148,7 +148,7 @@ def _pin(invocation: Invocation, source: str, label: str) -> None:
 
     label, snapshots = checked_label(label), invocation.store.snapshots
     taken = contracts.snapshot(invocation, source)
-    if sources.is_live(source) and not source.startswith(sources.SAVED_SERVER):
+    if sources.is_address(source):
         source = masked(sources.parse_address(source, invocation.words)).address
     replaces = any(each.label == label for each in snapshots.pins())
     snapshots.pin(label, invocation.masker.contract(taken), source)

@@ -9,7 +9,7 @@ import click
 
 from coco_tui.api import connections
 from coco_tui.api.calls import ToolCall
-from coco_tui.cli import options, server_options
+from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
@@ -44,7 +44,7 @@ def _percent(_context: click.Context, _option: click.Parameter, text: str | None
     ],
 )
 @options.SOURCE
-@click.argument("tool")
+@click.argument("tool", shell_complete=completers.tool_name)
 @args_option
 @pairs_option
 @no_validate_option

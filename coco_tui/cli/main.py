@@ -21,10 +21,12 @@ from coco_tui.errors import CocoError
 COMMANDS = {
     "Inspect and call": {
         "snapshot": "snapshot",
+        "tools": "tools",
         "call": "requests",
         "read": "requests",
         "prompt": "requests",
         "send": "requests",
+        "session": "session",
         "screenshot": "screenshot",
     },
     "Sign in and debug a connection": {"login": "login", "logout": "login", "probe": "probe"},
@@ -84,7 +86,7 @@ def commands(context: click.Context) -> None:
     """Inspect and debug MCP servers from a script. `COMMAND --help` gives options and examples.
 
     \b
-    Live sources: stdio:COMMAND, stdio -- COMMAND ARGS, http(s)://…, server:NAME.
+    Live sources: stdio:COMMAND, stdio -- COMMAND ARGS, http(s)://…, server:NAME, session:NAME.
     Exit codes: 0 fine, 1 a finding, 2 a failure.
     """
     if context.invoked_subcommand is None:

@@ -36,6 +36,7 @@ pairs_option = click.option(
     "pairs",
     multiple=True,
     metavar="NAME=VALUE",
+    shell_complete=completers.tool_argument,
     help="One argument, typed by the schema. Repeatable.",
 )
 no_validate_option = click.option(
@@ -59,7 +60,7 @@ def read_tool_arguments(
     ],
 )
 @options.SOURCE
-@click.argument("tool")
+@click.argument("tool", shell_complete=completers.tool_name)
 @args_option
 @pairs_option
 @no_validate_option

@@ -6,15 +6,35 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from coco_tui.cli import completers
 from coco_tui.cli.command import command
 from coco_tui.cli.console import Console
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.errors import CocoError
+from coco_tui.util import session_folders
 
 if TYPE_CHECKING:
     from coco_tui.wire.logfile import LogFile
 
-LOG = click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+
+def log_path(context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
+    """Take `session:NAME` for that session's log."""
+    if context.resilient_parsing or not str(path).startswith(session_folders.PREFIX):
+        return path
+    from coco_tui.client.kept.registry import SessionFolder
+
+    folder = SessionFolder(str(path))
+    if not folder.log.exists():
+        raise folder.absence()
+    return folder.log
+
+
+LOG = click.argument(
+    "file",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    callback=log_path,
+    shell_complete=completers.session_or_file,
+)
 _KINDS = ["req", "resp", "res", "err", "notif", "ntf"]
 
 
@@ -28,6 +48,7 @@ def _moment(_context: click.Context, _option: click.Parameter, text: str | None)
 @command(
     examples=[
         "view session.jsonl",
+        "view session:web --follow",
         "view --kind req --method tools/call session.jsonl",
         """view --grep '"isError":true' -v session.jsonl""",
     ]
@@ -59,7 +80,7 @@ def view(
 ) -> int:
     """Print the frames and events of a capture.
 
-    A record must match every filter. FILE may be - for stdin.
+    A record must match every filter. FILE may be - for stdin, or session:NAME for a session's log.
     """
     from coco_tui.capture.record_formatter import RecordFormatter
     from coco_tui.wire.filter import LogFilter, compile_pattern
@@ -74,6 +95,12 @@ def view(
     terms["only"] = "events" if events_only else "frames" if frames_only else ""
     chosen = LogFilter(pattern, is_exact=True, **{name: term for name, term in terms.items() if term})
     console, log, listing = invocation.console, LogFile(file, follow=follow), RecordFormatter(chosen, verbose)
+    session = None
+    if follow and str(file.parent.parent) == session_folders.root():
+        from coco_tui.client.kept.registry import SessionFolder
+
+        session = SessionFolder(file.parent.name)
+        log.may_grow = session.is_running
     try:
         for lines, first in log:
             text, damaged = listing.render(lines, first)
@@ -82,6 +109,8 @@ def view(
             if console.is_closed:
                 return FINE
             warn_of_damage(console, log, damaged)
+        if session:
+            console.status("Ended", f"session:{session.name}")
     except KeyboardInterrupt:
         if not follow:
             raise

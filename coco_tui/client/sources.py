@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from coco_tui.config.server_spec import ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
+from coco_tui.util import session_folders
 
 if TYPE_CHECKING:
     from coco_tui.store.servers import SavedServer
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 SAVED_SERVER = "server:"
 SAVED_SNAPSHOT = "saved:"
 _SNAPSHOT = re.compile(rf"{SAVED_SNAPSHOT}(.*?)(?:~([0-9]{{1,9}}))?", re.DOTALL)
-_LIVE_FORMS = "Write stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL or server:NAME."
+_LIVE_FORMS = "Write stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL, server:NAME or session:NAME."
 _HTTP_ONLY = (
     "headers",
     "bearer_token",
@@ -33,7 +34,15 @@ _STDIO_ONLY = ("env", "cwd")
 
 
 def is_live(source: str) -> bool:
-    return source == "stdio" or source.startswith(("stdio:", SAVED_SERVER)) or is_url(source)
+    return is_address(source) or is_session(source) or source.startswith(SAVED_SERVER)
+
+
+def is_address(source: str) -> bool:
+    return source == "stdio" or source.startswith("stdio:") or is_url(source)
+
+
+def is_session(source: str) -> bool:
+    return source.startswith(session_folders.PREFIX)
 
 
 def parse_saved_snapshot(source: str) -> tuple[str, int] | None:
@@ -48,6 +57,8 @@ def parse_address(source: str, words: Sequence[str] = ()) -> ServerSpec:
         raise CocoError("words after -- need the source `stdio`", _LIVE_FORMS)
     if is_url(source):
         return ServerSpec(url=source)
+    if is_session(source):
+        raise CocoError(f"{source} is a session, and a server's address is needed", "`session` lists those.")
     if source != "stdio" and not source.startswith("stdio:"):
         from coco_tui.config.secret_detection import mask_url
 

@@ -122,7 +122,9 @@ def _stand_ins(text: str) -> dict[str, Json]:
 def _check_server(value: Json, place: JsonPath) -> None:
     server = {"source": value} if isinstance(value, str) else value
     _check_members(server, place, SERVER, "source")
-    if not (server["source"].startswith(("stdio:", SAVED_SERVER, "${")) or is_url(server["source"])):
+    if not (
+        server["source"].startswith(("stdio:", SAVED_SERVER, "session:", "${")) or is_url(server["source"])
+    ):
         raise Mistake(place, "is not a source", "Write stdio:COMMAND, an http(s):// URL or server:NAME.")
 
 

@@ -62,6 +62,14 @@ def close_inherited() -> None:
                 os.close(descriptor)
 
 
+def set_title(title: str) -> None:
+    """On Linux, replace the command line that `ps` shows to every user, which may hold a secret."""
+    with suppress(OSError, ValueError), open("/proc/self/stat", "rb") as status:
+        start, end = map(int, status.read().rpartition(b")")[2].split()[45:47])
+        with open("/proc/self/mem", "r+b", buffering=0) as memory:
+            os.pwrite(memory.fileno(), title.encode()[: end - start - 1].ljust(end - start, b"\0"), start)
+
+
 def is_on_network(path: os.PathLike[str]) -> bool:
     """Return whether the file is on a network file system."""
     device = os.stat(path).st_dev

@@ -52,7 +52,8 @@ def _server_summary(server: ManagedServer, room: int) -> Line:
         ]
     caution = " ▲ TLS unverified" if server.spec.url and not server.spec.verify_tls else ""
     caution += " ◉ watch" if server.is_watching else ""
-    name = clip(server.label, max(min(room - 2 - len(caution), 32), 4))
+    label = server.attachment.source if server.attachment else server.label
+    name = clip(label, max(min(room - 2 - len(caution), 32), 4))
     detail = next((f" {each.lstrip()}" for each in details if len(name + each + caution) + 3 <= room), "")
     return [
         STATE_MARKS[server.state],

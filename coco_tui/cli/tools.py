@@ -1,0 +1,145 @@
+"""The `tools` command, which lists a server's tools or explains one."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from coco_tui.api import contracts
+from coco_tui.cli import completers, options, server_options
+from coco_tui.cli.command import command
+from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.cli.reporting import show
+from coco_tui.client import shell_quoting, sources
+from coco_tui.config.secret_detection import masked
+from coco_tui.contract.hints import is_destructive
+from coco_tui.errors import CocoError
+from coco_tui.reports.model import Report
+from coco_tui.schema.argument_list import argument_list, example_arguments
+from coco_tui.schema.typed_arguments import typed_values
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+from coco_tui.util.text import clip
+
+_WIDEST_NAME = 40
+_WIDTH = 100
+
+
+@command(
+    options.formats("text", "json"),
+    server_options.LIVE,
+    examples=["tools stdio:./server", "tools session:web browser_click", "tools saved:weather --json"],
+)
+@click.argument("source", shell_complete=completers.any_source)
+@click.argument("tool", required=False, shell_complete=completers.tool_name)
+def tools(invocation: Invocation, source: str, tool: str | None) -> int:
+    """List the tools, or show one tool's arguments with a command to copy.
+
+    SOURCE is a live server, a snapshot, a capture, saved:NAME or @LABEL.
+    """
+    listed = contracts.tools(invocation, source)
+    if not invocation.shows_secrets:
+        listed = invocation.masker.value(listed, is_contract=True)
+    if tool is None:
+        if not listed:
+            invocation.status("Listed", "no tools")
+        show(invocation, Report(lambda: listed, lambda: _overview(list(map(as_object, listed)))))
+    else:
+        found = _find(list(map(as_object, listed)), tool)
+        show(
+            invocation, Report(lambda: found, lambda: _details(found, _call_line(invocation, source, found)))
+        )
+    return FINE
+
+
+def _find(listed: list[JsonObject], name: str) -> JsonObject:
+    if found := next((each for each in listed if each.get("name") == name), None):
+        return found
+    from difflib import get_close_matches
+
+    similar = get_close_matches(name, [as_text(each.get("name")) for each in listed])
+    hint = f"Did you mean {' or '.join(similar)}?" if similar else "Leave the name out to list them."
+    raise CocoError(f"the server lists no tool named {name}", hint)
+
+
+def _terminal_width() -> int | None:
+    return os.get_terminal_size(sys.stdout.fileno()).columns or None if sys.stdout.isatty() else None
+
+
+def _mark(tool: JsonObject) -> str:
+    if is_destructive(tool):
+        return "destructive"
+    return "read-only" if as_object(tool.get("annotations")).get("readOnlyHint") is True else ""
+
+
+def _overview(listed: list[JsonObject]) -> Iterator[str]:
+    names = [" ".join(as_text(tool.get("name")).splitlines()) or "(no name)" for tool in listed]
+    name_width, width = min(max(map(len, names), default=0), _WIDEST_NAME), _terminal_width()
+    for name, tool in zip(names, listed, strict=True):
+        about = (as_text(tool.get("description")) or as_text(tool.get("title"))).strip().partition("\n\n")[0]
+        mark = "[destructive] " if is_destructive(tool) else ""
+        line = f"{name:{name_width}}  {mark}{clip(' '.join(about.split()), 2 * _WIDTH)}".rstrip()
+        yield clip(line, max(width, len(name))) if width else line
+
+
+def _details(tool: JsonObject, call_line: str) -> Iterator[str]:
+    width = min(_terminal_width() or _WIDTH, _WIDTH)
+    title = as_text(tool.get("title")) or as_text(as_object(tool.get("annotations")).get("title"))
+    yield "  ".join(filter(None, (tool["name"], title, _mark(tool) and f"[{_mark(tool)}]")))
+    yield from _wrapped(textwrap.dedent(as_text(tool.get("description"))).strip(), 2, width)
+    yield from ("", "Arguments")
+    yield from list(_arguments(tool.get("inputSchema"), width)) or ["  none"]
+    if result := list(_arguments(tool.get("outputSchema"), width)):
+        yield from ("", "Result", *result)
+    yield from ("", call_line)
+
+
+def _arguments(schema: Json, width: int) -> Iterator[str]:
+    for argument in argument_list(schema):
+        indent = 2 + 2 * argument.depth
+        name = f"as {argument.name}" if argument.is_alternative else argument.name
+        yield from _wrapped(f"{name}  {argument.summary}", indent, width, hanging=4)
+        yield from _wrapped(argument.description, indent + 4, width)
+
+
+def _wrapped(text: str, indent: int, width: int, hanging: int = 0) -> Iterator[str]:
+    first, later = " " * indent, " " * (indent + hanging)
+    for line in text.splitlines():
+        yield from textwrap.wrap(
+            line,
+            width,
+            initial_indent=first,
+            subsequent_indent=later,
+            break_long_words=False,
+            break_on_hyphens=False,
+        ) or [""]
+
+
+def _call_line(invocation: Invocation, source: str, tool: JsonObject) -> str:
+    """Return a `call` command with the required arguments."""
+    after: list[str] = []
+    if saved := sources.parse_saved_snapshot(source):
+        source = sources.SAVED_SERVER + saved[0]
+    elif not sources.is_live(source):
+        source = "SOURCE"
+    elif sources.is_address(source) and not invocation.shows_secrets:
+        spec = masked(sources.parse_address(source, invocation.words))
+        source = spec.url or f"stdio:{spec.address}"
+    elif invocation.words:
+        after = ["--", *invocation.words]
+    schema = tool.get("inputSchema")
+    values = example_arguments(schema)
+    texts = {name: value if isinstance(value, str) else dumps(value) for name, value in values.items()}
+    words = [word for name, text in texts.items() for word in ("-a", f"{name}={text}")]
+    if not all(name.isidentifier() for name in texts) or not _reads_back(schema, texts, values):
+        words = ["--args", dumps(values)]
+    database = ["--db", str(invocation.database)] if invocation.database else []
+    return shell_quoting.line(["coco-mcp", "--cli", "call", *database, source, tool["name"], *words, *after])
+
+
+def _reads_back(schema: Json, texts: dict[str, str], values: JsonObject) -> bool:
+    try:
+        return typed_values(schema, texts) == values
+    except CocoError:
+        return False

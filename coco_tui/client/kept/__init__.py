@@ -1,0 +1,1 @@
+"""Kept sessions: one process keeps a connection, and other processes attach to it."""

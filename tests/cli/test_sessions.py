@@ -1,0 +1,274 @@
+"""Kept sessions, as real processes."""
+
+import json
+import os
+import re
+import signal
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import coco_tui
+from coco_tui.client.kept import messages
+from coco_tui.client.kept.registry import SessionFolder
+from tests.benchmarks.launchers import STRESS
+from tests.capture.commands import COCO, coco, expect, report, running
+from tests.support.mock import mock_command, mock_http
+from tests.support.sessions import kept, wait_until
+
+TOKEN = "q7Rk2xVb9LmP4wZt8HcN3sYd"
+
+
+def structured(*words, **options):
+    return json.loads(expect(0, "call", *words, **options).stdout)["structuredContent"]
+
+
+def log():
+    return SessionFolder("s").log.read_text()
+
+
+def is_alive(process):
+    listed = subprocess.run(["ps", "-o", "stat=", "-p", str(process)], capture_output=True, text=True)
+    return listed.stdout.strip()[:1] not in ("", "Z")
+
+
+def answers(folder, text):
+    (path := folder / f"{text}.json").write_text(json.dumps({"sampling": text}))
+    return path
+
+
+def test_every_command_and_the_python_api_meet_the_same_server(tmp_path):
+    with kept(mock_command()) as source:
+        assert "\npollen " not in expect(0, "tools", source).stdout
+        expect(0, "call", source, "toggle_pollen")
+        assert "no tool named" not in expect(0, "call", source, "pollen").stderr
+        assert "pollen" in [
+            tool["name"] for tool in json.loads(expect(0, "snapshot", source).stdout)["tools"]
+        ]
+        with coco_tui.connect(source) as server:
+            assert "pollen" in [tool["name"] for tool in server.tools]
+            assert server.call("add", {"a": 2, "b": 3}).text == "5"
+        assert expect(0, "read", source, "weather://about", "--text").stdout
+        assert "2/2" in expect(0, "call", source, "progress", "-a", "steps=2", "-a", "delay=0").stderr
+        assert "Log" in expect(0, "call", source, "log", "--log-level", "debug").stderr
+        frame = '{"jsonrpc": "2.0", "id": 900, "method": "ping"}'
+        assert json.loads(expect(0, "send", source, "--frame", frame).stdout)["id"] == 900
+        assert '"id":901' in expect(0, "send", source, "ping", "--events").stderr
+        assert "the tool reported an error" in expect(2, "call", source, "fail").stderr
+        assert "break the tool's schema" in expect(2, "call", source, "add").stderr
+        expect(0, "diff", source, source)
+        calls = [{"tool": "summary", "server": {"source": source}}]
+        (tmp_path / "c.json").write_text(json.dumps({"cocoCollection": 1, "name": "c", "calls": calls}))
+        expect(0, "run", tmp_path / "c.json")
+        assert "tools/call" in expect(0, "stats", source).stdout
+        expect(0, "pin", source, "v1")
+        expect(0, "load", source, "summary", "-n", "20")
+        assert log().count('"method":"initialize"') == 1
+        assert "toggle_pollen" in expect(0, "view", source).stdout
+        assert [(each["name"], each["status"]) for each in report("session")] == [("s", "running")]
+    assert report("session") == []
+    assert "no session is named s" in expect(2, "call", source, "add").stderr
+
+
+def test_a_command_keeps_its_own_folder_streams_and_environment(tmp_path):
+    (tmp_path / "a.json").write_text('{"message": "from a file"}')
+    with kept(mock_command(), "-e", f"API_KEY={TOKEN}") as source:
+        assert structured(source, "echo", "--args", "@a.json", cwd=tmp_path) == {"message": "from a file"}
+        for name in ("-", "@/dev/stdin"):
+            assert structured(source, "echo", "--args", name, input='{"message": "é"}') == {"message": "é"}
+        own = TOKEN[::-1]
+        echoed = structured(source, "echo", "-a", f"message={own}", env=os.environ | {"MY_TOKEN": own})
+        assert own not in echoed["message"]
+        assert TOKEN not in expect(0, "call", source, "env", "-a", "name=API_KEY").stdout
+        assert TOKEN in expect(0, "call", source, "env", "-a", "name=API_KEY", "--show-secrets").stdout
+        folder = SessionFolder("s").path
+        stored = b"".join(each.read_bytes() for each in folder.iterdir() if each.is_file())
+        assert not re.search(f"{TOKEN}|{own}".encode(), stored)
+        assert not any(stat.S_IMODE(each.stat().st_mode) & 0o077 for each in (folder, *folder.iterdir()))
+        listed = subprocess.run(
+            ["ps", "-ww", "-o", "args=", "-p", str(report("session")[0]["pid"])], capture_output=True
+        )
+        assert sys.platform != "linux" or listed.stdout.strip() == b"coco-mcp session:s"
+        assert "--env cannot apply to the session s" in expect(2, "call", source, "add", "-e", "A=1").stderr
+
+
+def test_a_call_is_handed_over_before_anything_is_imported():
+    with kept(STRESS) as source:
+        command = [
+            sys.executable,
+            "-X",
+            "importtime",
+            *COCO[1:],
+            "call",
+            source,
+            "add",
+            "-a",
+            "a=2",
+            "-a",
+            "b=3",
+        ]
+        done = subprocess.run([*command, "--text"], capture_output=True, text=True, check=True)
+    assert done.stdout == "5"
+    assert not re.search(r"\| +(click|asyncio|json|dataclasses)$", done.stderr, re.MULTILINE)
+
+
+def test_parallel_commands_each_get_their_own_answer():
+    def add(number):
+        return expect(0, "call", source, "add", "-a", f"a={number}", "-a", "b=1000", "--text").stdout
+
+    with kept(STRESS) as source, ThreadPoolExecutor(10) as pool:
+        assert list(pool.map(add, range(40))) == [str(1000 + number) for number in range(40)]
+        ids = re.findall(r'"dir":"c2s".*?"id":(\d+)', log())
+        assert len(ids) == len(set(ids))
+
+
+@pytest.mark.parametrize("era", ["legacy", "modern"])
+def test_an_interrupted_killed_or_timed_out_command_cancels_only_its_own_call(era):
+    def counted(name, count):
+        return wait_until(lambda: structured(source, "counters")[name] == count)
+
+    with kept(mock_command(), "--protocol", era) as source:
+        with running("call", source, "wait") as first, running("call", source, "wait") as second:
+            counted("waitsStarted", 2)
+            first.send_signal(signal.SIGINT)
+            assert first.wait() == 130
+            counted("waitsCancelled", 1)
+            assert second.poll() is None
+            second.kill()
+            counted("waitsCancelled", 2)
+        assert "no reply to tools/call" in expect(2, "call", source, "wait", "--timeout", "1").stderr
+        counted("waitsCancelled", 3)
+        assert log().count("notifications/cancelled") == 3
+
+
+@pytest.mark.parametrize(("transport", "era"), [("stdio", "legacy"), ("stdio", "modern"), ("http", "legacy")])
+def test_a_question_goes_to_the_command_that_caused_it(transport, era, weather, tmp_path):
+    def ask(text):
+        return structured(source, "ask_model", "--answers", answers(tmp_path, text))["content"]["text"]
+
+    server = weather if transport == "http" else mock_command()
+    with kept(server, "--protocol", era) as source, running("call", source, "wait"):
+        wait_until(lambda: '"name":"wait"' in log())
+        texts = [f"answer{number}" for number in range(8)]
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(ask, texts)) == texts
+        assert structured(source, "ask_form")["action"] == "decline"
+
+
+def test_a_dead_server_is_reported_with_its_stderr_and_not_restarted():
+    with kept(mock_command()) as source:
+        with running("view", source, "--follow") as viewer:
+            viewer.stdout.readline()
+            for tool in ("exit", "summary"):
+                problem = expect(2, "call", source, tool).stderr
+                assert "the session s has ended: the server exited with code 1" in problem
+                assert "struck by lightning" in problem
+            assert b"struck by lightning" in viewer.stdout.read()
+            assert viewer.wait() == 0
+        assert report("session")[0]["status"] == "failed"
+        assert "had ended" in expect(0, "session", "start", "s", "stdio", "--", *STRESS).stderr
+
+
+def test_an_expired_http_session_is_not_renewed():
+    with mock_http("--fault", "session-expiry") as url, kept(url) as source:
+        expect(0, "call", source, "summary")
+        assert "no longer knows its HTTP session" in expect(2, "call", source, "summary").stderr
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_no_process_outlives_its_session(ending):
+    with kept(mock_command("--fault", "ignore-shutdown")) as source:
+        processes = wait_until(lambda: re.search(r"pids (\d+) (\d+)", log())).groups()
+        if ending == "stop":
+            expect(0, "session", "stop", "s")
+            assert not any(map(is_alive, processes))
+            return
+        with running("call", source, "wait") as call:
+            wait_until(lambda: '"name":"wait"' in log())
+            os.kill(report("session")[0]["pid"], signal.SIGKILL)
+            assert call.wait() == 2
+        wait_until(lambda: not any(map(is_alive, processes)))
+        assert "its process was killed" in expect(2, "call", source, "add").stderr
+        expect(0, "session", "start", "s", "stdio", "--", *STRESS)
+        expect(0, "send", source, "ping")
+
+
+def test_of_several_starts_at_once_one_wins():
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            starts = list(pool.map(lambda _: coco("session", "start", "s", "stdio", "--", *STRESS), range(3)))
+        assert sorted(each.returncode for each in starts) == [0, 2, 2]
+        assert sum(b"already running" in each.stderr for each in starts) == 2
+        expect(0, "send", "session:s", "ping")
+    finally:
+        coco("session", "stop", "s")
+
+
+def test_a_failed_or_interrupted_start_leaves_nothing():
+    failing = ["stdio", "--", "sh", "-c", "echo no key >&2; exit 3"]
+    assert "no key" in expect(2, "session", "start", "s", *failing).stderr
+    with running("session", "start", "s", "stdio:sleep 60") as start:
+        start.stderr.readline()
+        start.send_signal(signal.SIGINT)
+        assert start.wait() == 130
+    assert report("session") == []
+    assert "is not a session's name" in expect(2, "session", "start", "../s", "stdio:true").stderr
+
+
+def test_an_idle_session_ends_and_says_why():
+    with kept(STRESS, "--idle", "200ms") as source:
+        wait_until(lambda: not SessionFolder("s").is_running())
+        assert "nothing used it for 200 ms" in expect(2, "send", source, "ping").stderr
+
+
+def test_a_session_works_in_a_long_path_and_outlives_a_hang_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ("long" * 40)))
+    script = '"$@" && kill -HUP 0'
+    try:
+        start = [*COCO, "session", "start", "s", "stdio", "--", *STRESS]
+        shell = subprocess.run(
+            ["sh", "-c", script, "sh", *start], start_new_session=True, capture_output=True
+        )
+        assert shell.returncode == -signal.SIGHUP
+        expect(0, "send", "session:s", "ping")
+    finally:
+        coco("session", "stop", "s")
+
+
+def test_after_an_upgrade_a_command_runs_its_own_code_or_says_what_to_do(monkeypatch):
+    upgraded = "import coco_tui; coco_tui.__version__ = '99'; from coco_tui.__main__ import main; main()"
+    with kept(STRESS) as source:
+        words = ["--cli", "send", source, "ping"]
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", "-c", upgraded, *words], capture_output=True
+        )
+        assert (done.returncode, b"click" in done.stderr) == (0, True)
+        monkeypatch.setattr(messages, "VERSION", messages.VERSION + 1)
+        with pytest.raises(coco_tui.CocoError, match="session stop s"):
+            coco_tui.connect(source)
+
+
+def test_python_hears_of_a_dead_server_with_its_stderr():
+    with (
+        kept(mock_command()) as source,
+        coco_tui.connect(source) as server,
+        pytest.raises(coco_tui.CocoError, match="struck by lightning"),
+    ):
+        server.call("exit")
+
+
+def test_a_token_is_held_by_the_session_and_masked_by_each_command():
+    client = ["--client-credentials", "--client-id", "coco-client", "--client-secret-env", "SECRET"]
+    environment = os.environ | {"SECRET": "coco-secret"}
+    with mock_http("--oauth") as url, kept(url, *client, env=environment) as source:
+        assert structured(source, "headers")["authorization"] == "Bearer [REDACTED]"
+
+
+def test_calls_are_recorded_where_the_session_records(tmp_path):
+    with kept(STRESS, "--db", "own.db", cwd=tmp_path) as source:
+        expect(0, "call", source, "echo", "-a", "message=kept")
+    assert "echo" in expect(0, "history", "--db", Path(tmp_path, "own.db")).stdout

@@ -1,0 +1,22 @@
+"""The inspector, attached to a kept session."""
+
+import asyncio
+
+from tests.benchmarks.launchers import STRESS
+from tests.capture.commands import expect
+from tests.support.sessions import kept
+
+
+async def test_the_inspector_shows_earlier_and_later_calls_and_leaves_the_session_running(launch):
+    with kept(STRESS) as source:
+        expect(0, "call", source, "echo", "-a", "message=earlier")
+        ui = await launch(source, size=(160, 50))
+        assert ui.server.log.lines >= 7
+        await asyncio.to_thread(expect, 0, "call", source, "echo", "-a", "message=later")
+        await ui.see("later", "log")
+        await ui.press("ctrl+l")
+        await ui.see("earlier", "log")
+        await ui.run("echo", "✓")
+        await ui.quit()
+        assert expect(0, "view", source, "--kind", "req", "--method", "tools/call").stdout.count("\n") == 3
+        expect(0, "send", source, "ping")
