@@ -8,7 +8,7 @@ import click
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
-from coco_tui.cli.reporting import show
+from coco_tui.cli.reporting import show, show_progress
 from coco_tui.client import sources
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
@@ -97,4 +97,8 @@ def _list(invocation: Invocation) -> None:
             yield f"{line}  ({remarks})" if remarks else line
 
     listed = [{"name": each.name, "enabled": each.enabled} | each.to_json() for each in specs]
-    show(invocation, Report(lambda: listed, lines))
+    if invocation.format == "text":
+        for line in lines():
+            show_progress(invocation, [line])
+    else:
+        show(invocation, Report(lambda: listed))
