@@ -1,16 +1,16 @@
 """Finds the messages in a log that failed at the HTTP level, and whether a retry succeeded."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 
 from coco_tui.protocol.frames import HANDSHAKE_METHODS
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.wire.entries import Entry
 from coco_tui.wire.records import parse
 
 # Most exchanges succeed, and this spares parsing their events.
-_MAY_BE_REFUSAL = re.compile(rb'"status": *"?[45]|"error":')
+_MAY_BE_REFUSAL = lazy_pattern(rb'"status": *"?[45]|"error":')
 _MAX_REMEMBERED = 10_000
 _PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 # JSON-RPC errors travel with these statuses, so with a reply they are an ordinary answer.

@@ -22,6 +22,7 @@ from coco_tui.secrets.json_text import Edit, edited, merged
 from coco_tui.secrets.known_values import KnownValues
 from coco_tui.secrets.masking import MASK, Masker
 from coco_tui.util.jsonvalue import Json
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 __all__ = [
     "environment_masker",
@@ -40,9 +41,9 @@ __all__ = [
 # Takes the name that a secret goes by and the secret; gives the text that stands in its place.
 Substitute = Callable[[str, str], str]
 
-_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
-_NAMED_VALUE = re.compile(r"(?s)(-{0,2}[A-Za-z_][\w.-]*)(=|: *(?!//))(.+)")
-_EMBEDDED = re.compile(
+_SCHEME = lazy_pattern(r"(?i)(?:bearer|basic|token) +")
+_NAMED_VALUE = lazy_pattern(r"(?s)(-{0,2}[A-Za-z_][\w.-]*)(=|: *(?!//))(.+)")
+_EMBEDDED = lazy_pattern(
     r"(?<=://)[^/?#@:\s{]*(?:\{[^{}\s]*\})?:(?!\d+[?#])(?P<password>[^/\s]+)@"
     r"|(?<=://)(?P<user>[^/?#@:\s]{20,})@"
     r"|(?<![\w.-])(?P<name>[\w.-]+)(?:=(?P<value>\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|[^&;#?\s\"']+)"
@@ -52,16 +53,16 @@ _EMBEDDED = re.compile(
     rf"|(?<![A-Za-z0-9])(?P<token>{TOKEN_SHAPE})"
 )
 # A flag with its value, or a quoted header, inside one text such as the script after `sh -c`.
-_IN_A_LINE = re.compile(
+_IN_A_LINE = lazy_pattern(
     r"(?<!\S)(?P<flag>--?(?!no-)[A-Za-z][\w-]*) +"
     r"(?:'(?P<single>[^']+)'|\"(?P<quoted>[^\"]+)\"|(?P<value>[^\s'\"-]\S*))"
     r"|['\"](?P<header>[A-Za-z][\w-]*): *(?P<content>[^'\"]+)"
 )
 # The long names in a code host's paths are commits.
-_URL_PATH = re.compile(r"(?i)(https?://(?![\w.]*github(?:usercontent)?\.com/)[^/?#\s]+)(/[^?#\s\"']*)")
+_URL_PATH = lazy_pattern(r"(?i)(https?://(?![\w.]*github(?:usercontent)?\.com/)[^/?#\s]+)(/[^?#\s\"']*)")
 # Parsing joins a high and a low surrogate, so no setting holds this pair.
 _MARK = "\udbff\udfff"
-_MARKED = re.compile(f"{_MARK}([0-9]+){_MARK}")
+_MARKED = lazy_pattern(f"{_MARK}([0-9]+){_MARK}")
 _SHORTEST_RARE = 8
 _MAX_DEPTH = 20
 

@@ -1,19 +1,19 @@
 """Decides which findings fail a command, from `--fail-on` and `--accept`."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import ItemStatus
 from coco_tui.util.jsonvalue import JsonPath
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 if TYPE_CHECKING:
     from coco_tui.util.json_path_syntax import Segment
 
 NEVER = "never"
 # Every rule's name has a hyphen, which no path's first step has.
-_RULE = re.compile(r"([a-z0-9]+(?:-[a-z0-9]+)+)(?::\s*(.+))?")
+_RULE = lazy_pattern(r"([a-z0-9]+(?:-[a-z0-9]+)+)(?::\s*(.+))?")
 
 
 class Acceptance(NamedTuple):

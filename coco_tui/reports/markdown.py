@@ -3,11 +3,12 @@
 import re
 
 from coco_tui.reports.model import Item, Report
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.text import plural, sanitize, sanitize_block
 
 # GitHub takes 65,536 characters in a comment, and the Action puts two reports into one.
 MAX_BYTES = 30_000
-_HARMLESS_WORD = re.compile(r"""[("]?(?:[A-Za-z']+|-?[0-9][0-9,.-]*)[)"]?[,.:;]?""")
+_HARMLESS_WORD = lazy_pattern(r"""[("]?(?:[A-Za-z']+|-?[0-9][0-9,.-]*)[)"]?[,.:;]?""")
 
 
 def to_markdown(report: Report) -> str:

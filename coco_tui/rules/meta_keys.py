@@ -1,15 +1,15 @@
 """Checks the names of `_meta` members, which extension identifiers follow too."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from coco_tui.rules.findings import Fault
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import JsonPath
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 _LABEL = r"[A-Za-z][A-Za-z0-9-]*+(?<!-)"
-_PREFIX = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
-_NAME = re.compile(r"(?:[A-Za-z0-9](?:.*[A-Za-z0-9])?)?")
+_PREFIX = lazy_pattern(rf"{_LABEL}(?:\.{_LABEL})*")
+_NAME = lazy_pattern(r"(?:[A-Za-z0-9](?:.*[A-Za-z0-9])?)?")
 
 
 def key_faults(keys: Iterable[str], path: JsonPath = (), *, are_extensions: bool = False) -> Iterator[Fault]:
