@@ -45,7 +45,7 @@ def _records(text: str, most: int | None = None) -> list[list[str]]:
     header = text[:_SAMPLE_LENGTH].lstrip().partition("\n")[0]
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(_DELIMITERS, key=header.count))
     try:
-        return list(islice(filter(None, reader), most))
+        return list(islice((record for record in reader if len(record) > 1 or "".join(record).strip()), most))
     except csv.Error:
         return []
 

@@ -70,7 +70,7 @@ def test_a_list_that_is_a_detail_of_an_object_is_not_the_main_thing():
 
 
 @pytest.mark.parametrize(
-    "text", ["\ufeff" + CSV, CSV.replace("\n", "\r\n"), f"\n{CSV}\n\n", CSV.replace(",", ";")]
+    "text", ["\ufeff" + CSV, CSV.replace("\n", "\r\n"), f"\n{CSV}\n  \n", CSV.replace(",", ";")]
 )
 def test_csv_is_read_as_people_save_it(text):
     assert parse_csv(text) == ROWS

@@ -189,3 +189,16 @@ async def test_a_path_copied_from_any_tab_is_one_that_a_query_takes(result_ui):
     await ui.press("/", "7", "enter")
     await until(lambda: ui.app.rows.node.value == 7)
     assert await ui.copied("y", "p") == "$.content[0].json.id"
+
+
+async def test_a_saved_screen_hides_a_secret_in_the_query(result_ui, tmp_path):
+    ui = await result_ui(report([{"password": f"hunter-{n}", "user": "ana"} for n in range(3)]))
+    await ui.press("=")
+    await ui.see('@.password == "hunter-0"', "response")
+    await ui.command("save the screen")
+    await ui.see("Save to a file")
+    await ui.press("ctrl+u", *str(tmp_path / "screen.svg"), "enter")
+    await ui.see("Saved")
+    picture = (tmp_path / "screen.svg").read_text()
+    assert "@.password" in picture
+    assert "hunter" not in picture

@@ -123,8 +123,8 @@ class ColumnLayout:
                 self._first = 0
                 return whole
         # The first column usually names the row, so it stays in view.
-        held = [placed(0, limit)]
-        if held[0].width > width // 3 or _span([*held, placed(current, limit)]) > width - _EDGE:
+        held = [placed(0, min(limit, max(width // 3, 1)))]
+        if held[0].width > width // 3 or (current and _span([*held, placed(current, limit)]) > width - _EDGE):
             held = []
         self._first = max(min(self._first, current), len(held))
         shown = [placed(current, limit)] if current >= self._first else []

@@ -115,14 +115,15 @@ class TableRows(QueriedRows):
         header: Line = []
         for position, each in enumerate(placed):
             skips = position == 1 and self._indexes[each.column] > self._indexes[placed[0].column] + 1
-            role = "title" if each.column == current and self.is_focused else "strong"
+            role = "title" if each.column == current and self.is_focused and not self.is_typing else "key"
             header += [("‹ ", "accent") if skips else _GUTTER, (each.aligned(each.title), role)]
         before = "‹" if self._indexes[placed[0].column] else ""
         after = "›" if placed[-1].column != self._columns[-1] else ""
         edge: Line = [GAP, (before + after, "accent")] if before or after else []
         # The completions take the place of what stands beside the list.
         lines = [*self.owner.query_lines(self.width, is_table=True), *filter(None, [self._beside])][:2]
-        return [*lines, [*header[1:], *edge]]
+        rule = (" " * GUTTER).join("─" * each.width for each in placed)
+        return [*lines, [*header[1:], *edge], [(rule, "rule")]]
 
     def line(self, row: int) -> Line:
         line = super().line(row)

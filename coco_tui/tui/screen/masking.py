@@ -16,8 +16,8 @@ def masked_across_spans(line: Line, masker: Masker) -> Line:
     """Mask secrets that cross spans, since a name, its value and the caret are often separate spans."""
     texts = [span[0][:_LONGEST_SPAN] for span in line]
     joined = "".join(texts)
-    # A tree puts no colon between a name and its value.
-    spelled = _TREE_ROW.sub(r"\1=", joined, count=1)
+    # A tree puts no colon between a name and its value, and a query compares them.
+    spelled = _TREE_ROW.sub(r"\1=", joined, count=1).replace("==", " =").replace("!=", " =")
     if not (edits := merged([*masker.edits(joined), *(masker.edits(spelled) if spelled != joined else ())])):
         return line
     masked: Line = []
