@@ -2,11 +2,19 @@
 
 import json
 import re
+from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from coco_tui.errors import CocoError
 from coco_tui.reports.tables import model
 from coco_tui.tui.response import columns
+from coco_tui.tui.response.result_view import ResultView
+from coco_tui.tui.toolkit.lines import width_of
+from coco_tui.util.json_paths import parse_path
+from coco_tui.util.jsonvalue import format_path
 from tests.support.scripted import text_result, until
 
 PRIORITIES = ("medium", "high", "urgent", "low")
@@ -202,3 +210,33 @@ async def test_a_saved_screen_hides_a_secret_in_the_query(result_ui, tmp_path):
     picture = (tmp_path / "screen.svg").read_text()
     assert "@.password" in picture
     assert "hunter" not in picture
+
+
+CELLS = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | st.text("a日\n\x1b\"'", max_size=60),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("xy"), inner),
+    max_leaves=3,
+)
+NAMES = st.sampled_from(["a", "b.x", "b", "", "日本", "json", "a long\nname " * 4])
+STEPS = "down next_column previous_column sort hide_column show_columns keep_rows toggle_fold".split()
+
+
+@given(
+    st.lists(st.dictionaries(NAMES, CELLS, min_size=1), min_size=1, max_size=4),
+    st.integers(8, 90),
+    st.lists(st.sampled_from(STEPS), max_size=8),
+)
+def test_any_table_fits_its_pane_and_every_cell_has_a_true_path(values, width, steps):
+    view, result = ResultView(), report(values)
+    view.show({"result": result}, lambda: None)
+    for step in ["up", *steps]:
+        with suppress(CocoError):
+            view.table().fit(10)
+            getattr(view.table(), f"action_{step}")()
+        rows = view.table()
+        rows.width = width
+        rows.fit(10)
+        rule = rows.above()[-1]
+        assert width_of(rows.line(0)) == width_of(rule) <= width
+        selected = parse_path(format_path(rows.node.path)).values(result)
+        assert selected == [rows.node.value] or (selected, rows.node.value) == ([], None)
