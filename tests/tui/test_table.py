@@ -228,7 +228,7 @@ STEPS = "down next_column previous_column sort hide_column show_columns keep_row
 )
 def test_any_table_fits_its_pane_and_every_cell_has_a_true_path(values, width, steps):
     view, result = ResultView(), report(values)
-    view.show({"result": result}, lambda: None)
+    view.show({"result": result}, lambda texts: None)
     for step in ["up", *steps]:
         with suppress(CocoError):
             view.table().fit(10)

@@ -21,6 +21,7 @@ from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBran
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import tabs
+from coco_tui.util.json_paths import ParsedTexts
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import format_duration, format_size
 
@@ -136,11 +137,11 @@ class Response:
         if self.outcome and (self._masked is None or self._masked[1] is not masker):
             shown = self.outcome.masked(masker)
             self._masked, self._documents, self._tokens = (shown, masker), {}, _estimate_tokens(self.outcome)
-            self._view.show(shown.reply or {}, partial(self._tree, shown))
+            self._view.show({} if shown.failure else shown.reply or {}, partial(self._tree, shown))
         return self._masked[0] if self._masked else None
 
     def _rows(self, outcome: Outcome, mode: str) -> Rows:
-        if outcome.reply and not outcome.failure and mode in (_TABLE, _TREE):
+        if outcome.reply and mode in (_TABLE, _TREE):
             return self._view.table() if mode == _TABLE else self._view.tree()
         if mode not in self._documents:
             self._documents[mode] = TreeRows(self._document(outcome, mode))
@@ -151,14 +152,16 @@ class Response:
             from coco_tui.tui.response.differences import differences_branch
 
             return differences_branch(without_secrets(self._compared[0], self._masker()))
-        return self._tree(outcome) if mode == _TREE else _branch(outcome, mode)
+        return _branch(outcome, mode)
 
-    def _tree(self, outcome: Outcome) -> Branch:
-        if not self._stderr or not outcome.reply:
+    def _tree(self, outcome: Outcome, texts: ParsedTexts) -> Branch:
+        if outcome.failure or not outcome.reply:
             return _branch(outcome, _TREE)
+        if not self._stderr:
+            return reply_branch(outcome.reply, texts)
         text = self._masker().text(self._stderr)
         sections = [
-            Section([("error", "strong")], reply_branch(outcome.reply), Node(outcome.reply)),
+            Section([("error", "strong")], reply_branch(outcome.reply, texts), Node(outcome.reply)),
             Section(
                 [("stderr", "strong"), (" during the call", "muted")],
                 TextBranch(text.expandtabs()),
@@ -185,7 +188,6 @@ class Response:
         """Show the stderr of a failed call, which is often the only place that names the cause."""
         if outcome is self.outcome and outcome.reply and text.strip():
             self._stderr = text
-            self._documents.pop(_TREE, None)
             self._view.drop_tree()
 
     def panel(self) -> Panel:
@@ -266,4 +268,4 @@ def _branch(outcome: Outcome, mode: str) -> Branch:
     if mode == _WIRE:
         text = outcome.raw.decode()
         return TextBranch(text, node=Node(text))
-    return ReplyBranch(outcome.reply) if mode == _JSON else reply_branch(outcome.reply)
+    return ReplyBranch(outcome.reply)

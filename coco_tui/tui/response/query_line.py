@@ -105,7 +105,7 @@ class QueryLine(TextBuffer):
 
     def _completions_line(self, width: int) -> Line:
         line: Line = [
-            (f" {clip(each.label, _LONGEST_LABEL)} ", "caret" if index == self._chosen else "muted")
+            (f" {clip(each.label, _LONGEST_LABEL)} ", "selected" if index == self._chosen else "muted")
             for index, each in enumerate(self._completions)
         ]
         first = 0

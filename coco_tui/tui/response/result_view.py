@@ -37,9 +37,9 @@ class ResultView:
         self._settings = TableSettings()
         self._table: TableRows | None = None
         self._tree: QueriedRows | None = None
-        self.show({}, lambda: LinesBranch([]))
+        self.show({}, lambda _texts: LinesBranch([]))
 
-    def show(self, reply: JsonObject, whole_tree: Callable[[], Branch]) -> None:
+    def show(self, reply: JsonObject, whole_tree: Callable[[ParsedTexts], Branch]) -> None:
         self._result = {"error": reply["error"]} if is_error_reply(reply) else reply.get("result")
         self._whole_tree = whole_tree
         self._texts = ParsedTexts()
@@ -144,7 +144,7 @@ class ResultView:
 
     def _branch(self) -> Branch:
         if self._shown_query is None:
-            return self._whole_tree()
+            return self._whole_tree(self._texts)
         if not (self._shown_query.is_singular and self._matches):
             return MatchesBranch(self._matches)
         location, value = self._matches[0]

@@ -9,10 +9,9 @@ from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.image import ImageBranch
-from coco_tui.tui.toolkit.tree.json_branch import embedded_json
 from coco_tui.tui.toolkit.tree.markdown import MAX_MARKDOWN_LENGTH, MarkdownBranch, looks_like_markdown
 from coco_tui.tui.toolkit.tree.text import ParagraphsBranch, TextBranch
-from coco_tui.util.json_paths import TEXT_JSON
+from coco_tui.util.json_paths import TEXT_JSON, ParsedTexts
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, loads
 from coco_tui.util.text import as_sentence, format_size
 
@@ -36,7 +35,7 @@ def failure_branch(failure: Failure, advice: str = "") -> Branch:
     return ParagraphsBranch(paragraphs, Node(str(failure)))
 
 
-def reply_branch(reply: JsonObject) -> Branch:
+def reply_branch(reply: JsonObject, texts: ParsedTexts) -> Branch:
     if is_error_reply(reply):
         return payload_branch(reply["error"], ("error",))
     result = reply.get("result")
@@ -47,9 +46,9 @@ def reply_branch(reply: JsonObject) -> Branch:
         or not (parts or "structuredContent" in result)
     ):
         return payload_branch(result)
-    sections = list(map(_section, parts))
+    sections = [_section(part, texts) for part in parts]
     if "structuredContent" in result:
-        sections.insert(0, _structured_section(result))
+        sections.insert(0, _structured_section(result, texts))
     if rest := _other_fields(result):
         sections.append(Section([("other fields", "strong")], payload_branch(rest), Node(rest)))
     needs_heading = len(sections) > 1 or any(part.role or part.kind != "text" for part in parts)
@@ -82,14 +81,14 @@ def _spells(part: ContentPart, *values: Json) -> bool:
     return any(parsed == value and isinstance(parsed, bool) is isinstance(value, bool) for value in values)
 
 
-def _structured_section(result: JsonObject) -> Section:
+def _structured_section(result: JsonObject, texts: ParsedTexts) -> Section:
     value, path = result["structuredContent"], ("structuredContent",)
     body = payload_branch(value, path)
     for name, member in value.items() if len(as_object(value)) == 1 else ():
         # A wrapped string reads better as the text block that repeats it.
         for part in parts_of(result):
             if part.kind == "text" and part.body == member:
-                body = _text_body(part, Node(member, (*path, name)))[1]
+                body = _text_body(part, Node(member, (*path, name)), texts)[1]
                 break
     return Section([("structuredContent", "strong")], body, Node(value, path))
 
@@ -108,12 +107,12 @@ def _other_fields(result: JsonObject) -> JsonObject:
     return rest
 
 
-def _section(part: ContentPart) -> Section:
+def _section(part: ContentPart, texts: ParsedTexts) -> Section:
     node = Node(part.body, part.path, part if part.kind == "binary" else None, part.uri)
     body: Branch | None = None
     kind = ""
     if part.kind == "text":
-        kind, body = _text_body(part, node)
+        kind, body = _text_body(part, node, texts)
     elif part.kind == "other":
         body = payload_branch(part.body, part.path)
     elif part.type == "image" or part.mime_type.startswith("image/"):
@@ -124,11 +123,11 @@ def _section(part: ContentPart) -> Section:
     return Section([(name, "strong"), (" " + " · ".join(filter(None, (facts, kind))), "muted")], body, node)
 
 
-def _text_body(part: ContentPart, node: Node) -> tuple[str, Branch]:
+def _text_body(part: ContentPart, node: Node, texts: ParsedTexts) -> tuple[str, Branch]:
     text: Json = part.body
     if not text:
         return "", TextBranch("(empty text)", "faint", node)
-    if inner := embedded_json(text):
+    if isinstance(inner := texts.get(text), dict | list) and inner:
         return "JSON", payload_branch(inner, (*part.path[:-1], TEXT_JSON))
     is_markdown = part.mime_type.startswith("text/markdown") or (
         not part.mime_type and looks_like_markdown(text)

@@ -133,7 +133,7 @@ class TableRows(QueriedRows):
         line, current = self._branch.line(self.top_index), self._columns[self._current]
         for position, placed in enumerate(self._branch.placed):
             if placed.column == current:
-                line[2 * position] = (line[2 * position][0], "caret")
+                line[2 * position] = (line[2 * position][0], "selected")
         return line
 
     def below(self) -> list[Line]:

@@ -116,5 +116,6 @@ def role_styles(theme_name: str, background: str = "page", has_few_colours: bool
         "title": styles["accent"] + bold,
         "chosen": styles["accent"] + bold + Style(underline=True),
         "caret": styles["accent"] + inverted,
+        "selected": styles["accent"] + inverted,
         "match": styles["warning"] + inverted,
     }
