@@ -200,7 +200,11 @@ class LogChecker(LogFindings):
         if revision >= STATELESS and entry.dir == "c2s" and (not named or meta.clientCapabilities is None):
             fact = "its _meta lacks the protocol version or the client's capabilities"
             self.report(entry, STATELESS, Fault("envelope-missing", fact))
-        if meta and (fault := state.requests.open(entry, meta, revision)):
+        is_referred_to = meta and (
+            meta.progressToken is not None
+            or (revision >= STATELESS and (meta.logLevel or method == "subscriptions/listen"))
+        )
+        if is_referred_to and (fault := state.requests.open(entry, meta, revision)):
             self.report(entry, revision, fault)
         tool = None
         if method == "tools/call":
@@ -213,11 +217,11 @@ class LogChecker(LogFindings):
             self.report(
                 entry, revision, *request_faults(method, as_object(value_of(text)), capabilities, revision)
             )
-        entry.note = state, revision, tool, meta
+        entry.note = state, revision, tool, named, meta if is_referred_to else None
 
     def _check_params(self, entry: Entry, method: str, is_request: bool, text: Any, revision: str) -> None:
         faults = shape_faults(
-            "params", value_of(text), lambda shapes: shapes.of_params(method, is_request), method, revision
+            "params", text, lambda shapes: shapes.of_params(method, is_request), method, revision
         )
         self.report(entry, revision, *faults)
 
@@ -282,7 +286,9 @@ class LogChecker(LogFindings):
 
     def _check_reply(self, entry: Entry, message: Message, state: ConnectionState) -> None:
         request = entry.paired_request
-        request_state, revision, tool, meta = request.note if request else (state, state.revision, None, None)
+        request_state, revision, tool, named, meta = (
+            request.note if request else (state, state.revision, None, "", None)
+        )
         is_error = bool(message.error) and message.error != NULL
         if message.error:
             self._check_error(entry, message, request_state, revision)
@@ -303,7 +309,11 @@ class LogChecker(LogFindings):
             if method == "initialize":
                 state.reset_handshake()
             return
-        if meta and meta.protocolVersion and not (request.transport == "http" and request_state.revision):
+        if (
+            named
+            and named != request_state.revision
+            and not (request.transport == "http" and request_state.revision)
+        ):
             request_state.set_revision(revision)
         if method in _ANNOUNCEMENTS:
             announced = self._record_announcement(

@@ -60,7 +60,7 @@ def _undeclared(use: str, capability: str) -> Fault:
 def _balance_faults(messages: list[Json]) -> Iterator[Fault]:
     """Check that each use of a tool is followed by a message that holds its result, and only results."""
     awaited: set[str] = set()
-    for index, message in enumerate([*messages, {}]):
+    for index, message in enumerate([*messages, None]):
         content = as_object(message).get("content")
         blocks = [as_object(each) for each in (content if isinstance(content, list) else [content])]
         results = [as_text(each.get("toolUseId")) for each in blocks if each.get("type") == "tool_result"]

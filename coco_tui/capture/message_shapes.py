@@ -12,7 +12,7 @@ from coco_tui.protocol.primitives import listed_by
 from coco_tui.rules.decoding import Decode, decoder
 from coco_tui.rules.findings import Fault
 from coco_tui.rules.messages import PREFIX, MessageShapes, shapes_of
-from coco_tui.rules.shapes import ANY, Mismatch, Shape, mismatches
+from coco_tui.rules.shapes import ANY, MapOf, Mismatch, Shape, mismatches
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonPath, as_object, format_path
 from coco_tui.wire.records import members, value_of
@@ -38,7 +38,7 @@ def result_decoder(revision: str, method: str) -> Decode:
 
 
 decode_error = decoder({"code": int, "message": str})
-decode_meta = decoder({"_meta": ANY})
+decode_meta = decoder({"_meta": MapOf(ANY)})
 
 
 class Undecoded:
@@ -57,12 +57,16 @@ class Undecoded:
 
 
 def shape_faults(
-    part: str, value: Json, shape_in: Callable[[MessageShapes], Shape], method: str, revision: str
+    part: str, text: bytes | Raw, shape_in: Callable[[MessageShapes], Shape], method: str, revision: str
 ) -> list[Fault]:
     """Return the first faults of a message's `params`, `result` or `error`.
 
     Where the log does not show the revision, a value that any revision allows has none.
     """
+    value = value_of(text)
+    if value is None and bytes(text) != b"null":
+        # It nests too deep to be read.
+        return []
 
     def found_in(known: str) -> list[Mismatch]:
         found = mismatches(shape_in(shapes_of(known)), value)

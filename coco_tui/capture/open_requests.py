@@ -59,7 +59,7 @@ class OpenRequests:
         return self.has_seen_start and not self._has_forgotten
 
     def open(self, request: Any, meta: Any, revision: str) -> Fault | None:
-        """Take a request that has a `_meta`."""
+        """Take a request that has a progress token or a log level, or that opens a subscription."""
         scope = _scope(request)
         if (
             max(len(self._progress), len(self._by_request)) + len(self._subscriptions) + len(self._logging)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec import UNSET, Raw
@@ -38,13 +39,11 @@ def result_faults(
     except (ValueError, RecursionError):
         result = Undecoded(text)
         if not _interim_kind(result, request, revision):
-            faults = shape_faults(
-                "result", value_of(text), lambda shapes: shapes.of_result(method), method, revision
-            )
+            faults = shape_faults("result", text, lambda shapes: shapes.of_result(method), method, revision)
         elif revision < STATELESS:
             return [*_interim_faults("task", entry, request, state, revision)]
     if result.meta is not None:
-        faults += key_faults(members(_meta_text(text)))
+        faults += _meta_faults(text)
     if revision >= STATELESS and result.resultType != "complete":
         if kind := _interim_kind(result, request, revision):
             faults += _interim_faults(kind, entry, request, state, revision)
@@ -60,7 +59,7 @@ def result_faults(
     elif method in _TASK_METHODS:
         found = as_object(value_of(text))
         faults += state.tasks.reply_faults(method, found, entry.dir, entry.number, request.number, revision)
-    elif revision >= STATELESS and listed_by(method):
+    elif revision >= STATELESS and method.endswith("/list") and listed_by(method):
         faults += state.page_faults(method, members(request.frame.params), members(text))
     return faults
 
@@ -69,12 +68,17 @@ def _breaks_shape(faults: list[Fault]) -> bool:
     return bool(faults) and any(fault.rule == "result-invalid" for fault in faults)
 
 
-def _meta_text(result: Raw) -> bytes | Raw:
+def _meta_faults(result: Raw) -> tuple[Fault, ...]:
     try:
-        text: Raw = decode_meta(result).meta
+        keys = decode_meta(result).meta
     except (ValueError, RecursionError):
-        return members(result).get("_meta", b"")
-    return text
+        keys = members(members(result).get("_meta", b""))
+    return _cached_key_faults(*keys)
+
+
+@lru_cache(maxsize=64)
+def _cached_key_faults(*keys: str) -> tuple[Fault, ...]:
+    return tuple(key_faults(keys))
 
 
 def _interim_kind(result: Any, request: Any, revision: str) -> str:
@@ -87,8 +91,9 @@ def _interim_kind(result: Any, request: Any, revision: str) -> str:
 def _interim_faults(
     kind: str, entry: Any, request: Any, state: ConnectionState, revision: str
 ) -> Iterator[Fault]:
-    method, result = request.frame.method, as_object(value_of(entry.frame.result))
-    yield from shape_faults("result", result, lambda shapes: shapes.interim_results[kind], method, revision)
+    method, text = request.frame.method, entry.frame.result
+    result = as_object(value_of(text))
+    yield from shape_faults("result", text, lambda shapes: shapes.interim_results[kind], method, revision)
     meta = as_object(as_object(value_of(request.frame.params)).get("_meta"))
     declared = meta.get(f"{PREFIX}clientCapabilities")
     capabilities = declared if isinstance(declared, dict) else None
@@ -113,7 +118,7 @@ def read_error(
     agreed = revision if is_modern(revision) == is_modern(state.revision) else ""
     faults: list[Fault | None] = []
     if code is None or code in _RESERVED_CODES:
-        faults += shape_faults("error", value_of(text), lambda shapes: shapes.error(code), "", agreed)
+        faults += shape_faults("error", text, lambda shapes: shapes.error(code), "", agreed)
     if code is not None:
         faults += _code_faults(code, request.frame.method if request else "", state, agreed)
     return code, faults

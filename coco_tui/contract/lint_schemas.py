@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
-from operator import getitem
 
 from coco_tui.contract.headers import MARK, InvalidHeaderMark, header_parameters
 from coco_tui.contract.solver.edit_messages import list_briefly
@@ -140,7 +139,8 @@ def _input_faults(schema: JsonObject) -> Iterator[Fault]:
 def _nullable_mark_faults(schema: JsonObject, marked: Iterable[JsonPath]) -> Iterator[Fault]:
     for names in marked:
         path = tuple(step for name in names for step in ("properties", name))
-        if isinstance(declared := reduce(getitem, path, schema)["type"], list):
+        marked_schema = reduce(lambda parent, name: parent["properties"][name], names, schema)
+        if isinstance(declared := marked_schema["type"], list):
             fact = (
                 f"the Python SDK's client leaves out a tool whose {MARK} is on the type {brief(declared)}; "
                 "give it one type, and make it optional by leaving it out of required"

@@ -261,7 +261,7 @@ class MessageShapes:
         responses = MapOf(Either(*self._answers.values()))
         retry = self._since(STATELESS, {"inputResponses?": responses, "requestState?": str})
         pages = ("tools", "prompts", "resources", "resources/templates", "tasks")
-        requests = {
+        requests: dict[str, Members] = {
             "initialize": {
                 "protocolVersion": str,
                 "capabilities": self._client_capabilities,
@@ -284,7 +284,7 @@ class MessageShapes:
             "sampling/createMessage": self._sampling,
         }
         progress = {"progressToken": _ID, "progress": float, "total?": float}
-        notifications = {
+        notifications: dict[str, Members] = {
             "cancelled": {"requestId?" if self._revision == DIALECTS else "requestId": _ID, "reason?": str},
             "progress": progress | self._since(STREAMABLE, {"message?": str}),
             "message": {"level": _LOG_LEVEL, "data": ANY, "logger?": str},

@@ -1,5 +1,7 @@
 """The rules that relate a message to the ones before it."""
 
+import json
+
 import pytest
 
 from coco_tui.capture.checks import LogChecker
@@ -286,6 +288,28 @@ def checked(lines):
 @pytest.mark.parametrize(("start", "lines", "expected"), CASES.values(), ids=CASES)
 def test_each_fault_is_found_on_its_line_and_nothing_else_is(start, lines, expected):
     assert [(each.number - len(start), each.rule) for each in checked(start + lines).findings()] == expected
+
+
+def variants(value):
+    """Yield copies of a value, each with one member or item replaced by a value of another kind."""
+    if isinstance(value, dict | list):
+        for step in value if isinstance(value, dict) else range(len(value)):
+            for new in (None, "x", 1.5, [[]], {"a": {}}, *variants(value[step])):
+                copy = value.copy()
+                copy[step] = new
+                yield copy
+
+
+@pytest.mark.parametrize(("start", "lines", "_"), CASES.values(), ids=CASES)
+def test_no_odd_member_stops_the_check(start, lines, _):
+    log = start + lines
+    frames = checked(log).frames
+    for number, record in enumerate(map(json.loads, log)):
+        for changed in variants(record.get("frame") if number >= len(start) else None):
+            odd = json.dumps({**record, "frame": changed}).encode()
+            checker = checked([*log[:number], odd, *log[number + 1 :]])
+            checker.finish()
+            assert checker.frames == frames
 
 
 def test_logging_needs_its_capability_in_every_revision():
