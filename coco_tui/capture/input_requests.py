@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from coco_tui.contract.masks import MASK
 from coco_tui.protocol.revisions import DIALECTS
 from coco_tui.rules.findings import Fault
 from coco_tui.rules.methods import METHODS
 from coco_tui.schema.values import brief
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 
 _MAY_ASK_FOR_INPUT = ("tools/call", "prompts/get", "resources/read")

@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec import Raw
 
+from coco_tui.contract.masks import MASK
 from coco_tui.protocol import revisions
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.rules.decoding import Decode, decoder
 from coco_tui.rules.findings import Fault
 from coco_tui.rules.messages import PREFIX, MessageShapes, shapes_of
 from coco_tui.rules.shapes import ANY, MapOf, Mismatch, Shape, mismatches
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonPath, as_object, format_path
 from coco_tui.wire.records import members, value_of
 

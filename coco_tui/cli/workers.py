@@ -26,6 +26,8 @@ RunCommand = Callable[[list[str]], int]
 
 _MODULES = (
     "coco_tui.cli.requests",
+    "coco_tui.cli.sending",
+    "coco_tui.schema.arguments",
     "coco_tui.cli.tools",
     "coco_tui.cli.live",
     "coco_tui.client.kept.attach",
