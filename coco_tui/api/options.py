@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from coco_tui.config.oauth_settings import FILE_FIELDS, OAuthSettings
-from coco_tui.config.server_spec import CLIENT_CAPABILITIES, LOG_LEVELS
 from coco_tui.errors import CocoError
+from coco_tui.protocol.frames import CLIENT_CAPABILITIES, LOG_LEVELS
 from coco_tui.util.jsonvalue import Json, dumps, loads
 
 FilePath: TypeAlias = str | os.PathLike[str]

@@ -8,9 +8,9 @@ from coco_tui.capture.exchanges import Exchange, all_exchanges, as_call, with_pa
 from coco_tui.client.calls import CALL_TOOL, OPERATIONS, Call
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, RecordedNames
-from coco_tui.config.server_spec import CLIENT_CAPABILITIES
 from coco_tui.contract.hints import is_destructive
 from coco_tui.protocol import revisions
+from coco_tui.protocol.frames import CLIENT_CAPABILITIES
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.records import value_of

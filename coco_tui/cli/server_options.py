@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -16,10 +15,9 @@ from coco_tui.cli.options import (
     read_json_option,
     secret_from_environment,
 )
-from coco_tui.config.oauth_settings import OAuthSettings
-from coco_tui.config.server_spec import CLIENT_CAPABILITIES, LOG_LEVELS, parse_header, parse_variable
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
+from coco_tui.protocol.frames import CLIENT_CAPABILITIES, LOG_LEVELS
 from coco_tui.util.jsonvalue import Json
 
 _SERVER, _STDIO, _HTTP = "Server options", "Stdio options", "HTTP options"
@@ -45,10 +43,26 @@ def _oauth(
     """Declare an option that turns OAuth on and sets its field `name`, if one is given."""
 
     def apply(invocation: Invocation, value: Any) -> None:
+        from dataclasses import replace
+
+        from coco_tui.config.oauth_settings import OAuthSettings
+
         change = {name: convert(value) if convert else value} if name else {}
         invocation.settings["oauth"] = replace(invocation.settings.get("oauth", OAuthSettings()), **change)
 
     return SharedOption("OAuth options (each implies --oauth)", declaration, apply, help=words, **attributes)
+
+
+def _variables(lines: tuple[str, ...]) -> dict[str, str]:
+    from coco_tui.config.server_spec import parse_variable
+
+    return dict(map(parse_variable, lines))
+
+
+def _headers(lines: tuple[str, ...]) -> dict[str, str]:
+    from coco_tui.config.server_spec import parse_header
+
+    return dict(map(parse_header, lines))
 
 
 def _meta(text: str) -> Json:
@@ -120,7 +134,7 @@ _OAUTH = [
         "--auth-param",
         "auth_params",
         "Add this to authorization and token requests. Repeatable.",
-        lambda lines: dict(map(parse_variable, lines)),
+        _variables,
         multiple=True,
         metavar="NAME=VALUE",
     ),
@@ -223,7 +237,7 @@ SERVER = [
         _STDIO,
         "-e --env",
         "env",
-        lambda lines: dict(map(parse_variable, lines)),
+        _variables,
         multiple=True,
         metavar="NAME=VALUE",
         help="Add to the server's environment. Repeatable.",
@@ -241,7 +255,7 @@ SERVER = [
         _HTTP,
         "-H --header",
         "headers",
-        lambda lines: dict(map(parse_header, lines)),
+        _headers,
         multiple=True,
         metavar="'NAME: VALUE'",
         help="Send a header. Repeatable.",

@@ -11,11 +11,9 @@ from urllib.parse import urlsplit
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
+from coco_tui.protocol.frames import CLIENT_CAPABILITIES
 from coco_tui.util.jsonvalue import JsonObject, map_strings
 from coco_tui.util.lazy_pattern import lazy_pattern
-
-CLIENT_CAPABILITIES = ("sampling", "elicitation", "roots", "tasks")
-LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 _HEADER_NAME = lazy_pattern(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+\Z")
 _HEADER_VALUE = lazy_pattern(r"[\t\x20-\x7e]*\Z")

@@ -8,11 +8,11 @@ from itertools import islice
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, Call
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, Refusal
-from coco_tui.config.server_spec import LOG_LEVELS
 from coco_tui.mock.generated import placeholder_result
 from coco_tui.mock.matching import RecordedCall
 from coco_tui.mock.recording import Answer, Event, ListVersion
 from coco_tui.protocol import frames, revisions
+from coco_tui.protocol.frames import LOG_LEVELS
 from coco_tui.protocol.primitives import changed_by
 from coco_tui.serving import revision_compat
 from coco_tui.serving.relay import CallRelay, current_request

@@ -9,7 +9,6 @@ from coco_tui.capture.exchanges import as_call
 from coco_tui.client.calls import CALL_TOOL, OPERATIONS, READ_RESOURCE, Call
 from coco_tui.client.request_metadata import CLIENT_INFO, PREFIX
 from coco_tui.client.responder import ELICITATION
-from coco_tui.config.server_spec import LOG_LEVELS
 from coco_tui.contract.snapshot import by_key
 from coco_tui.contract.values import ABSENT, Difference
 from coco_tui.mock.faults import Faults
@@ -17,6 +16,7 @@ from coco_tui.mock.generated import ResultGenerator
 from coco_tui.mock.playback import Playback
 from coco_tui.mock.recording import Recording
 from coco_tui.protocol import frames, revisions
+from coco_tui.protocol.frames import LOG_LEVELS
 from coco_tui.protocol.primitives import PRIMITIVES, TOOLS, Primitive, listed_by
 from coco_tui.schema.values import brief
 from coco_tui.serving import error_compat, revision_compat

@@ -5,7 +5,7 @@ from typing import Any
 from coco_tui.client.calls import Call
 from coco_tui.client.features import DEPRECATED, Feature
 from coco_tui.client.manager import ManagedServer
-from coco_tui.config.server_spec import LOG_LEVELS
+from coco_tui.protocol.frames import LOG_LEVELS
 from coco_tui.tui.form.arguments import Arguments
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label

@@ -4,16 +4,9 @@ import os
 from dataclasses import fields, replace
 
 from coco_tui.config.oauth_settings import FILE_FIELDS, OAuthSettings
-from coco_tui.config.server_spec import (
-    CLIENT_CAPABILITIES,
-    LOG_LEVELS,
-    ServerSpec,
-    is_url,
-    parse_header,
-    parse_variable,
-    split_command,
-)
+from coco_tui.config.server_spec import ServerSpec, is_url, parse_header, parse_variable, split_command
 from coco_tui.protocol import revisions
+from coco_tui.protocol.frames import CLIENT_CAPABILITIES, LOG_LEVELS
 from coco_tui.util.jsonvalue import Json, JsonObject
 
 ADDRESS = "server"
