@@ -32,6 +32,7 @@ class _Finding(NamedTuple):
 
 def default_source(config: pytest.Config, options: Mapping[str, Any]) -> tuple[str, Any]:
     """Return the source that pytest was given, and its options. One in a file runs in that file's folder."""
+    folder: Path | None
     if source := config.getoption("coco_source"):
         folder = config.invocation_params.dir
     else:

@@ -143,7 +143,8 @@ class Connection:
         if self.client_context.shows_secrets:
             return Masker()
         redactor = self.masker.strict
-        redactor.learn_tools([self.session.tool(call.name or "")] if self.session else [])
+        if self.session and (tool := self.session.tool(call.name or "")):
+            redactor.learn_tools([tool])
         redactor.call(call.name or "", call.arguments)
         return redactor
 

@@ -109,13 +109,14 @@ def check(
     if not matches:
         wants_none = is_inverted or (test == "count" and expected == 0 and not query.is_singular)
         return unmet(None, 'to expect that, write "exists": false' if wants_none else "")
-    try:
-        if not query.is_singular:
-            together = (matches[0][0], [value for _, value in matches])
+    is_about_all = test in ("count", "contains") or (test == "equals" and isinstance(expected, list))
+    if is_about_all and not query.is_singular:
+        together = (matches[0][0], [value for _, value in matches])
+        try:
             if (holds := _holds_together(test, together[1], expected)) is not None:
                 return None if holds != is_inverted else unmet(together, _count_note(test, together[1]))
-    except CocoError as error:
-        return unmet(together, error.message)
+        except CocoError as error:
+            return unmet(together, error.message)
     for location, value in matches:
         try:
             if _HOLDS[test](value, expected) != is_inverted:
@@ -147,11 +148,9 @@ def _holds_together(test: str, values: list[Json], expected: Json) -> bool | Non
     if test == "contains":
         is_inside = (_contains(each, expected) for each in values if _can_contain(each, expected))
         return _contains(values, expected) or any(is_inside)
-    if test == "equals" and isinstance(expected, list):
-        if _equals(values, expected):
-            return True
-        return None if all(isinstance(each, list) for each in values) else False
-    return None
+    if _equals(values, expected):
+        return True
+    return None if all(isinstance(each, list) for each in values) else False
 
 
 def _count_note(test: str, value: Json) -> str:
