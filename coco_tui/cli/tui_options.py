@@ -32,7 +32,8 @@ coco-mcp --cli --help                 the commands for scripts"""
 def launcher(invocation: Invocation, sources: tuple[str, ...], demo: bool) -> LaunchOptions:
     """Inspect and debug MCP servers in the terminal.
 
-    SOURCE is stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL, server:NAME or a capture file.
+    SOURCE is stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL, server:NAME, session:NAME or a
+    capture file.
     """
     if sources and any(sources[0] in family for family in COMMANDS.values()):
         raise click.UsageError(f"{sources[0]} is a command: write `coco-mcp --cli {sources[0]} …`.")

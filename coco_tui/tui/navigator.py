@@ -41,7 +41,11 @@ class Navigator:
     ) -> None:
         self._host = host
         self._manager = manager
-        self.layout = PaneLayout(as_object(host.settings.get("panes")), partial(host.remember, "panes"))
+        panes = as_object(host.settings.get("panes"))
+        if server and server.attachment:
+            # The log is where a session's other calls appear.
+            panes = panes | {"log_open": True}
+        self.layout = PaneLayout(panes, partial(host.remember, "panes"))
         self.focus = PaneFocus(self.layout, self.panels, self.reload_servers)
         self._server_workspaces: dict[ManagedServer, ServerWorkspace] = {}
         self.request_queue = RequestQueue(host)

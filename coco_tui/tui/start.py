@@ -66,7 +66,8 @@ def capture_in(launch: LaunchOptions) -> Path | None:
     path = Path(launch.source)
     if not path.is_file():
         hint = (
-            "Write stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL, server:NAME or a capture's path."
+            "Write stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL, server:NAME, session:NAME "
+            "or a capture's path."
         )
         raise CocoError(f"{mask_url(launch.source)!r} is neither a server nor a file", hint)
     next(iter(LogFile(path)), None)

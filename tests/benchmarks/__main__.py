@@ -10,6 +10,7 @@ import coco_tui
 SUITES = (
     "inspector",
     "oneshot",
+    "sessions",
     "scale",
     "table",
     "screen",

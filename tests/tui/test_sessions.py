@@ -10,7 +10,7 @@ from tests.support.sessions import kept
 async def test_the_inspector_shows_earlier_and_later_calls_and_leaves_the_session_running(launch):
     with kept(STRESS) as source:
         expect(0, "call", source, "echo", "-a", "message=earlier")
-        ui = await launch(source, size=(160, 50))
+        ui = await launch(source, size=(160, 24))
         assert ui.server.log.lines >= 7
         await asyncio.to_thread(expect, 0, "call", source, "echo", "-a", "message=later")
         await ui.see("later", "log")

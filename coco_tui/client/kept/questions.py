@@ -90,7 +90,10 @@ class QuestionRouter(DecliningResponder):
             self._asks[suspects[0].operation] = True
         return max(
             reversed(suspects),
-            key=lambda call: (self._asks.get(call.operation, True), not call.open_questions),
+            key=lambda call: (
+                self._asks.get(call.operation, True) or _is_scripted(call.client),
+                not call.open_questions,
+            ),
             default=None,
         )
 
