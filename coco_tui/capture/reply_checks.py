@@ -53,7 +53,7 @@ def result_faults(
     elif method == "tools/call":
         if tool and tool.output and result.isError is not True and not _breaks_shape(faults):
             faults += tool.output_faults(result.structuredContent)
-    elif method == "ping":
+    elif method == "ping" and revision < STATELESS:
         if len(text) > len(b"{}") and members(text).keys() - {"_meta", "resultType"}:
             faults.append(Fault("result-invalid/ping", "ping: the result is not empty"))
     elif method in _TASK_METHODS:

@@ -88,7 +88,7 @@ _TRANSPORT: dict[str, Rule] = {
         STATELESS: ("error", f"{_HTTP}#sending-messages"),
     },
     "error-status": {STATELESS: ("error", _HTTP)},
-    "session-id-invalid": {STREAMABLE: ("error", _SESSIONS)},
+    "session-id-invalid": {STREAMABLE: ("error", _SESSIONS), STATELESS: ("warning", _EARLIER_HTTP)},
     "get-status": {
         FIRST: ("note", _OLD_HTTP),
         STREAMABLE: ("error", "basic/transports#listening-for-messages-from-the-server"),
