@@ -21,6 +21,7 @@ SUITES = (
     "gateway",
     "mock",
     "library",
+    "flows",
 )
 
 
