@@ -18,7 +18,6 @@ from coco_tui.contract.hints import is_destructive
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
 from coco_tui.schema.argument_list import argument_list, example_arguments
-from coco_tui.schema.typed_arguments import typed_values
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip
 
@@ -139,6 +138,9 @@ def _call_line(invocation: Invocation, source: str, tool: JsonObject) -> str:
 
 
 def _reads_back(schema: Json, texts: dict[str, str], values: JsonObject) -> bool:
+    """Return whether `-a` would give these texts the values that they were written from."""
+    from coco_tui.schema.typed_arguments import typed_values
+
     try:
         return typed_values(schema, texts) == values
     except CocoError:

@@ -4,6 +4,8 @@ import asyncio
 
 from tests.benchmarks.launchers import STRESS
 from tests.capture.commands import expect
+from tests.support.client import until
+from tests.support.mock import mock_command
 from tests.support.sessions import kept
 
 
@@ -20,3 +22,13 @@ async def test_the_inspector_shows_earlier_and_later_calls_and_leaves_the_sessio
         await ui.quit()
         assert expect(0, "view", source, "--kind", "req", "--method", "tools/call").stdout.count("\n") == 3
         expect(0, "send", source, "ping")
+
+
+async def test_the_inspector_is_asked_only_about_its_own_calls(launch):
+    with kept(mock_command()) as source:
+        ui = await launch(source)
+        assert "decline" in (await asyncio.to_thread(expect, 0, "call", source, "ask_form")).stdout
+        assert not ui.app.dialogs
+        await ui.select("ask_form")
+        await ui.press("ctrl+r")
+        await until(lambda: ui.app.dialogs)
