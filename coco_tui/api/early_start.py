@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from coco_tui.api.context import OperationContext
 from coco_tui.client import sources
-from coco_tui.client.transports.server_process import Launch, launched_early
 from coco_tui.config.server_spec import ServerSpec
 
 if TYPE_CHECKING:
@@ -30,10 +29,12 @@ def server_started_early(context: OperationContext, source: str, *, save: bool) 
     """Start the server that the block is about to connect to. Check all of the user's input first."""
     starting = None
     # A file of answers may yet be refused.
-    if source.startswith(("stdio", sources.SAVED_SERVER)) and context.answers is None:
+    if (source == "stdio" or source.startswith(("stdio:", sources.SAVED_SERVER))) and context.answers is None:
         _, spec = context.resolved_early[source, save] = resolve(context, source, save=save)
         # Placeholders are filled in, and files watched, before a launch.
         if spec.command and not (spec.needs_expanding or spec.watch):
+            from coco_tui.client.transports.server_process import Launch, launched_early
+
             starting = launched_early(Launch.of(spec))
     with starting or nullcontext():
         yield

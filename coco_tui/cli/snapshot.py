@@ -6,6 +6,7 @@ import click
 
 from coco_tui.api import contracts
 from coco_tui.api.context import describe_server
+from coco_tui.api.early_start import server_started_early
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
@@ -41,7 +42,8 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
         output = OutputFile(out, form, invocation.database, force)
     if output:
         output.check()
-    taken = contracts.snapshot(invocation, source)
+    with server_started_early(invocation, source, save=bool(invocation.database)):
+        taken = contracts.snapshot(invocation, source)
     taken = console.masker.contract(taken) if console.masker else taken
     for kind, reason in taken.errors.items():
         console.warning(f"the {kind} list is missing, so this snapshot is not recorded\n{reason}")

@@ -50,7 +50,9 @@ def save(**entry):
     assert coco("import-config", "-", input=json.dumps(entry)).returncode == 0
 
 
-@pytest.mark.parametrize("words", [["call", *ADD], ["send", "ping"], ["call", *ADD, "--db", "a.db"]])
+@pytest.mark.parametrize(
+    "words", [["call", *ADD], ["send", "ping"], ["snapshot"], ["call", *ADD, "--db", "a.db"]]
+)
 def test_the_server_starts_once_and_early_with_the_command_s_settings(words):
     Path("there").mkdir()
     done = coco(words[0], "stdio", *words[1:], "--env", "ZONE=north", "--cwd", "there", "--", *STRESS)
