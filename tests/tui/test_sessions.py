@@ -4,8 +4,8 @@ import asyncio
 
 from tests.benchmarks.launchers import STRESS
 from tests.capture.commands import expect
-from tests.support.client import until
 from tests.support.mock import mock_command
+from tests.support.scripted import until
 from tests.support.sessions import kept
 
 
