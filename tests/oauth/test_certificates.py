@@ -46,8 +46,8 @@ async def test_a_certificate_reaches_the_server_and_proves_the_client(profile, s
 @pytest.mark.parametrize(
     ("cert", "key", "words"),
     [
-        ("", "", r"needs a client certificate[\s\S]*--cert"),
-        ("stranger.pem", "", r"client certificate[\s\S]*--cert"),
+        ("", "", r"[0-9] needs a client certificate[\s\S]*--cert"),
+        ("stranger.pem", "", r"refused the client certificate[\s\S]*--cert"),
         ("cert.pem", "", "holds no PEM key"),
         ("cert.pem", "stranger.pem", "is not its key"),
         ("cert.pem", "locked.pem", "has a passphrase"),

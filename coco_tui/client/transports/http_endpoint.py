@@ -12,8 +12,8 @@ from coco_tui.client.failures import Failure, HttpFailure, Step
 from coco_tui.client.oauth.challenge import is_challenge, offers_only_dpop
 from coco_tui.client.replies import oversized_failure
 from coco_tui.client.transports.base import TransportListener
+from coco_tui.client.transports.client_certificate import CERTIFICATE_HINT
 from coco_tui.client.transports.network import (
-    CERTIFICATE_HINT,
     is_loopback,
     make_client,
     network_failure,

@@ -3,20 +3,24 @@
 import asyncio
 import ipaddress
 import os
-import re
 import socket
 import ssl
 import time
 import urllib.request
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
-from typing import NoReturn
 from urllib.parse import urlsplit
 
 import httpx2
 
 from coco_tui import __version__
 from coco_tui.client.failures import Failure, Step
+from coco_tui.client.transports.client_certificate import (
+    CERTIFICATE_HINT,
+    certificate_failure,
+    load_client_certificate,
+    read_alert,
+)
 from coco_tui.client.transports.connection_pool import KEEP_ALIVE_SECONDS, ConnectionPool
 from coco_tui.client.transports.http_connection import HttpConnection
 from coco_tui.config.secret_detection import mask_header, mask_url
@@ -26,9 +30,6 @@ from coco_tui.wire.recorder import Recorder
 # Any other name is taken for a mistake, such as a charset, on a body that is not compressed.
 _COMPRESSIONS = ("br", "zstd", "compress", "x-compress", "x-gzip", "dcb", "dcz")
 _POOL_LIMITS = httpx2.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS)
-CERTIFICATE_HINT = "Give a client certificate that the server trusts, and its key (--cert FILE --key FILE)."
-# The TLS alerts with which a server refuses a client certificate.
-_CERTIFICATE_ALERT = re.compile(r"alert (?:.*certificate|unknown ca|access denied)")
 
 
 def make_client(spec: ServerSpec, recorder: Recorder) -> httpx2.AsyncClient:
@@ -74,33 +75,8 @@ def proxy_for(spec: ServerSpec, url: httpx2.URL) -> str:
 def tls_context(spec: ServerSpec) -> ssl.SSLContext:
     context = _trusting_context(spec)
     if spec.cert_file:
-        _load_client_certificate(context, spec)
+        load_client_certificate(context, spec)
     return context
-
-
-def _load_client_certificate(context: ssl.SSLContext, spec: ServerSpec) -> None:
-    def refuse(reason: str, hint: str = "Name PEM files with --cert and --key.") -> NoReturn:
-        raise Failure(
-            Step.TLS, f"cannot use the client certificate {spec.cert_file}: {reason}", hint
-        ) from None
-
-    key = spec.key_file or spec.cert_file
-    try:
-        context.load_cert_chain(
-            os.path.expanduser(spec.cert_file),
-            os.path.expanduser(key),
-            # Otherwise OpenSSL would ask on the terminal, under the screen.
-            lambda: refuse(
-                f"the key in {key} has a passphrase", "Write a copy without one: openssl pkey -in KEY."
-            ),
-        )
-    except ssl.SSLError as error:
-        if "MISMATCH" in (error.reason or "") or error.reason == "NO_CERTIFICATE_ASSIGNED":
-            refuse(f"the key in {key} is not its key")
-        refuse(f"it is no PEM certificate, or {key} holds no PEM key")
-    except OSError as error:
-        unreadable = key if os.access(os.path.expanduser(spec.cert_file), os.R_OK) else "it"
-        refuse(f"{unreadable} cannot be read ({error.strerror})")
 
 
 def _trusting_context(spec: ServerSpec) -> ssl.SSLContext:
@@ -178,8 +154,9 @@ class LoggingTransport(httpx2.AsyncBaseTransport):
         except httpx2.TransportError as error:
             failure = network_failure(error, request.url, proxy)
             if failure.step is Step.DISCONNECT and origin[0] == "https" and origin not in self._answered:
-                # In TLS 1.3 the certificate is judged after the handshake, and a reset may hide the alert.
                 failure.hint = f"A server that needs a client certificate may do this. {CERTIFICATE_HINT}"
+                alert = "" if proxy else await asyncio.to_thread(read_alert, self._tls, request.url)
+                failure = certificate_failure(request.url.netloc.decode(), alert) or failure
             self._log(request, started, error=failure.headline)
             raise failure from None
         self._answered.add(origin)
@@ -246,9 +223,8 @@ def network_failure(error: Exception, url: httpx2.URL, proxy: str = "") -> Failu
         elif "expired" in reason or "not yet valid" in reason:
             hint = "Renew the certificate, or check this machine's clock."
         return Failure(Step.TLS, f"the certificate of {place} is not trusted: {reason}", hint)
-    if _CERTIFICATE_ALERT.search(reason):
-        problem = "needs a client certificate" if "required" in reason else "refused the client certificate"
-        return Failure(Step.TLS, f"{place} {problem}: {reason}", CERTIFICATE_HINT)
+    if failure := certificate_failure(place, reason):
+        return failure
     if isinstance(error, httpx2.ConnectError | ssl.SSLError) and any(
         isinstance(c, ssl.SSLError) for c in causes
     ):
