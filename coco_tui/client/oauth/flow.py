@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 import httpx2
 from mcp.client.oauth import (
@@ -28,12 +28,13 @@ from coco_tui.client.oauth.challenge import as_bearer
 from coco_tui.client.oauth.client_assertion import make_signer
 from coco_tui.client.oauth.client_requests import post_as_client
 from coco_tui.client.oauth.credential_store import Grant
-from coco_tui.client.oauth.device import DEVICE_GRANT, await_approval, seconds_in
+from coco_tui.client.oauth.device import DEVICE_GRANT, await_approval
 from coco_tui.client.oauth.dpop import ProofKey
 from coco_tui.client.oauth.error_messages import as_oauth_failures
 from coco_tui.client.oauth.failure import OAuthFailure
 from coco_tui.client.oauth.http_client import OAuthHttp
-from coco_tui.client.oauth.provider import DEVICE_ENDPOINT, PUSH_ENDPOINT, REQUIRES_PUSH, STEPS
+from coco_tui.client.oauth.provider import DEVICE_ENDPOINT, PUSH_ENDPOINT, STEPS
+from coco_tui.client.oauth.pushed_requests import sign_in_address
 from coco_tui.client.oauth.redirect_receiver import RedirectReceiver, redirect_params
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.server_spec import ServerSpec
@@ -358,7 +359,8 @@ class OAuthFlow:
             context, self.discovery, self.client, self.scopes, **parameters
         )
         self._masker.add([pending.code_verifier])
-        url, lifetime = await self._push(self.client, pending.url)
+        push = partial(self._post, PUSH_ENDPOINT, what="pushed request")
+        url, lifetime = await sign_in_address(pending, self.settings.pushed_requests, push)
         page = SignInPage(
             self._name, url, pending.redirect_uri, tuple(self.scopes), lifetime, self.has_device_flow
         )
@@ -376,37 +378,6 @@ class OAuthFlow:
         tokens = await self._with_nonce(finish)
         self._check_tenant(answer.get("iss", ""), tokens)
         return tokens
-
-    async def _push(self, client: RegisteredClient, url: str) -> tuple[str, float]:
-        """Push the request in `url` where that may be needed (RFC 9126). Return the address and its lifetime.
-
-        A pushed request lasts about a minute, which is short for carrying an address to another machine.
-        Only a pre-registered client can have been set to need one without Coco being told.
-        """
-        choice, server = self.settings.pushed_requests, self.discovery.authorization_server
-        is_needed = choice == "always" or True in (
-            provider.member(server, REQUIRES_PUSH),
-            client.extra.get(REQUIRES_PUSH),
-        )
-        if (
-            choice == "never"
-            or not self._endpoint(PUSH_ENDPOINT)
-            or not (is_needed or client.kind == "pre_registered")
-        ):
-            return url, 0
-        try:
-            reply = await self._post(PUSH_ENDPOINT, dict(parse_qsl(url.rpartition("?")[2])), "pushed request")
-            if not (reference := as_text(reply.get("request_uri"))):
-                raise OAuthFailure(
-                    "the reply to the pushed request has no `request_uri`", "Correct the provider."
-                )
-        except OAuthFailure:
-            if is_needed:
-                raise
-            return url, 0
-        page = server.authorization_endpoint or ""
-        query = urlencode({"client_id": client.client_id, "request_uri": reference})
-        return f"{page}{'&' if '?' in page else '?'}{query}", seconds_in(reply.get("expires_in"))
 
     def _check_tenant(self, redirect_issuer: str, tokens: Tokens | None = None) -> None:
         if self._issuer_template:
