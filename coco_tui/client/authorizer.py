@@ -1,7 +1,6 @@
 """The interfaces between the HTTP transports, a source of tokens and a front end's sign-in prompt."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from coco_tui.config.server_spec import ServerSettings
 
@@ -25,8 +24,7 @@ class Authorizer(Protocol):
         """React to a refusal of `token`. True sends the request again; `attempt` counts from 0."""
 
 
-@dataclass(frozen=True)
-class SignInPage:
+class SignInPage(NamedTuple):
     """The address at which the user signs in to `server`."""
 
     server: str
@@ -40,8 +38,7 @@ class SignInPage:
     problem: str = ""
 
 
-@dataclass(frozen=True)
-class DeviceCode:
+class DeviceCode(NamedTuple):
     """The code that the user enters at `url` within `lifetime` seconds."""
 
     server: str

@@ -365,7 +365,7 @@ class OAuthFlow:
             self._name, url, pending.redirect_uri, tuple(self.scopes), lifetime, self.has_device_flow
         )
         redirect = await self._callback.redirect(
-            pending.state, lambda problem: sign_in.obtain_redirect(replace(page, problem=problem))
+            pending.state, lambda problem: sign_in.obtain_redirect(page._replace(problem=problem))
         )
         answer = redirect_params(redirect)
         self._masker.add([answer.get("code", "")])
