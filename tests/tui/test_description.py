@@ -36,8 +36,8 @@ async def test_a_long_description_leaves_room_for_the_form_and_one_key_shows_the
     ui = await open_on(scripted, size=(80, 24))
     assert "owner" in ui.text("request")
     assert "Step 8." in ui.text("request")
-    assert "ctrl+d more" in ui.text("request")
-    await ui.press("ctrl+d", "end")
+    assert "i more" in ui.text("request")
+    await ui.press("i", "end")
     await ui.see("Step 39.", "request")
 
 

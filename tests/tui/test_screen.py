@@ -78,8 +78,11 @@ async def test_tab_visits_every_pane_and_escape_goes_back(scripted, open_on):
 
 async def test_sizes_and_the_theme_are_remembered(scripted, open_on):
     ui = await open_on(scripted)
-    width, height = region(ui, "list").width, region(ui, "log").height
-    await ui.press(">", ">", "ctrl+l", "+", "+")
+    width, resting = region(ui, "list").width, region(ui, "log").height
+    await ui.press(">", ">", "ctrl+l")
+    height = region(ui, "log").height
+    assert height > resting
+    await ui.press("+", "+")
     await ui.command("light theme")
     await until(lambda: "theme" in ui.app.manager.store.settings.all())
     await ui.quit()
@@ -164,3 +167,14 @@ async def test_the_help_starts_with_the_focused_pane_and_names_no_ids(scripted, 
     assert "Follow the log" in first
     assert "Add a server" not in first
     assert "next_error" not in ui.text()
+
+
+async def test_half_pages_in_a_response_leave_the_schema_its_key_elsewhere(result_ui):
+    ui = await result_ui({"content": [{"type": "text", "text": "a line\n" * 200}]})
+    rows = ui.app.rows
+    await ui.press("ctrl+f", "ctrl+f", "ctrl+b", "ctrl+d", "ctrl+d", "ctrl+u")
+    assert rows.cursor == rows.height + rows.height // 2
+    await ui.press("1", "ctrl+d")
+    await ui.see("JSON", "request")
+    await ui.press("ctrl+d")
+    await ui.lose("JSON", "request")

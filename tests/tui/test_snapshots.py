@@ -1,11 +1,13 @@
 """Whole screens as SVG, in `snapshots/`. After a wanted change: `pytest --snapshot-update`, then look."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
 from syrupy.extensions.image import SVGImageSnapshotExtension
 
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.tui.toolkit.lines import lay_out
 from tests.support.mock import mock_command
 from tests.support.scripted import until
@@ -117,4 +119,60 @@ async def test_the_query_line(demo, looks_as_accepted):
     ui = await demo(SMALL)
     await ui.run("stations", "5 rows")
     await ui.press("ctrl+o", "$", "tab", "tab", "down")
+    await looks_as_accepted(ui)
+
+
+async def test_a_wide_screen(demo, looks_as_accepted):
+    ui = await demo((200, 50))
+    ui.app.theme = "nord"
+    await ui.press("enter", *"Oslo", "ctrl+r")
+    await ui.see('city "Oslo"')
+    await looks_as_accepted(ui)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [["i"], ["2"], ["3"], ["ctrl+p", *"export"], ["ctrl+p", *"choose a theme", "enter", *"dra"], ["?"]],
+    ids=["schema", "resources", "prompts", "palette", "themes", "help"],
+)
+async def test_a_screen(demo, looks_as_accepted, keys):
+    ui = await demo(SMALL)
+    await ui.press(*keys)
+    await looks_as_accepted(ui)
+
+
+async def test_the_log_drawer(demo, looks_as_accepted):
+    ui = await demo(LARGE)
+    await ui.command("Clear the log")
+    await ui.press("down", "enter")
+    await ui.run("rpc_error", "code -32603")
+    await ui.press("ctrl+l", "end", "enter")
+    await looks_as_accepted(ui)
+
+
+async def test_the_capture_viewer(launch, looks_as_accepted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frames = [
+        ("c2s", {"id": 1, "method": "tools/call", "params": {"name": "add", "arguments": {"a": 1, "b": 2}}}),
+        ("s2c", {"id": 1, "result": {"content": [{"type": "text", "text": "3"}]}}),
+        ("c2s", {"id": 2, "method": "tools/call", "params": {"name": "subtract"}}),
+        ("s2c", {"id": 2, "error": {"code": -32602, "message": "unknown tool"}}),
+    ]
+    records = (
+        {"ts": "2026-12-01T10:00:00Z", "dir": way, "transport": "stdio", "frame": {"jsonrpc": "2.0", **frame}}
+        for way, frame in frames
+    )
+    Path("session.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    ui = await launch("session.jsonl", size=LARGE)
+    await ui.see("unknown tool")
+    await ui.press("home", "enter")
+    await looks_as_accepted(ui)
+
+
+async def test_the_board(launch, looks_as_accepted):
+    ui = await launch(size=SMALL)
+    for name in ("billing", "tracker"):
+        await ui.app.save_server(ServerSpec(name=name, command=(f"no-such-{name}",)))
+    await ui.press("B", "ctrl+r")
+    await ui.see("2 failing")
     await looks_as_accepted(ui)

@@ -75,3 +75,29 @@ def test_a_late_answer_from_a_light_terminal_changes_the_theme_and_types_nothing
         coco.send("\rOs\x1b]11;rgb:ffff/ffff/ffff\x1b\\lo\x12")
         coco.see('city "Oslo"')
         assert light_page in coco.output
+
+
+async def test_the_picker_previews_each_theme_and_keeps_only_a_chosen_one(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.command("Choose a theme")
+    for name in THEMES:
+        await ui.press("down")
+        assert ui.app.theme == name
+    await ui.press("escape")
+    assert ui.app.theme == "coco-dark"
+    await ui.command("Choose a theme")
+    await ui.press(*"nord", "enter")
+    await until(lambda: "theme" in ui.app.manager.store.settings.all())
+    await ui.quit()
+    assert (await open_on(scripted)).app.theme == "nord"
+
+
+def test_a_theme_of_the_terminals_own_colours_sends_no_others():
+    with PtyProcess("-m", "coco_tui", "--demo", environment={"COLORTERM": "truecolor"}) as coco:
+        coco.see("First connect")
+        coco.send("\x10Choose a theme\ransi-dark\r\rOslo\x12")
+        coco.see('city "Oslo"')
+        start = len(coco.output)
+        coco.send("\x0fz")
+        coco.wait_until(lambda: "alerts" not in coco.text())
+        assert b"8;2;" not in b"".join(re.findall(rb"\x1b\[[\d;]+m", coco.output[start:]))

@@ -54,6 +54,12 @@ class ScreenCommands:
 
         open_about(self._host)
 
+    @action("pick_theme")
+    def action_pick_theme(self) -> None:
+        from coco_tui.tui.dialogs.themes import ThemePicker
+
+        self._host.open(ThemePicker(self._host, self._shown_theme, self._show_theme, self._choose_theme))
+
     @action("switch_theme")
     def action_switch_theme(self) -> None:
         self._choose_theme((LIGHT if self._app.current_theme.dark else DARK).name)

@@ -88,6 +88,11 @@ class PaneFocus:
         if self.pane == "list":
             self.move_to("servers")
 
+    @action("half_page_down")
+    def action_half_page_down(self) -> None:
+        """Page rows that share the key, when nothing else has taken it."""
+        self.rows.turn_pages(0.5)
+
     @disabled_reason("toggle_log")
     def disabled_reason_toggle_log(self) -> str:
         return "" if "log" in self._panels() else "Select a server first"

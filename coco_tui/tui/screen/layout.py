@@ -78,17 +78,17 @@ class PaneLayout:
             regions[focus] = Region(0, top, width, bottom - top)
         else:
             if "log" in panes:
-                rows = self._log_height(bottom - top)
+                rows = self._log_height(bottom - top, focus == "log")
                 bottom -= rows
                 regions["log"] = Region(0, bottom, width, rows)
             regions |= self._columns(Region(0, top, width, max(bottom - top, 1)), focus, panes)
         self.regions = regions
         return regions
 
-    def _log_height(self, room: int) -> int:
+    def _log_height(self, room: int, is_focused: bool) -> int:
         if not self.is_log_open:
             return 1
-        share = self._choice("log", 0.22 if self._size.height >= _ROOMY_HEIGHT else 0.4)
+        share = self._choice("log", 0.4 if is_focused or self._size.height < _ROOMY_HEIGHT else 0.22)
         return max(min(max(round(share * room), _SHORTEST), room - 2 * _SHORTEST), 1)
 
     def _columns(self, area: Region, focus: PaneName, panes: Mapping[PaneName, Panel]) -> dict[str, Region]:

@@ -51,6 +51,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.panes = {name: Pane(name) for name in PANES}
         self.bars = {name: LineWidget(name) for name in ("tabs", "banner", "footer")}
         self.dialog_pane = DialogPane("dialog")
+        self.panes["log"].recedes = True
         self.is_ready = False
         # Whether the first moments after launch are over, and with them any hurry.
         self.has_settled = False
@@ -109,9 +110,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         regions["footer"] = regions["footer"].grow((len(footer) - 1, 0, 0, 0))
         lines = {"tabs": [navigator.workspace.header(size.width)], "banner": [banner or []], "footer": footer}
         for bar_name, bar in self.bars.items():
-            ground = "page" if bar_name == "tabs" else "raised"
             bar.draw(
-                [WidgetRow(line, ground) for line in lines[bar_name]], Size(size.width, len(lines[bar_name]))
+                [WidgetRow(line, "raised") for line in lines[bar_name]],
+                Size(size.width, len(lines[bar_name])),
             )
         if regions != self._fixed_layout.regions:
             self._fixed_layout.regions = regions

@@ -52,6 +52,7 @@ THEMES = {DARK.name: DARK, LIGHT.name: LIGHT, **dict(sorted(BUILTIN_THEMES.items
 AUTOMATIC = "auto"
 
 _COLOURED_ROLES = ("text", "accent", "ok", "warning", "error", *DARK.variables)
+BADGE_ROLES = ("text", "muted", "faint", "accent", "ok", "warning", "error")
 # With 16 colours or none, the terminal's own read best, on its own background.
 _NAMED_COLOURS = {"ok": "green", "string": "green", "warning": "yellow", "error": "red", "number": "magenta"}
 _NAMED_ON_DARK = {"accent": "yellow", "key": "cyan"}
@@ -95,6 +96,12 @@ def _colours(theme: Theme, background: str) -> tuple[str, dict[str, str]]:
     return ground, colours | {"rule": mix(page, text, 0.28)}
 
 
+def _on_accent(theme: Theme, colour: str) -> Style:
+    """Return a colour on a wash of the accent, which marks the focused pane's title."""
+    ground = mix(page_colour(theme.name), theme.primary, 0.2)
+    return Style(color=readable(colour, ground, theme.dark), bgcolor=ground)
+
+
 @cache
 def role_styles(theme_name: str, background: str = "page", has_few_colours: bool = False) -> dict[str, Style]:
     """Return each role's style on a background: page, raised or cursor. The role "ground" is for padding."""
@@ -111,10 +118,14 @@ def role_styles(theme_name: str, background: str = "page", has_few_colours: bool
     if has_few_colours and background != "cursor":
         styles |= dict.fromkeys(("faint", "rule"), base + Style(dim=True))
     bold, inverted = Style(bold=True), Style(reverse=not base.reverse)
+    for role in BADGE_ROLES:
+        styles[f"focused_{role}"] = styles[role] if has_few_colours else _on_accent(theme, colours[role])
+    styles["focused_title"] = styles["focused_accent"] + bold
     return styles | {
         "strong": base + bold,
         "title": styles["accent"] + bold,
         "chosen": styles["accent"] + bold + Style(underline=True),
+        "tab": styles["accent"] + bold + inverted,
         "caret": styles["accent"] + inverted,
         "selected": styles["accent"] + inverted,
         "match": styles["warning"] + inverted,

@@ -41,6 +41,7 @@ class CatalogView(View):
         # The selected entry and its row, once the server no longer lists it.
         self._gone: tuple[int, ListItem] | None = None
         self.entries = EntryList(self._matching, self._draw, _identity)
+        self.entries.shares_paging_key = True
         self.on_change(ConnectionEvent.LISTS, "")
 
     @property

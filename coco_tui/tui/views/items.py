@@ -20,7 +20,7 @@ from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
-from coco_tui.tui.toolkit.keys import key_for
+from coco_tui.tui.toolkit.keys import key_for, keys_of
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
@@ -78,11 +78,13 @@ class ItemDetail(RunnableDetail):
     def _definition(self) -> TreeRows:
         from coco_tui.tui.views.definition import definition_branch
 
-        if self.item.problem:
-            return TreeRows(payload_branch(self._shown))
-        return TreeRows(
-            definition_branch(self._shown, self._description, self.host.masker.value(self.schema))
+        rows = TreeRows(
+            payload_branch(self._shown)
+            if self.item.problem
+            else definition_branch(self._shown, self._description, self.host.masker.value(self.schema))
         )
+        rows.shares_paging_key = True
+        return rows
 
     @cached_property
     def _validator(self) -> Validator:
@@ -114,11 +116,14 @@ class ItemDetail(RunnableDetail):
             tabs({"Form": "toggle_raw", "Raw": "toggle_raw", "Schema": "schema"}, tab),
             [each for each in heading if each[0]],
             "" if self._shows_definition else self._description,
-            [
-                (f" {key_for('schema', self.host.wanted_pane == 'request')} ", "accent", "schema"),
-                ("more", "muted", "schema"),
-            ],
+            [(f" {self._schema_key} ", "accent", "schema"), ("more", "muted", "schema")],
         )
+
+    @property
+    def _schema_key(self) -> str:
+        """The key that shows the definition. Outside the form it is a letter, as the other may page."""
+        letters = (key for key in keys_of("schema") if len(key) == 1 and self.host.wanted_pane != "request")
+        return next(letters, "") or key_for("schema", is_typing=True)
 
     def copyables(self) -> list[Copyable]:
         parts = {"d": ("Definition", self.item.raw)}

@@ -24,11 +24,11 @@ def numbered_tabs(tabs: Sequence[Tab], chosen: Tab, width: int) -> Line:
     line: Line = []
     for tab in tabs:
         action_id = tab_action(tab)
-        key_role, title_role = ("accent", "chosen") if tab == chosen else ("faint", "muted")
+        key_role, title_role = ("tab", "tab") if tab == chosen else ("faint", "muted")
         line += [
             (f" {format_key(usable_key(action_id), short=True)} ", key_role, action_id),
             (tab.title, title_role, action_id),
-            (" " if width >= 80 else "", "text"),
+            (" " if width >= 80 else "", title_role),
         ]
     return line
 

@@ -118,7 +118,7 @@ class _BoardDetail(ListDetail[BoardRow]):
         failing = sum(row.is_failing for row in self._known.values())
         return [
             (f"{len(self._known):,}", "muted"),
-            (f" ✕ {failing:,} failing" if failing else "", "error"),
+            (f" · {failing:,} failing" if failing else "", "error"),
             (f" ◌ checking {len(self._awaited):,}" if self._awaited else "", "warning"),
         ]
 

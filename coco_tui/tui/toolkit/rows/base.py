@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from coco_tui.tui.toolkit.copyable import Copyable
-from coco_tui.tui.toolkit.dispatch import action
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 
@@ -18,11 +18,15 @@ class Rows:
     keeps_selection = False
     # How much room `below` may need. Reserving it keeps the panes still while the cursor moves.
     lines_below = 1
+    # Whether `below` stands at the foot of the pane, and not just under the last row.
+    is_below_at_foot = False
     # The width of the widest row, if the pane should be no wider than that.
     natural_width: int | None = None
     # Asks for another frame soon, and with it another turn to work.
     has_deferred_work = False
     double_click_action = ""
+    # Whether the key for half a page down goes first to whatever else has it, such as a tool's schema.
+    shares_paging_key = False
     # Shown where there are no rows: what to do next.
     empty_text = ""
 
@@ -97,15 +101,30 @@ class Rows:
     def action_up(self) -> None:
         self.move_to(self.cursor - 1)
 
+    def turn_pages(self, pages: float) -> None:
+        rows = int(self.height * pages) or (1 if pages > 0 else -1)
+        self.top = max(self.top + rows, 0)
+        self.move_to(self.cursor + rows)
+
     @action("page_down")
     def action_page_down(self) -> None:
-        self.top += self.height
-        self.move_to(self.cursor + self.height)
+        self.turn_pages(1)
 
     @action("page_up")
     def action_page_up(self) -> None:
-        self.top = max(self.top - self.height, 0)
-        self.move_to(self.cursor - self.height)
+        self.turn_pages(-1)
+
+    @disabled_reason("half_page_down")
+    def disabled_reason_half_page_down(self) -> str:
+        return IRRELEVANT if self.shares_paging_key or self.is_typing or not self.count else ""
+
+    @action("half_page_down")
+    def action_half_page_down(self) -> None:
+        self.turn_pages(0.5)
+
+    @action("half_page_up")
+    def action_half_page_up(self) -> None:
+        self.turn_pages(-0.5)
 
     @action("first")
     def action_first(self) -> None:

@@ -11,6 +11,8 @@ from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 class SearchableRows(Rows):
     """Rows with a query. `/` starts typing, `enter` keeps the text, and a second `esc` clears it."""
 
+    is_below_at_foot = True
+
     def __init__(self) -> None:
         super().__init__()
         # No cycle, so that large rows are freed as soon as they are dropped.

@@ -1,16 +1,16 @@
 """Provides the widgets that show a title above some rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from textual import events
 from textual.geometry import Offset, Size, clamp
 
 from coco_tui.tui.toolkit.description import description_lines
-from coco_tui.tui.toolkit.lines import GAP, Line, Span, paragraph, width_of
+from coco_tui.tui.toolkit.lines import GAP, Line, Role, Span, paragraph, width_of
 from coco_tui.tui.toolkit.rows.base import EmptyRows, Rows
 from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
-from coco_tui.tui.toolkit.theme import DARK
+from coco_tui.tui.toolkit.theme import BADGE_ROLES, DARK
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget, WidgetRow
 from coco_tui.tui.toolkit.widgets.selection import Selection
 
@@ -19,6 +19,10 @@ _WHEEL_ROWS = 3
 _HEADING_LINES = 2
 _TITLE_MARGINS = 5
 _TALLEST = 200
+_FOCUSED_ROLES: dict[Role, Role] = {
+    "strong": "focused_title",
+    **{role: f"focused_{role}" for role in BADGE_ROLES},
+}
 # From this height a pane shows the start of its description, even if its rows must then scroll.
 _DESCRIBED_HEIGHT = 8
 
@@ -55,6 +59,8 @@ class Pane(LineWidget):
     """A widget that shows a panel. Its title rule and its left border can be dragged to resize it."""
 
     background = "page"
+    # Whether its text is fainter while the focus is elsewhere.
+    recedes = False
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -81,7 +87,8 @@ class Pane(LineWidget):
     def _title(self, panel: Panel, width: int, is_focused: bool) -> WidgetRow:
         rule: Span = ("━", "accent") if is_focused else ("─", "rule")
         badges: Line = [*panel.badges, (" ", "text")] if panel.badges else []
-        line: Line = [(f" {panel.title} ", "title" if is_focused else "strong"), *badges]
+        line: Line = [(f" {panel.title} ", "strong"), *badges]
+        line = _with_roles(line, _FOCUSED_ROLES) if is_focused else line
         corner = list(panel.corner)
         if width_of(line + corner) + _TITLE_MARGINS > width:
             # A name and a status matter more than the tabs that are not chosen.
@@ -135,18 +142,23 @@ class Pane(LineWidget):
         ]
         if not count:
             shown = [plain(line) for line in paragraph(rows.empty_text, rows.width, "muted")[:room]]
-        return [*map(plain, above), *shown, *[plain([])] * (room - len(shown)), *map(plain, below)]
+        blank = room - len(shown)
+        gap = blank if rows.is_below_at_foot else min(blank, 1)
+        return [*map(plain, above), *shown, *map(plain, [*[[]] * gap, *below, *[[]] * (blank - gap)])]
 
     def _row(self, rows: Rows, row: int, count: int, is_focused: bool) -> WidgetRow:
         length = max(rows.height * rows.height // count, 1)
         start = round(rows.top / max(count - rows.height, 1) * (rows.height - length))
         border, right = self._edges(thumb=count > rows.height and start <= row - rows.top < start + length)
-        background, marker = self.background, (" ", "text")
+        line, background, marker = rows.line(row), self.background, (" ", "text")
         if row == rows.cursor and is_focused:
             background, marker = "cursor", ("▌", "accent")
         elif row == rows.cursor and rows.keeps_selection:
-            background, marker = "raised", ("▏", "muted")
-        return WidgetRow(rows.line(row), background, (border, marker), right, edge_background=self.background)
+            background, marker = "raised", ("▏", "accent")
+            line = _with_roles(line, {"text": "accent"})
+        elif self.recedes and not is_focused:
+            line = _with_roles(line, {"text": "muted", "strong": "muted", "muted": "faint"})
+        return WidgetRow(line, background, (border, marker), right, edge_background=self.background)
 
     def _caret_column(self, widget_row: WidgetRow) -> int | None:
         spans = self._laid_out(widget_row) if any(span[1] == "caret" for span in widget_row.line) else []
@@ -236,6 +248,10 @@ class Pane(LineWidget):
                 for y, row in enumerate(widget_rows)
             ]
         super().draw(widget_rows, size)
+
+
+def _with_roles(line: Line, roles: Mapping[Role, Role]) -> Line:
+    return [(span[0], roles.get(span[1], span[1]), *span[2:]) for span in line]
 
 
 class DialogPane(Pane):
