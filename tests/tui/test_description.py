@@ -62,3 +62,21 @@ async def test_the_list_marks_read_only_and_destructive_tools(scripted, open_on)
     scripted.tools = [{"name": name, "inputSchema": {}, "annotations": each} for name, each in hints.items()]
     rows = (await open_on(scripted)).text("list").splitlines()[2:5]
     assert [row.strip("▌").split() for row in rows] == [["look", "ro"], ["drop", "!"], ["work"]]
+
+
+@pytest.mark.parametrize(
+    "hiding",
+    [
+        "[//]: # (psst)",
+        '[a](http://a "psst")',
+        "![a](psst)",
+        "```json psst\n1\n```",
+        "| a |\n|---|\n| b | psst |",
+    ],
+)
+async def test_markdown_hides_no_word_that_a_model_would_read(scripted, open_on, hiding):
+    scripted.tools[0]["description"] = f"Finds `issues`.\n\n{hiding}"
+    ui = await open_on(scripted)
+    assert "psst" in ui.text("request")
+    await ui.press("i")
+    assert "psst" in ui.text("request")

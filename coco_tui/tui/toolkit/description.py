@@ -31,7 +31,7 @@ def _drawn(text: str, width: int, theme: str) -> list[Line]:
         return paragraph(text, width, "muted")
     from coco_tui.tui.toolkit.tree.markdown import draw_markdown
 
-    lines = draw_markdown(text, width, theme, keeps_breaks=True)
+    lines = draw_markdown(text, width, theme, is_faithful=True)
     return [[(span[0], "muted" if span[1] == "text" else span[1]) for span in line] for line in lines]
 
 

@@ -31,7 +31,7 @@ def definition_branch(definition: Json, description: str, schema: Json) -> Branc
 
 def _prose(text: str, node: Node) -> Branch:
     if has_markdown(text) and len(text) <= MAX_MARKDOWN_LENGTH:
-        return MarkdownBranch(text, node, keeps_breaks=True)
+        return MarkdownBranch(text, node, is_faithful=True)
     return TextBranch(text, node=node)
 
 

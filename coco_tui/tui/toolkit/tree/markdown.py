@@ -17,6 +17,8 @@ _MAX_CHUNK_LENGTH = 12_000
 _HEADING = re.compile(r"(?:\A|\n\n)#{1,6} \S[^\n]*\n\n")
 _MARKS = re.compile(r"(?m)^```\w*$|^\|? *:?-{3,}:? *\| *:?-{3,}")
 _SOFT_MARKS = re.compile(r"(?m)^#{2,6} \S|^[-*] \S|\*\*\S[^*\n]*\*\*|\]\(https?://")
+_WORD = re.compile(r"[^\W\d_]+")
+_FENCE_LANGUAGE = re.compile(r"(?m)^ *```[a-z]{1,12}$")
 _ROLES = {
     **dict.fromkeys(("h1", "h2"), "title"),
     **dict.fromkeys(("h3", "h4", "h5", "h6", "table.header"), "strong"),
@@ -36,17 +38,17 @@ def looks_like_markdown(text: str) -> bool:
 class MarkdownBranch(WrappedBranch):
     """A branch of rendered Markdown."""
 
-    def __init__(self, text: str, node: Node | None = None, *, keeps_breaks: bool = False) -> None:
+    def __init__(self, text: str, node: Node | None = None, *, is_faithful: bool = False) -> None:
         super().__init__(node)
         self._text = text
-        self._keeps_breaks = keeps_breaks
+        self._is_faithful = is_faithful
 
     def make_rows(self) -> Iterator[None]:
         self._lines = []
         lines = self._lines
         for piece in _chunks(self._text):
             drawn = (
-                draw_markdown(piece, self.width, self.context.theme, keeps_breaks=self._keeps_breaks)
+                draw_markdown(piece, self.width, self.context.theme, is_faithful=self._is_faithful)
                 if len(piece) <= _MAX_CHUNK_LENGTH
                 else paragraph(piece, self.width)
             )
@@ -61,8 +63,12 @@ class MarkdownBranch(WrappedBranch):
         yield from super().matches(pattern)
 
 
-def draw_markdown(source: str, width: int, theme_name: str, *, keeps_breaks: bool = False) -> list[Line]:
-    """Draw Markdown as lines. With `keeps_breaks`, the lines of a paragraph are not joined."""
+def draw_markdown(source: str, width: int, theme_name: str, *, is_faithful: bool = False) -> list[Line]:
+    """Draw Markdown as lines.
+
+    With `is_faithful`, a paragraph keeps its line breaks, and the source is shown if drawing would lose a
+    word. A model reads what Markdown hides, such as a link's title or an unused reference.
+    """
     from markdown_it import MarkdownIt
     from rich.console import Console
     from rich.markdown import Heading, Markdown
@@ -78,7 +84,7 @@ def draw_markdown(source: str, width: int, theme_name: str, *, keeps_breaks: boo
         MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(source)
     )
     for token in (
-        (child for block in markdown.parsed for child in block.children or ()) if keeps_breaks else ()
+        (child for block in markdown.parsed for child in block.children or ()) if is_faithful else ()
     ):
         token.type = "hardbreak" if token.type == "softbreak" else token.type
     left_heading = type("LeftHeading", (Heading,), {"LEVEL_ALIGN": {"h1": "left"}})
@@ -87,7 +93,14 @@ def draw_markdown(source: str, width: int, theme_name: str, *, keeps_breaks: boo
         [(segment.text, _role(segment.style)) for segment in row]
         for row in console.render_lines(markdown, pad=False)
     ]
+    if is_faithful and _loses_words(source, lines):
+        return paragraph(source, width)
     return lines if not lines or any(span[0].strip() for span in lines[0]) else lines[1:]
+
+
+def _loses_words(source: str, lines: list[Line]) -> bool:
+    drawn = "".join("".join(span[0] for line in lines for span in line).split())
+    return any(word not in drawn for word in set(_WORD.findall(_FENCE_LANGUAGE.sub("", source))))
 
 
 def _role(style: Style | None) -> Role:
