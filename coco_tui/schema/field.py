@@ -194,3 +194,11 @@ class Field:
     @property
     def warning(self) -> str:
         return as_text(self.shape.keywords.get(WARNING))
+
+    @property
+    def format_problem(self) -> str:
+        if self.kind is not Kind.TEXT or not self.text or "format" not in self.shape.keywords:
+            return ""
+        from coco_tui.schema.formats import format_problem
+
+        return format_problem(self.shape.keywords, self.text)

@@ -75,6 +75,18 @@ class Form:
             elif field.own_state is not State.NULL:
                 pending.extend(field.members)
 
+    def fill_required_defaults(self, within: Field | None = None) -> None:
+        """Fill in the defaults of required fields, but not where that would add an optional object."""
+        pending = [within or self._root]
+        while pending:
+            parent = pending.pop()
+            for field in parent.members if parent.state is State.SET else ():
+                has_default = field.role is Role.PROPERTY and "default" in field.shape.keywords
+                if has_default and field.required and not field.has_content:
+                    self.use_default(field)
+                else:
+                    pending.append(field)
+
     def set_text(self, field: Field, text: str) -> None:
         if field.kind in TYPED:
             field.text = text
@@ -94,6 +106,7 @@ class Form:
                 _set_state(body, State.SET)
                 for member in body.members:
                     member.left_out = False
+                self.fill_required_defaults(body)
             elif body.shape.constant is not None:
                 self.choose(body, 0)
 
@@ -111,7 +124,7 @@ class Form:
         if field.kind is Kind.JSON:
             self.set_text(field, dumps(_EMPTY[kind]))
         else:
-            self._replace(field, _EMPTY[kind])
+            self.put(field, _EMPTY[kind])
 
     def unset(self, field: Field) -> None:
         structural = field.kind in (*FOLDING, Kind.UNION)
@@ -119,7 +132,7 @@ class Form:
 
     def use_default(self, field: Field) -> None:
         if field.kind is not Kind.ADD and "default" in field.shape.keywords:
-            self._replace(field, field.shape.keywords["default"])
+            self.put(field, field.shape.keywords["default"])
 
     def toggle_raw(self, field: Field) -> None:
         """Switch between the field's own control and JSON text, keeping the value."""
@@ -140,7 +153,7 @@ class Form:
             self.unset(field)
             self._filler().start(field)
         elif (value is None and field.parent) or FormFiller().fits(field, value):
-            self._replace(field, value)
+            self.put(field, value)
         else:
             problem = "is too large for the form" if holds(field.shape, value) else "does not fit its schema"
             raise CocoError(f"The value of {field.label} {problem}.", "It is sent as it stands.")
@@ -164,6 +177,7 @@ class Form:
         _clear_nulls_above(field)
         if field.kind is Kind.OBJECT:
             field.own_state = State.SET
+            self.fill_required_defaults(field)
         return field
 
     def remove(self, field: Field) -> None:
@@ -185,7 +199,8 @@ class Form:
         self._rows = None
         return FormFiller()
 
-    def _replace(self, field: Field, value: Json) -> None:
+    def put(self, field: Field, value: Json) -> None:
+        """Replace one field's contents, so that it stands for exactly this value."""
         if value is None and field.parent:
             field.raw = field.too_deep
             self._filler().start(field)

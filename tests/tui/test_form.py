@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -105,7 +106,7 @@ async def test_several_pasted_lines_stay_whole(tool_ui, sent):
     ui = await tool_ui(a=TEXT)
     await ui.paste("one\r\ntwo\x1b[2J")
     await ui.press("ctrl+j", "3")
-    assert "one↵two\\u001b[2J↵3" in ui.cursor_line()
+    assert re.search(r"┌one .*\n.*│two\\u001b\[2J .*\n.*└3 ", ui.text("request"))
     assert await sent(ui) == {"a": "one\ntwo\x1b[2J\n3"}
 
 
@@ -184,3 +185,41 @@ async def test_what_a_chosen_branch_lacks_is_marked_in_that_branch(tool_ui):
     ui = await tool_ui(["parent"], parent={"oneOf": branches})
     await ui.press("right", "ctrl+r")
     await ui.see("✕ table: required", "request")
+
+
+async def test_arrows_move_within_a_text_of_several_lines_and_tab_leaves_it(tool_ui, sent):
+    ui = await tool_ui(a=TEXT, b=TEXT, size=(80, 24))
+    await ui.paste("\n".join(f"line {n}" for n in range(30)))
+    assert "line 29" in ui.text("request")
+    await ui.press(*["up"] * 29, "!", "enter", "+")
+    assert "line 0!" in ui.text("request")
+    await ui.press("tab", "x", "up", *["down"] * 30, "y")
+    arguments = await sent(ui)
+    assert arguments["a"].startswith("line 0!\n+\nline 1\n")
+    assert arguments["b"] == "xy"
+
+
+async def test_a_short_enum_is_spelled_out_and_a_hint_stands_beside_its_field(tool_ui, sent):
+    ui = await tool_ui(a={"enum": ["low", "high"]}, b=TEXT, c={"enum": list("abcdefgh")}, size=(200, 50))
+    await ui.press("h")
+    assert "○ low  ● high" in ui.cursor_line()
+    assert re.search(r"b +\[ +\]  string", ui.text("request"))
+    assert re.search(r"c +\[ +▾\]", ui.text("request"))
+    assert await sent(ui) == {"a": "high"}
+
+
+async def test_a_required_default_is_filled_in_but_adds_no_optional_object(tool_ui, sent):
+    limit = {"type": "integer", "default": 3}
+    holder = {"type": "object", "properties": {"n": limit}, "required": ["n"]}
+    ui = await tool_ui(["a", "b"], a=limit, b=holder, c=holder, d=limit)
+    assert await sent(ui) == {"a": 3, "b": {"n": 3}}
+    assert ui.app.navigator.detail.arguments.draft() == {}
+
+
+async def test_a_value_that_breaks_its_format_is_marked_and_still_sent(tool_ui, sent):
+    ui = await tool_ui(due={"type": "string", "format": "date"})
+    await ui.type("2026-02-30")
+    assert "▲ not a valid date" in ui.cursor_line()
+    assert await sent(ui) == {"due": "2026-02-30"}
+    await ui.press("backspace", "backspace", *"28")
+    assert "▲" not in ui.text("request")

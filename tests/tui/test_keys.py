@@ -29,7 +29,7 @@ async def test_a_key_leaves_the_action_that_had_it(tool_ui):
     configure('[keys]\ndown = ["down", "ctrl+n"]\nright = ["right", "L"]\n')
     ui = await tool_ui(first={"type": "string"}, second={"type": "string"})
     await ui.press("ctrl+n", *"ac", "left", "left", "right", "b")
-    assert "second  abc" in ui.cursor_line()
+    assert "second  [abc" in ui.cursor_line()
 
 
 async def test_an_action_without_a_key_is_named_by_its_place_in_the_palette(scripted, open_on):

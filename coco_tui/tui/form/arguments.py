@@ -27,10 +27,14 @@ class Arguments:
         self.is_raw = False
         self._is_raw_stale = True
         self._raw_in_form: str | None = ""
+        # The JSON that a new form stands for.
+        self._untouched = "{}"
 
     @cached_property
     def form(self) -> FormRows:
         rows = FormRows(self._host, Form(self._schema))
+        rows.form.fill_required_defaults()
+        self._untouched = dumps(rows.form.build().value)
         rows.on_edit = self._on_form_edit
         return rows
 
@@ -108,13 +112,15 @@ class Arguments:
             return {"raw": self.raw.buffer.text} if self.raw.buffer.text.strip() else {}
         value, errors = self.form.form.build()
         unparsed = [[list(_place(field)), field.text] for field in errors if field.text]
-        return {"value": value, "unparsed": unparsed} if value or unparsed else {}
+        is_typed = unparsed or dumps(value) != self._untouched
+        return {"value": value, "unparsed": unparsed} if is_typed else {}
 
     def restore(self, draft: JsonObject) -> None:
         self.edits = self.edits or int(bool(draft))
         if "raw" in draft:
             self.raw, self.is_raw, self._raw_in_form = self._editor(draft["raw"]), True, None
-        if draft.get("value"):
+        # An empty value alone says that the defaults were erased.
+        if draft.get("value") or ("value" in draft and not draft.get("unparsed")):
             self.load(draft["value"])
         unparsed = {tuple(labels): text for labels, text in draft.get("unparsed", ())}
         for field in self.form.form.rows() if unparsed else ():

@@ -5,19 +5,23 @@ from collections.abc import Callable, Mapping
 from coco_tui.schema.errors import Violation
 from coco_tui.schema.field import FOLDING, TYPED
 from coco_tui.schema.form import Field, Form, Kind, State
-from coco_tui.tui.form.field_line import field_line, label_width
+from coco_tui.tui.form import field_line
+from coco_tui.tui.form.field_editor import FieldEditor, TextLine
 from coco_tui.tui.toolkit.dialogs.base import DialogHost
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
-from coco_tui.tui.toolkit.lines import Line, paragraph
+from coco_tui.tui.toolkit.lines import Line, Span, paragraph
 from coco_tui.tui.toolkit.rows.base import Rows
-from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 
 _CHOOSING = (Kind.CHOICE, Kind.UNION)
 _DEEPEST_DESCENT = 6
+_MOST_TEXT_LINES = 8
 
 
 class FormRows(Rows):
-    """A form with one line for each field, edited in place."""
+    """A form with one line for each field, edited in place.
+
+    The cursor counts fields. The current field's text may take further lines, which move the later ones down.
+    """
 
     empty_text = "No arguments."
     lines_below = 2
@@ -30,29 +34,77 @@ class FormRows(Rows):
         self.form = form
         self.errors: dict[Field, str] = {}
         self.on_edit: Callable[[], None] = lambda: None
-        self._editing: tuple[Field, TextBuffer] | None = None
+        self._editing: tuple[Field, FieldEditor] | None = None
         self._typed_choice = ""
         self._measured: tuple[list[Field], int] | None = None
 
     @property
     def count(self) -> int:
-        return len(self.form.rows())
+        return len(self.form.rows()) + self._extra_lines
 
     @property
     def field(self) -> Field | None:
         rows = self.form.rows()
         return rows[min(self.cursor, len(rows) - 1)] if rows else None
 
-    def line(self, row: int) -> Line:
+    @property
+    def _text_lines(self) -> list[TextLine]:
+        """The lines that are shown of the current field's text, if it has several."""
+        field = self.field
+        if field is None or field.kind not in TYPED or "\n" not in field.text or field_line.is_secret(field):
+            return []
+        return self.editor.lines_around(_MOST_TEXT_LINES) if self.editor else []
+
+    @property
+    def _extra_lines(self) -> int:
+        return max(len(self._text_lines) - 1, 0)
+
+    @property
+    def _columns(self) -> field_line.Columns:
         rows = self.form.rows()
         if self._measured is None or self._measured[0] is not rows:
-            self._measured = rows, label_width(rows)
-        is_current = self.is_focused and row == self.cursor
-        field, labels = rows[row], min(self._measured[1], self.width * 2 // 5)
-        hint = field.hint if self._hints is None else self._hints.get(field.label, "")
-        return field_line(
-            field, hint, self.errors.get(field, ""), labels, self.width, is_current, self.editor
-        )
+            self._measured = rows, field_line.label_width(rows)
+        labels = min(self._measured[1], self.width * 2 // 5)
+        return field_line.Columns(labels, self.width - labels)
+
+    def fit(self, height: int) -> None:
+        self.cursor = min(self.cursor, len(self.form.rows()) - 1)
+        super().fit(height)
+        if self.editor and (lines := self._text_lines):
+            caret = self.cursor + sum(line.end < self.editor.caret for line in lines)
+            self.top = min(max(self.top, self.cursor + len(lines) - self.height), caret)
+
+    def line(self, row: int) -> Line:
+        extra, columns = self._extra_lines, self._columns
+        index = row if row <= self.cursor else max(row - extra, self.cursor)
+        field, is_current = self.form.rows()[index], self.is_focused and index == self.cursor
+        editor = self.editor if is_current else None
+        if field.kind is Kind.ADD:
+            return field_line.add_line(field, self.width, is_current, editor)
+        role = "error" if field in self.errors else "strong" if is_current else "text"
+        label = field_line.label_cell(field, columns.labels, role)
+        if extra and index == self.cursor:
+            text = self._text_line(field, row - index, columns.room)
+            return [*label, *text] if row == index else [(" " * columns.labels, "text"), *text]
+        return [*label, *field_line.control(field, self._note(field), columns, editor, "")]
+
+    def _text_line(self, field: Field, place: int, room: int) -> Line:
+        lines, caret = self._text_lines, self.editor.caret if self.editor and self.is_focused else -1
+        start, end = lines[place]
+        edges = "││"
+        if place == 0:
+            edges = "│↑" if start else "┌┐"
+        elif place == len(lines) - 1:
+            edges = "│↓" if end < len(field.text) else "└┘"
+        column = caret - start if start <= caret <= end else None
+        return field_line.text_line(field, field.text[start:end], column, room, edges)
+
+    def _note(self, field: Field) -> Span:
+        if field in self.errors:
+            return f"✕ {self.errors[field]}", "error"
+        if problem := "raw JSON" if field.warning else field.format_problem:
+            return f"▲ {problem}", "warning"
+        return field.hint if self._hints is None else self._hints.get(field.label, ""), "faint"
 
     def below(self) -> list[Line]:
         field = self.field
@@ -62,17 +114,19 @@ class FormRows(Rows):
             return paragraph(f"✕ {field.label}: {self.errors[field]}", self.width, "error", 2)
         if field.warning:
             return paragraph(f"▲ {field.warning}", self.width, "warning", 2)
+        if problem := field.format_problem:
+            return paragraph(f"▲ {field.label} is {problem}. It can still be sent.", self.width, "warning", 2)
         return paragraph(" ".join(field.description.split()), self.width, "muted", 2)
 
     @property
-    def editor(self) -> TextBuffer | None:
+    def editor(self) -> FieldEditor | None:
         field = self.field
         if field is None or not (field.kind in TYPED or field.needs_key):
             return None
         is_stale = self._editing and field.kind in TYPED and self._editing[1].text != field.text
         if self._editing is None or self._editing[0] is not field or is_stale:
             is_multiline = field.kind in (Kind.TEXT, Kind.JSON)
-            buffer = TextBuffer(field.text, lambda text: self._set_text(field, text), multiline=is_multiline)
+            buffer = FieldEditor(field.text, lambda text: self._set_text(field, text), multiline=is_multiline)
             self._editing = field, buffer
         return self._editing[1]
 
@@ -125,7 +179,17 @@ class FormRows(Rows):
             self._add(self.field, self.editor.text)
             return
         self._typed_choice = ""
-        super().move_to(row)
+        super().move_to(min(row, len(self.form.rows()) - 1))
+
+    @action("down")
+    def action_down(self) -> None:
+        if not (self._text_lines and self.editor and self.editor.move_by_line(1)):
+            self.action_next()
+
+    @action("up")
+    def action_up(self) -> None:
+        if not (self._text_lines and self.editor and self.editor.move_by_line(-1)):
+            self.action_previous()
 
     def go_to(self, field: Field) -> None:
         if field in self.form.rows():
@@ -151,11 +215,11 @@ class FormRows(Rows):
     @disabled_reason("next")
     def disabled_reason_next(self) -> str:
         is_adding = self.field and self.field.needs_key and self.editor and self.editor.text
-        return "" if self.cursor < self.count - 1 or is_adding else IRRELEVANT
+        return "" if self.cursor < len(self.form.rows()) - 1 or is_adding else IRRELEVANT
 
     @action("next")
     def action_next(self) -> None:
-        self.action_down()
+        self.move_to(self.cursor + 1)
 
     @disabled_reason("previous")
     def disabled_reason_previous(self) -> str:
@@ -163,7 +227,7 @@ class FormRows(Rows):
 
     @action("previous")
     def action_previous(self) -> None:
-        self.action_up()
+        self.move_to(self.cursor - 1)
 
     @action("enter")
     def action_enter(self) -> None:
@@ -178,8 +242,10 @@ class FormRows(Rows):
             from coco_tui.tui.form.field_menu import open_option_picker
 
             open_option_picker(self._host, self.form, field, self.edit)
+        elif self._text_lines:
+            self.insert("\n")
         else:
-            self.action_down()
+            self.action_next()
 
     def _add(self, add_row: Field, key: str) -> None:
         if add_row.needs_key and not key:
@@ -232,7 +298,17 @@ class FormRows(Rows):
             open_field_menu(self._host, self.form, self.field, self.edit)
 
     def click(self, row: int, x: int) -> None:
+        lines, columns = self._text_lines, self._columns
+        if self.editor and 0 <= row - self.cursor < len(lines):
+            self.editor.caret = lines[row - self.cursor].start
+            self.editor.move_by_cells(max(x - columns.labels - 1, 0))
+            return
+        row -= self._extra_lines if row > self.cursor else 0
         is_again = row == self.cursor and self.is_focused
         self.move_to(row)
-        if self.field and self.field.kind not in TYPED and (is_again or self.field.kind not in _CHOOSING):
+        if (field := self.field) is None or field.kind in TYPED:
+            return
+        if (option := field_line.option_at(field, columns.room, x - columns.labels)) is not None:
+            self.edit(lambda: self.form.choose(field, option))
+        elif is_again or field.kind not in _CHOOSING:
             self.action_enter()
