@@ -89,7 +89,7 @@ async def test_a_watched_server_restarts_keeps_the_form_and_calls_nothing_unaske
     source.write_text("two")
     await ui.see("1 breaking", "banner")
     assert (ui.focus, len(scripted.got("tools/call"))) == ("request", 1)
-    assert "days  5" in ui.cursor_line()
+    assert "days  [5" in ui.cursor_line()
     await ui.press("f6")
     await ui.see('"done" → "better"', "response")
 

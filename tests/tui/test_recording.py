@@ -90,7 +90,7 @@ async def test_a_captured_call_loads_into_a_saved_server_unsent(capture, scripte
     store.close()
     ui = await launch(str(capture))
     await ui.press("G", "up", "o", "enter")
-    await ui.see("days  41", "request")
+    await ui.see("days  [41", "request")
     assert scripted.got("tools/call") == []
     await ui.press("escape", "F")
     await ui.see("capture.jsonl", "tabs")

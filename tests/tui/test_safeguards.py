@@ -148,7 +148,7 @@ async def test_an_edit_is_offered_when_the_editor_fails_after_saving(tool_ui, ed
     await ui.press("ctrl+x")
     await ui.see("Use the edit?")
     await ui.press(*answer)
-    assert "note  long work" in ui.cursor_line()
+    assert "note  [long work" in ui.cursor_line()
 
 
 async def test_an_editor_that_fails_without_saving_offers_nothing(tool_ui, editor):
@@ -208,7 +208,7 @@ async def test_the_focus_stays_in_its_field_through_a_failed_restart(scripted, o
     source.write_text("mended")
     await until(lambda: ui.server.is_connected)
     await ui.type("rs")
-    assert "table  users" in ui.cursor_line()
+    assert "table  [users" in ui.cursor_line()
 
 
 async def test_an_unset_variable_fails_only_its_own_call_of_a_collection(scripted, open_on):
