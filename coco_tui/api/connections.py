@@ -65,6 +65,8 @@ def prepare(
     given = context.settings
     if "timeout" in given and "startup_timeout" not in given:
         spec = replace(spec, startup_timeout=given["timeout"])
+    if context.prefers_discovery and not spec.protocol:
+        spec = replace(spec, protocol="auto")
     if "roots" not in given and "capabilities" not in given:
         spec = replace(spec, capabilities=tuple(name for name in spec.capabilities if name != "roots"))
     history_recorder = None

@@ -40,6 +40,8 @@ class OperationContext:
         # Prepared answers to sampling and elicitation, or the file that holds them.
         self.answers: Path | dict[str, Any] | None = None
         self.shows_secrets = False
+        # Whether to try discovery before the handshake, unless the settings choose a protocol.
+        self.prefers_discovery = False
         self.opened_store = store
         # What a source meant when its server was started early, so that its secrets are read only once.
         self.resolved_early: dict[tuple[str, bool], tuple[SavedServer | None, ServerSpec]] = {}

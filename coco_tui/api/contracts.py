@@ -8,7 +8,7 @@ from coco_tui.api.context import OperationContext
 from coco_tui.client import sources
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.protocol.primitives import PRIMITIVES, Primitive
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json
 from coco_tui.util.text import plural
@@ -52,6 +52,21 @@ def tools(context: OperationContext, source: str) -> list[Json]:
     if "tools" in taken.errors:
         raise CocoError(f"the tools could not be listed\n{taken.errors['tools']}")
     return taken.lists.get("tools", [])
+
+
+def extension_entries(context: OperationContext, source: str, primitive: Primitive) -> list[Json]:
+    """Return the list of an extension, such as skills. A live server is asked for no other list."""
+    from coco_tui.api.extensions import undeclared
+
+    context.prefers_discovery = True
+    taken = _observe(context, [source], [primitive.name])[0][0]
+    if primitive.name in taken.errors:
+        raise CocoError(f"the {primitive.name} could not be listed\n{taken.errors[primitive.name]}")
+    if primitive.name in taken.lists:
+        return taken.lists[primitive.name]
+    if primitive.is_declared(taken.capabilities):
+        raise CocoError(f"the snapshot is from before Coco read {primitive.name}", "Take a new one.")
+    raise undeclared(primitive, taken.revision)
 
 
 def diff(context: OperationContext, before: Source, after: Source, server: str | None = None) -> Compared:

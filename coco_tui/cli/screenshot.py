@@ -10,9 +10,10 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
+from coco_tui.protocol.primitives import server_tabs
 from coco_tui.store.output_files import SCREENSHOT, OutputFile
 
-_VIEWS = ("tools", "resources", "prompts", "history", "server")
+_VIEWS = {tab.title.lower(): tab.number for tab in server_tabs()}
 
 
 @command(
@@ -61,7 +62,7 @@ def screenshot(
         source or "", invocation.words, invocation.settings, invocation.database, demo, not is_saved
     )
     screenshot_options = ScreenshotOptions(
-        _VIEWS.index(view) + 1 if view else 0, select, keys, (int(match[1]), int(match[2])), theme
+        _VIEWS[view] if view else 0, select, keys, (int(match[1]), int(match[2])), theme
     )
     screenshot_options = screenshot_options._replace(shows_secrets=invocation.shows_secrets)
     output.write(live.run(invocation.take_screenshot(launch, screenshot_options)).encode())

@@ -71,6 +71,6 @@ def _lines(taken: Snapshot) -> list[str]:
         if entries:
             lines += ["", plural(len(entries), PRIMITIVES[kind].noun)]
         for entry in map(as_object, entries):
-            summary = as_text(entry.get("description")).strip().partition("\n")[0]
+            summary = as_text(PRIMITIVES[kind].about(entry).get("description")).strip().partition("\n")[0]
             lines.append(f"  {as_text(entry.get(PRIMITIVES[kind].key)):24}  {clip(summary, 90)}".rstrip())
     return lines

@@ -28,6 +28,11 @@ class ListItem:
     def definition(self) -> JsonObject:
         return as_object(self.raw)
 
+    @property
+    def about(self) -> JsonObject:
+        """The part of the definition that has its name and description."""
+        return PRIMITIVES[self.kind].about(self.raw) if self.kind in PRIMITIVES else self.definition
+
 
 @dataclass
 class Listing:

@@ -13,6 +13,8 @@ from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.schema.values import identity
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
+_TOO_OLD = "the snapshot is from before Coco read this list; take a new one"
+
 
 @dataclass(frozen=True)
 class Diff:
@@ -61,9 +63,10 @@ def diff(before: Snapshot, after: Snapshot) -> Diff:
     for name in PRIMITIVES:
         sides = (("before", before), ("after", after))
         failures = [f"{label}: {side.errors[name]}" for label, side in sides if name in side.errors]
+        failures += [f"{label}: {_TOO_OLD}" for label, side in sides if _predates(side, name)]
         if failures:
             not_compared[name] = "; ".join(failures)
-        elif not _predates(before, name) and not _predates(after, name):
+        else:
             changes += _list_changes(name, before.lists.get(name, []), after.lists.get(name, []))
     changes.sort(key=lambda change: SEVERITIES.index(change.severity))
     return Diff(changes, not_compared)
@@ -74,7 +77,8 @@ def _predates(snapshot: Snapshot, list_name: str) -> bool:
 
     Its entries would otherwise pass for added or removed, although the server has not changed.
     """
-    return PRIMITIVES[list_name].is_extension and list_name in snapshot.missing_lists()
+    is_missing = PRIMITIVES[list_name].is_extension and list_name in snapshot.missing_lists()
+    return is_missing and list_name not in snapshot.errors
 
 
 def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:

@@ -5,7 +5,7 @@ Listing, reloading, snapshots, diff, lint, captures, the board and the TUI's tab
 
 from typing import NamedTuple
 
-from coco_tui.util.jsonvalue import JsonObject, as_object
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
 
 class Tab(NamedTuple):
@@ -37,6 +37,12 @@ class Primitive(NamedTuple):
     is_extension: bool = False
     # Whether "method not found" means an empty list, although the server declares the capability.
     may_lack_method: bool = False
+    # The member that holds an entry's name and description, if the entry does not hold them itself.
+    described_in: str = ""
+
+    def about(self, entry: Json) -> JsonObject:
+        """Return the part of an entry that has its name and description."""
+        return as_object(as_object(entry).get(self.described_in) if self.described_in else entry)
 
     def is_declared(self, capabilities: JsonObject | None) -> bool:
         """Return whether a server's capabilities offer this list."""
@@ -92,8 +98,21 @@ PROMPTS = Primitive(
     spec_section="server/prompts#prompt",
     list_changed="notifications/prompts/list_changed",
 )
+SKILLS = Primitive(
+    name="skills",
+    noun="skill",
+    list_method="skills/list",
+    use_method="skills/get",
+    key="uri",
+    capability="io.modelcontextprotocol/skills",
+    tab=Tab("Skills", 6),
+    spec_section="https://modelcontextprotocol.io/seps/2640-skills-extension",
+    is_extension=True,
+    described_in="frontmatter",
+)
 
-PRIMITIVES = {each.name: each for each in (TOOLS, RESOURCES, RESOURCE_TEMPLATES, PROMPTS)}
+PRIMITIVES = {each.name: each for each in (TOOLS, RESOURCES, RESOURCE_TEMPLATES, PROMPTS, SKILLS)}
+HISTORY_TAB, SERVER_TAB = Tab("History", 4), Tab("Server", 5)
 
 
 def listed_by(method: str) -> Primitive | None:
@@ -117,3 +136,8 @@ def tabs() -> dict[Tab, list[Primitive]]:
     for each in PRIMITIVES.values():
         shown.setdefault(each.tab, []).append(each)
     return shown
+
+
+def server_tabs() -> list[Tab]:
+    """Return every tab that a server can have, in the order of their keys."""
+    return sorted([*tabs(), HISTORY_TAB, SERVER_TAB], key=lambda tab: tab.number)

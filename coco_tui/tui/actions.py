@@ -4,8 +4,7 @@ from coco_tui.protocol import primitives
 from coco_tui.protocol.primitives import Tab
 from coco_tui.tui.toolkit.keys import Action
 
-HISTORY_TAB, SERVER_TAB = Tab("History", 4), Tab("Server", 5)
-SERVER_TABS = sorted([*primitives.tabs(), HISTORY_TAB, SERVER_TAB], key=lambda tab: tab.number)
+SERVER_TABS = primitives.server_tabs()
 
 
 def tab_action(tab: Tab) -> str:
@@ -90,6 +89,7 @@ GROUPS = {
         Action("focus_servers", "s", "Focus the servers"),
         Action("overview", "B", "Status board: an overview of all servers", "Board"),
         Action("reconnect", "C", "Reconnect"),
+        Action("switch_era", "M", "Reconnect in the other protocol era, and remember that"),
         Action("reload", "R", "Reload the lists, or check the server again", "Reload"),
         Action("send_raw", "", "Send raw: any method or frame"),
         Action("authorize", "A", "Authorize: sign in with OAuth", "Authorize"),

@@ -64,6 +64,11 @@ def _has_all_lists(server: ManagedServer) -> bool:
 async def _apply_options(app: CocoApp, screenshot_options: ScreenshotOptions) -> None:
     await _until(lambda: app.is_settled)
     if screenshot_options.view:
+        if all(tab.number != screenshot_options.view for tab in app.navigator.workspace.tabs()):
+            raise CocoError(
+                "this source has no such view",
+                "An extension's view needs a server that declares it, and usually --protocol auto.",
+            )
         await _press(app, [str(screenshot_options.view)])
     if screenshot_options.select:
         if (view := app.navigator.workspace.view) is None:

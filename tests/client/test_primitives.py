@@ -15,7 +15,7 @@ RECIPES = Primitive(
     use_method="recipes/get",
     key="dish",
     capability="com.example/recipes",
-    tab=Tab("Recipes", 6),
+    tab=Tab("Recipes", 9),
     spec_section="https://example.com/recipes#recipe",
     list_changed="notifications/recipes/list_changed",
     is_extension=True,
@@ -40,7 +40,7 @@ async def test_a_new_row_is_listed_snapshotted_diffed_and_linted(server, connect
     add_row()
     connection = await connect(server.spec())
     assert [item.key for item in connection.lists["recipes"].items] == ["soup", "pie"]
-    assert tabs()[Tab("Recipes", 6)] == [RECIPES]
+    assert tabs()[Tab("Recipes", 9)] == [RECIPES]
     before = Snapshot.from_json(connection.snapshot().to_json())
     assert before.lists["recipes"] == server.recipes
 
@@ -80,5 +80,8 @@ async def test_a_snapshot_from_before_the_row_keeps_its_digest_and_shows_no_chan
     old, new = Snapshot.from_json(document), (await connect(server.spec())).snapshot()
     assert old.to_json() == document
     assert diff(old, new).changes == diff(new, old).changes == []
+    assert diff(old, new).not_compared == {
+        "recipes": "before: the snapshot is from before Coco read this list; take a new one"
+    }
     server.recipes = []
     assert (await connect(server.spec())).snapshot().digest() == document["digest"]

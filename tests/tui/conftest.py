@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from coco_tui.config.launch_options import LaunchOptions
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.tui.app import CocoApp
 from coco_tui.tui.start import capture_in, open_store, prepare
 from tests.support.mock import mock_http
@@ -43,7 +44,7 @@ async def launch(serve):
         ui.quit = quit_coco
         running.append(ui)
         if connected and ui.app.navigator.server_workspace and (source or demo):
-            await until(lambda: ui.server.is_connected and len(ui.server.live.lists) == 4)
+            await until(lambda: ui.server.is_connected and len(ui.server.live.lists) == len(PRIMITIVES))
             await ui.server.stored()
         await ui.settle()
         return ui

@@ -49,10 +49,9 @@ class CatalogView(View):
         """Whether the server has this tab. Offline, its last snapshot tells."""
         server = self._server
         capabilities = server.live.handshake_result.capabilities if server.is_connected else None
-        return any(
-            PRIMITIVES[kind].applies_to(capabilities) or (capabilities is None and kind in server.lists)
-            for kind in self._kinds
-        )
+        if capabilities is None and any(listing.entries for listing in self._listings):
+            return True
+        return any(PRIMITIVES[kind].applies_to(capabilities) for kind in self._kinds)
 
     @property
     def _listings(self) -> list[Listing]:
@@ -188,7 +187,7 @@ class CatalogView(View):
 
 
 def _name(item: ListItem) -> str:
-    return as_text(item.definition.get("name")) or item.key or "(unnamed)"
+    return as_text(item.about.get("name")) or item.key or "(unnamed)"
 
 
 def _identity(item: ListItem) -> tuple[str, str, str]:
@@ -196,5 +195,5 @@ def _identity(item: ListItem) -> tuple[str, str, str]:
 
 
 def _searchable(item: ListItem) -> tuple[str, str]:
-    name, title, description = (as_text(item.definition.get(key)) for key in ("name", "title", "description"))
+    name, title, description = (as_text(item.about.get(key)) for key in ("name", "title", "description"))
     return name, f"{item.key} {title} {description}"

@@ -9,9 +9,10 @@ from coco_tui.client.connection import ConnectionEvent, State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.protocol import primitives
-from coco_tui.protocol.primitives import Tab
+from coco_tui.protocol.primitives import HISTORY_TAB, SERVER_TAB, Tab
 from coco_tui.store.contract_history import ContractStatus
-from coco_tui.tui.actions import HISTORY_TAB, SERVER_TAB, SERVER_TABS
+from coco_tui.tui.actions import SERVER_TABS
+from coco_tui.tui.commands.era import EraCommands
 from coco_tui.tui.commands.export import ExportCommands
 from coco_tui.tui.commands.sign_in import SignInCommands
 from coco_tui.tui.host import Host, PaneName
@@ -52,6 +53,7 @@ class ServerWorkspace(Workspace):
         self._open(primitives.TOOLS.tab)
         self.log_drawer = LogDrawer(server)
         self._sign_in = SignInCommands(host, server)
+        self._era = EraCommands(host, server)
         self._exports = ExportCommands(host, server, self._show_collection)
         self.last_outcome: Outcome | None = None
         # How the contract changed, until the user has looked at it.
@@ -76,7 +78,7 @@ class ServerWorkspace(Workspace):
         return server_header(self.server, numbered_tabs(self.tabs(), self._tab, width), width)
 
     def targets(self) -> list[object]:
-        return [*super().targets(), self._sign_in, self._exports]
+        return [*super().targets(), self._sign_in, self._era, self._exports]
 
     @property
     def _shows_settings(self) -> bool:
