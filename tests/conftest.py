@@ -25,6 +25,7 @@ def private_home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name.lower(), raising=False)
     for name in ("DBUS_SESSION_BUS_ADDRESS", "TMUX", "NO_COLOR", "DISPLAY", "WAYLAND_DISPLAY", "BROWSER"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("COLORFGBG", raising=False)
     return home
 
 

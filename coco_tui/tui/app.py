@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
@@ -23,6 +23,7 @@ from coco_tui.tui.commands.values import ValueCommands
 from coco_tui.tui.form.drafts import DraftSaver
 from coco_tui.tui.host import Cancellable, PaneName, SettingsForm
 from coco_tui.tui.navigator import Navigator
+from coco_tui.tui.screen.clicks import route_click
 from coco_tui.tui.screen.footer import MESSAGE_LINES, Message
 from coco_tui.tui.screen.main import MainScreen
 from coco_tui.tui.screen.masking import masked_across_spans
@@ -30,20 +31,18 @@ from coco_tui.tui.screen.scheduler import RepaintScheduler
 from coco_tui.tui.system.gc_tuning import GcScheduler
 from coco_tui.tui.system.terminal_background import BackgroundReport, background_query
 from coco_tui.tui.toolkit.dialogs.base import Dialog
-from coco_tui.tui.toolkit.dispatch import BoundAction, action, bind, bind_key
-from coco_tui.tui.toolkit.keys import ACTIONS, actions_on, remap
+from coco_tui.tui.toolkit.dispatch import BoundAction, action, bind_key
+from coco_tui.tui.toolkit.keys import actions_on, remap
 from coco_tui.tui.toolkit.lines import Line
 from coco_tui.tui.toolkit.rows.base import Rows
 from coco_tui.tui.toolkit.theme import DARK, LIGHT
 from coco_tui.tui.toolkit.typeahead_guard import TypeaheadGuard
 from coco_tui.tui.toolkit.widgets.line_widget import LineWidget
-from coco_tui.tui.toolkit.widgets.pane import Pane
 from coco_tui.util import paths
 from coco_tui.util.jsonvalue import Json
 from coco_tui.util.text import as_sentence, sanitize_block
 
 _MESSAGE_SECONDS = 6
-_RIGHT_BUTTON = 3
 _QUIT_QUESTION = "Quit without saving?"
 
 
@@ -250,22 +249,8 @@ class CocoApp(App[None], inherit_bindings=False):
         self.rows.insert(text)
 
     def click(self, widget: LineWidget, event: events.Click, action_id: str) -> None:
-        def react() -> None:
-            wanted = action_id
-            if isinstance(widget, Pane):
-                if self.dialogs and widget is not self.main.dialog_pane:
-                    return
-                if not self.dialogs:
-                    self.focus_pane(cast(PaneName, widget.id))
-                if event.button == _RIGHT_BUTTON:
-                    widget.point_at(event.y)
-                    wanted = "copy"
-                elif widget.click_row(event.x, event.y) and event.chain > 1:
-                    wanted = wanted or widget.rows.double_click_action
-            if wanted and (bound := bind(ACTIONS[wanted], self.targets())):
-                self.perform(bound)
-
-        self.handle(react)
+        self.message = None
+        self.handle(lambda: route_click(self, widget, event, action_id))
 
     def copy_selection(self, text: str) -> None:
         from coco_tui.tui.system.clipboard import copy

@@ -3,12 +3,16 @@
 import re
 import xml.etree.ElementTree as ET
 
+import pytest
 from rich.segment import Segment
 from rich.terminal_theme import DEFAULT_TERMINAL_THEME
 from textual.strip import Strip
 
+from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
+from coco_tui.errors import CocoError
 from coco_tui.store.output_files import SCREENSHOT, OutputFile
 from coco_tui.tui.screen.svg import screen_svg
+from coco_tui.tui.screenshot import take_screenshot
 
 
 def texts(picture):
@@ -32,3 +36,9 @@ async def test_a_picture_has_the_screens_text_and_refers_to_nothing_outside(scri
         (path := tmp_path / "coco.svg").write_text(earlier)
         OutputFile(path, SCREENSHOT, None, False).write(picture.encode())
         assert path.read_text() == picture
+
+
+async def test_a_screenshot_takes_any_theme_and_names_them_for_an_unknown_one():
+    assert 'fill="#2e3440"' in await take_screenshot(LaunchOptions(), ScreenshotOptions(theme="nord"))
+    with pytest.raises(CocoError, match=r"The themes are dark, light, .*nord"):
+        await take_screenshot(LaunchOptions(), ScreenshotOptions(theme="nrod"))

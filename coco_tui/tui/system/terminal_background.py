@@ -5,11 +5,13 @@ import re
 
 from textual import events
 
+from coco_tui.util.lazy_pattern import lazy_pattern
+
 _ESCAPE = "\x1b"
 # What follows Escape in the answer to OSC 11: a colour with one to four hex digits for each channel.
-_ANSWER = re.compile(r"(?<=\x1b)\]11;([ -~]{0,40})(?:\x07|\x1b\\)")
-_UNFINISHED = re.compile(r"\x1b\](?:1|11|11;[ -~]{0,40}\x1b?)?\Z")
-_COLOUR = re.compile(r"rgba?:([\da-f]{1,4})/([\da-f]{1,4})/([\da-f]{1,4})", re.IGNORECASE)
+_ANSWER = lazy_pattern(r"(?<=\x1b)\]11;([ -~]{0,40})(?:\x07|\x1b\\)")
+_UNFINISHED = lazy_pattern(r"\x1b\](?:1|11|11;[ -~]{0,40}\x1b?)?\Z")
+_COLOUR = lazy_pattern(r"rgba?:([\da-f]{1,4})/([\da-f]{1,4})/([\da-f]{1,4})", re.IGNORECASE)
 # The reports of a colour scheme that some terminals send themselves. Textual's parser can carry these.
 SCHEME_REPORTS = {"\x1b[?997;1n": True, "\x1b[?997;2n": False}
 

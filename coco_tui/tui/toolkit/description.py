@@ -5,13 +5,14 @@ import re
 from functools import lru_cache
 
 from coco_tui.tui.toolkit.lines import Line, paragraph
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 # More than a pane's heading can show.
 _LONGEST_HEADING = 6000
-_MARKDOWN = re.compile(r"`|\*\S[^*]*\*|\]\(|~~|^ *(?:[-*+]|\d+\.|#{1,6}|>) |^ *\|", re.MULTILINE)
-_FENCE = re.compile(r"(?ms)(^ *```.*?^ *```)")
+_MARKDOWN = lazy_pattern(r"`|\*\S[^*]*\*|\]\(|~~|^ *(?:[-*+]|\d+\.|#{1,6}|>) |^ *\|", re.MULTILINE)
+_FENCE = lazy_pattern(r"(?ms)(^ *```.*?^ *```)")
 # The end of a long line, where the next one goes on with the sentence and is no `name: meaning` entry.
-_WRAPPED = re.compile(r"(?<=[^\n]{50}[^\n:|])\n *(?![\w*]+(?: \([^)\n]*\))?:)(?=[a-z(`])")
+_WRAPPED = lazy_pattern(r"(?<=[^\n]{50}[^\n:|])\n *(?![\w*]+(?: \([^)\n]*\))?:)(?=[a-z(`])")
 
 
 def reflowed(text: str) -> str:

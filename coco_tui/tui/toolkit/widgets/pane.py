@@ -251,7 +251,7 @@ class Pane(LineWidget):
 
 
 def _with_roles(line: Line, roles: Mapping[Role, Role]) -> Line:
-    return [(span[0], roles.get(span[1], span[1]), *span[2:]) for span in line]
+    return [(span[0], roles.get(span[1], span[1]), *span[2:]) for span in line]  # type: ignore[misc]
 
 
 class DialogPane(Pane):
