@@ -5,13 +5,12 @@ import shutil
 import subprocess
 import sys
 import time
-from statistics import median
 
 from tests.benchmarks import launchers
 from tests.benchmarks.inspector import faster, side_by_side, timed
 from tests.support.mock import mock_command
 
-RUNS = 7
+RUNS = 9
 ARGUMENTS = {"a": 2, "b": 3}
 
 
@@ -36,22 +35,25 @@ def inspector_command(tool, *server):
 
 
 def added(name, server, tool):
-    """The time until the result, less that of a client that costs nothing, in the same turn."""
-    ours, theirs = [], []
+    """The time until the result, less that of a client that costs nothing."""
     with launchers.fresh_environment() as environment:
         # On its command line, the Inspector would take the server's options for its own.
         config = f"{environment['HOME']}/servers.json"
         with open(config, "w") as file:
             json.dump({"mcpServers": {"real": {"command": server[0], "args": server[1:]}}}, file)
-        for _ in range(RUNS):
-            coco = time_to_result(coco_command(tool, "stdio", *server), environment)
-            bare = bare_call(server, tool, environment)
-            peer = time_to_result(
-                inspector_command(tool, "--config", config, "--server", "real"), environment
+        ours = coco_command(tool, "stdio", *server)
+        theirs = inspector_command(tool, "--config", config, "--server", "real")
+        turns = [
+            (
+                time_to_result(ours, environment),
+                bare_call(server, tool, environment),
+                time_to_result(theirs, environment),
             )
-            ours.append(coco - bare)
-            theirs.append(peer - bare)
-    return faster(f"Added before the result of a call to {name}", (median(ours), median(theirs)), 8)
+            for _ in range(RUNS)
+        ]
+    # A server's start varies by more than Coco adds, and the least of each is the steadiest.
+    coco, bare, peer = map(min, zip(*turns, strict=True))
+    return faster(f"Added before the result of a call to {name}", (coco - bare, peer - bare), 8)
 
 
 def start(command, environment):
