@@ -1,7 +1,7 @@
 """The `history` command, which lists the recorded calls, reads and prompts."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +11,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.console import Console
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client.history import entries, json_lines
+from coco_tui.store.call_filter import STATUSES, CallFilter, period_of, statuses_of
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import clip, format_duration, plural, sanitize
 
@@ -24,7 +25,11 @@ _DEFAULT_LIMIT = 50
 
 @command(
     options.formats("json", "jsonl", "text"),
-    examples=["history --server weather --limit 20", "history --grep timeout --text"],
+    examples=[
+        "history --server weather --limit 20",
+        "history --grep timeout --text",
+        "history --status error --tool forecast --since 2h",
+    ],
 )
 @click.option(
     "--server",
@@ -40,8 +45,23 @@ _DEFAULT_LIMIT = 50
     help=f"The newest N; 0 for all. Default: {_DEFAULT_LIMIT}, or all for jsonl.",
 )
 @click.option("--grep", default="", metavar="WORDS", help="Only calls that hold each word, or part of one.")
-def history(invocation: Invocation, server: str | None, limit: int | None, grep: str) -> int:
+@click.option("--status", multiple=True, metavar="STATUS", help=f"Only these: {', '.join(STATUSES)}.")
+@click.option("--tool", default="", metavar="NAME", help="Only this tool, prompt or URI; * is any text.")
+@click.option("--since", default="", metavar="TIME", help="Not before today, 2h, 2027-01-31 or the like.")
+@click.option("--until", default="", metavar="TIME", help="Not after this time, or the end of this day.")
+def history(
+    invocation: Invocation,
+    server: str | None,
+    limit: int | None,
+    grep: str,
+    status: tuple[str, ...],
+    tool: str,
+    since: str,
+    until: str,
+) -> int:
     """List the recorded calls, newest first."""
+    first, last = period_of(since)[0] if since else None, period_of(until)[1] if until else None
+    only = CallFilter(statuses_of(",".join(status)), tool, first, last)
     console = invocation.console
     if server is None and not invocation.has_database():
         if invocation.format == "json":
@@ -49,7 +69,7 @@ def history(invocation: Invocation, server: str | None, limit: int | None, grep:
         console.status("Found", "no calls")
         return FINE
     store = invocation.existing_store()
-    found = store.calls.ids(None if server is None else store.servers.find(server).id, grep)
+    found = store.calls.ids(None if server is None else store.servers.find(server).id, grep, only)
     if limit is None and invocation.format != "jsonl":
         limit = _DEFAULT_LIMIT
     ids = found[: limit or None]
@@ -77,16 +97,16 @@ def _print_list(console: Console, calls: Iterable[JsonObject]) -> None:
     console.write_bytes(f"{opening.strip(',')}{closing}]\n".encode())
 
 
-def _print_rows(console: Console, store: "Store", ids: Iterable[int], masker: "Masker | None") -> None:
+def _print_rows(console: Console, store: "Store", ids: Sequence[int], masker: "Masker | None") -> None:
+    from coco_tui.client.call_labels import PAGE_SIZE, labelled_calls
+
     servers = {server.id: clip(server.name, 20) for server in store.servers.all()}
     width = max(map(len, servers.values()), default=0)
-    for row in filter(None, map(store.calls.summary, ids)):
-        at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at))
-        # Coco 0.1 stored secrets as they were. A quote closes the string that the summary may have cut.
-        begun = row.arguments if row.arguments.endswith(("}", "null")) else row.arguments + '"'
-        arguments = "" if begun in ("null", "{}") else clip(masker.text(begun) if masker else begun, 80)
-        line = (
-            f"{row.id:>6}  {at}  {servers.get(row.server_id, ''):{width}}  {row.status:10}  "
-            f"{format_duration(row.elapsed):>7}  {row.name} {arguments}"
-        )
-        console.text(sanitize(line.rstrip()))
+    for start in range(0, len(ids), PAGE_SIZE):
+        for row, labels in labelled_calls(store.calls, ids[start : start + PAGE_SIZE], masker).values():
+            at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at))
+            line = (
+                f"{row.id:>6}  {at}  {servers.get(row.server_id, ''):{width}}  {row.status:10}  "
+                f"{format_duration(row.elapsed):>7}  {row.name} {clip(' '.join(map(str, labels)), 80)}"
+            )
+            console.text(sanitize(line.rstrip()))

@@ -1,9 +1,10 @@
 """The data types for a call to a server, its progress and its outcome."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from coco_tui.client.call_output import CallOutput
 from coco_tui.client.failures import Failure, Step, describe_rpc_error, is_error_reply
 from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, loads
@@ -75,6 +76,8 @@ class Outcome:
     raw: bytes = b""
     failure: Failure | None = None
     is_masked: bool = False
+    # What else the server said meanwhile. `masked` leaves it as it is.
+    output: CallOutput = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         reply, method = self.reply, self.call.method

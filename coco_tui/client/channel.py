@@ -83,6 +83,8 @@ class Channel:
         self.failure: Failure | None = None
         # On modern HTTP, closing a request's response is the cancellation.
         self.cancels_by_closing = False
+        # Gets each line of stdout that is not JSON-RPC.
+        self.on_noise: Callable[[str], None] = lambda _text: None
         self._handler = handler
         self._loop = asyncio.get_running_loop()
         self._pending: dict[Json, _PendingRequest] = {}
@@ -276,6 +278,7 @@ class Channel:
         text = raw.decode(errors="backslashreplace")
         self.recorder.event("invalid_json", text=text, reason=reason, transport=self.transport.kind)
         if self.transport.kind == "stdio":
+            self.on_noise(text)
             self._handler.on_warning(
                 "stdout-noise", f"stdout carried a line that is not JSON-RPC: {clip(text, 200)}"
             )

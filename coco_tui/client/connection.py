@@ -8,8 +8,9 @@ from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING, Protocol
 
 from coco_tui.client.authorizer import SignInPrompt, has_own_token
+from coco_tui.client.call_output import LOG, PROGRESS, OutputCollector, RunningOutputs, log_line
 from coco_tui.client.call_runner import CallRunner
-from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
+from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress, Status
 from coco_tui.client.catalog import Listing
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.features import Feature, disabled_reason
@@ -125,6 +126,9 @@ class Connection:
         self.client_context = client_context
         # The kept session to attach to, instead of starting or reaching the server.
         self.attachment: KeptSession | None = None
+        # Whether a call that went wrong waits a moment for the stderr that may explain it.
+        self.waits_for_stderr = client_context.records_calls
+        self._outputs = RunningOutputs(self.masker)
         self._tokens: TokenProvider | None = None
         self._reloader = ListReloader(self.load_lists, lambda: self.is_connected)
         self._closing: asyncio.Task[None] | None = None
@@ -312,42 +316,61 @@ class Connection:
         A Failure is returned in the outcome, not raised. Cancel the task to cancel the call.
         """
 
+        collector = self._begin_output()
+
         def report(progress: Progress) -> None:
+            collector.add(PROGRESS, str(progress))
             on_progress(progress._replace(message=self.masker.text(progress.message)))
 
         return await self._run_and_record(
-            call, lambda: CallRunner(self.live, call, report).run(), before_recording
+            call, lambda: CallRunner(self.live, call, report).run(), collector, before_recording
         )
 
     async def send_frame(self, text: str, timeout: float | None = None) -> Outcome:
         """Send text as one frame. Where no reply is due, the outcome's reply is an empty object."""
         return await self._run_and_record(
-            Call(RAW_FRAME, arguments=text), lambda: send_frame(self.live, text, timeout)
+            Call(RAW_FRAME, arguments=text),
+            lambda: send_frame(self.live, text, timeout),
+            self._begin_output(),
         )
 
     async def send_notification(self, method: str, params: Json) -> Outcome:
         return await self.send_frame(dumps(self.live.compose(method, params, None)))
 
+    def _begin_output(self) -> OutputCollector:
+        return self._outputs.begin(self.live.channel if self.is_connected else None)
+
     async def _run_and_record(
         self,
         call: Call,
         exchange: Callable[[], Awaitable[Reply | None]],
+        collector: OutputCollector,
         before_recording: Callable[[Outcome], None] | None = None,
     ) -> Outcome:
-        started = time.perf_counter()
+        started, outcome = time.perf_counter(), None
         try:
-            reply = await exchange() or Reply({}, b"")
-        except Failure as failure:
-            outcome = Outcome(call, time.perf_counter() - started, failure=self._mask_failure(failure))
+            try:
+                reply = await exchange() or Reply({}, b"")
+            except Failure as failure:
+                outcome = Outcome(call, time.perf_counter() - started, failure=self._mask_failure(failure))
+            else:
+                elapsed = reply.elapsed if reply.arrived else time.perf_counter() - started
+                outcome = Outcome(call, elapsed, reply.message, reply.raw)
+                if before_recording:
+                    before_recording(outcome)
+            if (
+                self.waits_for_stderr
+                and (delay := collector.stderr_delay(outcome.status is Status.OK)) is not None
+            ):
+                await asyncio.sleep(delay)
         except asyncio.CancelledError:
-            self._record(Outcome(call, time.perf_counter() - started))
+            outcome = outcome or Outcome(call, time.perf_counter() - started)
             raise
-        else:
-            elapsed = reply.elapsed if reply.arrived else time.perf_counter() - started
-            outcome = Outcome(call, elapsed, reply.message, reply.raw)
-            if before_recording:
-                before_recording(outcome)
-        self._record(outcome)
+        finally:
+            output = self._outputs.end(collector)
+            if outcome:
+                outcome.output = output
+                self._record(outcome)
         return outcome
 
     def _record(self, outcome: Outcome) -> None:
@@ -425,6 +448,8 @@ class Connection:
             self.client_context.on_notification(message)
         method = as_text(message["method"])
         if method == "notifications/message":
+            if self._outputs.is_collecting:
+                self._outputs.add(LOG, log_line(as_object(message.get("params"))))
             # These come in floods, and a long-running front end already shows them in its log.
             if self.spec.log_level and not self.client_context.follows_changes:
                 params = as_object(message.get("params"))

@@ -47,7 +47,8 @@ def outcome_of(record: "CallRecord") -> Outcome:
         step, _, message = headline.partition(": ")
         failure = Failure(Step(step), message, evidence=evidence)
     is_masked = MASK.encode() in record.reply
-    return Outcome(call_of(record), record.elapsed, reply, record.reply, failure, is_masked)
+    output = loads(record.output) if record.output else {}
+    return Outcome(call_of(record), record.elapsed, reply, record.reply, failure, is_masked, output)
 
 
 def refuse_masked(call: Call) -> None:
@@ -80,6 +81,7 @@ def to_json(stored: "StoredCall") -> JsonObject:
         "status": record.status,
         **(answer_of(outcome) or {"error": {"message": record.failure or outcome.problem}}),
         "elapsedMs": milliseconds(record.elapsed),
+        **({"output": outcome.output} if outcome.output else {}),
     }
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from coco_tui.client.call_output import masked_output
 from coco_tui.client.calls import CALL_TOOL, Outcome
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.protocol import revisions
@@ -76,6 +77,7 @@ class HistoryRecorder:
             redactor.learn_tools([tool] if tool else self._stored_tools.get(call.name or "", []))
         name, arguments = redactor.call(call.name or "", call.arguments)
         reply = redactor.json(outcome.raw)
+        output = masked_output(outcome.output, redactor)
         record = CallRecord(
             at=at,
             method=call.method,
@@ -86,6 +88,7 @@ class HistoryRecorder:
             arguments=dumps(arguments),
             reply=reply,
             sends_null=call.sends_null,
+            output=_storable(dumps(output)) if output else "",
         )
         add_call(self.store, self.server.id, record, call.name or "", call.arguments)
 

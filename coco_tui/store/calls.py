@@ -2,16 +2,20 @@
 
 import json
 from array import array
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
+from coco_tui.store.call_filter import CallFilter
 from coco_tui.store.database import Database
 from coco_tui.store.search_index import index_of, words_of
 
-_PREVIEW_LENGTH = 200
+_PREVIEW_LENGTH = 2**14
 _MAX_WORDS = 100
 _MAX_PARAMETERS = 999
+_BY_TIME = "calls INDEXED BY calls_by_time"
+# A test in SQL, and the value of its one parameter.
+_Condition = tuple[str, object]
 
 
 class CallRecord(NamedTuple):
@@ -27,6 +31,8 @@ class CallRecord(NamedTuple):
     reply: bytes
     # Whether null arguments were sent as such, and not left out.
     sends_null: bool = False
+    # The call's output as JSON text, or empty if it had none.
+    output: str = ""
 
 
 _RECORD = ", ".join(f"calls.{name}" for name in CallRecord._fields)
@@ -75,7 +81,8 @@ class CallStore:
     def add(self, server_id: int, record: CallRecord, secret_key: str | None = None) -> None:
         columns, marks = ", ".join(record._fields), ", ?" * len(record)
         arguments = b"" if record.arguments == "null" else record.arguments.encode()
-        words = index_of(f"{record.name} {record.failure}", arguments, record.reply)
+        output = json.loads(record.output).values() if record.output else ()
+        words = index_of(" ".join([record.name, record.failure, *output]), arguments, record.reply)
         with self._database.transaction() as connection:
             call_id = connection.execute(
                 f"INSERT INTO calls (server_id, secret_key, {columns}) VALUES (?, ?{marks})",
@@ -86,25 +93,48 @@ class CallStore:
                 [call_id, server_id, words.isascii(), words],
             )
 
-    def ids(self, server_id: int | None = None, query: str = "") -> "array[int]":
-        """Return, newest first, the calls that contain every word of `query`, even as part of a word."""
+    def ids(
+        self, server_id: int | None = None, query: str = "", only: CallFilter | None = None
+    ) -> "array[int]":
+        """Return, newest first, the calls that pass `only` and hold every word of `query`, or part of one."""
         words = sorted(set(words_of(query)), key=len, reverse=True)
         if len(words) > _MAX_WORDS:
             raise CocoError(f"a search takes at most {_MAX_WORDS} words", "Give fewer.")
         if query.strip() and not words:
             return array("q")
-        conditions: list[tuple[str, object]] = [] if server_id is None else [("server_id = ?", server_id)]
-        if not all(map(bytes.isascii, words)):
-            conditions.append(("is_ascii = ?", False))
-        # GLOB skips to each first letter, and so is two to three times as fast as instr().
-        conditions += [("words GLOB ?", _glob_for(word)) for word in words]
+        scope: list[_Condition] = [] if server_id is None else [("server_id = ?", server_id)]
+        facts = self._conditions(only, scope) if only else []
+        found = self._select(_BY_TIME, scope + facts) if facts else None
+        if words and found != []:
+            conditions = [] if all(map(bytes.isascii, words)) else [("is_ascii = ?", False)]
+            # GLOB skips to each first letter, and so is two to three times as fast as instr().
+            globs = [("words GLOB ?", _glob_for(word)) for word in words]
+            bounds = [("id >= ?", min(found)), ("id <= ?", max(found))] if found else []
+            holding = self._select("call_words", [*scope, *bounds, *conditions, *globs])
+            found = list(filter(set(holding).__contains__, found)) if found else holding
+        return array("q", sorted(self._select("calls", scope) if found is None else found, reverse=True))
+
+    def _select(self, table: str, conditions: Sequence[_Condition]) -> list[int]:
         where = " AND ".join(condition for condition, _ in conditions) or "1"
         # One row of text costs far less than a tuple for each call.
         [(listed,)] = self._database.query(
-            f"SELECT group_concat(id) FROM {'call_words' if words else 'calls'} WHERE {where}",
-            [value for _, value in conditions],
+            f"SELECT group_concat(id) FROM {table} WHERE {where}", [value for _, value in conditions]
         )
-        return array("q", sorted(json.loads(f"[{listed or ''}]"), reverse=True))
+        ids: list[int] = json.loads(f"[{listed or ''}]")
+        return ids
+
+    def _conditions(self, only: CallFilter, scope: list[_Condition]) -> list[_Condition]:
+        name = only.name.replace("[", "[[]").replace("?", "[?]")
+        if name and only.takes_partial_name and not self._select(_BY_TIME, [*scope, ("name GLOB ?", name)]):
+            name = f"*{name}*"
+        conditions: list[_Condition] = [
+            ("at >= ?", only.since),
+            ("at <= ?", only.until),
+            # No status is part of another.
+            ("instr(?, status)", " ".join(only.statuses) or None),
+            ("name GLOB ?", name or None),
+        ]
+        return [each for each in conditions if each[1] is not None]
 
     def summary(self, call_id: int) -> CallSummary | None:
         """Return a call's summary, or None if it was deleted, as another Coco may do at any time."""

@@ -117,4 +117,10 @@ MIGRATIONS = (
     ),
     ("ALTER TABLE snapshots ADD COLUMN is_unattended INTEGER NOT NULL DEFAULT 0",),
     ("ALTER TABLE calls ADD COLUMN sends_null INTEGER NOT NULL DEFAULT 0",),
+    (
+        # What else the server said during the call, as a JSON object of texts.
+        "ALTER TABLE calls ADD COLUMN output TEXT NOT NULL DEFAULT ''",
+        # It holds all that a filter tests, so that filtering reads no reply.
+        "CREATE INDEX calls_by_time ON calls (server_id, at, status, name)",
+    ),
 )

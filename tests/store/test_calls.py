@@ -23,10 +23,10 @@ def test_ids_are_newest_first_and_of_one_server(store, server):
 
 
 def test_a_summary_is_light_and_the_call_is_whole(store, server):
-    large = record(arguments={"a": "x" * 5000}, text="y" * 5000)
+    large = record(arguments={"a": "x" * 50_000}, text="y" * 5000)
     store.calls.add(server.id, large)
     summary = store.calls.summary(1)
-    assert (summary.name, summary.arguments) == ("echo", large.arguments[:200])
+    assert (summary.name, summary.arguments) == ("echo", large.arguments[: 2**14])
     assert store.calls.get(1) == (1, server.id, "weather", large)
 
 

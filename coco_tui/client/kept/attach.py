@@ -22,7 +22,7 @@ from coco_tui.client.kept.messages import Link
 from coco_tui.client.kept.registry import SessionFolder
 from coco_tui.client.responder import DecliningResponder, Refusal
 from coco_tui.client.session import Session
-from coco_tui.client.transports.base import Transport
+from coco_tui.client.transports.base import STDERR_EXCERPT, Transport
 from coco_tui.client.transports.stdio import StderrTail
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
@@ -227,8 +227,8 @@ class _AttachedTransport(Transport):
     def session_headers(self) -> dict[str, str]:
         return dict(self._attachment.description["headers"])
 
-    def stderr_since(self, size: int) -> str:
-        return self._stderr.since(size)
+    def stderr_since(self, size: int, most: int = STDERR_EXCERPT) -> str:
+        return self._stderr.since(size, most)
 
     async def close(self) -> dict[str, str]:
         for task in self._tasks:
@@ -285,6 +285,8 @@ class _AttachedTransport(Transport):
         if event["event"] == "stderr":
             self._stderr.add(f"{event['meta']['text']}\n".encode(errors="backslashreplace"))
             self.stderr_size = self._stderr.size
+        elif event["event"] == "invalid_json" and self.kind == "stdio" and "dir" not in event["meta"]:
+            self._channel.on_noise(event["meta"]["text"])
 
     async def _answer(self, question: JsonObject) -> None:
         number = question["number"]

@@ -10,6 +10,8 @@ from coco_tui.protocol.frames import TransportKind
 from coco_tui.util.jsonvalue import Json, JsonObject
 from coco_tui.wire.recorder import Recorder
 
+STDERR_EXCERPT = 2**13
+
 
 class TransportListener(Protocol):
     """Receives a transport's messages, failures and warnings."""
@@ -67,8 +69,8 @@ class Transport(ABC):
         """Return the headers that each HTTP request carries after the handshake."""
         return {}
 
-    def stderr_since(self, size: int) -> str:
-        """Return the end of what the server has written to stderr since `stderr_size` was `size`."""
+    def stderr_since(self, size: int, most: int = STDERR_EXCERPT) -> str:
+        """Return the last `most` bytes that the server wrote to stderr since `stderr_size` was `size`."""
         return ""
 
     async def flush(self) -> None:  # noqa: B027

@@ -10,9 +10,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from subprocess import Popen
 
+from coco_tui.client.call_output import STDERR_BYTES
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.replies import out_of_memory_failure
-from coco_tui.client.transports.base import Transport, TransportListener
+from coco_tui.client.transports.base import STDERR_EXCERPT, Transport, TransportListener
 from coco_tui.client.transports.server_process import Launch, ServerProcess, take_process
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol.lines import LineSplitter
@@ -21,7 +22,6 @@ from coco_tui.util.jsonvalue import Json
 
 _MESSAGES_PER_WRITE = 4
 _STDERR_PIECE = 2**14
-_STDERR_TAIL = 2**13
 _STDERR_TAIL_LINES = 20
 _STDERR_SILENCE = 0.3
 _LAST_OUTPUT_GRACE = 0.2
@@ -54,11 +54,12 @@ class StderrTail:
 
     def add(self, data: bytes) -> None:
         self.size += len(data)
-        self.data = (self.data + data)[-_STDERR_TAIL:]
+        self.data = (self.data + data)[-STDERR_BYTES:]
 
-    def since(self, size: int) -> str:
-        written = self.size - size
-        data = self.data[max(len(self.data) - written, 0) :]
+    def since(self, size: int, most: int) -> str:
+        if not (written := self.size - size):
+            return ""
+        data = self.data[max(len(self.data) - min(written, most), 0) :]
         if len(data) < written:
             # A line that lost its beginning could hold half of a secret, which no mask would find.
             data = "…\n".encode() + data.partition(b"\n")[2]
@@ -182,11 +183,11 @@ class StdioTransport(Transport):
         assert self._process
         return self._process.tree.identity
 
-    def stderr_since(self, size: int) -> str:
-        return self._stderr.since(size)
+    def stderr_since(self, size: int, most: int = STDERR_EXCERPT) -> str:
+        return self._stderr.since(size, most)
 
     def stderr_tail(self) -> str:
-        lines = self._stderr.data.decode(errors="backslashreplace").rstrip().splitlines()
+        lines = self._stderr.data[-STDERR_EXCERPT:].decode(errors="backslashreplace").rstrip().splitlines()
         return "\n".join(lines[-_STDERR_TAIL_LINES:])
 
     def _on_stdout_end(self) -> None:

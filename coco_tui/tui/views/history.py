@@ -2,16 +2,21 @@
 
 import asyncio
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from operator import neg
 from typing import overload
 
 from coco_tui.client import history
+from coco_tui.client.call_labels import PAGE_SIZE, ArgumentLabel, labelled_calls
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
+from coco_tui.store.call_filter import parse_filter
 from coco_tui.store.call_secrets import delete_call, delete_calls
+from coco_tui.store.calls import CallSummary
 from coco_tui.tui.copyables import request_copyables
 from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
 from coco_tui.tui.host import Host
@@ -35,6 +40,8 @@ from coco_tui.util.text import format_timestamp
 Key = str | int
 # One search at a time, so that those which typing has outrun are dropped unrun.
 _SEARCHER = ThreadPoolExecutor(1)
+_LIST_WIDTH = 40
+_TERMS = "status: tool: since: until:"
 
 
 class _HistoryKeys(Sequence[Key]):
@@ -67,6 +74,10 @@ class _HistoryList(EntryList[Key]):
     def on_query(self, text: str) -> None:
         self.search()
 
+    def above(self) -> list[Line]:
+        lines = super().above()
+        return [*lines, [(_TERMS, "faint")]] if self.is_querying else lines
+
     def select(self, identity: Hashable) -> bool:
         names, ids = self.entries.names, self.entries.ids
         try:
@@ -90,12 +101,15 @@ class HistoryView(View):
         self._store = host.store
         self._found = _HistoryKeys([], array("q"))
         self._search: asyncio.Task[None] | None = None
-        self._summary = lru_cache(maxsize=256)(self._store.calls.summary)
+        self._page = lru_cache(maxsize=16)(self._read_page)
+        # Why the filter cannot be read.
+        self._mistake = ""
         self._sizes: dict[str, int] = {}
         self._shown: tuple[Key, Detail] | None = None
         self._marked: int | None = None
         self.entries = _HistoryList(lambda _query: self._found, self._draw, lambda key: key)
         self.entries.search = lambda: self.refresh(to_newest=True)
+        self.entries.natural_width = _LIST_WIDTH
         self.entries.reload()
 
     def on_shown(self) -> None:
@@ -109,11 +123,17 @@ class HistoryView(View):
 
         async def search() -> None:
             await self._server.stored()
-            ids = await asyncio.wrap_future(_SEARCHER.submit(store.calls.ids, server_id, query))
+            try:
+                (words, only), self._mistake = parse_filter(query), ""
+            except CocoError as error:
+                ids, self._mistake = array("q"), f"{error.message}. {error.hint}"
+            else:
+                ids = await asyncio.wrap_future(_SEARCHER.submit(store.calls.ids, server_id, words, only))
             self._sizes = store.collections.sizes()
             names = [name for name in self._sizes if query.strip().lower() in name.lower()]
             has_new_call = ids[:1] != self._found.ids[:1]
             self._found = _HistoryKeys(names, ids)
+            self._page.cache_clear()
             self.entries.empty_text = "Nothing matches the filter." if query else "No calls yet."
             self.entries.reload()
             if select is not None:
@@ -127,19 +147,28 @@ class HistoryView(View):
         self._search = self._host.spawn(search())
         return self._search
 
+    def _read_page(self, page: int) -> dict[int, tuple[CallSummary, list[ArgumentLabel]]]:
+        ids = self._found.ids[page * PAGE_SIZE : (page + 1) * PAGE_SIZE]
+        return labelled_calls(self._store.calls, ids, self._host.masker.strict)
+
     def _draw(self, key: Key) -> Line:
         if isinstance(key, str):
             return [("≡ ", "accent"), (key, "strong"), GAP, (f" {self._sizes.get(key, 0)}", "faint")]
-        call = self._summary(key)
-        if call is None:
+        page = self._page(bisect_left(self._found.ids, -key, key=neg) // PAGE_SIZE)
+        if key not in page:
             return [("(deleted)", "faint")]
+        call, labels = page[key]
         mark, role, *_ = STATUS_MARKS[Status(call.status)]
         status: Span = ("◆ ", "accent") if key == self._marked else (f"{mark[0]} ", role)
-        arguments = "" if call.arguments in ("null", "{}") else f" {call.arguments}"
+        # A string mostly speaks for itself, and a number or a flag needs its name.
+        values: Line = [
+            (f" {each.text if each.is_string else each}", "string" if each.differs else "faint")
+            for each in labels
+        ]
         return [
             status,
             (call.name, "text"),
-            (arguments, "faint"),
+            *values,
             GAP,
             (f" {format_timestamp(call.at, brief=True)}", "faint"),
         ]
@@ -151,7 +180,9 @@ class HistoryView(View):
         key = self.entries.selected
         if key is None:
             advice = f"Every call, read and prompt is kept here. {key_for('view_1')} shows the tools."
-            return Page(self.title, no_match_advice() if self.entries.query.text else advice)
+            return Page(
+                self.title, self._mistake or (no_match_advice() if self.entries.query.text else advice)
+            )
         if self._shown is None or self._shown[0] != key:
             try:
                 host, server = self._host, self._server
