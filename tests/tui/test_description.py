@@ -80,3 +80,9 @@ async def test_markdown_hides_no_word_that_a_model_would_read(scripted, open_on,
     assert "psst" in ui.text("request")
     await ui.press("i")
     assert "psst" in ui.text("request")
+
+
+async def test_a_servers_instructions_are_drawn_as_markdown(launch):
+    ui = await launch(demo=True)
+    await ui.press("5")
+    await ui.see("Start with forecast;", "request")

@@ -5,6 +5,8 @@ import re
 from functools import lru_cache
 
 from coco_tui.tui.toolkit.lines import Line, paragraph
+from coco_tui.tui.toolkit.tree.branch import Branch, Node
+from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.util.lazy_pattern import lazy_pattern
 
 # More than a pane's heading can show.
@@ -21,14 +23,14 @@ def reflowed(text: str) -> str:
     return "".join(piece if place % 2 else _WRAPPED.sub(" ", piece) for place, piece in enumerate(pieces))
 
 
-def has_markdown(text: str) -> bool:
+def _has_markdown(text: str) -> bool:
     return bool(_MARKDOWN.search(text[:_LONGEST_HEADING]))
 
 
 @lru_cache(maxsize=64)
 def _drawn(text: str, width: int, theme: str) -> list[Line]:
     text = reflowed(text[:_LONGEST_HEADING])
-    if not has_markdown(text):
+    if not _has_markdown(text):
         return paragraph(text, width, "muted")
     from coco_tui.tui.toolkit.tree.markdown import draw_markdown
 
@@ -45,3 +47,15 @@ def description_lines(text: str, width: int, theme: str, most: int, more: Line) 
         return lines
     written = [line for line in lines if any(span[0].strip() for span in line)]
     return written if len(written) <= most else [*written[: most - 1], written[most - 1] + more]
+
+
+def description_branch(text: str, node: Node) -> Branch:
+    """Return a branch with the whole of a description."""
+    from coco_tui.tui.toolkit.tree.markdown import MAX_MARKDOWN_LENGTH, MarkdownBranch
+
+    if len(text) > MAX_MARKDOWN_LENGTH:
+        return TextBranch(text, node=node)
+    text = reflowed(text)
+    return (
+        MarkdownBranch(text, node, is_faithful=True) if _has_markdown(text) else TextBranch(text, node=node)
+    )

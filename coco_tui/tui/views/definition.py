@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from coco_tui.schema.argument_list import Argument, argument_list
 from coco_tui.tui.response.payload import payload_branch
-from coco_tui.tui.toolkit.description import has_markdown, reflowed
+from coco_tui.tui.toolkit.description import description_branch, reflowed
 from coco_tui.tui.toolkit.lines import Line, pad, paragraph
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
-from coco_tui.tui.toolkit.tree.markdown import MAX_MARKDOWN_LENGTH, MarkdownBranch
-from coco_tui.tui.toolkit.tree.text import TextBranch, WrappedBranch
+from coco_tui.tui.toolkit.tree.text import WrappedBranch
 from coco_tui.util.jsonvalue import Json, as_object
 
 _ARGUMENTS_AT_A_TIME = 100
@@ -19,7 +18,7 @@ def definition_branch(definition: Json, description: str, schema: Json) -> Branc
     sections = []
     if description:
         node = Node(as_object(definition).get("description", description), ("description",))
-        sections.append(Section([("Description", "strong")], _prose(reflowed(description), node), node))
+        sections.append(Section([("Description", "strong")], description_branch(description, node), node))
     output = as_object(definition).get("outputSchema")
     for title, each, key in (("Arguments", schema, "inputSchema"), ("Returns", output, "outputSchema")):
         if isinstance(each, dict) and (arguments := argument_list(each)):
@@ -27,12 +26,6 @@ def definition_branch(definition: Json, description: str, schema: Json) -> Branc
             sections.append(Section([(title, "strong")], _ArgumentsBranch(arguments, node), node))
     json = Section([("JSON", "strong")], payload_branch(definition), Node(definition), is_open=not sections)
     return SectionsBranch([*sections, json])
-
-
-def _prose(text: str, node: Node) -> Branch:
-    if has_markdown(text) and len(text) <= MAX_MARKDOWN_LENGTH:
-        return MarkdownBranch(text, node, is_faithful=True)
-    return TextBranch(text, node=node)
 
 
 class _ArgumentsBranch(WrappedBranch):

@@ -12,10 +12,11 @@ from coco_tui.tui.commands.era import other_era_note
 from coco_tui.tui.commands.sign_in import http_disabled_reason
 from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
+from coco_tui.tui.toolkit.description import description_branch
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
-from coco_tui.tui.toolkit.tree.text import KeyValueBranch, ParagraphsBranch, TextBranch
+from coco_tui.tui.toolkit.tree.text import KeyValueBranch, ParagraphsBranch
 from coco_tui.tui.views.base import Detail, MenuEntry, MenuView, Page
 from coco_tui.tui.views.contract_banner import caption, status_note
 from coco_tui.tui.views.controls import LogLevelDetail, PingDetail, RootsDetail, roots_disabled_reason
@@ -170,7 +171,8 @@ def _overview(server: ManagedServer, sign_in_status: "SignInStatus | None" = Non
     capabilities, instructions = mask(handshake_result.capabilities), mask(handshake_result.instructions)
     sections.append(Section([("Capabilities", "strong")], payload_branch(capabilities), Node(capabilities)))
     if instructions:
-        sections.append(Section([("Instructions", "strong")], TextBranch(instructions), Node(instructions)))
+        node = Node(instructions)
+        sections.append(Section([("Instructions", "strong")], description_branch(instructions, node), node))
     return SectionsBranch(sections)
 
 
