@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
@@ -10,7 +12,12 @@ from coco_tui.client.connection import Connection
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import UnusableSchema
-from coco_tui.util.jsonvalue import Json, JsonObject
+from coco_tui.util.jsonvalue import Json, JsonObject, dumps, format_path
+
+if TYPE_CHECKING:
+    from coco_tui.schema.file_values import ArgumentFile
+
+_MOST_FORMAT_WARNINGS = 10
 
 Warn = Callable[[str], None]
 
@@ -21,8 +28,8 @@ class ToolCall:
 
     name: str
     arguments: Json
-    # More arguments, as text that the tool's schema gives a type.
-    texts: Mapping[str, str] = field(default_factory=dict)
+    # More arguments, as text or files that the tool's schema gives a type.
+    texts: Mapping[str, "str | ArgumentFile"] = field(default_factory=dict)
     validate: bool = True
     as_task: bool = False
     timeout: float | None = None
@@ -46,7 +53,7 @@ class ToolCall:
         if self.texts:
             from coco_tui.schema.typed_arguments import typed_values
 
-            values = values | typed_values(definition.get("inputSchema"), dict(self.texts))
+            values = typed_values(definition.get("inputSchema"), self.texts, values)
         if self.validate:
             self._check_arguments(connection, definition, values, warn)
         return Call(CALL_TOOL, self.name, values, self.timeout, self.as_task, sends_null=values is None)
@@ -82,3 +89,8 @@ class ToolCall:
             lines = connection.masker.text("\n".join(map(tool_validation.describe, found)))
             hint = f"To send them anyway, add {self.validate_switch}."
             raise CocoError(f"the arguments break the tool's schema\n{lines}", hint)
+        if '"format"' in dumps(schema := definition.get("inputSchema")):
+            from coco_tui.schema.formats import format_problems
+
+            for path, problem in islice(format_problems(schema, values), _MOST_FORMAT_WARNINGS):
+                warn(f"{format_path(path)} is {problem}")

@@ -127,17 +127,14 @@ def at_file(_context: click.Context, _parameter: click.Parameter, typed: str) ->
     return _files_after("@", typed) if typed.startswith("@") else []
 
 
+def argument_file(context: click.Context, parameter: click.Parameter, typed: str) -> Items:
+    name, equals, _ = typed.partition("=")
+    return _files_after(name + equals, typed) if equals else tool_argument(context, parameter, typed)
+
+
 def _files_after(prefix: str, typed: str) -> Items:
     from click.shell_completion import CompletionItem
 
+    from coco_tui.util.files import paths_from
+
     return [CompletionItem(prefix + path) for path in paths_from(typed.removeprefix(prefix))]
-
-
-def paths_from(start: str) -> list[str]:
-    """Return the paths that begin with this text. Each folder ends in a slash."""
-    import glob
-    import os
-
-    return [
-        f"{path}/" if os.path.isdir(path) else path for path in sorted(glob.glob(glob.escape(start) + "*"))
-    ]

@@ -13,10 +13,11 @@ import click
 from click.shell_completion import CompletionItem, ShellComplete
 
 from coco_tui.cli.command import command
-from coco_tui.cli.completers import Items, paths_from
+from coco_tui.cli.completers import Items
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.main import commands
 from coco_tui.cli.tui_options import launcher
+from coco_tui.util.files import paths_from
 
 # An answer's first line is `files` or `none`. The rest are candidates; outside bash, with a tab and help.
 _SCRIPTS = {

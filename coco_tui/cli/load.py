@@ -13,7 +13,13 @@ from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.cli.requests import args_option, no_validate_option, pairs_option, read_tool_arguments
+from coco_tui.cli.requests import (
+    args_option,
+    files_option,
+    no_validate_option,
+    pairs_option,
+    read_tool_arguments,
+)
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError
 from coco_tui.util import posix
@@ -47,6 +53,7 @@ def _percent(_context: click.Context, _option: click.Parameter, text: str | None
 @click.argument("tool", shell_complete=completers.tool_name)
 @args_option
 @pairs_option
+@files_option
 @no_validate_option
 @click.option("-c", "--concurrency", type=int, default=10, metavar="N", help="Most calls in flight (10).")
 @click.option(
@@ -72,6 +79,7 @@ def load(
     tool: str,
     text: str | None,
     pairs: tuple[str, ...],
+    files: tuple[str, ...],
     no_validate: bool,
     concurrency: int,
     requests: int | None,
@@ -90,7 +98,9 @@ def load(
     from coco_tui.load.runner import LoadPlan, LoadRunner
 
     plan = LoadPlan(concurrency, requests, duration, rate)
-    tool_call = ToolCall(tool, *read_tool_arguments(text, pairs, no_validate), validate=not no_validate)
+    tool_call = ToolCall(
+        tool, *read_tool_arguments(text, pairs, files, no_validate), validate=not no_validate
+    )
 
     async def work() -> int:
         async with connections.connected(invocation, source, record=False) as connection:

@@ -1,6 +1,8 @@
 """The `call`, `read`, `prompt` and `send` commands, which each send one request to a live server."""
 
+import os
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +13,9 @@ from coco_tui.cli.invocation import Invocation
 from coco_tui.config.server_spec import parse_variable
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json
+
+if TYPE_CHECKING:
+    from coco_tui.schema.file_values import ArgumentFile
 
 
 def _set_query(invocation: Invocation, text: str) -> None:
@@ -37,7 +42,15 @@ pairs_option = click.option(
     multiple=True,
     metavar="NAME=VALUE",
     shell_complete=completers.tool_argument,
-    help="One argument, typed by the schema. Repeatable.",
+    help="One argument, typed by the schema. NAME may be a path: a.b[0].c. Repeatable.",
+)
+files_option = click.option(
+    "--arg-file",
+    "files",
+    multiple=True,
+    metavar="NAME=PATH",
+    shell_complete=completers.argument_file,
+    help="A file as one argument: text, or base64 if the schema says so. Repeatable.",
 )
 no_validate_option = click.option(
     "--no-validate", is_flag=True, help="Send arguments that break the tool's schema."
@@ -45,10 +58,11 @@ no_validate_option = click.option(
 
 
 def read_tool_arguments(
-    text: str | None, pairs: tuple[str, ...], no_validate: bool
-) -> tuple[Json, dict[str, str]]:
-    """Return the values of `--args` and of `-a`."""
-    return _read_arguments(text, must_be_object=not no_validate or bool(pairs)), _read_pairs(pairs)
+    text: str | None, pairs: tuple[str, ...], files: tuple[str, ...], no_validate: bool
+) -> tuple[Json, dict[str, "str | ArgumentFile"]]:
+    """Return the value of `--args`, and those of `-a` and `--arg-file`."""
+    arguments = _read_arguments(text, must_be_object=not no_validate or bool(pairs or files))
+    return arguments, {**_read_pairs(pairs), **_read_files(files, text)}
 
 
 @command(
@@ -56,6 +70,7 @@ def read_tool_arguments(
     examples=[
         """call stdio:./server add --args '{"a": 2, "b": 3}'""",
         "call stdio add -a a=2 -a b=3 -- node index.js",
+        "call stdio:./server attach -a 'issue.labels[0].name=bug' --arg-file data=shot.png",
         "call stdio:./server report --query '$..rows[?@.age > 30]' --format table",
     ],
 )
@@ -63,6 +78,7 @@ def read_tool_arguments(
 @click.argument("tool", shell_complete=completers.tool_name)
 @args_option
 @pairs_option
+@files_option
 @no_validate_option
 @click.option("--task", is_flag=True, help="Ask a 2025-11-25 server to run the tool as a task.")
 def call(
@@ -71,11 +87,12 @@ def call(
     tool: str,
     text: str | None,
     pairs: tuple[str, ...],
+    files: tuple[str, ...],
     no_validate: bool,
     task: bool,
 ) -> int:
     """Call a tool. Its arguments are checked against its schema first."""
-    arguments, texts = read_tool_arguments(text, pairs, no_validate)
+    arguments, texts = read_tool_arguments(text, pairs, files, no_validate)
     with _starting(invocation, source):
         from coco_tui.api.calls import ToolCall
         from coco_tui.cli.sending import call_tool
@@ -100,11 +117,20 @@ def read(invocation: Invocation, source: str, uri: str) -> int:
 @click.argument("name")
 @args_option
 @pairs_option
-def prompt(invocation: Invocation, source: str, name: str, text: str | None, pairs: tuple[str, ...]) -> int:
+@files_option
+def prompt(
+    invocation: Invocation,
+    source: str,
+    name: str,
+    text: str | None,
+    pairs: tuple[str, ...],
+    files: tuple[str, ...],
+) -> int:
     """Get a prompt. Its arguments are sent as strings."""
     from coco_tui.schema.arguments import prompt_arguments
 
-    arguments = prompt_arguments(_read_arguments(text) | _read_pairs(pairs))
+    texts = {key: file.value("text") for key, file in _read_files(files, text).items()}
+    arguments = prompt_arguments(_read_arguments(text) | _read_pairs(pairs) | texts)
     with _starting(invocation, source):
         from coco_tui.cli.sending import get_prompt
 
@@ -161,6 +187,28 @@ def _read_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
         return dict(map(parse_variable, pairs))
     except CocoError:
         raise CocoError("-a needs a name and a value", "Write -a NAME=VALUE.") from None
+
+
+def _read_files(pairs: tuple[str, ...], arguments: str | None) -> dict[str, "ArgumentFile"]:
+    if not pairs:
+        return {}
+    from pathlib import Path
+
+    from coco_tui.schema.file_values import ArgumentFile
+    from coco_tui.util import files, limits
+
+    named = [pair.partition("=")[::2] for pair in pairs]
+    if not all(name and path for name, path in named):
+        raise CocoError("--arg-file needs a name and a path", "Write --arg-file NAME=PATH.")
+    if [arguments, *(path for _, path in named)].count("-") > 1:
+        raise CocoError("stdin can be read only once", "Give - to only one of --args and --arg-file.")
+    # The shell leaves a tilde after the equals sign of an option's value as it is.
+    paths = {
+        name.strip(): Path("/dev/stdin" if path == "-" else os.path.expanduser(path)) for name, path in named
+    }
+    return {
+        name: ArgumentFile(path, files.read_bytes(path, limits.MESSAGE_BYTES)) for name, path in paths.items()
+    }
 
 
 def _read_arguments(text: str | None, must_be_object: bool = True) -> Json:

@@ -4,13 +4,17 @@
 """
 
 import re
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from datetime import date
 from importlib import import_module
+from itertools import islice
 
-from coco_tui.util.jsonvalue import JsonObject, as_text
+from coco_tui.schema.shapes import Kind, ShapeBuilder
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_text
 
 _LONGEST_CHECKED = 10_000
+_MOST_CHECKED = 10_000
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = r"([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)"
 _DURATION = r"P(\d+W|(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?)"
@@ -57,3 +61,22 @@ def format_problem(keywords: JsonObject, text: str) -> str:
     except ValueError:
         is_valid = False
     return "" if is_valid else f"not a valid {name}, such as {example}"
+
+
+def format_problems(schema: Json, arguments: Json) -> Iterator[tuple[JsonPath, str]]:
+    """Yield each string that fits the format of none of the branches that could hold it."""
+    start: JsonPath = ()
+    pending = deque([(start, [ShapeBuilder(schema).root], arguments)])
+    for _ in range(_MOST_CHECKED):
+        if not pending:
+            return
+        path, shapes, value = pending.popleft()
+        if isinstance(value, str):
+            branches = (each for shape in shapes for each in shape.branches or [shape])
+            holders = [each for each in branches if each.kind in (Kind.TEXT, Kind.JSON, Kind.CHOICE)]
+            if (found := [format_problem(each.keywords, value) for each in holders]) and all(found):
+                yield path, found[0]
+        elif shapes and isinstance(value, dict | list):
+            for step in islice(value if isinstance(value, dict) else range(len(value)), _MOST_CHECKED):
+                members = dict.fromkeys(member for shape in shapes for member in shape.members(step))
+                pending.append(((*path, step), list(members), value[step]))

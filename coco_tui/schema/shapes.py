@@ -104,6 +104,15 @@ class Shape:
             self.keywords.get("additionalItems", True) if isinstance(items, list) else items
         )
 
+    def members(self, step: str | int) -> list["Shape"]:
+        """Return the shapes that a key or an index may lead to. In a union, those that declare a key win."""
+        kind = Kind.ARRAY if isinstance(step, int) else Kind.OBJECT
+        holders = [each for each in self.branches or [self] if each.kind is kind]
+        if isinstance(step, int):
+            return [each.item(max(step, 0)) for each in holders]
+        declared = [each.properties[step] for each in holders if step in each.properties]
+        return declared or [each.entry(step) for each in holders]
+
     def same_as(self, other: "Shape") -> bool:
         """Return whether both shapes give the same control, ignoring their annotations."""
         try:

@@ -20,6 +20,29 @@ def read_text(path: Path, *, is_exact: bool = False) -> str:
         raise CocoError(f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
 
 
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a file, and refuse one of more than `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            is_too_large = (
+                os.fstat(file.fileno()).st_size > limit or len(data := file.read(limit + 1)) > limit
+            )
+    except OSError as error:
+        raise CocoError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
+    if is_too_large:
+        raise CocoError(f"{path} is larger than {limit // 2**20} MiB", "Give a smaller file.")
+    return data
+
+
+def paths_from(start: str) -> list[str]:
+    """Return the paths that begin with this text. Each folder ends in a slash."""
+    import glob
+
+    return [
+        f"{path}/" if os.path.isdir(path) else path for path in sorted(glob.glob(glob.escape(start) + "*"))
+    ]
+
+
 def read_standard_input() -> str:
     try:
         return sys.stdin.buffer.read().decode("utf-8-sig")
