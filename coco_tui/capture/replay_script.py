@@ -29,6 +29,8 @@ class ReplayStep:
     reply: JsonObject | None
     # How many pages of a listing the client read.
     pages: int = 1
+    # What the client answered during it, as a collection's `answers`.
+    answers: JsonObject = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # The tool, URI or prompt as recorded. A secret that is filled into the call stays out of it.
@@ -87,6 +89,7 @@ class ScriptBuilder:
         self.cancelled: set[int] = set()
         self._unanswered: dict[tuple[str, str], int] = {}
         self._awaiting_input: dict[tuple[str, str | None, str], ReplayStep] = {}
+        self._latest_calls: dict[str, ReplayStep] = {}
         self._tasks: dict[str, ReplayStep] = {}
         self._questions: dict[int, JsonObject] = defaultdict(dict)
 
@@ -94,7 +97,8 @@ class ScriptBuilder:
         """Return the step that the exchange begins or continues, if there is one."""
         params = as_object(exchange.params)
         if exchange.direction != "c2s":
-            self._note_answer(exchange.method, params, exchange.reply)
+            step = self._latest_calls.get(exchange.session)
+            self._note_answer(step, exchange.method, params, exchange.reply)
         elif exchange.method == "notifications/cancelled":
             self.cancelled.add(self._unanswered.get((exchange.session, repr(params.get("requestId"))), -1))
         elif exchange.is_request:
@@ -151,6 +155,8 @@ class ScriptBuilder:
                 1 + len(exchange.later_pages or ()),
             )
             self.script.steps.append(step)
+        if call.method in OPERATIONS:
+            self._latest_calls[exchange.session] = step
         task = (
             result if result.get("resultType") == "task" else as_object(call.as_task and result.get("task"))
         )
@@ -182,13 +188,17 @@ class ScriptBuilder:
         for key, response in as_object(params.get("inputResponses")).items():
             question = as_object(self._questions[step.number].get(key))
             self._note_answer(
-                as_text(question.get("method")), as_object(question.get("params")), {"result": response}
+                step, as_text(question.get("method")), as_object(question.get("params")), {"result": response}
             )
 
-    def _note_answer(self, method: str, params: JsonObject, reply: JsonObject | None) -> None:
+    def _note_answer(
+        self, step: ReplayStep | None, method: str, params: JsonObject, reply: JsonObject | None
+    ) -> None:
         if method == ROOTS and reply:
             roots = as_list(as_object(reply.get("result")).get("roots"))
             self.script.roots = uris = RecordedNames(as_text(as_object(root).get("uri")) for root in roots)
             uris.words = {"roots": roots}
         elif method in CAPABILITY_FOR and reply:
             self.script.answers[method].append((params, reply))
+            if step and "result" in reply:
+                step.answers.setdefault(CAPABILITY_FOR[method], []).append(reply["result"])

@@ -115,13 +115,17 @@ def export(invocation: Invocation, collection: str, out: Path | None, force: boo
     return FINE
 
 
-@command(name="import", examples=["collections import smoke.json --replace"])
+@command(
+    name="import", examples=["collections import smoke.json --replace", "collections import capture.jsonl"]
+)
 @click.argument("file", type=options.FILE)
 @click.option("--name", help="Save it under this name instead of its own.")
 @click.option("--replace", is_flag=True, help="Replace a collection of the same name.")
 def import_file(invocation: Invocation, file: Path, name: str | None, replace: bool) -> int:
-    """Save a collection from a file. No server is started."""
-    found = file_format.read(file)
+    """Save a collection from a file, or make one of a capture's calls. No server is started."""
+    from coco_tui.api.capture_flows import read_collection
+
+    found = read_collection(file)
     found = found._replace(name=name or found.name)
     variables = import_collection(invocation.store, found, replace=replace)
     invocation.console.status("Imported", f"{found.name}, {plural(len(found.calls), 'call')}")

@@ -1,7 +1,7 @@
 """Holds the values that a run has captured, and keeps the secrets among them out of what is written."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from coco_tui.collections.expectations import Unmet, member_of
 from coco_tui.collections.variables import expand_path, variables_in
@@ -10,8 +10,9 @@ from coco_tui.errors import CocoError
 from coco_tui.secrets.classification import is_cursor_name, is_distinctive
 from coco_tui.secrets.masking import MASK, Masker
 from coco_tui.store.collections import SavedCall
-from coco_tui.util.json_paths import ParsedTexts, parse_path
-from coco_tui.util.jsonvalue import Json, map_strings
+from coco_tui.util import patterns
+from coco_tui.util.json_paths import Match, ParsedTexts, parse_path
+from coco_tui.util.jsonvalue import Json, dumps, map_strings
 
 
 def variables_of(saved: SavedCall) -> list[str]:
@@ -39,6 +40,24 @@ def check_variables(calls: Sequence[SavedCall]) -> None:
         known.update(call.capture)
 
 
+def select_captured(
+    capture: Json, document: Json, values: Mapping[str, Json], texts: ParsedTexts
+) -> list[Match]:
+    """Return what a capture selects. With a `pattern`, that is the part of each value that matches."""
+    path = capture if isinstance(capture, str) else capture["path"]
+    matches = parse_path(expand_path(path, values)).select(document, texts)
+    if isinstance(capture, str):
+        return matches
+    parts: list[Match] = []
+    for location, value in matches:
+        part = patterns.extract(capture["pattern"], value if isinstance(value, str) else dumps(value))
+        if part is not None and capture.get("type") != "number":
+            parts.append((location, part))
+        elif part and type(number := texts.get(part)) is not bool and isinstance(number, int | float):
+            parts.append((location, number))
+    return parts
+
+
 class Captures:
     """The captured values of one run."""
 
@@ -55,14 +74,18 @@ class Captures:
 
     def select(self, saved: SavedCall, document: Json, texts: ParsedTexts) -> Iterator[tuple[str, str, Json]]:
         """Yield each capture's name, its member's name and its value. Several matches make an array."""
-        for name, path in saved.capture.items():
-            if matches := parse_path(expand_path(path, self.values)).select(document, texts):
+        for name, capture in saved.capture.items():
+            if matches := select_captured(capture, document, self.values, texts):
                 values = [value for _, value in matches]
                 yield name, member_of(matches[0][0]), values[0] if len(values) == 1 else values
 
     def unmet(self, saved: SavedCall, found: dict[str, Json]) -> list[Unmet]:
         return [
-            Unmet(path, "capture", name, ABSENT) for name, path in saved.capture.items() if name not in found
+            Unmet(each, "capture", name, ABSENT)
+            if isinstance(each, str)
+            else Unmet(each["path"], "capture", name, ABSENT, note=f"no match of {each['pattern']}")
+            for name, each in saved.capture.items()
+            if name not in found
         ]
 
     def keep(self, saved: SavedCall, found: dict[str, Json], cause: str) -> None:

@@ -1,15 +1,20 @@
 """The edits that keep a saved call current. Each returns a new call, for `CollectionStore.update` to keep."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 from coco_tui.client import history
 from coco_tui.client.calls import Outcome
 from coco_tui.client.comparison import without_envelope
-from coco_tui.collections.expectations import kind_of, member_of
-from coco_tui.collections.variables import literal
+from coco_tui.collections.captures import select_captured
+from coco_tui.collections.expectations import document_of, kind_of, member_of, type_of
+from coco_tui.collections.links import Origin, with_placeholders
+from coco_tui.collections.variables import literal, sole_variable
 from coco_tui.contract.masks import fits
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import SavedCall
-from coco_tui.util.json_paths import parse_loose_path
+from coco_tui.util.json_paths import ParsedTexts, parse_loose_path, parse_path
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
 
 
@@ -18,6 +23,68 @@ def expectation_for(location: JsonPath, value: Json, masker: Masker) -> JsonObje
     member = member_of(location)
     masked = masker.strict.value({member: value})[member]
     return {"path": literal(format_path(location)), "equals": literal(masked)}
+
+
+def origins_in(calls: Sequence[SavedCall]) -> dict[str, Origin]:
+    """Return what each name of these calls captures from its saved result."""
+    found = {}
+    for index, call in enumerate(calls):
+        for name, capture in call.capture.items():
+            with suppress(CocoError):
+                matches = select_captured(capture, document_of(call.expected or {}), {}, ParsedTexts())
+                if len(matches) == 1:
+                    found[name] = Origin(index, call.target, *matches[0])
+    return found
+
+
+def value_at(answer: JsonObject | None, location: JsonPath) -> Json:
+    """Return the value at a place in an answer, or raise a CocoError if no expectation could reach it."""
+    found = parse_path(format_path(location)).values(document_of(answer or {})) if location else []
+    if not found:
+        raise CocoError("This is no value of the result", "Move to one in the tree or the table.")
+    return found[0]
+
+
+def expect_value(
+    saved: SavedCall,
+    captured: dict[str, Origin],
+    location: JsonPath,
+    answer: JsonObject | None,
+    masker: Masker,
+) -> tuple[SavedCall, JsonObject]:
+    """Add the expectation of what the answer has here, in a form that another run can meet. Return both.
+
+    A value in `captured` becomes its placeholder. Of a value that is known to vary, only the type counts.
+    """
+    value, document = value_at(answer, location), document_of(answer or {})
+    expectation = expectation_for(location, value, masker)
+    varying = {place for path in saved.ignore for place, _ in parse_loose_path(path).select(document)}
+    varying |= {origin.location for origin in origins_in([saved]).values()}
+    member = member_of(location)
+    written = with_placeholders(masker.strict.value({member: value})[member], member, captured)
+    is_linked = not isinstance(value, dict | list) and written != expectation["equals"]
+    if location in varying and not is_linked:
+        expectation = {"path": expectation["path"], "type": type_of(value)}
+    else:
+        steady = _steady(written, location, varying)
+        expectation = {"path": expectation["path"], "equals" if steady == written else "contains": steady}
+    return add_expectation(saved, expectation), expectation
+
+
+def _steady(value: Json, location: JsonPath, varying: set[JsonPath]) -> Json:
+    """Return the value without its members and items that vary, but for those that are placeholders."""
+    if not isinstance(value, dict | list):
+        return value
+    kept = {
+        step: _steady(each, (*location, step), varying)
+        for step, each in (value.items() if isinstance(value, dict) else enumerate(value))
+        if (*location, step) not in varying or sole_variable(each)
+    }
+    return kept if isinstance(value, dict) else list(kept.values())
+
+
+def remove_expectation(saved: SavedCall, index: int) -> SavedCall:
+    return saved._replace(expect=[each for place, each in enumerate(saved.expect) if place != index])
 
 
 def add_expectation(saved: SavedCall, expectation: JsonObject) -> SavedCall:

@@ -175,7 +175,7 @@ def _can_contain(value: Json, expected: Json) -> bool:
 
 def _contains(value: Json, expected: Json) -> bool:
     if not _can_contain(value, expected):
-        raise CocoError(f"the type {_type_of(value)} cannot contain the type {_type_of(expected)}")
+        raise CocoError(f"the type {type_of(value)} cannot contain the type {type_of(expected)}")
     if isinstance(value, str):
         return bool(expected in value)
     is_item = isinstance(value, list) and any(_is_subset(expected, item) for item in value)
@@ -203,18 +203,18 @@ def _has_count(value: Json, expected: Json) -> bool:
 
 
 def _number(value: Json) -> Json:
-    if _type_of(value) != "number":
+    if type_of(value) != "number":
         raise CocoError("only numbers compare")
     return value
 
 
-def _type_of(value: Json) -> str:
+def type_of(value: Json) -> str:
     kinds = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
     return next((name for kind, name in kinds.items() if isinstance(value, kind)), "null")
 
 
 def _has_type(value: Json, name: str) -> bool:
-    return _type_of(value) == "number" and value % 1 == 0 if name == "integer" else _type_of(value) == name
+    return type_of(value) == "number" and value % 1 == 0 if name == "integer" else type_of(value) == name
 
 
 _HOLDS: dict[str, Callable[[Json, Json], bool]] = {

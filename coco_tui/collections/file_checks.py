@@ -139,8 +139,14 @@ def _check_call(entry: Json, place: JsonPath) -> None:
 
 
 def _check_capture(value: Json, place: JsonPath) -> None:
-    _check(value, place, _each(dict, _PATH))
-    for name in value:
+    _check(value, place, dict)
+    for name, capture in value.items():
+        if isinstance(capture, dict):
+            _check_members(capture, (*place, name), CAPTURE, "path")
+            if "pattern" not in capture:
+                raise Mistake((*place, name), "lacks 'pattern'", "For the whole value, write the path alone.")
+        else:
+            _check(capture, (*place, name), _PATH)
         if not re.fullmatch(NAME, name):
             hint = "Use letters, digits and _, and do not begin with a digit."
             raise Mistake(place, f"has {name!r}, which cannot name a variable", hint, member=name)
@@ -163,6 +169,11 @@ def _check_retry(value: Json, place: JsonPath) -> None:
 
 _PATH = _text(lambda path: parse_path(expand_path(path, _stand_ins(path)) if "${" in path else path))
 _BOUND = _number("a number", lambda _: True, may_be_variable=True)
+CAPTURE: dict[str, _Rule] = {
+    "path": _PATH,
+    "pattern": _text(compile_pattern),
+    "type": _one_of("string", "number"),
+}
 RETRY: dict[str, _Rule] = {
     "count": _number(
         f"a whole number from 0 to {_MOST_RETRIES:,}", lambda n: 0 <= n <= _MOST_RETRIES and n % 1 == 0

@@ -59,21 +59,21 @@ def add_recorded(
         stored.server_id,
         call_id,
     )
-    names = _names_of([*earlier, saved])
+    names = names_of([*earlier, saved])
     _recall_secrets(store, earlier, names)
-    saved = _without_call_secrets(saved, Masker().strict, names, _real_request(store, call_id))
+    saved = without_call_secrets(saved, Masker().strict, names, _real_request(store, call_id))
     store.collections.add(collection, saved)
     return saved
 
 
 def without_secrets(collection: Collection) -> Collection:
     """The collection with a variable such as `${PASSWORD}` for each secret, and its results masked."""
-    redactor, names = Masker().strict, _names_of(collection.calls)
+    redactor, names = Masker().strict, names_of(collection.calls)
     servers = {dumps(call.server): call.server for call in collection.calls}
     hidden = {key: server_without_secrets(server, names) for key, server in servers.items()}
     calls = [call._replace(server=hidden[dumps(call.server)]) for call in collection.calls]
     return collection._replace(
-        calls=[_without_call_secrets(call, redactor, names, _request(call)) for call in calls]
+        calls=[without_call_secrets(call, redactor, names, _request(call)) for call in calls]
     )
 
 
@@ -81,8 +81,8 @@ def import_collection(store: "Store", collection: Collection, *, replace: bool) 
     """Save a collection without its secrets. Gives the variables that now stand for them."""
     hidden = without_secrets(collection)
     store.collections.put(hidden, replace=replace)
-    known = _names_of(collection.calls).secrets
-    return [name for name in _names_of(hidden.calls).secrets if name not in known]
+    known = names_of(collection.calls).secrets
+    return [name for name in names_of(hidden.calls).secrets if name not in known]
 
 
 def _request(saved: SavedCall) -> JsonObject:
@@ -94,7 +94,8 @@ def _real_request(store: "Store", call_id: int) -> Json:
     return literal({"uri": call.name, "arguments": call.arguments})
 
 
-def _names_of(calls: Sequence[SavedCall]) -> VariableNames:
+def names_of(calls: Sequence[SavedCall]) -> VariableNames:
+    """Return the variables that these calls use or capture, which no secret may be named after."""
     used = variables_in([[call.server, _request(call), call.answers, call.expect] for call in calls])
     return VariableNames([*used, *(name for call in calls for name in call.capture)])
 
@@ -120,15 +121,19 @@ def _strings(value: Json) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-def _without_call_secrets(
+def without_call_secrets(
     saved: SavedCall, redactor: "Redactor", names: VariableNames, real: Json
 ) -> SavedCall:
+    """Put a variable in place of each of the call's secrets. `real` is its request before masking."""
     target, arguments = redactor.call(saved.target, saved.arguments)
     named = _with_variables(_request(saved), {"uri": target, "arguments": arguments}, names, real)
 
     def hidden(value: Json) -> Json:
         masked = redactor.value(value)
         return value if masked is value else _with_variables(value, masked, names, value)
+
+    # A mask in an expectation matches anything, but one in an answer would be sent.
+    answers = _with_variables(saved.answers, redactor.value(saved.answers), names, saved.answers)
 
     def hidden_expectation(entry: JsonObject) -> JsonObject:
         """The last name in the path tells whether the expected value is a secret."""
@@ -142,7 +147,7 @@ def _without_call_secrets(
         target=named["uri"],
         arguments=named["arguments"],
         expected=redactor.value(saved.expected),
-        answers=hidden(saved.answers),
+        answers=answers,
         expect=list(map(hidden_expectation, saved.expect)) or saved.expect,
     )
 

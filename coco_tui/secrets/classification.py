@@ -74,14 +74,14 @@ _LONGEST_COMMON = 15
 
 def is_secret_name(name: str) -> bool:
     """Return whether a setting of this name may hold a secret. This is looser than `is_sensitive_name`."""
-    words = _words(name)
+    words = words_in(name)
     return bool(_name_secrecy(words)) and name != "PWD" and not _is_ordinary_key(words)
 
 
 @lru_cache(maxsize=4096)
 def is_sensitive_name(name: str) -> bool:
     """Return whether any string under this name is a secret, as under `password` or `access_token`."""
-    words = _words(name)
+    words = words_in(name)
     while len(words) > 1 and words[-1] in _QUALIFIERS:
         words.pop()
     if not words or name in ("PWD", "OLDPWD") or is_cursor_name(name) or _AMOUNTS.intersection(words):
@@ -93,12 +93,12 @@ def is_sensitive_name(name: str) -> bool:
 
 
 def is_password_name(name: str) -> bool:
-    return any(map(_PASSWORD.search, _words(name)))
+    return any(map(_PASSWORD.search, words_in(name)))
 
 
 @lru_cache(maxsize=4096)
 def is_cursor_name(name: str) -> bool:
-    words = _words(re.sub("(?i)(?<=[a-z])token", "_token", name))
+    words = words_in(re.sub("(?i)(?<=[a-z])token", "_token", name))
     is_credential = is_password_name(name) or {"access", "api", "auth", "refresh"}.intersection(words)
     return bool(_CURSORS.intersection(words)) and not is_credential
 
@@ -119,7 +119,7 @@ def is_distinctive(value: str) -> bool:
 
 def secrecy(name: str, value: str) -> Secrecy:
     level = _level(name, value)
-    is_strong = level is Secrecy.SECRET and _is_strong(value, _name_secrecy(_words(name)))
+    is_strong = level is Secrecy.SECRET and _is_strong(value, _name_secrecy(words_in(name)))
     return Secrecy.CREDENTIAL if is_strong else level
 
 
@@ -144,7 +144,7 @@ def _is_strong(value: str, name_level: Secrecy) -> bool:
 
 
 def _level(name: str, value: str) -> Secrecy:
-    words = _words(name)
+    words = words_in(name)
     name_level = _name_secrecy(words)
     if not name_level or _SWITCH.match(value) or _PATH.match(value) or name == "PWD":
         return Secrecy.NONE
@@ -152,7 +152,7 @@ def _level(name: str, value: str) -> Secrecy:
         return Secrecy.DOUBTFUL if value.lower() in _COMMON_WORDS else Secrecy.SECRET
     if re.match(r"\w+://|\d{0,7}\Z", value):
         return Secrecy.NONE
-    if _WORDS.match(value) and not _PASSWORD.search(_words(value)[-1]) and "secret" not in value:
+    if _WORDS.match(value) and not _PASSWORD.search(words_in(value)[-1]) and "secret" not in value:
         if _is_ordinary_key(words) or (words == ["key"] and len(value) <= _LONGEST_COMMON):
             return Secrecy.NONE
         return Secrecy.SECRET if len(value) > _LONGEST_COMMON else Secrecy.DOUBTFUL
@@ -174,7 +174,7 @@ def looks_random(text: str) -> bool:
     return changes >= max(5, len(text) / (5 if re.search(r"\d", text) else 3))
 
 
-def _words(name: str) -> list[str]:
+def words_in(name: str) -> list[str]:
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 

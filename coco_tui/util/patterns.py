@@ -23,9 +23,19 @@ class UnusablePattern(CocoError):
 
 
 def matches(pattern: AnyStr, text: AnyStr) -> bool:
+    return _search(pattern, text) is not None
+
+
+def extract(pattern: str, text: str) -> str | None:
+    """Return the first group of the first match, or the whole match if the pattern has no group."""
+    found = _search(pattern, text)
+    return found and found[min(found.re.groups, 1)]
+
+
+def _search(pattern: AnyStr, text: AnyStr) -> "regex.Match[Any] | None":
     timeout = _BASE_TIMEOUT_SECONDS + _SECONDS_PER_CHARACTER * len(text)
     try:
-        return _compile_cached(pattern).search(text, timeout=timeout) is not None
+        return _compile_cached(pattern).search(text, timeout=timeout)
     except (TimeoutError, MemoryError):
         raise too_slow(pattern) from None
 

@@ -23,7 +23,7 @@ FULL = {
             "name": "first",
             "tool": "t",
             "answers": {"elicitation": [{"action": "accept"}], "sampling": "yes"},
-            "capture": {"id": "$.id"},
+            "capture": {"id": "$.id", "part": {"path": "$.a", "pattern": "#(.+)", "type": "number"}},
             "expect": [*EXPECT, {"path": "$", "lessThan": 1, "not": True}],
             "maxMs": 5,
             "retry": {"count": 2, "intervalMs": 1},
