@@ -1,41 +1,81 @@
-"""The `check` command, which checks a capture against JSON-RPC and the specification."""
+"""The `check` command, which examines a live server, or checks a capture against the specification."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from coco_tui.cli import options
+from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
-from coco_tui.cli.invocation import FINDING, FINE, Invocation
+from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import gate_options, show, warn_of_unused
-from coco_tui.cli.view import LOG
+from coco_tui.cli.view import log_path
+from coco_tui.client import sources
 from coco_tui.errors import CocoError
 from coco_tui.rules.registry import LEVELS
+
+if TYPE_CHECKING:
+    from coco_tui.reports.gate import Gate
 
 
 @command(
     options.formats("text", "json", "markdown", "junit"),
-    examples=["check session.jsonl", "check session.jsonl --fail-on warning --accept request-unanswered"],
+    server_options.LIVE,
+    examples=[
+        "check stdio -- python server.py",
+        "check session.jsonl --fail-on warning --accept request-unanswered",
+    ],
 )
-@LOG
+@click.argument("source", shell_complete=completers.any_source)
 @gate_options(*LEVELS)
 @click.option("--strict", is_flag=True, help="Short for --fail-on warning.")
 def check(
-    invocation: Invocation, file: Path, accept: list[str], fail_on: str | None, verbose: bool, strict: bool
+    invocation: Invocation, source: str, accept: list[str], fail_on: str | None, verbose: bool, strict: bool
 ) -> int:
-    """Find protocol violations in a capture.
+    """Find protocol violations in a live server or a capture.
 
-    Each finding has its line and the section of the specification. An error gives exit code 1.
+    A live SOURCE is linted and probed in each era that it speaks. A file, or session:NAME, is read as a
+    log. Exits 1 on an error; otherwise 2 if something could not be checked.
     """
-    from coco_tui.capture.check_report import check_report, has_passed
-    from coco_tui.capture.checks import LogChecker
     from coco_tui.reports.gate import Gate
-    from coco_tui.wire.logfile import LogFile
 
     if strict and fail_on:
         raise click.UsageError("Give either --strict or --fail-on.")
     gate = Gate(LEVELS, "warning" if strict else fail_on, accept)
-    log, checker = LogFile(file), LogChecker(gate.accepts if accept else None)
+    if sources.is_live(source) and not sources.is_session(source):
+        code = _check_live(invocation, source, gate, verbose)
+    else:
+        code = _check_log(invocation, source, gate, verbose, bool(accept))
+    warn_of_unused(invocation, gate)
+    return code
+
+
+def _check_live(invocation: Invocation, source: str, gate: "Gate", verbose: bool) -> int:
+    from coco_tui.api import live_check
+    from coco_tui.live_check.report import live_report
+
+    invocation.mask_strictly()
+    result = live_check.check(invocation, source)
+    report = live_report(result, gate, verbose=verbose)
+    show(invocation, report)
+    return FINDING if report.has_failure else FAILURE if result.not_checked else FINE
+
+
+def _check_log(invocation: Invocation, source: str, gate: "Gate", verbose: bool, accepts: bool) -> int:
+    from coco_tui.capture.check_report import check_report, has_passed
+    from coco_tui.capture.checks import LogChecker
+    from coco_tui.wire.logfile import LogFile
+
+    if invocation.words:
+        raise CocoError("words after -- need the source `stdio`", "Leave them out for a log.")
+    context = click.get_current_context()
+    file = log_path(
+        context,
+        context.command.params[0],
+        click.Path(dir_okay=False, allow_dash=True, path_type=Path)(source),
+    )
+    assert file
+    log, checker = LogFile(file), LogChecker(gate.accepts if accepts else None)
     for lines, _ in log:
         checker.feed(lines)
     checker.finish(log.partial_line)
@@ -43,5 +83,4 @@ def check(
     if not checker.frames and (not checker.counts["error"] or has_passed(checker, gate)):
         raise CocoError(f"{file} holds no message to check", "See what it does hold with `view`.")
     show(invocation, check_report(str(file), checker, gate, verbose=verbose))
-    warn_of_unused(invocation, gate)
     return FINE if has_passed(checker, gate) else FINDING

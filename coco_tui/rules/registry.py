@@ -26,6 +26,10 @@ _SENDING = "basic/transports#sending-messages-to-the-server"
 _HTTP = "basic/transports/streamable-http"
 _MRTR = "basic/patterns/mrtr"
 _TASKS = "basic/utilities/tasks"
+_ORIGIN = "basic/transports#security-warning"
+_MODERN_ORIGIN = f"{_HTTP}"
+_MODERN_STDIO = "https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stdio"
+_JSON_RPC_ERRORS = "https://www.jsonrpc.org/specification#error_object"
 _STDIO: Rule = {FIRST: ("error", "basic/transports#stdio"), STATELESS: ("error", "basic/transports/stdio")}
 _PROGRESS: Rule = {
     FIRST: ("error", "basic/utilities/progress"),
@@ -167,4 +171,54 @@ _MESSAGES: dict[str, Rule] = {
     },
 }
 
-RULES = _CONTRACT | _TRANSPORT | _MESSAGES
+# What only a request of its own shows.
+_PROBES: dict[str, Rule] = {
+    "server-died": _message_rule("error", "responses"),
+    "server-hung": _message_rule("error", "responses"),
+    "ping-failed": {FIRST: ("error", "basic/utilities/ping#behavior-requirements")},
+    "id-mishandled": _message_rule("error", "responses"),
+    "parallel-failed": _message_rule("warning", "responses"),
+    "batch-refused": {STREAMABLE: ("error", "basic#batching")},
+    "unknown-method": {FIRST: ("error", _JSON_RPC_ERRORS)},
+    "unknown-method/code": {FIRST: ("warning", _JSON_RPC_ERRORS)},
+    "unknown-tool": {FIRST: ("warning", "server/tools#error-handling")},
+    "unknown-tool/code": {FIRST: ("note", "server/tools#error-handling")},
+    "unknown-prompt": {FIRST: ("warning", "server/prompts#error-handling")},
+    "prompt-arguments-unchecked": {FIRST: ("warning", "server/prompts#error-handling")},
+    "unknown-resource": {
+        FIRST: ("warning", "server/resources#error-handling"),
+        STATELESS: ("error", "server/resources#error-handling"),
+    },
+    "unknown-cursor": {FIRST: ("warning", "server/utilities/pagination#error-handling")},
+    "unknown-log-level": {FIRST: ("warning", "server/utilities/logging#error-handling")},
+    "unknown-task": {
+        DIALECTS: ("error", f"{_TASKS}#protocol-errors"),
+        STATELESS: ("warning", "https://modelcontextprotocol.io/seps/2663-tasks-extension"),
+    },
+    "entry-unusable": {FIRST: ("note", "")},
+    "capability-unserved/method": {
+        FIRST: ("interop", "basic/lifecycle#capability-negotiation"),
+        STATELESS: ("interop", "architecture#capability-negotiation"),
+    },
+    "list-unstable": {STATELESS: ("warning", "")},
+    "version-mishandled": {
+        FIRST: ("error", "basic/lifecycle#version-negotiation"),
+        STATELESS: ("error", "basic/versioning#protocol-version-negotiation"),
+    },
+    "version-mishandled/refused": {FIRST: ("warning", "basic/lifecycle#version-negotiation")},
+    "discovery-unanswered": {FIRST: ("interop", _MODERN_STDIO)},
+    "envelope-unchecked": {STATELESS: ("error", "basic#_meta")},
+    "header-unchecked": {STATELESS: ("error", f"{_HTTP}#server-validation")},
+    "version-header-unchecked": {STRUCTURED: ("error", "basic/transports#protocol-version-header")},
+    "origin-unchecked": {FIRST: ("error", _ORIGIN), STATELESS: ("error", _MODERN_ORIGIN)},
+    "origin-unchecked/remote": {FIRST: ("warning", _ORIGIN), STATELESS: ("warning", _MODERN_ORIGIN)},
+    "origin-unchecked/status": {DIALECTS: ("error", _ORIGIN), STATELESS: ("error", _MODERN_ORIGIN)},
+    "session-status/missing": {STREAMABLE: ("warning", _SESSIONS)},
+    "session-status/unknown": {STREAMABLE: ("warning", _SESSIONS)},
+    "tool-hung": {FIRST: ("warning", "server/tools#calling-tools")},
+    "tool-internal-error": {FIRST: ("warning", "server/tools#error-handling")},
+    "invalid-input-accepted": {FIRST: ("warning", "server/tools#security-considerations")},
+    "invalid-input-accepted/extra": {FIRST: ("note", "server/tools#security-considerations")},
+}
+
+RULES = _CONTRACT | _TRANSPORT | _MESSAGES | _PROBES

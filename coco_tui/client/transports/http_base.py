@@ -33,6 +33,11 @@ class HttpTransport(Transport):
         self._notification_posts: set[asyncio.Task[None]] = set()
         self._by_request: dict[Json, asyncio.Task[None]] = {}
 
+    @property
+    def endpoint(self) -> HttpEndpoint:
+        """The endpoint, for requests that the transport itself would never make."""
+        return self._endpoint
+
     @abstractmethod
     async def _post(self, raw: bytes, awaited: list[Json], headers: Mapping[str, str]) -> None: ...
 

@@ -1,0 +1,24 @@
+"""Examines a live source with probes, and perhaps with generated calls of its tools."""
+
+from coco_tui.api.connections import prepare
+from coco_tui.api.context import OperationContext
+from coco_tui.config.secret_detection import masked
+from coco_tui.live_check.result import CheckResult, FuzzOptions
+from coco_tui.live_check.runner import LiveCheck
+
+
+def check(context: OperationContext, source: str, fuzz: FuzzOptions | None = None) -> CheckResult:
+    """Check a server on connections of its own. Nothing is recorded in the history."""
+    model, result = prepare(context, source, record=False), CheckResult(fuzz=fuzz)
+    stages: set[str] = set()
+
+    def on_progress(step: str, _done: int, _total: int) -> None:
+        stage, is_step, _ = step.partition(": ")
+        if is_step and stage not in stages:
+            stages.add(stage)
+            context.status("Checking", stage)
+
+    context.status("Connecting", masked(model.spec).address)
+    timeout = context.settings.get("timeout")
+    context.run(LiveCheck(model, result, context.wire_sink(), on_progress, timeout).run())
+    return result

@@ -1,0 +1,1 @@
+"""Examines a live server: sends it what a client may send, and judges the answers."""
