@@ -6,10 +6,10 @@ from math import ceil, floor
 from coco_tui.client.calls import CALL_TOOL, Call
 from coco_tui.collections.expectations import document_of, kind_of
 from coco_tui.collections.variables import expand, variables_in
+from coco_tui.contract.sample_values import sample_value
 from coco_tui.contract.values import ABSENT
 from coco_tui.errors import CocoError
 from coco_tui.mock.generated import placeholder_result
-from coco_tui.mock.sample_values import sample_value
 from coco_tui.protocol import frames
 from coco_tui.store.collections import SavedCall
 from coco_tui.util.json_paths import TEXT_JSON, parse_path

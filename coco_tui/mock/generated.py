@@ -69,7 +69,7 @@ class ResultGenerator:
         if not isinstance(schema := tool.get("outputSchema"), dict):
             return placeholder_result(Call(CALL_TOOL, name))
         if name not in self._outputs:
-            from coco_tui.mock.sample_values import sample_value
+            from coco_tui.contract.sample_values import sample_value
 
             self._outputs[name] = sample_value(schema)
         if (value := self._outputs[name]) is ABSENT:

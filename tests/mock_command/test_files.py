@@ -6,8 +6,8 @@ import shlex
 import jsonschema
 import pytest
 
+from coco_tui.contract.sample_values import sample_value
 from coco_tui.contract.values import ABSENT
-from coco_tui.mock.sample_values import sample_value
 from tests.capture.commands import expect
 from tests.gateway.support import COCO, LEGACY, text_of, tool
 from tests.mock_command.support import mocked, sdk_client, write_json

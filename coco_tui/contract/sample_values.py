@@ -19,9 +19,9 @@ _MOST_FILLED = 500
 def sample_value(schema: Json) -> Json:
     """Return a value that the schema accepts, or ABSENT if none was found."""
     validator = Validator(schema, for_results=True)
-    for budget in (_MOST_FILLED, 0):
+    for is_filled in (True, False):
         with suppress(UndecidedError, RecursionError):
-            value = _Sampler(schema, budget).value(schema, "value", ())
+            value = Sampler(schema).sample(schema, is_filled=is_filled)
             try:
                 if value is not ABSENT and validator.accepts(value):
                     return value
@@ -30,15 +30,28 @@ def sample_value(schema: Json) -> Json:
     return ABSENT
 
 
-class _Sampler:
+class Sampler:
     """Tries the values that a schema suggests, and asks the solver where none of them fits."""
 
-    def __init__(self, root: Json, budget: int) -> None:
+    def __init__(self, root: Json) -> None:
         self._factory = RuleFactory()
         self._compiler, self._solver = Compiler(self._factory, root), Solver(self._factory)
-        self._budget = budget
+        self._budget = 0
+        # The compiler knows a schema by its `id`, so each must stay alive.
+        self._sampled: list[Json] = []
 
-    def value(self, schema: Json, name: str, parents: tuple[int, ...]) -> Json:
+    def sample(self, schema: Json, name: str = "value", *, is_filled: bool = True) -> Json:
+        """Return a value for a part of the root, or ABSENT. Unless filled, it holds only what it must."""
+        self._sampled.append(schema)
+        self._solver.renew_steps()
+        self._budget = _MOST_FILLED if is_filled else 0
+        return self._value(schema, name, ())
+
+    def resolve(self, schema: JsonObject) -> Json:
+        """Return what the schema's `$ref` points at, or None."""
+        return self._compiler.resolve(schema, "$ref") if "$ref" in schema else None
+
+    def _value(self, schema: Json, name: str, parents: tuple[int, ...]) -> Json:
         factory, rule = self._factory, self._compiler.rule(schema)
         self._budget -= 1
         if self._budget >= 0 and isinstance(schema, dict) and id(schema) not in parents:
@@ -54,25 +67,25 @@ class _Sampler:
     def _candidates(self, schema: JsonObject, name: str, parents: tuple[int, ...]) -> Iterator[Json]:
         suggested = [*as_list(schema.get("examples")), schema.get("default"), *as_list(schema.get("enum"))]
         yield from (each for each in suggested if each not in (None, "", [], {}))
-        if "$ref" in schema and (target := self._compiler.resolve(schema, "$ref")) is not None:
-            yield self.value(target, name, parents)
+        if (target := self.resolve(schema)) is not None:
+            yield self._value(target, name, parents)
         branches = [each for word in ("anyOf", "oneOf", "allOf") for each in as_list(schema.get(word))]
         kinds = kinds_of(schema.get("type", "object" if "properties" in schema else None))
         if "object" in kinds:
             yield from self._objects(schema, branches, parents)
         if "array" in kinds and "items" in schema:
-            item = self.value(schema["items"], name, parents)
+            item = self._value(schema["items"], name, parents)
             yield ABSENT if item is ABSENT else [item]
         # The rules take any string for a format, so only the solver has one that a client would accept.
         if "string" in kinds and "format" not in schema and not branches:
             yield name
         if "integer" in kinds:
             yield 1
-        yield from (each for branch in branches if (each := self.value(branch, name, parents)) is not None)
+        yield from (each for branch in branches if (each := self._value(branch, name, parents)) is not None)
 
     def _objects(self, schema: JsonObject, branches: list[Json], parents: tuple[int, ...]) -> Iterator[Json]:
         properties = as_object(schema.get("properties"))
-        members = {name: self.value(member, name, parents) for name, member in properties.items()}
+        members = {name: self._value(member, name, parents) for name, member in properties.items()}
         members = {name: value for name, value in members.items() if value is not ABSENT}
-        yield from (as_object(self.value(branch, "value", parents)) | members for branch in branches)
+        yield from (as_object(self._value(branch, "value", parents)) | members for branch in branches)
         yield members
