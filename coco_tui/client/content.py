@@ -32,6 +32,10 @@ class ContentPart(NamedTuple):
         except (binascii.Error, ValueError):
             raise CocoError("the server's data is not valid base64") from None
 
+    def data(self) -> bytes:
+        """Return the bytes of text or binary content."""
+        return self.decode() if self.kind == "binary" else str(self.body).encode(errors="surrogatepass")
+
     def describe(self) -> str:
         size = format_size(self.size) if self.kind == "binary" else ""
         return " · ".join(filter(None, (self.role, self.type, self.mime_type, size, self.uri)))
@@ -48,6 +52,14 @@ def parts_of(result: Json) -> list[ContentPart]:
         else:
             parts.append(ContentPart("other", message, ("messages", i), role=role))
     return parts
+
+
+def read_part(result: Json, uri: str) -> ContentPart:
+    """Return the one text or binary content that a read gave for this URI."""
+    found = [part for part in parts_of(result) if part.path[0] == "contents" and part.uri == uri]
+    if len(found) != 1 or found[0].kind == "other":
+        raise CocoError("the result does not hold exactly one text or blob with this URI")
+    return found[0]
 
 
 def plain_text(result: Json) -> str:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Iterator
 
+from coco_tui.contract import extension_changes
 from coco_tui.contract.changes import Change, Severity, member_rule
 from coco_tui.contract.hints import is_destructive
+from coco_tui.contract.skills import Skill
 from coco_tui.contract.solver.grading import schema_changes
 from coco_tui.contract.values import ABSENT, change_kind, same
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, dumps
@@ -55,6 +57,15 @@ def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObjec
                 changes = list(_hint_changes(path, as_object(old), as_object(new)))
             case "tools", "execution":
                 changes = _task_changes(path, old, new)
+            case "tools" | "resources", "_meta":
+                changes = _meta_changes(path, before, after)
+            case "skills", "frontmatter":
+                changes = list(extension_changes.frontmatter_changes(path, old, new))
+            case "skills", "resources":
+                changes = list(extension_changes.file_changes(path, Skill(before), Skill(after)))
+                if not changes and isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+                    # The order of the files means nothing.
+                    continue
             case "prompts", "arguments":
                 changes = list(_argument_changes(path, old, new))
             case "resourceTemplates", "uriTemplate":
@@ -63,6 +74,18 @@ def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObjec
             case "resources" | "resourceTemplates", "mimeType":
                 changes = [_member_change(path, old, new, _media_severity(old, new))]
         yield from changes or [_member_change(path, old, new)]
+
+
+def _meta_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> list[Change]:
+    is_tool = path[0] == "tools"
+    grade = extension_changes.app_tool_changes if is_tool else extension_changes.app_resource_changes
+    changes, old, new = (
+        list(grade(path, before, after)),
+        before.get("_meta", ABSENT),
+        after.get("_meta", ABSENT),
+    )
+    has_more = changes and extension_changes.has_other_changes(old, new, changes)
+    return [*changes, _member_change(path, old, new)] if has_more else changes
 
 
 def template_successors(before: Collection[str], after: Collection[str]) -> dict[str, str]:

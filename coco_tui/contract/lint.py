@@ -10,7 +10,7 @@ from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint_entries import entry_faults
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.protocol import revisions
-from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.protocol.primitives import PRIMITIVES, RESOURCES, SKILLS
 from coco_tui.rules.findings import Fault, Finding, judge
 from coco_tui.rules.registry import LEVELS, RULES, Level
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
@@ -72,9 +72,15 @@ class LintResult:
 
 
 def lint(
-    snapshot: Snapshot, observations: Mapping[str, str] | None = None, traffic: Iterable[Finding] = ()
+    snapshot: Snapshot,
+    observations: Mapping[str, str] | None = None,
+    traffic: Iterable[Finding] = (),
+    read: Iterable[Fault] = (),
 ) -> LintResult:
-    """Lint a snapshot, with what its connection observed (a fact by rule) and the findings in its traffic."""
+    """Lint a snapshot, with what its connection observed (a fact by rule) and the findings in its traffic.
+
+    `read` holds the faults in the resources that were read, which may repeat those of their entries.
+    """
     revision = snapshot.revision if snapshot.revision in revisions.ALL else revisions.ALL[-1]
     shown = _distinct(traffic)
     rules = {finding.rule for finding in shown}
@@ -93,6 +99,8 @@ def lint(
             sizes.append(DefinitionSize(path, len(dumps(entry).encode())))
             found = entry_faults(list_name, entry, revision)
             faults += [fault._replace(path=(*path, *fault.path)) for fault in found]
+    known = set(faults)
+    faults += [fault for fault in read if fault not in known]
     findings = shown + [finding for fault in faults if (finding := _judge(fault, revision))]
     findings.sort(key=lambda finding: LEVELS.index(finding.level))
     sizes.sort(key=lambda each: -each.size)
@@ -137,6 +145,8 @@ def _capability_faults(snapshot: Snapshot) -> Iterator[Fault]:
             yield Fault(
                 f"{name}-capability-missing", f"the server lists {name} but does not declare the capability"
             )
+    if SKILLS.is_declared(snapshot.capabilities) and not RESOURCES.is_declared(snapshot.capabilities):
+        yield Fault("resources-capability-missing", "the server has skills, whose files are resources")
 
 
 def _duplicate_faults(list_name: str, entries: list[Json]) -> Iterator[Fault]:

@@ -1,11 +1,14 @@
-"""Lints one tool, resource, template or prompt."""
+"""Lints one entry of a list, such as a tool."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
+from coco_tui.contract import apps
 from coco_tui.contract.entry_changes import HINT_DEFAULTS
+from coco_tui.contract.lint_apps import app_resource_faults, app_tool_faults
 from coco_tui.contract.lint_schemas import schema_faults
+from coco_tui.contract.lint_skills import skill_faults
 from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
@@ -34,6 +37,9 @@ def entry_faults(list_name: str, entry: Json, revision: str) -> Iterator[Fault]:
         yield Fault("description-missing", "there is no description")
     if list_name == "tools":
         yield from _tool_faults(entry, revision)
+        yield from app_tool_faults(entry)
+    elif list_name == "skills":
+        yield from skill_faults(entry)
     elif list_name == "prompts":
         yield from _prompt_faults(as_list(entry.get("arguments")))
     elif list_name == "resources":
@@ -41,6 +47,8 @@ def entry_faults(list_name: str, entry: Json, revision: str) -> Iterator[Fault]:
             yield Fault(
                 "uri-invalid", "the URI lacks a scheme, or has characters that must be percent-encoded"
             )
+        if as_text(entry.get("uri")).startswith(apps.SCHEME):
+            yield from app_resource_faults(entry)
     elif list_name == "resourceTemplates":
         try:
             expand_template(as_text(entry.get("uriTemplate")), {})

@@ -25,6 +25,12 @@ _BASE64 = Formatted(r"[A-Za-z0-9+/\s]*+(?:=\s*+){0,2}", "base64", bytes)
 _MIME_TYPE = Formatted(r"[^/\s]+/\S.*", "a MIME type")
 _LIST_CHANGED = {"listChanged?": bool}
 _ICON = {"src": str, "mimeType?": str, "sizes?": [str], "theme?": ("light", "dark")}
+_DIGEST = Formatted("sha256:[0-9a-f]{64}", "sha256: and 64 lowercase hexadecimal digits")
+_SKILL: Members = {
+    "uri": str,
+    "frontmatter": {"name": str, "description": str},
+    "resources": Either([{"uri": str, "digest": _DIGEST, "size": Bounded(int)}], ("dynamic",)),
+}
 _SUBSCRIPTION_FILTER = {
     **dict.fromkeys(("toolsListChanged?", "promptsListChanged?", "resourcesListChanged?"), bool),
     "resourceSubscriptions?": [str],
@@ -87,6 +93,7 @@ class MessageShapes:
                 **self._listed,
                 "arguments?": [{**self._name, "description?": str, "required?": bool}],
             },
+            "skills": _SKILL,
         }
 
     def _capabilities(self, own: Members, task_requests: Members) -> Members:
@@ -260,7 +267,7 @@ class MessageShapes:
         """The shape of a request's or a notification's params, by method."""
         responses = MapOf(Either(*self._answers.values()))
         retry = self._since(STATELESS, {"inputResponses?": responses, "requestState?": str})
-        pages = ("tools", "prompts", "resources", "resources/templates", "tasks")
+        pages = ("tools", "prompts", "resources", "skills", "resources/templates", "skills", "tasks")
         requests: dict[str, Members] = {
             "initialize": {
                 "protocolVersion": str,
@@ -271,6 +278,8 @@ class MessageShapes:
             "tools/call": {"name": str, "arguments?": Unparsed(is_object=True), **self._as_task, **retry},
             "prompts/get": {"name": str, "arguments?": MapOf(str), **retry},
             "resources/read": {"uri": str, **retry},
+            "resources/directory/read": {"uri": str, "cursor?": str},
+            "skills/get": {"uri": str},
             **{f"resources/{verb}": {"uri": str} for verb in ("subscribe", "unsubscribe")},
             **{f"tasks/{verb}": {"taskId": str} for verb in ("get", "result", "cancel")},
             "tasks/update": {"taskId": str, "inputResponses": responses},
@@ -322,6 +331,8 @@ class MessageShapes:
                 "description?": str,
             },
             "resources/read": {"contents": [self._resource_contents], **cached},
+            "resources/directory/read": {"resources": [self.entries["resources"]], "nextCursor?": str},
+            "skills/get": {"skill": _SKILL, **cached},
             "completion/complete": {"completion": completion},
             "subscriptions/listen": {"_meta": {**self.any_result["_meta?"], f"{PREFIX}subscriptionId": _ID}},
             "tasks/get": self._task | self._since(STATELESS, outcome),

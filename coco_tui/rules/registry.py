@@ -75,6 +75,34 @@ _CONTRACT: dict[str, Rule] = {
     "meta-key-invalid": {STRUCTURED: ("error", "basic#_meta")},
 }
 
+_SKILLS = "https://modelcontextprotocol.io/seps/2640-skills-extension"
+_UNVERIFIED: Rule = {FIRST: ("error", f"{_SKILLS}#integrity-and-verification")}
+_APPS = "https://github.com/modelcontextprotocol/ext-apps/blob/main/specification/2026-01-26/apps.mdx"
+_APP_TOOL, _APP_RESOURCE = f"{_APPS}#resource-discovery", f"{_APPS}#ui-resource-format"
+
+# What the Skills and Apps extensions ask of a server.
+_EXTENSIONS: dict[str, Rule] = {
+    "skill-uri-invalid": {FIRST: ("error", _SKILLS)},
+    "skill-frontmatter-invalid": {FIRST: ("error", "https://agentskills.io/specification")},
+    "skill-manifest-invalid": {FIRST: ("error", _SKILLS)},
+    "skill-too-large": {FIRST: ("warning", _SKILLS)},
+    "skill-dynamic": {FIRST: ("note", _SKILLS)},
+    "skill-allowed-tools": {FIRST: ("note", _SKILLS)},
+    "skill-file-unlisted": _UNVERIFIED,
+    "skill-file-unreadable": _UNVERIFIED,
+    "skill-size-mismatch": _UNVERIFIED,
+    "skill-digest-mismatch": _UNVERIFIED,
+    "skill-frontmatter-mismatch": _UNVERIFIED,
+    "app-malformed": {FIRST: ("error", _APPS)},
+    "app-uri-invalid": {FIRST: ("error", _APP_RESOURCE)},
+    "app-resource-missing": {FIRST: ("error", _APP_TOOL)},
+    "app-content-invalid": {FIRST: ("error", _APP_RESOURCE)},
+    "app-key-deprecated": {FIRST: ("warning", _APP_TOOL)},
+    "app-origin-invalid": {FIRST: ("interop", _APP_RESOURCE)},
+    "app-setting-ignored": {FIRST: ("interop", _APP_RESOURCE)},
+    "app-tool-unreachable": {FIRST: ("note", _APP_TOOL)},
+}
+
 # How messages travel.
 _TRANSPORT: dict[str, Rule] = {
     "line-damaged": {FIRST: ("error", _LOG_FORMAT)},
@@ -221,4 +249,4 @@ _PROBES: dict[str, Rule] = {
     "invalid-input-accepted/extra": {FIRST: ("note", "server/tools#security-considerations")},
 }
 
-RULES = _CONTRACT | _TRANSPORT | _MESSAGES | _PROBES
+RULES = _CONTRACT | _EXTENSIONS | _TRANSPORT | _MESSAGES | _PROBES
