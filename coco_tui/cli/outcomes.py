@@ -3,12 +3,15 @@
 import time
 
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.client.call_output import STDERR, masked_output
 from coco_tui.client.calls import RAW_FRAME, Call, Outcome, Progress, Status
 from coco_tui.client.connection import Connection
 from coco_tui.client.content import parts_of, plain_text
+from coco_tui.secrets.masking import Masker
 from coco_tui.util.text import format_duration, format_size, milliseconds
 
 _PROGRESS_INTERVAL = 0.1
+_STDERR_LINES = 20
 
 
 async def perform(invocation: Invocation, connection: Connection, verb: str, call: Call) -> Outcome:
@@ -25,10 +28,25 @@ async def perform(invocation: Invocation, connection: Connection, verb: str, cal
     return await connection.run(call, show)
 
 
+def _report_output(invocation: Invocation, outcome: Outcome) -> None:
+    """Print the end of the stderr of a call that went wrong, unless the error itself will say it."""
+    if outcome.status is Status.OK or STDERR not in outcome.output:
+        return
+    from coco_tui.util.tracebacks.finding import find_crash
+
+    console = invocation.console
+    text = masked_output(outcome.output, console.masker or Masker())[STDERR]
+    if not (outcome.failure.evidence if outcome.failure else find_crash(text)):
+        for line in text.expandtabs().split("\n")[-_STDERR_LINES:]:
+            console.detail("Stderr", line)
+
+
 def report(invocation: Invocation, outcome: Outcome) -> int:
     """Print the outcome, and return the command's exit code."""
     console = invocation.console
     outcome = outcome.masked(console.masker) if console.masker else outcome
+    if outcome.output:
+        _report_output(invocation, outcome)
     if outcome.failure and not outcome.reply:
         raise outcome.failure
     if not outcome.reply:
@@ -60,7 +78,10 @@ def report(invocation: Invocation, outcome: Outcome) -> int:
     if outcome.is_masked:
         console.warning("the reply held a known secret, which is masked; --show-secrets shows it")
     if outcome.status is not Status.OK:
-        console.error(outcome.problem)
+        from coco_tui.client.crashes import crash_of
+
+        crash = crash_of(outcome, console.masker or Masker())
+        console.error(f"{outcome.problem}\n{crash}" if crash else outcome.problem)
         return FAILURE
     if query and not is_found:
         console.error(f"the result has nothing at {query.text}\nRun it without --query to see what it has.")

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import JsonObject, as_text, dumps
-from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.text import clip
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ _MOST_ENTRIES = 100
 _MOST_CHARACTERS = 2**14
 # A server may log an error just after it has replied.
 _STDERR_GRACE = 0.02
-_COLOURS = lazy_pattern(r"\x1b\[[0-9;]*m")
 
 
 class OutputCollector:
@@ -111,13 +109,16 @@ def log_line(params: JsonObject) -> str:
 
 
 def masked_output(output: CallOutput, masker: Masker) -> CallOutput:
-    """Mask each text, without the colour codes that could part a secret from its name."""
+    """Mask each text, without the colour codes and the wrapping that could split a secret."""
+    if not output:
+        return output
+    from coco_tui.util.tracebacks.finding import readable
 
     def mask_json(line: str) -> str:
         start = line.find("{")
         return line if start < 0 else line[:start] + masker.text(line[start:])
 
     return {
-        kind: masker.text("\n".join(map(mask_json, _COLOURS.sub("", text).split("\n"))))
+        kind: masker.text("\n".join(map(mask_json, readable(text).split("\n"))))
         for kind, text in output.items()
     }

@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
+
+if TYPE_CHECKING:
+    from coco_tui.util.tracebacks.model import Crash
 
 
 class Step(StrEnum):
@@ -37,8 +41,20 @@ class Failure(CocoError):
     def headline(self) -> str:
         return f"{self.step}: {self.message}"
 
+    @property
+    def crash(self) -> "Crash | None":
+        """What the traceback in the evidence comes down to, if there is one."""
+        if "\n" not in self.evidence:
+            return None
+        from coco_tui.util.tracebacks.finding import find_crash
+
+        return find_crash(self.evidence)
+
+    def describe(self, lead: str = "") -> str:
+        return "\n".join(filter(None, (self.headline, lead, self.evidence, self.hint)))
+
     def __str__(self) -> str:
-        return "\n".join(filter(None, (self.headline, self.evidence, self.hint)))
+        return self.describe(f"{crash}\n" if (crash := self.crash) else "")
 
 
 class HttpFailure(Failure):

@@ -84,7 +84,7 @@ class HistoryRecorder:
             name=_storable(name),
             status=outcome.status,
             elapsed=outcome.elapsed,
-            failure=_storable(redactor.text(str(outcome.failure or ""))),
+            failure=_storable(redactor.text(outcome.failure.describe() if outcome.failure else "")),
             arguments=dumps(arguments),
             reply=reply,
             sends_null=call.sends_null,

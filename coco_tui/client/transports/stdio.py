@@ -187,6 +187,13 @@ class StdioTransport(Transport):
         return self._stderr.since(size, most)
 
     def stderr_tail(self) -> str:
+        """Return the last lines of stderr, or its last traceback whole if that is longer."""
+        from coco_tui.util.tracebacks.finding import find_crash, readable
+
+        text = readable(self._stderr.since(0, STDERR_BYTES))
+        if crash := find_crash(text):
+            lines = text.split("\n")
+            return "\n".join(lines[min(crash.start, max(len(lines) - _STDERR_TAIL_LINES, 0)) :])
         lines = self._stderr.data[-STDERR_EXCERPT:].decode(errors="backslashreplace").rstrip().splitlines()
         return "\n".join(lines[-_STDERR_TAIL_LINES:])
 

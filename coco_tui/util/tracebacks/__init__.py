@@ -1,0 +1,1 @@
+"""Finds the error and the user's own frame in what Python or Node printed."""
