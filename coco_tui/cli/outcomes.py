@@ -12,6 +12,7 @@ from coco_tui.util.text import format_duration, format_size, milliseconds
 
 _PROGRESS_INTERVAL = 0.1
 _STDERR_LINES = 20
+_WHOLE = "--events prints all that the server says."
 
 
 async def perform(invocation: Invocation, connection: Connection, verb: str, call: Call) -> Outcome:
@@ -81,7 +82,7 @@ def report(invocation: Invocation, outcome: Outcome) -> int:
         from coco_tui.client.crashes import crash_of
 
         crash = crash_of(outcome, console.masker or Masker())
-        console.error(f"{outcome.problem}\n{crash}" if crash else outcome.problem)
+        console.error(f"{outcome.problem}\n{crash}\n{_WHOLE}" if crash else outcome.problem)
         return FAILURE
     if query and not is_found:
         console.error(f"the result has nothing at {query.text}\nRun it without --query to see what it has.")

@@ -169,6 +169,10 @@ class Connection:
         return self.state is State.CONNECTED and self.session is not None
 
     @property
+    def is_calling(self) -> bool:
+        return self._outputs.is_collecting
+
+    @property
     def live(self) -> Session:
         if self.session is None or self.state is not State.CONNECTED:
             raise self.failure or Failure(

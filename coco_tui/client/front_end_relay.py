@@ -1,18 +1,18 @@
 """Connects servers to a front end that starts after them."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Protocol
 
 from coco_tui.client.authorizer import DeviceCode, SignInPage, SignInPrompt
 from coco_tui.client.connection import Connection, ConnectionEvent
-from coco_tui.client.responder import Responder
+from coco_tui.client.responder import Responder, RootsChooser
 from coco_tui.util.jsonvalue import JsonObject
 
 OnChange = Callable[[Connection, ConnectionEvent, str], None]
 
 
-class User(Responder, SignInPrompt, Protocol):
+class User(Responder, RootsChooser, SignInPrompt, Protocol):
     """Answers a server's requests, and signs in."""
 
 
@@ -35,6 +35,9 @@ class FrontEndRelay:
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
         await self._attached.wait()
         return await self._user.answer(server, method, params)
+
+    async def choose_roots(self, server: str, params: JsonObject, roots: Collection[str]) -> Collection[str]:
+        return await self._user.choose_roots(server, params, roots) if self._attached.is_set() else roots
 
     async def obtain_redirect(self, page: SignInPage) -> str:
         await self._attached.wait()

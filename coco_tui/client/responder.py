@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.errors import CocoError
@@ -30,6 +30,14 @@ class Responder(Protocol):
 
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
         """Return the result for a sampling or elicitation request, or raise a Refusal."""
+
+
+@runtime_checkable
+class RootsChooser(Protocol):
+    """A responder that has a say in the roots, which are otherwise those of the settings."""
+
+    async def choose_roots(self, server: str, params: JsonObject, roots: Collection[str]) -> Collection[str]:
+        """Return the roots to give in place of `roots`, or raise a Refusal."""
 
 
 class DecliningResponder:

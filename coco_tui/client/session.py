@@ -21,6 +21,7 @@ from coco_tui.client.responder import (
     SAMPLING,
     Refusal,
     Responder,
+    RootsChooser,
     client_capabilities,
     list_roots,
 )
@@ -242,11 +243,15 @@ class Session:
             return {}
         if not isinstance(method, str) or CAPABILITY_FOR.get(method) not in self.spec.capabilities:
             raise Refusal(f"this client does not offer {dumps(method)}", frames.METHOD_NOT_FOUND)
-        if method == ROOTS:
+        chooser = self._responder if isinstance(self._responder, RootsChooser) else None
+        if method == ROOTS and not chooser:
             return list_roots(self.spec.roots)
         # A server may ask before the handshake is over.
         channel = self._connector.channel or self.channel
         with channel.paused():
+            if method == ROOTS and chooser:
+                choice = chooser.choose_roots(self.spec.name, params, self.spec.roots)
+                return list_roots(await channel.unless_ended(choice))
             return await channel.unless_ended(self._responder.answer(self.spec.name, method, params))
 
     def on_request(self, message: JsonObject) -> None:

@@ -16,6 +16,7 @@ GROUPS = {
     "Dialogs": (
         Action("choose", "enter", "Choose", "Choose"),
         Action("submit", "ctrl+s f8", "Accept", "Accept"),
+        Action("always_submit", "ctrl+g", "Give these roots until Coco quits", "Always"),
         Action("decline", "ctrl+x", "Decline", "Decline"),
         Action("abort", "ctrl+c", "Cancel", "Cancel"),
         Action("use_device_code", "ctrl+g", "Sign in with a short code instead", "Use a code"),
@@ -42,6 +43,9 @@ GROUPS = {
         Action("run_with_timeout", "", "Run with another timeout…", needs="Select something to run"),
         Action("clear_arguments", "", "Clear the arguments", needs="Select a tool or prompt"),
         Action("subscribe", "u", "Subscribe to the resource, or stop", "Subscribe", "Select a resource"),
+        Action(
+            "open_source", "f4", "Open the traceback's file and line in $EDITOR", "Source", "Show a traceback"
+        ),
         Action("answer", "ctrl+y", "Answer what a server is asking", "Answer"),
     ),
     "History and contracts": (

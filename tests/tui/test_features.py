@@ -154,7 +154,10 @@ async def test_roots_are_changed_while_connected(weather):
     await weather.press("enter", "tab", *"/srv/my data", "ctrl+r")
     await weather.see("applied and saved")
     await weather.press("escape", "1")
-    await weather.run("ask_roots", "file:///srv/my%20data")
+    await weather.run("ask_roots", "asks for roots")
+    await weather.see("/srv/my data", "dialog")
+    await weather.press("ctrl+s")
+    await weather.see("file:///srv/my%20data", "response")
 
 
 async def test_the_log_level_limits_what_the_server_sends(weather):

@@ -1,6 +1,7 @@
 """Queues the questions that servers ask the user."""
 
 import asyncio
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from coco_tui.client.authorizer import DeviceCode, DeviceFlowChosen, SignInPage
@@ -14,7 +15,7 @@ from coco_tui.tui.toolkit.lines import Line
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
 
 if TYPE_CHECKING:
-    from coco_tui.tui.dialogs.server_requests import RequestDialog
+    from coco_tui.tui.dialogs.server_requests import RequestDialog, ServerRequestDialog
 
 _URL_ELICITATION_REQUIRED = -32042
 
@@ -27,6 +28,8 @@ class RequestQueue:
         self.waiting: list[RequestDialog] = []
         # The user put the first one aside, to look at something else.
         self.is_postponed = False
+        # For each server, its saved roots and those that the user always gives in their place.
+        self._standing_roots: dict[str, tuple[Collection[str], Collection[str]]] = {}
 
     async def answer(self, server: str, method: str, params: JsonObject) -> JsonObject:
         from coco_tui.tui.dialogs import server_requests
@@ -35,10 +38,28 @@ class RequestQueue:
             kind: type[server_requests.ServerRequestDialog] = server_requests.SamplingDialog
         else:
             kind = server_requests.UrlDialog if params.get("mode") == "url" else server_requests.FormDialog
-        dialog, asker = kind(self._host, self._label(server), params), self._named(server)
-        dialog.is_modern = bool(asker and asker.is_connected and asker.live.handshake_result.is_modern)
-        result: JsonObject = await self._wait_for(dialog)
+        result: JsonObject = await self._ask(server, kind(self._host, self._label(server), params))
         return result
+
+    async def choose_roots(self, server: str, params: JsonObject, roots: Collection[str]) -> Collection[str]:
+        """Ask only during a call. Many servers want the roots at each start, and those of the settings do."""
+        saved, chosen = self._standing_roots.get(server, (None, ()))
+        if saved == roots:
+            return chosen
+        if not ((asker := self._named(server)) and asker.is_calling):
+            return roots
+        from coco_tui.tui.dialogs.roots import RootsDialog
+
+        dialog = RootsDialog(self._host, asker.label, params, roots)
+        chosen = await self._ask(server, dialog)
+        if dialog.is_standing:
+            self._standing_roots[server] = roots, chosen
+        return chosen
+
+    async def _ask(self, server: str, dialog: "ServerRequestDialog") -> Any:
+        asker = self._named(server)
+        dialog.is_modern = bool(asker and asker.is_connected and asker.live.handshake_result.is_modern)
+        return await self._wait_for(dialog)
 
     def offer_required_pages(self, server: ManagedServer, outcome: Outcome) -> None:
         """Offer the pages that a 2025-11-25 server wants the user to visit before it takes a call."""

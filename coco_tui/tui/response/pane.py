@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from coco_tui.client.call_output import STDERR, CallOutput, masked_output
 from coco_tui.client.calls import Outcome, Progress, Status
 from coco_tui.client.content import parts_of
 from coco_tui.reports.differences import without_secrets
@@ -28,8 +29,10 @@ from coco_tui.util.text import format_duration, format_size
 if TYPE_CHECKING:
     from coco_tui.contract.values import Comparison
     from coco_tui.tui.response.result_view import ResultView
+    from coco_tui.util.tracebacks.model import Crash
 
 _TABLE, _TREE, _JSON, _WIRE, _DIFF = "Table", "Tree", "JSON", "Wire", "Diff"
+_OUTPUT = "Output"
 STATUS_MARKS: dict[Status, Span] = {
     Status.OK: ("✓", "ok"),
     Status.TOOL_ERROR: ("▲ tool error", "warning"),
@@ -48,7 +51,8 @@ class Response:
         self._masker = masker
         # The outcome as it is on screen, and what masked it.
         self._masked: tuple[Outcome, Masker] | None = None
-        self._stderr = ""
+        self._output: CallOutput = {}
+        self._crash: Crash | None = None
         self._tokens = ""
         self.outcome: Outcome | None = None
         # The tab that the user chose. Without one, or where a reply lacks it, the reply decides.
@@ -110,7 +114,12 @@ class Response:
     @property
     def _modes(self) -> tuple[str, ...]:
         self._shown()
-        modes = (_TABLE, _TREE, _JSON, _WIRE) if self._view.has_table else (_TREE, _JSON, _WIRE)
+        modes: tuple[str, ...] = (
+            (_TABLE, _TREE, _JSON, _WIRE) if self._view.has_table else (_TREE, _JSON, _WIRE)
+        )
+        # Where the call went wrong, its output is in the tree.
+        if self._output and self.outcome and self.outcome.status is Status.OK:
+            modes = (*modes[:-2], _OUTPUT, *modes[-2:])
         return (*modes, _DIFF) if self._compared and self._compared[0].differences else modes
 
     def begin(self, task: asyncio.Task[Outcome | None]) -> None:
@@ -128,7 +137,7 @@ class Response:
 
     def show(self, outcome: Outcome) -> None:
         self.outcome, self._problems, self._documents = outcome, [], {}
-        self._masked, self._stderr = None, ""
+        self._masked = None
         self._compared = None
         self._chosen_mode = "" if self._chosen_mode == _DIFF else self._chosen_mode
 
@@ -137,8 +146,15 @@ class Response:
         if self.outcome and (self._masked is None or self._masked[1] is not masker):
             shown = self.outcome.masked(masker)
             self._masked, self._documents, self._tokens = (shown, masker), {}, _estimate_tokens(self.outcome)
+            self._output = masked_output(shown.output, masker)
+            self._crash = None if shown.status is Status.OK else _find_crash(shown, masker)
             self._view.show({} if shown.failure else shown.reply or {}, partial(self._tree, shown))
         return self._masked[0] if self._masked else None
+
+    @property
+    def crash(self) -> "Crash | None":
+        self._shown()
+        return self._crash
 
     def _rows(self, outcome: Outcome, mode: str) -> Rows:
         if outcome.reply and mode in (_TABLE, _TREE):
@@ -152,23 +168,26 @@ class Response:
             from coco_tui.tui.response.differences import differences_branch
 
             return differences_branch(without_secrets(self._compared[0], self._masker()))
-        return _branch(outcome, mode)
+        if mode == _OUTPUT:
+            return self._with_output()
+        return self._tree(outcome, ParsedTexts()) if mode == _TREE else _branch(outcome, mode)
 
     def _tree(self, outcome: Outcome, texts: ParsedTexts) -> Branch:
-        if outcome.failure or not outcome.reply:
-            return _branch(outcome, _TREE)
-        if not self._stderr:
-            return reply_branch(outcome.reply, texts)
-        text = self._masker().text(self._stderr)
-        sections = [
-            Section([("error", "strong")], reply_branch(outcome.reply, texts), Node(outcome.reply)),
-            Section(
-                [("stderr", "strong"), (" during the call", "muted")],
-                TextBranch(text.expandtabs()),
-                Node(text),
-            ),
-        ]
-        return SectionsBranch(sections)
+        reply = None if outcome.failure else outcome.reply
+        body = reply_branch(reply, texts) if reply else _branch(outcome, _TREE)
+        if not self._output or (reply and outcome.status is Status.OK):
+            return body
+        title = "error" if reply or outcome.failure else "no reply"
+        node = Node(reply or str(outcome.failure or ""))
+        # A server that died has the end of its stderr in the failure.
+        said = outcome.failure.evidence if outcome.failure else ""
+        return self._with_output(Section([(title, "strong")], body, node), said=said)
+
+    def _with_output(self, *first: Section, said: str = "") -> Branch:
+        from coco_tui.tui.response.output import output_sections
+
+        output = {kind: text for kind, text in self._output.items() if not (kind == STDERR and text in said)}
+        return SectionsBranch([*first, *output_sections(output)])
 
     async def compare_with(self, earlier: Outcome, name: str) -> None:
         from coco_tui.tui.response.differences import compare_outcomes
@@ -183,12 +202,6 @@ class Response:
     def note_problems(self, outcome: Outcome, problems: list[str]) -> None:
         if outcome is self.outcome:
             self._problems = problems
-
-    def note_stderr(self, outcome: Outcome, text: str) -> None:
-        """Show the stderr of a failed call, which is often the only place that names the cause."""
-        if outcome is self.outcome and outcome.reply and text.strip():
-            self._stderr = text
-            self._view.drop_tree()
 
     def panel(self) -> Panel:
         outcome = self._shown()
@@ -213,6 +226,8 @@ class Response:
         notes += ["▲ The reply held a secret, which is masked."] if outcome.is_masked else []
         corner = tabs(dict.fromkeys(self._modes, "response_mode"), mode) if self.has_modes else []
         heading = [*((note, "warning") for note in notes), *self._comparison_note()]
+        if self._crash or self._output:
+            heading = [*self._output_heading(mode), *heading]
         return Panel(self._title, self._rows(outcome, mode), badges, corner, heading)
 
     @property
@@ -220,6 +235,14 @@ class Response:
         if self.is_of_old_arguments:
             return "Rerun of old arguments"
         return "Earlier response" if self.is_outdated else "Response"
+
+    def _output_heading(self, mode: str) -> list[tuple[str, str]]:
+        from coco_tui.tui.response.output import crash_heading, output_summary
+
+        if self._crash:
+            return crash_heading(self._crash)
+        is_elsewhere = self.has_modes and _OUTPUT in self._modes and mode in (_TABLE, _TREE)
+        return [(output_summary(self._output), "faint")] if is_elsewhere else []
 
     def _comparison_note(self) -> list[tuple[str, str]]:
         if self._compared is None:
@@ -245,6 +268,12 @@ class Response:
             return []
         whole = outcome.reply.get("result", outcome.reply.get("error"))
         return [Copyable("r", "Whole response", lambda: dumps(whole, indent=2), whole)]
+
+
+def _find_crash(outcome: Outcome, masker: Masker) -> "Crash | None":
+    from coco_tui.client.crashes import crash_of
+
+    return crash_of(outcome, masker)
 
 
 def _estimate_tokens(outcome: Outcome) -> str:

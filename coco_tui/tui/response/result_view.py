@@ -75,10 +75,6 @@ class ResultView:
             )
         return self._tree
 
-    def drop_tree(self) -> None:
-        """Have the tree made again, since there is more to say about the whole result."""
-        self._tree = None
-
     def edit(self) -> None:
         location = self._whole_table.table.location if self._whole_table else ()
         self.editor = QueryLine(self, self.query, format_path(location) if location else "")

@@ -11,6 +11,11 @@ from coco_tui.tui.host import Host
 from coco_tui.util import files
 from coco_tui.util.text import sanitize_block
 
+# The editors that do not take a line as `+12 FILE`.
+_TAKE_GOTO = {"code", "code-insiders", "codium", "cursor", "windsurf"}
+_TAKE_SUFFIX = {"hx", "helix", "subl", "zed"}
+_TAKE_LINE = {"idea", "pycharm", "webstorm", "kate", "mate"}
+
 
 async def page(host: Host, text: str) -> None:
     harmless = "\t".join(map(sanitize_block, text.replace("\r\n", "\n").split("\t")))
@@ -25,8 +30,7 @@ async def page(host: Host, text: str) -> None:
 
 async def edit(host: Host, text: str, name: str) -> tuple[str, str]:
     """Return the text as the user's editor left it, and an error if the editor failed after changing it."""
-    variable = "VISUAL" if os.environ.get("VISUAL") else "EDITOR"
-    editor = os.environ.get(variable) or _first_installed("nano", "vi")
+    variable, editor = _editor()
     path = _temporary_file(text, name)
     before, is_kept = files.read_text(path), False
     try:
@@ -42,6 +46,32 @@ async def edit(host: Host, text: str, name: str) -> tuple[str, str]:
     if failure and after == before:
         raise CocoError(failure, f"Set ${variable} to the program to use.")
     return after.removesuffix("\n"), failure
+
+
+async def open_at(host: Host, path: str, line: int) -> None:
+    """Open a file in the user's editor, at a line unless that is 0."""
+    # An absolute path cannot be taken for an option.
+    path = os.path.abspath(path)
+    if not os.path.isfile(path):
+        raise CocoError(f"there is no file {path} on this machine", "The server may run somewhere else.")
+    variable, editor = _editor()
+    names = {os.path.basename(word.strip("'\"")) for word in editor.split()}
+    if not line:
+        words = [path]
+    elif names & _TAKE_GOTO:
+        words = ["--goto", f"{path}:{line}"]
+    elif names & _TAKE_SUFFIX:
+        words = [f"{path}:{line}"]
+    else:
+        words = ["--line", str(line), path] if names & _TAKE_LINE else [f"+{line}", path]
+    if code := await host.run_in_terminal(f"{editor} {shlex.join(words)}"):
+        raise CocoError(f"{editor} exited with code {code}", f"Set ${variable} to the program to use.")
+
+
+def _editor() -> tuple[str, str]:
+    """Return the variable that names the editor, and the editor's command."""
+    variable = "VISUAL" if os.environ.get("VISUAL") else "EDITOR"
+    return variable, os.environ.get(variable) or _first_installed("nano", "vi")
 
 
 async def show_plainly(host: Host, line: str) -> None:

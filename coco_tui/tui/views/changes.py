@@ -1,6 +1,7 @@
 """Shows how a contract changed, and which recorded calls that breaks."""
 
 import asyncio
+from collections.abc import Sequence
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, Call
 from coco_tui.client.history_recorder import history_impact
@@ -13,6 +14,7 @@ from coco_tui.contract.values import ABSENT
 from coco_tui.reports.diff import diff_report, diff_summary, reworded_texts
 from coco_tui.reports.grouping import group_by, some_names
 from coco_tui.reports.render import render
+from coco_tui.reports.tables.formats import to_markdown
 from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.copyable import Copyable
@@ -167,8 +169,16 @@ class ChangesDetail(ListDetail[ChangeRow | RefusedCall]):
         report = diff_report(self._diff, self._impact, verbose=True)
         return [
             Copyable("m", "All changes as Markdown", lambda: render(report, "markdown")),
+            Copyable("b", "All changes as a Markdown table", lambda: _as_table(self._diff.changes)),
             Copyable("t", "All changes as text", lambda: render(report, "text")),
         ]
+
+
+def _as_table(changes: Sequence[Change]) -> str:
+    titles = ("Severity", "Where", "Change", "Rule")
+    ordered = sorted(changes, key=lambda each: list(SEVERITY_MARKS).index(each.severity))
+    cells = ((each.severity, format_location(each.path), each.summary, each.rule) for each in ordered)
+    return to_markdown([dict(zip(titles, row, strict=True)) for row in cells], [(title,) for title in titles])
 
 
 def _describe_group(changes: list[Change]) -> Branch:

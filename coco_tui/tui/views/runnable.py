@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from coco_tui.client.calls import READ_RESOURCE, Call, Outcome, Status
+from coco_tui.client.calls import READ_RESOURCE, Call, Outcome
 from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.host import Host
@@ -97,7 +97,6 @@ class RunnableDetail(Detail):
     ) -> None:
         """Run `exchange`, which returns None if it sent nothing, and compare the outcome with `earlier`."""
         response, host = self.response, self.host
-        first_record = self.server.log.lines
 
         async def run() -> Outcome | None:
             with suppress(asyncio.CancelledError):
@@ -124,10 +123,6 @@ class RunnableDetail(Detail):
                 if earlier:
                     await response.compare_with(earlier, "the run before")
                 await self.examine(outcome)
-                if outcome.status in (Status.TOOL_ERROR, Status.RPC_ERROR) and self.server.spec.command:
-                    # Stderr is a pipe of its own, and can trail the reply.
-                    await asyncio.sleep(_TICK / 2)
-                    response.note_stderr(outcome, host.stderr_since(self.server, first_record))
 
         task = asyncio.create_task(run())
         response.begin(task)

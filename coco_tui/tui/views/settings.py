@@ -110,6 +110,11 @@ class SettingsDetail(Detail):
 
     def _failure_panel(self, failure: Failure) -> Panel:
         badges: list[Span] = [("✕ failed", "error")]
+        if crash := failure.crash:
+            from coco_tui.tui.response.output import crash_heading
+
+            rows = TreeRows(failure_branch(failure, self._advice(failure)))
+            return Panel("Connection", rows, badges, heading=crash_heading(crash))
         if self._is_http or failure.hint or failure.evidence.count("\n") < _FEW_LINES:
             return Panel("Connection", TreeRows(failure_branch(failure, self._advice(failure))), badges)
         # The cause of a crash is at the end of stderr.

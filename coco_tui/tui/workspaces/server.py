@@ -1,5 +1,6 @@
 """Defines the workspace of one server."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -17,7 +18,7 @@ from coco_tui.tui.commands.export import ExportCommands
 from coco_tui.tui.commands.sign_in import SignInCommands
 from coco_tui.tui.host import Host, PaneName
 from coco_tui.tui.log_drawer.drawer import LogDrawer
-from coco_tui.tui.toolkit.dispatch import action, bind, disabled_reason, footer_label
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, bind, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import ACTIONS, key_for
 from coco_tui.tui.toolkit.lines import Line, Span
 from coco_tui.tui.toolkit.widgets.pane import Panel
@@ -26,6 +27,7 @@ from coco_tui.tui.views.catalog import CatalogView
 from coco_tui.tui.views.contract_banner import banner, status_note
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.resources import ANY_URI
+from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.tui.views.server import CHANGES, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
 from coco_tui.tui.views.tab_bar import numbered_tabs, server_header
 from coco_tui.tui.workspaces.base import Workspace
@@ -33,6 +35,7 @@ from coco_tui.tui.workspaces.base import Workspace
 if TYPE_CHECKING:
     from coco_tui.tui.views.history import HistoryView
     from coco_tui.tui.views.settings import SettingsDetail
+    from coco_tui.util.tracebacks.model import Frame
 
 
 class ServerWorkspace(Workspace):
@@ -215,6 +218,28 @@ class ServerWorkspace(Workspace):
                 from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
 
                 confirm_rerun(self._host, [(self.server, earlier.call)], lambda: detail.latest.rerun(earlier))
+
+    def _crashed_frame(self) -> "Frame | None":
+        """Return the user's frame in the traceback that the response pane shows."""
+        detail, failure = self.detail(), self.server.failure
+        if detail is vars(self).get("settings") or (self.view.needs_connection and self.server.is_offline):
+            crash = failure.crash if failure else None
+        else:
+            crash = detail.response.crash if isinstance(detail, RunnableDetail) else None
+        return crash.frame if crash else None
+
+    @disabled_reason("open_source")
+    def disabled_reason_open_source(self) -> str:
+        return "" if self._crashed_frame() else IRRELEVANT
+
+    @action("open_source")
+    def action_open_source(self) -> None:
+        from coco_tui.tui.system.external_editor import open_at
+
+        if frame := self._crashed_frame():
+            spec = self.server.spec
+            path = os.path.join(os.path.expanduser(spec.cwd or spec.default_cwd), frame.path)
+            self._host.spawn(open_at(self._host, path, frame.line))
 
     @action("show_changes")
     def action_show_changes(self) -> None:

@@ -1,6 +1,7 @@
 """Finds the last traceback in a text, in whichever language it is."""
 
 import re
+from functools import lru_cache
 
 from coco_tui.util.tracebacks import node, python
 from coco_tui.util.tracebacks.model import Crash
@@ -16,6 +17,13 @@ def readable(text: str) -> str:
     return "\n".join(line for _, line in without_columns(_lines(text)))
 
 
+def unboxed(text: str) -> str:
+    """Rewrite Rich's boxed tracebacks as Python's, which a narrow pane can wrap."""
+    return "\n".join(line for _, line in without_boxes(list(without_columns(_lines(text)))))
+
+
+# The footer asks about the same text at each repaint.
+@lru_cache(maxsize=4)
 def find_crash(text: str) -> Crash | None:
     # A cut would show half of a secret, so an overlong line keeps whole words.
     lines = [

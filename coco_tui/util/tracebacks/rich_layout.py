@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 HEADER = "Traceback (most recent call last):"
 _START = re.compile(r"( *?)(?:╭─+ Traceback |Traceback \(most recent|  \+ Exception Group Traceback)")
 _ERROR_START = re.compile(r"[\w.]*[A-Z]\w*: |[\w.]+(?:Error|Exception)$")
 _PLACE = re.compile(r"(\S.*):(\d{1,9})(?: ?in ?(\S+))?")
+_FILELESS = re.compile(r"in (\S+):(\d{1,9})")
 _WHOLE_PLACE = re.compile(r":\d+ ?in ?\S+$")
 _MARKED_SOURCE = re.compile(r"❱ +\d+ [│ ]*(.*)")
 _MEMBER = re.compile(r"╭─+ Sub-exception #(\d+)")
@@ -62,7 +64,7 @@ def without_boxes(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         if not line.startswith("╭─"):
             yield index, line
             continue
-        rows = []
+        first, rows = position - 1, []
         while position < len(lines) and lines[position][1].startswith(("│", "╰")):
             row = lines[position][1]
             position += 1
@@ -79,20 +81,24 @@ def without_boxes(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
             # A syntax error has a box of its own, with the place, the source and a pointer.
             *place, source = [row for row in rows if row.strip() != "▲"] or [""]
             yield from ((index, each) for each in _frames(["".join(place).strip(), f"❱ 0 {source}"], width))
+        else:
+            yield from lines[first:position]
 
 
 def _frames(rows: list[str], width: int) -> Iterator[str]:
     text = ""
-    for row, following in zip(rows, [*rows[1:], ""], strict=True):
+    for row, following in pairwise([*rows, ""]):
         if source := _MARKED_SOURCE.match(row):
-            yield f"    {source[1]}"
+            yield f"    {source[1]}{'…' if len(row) >= width else ''}"
         elif not row or row[0] in " ╭│╰":
             text = ""
+            if row.endswith("frames hidden ..."):
+                yield f"  {row.strip()}"
+        elif not text and (fileless := _FILELESS.fullmatch(row)):
+            yield f'  File "<unknown>", line {fileless[2]}, in {fileless[1]}'
         else:
             text += row if len(row) >= width else row + " "
             goes_on = following[:1] not in "❱ /" and not (len(row) < width and _WHOLE_PLACE.search(text[:-1]))
             if not goes_on and (place := _PLACE.fullmatch(text.rstrip())):
                 yield f'  File "{place[1]}", line {place[2]}' + (f", in {place[3]}" if place[3] else "")
-                text = ""
-            elif text.startswith("in "):
                 text = ""
