@@ -36,6 +36,10 @@ async def test_the_banner_opens_the_changes_whose_example_loads_into_the_form(ch
     assert "Changed since" not in ui.text()
     assert "guidance" in ui.text("request")
     assert "# Contract changes" in await ui.copied("y", "m")
+    titles, _, breaking, _ = (await ui.copied("y", "b")).splitlines()
+    assert titles == "| Severity | Where | Change | Rule |"
+    assert breaking.startswith("| breaking | ")
+    assert "days" in breaking
     await ui.press("o", "ctrl+r")
     await ui.see("Not sent", "footer")
     assert 7 < ui.app.navigator.detail.arguments.value()["days"] <= 10

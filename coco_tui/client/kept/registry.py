@@ -74,7 +74,11 @@ class SessionFolder:
         if not self.state():
             names = ", ".join(each.name for each in all_sessions()) or "none"
             return CocoError(f"no session is named {self.name}", f"Start it with {start}. Sessions: {names}.")
+        from coco_tui.util.tracebacks.finding import find_crash
+
         reason, stderr = self.ending()
+        if crash := find_crash(stderr):
+            stderr = f"{crash}\n\n{stderr}"
         return CocoError(
             f"the session {self.name} has ended: {reason}\n{stderr}".rstrip(),
             f"What the server held is gone. Start afresh with {start}.",

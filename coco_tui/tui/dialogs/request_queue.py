@@ -51,7 +51,7 @@ class RequestQueue:
         from coco_tui.tui.dialogs.roots import RootsDialog
 
         dialog = RootsDialog(self._host, asker.label, params, roots)
-        chosen = await self._ask(server, dialog)
+        chosen = tuple(await self._ask(server, dialog))
         if dialog.is_standing:
             self._standing_roots[server] = roots, chosen
         return chosen

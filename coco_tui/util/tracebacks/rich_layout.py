@@ -80,7 +80,8 @@ def without_boxes(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
         elif any(row.strip() == "▲" for row in rows):
             # A syntax error has a box of its own, with the place, the source and a pointer.
             *place, source = [row for row in rows if row.strip() != "▲"] or [""]
-            yield from ((index, each) for each in _frames(["".join(place).strip(), f"❱ 0 {source}"], width))
+            joined = "".join(row if len(row) >= width else f"{row} " for row in place)
+            yield from ((index, each) for each in _frames([joined.strip(), f"❱ 0 {source}"], width))
         else:
             yield from lines[first:position]
 
