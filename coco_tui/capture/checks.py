@@ -14,6 +14,7 @@ from coco_tui.capture.log_findings import SENDERS, LogFindings
 from coco_tui.capture.message_shapes import Undecoded, params_decoder, shape_faults
 from coco_tui.capture.open_requests import ACKNOWLEDGED, SUBSCRIBED
 from coco_tui.capture.reply_checks import result_faults
+from coco_tui.protocol.frames import LONG_LIVED_METHODS
 from coco_tui.protocol.revisions import DIALECTS, STATELESS, STREAMABLE
 from coco_tui.rules.findings import Fault, Finding
 from coco_tui.util.jsonvalue import JsonPath, as_object, as_text, dumps
@@ -364,7 +365,7 @@ class LogChecker(LogFindings):
                 or request.number in self._refusals.found
                 or (origin.session_id, request.dir, message.id) in self._cancelled
             )
-            if not expects_no_reply and message.method != "subscriptions/listen":
+            if not expects_no_reply and message.method not in LONG_LIVED_METHODS:
                 fault = Fault(
                     "request-unanswered", f"{message.method} with the id {_id(message)} has no reply"
                 )

@@ -19,6 +19,7 @@ SUBSCRIBED = {
     "notifications/prompts/list_changed": "promptsListChanged",
     "notifications/resources/list_changed": "resourcesListChanged",
     "notifications/resources/updated": "resourceSubscriptions",
+    "notifications/events/list_changed": "eventsListChanged",
     "notifications/tasks": "taskIds",
 }
 

@@ -16,7 +16,7 @@ from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.records import value_of
 
 # These are not replayed, since Coco's own connection sends them.
-_CONNECTION_METHODS = ("initialize", "server/discover", "subscriptions/listen")
+_CONNECTION_METHODS = ("initialize", "server/discover", "subscriptions/listen", "events/stream")
 
 
 @dataclass

@@ -18,6 +18,7 @@ from coco_tui.config.secret_detection import masked
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.lines import LineSplitter
+from coco_tui.protocol.primitives import listed_by, schema_list_of
 from coco_tui.util.files import write_all
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
 from coco_tui.wire.recorder import Recorder
@@ -52,7 +53,7 @@ class StdioBridge:
         self.recorder: Recorder = _TransportEvents(self._recording, writer)
         # The method of each request that the client waits for, by its id as JSON.
         self._waiting: dict[str, str] = {}
-        self._input_schemas: dict[str, Json] = {}
+        self._input_schemas: dict[tuple[str, str], Json] = {}
         # None follows the client's last line.
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._has_settled = asyncio.Event()
@@ -112,7 +113,7 @@ class StdioBridge:
                 await self._forward(line)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._spec.timeout):
-                while set(self._waiting.values()) - {"subscriptions/listen"}:
+                while set(self._waiting.values()) - set(frames.LONG_LIVED_METHODS):
                     await self._next_settled()
 
     async def _forward(self, raw: bytes) -> None:
@@ -128,7 +129,7 @@ class StdioBridge:
         if revision := _revision(
             as_object(params.get("_meta")).get(f"{request_metadata.PREFIX}protocolVersion")
         ):
-            schema = self._input_schemas.get(as_text(params.get("name"))) if method == "tools/call" else None
+            schema = self._input_schemas.get((schema_list_of(method), as_text(params.get("name"))))
             headers = request_metadata.mirrored_headers(first, revision, schema)
         if revision or method == "initialize":
             self._transport.revision = revision
@@ -188,9 +189,9 @@ class StdioBridge:
         if method == "initialize":
             self._transport.revision = _revision(result.get("protocolVersion"))
             self._may_try_sse = False
-        elif method == "tools/list":
-            for tool in map(as_object, as_list(result.get("tools"))):
-                self._input_schemas[as_text(tool.get("name"))] = tool.get("inputSchema")
+        elif primitive := listed_by(method):
+            for entry in map(as_object, as_list(result.get(primitive.name))):
+                self._input_schemas[primitive.name, as_text(entry.get("name"))] = entry.get("inputSchema")
 
     def is_waiting(self, request_id: Json) -> bool:
         return dumps(request_id) in self._waiting

@@ -43,7 +43,7 @@ class Listing:
     # With a failure, `entries` holds the pages that were read before it.
     failure: Failure | None = None
     warning: str = ""
-    # On modern HTTP, a wrong x-mcp-header mark makes a tool unusable.
+    # On modern HTTP, a wrong x-mcp-header mark makes a tool or an event type unusable.
     checks_header_marks: bool = False
 
     @cached_property
@@ -72,13 +72,13 @@ class Listing:
             return "this entry is not an object"
         if not key:
             return f"this entry has no {PRIMITIVES[self.kind].key}"
-        if self.kind != "tools":
+        if self.kind not in ("tools", "events"):
             return ""
-        if not isinstance(entry.get("inputSchema"), dict):
+        if self.kind == "tools" and not isinstance(entry.get("inputSchema"), dict):
             return "its inputSchema is missing or not an object"
         try:
             if self.checks_header_marks:
-                header_parameters(entry["inputSchema"])
+                header_parameters(entry.get("inputSchema"))
         except InvalidHeaderMark as error:
             return error.message
         return ""

@@ -305,7 +305,7 @@ class Channel:
             request_id
             for request_id in (self._pending if awaited is None else awaited)
             if self.is_waiting(request_id)
-            and (awaited or self._pending[request_id].request.get("method") != "subscriptions/listen")
+            and (awaited or self._pending[request_id].request.get("method") not in frames.LONG_LIVED_METHODS)
         ]
         # Some servers answer notifications, with an error that has no id.
         follows_notification = awaited is None and bool(self._notified)

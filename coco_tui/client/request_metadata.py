@@ -5,6 +5,7 @@ import re
 
 from coco_tui import __version__
 from coco_tui.contract.headers import header_parameters
+from coco_tui.protocol import events
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 
 PREFIX = "io.modelcontextprotocol/"
@@ -17,6 +18,7 @@ _NAMED_BY = {
     "tasks/get": "taskId",
     "tasks/update": "taskId",
     "tasks/cancel": "taskId",
+    **dict.fromkeys(events.REQUESTS, "name"),
 }
 _PLAIN_VALUE = re.compile(r"(?!=\?base64\?.*\?=\Z)(?:[!-~](?:[ -~]*[!-~])?)?\Z")
 
@@ -31,7 +33,7 @@ def request_meta(revision: str, capabilities: JsonObject, log_level: str) -> Jso
 
 
 def mirrored_headers(message: JsonObject, revision: str, input_schema: Json = None) -> dict[str, str]:
-    """Return the headers that repeat parts of a request. `input_schema` is the called tool's."""
+    """Return the headers that repeat parts of a request. `input_schema` is that of its arguments."""
     method, params = str(message.get("method")), as_object(message.get("params"))
     headers = {"MCP-Protocol-Version": revision, "Mcp-Method": _header_value(method)}
     if method in _NAMED_BY and isinstance(name := params.get(_NAMED_BY[method]), str):

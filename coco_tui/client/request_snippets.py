@@ -18,6 +18,7 @@ from coco_tui.client.connection import Connection
 from coco_tui.client.secret_variables import TOKEN, secrets_to_variables
 from coco_tui.config.server_spec import ServerSettings, ServerSpec
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import schema_list_of
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
@@ -148,8 +149,8 @@ def _message(text: str) -> JsonObject:
     return {}
 
 
-def _definition(connection: Connection, tool: str) -> JsonObject:
-    item = connection.lists["tools"].find(tool) if "tools" in connection.lists else None
+def _definition(connection: Connection, name: str, kind: str = "tools") -> JsonObject:
+    item = connection.lists[kind].find(name) if kind in connection.lists else None
     return item.definition if item else {}
 
 
@@ -158,10 +159,8 @@ def _protocol_headers(connection: Connection, message: JsonObject) -> dict[str, 
     # A modern request names its own revision, so it outlives its connection.
     revision = as_text(as_object(params.get("_meta")).get(f"{request_metadata.PREFIX}protocolVersion"))
     if revision.isascii() and revision.isprintable() and revision:
-        tool = (
-            _definition(connection, as_text(params.get("name"))) if message.get("method") == CALL_TOOL else {}
-        )
-        return request_metadata.mirrored_headers(message, revision, tool.get("inputSchema"))
+        entry = _definition(connection, as_text(params.get("name")), schema_list_of(message.get("method")))
+        return request_metadata.mirrored_headers(message, revision, entry.get("inputSchema"))
     if message.get("method") == "initialize" or not connection.is_connected:
         return {}
     session = connection.live

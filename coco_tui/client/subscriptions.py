@@ -73,11 +73,9 @@ class Subscriptions:
     async def _restart_listener(self, seconds: float) -> JsonObject:
         """Replace the listener, and give what the server acknowledges within `seconds`."""
         self._listen_id, self._problem = 0, ""
-        offers = self._session.handshake_result.offers
+        capabilities = self._session.handshake_result.capabilities
         wanted: JsonObject = {
-            f"{each.capability}ListChanged": True
-            for each in PRIMITIVES.values()
-            if offers(each.capability, "listChanged")
+            each.listen_switch: True for each in PRIMITIVES.values() if each.announces_changes(capabilities)
         }
         if self.uris:
             wanted["resourceSubscriptions"] = sorted(self.uris)

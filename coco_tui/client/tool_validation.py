@@ -1,4 +1,6 @@
-"""Validates a tool's arguments and results against the tool's own schemas."""
+"""Validates the arguments and results of a tool or an event type against its own schemas."""
+
+from collections.abc import Callable
 
 from coco_tui.schema.errors import UnusableSchema, Violation
 from coco_tui.schema.validation import violations
@@ -22,6 +24,26 @@ def output_problems(tool: JsonObject, result: Json) -> list[str]:
         return list(map(describe, _violations(schema, result["structuredContent"], for_results=True)))
     except UnusableSchema as error:
         return [f"the output schema cannot be checked: {error.message}"]
+
+
+def payload_checker(schema: Json) -> Callable[[Json], list[str]]:
+    """Return a function that says how an event's data breaks its payload schema."""
+    from coco_tui.schema.fast_validation import fast_validator
+
+    accepts = fast_validator(as_object(schema))
+
+    def problems(data: Json) -> list[str]:
+        if not isinstance(schema, dict) or accepts(dumps(data).encode()):
+            return []
+        try:
+            return [
+                f"breaks the payload schema: {describe(each)}"
+                for each in violations(schema, data, for_results=True)
+            ]
+        except UnusableSchema as error:
+            return [f"cannot be checked: {error.message}"]
+
+    return problems
 
 
 def _violations(schema: JsonObject, value: Json, *, for_results: bool = False) -> list[Violation]:

@@ -13,7 +13,7 @@ from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
 Severity: TypeAlias = Literal["none", "cosmetic", "compatible", "breaking"]
 SEVERITIES: tuple[Severity, ...] = ("breaking", "compatible", "cosmetic")
 
-_SIDES = {"inputSchema": "input", "outputSchema": "output", "arguments": "input"}
+_SIDES = {"inputSchema": "input", "outputSchema": "output", "payloadSchema": "output", "arguments": "input"}
 
 
 def format_location(path: JsonPath) -> str:

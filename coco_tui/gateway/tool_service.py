@@ -96,8 +96,8 @@ class Gateway(Service):
         listed = {"tools": await self._list_tools(request.revision)}
         return revision_compat.with_cache_hints(listed, request.revision)
 
-    def input_schema(self, tool: str) -> Json:
-        return self.direct.get(tool, {}).get("inputSchema")
+    def input_schema(self, kind: str, name: str) -> Json:
+        return self.direct.get(name, {}).get("inputSchema") if kind == "tools" else None
 
     def health(self) -> JsonObject:
         servers = [

@@ -7,12 +7,14 @@ from pathlib import Path
 from coco_tui.capture.exchanges import Exchange, as_call, exchanges, with_pages_joined
 from coco_tui.capture.recorded_contract import handshake_snapshot
 from coco_tui.capture.replay_script import ScriptBuilder
+from coco_tui.client.calls import Call
+from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR
 from coco_tui.mock.recording import Answer, Event, ListVersion, Recording
-from coco_tui.protocol import frames
+from coco_tui.protocol import events, frames
 from coco_tui.protocol.primitives import PRIMITIVES, changed_by, listed_by
 from coco_tui.serving.session import VERSION
-from coco_tui.util.jsonvalue import JsonObject, as_object, as_text, dumps
+from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
 from coco_tui.util.text import plural
 from coco_tui.wire.entries import find_damaged
 from coco_tui.wire.logfile import LogFile
@@ -21,7 +23,12 @@ from coco_tui.wire.records import NULL
 _LIST_METHODS = {each.list_method for each in PRIMITIVES.values()}
 _CONNECTION_METHODS = {"ping", "subscriptions/listen"}
 # These are about the recorded connection, which the mock's clients do not share.
-_NOT_REPEATED = ("notifications/cancelled", "notifications/subscriptions/", "notifications/tasks")
+_NOT_REPEATED = (
+    "notifications/cancelled",
+    "notifications/subscriptions/",
+    "notifications/tasks",
+    *events.ON_STREAM,
+)
 # The client corrects its request after one of these, and sends it again.
 _CORRECTABLE_ERRORS = (frames.HEADER_MISMATCH, frames.UNSUPPORTED_VERSION)
 # A call without these words has no input rounds and no task, so its result need not be parsed yet.
@@ -37,6 +44,8 @@ class _Session:
     running: dict[int, tuple[Exchange, Answer]] = field(default_factory=dict)
     by_progress_token: dict[str, Answer] = field(default_factory=dict)
     last: Answer | None = None
+    # The events of each stream, by its HTTP exchange and its request's id.
+    streams: dict[tuple[str, str], list[JsonObject]] = field(default_factory=dict)
 
 
 def read_capture(path: Path) -> Recording:
@@ -95,6 +104,12 @@ class _CaptureReader:
         if method in _LIST_METHODS:
             self._listings.append(exchange)
             self._listing_facts[id(exchange)] = self._changed_at.pop(method, self._last_call_line), revision
+        elif method in events.REQUESTS:
+            found = [each for each in as_list(exchange.result.get("events")) if isinstance(each, dict)]
+            name, arguments = as_text(as_object(params).get("name")), as_object(params).get("arguments")
+            self._recording.events.add(Call(events.POLL, name, arguments or {}), found)
+            if method == events.STREAM:
+                session.streams[exchange.http_exchange, str(exchange.message.id)] = found
         elif not is_handshake and (answer := self._answer_for(exchange, as_object(params), revision)):
             session.last, self._last_call_line = answer, answer.line
             if exchange.answer:
@@ -150,6 +165,10 @@ class _CaptureReader:
 
     def _add_event(self, session: _Session, exchange: Exchange) -> None:
         method = exchange.method
+        if method == events.EVENT:
+            params = as_object(exchange.params)
+            stream = str(as_object(params.get("_meta")).get(f"{PREFIX}subscriptionId"))
+            session.streams.get((exchange.http_exchange, stream), []).append(params)
         if method.startswith(_NOT_REPEATED) or (exchange.is_request and method not in CAPABILITY_FOR):
             return
         event, cause = Event(method, exchange.message.params), _running_call(session, exchange)

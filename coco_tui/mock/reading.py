@@ -1,6 +1,7 @@
 """Reads a capture, a snapshot or a collection as a recording, and infers the lists that the file lacks."""
 
 from pathlib import Path
+from typing import Any
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
 from coco_tui.contract.masks import MASK
@@ -8,6 +9,7 @@ from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.mock.matching import RecordedCall
 from coco_tui.mock.recording import Answer, ListVersion, Recording
+from coco_tui.protocol import events
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.schema.values import type_of
 from coco_tui.util import files
@@ -86,10 +88,19 @@ def _inferred_lists(recording: Recording) -> dict[str, list[Json]]:
         "resources": [{"uri": uri, "name": uri} for uri in uris if MASK not in uri],
         "resourceTemplates": [{"uriTemplate": each, "name": each} for each in templates],
         "prompts": prompts,
+        "events": [
+            {
+                "name": name,
+                "delivery": list(events.DELIVERY.values()),
+                "inputSchema": {"type": "object", "properties": _properties(calls)},
+                "payloadSchema": {"type": "object"},
+            }
+            for name, calls in recording.events.by_name.get(events.POLL, {}).items()
+        ],
     }
 
 
-def _properties(calls: list[RecordedCall[Answer]]) -> JsonObject:
+def _properties(calls: list[RecordedCall[Any]]) -> JsonObject:
     """Return a schema for each argument, with a type where every call agrees on one."""
     seen: dict[str, set[str]] = {}
     for call in calls:

@@ -52,5 +52,7 @@ class Recording:
     server: Snapshot = field(default_factory=Snapshot)
     lists: dict[str, list[ListVersion]] = field(default_factory=dict)
     calls: CallIndex[Answer] = field(default_factory=CallIndex)
+    # For each subscription, the events that each of its polls and streams gave.
+    events: CallIndex[list[JsonObject]] = field(default_factory=CallIndex)
     # What the file should have held, and does not.
     warnings: list[str] = field(default_factory=list)

@@ -15,9 +15,9 @@ from coco_tui.mock.faults import Faults
 from coco_tui.mock.generated import ResultGenerator
 from coco_tui.mock.playback import Playback
 from coco_tui.mock.recording import Recording
-from coco_tui.protocol import frames, revisions
+from coco_tui.protocol import events, frames, revisions
 from coco_tui.protocol.frames import LOG_LEVELS
-from coco_tui.protocol.primitives import PRIMITIVES, TOOLS, Primitive, listed_by
+from coco_tui.protocol.primitives import EVENTS, PRIMITIVES, TOOLS, Primitive, listed_by
 from coco_tui.schema.values import brief
 from coco_tui.serving import error_compat, revision_compat
 from coco_tui.serving.relay import CallRelay
@@ -65,13 +65,19 @@ class MockService(Service):
     def close(self) -> None:
         self._relay.close()
 
-    def input_schema(self, tool: str) -> Json:
-        return self.entries.get(TOOLS.name, {}).get(tool, {}).get("inputSchema")
+    def input_schema(self, kind: str, name: str) -> Json:
+        return self.entries.get(kind, {}).get(name, {}).get("inputSchema")
 
     async def answer(self, method: str, request: ClientRequest) -> JsonObject:
         params, playback = request.params, self._playback(request.owner)
         if primitive := listed_by(method):
             return self._list(primitive, request, playback)
+        if method in events.REQUESTS and EVENTS.name in self.entries:
+            from coco_tui.mock.events import MockEvents
+
+            return await MockEvents(self._recording, self.entries[EVENTS.name], self.warn).answer(
+                method, request
+            )
         call = as_call(method, params)
         if method in OPERATIONS and (call.name is None or not isinstance(call.arguments, dict | None)):
             needed = "a uri" if method == READ_RESOURCE else "a name, and its arguments as an object"

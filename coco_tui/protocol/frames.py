@@ -9,6 +9,8 @@ TransportKind: TypeAlias = Literal["stdio", "http", "sse"]
 
 # The methods that open a connection, in the handshake era and in the modern one.
 HANDSHAKE_METHODS = ("initialize", "server/discover")
+# The requests that stay open until they are cancelled.
+LONG_LIVED_METHODS = ("subscriptions/listen", "events/stream")
 CLIENT_CAPABILITIES = ("sampling", "elicitation", "roots", "tasks")
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 

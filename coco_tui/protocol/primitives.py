@@ -5,6 +5,7 @@ Listing, reloading, snapshots, diff, lint, captures, the board and the TUI's tab
 
 from typing import NamedTuple
 
+from coco_tui.protocol import events
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
 
@@ -44,17 +45,30 @@ class Primitive(NamedTuple):
         """Return the part of an entry that has its name and description."""
         return as_object(as_object(entry).get(self.described_in) if self.described_in else entry)
 
+    def _declaration(self, capabilities: JsonObject | None) -> Json:
+        declared = as_object(capabilities)
+        return (as_object(declared.get("extensions")) if self.is_extension else declared).get(self.capability)
+
     def is_declared(self, capabilities: JsonObject | None) -> bool:
         """Return whether a server's capabilities offer this list."""
-        declared = as_object(capabilities)
-        if self.is_extension:
-            declared = as_object(declared.get("extensions"))
-        value = declared.get(self.capability)
-        return value is not None and value is not False
+        return _is_on(self._declaration(capabilities))
+
+    def announces_changes(self, capabilities: JsonObject | None) -> bool:
+        settings = as_object(self._declaration(capabilities))
+        return bool(self.list_changed) and _is_on(settings.get("listChanged"))
+
+    @property
+    def listen_switch(self) -> str:
+        """The member of a `subscriptions/listen` filter that asks for this list's changes."""
+        return f"{self.capability.rpartition('/')[2]}ListChanged"
 
     def applies_to(self, capabilities: JsonObject | None) -> bool:
         """Return whether this list is part of the contract of a server with these capabilities."""
         return not self.is_extension or self.is_declared(capabilities)
+
+
+def _is_on(value: Json) -> bool:
+    return value is not None and value is not False
 
 
 TOOLS = Primitive(
@@ -110,8 +124,20 @@ SKILLS = Primitive(
     is_extension=True,
     described_in="frontmatter",
 )
+EVENTS = Primitive(
+    name="events",
+    noun="event type",
+    list_method="events/list",
+    use_method=events.POLL,
+    key="name",
+    capability="io.modelcontextprotocol/events",
+    tab=Tab("Events", 7),
+    spec_section="https://github.com/modelcontextprotocol/ext-events/blob/main/specification/beta/events/events.mdx",
+    list_changed="notifications/events/list_changed",
+    is_extension=True,
+)
 
-PRIMITIVES = {each.name: each for each in (TOOLS, RESOURCES, RESOURCE_TEMPLATES, PROMPTS, SKILLS)}
+PRIMITIVES = {each.name: each for each in (TOOLS, RESOURCES, RESOURCE_TEMPLATES, PROMPTS, SKILLS, EVENTS)}
 HISTORY_TAB, SERVER_TAB = Tab("History", 4), Tab("Server", 5)
 
 
@@ -123,6 +149,11 @@ def listed_by(method: str) -> Primitive | None:
 def used_by(method: str) -> Primitive | None:
     """Return the first primitive whose entries a method such as `tools/call` uses."""
     return next((each for each in PRIMITIVES.values() if each.use_method == method), None)
+
+
+def schema_list_of(method: Json) -> str:
+    """Return the list whose entry has the `inputSchema` of a request's arguments, or "" if there is none."""
+    return TOOLS.name if method == TOOLS.use_method else EVENTS.name if method in events.REQUESTS else ""
 
 
 def changed_by(notification: str) -> list[str]:

@@ -15,11 +15,11 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from coco_tui.capture.http_listener import HttpListener, read_request
-from coco_tui.client.calls import CALL_TOOL
 from coco_tui.client.request_metadata import mirrored_headers
 from coco_tui.contract.headers import InvalidHeaderMark
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import INVALID_REQUEST, PARSE_ERROR
+from coco_tui.protocol.primitives import schema_list_of
 from coco_tui.serving.request import is_valid_id
 from coco_tui.serving.response_stream import ResponseStream, json_response
 from coco_tui.serving.service import Service
@@ -172,7 +172,7 @@ class HttpServer:
         if not isinstance(claimed, str):
             return None
         name = as_text(as_object(message.get("params")).get("name"))
-        schema = self._service.input_schema(name) if message["method"] == CALL_TOOL else None
+        schema = self._service.input_schema(schema_list_of(message["method"]), name)
         try:
             expected = mirrored_headers(message, claimed, schema)
         except InvalidHeaderMark:

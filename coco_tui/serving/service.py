@@ -28,8 +28,8 @@ class Service(ABC):
         """Return the request's result, or raise an RpcError or a DropConnection."""
 
     @abstractmethod
-    def input_schema(self, tool: str) -> Json:
-        """Return a listed tool's input schema, which says what arguments are repeated as HTTP headers."""
+    def input_schema(self, kind: str, name: str) -> Json:
+        """Return a listed entry's input schema, which says what arguments are repeated as HTTP headers."""
 
     def health(self) -> JsonObject:
         """Return what `/health` tells an authenticated client, beside the status."""

@@ -21,12 +21,8 @@ VERSION = f"{PREFIX}protocolVersion"
 
 _CLIENT_CAPABILITIES = f"{PREFIX}clientCapabilities"
 _RESOURCE_UPDATED = "notifications/resources/updated"
-# By notification: the capability that offers it, and its switch in `subscriptions/listen`.
-_LIST_CHANGES = {
-    each.list_changed: (each.capability, f"{each.capability}ListChanged")
-    for each in PRIMITIVES.values()
-    if each.list_changed
-}
+# By notification, its switch in `subscriptions/listen`.
+_LIST_CHANGES = {each.list_changed: each.listen_switch for each in PRIMITIVES.values() if each.list_changed}
 _WITH_BATCHES = "2025-03-26"
 
 
@@ -51,7 +47,7 @@ class ServerSession:
         self._service = service
         self._is_persistent = is_persistent
         self._running: dict[Json, asyncio.Task[Reply]] = {}
-        self._subscriptions: set[Json] = set()
+        self._long_lived: set[asyncio.Task[Reply]] = set()
         self._pending_questions: dict[Json, asyncio.Future[JsonObject]] = {}
         self._question_ids = itertools.count(1)
 
@@ -92,7 +88,7 @@ class ServerSession:
 
     async def finish(self, seconds: float) -> None:
         """Wait up to `seconds` for the running requests to end."""
-        if tasks := [task for key, task in self._running.items() if key not in self._subscriptions]:
+        if tasks := set(self._running.values()) - self._long_lived:
             await asyncio.wait(tasks, timeout=seconds)
 
     def close(self) -> None:
@@ -123,6 +119,9 @@ class ServerSession:
             # This is handled synchronously, since the next frame may depend on it.
             return _resolved(self._initialize(request_id, as_object(message.get("params"))))
         task = self._running[request_id] = asyncio.create_task(self._answer(message, send))
+        if method in frames.LONG_LIVED_METHODS:
+            self._long_lived.add(task)
+            task.add_done_callback(self._long_lived.discard)
         task.add_done_callback(
             lambda _: self._running.get(request_id) is task and self._running.pop(request_id)
         )
@@ -203,18 +202,14 @@ class ServerSession:
 
         def send_if_granted(notification: JsonObject) -> None:
             method, params = notification["method"], as_object(notification.get("params"))
-            if (method in _LIST_CHANGES and _LIST_CHANGES[method][1] in granted) or (
+            if _LIST_CHANGES.get(method) in granted or (
                 method == _RESOURCE_UPDATED and params.get("uri") in granted.get("resourceSubscriptions", ())
             ):
                 send(method, params)
 
         send("notifications/subscriptions/acknowledged", {"notifications": granted})
-        self._subscriptions.add(request.id)
-        try:
-            with self._listening(send_if_granted, request.owner):
-                await asyncio.Future()
-        finally:
-            self._subscriptions.discard(request.id)
+        with self._listening(send_if_granted, request.owner):
+            await asyncio.Future()
 
     async def _ask(self, send: Send, method: str, params: JsonObject) -> JsonObject:
         question_id = f"coco-{next(self._question_ids)}"
@@ -237,9 +232,9 @@ class ServerSession:
 def _granted(wanted: JsonObject, capabilities: JsonObject) -> JsonObject:
     """Return the part of a `subscriptions/listen` filter that the capabilities offer."""
     granted: JsonObject = {
-        switch: True
-        for capability, switch in _LIST_CHANGES.values()
-        if wanted.get(switch) is True and as_object(capabilities.get(capability)).get("listChanged")
+        each.listen_switch: True
+        for each in PRIMITIVES.values()
+        if wanted.get(each.listen_switch) is True and each.announces_changes(capabilities)
     }
     uris = as_list(wanted.get("resourceSubscriptions"))
     if uris and as_object(capabilities.get("resources")).get("subscribe"):

@@ -5,3 +5,7 @@ NESTING = 500
 LIST_PAGES = 1000
 INPUT_ROUNDS = 10
 LOG_BYTES = 2**30
+# What is held of one subscription: its events, by count and by size, and the ids that reveal a repeat.
+EVENTS = 2000
+EVENT_BYTES = 16 * 2**20
+EVENT_IDS = 10_000

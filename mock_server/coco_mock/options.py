@@ -57,6 +57,7 @@ class Options:
     schema: str
     json_response: bool
     page_size: int | None
+    events: float | None
     bearer: str | None
     oauth: bool
     features: list[Feature]
@@ -75,6 +76,7 @@ def parse_options() -> Options:
     add("--schema", choices=["v1", "v2"], default="v1", help="version of the contract")
     add("--json-response", action="store_true", help="answer POSTs with JSON, never an event stream")
     add("--page-size", type=int, metavar="N", help="items on each page of a list")
+    add("--events", type=float, nargs="?", const=1.0, metavar="SECONDS", help="offer events, this far apart")
     guard = parser.add_mutually_exclusive_group()
     guard.add_argument("--bearer", metavar="TOKEN", help="require this token")
     guard.add_argument("--oauth", action="store_true", help="require a token from the built-in OAuth server")
@@ -90,4 +92,6 @@ def parse_options() -> Options:
         parser.error("the modern era has no HTTP+SSE transport; use --transport http")
     if options.page_size is not None and options.page_size < 1:
         parser.error("--page-size must be at least 1")
+    if options.events is not None and not options.events > 0:
+        parser.error("--events must be above 0")
     return options

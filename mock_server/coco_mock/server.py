@@ -9,7 +9,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.subscriptions import ListenHandler
 from mcp.shared.exceptions import MCPError
 
-from coco_mock import prompts, resources, tasks
+from coco_mock import events, prompts, resources, tasks
 from coco_mock.faults import apply_faults
 from coco_mock.input_requests import InputRequiredError, ask_by_request, ask_by_rounds, missing_capability
 from coco_mock.options import Options
@@ -42,6 +42,10 @@ class WeatherServer:
             on_subscriptions_listen=ListenHandler(self._state.bus),
         )
         self._tasks = tasks.TaskManager(self.server)
+        self._extensions: dict[str, Json] = {tasks.EXTENSION: {}}
+        if options.events:
+            events.EventSource(self.server, options, options.events)
+            self._extensions[events.EXTENSION] = {}
         self.server.middleware = [
             partial(apply_faults, options.faults),
             self._add_legacy_tasks,
@@ -97,7 +101,7 @@ class WeatherServer:
 
     async def _discover(self, ctx: Context, _params: types.RequestParams) -> types.DiscoverResult:
         capabilities = self.server.get_capabilities(
-            extensions={tasks.EXTENSION: {}}, protocol_version=ctx.protocol_version
+            extensions=self._extensions, protocol_version=ctx.protocol_version
         )
         return types.DiscoverResult(
             supported_versions=[ctx.protocol_version], capabilities=capabilities, instructions=INSTRUCTIONS

@@ -29,7 +29,7 @@ _NO_TIMEOUTS = Timeouts(10**9, 10**9)
 # A client that has stopped reading gets only its own replies beyond this.
 _MOST_UNSENT = 2**23
 _AFTER_TIMESTAMP = len('{"ts":"2026-01-01T00:00:00.000000Z",')
-_NEVER_ASKS = ("ping", "subscriptions/listen", "logging/setLevel", "completion/complete")
+_NEVER_ASKS = ("ping", *frames.LONG_LIVED_METHODS, "logging/setLevel", "completion/complete")
 
 
 class Keeper:
