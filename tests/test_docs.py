@@ -18,7 +18,9 @@ from tests.support.command_lines import arguments_of, parse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-COMMAND_LINE = re.compile(r"^\s*(?:\$ )?(?:\w+=\S* )*(?:uv run )?(coco-mcp(?: .*)?)$", re.MULTILINE)
+COMMAND_LINE = re.compile(
+    r"^\s*(?:\$ )?(?:\w+=\S* )*(?:(?:scripts/)?uv run )?(coco-mcp(?: .*)?)$", re.MULTILINE
+)
 # The mock server, as a file, a module and a saved server, and a capture of it.
 STOCKED = re.compile(r"python server\.py|coco_mock|--demo|(server:|saved:|--server )weather\b|session\.jsonl")
 # Addresses, paths from the root or home, variables and stdin; then what waits for the user or the clock.
