@@ -2,22 +2,26 @@
 
 import copy
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from coco_tui.api.connections import connected
 from coco_tui.api.context import OperationContext
-from coco_tui.client.connection import Connection
+from coco_tui.api.early_start import server_started_early
 from coco_tui.client.sources import SAVED_SERVER, is_session, override
 from coco_tui.collections import file_format
-from coco_tui.collections.runner import run_collection
+from coco_tui.collections.captures import check_variables
 from coco_tui.collections.servers import SETTINGS, saved_server_of, settings_of, spec_of
-from coco_tui.collections.variables import expand
+from coco_tui.collections.variables import expand, variables_in
 from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection, SavedCall, looks_like_file
 from coco_tui.util.jsonvalue import dumps
+
+# The client is imported while the server starts.
+if TYPE_CHECKING:
+    from coco_tui.client.connection import Connection
 
 
 def find_collection(context: OperationContext, name: str) -> Collection:
@@ -46,6 +50,23 @@ def _file_of(context: OperationContext, name: str) -> Path | None:
     return Path(name) if Path(name).is_file() else None
 
 
+def only_server_started_early(
+    context: OperationContext, collection: Collection, source: str | None
+) -> AbstractContextManager[object]:
+    """Start the server of a run that has just one, if no variable has a say in how it is started."""
+    check_variables(collection.calls)
+    first, starting = collection.calls[0], ExitStack()
+    is_only = all(
+        (each.server, each.server_id) == (first.server, first.server_id) for each in collection.calls
+    )
+    if source or (is_only and not variables_in(first.server)):
+        # The run meets the same error, and reports it for each call.
+        with suppress(CocoError):
+            own, source = (context, source) if source else _own_server(context, first)
+            starting.enter_context(server_started_early(own, source, save=bool(own.database)))
+    return starting
+
+
 async def run_calls(
     context: OperationContext,
     collection: Collection,
@@ -57,6 +78,8 @@ async def run_calls(
     on_connect_error: Callable[[CocoError], None] = lambda _: None,
 ) -> AsyncGenerator[CallResult, None]:
     """Run each call on `source`, or else on its own server. Closing the generator disconnects them all."""
+    from coco_tui.api.connections import connected
+    from coco_tui.collections.runner import run_collection
 
     @cache
     def id_of(name: str) -> int:
@@ -69,7 +92,7 @@ async def run_calls(
         name = saved_server_of(saved.server)
         return id_of(name) if name and len(saved.server) == 1 else dumps(saved.server)
 
-    async def connect(_: int | str, saved: SavedCall) -> Connection:
+    async def connect(_: int | str, saved: SavedCall) -> "Connection":
         try:
             route = (context, source) if source else _own_server(context, saved)
             return await stack.enter_async_context(connected(*route))

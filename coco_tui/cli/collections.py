@@ -1,24 +1,22 @@
 """The `collections` and `run` commands, which keep, share and run named calls."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import aclosing
 from pathlib import Path
 
 import click
 
-from coco_tui.api.collections import find_collection, run_calls, save_updates
+from coco_tui.api.collections import find_collection, only_server_started_early, run_calls, save_updates
 from coco_tui.cli import completers, options, reporting, server_options
 from coco_tui.cli.command import CocoGroup, command, epilog_of
 from coco_tui.cli.history import COUNT
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
-from coco_tui.collections import file_format, report
+from coco_tui.collections import file_format
 from coco_tui.collections.saved_calls import add_recorded, import_collection, without_secrets
 from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
 from coco_tui.store.collections import Collection
-from coco_tui.store.output_files import COLLECTION, OutputFile
 from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import clip, plural
@@ -106,6 +104,8 @@ def remove(invocation: Invocation, collection: str, call: str | None) -> int:
 @options.FORCE
 def export(invocation: Invocation, collection: str, out: Path | None, force: bool) -> int:
     """Write a collection as a file, with no secret in it."""
+    from coco_tui.store.output_files import COLLECTION, OutputFile
+
     data = file_format.to_bytes(invocation.existing_store().collections.get(collection))
     if out:
         OutputFile(out, COLLECTION, invocation.database, force, invocation.store.settings).write(data)
@@ -182,7 +182,10 @@ def run(
         raise CocoError(f"{found.name} has no calls", "Add one with `collections add`.")
     if compare and not any(call.expected or call.expect for call in found.calls):
         raise CocoError(f"{found.name} has no saved result to compare with", "Run it without --compare.")
-    results = invocation.run(_run_all(invocation, found, source, compare is not False, update, ignore))
+    with only_server_started_early(invocation, found, source):
+        from coco_tui.collections import report
+
+        results = invocation.run(_run_all(invocation, found, source, compare is not False, update, ignore))
     updated = save_updates(invocation, collection, results) if update else 0
     reporting.show(invocation, report.run_report(found.name, results))
     if updated:
@@ -200,8 +203,11 @@ async def _run_all(
     update: bool,
     ignore: tuple[str, ...],
 ) -> list[CallResult]:
-    results: list[CallResult] = []
+    import asyncio
 
+    from coco_tui.collections import report
+
+    results: list[CallResult] = []
     invocation.mask_strictly()
     # A text report shows the error at once, in its place. The other formats come only at the end.
     on_error = (lambda _: None) if invocation.format == "text" else invocation.console.error
