@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from coco_tui.client.channel import Channel
     from coco_tui.client.transports.base import Transport
 
-STDERR, LOG, PROGRESS, STDOUT = "stderr", "log", "progress", "stdout"
+STDERR, LOG, PROGRESS, STDOUT, ANSWERS = "stderr", "log", "progress", "stdout", "answers"
 # The text of each kind that there was any of. One that lost its beginning starts with a line of `…`.
 CallOutput: TypeAlias = Mapping[str, str]
 
@@ -55,7 +55,7 @@ class OutputCollector:
     def finish(self) -> CallOutput:
         stderr = self._transport.stderr_since(self._stderr_start, STDERR_BYTES) if self._transport else ""
         output = {STDERR: stderr} if stderr else {}
-        for kind in (STDOUT, LOG, PROGRESS) if self._entries else ():
+        for kind in (STDOUT, LOG, PROGRESS, ANSWERS) if self._entries else ():
             entries = self._entries.get(kind, deque())
             size, count = sum(map(len, entries)), len(entries)
             while size > _MOST_CHARACTERS or len(entries) > _MOST_ENTRIES:

@@ -8,7 +8,7 @@ from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING, Protocol
 
 from coco_tui.client.authorizer import SignInPrompt, has_own_token
-from coco_tui.client.call_output import LOG, PROGRESS, OutputCollector, RunningOutputs, log_line
+from coco_tui.client.call_output import ANSWERS, LOG, PROGRESS, OutputCollector, RunningOutputs, log_line
 from coco_tui.client.call_runner import CallRunner
 from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress, Status
 from coco_tui.client.catalog import Listing
@@ -226,6 +226,7 @@ class Connection:
             spec = self.effective_spec()
             spec.check()
             self.session = session = self._make_session(spec)
+            session.on_answer = self._note_answer
             await session.open(meanwhile)
             self.subscriptions = Subscriptions(session, self.subscribed)
             await self._restore(session)
@@ -340,6 +341,11 @@ class Connection:
 
     async def send_notification(self, method: str, params: Json) -> Outcome:
         return await self.send_frame(dumps(self.live.compose(method, params, None)))
+
+    def _note_answer(self, method: str, params: JsonObject, result: JsonObject) -> None:
+        from coco_tui.client.given_answers import answer_line
+
+        self._outputs.add(ANSWERS, answer_line(method, params, result, self.masker))
 
     def _begin_output(self) -> OutputCollector:
         return self._outputs.begin(self.live.channel if self.is_connected else None)

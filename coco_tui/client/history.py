@@ -51,6 +51,14 @@ def outcome_of(record: "CallRecord") -> Outcome:
     return Outcome(call_of(record), record.elapsed, reply, record.reply, failure, is_masked, output)
 
 
+def recorded_id(calls: "CallStore", server_id: int, outcome: Outcome) -> int | None:
+    """Return the id under which an outcome was stored. Its duration, to the nanosecond, tells it apart."""
+    for summary in map(calls.summary, calls.ids(server_id)):
+        if summary and (summary.method, summary.elapsed) == (outcome.call.method, outcome.elapsed):
+            return summary.id
+    return None
+
+
 def refuse_masked(call: Call) -> None:
     """Raise a CocoError if a recorded call still holds a mask, which must never be sent."""
     if MASK in dumps(call.params):

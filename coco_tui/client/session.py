@@ -71,6 +71,8 @@ class Session:
         # Replace it to change the roots, log level, `_meta` or timeouts of later requests.
         self.spec = spec
         self.lists: dict[str, Listing] = {}
+        # Gets the method, the params and the result of each question that was answered.
+        self.on_answer: Callable[[str, JsonObject, JsonObject], None] = lambda *_: None
         self._observer = observer
         self._responder = responder
         self._connector = Connector(spec, recorder, self, authorizer, exits_quickly)
@@ -252,7 +254,9 @@ class Session:
             if method == ROOTS and chooser:
                 choice = chooser.choose_roots(self.spec.name, params, self.spec.roots)
                 return list_roots(await channel.unless_ended(choice))
-            return await channel.unless_ended(self._responder.answer(self.spec.name, method, params))
+            result = await channel.unless_ended(self._responder.answer(self.spec.name, method, params))
+        self.on_answer(method, params, result)
+        return result
 
     def on_request(self, message: JsonObject) -> None:
         if self._connector.channel is None:

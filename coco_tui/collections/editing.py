@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from coco_tui.client import history
 from coco_tui.client.calls import Outcome
@@ -15,7 +16,13 @@ from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import SavedCall
 from coco_tui.util.json_paths import ParsedTexts, parse_loose_path, parse_path
-from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, format_path
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, dumps, format_path
+from coco_tui.util.text import clip
+
+if TYPE_CHECKING:
+    from coco_tui.store.store import Store
+
+_WIDTH = 200
 
 
 def expectation_for(location: JsonPath, value: Json, masker: Masker) -> JsonObject:
@@ -81,6 +88,32 @@ def _steady(value: Json, location: JsonPath, varying: set[JsonPath]) -> Json:
         if (*location, step) not in varying or sole_variable(each)
     }
     return kept if isinstance(value, dict) else list(kept.values())
+
+
+def expect_in_collections(
+    store: "Store", call_id: int, location: JsonPath, answer: JsonObject | None, masker: Masker
+) -> list[tuple[str, SavedCall, JsonObject]]:
+    """Expect a value wherever a recorded call was saved. Return each collection, call and expectation."""
+    added = []
+    for name in store.collections.sizes():
+        calls = store.collections.get(name).calls
+        for index, call in enumerate(calls):
+            if call.call_id == call_id:
+                edited, expectation = expect_value(call, origins_in(calls[:index]), location, answer, masker)
+                store.collections.update(name, [edited])
+                added.append((name, edited, expectation))
+    return added
+
+
+def describe_expectation(expectation: JsonObject) -> str:
+    """Return an expectation in one line, such as `$.title equals "Login"`."""
+    test = kind_of(expectation)
+    negation = "not " if expectation.get("not") else ""
+    return f"{expectation['path']} {negation}{test} {clip(dumps(expectation[test]), _WIDTH)}"
+
+
+def stop_ignoring(saved: SavedCall, index: int) -> SavedCall:
+    return saved._replace(ignore=[each for place, each in enumerate(saved.ignore) if place != index])
 
 
 def remove_expectation(saved: SavedCall, index: int) -> SavedCall:

@@ -9,6 +9,7 @@ from coco_tui.collections.variables import expand, expand_path, expand_text, sol
 from coco_tui.contract.masks import MASK, fits
 from coco_tui.contract.values import ABSENT, differences, without_absent
 from coco_tui.errors import CocoError
+from coco_tui.secrets.masking import Masker
 from coco_tui.util import patterns
 from coco_tui.util.json_path_operators import are_equal, is_less
 from coco_tui.util.json_paths import Match, ParsedTexts, parse_path
@@ -64,6 +65,14 @@ class Unmet(NamedTuple):
             wanted = f"{'not ' if is_negated else ''}{TESTS[self.test]}{clip(expected, _WIDTH)}"
         note = f" ({self.note})" if self.note else ""
         return f"{self.path}: expected {wanted}, got {clip(actual, _WIDTH)}{note}"
+
+    def masked(self, masker: Masker) -> "Unmet":
+        def hide(value: Json, member: str) -> Json:
+            return value if value is ABSENT else masker.value({member: value})[member]
+
+        expected = hide(self.expected, self.member if self.test in ("equals", "contains") else "")
+        actual = hide(self.actual, self.member)
+        return self._replace(path=masker.text(self.path), expected=expected, actual=actual)
 
     def to_json(self) -> JsonObject:
         members = without_absent(path=self.path, test=self.test, expected=self.expected, actual=self.actual)

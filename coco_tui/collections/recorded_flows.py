@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from coco_tui.client import history
 from coco_tui.client.calls import READ_RESOURCE, Call
 from coco_tui.client.comparison import without_envelope
+from coco_tui.client.given_answers import answers_in
 from coco_tui.collections.editing import add_expectation, expect_value, origins_in
 from coco_tui.collections.expectations import document_of, member_of
 from coco_tui.collections.links import Origin, Origins, scalars_of, with_placeholders
@@ -54,7 +55,7 @@ def flow_from_history(store: "Store", name: str, chosen: Mapping[int, Sequence[J
                 outcome.call,
                 history.answer_of(outcome),
                 servers[stored.server_id],
-                None,
+                answers_in(outcome.output),
                 chosen[stored.id],
                 history.unmasked_call(store, stored.id, outcome.call),
                 stored.server_id,

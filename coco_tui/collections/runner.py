@@ -12,7 +12,6 @@ from coco_tui.client.comparison import compare_answers
 from coco_tui.client.scripted_answers import ScriptedAnswers
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.collections.captures import Captures, check_variables, variables_of
-from coco_tui.collections.editing import accept_result
 from coco_tui.collections.expectations import Unmet, check, document_of
 from coco_tui.collections.saved_calls import call_of
 from coco_tui.collections.variables import expand, expand_captured
@@ -23,7 +22,7 @@ from coco_tui.reports.differences import without_secrets
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util.json_paths import ParsedTexts
-from coco_tui.util.jsonvalue import Json
+from coco_tui.util.jsonvalue import Json, JsonObject
 from coco_tui.util.text import clip, milliseconds
 
 if TYPE_CHECKING:
@@ -53,6 +52,24 @@ async def run_collection(
     run = _Run(server_of, connect, compare, ignore, update)
     for saved in collection.calls:
         yield await run.result_of(saved)
+
+
+def judged_again(result: CallResult, edited: SavedCall, captured: JsonObject, masker: Masker) -> CallResult:
+    """Return the verdict on a call that was edited, from the answer that it last got."""
+    if not (result.outcome and (answer := history.answer_of(result.outcome))):
+        return result._replace(saved=edited)
+    document, texts = document_of(answer), ParsedTexts()
+    unmet = [each for entry in edited.expect if (each := check(entry, document, captured, texts))]
+    unmet = [each.masked(masker) for each in unmet]
+    unmet += [each for each in result.unmet if each.test in ("capture", "maxMs")]
+    comparison = None
+    if edited.expected:
+        comparison = without_secrets(
+            compare_answers(edited.method, edited.expected, answer, edited.ignore), masker
+        )
+    verdict = verdict_of(edited, result.outcome, comparison, unmet)
+    result = result._replace(saved=edited, verdict=verdict, comparison=comparison, unmet=unmet)
+    return result._replace(problem="", stderr="") if verdict.is_fine else result
 
 
 class _Run(Generic[Server]):
@@ -114,6 +131,8 @@ class _Run(Generic[Server]):
             attempts += 1
             result = await self._attempt(connection, saved, call)
         if self._update and self._is_acceptable(result):
+            from coco_tui.collections.editing import accept_result
+
             assert result.outcome
             connection.masker.strict.learn_tools(
                 [connection.session.tool(call.name or "")] if connection.session else []
@@ -176,19 +195,16 @@ class _Run(Generic[Server]):
         # The whole reply shows which of its values are secrets, where an excerpt may not.
         masker.json(result.outcome.raw)
 
-        def hide(value: Json, member: str) -> Json:
-            return value if value is ABSENT else self._hide(connection, masker.value({member: value})[member])
+        def hide(value: Json) -> Json:
+            return value if value is ABSENT else self._hide(connection, masker.value(value))
 
         def masked(each: Unmet) -> Unmet:
-            is_value = each.test in ("equals", "contains")
-            expected = hide(each.expected, each.member if is_value else "")
-            return each._replace(
-                path=masker.text(each.path), expected=expected, actual=hide(each.actual, each.member)
-            )
+            each = each.masked(masker)
+            return each._replace(expected=hide(each.expected), actual=hide(each.actual))
 
         if comparison := result.comparison:
             differences = without_secrets(comparison, masker).differences
-            hidden = [each._replace(after=hide(each.after, "")) for each in differences]
+            hidden = [each._replace(after=hide(each.after)) for each in differences]
             comparison = comparison._replace(differences=hidden)
         return result._replace(
             comparison=comparison,

@@ -11,6 +11,7 @@ from coco_tui.collections.links import looks_unique, scalars_of
 from coco_tui.collections.variables import sole_variable, variables_in
 from coco_tui.collections.verdicts import CallResult
 from coco_tui.contract.values import Difference
+from coco_tui.errors import CocoError
 from coco_tui.store.collections import SavedCall
 from coco_tui.util.json_paths import ParsedTexts
 from coco_tui.util.jsonvalue import JsonObject, JsonPath, format_path
@@ -91,7 +92,7 @@ def _without_differences(saved: SavedCall, answer: JsonObject, varied: set[str])
         if not (found := [each for each in found if each.path]):
             break
         varied.update(e.before for e in found if isinstance(e.before, str) and _is_made_anew(e))
-        saved = ignoring(saved, map(_path_to_ignore, found))
+        saved = ignoring(saved, map(path_to_ignore, found))
     return saved
 
 
@@ -100,9 +101,10 @@ def _is_made_anew(difference: Difference) -> bool:
     return looks_unique(difference.before) and not is_in_list(difference.path)
 
 
-def _path_to_ignore(difference: Difference) -> str:
-    """Where an item or a member named by an id comes or goes, it is their holder that varies."""
-    path = difference.path
+def path_to_ignore(difference: Difference) -> str:
+    """Return a difference's path, in every item of a list. Where items come and go, it is the list's."""
+    if not (path := difference.path):
+        raise CocoError("The whole result differs, so there is no path to ignore", "Accept it instead.")
     is_entry = isinstance(path[-1], int) or any(map(str.isdigit, str(path[-1])))
     return any_item(path[:-1] if difference.kind != "changed" and is_entry and len(path) > 1 else path)
 

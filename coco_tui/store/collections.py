@@ -113,8 +113,7 @@ class CollectionStore:
             if new_name == (name if call is None else call):
                 return
             if call is None:
-                _check_collection_name(new_name)
-                self._require_free(new_name)
+                self.check_new_name(new_name)
                 connection.execute("UPDATE collections SET name = ? WHERE name = ?", [new_name, name])
             else:
                 self._check_call_name(name, new_name)
@@ -133,6 +132,11 @@ class CollectionStore:
                 f"UPDATE saved_calls SET position = ? WHERE collection_id = {_ID} AND name = ?",
                 [(position, name, each) for position, each in enumerate(order)],
             )
+
+    def check_new_name(self, name: str) -> None:
+        """Raise a CocoError unless a new collection can have this name."""
+        _check_collection_name(name)
+        self._require_free(name)
 
     def call_names(self, name: str) -> list[str]:
         sql = f"SELECT name FROM saved_calls WHERE collection_id = {_ID} ORDER BY position"

@@ -71,6 +71,28 @@ GROUPS = {
         Action("show_lint", "", "Lint the contract"),
         Action("pin", "P", "Pin the snapshot as a baseline", "Pin", "Open the Server view's Timeline"),
     ),
+    "Tests": (
+        Action(
+            "make_test",
+            "T",
+            "Make a test of the ticked calls, or the capture",
+            "Test",
+            "Tick calls in History",
+        ),
+        Action("expect_value", "t", "Expect this value in the call's test", "Expect", "Focus a response"),
+        Action("accept_result", "a", "Accept the new result", "Accept", "Select a call that differs"),
+        Action("ignore_path", "i", "Ignore the path that differs", "Ignore", "Select a call that differs"),
+        Action(
+            "find_varying", "V", "Run the collection, and ignore what varies", needs="Select one in History"
+        ),
+        Action(
+            "rerun_on_restart",
+            "W",
+            "Rerun the collection on each restart, or stop",
+            "Watch",
+            "Select one in History",
+        ),
+    ),
     "Forms": (
         Action("field_menu", "ctrl+f", "What this field can be: null, empty, raw JSON…", "Field"),
         Action("edit_outside", "ctrl+x", "Edit the arguments in $EDITOR", needs="Select a tool or prompt"),
@@ -146,7 +168,7 @@ GROUPS = {
     ),
     "Import and export": (
         Action("import_servers", "I", "Import servers from other clients"),
-        Action("tick", "space", "Tick or untick a server to import", "Tick"),
+        Action("tick", "space", "Tick a server to import, or a call for a test", "Tick"),
         Action("import_collection", "", "Import a collection"),
         Action("export_collection", "E", "Export the collection", "Export", "Select one in History"),
         Action("export_config", "", "Export all servers as an mcpServers file"),

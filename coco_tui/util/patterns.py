@@ -29,7 +29,7 @@ def matches(pattern: AnyStr, text: AnyStr) -> bool:
 def extract(pattern: str, text: str) -> str | None:
     """Return the first group of the first match, or the whole match if the pattern has no group."""
     found = _search(pattern, text)
-    return found and found[min(found.re.groups, 1)]
+    return found[min(found.re.groups, 1)] if found else None
 
 
 def _search(pattern: AnyStr, text: AnyStr) -> "regex.Match[Any] | None":

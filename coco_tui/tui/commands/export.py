@@ -65,7 +65,7 @@ class ExportCommands:
 
     @action("import_collection")
     def action_import_collection(self) -> None:
-        from coco_tui.tui.views.collection import import_collection
+        from coco_tui.tui.dialogs.collecting import import_collection
 
         import_collection(self._host, self._show_collection)
 

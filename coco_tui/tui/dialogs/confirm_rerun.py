@@ -14,7 +14,12 @@ _MOST_NAMED = 5
 _LONGEST_CALL = 100
 
 
-def confirm_rerun(host: Host, calls: Sequence[tuple[ManagedServer, Call]], run: Callable[[], object]) -> None:
+def confirm_rerun(
+    host: Host,
+    calls: Sequence[tuple[ManagedServer, Call]],
+    run: Callable[[], object],
+    title: str = "Run a destructive tool again?",
+) -> None:
     """Call `run`, after a question if any of the calls is to a destructive tool.
 
     A server that is offline or restarting is connected first, since its tools may have changed.
@@ -23,13 +28,12 @@ def confirm_rerun(host: Host, calls: Sequence[tuple[ManagedServer, Call]], run: 
     unread = [server for server in servers if not _has_current_tools(server)]
 
     def decide(*, is_late: bool) -> None:
-        risky = [f"{words} on {server.label}" for server, call in calls if (words := _risk(server, call))]
-        if not risky:
+        if not (risky := risks(calls)):
             run()
             return
         more = [f"and {len(risky) - _MOST_NAMED:,} more"] if len(risky) > _MOST_NAMED else []
         question = "\n".join([*risky[:_MOST_NAMED], *more])
-        dialog = Confirmation(host, "Run a destructive tool again?", question, "Run", run)
+        dialog = Confirmation(host, title, question, "Run", run)
         host.open(dialog, is_unasked=is_late)
 
     async def connect_first() -> None:
@@ -41,6 +45,11 @@ def confirm_rerun(host: Host, calls: Sequence[tuple[ManagedServer, Call]], run: 
         host.spawn(connect_first())
     else:
         decide(is_late=False)
+
+
+def risks(calls: Sequence[tuple[ManagedServer, Call]]) -> list[str]:
+    """Describe each of the calls whose tool is or may be destructive."""
+    return [f"{words} on {server.label}" for server, call in calls if (words := _risk(server, call))]
 
 
 def _has_current_tools(server: ManagedServer) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 
-from coco_tui.client.call_output import LOG, PROGRESS, STDERR, STDOUT, CallOutput
+from coco_tui.client.call_output import ANSWERS, LOG, PROGRESS, STDERR, STDOUT, CallOutput
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.tree.branch import Node, Section
 from coco_tui.tui.toolkit.tree.text import TextBranch
@@ -10,7 +10,7 @@ from coco_tui.util.text import clip, plural
 from coco_tui.util.tracebacks.finding import unboxed
 from coco_tui.util.tracebacks.model import Crash
 
-_TITLES = {STDERR: "stderr", STDOUT: "stdout noise", LOG: "log", PROGRESS: "progress"}
+_TITLES = {STDERR: "stderr", STDOUT: "stdout noise", LOG: "log", PROGRESS: "progress", ANSWERS: "answers"}
 _ROLES = {"error": "error", "place": "accent", "source": "text", "cause": "muted"}
 _LAST_LINE_LENGTH = 80
 

@@ -1,41 +1,41 @@
 """Shows, runs and edits a collection of saved calls."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
-from pathlib import Path
 from typing import Protocol
 
-from coco_tui.client.calls import Call
-from coco_tui.client.history import answer_of
 from coco_tui.client.manager import ManagedServer
-from coco_tui.collections import file_format, report, saved_calls
-from coco_tui.collections.runner import run_collection
-from coco_tui.collections.saved_calls import add_recorded, call_of
-from coco_tui.collections.servers import saved_server_of
-from coco_tui.collections.variables import expand_text
+from coco_tui.collections import editing, report
+from coco_tui.collections.expectations import document_of
+from coco_tui.collections.saved_calls import call_of
+from coco_tui.collections.variation import path_to_ignore
 from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import SavedCall
-from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
-from coco_tui.tui.dialogs.saving import offer_file
+from coco_tui.tui.commands.testing import TestingCommands
+from coco_tui.tui.dialogs.new_test import offer_test_file
 from coco_tui.tui.host import Host
 from coco_tui.tui.response.differences import differences_branch
 from coco_tui.tui.response.payload import payload_branch
-from coco_tui.tui.system.save_files import safe_name
-from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
+from coco_tui.tui.toolkit.rows.base import Rows
+from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
 from coco_tui.tui.toolkit.tree.text import TextBranch
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
-from coco_tui.util.jsonvalue import JsonObject, dumps
-from coco_tui.util.text import format_duration, plural, sanitize
+from coco_tui.util.jsonvalue import JsonObject, JsonPath, dumps
+from coco_tui.util.text import format_duration, sanitize
 
+_DIFFERENCES, _EXPECTS, _IGNORES = "Against the saved result", "Expects", "Ignores"
+_THIS_RUN, _SAVED = "This run", "Saved result"
 _MARKS = {
     Verdict.PASSED: ("✓ ", "ok"),
     Verdict.RAN: ("○ ", "muted"),
@@ -49,6 +49,8 @@ _MARKS = {
 class CollectionList(Protocol):
     """The view that lists the collections, and must reload when one changes."""
 
+    testing: TestingCommands
+
     def refresh(self, *, select: str | None = None) -> "asyncio.Task[None]": ...
 
     def detail(self) -> Detail: ...
@@ -58,128 +60,216 @@ class CollectionDetail(ListDetail[SavedCall]):
     """Lists a collection's calls, with their results from the last run."""
 
     def __init__(self, host: Host, server: ManagedServer, view: CollectionList, name: str) -> None:
-        super().__init__()
+        super().__init__(lambda call: call.name)
         self.title = name
         self._host = host
         self._server = server
         self._view = view
         self._store = host.store
         self._collection = self._store.collections.get(name)
-        self._results: dict[str, CallResult] = {}
-        self._job: asyncio.Task[None] | None = None
-        self.fill(
-            self._collection.calls, f"It is empty. Select a call, and press {key_for('add_to_collection')}."
-        )
+        self._run = view.testing.run_of(name)
+        # The titles of the sections in the lower pane.
+        self._sections: list[str] = []
+        self._version = -1
+        self._follow_run()
 
-    def _server_for(self, call: SavedCall) -> ManagedServer:
-        """Return the call's own server if it is saved here. A file never starts a command unseen."""
-        server_id = call.server_id
-        if server_id is None and (name := saved_server_of(call.server)):
-            server_id = self._store.servers.find(name).id
-        return next((each for each in self._host.servers if each.saved.id == server_id), self._server)
+    def _follow_run(self) -> None:
+        if self._version != self._run.version:
+            self._version = self._run.version
+            if not self._run.is_running or len(self._run.results) == len(self._collection.calls):
+                with suppress(CocoError):
+                    self._collection = self._store.collections.get(self.title)
+            advice = f"It is empty. Select a call, and press {key_for('add_to_collection')}."
+            self.fill(self._collection.calls, advice)
+
+    def upper(self) -> Panel:
+        self._follow_run()
+        return super().upper()
 
     @cached_property
     def _server_labels(self) -> list[str]:
         def label(call: SavedCall) -> str:
             try:
-                return self._server_for(call).label
+                return self._run.server_for(call).label
             except CocoError:
                 return f"{call.server['source']} (not saved here)"
 
         return list(dict.fromkeys(map(label, self._collection.calls)))
 
     def draw(self, entry: SavedCall) -> Line:
-        result = self._results.get(entry.name)
+        result = self._run.results.get(entry.name)
         time = format_duration(result.outcome.elapsed) if result and result.outcome else ""
         arguments = f" {dumps(entry.arguments)}" if entry.arguments else ""
         mark = _MARKS[result.verdict] if result else ("· ", "faint")
         return [mark, (entry.name, "text"), (arguments, "faint"), GAP, (f" {time}", "muted")]
 
     def badges(self) -> list[Span]:
-        return [("◌ running", "warning") if self._is_running else ("collection", "muted")]
+        watch: list[Span] = [(" ◉ reruns on restart", "accent")] if self._is_watched else []
+        return [("◌ running", "warning") if self._run.is_running else ("collection", "muted"), *watch]
 
     def heading(self) -> list[tuple[str, str]]:
-        if self._results and not self._is_running:
-            return [(report.summary(list(self._results.values())), "muted")]
+        if self._run.results and not self._run.is_running:
+            return [(report.summary(list(self._run.results.values())), "muted")]
         labels = self._server_labels
         return [(f"{key_for('run')} runs these in order on {', '.join(labels)}.", "muted")] if labels else []
 
     def describe(self, entry: SavedCall) -> Branch:
-        sections = []
-        if result := self._results.get(entry.name):
-            if unmet := "\n".join(sanitize(each.describe()) for each in result.unmet):
-                title = f"Not met after {result.attempts:,} attempts" if result.attempts > 1 else "Not met"
-                sections.append(Section([(title, "warning")], TextBranch(unmet), Node(unmet)))
-            if result.problem:
-                label = ("Skipped", "strong") if result.verdict is Verdict.SKIPPED else ("Failed", "error")
-                sections.append(Section([label], TextBranch(result.problem), Node(result.problem)))
-            if result.stderr:
-                sections.append(
-                    Section([("Stderr", "strong")], TextBranch(result.stderr), Node(result.stderr))
+        sections: dict[str, Section] = {}
+
+        def add_text(title: str, role: str, text: str) -> None:
+            if text:
+                sections[title] = Section([(title, role)], TextBranch(text), Node(text))
+
+        if result := self._run.results.get(entry.name):
+            title = f"Not met after {result.attempts:,} attempts" if result.attempts > 1 else "Not met"
+            add_text(title, "warning", "\n".join(sanitize(each.describe()) for each in result.unmet))
+            label = ("Skipped", "strong") if result.verdict is Verdict.SKIPPED else ("Failed", "error")
+            add_text(*label, result.problem)
+            add_text("Stderr", "strong", result.stderr)
+            if result.comparison and result.comparison.differences:
+                sections[_DIFFERENCES] = Section(
+                    [(_DIFFERENCES, "strong")], differences_branch(result.comparison)
                 )
-            if result.comparison:
-                sections.append(
-                    Section([("Against the saved result", "strong")], differences_branch(result.comparison))
-                )
-        parts = {
-            f"{entry.method} {entry.target}": entry.arguments or {},
-            "Expects": list(entry.expect) or None,
+        if entry.expect:
+            rows = [
+                Section([(editing.describe_expectation(each), "text")], node=Node(each, (index,)))
+                for index, each in enumerate(entry.expect)
+            ]
+            sections[_EXPECTS] = Section([(_EXPECTS, "strong")], SectionsBranch(rows))
+        parts: JsonObject = {
             "Captures": entry.capture or None,
-            "This run": result and result.outcome and answer_of(result.outcome),
-            "Saved result": entry.expected,
+            f"{entry.method} {entry.target}": entry.arguments or {},
+            "Answers": entry.answers,
+            _IGNORES: list(entry.ignore) or None,
+            _THIS_RUN: result and result.answer,
+            _SAVED: entry.expected,
         }
         for title, value in parts.items():
             if value is not None:
-                sections.append(
-                    Section([(title, "strong")], payload_branch(value), Node(value), len(sections) < 2)
-                )
-        return SectionsBranch(sections)
+                is_answer = title in (_THIS_RUN, _SAVED)
+                body = payload_branch(document_of(value) if is_answer else value)
+                sections[title] = Section([(title, "strong")], body, Node(value), not is_answer)
+        self._sections = list(sections)
+        return SectionsBranch(list(sections.values()))
 
-    @property
-    def _is_running(self) -> bool:
-        return self._job is not None and not self._job.done()
-
-    @disabled_reason("run")
+    @disabled_reason("run", "find_varying")
     def disabled_reason_run(self) -> str:
-        return (
-            "It is still running" if self._is_running else "" if self._collection.calls else "It has no calls"
-        )
+        if self._run.is_running:
+            return "It is still running"
+        return "" if self._collection.calls else "It has no calls"
 
     @action("run")
     def action_run(self) -> None:
-        calls = []
-        for call in self._collection.calls:
-            # A call without a server is not sent, and the run reports that.
-            with suppress(CocoError):
-                calls.append((self._server_for(call), _as_written(call)))
-        confirm_rerun(self._host, calls, self._start)
+        self._run.start()
 
-    def _start(self) -> None:
-        if self._is_running:
-            return
-        self._results = {}
-        self._job = self._host.spawn(self._run())
-
-    async def _run(self) -> None:
-        async def connect(server: ManagedServer, _: SavedCall) -> ManagedServer:
-            await server.ready()
-            return server
-
-        async for result in run_collection(self._collection, self._server_for, connect):
-            self._results[result.saved.name] = result
-            self.fill(self._collection.calls)
-            self._host.repaint_soon()
-        self._host.say(f"{self.title}: {report.summary(list(self._results.values()))}")
-        self._view.refresh()
+    @action("find_varying")
+    def action_find_varying(self) -> None:
+        self._run.find_varying(self._host.say)
 
     @disabled_reason("cancel")
     def disabled_reason_cancel(self) -> str:
-        return "" if self._is_running else IRRELEVANT
+        return "" if self._run.is_running else IRRELEVANT
 
     @action("cancel")
     def action_cancel(self) -> None:
-        if self._job:
-            self._job.cancel()
+        self._run.cancel()
+
+    @property
+    def _is_watched(self) -> bool:
+        return self._view.testing.watched is self._run
+
+    @disabled_reason("rerun_on_restart")
+    def disabled_reason_rerun_on_restart(self) -> str:
+        is_possible = self._is_watched or self._server.spec.watch
+        return "" if is_possible else "No files are watched: give --watch, or name them in the settings"
+
+    @footer_label("rerun_on_restart")
+    def label_rerun_on_restart(self) -> str:
+        return "Unwatch" if self._is_watched else "Watch" if self._server.spec.watch else ""
+
+    @action("rerun_on_restart")
+    def action_rerun_on_restart(self) -> None:
+        testing = self._view.testing
+        if self._is_watched:
+            testing.watched = None
+        else:
+            self._run.start_unattended(lambda: setattr(testing, "watched", self._run))
+
+    def _place(self) -> tuple[str, JsonPath]:
+        """Return the section of the lower pane that has the cursor, and the path of the value there."""
+        rows = self._host.rows if self._host.wanted_pane == "response" else None
+        if not (isinstance(rows, TreeRows) and self._described and rows is self._described[1]):
+            return "", ()
+        return self._sections[rows.top_index], rows.node.path if rows.node else ()
+
+    def _mismatch(self) -> CallResult | None:
+        """Return the selected call's result, if it differs from the saved one."""
+        result = self._run.results.get(self.rows.selected.name) if self.rows.selected else None
+        is_there = result and result.comparison and result.comparison.differences and not self._run.is_running
+        return result if is_there and self._host.wanted_pane != "log" else None
+
+    def _edit(self, edited: SavedCall, news: str) -> None:
+        """Save an edited call, and leave the cursor about where it was."""
+        cursor = self._described[1].cursor if self._described else 0
+
+        async def save() -> None:
+            await self._store.write(self._store.collections.update, self.title, [edited])
+            self._run.judge_again(edited)
+            self._follow_run()
+            if panel := self.lower():
+                panel.rows.move_to(cursor)
+            self._host.say(news, "ok")
+
+        self._host.spawn(save())
+
+    @disabled_reason("accept_result", "ignore_path")
+    def disabled_reason_accept_result(self) -> str:
+        return "" if self._mismatch() else IRRELEVANT
+
+    @action("accept_result")
+    def action_accept_result(self) -> None:
+        if (result := self._mismatch()) and result.outcome and (call := self.rows.selected):
+            if result.unmet:
+                raise CocoError(
+                    f"{call.name} also fails an expectation, so its result is not saved",
+                    f"{key_for('delete_entry')} under {_EXPECTS} removes one.",
+                )
+            # This answer is without the secrets that the run captured.
+            accepted = editing.accept_result(
+                call, replace(result.outcome, reply=result.answer), self._host.masker
+            )
+            self._edit(accepted, f"Accepted the result of {call.name}")
+
+    @action("ignore_path")
+    def action_ignore_path(self) -> None:
+        """Ignore the difference at the cursor, or else the first."""
+        if (result := self._mismatch()) and result.comparison and (call := self.rows.selected):
+            section, found = self._place()[0], result.comparison.differences
+            index = _second_index(self._host.rows) if section == _DIFFERENCES else 0
+            path = path_to_ignore(found[index])
+            self._edit(editing.ignore_path(call, path), f"{call.name} ignores {path}")
+
+    @disabled_reason("expect_value")
+    def disabled_reason_expect_value(self) -> str:
+        return "" if self._place()[0] in (_THIS_RUN, _SAVED) else IRRELEVANT
+
+    @action("expect_value")
+    def action_expect_value(self) -> None:
+        if call := self.rows.selected:
+            (section, location), results = self._place(), self._run.results
+            earlier = list(takewhile(lambda each: each.name != call.name, self._collection.calls))
+            answer = call.expected
+            if section == _THIS_RUN:
+                answer = results[call.name].answer
+                earlier = [
+                    each._replace(expected=results[each.name].answer)
+                    for each in earlier
+                    if each.name in results
+                ]
+            edited, added = editing.expect_value(
+                call, editing.origins_in(earlier), location, answer, self._host.masker
+            )
+            self._edit(edited, f"{call.name} expects {editing.describe_expectation(added)}")
 
     @disabled_reason("open_in_form")
     def disabled_reason_open_in_form(self) -> str:
@@ -188,13 +278,13 @@ class CollectionDetail(ListDetail[SavedCall]):
     @action("open_in_form")
     def action_open_in_form(self) -> None:
         if call := self.rows.selected:
-            self._host.open_in_form(self._server_for(call), call_of(call, self._captured_before(call)))
+            self._host.open_in_form(self._run.server_for(call), call_of(call, self._captured_before(call)))
 
     def _captured_before(self, call: SavedCall) -> JsonObject:
         """Return what the last run had captured when it came to a call, or else the placeholders."""
         values: JsonObject = {}
         for earlier in takewhile(lambda each: each.name != call.name, self._collection.calls):
-            result = self._results.get(earlier.name)
+            result = self._run.results.get(earlier.name)
             values |= {name: f"${{{name}}}" for name in earlier.capture} | (result.captured if result else {})
         return values
 
@@ -207,6 +297,7 @@ class CollectionDetail(ListDetail[SavedCall]):
     def _change(self, change: Callable[[], None], name: str, cursor: int = 0) -> None:
         async def apply() -> None:
             await self._store.write(change)
+            self._view.testing.rename(self.title, name)
             await asyncio.wait([self._view.refresh(select=name)])
             if isinstance(detail := self._view.detail(), CollectionDetail):
                 detail.rows.move_to(cursor)
@@ -216,11 +307,22 @@ class CollectionDetail(ListDetail[SavedCall]):
     @action("delete_entry")
     def action_delete_entry(self) -> None:
         call, store = self._focused_call, self._store.collections
+        section, location = self._place()
+        if section in (_EXPECTS, _IGNORES) and location and (saved := self.rows.selected):
+            remove_one = editing.remove_expectation if section == _EXPECTS else editing.stop_ignoring
+            edited = remove_one(saved, int(location[0]))
+            question = f"{call} will no longer {'expect' if section == _EXPECTS else 'ignore'} this."
+            self._host.confirm("Remove it?", question, "Remove it", lambda: self._edit(edited, "Removed"))
+            return
         question = (
             f"{call} leaves {self.title}." if call else f"{self.title} will be gone. The history stays."
         )
 
         def remove() -> None:
+            if call:
+                self._run.results.pop(call, None)
+            else:
+                self._view.testing.forget(self.title)
             self._change(lambda: store.remove(self.title, call), self.title, self.rows.cursor)
 
         self._host.confirm("Remove it?", question, "Remove it", remove)
@@ -254,61 +356,13 @@ class CollectionDetail(ListDetail[SavedCall]):
 
     @action("export_collection")
     def action_export_collection(self) -> None:
-        offer_file(
-            self._host, safe_name(self.title, ".json"), lambda: [file_format.to_bytes(self._collection)]
-        )
+        offer_test_file(self._host, self.title)
 
 
-def _as_written(saved: SavedCall) -> Call:
-    """Give the call with the placeholders still in its arguments, so that no secret is shown."""
-    target = saved.target
-    with suppress(CocoError):
-        target = expand_text(target)
-    return Call(saved.method, target, saved.arguments)
-
-
-def ask_for_collection(host: Host, call_id: int, then: Callable[[], object]) -> None:
-    store = host.store
-    names = list(store.collections.sizes())
-
-    async def add(collection: str, name: str) -> None:
-        saved = await store.write(add_recorded, store, collection, call_id, name.strip())
-        host.say(f"Added {saved.name} to {collection}", "ok")
-        then()
-
-    def name_the_call(collection: str) -> None:
-        question = "A name for this call. Left empty, it takes its tool's."
-        host.ask(f"Add to {collection}", question, lambda name: host.spawn(add(collection.strip(), name)))
-
-    def choose(index: int) -> None:
-        if index < len(names):
-            name_the_call(names[index])
-        else:
-            host.ask("New collection", "Its name:", name_the_call)
-
-    if names:
-        host.pick("Add to a collection", [*names, "New collection…"], choose)
-    else:
-        choose(0)
-
-
-def import_collection(host: Host, then: Callable[[str], object]) -> None:
-    store = host.store
-
-    def read(answer: str) -> None:
-        found = file_format.read(Path(os.path.expanduser(answer.strip())))
-
-        async def save() -> None:
-            variables = await store.write(saved_calls.import_collection, store, found, replace=True)
-            advice = f". Its secrets became variables: export {', '.join(variables)}" if variables else ""
-            host.say(f"Imported {found.name}, {plural(len(found.calls), 'call')}{advice}", "ok")
-            then(found.name)
-
-        if found.name in store.collections.sizes():
-            host.confirm(
-                "Replace the collection?", f"{found.name} exists.", "Replace it", lambda: host.spawn(save())
-            )
-        else:
-            host.spawn(save())
-
-    host.ask("Import a collection", f"Its file. A relative path starts at {os.getcwd()}.", read)
+def _second_index(rows: Rows) -> int:
+    """Return the index, within its section, of the entry that the cursor is at or beneath."""
+    assert isinstance(rows, TreeRows)
+    branch, index = rows.root.locate(rows.cursor)
+    while (parent := branch.parent) and parent.parent:
+        branch, index = parent, branch.index
+    return index if branch.parent else 0

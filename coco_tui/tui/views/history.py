@@ -17,7 +17,9 @@ from coco_tui.errors import CocoError
 from coco_tui.store.call_filter import parse_filter
 from coco_tui.store.call_secrets import delete_call, delete_calls
 from coco_tui.store.calls import CallSummary
+from coco_tui.tui.commands.testing import TestingCommands
 from coco_tui.tui.copyables import request_copyables
+from coco_tui.tui.dialogs.collecting import ask_for_collection
 from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
 from coco_tui.tui.host import Host
 from coco_tui.tui.response.differences import compare_outcomes, count_differences, differences_branch
@@ -32,7 +34,7 @@ from coco_tui.tui.toolkit.rows.entry_list import EntryList
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail, Page, View, no_match_advice
-from coco_tui.tui.views.collection import CollectionDetail, ask_for_collection
+from coco_tui.tui.views.collection import CollectionDetail
 from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.util.text import format_timestamp
 
@@ -95,7 +97,8 @@ class HistoryView(View):
     title = "History"
     entries: _HistoryList
 
-    def __init__(self, host: Host, server: ManagedServer) -> None:
+    def __init__(self, host: Host, server: ManagedServer, testing: TestingCommands) -> None:
+        self.testing = testing
         self._host = host
         self._server = server
         self._store = host.store
@@ -165,7 +168,10 @@ class HistoryView(View):
             (f" {each.text if each.is_string else each}", "string" if each.differs else "faint")
             for each in labels
         ]
+        ticked = self.testing.ticked
+        box: Line = [("[x] ", "accent") if key in ticked else ("[ ] ", "faint")] if ticked else []
         return [
+            *box,
             status,
             (call.name, "text"),
             *values,
@@ -233,6 +239,25 @@ class HistoryView(View):
         rows = min(len(comparison.differences) + 8, 30)
         self._host.open(ViewerDialog(self._host, title, differences_branch(comparison), rows=rows))
 
+    @disabled_reason("tick")
+    def disabled_reason_tick(self) -> str:
+        return self.disabled_reason_mark() if self._host.wanted_pane == "list" else IRRELEVANT
+
+    @action("tick")
+    def action_tick(self) -> None:
+        if self.testing.ticked.pop(self._selected_call(), None) is None:
+            self.testing.ticked[self._selected_call()] = []
+        self.entries.move_to(self.entries.cursor + 1)
+
+    @disabled_reason("make_test")
+    def disabled_reason_make_test(self) -> str:
+        return IRRELEVANT if self.testing.ticked else self.disabled_reason_mark()
+
+    @action("make_test")
+    def action_make_test(self) -> None:
+        """With nothing ticked, make a test of the selected call alone."""
+        self.testing.make_test({self._selected_call(): []})
+
     @action("add_to_collection")
     def action_add_to_collection(self) -> None:
         ask_for_collection(self._host, self._selected_call(), self.refresh)
@@ -244,6 +269,7 @@ class HistoryView(View):
         async def delete() -> None:
             await self._store.write(delete_call, self._store, call_id)
             self._marked = None if self._marked == call_id else self._marked
+            self.testing.ticked.pop(call_id, None)
             self.refresh()
 
         self._host.confirm("Delete this call?", "", "Delete it", lambda: self._host.spawn(delete()))
@@ -257,6 +283,7 @@ class HistoryView(View):
         async def clear() -> None:
             await self._store.write(delete_calls, self._store, self._server.saved.id)
             self._marked = None
+            self.testing.ticked.clear()
             self.refresh()
 
         question = f"Every recorded call to {self._server.label} will be gone. Collections stay."

@@ -107,6 +107,21 @@ class CaptureWorkspace(Workspace):
         self.show_tab(_LOG)
         self.log.show_line(number)
 
+    @action("make_test")
+    def action_make_test(self) -> None:
+        from coco_tui.api.capture_flows import flow_from_capture
+        from coco_tui.collections.saved_calls import without_secrets
+        from coco_tui.tui.dialogs.new_test import ask_for_test
+        from coco_tui.tui.views.collection_run import CollectionRun
+
+        host = self._host
+        ask_for_test(
+            host,
+            self.path.name.partition(".")[0] or "capture",
+            lambda name: without_secrets(flow_from_capture(self.path))._replace(name=name),
+            lambda name: {each.label: CollectionRun(host, each, name, host.repaint) for each in host.servers},
+        )
+
     @action("toggle_log")
     def action_toggle_log(self) -> None:
         self.show_tab(_LOG)

@@ -16,6 +16,7 @@ from coco_tui.tui.actions import SERVER_TABS
 from coco_tui.tui.commands.era import EraCommands
 from coco_tui.tui.commands.export import ExportCommands
 from coco_tui.tui.commands.sign_in import SignInCommands
+from coco_tui.tui.commands.testing import TestingCommands
 from coco_tui.tui.host import Host, PaneName
 from coco_tui.tui.log_drawer.drawer import LogDrawer
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, bind, disabled_reason, footer_label
@@ -53,6 +54,9 @@ class ServerWorkspace(Workspace):
             tab: CatalogView(host, server, tab.title, [each.name for each in shown])
             for tab, shown in primitives.tabs().items()
         }
+        self._testing = TestingCommands(
+            host, server, self.detail, self._show_collection, lambda: self.view.on_call()
+        )
         self._open(primitives.TOOLS.tab)
         self.log_drawer = LogDrawer(server)
         self._sign_in = SignInCommands(host, server)
@@ -69,7 +73,7 @@ class ServerWorkspace(Workspace):
     def history(self) -> "HistoryView":
         from coco_tui.tui.views.history import HistoryView
 
-        return HistoryView(self._host, self.server)
+        return HistoryView(self._host, self.server, self._testing)
 
     @cached_property
     def settings(self) -> "SettingsDetail":
@@ -81,7 +85,7 @@ class ServerWorkspace(Workspace):
         return server_header(self.server, numbered_tabs(self.tabs(), self._tab, width), width)
 
     def targets(self) -> list[object]:
-        return [*super().targets(), self._sign_in, self._era, self._exports]
+        return [*super().targets(), self._testing, self._sign_in, self._era, self._exports]
 
     @property
     def _shows_settings(self) -> bool:
@@ -149,6 +153,8 @@ class ServerWorkspace(Workspace):
             if self.server.state is State.FAILED:
                 self.server.load_last_snapshot()
                 self.ask_for_placeholders()
+            elif self.server.is_connected:
+                self._testing.on_restart()
             if self._shows_settings != self._showed_settings and self.view.needs_connection:
                 self._guard_typeahead()
             self._showed_settings = self._shows_settings
