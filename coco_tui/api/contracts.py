@@ -102,7 +102,22 @@ def lint(context: OperationContext, source: Source) -> Linted:
             from coco_tui.capture.recorded_contract import traffic_findings_in
 
             traffic = traffic_findings_in(Path(source))
-    return Linted(engine.lint(taken, observations, traffic), has_failed_list(taken))
+    others = other_contracts(context, source)
+    return Linted(engine.lint(taken, observations, traffic, others=others), has_failed_list(taken))
+
+
+def other_contracts(context: OperationContext, source: Source) -> dict[str, Snapshot]:
+    """Return the last known contracts of the saved servers other than this source."""
+    try:
+        if not context.has_database():
+            return {}
+        from coco_tui.store import saved_contracts
+
+        owners = _owners(context, source) if isinstance(source, str) else []
+        return saved_contracts.other_contracts(context.store, [each.id for each in owners])
+    except CocoError as error:
+        context.warn(f"tool names were not compared with those of the saved servers: {error.message}")
+        return {}
 
 
 def has_failed_list(taken: Snapshot) -> bool:

@@ -4,40 +4,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint_entries import entry_faults
+from coco_tui.contract.lint_shadowing import shadowing_faults
+from coco_tui.contract.lint_text import text_faults
+from coco_tui.contract.sizes import TOKEN_ESTIMATE, DefinitionSize, measure
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.protocol import revisions
 from coco_tui.protocol.primitives import PRIMITIVES, RESOURCES, SKILLS
 from coco_tui.rules.findings import Fault, Finding, judge
 from coco_tui.rules.registry import LEVELS, RULES, Level
-from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 
 _MAX_PER_TRAFFIC_RULE = 20
 # By observation, the rules that report the same thing from the traffic.
 _ALSO_SEEN_AS = {"reply-without-id": ("notification-answered", "reply-unmatched")}
-_BYTES_PER_TOKEN = 4
-TOKEN_ESTIMATE = f"an estimate: one token per {_BYTES_PER_TOKEN} bytes of compact JSON"
-
-
-class DefinitionSize(NamedTuple):
-    """The size of one entry's definition, in bytes of compact JSON."""
-
-    path: JsonPath
-    size: int
-
-    @property
-    def estimated_tokens(self) -> int:
-        return -(-self.size // _BYTES_PER_TOKEN)
-
-    def to_json(self) -> JsonObject:
-        return {
-            "path": format_location(self.path),
-            "bytes": self.size,
-            "estimatedTokens": self.estimated_tokens,
-        }
 
 
 @dataclass(frozen=True)
@@ -76,10 +58,12 @@ def lint(
     observations: Mapping[str, str] | None = None,
     traffic: Iterable[Finding] = (),
     read: Iterable[Fault] = (),
+    others: Mapping[str, Snapshot] | None = None,
 ) -> LintResult:
     """Lint a snapshot, with what its connection observed (a fact by rule) and the findings in its traffic.
 
     `read` holds the faults in the resources that were read, which may repeat those of their entries.
+    `others` are the contracts of the user's other servers, by name.
     """
     revision = snapshot.revision if snapshot.revision in revisions.ALL else revisions.ALL[-1]
     shown = _distinct(traffic)
@@ -90,20 +74,28 @@ def lint(
         if rules.isdisjoint((rule, *_ALSO_SEEN_AS.get(rule, ())))
     ]
     faults += _capability_faults(snapshot)
+    faults += shadowing_faults(snapshot, others or {})
     sizes = []
+    if snapshot.instructions:
+        encoded = dumps(snapshot.instructions)
+        sizes.append(measure(("instructions",), snapshot.instructions, encoded))
+        faults += text_faults(("instructions",), snapshot.instructions, encoded)
+    faults += text_faults(("serverInfo",), snapshot.server_info, dumps(snapshot.server_info))
     for list_name, entries in snapshot.lists.items():
         faults += _duplicate_faults(list_name, entries)
         for index, entry in enumerate(entries):
             key = as_object(entry).get(PRIMITIVES[list_name].key)
             path = (list_name, key if isinstance(key, str) else index)
-            sizes.append(DefinitionSize(path, len(dumps(entry).encode())))
+            encoded = dumps(entry)
+            sizes.append(measure(path, entry, encoded))
+            faults += text_faults(path, entry, encoded)
             found = entry_faults(list_name, entry, revision)
             faults += [fault._replace(path=(*path, *fault.path)) for fault in found]
     known = set(faults)
     faults += [fault for fault in read if fault not in known]
     findings = shown + [finding for fault in faults if (finding := _judge(fault, revision))]
     findings.sort(key=lambda finding: LEVELS.index(finding.level))
-    sizes.sort(key=lambda each: -each.size)
+    sizes.sort(key=lambda each: (-each.sent_size, -each.size))
     return LintResult(revision, revision != snapshot.revision, findings, sizes, snapshot.errors)
 
 

@@ -67,11 +67,13 @@ def _shape_faults(shape: Shape, entry: Json) -> Iterator[Fault]:
 def _tool_faults(tool: JsonObject, revision: str) -> Iterator[Fault]:
     name = tool.get("name")
     if isinstance(name, str) and not _TOOL_NAME.fullmatch(name):
-        yield Fault("tool-name-invalid", "the name is not 1 to 128 ASCII letters, digits, _, - or .")
-    elif isinstance(name, str) and not _PORTABLE_TOOL_NAME.fullmatch(name):
         yield Fault(
-            "tool-name-unportable", "model APIs refuse a name with a dot, and some one over 64 characters"
+            "tool-name-invalid",
+            "the name is not 1 to 128 ASCII letters, digits, _, - or . and model APIs refuse it",
         )
+    elif isinstance(name, str) and not _PORTABLE_TOOL_NAME.fullmatch(name):
+        fact = "OpenAI's and Anthropic's APIs refuse a name with a dot, and OpenAI's one over 64 characters"
+        yield Fault("tool-name-unportable", f"{fact}; use a short name with _ or -")
     annotations = as_object(tool.get("annotations"))
     if annotations.keys().isdisjoint(HINT_DEFAULTS):
         yield Fault(

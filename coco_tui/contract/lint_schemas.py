@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
 
+from coco_tui.contract import lint_interop
 from coco_tui.contract.headers import MARK, InvalidHeaderMark, header_parameters
 from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.protocol.revisions import DIALECTS, STRUCTURED
 from coco_tui.rules.findings import Fault
 from coco_tui.schema.errors import UnusableSchema
-from coco_tui.schema.patterns import read
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas
 from coco_tui.schema.validation import Validator
 from coco_tui.schema.values import brief
@@ -19,8 +19,6 @@ from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_obje
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 _PORTABLE_PROPERTY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _COMPOSITION = ("allOf", "anyOf", "oneOf")
-# Where a boolean is the everyday spelling.
-_BOOLEAN_KEYWORDS = ("additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems")
 
 
 def schema_faults(side: str, schema: JsonObject, revision: str) -> Iterator[Fault]:
@@ -29,27 +27,32 @@ def schema_faults(side: str, schema: JsonObject, revision: str) -> Iterator[Faul
     if schema.get("type") != "object":
         fact = f"the root's type is {brief(schema['type'])}" if "type" in schema else "the root has no type"
         rule = "input-root-not-object" if is_input else "output-root-not-object"
-        yield Fault(rule, f'{fact}, where "object" is expected')
+        fact += ', where "object" is expected'
+        if not is_input:
+            fact += "; before 2026-07-28 both SDKs refuse the whole list, so wrap the value in an object"
+        yield Fault(rule, fact)
     if not is_input and revision < STRUCTURED:
         return
     yield from _validity_faults(schema, revision)
+    yield from lint_interop.root_faults(schema, is_input)
     # The documents that a reference may be relative to: the root, and each schema with an `$id`.
     documents: dict[JsonPath, Json] = {(): schema}
     for path, node in subschemas(schema):
         if isinstance(node, bool):
-            yield from _boolean_faults(path, node)
+            yield from lint_interop.boolean_faults(path, node)
             continue
         if as_text(node.get("$id")).partition("#")[0]:
             documents[path] = node
-        if isinstance(node.get("pattern"), str):
-            yield from _pattern_faults((*path, "pattern"), node["pattern"])
-        for pattern in as_object(node.get("patternProperties")):
-            yield from _pattern_faults((*path, "patternProperties"), pattern)
+        if not lint_interop.KEYWORDS.isdisjoint(node):
+            yield from lint_interop.keyword_faults(path, node, is_input)
+        if is_input and "required" in node:
+            yield from _default_faults(path, node)
         if isinstance(node.get("$ref"), str):
             scopes = [documents[path[:end]] for end in range(len(path) + 1) if path[:end] in documents]
-            yield from _reference_faults(path, node["$ref"], scopes)
+            yield from _reference_faults(path, node["$ref"], scopes, is_input)
         if is_input and "array" in (as_list(node.get("type")) or [node.get("type")]) and "items" not in node:
-            yield Fault("array-without-items", "OpenAI's API and VS Code refuse an array without items", path)
+            fact = "OpenAI's and Gemini's APIs and VS Code refuse an array without items"
+            yield Fault("array-without-items", f"{fact}; add items with the elements' schema", path)
     if is_input:
         yield from _input_faults(schema)
 
@@ -73,29 +76,15 @@ def _validity_faults(schema: JsonObject, revision: str) -> Iterator[Fault]:
         yield Fault("schema-unchecked", reason)
 
 
-def _pattern_faults(path: JsonPath, text: str) -> Iterator[Fault]:
-    pattern = read(text)
-    if pattern.is_malformed:
-        reason = pattern.problem
-    elif pattern.tree and pattern.tree.foreign:
-        reason = f"it holds {brief(pattern.tree.foreign)}"
-    else:
-        return
-    fact = f"JavaScript validators refuse {brief(text, 60)}, which is not ECMA-262 with the u flag: {reason}"
-    yield Fault("pattern-not-ecma", fact, path)
+def _default_faults(path: JsonPath, node: JsonObject) -> Iterator[Fault]:
+    properties = as_object(node.get("properties"))
+    required = (name for name in as_list(node["required"]) if isinstance(name, str))
+    if names := [name for name in required if "default" in as_object(properties.get(name))]:
+        fact = f"required, so the default never applies: {list_briefly(names)}; take it out of required"
+        yield Fault("required-with-default", fact, (*path, "required"))
 
 
-def _boolean_faults(path: JsonPath, node: bool) -> Iterator[Fault]:
-    fact = f"the schema is {brief(node)}, which clients that expect an object refuse"
-    if len(path) == 2 and path[0] == "properties":
-        yield Fault("boolean-property", fact, path)
-    elif path[-2:-1] == ("properties",) or (
-        path[-1] not in _BOOLEAN_KEYWORDS and (path[-1], node) != ("items", False)
-    ):
-        yield Fault("boolean-subschema", fact, path)
-
-
-def _reference_faults(path: JsonPath, ref: str, scopes: list[Json]) -> Iterator[Fault]:
+def _reference_faults(path: JsonPath, ref: str, scopes: list[Json], is_input: bool) -> Iterator[Fault]:
     for scope in scopes:
         try:
             lookup(scope, ref)
@@ -103,12 +92,17 @@ def _reference_faults(path: JsonPath, ref: str, scopes: list[Json]) -> Iterator[
             fact = error.message
         else:
             return
-    yield Fault("ref-dangling" if ref.startswith("#") else "ref-remote", fact, path)
+    if ref.startswith("#"):
+        yield Fault("ref-dangling", fact, path)
+    else:
+        effect = "no model API can read it" if is_input else "both SDKs refuse the tool"
+        yield Fault("ref-remote", f"{fact}, so {effect}; copy its target into $defs", path)
 
 
 def _input_faults(schema: JsonObject) -> Iterator[Fault]:
     if composed := [keyword for keyword in _COMPOSITION if keyword in schema]:
-        yield Fault("root-composition", f"Anthropic's API refuses {' and '.join(composed)} at the root")
+        fact = f"Anthropic's API refuses {' and '.join(composed)} at the root"
+        yield Fault("root-composition", f"{fact}; merge the branches' properties, or nest them in one")
     try:
         marked = header_parameters(schema)
     except InvalidHeaderMark as error:
@@ -119,7 +113,7 @@ def _input_faults(schema: JsonObject) -> Iterator[Fault]:
     if names := [name for name in properties if not _PORTABLE_PROPERTY.fullmatch(name)]:
         refused = list_briefly(names)
         fact = f"Anthropic's API takes only 1 to 64 letters, digits, _, - or . and so refuses {refused}"
-        yield Fault("property-name-unportable", fact, ("properties",))
+        yield Fault("property-name-unportable", f"{fact}; rename it", ("properties",))
     if undescribed := [
         name for name, subschema in properties.items() if not _is_described(schema, subschema)
     ]:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from coco_tui.contract.changes import format_location
-from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, LintResult, finding_json
+from coco_tui.contract.lint import LintResult, finding_json
+from coco_tui.contract.sizes import TOKEN_ESTIMATE, DefinitionSize, total
 from coco_tui.reports.gate import Gate
 from coco_tui.reports.grouping import common_pattern, group_by, places
 from coco_tui.reports.model import Item, ItemStatus, Report, Section
@@ -72,12 +73,12 @@ def _items(findings: list[Finding], status: ItemStatus, verbose: bool) -> list[I
 
 def _sizes(sizes: list[DefinitionSize]) -> Section:
     def measure(size: DefinitionSize) -> str:
-        return f"{format_size(size.size)}, about {plural(size.estimated_tokens, 'token')}"
+        sent = f"about {plural(size.estimated_tokens, 'token')}" if size.sent_size else "nothing"
+        return f"{sent} sent to a model; whole, {format_size(size.size)} or {size.definition_tokens:,} tokens"
 
-    total = DefinitionSize((), sum(each.size for each in sizes))
     return Section(
         f"The {_LARGEST} largest definitions" if len(sizes) > _LARGEST else "Sizes",
         [Item(format_location(each.path), measure(each)) for each in sizes[:_LARGEST]],
-        f"{plural(len(sizes), 'definition')}: {measure(total)} ({TOKEN_ESTIMATE}).",
+        f"{plural(len(sizes), 'definition')}: {measure(total(sizes))} ({TOKEN_ESTIMATE}).",
         has_test_cases=False,
     )

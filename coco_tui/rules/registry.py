@@ -17,6 +17,7 @@ Rule: TypeAlias = dict[str, tuple[Level, str]]
 
 _TOOL = "server/tools#tool"
 _NAMES = "server/tools#tool-names"
+_SAFETY = "index#security-and-trust-%26-safety"
 _SESSIONS = "basic/transports#session-management"
 _OLD_HTTP = "basic/transports#http-with-sse"
 _EARLIER_HTTP = "basic/transports/streamable-http#earlier-streamable-http-revisions"
@@ -69,6 +70,18 @@ _CONTRACT: dict[str, Rule] = {
     "root-composition": {FIRST: ("interop", "")},
     "array-without-items": {FIRST: ("interop", "")},
     "property-name-unportable": {FIRST: ("interop", "")},
+    "properties-missing": {FIRST: ("interop", "")},
+    "pattern-lookaround": {FIRST: ("interop", "")},
+    "pattern-unportable": {FIRST: ("interop", "")},
+    "enum-empty-string": {FIRST: ("interop", "")},
+    "enum-not-strings": {FIRST: ("interop", "")},
+    "tuple-items": {FIRST: ("interop", "")},
+    "nullable-without-type": {FIRST: ("interop", "")},
+    "output-dialect-unportable": {FIRST: ("interop", "")},
+    "text-invisible": {FIRST: ("warning", _SAFETY)},
+    "text-hidden-instruction": {FIRST: ("warning", _SAFETY)},
+    "tool-shadowed": {FIRST: ("note", _TOOL), DIALECTS: ("note", _NAMES)},
+    "required-with-default": {FIRST: ("note", "")},
     "required-undeclared": {FIRST: ("note", "")},
     "header-mark-invalid": {FIRST: ("interop", ""), STATELESS: ("error", "server/tools#x-mcp-header")},
     "header-mark-nullable": {FIRST: ("interop", ""), STATELESS: ("interop", "server/tools#x-mcp-header")},

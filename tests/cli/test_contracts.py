@@ -139,3 +139,13 @@ def test_a_baseline_is_pinned_either_way_round_listed_compared_and_removed():
 def test_a_mistake_is_named(arguments, cause):
     done = coco(*arguments)
     assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_lint_compares_tool_names_with_the_other_saved_servers():
+    def shadowed(*arguments):
+        findings = json.loads(coco("lint", *arguments, "--json").stdout)["findings"]
+        return [each["rule"] for each in findings].count("tool-shadowed")
+
+    first, second = serving(contract("a.json")), contract("b.json", 5)
+    assert coco("snapshot", first, "--db", "c.db").returncode == 0
+    assert (shadowed(second, "--db", "c.db"), shadowed(first, "--db", "c.db"), shadowed(second)) == (1, 0, 0)

@@ -12,7 +12,7 @@ LETTERS = {"error": "E", "warning": "W", "interop": "I", "note": "N"}
 
 def tool(schema=None, **fields):
     clean = {"name": "t", "description": "d", "annotations": {"readOnlyHint": True}}
-    return clean | {"inputSchema": {"type": "object", **(schema or {})}} | fields
+    return clean | {"inputSchema": {"type": "object", "properties": {}, **(schema or {})}} | fields
 
 
 def with_property(schema):
@@ -66,6 +66,12 @@ def test_a_clean_tool_has_no_findings(revision):
         ("tool-name-invalid", tool(name="a b"), "IIIWW"),
         ("tool-name-unportable", tool(name="a.b"), "IIIII"),
         ("required-undeclared", tool({"required": ["a"]}), "NNNNN"),
+        (
+            "required-with-default",
+            with_property({"required": ["b"], "properties": {"b": {"default": 0}}}),
+            "NNNNN",
+        ),
+        ("required-with-default", with_property({"default": 0}), "-----"),
         ("description-missing", tool(description=" "), "NNNNN"),
         ("argument-descriptions-missing", with_property({}), "NNNNN"),
         ("annotations-missing", tool(annotations={}), "-NNNN"),
@@ -116,7 +122,17 @@ def test_a_finding_cites_the_agreed_revision():
 def test_a_bare_list_is_read_by_the_newest_revision_and_sized():
     report = lint(Snapshot(lists={"prompts": [{"name": "é"}]})).to_json()
     assert (report["revision"], report["revisionAssumed"]) == (revisions.ALL[-1], True)
-    assert report["sizes"] == [{"path": 'prompts["é"]', "bytes": 13, "estimatedTokens": 4}]
+    sizes = {"bytes": 13, "definitionTokens": 4, "sentBytes": 0, "estimatedTokens": 0}
+    assert report["sizes"] == [{"path": 'prompts["é"]', **sizes}]
+
+
+def test_tokens_count_only_what_a_model_is_sent():
+    sent = '{"name":"t","description":"d","inputSchema":{"type":"object","properties":{}}}'
+    entry = tool(title="T", outputSchema={"description": "x" * 1000}, _meta={"a": 1})
+    instructions, size = lint(Snapshot(instructions="i" * 98, lists={"tools": [entry]})).sizes
+    assert (instructions.path, instructions.estimated_tokens) == (("instructions",), 25)
+    assert (size.sent_size, size.estimated_tokens) == (len(sent), 20)
+    assert size.definition_tokens > 270
 
 
 def test_published_servers_violate_no_must():

@@ -45,7 +45,9 @@ def test_server_text_stays_text(text):
         return [token.type for token in MarkdownIt("commonmark").enable("table").parse(markdown)]
 
     plain, markdown = hostile_renderings(text)
-    harmless_plain, harmless_markdown = hostile_renderings("z z")
+    # Invisible characters get findings of their own.
+    harmless = "z z\u200b" if "\x1b" in text else "z z"
+    harmless_plain, harmless_markdown = hostile_renderings(harmless)
     assert (plain + markdown).replace("\n", "").isprintable()
     assert plain.count("\n") == harmless_plain.count("\n")
     assert structure(markdown) == structure(harmless_markdown)

@@ -93,9 +93,9 @@ def test_accepted_changes_come_from_a_file_as_people_save_it_and_stay_visible():
 def test_lint_fails_at_the_chosen_level_unless_accepted():
     strict = ["lint", "b.json", "--fail-on", "note"]
     done = coco(*strict, "--format", "junit")
-    assert (done.returncode, ElementTree.fromstring(done.stdout).get("failures")) == (1, "2")
+    assert (done.returncode, ElementTree.fromstring(done.stdout).get("failures")) == (1, "3")
     done = coco(*strict, "--accept", "tools.*")
-    assert (done.returncode, "4 accepted" in done.stdout, "\nAccepted\n" in done.stdout) == (0, True, True)
+    assert (done.returncode, "6 accepted" in done.stdout, "\nAccepted\n" in done.stdout) == (0, True, True)
 
 
 def test_check_counts_accepted_findings_apart_in_every_format():

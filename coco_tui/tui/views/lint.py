@@ -6,10 +6,12 @@ import os
 from coco_tui.capture.checks import LogChecker
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.changes import format_location
-from coco_tui.contract.lint import TOKEN_ESTIMATE, DefinitionSize, LintResult, lint
+from coco_tui.contract.lint import LintResult, lint
+from coco_tui.contract.sizes import TOKEN_ESTIMATE, DefinitionSize, total
 from coco_tui.reports.lint import lint_report, lint_summary
 from coco_tui.reports.render import render
 from coco_tui.rules.findings import Finding
+from coco_tui.store.saved_contracts import other_contracts
 from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
 from coco_tui.tui.toolkit.copyable import Copyable
@@ -32,9 +34,9 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         self._report: LintResult | None = None
         self._summary = ""
         self.fill([], "Checking…")
-        host.spawn(self._check(server))
+        host.spawn(self._check(host, server))
 
-    async def _check(self, server: ManagedServer) -> None:
+    async def _check(self, host: Host, server: ManagedServer) -> None:
         snapshot = (
             await asyncio.to_thread(server.snapshot, server.live)
             if server.is_connected
@@ -46,9 +48,11 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         # A copy of the descriptor stays open if the log is cleared meanwhile.
         descriptor = server.log.flush()
         traffic = [] if descriptor is None else await asyncio.to_thread(_traffic_findings, os.dup(descriptor))
-        self._report = found = await asyncio.to_thread(lint, snapshot, dict(server.observations), traffic)
-        tokens = sum(size.estimated_tokens for size in found.sizes)
-        self._summary = f"{lint_summary(found).capitalize()}. About {plural(tokens, 'token')} in all."
+        others = await asyncio.to_thread(other_contracts, host.store, [server.saved.id])
+        observations = dict(server.observations)
+        self._report = found = await asyncio.to_thread(lint, snapshot, observations, traffic, others=others)
+        tokens = plural(total(found.sizes).estimated_tokens, "token")
+        self._summary = f"{lint_summary(found).capitalize()}. A model is sent about {tokens}."
         self.fill([*found.findings, *found.sizes], "The server lists nothing.")
 
     def badges(self) -> list[Span]:
@@ -58,17 +62,20 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         return [(self._summary, "muted")]
 
     def draw(self, entry: Finding | DefinitionSize) -> Line:
-        name = str(entry.path[1]) if len(entry.path) > 1 else "server"
+        name = str(entry.path[1]) if len(entry.path) > 1 else format_location(entry.path) or "server"
         if isinstance(entry, DefinitionSize):
-            return [("  size of ", "faint"), (name, "text"), GAP, (f" {format_size(entry.size)}", "muted")]
+            sent = f" ~{plural(entry.estimated_tokens, 'token')} ·" if entry.sent_size else ""
+            size = f"{sent} {format_size(entry.size)}"
+            return [("  size of ", "faint"), (name, "text"), GAP, (size, "muted")]
         mark, role, *_ = LEVEL_MARKS[entry.level]
         return [(mark, role), (name, "text"), (f" {entry.fact}", "muted"), GAP, (f" {entry.level}", role)]
 
     def describe(self, entry: Finding | DefinitionSize) -> Branch:
         place = format_location(entry.path) or "the server"
         if isinstance(entry, DefinitionSize):
-            tokens = f"{entry.estimated_tokens:,} ({TOKEN_ESTIMATE})"
-            return KeyValueBranch({"Of": place, "Size": format_size(entry.size), "Tokens": tokens})
+            sent = f"{plural(entry.estimated_tokens, 'token')} ({TOKEN_ESTIMATE})"
+            whole = f"{format_size(entry.size)}, {plural(entry.definition_tokens, 'token')}"
+            return KeyValueBranch({"Of": place, "Sent to a model": sent, "Whole": whole})
         return KeyValueBranch(
             {"Fact": entry.fact, "At": place, "Rule": f"{entry.rule} ({entry.level})", "See": entry.url}
         )
