@@ -206,9 +206,15 @@ class _Run(Generic[Server]):
             differences = without_secrets(comparison, masker).differences
             hidden = [each._replace(after=hide(each.after)) for each in differences]
             comparison = comparison._replace(differences=hidden)
+        problem = clip(masker.text(problem_of(result.outcome)), _PROBLEM_LENGTH)
+        # A failure's own words already lead with it.
+        if result.stderr and not result.outcome.failure:
+            from coco_tui.client.crashes import crash_of
+
+            problem += f"\n{crash}" if (crash := crash_of(result.outcome, masker)) else ""
         return result._replace(
             comparison=comparison,
-            problem=clip(masker.text(problem_of(result.outcome)), _PROBLEM_LENGTH),
+            problem=problem,
             stderr=masker.text(result.stderr),
             unmet=list(map(masked, result.unmet)),
         )

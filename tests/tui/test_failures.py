@@ -111,6 +111,10 @@ def test_the_command_line_leads_with_the_error_and_exports_the_output(server, tm
     assert f"an error\n  KeyError: 'broken'\n  at {server}:11 in work\n" in failed.stderr
     [call] = json.loads(coco("history", "--db", database, "--grep", "stray").stdout)
     assert (call["output"]["stdout"], call["output"]["log"]) == ("a stray print", "warning db: sluggish")
+    collection = tmp_path / "calls.json"
+    collection.write_text(json.dumps({"cocoCollection": 1, "name": "c", "calls": [{"tool": "broken"}]}))
+    ran = coco("run", collection, f"stdio:{shlex.join([sys.executable, str(server)])}", "--text").stdout
+    assert f"at {server}:11 in work" in ran.partition("stderr:")[0]
     server.write_text("def f(n):\n    return f(n - 1) if n else g()\ndef g():\n    import absent\nf(2)\n")
     lead = coco("tools", "stdio", "--", sys.executable, server).stderr.partition("exited with code 1\n")[2]
     assert lead.startswith(f"  ModuleNotFoundError: No module named 'absent'\n  at {server}:4 in g\n")

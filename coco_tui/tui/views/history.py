@@ -43,7 +43,7 @@ Key = str | int
 # One search at a time, so that those which typing has outrun are dropped unrun.
 _SEARCHER = ThreadPoolExecutor(1)
 _LIST_WIDTH = 40
-_TERMS = "status: tool: since: until:"
+_TERMS = "status: tool: since:"
 
 
 class _HistoryKeys(Sequence[Key]):
