@@ -13,9 +13,12 @@ from coco_tui.cli.view import log_path
 from coco_tui.client import sources
 from coco_tui.errors import CocoError
 from coco_tui.rules.registry import LEVELS
+from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
+    from coco_tui.live_check.result import FuzzOptions
     from coco_tui.reports.gate import Gate
+    from coco_tui.store.output_files import OutputFile
 
 
 @command(
@@ -23,41 +26,86 @@ if TYPE_CHECKING:
     server_options.LIVE,
     examples=[
         "check stdio -- python server.py",
+        "check server:weather --fuzz --tool add --out failures.coco.json",
         "check session.jsonl --fail-on warning --accept request-unanswered",
     ],
 )
 @click.argument("source", shell_complete=completers.any_source)
 @gate_options(*LEVELS)
 @click.option("--strict", is_flag=True, help="Short for --fail-on warning.")
+@click.option("--fuzz", is_flag=True, help="Also call the read-only tools, with generated arguments.")
+@click.option("--tool", "tools", multiple=True, metavar="NAME", help="Fuzz this tool too. Repeatable.")
+@click.option("--seed", type=int, metavar="N", help="Repeat the calls of an earlier --fuzz.")
+@click.option("-o", "--out", type=options.FILE, help="Save the failing calls of --fuzz as a collection.")
+@options.FORCE
 def check(
-    invocation: Invocation, source: str, accept: list[str], fail_on: str | None, verbose: bool, strict: bool
+    invocation: Invocation,
+    source: str,
+    accept: list[str],
+    fail_on: str | None,
+    verbose: bool,
+    strict: bool,
+    fuzz: bool,
+    tools: tuple[str, ...],
+    seed: int | None,
+    out: Path | None,
+    force: bool,
 ) -> int:
     """Find protocol violations in a live server or a capture.
 
-    A live SOURCE is linted and probed in each era that it speaks. A file, or session:NAME, is read as a
-    log. Exits 1 on an error; otherwise 2 if something could not be checked.
+    A live SOURCE is linted and probed in each era that it speaks. None of its tools is called without
+    --fuzz. A file, or session:NAME, is read as a log. Exits 1 on an error; otherwise 2 if something could
+    not be checked.
     """
     from coco_tui.reports.gate import Gate
 
     if strict and fail_on:
         raise click.UsageError("Give either --strict or --fail-on.")
+    if not fuzz and (tools or out or seed is not None):
+        raise click.UsageError("--tool, --seed and --out need --fuzz.")
     gate = Gate(LEVELS, "warning" if strict else fail_on, accept)
     if sources.is_live(source) and not sources.is_session(source):
-        code = _check_live(invocation, source, gate, verbose)
+        from coco_tui.live_check.result import FuzzOptions
+        from coco_tui.store.output_files import COLLECTION, OutputFile
+
+        file = out and OutputFile(out, COLLECTION, invocation.database, force)
+        code = _check_live(
+            invocation, source, gate, verbose, FuzzOptions.of(seed, tools) if fuzz else None, file
+        )
+    elif fuzz:
+        raise CocoError(
+            "--fuzz needs a server of its own to call, not a log or a session",
+            "Write stdio:COMMAND, an http(s):// URL or server:NAME.",
+        )
     else:
         code = _check_log(invocation, source, gate, verbose, bool(accept))
     warn_of_unused(invocation, gate)
     return code
 
 
-def _check_live(invocation: Invocation, source: str, gate: "Gate", verbose: bool) -> int:
+def _check_live(
+    invocation: Invocation,
+    source: str,
+    gate: "Gate",
+    verbose: bool,
+    fuzz: "FuzzOptions | None",
+    file: "OutputFile | None",
+) -> int:
     from coco_tui.api import live_check
-    from coco_tui.live_check.report import live_report
+    from coco_tui.collections.file_format import to_bytes
+    from coco_tui.live_check.report import failing_calls, live_report
 
+    if file:
+        file.check()
     invocation.mask_strictly()
-    result = live_check.check(invocation, source)
+    result = live_check.check(invocation, source, fuzz)
     report = live_report(result, gate, verbose=verbose)
     show(invocation, report)
+    if file and (collection := failing_calls(result)).calls:
+        file.write(to_bytes(collection))
+        invocation.console.status("Wrote", f"{file.path} ({plural(len(collection.calls), 'call')})")
+    elif file:
+        invocation.console.status("Skipped", f"{file.path}, since no call failed")
     return FINDING if report.has_failure else FAILURE if result.not_checked else FINE
 
 

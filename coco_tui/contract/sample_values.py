@@ -36,7 +36,7 @@ class Sampler:
     def __init__(self, root: Json) -> None:
         self._factory = RuleFactory()
         self._compiler, self._solver = Compiler(self._factory, root), Solver(self._factory)
-        self._budget = 0
+        self._budget, self._steps = 0, self._factory.steps
         # The compiler knows a schema by its `id`, so each must stay alive.
         self._sampled: list[Json] = []
 
@@ -44,6 +44,7 @@ class Sampler:
         """Return a value for a part of the root, or ABSENT. Unless filled, it holds only what it must."""
         self._sampled.append(schema)
         self._solver.renew_steps()
+        self._factory.steps = self._steps
         self._budget = _MOST_FILLED if is_filled else 0
         return self._value(schema, name, ())
 

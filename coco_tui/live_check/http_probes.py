@@ -10,7 +10,7 @@ from coco_tui.client.request_metadata import PREFIX
 from coco_tui.live_check.probes import UNKNOWN, UNKNOWN_REVISION, Probe, plain_method
 from coco_tui.live_check.target import Answer, Target
 from coco_tui.protocol import revisions
-from coco_tui.protocol.frames import HEADER_MISMATCH, INVALID_PARAMS, UNSUPPORTED_VERSION
+from coco_tui.protocol.frames import HEADER_MISMATCH, INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_VERSION
 from coco_tui.rules.findings import Fault
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, dumps
 
@@ -159,6 +159,14 @@ async def _incomplete_envelope(target: Target) -> None:
     )
 
 
+async def _error_status(target: Target) -> None:
+    answer = await _exchange(target, target.compose("coco-check/unknown"), {})
+    if answer.code == METHOD_NOT_FOUND and answer.status != 404:
+        # In the words of the shared rule, which sees it only in a JSON response.
+        fact = f"the error {METHOD_NOT_FOUND} came with HTTP {answer.status}, not 404"
+        target.report(Fault("error-status", fact), answer.lines)
+
+
 async def _wrong_headers(target: Target) -> None:
     def call() -> JsonObject:
         return target.compose("tools/call", {"name": UNKNOWN, "arguments": {}})
@@ -198,6 +206,7 @@ HTTP_PROBES = (
     Probe("an unsupported version", _unsupported_version, lambda t: t.is_modern),
     Probe("an incomplete envelope", _incomplete_envelope, lambda t: t.is_modern),
     Probe("a foreign origin", _foreign_origin, lambda t: _may_change(t, "Origin")),
+    Probe("an error's status", _error_status, lambda t: t.session.mirrors_headers),
     Probe("wrong headers", _wrong_headers, lambda t: t.is_modern and _has_version_header(t)),
     Probe("a bad version header", _bad_version_header, lambda t: not t.is_modern and _has_version_header(t)),
     Probe("a missing session id", _missing_session, _has_session),

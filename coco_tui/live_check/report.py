@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from coco_tui.client.calls import CALL_TOOL
+from coco_tui.collections.saved_calls import numbered
+from coco_tui.collections.variables import literal
 from coco_tui.contract.lint import finding_json
 from coco_tui.live_check.result import CheckResult, FuzzCounts, LiveFinding
 from coco_tui.reports.gate import Gate
@@ -11,6 +14,7 @@ from coco_tui.reports.grouping import common_pattern, group_by, places
 from coco_tui.reports.lint import LEVEL_TITLES
 from coco_tui.reports.model import Item, ItemStatus, Report, Section
 from coco_tui.rules.registry import LEVELS
+from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import plural
 
@@ -75,6 +79,19 @@ def live_report(result: CheckResult, gate: Gate | None = None, *, verbose: bool 
     return Report(data, None, "Check", summary, sections, verbose, has_failure)
 
 
+def failing_calls(result: CheckResult) -> Collection:
+    """Return the failing calls as a collection. One with invalid arguments expects to be refused."""
+    calls: list[SavedCall] = []
+    for found in result.findings:
+        if failing := found.failing_call:
+            tool, taken = failing.call.name or "", {each.name for each in calls}
+            name = next(each for each in numbered(f"{tool}: {found.finding.rule}") if each not in taken)
+            expect = [] if failing.is_valid else [{"path": "$.isError", "equals": True}]
+            arguments = literal(failing.call.arguments)
+            calls.append(SavedCall(name, CALL_TOOL, literal(tool), arguments, result.server, expect=expect))
+    return Collection("fuzz failures", calls)
+
+
 def describe_counts(counts: FuzzCounts) -> str:
     text = f"{counts.valid:,} valid and {plural(counts.invalid, 'invalid call')}"
     text += f", {counts.omitted:,} more not made" if counts.omitted else ""
@@ -102,7 +119,7 @@ def _items(findings: list[LiveFinding], status: ItemStatus, result: CheckResult,
     for group in sorted(group_by(findings, kind), key=len):
         first, paths = group[0], [each.finding.path for each in group]
         details = places(paths, verbose=verbose)
-        if first.revisions != result.revisions:
+        if first.revisions != result.revisions and not first.failing_call:
             details.append(("only in", ", ".join(first.revisions)))
         for each in group if verbose else group[:1]:
             details += [("repeat", each.failing_call.command)] if each.failing_call else []

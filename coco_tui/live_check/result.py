@@ -1,5 +1,7 @@
 """The options, the progress and the result of a live check."""
 
+import random
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +16,11 @@ class FuzzOptions(NamedTuple):
 
     seed: int
     tools: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, seed: int | None = None, tools: Iterable[str] = ()) -> "FuzzOptions":
+        """Without a seed, choose one that is short enough to type."""
+        return cls(random.randrange(100_000) if seed is None else seed, tuple(tools))
 
 
 class FailingCall(NamedTuple):
@@ -49,6 +56,8 @@ class CheckResult:
     """What a check has found so far. It is filled in while the check runs."""
 
     server_info: JsonObject = field(default_factory=dict)
+    # How a collection reaches the server.
+    server: JsonObject = field(default_factory=dict)
     revisions: list[str] = field(default_factory=list)
     probes: list[ProbeRun] = field(default_factory=list)
     # By subject, why something that should have been checked was not.

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from coco_tui.client.connection import Connection
 from coco_tui.client.failures import Failure, Step
+from coco_tui.collections.servers import portable
 from coco_tui.contract.lint import lint
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.live_check.fuzzing import check_named_tools, fuzz
 from coco_tui.live_check.http_probes import HTTP_PROBES
 from coco_tui.live_check.probes import PROBES, Probe
 from coco_tui.live_check.result import CheckResult, ProbeRun
@@ -51,6 +53,7 @@ class LiveCheck:
             self._on_progress("connecting", 0, 0)
             await first.connect()
             self._result.server_info = first.session.handshake_result.server_info
+            self._result.server = portable(first.session.spec)
             await self._examine(first, 0)
         finally:
             await first.disconnect()
@@ -97,11 +100,11 @@ class LiveCheck:
         for kind, reason in snapshot.errors.items():
             self._result.not_checked[f"the {kind} of {target.revision}"] = reason
         try:
+            if is_first_era and self._result.fuzz:
+                check_named_tools(target, self._result.fuzz)
             await self._recover(target, "listing", first)
             await self._run_probes(target, _IN_SESSION)
             if is_first_era and self._result.fuzz:
-                from coco_tui.live_check.fuzzing import fuzz
-
                 await fuzz(target, self._result.fuzz, self._on_progress, self._timeout)
             await self._run_probes(target, _AFTER_SESSION)
         except Failure as failure:

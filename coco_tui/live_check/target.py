@@ -121,6 +121,9 @@ class CheckLog:
     def frames(self, lines: range) -> list[tuple[str, str]]:
         return [self._frames[number] for number in lines if number in self._frames][:_FRAMES_SHOWN]
 
+    def first_frame(self, lines: range) -> int:
+        return next((number for number in lines if number in self._frames), lines.start)
+
     def has_reply(self, lines: range) -> bool:
         return any(self._frames.get(number, ("",))[0] == "got" for number in lines)
 
@@ -184,6 +187,8 @@ class Target:
         self.startup_seconds = 0.0
         self.observations: dict[str, str] = {}
         self.faults = 0
+        # Whether this process was left with work that did not end, which would explain a slow exit.
+        self.may_be_busy = False
         # A request that costs the server nothing, or "" if it answers no such request.
         self.heartbeat = ""
         self.acknowledged = asyncio.Event()
@@ -237,7 +242,9 @@ class Target:
 
     async def disconnect(self) -> None:
         await self.connection.disconnect()
-        self.observations = self.connection.observations | self.observations
+        if self.may_be_busy:
+            self.connection.observations.pop("ignores-closed-stdin", None)
+        self.observations, self.may_be_busy = self.connection.observations | self.observations, False
 
     @asynccontextmanager
     async def bare_channel(self) -> AsyncIterator[Channel]:
@@ -275,18 +282,18 @@ class Target:
         if lost := channel.failure:
             return Fault("server-died", f"after {during}, {lost.message}")
         if answer and answer.is_missing:
+            self.may_be_busy = True
             return Fault("server-hung", f"after {during}, {self.heartbeat} got {answer}")
         return None
 
-    def report(self, fault: Fault, lines: range, failing_call: FailingCall | None = None) -> None:
-        if finding := judge(fault, self.revision, lines.start):
-            self.add(finding, lines, failing_call)
-
-    def add(self, finding: Finding, lines: range, failing_call: FailingCall | None = None) -> None:
-        self.faults += 1
+    def report(self, fault: Fault, lines: range) -> None:
         lost = self.session.channel.failure
-        stderr = lost.evidence if lost and finding.rule == "server-died" else ""
-        self.result.add(LiveFinding(finding, [self.revision], self.log.frames(lines), stderr, failing_call))
+        if finding := judge(fault, self.revision, self.log.first_frame(lines)):
+            self.add(finding, lines, stderr=lost.evidence if lost and fault.rule == "server-died" else "")
+
+    def add(self, finding: Finding, lines: range, call: FailingCall | None = None, stderr: str = "") -> None:
+        self.faults += 1
+        self.result.add(LiveFinding(finding, [self.revision], self.log.frames(lines), stderr, call))
 
     def fault(self, rule: str, what: str, answer: Answer, expected: str) -> None:
         """Report that `what` got this answer. One that is missing because the server died is left to that."""
