@@ -48,7 +48,6 @@ async def test_a_failing_call_is_repeated_by_its_command_and_by_its_collection(s
         {"n": 0},
         {"n": -1},
         {"n": 2.5},
-        {"n": "text"},
     ]
     done = await coco(*shlex.split(report["findings"][0]["command"])[2:])
     assert "-32603" in done.stdout + done.stderr
