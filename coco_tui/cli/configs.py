@@ -29,8 +29,9 @@ if TYPE_CHECKING:
 def import_config(invocation: Invocation, file: str | None, is_agreed: bool) -> int:
     """Save the servers in another client's config.
 
-    FILE is the config of Claude, Cursor, VS Code, Windsurf, Gemini CLI, Zed, Cline, Codex, OpenCode or
-    the Inspector, or - for stdin. With no FILE, Coco lists what those clients have on this machine.
+    FILE is the config of Claude, Cursor, VS Code, Windsurf, Gemini CLI, Zed, Cline, Codex, OpenCode,
+    Goose, Continue, mcporter or the Inspector; a registry's server.json; the manifest of a bundle or a
+    plugin; or - for stdin. With no FILE, Coco lists what those clients have on this machine.
 
     Nothing is started, and names that are already saved are skipped. The exit code is 2 if a server
     could not be saved, or if no entry was usable.

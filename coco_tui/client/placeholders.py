@@ -30,7 +30,7 @@ _LARGEST_FILE = 10**6
 class MissingValue:
     """A placeholder's value that the user has to supply."""
 
-    # Where the answer goes in `Connection.inputs`.
+    # Where the answer goes in the settings' `answers`, or in `Connection.inputs` for one run.
     key: str
     prompt: str
     is_secret: bool
@@ -62,7 +62,7 @@ def expand(spec: ServerSpec, inputs: Mapping[str, str], masker: Masker) -> Serve
     if appends_to_path(filled) and (inherited := from_file.get("PATH", os.environ.get("PATH"))):
         env["PATH"] = inherited + os.pathsep + env["PATH"]
     cwd = filled.cwd and os.path.join(spec.default_cwd, os.path.expanduser(filled.cwd))
-    filled = replace(filled, env=env, cwd=cwd, env_file="", placeholders="", questions={})
+    filled = replace(filled, env=env, cwd=cwd, env_file="", placeholders="", questions={}, answers={})
     masker.add(secrets_in(filled), weak_values_in(filled))
     return filled
 
@@ -78,7 +78,7 @@ def placeholders_to_variables(spec: AnySettings, reference: Callable[[str], str]
         filled = replace(
             filled, env=filled.env | {"PATH": reference("PATH") + os.pathsep + filled.env["PATH"]}
         )
-    return replace(filled, placeholders="")
+    return replace(filled, placeholders="", answers={})
 
 
 def _without_unanswered(filled: ServerSpec, written: ServerSpec, unanswered: set[str]) -> ServerSpec:
@@ -102,7 +102,7 @@ class _Expansion:
         self._spec = spec
         self._inputs = inputs
         self._masker = masker
-        self._secret_places = find_secrets(replace(spec, placeholders=""))
+        self._secret_places = find_secrets(replace(spec, placeholders="", answers={}))
         self._open_variables: set[str] = set()
         self.workspace = Path(spec.default_cwd or os.getcwd())
         self.missing: dict[str, MissingValue] = {}
@@ -113,7 +113,7 @@ class _Expansion:
             return value
         kind, name, variable = placeholder.kind, placeholder.name, placeholder.variable
         key = name if placeholder.is_variable else f"{kind}:{name}"
-        question = self._spec.questions.get(name, {}) if kind == "input" else {}
+        question = self._spec.questions.get(placeholder.question_id, {})
         names = [name, *(place.name for place in self._secret_places if placeholder.text in place.value)]
         is_always_secret = kind == "file" or bool(question.get("password"))
 
@@ -122,10 +122,12 @@ class _Expansion:
             value = self._own_variable(name)
         if value is None:
             value = os.environ.get(variable)
-        if value is None and "default" in question and key not in self._open_variables:
-            value = self._nested(key, question["default"])
         if value is None and kind == "file":
             value = self._file(name)
+        if value is None:
+            value = self._spec.answers.get(key)
+        if value is None and "default" in question and key not in self._open_variables:
+            value = self._nested(key, question["default"])
         if not value and placeholder.default is not None:
             value = fill_text(placeholder.default, self._spec.placeholders, self.fill)
         if value is None and question.get("optional"):
@@ -146,7 +148,7 @@ class _Expansion:
     def as_variable(self, placeholder: Placeholder, reference: Callable[[str], str]) -> str:
         if (value := self._predefined(placeholder)) is not None:
             return value
-        question = self._spec.questions.get(placeholder.name, {}) if placeholder.kind == "input" else {}
+        question = self._spec.questions.get(placeholder.question_id, {})
         default: str | None = question.get("default", placeholder.default)
         is_secret = question.get("password") or is_secret_name(placeholder.name)
         if default is None or is_secret or "${" in default or placeholder.variable in os.environ:

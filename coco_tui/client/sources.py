@@ -153,12 +153,12 @@ def _real_url(store: "Store", server: "SavedServer", inputs: Mapping[str, str]) 
     try:
         spec = (
             server.stored_spec
-            if server.stored_spec.url == server.masked.url
+            if server.stored_spec.url == server.masked.url and not server.stored_spec.answers
             else store.servers.reveal(server)
         )
         address = ServerSpec(
             url=spec.url, placeholders=spec.placeholders, origin=spec.origin, questions=spec.questions
         )
-        return expand(address, inputs, Masker()).url
+        return expand(replace(address, answers=spec.answers), inputs, Masker()).url
     except CocoError:
         return None

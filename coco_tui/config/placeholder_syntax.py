@@ -63,6 +63,11 @@ class Placeholder(NamedTuple):
         return self.kind in ("", "env")
 
     @property
+    def question_id(self) -> str:
+        """Its key among the settings' `questions`."""
+        return self.name if self.kind == "input" else f"{self.kind or 'env'}:{self.name}"
+
+    @property
     def variable(self) -> str:
         """The environment variable that supplies its value."""
         if self.is_variable:

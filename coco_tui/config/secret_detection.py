@@ -83,9 +83,11 @@ def map_secrets(spec: AnySettings, substitute: Substitute) -> AnySettings:
         return spec
     # A secret may be repeated where nothing gives it away, as in the server's name or the URL's path.
     # A word or a number there is more likely a coincidence: a local database `shop` with the password `shop`.
+    # So is an answer to a placeholder, which was given after the rest was written.
+    written = [each for each in search.found if spec.answers.get(each.name) != each.value]
     repeated = KnownValues(
         _with_variants(
-            each for each in search.found if each.level is Secrecy.CREDENTIAL or is_distinctive(each.value)
+            each for each in written if each.level is Secrecy.CREDENTIAL or is_distinctive(each.value)
         )
     )
     names = {secret.value: secret.name for secret in reversed(search.found)}
@@ -205,6 +207,7 @@ class _SecretScanner:
             oauth=spec.oauth and self._oauth(spec.oauth),
             meta=self._members("", spec.meta),
             questions={name: self._question(name, asked) for name, asked in spec.questions.items()},
+            answers={key: self._mark(key, value, Secrecy.DOUBTFUL) for key, value in spec.answers.items()},
         )
 
     def _oauth(self, oauth: OAuthSettings) -> OAuthSettings:

@@ -63,7 +63,10 @@ class ServerSettings:
     # A `.env` file that is read at each connect, below `env`.
     env_file: str = ""
     # What `${input:ID}` asks, by ID: a `description`, and perhaps `password` and a `default`.
+    # The ID `env:NAME` describes a variable.
     questions: JsonObject = field(default_factory=dict)
+    # What the user gave for placeholders that had no value. Each is stored as a secret.
+    answers: dict[str, str] = field(default_factory=dict)
 
     @property
     def address(self) -> str:

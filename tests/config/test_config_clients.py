@@ -221,7 +221,7 @@ def test_a_collection_sends_no_placeholder_of_an_imported_server_unfilled(import
     assert spec_of(written).env == used(spec).env
 
 
-def test_yaml_is_named_as_the_cause(tmp_path):
+def test_a_yaml_entry_with_nothing_to_start_is_named(tmp_path):
     (tmp_path / "config.yaml").write_text("mcpServers:\n  - name: a\n")
-    with pytest.raises(CocoError, match="YAML"):
-        read_file(tmp_path / "config.yaml")
+    [problem] = read_file(tmp_path / "config.yaml").problems
+    assert (problem.name, "command" in problem.reason) == ("a", True)

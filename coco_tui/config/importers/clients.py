@@ -8,8 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coco_tui.config import placeholder_syntax
-from coco_tui.config.importers import locations, registry
-from coco_tui.config.importers.entries import URL_KEYS, ClientConventions, declared_input, default_text
+from coco_tui.config.importers import locations, manifests, registry, translations
+from coco_tui.config.importers.entries import (
+    URL_KEYS,
+    ClientConventions,
+    DeclaredServer,
+    declared_input,
+    default_text,
+)
 from coco_tui.errors import CocoError
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
@@ -51,7 +57,13 @@ def sections(document: JsonObject, path: Path | None) -> Iterator[ServerGroup]:
     base = _base_conventions(document, path)
     mcp = as_object(document.get("mcp"))
     if entries := as_object(document.get("mcpServers")):
-        yield ServerGroup(entries, _guess_client(entries, base, path), mcp.get("excluded"))
+        yield _shared_group(entries, document, base, path)
+    # A plugin's manifest may have a list of files under the same key.
+    if not (path and path.name == "plugin.json"):
+        for each in translations.continue_servers(document.get("mcpServers")):
+            yield _group_of(each, replace(base, per_second=1))
+    for each in translations.goose_servers(document.get("extensions")):
+        yield _group_of(each, replace(base, per_second=1))
     for folder, project in as_object(document.get("projects")).items():
         if entries := as_object(as_object(project).get("mcpServers")):
             conventions = replace(_claude_code(base), workspace=folder)
@@ -90,20 +102,37 @@ def rootless_sections(document: JsonObject, path: Path | None) -> list[ServerGro
     """Return the servers of a registry's server.json, a bundle's manifest, one entry or a bare map."""
     base = _base_conventions(document, path)
     if declared := registry.declared_servers(document):
-        base = replace(base, dialect=placeholder_syntax.STANDARD)
-        return [
-            ServerGroup({}, base, unusable=((each.name, each.problem),))
-            if each.problem
-            else ServerGroup(
-                {each.name: each.entry}, replace(base, questions=each.questions), notes=tuple(each.notes)
-            )
-            for each in declared
-        ]
+        return [_group_of(each, base) for each in declared]
     name = as_text(document.get("name"))
-    if bundled := as_object(document.get("server")).get("mcp_config"):
+    if bundled := manifests.bundle_entry(document):
         return [ServerGroup({name: bundled}, replace(base, dialect=placeholder_syntax.STANDARD))]
     entries = {name: document} if _looks_like_a_server(document) else _bare_map(document)
     return [ServerGroup(entries, _guess_client(entries, base, path))]
+
+
+def _shared_group(
+    entries: JsonObject, document: JsonObject, base: ClientConventions, path: Path | None
+) -> ServerGroup:
+    """Return the servers of an `mcpServers` map, which most clients use."""
+    keys = {key for entry in entries.values() for key in as_object(entry)}
+    # Other clients have `baseUrl` too, so only the file's name says where its servers start.
+    folder = str(path.parent) if path and "mcporter" in path.name else ""
+    if folder or "imports" in document or keys & translations.MCPORTER_KEYS:
+        entries = {name: translations.mcporter_entry(each) for name, each in entries.items()}
+    if folder:
+        return ServerGroup(entries, replace(base, dialect=placeholder_syntax.STANDARD, workspace=folder))
+    if path and path.name == "gemini-extension.json":
+        entries, questions = manifests.with_gemini_settings(entries, document)
+        base = replace(base, questions=questions)
+    excluded = as_object(document.get("mcp")).get("excluded")
+    return ServerGroup(entries, _guess_client(entries, base, path), excluded)
+
+
+def _group_of(server: DeclaredServer, base: ClientConventions) -> ServerGroup:
+    if server.problem:
+        return ServerGroup({}, base, unusable=((server.name, server.problem),))
+    conventions = replace(base, dialect=server.dialect, questions=server.questions)
+    return ServerGroup({server.name: server.entry}, conventions, notes=tuple(server.notes))
 
 
 def _bare_map(document: JsonObject) -> JsonObject:

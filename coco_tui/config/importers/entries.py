@@ -46,6 +46,11 @@ _UNSUPPORTED_KEYS = {
     "enabled_tools": _TOOL_FILTERS,
     "disabled_tools": _TOOL_FILTERS,
     "disabledTools": _TOOL_FILTERS,
+    "available_tools": _TOOL_FILTERS,
+    "allowedTools": _TOOL_FILTERS,
+    "blockedTools": _TOOL_FILTERS,
+    "oauthCommand": "Coco runs no command to sign in",
+    "socket": "Coco connects to the URL over TCP",
 }
 _OAUTH_FIELDS = {name.replace("_", ""): name for name in asdict(OAuthSettings())} | {"scope": "scopes"}
 
@@ -67,6 +72,18 @@ class ClientConventions:
     default_port: int = 0
     # The file's own `timeout` object, below each entry's.
     timeouts: JsonObject = field(default_factory=dict)
+
+
+@dataclass
+class DeclaredServer:
+    """One way to reach a declared server: an entry with its inputs, or the reason why there is none."""
+
+    name: str
+    entry: JsonObject = field(default_factory=dict)
+    questions: JsonObject = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    problem: str = ""
+    dialect: str = placeholder_syntax.STANDARD
 
 
 class EntryReader:
@@ -279,7 +296,7 @@ def _with_what_placeholders_need(spec: ServerSpec, conventions: ClientConvention
         found or spec.env_file or (spec.cwd and spec.default_cwd) or placeholder_syntax.appends_to_path(spec)
     ):
         return replace(spec, placeholders="")
-    asked = {each.name for each in found if each.kind == "input"}
+    asked = {each.question_id for each in found}
     questions = {name: each for name, each in conventions.questions.items() if name in asked}
     return replace(spec, questions=questions, default_cwd=conventions.workspace)
 

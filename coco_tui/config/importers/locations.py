@@ -13,6 +13,10 @@ _PROJECT_FILES = (
     ".codex/config.toml",
     "opencode.json",
     "opencode.jsonc",
+    "config/mcporter.json",
+    ".continue/mcpServers/*.yaml",
+    ".continue/mcpServers/*.yml",
+    ".continue/mcpServers/*.json",
 )
 _HOME_FILES = (
     ".claude.json",
@@ -21,6 +25,10 @@ _HOME_FILES = (
     ".gemini/settings.json",
     ".codex/config.toml",
     ".mcp-inspector/mcp.json",
+    ".mcporter/mcporter.json",
+    ".mcporter/mcporter.jsonc",
+    ".continue/config.yaml",
+    *(name for name in _PROJECT_FILES if name.startswith(".continue/")),
 )
 _APPLICATION_FILES = (
     "Claude/claude_desktop_config.json",
@@ -28,6 +36,10 @@ _APPLICATION_FILES = (
     "Zed/settings.json",
     "opencode/opencode.json",
     "opencode/opencode.jsonc",
+    "goose/config.yaml",
+    "Block/goose/config/config.yaml",
+    "mcporter/mcporter.json",
+    "mcporter/mcporter.jsonc",
 )
 # A variable that moves a file, and what follows its value.
 _LOCATION_VARIABLES = {
@@ -35,6 +47,9 @@ _LOCATION_VARIABLES = {
     "CODEX_HOME": "config.toml",
     "OPENCODE_CONFIG": "",
     "MCP_CATALOG_PATH": "",
+    "MCPORTER_CONFIG": "",
+    "CONTINUE_GLOBAL_DIR": "config.yaml",
+    "GOOSE_PATH_ROOT": "config/config.yaml",
     "LOCALAPPDATA": "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json",
     "PROGRAMFILES": "ClaudeCode/managed-mcp.json",
 }
@@ -44,7 +59,7 @@ MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode"
 def known_files() -> list[Path]:
     """List the config files that exist: this folder's, then the user's, each only once."""
     unique: dict[object, Path] = {}
-    for path in (*(Path.cwd() / name for name in _PROJECT_FILES), *user_files()):
+    for path in (*_files_in(Path.cwd(), _PROJECT_FILES), *user_files()):
         try:
             status = path.stat()
         except OSError:
@@ -61,7 +76,7 @@ def user_files() -> list[Path]:
             for variable, name in _LOCATION_VARIABLES.items()
             for folder in _path_from_variable(variable)
         ),
-        *(Path.home() / name for name in _HOME_FILES),
+        *_files_in(Path.home(), _HOME_FILES),
         *(folder / name for folder in _application_folders() for name in _APPLICATION_FILES),
         *(folder / name for folder in editors for name in ("mcp.json", "settings.json")),
         *(path for folder in editors for path in sorted(folder.glob("profiles/*/mcp.json"))),
@@ -90,6 +105,12 @@ def workspace_of(path: Path) -> Path | None:
 def plugin_root(path: Path) -> Path:
     """Return the folder that a file declares servers for. A plugin's manifest lies one level below it."""
     return path.parents[1] if path.parent.name == ".claude-plugin" else path.parent
+
+
+def _files_in(folder: Path, names: tuple[str, ...]) -> list[Path]:
+    return [
+        path for name in names for path in (sorted(folder.glob(name)) if "*" in name else [folder / name])
+    ]
 
 
 def _path_from_variable(variable: str) -> list[Path]:

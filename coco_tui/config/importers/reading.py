@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from coco_tui.config import placeholder_syntax
-from coco_tui.config.importers import clients, locations, syntax
+from coco_tui.config.importers import clients, locations, manifests, syntax
 from coco_tui.config.importers.entries import EntryReader
 from coco_tui.config.secret_detection import mask_url, masked, saved_name
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.util import files
-from coco_tui.util.jsonvalue import Json, as_list, as_object
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object
 
 _NEEDS_A_FOLDER = ("workspace", "CLAUDE_P")
 
@@ -59,6 +59,10 @@ class ImportScan:
     candidates: list[Candidate] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
+    def extend(self, other: "ImportScan") -> None:
+        self.candidates += other.candidates
+        self.problems += other.problems
+
 
 def read_text(text: str) -> ImportScan:
     """Find the servers in pasted text. Raise a CocoError if it cannot be parsed or has none."""
@@ -68,16 +72,33 @@ def read_text(text: str) -> ImportScan:
 def read_file(path: Path) -> ImportScan:
     """Find the servers in a file. Raise a CocoError if it cannot be read or has none."""
     path = Path(os.path.abspath(os.path.expanduser(path)))
+    if path.suffix in (".mcpb", ".dxt"):
+        raise CocoError(
+            f"{path} is a packed bundle", "Unzip it where it can stay, and give its manifest.json."
+        )
     text = files.read_text(path)
     try:
-        document = syntax.parse(text, is_toml=path.suffix == ".toml")
+        document = syntax.parse(text, path.suffix)
     except CocoError as error:
-        if path.suffix in (".yaml", ".yml"):
-            raise CocoError(
-                f"{path} is YAML, which Coco does not read", "Give its servers as JSON."
-            ) from None
         raise CocoError(f"{path}: {error.message}", error.hint) from None
-    return _require_any(_read(document, path, is_named=True), str(path))
+    findings = _read(document, path, is_named=True)
+    for other in manifests.plugin_files(as_object(document), path):
+        findings.extend(_read_plugin_file(other, as_object(document), path))
+    return _require_any(findings, str(path))
+
+
+def _read_plugin_file(file: Path, manifest: JsonObject, manifest_path: Path) -> ImportScan:
+    """Read a file that a plugin's manifest refers to, as if the manifest held its servers."""
+    try:
+        # Reading a pipe or a device could wait for ever.
+        if not os.path.isfile(file) or file.suffix != ".json":
+            raise CocoError("the plugin names it, but it is no JSON file")
+        document = as_object(syntax.parse(files.read_text(file)))
+    except CocoError as error:
+        return ImportScan(problems=[Problem(str(file), "", error.message)])
+    return _read(
+        manifest | {"mcpServers": document.get("mcpServers", document)}, manifest_path, is_named=False
+    )
 
 
 def discover() -> ImportScan:
@@ -85,13 +106,12 @@ def discover() -> ImportScan:
     findings = ImportScan()
     for path in filter(os.path.isfile, locations.known_files()):
         try:
-            document = syntax.parse(files.read_text(path), is_toml=path.suffix == ".toml")
+            document = syntax.parse(files.read_text(path), path.suffix)
         except CocoError as error:
             findings.problems.append(Problem(str(path), "", error.message))
             continue
-        found = _read(document, path, is_named=path.name == ".mcp.json")
-        findings.candidates += found.candidates
-        findings.problems += found.problems
+        is_named = path.name == ".mcp.json" or path.parent.name == "mcpServers"
+        findings.extend(_read(document, path, is_named=is_named))
     _sort_by_project(findings.candidates)
     return findings
 
@@ -116,7 +136,7 @@ def _read(document: Json, path: Path | None, *, is_named: bool) -> ImportScan:
     if not sections and is_named:
         sections = clients.rootless_sections(as_object(document), path)
     for section in sections:
-        findings.problems += [Problem(source, name, reason) for name, reason in section.unusable]
+        findings.problems += [Problem(source, mask_url(name), reason) for name, reason in section.unusable]
         for name, entry in section.entries.items():
             try:
                 reader = EntryReader(entry, section.conventions)

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
 
-from coco_tui.config.importers.entries import declared_input, default_text
+from coco_tui.config.importers.entries import DeclaredServer, declared_input, default_text
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 from coco_tui.util.lazy_pattern import lazy_pattern
@@ -17,17 +16,6 @@ _VARIABLE = lazy_pattern(r"(\$?)\{([A-Za-z_][\w.-]*)\}")
 # A named argument with none of these is a flag that takes no value.
 _VALUE_KEYS = {"value", "default", "description", "format", "choices", "placeholder", "valuehint", "issecret"}
 _RUNNER_FLAGS = ("run", "-i", "--interactive", "--rm", "-y", "--yes")
-
-
-@dataclass
-class DeclaredServer:
-    """One way to reach a declared server: an entry with its inputs, or the reason why there is none."""
-
-    name: str
-    entry: JsonObject = field(default_factory=dict)
-    questions: JsonObject = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    problem: str = ""
 
 
 def declared_servers(document: JsonObject) -> list[DeclaredServer]:

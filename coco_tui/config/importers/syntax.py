@@ -1,4 +1,4 @@
-"""Parses config text: JSON, JSON with comments, a fragment of either, or TOML."""
+"""Parses config text: JSON, JSON with comments, a fragment of either, TOML or YAML."""
 
 import re
 import tomllib
@@ -10,6 +10,7 @@ from coco_tui.util.lazy_pattern import lazy_pattern
 
 _FENCED = lazy_pattern(r"(?ms)^[ \t]*```\w*[ \t]*\r?$(.*?)^[ \t]*```")
 _TOML = lazy_pattern(r"(?m)^[ \t]*+\[?[ \t]*+mcp_servers[ \t]*[].=]")
+_YAML = lazy_pattern(r"(?m)^[ \t]*+(?:extensions|mcpServers):")
 # What is never closed matches too, or each later opening would be searched to the end again.
 _COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _FRAGMENT = lazy_pattern(rf'(?>\s|{_COMMENT})*"', re.DOTALL)
@@ -17,22 +18,32 @@ _STRING = lazy_pattern(rf'{_COMMENT}|("(?:[^"\\\n]|\\.)*+"?)', re.DOTALL)
 _GOOD_ESCAPE = lazy_pattern(r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})')
 
 
-def parse(text: str, *, is_toml: bool = False) -> Json:
-    """Parse config text. No error quotes it, since it may hold secrets."""
+def parse(text: str, suffix: str = "") -> Json:
+    """Parse config text, from a file with this suffix. No error quotes it, since it may hold secrets."""
     text = text.removeprefix("\ufeff")
+    is_toml, is_yaml = suffix == ".toml", suffix.lower() in (".yaml", ".yml")
     if not is_toml:
         try:
             return loads_commented(text)
         except JsonError:
-            text = _unfenced(text)
-    elif text.lstrip().startswith("```"):
+            # The prompts in a YAML config may hold code blocks of their own.
+            is_yaml = is_yaml or _is_yaml(_FENCED.sub("", text))
+    if not (is_toml or is_yaml) or text.lstrip().startswith("```"):
         text = _unfenced(text)
+    if is_yaml or (not is_toml and _is_yaml(text)):
+        from coco_tui.config.importers.yaml_syntax import parse_yaml
+
+        return parse_yaml(text)
     if is_toml or _TOML.search(text):
         try:
             return tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             raise CocoError(f"not valid TOML: {error}", "Correct it.") from None
     return _parse_json5(text)
+
+
+def _is_yaml(text: str) -> bool:
+    return bool(_YAML.search(text)) and not text.lstrip().startswith(("{", "/", '"'))
 
 
 def _unfenced(text: str) -> str:

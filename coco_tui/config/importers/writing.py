@@ -45,7 +45,7 @@ def _with_blanks(spec: ServerSettings) -> ServerSettings:
         if name.lower() == "authorization" and value.lower() == f"bearer {MASK}".lower():
             token = token or MASK
             del headers[name]
-    rest = replace(hidden, name="", bearer_token="", headers=headers, questions={})
+    rest = replace(hidden, name="", bearer_token="", headers=headers, questions={}, answers={})
     blanked = map_secrets(rest, blank).map_text(finish)
     dialect = spec.placeholders or (placeholder_syntax.BLANKS if used else "")
     return replace(

@@ -20,7 +20,7 @@ class SignInCommands:
         self._server = server
 
     def ask_for_placeholders(self) -> None:
-        """If connecting failed because placeholders had no values, ask for each and try again."""
+        """If connecting failed because placeholders had no values, ask for each, keep them and try again."""
         from coco_tui.client.placeholders import UnresolvedPlaceholders
         from coco_tui.tui.toolkit.dialogs.basic import InputDialog
 
@@ -28,20 +28,32 @@ class SignInCommands:
         if not isinstance(server.failure, UnresolvedPlaceholders):
             return
         waiting = list(server.failure.missing)
+        given: dict[str, str] = {}
+
+        async def keep_and_connect() -> None:
+            # An empty answer may be a slip, so it lasts only for this run, as does one that cannot be stored.
+            server.inputs.update(given)
+            try:
+                if kept := {key: answer for key, answer in given.items() if answer}:
+                    await host.update_server(server, answers=(await server.reveal()).answers | kept)
+                for key in kept:
+                    del server.inputs[key]
+            finally:
+                server.start()
 
         def ask_next() -> None:
             if not waiting:
-                server.start()
+                host.spawn(keep_and_connect())
                 return
             missing = waiting.pop(0)
 
             def take(answer: str) -> None:
-                server.inputs[missing.key] = answer
+                given[missing.key] = answer
                 ask_next()
 
             question = (
-                f"{missing.prompt}\nIt is kept until Coco quits. "
-                f"Setting {missing.variable} saves the question."
+                f"{missing.prompt}\nIt is kept as a secret, and the settings can change it. "
+                f"{missing.variable} in the environment overrides it."
             )
             dialog = InputDialog(
                 host, f"{server.label} needs a value", question, take, hidden=missing.is_secret

@@ -113,6 +113,7 @@ _LAST = {
         **{name: _switch(True, f"Advertise {name}.") for name in CLIENT_CAPABILITIES},
         root_list=_lines("Folders or URIs to offer as roots."),
         log_level={"enum": list(LOG_LEVELS), "description": "The least severe messages to ask for."},
+        answers=_lines("NAME=value, for an imported server's placeholders. Remove one to be asked again."),
         meta={"type": "object", "description": "Added to the `_meta` of every request."},
     ),
     "timeouts": _group(
@@ -143,6 +144,7 @@ def form_values(spec: ServerSpec) -> JsonObject:
     flat[ADDRESS] = spec.address
     flat["env"] = [f"{name}={value}" for name, value in spec.env.items()]
     flat["headers"] = [f"{name}: {value}" for name, value in spec.headers.items()]
+    flat["answers"] = [f"{key}={value}" for key, value in spec.answers.items()]
     flat["root_list"] = flat.pop("roots", [])
     flat |= {name: False for name in CLIENT_CAPABILITIES if name not in spec.capabilities}
     if spec.oauth:
@@ -183,6 +185,7 @@ def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
         key_file=_path(flat.get("key_file", "")),
         env=dict(map(parse_variable, flat.get("env", []))),
         headers=dict(map(parse_header, flat.get("headers", []))),
+        answers=dict(map(parse_variable, flat.get("answers", []))),
         bearer_token=flat.get("bearer_token", "").strip(),
         oauth=OAuthSettings(**oauth) if has_oauth else None,
         capabilities=tuple(name for name in CLIENT_CAPABILITIES if flat.get(name, True)),

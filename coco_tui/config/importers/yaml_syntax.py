@@ -1,0 +1,95 @@
+"""Parses a YAML config into plain JSON values. No tag builds an object, and no value is reinterpreted."""
+
+import re
+
+import yaml
+
+from coco_tui.errors import CocoError
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list
+
+_LONGEST = 10**6
+# Aliases let a short file stand for a huge one.
+_MOST_VALUES = 500_000
+_TAG = "tag:yaml.org,2002:"
+_SCALARS = {_TAG + name for name in ("str", "int", "float", "bool", "null", "timestamp", "value", "merge")}
+
+
+def parse_yaml(text: str) -> Json:
+    """Parse one YAML document. No error quotes it, since it may hold secrets."""
+    if len(text) > _LONGEST:
+        raise CocoError("YAML of more than 1 MB is not read", "Give only the part that lists the servers.")
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+        return _Converter().value(root) if root else {}
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        if isinstance(error, yaml.scanner.ScannerError) and error.context_mark:
+            mark = error.context_mark
+        line = mark.line if mark else 0
+        if error.problem and "'\\t'" in error.problem:
+            raise _invalid("a tab", line, "Write spaces in its place.") from None
+        if error.context and "single document" in error.context:
+            raise _invalid("a second document", line, "Import one document at a time.") from None
+        raise _invalid("a fault", line, "Check the indentation, colons and quotes there.") from None
+    except yaml.reader.ReaderError as error:
+        raise _invalid("a control character", text.count("\n", 0, error.position), "Remove it.") from None
+    except (ValueError, OverflowError):
+        raise CocoError("not valid YAML: an escape names no character", "Correct the \\U escape.") from None
+    except RecursionError:
+        raise CocoError("the YAML is nested too deep, or an alias holds itself", "Flatten it.") from None
+
+
+def _invalid(what: str, line_index: int, hint: str) -> CocoError:
+    return CocoError(f"not valid YAML: {what} at line {line_index + 1}", hint)
+
+
+class _Converter:
+    """Turns YAML's nodes into values, and counts them."""
+
+    def __init__(self) -> None:
+        self._values = self._characters = 0
+
+    def value(self, node: yaml.Node) -> Json:
+        self._values += 1
+        self._characters += len(node.value)
+        if self._values > _MOST_VALUES or self._characters > 10 * _LONGEST:
+            raise CocoError("the YAML's aliases make it too large", "Write the servers out without them.")
+        if isinstance(node, yaml.MappingNode) and node.tag == f"{_TAG}map":
+            return self._mapping(node)
+        if isinstance(node, yaml.SequenceNode) and node.tag == f"{_TAG}seq":
+            return [self.value(each) for each in node.value]
+        if not isinstance(node, yaml.ScalarNode) or node.tag not in _SCALARS:
+            raise _invalid("an unknown tag", node.start_mark.line, "Quote a value that starts with !.")
+        return _scalar(node)
+
+    def _mapping(self, node: yaml.MappingNode) -> JsonObject:
+        own: JsonObject = {}
+        merged: JsonObject = {}
+        for key, member in node.value:
+            line, value = key.start_mark.line, self.value(member)
+            if not isinstance(key, yaml.ScalarNode):
+                raise _invalid("a key that is not text", line, "Quote a value that starts with {.")
+            self.value(key)
+            if key.tag == f"{_TAG}merge":
+                for each in as_list(value) or [value]:
+                    if not isinstance(each, dict):
+                        raise _invalid("a << without a mapping", line, "Give it the alias of one.")
+                    merged = each | merged
+            elif key.value in own:
+                raise _invalid("a repeated key", line, "Remove one of the two.")
+            else:
+                own[key.value] = value
+        return merged | own
+
+
+def _scalar(node: yaml.ScalarNode) -> Json:
+    """Keep the text as written. PyYAML would make `no` false, `1.10` 1.1, `010` 8 and `80:20` 4820."""
+    text: str = node.value
+    if node.tag == f"{_TAG}null":
+        return None
+    if node.tag == f"{_TAG}bool" and text in ("true", "false"):
+        return text == "true"
+    if node.tag == f"{_TAG}int" and re.fullmatch("0|[1-9][0-9]{0,14}", text):
+        return int(text)
+    # An escaped character beyond U+FFFF may be written as two surrogates.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
