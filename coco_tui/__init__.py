@@ -6,7 +6,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "CocoError": "errors",
     "ConnectOptions": "api.options",
-    **dict.fromkeys(("AsyncServer", "Result", "Server"), "api.server"),
+    **dict.fromkeys(("App", "AsyncServer", "Result", "Server"), "api.server"),
     **dict.fromkeys(("aconnect", "adiff", "alint", "connect", "diff", "lint"), "api.public"),
 }
 __all__ = list(_MODULES)

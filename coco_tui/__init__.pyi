@@ -5,6 +5,7 @@ from coco_tui.api.public import alint as alint
 from coco_tui.api.public import connect as connect
 from coco_tui.api.public import diff as diff
 from coco_tui.api.public import lint as lint
+from coco_tui.api.server import App as App
 from coco_tui.api.server import AsyncServer as AsyncServer
 from coco_tui.api.server import Result as Result
 from coco_tui.api.server import Server as Server

@@ -5,18 +5,20 @@ import os
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent import futures
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from coco_tui.api.calls import ToolCall
 from coco_tui.api.event_loop import Job
+from coco_tui.api.extensions import require
 from coco_tui.api.options import as_json, read_options
 from coco_tui.client.call_stderr import run_with_stderr
 from coco_tui.client.calls import GET_PROMPT, READ_RESOURCE, Call, Outcome, Status
 from coco_tui.client.connection import Connection
 from coco_tui.client.content import parts_of
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import SKILLS
 from coco_tui.schema.arguments import prompt_arguments
 from coco_tui.util.jsonvalue import JsonError, JsonObject, as_object, dumps, loads
 from coco_tui.util.text import clip, milliseconds, sanitize_block
@@ -61,6 +63,18 @@ class Result:
         return f"<Result is_error={self.is_error} text={clip(self.text, 200)!r}>"
 
 
+@dataclass(frozen=True)
+class App:
+    """The HTML resource of an MCP App."""
+
+    uri: str
+    html: str = field(repr=False)
+    # Its `_meta.ui`, with members such as `csp` and `permissions`.
+    settings: dict[str, Any]
+    # What lint finds in it.
+    warnings: tuple[str, ...] = ()
+
+
 class _Declarations:
     """What a connected server declares. A list that could not be read raises its CocoError."""
 
@@ -86,6 +100,11 @@ class _Declarations:
     @property
     def prompts(self) -> list[dict[str, Any]]:
         return self._list("prompts")
+
+    @property
+    def skills(self) -> list[dict[str, Any]]:
+        require(self._connection, SKILLS)
+        return self._list("skills")
 
     def _list(self, kind: str) -> list[dict[str, Any]]:
         listing = self._connection.lists[kind]
@@ -128,6 +147,31 @@ class AsyncServer(_Declarations):
         """Get a prompt. Its arguments are sent as strings."""
         request = Call(GET_PROMPT, name, prompt_arguments(_object(arguments)), _seconds(timeout))
         return self._result(*await run_with_stderr(self._connection, request))
+
+    async def read_skill(self, uri: str) -> bytes:
+        """Read a skill's file, by its URI or as NAME or NAME/PATH. One that fails verification raises."""
+        from coco_tui.client.skills import find_file, read_file
+
+        require(self._connection, SKILLS)
+        found = await read_file(self._connection, *await find_file(self._connection, uri))
+        if found.faults:
+            facts = "\n".join(fault.fact for fault in found.faults)
+            raise CocoError(self._connection.masker.text(f"{found.file.uri} fails verification\n{facts}"))
+        return found.data
+
+    async def app(self, tool: str) -> App:
+        """Read the App that shows a tool's results."""
+        from coco_tui.client.apps import read_app
+        from coco_tui.contract.apps import resource_uri
+
+        if not (uri := resource_uri(self._connection.live.tool(tool))):
+            hint = 'A server may list its Apps only with capabilities=["apps"].'
+            raise CocoError(f"the server lists no tool named {tool} that has an App", hint)
+        found = await read_app(self._connection, uri)
+        facts = tuple(self._connection.masker.text(fault.fact) for fault in found.faults)
+        if found.html is None:
+            raise CocoError(facts[0])
+        return App(uri, found.html, found.settings, facts)
 
     async def snapshot(self) -> dict[str, Any]:
         """Read the lists again, and return the contract as the `snapshot` command writes it."""
@@ -183,6 +227,14 @@ class Server(_Declarations):
     def prompt(self, name: str, arguments: Arguments = None, *, timeout: float | None = None) -> Result:
         """Get a prompt. Its arguments are sent as strings."""
         return self._run(lambda: self._server.prompt(name, arguments, timeout=timeout))
+
+    def read_skill(self, uri: str) -> bytes:
+        """Read a skill's file, by its URI or as NAME or NAME/PATH. One that fails verification raises."""
+        return self._run(lambda: self._server.read_skill(uri))
+
+    def app(self, tool: str) -> App:
+        """Read the App that shows a tool's results."""
+        return self._run(lambda: self._server.app(tool))
 
     def snapshot(self) -> dict[str, Any]:
         """Read the lists again, and return the contract as the `snapshot` command writes it."""

@@ -26,6 +26,7 @@ COMMANDS = {
         "read": "requests",
         "prompt": "requests",
         "send": "requests",
+        "skills": "skills",
         "session": "session",
         "screenshot": "screenshot",
     },

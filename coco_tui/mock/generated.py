@@ -1,9 +1,11 @@
 """Makes up results from a contract, for the calls that have no recorded reply."""
 
+import html
 import re
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
 from coco_tui.client.tool_validation import argument_violations, describe
+from coco_tui.contract import apps
 from coco_tui.contract.masks import MASK, fits
 from coco_tui.contract.values import ABSENT
 from coco_tui.mock.matching import nearest_name
@@ -50,6 +52,9 @@ class ResultGenerator:
 
     def _resource(self, uri: str) -> JsonObject:
         if uri not in self._lists.get("resources", {}):
+            # An App's resource need not be listed.
+            if uri and uri in map(apps.resource_uri, self._lists.get("tools", {}).values()):
+                return {"mimeType": apps.MIME_TYPE}
             for template, entry in self._lists.get("resourceTemplates", {}).items():
                 if fits(re.sub(r"\{[^{}]*\}", MASK, template), uri):
                     return entry
@@ -85,6 +90,8 @@ def placeholder_result(call: Call, mime_type: str = "") -> JsonObject:
     if call.method != READ_RESOURCE:
         return text_result(text)
     kind = mime_type.partition(";")[0].strip() or "text/plain"
+    if kind == "text/html":
+        text = f"<!DOCTYPE html>\n<title>Mock</title>\n<p>{html.escape(text)}</p>\n"
     is_text = kind.startswith("text/") or kind.endswith(("json", "xml", "yaml"))
     body = {"text": "{}" if kind.endswith("json") else text} if is_text else {"blob": ""}
     return {"contents": [{"uri": call.name, "mimeType": mime_type or kind, **body}]}

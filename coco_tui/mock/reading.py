@@ -5,12 +5,13 @@ from typing import Any
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
 from coco_tui.contract.masks import MASK
-from coco_tui.contract.snapshot import Snapshot
+from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.errors import CocoError
 from coco_tui.mock.matching import RecordedCall
 from coco_tui.mock.recording import Answer, ListVersion, Recording
+from coco_tui.mock.skills import MockSkills
 from coco_tui.protocol import events
-from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.protocol.primitives import PRIMITIVES, SKILLS
 from coco_tui.schema.values import type_of
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
@@ -47,6 +48,10 @@ def _read(path: Path) -> Recording:
         name: [ListVersion(-1, snapshot.revision, each)] for name, each in snapshot.lists.items() if each
     }
     warnings = [f"the snapshot lacks its {name}: {reason}" for name, reason in snapshot.errors.items()]
+    if entries := snapshot.lists.get(SKILLS.name):
+        skills = MockSkills({uri: same[0] for uri, same in by_key(SKILLS.name, entries).items()})
+        lists[SKILLS.name] = [ListVersion(-1, snapshot.revision, list(map(skills.with_mock_files, entries)))]
+        warnings.append("a snapshot holds no files, so its skills get made-up ones, with new digests")
     return Recording("snapshot", snapshot, lists, warnings=warnings)
 
 

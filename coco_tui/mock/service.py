@@ -15,9 +15,10 @@ from coco_tui.mock.faults import Faults
 from coco_tui.mock.generated import ResultGenerator
 from coco_tui.mock.playback import Playback
 from coco_tui.mock.recording import Recording
+from coco_tui.mock.skills import MockSkills
 from coco_tui.protocol import events, frames, revisions
 from coco_tui.protocol.frames import LOG_LEVELS
-from coco_tui.protocol.primitives import EVENTS, PRIMITIVES, TOOLS, Primitive, listed_by
+from coco_tui.protocol.primitives import EVENTS, PRIMITIVES, SKILLS, TOOLS, Primitive, listed_by
 from coco_tui.schema.values import brief
 from coco_tui.serving import error_compat, revision_compat
 from coco_tui.serving.relay import CallRelay
@@ -56,6 +57,7 @@ class MockService(Service):
             for name, versions in recording.lists.items()
         }
         self._generator = ResultGenerator(self.entries)
+        self._skills = MockSkills(self.entries.get(SKILLS.name, {}))
         self._relay = CallRelay()
         # The least recently used first.
         self._playbacks: OrderedDict[Hashable, Playback] = OrderedDict()
@@ -126,6 +128,8 @@ class MockService(Service):
         kind = self._recording.kind
         if recorded := self._recording.calls.find(call):
             return await playback.play(recorded, call, needs_reply=kind == "capture")
+        if found := self._skills.result(call.method, request.params, makes_up_files=kind == "snapshot"):
+            return revision_compat.with_cache_hints(found, request.revision)
         if call.method in _EMPTY_RESULTS:
             return _EMPTY_RESULTS[call.method]
         if kind == "snapshot" and call.method in OPERATIONS:

@@ -15,6 +15,7 @@ class Fault(StrEnum):
     FAILING_LIST = "failing-list"
     MALFORMED_TOOL = "malformed-tool"
     STUCK_CURSOR = "stuck-cursor"
+    TAMPERED_SKILL = "tampered-skill"
     DUPLICATE_REPLIES = "duplicate-replies"
 
     STDOUT_NOISE = "stdout-noise"
@@ -57,6 +58,7 @@ class Options:
     schema: str
     json_response: bool
     page_size: int | None
+    skills: bool
     events: float | None
     bearer: str | None
     oauth: bool
@@ -76,6 +78,7 @@ def parse_options() -> Options:
     add("--schema", choices=["v1", "v2"], default="v1", help="version of the contract")
     add("--json-response", action="store_true", help="answer POSTs with JSON, never an event stream")
     add("--page-size", type=int, metavar="N", help="items on each page of a list")
+    add("--skills", action="store_true", help="offer skills")
     add("--events", type=float, nargs="?", const=1.0, metavar="SECONDS", help="offer events, this far apart")
     guard = parser.add_mutually_exclusive_group()
     guard.add_argument("--bearer", metavar="TOKEN", help="require this token")

@@ -9,7 +9,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.subscriptions import ListenHandler
 from mcp.shared.exceptions import MCPError
 
-from coco_mock import events, prompts, resources, tasks
+from coco_mock import apps, events, prompts, resources, skills, tasks
 from coco_mock.faults import apply_faults
 from coco_mock.input_requests import InputRequiredError, ask_by_request, ask_by_rounds, missing_capability
 from coco_mock.options import Options
@@ -43,6 +43,9 @@ class WeatherServer:
         )
         self._tasks = tasks.TaskManager(self.server)
         self._extensions: dict[str, Json] = {tasks.EXTENSION: {}}
+        self._skills = skills.Skills(self.server, options) if options.skills else None
+        if self._skills:
+            self._extensions[skills.EXTENSION] = skills.SETTINGS
         if options.events:
             events.EventSource(self.server, options, options.events)
             self._extensions[events.EXTENSION] = {}
@@ -72,7 +75,7 @@ class WeatherServer:
         return self._contract | {pollen.name: pollen} if self._state.pollen_season else self._contract
 
     def _tool(self, name: str) -> Tool:
-        if (tool := self._tools().get(name)) is None:
+        if (tool := (self._tools() | apps.TOOLS).get(name)) is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {name}")
         return tool
 
@@ -116,8 +119,9 @@ class WeatherServer:
         following = f"from-{start + size}"
         return {key: items[start : start + size], "nextCursor": following if following in starts else None}
 
-    async def _list_tools(self, _ctx: Context, params: types.PaginatedRequestParams) -> HandlerResult:
-        definitions = [tool.definition for tool in self._tools().values()]
+    async def _list_tools(self, ctx: Context, params: types.PaginatedRequestParams) -> HandlerResult:
+        tools = self._tools() | apps.TOOLS if apps.is_declared(ctx) else self._tools()
+        definitions = [tool.definition for tool in tools.values()]
         return types.ListToolsResult(**self._page("tools", definitions, params.cursor))
 
     async def _list_resources(self, _ctx: Context, params: types.PaginatedRequestParams) -> HandlerResult:
@@ -151,8 +155,10 @@ class WeatherServer:
             return round_end.result
 
     async def _read_resource(self, ctx: Context, params: types.ReadResourceRequestParams) -> HandlerResult:
+        contents = self._skills.contents(params.uri) if self._skills else None
+        contents = apps.MAP if params.uri == apps.MAP_URI else contents
         try:
-            contents = resources.read(params.uri, self._state)
+            contents = contents or resources.read(params.uri, self._state)
         except ValueError as error:
             code = types.INVALID_PARAMS if is_modern(ctx) else LEGACY_RESOURCE_NOT_FOUND
             raise MCPError(code, str(error), {"uri": params.uri}) from None

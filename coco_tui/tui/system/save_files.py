@@ -19,7 +19,9 @@ def safe_name(suggestion: str, suffix: str = "") -> str:
 
 
 def save_text(host: Host, title: str, text: str, suffix: str = "") -> None:
-    name = safe_name(title.lower(), suffix or (".json" if text.startswith(("{", "[")) else ".txt"))
+    is_html = re.match(r"(?i)\s*<(?:!doctype )?html", text)
+    guess = ".json" if text.startswith(("{", "[")) else ".html" if is_html else ".txt"
+    name = safe_name(title.lower(), suffix or guess)
     offer_file(host, name, lambda: [text.encode(errors="backslashreplace")])
 
 

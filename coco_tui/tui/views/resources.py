@@ -3,15 +3,17 @@
 from contextlib import suppress
 from functools import cached_property
 
-from coco_tui.client.calls import READ_RESOURCE, Call
+from coco_tui.client.calls import READ_RESOURCE, Call, Outcome
 from coco_tui.client.catalog import ListItem
 from coco_tui.client.features import Feature
+from coco_tui.contract import apps
 from coco_tui.errors import CocoError
 from coco_tui.schema.arguments import expand_template, template_schema
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.lines import Span
-from coco_tui.tui.views.items import ItemDetail
+from coco_tui.tui.toolkit.tree.branch import Branch
+from coco_tui.tui.views.documents import DocumentDetail
 from coco_tui.tui.views.prompts import CompletingDetail
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.util.text import format_size
@@ -21,7 +23,7 @@ ANY_URI = ListItem(
 )
 
 
-class ResourceDetail(ItemDetail):
+class ResourceDetail(DocumentDetail):
     """Reads a listed resource or a typed URI, and subscribes to it."""
 
     @cached_property
@@ -44,6 +46,13 @@ class ResourceDetail(ItemDetail):
 
     def call(self, values: Json) -> Call:
         return Call(READ_RESOURCE, self.uri(values))
+
+    def document(self, outcome: Outcome) -> Branch | None:
+        if not (outcome.call.name or "").startswith(apps.SCHEME):
+            return None
+        from coco_tui.tui.views.apps import app_branch
+
+        return app_branch(self.server, outcome)
 
     def heading(self) -> list[tuple[str, str]]:
         return [(self.item.key, "key")]
