@@ -68,7 +68,7 @@ def check(
         from coco_tui.live_check.result import FuzzOptions
         from coco_tui.store.output_files import COLLECTION, OutputFile
 
-        file = out and OutputFile(out, COLLECTION, invocation.database, force)
+        file = OutputFile(out, COLLECTION, invocation.database, force) if out else None
         code = _check_live(
             invocation, source, gate, verbose, FuzzOptions.of(seed, tools) if fuzz else None, file
         )

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import islice
 from math import ceil, floor, isfinite
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from coco_tui.contract.sample_values import Sampler
 from coco_tui.contract.solver.compiler import kinds_of
@@ -187,7 +187,7 @@ def _with_quoted_examples(schema: JsonObject) -> JsonObject:
     return schema | {"properties": properties} if properties else schema
 
 
-def _is_number(value: Json) -> bool:
+def _is_number(value: Json) -> TypeGuard[float]:
     return type(value) is int or (isinstance(value, float) and isfinite(value))
 
 
