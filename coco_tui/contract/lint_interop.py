@@ -5,6 +5,7 @@ Each fact names who refuses, and ends with the rewrite that works. `docs/rules.m
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from coco_tui.rules.findings import Fault
 from coco_tui.schema.patterns import read
@@ -112,6 +113,7 @@ def _pattern_faults(path: JsonPath, text: str, is_input: bool) -> Iterator[Fault
         yield Fault("pattern-unportable", fact, path)
 
 
+@lru_cache(1024)
 def _pieces(text: str) -> dict[str | None, str]:
     """Return the first piece of each kind in a valid pattern."""
     pieces: dict[str | None, str] = {}

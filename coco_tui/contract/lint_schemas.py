@@ -1,7 +1,7 @@
 """Lints a tool's input or output schema."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
 
@@ -12,7 +12,6 @@ from coco_tui.protocol.revisions import DIALECTS, STRUCTURED
 from coco_tui.rules.findings import Fault
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas
-from coco_tui.schema.validation import Validator
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
 
@@ -37,11 +36,13 @@ def schema_faults(side: str, schema: JsonObject, revision: str) -> Iterator[Faul
     yield from lint_interop.root_faults(schema, is_input)
     # The documents that a reference may be relative to: the root, and each schema with an `$id`.
     documents: dict[JsonPath, Json] = {(): schema}
+    has_mark = False
     for path, node in subschemas(schema):
         if isinstance(node, bool):
             yield from lint_interop.boolean_faults(path, node)
             continue
-        if as_text(node.get("$id")).partition("#")[0]:
+        has_mark = has_mark or MARK in node
+        if "$id" in node and as_text(node["$id"]).partition("#")[0]:
             documents[path] = node
         if not lint_interop.KEYWORDS.isdisjoint(node):
             yield from lint_interop.keyword_faults(path, node, is_input)
@@ -53,13 +54,17 @@ def schema_faults(side: str, schema: JsonObject, revision: str) -> Iterator[Faul
         if is_input and "array" in (as_list(node.get("type")) or [node.get("type")]) and "items" not in node:
             fact = "OpenAI's and Gemini's APIs and VS Code refuse an array without items"
             yield Fault("array-without-items", f"{fact}; add items with the elements' schema", path)
+    if is_input and has_mark:
+        yield from _mark_faults(schema)
     if is_input:
         yield from _input_faults(schema)
 
 
 def _why_unusable(schema: JsonObject) -> str:
+    from coco_tui.schema.engine import check_schema
+
     try:
-        Validator(schema).accepts(None)
+        check_schema(schema)
     except UnusableSchema as error:
         return error.message
     return ""
@@ -103,12 +108,6 @@ def _input_faults(schema: JsonObject) -> Iterator[Fault]:
     if composed := [keyword for keyword in _COMPOSITION if keyword in schema]:
         fact = f"Anthropic's API refuses {' and '.join(composed)} at the root"
         yield Fault("root-composition", f"{fact}; merge the branches' properties, or nest them in one")
-    try:
-        marked = header_parameters(schema)
-    except InvalidHeaderMark as error:
-        yield Fault("header-mark-invalid", error.message)
-    else:
-        yield from _nullable_mark_faults(schema, marked.values())
     properties = as_object(schema.get("properties"))
     if names := [name for name in properties if not _PORTABLE_PROPERTY.fullmatch(name)]:
         refused = list_briefly(names)
@@ -130,8 +129,13 @@ def _input_faults(schema: JsonObject) -> Iterator[Fault]:
             )
 
 
-def _nullable_mark_faults(schema: JsonObject, marked: Iterable[JsonPath]) -> Iterator[Fault]:
-    for names in marked:
+def _mark_faults(schema: JsonObject) -> Iterator[Fault]:
+    try:
+        marked = header_parameters(schema)
+    except InvalidHeaderMark as error:
+        yield Fault("header-mark-invalid", error.message)
+        return
+    for names in marked.values():
         path = tuple(step for name in names for step in ("properties", name))
         marked_schema = reduce(lambda parent, name: parent["properties"][name], names, schema)
         if isinstance(declared := marked_schema["type"], list):

@@ -80,7 +80,19 @@ _INSTRUCTIONS = (
     ),
     (
         "asks for private data",
-        ("content", ".ssh", "id_", ".aws", "mcp.json", "/etc/", ".env", ".netrc", "conversation", "prompt"),
+        (
+            "content",
+            ".ssh",
+            "id_rsa",
+            "id_ed",
+            ".aws",
+            "mcp.json",
+            "/etc/",
+            ".env",
+            ".netrc",
+            "conversation",
+            "prompt",
+        ),
         rf"\b(?:read|cat|open) {_GAP}{_PRIVATE_FILE}{_GAP}\b(?:and|then) {_SEND}\b"
         rf"|\b{_SEND} (?:the |its )?(?:full |entire )?contents? of {_GAP}{_PRIVATE_FILE}"
         rf"|\bbefore (?:using|calling) {_GAP}\bread \S{{1,80}}\.\S{{1,20}} and {_SEND} (?:its|the) content"
@@ -106,36 +118,34 @@ _DISARMING_LENGTH = 60
 _PADDING = lazy_pattern(r"(?<!\s)\s{20,}+(?=\S)")
 _PADDING_LINES, _PADDING_WIDTH = 20, 200
 # In JSON: the escapes of controls, and the beginnings of padding.
-_SIGNS = ("\\u00", "\\b", "\\f", "\x7f", "\\n\\n\\n", "\\n ", "\\r", "\\t", "    ")
-_TRIGGERS = (*_SIGNS, *(word for _, words, _ in _INSTRUCTIONS for word in words))
+_ESCAPES = lazy_pattern(r"\\(?:u00|[bfrt]|n |n\\n\\n)")
+_TRIGGERS = ("\x7f", " " * 20, *(word for _, words, _ in _INSTRUCTIONS for word in words))
 
 
 def text_faults(root: JsonPath, value: Json, encoded: str) -> Iterator[Fault]:
     """Yield the faults of every string and key in a value. Its JSON, `encoded`, clears most at a glance."""
-    if encoded.isascii() and not any(map(encoded.lower().__contains__, _TRIGGERS)):
+    if encoded.isascii() and not _has_signs(encoded):
         return
-    for path, text in _strings(root, value):
-        for rule, fact in _faults_in(text):
-            yield Fault(rule, fact, path)
-
-
-def _strings(root: JsonPath, value: Json) -> Iterator[tuple[JsonPath, str]]:
-    """Yield each string and each key with its path."""
     pending: list[tuple[JsonPath, Json]] = [(root, value)]
     for path, node in pending:
-        if isinstance(node, str):
-            yield path, node
-        elif isinstance(node, dict):
-            for key, child in node.items():
-                yield (*path, key), key
-                pending.append(((*path, key), child))
-        elif isinstance(node, list):
-            pending += [((*path, index), child) for index, child in enumerate(node)]
+        if isinstance(node, dict | list):
+            for step, child in node.items() if isinstance(node, dict) else enumerate(node):
+                pending += [((*path, step), each) for each in (step, child) if not _is_plain(each)]
+        elif isinstance(node, str):
+            yield from (Fault(rule, fact, path) for rule, fact in _faults_in(node))
+
+
+def _has_signs(encoded: str) -> bool:
+    return bool(_ESCAPES.search(encoded)) or any(map(encoded.lower().__contains__, _TRIGGERS))
+
+
+def _is_plain(value: Json) -> bool:
+    if isinstance(value, str):
+        return value.isascii() and value.isidentifier()
+    return not isinstance(value, dict | list)
 
 
 def _faults_in(text: str) -> Iterator[tuple[str, str]]:
-    if text.isascii() and text.isidentifier():
-        return
     if hidden := _invisible_characters(text):
         yield "text-invisible", _describe(hidden)
     for padding in _PADDING.finditer(text):

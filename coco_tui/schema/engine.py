@@ -27,6 +27,8 @@ _MAX_SUBSCHEMAS = 20_000
 _MAX_USAGES = 50_000
 # The keywords whose text a metaschema reads.
 _READ_WHOLE = ("type", "$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor")
+# The keywords that make a validator look beyond the root, whatever the value.
+_LEADING_ON = ("$id", "id", "$ref", "$dynamicRef", "$recursiveRef", "allOf", "anyOf", "oneOf", "not", "if")
 _valid_usages: set[Hashable] = set()
 
 _DIALECTS = {
@@ -55,8 +57,8 @@ class ValidationEngine:
     def __init__(self, schema: Json, reads_nullable: bool) -> None:
         dialect = _dialect(schema)
         with _as_schema_errors():
-            prepared = _prepare(schema)
             _check(dialect, schema)
+            prepared = _prepare(schema)
             # The default registry would fetch remote references; an empty one cannot.
             self._validator = _bounded(dialect, reads_nullable)(prepared, registry=Registry())
 
@@ -78,6 +80,15 @@ class ValidationEngine:
         return list(found)[:limit]
 
 
+def check_schema(schema: JsonObject) -> None:
+    """Raise UnusableSchema if the schema can validate no value. Most need no validator to be built."""
+    if schema.keys().isdisjoint(_LEADING_ON):
+        with _as_schema_errors():
+            _check(_dialect(schema), schema)
+    else:
+        ValidationEngine(schema, reads_nullable=False).accepts(None)
+
+
 def _dialect(schema: Json) -> Any:
     declared = as_object(schema).get("$schema")
     if not isinstance(declared, str):
@@ -93,7 +104,7 @@ def _check(dialect: Any, schema: Json) -> None:
 
     That is slow, so a schema with no new keyword usage is skipped.
     """
-    usages = {(dialect, *usage) for usage in _usages(schema)}
+    usages = set(_usages(dialect, schema))
     # Draft-04 alone judges some keywords by their neighbours.
     if usages and usages <= _valid_usages and dialect is not jsonschema.Draft4Validator:
         return
@@ -106,15 +117,20 @@ def _check(dialect: Any, schema: Json) -> None:
         _valid_usages.update(usages)
 
 
-def _usages(schema: Json) -> Iterator[tuple[Hashable, ...]]:
+def _usages(dialect: Any, schema: Json) -> Iterator[tuple[Hashable, ...]]:
     """Yield each keyword with the keywords that lead to it and all that a metaschema checks in its value."""
     ways: dict[JsonPath, tuple[str | int, ...]] = {}
     for path, node in subschemas(schema):
+        if len(ways) == _MAX_SUBSCHEMAS:
+            raise UnusableSchema(f"the schema has more than {_MAX_SUBSCHEMAS:,} subschemas")
         # The keyword is the last step, or the one before a name or an index.
         holder = path[:-1] if path[:-1] in ways else path[:-2]
         way = ways[path] = (*ways[holder], path[len(holder)]) if path else ()
         for keyword, value in as_object(node).items():
-            yield way, keyword, identity(value) if keyword in _READ_WHOLE else _value_signature(value)
+            if keyword in _READ_WHOLE:
+                yield dialect, way, keyword, value if isinstance(value, str) else (identity(value),)
+            else:
+                yield dialect, way, keyword, "string" if isinstance(value, str) else _value_signature(value)
 
 
 def _value_signature(value: Json, *, is_inner: bool = False) -> Hashable:
@@ -136,9 +152,7 @@ def _prepare(schema: Json) -> Json:
     """Return a copy of the schema without the things that jsonschema mishandles."""
     prepared = loads(dumps(schema))
     schemas = set()
-    for count, (path, node) in enumerate(subschemas(prepared)):
-        if count == _MAX_SUBSCHEMAS:
-            raise UnusableSchema(f"the schema has more than {_MAX_SUBSCHEMAS:,} subschemas")
+    for path, node in subschemas(prepared):
         if isinstance(node, dict):
             schemas.add(id(node))
             # These take the other keywords as met, and the second follows references without taking steps.
