@@ -2,6 +2,7 @@
 
 from coco_tui.api.connections import prepare
 from coco_tui.api.context import OperationContext
+from coco_tui.api.contracts import other_contracts
 from coco_tui.config.secret_detection import masked
 from coco_tui.live_check.result import CheckResult, FuzzOptions
 from coco_tui.live_check.runner import LiveCheck
@@ -19,6 +20,6 @@ def check(context: OperationContext, source: str, fuzz: FuzzOptions | None = Non
             context.status("Checking", stage)
 
     context.status("Connecting", masked(model.spec).address)
-    timeout = context.settings.get("timeout")
-    context.run(LiveCheck(model, result, context.wire_sink(), on_progress, timeout).run())
+    timeout, others = context.settings.get("timeout"), other_contracts(context, source)
+    context.run(LiveCheck(model, result, context.wire_sink(), on_progress, timeout, others).run())
     return result

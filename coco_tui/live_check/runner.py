@@ -1,7 +1,7 @@
 """Runs a live check: in each era that the server speaks, it lints, probes and perhaps fuzzes."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ _AFTER_SESSION = [each for each in (*HTTP_PROBES, *PROBES) if each.ends_session]
 class LiveCheck:
     """Examines the server that `model` describes. It makes its own connections, and never opens `model`.
 
-    `timeout` replaces the usual waits for a reply.
+    `timeout` replaces the usual waits for a reply. `others` are the contracts of the other saved servers.
     """
 
     def __init__(
@@ -39,12 +39,14 @@ class LiveCheck:
         sink: Sink | None = None,
         on_progress: OnProgress = lambda *_: None,
         timeout: float | None = None,
+        others: Mapping[str, Snapshot] | None = None,
     ) -> None:
         self._model = model
         self._result = result
         self._log = CheckLog(sink)
         self._on_progress = on_progress
         self._timeout = timeout
+        self._others = others
 
     async def run(self) -> None:
         """Fill in the result. Raise a Failure if the server cannot be connected at all."""
@@ -143,6 +145,6 @@ class LiveCheck:
         traffic = self._log.findings(self._log.since(first))
         reported = {each.finding.rule for each in self._result.findings if target.revision in each.revisions}
         observations = {rule: fact for rule, fact in target.observations.items() if rule not in reported}
-        linted = await asyncio.to_thread(lint, snapshot, observations, traffic)
+        linted = await asyncio.to_thread(lint, snapshot, observations, traffic, others=self._others)
         for finding in linted.findings:
             target.add(finding, range(finding.number, finding.number + 1))
