@@ -1,11 +1,12 @@
 """Reads, compares and lints the contract of any source: a live server, a file, `saved:` or `@label`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.api.context import OperationContext
 from coco_tui.client import sources
+from coco_tui.contract import apps
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES, Primitive
@@ -14,10 +15,12 @@ from coco_tui.util.jsonvalue import Json
 from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
+    from coco_tui.client.apps import AppRead
+    from coco_tui.client.connection import Connection
     from coco_tui.contract.diff import Diff
     from coco_tui.contract.impact import Impact
     from coco_tui.contract.lint import LintResult
-    from coco_tui.rules.findings import Finding
+    from coco_tui.rules.findings import Fault, Finding
     from coco_tui.store.servers import SavedServer
     from coco_tui.wire.recorder import Sink
 
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 Source = str | Snapshot
 # What a server declared, and what it did that lint has rules for.
 Observed = tuple[Snapshot, dict[str, str]]
+# More to read from a live server, once its lists are there.
+ReadMore = Callable[["Connection"], Awaitable[None]]
 
 
 class Compared(NamedTuple):
@@ -46,12 +51,25 @@ def snapshot(context: OperationContext, source: Source) -> Snapshot:
     return _observe(context, [source])[0][0]
 
 
-def tools(context: OperationContext, source: str) -> list[Json]:
+def tools(context: OperationContext, source: str, read_more: ReadMore | None = None) -> list[Json]:
     """Return a source's tools. A live server is asked for no other list."""
-    taken = _observe(context, [source], ["tools"])[0][0]
+    taken = _observe(context, [source], ["tools"], read_more)[0][0]
     if "tools" in taken.errors:
         raise CocoError(f"the tools could not be listed\n{taken.errors['tools']}")
     return taken.lists.get("tools", [])
+
+
+def tools_and_app(context: OperationContext, source: str, tool: str) -> "tuple[list[Json], AppRead | None]":
+    """Return a source's tools and, from a live server, the App of this one if it has any."""
+    found: list[AppRead] = []
+
+    async def read_more(connection: "Connection") -> None:
+        if uri := apps.resource_uri(connection.live.tool(tool)):
+            from coco_tui.client.apps import read_app
+
+            found.append(await read_app(connection, uri))
+
+    return tools(context, source, read_more), found[0] if found else None
 
 
 def extension_entries(context: OperationContext, source: str, primitive: Primitive) -> list[Json]:
@@ -88,11 +106,18 @@ def lint(context: OperationContext, source: Source) -> Linted:
     from coco_tui.contract import lint as engine
 
     traffic: list[Finding] = []
+    in_apps: list[Fault] = []
     if isinstance(source, str) and sources.is_live(source):
         from coco_tui.capture.checks import LogChecker
+        from coco_tui.client.apps import app_faults
+
+        async def read_apps(connection: "Connection") -> None:
+            in_apps.extend(await app_faults(connection))
 
         checker = LogChecker()
-        [(taken, observations)] = context.run(_read_live(context, [source], checker.feed_line))
+        [(taken, observations)] = context.run(
+            _read_live(context, [source], checker.feed_line, read_more=read_apps)
+        )
         traffic = checker.server_findings()
     else:
         from coco_tui.wire.logfile import is_capture
@@ -103,7 +128,7 @@ def lint(context: OperationContext, source: Source) -> Linted:
 
             traffic = traffic_findings_in(Path(source))
     others = other_contracts(context, source)
-    return Linted(engine.lint(taken, observations, traffic, others=others), has_failed_list(taken))
+    return Linted(engine.lint(taken, observations, traffic, in_apps, others=others), has_failed_list(taken))
 
 
 def other_contracts(context: OperationContext, source: Source) -> dict[str, Snapshot]:
@@ -130,7 +155,10 @@ def has_failed_list(taken: Snapshot) -> bool:
 
 
 def _observe(
-    context: OperationContext, sides: Sequence[Source], kinds: Collection[str] = PRIMITIVES
+    context: OperationContext,
+    sides: Sequence[Source],
+    kinds: Collection[str] = PRIMITIVES,
+    read_more: ReadMore | None = None,
 ) -> list[Observed]:
     live = [side for side in sides if isinstance(side, str) and sources.is_live(side)]
     # Recorded sides first: connecting records a snapshot, which changes what saved:NAME means.
@@ -138,7 +166,7 @@ def _observe(
         side if isinstance(side, Snapshot) else None if side in live else _recorded(context, side)
         for side in sides
     ]
-    read = context.run(_read_live(context, live, kinds=kinds)) if live else []
+    read = context.run(_read_live(context, live, None, kinds, read_more)) if live else []
     return [(each, {}) if each else read.pop(0) for each in recorded]
 
 
@@ -147,6 +175,7 @@ async def _read_live(
     sides: Sequence[str],
     sink: "Sink | None" = None,
     kinds: Collection[str] = PRIMITIVES,
+    read_more: ReadMore | None = None,
 ) -> list[Observed]:
     """Read the servers side by side."""
     # The client and asyncio are half of the start-up, and recorded sources need neither.
@@ -158,6 +187,8 @@ async def _read_live(
         async with connected(context, source, sink=sink) as connection:
             session = connection.live
             await connection.load_lists(kinds)
+            if read_more and connection.is_connected:
+                await read_more(connection)
         # Some faults show only while disconnecting.
         return connection.contract(session), connection.observations
 

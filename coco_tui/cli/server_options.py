@@ -228,7 +228,7 @@ SERVER = [
         "capabilities",
         _capabilities,
         metavar="LIST",
-        help=f"Advertise only these: {','.join(CLIENT_CAPABILITIES)} or none.",
+        help=f"Advertise only these: {','.join(CLIENT_CAPABILITIES)} or none. Default: all but apps.",
     ),
     _setting(
         _SERVER, "--meta", "meta", _meta, metavar="JSON", help="Add these `_meta` fields to each request."

@@ -14,6 +14,7 @@ from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.reporting import show
 from coco_tui.client import shell_quoting, sources
 from coco_tui.config.secret_detection import masked
+from coco_tui.contract import apps
 from coco_tui.contract.hints import is_destructive
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
@@ -37,7 +38,11 @@ def tools(invocation: Invocation, source: str, tool: str | None) -> int:
 
     SOURCE is a live server, a snapshot, a capture, saved:NAME or @LABEL.
     """
-    listed = contracts.tools(invocation, source)
+    listed, app = (
+        contracts.tools_and_app(invocation, source, tool)
+        if tool
+        else (contracts.tools(invocation, source), None)
+    )
     if not invocation.shows_secrets:
         listed = invocation.masker.value(listed, is_contract=True)
     if tool is None:
@@ -46,9 +51,13 @@ def tools(invocation: Invocation, source: str, tool: str | None) -> int:
         show(invocation, Report(lambda: listed, lambda: _overview(list(map(as_object, listed)))))
     else:
         found = _find(list(map(as_object, listed)), tool)
+        facts = {**apps.tool_facts(found), **(app.facts() if app else {})} if apps.app_mark(found) else {}
         show(
-            invocation, Report(lambda: found, lambda: _details(found, _call_line(invocation, source, found)))
+            invocation,
+            Report(lambda: found, lambda: _details(found, facts, _call_line(invocation, source, found))),
         )
+        for fault in app.faults if app else ():
+            invocation.warn(f"{fault.rule}: {fault.fact}")
     return FINE
 
 
@@ -78,11 +87,12 @@ def _overview(listed: list[JsonObject]) -> Iterator[str]:
     for name, tool in zip(names, listed, strict=True):
         about = (as_text(tool.get("description")) or as_text(tool.get("title"))).strip().partition("\n\n")[0]
         mark = "[destructive] " if is_destructive(tool) else ""
+        mark += f"[{word}] " if (word := apps.app_mark(tool)) else ""
         line = f"{name:{name_width}}  {mark}{clip(' '.join(about.split()), 2 * _WIDTH)}".rstrip()
         yield clip(line, max(width, len(name))) if width else line
 
 
-def _details(tool: JsonObject, call_line: str) -> Iterator[str]:
+def _details(tool: JsonObject, app_facts: dict[str, str], call_line: str) -> Iterator[str]:
     width = min(_terminal_width() or _WIDTH, _WIDTH)
     title = as_text(tool.get("title")) or as_text(as_object(tool.get("annotations")).get("title"))
     yield "  ".join(filter(None, (tool["name"], title, _mark(tool) and f"[{_mark(tool)}]")))
@@ -91,6 +101,8 @@ def _details(tool: JsonObject, call_line: str) -> Iterator[str]:
     yield from list(_arguments(tool.get("inputSchema"), width)) or ["  none"]
     if result := list(_arguments(tool.get("outputSchema"), width)):
         yield from ("", "Result", *result)
+    if app_facts:
+        yield from ("", "App", *(f"  {name:12} {text}" for name, text in app_facts.items()))
     yield from ("", call_line)
 
 

@@ -298,6 +298,8 @@ class Connection:
         await asyncio.gather(*map(load, kinds))
         if self.history_recorder and session is self.session and session.lists.keys() == PRIMITIVES.keys():
             client = ",".join(client_capabilities(self.spec.capabilities, session.handshake_result.revision))
+            # A server may list other tools for a client that has Apps.
+            client += ",apps" if "apps" in self.spec.capabilities else ""
             write = self.history_recorder.record_snapshot(lambda: self.snapshot(session), client)
             self._track_write(write)
             write.add_done_callback(lambda _: self.announce(ConnectionEvent.CONTRACT))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from coco_tui.client.request_metadata import PREFIX
+from coco_tui.contract import apps
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
 from coco_tui.util.jsonvalue import JsonObject
@@ -77,6 +78,8 @@ def client_capabilities(wanted: Collection[str], revision: str) -> JsonObject:
         requests: JsonObject = {name: {method: {}} for name, method in methods.items() if name in wanted}
         if requests:
             capabilities["tasks"] = {"list": {}, "cancel": {}, "requests": requests}
+    if "apps" in wanted:
+        capabilities.setdefault("extensions", {})[apps.EXTENSION] = {"mimeTypes": [apps.MIME_TYPE]}
     return capabilities
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
-from coco_tui.protocol.frames import CLIENT_CAPABILITIES
+from coco_tui.protocol.frames import DEFAULT_CAPABILITIES
 from coco_tui.util.jsonvalue import JsonObject, map_strings
 from coco_tui.util.lazy_pattern import lazy_pattern
 
@@ -50,7 +50,7 @@ class ServerSettings:
     timeout: float = 60
     max_time: float = 600
     startup_timeout: float = 120
-    capabilities: tuple[str, ...] = CLIENT_CAPABILITIES
+    capabilities: tuple[str, ...] = DEFAULT_CAPABILITIES
     roots: tuple[str, ...] = ()
     log_level: str = ""
     meta: JsonObject = field(default_factory=dict)

@@ -9,7 +9,7 @@ from coco_tui.contract.entry_changes import capability_changes, entry_changes, t
 from coco_tui.contract.masks import fill_masks
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.contract.values import ABSENT, change_kind, same
-from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.protocol.primitives import PRIMITIVES, SKILLS
 from coco_tui.schema.values import identity
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
 
@@ -82,7 +82,7 @@ def _predates(snapshot: Snapshot, list_name: str) -> bool:
 
 
 def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
-    noun = PRIMITIVES[list_name].noun
+    noun, is_skill = PRIMITIVES[list_name].noun, list_name == SKILLS.name
     old, new = by_key(list_name, before), by_key(list_name, after)
     successors = template_successors(old, new) if list_name == "resourceTemplates" else {}
     succeeding = set(successors.values())
@@ -93,9 +93,23 @@ def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iter
         elif key in succeeding:
             continue
         elif key not in new:
-            yield Change("breaking", path, f"{noun} removed", before=old[key][0], rule=f"{noun}-removed")
+            yield Change(
+                "breaking",
+                path,
+                f"{noun} removed",
+                before=old[key][0],
+                agent_follows=is_skill,
+                rule=f"{noun}-removed",
+            )
         elif key not in old:
-            yield Change("compatible", path, f"{noun} added", after=new[key][0], rule=f"{noun}-added")
+            yield Change(
+                "compatible",
+                path,
+                f"{noun} added",
+                after=new[key][0],
+                agent_follows=is_skill,
+                rule=f"{noun}-added",
+            )
         elif len(old[key]) > 1 or len(new[key]) > 1:
             yield from _duplicate_changes(list_name, key, old[key], new[key])
         elif not same(old[key][0], new[key][0]):

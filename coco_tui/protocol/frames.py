@@ -11,7 +11,9 @@ TransportKind: TypeAlias = Literal["stdio", "http", "sse"]
 HANDSHAKE_METHODS = ("initialize", "server/discover")
 # The requests that stay open until they are cancelled.
 LONG_LIVED_METHODS = ("subscriptions/listen", "events/stream")
-CLIENT_CAPABILITIES = ("sampling", "elicitation", "roots", "tasks")
+DEFAULT_CAPABILITIES = ("sampling", "elicitation", "roots", "tasks")
+# Coco does not draw Apps, so it declares them only on request.
+CLIENT_CAPABILITIES = (*DEFAULT_CAPABILITIES, "apps")
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 PARSE_ERROR = -32700

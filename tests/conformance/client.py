@@ -11,6 +11,7 @@ import httpx2
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.client.scripted_answers import ScriptedAnswers
+from coco_tui.client.skills import listed_skills, read_skill
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
@@ -91,6 +92,9 @@ async def drive(url, folder):
         failures = [listing.failure for listing in connection.lists.values()]
         for call in calls(scenario, context, connection.lists):
             failures.append((await connection.run(call)).failure)
+        if scenario != "sep-2640-client-no-prefetch":
+            for skill in await listed_skills(connection):
+                failures += [fault async for file in read_skill(connection, skill) for fault in file.faults]
     finally:
         await connection.disconnect()
     for failure in filter(None, failures):

@@ -18,6 +18,9 @@ CLIENT = Path(__file__).with_name("client.py")
 SCENARIO_COUNT = 48
 # An extension belongs to no revision, so it runs in both eras.
 EXTENSION_REVISIONS = ["2025-11-25", "2026-07-28"]
+REFUSALS = {
+    f"sep-2640-client-verify-{part}": f"skill-{part}-mismatch" for part in ("digest", "size", "frontmatter")
+}
 
 
 def scenarios(suite):
@@ -29,7 +32,6 @@ def scenarios(suite):
     return [
         (name, revision)
         for name, revisions in listed
-        if not name.startswith("sep-2640")
         for revision in (EXTENSION_REVISIONS if revisions == "extension" else revisions.split(","))
     ]
 
@@ -52,6 +54,9 @@ def problems(suite, results, name, revision):
     ]
     if not any(check["status"] == "SUCCESS" for check in checks):
         found.append("no check succeeded")
+    # A client that read SKILL.md and then merely stopped would pass these.
+    if name in REFUSALS and REFUSALS[name] not in said:
+        found.append(f"the client did not report {REFUSALS[name]}")
     if "Traceback" in said:
         found.append("the client crashed")
     if run.returncode:

@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from coco_tui.config.oauth_settings import FILE_FIELDS, OAuthSettings
 from coco_tui.config.server_spec import ServerSpec, is_url, parse_header, parse_variable, split_command
 from coco_tui.protocol import revisions
-from coco_tui.protocol.frames import CLIENT_CAPABILITIES, LOG_LEVELS
+from coco_tui.protocol.frames import CLIENT_CAPABILITIES, DEFAULT_CAPABILITIES, LOG_LEVELS
 from coco_tui.util.jsonvalue import Json, JsonObject
 
 ADDRESS = "server"
@@ -110,7 +110,7 @@ _LAST = {
     },
     "client": _group(
         "What Coco offers the server.",
-        **{name: _switch(True, f"Advertise {name}.") for name in CLIENT_CAPABILITIES},
+        **{name: _switch(name in DEFAULT_CAPABILITIES, f"Advertise {name}.") for name in CLIENT_CAPABILITIES},
         root_list=_lines("Folders or URIs to offer as roots."),
         log_level={"enum": list(LOG_LEVELS), "description": "The least severe messages to ask for."},
         answers=_lines("NAME=value, for an imported server's placeholders. Remove one to be asked again."),
@@ -146,7 +146,7 @@ def form_values(spec: ServerSpec) -> JsonObject:
     flat["headers"] = [f"{name}: {value}" for name, value in spec.headers.items()]
     flat["answers"] = [f"{key}={value}" for key, value in spec.answers.items()]
     flat["root_list"] = flat.pop("roots", [])
-    flat |= {name: False for name in CLIENT_CAPABILITIES if name not in spec.capabilities}
+    flat |= {name: name in spec.capabilities for name in set(DEFAULT_CAPABILITIES) ^ set(spec.capabilities)}
     if spec.oauth:
         flat["oauth"]["auth_params"] = [f"{name}={value}" for name, value in spec.oauth.auth_params.items()]
         flat["oauth"] = {"enabled": True} | {name: value for name, value in flat["oauth"].items() if value}
@@ -188,7 +188,9 @@ def spec_from(values: JsonObject, previous: ServerSpec) -> ServerSpec:
         answers=dict(map(parse_variable, flat.get("answers", []))),
         bearer_token=flat.get("bearer_token", "").strip(),
         oauth=OAuthSettings(**oauth) if has_oauth else None,
-        capabilities=tuple(name for name in CLIENT_CAPABILITIES if flat.get(name, True)),
+        capabilities=tuple(
+            name for name in CLIENT_CAPABILITIES if flat.get(name, name in DEFAULT_CAPABILITIES)
+        ),
         watch=tuple(map(_path, flat.get("watch", ()))),
         roots=tuple(flat.get("root_list", ())),
     )
