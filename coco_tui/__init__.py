@@ -7,6 +7,7 @@ _MODULES = {
     "CocoError": "errors",
     "ConnectOptions": "api.options",
     **dict.fromkeys(("App", "AsyncServer", "Result", "Server"), "api.server"),
+    **dict.fromkeys(("AsyncEventStream", "EventStream"), "api.events"),
     **dict.fromkeys(("aconnect", "adiff", "alint", "connect", "diff", "lint"), "api.public"),
 }
 __all__ = list(_MODULES)

@@ -1,3 +1,5 @@
+from coco_tui.api.events import AsyncEventStream as AsyncEventStream
+from coco_tui.api.events import EventStream as EventStream
 from coco_tui.api.options import ConnectOptions as ConnectOptions
 from coco_tui.api.public import aconnect as aconnect
 from coco_tui.api.public import adiff as adiff

@@ -6,8 +6,8 @@ from collections.abc import Callable, Coroutine, Mapping
 from concurrent import futures
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Self, TypeVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from coco_tui.api.calls import ToolCall
 from coco_tui.api.event_loop import Job
@@ -22,6 +22,9 @@ from coco_tui.protocol.primitives import SKILLS
 from coco_tui.schema.arguments import prompt_arguments
 from coco_tui.util.jsonvalue import JsonError, JsonObject, as_object, dumps, loads
 from coco_tui.util.text import clip, milliseconds, sanitize_block
+
+if TYPE_CHECKING:
+    from coco_tui.api.events import AsyncEventStream, EventStream
 
 T = TypeVar("T")
 Arguments = Mapping[str, Any] | None
@@ -106,6 +109,11 @@ class _Declarations:
         require(self._connection, SKILLS)
         return self._list("skills")
 
+    @property
+    def events(self) -> list[dict[str, Any]]:
+        """The event types."""
+        return self._list("events")
+
     def _list(self, kind: str) -> list[dict[str, Any]]:
         listing = self._connection.lists[kind]
         if listing.failure:
@@ -173,6 +181,51 @@ class AsyncServer(_Declarations):
             raise CocoError(facts[0])
         return App(uri, found.html, found.settings, facts)
 
+    async def follow(
+        self,
+        name: str,
+        arguments: Arguments = None,
+        *,
+        mode: Literal["stream", "poll"] | None = None,
+        cursor: str | None = None,
+        validate: bool = True,
+    ) -> "AsyncEventStream":
+        """Follow an event type from now, or from `cursor`. It returns once the server has agreed."""
+        from coco_tui.api.events import AsyncEventStream
+
+        return await AsyncEventStream(self._connection, name, _object(arguments), cursor)._open(
+            mode, validate
+        )
+
+    async def subscribe_webhook(
+        self,
+        name: str,
+        url: str,
+        arguments: Arguments = None,
+        *,
+        secret: str | None = None,
+        cursor: str | None = None,
+        ttl: float | None = None,
+    ) -> dict[str, Any]:
+        """Subscribe or renew a webhook. Return the server's grant with the secret, given or made."""
+        from coco_tui.client import events
+
+        secret = secret or events.new_secret()
+        request = events.subscribe_call(name, _object(arguments), url, secret, cursor, ttl)
+        return await self._manage_webhook(name, request) | {"secret": secret}
+
+    async def unsubscribe_webhook(self, name: str, url: str, arguments: Arguments = None) -> None:
+        """End the webhook that has this address and these arguments."""
+        from coco_tui.client import events
+
+        await self._manage_webhook(name, events.unsubscribe_call(name, _object(arguments), url))
+
+    async def _manage_webhook(self, name: str, request: Call) -> dict[str, Any]:
+        from coco_tui.api.events import find_event_type, manage_webhook
+
+        await find_event_type(self._connection, name)
+        return await manage_webhook(self._connection, request)
+
     async def snapshot(self) -> dict[str, Any]:
         """Read the lists again, and return the contract as the `snapshot` command writes it."""
         session = self._connection.live
@@ -235,6 +288,39 @@ class Server(_Declarations):
     def app(self, tool: str) -> App:
         """Read the App that shows a tool's results."""
         return self._run(lambda: self._server.app(tool))
+
+    def follow(
+        self,
+        name: str,
+        arguments: Arguments = None,
+        *,
+        mode: Literal["stream", "poll"] | None = None,
+        cursor: str | None = None,
+        validate: bool = True,
+    ) -> "EventStream":
+        """Follow an event type from now, or from `cursor`. It returns once the server has agreed."""
+        from coco_tui.api.events import EventStream
+
+        opening = partial(self._server.follow, name, arguments, mode=mode, cursor=cursor, validate=validate)
+        return EventStream(self._run(opening), self._run)
+
+    def subscribe_webhook(
+        self,
+        name: str,
+        url: str,
+        arguments: Arguments = None,
+        *,
+        secret: str | None = None,
+        cursor: str | None = None,
+        ttl: float | None = None,
+    ) -> dict[str, Any]:
+        """Subscribe or renew a webhook. Return the server's grant with the secret, given or made."""
+        subscribe = self._server.subscribe_webhook
+        return self._run(lambda: subscribe(name, url, arguments, secret=secret, cursor=cursor, ttl=ttl))
+
+    def unsubscribe_webhook(self, name: str, url: str, arguments: Arguments = None) -> None:
+        """End the webhook that has this address and these arguments."""
+        self._run(lambda: self._server.unsubscribe_webhook(name, url, arguments))
 
     def snapshot(self) -> dict[str, Any]:
         """Read the lists again, and return the contract as the `snapshot` command writes it."""

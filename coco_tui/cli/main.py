@@ -26,6 +26,7 @@ COMMANDS = {
         "read": "requests",
         "prompt": "requests",
         "send": "requests",
+        "events": "events",
         "skills": "skills",
         "session": "session",
         "screenshot": "screenshot",

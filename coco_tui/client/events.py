@@ -6,9 +6,11 @@ import secrets
 from urllib.parse import urlsplit
 
 from coco_tui.client.calls import Call
+from coco_tui.client.failures import describe_rpc_error
 from coco_tui.errors import CocoError
 from coco_tui.protocol import events
-from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_text
+from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
+from coco_tui.util.text import clip
 
 # The ways to follow an event type, the preferred one first, with the request of each.
 MODES = {"stream": events.STREAM, "poll": events.POLL}
@@ -25,6 +27,11 @@ def modes_of(event_type: JsonObject) -> list[str]:
     return [mode for mode, method in MODES.items() if offers(event_type, method)]
 
 
+def ways_of(event_type: JsonObject) -> list[str]:
+    """Return every way in which the events can be received, in Coco's words."""
+    return [*modes_of(event_type), *(["webhook"] if offers(event_type, events.SUBSCRIBE) else [])]
+
+
 def choose_mode(event_type: JsonObject, wanted: str | None = None) -> str:
     """Return the wanted mode, which the server may refuse, or else the best one that it offers."""
     if wanted and wanted not in MODES:
@@ -33,6 +40,12 @@ def choose_mode(event_type: JsonObject, wanted: str | None = None) -> str:
         return mode
     hint = "Subscribe a webhook instead." if offers(event_type, events.SUBSCRIBE) else "Lint the server."
     raise CocoError(f"{event_type.get('name')} can be neither streamed nor polled", hint)
+
+
+def describe_error(error: Json) -> str:
+    """Describe an error with its data, where this extension puts the reason."""
+    data = as_object(error).get("data")
+    return clip(describe_rpc_error(error) + ("" if data is None else f" {dumps(data)}"), 400)
 
 
 def new_secret() -> str:

@@ -30,7 +30,7 @@ from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.headers import InvalidHeaderMark
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.protocol import frames
-from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.protocol.primitives import PRIMITIVES, schema_list_of
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.wire.recorder import Recorder
 
@@ -73,6 +73,8 @@ class Session:
         self.lists: dict[str, Listing] = {}
         # Gets the method, the params and the result of each question that was answered.
         self.on_answer: Callable[[str, JsonObject, JsonObject], None] = lambda *_: None
+        # Each of these sees every notification, after the observer.
+        self.listeners: list[Callable[[JsonObject], None]] = []
         self._observer = observer
         self._responder = responder
         self._connector = Connector(spec, recorder, self, authorizer, exits_quickly)
@@ -134,20 +136,22 @@ class Session:
     def headers_for(self, message: JsonObject) -> dict[str, str]:
         if not self.mirrors_headers:
             return {}
-        is_call = message.get("method") == "tools/call"
-        tool = self.tool(as_text(as_object(message.get("params")).get("name"))) if is_call else {}
+        kind = schema_list_of(message.get("method"))
+        entry = self.definition(kind, as_text(as_object(message.get("params")).get("name")))
         try:
             return request_metadata.mirrored_headers(
-                message, self.handshake_result.revision, tool.get("inputSchema")
+                message, self.handshake_result.revision, entry.get("inputSchema")
             )
         except InvalidHeaderMark as error:
-            raise Failure(
-                Step.SETTINGS, f"this tool cannot be called over HTTP: {error.message}", error.hint
-            ) from None
+            unusable = "this tool cannot be called" if kind == "tools" else "this event type cannot be used"
+            raise Failure(Step.SETTINGS, f"{unusable} over HTTP: {error.message}", error.hint) from None
 
     def tool(self, name: str) -> JsonObject:
-        """Return the tool's definition as last listed, or an empty one."""
-        item = self.lists["tools"].find(name) if "tools" in self.lists else None
+        return self.definition("tools", name)
+
+    def definition(self, kind: str, key: str) -> JsonObject:
+        """Return an entry's definition as last listed, or an empty one."""
+        item = self.lists[kind].find(key) if kind in self.lists else None
         return item.definition if item else {}
 
     async def request(
@@ -302,6 +306,8 @@ class Session:
             elif self._is_open and self.handshake_result.is_modern:
                 self.channel.fail(request_id, Failure(Step.DISCONNECT, "the server cancelled the request"))
         self._observer.on_notification(message)
+        for listener in self.listeners:
+            listener(message)
 
     def on_warning(self, observation: str, fact: str) -> None:
         self._observer.on_warning(observation, fact)

@@ -9,6 +9,7 @@ from coco_tui.contract.hints import is_destructive
 from coco_tui.contract.skills import Skill
 from coco_tui.contract.solver.grading import schema_changes
 from coco_tui.contract.values import ABSENT, change_kind, same
+from coco_tui.protocol.events import DELIVERY
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, dumps
 
 # What a client assumes of a tool that does not say.
@@ -19,7 +20,15 @@ HINT_DEFAULTS = {
     "openWorldHint": True,
 }
 # A change to any other member has the rule `metadata-changed`, `metadata-added` or `metadata-removed`.
-_NAMED_MEMBERS = ("description", "title", "inputSchema", "outputSchema", "mimeType", *HINT_DEFAULTS)
+_NAMED_MEMBERS = (
+    "description",
+    "title",
+    "inputSchema",
+    "outputSchema",
+    "payloadSchema",
+    "mimeType",
+    *HINT_DEFAULTS,
+)
 _QUERY = re.compile(r"\{\?([^{}]*)\}\Z")
 _UNNAMED = re.compile(r"\{([+#./]?)\w[\w.-]*\}")
 
@@ -47,12 +56,14 @@ def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObjec
         path = (list_name, key, name)
         changes: list[Change] = []
         match list_name, name:
-            case "tools", "inputSchema":
+            case "tools" | "events", "inputSchema":
                 changes = schema_changes(
                     path, *({} if each in (ABSENT, None) else each for each in (old, new))
                 )
-            case "tools", "outputSchema":
+            case ("tools", "outputSchema") | ("events", "payloadSchema"):
                 changes = _output_changes(path, old, new)
+            case "events", "delivery":
+                changes = list(_delivery_changes(path, old, new))
             case "tools", "annotations":
                 changes = list(_hint_changes(path, as_object(old), as_object(new)))
             case "tools", "execution":
@@ -116,6 +127,15 @@ def _output_changes(path: JsonPath, before: Json, after: Json) -> list[Change]:
     if had and has:
         return schema_changes(path, before, after)
     return [_member_change(path, before, after, "breaking" if had else "compatible" if has else "cosmetic")]
+
+
+def _delivery_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Change]:
+    for mode in DELIVERY.values():
+        had, has = mode in as_list(before), mode in as_list(after)
+        if had and not has:
+            yield Change("breaking", path, f"{mode} delivery removed", before, after, rule="delivery-removed")
+        elif has and not had:
+            yield Change("compatible", path, f"{mode} delivery added", before, after, rule="delivery-added")
 
 
 def _hint_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> Iterator[Change]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from coco_tui.contract import apps
 from coco_tui.contract.entry_changes import HINT_DEFAULTS
+from coco_tui.contract.events import event_faults
 from coco_tui.contract.lint_apps import app_resource_faults, app_tool_faults
 from coco_tui.contract.lint_schemas import schema_faults
 from coco_tui.contract.lint_skills import skill_faults
@@ -42,6 +43,8 @@ def entry_faults(list_name: str, entry: Json, revision: str) -> Iterator[Fault]:
         yield from skill_faults(entry)
     elif list_name == "prompts":
         yield from _prompt_faults(as_list(entry.get("arguments")))
+    elif list_name == "events":
+        yield from event_faults(entry, revision)
     elif list_name == "resources":
         if isinstance(entry.get("uri"), str) and not _URI.fullmatch(entry["uri"]):
             yield Fault(

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import re
 import time
 from collections.abc import Callable
@@ -16,7 +17,6 @@ from coco_tui.mock.recording import Recording
 from coco_tui.mock.sample_values import sample_value
 from coco_tui.protocol import events, frames
 from coco_tui.schema.errors import UnusableSchema
-from coco_tui.schema.values import identity
 from coco_tui.serving.request import ClientRequest, RpcError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.util.text import clip, format_utc
@@ -48,7 +48,9 @@ class MockEvents:
         position, is_truncated = int(own[1]) if own else 0, cursor is not None and not own
         start = {"cursor": f"mock-{position}", "truncated": is_truncated}
         if method == events.SUBSCRIBE:
-            key = repr(identity([as_object(params.get("delivery")).get("url"), call.params]))
+            key = json.dumps(
+                [as_object(params.get("delivery")).get("url"), call.params], sort_keys=True, default=str
+            )
             name = f"sub_{hashlib.sha256(key.encode()).hexdigest()[:16]}"
             return {"id": name, "refreshBefore": format_utc(time.time() + _WEBHOOK_SECONDS), **start}
         read = self._reader(call, is_first=cursor is None)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from coco_tui.protocol import events
+from coco_tui.protocol.primitives import EVENTS
 from coco_tui.protocol.revisions import DIALECTS, FIRST, STATELESS, STRUCTURED
 
 
@@ -40,6 +42,8 @@ METHODS = {
     "tasks/result": MethodRule(_EITHER, first=DIALECTS, last=DIALECTS),
     "tasks/list": MethodRule(_EITHER, first=DIALECTS, last=DIALECTS),
     "tasks/update": MethodRule(_CLIENT, first=STATELESS),
+    **dict.fromkeys((EVENTS.list_method, *events.REQUESTS), MethodRule(_CLIENT, first=STATELESS)),
+    **dict.fromkeys((EVENTS.list_changed, *events.ON_STREAM), MethodRule(_SERVER, first=STATELESS)),
     "notifications/tasks": MethodRule(_SERVER, first=STATELESS),
     "notifications/tasks/status": MethodRule(_EITHER, first=DIALECTS, last=DIALECTS),
     "notifications/initialized": MethodRule(_CLIENT, last=DIALECTS),

@@ -85,6 +85,9 @@ _CONTRACT: dict[str, Rule] = {
     "required-undeclared": {FIRST: ("note", "")},
     "header-mark-invalid": {FIRST: ("interop", ""), STATELESS: ("error", "server/tools#x-mcp-header")},
     "header-mark-nullable": {FIRST: ("interop", ""), STATELESS: ("interop", "server/tools#x-mcp-header")},
+    "event-delivery-invalid": {FIRST: ("error", "")},
+    "event-schema-missing": {FIRST: ("warning", "")},
+    "event-root-not-object": {FIRST: ("error", "")},
     "meta-key-invalid": {STRUCTURED: ("error", "basic#_meta")},
 }
 

@@ -31,7 +31,10 @@ _BESIDE_WIDTH = 40
 class ResultView:
     """The Table and Tree tabs. The query and the table's settings stay when another reply is shown."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, find_table: Callable[[Json, ParsedTexts], FoundTable | None] = table_in_result
+    ) -> None:
+        self._find_table = find_table
         self.query: Query | None = None
         self.editor: QueryLine | None = None
         self._settings = TableSettings()
@@ -45,7 +48,7 @@ class ResultView:
         self._texts = ParsedTexts()
         # A tool's error is shown whole, since a query that was written for its result would hide it.
         self._is_error = is_error_reply(reply) or as_object(self._result).get("isError") is True
-        self._whole_table = table_in_result(self._result, self._texts)
+        self._whole_table = self._find_table(self._result, self._texts)
         self._work: Iterator[None] | None = None
         if self.query and not self._is_error:
             self._present(self.query, [], "Running the query…")
@@ -56,6 +59,10 @@ class ResultView:
     @property
     def has_table(self) -> bool:
         return self._found is not None
+
+    @property
+    def is_sorted(self) -> bool:
+        return self._settings.sort is not None
 
     @property
     def prefers_table(self) -> bool:

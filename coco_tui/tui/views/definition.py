@@ -19,8 +19,12 @@ def definition_branch(definition: Json, description: str, schema: Json) -> Branc
     if description:
         node = Node(as_object(definition).get("description", description), ("description",))
         sections.append(Section([("Description", "strong")], description_branch(description, node), node))
-    output = as_object(definition).get("outputSchema")
-    for title, each, key in (("Arguments", schema, "inputSchema"), ("Returns", output, "outputSchema")):
+    for title, key in (
+        ("Arguments", "inputSchema"),
+        ("Returns", "outputSchema"),
+        ("Payload", "payloadSchema"),
+    ):
+        each = schema if key == "inputSchema" else as_object(definition).get(key)
         if isinstance(each, dict) and (arguments := argument_list(each)):
             node = Node(each, (key,) if key in as_object(definition) else ())
             sections.append(Section([(title, "strong")], _ArgumentsBranch(arguments, node), node))
