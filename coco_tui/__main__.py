@@ -33,6 +33,10 @@ def _run(arguments: list[str]) -> int:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     arguments, words = arguments[:end], tuple(arguments[end + 1 :])
 
+    # Similar tools open a capture with `tui FILE`.
+    if (plain := [argument for argument in arguments if argument != "--cli"])[:1] == ["tui"]:
+        arguments = plain[1:]
+
     if "--cli" in arguments:
         from coco_tui.cli.main import run_command
 

@@ -27,6 +27,8 @@ _SLUG_LENGTH = 60
 _NAME_LENGTH = 120
 # Windows has no file of these names, whatever the extension.
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+# Where a path may wrap on a narrow screen.
+_PATH_STEP = re.compile(r"(?<=[./_])|(?=\[)")
 _BADGE_WARNS_SECONDS = 7 * 24 * 3600
 
 
@@ -74,9 +76,10 @@ def _files(store: Store, rows: Sequence[BoardRow]) -> Iterator[tuple[str, str]]:
         dated = stored_changes(store, row.server.id)
         changes = [change_json(each, privacy.text) for each in dated]
         yield _json_file(links["json"], now, {**server, "changes": changes})
-        yield _template_file(links["badge"], "badge.svg", name=name, **_badge(row, dated, now))
+        badge = _badge(row, dated, now)
+        yield _template_file(links["badge"], "badge.svg", name=name, **badge)
         yield _template_file(
-            links["page"], "server.html", server=server, changes=changes, now=format_utc(now)
+            links["page"], "server.html", server=server, changes=changes, badge=badge, now=format_utc(now)
         )
     yield _json_file(_SUMMARY, now, {"servers": servers})
     yield _template_file(_INDEX, "index.html", servers=servers, overall=overall(rows), now=format_utc(now))
@@ -110,6 +113,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"duration": lambda ms: format_duration(ms / 1000), "plural": plural}
+    environment.filters["path_steps"] = _PATH_STEP.split
     environment.globals["primitives"] = PRIMITIVES
     return environment
 

@@ -43,7 +43,10 @@ def epilog_of(examples: Sequence[str]) -> str:
 
 
 def command(
-    *shared: Sequence[SharedOption], examples: Sequence[str], name: str | None = None
+    *shared: Sequence[SharedOption],
+    examples: Sequence[str],
+    name: str | None = None,
+    cls: type[CocoCommand] = CocoCommand,
 ) -> Callable[[Callable[..., Any]], click.Command]:
     """Declare a command whose function takes the Invocation and returns the exit code.
 
@@ -51,7 +54,7 @@ def command(
     """
 
     def declare(function: Callable[..., Any]) -> click.Command:
-        declared = click.command(name, cls=CocoCommand, epilog=epilog_of(examples))(pass_invocation(function))
+        declared = click.command(name, cls=cls, epilog=epilog_of(examples))(pass_invocation(function))
         declared.params += [option for options in (*shared, GENERAL) for option in options]
         return declared
 

@@ -9,6 +9,7 @@ from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import gate_options, show, warn_of_unused
+from coco_tui.cli.unquoted_source import UnquotedSourceCommand
 from coco_tui.client import sources
 from coco_tui.contract.changes import SEVERITIES
 from coco_tui.errors import CocoError
@@ -27,6 +28,7 @@ from coco_tui.util.text import format_utc, plural
         "diff baseline.json server:weather --accept tool-removed --accept @accepted.txt",
         "diff @v1.2 https://example.com/mcp --format markdown",
     ],
+    cls=UnquotedSourceCommand,
 )
 @click.argument("before", shell_complete=completers.any_source)
 @click.argument("after", shell_complete=completers.any_source)

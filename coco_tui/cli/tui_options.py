@@ -27,14 +27,18 @@ coco-mcp --cli --help                 the commands for scripts"""
 # `main` takes this away before any parsing. It stands here for help and completion.
 @click.option("--cli", is_flag=True, expose_value=False, help="Run a command instead, for scripts.")
 @click.option("--demo", is_flag=True, help="Open the bundled mock server, with throwaway data.")
+# Another program named Coco has this option.
+@click.option("--desktop", is_flag=True, hidden=True)
 @click.version_option(__version__, message="coco-mcp %(version)s")
 @pass_invocation
-def launcher(invocation: Invocation, sources: tuple[str, ...], demo: bool) -> LaunchOptions:
+def launcher(invocation: Invocation, sources: tuple[str, ...], demo: bool, desktop: bool) -> LaunchOptions:
     """Inspect and debug MCP servers in the terminal.
 
     SOURCE is stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL, server:NAME, session:NAME or a
     capture file.
     """
+    if desktop:
+        raise click.UsageError("This Coco runs in the terminal, and has no window. Leave out --desktop.")
     if sources and any(sources[0] in family for family in COMMANDS.values()):
         raise click.UsageError(f"{sources[0]} is a command: write `coco-mcp --cli {sources[0]} …`.")
     if len(sources) > 1:

@@ -13,6 +13,7 @@ from coco_tui.store.collections import SavedCall
 from coco_tui.util import patterns
 from coco_tui.util.json_paths import Match, ParsedTexts, parse_path
 from coco_tui.util.jsonvalue import Json, dumps, map_strings
+from coco_tui.util.text import first_names
 
 
 def variables_of(saved: SavedCall) -> list[str]:
@@ -35,7 +36,7 @@ def check_variables(calls: Sequence[SavedCall]) -> None:
                 raise CocoError(f"{place} before {capturers[name]} captures it", "Move the call down.")
             raise CocoError(
                 f"{place}, which no call captures and the environment lacks",
-                f"Export it, or use one of {', '.join(sorted(capturers)[:10])}.",
+                f"Export it, or use one of {first_names(sorted(capturers))}.",
             )
         known.update(call.capture)
 

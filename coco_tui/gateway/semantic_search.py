@@ -39,7 +39,7 @@ class SemanticSearch:
         if not model:
             self._disable("the model is turned off")
         elif not all(map(importlib.util.find_spec, _REQUIRED_MODULES)):
-            self._disable("ranking by meaning needs the extra: pip install 'coco-tui[semantic]'")
+            self._disable("ranking by meaning needs the extra: `uv tool install '.[semantic]'` in a clone")
         else:
             self._thread.start()
 

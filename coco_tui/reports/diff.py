@@ -32,7 +32,7 @@ def diff_summary(diff: Diff, accepted: Sequence[Change] = ()) -> str:
     parts = [f"{counts[severity]:,} {severity}" for severity in SEVERITIES if severity in counts]
     line = ", ".join([*parts, f"{len(accepted):,} accepted"] if accepted else parts) or "no changes"
     if followed := sum(change.agent_follows for change in diff.changes):
-        line += f"; {followed:,} to agent guidance"
+        line += f" ({followed:,} of them {'changes' if followed == 1 else 'change'} agent guidance)"
     return line + (f"; {', '.join(diff.not_compared)} not compared" if diff.not_compared else "")
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps, loads
+from coco_tui.util.text import first_names
 
 if TYPE_CHECKING:
     import sqlite3
@@ -162,9 +163,9 @@ class CollectionStore:
 
     def _require(self, name: str, call: str | None = None) -> None:
         if name not in (names := list(self.sizes())):
-            raise CocoError(f"no collection is named {name!r}", f"Saved: {', '.join(names[:10]) or 'none'}.")
+            raise CocoError(f"no collection is named {name!r}", f"Saved: {first_names(names)}.")
         if call is not None and not self._has_call(name, call):
-            calls = ", ".join(self.call_names(name)[:10]) or "none"
+            calls = first_names(self.call_names(name))
             raise CocoError(f"{name} has no call named {call!r}", f"Its calls: {calls}.")
 
     def _require_free(self, name: str) -> None:

@@ -22,6 +22,7 @@ from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store import drafts
 from coco_tui.store.database import Database
 from coco_tui.util.jsonvalue import dumps, loads
+from coco_tui.util.text import first_names
 
 _COLUMNS = "id, name, reported_name, spec, secret_key"
 _RECORD_ORPHAN = "INSERT OR IGNORE INTO loose_secrets VALUES (?)"
@@ -84,8 +85,8 @@ class ServerStore:
             matches = self.at_address(spec)
         matches = matches or [server for server in servers if server.reported_name == wanted]
         if not matches:
-            names = ", ".join(server.name for server in servers[:10])
-            raise CocoError(f"no saved server is named {wanted!r}", f"Saved: {names or 'none'}.")
+            names = first_names(server.name for server in servers)
+            raise CocoError(f"no saved server is named {wanted!r}", f"Saved: {names}.")
         return single_match(matches)
 
     def at_address(self, spec: ServerSpec) -> list[SavedServer]:

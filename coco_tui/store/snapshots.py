@@ -11,6 +11,7 @@ from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.store.database import Database
 from coco_tui.util.jsonvalue import dumps, loads
+from coco_tui.util.text import first_names
 
 _LABEL = re.compile(r"\w[\w.+/-]{0,99}\Z")
 # The limit is per server, since some declare something new at every start.
@@ -170,7 +171,7 @@ class SnapshotStore:
         pins = self.pins()
         if pin := next((pin for pin in pins if pin.label == label.removeprefix("@")), None):
             return pin
-        labels = ", ".join(f"@{pin.label}" for pin in pins[:10]) or "none"
+        labels = first_names(f"@{pin.label}" for pin in pins)
         raise CocoError(f"no baseline is pinned as @{label.removeprefix('@')}", f"Pinned: {labels}.")
 
     def unpin(self, label: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 
 from coco_tui.util.lazy_pattern import lazy_pattern
 
@@ -68,6 +69,13 @@ def milliseconds(seconds: float) -> float:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def first_names(names: Iterable[str], most: int = 10) -> str:
+    """List names for a message, and say how many are left out."""
+    names = list(names)
+    listed = ", ".join(names[:most]) or "none"
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
 def format_utc(timestamp: float) -> str:

@@ -87,6 +87,8 @@ async def test_each_server_gets_a_page_with_dated_changes_a_badge_and_json(saved
     assert [(edit["path"], edit["summary"]) for edit in change["edits"]] == [("tools.work", "tool removed")]
     assert time.strftime(">%Y-%m-%d %H:%M<", time.gmtime(row.last_change.at)) in files["servers/weather.html"]
     assert ">up, breaking change<" in files["servers/weather.svg"]
+    assert 'alt="MCP status: up, breaking change"' in files["servers/weather.html"]
+    assert "<code>tools.<wbr>work<wbr></code>" in files["servers/weather.html"]
     server.tools = [tool("harmless")]
     await check(store, entry)
     assert ">up, breaking change<" in publish()["servers/weather.svg"]
@@ -223,3 +225,12 @@ def test_a_value_from_an_env_file_is_private_too(store, tmp_path):
     (tmp_path / ".env").write_text("TENANT=hush-tenant\n")
     spec = ServerSpec(name="a", command=("a", "b"), env_file=str(tmp_path / ".env"))
     assert PrivacyFilter(store, store.servers.save(spec)).text("for hush-tenant") == "for [REDACTED]"
+
+
+async def test_an_error_stands_out_and_a_clean_lint_does_not(saved, store, publish):
+    server, entry = await saved()
+    await check(store, entry)
+    assert 'class="cause error"' not in publish()["index.html"]
+    server.tools = [{"name": "no_schema"}]
+    await check(store, entry)
+    assert re.search(r'class="cause error">\d+ error', publish()["index.html"])

@@ -198,4 +198,4 @@ def test_without_the_extra_it_says_so(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     ranked = ranker_of(TOOLS, DEFAULT_MODEL).rank("email", 1)
     assert ranked.names == ["mail__send"]
-    assert "coco-tui[semantic]" in ranked.disabled_reason
+    assert "install '.[semantic]'" in ranked.disabled_reason
