@@ -140,7 +140,8 @@ def _mark_faults(schema: JsonObject) -> Iterator[Fault]:
         marked_schema = reduce(lambda parent, name: parent["properties"][name], names, schema)
         if isinstance(declared := marked_schema["type"], list):
             fact = (
-                f"the Python SDK's client leaves out a tool whose {MARK} is on the type {brief(declared)}; "
+                f"from 2026-07-28 the Python SDK, and over HTTP the TypeScript SDK, leave out a tool whose "
+                f"{MARK} is on the type {brief(declared)}; "
                 "give it one type, and make it optional by leaving it out of required"
             )
             yield Fault("header-mark-nullable", fact, path)
