@@ -1,5 +1,6 @@
 """Tracks what a recorded connection has negotiated, to judge which messages it allows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -180,7 +181,8 @@ class ConnectionState:
             return Fault("method-misused", f"{method} is {kind}")
         if revision in revisions.ALL and not known.first <= revision <= known.last:
             return Fault("method-outside-revision", f"{revision} has no {method}")
-        side, *path = known.needs.split(".")
+        # The dot in an extension's name is not a step.
+        side, *path = re.split(r"\.(?!modelcontextprotocol/)", known.needs)
         # The first revision has completion, but no capability for it.
         if side not in self.capabilities or (path == ["completions"] and revision == FIRST):
             return None

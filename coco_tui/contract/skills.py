@@ -11,7 +11,7 @@ from coco_tui.errors import CocoError
 from coco_tui.rules.findings import Fault
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
-from coco_tui.util.text import format_size, plural
+from coco_tui.util.text import clip, format_size, plural
 
 MAIN_FILE = "SKILL.md"
 MAX_FILES = 512
@@ -104,7 +104,10 @@ class Skill:
                 fact = f"the file has {plural(len(data), 'byte')}, and its entry says {brief(listed.size)}"
                 yield Fault("skill-size-mismatch", fact)
             if listed.digest != (digest := digest_of(data)):
-                fact = f"the file's digest is {digest}, and its entry says {brief(listed.digest, 80)}"
+                # Their beginnings are enough, unless those are the same.
+                length = 80 if as_text(listed.digest).lower()[:19] == digest[:19] else 20
+                found, stated = clip(digest, length), clip(as_text(listed.digest) or "none", length)
+                fact = f"the file's digest is {found}, and its entry says {stated}"
                 yield Fault("skill-digest-mismatch", fact)
         if uri == self.uri:
             yield from (Fault("skill-frontmatter-mismatch", fact) for fact in self._frontmatter_facts(data))

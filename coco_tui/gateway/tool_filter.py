@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from coco_tui.contract.apps import visibility
 from coco_tui.contract.hints import is_destructive
 from coco_tui.gateway import tool_names
 from coco_tui.util.jsonvalue import JsonObject, as_object
 
 
 class ToolFilter:
-    """Applies `--allow`, `--deny` and `--read-only`. A tool must pass all three."""
+    """Applies `--allow`, `--deny` and `--read-only`. A tool must pass all three, and not be app-only."""
 
     def __init__(self, allow: Sequence[str], deny: Sequence[str], *, is_read_only: bool) -> None:
         self._allow, self._deny, self.is_read_only = allow, deny, is_read_only
@@ -32,7 +33,7 @@ class ToolFilter:
 
         allowing = [pattern for pattern in self._allow if is_matched("--allow", pattern)]
         denying = [pattern for pattern in self._deny if is_matched("--deny", pattern)]
-        if denying or (self._allow and not allowing):
+        if denying or (self._allow and not allowing) or "model" not in visibility(tool):
             return False
         says_read_only = as_object(tool.get("annotations")).get("readOnlyHint") is True
         return not self.is_read_only or (says_read_only and not is_destructive(tool))

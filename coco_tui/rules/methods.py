@@ -17,6 +17,7 @@ class MethodRule(NamedTuple):
 
 
 _CLIENT, _SERVER, _EITHER = ("c2s",), ("s2c",), ("c2s", "s2c")
+_SKILLS = "server.extensions.io.modelcontextprotocol/skills"
 METHODS = {
     "initialize": MethodRule(_CLIENT, last=DIALECTS),
     "ping": MethodRule(_EITHER, last=DIALECTS),
@@ -31,6 +32,9 @@ METHODS = {
     "resources/read": MethodRule(_CLIENT, "server.resources"),
     "resources/subscribe": MethodRule(_CLIENT, "server.resources.subscribe", last=DIALECTS),
     "resources/unsubscribe": MethodRule(_CLIENT, "server.resources.subscribe", last=DIALECTS),
+    "skills/list": MethodRule(_CLIENT, _SKILLS),
+    "skills/get": MethodRule(_CLIENT, _SKILLS),
+    "resources/directory/read": MethodRule(_CLIENT, f"{_SKILLS}.directoryRead"),
     "logging/setLevel": MethodRule(_CLIENT, "server.logging", last=DIALECTS),
     "completion/complete": MethodRule(_CLIENT, "server.completions"),
     "sampling/createMessage": MethodRule(_SERVER, "client.sampling", last=DIALECTS),

@@ -17,7 +17,7 @@ from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import SKILLS
 from tests.capture.commands import COCO, coco, expect
-from tests.support.mock import mock_http
+from tests.support.mock import mock_command, mock_http
 
 MAIN, NOTES = "skill://acme/refunds/SKILL.md", "skill://acme/refunds/my%20notes.md"
 TEXT = b"---\nname: refunds\ndescription: Give money back\n---\nBe kind.\n"
@@ -185,6 +185,15 @@ def test_a_snapshot_lists_its_skills_and_its_mock_serves_them(weather, tmp_path)
     )
 
 
-def test_the_mocks_traffic_breaks_no_rule(weather):
-    found = coco_tui.lint(weather, protocol="modern").findings
-    assert [each.rule for each in found if "skill" in f"{each.path}{each.fact}"] == ["skill-dynamic"]
+def test_a_capture_breaks_no_rule_and_its_mock_serves_the_files_that_were_read(tmp_path):
+    log = tmp_path / "session.jsonl"
+    expect(
+        0, "skills", "stdio", "--verify", "--", *COCO, "capture", "-o", log, "--", *mock_command("--skills")
+    )
+    checked = expect(0, "check", log, "--fail-on", "note").stdout
+    assert "skills/" not in checked
+    assert (
+        "6 files read, 0 failed" in expect(0, "skills", "stdio", "--verify", "--", *COCO, "mock", log).stdout
+    )
+    log.write_text(log.read_text().replace('"directoryRead":true', '"directoryRead":false'))
+    assert "resources/directory/read needs" in expect(1, "check", log).stdout

@@ -58,3 +58,9 @@ async def test_a_tool_that_stops_being_read_only_is_left_out(upstream):
         await peer.find_until("note", lambda found: not found["tools"])
         assert text_of(await peer.call("up__note")).startswith("No tool is named")
         assert not server.got("tools/call")
+
+
+def test_a_tool_that_only_an_app_may_call_is_not_offered_to_an_agent():
+    admits = ToolFilter(["*"], [], is_read_only=False).admits
+    tools = [{"_meta": {"ui": {"visibility": each}}} for each in (["app"], ["app", "model"])]
+    assert [admits("shop", "cart", tool) for tool in tools] == [False, True]
