@@ -1,6 +1,7 @@
 """The `skills` command, which lists a server's skills, reads their files and verifies them."""
 
 import base64
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -107,7 +108,7 @@ def _print_file(invocation: Invocation, found: "FileRead") -> None:
         console.content(shown, is_whole=True)
         if shown != text:
             console.warning("the file held a known secret, which is masked; --show-secrets shows it")
-    elif click.get_binary_stream("stdout").isatty():
+    elif sys.stdout.isatty():
         console.warning("the file is not text; redirect the output to save it")
     else:
         console.write_bytes(found.data)

@@ -82,7 +82,8 @@ def _access(settings: JsonObject) -> set[tuple[str, ...]]:
 def has_other_changes(before: Json, after: Json, graded: list[Change]) -> bool:
     """Return whether two `_meta` objects differ anywhere but at, inside or around these changes."""
     places = [*(change.path[3:] for change in graded), (apps.FLAT_KEY,)]
-    old, new = ({"ui": {}} | as_object(each) for each in (before, after))
+    blank: JsonObject = {"ui": {}}
+    old, new = (blank | as_object(each) for each in (before, after))
     return any(
         all(each.path[: len(place)] != place[: len(each.path)] for place in places)
         for each in differences(old, new)

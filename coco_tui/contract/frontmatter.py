@@ -53,7 +53,9 @@ def _check_events(text: str) -> None:
             raise CocoError("the frontmatter has a YAML alias or tag, which hosts may refuse")
 
 
-def _as_json(node: yaml.Node) -> Json:
+def _as_json(node: yaml.Node | None) -> Json:
+    if node is None:
+        return None
     if isinstance(node, yaml.SequenceNode):
         return [_as_json(each) for each in node.value]
     if isinstance(node, yaml.ScalarNode):
