@@ -8,6 +8,7 @@ from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 
+from coco_tui.client.call_output import STDERR_BYTES
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome, Status
 from coco_tui.client.content import plain_text
 from coco_tui.client.failures import Step
@@ -37,6 +38,8 @@ _EXCEPTION = re.compile(
     r"|'NoneType' object|(?:list|string|tuple) index out of range"
     r"|(?:: |float |integer )(?:division|modulo) by zero$"
     r"|unsupported operand type|codec can't (?:en|de)code|NullPointerException|nil pointer"
+    # From version 2, the Python SDK gives no reason for a crash, and always one for a refusal.
+    r"|^Error executing tool [^ :]+$"
 )
 _OUTPUT_RULES = ("output-invalid", "missing-structured-output")
 _OUTPUT_REFUSED = re.compile(r"Output validation error|Invalid structured content")
@@ -108,6 +111,7 @@ class _ToolFuzzer:
         cases, omitted = await asyncio.to_thread(self._arguments.cases, Random(f"{seed} {self._name!a}"))
         if not cases:
             raise NotChecked("no arguments were found that its schema accepts")
+        await self._call_without_task(cases[0])
         counts = self._target.result.fuzzed[self._name] = FuzzCounts(omitted=omitted + len(cases))
         crashes = hangs = 0
         for case in cases:
@@ -123,6 +127,19 @@ class _ToolFuzzer:
             if crashes >= _MOST_CRASHES or hangs >= _MOST_HANGS:
                 return
 
+    async def _call_without_task(self, case: Case) -> None:
+        target, support = self._target, as_object(self._tool.get("execution")).get("taskSupport")
+        if (
+            support == "required"
+            and not target.is_modern
+            and target.offers("tasks", "requests", "tools", "call")
+        ):
+            with target.log.set_aside():
+                answer = await target.ask(CALL_TOOL, {"name": self._name, "arguments": case.arguments})
+            if answer.is_success and answer.result.get("isError") is not True:
+                fact = "it requires a task, but a plain call succeeded"
+                target.report(Fault("task-invalid", fact, ("tools", self._name)), answer.lines)
+
     async def _report(self, trial: _Trial, finding: Finding) -> None:
         kind = _kind(finding)
         if kind in self._reported or self._by_rule[finding.rule] >= _MOST_PER_RULE:
@@ -132,7 +149,8 @@ class _ToolFuzzer:
         trial, finding = await self._shrunk(trial, finding)
         call = Call(CALL_TOOL, self._name, trial.case.arguments)
         failing = FailingCall(call, not trial.case.violation, cli_line(self._target.connection, call))
-        self._target.add(finding._replace(path=("tools", self._name)), trial.lines, failing, trial.stderr)
+        stderr = "" if finding.rule == "invalid-input-accepted" else trial.stderr
+        self._target.add(finding._replace(path=("tools", self._name)), trial.lines, failing, stderr)
 
     async def _shrunk(self, trial: _Trial, finding: Finding) -> tuple[_Trial, Finding]:
         calls, kind = _SHRINKING_CALLS.get(finding.rule, _USUAL_SHRINKING_CALLS), _kind(finding)
@@ -172,15 +190,13 @@ class _ToolFuzzer:
             fault = self._judge(case, outcome, lines)
         if fault and (finding := judge(fault, target.revision, first)):
             findings.insert(0, finding)
-        stderr = transport.stderr_since(written)
+        stderr = transport.stderr_since(written, STDERR_BYTES)
         target.may_be_busy |= outcome is None
         if breakdown:
             await target.connect()
             await target.connection.load_lists(["tools"])
         has_succeeded = outcome is not None and outcome.status is Status.OK
-        return _Trial(
-            case, findings, lines, has_succeeded, outcome is None, "\n".join(stderr.splitlines()[-8:])
-        )
+        return _Trial(case, findings, lines, has_succeeded, outcome is None, stderr)
 
     def _judge(self, case: Case, outcome: Outcome, lines: range) -> Fault | None:
         failure = outcome.failure

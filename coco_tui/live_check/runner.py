@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from coco_tui.client.apps import app_faults
 from coco_tui.client.connection import Connection
 from coco_tui.client.failures import Failure, Step
 from coco_tui.collections.servers import portable
@@ -96,8 +97,10 @@ class LiveCheck:
         self._result.revisions.append(target.revision)
         target.heartbeat = "server/discover" if target.is_modern else ""
         self._on_progress(f"{target.revision}: the lists", 0, 0)
+        in_apps: list[Fault] = []
         with suppress(Failure):
             await target.connection.load_lists()
+            in_apps = await app_faults(target.connection)
         snapshot = target.session.snapshot()
         for kind, reason in snapshot.errors.items():
             self._result.not_checked[f"the {kind} of {target.revision}"] = reason
@@ -114,7 +117,7 @@ class LiveCheck:
             self._result.not_checked[f"the rest of {target.revision}"] = reason
         # Closing stdin is the last probe.
         await target.disconnect()
-        await self._lint(target, snapshot, first)
+        await self._lint(target, snapshot, in_apps, first)
 
     async def _run_probes(self, target: Target, probes: list[Probe]) -> None:
         for index, probe in enumerate(probes):
@@ -141,10 +144,10 @@ class LiveCheck:
                 target.report(fault, self._log.since(first))
                 await target.connect()
 
-    async def _lint(self, target: Target, snapshot: Snapshot, first: int) -> None:
+    async def _lint(self, target: Target, snapshot: Snapshot, in_apps: list[Fault], first: int) -> None:
         traffic = self._log.findings(self._log.since(first))
         reported = {each.finding.rule for each in self._result.findings if target.revision in each.revisions}
         observations = {rule: fact for rule, fact in target.observations.items() if rule not in reported}
-        linted = await asyncio.to_thread(lint, snapshot, observations, traffic, others=self._others)
+        linted = await asyncio.to_thread(lint, snapshot, observations, traffic, in_apps, self._others)
         for finding in linted.findings:
             target.add(finding, range(finding.number, finding.number + 1))

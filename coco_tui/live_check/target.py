@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from coco_tui.capture.checks import LogChecker
+from coco_tui.client.call_output import STDERR, masked_output
 from coco_tui.client.channel import Channel
 from coco_tui.client.connection import Connection
 from coco_tui.client.connector import Connector
@@ -27,11 +28,13 @@ from coco_tui.rules.findings import Fault, Finding, judge
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.util.text import clip
+from coco_tui.util.tracebacks.finding import find_crash
 from coco_tui.wire.recorder import Sink
 from coco_tui.wire.records import parse
 
 _FRAME_LENGTH = 240
 _FRAMES_SHOWN = 4
+_STDERR_LINES = 8
 # These say nothing about the request itself.
 _UNJUDGED_STATUSES = (401, 407, 429)
 
@@ -293,6 +296,9 @@ class Target:
 
     def add(self, finding: Finding, lines: range, call: FailingCall | None = None, stderr: str = "") -> None:
         self.faults += 1
+        if stderr:
+            text = masked_output({STDERR: stderr}, self.connection.masker.strict)[STDERR]
+            stderr = str(find_crash(text) or "\n".join(text.splitlines()[-_STDERR_LINES:]))
         self.result.add(LiveFinding(finding, [self.revision], self.log.frames(lines), stderr, call))
 
     def fault(self, rule: str, what: str, answer: Answer, expected: str) -> None:

@@ -52,6 +52,7 @@ def print_first(asked):
         (lambda asked: refusal("TypeError: Cannot read properties of undefined"), "tool-internal-error"),
         (lambda asked: refusal("Error executing tool forecast: division by zero"), "tool-internal-error"),
         (lambda asked: refusal("Output validation error: 'high' is required"), "tool-internal-error"),
+        (lambda asked: refusal("Error executing tool forecast"), "tool-internal-error"),
         (print_first, "stdout-noise"),
         (lambda asked: GOOD | {"structuredContent": {"high": "mild"}}, "output-invalid"),
         (lambda asked: text_result("mild"), "missing-structured-output"),
@@ -92,11 +93,21 @@ async def test_invalid_input_that_is_accepted_is_found(serve):
     assert """forecast --no-validate --args '{"city":"city","days":8}'""" in failure.failing_call.command
 
 
-@pytest.mark.parametrize("answer", [refusal("No such city"), refusal("Cannot divide by zero"), -32602])
+@pytest.mark.parametrize(
+    "answer",
+    [refusal("Error executing tool forecast: No such city"), refusal("Cannot divide by zero"), -32602],
+)
 async def test_an_ordinary_refusal_is_no_finding(serve, answer):
     result = await fuzzed(serve, lambda arguments: True, lambda asked: answer)
     counts = result.fuzzed["forecast"]
     assert (found(result), counts.succeeded, counts.valid > 10, counts.invalid > 5) == ([], 0, True, True)
+
+
+async def test_a_tool_that_requires_a_task_must_refuse_a_plain_call(serve):
+    flawed = FlawedServer(await serve())
+    flawed.server.tools = [tool("slow", execution={"taskSupport": "required"})]
+    flawed.capabilities = lambda _: {"tools": {}, "tasks": {"requests": {"tools": {"call": {}}}}}
+    assert found(await check(flawed.server, FuzzOptions(1), protocol="legacy")) == [("task-invalid", "error")]
 
 
 async def test_only_safe_and_named_tools_are_called(serve):
