@@ -198,10 +198,12 @@ class Origins:
         is_telling = looks_unique(value) or (_is_identifier(name) and _is_tagged(value))
         if not (is_telling or (_is_identifier(name) and text.isdigit())):
             return None
+        if is_telling and any(text in each for each in self._typed):
+            return None
         marks = re.escape("".join(sorted(set(re.sub(r"[\w-]", "", text)))))
         shape = r"(\d+)" if text.isdigit() else rf"([\w{marks}-]+)"
         for origin in self._prose if is_telling else reversed(self._prose[-_RECENT:]):
-            if text not in origin.value:
+            if text not in origin.value or origin.value in self._typed:
                 continue
             if not (found := re.search(rf"(?<![\w-]){re.escape(text)}(?![\w-])", origin.value)):
                 continue

@@ -77,6 +77,14 @@ def test_a_coincidence_or_an_echo_is_no_link(shared):
     assert (calls[0].capture, calls[1].arguments) == ({}, shared)
 
 
+def test_an_id_that_was_typed_inside_a_text_is_no_link():
+    calls = flow(
+        step("create", {"title": "Like ISS-9f3a01bc"}, "Made: Like ISS-9f3a01bc"),
+        step("get", {"id": "ISS-9f3a01bc"}),
+    )
+    assert calls[0].capture == {}
+
+
 def test_a_small_id_comes_from_the_call_of_its_kind():
     calls = flow(
         step("create_user", {}, {"id": 1}),
