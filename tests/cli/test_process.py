@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.capture.commands import COCO, expect, running
+from tests.support.client import is_running
 from tests.support.mock import mock_command
 
 MANY_STATIONS = ["stations", "-a", "n=5000"]
@@ -21,11 +22,6 @@ def read_until(stream, pattern):
         if found := re.search(pattern, line):
             return found
     raise AssertionError(f"no line matched {pattern}")
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True).stdout.strip()
-    return state[:1] not in (b"", b"Z")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

@@ -17,6 +17,7 @@ from coco_tui.client.kept import messages
 from coco_tui.client.kept.registry import SessionFolder
 from tests.benchmarks.launchers import STRESS
 from tests.capture.commands import COCO, coco, expect, report, running
+from tests.support.client import is_running
 from tests.support.mock import mock_command, mock_http
 from tests.support.sessions import kept, wait_until
 
@@ -29,11 +30,6 @@ def structured(*words, **options):
 
 def log():
     return SessionFolder("s").log.read_text()
-
-
-def is_alive(process):
-    listed = subprocess.run(["ps", "-o", "stat=", "-p", str(process)], capture_output=True, text=True)
-    return listed.stdout.strip()[:1] not in ("", "Z")
 
 
 def answers(folder, text):
@@ -89,10 +85,9 @@ def test_a_command_keeps_its_own_folder_streams_and_environment(tmp_path):
         stored = b"".join(each.read_bytes() for each in folder.iterdir() if each.is_file())
         assert not re.search(f"{TOKEN}|{own}".encode(), stored)
         assert not any(stat.S_IMODE(each.stat().st_mode) & 0o077 for each in (folder, *folder.iterdir()))
-        listed = subprocess.run(
-            ["ps", "-ww", "-o", "args=", "-p", str(report("session")[0]["pid"])], capture_output=True
-        )
-        assert sys.platform != "linux" or listed.stdout.strip() == b"coco-mcp session:s"
+        if sys.platform == "linux":
+            title = Path(f"/proc/{report('session')[0]['pid']}/cmdline").read_bytes()
+            assert title.replace(b"\0", b" ").strip() == b"coco-mcp session:s"
         assert "--env cannot apply to the session s" in expect(2, "call", source, "add", "-e", "A=1").stderr
 
 
@@ -185,13 +180,13 @@ def test_no_process_outlives_its_session(ending):
         processes = wait_until(lambda: re.search(r"pids (\d+) (\d+)", log())).groups()
         if ending == "stop":
             expect(0, "session", "stop", "s")
-            assert not any(map(is_alive, processes))
+            assert not any(map(is_running, processes))
             return
         with running("call", source, "wait") as call:
             wait_until(lambda: '"name":"wait"' in log())
             os.kill(report("session")[0]["pid"], signal.SIGKILL)
             assert call.wait() == 2
-        wait_until(lambda: not any(map(is_alive, processes)))
+        wait_until(lambda: not any(map(is_running, processes)))
         assert "its process was killed" in expect(2, "call", source, "add").stderr
         expect(0, "session", "start", "s", "stdio", "--", *STRESS)
         expect(0, "send", source, "ping")

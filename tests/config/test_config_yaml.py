@@ -61,7 +61,7 @@ mcpServers:
     requestOptions:
       headers: {X-Team: blue}
       caBundlePath: [/etc/ca.pem]
-      verifySsl: false
+      verifySsl: False
   - uses: someone/memory-mcp
 """
 
@@ -101,7 +101,9 @@ def test_goose_extensions_keep_their_words_and_ask_for_keyring_values():
 
 
 def test_a_goose_recipe_lists_its_extensions_and_expands_nothing_in_a_command():
-    [spec] = specs(read_text("extensions:\n- {type: stdio, name: a, cmd: x, args: ['${D}']}")).values()
+    [spec] = specs(
+        read_text("extensions:\t# a tab\n- {type: stdio, name: a, cmd: x, args: ['${D}']}")
+    ).values()
     assert (spec.name, used(spec).command) == ("a", ("x", "${D}"))
 
 
@@ -169,10 +171,11 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" f
         ("a: 1\na: hunter2", "a repeated key at line 2"),
         ("a: 1\n---\nb: 2", "a second document at line 2"),
         ("a: 1\nb: \x00", "a control character at line 2"),
-        ('a: "\\UFFFFFFFF"', "names no character"),
+        ('a: "\\UFFFFFFFF"', "a fault at line 1"),
+        ("a:\xa0hunter2\nb: 1", "a no-break space at line 1"),
         ("a: {{ hunter2 }}", "a key that is not text"),
         ("a: &a [*a]", "holds itself"),
-        pytest.param("- " * 20_000, "nested too deep", id="deep"),
+        pytest.param("- " * 20_000, "more than 100 levels", id="deep"),
         pytest.param(LAUGHS, "too large", id="aliases"),
         pytest.param("a: b\n" * 200_001, "more than 1 MB", id="long"),
         ("extensions:\n  todo: {type: platform}", "names no MCP server"),

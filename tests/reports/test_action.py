@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 import pytest
 
 ACTION = Path(__file__).parents[2] / ".github/actions/contract"
+
+pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
 
 def git(folder, *words):

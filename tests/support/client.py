@@ -3,6 +3,8 @@
 import asyncio
 import json
 import subprocess
+import sys
+from pathlib import Path
 
 from coco_tui.client.calls import CALL_TOOL, Call
 from coco_tui.client.connection import ClientContext, Connection
@@ -45,6 +47,12 @@ async def cancel(task):
 
 
 def is_running(pid):
+    # A minimal Linux has no ps.
+    if sys.platform == "linux":
+        try:
+            return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
+        except (FileNotFoundError, ProcessLookupError):
+            return False
     state = subprocess.run(
         ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
     ).stdout.strip()

@@ -101,7 +101,7 @@ def _continue_server(block: JsonObject) -> DeclaredServer:
     if certificate.get("passphrase"):
         server.notes.append("the certificate's passphrase is not used: give a key that has none")
     own = {
-        "verify_tls": options.get("verifySsl"),
+        "verify_tls": False if default_text(options.get("verifySsl")).lower() == "false" else None,
         "ca_file": next(iter(bundles), None) if isinstance(bundles, list) else bundles,
         "proxy": options.get("proxy"),
         "cert_file": certificate.get("cert"),

@@ -10,6 +10,10 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_list
 _LONGEST = 10**6
 # Aliases let a short file stand for a huge one.
 _MOST_VALUES = 500_000
+_DEEPEST = 100
+# Only the C parser takes all of YAML, such as a tab before a comment.
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _TAG = "tag:yaml.org,2002:"
 _SCALARS = {_TAG + name for name in ("str", "int", "float", "bool", "null", "timestamp", "value", "merge")}
 
@@ -18,25 +22,39 @@ def parse_yaml(text: str) -> Json:
     """Parse one YAML document. No error quotes it, since it may hold secrets."""
     if len(text) > _LONGEST:
         raise CocoError("YAML of more than 1 MB is not read", "Give only the part that lists the servers.")
+    if found := _CONTROL.search(text):
+        raise _invalid("a control character", text.count("\n", 0, found.start()), "Remove it.")
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
+        _check_depth(text)
+        root = yaml.compose(text, _LOADER)
         return _Converter().value(root) if root else {}
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        if isinstance(error, yaml.scanner.ScannerError) and error.context_mark:
-            mark = error.context_mark
-        line = mark.line if mark else 0
-        if error.problem and "'\\t'" in error.problem:
-            raise _invalid("a tab", line, "Write spaces in its place.") from None
-        if error.context and "single document" in error.context:
-            raise _invalid("a second document", line, "Import one document at a time.") from None
-        raise _invalid("a fault", line, "Check the indentation, colons and quotes there.") from None
-    except yaml.reader.ReaderError as error:
-        raise _invalid("a control character", text.count("\n", 0, error.position), "Remove it.") from None
-    except (ValueError, OverflowError):
-        raise CocoError("not valid YAML: an escape names no character", "Correct the \\U escape.") from None
+        raise _explained(error, text.split("\n")) from None
     except RecursionError:
-        raise CocoError("the YAML is nested too deep, or an alias holds itself", "Flatten it.") from None
+        raise CocoError("an alias in the YAML holds itself", "Write the value out.") from None
+
+
+def _check_depth(text: str) -> None:
+    """Refuse deep nesting before the C parser builds nodes, since that would overflow its stack."""
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _DEEPEST:
+            raise CocoError(f"the YAML is nested more than {_DEEPEST} levels deep", "Flatten it.")
+
+
+def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> CocoError:
+    marks = [mark.line for mark in (error.context_mark, error.problem_mark) if mark] or [0]
+    if "single document" in (error.context or ""):
+        return _invalid("a second document", marks[-1], "Import one document at a time.")
+    for index, line in enumerate(lines[: marks[-1] + 1]):
+        if re.match(r"\s*[\w-]*:?\xa0", line):
+            return _invalid("a no-break space", index, "Write a plain space in its place.")
+        if index == marks[-1] and re.match(" *\t", line):
+            return _invalid("a tab", index, "Indent with spaces.")
+    # A quote that is never closed is found only at the end of the file.
+    line_index = marks[0] if "quoted" in (error.context or "") else marks[-1]
+    return _invalid("a fault", line_index, "Check the indentation, colons and quotes there.")
 
 
 def _invalid(what: str, line_index: int, hint: str) -> CocoError:
@@ -91,5 +109,4 @@ def _scalar(node: yaml.ScalarNode) -> Json:
         return text == "true"
     if node.tag == f"{_TAG}int" and re.fullmatch("0|[1-9][0-9]{0,14}", text):
         return int(text)
-    # An escaped character beyond U+FFFF may be written as two surrogates.
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    return text
