@@ -231,7 +231,7 @@ class CollectionDetail(ListDetail[SavedCall]):
         if (result := self._mismatch()) and result.outcome and (call := self.rows.selected):
             if result.unmet:
                 raise CocoError(
-                    f"{call.name} also fails an expectation, so its result is not saved",
+                    "This result also fails an expectation, so it is not saved",
                     f"{key_for('delete_entry')} under {_EXPECTS} removes one.",
                 )
             # This answer is without the secrets that the run captured.
