@@ -105,6 +105,7 @@ class _ToolFuzzer:
         self._arguments = Arguments(as_object(tool.get("inputSchema")))
         self._reported: set[tuple[str, str]] = set()
         self._by_rule: Counter[str] = Counter()
+        self._is_broken = False
 
     async def run(self, seed: int) -> None:
         # A tool's calls do not depend on which other tools are called.
@@ -125,7 +126,8 @@ class _ToolFuzzer:
             crashes += any(each.rule == "server-died" for each in trial.findings)
             hangs += trial.is_slow
             if crashes >= _MOST_CRASHES or hangs >= _MOST_HANGS:
-                return
+                break
+        await self._restart_if_broken()
 
     async def _call_without_task(self, case: Case) -> None:
         target, support = self._target, as_object(self._tool.get("execution")).get("taskSupport")
@@ -157,12 +159,23 @@ class _ToolFuzzer:
         smaller = self._arguments.smaller(trial.case)
         while calls and (case := next(smaller, None)):
             calls -= 1
-            attempt = await self._try(case)
+            try:
+                attempt = await self._try(case)
+            except CocoError:
+                # An HTTP server that has died stays dead, and what killed it must still be reported.
+                break
             if same := next((each for each in attempt.findings if _kind(each) == kind), None):
                 trial, finding, smaller = attempt, same, self._arguments.smaller(case)
         return trial, finding
 
+    async def _restart_if_broken(self) -> None:
+        if self._is_broken:
+            await self._target.connect()
+            await self._target.connection.load_lists(["tools"])
+            self._is_broken = False
+
     async def _try(self, case: Case) -> _Trial:
+        await self._restart_if_broken()
         target, first = self._target, len(self._target.log)
         transport = target.session.channel.transport
         progress: list[object] = []
@@ -192,9 +205,7 @@ class _ToolFuzzer:
             findings.insert(0, finding)
         stderr = transport.stderr_since(written, STDERR_BYTES)
         target.may_be_busy |= outcome is None
-        if breakdown:
-            await target.connect()
-            await target.connection.load_lists(["tools"])
+        self._is_broken = breakdown is not None
         has_succeeded = outcome is not None and outcome.status is Status.OK
         return _Trial(case, findings, lines, has_succeeded, outcome is None, stderr)
 

@@ -65,6 +65,23 @@ async def test_a_fault_at_a_bound_is_found_with_its_smallest_call(serve, fault, 
     assert failure.failing_call.call.arguments == {"city": "city", "days": 7}
 
 
+async def test_the_call_that_kills_an_http_server_for_good_is_reported(serve):
+    flawed = FlawedServer(await serve("http"))
+    flawed.server.tools = [tool("forecast", PROPERTIES, ["city"])]
+
+    def run(asked):
+        if not last_day(asked.params["arguments"]):
+            return refusal()
+        flawed.server._server.close()
+        return asked.out.close()
+
+    flawed.run_tool = run
+    result = await check(flawed.server, FuzzOptions(1), protocol="legacy")
+    assert found(result) == [("server-died", "error")]
+    assert result.findings[0].failing_call.call.arguments["days"] == 7
+    assert list(result.not_checked) == ["the rest of 2025-11-25"]
+
+
 async def test_a_hang_is_found(serve):
     result = await fuzzed(serve, lambda arguments: arguments == {"city": ""}, lambda asked: None, timeout=1)
     assert found(result) == [("tool-hung", "warning")]
