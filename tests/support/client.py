@@ -50,10 +50,10 @@ def is_running(pid):
     # A minimal Linux has no ps.
     if sys.platform == "linux":
         try:
-            return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
+            return Path(f"/proc/{int(pid)}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
         except (FileNotFoundError, ProcessLookupError):
             return False
     state = subprocess.run(
-        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+        ["ps", "-o", "stat=", "-p", str(int(pid))], capture_output=True, text=True
     ).stdout.strip()
     return bool(state) and not state.startswith("Z")
