@@ -9,6 +9,7 @@ from coco_tui.client import sources
 from coco_tui.contract import apps
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
+from coco_tui.protocol import revisions
 from coco_tui.protocol.primitives import PRIMITIVES, Primitive
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json
@@ -80,9 +81,10 @@ def extension_entries(context: OperationContext, source: str, primitive: Primiti
     taken = _observe(context, [source], [primitive.name])[0][0]
     if primitive.name in taken.errors:
         raise CocoError(f"the {primitive.name} could not be listed\n{taken.errors[primitive.name]}")
-    if primitive.name in taken.lists:
-        return taken.lists[primitive.name]
-    if primitive.is_declared(taken.capabilities):
+    entries = taken.lists.get(primitive.name)
+    if entries is not None and (entries or taken.revision not in revisions.LEGACY):
+        return entries
+    if entries is None and primitive.is_declared(taken.capabilities):
         raise CocoError(f"the snapshot is from before Coco read {primitive.name}", "Take a new one.")
     raise undeclared(primitive, taken.revision)
 

@@ -25,9 +25,9 @@ def undeclared(primitive: Primitive, revision: str) -> CocoError:
 
 
 def require(connection: "Connection", primitive: Primitive) -> None:
-    """Raise a CocoError unless the connected server declares the extension."""
-    agreed = connection.live.handshake_result
-    if not primitive.is_declared(agreed.capabilities):
+    """Raise a CocoError unless the connected server declares the extension, and serves it in this era."""
+    agreed, listing = connection.live.handshake_result, connection.live.lists.get(primitive.name)
+    if not primitive.is_declared(agreed.capabilities) or (listing and listing.is_absent):
         raise undeclared(primitive, agreed.revision)
 
 
@@ -40,5 +40,7 @@ async def connected_for(
 
     context.prefers_discovery = True
     async with connected(context, source) as connection:
+        if not connection.live.handshake_result.is_modern:
+            await connection.load_lists([primitive.name])
         require(connection, primitive)
         yield connection

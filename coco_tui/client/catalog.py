@@ -45,6 +45,8 @@ class Listing:
     warning: str = ""
     # On modern HTTP, a wrong x-mcp-header mark makes a tool or an event type unusable.
     checks_header_marks: bool = False
+    # Whether the server declares the list but does not know its method, where that is allowed.
+    is_absent: bool = False
 
     @cached_property
     def items(self) -> list[ListItem]:
@@ -84,15 +86,15 @@ class Listing:
         return ""
 
 
-async def read_list(listing: Listing, fetch: Fetch) -> None:
+async def read_list(listing: Listing, fetch: Fetch, *, is_modern: bool) -> None:
+    primitive = PRIMITIVES[listing.kind]
+    # Servers declare an extension in the handshake too, and yet serve it only in the modern era.
+    may_lack_method = primitive.may_lack_method or (primitive.is_extension and not is_modern)
     try:
         await _read_pages(listing, fetch)
     except Failure as failure:
-        is_absent = (
-            PRIMITIVES[listing.kind].may_lack_method
-            and rpc_error_of(failure).get("code") == frames.METHOD_NOT_FOUND
-        )
-        if not is_absent:
+        listing.is_absent = may_lack_method and rpc_error_of(failure).get("code") == frames.METHOD_NOT_FOUND
+        if not listing.is_absent:
             listing.failure = failure
 
 

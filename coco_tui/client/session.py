@@ -188,7 +188,7 @@ class Session:
     async def read_list(self, kind: str) -> Listing:
         listing = Listing(kind, checks_header_marks=self.mirrors_headers)
         if PRIMITIVES[kind].is_declared(self.handshake_result.capabilities):
-            await read_list(listing, self.result)
+            await read_list(listing, self.result, is_modern=self.handshake_result.is_modern)
         if listing.warning:
             self.channel.warn("stuck-cursor", listing.warning)
         self.lists[kind] = listing

@@ -12,9 +12,9 @@ from coco_tui.client.calls import Call
 from coco_tui.client.events import offers
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.tool_validation import argument_violations, describe
+from coco_tui.contract.sample_values import sample_value
 from coco_tui.contract.values import ABSENT
 from coco_tui.mock.recording import Recording
-from coco_tui.mock.sample_values import sample_value
 from coco_tui.protocol import events, frames
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.serving.request import ClientRequest, RpcError

@@ -150,6 +150,15 @@ async def test_nothing_is_read_ahead_of_need_or_after_a_failed_skill_md(serve):
     await connection.disconnect()
 
 
+async def test_skills_that_the_handshake_declares_but_does_not_serve_fail_no_snapshot(serve):
+    server = await serve()
+    server.capabilities |= {"extensions": CAPABILITIES["extensions"]}
+    server.on["skills/list"] = lambda asked: asked.refuse(-32601)
+    source = ["stdio", "--", *server.spec().command]
+    assert json.loads((await asyncio.to_thread(expect, 0, "snapshot", *source)).stdout)["skills"] == []
+    assert "need 2026-07-28" in (await asyncio.to_thread(expect, 2, "skills", "--verify", *source)).stderr
+
+
 async def test_a_server_without_skills_is_refused(serve):
     refused = await asyncio.to_thread(coco, "skills", "stdio", "--", *(await serve()).spec().command)
     assert (refused.returncode, b"does not offer skills in 2025-11-25" in refused.stderr) == (2, True)
