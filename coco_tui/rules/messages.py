@@ -31,6 +31,8 @@ _SKILL: Members = {
     "frontmatter": {"name": str, "description": str},
     "resources": Either([{"uri": str, "digest": _DIGEST, "size": Bounded(int)}], ("dynamic",)),
 }
+_EVENT_REQUEST: Members = {"name": str, "arguments?": Unparsed(is_object=True)}
+_EVENT: Members = {"eventId": str, "name": str, "timestamp": str, "data": Unparsed(is_object=True)}
 _SUBSCRIPTION_FILTER = {
     **dict.fromkeys(("toolsListChanged?", "promptsListChanged?", "resourcesListChanged?"), bool),
     "resourceSubscriptions?": [str],
@@ -280,6 +282,9 @@ class MessageShapes:
             "resources/read": {"uri": str, **retry},
             "resources/directory/read": {"uri": str, "cursor?": str},
             "skills/get": {"uri": str},
+            **dict.fromkeys(("events/poll", "events/stream"), _EVENT_REQUEST),
+            "events/subscribe": _EVENT_REQUEST | {"delivery": {"url": str, "secret": str}},
+            "events/unsubscribe": _EVENT_REQUEST | {"delivery": {"url": str}},
             **{f"resources/{verb}": {"uri": str} for verb in ("subscribe", "unsubscribe")},
             **{f"tasks/{verb}": {"taskId": str} for verb in ("get", "result", "cancel")},
             "tasks/update": {"taskId": str, "inputResponses": responses},
@@ -300,6 +305,8 @@ class MessageShapes:
             "resources/updated": {"uri": str},
             "elicitation/complete": {"elicitationId": str},
             "subscriptions/acknowledged": {"notifications": _SUBSCRIPTION_FILTER},
+            "events/event": _EVENT,
+            **{f"events/{name}": {"error": self.error(None)} for name in ("error", "terminated")},
             "tasks/status": self._task,
             "tasks": self._task,
         }
@@ -332,6 +339,9 @@ class MessageShapes:
             },
             "resources/read": {"contents": [self._resource_contents], **cached},
             "resources/directory/read": {"resources": [self.entries["resources"]], "nextCursor?": str},
+            "events/list": {"events": [_OBJECT], "nextCursor?": str},
+            "events/poll": {"events": [_EVENT], "truncated?": bool, "hasMore?": bool, "nextPollMs?": float},
+            "events/subscribe": {"id": str, "refreshBefore": ANY, "truncated?": bool},
             "skills/get": {"skill": _SKILL, **cached},
             "completion/complete": {"completion": completion},
             "subscriptions/listen": {"_meta": {**self.any_result["_meta?"], f"{PREFIX}subscriptionId": _ID}},

@@ -21,6 +21,7 @@ class Secrecy(IntEnum):
 TOKEN_SHAPE = (
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|ntn_|hf_|AIza)"
     r"(?=[\w-]{0,200}\d)[\w-]{16,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
+    r"|whsec_[A-Za-z0-9+/]{32,}={0,2}"
 )
 _PASSWORD = lazy_pattern(r"(?:secret|passw(?:or)?d|passphrase|(?:api|access|private|secret)key)\Z")
 _CREDENTIAL = lazy_pattern(

@@ -21,7 +21,7 @@ _SECRET_FLAG = rf"--[\w-]{{0,40}}?(?:{'|'.join(_NAME_STEMS)})[\w-]{{0,20}}+ "
 URL_LOGIN = r"://[^/?#@:\s]*:([^/\s@]+)@"
 _SHAPE_STARTS = (
     *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "sk-", "sk_", "rk_"),
-    *("ntn_", "hf_", "AIza", "AKIA", "eyJ"),
+    *("ntn_", "hf_", "AIza", "AKIA", "eyJ", "whsec_"),
 )
 _PRIVATE_KEY = r"PRIVATE KEY-----(?:\s|\\+[nr])*+((?:[\w+/=:,\s\\]|-(?!-))++)"
 _AFTER_SCHEME = r"earer +([\w.~+/-]{16,}+=*+)(?![\w\"\\]*://)"

@@ -14,7 +14,7 @@ from coco_tui.util.json_paths import ParsedTexts
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps
 
 # A narrow pane has room for only the first columns.
-_FIRST_MEMBERS = ("timestamp", "data", "eventId")
+_FIRST_MEMBERS = ("data", "timestamp", "eventId")
 
 
 class EventTable:
