@@ -40,8 +40,8 @@ class EventTable:
         return self.total - self._shown_total
 
     @property
-    def events(self) -> list[Json]:
-        return [shown for _, shown, _ in self._kept]
+    def is_empty(self) -> bool:
+        return not self._shown_total
 
     def add(self, event: JsonObject) -> None:
         event = {name: event[name] for name in _FIRST_MEMBERS if name in event} | event
@@ -60,9 +60,13 @@ class EventTable:
         is_unfolded = self._view.has_table and bool(rows.root.unfolded)
         return not is_at_home or is_unfolded or rows.is_typing or bool(rows.query.text)
 
+    def catch_up(self) -> None:
+        if self.unshown and not self.is_held:
+            self.refresh()
+
     def refresh(self) -> None:
         """Show the events that are kept now, with the same query, order and columns."""
-        result = {"events": self.events}
+        result = {"events": [shown for _, shown, _ in self._kept]}
         self._view.show({"result": result}, lambda _texts: payload_branch(result))
         self._shown_total, self._rows = self.total, None
 

@@ -100,11 +100,12 @@ class Subscription:
             self._warn(f"the connection ended; once it is back, {self.feed.resumption}")
 
     async def _keep_showing(self) -> None:
-        """Repaint a few times a second at most, however fast the events come."""
+        """Renew the table a few times a second at most, however fast the events come."""
         shown, saved_at = None, 0.0
         while True:
             await asyncio.sleep(_TICK)
-            if (state := (self.table.total, self.status())) != shown:
+            self.table.catch_up()
+            if (state := (self.table.total, self.table.unshown, self.status())) != shown:
                 shown = state
                 self._host.repaint_soon()
             if time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
