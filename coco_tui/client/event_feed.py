@@ -52,7 +52,7 @@ class EventFeed:
         # A poll asks for no more events than this, so that its cursor does not pass one that is not taken.
         self.wanted: int | None = None
         self._connection = connection
-        self._warn = lambda text: warn(connection.masker.text(text))
+        self._on_warning = warn
         # Each event that is not yet taken, with the position after it and its size.
         self._backlog: deque[tuple[JsonObject, Json, int]] = deque()
         self._backlog_size = 0
@@ -194,7 +194,8 @@ class EventFeed:
                 patience, is_active = max(_MISSED_HEARTBEATS * interval, SHORTEST_PAUSE), True
                 self._confirm(params)
             elif method == events.TERMINATED:
-                stopped.set_result(_Terminated(params.get("error")))
+                problem = f"the server ended the subscription with {describe_error(params.get('error'))}"
+                stopped.set_result(Failure(Step.REPLY, problem))
             elif method == events.ERROR:
                 self._warn(f"the server reports {describe_error(params.get('error'))}; the stream goes on")
             else:
@@ -273,17 +274,13 @@ class EventFeed:
         self._backlog.append((event, self._position, size))
         self._backlog_size += size
 
+    def _warn(self, text: str) -> None:
+        self._on_warning(self._connection.masker.text(text))
+
     def _note_fault(self, fact: str) -> None:
         if fact not in self._faults and len(self._faults) < _MOST_FAULTS:
             self._faults.add(fact)
             self._warn(fact)
-
-
-class _Terminated(Failure):
-    """The server has ended the subscription, so opening it again would not help."""
-
-    def __init__(self, error: Json) -> None:
-        super().__init__(Step.REPLY, f"the server ended the subscription with {describe_error(error)}")
 
 
 def _explained(failure: Failure) -> Failure:

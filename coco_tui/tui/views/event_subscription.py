@@ -9,6 +9,7 @@ from collections import deque
 from coco_tui.client.event_feed import EventFeed
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
+from coco_tui.protocol.primitives import EVENTS
 from coco_tui.tui.host import Host
 from coco_tui.tui.response.event_table import EventTable
 from coco_tui.tui.toolkit.lines import Span
@@ -86,8 +87,8 @@ class Subscription:
     async def _follow_session(self) -> None:
         """Take events until the connection ends. The next one resumes from the cursor."""
         session, self._is_confirmed = self._server.live, False
-        # The definition says which arguments go into headers.
-        if "events" not in session.lists:
+        # The definition says which arguments go into headers, and the other era has no events at all.
+        if EVENTS.name not in session.lists or not EVENTS.is_declared(session.handshake_result.capabilities):
             return
         try:
             await self.feed.open(self.mode)
