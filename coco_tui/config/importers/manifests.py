@@ -10,7 +10,7 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_tex
 def bundle_entry(manifest: JsonObject) -> Json:
     """Return the entry that starts a bundle's server on this system, or None for any other file."""
     server = as_object(manifest.get("server"))
-    entry = server.get("mcp_config")
+    entry: Json = server.get("mcp_config")
     if not entry and server.get("type") == "uv" and (script := as_text(server.get("entry_point"))):
         return {"command": "uv", "args": ["run", "--directory", "${__dirname}", script]}
     if override := as_object(as_object(as_object(entry).get("platform_overrides")).get(sys.platform)):
