@@ -54,6 +54,7 @@ class ServerView(MenuView):
         ]
         self._contract_status = server.history_recorder.contract_status
         controls = [
+            MenuEntry("Check", self._check),
             MenuEntry(STATS, stats),
             MenuEntry("Roots", lambda: RootsDetail(host, server), lambda: roots_disabled_reason(server)),
             MenuEntry(
@@ -123,6 +124,11 @@ class ServerView(MenuView):
         from coco_tui.tui.views.lint import LintDetail
 
         return LintDetail(self._host, self._server)
+
+    def _check(self) -> Detail:
+        from coco_tui.tui.views.check import CheckDetail
+
+        return CheckDetail(self._host, self._server)
 
     def on_change(self, change: ConnectionEvent, text: str) -> None:
         if change in (ConnectionEvent.STATE, ConnectionEvent.WARNING):
