@@ -65,9 +65,12 @@ def test_a_mistake_is_named_with_the_file(text, complaint):
 
 
 def test_the_manual_lists_every_action_with_its_keys_and_its_example_reads():
+    def keys_of(action):
+        return action.keys.replace("ctrl+@", "ctrl+space").split()
+
     page = (Path(__file__).parents[2] / "docs" / "keys.md").read_text()
     rows = {
-        f"| `{action.id}` | {' '.join(f'`{key}`' for key in action.keys.split())} | {action.title} |"
+        f"| `{action.id}` | {' '.join(f'`{key}`' for key in keys_of(action))} | {action.title} |"
         for action in ACTIONS.values()
     }
     assert {line for line in page.splitlines() if line.startswith("| `")} == rows
