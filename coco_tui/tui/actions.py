@@ -46,6 +46,8 @@ GROUPS = {
         Action(
             "open_source", "f4", "Open the traceback's file and line in $EDITOR", "Source", "Show a traceback"
         ),
+        Action("verify_skill", "V", "Verify every file of the skill", "Verify", "Select a skill"),
+        Action("open_skill", "", "Open a skill by its URI…", needs="Open Skills first"),
         Action("answer", "ctrl+y", "Answer what a server is asking", "Answer"),
     ),
     "History and contracts": (

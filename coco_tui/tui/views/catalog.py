@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from coco_tui.client.catalog import Listing, ListItem
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.apps import app_mark
 from coco_tui.errors import CocoError
-from coco_tui.protocol.primitives import PRIMITIVES
+from coco_tui.protocol.primitives import PRIMITIVES, SKILLS
 from coco_tui.tui.host import Host
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span, shorten_middle, width_of
 from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
@@ -38,6 +40,8 @@ class CatalogView(View):
         self._kinds = kinds
         self._details: dict[tuple[str, str], ItemDetail] = {}
         self._updated: set[str] = set()
+        # The skills that the user opened by their URIs.
+        self._unlisted: dict[str, ListItem] = {}
         # The selected entry and its row, once the server no longer lists it.
         self._gone: tuple[int, ListItem] | None = None
         self.entries = EntryList(self._matching, self._draw, _identity)
@@ -66,6 +70,8 @@ class CatalogView(View):
             and self._server.live.handshake_result.offers("resources")
         ):
             items += [ANY_URI] if len(self._listings) == len(self._kinds) else []
+        if self._unlisted:
+            items = [*(item for item in items if item.key not in self._unlisted), *self._unlisted.values()]
         if self._gone:
             items.insert(*self._gone)
         if not query:
@@ -86,6 +92,7 @@ class CatalogView(View):
             marks += [(" ◌", "warning")] if detail.response.is_slow else []
         if "resources" in self._kinds and (uris := self._uris_of(item) & server.subscribed):
             marks.append((" updated", "warning") if uris & self._updated else (" ◉", "accent"))
+        marks += [(" app", "accent")] if item.kind == "tools" and app_mark(item.raw) else []
         if item.kind == "tools" and (mark := safety_mark(item.definition))[0]:
             marks.append(mark)
         return [
@@ -112,7 +119,7 @@ class CatalogView(View):
             return Page(self.title, no_match_advice() if is_filtered else self._empty_text())
         key = item.kind, item.key + item.problem
         if key not in self._details or self._details[key].item.raw != item.raw:
-            detail = _DETAILS.get(item.kind, ResourceDetail)(self._host, self._server, item)
+            detail = _detail_type(item.kind)(self._host, self._server, item)
             draft = self._host.drafts.track(
                 self._server, " ".join(key), lambda: detail.arguments.draft(), item.definition
             )
@@ -137,6 +144,23 @@ class CatalogView(View):
             raise CocoError(f"{self._server.label} lists no {PRIMITIVES[kind].noun} named {key}")
         return detail
 
+    @disabled_reason("open_skill")
+    def disabled_reason_open_skill(self) -> str:
+        return "" if SKILLS.name in self._kinds and self._server.is_connected else IRRELEVANT
+
+    @action("open_skill")
+    def action_open_skill(self) -> None:
+        from coco_tui.client.skills import find_file
+
+        async def open_skill(uri: str) -> None:
+            skill, _ = await find_file(self._server, uri.strip())
+            if not any(listing.find(skill.uri) for listing in self._listings):
+                self._unlisted[skill.uri] = ListItem(SKILLS.name, skill.uri, skill.entry)
+                self.entries.reload()
+            self.show(skill.uri)
+
+        self._host.ask("Open a skill", "Its URI:", lambda uri: self._host.spawn(open_skill(uri)))
+
     def _list_warning(self) -> str:
         return " ".join(
             f"▲ {PRIMITIVES[each.kind].list_method}: {each.failure.message}"
@@ -160,13 +184,15 @@ class CatalogView(View):
             return f"No {noun}."
         if not PRIMITIVES[self._kinds[0]].is_declared(server.live.handshake_result.capabilities):
             return f"The server doesn't offer {noun}. {key_for('view_5')} shows what it does offer."
+        if self._listings[0].is_absent:
+            return f"The server has {noun} only in the modern era. {key_for('switch_era')} reconnects in it."
         return f"The server lists no {noun}. {key_for('reload')} asks again."
 
     def _reload(self) -> None:
         """Reload the list. The selection never slides to a neighbour, which the next key would then run."""
         selected, self._gone = self.entries.selected, None
         is_whole = not any(listing.failure for listing in self._listings)
-        if selected is None or selected is ANY_URI or not is_whole:
+        if selected is None or selected is ANY_URI or selected.key in self._unlisted or not is_whole:
             self.entries.reload()
             return
         items = (item for listing in self._listings for item in listing.items)
@@ -184,6 +210,14 @@ class CatalogView(View):
             self._reload()
         elif change is ConnectionEvent.RESOURCE:
             self._updated.add(text)
+
+
+def _detail_type(kind: str) -> type[ItemDetail]:
+    if kind == SKILLS.name:
+        from coco_tui.tui.views.skills import SkillDetail
+
+        return SkillDetail
+    return _DETAILS.get(kind, ResourceDetail)
 
 
 def _name(item: ListItem) -> str:

@@ -4,10 +4,12 @@ import asyncio
 from functools import cached_property
 
 from coco_tui.client import tool_validation
-from coco_tui.client.calls import CALL_TOOL, Call, Outcome, Status
+from coco_tui.client.calls import CALL_TOOL, READ_RESOURCE, Call, Outcome, Status
 from coco_tui.client.features import Feature
+from coco_tui.contract import apps
 from coco_tui.contract.hints import is_destructive
-from coco_tui.tui.toolkit.dispatch import action, disabled_reason
+from coco_tui.tui.toolkit.dispatch import action, bind, disabled_reason
+from coco_tui.tui.toolkit.keys import ACTIONS, key_for
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object
@@ -48,7 +50,29 @@ class ToolDetail(ItemDetail):
         moot = "idempotentHint" if hints.get("readOnlyHint") is True else ""
         found = [badge for name, badge in _HINTS.items() if hints.get(name) is True and name != moot]
         found += [("task", "muted")] if self._task_support in ("optional", "required") else []
+        found += [(word, "accent")] if (word := apps.app_mark(tool)) else []
         return [((" " if place else "") + text, role) for place, (text, role, *_) in enumerate(found)]
+
+    def heading(self) -> list[tuple[str, str]]:
+        if not apps.app_mark(self.item.raw):
+            return []
+        uri, audiences = apps.tool_facts(self.item.raw).values()
+        app = f"App {uri} ({key_for('follow_link')} opens it) · " if apps.resource_uri(self.item.raw) else ""
+        return [(f"{app}visible to {audiences}", "muted")]
+
+    @disabled_reason("follow_link")
+    def disabled_reason_follow_link(self) -> str:
+        return "" if apps.resource_uri(self.item.raw) else super().disabled_reason_follow_link()
+
+    @action("follow_link")
+    def action_follow_link(self) -> None:
+        if self._linked_uri():
+            super().action_follow_link()
+            return
+        self.host.open_in_form(self.server, Call(READ_RESOURCE, apps.resource_uri(self.item.raw)))
+        if bound := bind(ACTIONS["run"], self.host.targets()):
+            self.host.perform(bound)
+            self.host.focus_pane("response")
 
     @disabled_reason("run_as_task")
     def disabled_reason_run_as_task(self) -> str:
