@@ -50,6 +50,13 @@ GROUPS = {
         Action("open_skill", "", "Open a skill by its URI…", needs="Open Skills first"),
         Action("answer", "ctrl+y", "Answer what a server is asking", "Answer"),
     ),
+    "Events": (
+        Action("newest_events", "f", "Go back to the newest events", "Newest"),
+        Action("switch_delivery", "m", "Switch between stream and poll", "Poll", "Select an event type"),
+        Action("webhook", "u", "Subscribe or unsubscribe a webhook…", "Webhook", "Select an event type"),
+        Action("follow_from", "", "Follow the events from a cursor…", needs="Select an event type"),
+        Action("clear_events", "X", "Clear the events, and forget the cursor", needs="Select an event type"),
+    ),
     "History and contracts": (
         Action(
             "open_in_form",

@@ -88,8 +88,8 @@ class CatalogView(View):
             return [("✕ ", "error"), (name, role)]
         marks: Line = [(" {}", "faint")] if item.kind == "resourceTemplates" else []
         marks += [(" gone", "warning")] if self._is_gone(item) else []
-        if (detail := self._details.get((item.kind, item.key))) and detail.response.is_running:
-            marks += [(" ◌", "warning")] if detail.response.is_slow else []
+        if detail := self._details.get((item.kind, item.key)):
+            marks += detail.marks()
         if "resources" in self._kinds and (uris := self._uris_of(item) & server.subscribed):
             marks.append((" updated", "warning") if uris & self._updated else (" ◉", "accent"))
         marks += [(" app", "accent")] if item.kind == "tools" and app_mark(item.raw) else []
@@ -217,6 +217,10 @@ def _detail_type(kind: str) -> type[ItemDetail]:
         from coco_tui.tui.views.skills import SkillDetail
 
         return SkillDetail
+    if kind == "events":
+        from coco_tui.tui.views.events import EventDetail
+
+        return EventDetail
     return _DETAILS.get(kind, ResourceDetail)
 
 

@@ -74,6 +74,10 @@ class ItemDetail(RunnableDetail):
     def badges(self) -> list[Span]:
         return []
 
+    def marks(self) -> list[Span]:
+        """Return what the list shows beside the item's name about its running work."""
+        return [(" ◌", "warning")] if self.response.is_running and self.response.is_slow else []
+
     @cached_property
     def _definition(self) -> TreeRows:
         from coco_tui.tui.views.definition import definition_branch
@@ -269,24 +273,27 @@ class ItemDetail(RunnableDetail):
 
         self.host.ask("Run with another timeout", "Seconds to wait for a reply or for progress:", run)
 
-    def _run(self, *, is_checked: bool = True, timeout: float | None = None, as_task: bool = False) -> None:
+    def _values(self) -> Json:
         try:
-            values = self.arguments.value()
+            return self.arguments.value()
         except CocoError:
             self._show_arguments()
             raise
 
+    def _refuses_mask(self, sent: Json) -> bool:
+        if has_mask := MASK in dumps(sent):
+            self.host.say(f"Not sent: {MASK} stands for a secret. Type the real value.", "warning")
+        return has_mask
+
+    def _run(self, *, is_checked: bool = True, timeout: float | None = None, as_task: bool = False) -> None:
+        values = self._values()
         edits = self.arguments.edits
 
         async def exchange() -> Outcome | None:
             if is_checked and not await self._passes(values):
                 return None
             call = replace(self.call(values), timeout=timeout, as_task=as_task)
-            if MASK in dumps(call.params):
-                self.host.say(
-                    f"Not sent: {MASK} stands for a secret. Type the real value.",
-                    "warning",
-                )
+            if self._refuses_mask(call.params):
                 return None
             self.response.is_outdated = self.arguments.edits != edits
             self.response.is_of_old_arguments = False
