@@ -9,7 +9,7 @@ from coco_tui.collections.saved_calls import numbered, without_secrets
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util import files
-from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, loads_commented
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, loads_commented, parse_json
 from coco_tui.util.text import sanitize_block
 
 _VERSION = 1
@@ -84,7 +84,7 @@ def _server_member(server: JsonObject) -> JsonObject:
 
 
 def _parse(path: Path, text: str) -> Collection:
-    document = files.parse_json(path, text)
+    document = parse_json(path, text)
     try:
         _check_version(as_object(document).get(VERSION_KEY))
         check_document(document)

@@ -2,13 +2,11 @@
 
 import base64
 import re
-from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from coco_tui.errors import CocoError
 from coco_tui.schema.shapes import Kind, Shape
-from coco_tui.util.files import parse_json
-from coco_tui.util.jsonvalue import Json, as_text
+from coco_tui.util.jsonvalue import Json, as_text, parse_json
 
 TEXT, JSON, BASE64, BASE64URL, DATA_URL = "text", "JSON", "base64", "base64url", "a data URL"
 _ENCODINGS = {"base64": BASE64, "byte": BASE64, "base64url": BASE64URL, "data-url": DATA_URL}
@@ -16,10 +14,17 @@ _ENCODINGS = {"base64": BASE64, "byte": BASE64, "base64url": BASE64URL, "data-ur
 _HEDGE = r"\b(or|not|no|never|if|when|unless|otherwise|either|for binary)\b"
 
 
+class FilePath(Protocol):
+    """What this package needs of a path, since it does no I/O."""
+
+    @property
+    def name(self) -> str: ...
+
+
 class ArgumentFile(NamedTuple):
     """A file that was read for an argument."""
 
-    path: Path
+    path: FilePath
     data: bytes
 
     def value(self, encoding: str) -> Json:

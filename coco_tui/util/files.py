@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from coco_tui.errors import CocoError
-from coco_tui.util.jsonvalue import Json, JsonError, loads_commented
+from coco_tui.util.jsonvalue import Json, parse_json
 
 
 def read_text(path: Path, *, is_exact: bool = False) -> str:
@@ -53,20 +53,6 @@ def read_standard_input() -> str:
 def read_json(path: Path) -> Json:
     """Read a JSON file. Comments and trailing commas are allowed, since people edit these files."""
     return parse_json(path, read_text(path))
-
-
-def parse_json(path: Path, text: str) -> Json:
-    """Parse the text of a JSON file, as `read_json` does."""
-    try:
-        return loads_commented(text)
-    except JsonError as error:
-        if not text.strip():
-            raise CocoError(f"{path} is empty", "Check the command that wrote it.") from None
-        if text.lstrip().startswith("```"):
-            raise CocoError(
-                f"{path} is not JSON: it starts with a Markdown fence", "Delete the ``` lines."
-            ) from None
-        raise CocoError(f"{path} is not JSON: {error.message}", "Correct the file.") from None
 
 
 def write_all(descriptor: int, data: bytes) -> None:

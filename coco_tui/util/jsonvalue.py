@@ -181,3 +181,17 @@ def as_list(value: Json) -> list[Json]:
 
 def as_text(value: Json) -> str:
     return value if isinstance(value, str) else ""
+
+
+def parse_json(path: object, text: str) -> Json:
+    """Parse the text of a JSON file that may have comments. An error names `path`."""
+    try:
+        return loads_commented(text)
+    except JsonError as error:
+        if not text.strip():
+            raise CocoError(f"{path} is empty", "Check the command that wrote it.") from None
+        if text.lstrip().startswith("```"):
+            raise CocoError(
+                f"{path} is not JSON: it starts with a Markdown fence", "Delete the ``` lines."
+            ) from None
+        raise CocoError(f"{path} is not JSON: {error.message}", "Correct the file.") from None

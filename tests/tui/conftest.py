@@ -7,9 +7,17 @@ from coco_tui.config.launch_options import LaunchOptions
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.tui.app import CocoApp
 from coco_tui.tui.start import capture_in, open_store, prepare
+from coco_tui.tui.toolkit.keys import remap
 from tests.support.mock import mock_http
 from tests.support.scripted import until
 from tests.support.ui import Ui
+
+
+@pytest.fixture(autouse=True)
+def usual_keys():
+    """The keys are global, so one test's own must not outlast it."""
+    yield
+    remap({})
 
 
 @pytest.fixture

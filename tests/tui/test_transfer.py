@@ -38,6 +38,7 @@ async def test_other_clients_servers_are_offered_and_none_is_started(
     assert "✕  bad" in ui.text("request")
     await ui.press("enter", "down", "space", "ctrl+r")
     await ui.see("1 server added, 1 unusable", "footer")
+    await ui.press("s")
     assert "○ one" in ui.text("servers")
     assert "two" not in ui.text("servers")
     assert not marker.exists()
@@ -140,7 +141,7 @@ def test_a_screenshot_shows_the_real_interface_after_its_keys_and_saves_no_serve
         out,
     ]
     subprocess.run([*command, *flags], check=True, capture_output=True)
-    assert "42" in "".join(ET.parse(out).getroot().itertext()).split()
+    assert "42" in " ".join(ET.parse(out).getroot().itertext()).split()
     assert "#faf9f9" in out.read_text()
     assert not list(private_home.rglob("coco.db"))
     failed = subprocess.run([*command[:-1], "stdio:false", "-o", out], capture_output=True, text=True)
