@@ -4,4 +4,6 @@ import sys
 
 from coco_tui.config.server_spec import ServerSpec
 
-DEMO = ServerSpec(name="weather", command=(sys.executable, "-P", "-m", "coco_mock"), protocol="modern")
+DEMO = ServerSpec(
+    name="weather", command=(sys.executable, "-P", "-m", "coco_mock", "--demo"), protocol="modern"
+)

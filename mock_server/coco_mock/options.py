@@ -56,6 +56,7 @@ class Options:
     port: int
     era: str
     schema: str
+    demo: bool
     json_response: bool
     page_size: int | None
     skills: bool
@@ -76,6 +77,7 @@ def parse_options() -> Options:
     add("--port", type=int, default=0, help="port on 127.0.0.1 (default: any free one)")
     add("--era", choices=["both", "legacy", "modern"], default="both")
     add("--schema", choices=["v1", "v2"], default="v1", help="version of the contract")
+    add("--demo", action="store_true", help="offer only the tools of the demo")
     add("--json-response", action="store_true", help="answer POSTs with JSON, never an event stream")
     add("--page-size", type=int, metavar="N", help="items on each page of a list")
     add("--skills", action="store_true", help="offer skills")

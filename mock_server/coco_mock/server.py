@@ -15,6 +15,7 @@ from coco_mock.input_requests import InputRequiredError, ask_by_request, ask_by_
 from coco_mock.options import Options
 from coco_mock.state import Context, Json, State, is_modern
 from coco_mock.tools.base import Tool
+from coco_mock.tools.demo import demo_tools
 from coco_mock.tools.runtime import pollen
 from coco_mock.tools.versions import tools_of
 
@@ -31,7 +32,8 @@ class WeatherServer:
     def __init__(self, options: Options) -> None:
         self._page_size = options.page_size
         self._state = State()
-        self._contract = tools_of(options.schema)
+        tools = tools_of(options.schema)
+        self._contract = demo_tools(tools) if options.demo else tools
         self.server: Server[Any] = Server(
             "weather",
             version={"v1": "1.4", "v2": "2.0"}[options.schema],

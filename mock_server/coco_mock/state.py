@@ -34,6 +34,7 @@ class State:
     bus: InMemorySubscriptionBus = field(default_factory=InMemorySubscriptionBus)
     peers: dict[int, LegacyClient] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
+    watches: dict[str, Json] = field(default_factory=dict)
     pollen_season: bool = False
 
     def peer(self, ctx: Context) -> LegacyClient:

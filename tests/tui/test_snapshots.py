@@ -2,12 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from syrupy.extensions.image import SVGImageSnapshotExtension
 
 from coco_tui.config.server_spec import ServerSpec
+from coco_tui.tui.demo import DEMO
 from coco_tui.tui.toolkit.lines import lay_out
 from tests.support.mock import mock_command
 from tests.support.scripted import until
@@ -46,7 +48,10 @@ def looks_as_accepted(snapshot, monkeypatch):
 
 
 @pytest.fixture
-def demo(launch):
+def demo(launch, monkeypatch):
+    """Opens the demo with all of the mock server's tools, since some screens need a failure or a question."""
+    monkeypatch.setattr("coco_tui.tui.start.DEMO", replace(DEMO, command=tuple(mock_command())))
+
     async def start(size, **options):
         ui = await launch(size=size, **(options or {"demo": True}))
         # The lists load side by side, so the log's order differs from run to run.

@@ -63,7 +63,7 @@ class _DemoPage(Page):
     """Offers to add the demo server and connect to it."""
 
     def __init__(self, host: Host) -> None:
-        text = "A small weather server that comes with Coco. It has every kind of tool, resource and prompt."
+        text = "A small weather server that comes with Coco. It has a few tools, resources and prompts."
         super().__init__("Try the demo", f"{text}\n\n{key_for('enter')} adds it and connects.")
         self._host = host
 
