@@ -9,7 +9,7 @@ from coco_tui.schema import field_labels
 from coco_tui.schema.flattening import WARNING
 from coco_tui.schema.shapes import Kind, Shape
 from coco_tui.schema.values import brief
-from coco_tui.util.jsonvalue import as_text
+from coco_tui.util.jsonvalue import Json, as_text, dumps
 
 TYPED = (Kind.TEXT, Kind.NUMBER, Kind.JSON)
 FOLDING = (Kind.OBJECT, Kind.ARRAY)
@@ -194,6 +194,10 @@ class Field:
     @property
     def warning(self) -> str:
         return as_text(self.shape.keywords.get(WARNING))
+
+    def text_for(self, value: Json) -> str:
+        """Return what to type into this field for a value."""
+        return value if self.kind is Kind.TEXT and isinstance(value, str) else dumps(value)
 
     @property
     def format_problem(self) -> str:

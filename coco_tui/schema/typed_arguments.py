@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING
 from coco_tui.errors import CocoError
 from coco_tui.schema import field_labels
 from coco_tui.schema.shapes import Kind, Shape, ShapeBuilder
-from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, dumps, format_path, loads
+from coco_tui.util.jsonvalue import (
+    Json,
+    JsonError,
+    JsonObject,
+    JsonPath,
+    as_list,
+    as_object,
+    dumps,
+    format_path,
+    loads,
+)
 
 if TYPE_CHECKING:
     from coco_tui.schema.file_values import ArgumentFile
@@ -37,6 +47,18 @@ def typed_values(
             value = given.value(file_encoding(shapes[0] if shapes else None, str(paths[name][-1])))
         _put(values, paths[name], value, name)
     return values
+
+
+def with_value(values: JsonObject, path: JsonPath, value: Json) -> JsonObject:
+    """Return a copy of the arguments with one value set. A last step of -1 adds an item."""
+    changed = deepcopy(values)
+    if path[-1] == -1:
+        items: Json = values
+        for step in path[:-1]:
+            items = as_object(items).get(str(step))
+        path, value = path[:-1], [*as_list(items), value]
+    _put(changed, path, value, format_path(path).removeprefix("$."))
+    return changed
 
 
 def _path(name: str, root: Shape, given: JsonObject) -> JsonPath:

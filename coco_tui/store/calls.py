@@ -156,6 +156,22 @@ class CallStore:
         server_id, server_name, *fields = rows[0]
         return StoredCall(call_id, server_id, server_name, CallRecord(*fields))
 
+    def latest(
+        self, server_id: int, count: int, largest: int, called: tuple[str, str] | None = None
+    ) -> list[tuple[int, CallRecord]]:
+        """Return the newest calls after their ids, or those of one method and name.
+
+        A reply of more than `largest` bytes is left empty.
+        """
+        reply = f"CASE WHEN length(reply) <= {largest:d} THEN reply ELSE x'' END"
+        only = "AND method = ? AND name = ?" if called else ""
+        rows = self._database.query(
+            f"SELECT id, {_RECORD.replace('calls.reply', reply)} FROM calls "
+            f"WHERE server_id = ? {only} ORDER BY id DESC LIMIT ?",
+            [server_id, *(called or ()), count],
+        )
+        return [(call_id, CallRecord(*fields)) for call_id, *fields in rows]
+
     def secret_key(self, call_id: int) -> str | None:
         rows = self._database.query("SELECT secret_key FROM calls WHERE id = ?", [call_id])
         return rows[0][0] if rows else None

@@ -39,6 +39,13 @@ GROUPS = {
             "schema", "ctrl+d i", "Show the definition and its schemas", "Schema", "Select a tool or prompt"
         ),
         Action("focus_response", "ctrl+o", "Focus the response", "Response"),
+        Action(
+            "next_page",
+            "] f3",
+            "Fetch the next page of the result",
+            "Next page",
+            "Run a tool that returns a cursor",
+        ),
         Action("run_as_task", "", "Run as a task", needs="Select a tool"),
         Action("run_with_timeout", "", "Run with another timeout…", needs="Select something to run"),
         Action("clear_arguments", "", "Clear the arguments", needs="Select a tool or prompt"),
@@ -103,15 +110,17 @@ GROUPS = {
         ),
     ),
     "Forms": (
-        Action("field_menu", "ctrl+f", "What this field can be: null, empty, raw JSON…", "Field"),
+        Action("field_menu", "ctrl+f", "What this field can be: null, empty, a file, raw JSON…", "Field"),
         Action("edit_outside", "ctrl+x", "Edit the arguments in $EDITOR", needs="Select a tool or prompt"),
         Action(
             "complete",
             "ctrl+@",
-            "Ask the server for completions",
+            "List the values to choose from",
             "Complete",
-            "Focus a prompt's or template's field",
+            "Focus a field",
         ),
+        Action("take_suggestion", "right", "Take the suggested value"),
+        Action("take_file", "", "Fill the field from a file…", "", "Focus a field"),
         Action("previous_option", "left", "Previous choice, or fold"),
         Action("next_option", "right", "Next choice, or unfold"),
         Action("clear_option", "backspace delete", "Clear the choice"),
@@ -142,7 +151,7 @@ GROUPS = {
     ),
     "Tables and queries": (
         Action("query", "$", "Query the response with JSONPath", "Query", "Focus a response"),
-        Action("complete_query", "tab", "Complete the name in the query", "Complete"),
+        Action("complete_query", "tab", "Complete the name in the query, or the path", "Complete"),
         Action("keep_rows", "=", "Keep the rows with this cell's value", "Keep", "Focus a table"),
         Action("clear_query", "backspace", "Clear the query", "Clear"),
         Action("sort", "s", "Sort by this column: up, down, or not at all", "Sort", "Focus a table"),
@@ -168,6 +177,7 @@ GROUPS = {
             "Focus a response",
         ),
         Action("reveal_secrets", "", "Reveal the secrets in responses, or mask them again"),
+        Action("send_value", "|", "Send the value to a field of any tool…", "To field", "Focus a response"),
         Action("follow_link", "O", "Go to the resource that this names", "Resource"),
         Action("unfold", "right l", "Unfold"),
         Action("fold", "left h", "Fold, or go to the parent"),
@@ -238,7 +248,9 @@ GROUPS = {
         Action("erase_to_start", "ctrl+u", "Erase to the start of the line"),
         Action("erase_to_end", "ctrl+k", "Erase to the end of the line"),
         Action("new_line", "ctrl+j", "New line"),
+        Action("paste", "ctrl+v", "Paste what was last copied in Coco"),
         Action("undo", "ctrl+z", "Undo"),
+        Action("redo", "ctrl+y", "Redo"),
     ),
 }
 # These only make sense as keys.

@@ -98,6 +98,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self._following: asyncio.Task[None] | None = None
         self.settings_forms: set[SettingsForm] = set()
         self.running: list[Cancellable] = []
+        self.copied = ""
         self.store, self.client_context = manager.store, manager.client_context
         self.navigator = navigator = Navigator(self, manager, server, capture)
         self.main = MainScreen(self, navigator)
@@ -109,6 +110,7 @@ class CocoApp(App[None], inherit_bindings=False):
         self.focus_pane = navigator.focus.move_to
         self.go_to = navigator.go_to
         self.open_in_form = navigator.open_in_form
+        self.open_item = navigator.open_item
         self.is_shown = navigator.is_shown
         self.note_outcome = navigator.note_outcome
         self.stderr_since = navigator.stderr_since
@@ -194,6 +196,8 @@ class CocoApp(App[None], inherit_bindings=False):
         if self.dialogs:
             return [rows.editor, self.dialogs[-1], rows, self._value_commands, self]
         return [
+            # A waiting question comes before a field's redo, which has the same key.
+            self.navigator.request_queue,
             rows.editor,
             rows,
             *self.navigator.targets(),
@@ -242,6 +246,12 @@ class CocoApp(App[None], inherit_bindings=False):
         if not (self.rows.is_typing or self.dialogs):
             self.navigator.workspace.before_text(text)
         return self.rows.is_typing
+
+    @action("paste")
+    def action_paste(self) -> None:
+        if not self.copied:
+            raise CocoError("Nothing has been copied in Coco yet", "The terminal's own paste key works too.")
+        self._paste(self.copied)
 
     def _paste(self, text: str) -> None:
         if not self._takes_text(text):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Literal, Protocol
 
 from coco_tui.client.calls import Call, Outcome
+from coco_tui.client.catalog import ListItem
 from coco_tui.client.connection import ClientContext
 from coco_tui.client.manager import ManagedServer
 from coco_tui.config.server_spec import ServerSpec
@@ -14,7 +15,7 @@ from coco_tui.tui.form.drafts import DraftSaver
 from coco_tui.tui.toolkit.dialogs.base import Dialog, DialogHost
 from coco_tui.tui.toolkit.dispatch import BoundAction
 from coco_tui.tui.toolkit.rows.base import Rows
-from coco_tui.util.jsonvalue import Json, JsonObject
+from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath
 
 PaneName = Literal["servers", "list", "request", "response", "log"]
 
@@ -57,6 +58,11 @@ class Navigation(Protocol):
 
     def go_to(self, server: ManagedServer, *, connect: bool = False) -> None: ...
 
+    def open_item(
+        self, server: ManagedServer, item: ListItem, path: JsonPath = (), value: Json = None
+    ) -> None:
+        """Show an entry's form as it was left. With a `path`, set that one argument."""
+
     def open_in_form(self, server: ManagedServer, call: Call) -> None: ...
 
 
@@ -71,6 +77,8 @@ class Host(DialogHost, Navigation, Protocol):
     settings: JsonObject
     settings_forms: set[SettingsForm]
     running: list[Cancellable]
+    # The text that was last copied. Over SSH, a program cannot read the clipboard back.
+    copied: str
 
     @property
     def rows(self) -> Rows: ...

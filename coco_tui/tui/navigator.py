@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import OPERATIONS, Call, Outcome, Status
+from coco_tui.client.catalog import ListItem
 from coco_tui.client.connection import Connection, ConnectionEvent, State
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.tui.commands.server import ServerCommands
@@ -22,7 +23,7 @@ from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.tui.views.sidebar import Sidebar
 from coco_tui.tui.workspaces.base import Workspace
 from coco_tui.tui.workspaces.server import ServerWorkspace
-from coco_tui.util.jsonvalue import as_object
+from coco_tui.util.jsonvalue import Json, JsonPath, as_object
 from coco_tui.util.text import as_sentence
 
 if TYPE_CHECKING:
@@ -136,10 +137,15 @@ class Navigator:
 
     def targets(self) -> list[object]:
         on_servers = [self._server_commands] if self.focus.wanted == "servers" else []
-        return [*on_servers, *self.workspace.targets(), self.request_queue, self, self.focus]
+        return [*on_servers, *self.workspace.targets(), self, self.focus]
 
     def is_shown(self, detail: object) -> bool:
         return detail is self.detail
+
+    def open_item(
+        self, server: ManagedServer, item: ListItem, path: JsonPath = (), value: Json = None
+    ) -> None:
+        self.workspace_of(server).open_item(item, path, value)
 
     def open_in_form(self, server: ManagedServer, call: Call) -> None:
         self.workspace_of(server).open_in_form(call)

@@ -25,7 +25,7 @@ async def test_each_tool_gets_its_own_draft_back_even_half_typed(tool_ui, script
     ui = await tool_ui(note=TEXT, n={"type": "number"})
     await ui.press(*"mine", "tab", *"1e", "escape", "down", "enter", *"other")
     ui = await relaunch(ui, scripted, open_on)
-    await ui.press("tab", "3", "ctrl+r")
+    await ui.press("escape", "up", "enter", "tab", "3", "ctrl+r")
     assert (await scripted.first("tools/call")).params["arguments"] == {"note": "mine", "n": 1000}
     await ui.press("escape", "down")
     assert "other" in ui.text("request")

@@ -66,7 +66,7 @@ def test_a_mistake_is_named_with_the_file(text, complaint):
 
 def test_the_manual_lists_every_action_with_its_keys_and_its_example_reads():
     def keys_of(action):
-        return action.keys.replace("ctrl+@", "ctrl+space").split()
+        return action.keys.replace("ctrl+@", "ctrl+space").replace("|", r"\|").split()
 
     page = (Path(__file__).parents[2] / "docs" / "keys.md").read_text()
     rows = {

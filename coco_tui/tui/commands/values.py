@@ -1,4 +1,4 @@
-"""Handles the actions that copy, page or save the value at the focus."""
+"""Handles the actions that copy, send, page or save the value at the focus."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,9 @@ from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
+from coco_tui.tui.toolkit.tree.branch import Node
 from coco_tui.tui.views.base import Detail
+from coco_tui.tui.views.runnable import RunnableDetail
 
 
 class ValueCommands:
@@ -44,6 +46,33 @@ class ValueCommands:
         from coco_tui.tui.system.external_editor import page
 
         deliver(self._host, self._offers()[0], lambda text: self._host.spawn(page(self._host, text)))
+
+    def _node(self) -> Node | None:
+        host = self._host
+        is_on_traffic = host.shown_server and not host.dialogs and host.wanted_pane in ("response", "log")
+        return rows.node if is_on_traffic and isinstance(rows := host.rows, TreeRows) else None
+
+    @footer_label("send_value")
+    def label_send_value(self) -> str:
+        return (
+            "To field"
+            if self._host.wanted_pane == "response" and isinstance(self._detail(), RunnableDetail)
+            else ""
+        )
+
+    @disabled_reason("send_value")
+    def disabled_reason_send_value(self) -> str:
+        return "" if self._node() else IRRELEVANT
+
+    @action("send_value")
+    def action_send_value(self) -> None:
+        from coco_tui.tui.form.send_value import open_field_picker
+
+        host, detail = self._host, self._detail()
+        outcome = detail.response.outcome if isinstance(detail, RunnableDetail) else None
+        source = outcome.call.name if outcome and host.wanted_pane == "response" else ""
+        if (node := self._node()) and host.shown_server:
+            open_field_picker(host, host.shown_server, source or "", node)
 
     def _exports(self) -> list[Copyable]:
         return [offer for offer in self._host.rows.copyables() if offer.suffix]

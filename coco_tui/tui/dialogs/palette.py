@@ -1,15 +1,27 @@
-"""Opens the command palette, which lists every action and every server."""
+"""Opens the command palette, which lists the actions, the servers and what they offer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
+from coco_tui.client.manager import ManagedServer
+from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.tui.actions import GROUPS, NOT_IN_PALETTE
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dialogs.basic import MenuItem, Picker
 from coco_tui.tui.toolkit.dispatch import bind, bind_key
 from coco_tui.tui.toolkit.keys import Action, format_key, usable_key
+from coco_tui.util.jsonvalue import as_text
 
-_ONLY_KEYS = ("palette", "previous_option", "next_option", "clear_option", "fold", "unfold", "toggle_fold")
+_ONLY_KEYS = (
+    "palette",
+    "take_suggestion",
+    "previous_option",
+    "next_option",
+    "clear_option",
+    "fold",
+    "unfold",
+    "toggle_fold",
+)
 
 
 def _key_here(host: Host, action: Action) -> str:
@@ -31,4 +43,17 @@ def open_palette(host: Host, targets: Sequence[object]) -> None:
             elif action.needs:
                 items.append(MenuItem("", action.title, lambda: None, action.needs))
     items += [MenuItem("", f"Go to {server.label}", partial(host.go_to, server)) for server in host.servers]
-    host.open(Picker(host, "Commands", sorted(items, key=lambda item: bool(item.disabled_reason)), 76))
+    for server in sorted(host.servers, key=lambda server: server is not host.shown_server):
+        items += _entries(host, server)
+    items.sort(key=lambda item: bool(item.disabled_reason))
+    host.open(Picker(host, "Commands", items, 76, is_fuzzy=True))
+
+
+def _entries(host: Host, server: ManagedServer) -> Iterator[MenuItem]:
+    for kind, listing in server.lists.items():
+        note = PRIMITIVES[kind].noun + ("" if server is host.shown_server else f" · {server.label}")
+        for item in listing.items:
+            if item.key and not item.problem:
+                name = as_text(item.definition.get("name")) or item.key
+                title = name if name == item.key else f"{name}  {item.key}"
+                yield MenuItem(note, title, partial(host.open_item, server, item))

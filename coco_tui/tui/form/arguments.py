@@ -1,12 +1,13 @@
 """Holds a call's arguments, which are edited as a form or as raw JSON."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from coco_tui.client.tool_validation import describe
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import Violation
 from coco_tui.schema.form import Field, Form
+from coco_tui.tui.form.field_editor import Suggestion
 from coco_tui.tui.form.rows import FormRows
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.rows.base import Rows
@@ -23,6 +24,7 @@ class Arguments:
         self._schema = schema
         self.edits = 0
         self.on_edit: Callable[[], None] = lambda: None
+        self.suggest: Callable[[Field], Sequence[Suggestion]] = lambda _field: ()
         self.raw = self._editor("")
         self.is_raw = False
         self._is_raw_stale = True
@@ -35,7 +37,7 @@ class Arguments:
         rows = FormRows(self._host, Form(self._schema))
         rows.form.fill_required_defaults()
         self._untouched = dumps(rows.form.build().value)
-        rows.on_edit = self._on_form_edit
+        rows.on_edit, rows.suggest = self._on_form_edit, lambda field: self.suggest(field)
         return rows
 
     def _on_form_edit(self) -> None:

@@ -1,7 +1,9 @@
 """Edits the text of the current field, which may have several lines or a suggested value."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 
 
@@ -12,8 +14,43 @@ class TextLine(NamedTuple):
     end: int
 
 
+class Suggestion(NamedTuple):
+    """A text for a field, and where it comes from."""
+
+    text: str
+    origin: str
+
+
 class FieldEditor(TextBuffer):
     """A field's text buffer."""
+
+    def __init__(
+        self,
+        text: str,
+        on_change: Callable[[str], None],
+        suggestions: Callable[[], Sequence[Suggestion]],
+        *,
+        multiline: bool,
+    ) -> None:
+        super().__init__(text, on_change, multiline=multiline)
+        self.suggestions = suggestions
+
+    @property
+    def suggestion(self) -> Suggestion | None:
+        """The best value that continues what is typed, while the caret is at its end."""
+        if self.caret < len(self.text):
+            return None
+        best = next((each for each in self.suggestions() if each.text.startswith(self.text)), None)
+        return best if best and best.text != self.text else None
+
+    @disabled_reason("take_suggestion")
+    def disabled_reason_take_suggestion(self) -> str:
+        return "" if self.suggestion else IRRELEVANT
+
+    @action("take_suggestion")
+    def action_take_suggestion(self) -> None:
+        if suggestion := self.suggestion:
+            self.replace(suggestion.text)
 
     def lines_around(self, most: int) -> list[TextLine]:
         """Return at most so many lines around the caret. The cost does not depend on their total."""

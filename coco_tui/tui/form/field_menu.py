@@ -1,12 +1,17 @@
 """Opens the dialogs that set a field to what cannot be typed, such as null, a default or an option."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
+from coco_tui.schema.file_values import BASE64, TEXT, ArgumentFile, file_encoding
 from coco_tui.schema.form import Field, Form, Kind
+from coco_tui.tui.form.field_editor import FieldEditor, Suggestion
+from coco_tui.tui.form.file_dialog import FileDialog
 from coco_tui.tui.toolkit.dialogs.base import DialogHost
 from coco_tui.tui.toolkit.dialogs.basic import EditorDialog, InputDialog, Menu, MenuItem, Picker
 from coco_tui.tui.toolkit.rows.editor import Editor
+from coco_tui.util.text import format_size
 
 _Edit: TypeAlias = Callable[[Callable[[], object]], None]
 
@@ -16,6 +21,25 @@ def open_option_picker(host: DialogHost, form: Form, field: Field, edit: _Edit) 
         edit(lambda: form.choose(field, index if index < len(field.options) else None))
 
     host.open(Picker.of_texts(host, field.label, [*field.options, "(not sent)"], choose, field.selected or 0))
+
+
+def open_suggestions(
+    host: DialogHost, field: Field, editor: FieldEditor, found: Sequence[Suggestion]
+) -> None:
+    items = [MenuItem(each.origin, each.text, partial(editor.replace, each.text)) for each in found]
+    host.open(Picker(host, field.label, items))
+
+
+def open_file_dialog(host: DialogHost, form: Form, field: Field, edit: _Edit, encoding: str = "") -> None:
+    """Ask for a file to put into the field. Without an `encoding`, the field's schema decides."""
+    encoding = encoding or file_encoding(field.shape, field.label)
+
+    def take(file: ArgumentFile) -> None:
+        value = file.value(encoding)
+        edit(lambda: form.put(field, value))
+        host.say(f"Read {file.path.name} ({format_size(len(file.data))}) as {encoding}", "ok")
+
+    host.open(FileDialog(host, f"A file for {field.label}, as {encoding}", take))
 
 
 def open_field_menu(host: DialogHost, form: Form, field: Field, edit: _Edit) -> None:
@@ -56,6 +80,11 @@ def open_field_menu(host: DialogHost, form: Form, field: Field, edit: _Edit) -> 
             "" if field.kind in (Kind.TEXT, Kind.JSON) else "not text",
         ),
     ]
+    encoding = file_encoding(field.shape, field.label)
+    take_file = partial(open_file_dialog, host, form, field, edit)
+    items.append(MenuItem("f", f"A file, as {encoding}…", take_file))
+    if encoding == TEXT:
+        items.append(MenuItem("b", "A file, as base64…", partial(take_file, BASE64)))
     if field.renamable:
         items.append(item("K", "Change the key", rename))
     if holder := next((each for each in (field, *field.ancestors()) if each.removable), None):

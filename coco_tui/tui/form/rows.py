@@ -1,14 +1,15 @@
 """Shows a form in a pane, and handles its keys."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from coco_tui.schema.errors import Violation
 from coco_tui.schema.field import FOLDING, TYPED
 from coco_tui.schema.form import Field, Form, Kind, State
 from coco_tui.tui.form import field_line
-from coco_tui.tui.form.field_editor import FieldEditor, TextLine
+from coco_tui.tui.form.field_editor import FieldEditor, Suggestion, TextLine
 from coco_tui.tui.toolkit.dialogs.base import DialogHost
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, Span, paragraph
 from coco_tui.tui.toolkit.rows.base import Rows
 
@@ -34,7 +35,9 @@ class FormRows(Rows):
         self.form = form
         self.errors: dict[Field, str] = {}
         self.on_edit: Callable[[], None] = lambda: None
-        self._editing: tuple[Field, FieldEditor] | None = None
+        self.suggest: Callable[[Field], Sequence[Suggestion]] = lambda _field: ()
+        # Each field keeps its caret and its undo history while the cursor is elsewhere.
+        self._editors: dict[Field, FieldEditor] = {}
         self._typed_choice = ""
         self._measured: tuple[list[Field], int] | None = None
 
@@ -86,7 +89,8 @@ class FormRows(Rows):
         if extra and index == self.cursor:
             text = self._text_line(field, row - index, columns.room)
             return [*label, *text] if row == index else [(" " * columns.labels, "text"), *text]
-        return [*label, *field_line.control(field, self._note(field), columns, editor, "")]
+        suggested = editor.suggestion.text if editor and editor.suggestion else ""
+        return [*label, *field_line.control(field, self._note(field), columns, editor, suggested)]
 
     def _text_line(self, field: Field, place: int, room: int) -> Line:
         lines, caret = self._text_lines, self.editor.caret if self.editor and self.is_focused else -1
@@ -116,19 +120,32 @@ class FormRows(Rows):
             return paragraph(f"▲ {field.warning}", self.width, "warning", 2)
         if problem := field.format_problem:
             return paragraph(f"▲ {field.label} is {problem}. It can still be sent.", self.width, "warning", 2)
-        return paragraph(" ".join(field.description.split()), self.width, "muted", 2)
+        offer = self._offer()
+        return [*paragraph(" ".join(field.description.split()), self.width, "muted", 2 - len(offer)), *offer]
+
+    def _offer(self) -> list[Line]:
+        """Say how to take the suggested value, and where it comes from."""
+        if not (self.editor and (suggestion := self.editor.suggestion)):
+            return []
+        line: Line = [(key_for("take_suggestion"), "accent"), (f" takes {suggestion.origin}", "muted")]
+        if (count := len(self.editor.suggestions())) > 1:
+            line += [(" · ", "faint"), (key_for("complete"), "accent"), (f" lists {count}", "muted")]
+        return [line]
 
     @property
     def editor(self) -> FieldEditor | None:
         field = self.field
         if field is None or not (field.kind in TYPED or field.needs_key):
             return None
-        is_stale = self._editing and field.kind in TYPED and self._editing[1].text != field.text
-        if self._editing is None or self._editing[0] is not field or is_stale:
-            is_multiline = field.kind in (Kind.TEXT, Kind.JSON)
-            buffer = FieldEditor(field.text, lambda text: self._set_text(field, text), multiline=is_multiline)
-            self._editing = field, buffer
-        return self._editing[1]
+        editor = self._editors.get(field)
+        if editor is None or (field.kind in TYPED and editor.text != field.text):
+            editor = self._editors[field] = FieldEditor(
+                field.text,
+                lambda text: self._set_text(field, text),
+                lambda: self.suggest(field) if field.kind in TYPED else (),
+                multiline=field.kind in (Kind.TEXT, Kind.JSON),
+            )
+        return editor
 
     @property
     def is_typing(self) -> bool:
@@ -251,7 +268,7 @@ class FormRows(Rows):
         if add_row.needs_key and not key:
             self._host.say("Type the entry's key first")
             return
-        self._editing = None
+        self._editors.pop(add_row, None)
         self.edit(lambda: self.go_to(self.form.add(add_row, key)))
         added = self.field
         if added and added.kind is Kind.OBJECT and added.expanded:
@@ -284,7 +301,7 @@ class FormRows(Rows):
             self._typed_choice = ""
             self.edit(lambda: self.form.choose(field, None))
 
-    @disabled_reason("field_menu")
+    @disabled_reason("field_menu", "take_file")
     def disabled_reason_field_menu(self) -> str:
         return (
             IRRELEVANT if self.field is None else "Add an item first" if self.field.kind is Kind.ADD else ""
@@ -296,6 +313,13 @@ class FormRows(Rows):
 
         if self.field:
             open_field_menu(self._host, self.form, self.field, self.edit)
+
+    @action("take_file")
+    def action_take_file(self) -> None:
+        from coco_tui.tui.form.field_menu import open_file_dialog
+
+        if self.field:
+            open_file_dialog(self._host, self.form, self.field, self.edit)
 
     def click(self, row: int, x: int) -> None:
         lines, columns = self._text_lines, self._columns

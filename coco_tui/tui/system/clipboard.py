@@ -33,6 +33,7 @@ def open_copy_menu(host: Host, offers: Sequence[Copyable]) -> None:
 
 def copy(host: Host, text: str, what: str) -> None:
     """Copy the text as it is. The caller decides whether to mask it."""
+    host.copied = text
     data = text.encode(errors="backslashreplace")
     size = format_size(len(data))
     if len(data) > TERMINAL_BYTES:

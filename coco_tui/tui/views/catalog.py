@@ -1,13 +1,18 @@
 """Defines the view that lists a server's tools, resources or prompts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeAlias
 
+from coco_tui.client.calls import Outcome
 from coco_tui.client.catalog import Listing, ListItem
 from coco_tui.client.connection import ConnectionEvent
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.apps import app_mark
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES, SKILLS
+from coco_tui.schema.field import Field
+from coco_tui.tui.form.field_editor import Suggestion
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
@@ -25,6 +30,7 @@ _DETAILS: dict[str, type[ItemDetail]] = {
     "prompts": PromptDetail,
     "resourceTemplates": TemplateDetail,
 }
+_Suggest: TypeAlias = Callable[[str, Field], Sequence[Suggestion]]
 
 
 class CatalogView(View):
@@ -33,11 +39,18 @@ class CatalogView(View):
     entries: EntryList[ListItem]
     needs_connection = True
 
-    def __init__(self, host: Host, server: ManagedServer, title: str, kinds: Sequence[str]) -> None:
+    def __init__(
+        self, host: Host, server: ManagedServer, title: str, kinds: Sequence[str], suggest: _Suggest
+    ) -> None:
         self.title = title
         self._host = host
         self._server = server
         self._kinds = kinds
+        self._suggest = suggest
+        # The entry that an earlier launch had selected, until its list arrives.
+        self._awaited = ""
+        # The response from an earlier launch, until its entry is opened.
+        self._earlier: dict[str, Outcome] = {}
         self._details: dict[tuple[str, str], ItemDetail] = {}
         self._updated: set[str] = set()
         # The skills that the user opened by their URIs.
@@ -128,16 +141,47 @@ class CatalogView(View):
             else:
                 detail.arguments.restore(draft)
             detail.on_run = lambda outcome: self._updated.discard(outcome.call.name or "")
+            detail.suggest = partial(self._suggest, item.key)
             self._details[key] = detail
+        response = self._details[key].response
+        if (earlier := self._earlier.pop(" ".join(key), None)) and not (response.outcome or response.task):
+            response.show(earlier)
+            response.outdate()
         self._details[key].list_warning = (
             "▲ The server no longer lists this." if self._is_gone(item) else self._list_warning()
         )
         return self._details[key]
 
-    def show(self, key: str) -> ItemDetail:
+    @property
+    def selection(self) -> str:
+        """The selected entry's kind and key. It is empty for the first, which is selected anyway."""
+        item = self.entries.selected
+        is_moved = self.entries.cursor or self.entries.query.text
+        return f"{item.kind} {item.key}" if item and is_moved else self._awaited
+
+    def select_when_listed(self, selection: str) -> None:
+        self._awaited = selection
+        self._select_awaited()
+
+    def _select_awaited(self) -> None:
+        kind, _, key = self._awaited.partition(" ")
+        is_untouched = not (self.entries.cursor or self.entries.query.text)
+        is_found = bool(kind) and is_untouched and self.entries.select((kind, key, ""))
+        if is_found or not is_untouched or (kind in self._server.lists and self._server.is_connected):
+            self._awaited = ""
+
+    def entry_showing(self, outcome: Outcome) -> str:
+        """Return the kind and key of the entry whose response this is, or an empty string."""
+        showing = (key for key, detail in self._details.items() if detail.response.outcome is outcome)
+        return " ".join(next(showing, ()))
+
+    def show_earlier(self, entry: str, outcome: Outcome) -> None:
+        self._earlier = {entry: outcome}
+
+    def show(self, key: str, kind: str = "") -> ItemDetail:
         """Select an entry by its name or URI. A resource that is not listed is read as any URI."""
         self.entries.query.replace("")
-        kind = self._kinds[0]
+        kind = kind or self._kinds[0]
         is_found = self.entries.select((kind, key, "")) or self.entries.select((ANY_URI.kind, "", ""))
         detail = self.detail()
         if not is_found or not isinstance(detail, ItemDetail):
@@ -208,6 +252,7 @@ class CatalogView(View):
     def on_change(self, change: ConnectionEvent, text: str) -> None:
         if change in (ConnectionEvent.LISTS, ConnectionEvent.STATE):
             self._reload()
+            self._select_awaited()
         elif change is ConnectionEvent.RESOURCE:
             self._updated.add(text)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,10 +13,12 @@ from coco_tui.client.catalog import ListItem
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import UnusableSchema
+from coco_tui.schema.field import TYPED, Field
 from coco_tui.schema.validation import Validator
 from coco_tui.secrets.masking import MASK
 from coco_tui.tui.copyables import request_copyables
 from coco_tui.tui.form.arguments import Arguments
+from coco_tui.tui.form.field_editor import Suggestion
 from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.copyable import Copyable
@@ -26,7 +29,7 @@ from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import tabs
 from coco_tui.tui.views.runnable import RunnableDetail
-from coco_tui.util.jsonvalue import Json, as_object, as_text, dumps
+from coco_tui.util.jsonvalue import Json, JsonPath, as_object, as_text, dumps
 from coco_tui.util.text import plural
 
 _TEXTS = ("name", "title", "description")
@@ -44,6 +47,7 @@ class ItemDetail(RunnableDetail):
         self.item = item
         # What went wrong in reading the list that it came from.
         self.list_warning = ""
+        self.suggest: Callable[[Field], Sequence[Suggestion]] = lambda _field: ()
         self.arguments = self._blank_arguments()
         # What was typed before a load or a clear replaced it.
         self._replaced: Arguments | None = None
@@ -187,7 +191,7 @@ class ItemDetail(RunnableDetail):
 
     def _blank_arguments(self) -> Arguments:
         arguments = Arguments(self.host, self.schema)
-        arguments.on_edit = self.response.outdate
+        arguments.on_edit, arguments.suggest = self.response.outdate, lambda field: self.suggest(field)
         return arguments
 
     def _replace_arguments(self) -> None:
@@ -226,6 +230,34 @@ class ItemDetail(RunnableDetail):
         self._replace_arguments()
         self.arguments.load(values)
 
+    def put(self, path: JsonPath, value: Json) -> None:
+        """Set one argument, keep the others, and move the cursor to it."""
+        from coco_tui.schema.typed_arguments import with_value
+
+        self.load(with_value(as_object(self.arguments.value()), path, value))
+        rows = self.arguments.form
+        if field := rows.form.field_at(path):
+            rows.go_to(field)
+
+    @footer_label("complete")
+    def label_complete(self) -> str:
+        return ""
+
+    @disabled_reason("complete")
+    def disabled_reason_complete(self) -> str:
+        field = self.arguments.form.field
+        if self.host.rows is not self.arguments.form or field is None or field.kind not in TYPED:
+            return IRRELEVANT
+        return "" if self.suggest(field) else "No earlier call or result has a value for this field"
+
+    @action("complete")
+    def action_complete(self) -> None:
+        from coco_tui.tui.form.field_menu import open_suggestions
+
+        rows = self.arguments.form
+        if rows.field and rows.editor:
+            open_suggestions(self.host, rows.field, rows.editor, rows.editor.suggestions())
+
     @disabled_reason("run", "run_with_timeout")
     def disabled_reason_run(self) -> str:
         return super().disabled_reason_run() or ("" if self.is_callable else "This entry has no name to call")
@@ -239,7 +271,7 @@ class ItemDetail(RunnableDetail):
         if not self.response.is_running:
             self.response.is_outdated = False
             self.response.is_of_old_arguments = not self._holds(earlier.call)
-            self.send(earlier.call, earlier)
+            self.send(earlier.call, earlier if earlier.reply or earlier.failure else None)
 
     def _holds(self, call: Call) -> bool:
         try:

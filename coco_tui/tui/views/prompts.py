@@ -6,7 +6,8 @@ from coco_tui.client.calls import GET_PROMPT, Call
 from coco_tui.client.features import Feature
 from coco_tui.schema.arguments import prompt_arguments, prompt_schema
 from coco_tui.schema.form import Kind
-from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
+from coco_tui.tui.form.field_editor import Suggestion
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.util.jsonvalue import Json, JsonObject
 
@@ -18,18 +19,31 @@ class CompletingDetail(ItemDetail):
     def reference(self) -> JsonObject:
         raise NotImplementedError
 
+    @property
+    def _can_ask_server(self) -> bool:
+        field = self.arguments.form.field
+        is_text = self.host.rows is self.arguments.form and field is not None and field.kind is Kind.TEXT
+        return is_text and not self.server.disabled_reason(Feature.COMPLETE)
+
+    @footer_label("complete")
+    def label_complete(self) -> str:
+        return "Complete"
+
     @disabled_reason("complete")
     def disabled_reason_complete(self) -> str:
-        field = self.arguments.form.field
-        if self.host.rows is not self.arguments.form or field is None or field.kind is not Kind.TEXT:
-            return IRRELEVANT
-        return self.server.disabled_reason(Feature.COMPLETE)
+        reason = "" if self._can_ask_server else super().disabled_reason_complete()
+        return (
+            reason if reason in ("", IRRELEVANT) else self.server.disabled_reason(Feature.COMPLETE) or reason
+        )
 
     @action("complete")
     def action_complete(self) -> None:
+        from coco_tui.tui.form.field_menu import open_suggestions
+
         rows = self.arguments.form
         field, editor = rows.field, rows.editor
-        if field is None or editor is None:
+        if field is None or editor is None or not self._can_ask_server:
+            super().action_complete()
             return
         name = field.parent.label if field.removable and field.parent else field.label
         others = prompt_arguments({key: each for key, each in rows.form.build().value.items() if key != name})
@@ -39,10 +53,13 @@ class CompletingDetail(ItemDetail):
             values = await self.server.complete(self.reference, name, typed, others)
             if self.host.rows is not rows or rows.field is not field or field.text != typed:
                 return
-            if len(values) > 1:
-                self.host.pick(name, values, lambda index: editor.replace(values[index]))
-            elif values:
-                editor.replace(values[0])
+            earlier = [each for each in editor.suggestions() if each.text.startswith(typed)]
+            found = [Suggestion(text, "") for text in values]
+            found += [each for each in earlier if each.text not in values]
+            if len(found) > 1:
+                open_suggestions(self.host, field, editor, found)
+            elif found:
+                editor.replace(found[0].text)
             else:
                 self.host.say("The server suggests nothing")
 

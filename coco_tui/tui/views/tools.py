@@ -8,7 +8,7 @@ from coco_tui.client.calls import CALL_TOOL, READ_RESOURCE, Call, Outcome, Statu
 from coco_tui.client.features import Feature
 from coco_tui.contract import apps
 from coco_tui.contract.hints import is_destructive
-from coco_tui.tui.toolkit.dispatch import action, bind, disabled_reason
+from coco_tui.tui.toolkit.dispatch import action, bind, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import ACTIONS, key_for
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.views.items import ItemDetail
@@ -31,6 +31,9 @@ def safety_mark(tool: JsonObject) -> Span:
 
 class ToolDetail(ItemDetail):
     """Shows a tool's form and hints, calls it, and checks the result against its output schema."""
+
+    # An outcome, and the arguments for the page after it.
+    _paging: tuple[Outcome, Json] | None = None
 
     @cached_property
     def schema(self) -> Json:
@@ -86,6 +89,36 @@ class ToolDetail(ItemDetail):
     @action("run_as_task")
     def action_run_as_task(self) -> None:
         self._run(as_task=True)
+
+    def _next_page(self) -> Json:
+        """Return the arguments for the page after the response, or None."""
+        outcome = self.response.outcome
+        if outcome and (self._paging is None or self._paging[0] is not outcome):
+            from coco_tui.tui.form.next_page import next_page_arguments
+
+            self._paging = outcome, next_page_arguments(self.schema, outcome)
+        return self._paging[1] if self._paging else None
+
+    @footer_label("next_page")
+    def label_next_page(self) -> str:
+        return "" if self._next_page() is None else "Next page"
+
+    @disabled_reason("next_page")
+    def disabled_reason_next_page(self) -> str:
+        is_last = self._next_page() is None
+        return self.disabled_reason_run() or ("The response names no further page" if is_last else "")
+
+    @action("next_page")
+    def action_next_page(self) -> None:
+        from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
+
+        values = self._next_page()
+
+        def fetch() -> None:
+            self.latest.load(values)
+            self.latest.action_run()
+
+        confirm_rerun(self.host, [(self.server, self.call(values))], fetch)
 
     async def examine(self, outcome: Outcome) -> None:
         if outcome.status is Status.OK and "outputSchema" in self.item.definition:

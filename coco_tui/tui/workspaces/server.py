@@ -6,17 +6,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import Call, Outcome
+from coco_tui.client.catalog import ListItem
 from coco_tui.client.connection import ConnectionEvent, State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.protocol import primitives
 from coco_tui.protocol.primitives import HISTORY_TAB, SERVER_TAB, Tab
+from coco_tui.schema.field import Field
 from coco_tui.store.contract_history import ContractStatus
 from coco_tui.tui.actions import SERVER_TABS
 from coco_tui.tui.commands.era import EraCommands
 from coco_tui.tui.commands.export import ExportCommands
 from coco_tui.tui.commands.sign_in import SignInCommands
 from coco_tui.tui.commands.testing import TestingCommands
+from coco_tui.tui.form.field_editor import Suggestion
 from coco_tui.tui.host import Host, PaneName
 from coco_tui.tui.log_drawer.drawer import LogDrawer
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, bind, disabled_reason, footer_label
@@ -32,8 +35,11 @@ from coco_tui.tui.views.runnable import RunnableDetail
 from coco_tui.tui.views.server import CHANGES, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
 from coco_tui.tui.views.tab_bar import numbered_tabs, server_header
 from coco_tui.tui.workspaces.base import Workspace
+from coco_tui.tui.workspaces.last_visit import LastVisit
+from coco_tui.util.jsonvalue import Json, JsonPath
 
 if TYPE_CHECKING:
+    from coco_tui.tui.form.recent_values import RecentValues
     from coco_tui.tui.views.history import HistoryView
     from coco_tui.tui.views.settings import SettingsDetail
     from coco_tui.util.tracebacks.model import Frame
@@ -51,18 +57,18 @@ class ServerWorkspace(Workspace):
             server.load_last_snapshot()
         self._server_view = ServerView(host, server, lambda: self.settings, self._stats)
         self._catalogs = {
-            tab: CatalogView(host, server, tab.title, [each.name for each in shown])
+            tab: CatalogView(host, server, tab.title, [each.name for each in shown], self._suggest)
             for tab, shown in primitives.tabs().items()
         }
         self._testing = TestingCommands(
             host, server, self.detail, self._show_collection, lambda: self.view.on_call()
         )
-        self._open(primitives.TOOLS.tab)
+        self._visit = LastVisit(host, server, self._catalogs, lambda: self._tab)
+        self._open(self._visit.tab)
         self.log_drawer = LogDrawer(server)
         self._sign_in = SignInCommands(host, server)
         self._era = EraCommands(host, server)
         self._exports = ExportCommands(host, server, self._show_collection)
-        self.last_outcome: Outcome | None = None
         # How the contract changed, until the user has looked at it.
         self._unseen_change = ""
         self._contract_status: ContractStatus | None = None
@@ -81,6 +87,19 @@ class ServerWorkspace(Workspace):
 
         return SettingsDetail(self._host, self.server)
 
+    @cached_property
+    def _recent_values(self) -> "RecentValues":
+        from coco_tui.tui.form.recent_values import RecentValues
+
+        return RecentValues(self.server, self._visit.recent_outcomes)
+
+    def _suggest(self, owner: str, field: Field) -> Sequence[Suggestion]:
+        return self._recent_values.suggest(owner, field)
+
+    @property
+    def last_outcome(self) -> Outcome | None:
+        return self._visit.last_outcome
+
     def header(self, width: int) -> Line:
         return server_header(self.server, numbered_tabs(self.tabs(), self._tab, width), width)
 
@@ -97,6 +116,7 @@ class ServerWorkspace(Workspace):
         return server.is_offline and not (server.restarted_by and server.is_watching and server.lists)
 
     def panels(self) -> dict[PaneName, Panel | None]:
+        self._visit.restore_call()
         panels = super().panels()
         if self.view.needs_connection and self.server.is_offline:
             panels["response"] = self.settings.lower()
@@ -206,8 +226,18 @@ class ServerWorkspace(Workspace):
         )
         self._host.focus_pane("request")
 
+    def open_item(self, item: ListItem, path: JsonPath, value: Json) -> None:
+        tab = primitives.PRIMITIVES[item.kind].tab
+        self._host.go_to(self.server, connect=self.server.is_offline)
+        self._open(tab)
+        detail = self._catalogs[tab].show(item.key, item.kind)
+        self._host.focus_pane("request")
+        if path:
+            detail.put(path, value)
+
     def note_call(self, outcome: Outcome) -> None:
-        self.last_outcome = outcome
+        self._visit.note_call(outcome)
+        self._recent_values.note(outcome)
         self.view.on_call()
 
     @disabled_reason("rerun")
@@ -216,14 +246,16 @@ class ServerWorkspace(Workspace):
 
     @action("rerun")
     def action_rerun(self) -> None:
-        if earlier := self.last_outcome:
-            focus = self._host.wanted_pane
-            detail = self._show_item(earlier.call)
-            self._host.focus_pane(focus)
-            if not detail.response.is_running:
-                from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
+        self._visit.with_last_call(self._rerun)
 
-                confirm_rerun(self._host, [(self.server, earlier.call)], lambda: detail.latest.rerun(earlier))
+    def _rerun(self, earlier: Outcome) -> None:
+        focus = self._host.wanted_pane
+        detail = self._show_item(earlier.call)
+        self._host.focus_pane(focus)
+        if not detail.response.is_running:
+            from coco_tui.tui.dialogs.confirm_rerun import confirm_rerun
+
+            confirm_rerun(self._host, [(self.server, earlier.call)], lambda: detail.latest.rerun(earlier))
 
     def _crashed_frame(self) -> "Frame | None":
         """Return the user's frame in the traceback that the response pane shows."""

@@ -11,7 +11,7 @@ from coco_tui.tui.toolkit.dispatch import action, footer_label
 from coco_tui.tui.toolkit.lines import GAP, Line, paragraph
 from coco_tui.tui.toolkit.rows.base import Rows
 from coco_tui.tui.toolkit.rows.editor import Editor
-from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
+from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank, fuzzy_rank
 from coco_tui.tui.toolkit.rows.text_buffer import TextBuffer
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.tree.branch import Branch, Node
@@ -113,9 +113,10 @@ class Confirmation(Menu):
 class _PickerRows(EntryList[MenuItem]):
     empty_text = "Nothing matches."
 
-    def __init__(self, items: Sequence[MenuItem], choose: Callable[[MenuItem], None]) -> None:
+    def __init__(self, items: Sequence[MenuItem], choose: Callable[[MenuItem], None], is_fuzzy: bool) -> None:
+        rank = fuzzy_rank if is_fuzzy else filter_and_rank
         super().__init__(
-            lambda query: filter_and_rank(items, query, lambda item: (item.title, item.key)), self._draw_item
+            lambda query: rank(items, query, lambda item: (item.title, item.key)), self._draw_item
         )
         self._choose = choose
         self.is_querying = True
@@ -133,11 +134,19 @@ class _PickerRows(EntryList[MenuItem]):
 class Picker(_ChoiceDialog):
     """A dialog whose list is filtered by typing. An item's `key` is only shown."""
 
-    def __init__(self, app: DialogHost, title: str, items: Sequence[MenuItem], width: int = 64) -> None:
+    def __init__(
+        self,
+        app: DialogHost,
+        title: str,
+        items: Sequence[MenuItem],
+        width: int = 64,
+        *,
+        is_fuzzy: bool = False,
+    ) -> None:
         super().__init__(app)
         self.width = width
         self.row_count = min(len(items), 16) + 1
-        self.rows = _PickerRows(items, self.choose)
+        self.rows = _PickerRows(items, self.choose, is_fuzzy)
         self._panel = Panel(title, self.rows)
 
     @classmethod

@@ -1,7 +1,9 @@
 """Shows a list with one selected entry and an inline filter."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Generic, TypeVar
 
 from rich.cells import cell_len
@@ -88,3 +90,20 @@ def filter_and_rank(entries: Sequence[T], query: str, texts: Callable[[T], tuple
         elif all(word in name or word in rest for word in words):
             ranks[3].append(entry)
     return [entry for rank in ranks for entry in rank]
+
+
+def fuzzy_rank(entries: Sequence[T], query: str, texts: Callable[[T], tuple[str, str]]) -> Sequence[T]:
+    """Rank as `filter_and_rank` does, then add the names that hold the query's letters in order."""
+    exact, letters = filter_and_rank(entries, query, texts), "".join(query.lower().split())
+    if len(exact) == len(entries) or len(letters) > _LONGEST_NAME:
+        return exact
+    # Each letter takes its first occurrence, so the search never backtracks.
+    match = re.compile("".join(f"[^{each}]*+{each}" for each in map(re.escape, letters))).match
+    known = set(map(id, exact))
+    loose = [
+        (found.end(), entry)
+        for entry in entries
+        if id(entry) not in known and (found := match(texts(entry)[0].lower()))
+    ]
+    loose.sort(key=itemgetter(0))
+    return [*exact, *(entry for _, entry in loose)]

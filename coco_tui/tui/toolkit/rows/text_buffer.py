@@ -2,7 +2,8 @@
 
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
+from typing import TypeAlias
 
 from rich.cells import cell_len
 
@@ -14,6 +15,7 @@ _UNDO_STEPS = 50
 _LONGEST_WORD = 200
 _WORD_BEFORE = re.compile(r"(?:\w+|[^\w\s]+)?\s*\Z")
 _WORD_AFTER = re.compile(r"\s*(?:\w+|[^\w\s]+)?")
+_States: TypeAlias = MutableSequence[tuple[str, int]]
 
 
 class TextBuffer:
@@ -27,6 +29,7 @@ class TextBuffer:
         self._on_change = on_change
         self._multiline = multiline
         self._history: deque[tuple[str, int]] = deque(maxlen=_UNDO_STEPS)
+        self._undone: list[tuple[str, int]] = []
         # Where the last typed character ended, so that a word is undone as one.
         self._typed_to = -1
 
@@ -44,6 +47,8 @@ class TextBuffer:
     def _splice(self, start: int, stop: int, text: str = "", remember: bool = True) -> None:
         if remember and (text or start < stop):
             self._history.append((self.text, self.caret))
+        if text or start < stop:
+            self._undone.clear()
         self.text = self.text[:start] + text + self.text[stop:]
         self.caret, self._typed_to = start + len(text), -1
         self._on_change(self.text)
@@ -133,8 +138,20 @@ class TextBuffer:
 
     @action("undo")
     def action_undo(self) -> None:
-        if self._history:
-            (self.text, self.caret), self._typed_to = self._history.pop(), -1
+        self._step(self._history, self._undone)
+
+    @disabled_reason("redo")
+    def disabled_reason_redo(self) -> str:
+        return "" if self._undone else IRRELEVANT
+
+    @action("redo")
+    def action_redo(self) -> None:
+        self._step(self._undone, self._history)
+
+    def _step(self, source: _States, target: _States) -> None:
+        if source:
+            target.append((self.text, self.caret))
+            (self.text, self.caret), self._typed_to = source.pop(), -1
             self._on_change(self.text)
 
 
