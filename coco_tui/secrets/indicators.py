@@ -16,7 +16,8 @@ _NAME_STEMS = ("pass", "pw", "secret", "token", "key", "credential", "auth", "co
 # A bare `key`, `author` and the protocol's `progressToken` are everywhere, and never sensitive.
 _EXCEPT = {"key": '(?<!"key)', "token": "(?<!progresstoken)", "auth": "(?!or(?!i))"}
 NAME_PATTERNS = {stem: stem + _EXCEPT.get(stem, "") for stem in _NAME_STEMS}
-_NAME_END = r"[\w-]{0,20}+\\*+[\"']?\s*+[:=,>]"
+# In a header of CSV, a name may also end at a semicolon, a tab or the end of the line.
+_NAME_END = r"[\w-]{0,20}+(?:\\*+[\"']?\s*+[:=,>;]|(?:\\++\")?\\++[nrt])"
 _SECRET_FLAG = rf"--[\w-]{{0,40}}?(?:{'|'.join(_NAME_STEMS)})[\w-]{{0,20}}+ "
 URL_LOGIN = r"://[^/?#@:\s]*:([^/\s@]+)@"
 _SHAPE_STARTS = (

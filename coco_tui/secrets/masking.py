@@ -21,6 +21,7 @@ from coco_tui.secrets.classification import (
     looks_random,
     secrecy,
 )
+from coco_tui.secrets.csv_columns import cells_under
 from coco_tui.secrets.indicators import NAME_PATTERNS, URL_LOGIN, sensitive_positions, token_spans
 from coco_tui.secrets.json_text import Edit, JsonText, edited
 from coco_tui.secrets.known_values import KnownValues, Span
@@ -56,6 +57,7 @@ _ANY_SIGN = lazy_pattern(
 # Small frames mostly differ in their numbers alone, so that one answer serves many.
 _WITHOUT_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _NUMBER = lazy_pattern(r"-?\d[\d.eE+-]*")
+_NO_TEXT = lazy_pattern(r"-?\d+(?:\.\d+)?|(?i:true|false|null)")
 _TYPE_WORDS = ("str", "string", "text", "required", "optional", "invalid", "missing")
 # What a frame must hold for the fields that a schema marked to count in it.
 _AN_ANSWER, _A_RESULT = '"action"', '"structuredContent"'
@@ -151,7 +153,19 @@ class Masker:
     def _is_secret_in_text(self, match: re.Match[str]) -> bool:
         return self._is_secret(match["name"], match[str(match.lastgroup)])
 
+    def _is_secret_name(self, name: str) -> bool:
+        return is_sensitive_name(name)
+
+    def _column_spans(self, text: str) -> Iterator[Span]:
+        for name, (start, end) in cells_under(text, self._is_secret_name):
+            value = text[start:end]
+            # CSV has no types, and a column such as `tokens` or `pass` often holds counts.
+            is_text = not _NO_TEXT.fullmatch(value) or "passw" in name.lower()
+            if value and is_text and self._is_secret(name, value):
+                yield start, end
+
     def _named_spans(self, text: str) -> Iterator[Span]:
+        yield from self._column_spans(text)
         if not ("=" in text or ":" in text or "</" in text or "--" in text):
             return
         for match in re.finditer(_NAMED, text):
@@ -303,6 +317,9 @@ class Redactor(Masker):
         yield from self._echoes.spans(text) if key else self._known_echoes().spans(text)
         if not is_cursor_name(key):
             yield from token_spans(text)
+
+    def _is_secret_name(self, name: str) -> bool:
+        return name.lower() in self._names or is_sensitive_name(name)
 
     def _is_secret(self, name: str, value: str) -> bool:
         if is_placeholder(value):

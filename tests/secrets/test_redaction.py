@@ -47,6 +47,11 @@ def test_a_weak_value_is_masked_live_only_beside_a_telling_name():
         '{"headers": {"Authorization": "%s"}}',
         '{"passwords": ["%s"]}',
         '[{"name": "DB_PASSWORD", "value": "%s"}]',
+        '{"text": "user,password,role\\nana,%s,admin\\n"}',
+        '{"text": "user,password\\r\\nana,\\r\\n\\r\\nbo,%s"}',
+        '{"text": "\\ufeffapi_key;user\\n%s;ana"}',
+        '{"text": "token\\tuser\\n%s\\tana"}',
+        '{"text": "\\"note\\",\\"Password\\"\\n\\"a,\\n\\"\\"b\\",\\"%s\\"\\n"}',
     ],
 )
 def test_a_string_under_a_telling_name_is_not_kept(template):
@@ -57,6 +62,7 @@ def test_a_string_under_a_telling_name_is_not_kept(template):
     "value",
     [
         {"cursor": "eyJhbGciOiJIUzI1.eyJzdWIiOiIxMjM0.abc", "next_page_token": "a1", "progressToken": "p1"},
+        {"text": "suite,pass,tokens\nunit,true,1200\n", "prose": "Sorry, wrong password\nTry again"},
         {"password": 1234, "token_type": "bearer", "max_tokens": "9", "key": "a1", "secret": ""},
         {"text": "invalid token: expired; password = read()", "passwordChangedAt": "2026-01-01"},
         {"text": 'Bearer resource_metadata="https://example.com/.well-known/x"'},

@@ -178,3 +178,10 @@ async def test_half_pages_in_a_response_leave_the_schema_its_key_elsewhere(resul
     await ui.see("JSON", "request")
     await ui.press("ctrl+d")
     await ui.lose("JSON", "request")
+
+
+async def test_a_server_with_a_long_name_leaves_the_room_to_the_call(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.app.save_server(ServerSpec(name="long" * 15, command=("true",)))
+    await with_a_second_server(ui)
+    assert region(ui, "servers").width == 24

@@ -240,3 +240,14 @@ def test_any_table_fits_its_pane_and_every_cell_has_a_true_path(values, width, s
         assert width_of(rows.line(0)) == width_of(rule) <= width
         selected = parse_path(format_path(rows.node.path)).values(result)
         assert selected == [rows.node.value] or (selected, rows.node.value) == ([], None)
+
+
+async def test_a_narrow_footer_keeps_the_way_to_the_tree_while_a_query_is_active(result_ui):
+    ui = await result_ui(report(issues(20)), size=(80, 24))
+    await ui.press("=")
+    assert "r Tree" in ui.text("footer")
+
+
+async def test_on_a_wide_screen_the_form_makes_room_for_a_wide_table(result_ui):
+    ui = await result_ui(report([{f"column_{n:02}": n for n in range(11)}] * 3), size=(200, 50))
+    assert all(f"column_{n:02}" in ui.text("response") for n in range(11))

@@ -21,6 +21,7 @@ _LONGEST_CELL = 160
 _NARROWEST = 16
 _WIDEST_WHEN_SCROLLED = 32
 _BLOCK = 50
+_MOST_IN_VIEW = 40
 
 
 def spell(value: Json) -> tuple[str, str]:
@@ -142,6 +143,11 @@ class ColumnLayout:
                 return [*shown, placed(index, room)] if is_worth_it else shown
             shown.append(following)
         return shown
+
+    def natural_width(self, columns: Sequence[Column]) -> int:
+        """Return the width that shows the first rows whole, as far as any screen could."""
+        shown = columns[:_MOST_IN_VIEW]
+        return _span(self.place(shown, 0, {}, len(shown) * (_LONGEST_CELL + GUTTER), range(0)))
 
     def _measure(self, column: Column, near: range) -> _Measure:
         measure = self._measures.get(column) or self._measures.setdefault(column, _Measure())

@@ -24,6 +24,7 @@ _GUTTER = (" " * GUTTER, "text")
 # A small table is sorted before the next key is read, and a large one between keys.
 _STEPS_AT_ONCE = 4
 _ROWS_PER_YIELD = 200
+_SORT_MARK = 2
 
 
 @dataclass
@@ -83,6 +84,8 @@ class TableRows(QueriedRows):
         self._layout.set_order(self._branch.order)
         super().__init__(self._branch, owner)
         self._show_columns()
+        # It is measured once, so that the panes hold still while the table is read.
+        self.natural_width = self._layout.natural_width(self._columns) + _SORT_MARK
         if settings.sort:
             self._sort()
 

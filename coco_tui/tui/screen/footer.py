@@ -13,7 +13,7 @@ _ALWAYS_IN_FOOTER = ("palette", "help")
 _DROP_ORDER = {
     **dict.fromkeys((*_ALWAYS_IN_FOOTER, "run", "cancel", "close", "toggle_log"), 0),
     **dict.fromkeys(("make_test", "accept_result", "ignore_path"), 0),
-    **dict.fromkeys(("schema", "copy"), 2),
+    **dict.fromkeys(("schema", "copy", "clear_query"), 2),
 }
 _LESS_NEEDED = {
     "list": ("find", "schema"),

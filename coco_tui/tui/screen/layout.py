@@ -17,6 +17,7 @@ _FOLDING_WIDTH = 100
 # From this width the request and the response stand side by side.
 _WIDE = 160
 _WIDEST_REQUEST = 72
+_REQUEST_BESIDE_TABLE = 48
 _ROOMY_HEIGHT = 30
 _NARROWEST_LIST = 18
 _LIST_MARGINS = 3
@@ -101,15 +102,20 @@ class PaneLayout:
         for name in ("servers", "list"):
             if name in shown:
                 widest = max(area.width - _NARROWEST_DETAIL, _NARROWEST)
-                width = int(clamp(self._choice(name, self._list_width(panes[name])), _NARROWEST, widest))
+                width = int(
+                    clamp(self._choice(name, self._list_width(name, panes[name])), _NARROWEST, widest)
+                )
                 regions[name], area = area.split_vertical(width)
         if "response" in panes:
             area, regions["response"] = self._split(area, focus, panes)
         regions["request"] = area
         return regions
 
-    def _list_width(self, panel: Panel) -> int:
+    def _list_width(self, name: str, panel: Panel) -> int:
         widest = clamp(self._size.width * 3 // 10, 28, 48)
+        if name == "servers" and not self.is_sidebar_folded:
+            # A server that never connected is named by its whole command.
+            widest = min(self._size.width // 5, widest)
         natural = panel.rows.natural_width
         return widest if natural is None else clamp(natural + _LIST_MARGINS, _NARROWEST_LIST, widest)
 
@@ -117,7 +123,9 @@ class PaneLayout:
         """Divide an area between the request and the response."""
         # A list of findings has long rows. The screen's width decides, so that every tab is laid out alike.
         if self._size.width >= _WIDE and not isinstance(panes["request"].rows, EntryList):
-            share = self._choice("request_width", min(_USUAL_SHARE, _WIDEST_REQUEST / area.width))
+            spare = area.width - (panes["response"].rows.natural_width or 0) - _LIST_MARGINS
+            usual = clamp(spare, _REQUEST_BESIDE_TABLE, _WIDEST_REQUEST)
+            share = self._choice("request_width", min(_USUAL_SHARE, usual / area.width))
             if area.width >= 2 * _NARROWEST_DETAIL:
                 self.is_side_by_side = True
                 width = clamp(round(share * area.width), _NARROWEST_DETAIL, area.width - _NARROWEST_DETAIL)
