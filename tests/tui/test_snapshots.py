@@ -12,7 +12,7 @@ from coco_tui.config.server_spec import ServerSpec
 from coco_tui.tui.demo import DEMO
 from coco_tui.tui.toolkit.lines import lay_out
 from tests.support.mock import mock_command
-from tests.support.scripted import until
+from tests.support.scripted import text_result, until
 
 SMALL, LARGE = (80, 24), (120, 40)
 CLOCK = re.compile(r"\d\d:\d\d(:\d\d)?(\.\d{3})?")
@@ -180,4 +180,25 @@ async def test_the_board(launch, looks_as_accepted):
         await ui.app.save_server(ServerSpec(name=name, command=(f"no-such-{name}",)))
     await ui.press("B", "ctrl+r")
     await ui.see("2 failing")
+    await looks_as_accepted(ui)
+
+
+TRACEBACK = """Traceback (most recent call last):
+  File "/srv/tracker/server.py", line 108, in velocity
+    return 66 / weeks
+ZeroDivisionError: division by zero
+"""
+
+
+async def test_a_call_that_crashed(result_ui, looks_as_accepted):
+    ui = await result_ui(text_result(TRACEBACK) | {"isError": True}, size=SMALL)
+    await ui.see("f4 opens it")
+    await looks_as_accepted(ui)
+
+
+async def test_a_failed_start(launch, looks_as_accepted, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("crash.txt").write_text(TRACEBACK)
+    ui = await launch("stdio", ["sh", "-c", "read _; cat crash.txt >&2; exit 1"], size=SMALL, connected=False)
+    await ui.see("f4 opens it")
     await looks_as_accepted(ui)

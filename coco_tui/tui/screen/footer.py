@@ -12,7 +12,7 @@ _MESSAGE_MARKS = {"error": "✕ ", "warning": "▲ ", "ok": "✓ "}
 _ALWAYS_IN_FOOTER = ("palette", "help")
 _DROP_ORDER = {
     **dict.fromkeys((*_ALWAYS_IN_FOOTER, "run", "cancel", "close", "toggle_log"), 0),
-    **dict.fromkeys(("make_test", "accept_result", "ignore_path"), 0),
+    **dict.fromkeys(("make_test", "accept_result", "ignore_path", "response_mode"), 0),
     **dict.fromkeys(("schema", "copy", "clear_query"), 2),
 }
 _LESS_NEEDED = {
