@@ -116,7 +116,9 @@ def _refusals(
 async def _connect(context: OperationContext, connection: Connection, revision: str) -> None:
     """Connect in the recording's revision where the server has it, since results differ between revisions."""
     spec = connection.spec
-    context.status("Connecting", masked(spec).address)
+    context.status(
+        "Connecting", connection.attachment.source if connection.attachment else masked(spec).address
+    )
     if (
         revision not in ("", revisions.LEGACY[-1])
         and "protocol" not in context.settings

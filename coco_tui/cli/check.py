@@ -123,12 +123,17 @@ def _check_log(invocation: Invocation, source: str, gate: "Gate", verbose: bool,
         click.Path(dir_okay=False, allow_dash=True, path_type=Path)(source),
     )
     assert file
+    name = source if sources.is_session(source) else str(file)
+    if sources.is_session(source):
+        invocation.console.status(
+            "Reading", f"the log of {source}; to probe its server, check its own source"
+        )
     log, checker = LogFile(file), LogChecker(gate.accepts if accepts else None)
     for lines, _ in log:
         checker.feed(lines)
     checker.finish(log.partial_line)
     # Accepting the damage does not make a check of nothing pass.
     if not checker.frames and (not checker.counts["error"] or has_passed(checker, gate)):
-        raise CocoError(f"{file} holds no message to check", "See what it does hold with `view`.")
-    show(invocation, check_report(str(file), checker, gate, verbose=verbose))
+        raise CocoError(f"{name} holds no message to check", "See what it does hold with `view`.")
+    show(invocation, check_report(name, checker, gate, verbose=verbose))
     return FINE if has_passed(checker, gate) else FINDING

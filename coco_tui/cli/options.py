@@ -20,7 +20,6 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 SOURCE = click.argument("source", shell_complete=completers.live_source)
 OUT = click.option("-o", "--out", type=FILE, help="Write this file instead of stdout.")
 FORCE = click.option("--force", is_flag=True, help="Let --out replace a file whose content would be lost.")
-SECONDS = click.FloatRange(min=0, min_open=True)
 _UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "": 1}
 _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"
 
@@ -40,12 +39,28 @@ class SharedOption(click.Option):
         self.heading = heading
 
 
-def duration(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+def duration(
+    _context: click.Context | None, _option: click.Parameter | None, text: str | None
+) -> float | None:
     if text is None:
         return None
     if not re.fullmatch(rf"{_AMOUNT}|(?:{_AMOUNT}(?:us|ms|s|m|h))+", text):
         raise click.BadParameter("write seconds, or a duration such as 250ms or 1m30s.")
     return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(rf"{_AMOUNT}([a-z]*)", text))
+
+
+class _TimeLimit(click.FloatRange):
+    """Seconds above zero, as a number or as a duration such as 250ms."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            seconds: float | None = float(value)
+        except ValueError:
+            seconds = duration(ctx, param, value)
+        return super().convert(seconds, param, ctx)
+
+
+SECONDS = _TimeLimit(min=0, min_open=True)
 
 
 def read_json_option(flag: str, text: str) -> Json:

@@ -11,6 +11,7 @@ from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show, show_progress
+from coco_tui.cli.view import log_path
 
 if TYPE_CHECKING:
     from coco_tui.capture.replay import ReplayedCall
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
         "replay session.jsonl https://example.com/mcp --method tools/call",
     ],
 )
-@click.argument("file", required=False, metavar="FILE", type=click.Path(readable=False))
+@click.argument("file", required=False, metavar="FILE", type=click.Path(readable=False), callback=log_path)
 @click.argument("source", required=False, shell_complete=completers.live_source)
 @click.option("--upstream", metavar="URL", help="The same as a URL for SOURCE.")
 @click.option(
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Say what would be called, and stop.")
 def replay(
     invocation: Invocation,
-    file: str | None,
+    file: str | Path | None,
     source: str | None,
     upstream: str | None,
     compare: bool,

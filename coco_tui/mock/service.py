@@ -72,6 +72,9 @@ class MockService(Service):
 
     async def answer(self, method: str, request: ClientRequest) -> JsonObject:
         params, playback = request.params, self._playback(request.owner)
+        level = as_object(params.get("_meta")).get(f"{PREFIX}logLevel")
+        if level is not None and revisions.is_modern(request.revision):
+            _known_level(level)
         if primitive := listed_by(method):
             return self._list(primitive, request, playback)
         if method in events.REQUESTS and EVENTS.name in self.entries:
@@ -84,8 +87,8 @@ class MockService(Service):
         if method in OPERATIONS and (call.name is None or not isinstance(call.arguments, dict | None)):
             needed = "a uri" if method == READ_RESOURCE else "a name, and its arguments as an object"
             raise RpcError(frames.INVALID_PARAMS, f"{method} needs {needed}")
-        if method == _SET_LEVEL and params.get("level") in LOG_LEVELS:
-            playback.log_level = params["level"]
+        if method == _SET_LEVEL:
+            playback.log_level = _known_level(params.get("level"))
         if not request.ask and ("requestState" in params or params.get("inputResponses")):
             result = await self._relay.resume(request)
         elif method == CALL_TOOL and (failed := await self._faults.inject(call.name or "")):
@@ -155,6 +158,12 @@ class MockService(Service):
         params = Call(call.method, nearest.name, nearest.arguments).params
         data = {"nearest": {"method": call.method, "params": params}}
         return RpcError(code, "\n".join([problem, *map(_describe, found)]), data=data)
+
+
+def _known_level(level: Json) -> str:
+    if level not in LOG_LEVELS:
+        raise RpcError(frames.INVALID_PARAMS, f"the log level must be one of {', '.join(LOG_LEVELS)}")
+    return str(level)
 
 
 def _without_task_support(tool: Json) -> Json:

@@ -27,9 +27,9 @@ async def call_with_modern_errors(
         try:
             return await call()
         except RpcError as refused:
-            error = refused.error
+            error, status = refused.error, refused.status
         if not (pages := _url_elicitations(error)):
-            raise _modern_error(error)
+            raise _modern_error(error, status)
         if not all(await asyncio.gather(*(_is_accepted(elicit(page)) for page in pages))):
             break
     lines = [f"{page['message']} {page['url']}".strip() for page in pages]
@@ -55,9 +55,9 @@ def _url_elicitations(error: JsonObject) -> list[JsonObject]:
     ]
 
 
-def _modern_error(error: JsonObject) -> RpcError:
+def _modern_error(error: JsonObject, status: int) -> RpcError:
     code, message = error["code"], error["message"]
     if code in _RESERVED:
         return RpcError(frames.INTERNAL_ERROR, message, data=error)
     code = frames.INVALID_PARAMS if code == frames.RESOURCE_NOT_FOUND else code
-    return RpcError(code, message, **revision_compat.without(error, "code", "message"))
+    return RpcError(code, message, status, **revision_compat.without(error, "code", "message"))

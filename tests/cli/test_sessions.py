@@ -70,6 +70,31 @@ def test_every_command_and_the_python_api_meet_the_same_server(tmp_path):
     assert "no session is named s" in expect(2, "call", source, "add").stderr
 
 
+def test_a_session_s_log_is_a_capture_for_every_command_that_reads_one():
+    with kept(mock_command()) as source:
+        expect(0, "call", source, "add", "-a", "a=2", "-a", "b=3", "--timeout", "1m30s", "--max-time", "2m")
+        checked = expect(0, "check", source, "--format", "junit")
+        assert f'name="Check of {source}"' in checked.stdout
+        assert f"the log of {source}" in checked.stderr
+        mocked = [
+            "stdio",
+            "add",
+            "-a",
+            "a=2",
+            "-a",
+            "b=3",
+            "--text",
+            "-e",
+            f"XDG_STATE_HOME={os.environ['XDG_STATE_HOME']}",
+        ]
+        assert expect(0, "call", *mocked, "--", *COCO, "mock", source).stdout == "5"
+        assert "Imported sums, 1 call" in expect(0, "collections", "import", source, "--name", "sums").stderr
+        replayed = expect(0, "replay", source, source, "--compare", "--method", "tools/call")
+        assert "1 of 1 ok" in replayed.stdout
+        assert f"Connecting {source}" in replayed.stderr
+    assert "no session is named s" in expect(2, "mock", source).stderr
+
+
 def test_a_command_keeps_its_own_folder_streams_and_environment(tmp_path):
     (tmp_path / "a.json").write_text('{"message": "from a file"}')
     with kept(mock_command(), "-e", f"API_KEY={TOKEN}") as source:

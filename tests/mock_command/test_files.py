@@ -1,5 +1,6 @@
 """`mock` of a snapshot and of a collection, and of files that are neither."""
 
+import asyncio
 import json
 import shlex
 
@@ -10,7 +11,7 @@ from coco_tui.contract.sample_values import sample_value
 from coco_tui.contract.values import ABSENT
 from tests.capture.commands import expect
 from tests.gateway.support import COCO, LEGACY, text_of, tool
-from tests.mock_command.support import mocked, sdk_client, write_json
+from tests.mock_command.support import mock_process, mocked, sdk_client, write_json
 from tests.support.scripted import MODERN
 from tests.support.shared import SHARED, shared_path
 
@@ -146,3 +147,11 @@ async def test_a_built_result_holds_nothing_from_the_environment(tmp_path, monke
 def test_a_file_that_cannot_be_served_is_refused(text, problem, tmp_path):
     (tmp_path / "file").write_text(text)
     assert problem in expect(2, "mock", tmp_path / "file").stderr
+
+
+async def test_the_mock_passes_the_live_check_over_http(tmp_path):
+    contract = {"capabilities": {"logging": {}, "tools": {}}, "tools": [tool("get")]}
+    async with mock_process(write_json(tmp_path / "c.json", contract), transport="http") as running:
+        checked = await asyncio.to_thread(expect, 0, "check", running.url, "--strict")
+    assert MODERN in checked.stdout
+    assert checked.stdout.count("log levels") == 2
