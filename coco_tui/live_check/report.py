@@ -76,7 +76,8 @@ def live_report(result: CheckResult, gate: Gate | None = None, *, verbose: bool 
 
     verdict = "FAIL" if has_failure else "INCOMPLETE" if result.not_checked else "OK"
     summary = f"{verdict} ({', '.join(result.revisions)}): {check_summary(result, accepted)}"
-    return Report(data, None, "Check", summary, sections, verbose, has_failure)
+    commands = tuple(each.failing_call.command for each in result.findings if each.failing_call)
+    return Report(data, None, "Check", summary, sections, verbose, has_failure, commands)
 
 
 def failing_calls(result: CheckResult) -> Collection:

@@ -59,3 +59,5 @@ class Report(NamedTuple):
     is_verbose: bool = False
     # Whether a finding fails the gate that the report was built with.
     has_failure: bool = False
+    # Shell commands in the report that have variables for their secrets. Masking them again would break them.
+    commands: tuple[str, ...] = ()

@@ -1,6 +1,8 @@
 """Chooses the renderer for a format, and masks secrets on the way."""
 
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from coco_tui.reports.model import Item, Report, Section
@@ -14,13 +16,14 @@ if TYPE_CHECKING:
 def render(report: Report, format_name: str, masker: "Masker | None" = None, *, compact: bool = False) -> str:
     """Return the report as "json", "text", "markdown" or "junit". `compact` puts JSON on one line."""
     if format_name == "json":
-        return to_json(report.data(), masker, compact=compact)
+        return to_json(report.data(), masker, compact=compact, spared=report.commands)
+    mask = _sparing(report.commands, masker.text) if masker else None
     if format_name == "text":
         from coco_tui.reports.text import to_text
 
-        return masker.text(to_text(report)) if masker else to_text(report)
+        return mask(to_text(report)) if mask else to_text(report)
     # Mask first: escaping could hide a secret from the masker, and a mask could break the markup.
-    report = _masked(report, masker.text) if masker else report
+    report = _masked(report, mask) if mask else report
     if format_name == "markdown":
         from coco_tui.reports.markdown import to_markdown
 
@@ -30,10 +33,30 @@ def render(report: Report, format_name: str, masker: "Masker | None" = None, *, 
     return to_junit(report)
 
 
-def to_json(value: Json, masker: "Masker | None" = None, *, compact: bool = False) -> str:
-    """Return JSON text that is safe to print on a terminal."""
+def to_json(
+    value: Json, masker: "Masker | None" = None, *, compact: bool = False, spared: Iterable[str] = ()
+) -> str:
+    """Return JSON text that is safe to print on a terminal. The `spared` strings are not masked."""
     text = dumps(value, indent=None if compact else 2)
-    return sanitize_block(masker.json(text.encode()).decode() if masker else text) + "\n"
+    if masker:
+        spellings = (dumps(each)[1:-1] for each in spared)
+        text = _sparing(spellings, lambda raw: masker.json(raw.encode()).decode())(text)
+    return sanitize_block(text) + "\n"
+
+
+def _sparing(texts: Iterable[str], mask: Callable[[str], str]) -> Callable[[str], str]:
+    """Return a mask that leaves these texts as they are."""
+    if not (spared := sorted(set(texts), key=len, reverse=True)):
+        return mask
+    # No server can guess the fence, and a number never looks like a secret.
+    fence = int.from_bytes(os.urandom(8))
+
+    def masked(text: str) -> str:
+        for index, each in enumerate(spared):
+            text = text.replace(each, f"({fence} {index})")
+        return re.sub(rf"\({fence} (\d+)\)", lambda match: spared[int(match[1])], mask(text))
+
+    return masked
 
 
 def _masked(report: Report, mask: Callable[[str], str]) -> Report:

@@ -72,3 +72,17 @@ async def test_no_report_holds_a_secret(serve):
 async def test_fuzzing_is_never_a_surprise(arguments, message):
     done = await coco("check", *arguments)
     assert (done.returncode, message in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("format_name", ["text", "json", "junit", "markdown"])
+async def test_a_repeating_command_keeps_the_variables_that_stand_for_its_secrets(serve, format_name):
+    flawed, key = FlawedServer(await serve("http")), "q7Rk2xVb9LmP4wZt8HcN3sYd"
+    flawed.server.tools = [tool("enter", {"password": {"const": "open-sesame-42"}})]
+    flawed.run_tool = lambda asked: -32603 if asked.params["arguments"] else text_result("1")
+    options = "--fuzz", "-H", f"X-Api-Key: {key}", "--format", format_name, "--strict"
+    shown = (await coco("check", flawed.server.url, *options)).stdout
+    lines = [line for line in shown.splitlines() if "coco-mcp --cli call" in line]
+    assert any("${MCP_SECRET_1:?}" in line for line in lines)
+    assert all("X-Api-Key: $" in line and "REDACTED" not in line for line in lines)
+    assert key not in shown
+    assert "open-sesame-42" not in "".join(lines)
