@@ -1,10 +1,10 @@
 """Calls a tool: lists it, types and validates its arguments, sends them and checks the result."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from importlib import import_module
 from itertools import islice
-from typing import TYPE_CHECKING
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
@@ -22,14 +22,29 @@ _MOST_FORMAT_WARNINGS = 10
 Warn = Callable[[str], None]
 
 
-@dataclass(frozen=True)
-class ToolCall:
+def refuse_violations(
+    connection: Connection, definition: JsonObject, values: Json, warn: Warn, noun: str, switch: str
+) -> bool:
+    """Raise a CocoError if the arguments break the input schema. Return False if that schema is unusable."""
+    try:
+        found = tool_validation.argument_violations(definition, values)
+    except UnusableSchema as error:
+        warn(f"the arguments are not checked: {error.message}")
+        return False
+    if found:
+        lines = connection.masker.text("\n".join(map(tool_validation.describe, found)))
+        hint = f"To send them anyway, add {switch}."
+        raise CocoError(f"the arguments break the {noun}'s schema\n{lines}", hint)
+    return True
+
+
+class ToolCall(NamedTuple):
     """A call of a tool, as a user gave it."""
 
     name: str
     arguments: Json
     # More arguments, as text or files that the tool's schema gives a type.
-    texts: Mapping[str, "str | ArgumentFile"] = field(default_factory=dict)
+    texts: Mapping[str, "str | ArgumentFile"] = MappingProxyType({})
     validate: bool = True
     as_task: bool = False
     timeout: float | None = None
@@ -80,15 +95,8 @@ class ToolCall:
     def _check_arguments(
         self, connection: Connection, definition: JsonObject, values: Json, warn: Warn
     ) -> None:
-        try:
-            found = tool_validation.argument_violations(definition, values)
-        except UnusableSchema as error:
-            warn(f"the arguments are not checked: {error.message}")
+        if not refuse_violations(connection, definition, values, warn, "tool", self.validate_switch):
             return
-        if found:
-            lines = connection.masker.text("\n".join(map(tool_validation.describe, found)))
-            hint = f"To send them anyway, add {self.validate_switch}."
-            raise CocoError(f"the arguments break the tool's schema\n{lines}", hint)
         if '"format"' in dumps(schema := definition.get("inputSchema")):
             from coco_tui.schema.formats import format_problems
 

@@ -6,16 +6,14 @@ from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
-from coco_tui.api.calls import Warn
+from coco_tui.api.calls import Warn, refuse_violations
 from coco_tui.api.extensions import require
-from coco_tui.client import tool_validation
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
 from coco_tui.client.event_feed import EventFeed
 from coco_tui.client.events import choose_mode, describe_error
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import EVENTS
-from coco_tui.schema.errors import UnusableSchema
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 
 if TYPE_CHECKING:
@@ -51,16 +49,7 @@ def check_arguments(
     connection: Connection, event_type: JsonObject, values: Json, warn: Warn, switch: str
 ) -> None:
     """Raise a CocoError if the arguments break the input schema. `switch` is what turns the check off."""
-    try:
-        found = tool_validation.argument_violations(event_type, values)
-    except UnusableSchema as error:
-        warn(f"the arguments are not checked: {error.message}")
-        return
-    if found:
-        lines = connection.masker.text("\n".join(map(tool_validation.describe, found)))
-        raise CocoError(
-            f"the arguments break the event's schema\n{lines}", f"To send them anyway, add {switch}."
-        )
+    refuse_violations(connection, event_type, values, warn, "event", switch)
 
 
 async def manage_webhook(connection: Connection, call: Call) -> JsonObject:
