@@ -1,4 +1,4 @@
-"""Picks the face. It imports nothing heavy, since start-up is most of a short command's time."""
+"""Picks the front end. It imports nothing heavy, since start-up is most of a short command's time."""
 
 import atexit
 import gc
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def main() -> None:
-    # Importing makes much that lives for ever and no garbage. Each face collects again once it runs.
+    # Importing makes much that lives for ever and no garbage. Each front end collects again once it runs.
     gc.disable()
     # Room for walking JSON at the nesting limit.
     sys.setrecursionlimit(5000)

@@ -21,12 +21,16 @@ STDIO = ["--", *mock_command()]
 
 
 def slow_imports(*arguments):
+    return all_imports(*arguments) & SLOW
+
+
+def all_imports(*arguments):
     command = [sys.executable, "-v", "-m", "coco_tui", *arguments]
     done = subprocess.run(command, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     loaded = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
     assert "click" in loaded
-    return loaded & SLOW
+    return loaded
 
 
 @pytest.mark.parametrize(
@@ -57,6 +61,13 @@ def test_a_command_imports_only_what_it_needs(words, needed, tmp_path, monkeypat
     (tmp_path / "a.json").write_text(json.dumps({"tools": []}))
     save(tmp_path / "log.jsonl", handshake())
     assert slow_imports("--cli", *words) <= needed
+
+
+def test_a_board_without_changes_does_not_load_the_diff():
+    all_imports("--cli", "servers", "add", "mock", "stdio", *STDIO)
+    loaded = all_imports("--cli", "board")
+    assert CLIENT in loaded
+    assert "coco_tui.contract.diff" not in loaded
 
 
 def test_http_adds_only_its_client():

@@ -1,17 +1,18 @@
 """Keeps the board's dated list of each server's contract changes, in a form that may be published."""
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from coco_tui.board.records import ContractSummary, DatedChange, Edit
 from coco_tui.contract.changes import Change, format_location
-from coco_tui.contract.diff import Diff, diff
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.reports.diff import diff_summary
 from coco_tui.store.contract_history import ContractChange, ContractHistory
 from coco_tui.store.store import Store
+
+if TYPE_CHECKING:
+    from coco_tui.contract.diff import Diff
 
 CHANGES_KEPT = 50
 EDITS_KEPT = 200
@@ -33,7 +34,7 @@ class Announcement(NamedTuple):
     """The difference between a contract and the one that the board reported last."""
 
     server_id: int
-    diff: Diff
+    diff: "Diff"
     contract: Snapshot
 
 
@@ -57,10 +58,16 @@ def update_changelog(
 def announcement(store: Store, server_id: int) -> Announcement | None:
     """Return the change that the board's exit code has not reported yet, if there is one. It blocks."""
     pair = store.health_checks.unannounced(server_id)
-    return Announcement(server_id, diff(*pair), pair[1]) if pair else None
+    if not pair:
+        return None
+    from coco_tui.contract.diff import diff
+
+    return Announcement(server_id, diff(*pair), pair[1])
 
 
 def _dated_change(change: ContractChange) -> DatedChange:
+    from coco_tui.reports.diff import diff_summary
+
     found = change.diff
     # Changed guidance is graded cosmetic, and must not be the first to be left out.
     ranked = sorted(found.changes, key=lambda each: (each.severity != "breaking", not each.agent_follows))

@@ -4,19 +4,22 @@ import time
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from coco_tui.board.records import DatedChange, Health
 from coco_tui.board.rows import COLUMNS, BoardRow
 from coco_tui.contract.changes import Change, format_location
-from coco_tui.contract.diff import Diff
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import clip, format_timestamp, format_utc, milliseconds, sanitize
+
+if TYPE_CHECKING:
+    from coco_tui.contract.diff import Diff
 
 _WIDEST_NAME = 32
 _BREAKS_SHOWN = 20
 
 
-def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> str:
+def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, "Diff"]) -> str:
     """`breaks` holds, by server id, the differences that are new and breaking."""
     notes = []
     for row in rows:
@@ -31,7 +34,7 @@ def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> str:
     return "\n".join([heading, "", _table(rows), *map(sanitize, notes)])
 
 
-def board_json(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> JsonObject:
+def board_json(rows: Sequence[BoardRow], breaks: Mapping[int, "Diff"]) -> JsonObject:
     servers = [
         row_json(row, row.server.name)
         | {
@@ -43,7 +46,7 @@ def board_json(rows: Sequence[BoardRow], breaks: Mapping[int, Diff]) -> JsonObje
     return {"generatedAt": format_utc(time.time()), "servers": servers}
 
 
-def _breaking(found: Diff | None) -> list[Change]:
+def _breaking(found: "Diff | None") -> list[Change]:
     return [each for each in found.changes if each.severity == "breaking"] if found else []
 
 

@@ -13,10 +13,11 @@ from coco_tui.capture.checks import LogChecker
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.client.failures import Failure, Step
-from coco_tui.config.secret_detection import find_secrets, inherited_secrets, is_secret_name
+from coco_tui.config.secret_detection import find_secrets, inherited_secrets
 from coco_tui.config.server_spec import ServerSettings, ServerSpec
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.rules.findings import Finding
+from coco_tui.secrets.classification import is_secret_name
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.servers import SavedServer
 from coco_tui.store.store import Store

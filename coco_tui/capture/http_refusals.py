@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from http import HTTPStatus
+from functools import cache
 
 from coco_tui.protocol.frames import HANDSHAKE_METHODS
 from coco_tui.util.lazy_pattern import lazy_pattern
@@ -12,7 +12,6 @@ from coco_tui.wire.records import parse
 # Most exchanges succeed, and this spares parsing their events.
 _MAY_BE_REFUSAL = lazy_pattern(rb'"status": *"?[45]|"error":')
 _MAX_REMEMBERED = 10_000
-_PHRASES = {str(status.value): status.phrase for status in HTTPStatus}
 # JSON-RPC errors travel with these statuses, so with a reply they are an ordinary answer.
 _CARRY_REPLIES = ("400", "404")
 
@@ -53,7 +52,7 @@ class HttpRefusals:
         meta = parse(line).meta
         verb, url, status = (str(meta.get(name, "")) for name in ("method", "url", "status"))
         if status[:1] in ("4", "5"):
-            ending = f"was refused with HTTP {status} {_PHRASES.get(status, '')}".rstrip()
+            ending = f"was refused with HTTP {status} {_status_phrases().get(status, '')}".rstrip()
         elif "error" in meta:
             ending = f"did not reach the server: {meta['error']}"
         else:
@@ -84,3 +83,10 @@ class HttpRefusals:
                 yield number, "http-retried", f"{refusal.fact}, and a later request was served"
             else:
                 yield number, "http-refused", refusal.fact
+
+
+@cache
+def _status_phrases() -> dict[str, str]:
+    from http import HTTPStatus
+
+    return {str(status.value): status.phrase for status in HTTPStatus}

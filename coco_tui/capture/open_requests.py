@@ -24,7 +24,7 @@ SUBSCRIBED = {
 }
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Progress:
     # The line of the request.
     number: int
@@ -34,7 +34,7 @@ class _Progress:
     is_shared: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _Subscription:
     filter: JsonObject
     is_acknowledged: bool = False

@@ -110,9 +110,9 @@ def _candidates(invocation: Invocation, arguments: list[str], typed: str) -> Ite
     for flag, value in pairwise([*arguments, ""]):
         if flag.partition("=")[0] == "--db":
             invocation.database = Path(flag.partition("=")[2] or value).expanduser()
-    face = commands if "--cli" in arguments else launcher
+    front_end = commands if "--cli" in arguments else launcher
     arguments = [argument for argument in arguments if argument != "--cli"]
-    return ShellComplete(face, {"obj": invocation}, "coco-mcp", "").get_completions(arguments, typed)
+    return ShellComplete(front_end, {"obj": invocation}, "coco-mcp", "").get_completions(arguments, typed)
 
 
 def _split(line: str) -> tuple[list[str], str]:

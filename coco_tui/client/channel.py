@@ -55,7 +55,7 @@ class ChannelHandler(Protocol):
     def on_lost(self, failure: Failure) -> None: ...
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _PendingRequest:
     future: asyncio.Future[Reply]
     request: JsonObject

@@ -26,7 +26,7 @@ def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Task:
     state: JsonObject
     outcome: JsonObject | Refusal | None = None

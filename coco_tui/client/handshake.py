@@ -1,7 +1,7 @@
 """Negotiates a protocol revision with a server, by `initialize` or `server/discover`."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from coco_tui.client import request_metadata
 from coco_tui.client.channel import Channel
@@ -14,8 +14,7 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_tex
 _MODERN_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
 
 
-@dataclass(frozen=True)
-class HandshakeResult:
+class HandshakeResult(NamedTuple):
     """The negotiated revision, and what the server declared about itself."""
 
     revision: str

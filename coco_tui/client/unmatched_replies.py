@@ -25,7 +25,7 @@ def may_answer_notification(error: Json) -> bool:
     return code in _ABOUT_THE_MESSAGE or bool(_ABOUT_A_NOTIFICATION.search(message))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class _UnmatchedReply:
     problem: str
     # The requests that were open when it came, and have had no reply of their own since.

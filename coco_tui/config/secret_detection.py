@@ -14,7 +14,6 @@ from coco_tui.secrets.classification import (
     TOKEN_SHAPE,
     Secrecy,
     is_distinctive,
-    is_secret_name,
     looks_random,
     secrecy,
 )
@@ -23,20 +22,6 @@ from coco_tui.secrets.known_values import KnownValues
 from coco_tui.secrets.masking import MASK, Masker
 from coco_tui.util.jsonvalue import Json
 from coco_tui.util.lazy_pattern import lazy_pattern
-
-__all__ = [
-    "environment_masker",
-    "find_secrets",
-    "inherited_secrets",
-    "is_secret_name",
-    "map_secrets",
-    "mask_header",
-    "mask_url",
-    "masked",
-    "saved_name",
-    "secrets_in",
-    "weak_values_in",
-]
 
 # Takes the name that a secret goes by and the secret; gives the text that stands in its place.
 Substitute = Callable[[str, str], str]

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from coco_tui.contract.snapshot import Snapshot
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps
+
+if TYPE_CHECKING:
+    from coco_tui.contract.snapshot import Snapshot
 
 MASK = "[REDACTED]"
 
@@ -23,7 +26,7 @@ def fits(masked: str, text: str) -> bool:
     return text.endswith(rest[-1], position)
 
 
-def fill_masks(stored: Snapshot, other: Snapshot) -> Snapshot:
+def fill_masks(stored: "Snapshot", other: "Snapshot") -> "Snapshot":
     """Return the stored contract with the other's value wherever a mask fits it.
 
     Coco 0.1 also masked keys, names and numbers, so those are matched too.

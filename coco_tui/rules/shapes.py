@@ -28,21 +28,21 @@ _TYPE_NAMES = {
 _JSON_TYPES = {str: ("string",), int: ("integer",), float: ("integer", "number"), bool: ("boolean",)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Unparsed:
     """Any value, or any object, which the decoder leaves as JSON text."""
 
     is_object: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class MapOf:
     """An object whose members all have one shape."""
 
     value: Shape
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Bounded:
     """A number from 0 to `most`, or an array of at most that many items."""
 
@@ -50,7 +50,7 @@ class Bounded:
     most: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Formatted:
     """A string that matches a pattern. The decoder checks it by decoding it as `decoded_as`, if given."""
 
@@ -59,7 +59,7 @@ class Formatted:
     decoded_as: type | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tagged:
     """An object whose member `tag` says which of the `variants` it is."""
 

@@ -4,7 +4,6 @@ import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -75,8 +74,7 @@ COLLECTION = FileKind(
 )
 
 
-@dataclass(frozen=True)
-class OutputFile:
+class OutputFile(NamedTuple):
     """The file that `--out` names, guarded against overwriting. `database` is what `--db` names."""
 
     path: Path

@@ -109,7 +109,7 @@ class Keeper:
                 session.spec, name=connection.spec.name, placeholders="", env_file="", watch=()
             ).to_json(),
             "saved": recorder and [str(recorder.store.database.path.absolute()), recorder.server.id],
-            "handshake": vars(session.handshake_result),
+            "handshake": session.handshake_result._asdict(),
             "transport": transport.kind,
             "session_id": transport.session_id,
             "headers": transport.session_headers(),

@@ -5,8 +5,8 @@ import importlib
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from coco_tui.client.authorizer import SignInPrompt
 from coco_tui.client.oauth.credential_store import CredentialStore, Grant
@@ -31,8 +31,7 @@ _FINISHING_SECONDS = 5
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class SignInStatus:
+class SignInStatus(NamedTuple):
     """Describes a server's stored sign-in, without the secrets."""
 
     issuer: str
