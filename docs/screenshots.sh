@@ -7,7 +7,12 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$images"
 cd "$scratch"
 
-coco-mcp --cli screenshot --demo --size 110x30 --keys 'enter Oslo down 5 ctrl+r' --out "$images/call.svg"
+coco-mcp --cli screenshot --demo --size 110x26 --keys 'enter Oslo down 7 ctrl+r' --out "$images/call.svg"
+
+# The server runs from a copy, so that its traceback does not show where the clone is.
+cp -r "$images/../../mock_server/coco_mock" .
+coco-mcp --cli screenshot 'stdio:python -m coco_mock --demo' --size 110x30 --select get_watch \
+    --keys 'enter W-1 ctrl+r ctrl+l' --out "$images/debug.svg"
 
 server='stdio:sh -c "python -m coco_mock --schema $(cat version)"'
 echo v1 > version
