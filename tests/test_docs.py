@@ -18,6 +18,8 @@ from tests.support.command_lines import arguments_of, parse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# Its lines need a file that its keys make, so tests/tui/test_tutorial.py runs them.
+TUTORIAL = ROOT / "docs/tutorial.md"
 COMMAND_LINE = re.compile(
     r"^\s*(?:\$ )?(?:\w+=\S* )*(?:(?:scripts/)?uv run )?(coco-mcp(?: .*)?)$", re.MULTILINE
 )
@@ -49,7 +51,9 @@ def test_a_documented_line_parses(line):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(map(is_run, command_lines(page)))], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if page != TUTORIAL and any(map(is_run, command_lines(page)))],
+    ids=lambda page: page.name,
 )
 def test_the_lines_of_a_page_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
