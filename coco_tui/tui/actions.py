@@ -85,6 +85,7 @@ GROUPS = {
         Action("clear_history", "X", "Clear the server's history", needs="Open History first"),
         Action("show_changes", "b f7", "Show how the contract changed"),
         Action("show_lint", "", "Lint the contract"),
+        Action("show_check", "", "Check the live server, or fuzz it"),
         Action("pin", "P", "Pin the snapshot as a baseline", "Pin", "Open the Server view's Timeline"),
     ),
     "Tests": (

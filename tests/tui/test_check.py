@@ -11,6 +11,12 @@ async def open_check(open_on, flawed):
     return ui
 
 
+async def test_the_palette_leads_to_the_check(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.command("fuzz")
+    await ui.see("It calls no tool", "request")
+
+
 async def test_a_finding_opens_its_frames_and_the_users_own_connection_is_untouched(serve, open_on):
     ui = await open_check(open_on, FlawedServer(await serve(), "dies on an unknown tool"))
     session, lines = ui.server.live, ui.server.log.lines

@@ -6,6 +6,7 @@ from asyncio import gather
 import pytest
 
 from coco_tui.client.calls import CALL_TOOL, Call
+from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.tui.system.external_editor import open_at
 from tests.support.history import bytes_on_disk, coco
 from tests.support.scripted import text_result, until
@@ -85,6 +86,18 @@ async def test_a_traceback_leads_with_its_error_and_one_key_opens_the_line(launc
     await ui.press("f4")
     await until(lambda: len(commands) == 2)
     assert commands == [["vim", "+11", str(server)]] * 2
+
+
+async def test_one_key_opens_the_line_where_a_collections_call_crashed(launch, server, commands):
+    ui = await launch("stdio", [sys.executable, str(server)])
+    calls = [SavedCall(name, CALL_TOOL, name, None, {}) for name in ("fine", "broken")]
+    await ui.app.store.write(ui.app.store.collections.put, Collection("smoke", calls))
+    await ui.press("4")
+    await ui.see("≡ smoke", "list")
+    await ui.press("g", "ctrl+r")
+    await ui.see("✕ broken")
+    await ui.press("enter", "f4", "down", "f4")
+    assert await until(lambda: commands) == [["vim", "+11", str(server)]]
 
 
 async def test_a_failed_start_leads_with_its_error(launch, server, commands):

@@ -6,10 +6,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.tui.host import Host
 from coco_tui.util import files
 from coco_tui.util.text import sanitize_block
+from coco_tui.util.tracebacks.model import Frame
 
 # The editors that do not take a line as `+12 FILE`.
 _TAKE_GOTO = {"code", "code-insiders", "codium", "cursor", "windsurf"}
@@ -46,6 +48,12 @@ async def edit(host: Host, text: str, name: str) -> tuple[str, str]:
     if failure and after == before:
         raise CocoError(failure, f"Set ${variable} to the program to use.")
     return after.removesuffix("\n"), failure
+
+
+async def open_frame(host: Host, spec: ServerSpec, frame: Frame) -> None:
+    """Open a traceback's line. A relative path starts at the folder that the server runs in."""
+    folder = os.path.expanduser(spec.cwd or spec.default_cwd)
+    await open_at(host, os.path.join(folder, frame.path), frame.line)
 
 
 async def open_at(host: Host, path: str, line: int) -> None:

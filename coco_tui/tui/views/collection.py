@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Protocol
 
+from coco_tui.client.crashes import crash_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.collections import editing, report
 from coco_tui.collections.expectations import document_of
@@ -21,6 +22,7 @@ from coco_tui.tui.dialogs.new_test import offer_test_file
 from coco_tui.tui.host import Host
 from coco_tui.tui.response.differences import differences_branch
 from coco_tui.tui.response.payload import payload_branch
+from coco_tui.tui.system.external_editor import open_frame
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
@@ -33,6 +35,7 @@ from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.jsonvalue import JsonObject, JsonPath, dumps
 from coco_tui.util.text import format_duration, sanitize
+from coco_tui.util.tracebacks.model import Frame
 
 _DIFFERENCES, _EXPECTS, _IGNORES = "Against the saved result", "Expects", "Ignores"
 _THIS_RUN, _SAVED = "This run", "Saved result"
@@ -70,6 +73,8 @@ class CollectionDetail(ListDetail[SavedCall]):
         self._run = view.testing.run_of(name)
         # The titles of the sections in the lower pane.
         self._sections: list[str] = []
+        # The user's frame in the traceback of the call that the lower pane describes.
+        self._frame: Frame | None = None
         self._version = -1
         self._follow_run()
 
@@ -120,7 +125,10 @@ class CollectionDetail(ListDetail[SavedCall]):
             if text:
                 sections[title] = Section([(title, role)], TextBranch(text), Node(text))
 
-        if result := self._run.results.get(entry.name):
+        result = self._run.results.get(entry.name)
+        crash = crash_of(result.outcome, self._host.masker) if result and result.outcome else None
+        self._frame = crash.frame if crash else None
+        if result:
             title = f"Not met after {result.attempts:,} attempts" if result.attempts > 1 else "Not met"
             add_text(title, "warning", "\n".join(sanitize(each.describe()) for each in result.unmet))
             label = ("Skipped", "strong") if result.verdict is Verdict.SKIPPED else ("Failed", "error")
@@ -270,6 +278,16 @@ class CollectionDetail(ListDetail[SavedCall]):
                 call, editing.origins_in(earlier), location, answer, self._host.masker
             )
             self._edit(edited, f"{call.name} expects {editing.describe_expectation(added)}")
+
+    @disabled_reason("open_source")
+    def disabled_reason_open_source(self) -> str:
+        # Describing the selected call finds its frame.
+        return "" if self.rows.selected and self.lower() and self._frame else IRRELEVANT
+
+    @action("open_source")
+    def action_open_source(self) -> None:
+        if self._frame and (call := self.rows.selected):
+            self._host.spawn(open_frame(self._host, self._run.server_for(call).spec, self._frame))
 
     @disabled_reason("open_in_form")
     def disabled_reason_open_in_form(self) -> str:

@@ -26,7 +26,7 @@ from coco_tui.util.jsonvalue import as_text
 if TYPE_CHECKING:
     from coco_tui.client.oauth.account import SignInStatus
 
-CHANGES, LINT, STATS = "Changes", "Lint", "Stats"
+CHANGES, LINT, CHECK, STATS = "Changes", "Lint", "Check", "Stats"
 SEND_RAW, PING, PROBE, SETTINGS = "Send raw", "Ping", "Debugger", "Settings"
 _TRANSPORTS = {"stdio": "stdio", "http": "streamable HTTP", "sse": "HTTP+SSE (deprecated)"}
 
@@ -54,7 +54,7 @@ class ServerView(MenuView):
         ]
         self._contract_status = server.history_recorder.contract_status
         controls = [
-            MenuEntry("Check", self._check),
+            MenuEntry(CHECK, self._check),
             MenuEntry(STATS, stats),
             MenuEntry("Roots", lambda: RootsDetail(host, server), lambda: roots_disabled_reason(server)),
             MenuEntry(

@@ -1,6 +1,5 @@
 """Defines the workspace of one server."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -32,7 +31,7 @@ from coco_tui.tui.views.contract_banner import banner, status_note
 from coco_tui.tui.views.items import ItemDetail
 from coco_tui.tui.views.resources import ANY_URI
 from coco_tui.tui.views.runnable import RunnableDetail
-from coco_tui.tui.views.server import CHANGES, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
+from coco_tui.tui.views.server import CHANGES, CHECK, LINT, PING, PROBE, SEND_RAW, SETTINGS, STATS, ServerView
 from coco_tui.tui.views.tab_bar import numbered_tabs, server_header
 from coco_tui.tui.workspaces.base import Workspace
 from coco_tui.tui.workspaces.last_visit import LastVisit
@@ -272,12 +271,10 @@ class ServerWorkspace(Workspace):
 
     @action("open_source")
     def action_open_source(self) -> None:
-        from coco_tui.tui.system.external_editor import open_at
+        from coco_tui.tui.system.external_editor import open_frame
 
         if frame := self._crashed_frame():
-            spec = self.server.spec
-            path = os.path.join(os.path.expanduser(spec.cwd or spec.default_cwd), frame.path)
-            self._host.spawn(open_at(self._host, path, frame.line))
+            self._host.spawn(open_frame(self._host, self.server.spec, frame))
 
     @action("show_changes")
     def action_show_changes(self) -> None:
@@ -288,6 +285,10 @@ class ServerWorkspace(Workspace):
     @action("show_lint")
     def action_show_lint(self) -> None:
         self.show_server_entry(LINT)
+
+    @action("show_check")
+    def action_show_check(self) -> None:
+        self.show_server_entry(CHECK)
 
     def show_server_entry(self, title: str) -> None:
         self._open(SERVER_TAB)
