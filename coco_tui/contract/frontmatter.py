@@ -1,5 +1,6 @@
 """Splits a SKILL.md into its YAML frontmatter and its Markdown, and reads the frontmatter as JSON."""
 
+import math
 import re
 
 import yaml
@@ -10,6 +11,8 @@ from coco_tui.util.jsonvalue import Json, JsonObject
 _BLOCK = re.compile(r"\ufeff?(---[ \t]*\r?\n.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _MAX_LENGTH = 2**16
 _MAX_DEPTH = 64
+# Python refuses to write an integer of more than 4,300 digits.
+_LONGEST_INTEGER = 3000
 # Only the C parser takes all of YAML, such as a tab inside a value.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CONSTANTS = {
@@ -73,7 +76,8 @@ def _typed(text: str) -> Json:
     """Type a plain scalar as YAML 1.2 does. PyYAML follows 1.1, in which `no` and dates are not text."""
     if text in _CONSTANTS:
         return _CONSTANTS[text]
-    if re.fullmatch(r"[-+]?[0-9]+|0o[0-7]+|0x[0-9A-Fa-f]+", text):
+    if len(text) <= _LONGEST_INTEGER and re.fullmatch(r"[-+]?[0-9]+|0o[0-7]+|0x[0-9A-Fa-f]+", text):
         return int(text, 0 if text.startswith(("0o", "0x")) else 10)
     is_number = re.fullmatch(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?", text)
-    return float(text) if is_number else text
+    # JSON has no infinity, which a commit hash such as 12e4567 would become.
+    return float(text) if is_number and math.isfinite(float(text)) else text
