@@ -10,6 +10,7 @@ from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
 from coco_tui.config.server_spec import ServerSettings
 from coco_tui.tui.host import Host
+from coco_tui.tui.long_work import LongWork
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.util.jsonvalue import Json, dumps
 
@@ -27,8 +28,7 @@ def deliver(host: Host, copyable: Copyable, then: Callable[[str], object]) -> No
         then(await asyncio.to_thread(make))
 
     if _is_large(copyable.value):
-        host.say("Writing it out…")
-        host.spawn(later())
+        LongWork(host, "Preparing the text").start(later())
     else:
         then(make())
 

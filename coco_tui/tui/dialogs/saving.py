@@ -7,15 +7,21 @@ from pathlib import Path
 
 from coco_tui.store.output_files import refuse_own_file
 from coco_tui.tui.host import Host
+from coco_tui.tui.long_work import LongWork
 from coco_tui.util import files
+from coco_tui.util.text import clip
 
 
 def offer_file(host: Host, name: str, content: Callable[[], Iterable[bytes]], reason: str = "") -> None:
     """Ask for a path, then call `content` and write what it yields from a thread."""
 
-    async def write(path: Path) -> None:
-        await asyncio.to_thread(files.write_atomically, path, content())
+    async def write(path: Path, work: LongWork) -> None:
+        await asyncio.to_thread(files.write_atomically, path, work.counted(content()))
         host.say(f"Saved {path}", "ok")
+
+    def save(path: Path) -> None:
+        work = LongWork(host, f"Saving {clip(path.name, 30)}")
+        work.start(write(path, work))
 
     def choose(answer: str) -> None:
         path = Path(os.path.abspath(os.path.expanduser(answer.strip() or name)))
@@ -23,10 +29,8 @@ def offer_file(host: Host, name: str, content: Callable[[], Iterable[bytes]], re
             path /= name
         refuse_own_file(path, host.store.database.path)
         if os.path.lexists(path):
-            host.confirm(
-                "Replace the file?", f"{path} exists.", "Replace it", lambda: host.spawn(write(path))
-            )
+            host.confirm("Replace the file?", f"{path} exists.", "Replace it", lambda: save(path))
         else:
-            host.spawn(write(path))
+            save(path)
 
     host.ask("Save to a file", f"{reason} A relative path starts at {os.getcwd()}.".lstrip(), choose, name)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from coco_tui.tui.host import Host
+from coco_tui.tui.long_work import status_of_latest
 from coco_tui.tui.toolkit.dispatch import bind, bind_key
 from coco_tui.tui.toolkit.keys import ACTIONS, format_key, usable_key
 from coco_tui.tui.toolkit.lines import GAP, Line, paragraph, width_of
@@ -37,7 +38,11 @@ def footer_lines(host: Host, message: Message | None, width: int) -> list[Line]:
             _MESSAGE_MARKS.get(role, "") + host.masker.text(text), width - 2, role, MESSAGE_LINES
         )
         return [[(" ", role), *line] for line in lines] or [[]]
-    return [[] if host.dialogs else key_hints(host, width)]
+    if host.dialogs:
+        return [[]]
+    status = status_of_latest(host)
+    lead: Line = [(f" {status} ", "text")] if status else []
+    return [[*lead, *key_hints(host, width - width_of(lead))]]
 
 
 def key_hints(host: Host, width: int) -> Line:

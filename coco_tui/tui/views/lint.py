@@ -14,11 +14,14 @@ from coco_tui.rules.findings import Finding
 from coco_tui.store.saved_contracts import other_contracts
 from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
+from coco_tui.tui.long_work import LongWork
 from coco_tui.tui.toolkit.copyable import Copyable
+from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
 from coco_tui.tui.toolkit.tree.branch import Branch
 from coco_tui.tui.toolkit.tree.text import KeyValueBranch
+from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.text import format_size, plural
 from coco_tui.wire.index import LogIndex
@@ -33,10 +36,27 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         super().__init__()
         self._report: LintResult | None = None
         self._summary = ""
-        self.fill([], "Checking…")
-        host.spawn(self._check(host, server))
+        self._host = host
+        self._server = server
+        self.action_run()
 
-    async def _check(self, host: Host, server: ManagedServer) -> None:
+    @disabled_reason("run")
+    def disabled_reason_run(self) -> str:
+        return "" if self._work.is_cancelled else IRRELEVANT
+
+    @action("run")
+    def action_run(self) -> None:
+        self.fill([], "Checking…")
+        self._work = LongWork(self._host, "Linting")
+        self._work.start(self._check(self._work))
+
+    def upper(self) -> Panel:
+        if self._work.is_cancelled:
+            self.rows.empty_text = f"The lint was cancelled. {key_for('run')} starts it again."
+        return super().upper()
+
+    async def _check(self, work: LongWork) -> None:
+        host, server = self._host, self._server
         snapshot = (
             await asyncio.to_thread(server.snapshot, server.live)
             if server.is_connected
@@ -47,7 +67,10 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
             return
         # A copy of the descriptor stays open if the log is cleared meanwhile.
         descriptor = server.log.flush()
-        traffic = [] if descriptor is None else await asyncio.to_thread(_traffic_findings, os.dup(descriptor))
+        traffic = (
+            [] if descriptor is None else await asyncio.to_thread(_traffic_findings, os.dup(descriptor), work)
+        )
+        work.progress = "the definitions"
         others = await asyncio.to_thread(other_contracts, host.store, [server.saved.id])
         observations = dict(server.observations)
         self._report = found = await asyncio.to_thread(lint, snapshot, observations, traffic, others=others)
@@ -89,14 +112,16 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         )
 
 
-def _traffic_findings(descriptor: int) -> list[Finding]:
+def _traffic_findings(descriptor: int, work: LongWork) -> list[Finding]:
     """Return what the server did wrong since it was last connected, and close the log's descriptor."""
     checker = LogChecker()
     try:
         log = LogIndex(descriptor)
         while log.scan():
-            pass
+            work.check()
         while checker.lines < len(log):
+            work.check()
+            work.progress = f"{checker.lines:,} of {plural(len(log), 'log line')}"
             checker.feed(log.read_chunk(checker.lines))
     finally:
         os.close(descriptor)
