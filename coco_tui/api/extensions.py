@@ -28,7 +28,11 @@ def require(connection: "Connection", primitive: Primitive) -> None:
     """Raise a CocoError unless the connected server declares the extension, and serves it in this era."""
     agreed, listing = connection.live.handshake_result, connection.live.lists.get(primitive.name)
     if not primitive.is_declared(agreed.capabilities) or (listing and listing.is_absent):
-        raise undeclared(primitive, agreed.revision)
+        error = undeclared(primitive, agreed.revision)
+        if connection.attachment and not agreed.is_modern:
+            hint = "If the server speaks the modern era too, start the session again with --protocol auto."
+            raise CocoError(error.message, hint)
+        raise error
 
 
 @asynccontextmanager

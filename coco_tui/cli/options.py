@@ -54,9 +54,9 @@ class _TimeLimit(click.FloatRange):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            seconds: float | None = float(value)
+            seconds = float(value)
         except ValueError:
-            seconds = duration(ctx, param, value)
+            seconds = duration(ctx, param, value) or 0
         return super().convert(seconds, param, ctx)
 
 

@@ -95,6 +95,11 @@ def test_a_session_s_log_is_a_capture_for_every_command_that_reads_one():
     assert "no session is named s" in expect(2, "mock", source).stderr
 
 
+def test_a_session_in_the_wrong_era_for_skills_says_to_start_it_again():
+    with kept(mock_command("--skills")) as source:
+        assert "start the session again with --protocol auto" in expect(2, "skills", source).stderr
+
+
 def test_a_command_keeps_its_own_folder_streams_and_environment(tmp_path):
     (tmp_path / "a.json").write_text('{"message": "from a file"}')
     with kept(mock_command(), "-e", f"API_KEY={TOKEN}") as source:
