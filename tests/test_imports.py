@@ -67,7 +67,7 @@ def test_a_board_without_changes_does_not_load_the_diff():
     all_imports("--cli", "servers", "add", "mock", "stdio", *STDIO)
     loaded = all_imports("--cli", "board")
     assert CLIENT in loaded
-    assert "coco_tui.contract.diff" not in loaded
+    assert not loaded & {"coco_tui.contract.diff", "coco_tui.contract.solver"}
 
 
 def test_http_adds_only_its_client():

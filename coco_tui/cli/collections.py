@@ -9,7 +9,6 @@ import click
 from coco_tui.api.collections import find_collection, only_server_started_early, run_calls, save_updates
 from coco_tui.cli import completers, options, reporting, server_options
 from coco_tui.cli.command import CocoGroup, command, epilog_of
-from coco_tui.cli.history import COUNT
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.view import log_path
 from coco_tui.collections import file_format
@@ -70,7 +69,7 @@ def show(invocation: Invocation, collection: str) -> int:
 
 @command(examples=["collections add smoke 42 --name 'Oslo in winter' --ignore '$..date'"])
 @click.argument("collection", shell_complete=completers.collection)
-@click.argument("history_id", type=COUNT)
+@click.argument("history_id", type=options.COUNT)
 @click.option("--name", default="", help="Default: the name of its tool, resource or prompt.")
 @click.option("--no-result", is_flag=True, help="Save no result to compare with.")
 @_ignore

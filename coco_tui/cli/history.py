@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from coco_tui.secrets.masking import Masker
     from coco_tui.store.store import Store
 
-COUNT = click.IntRange(0, 2**63 - 1)
 _DEFAULT_LIMIT = 50
 
 
@@ -40,7 +39,7 @@ _DEFAULT_LIMIT = 50
 @click.option(
     "-n",
     "--limit",
-    type=COUNT,
+    type=options.COUNT,
     metavar="N",
     help=f"The newest N; 0 for all. Default: {_DEFAULT_LIMIT}, or all for jsonl.",
 )

@@ -16,6 +16,7 @@ from coco_tui.util.jsonvalue import Json, JsonError, loads_commented
 
 Apply = Callable[[Invocation, Any], None]
 
+COUNT = click.IntRange(0, 2**63 - 1)
 FILE = click.Path(dir_okay=False, path_type=Path)
 SOURCE = click.argument("source", shell_complete=completers.live_source)
 OUT = click.option("-o", "--out", type=FILE, help="Write this file instead of stdout.")

@@ -5,20 +5,13 @@ from collections.abc import Collection, Iterator
 
 from coco_tui.contract import extension_changes
 from coco_tui.contract.changes import Change, Severity, member_rule
-from coco_tui.contract.hints import is_destructive
+from coco_tui.contract.hints import HINT_DEFAULTS, is_destructive
 from coco_tui.contract.skills import Skill
 from coco_tui.contract.solver.grading import schema_changes
 from coco_tui.contract.values import ABSENT, change_kind, same
 from coco_tui.protocol.events import DELIVERY
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, dumps
 
-# What a client assumes of a tool that does not say.
-HINT_DEFAULTS = {
-    "readOnlyHint": False,
-    "destructiveHint": True,
-    "idempotentHint": False,
-    "openWorldHint": True,
-}
 # A change to any other member has the rule `metadata-changed`, `metadata-added` or `metadata-removed`.
 _NAMED_MEMBERS = (
     "description",

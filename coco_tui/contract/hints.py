@@ -2,6 +2,14 @@
 
 from typing import Any
 
+# What a client assumes of a tool that does not say.
+HINT_DEFAULTS = {
+    "readOnlyHint": False,
+    "destructiveHint": True,
+    "idempotentHint": False,
+    "openWorldHint": True,
+}
+
 
 def is_destructive(tool: dict[str, Any]) -> bool:
     """Return whether the server says that this tool may destroy something.

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from coco_tui.contract import apps
-from coco_tui.contract.entry_changes import HINT_DEFAULTS
 from coco_tui.contract.events import event_faults
+from coco_tui.contract.hints import HINT_DEFAULTS
 from coco_tui.contract.lint_apps import app_resource_faults, app_tool_faults
 from coco_tui.contract.lint_schemas import schema_faults
 from coco_tui.contract.lint_skills import skill_faults
-from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.rules.findings import Fault
@@ -18,6 +17,7 @@ from coco_tui.rules.messages import shapes_of
 from coco_tui.rules.meta_keys import key_faults
 from coco_tui.rules.shapes import MISSING, Shape, mismatches
 from coco_tui.schema.arguments import expand_template
+from coco_tui.schema.values import list_briefly
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, format_path
 
 _SCHEMAS = ("inputSchema", "outputSchema")

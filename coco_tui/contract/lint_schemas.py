@@ -7,12 +7,11 @@ from functools import reduce
 
 from coco_tui.contract import lint_interop
 from coco_tui.contract.headers import MARK, InvalidHeaderMark, header_parameters
-from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.protocol.revisions import DIALECTS, STRUCTURED
 from coco_tui.rules.findings import Fault
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.refs import UnresolvedRef, lookup, subschemas
-from coco_tui.schema.values import brief
+from coco_tui.schema.values import brief, list_briefly
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, as_text
 
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"

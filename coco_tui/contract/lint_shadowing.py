@@ -4,9 +4,8 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 
 from coco_tui.contract.snapshot import Snapshot, by_key
-from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.rules.findings import Fault
-from coco_tui.schema.values import brief
+from coco_tui.schema.values import brief, list_briefly
 from coco_tui.util.jsonvalue import JsonPath, as_object, as_text
 from coco_tui.util.lazy_pattern import lazy_pattern
 

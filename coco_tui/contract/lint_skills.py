@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from coco_tui.contract.skills import MAIN_FILE, MAX_BYTES, MAX_FILES, Skill
-from coco_tui.contract.solver.edit_messages import list_briefly
 from coco_tui.rules.findings import Fault
+from coco_tui.schema.values import list_briefly
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text
 
 _NAME = re.compile(r"[^\W_]+(?:-[^\W_]+)*")

@@ -24,7 +24,7 @@ class State(Enum):
     SET = auto()
 
 
-class Role(Enum):
+class FieldRole(Enum):
     """What a field is to its parent."""
 
     ROOT = auto()
@@ -38,7 +38,7 @@ class Role(Enum):
 class Field:
     """One row of a form: its shape, its place in the tree and what the user entered."""
 
-    def __init__(self, shape: Shape, role: Role, label: str, parent: "Field | None") -> None:
+    def __init__(self, shape: Shape, role: FieldRole, label: str, parent: "Field | None") -> None:
         self.shape = shape
         self.role = role
         self.label = label
@@ -67,7 +67,7 @@ class Field:
 
     @property
     def kind(self) -> Kind:
-        if self.role is Role.ADD:
+        if self.role is FieldRole.ADD:
             return Kind.ADD
         return Kind.JSON if self.raw else self.shape.kind
 
@@ -78,7 +78,7 @@ class Field:
     @property
     def has_row(self) -> bool:
         """Whether the field is drawn. The root object and a union's object branch show only members."""
-        return not (self.kind is Kind.OBJECT and self.role in (Role.ROOT, Role.BRANCH))
+        return not (self.kind is Kind.OBJECT and self.role in (FieldRole.ROOT, FieldRole.BRANCH))
 
     @property
     def depth(self) -> int:
@@ -88,25 +88,25 @@ class Field:
     def required(self) -> bool:
         if self.parent is None:
             return True
-        if self.role is Role.BRANCH:
+        if self.role is FieldRole.BRANCH:
             return self.parent.required
-        return self.role is Role.PROPERTY and self.label in self.parent.shape.required
+        return self.role is FieldRole.PROPERTY and self.label in self.parent.shape.required
 
     @property
     def nullable(self) -> bool:
-        return self.shape.nullable and self.role not in (Role.ADD, Role.ROOT)
+        return self.shape.nullable and self.role not in (FieldRole.ADD, FieldRole.ROOT)
 
     @property
     def removable(self) -> bool:
-        return self.role in (Role.ENTRY, Role.ITEM)
+        return self.role in (FieldRole.ENTRY, FieldRole.ITEM)
 
     @property
     def renamable(self) -> bool:
-        return self.role is Role.ENTRY
+        return self.role is FieldRole.ENTRY
 
     @property
     def needs_key(self) -> bool:
-        return self.role is Role.ADD and self.shape.kind is Kind.OBJECT
+        return self.role is FieldRole.ADD and self.shape.kind is Kind.OBJECT
 
     @property
     def body(self) -> "Field | None":
@@ -134,9 +134,9 @@ class Field:
         """Whether the field is sent with its parent even if the user never touched it."""
         if self.left_out or self.raw or not self.required:
             return False
-        if self.role is Role.BRANCH:
+        if self.role is FieldRole.BRANCH:
             return self.kind is Kind.OBJECT
-        if self.role is Role.ROOT:
+        if self.role is FieldRole.ROOT:
             return self.kind is not Kind.JSON
         return self.kind is Kind.OBJECT or self.shape.constant is not None
 
@@ -164,13 +164,13 @@ class Field:
 
     @property
     def hint(self) -> str:
-        if self.role is Role.ADD:
+        if self.role is FieldRole.ADD:
             return ""
         return f"JSON · {field_labels.hint(self.shape)}" if self.raw else field_labels.hint(self.shape)
 
     @property
     def placeholder(self) -> str:
-        if self.role is Role.ADD:
+        if self.role is FieldRole.ADD:
             return ""
         if self.fills_itself and self.shape.constant is not None:
             return f"(always {self.options[0]})"
@@ -182,12 +182,12 @@ class Field:
 
     @property
     def description(self) -> str:
-        if self.role is Role.ADD:
+        if self.role is FieldRole.ADD:
             return self.parent.description if self.parent and self.parent.has_row else ""
         own = field_labels.description(self.shape, self.label)
         if not own and self.body:
             return field_labels.description(self.body.shape, self.label)
-        if not own and self.parent and self.role in (Role.BRANCH, Role.ITEM):
+        if not own and self.parent and self.role in (FieldRole.BRANCH, FieldRole.ITEM):
             return field_labels.description(self.parent.shape, self.parent.label)
         return own
 

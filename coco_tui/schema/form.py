@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
-from coco_tui.schema.field import FOLDING, TYPED, Field, Role, State
+from coco_tui.schema.field import FOLDING, TYPED, Field, FieldRole, State
 from coco_tui.schema.form_filler import FormFiller
 from coco_tui.schema.shapes import Kind, ShapeBuilder
 from coco_tui.schema.union_match import holds
 from coco_tui.schema.value_builder import ABSENT, ValueBuilder, sent_members
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_object, dumps
-
-__all__ = ["Field", "Form", "FormValue", "Kind", "State"]
 
 _EMPTY: dict[Kind, Json] = {Kind.TEXT: "", Kind.ARRAY: [], Kind.OBJECT: {}, Kind.JSON: {}}
 
@@ -27,7 +25,7 @@ class Form:
     """The editable state of a form. An edit that does not apply to a field's kind changes nothing."""
 
     def __init__(self, schema: Json) -> None:
-        self._root = Field(ShapeBuilder(schema).root, Role.ROOT, "arguments", None)
+        self._root = Field(ShapeBuilder(schema).root, FieldRole.ROOT, "arguments", None)
         self._rows: list[Field] | None = None
         FormFiller().start(self._root)
 
@@ -81,7 +79,7 @@ class Form:
         while pending:
             parent = pending.pop()
             for field in parent.members if parent.state is State.SET else ():
-                has_default = field.role is Role.PROPERTY and "default" in field.shape.keywords
+                has_default = field.role is FieldRole.PROPERTY and "default" in field.shape.keywords
                 if has_default and field.required and not field.has_content:
                     self.use_default(field)
                 else:
@@ -111,7 +109,7 @@ class Form:
                 self.choose(body, 0)
 
     def set_null(self, field: Field) -> None:
-        if field.role not in (Role.ADD, Role.ROOT):
+        if field.role not in (FieldRole.ADD, FieldRole.ROOT):
             self.unset(field)
             field.picked = None
             _set_state(field, State.NULL)
@@ -185,7 +183,7 @@ class Form:
             return
         siblings = field.parent.members
         siblings.remove(field)
-        if field.role is Role.ITEM:
+        if field.role is FieldRole.ITEM:
             for index, item in enumerate(siblings):
                 item.label = f"[{index}]"
         self._rows = None

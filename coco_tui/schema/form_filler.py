@@ -2,7 +2,7 @@
 
 from math import inf
 
-from coco_tui.schema.field import FOLDING, Field, Role, State
+from coco_tui.schema.field import FOLDING, Field, FieldRole, State
 from coco_tui.schema.shapes import Kind, Shape
 from coco_tui.schema.union_match import best_branch, holds
 from coco_tui.schema.values import count_values
@@ -25,9 +25,11 @@ class FormFiller:
             return
         is_object = field.shape.kind is Kind.OBJECT
         properties = field.shape.properties if is_object else {}
-        field.children = [Field(shape, Role.PROPERTY, name, field) for name, shape in properties.items()]
+        field.children = [Field(shape, FieldRole.PROPERTY, name, field) for name, shape in properties.items()]
         if not is_object or _is_map(field):
-            field.add_row = Field(field.shape, Role.ADD, "+ add entry" if is_object else "+ add item", field)
+            field.add_row = Field(
+                field.shape, FieldRole.ADD, "+ add entry" if is_object else "+ add item", field
+            )
         self._made += len(properties)
         for child in field.children:
             self.start(child)
@@ -48,7 +50,7 @@ class FormFiller:
 
     def show_branch(self, union: Field, index: int) -> Field:
         if index not in union.bodies:
-            body = Field(union.shape.branches[index], Role.BRANCH, "value", union)
+            body = Field(union.shape.branches[index], FieldRole.BRANCH, "value", union)
             if body.kind in FOLDING:
                 self.unfold(body)
                 _share_properties(body, list(union.bodies.values()))
@@ -63,9 +65,11 @@ class FormFiller:
         self.unfold(container)
         children = container.children = container.children or []
         if container.shape.kind is Kind.ARRAY:
-            field = Field(container.shape.item(len(children)), Role.ITEM, f"[{len(children)}]", container)
+            field = Field(
+                container.shape.item(len(children)), FieldRole.ITEM, f"[{len(children)}]", container
+            )
         else:
-            field = Field(container.shape.entry(key), Role.ENTRY, key, container)
+            field = Field(container.shape.entry(key), FieldRole.ENTRY, key, container)
         children.append(field)
         self._made += 1
         return field
@@ -121,7 +125,7 @@ class FormFiller:
     def _put_object(self, field: Field, value: JsonObject) -> None:
         self.unfold(field)
         # A property with members is sent for their sake, and goes when they are cleared.
-        field.own_state = State.UNSET if value and field.role is Role.PROPERTY else State.SET
+        field.own_state = State.UNSET if value and field.role is FieldRole.PROPERTY else State.SET
         declared = {child.label: child for child in field.members}
         for child in declared.values():
             child.left_out = True
@@ -137,14 +141,14 @@ def _is_map(field: Field) -> bool:
         return True
     declared = shape.keywords.get("properties")
     # Empty `properties` at the top is how a tool says that it takes no arguments.
-    takes_nothing = field.role is Role.ROOT and declared == {}
+    takes_nothing = field.role is FieldRole.ROOT and declared == {}
     return not (shape.closed or as_object(declared) or takes_nothing)
 
 
 def _is_prominent(field: Field, parent: Field) -> bool:
     """Return whether the field is a top-level argument, or the only one to fill in of a branch."""
-    if parent.role is not Role.BRANCH:
-        return parent.role is Role.ROOT
+    if parent.role is not FieldRole.BRANCH:
+        return parent.role is FieldRole.ROOT
     return parent.level == 1 or all(other is field or other.shape.constant for other in parent.members)
 
 
@@ -155,7 +159,7 @@ def _recurs(field: Field, shape: Shape) -> bool:
 def _share_properties(body: Field, others: list[Field]) -> None:
     """Share the field of a property that branches declare alike, so that switching keeps its text."""
     for other in others:
-        known = {member.label: member for member in other.members if member.role is Role.PROPERTY}
+        known = {member.label: member for member in other.members if member.role is FieldRole.PROPERTY}
         body.children = [
             known[child.label]
             if child.label in known and known[child.label].shape.same_as(child.shape)

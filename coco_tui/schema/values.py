@@ -5,6 +5,8 @@ from collections.abc import Hashable
 from coco_tui.util.jsonvalue import Json, dumps
 from coco_tui.util.text import clip
 
+_MAX_NAMED_VALUES = 5
+
 
 def type_of(value: Json) -> str:
     if isinstance(value, bool):
@@ -46,3 +48,9 @@ def brief(value: Json, length: int = 40) -> str:
     if count_values(value, length) == length:
         return "{…}" if isinstance(value, dict) else "[…]"
     return clip(dumps(value), length)
+
+
+def list_briefly(values: list[Json]) -> str:
+    """Name the first few values, and count the rest."""
+    more = f" and {len(values) - _MAX_NAMED_VALUES:,} more" if len(values) > _MAX_NAMED_VALUES else ""
+    return ", ".join(map(brief, values[:_MAX_NAMED_VALUES])) + more

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 from coco_tui.contract.masks import MASK
-from coco_tui.contract.snapshot import Snapshot
 from coco_tui.secrets.classification import (
     Secrecy,
     is_cursor_name,
@@ -29,6 +29,9 @@ from coco_tui.secrets.literals import contains
 from coco_tui.secrets.marked_fields import marked_fields, nested_objects
 from coco_tui.util.jsonvalue import Json, JsonError, as_object, as_text, dumps, loads
 from coco_tui.util.lazy_pattern import lazy_pattern
+
+if TYPE_CHECKING:
+    from coco_tui.contract.snapshot import Snapshot
 
 __all__ = ["MASK", "Masker", "Redactor"]
 
@@ -108,7 +111,7 @@ class Masker:
         masked = edited(text, self._json_edits(text, is_contract)) if self._may_hold_secret(text) else text
         return value if masked == text else loads(masked)
 
-    def contract(self, snapshot: Snapshot) -> Snapshot:
+    def contract(self, snapshot: "Snapshot") -> "Snapshot":
         parts = [snapshot.server_info, snapshot.capabilities, {"instructions": snapshot.instructions}]
         info, capabilities, prose, lists = self.value([*parts, snapshot.lists], is_contract=True)
         errors = {kind: self.text(reason) for kind, reason in snapshot.errors.items()}

@@ -3,7 +3,9 @@
 import pytest
 
 from coco_tui.errors import CocoError
-from coco_tui.schema.form import Form, Kind, State
+from coco_tui.schema.field import State
+from coco_tui.schema.form import Form
+from coco_tui.schema.shapes import Kind
 from coco_tui.util.jsonvalue import dumps
 from tests.schema.builders import BOOLEAN, INTEGER, NUMBER, STRING, array, obj, outline, row, sent, single
 

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-from coco_tui.schema.form import Form, Kind, State
+from coco_tui.schema.field import State
+from coco_tui.schema.form import Form
+from coco_tui.schema.shapes import Kind
 from tests.schema.builders import (
     BOOLEAN,
     INTEGER,

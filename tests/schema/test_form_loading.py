@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import UnusableSchema
-from coco_tui.schema.form import Form, Kind
+from coco_tui.schema.form import Form
+from coco_tui.schema.shapes import Kind
 from coco_tui.schema.validation import violations
 from coco_tui.util.jsonvalue import dumps, loads
 from tests.schema.builders import INTEGER, NUMBER, STRING, array, obj, outline, row, sent, single

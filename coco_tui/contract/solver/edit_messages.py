@@ -3,10 +3,8 @@
 from coco_tui.contract.solver.rules import KINDS
 from coco_tui.contract.values import ABSENT, change_kind, same
 from coco_tui.schema.refs import subschemas
-from coco_tui.schema.values import brief, identity
+from coco_tui.schema.values import brief, identity, list_briefly
 from coco_tui.util.jsonvalue import Json, as_object, as_text
-
-_MAX_NAMED_VALUES = 5
 
 
 def describe(keyword: str, before: Json, after: Json) -> str:
@@ -26,12 +24,6 @@ def _enum_difference(word: str, values: list[Json], others: list[Json]) -> str:
     kept = set(map(identity, others))
     missing = [value for value in values if identity(value) not in kept]
     return f"{word} {list_briefly(missing)}" if missing else ""
-
-
-def list_briefly(values: list[Json]) -> str:
-    """Name the first few values, and count the rest."""
-    more = f" and {len(values) - _MAX_NAMED_VALUES:,} more" if len(values) > _MAX_NAMED_VALUES else ""
-    return ", ".join(map(brief, values[:_MAX_NAMED_VALUES])) + more
 
 
 def type_names(kinds: list[str]) -> list[str]:

@@ -6,7 +6,8 @@ from functools import cached_property
 from coco_tui.client.tool_validation import describe
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import Violation
-from coco_tui.schema.form import Field, Form
+from coco_tui.schema.field import Field
+from coco_tui.schema.form import Form
 from coco_tui.tui.form.field_editor import Suggestion
 from coco_tui.tui.form.rows import FormRows
 from coco_tui.tui.host import Host

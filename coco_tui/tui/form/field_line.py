@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from coco_tui.schema.field import FOLDING, TYPED
-from coco_tui.schema.form import Field, Kind, State
+from coco_tui.schema.field import FOLDING, TYPED, Field, State
+from coco_tui.schema.shapes import Kind
 from coco_tui.secrets.classification import is_sensitive_name
 from coco_tui.secrets.marked_fields import is_marked
 from coco_tui.tui.toolkit.lines import Line, Span, pad, width_of

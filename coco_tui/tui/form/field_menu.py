@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
+from coco_tui.schema.field import Field
 from coco_tui.schema.file_values import BASE64, TEXT, ArgumentFile, file_encoding
-from coco_tui.schema.form import Field, Form, Kind
+from coco_tui.schema.form import Form
+from coco_tui.schema.shapes import Kind
 from coco_tui.tui.form.field_editor import FieldEditor, Suggestion
 from coco_tui.tui.form.file_dialog import FileDialog
 from coco_tui.tui.toolkit.dialogs.base import DialogHost

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from coco_tui.client.calls import CALL_TOOL, Outcome, Status
 from coco_tui.client.content import parts_of
 from coco_tui.client.manager import ManagedServer
-from coco_tui.schema.field import Field, Role
+from coco_tui.schema.field import Field, FieldRole
 from coco_tui.schema.value_builder import ABSENT
 from coco_tui.secrets.classification import is_sensitive_name
 from coco_tui.secrets.marked_fields import marked_fields
@@ -82,7 +82,7 @@ class RecentValues:
         if any(map(is_secret, fields)):
             return
         wanted = Name.of(
-            owner, [each.label for each in fields[::-1] if each.role in (Role.PROPERTY, Role.ENTRY)]
+            owner, [each.label for each in fields[::-1] if each.role in (FieldRole.PROPERTY, FieldRole.ENTRY)]
         )
         groups = [
             (fit, each) for call in self._calls for name, each in call.items() if (fit := wanted.fit(name))

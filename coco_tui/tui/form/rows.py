@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from coco_tui.schema.errors import Violation
-from coco_tui.schema.field import FOLDING, TYPED
-from coco_tui.schema.form import Field, Form, Kind, State
+from coco_tui.schema.field import FOLDING, TYPED, Field, State
+from coco_tui.schema.form import Form
+from coco_tui.schema.shapes import Kind
 from coco_tui.tui.form import field_line
 from coco_tui.tui.form.field_editor import FieldEditor, Suggestion, TextLine
 from coco_tui.tui.toolkit.dialogs.base import DialogHost

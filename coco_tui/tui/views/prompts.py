@@ -5,7 +5,7 @@ from functools import cached_property
 from coco_tui.client.calls import GET_PROMPT, Call
 from coco_tui.client.features import Feature
 from coco_tui.schema.arguments import prompt_arguments, prompt_schema
-from coco_tui.schema.form import Kind
+from coco_tui.schema.shapes import Kind
 from coco_tui.tui.form.field_editor import Suggestion
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.views.items import ItemDetail

@@ -9,7 +9,8 @@ from coco_tui.client.manager import ManagedServer
 from coco_tui.config.secret_references import extract_secrets, has_secret_references, restore_secrets
 from coco_tui.config.server_spec import ServerSpec, is_url
 from coco_tui.errors import CocoError
-from coco_tui.schema.form import Form, Kind
+from coco_tui.schema.form import Form
+from coco_tui.schema.shapes import Kind
 from coco_tui.schema.validation import violations
 from coco_tui.tui.copyables import config_copyables
 from coco_tui.tui.form.rows import FormRows
