@@ -86,7 +86,7 @@ def extension_entries(context: OperationContext, source: str, primitive: Primiti
         return entries
     if entries is None and primitive.is_declared(taken.capabilities):
         raise CocoError(f"the snapshot is from before Coco read {primitive.name}", "Take a new one.")
-    raise undeclared(primitive, taken.revision)
+    raise undeclared(primitive, taken.revision, is_session=sources.is_session(source))
 
 
 def diff(context: OperationContext, before: Source, after: Source, server: str | None = None) -> Compared:

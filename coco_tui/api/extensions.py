@@ -13,14 +13,16 @@ if TYPE_CHECKING:
     from coco_tui.client.connection import Connection
 
 
-def undeclared(primitive: Primitive, revision: str) -> CocoError:
+def undeclared(primitive: Primitive, revision: str, *, is_session: bool) -> CocoError:
     """Return the error for a server that did not declare an extension in this revision."""
     problem = f"the server does not offer {primitive.name}"
     if revision not in revisions.LEGACY:
         return CocoError(problem, f"Its capabilities lack the extension {primitive.capability}.")
+    step = (
+        "start the session again with --protocol auto" if is_session else "connect with the protocol `modern`"
+    )
     return CocoError(
-        f"{problem} in {revision}",
-        f"They need {revisions.MODERN[0]}. If it speaks that too, connect with the protocol `modern`.",
+        f"{problem} in {revision}", f"They need {revisions.MODERN[0]}. If it speaks that too, {step}."
     )
 
 
@@ -28,11 +30,7 @@ def require(connection: "Connection", primitive: Primitive) -> None:
     """Raise a CocoError unless the connected server declares the extension, and serves it in this era."""
     agreed, listing = connection.live.handshake_result, connection.live.lists.get(primitive.name)
     if not primitive.is_declared(agreed.capabilities) or (listing and listing.is_absent):
-        error = undeclared(primitive, agreed.revision)
-        if connection.attachment and not agreed.is_modern:
-            hint = "If the server speaks the modern era too, start the session again with --protocol auto."
-            raise CocoError(error.message, hint)
-        raise error
+        raise undeclared(primitive, agreed.revision, is_session=bool(connection.attachment))
 
 
 @asynccontextmanager
