@@ -28,7 +28,7 @@ GROUPS = {
     "Requests": (
         Action("run", "ctrl+r f5 ctrl+enter", "Run", "Run", "Select something to run"),
         Action("rerun", ". f6", "Run the last call again, and show what changed"),
-        Action("cancel", "ctrl+c", "Cancel the running request", "Cancel"),
+        Action("cancel", "ctrl+c", "Cancel what is running", "Cancel"),
         Action("send_anyway", "ctrl+g", "Run without checking the schema", "Send anyway", "Select a tool"),
         Action("save", "ctrl+s", "Save the settings", "Save"),
         Action("discard", "ctrl+x", "Discard the changes to the settings", "Discard"),
