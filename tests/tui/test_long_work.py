@@ -48,10 +48,10 @@ async def test_a_cancelled_export_leaves_the_folder_as_it_was(scripted, open_on,
     if old:
         await ui.see("Replace the file?")
         await ui.press("y")
-    await ui.see("Saving out.txt… · 500 B", "footer")
+    await ui.see("Saving the file… · 500 B", "footer")
     assert "Cancel" in ui.text("footer")
     await ui.press("ctrl+c")
-    await ui.see("Cancelled: Saving out.txt")
+    await ui.see("Cancelled: Saving the file")
     released.set()
     await until(lambda: not list(folder.glob(".coco-*")))
     assert {path.name: path.read_text() for path in folder.iterdir()} == old

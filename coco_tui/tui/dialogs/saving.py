@@ -9,7 +9,6 @@ from coco_tui.store.output_files import refuse_own_file
 from coco_tui.tui.host import Host
 from coco_tui.tui.long_work import LongWork
 from coco_tui.util import files
-from coco_tui.util.text import clip
 
 
 def offer_file(host: Host, name: str, content: Callable[[], Iterable[bytes]], reason: str = "") -> None:
@@ -20,7 +19,7 @@ def offer_file(host: Host, name: str, content: Callable[[], Iterable[bytes]], re
         host.say(f"Saved {path}", "ok")
 
     def save(path: Path) -> None:
-        work = LongWork(host, f"Saving {clip(path.name, 30)}")
+        work = LongWork(host, "Saving the file")
         work.start(write(path, work))
 
     def choose(answer: str) -> None:
