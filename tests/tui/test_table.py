@@ -251,3 +251,8 @@ async def test_a_narrow_footer_keeps_the_way_to_the_tree_while_a_query_is_active
 async def test_on_a_wide_screen_the_form_makes_room_for_a_wide_table(result_ui):
     ui = await result_ui(report([{f"column_{n:02}": n for n in range(11)}] * 3), size=(200, 50))
     assert all(f"column_{n:02}" in ui.text("response") for n in range(11))
+
+
+async def test_a_narrow_footer_shows_how_to_send_a_value_on(result_ui):
+    ui = await result_ui({"content": [], "structuredContent": {"id": "ISS-1"}}, size=(80, 24))
+    assert "| To field" in ui.text("footer")

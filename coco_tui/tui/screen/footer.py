@@ -18,7 +18,8 @@ _DROP_ORDER = {
 }
 _LESS_NEEDED = {
     "list": ("find", "schema"),
-    **dict.fromkeys(("servers", "response", "log"), ("toggle_raw", "schema")),
+    "response": ("toggle_raw", "schema", "find"),
+    **dict.fromkeys(("servers", "log"), ("toggle_raw", "schema")),
 }
 _LABELLED = [action for action in ACTIONS.values() if action.label or action.id == "enter"]
 
