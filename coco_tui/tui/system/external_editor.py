@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.server_spec import ServerSettings
 from coco_tui.errors import CocoError
 from coco_tui.tui.host import Host
 from coco_tui.util import files
@@ -50,7 +50,7 @@ async def edit(host: Host, text: str, name: str) -> tuple[str, str]:
     return after.removesuffix("\n"), failure
 
 
-async def open_frame(host: Host, spec: ServerSpec, frame: Frame) -> None:
+async def open_frame(host: Host, spec: ServerSettings, frame: Frame) -> None:
     """Open a traceback's line. A relative path starts at the folder that the server runs in."""
     folder = os.path.expanduser(spec.cwd or spec.default_cwd)
     await open_at(host, os.path.join(folder, frame.path), frame.line)
