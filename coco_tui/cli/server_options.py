@@ -179,7 +179,7 @@ SERVER = [
         "protocol",
         type=click.Choice(revisions.PROTOCOL_CHOICES),
         metavar="MODE",
-        help="legacy, auto, modern or a revision's date. Unset: the handshake, then whatever works.",
+        help="legacy, auto, modern or a revision's date. Default: the handshake first, then discovery.",
     ),
     _setting(
         _SERVER,

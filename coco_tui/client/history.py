@@ -33,6 +33,8 @@ def unmasked_call(store: "Store", call_id: int, call: Call) -> Call:
 
 def masked_record(record: "CallRecord") -> "CallRecord":
     """Mask a record for output, since Coco 0.1 stored the secrets inside calls unmasked."""
+    if record.is_masked:
+        return record
     redactor = Masker().strict
     name, arguments = redactor.call(record.name, loads(record.arguments))
     reply, failure = redactor.json(record.reply), redactor.text(record.failure)

@@ -33,6 +33,8 @@ class CallRecord(NamedTuple):
     sends_null: bool = False
     # The call's output as JSON text, or empty if it had none.
     output: str = ""
+    # False for a call that Coco 0.1 stored, which may hold secrets.
+    is_masked: bool = True
 
 
 _RECORD = ", ".join(f"calls.{name}" for name in CallRecord._fields)

@@ -123,4 +123,5 @@ MIGRATIONS = (
         # It holds all that a filter tests, so that filtering reads no reply.
         "CREATE INDEX calls_by_time ON calls (server_id, at, status, name)",
     ),
+    ("ALTER TABLE calls ADD COLUMN is_masked INTEGER NOT NULL DEFAULT 0",),
 )

@@ -75,6 +75,10 @@ def test_the_history_reads_as_it_did_and_can_be_searched(store):
     assert list(store.calls.ids(query="tromsø")) == [2]
 
 
+def test_its_calls_count_as_unmasked_so_that_an_export_masks_them(store):
+    assert {store.calls.get(each).record.is_masked for each in store.calls.ids()} == {False}
+
+
 def test_a_contract_keeps_its_digest_wherever_it_was_stored(store):
     file, snapshots = Snapshot.from_json(read("snapshot.json")), store.snapshots
     assert file.to_json() == read("snapshot.json")

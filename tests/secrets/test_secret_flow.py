@@ -109,7 +109,10 @@ def test_a_call_that_was_stored_in_clear_is_masked_on_its_way_out():
     store = Store()
     reply = json.dumps({"result": {"access_token": ACCESS_TOKEN}}).encode()
     store.calls.add(
-        1, CallRecord(0, "tools/call", "login", "ok", 0, "", f'{{"password":"{PASSWORD}"}}', reply)
+        1,
+        CallRecord(
+            0, "tools/call", "login", "ok", 0, "", f'{{"password":"{PASSWORD}"}}', reply, is_masked=False
+        ),
     )
     store.close()
     coco("collections", "add", "c", "1")

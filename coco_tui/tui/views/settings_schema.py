@@ -106,7 +106,7 @@ _HTTP = {
 _LAST = {
     "protocol": {
         "enum": list(revisions.PROTOCOL_CHOICES),
-        "description": "Unset: the handshake, then whatever works. auto tries 2026-07-28 first.",
+        "description": "By default Coco tries the handshake, then discovery. auto tries discovery first.",
     },
     "client": _group(
         "What Coco offers the server.",
