@@ -10,10 +10,12 @@ import pytest
 
 from tests.support.client import is_running
 from tests.support.pty_process import PtyProcess
+from tests.support.sessions import wait_until
 
 STRESS = [sys.executable, str(Path(__file__).parents[1] / "benchmarks" / "stress_server.py")]
 ADD = ["add", "-a", "a=2", "-a", "b=3"]
 # Runs Coco, notes each launch of a process, and does ON_ASYNCIO when asyncio is first imported.
+# It does ON_LAUNCH when Linux's mark is put on the new process, before the launch has returned.
 WATCHED = """
 import json, os, signal, sys
 def note(event, details):
@@ -24,6 +26,8 @@ def note(event, details):
             print(json.dumps(seen), file=file)
     elif event == "import" and details[0] == "asyncio":
         exec(os.environ.get("ON_ASYNCIO", ""))
+    elif event == "resource.prlimit":
+        exec(os.environ.pop("ON_LAUNCH", ""))
 sys.addaudithook(note)
 from coco_tui.__main__ import main
 main()
@@ -95,13 +99,17 @@ def test_help_and_bad_input_start_nothing(words):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_during_the_imports_leaves_no_process(number, monkeypatch):
+@pytest.mark.parametrize("moment", ["ON_ASYNCIO", "ON_LAUNCH"])
+def test_a_signal_during_the_launch_or_the_imports_leaves_no_process(number, moment, monkeypatch):
+    if moment == "ON_LAUNCH" and sys.platform != "linux":
+        pytest.skip("only Linux marks a new process")
     wait = "while not os.path.exists('pids'): os.sched_yield()"
-    monkeypatch.setenv("ON_ASYNCIO", f"{wait}\nsignal.raise_signal({int(number)})")
-    stubborn = "trap '' TERM HUP; sleep 60 & echo $$ $! >new; mv new pids; wait"
+    monkeypatch.setenv(moment, f"{wait}\nsignal.raise_signal({int(number)})")
+    stubborn = "trap '' TERM HUP; sleep 120 & echo $$ $! >new; mv new pids; wait"
     done = coco("call", "stdio", "add", "--", "sh", "-c", stubborn)
     assert (done.returncode, "Traceback" in done.stderr) == (128 + number, False)
-    assert not any(is_running(int(pid)) for pid in Path("pids").read_text().split())
+    # Coco can wait only for its own child. A killed grandchild goes when it is next scheduled.
+    wait_until(lambda: not any(map(is_running, Path("pids").read_text().split())))
 
 
 def test_a_server_that_exits_before_the_client_is_loaded_is_reported_with_its_stderr(monkeypatch):

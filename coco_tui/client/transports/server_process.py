@@ -64,14 +64,31 @@ def launched_early(launch: Launch) -> Iterator[None]:
             cleanup.callback(signal.signal, number, previous)
         cleanup.callback(_end_untaken)
         # The connection will meet the same error, and explain it.
-        with suppress(OSError):
+        with _quit_signals_deferred(), suppress(OSError):
             _launched_early.append(ServerProcess(launch))
         yield
 
 
+@contextmanager
+def _quit_signals_deferred() -> Iterator[None]:
+    """Act on a signal only after the block, in which a process runs that no cleanup knows of."""
+    received: list[int] = []
+    # Blocking the signals would not do, since the server would inherit that.
+    previous = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in posix.QUIT_SIGNALS
+    }
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
+
+
 def _end_untaken() -> None:
     while _launched_early:
-        process = _launched_early.pop()
-        with process.popen:
+        with _quit_signals_deferred(), (process := _launched_early.pop()).popen:
             process.tree.find_descendants()
             process.tree.kill()
