@@ -13,7 +13,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.reporting import show
 from coco_tui.client import shell_quoting, sources
-from coco_tui.config.secret_detection import masked
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract import apps
 from coco_tui.contract.hints import is_destructive
 from coco_tui.errors import CocoError
@@ -129,16 +129,6 @@ def _wrapped(text: str, indent: int, width: int, hanging: int = 0) -> Iterator[s
 
 def _call_line(invocation: Invocation, source: str, tool: JsonObject) -> str:
     """Return a `call` command with the required arguments."""
-    after: list[str] = []
-    if saved := sources.parse_saved_snapshot(source):
-        source = sources.SAVED_SERVER + saved[0]
-    elif not sources.is_live(source):
-        source = "SOURCE"
-    elif sources.is_address(source) and not invocation.shows_secrets:
-        spec = masked(sources.parse_address(source, invocation.words))
-        source = spec.url or f"stdio:{spec.address}"
-    elif invocation.words:
-        after = ["--", *invocation.words]
     schema = tool.get("inputSchema")
     values = example_arguments(schema)
     texts = {name: value if isinstance(value, str) else dumps(value) for name, value in values.items()}
@@ -146,7 +136,30 @@ def _call_line(invocation: Invocation, source: str, tool: JsonObject) -> str:
     if not all(name.isidentifier() for name in texts) or not _reads_back(schema, texts, values):
         words = ["--args", dumps(values)]
     database = ["--db", str(invocation.database)] if invocation.database else []
-    return shell_quoting.line(["coco-mcp", "--cli", "call", *database, source, tool["name"], *words, *after])
+    words += ["--answers", str(invocation.answers)] if invocation.answers else []
+    words = _with_source(invocation, source, [tool["name"], *words])
+    return shell_quoting.line(["coco-mcp", "--cli", "call", *database, *words])
+
+
+def _with_source(invocation: Invocation, source: str, words: list[str]) -> list[str]:
+    """Put the source and this run's connection options around the words, with variables for secrets."""
+    if sources.is_address(source):
+        name, spec = (
+            "",
+            sources.override(sources.parse_address(source, invocation.words), invocation.settings),
+        )
+    else:
+        saved = sources.parse_saved_snapshot(source)
+        name = sources.SAVED_SERVER + saved[0] if saved else source if sources.is_live(source) else "SOURCE"
+        if not invocation.settings:
+            return [name, *words]
+        spec = ServerSpec(**invocation.settings)
+    from coco_tui.client.request_snippets import source_words
+    from coco_tui.client.secret_variables import secrets_to_variables
+
+    if not invocation.shows_secrets:
+        spec = secrets_to_variables(spec, shell_quoting.variable)
+    return source_words(spec, words, name, () if spec.address else invocation.settings)
 
 
 def _reads_back(schema: Json, texts: dict[str, str], values: JsonObject) -> bool:

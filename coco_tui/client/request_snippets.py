@@ -5,6 +5,7 @@ A request is a Call, on a connection that is live, or the bytes of a frame from 
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -126,9 +127,20 @@ def cli_line(connection: Connection, request: Request) -> str:
     piped = ""
     if words and shell.is_too_long(words[-1]):
         piped, words[-1] = words[-1], "-"
-    source = [spec.url or "stdio", *words, *_settings_flags(spec, call.timeout)]
+    spec = replace(spec, timeout=call.timeout or spec.timeout)
+    return _line(connection, ["coco-mcp", "--cli", command, *source_words(spec, words)], piped)
+
+
+def source_words(
+    spec: ServerSettings, words: list[str], source: str = "", given: Collection[str] = ()
+) -> list[str]:
+    """Return a command's source, then `words`, then the options and the server's command.
+
+    `source` names a server whose address the settings lack. Those in `given` are written even at their
+    defaults, since they may override a saved value.
+    """
     ending = ["--", *spec.command] if spec.command else []
-    return _line(connection, ["coco-mcp", "--cli", command, *source, *ending], piped)
+    return [source or spec.url or "stdio", *words, *_settings_flags(spec, given), *ending]
 
 
 def _line(connection: Connection, words: list[str], piped: str = "") -> str:
@@ -226,21 +238,22 @@ def _is_plain_word(text: str) -> bool:
     return bool(text) and text.isprintable() and not text.startswith("-") and not shell.is_too_long(text)
 
 
-def _settings_flags(spec: ServerSettings, timeout: float | None) -> list[str]:
+def _settings_flags(spec: ServerSettings, given: Collection[str]) -> list[str]:
     usual = ServerSpec()
-    settings = vars(spec) | ({"timeout": timeout} if timeout else {})
-    words = _changed_flags(_FLAGS, settings, vars(usual))
-    if spec.capabilities not in (
+    words = _changed_flags(_FLAGS, vars(spec), vars(usual) | dict.fromkeys(given))
+    if "capabilities" in given or spec.capabilities not in (
         usual.capabilities,
         tuple(each for each in usual.capabilities if each != "roots"),
     ):
         words += ["--capabilities", ",".join(spec.capabilities) or "none"]
     words += [word for root in spec.roots for word in ("--root", root)]
     words += ["--meta", sanitize(dumps(spec.meta))] if spec.meta else []
-    if spec.command:
+    if not spec.url:
         folder = os.path.expanduser(spec.cwd) or spec.default_cwd
         words += ["--cwd", folder] if spec.cwd or folder not in ("", os.getcwd()) else []
-        return words + [word for name, value in spec.env.items() for word in ("-e", f"{name}={value}")]
+        words += [word for name, value in spec.env.items() for word in ("-e", f"{name}={value}")]
+    if spec.command:
+        return words
     words += [word for name, value in spec.headers.items() for word in ("-H", f"{name}: {value}")]
     words += ["--bearer-env", TOKEN] if spec.bearer_token else []
     if spec.oauth:

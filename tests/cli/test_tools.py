@@ -2,9 +2,13 @@
 
 import json
 import shlex
+import sys
+from pathlib import Path
 
 from tests.capture.commands import expect
 from tests.support.sessions import kept
+
+STRESS = [sys.executable, str(Path(__file__).parents[1] / "benchmarks" / "stress_server.py")]
 
 
 def complete(line):
@@ -25,6 +29,29 @@ def test_the_command_to_copy_passes_the_schema(weather):
         *shown, line = expect(0, "tools", weather, tool).stdout.splitlines()
         assert any(each.strip().startswith("city  string") and "required" in each for each in shown)
         expect(0, *shlex.split(line)[2:])
+
+
+def command_to_copy(*words):
+    return expect(0, "tools", *words).stdout.splitlines()[-1]
+
+
+def test_the_command_to_copy_keeps_the_options_and_has_variables_for_secrets(weather):
+    key = "q8Zr4LmX0vTb7NcY2sKd9WfH"
+    options = ["-e", "ZONE=north", "-e", f"API_KEY={key}", "--protocol", "legacy"]
+    line = command_to_copy("stdio", "add", *options, "--", *STRESS)
+    assert line.endswith(f'--protocol legacy -e ZONE=north -e "API_KEY=$API_KEY" -- {shlex.join(STRESS)}')
+    expect(0, *shlex.split(line)[2:])
+    line = command_to_copy(f"{weather}?api_key={key}", "forecast", "-H", "X-Zone: north")
+    assert f'call "{weather}?api_key=$MCP_API_KEY" forecast' in line
+    assert line.endswith("-H 'X-Zone: north'")
+    assert key in command_to_copy(f"{weather}?api_key={key}", "forecast", "--show-secrets")
+
+
+def test_the_command_to_copy_keeps_what_overrides_a_saved_server(weather):
+    expect(0, "servers", "add", "w", weather, "--max-time", "90", "-H", "X-Saved: yes")
+    line = command_to_copy("server:w", "forecast", "--max-time", "600", "-H", "X-Zone: north")
+    assert line.startswith("coco-mcp --cli call server:w forecast")
+    assert line.endswith("--max-time 600.0 -H 'X-Zone: north'")
 
 
 def test_names_are_completed_from_a_session_and_from_the_last_snapshot(weather):
