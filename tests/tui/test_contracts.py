@@ -73,6 +73,14 @@ async def test_lint_cites_the_revision(scripted, open_on):
     assert "size of work" in ui.text("request")
 
 
+async def test_lint_reads_the_apps(scripted, open_on):
+    scripted.tools = [tools(10)[0] | {"_meta": {"ui": {"resourceUri": "ui://gone"}}}]
+    scripted.on["resources/read"] = lambda asked: asked.refuse(-32002)
+    ui = await open_on(scripted)
+    await ui.command("Lint")
+    await ui.see("the App cannot be read", "request")
+
+
 async def test_lint_reports_what_the_traffic_showed(scripted, open_on):
     scripted.on["tools/list"] = lambda asked: {"tools": scripted.tools, "nextCursor": None}
     ui = await open_on(scripted)

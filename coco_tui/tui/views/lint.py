@@ -4,6 +4,7 @@ import asyncio
 import os
 
 from coco_tui.capture.checks import LogChecker
+from coco_tui.client.apps import app_faults
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint import LintResult, lint
@@ -65,6 +66,7 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         if snapshot is None:
             self.fill([], f"There is no contract to check yet. {key_for('reconnect')} connects.")
             return
+        in_apps = await app_faults(server) if server.is_connected and "tools" in server.live.lists else []
         # A copy of the descriptor stays open if the log is cleared meanwhile.
         descriptor = server.log.flush()
         traffic = (
@@ -73,7 +75,9 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         work.progress = "the definitions"
         others = await asyncio.to_thread(other_contracts, host.store, [server.saved.id])
         observations = dict(server.observations)
-        self._report = found = await asyncio.to_thread(lint, snapshot, observations, traffic, others=others)
+        self._report = found = await asyncio.to_thread(
+            lint, snapshot, observations, traffic, in_apps, others=others
+        )
         tokens = plural(total(found.sizes).estimated_tokens, "token")
         self._summary = f"{lint_summary(found).capitalize()}. A model is sent about {tokens}."
         self.fill([*found.findings, *found.sizes], "The server lists nothing.")
