@@ -86,6 +86,14 @@ def test_a_marked_answer_and_its_later_echo_are_not_kept():
     assert redactor.value({"code": "E1", "text": "got open5esame"}) == {"code": "E1", "text": f"got {MASK}"}
 
 
+@pytest.mark.parametrize(("password", "echo"), [("1234", "1234"), ("zebra", "zebra"), ("open5esame", MASK)])
+def test_a_weak_argument_is_masked_in_its_result_only_beside_a_telling_name(password, echo):
+    redactor = Masker().strict
+    assert redactor.call("login", {"password": password}) == ("login", {"password": MASK})
+    result = {"note": password, "password": password, "env": f"DB_PASSWORD={password}"}
+    assert redactor.value(result) == {"note": echo, "password": MASK, "env": f"DB_PASSWORD={MASK}"}
+
+
 def test_a_contract_keeps_its_names_and_enums():
     def tool(prose):
         return {"name": KEY, "description": prose, "inputSchema": {"properties": {KEY: {"enum": [KEY]}}}}
