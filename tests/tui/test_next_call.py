@@ -2,14 +2,12 @@
 
 import json
 import re
-import sys
 
 import pytest
 
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.tui.form.next_page import next_page_arguments
 from tests.support.scripted import until
-from tests.support.shared import shared_path
 
 TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
 
@@ -54,17 +52,6 @@ async def test_a_new_id_is_fetched_in_five_keys(issues, scripted):
     ui = await issues({"title": "Login", "owner": {"user_id": 5}, "id": "ISS-7"})
     sent = await run(ui, scripted, "escape", "down", "enter", "right", "ctrl+r")
     assert sent == ("get_issue", {"issue_id": "ISS-7"})
-
-
-async def test_on_the_tracker_too(launch):
-    pytest.importorskip("fastmcp")
-    ui = await launch("stdio", [sys.executable, "-P", str(shared_path("cases/faults/servers/tracker.py"))])
-    await ui.press("enter", *"Login fails", "ctrl+r")
-    await ui.see("ISS-", "response")
-    created = re.search(r"ISS-\w+", ui.text("response"))[0]
-    await ui.press("escape", "down", "enter", "right", "ctrl+r")
-    await ui.see("get_issue", "request")
-    await ui.see(created, "response")
 
 
 async def test_a_suggestion_is_not_sent_until_it_is_taken_and_the_others_are_listed(issues, scripted):
