@@ -256,3 +256,12 @@ async def test_on_a_wide_screen_the_form_makes_room_for_a_wide_table(result_ui):
 async def test_a_narrow_footer_shows_how_to_send_a_value_on(result_ui):
     ui = await result_ui({"content": [], "structuredContent": {"id": "ISS-1"}}, size=(80, 24))
     assert "| To field" in ui.text("footer")
+
+
+async def test_empty_columns_push_no_other_out_of_view_and_keep_their_place_in_a_copy(result_ui):
+    empty = {"description": "", "assignee_email": None, "linked_labels": [], "custom_fields": {}}
+    row = {"title": "Slow query in module 1", **empty, "votes": 0, "done": False, "id": "ISS-1"}
+    ui = await result_ui(report([row, row]), size=(80, 24))
+    assert re.search(r"title +votes +done +id +descr", ui.text("response"))
+    await ui.press("y", "s")
+    assert ui.app.clipboard.splitlines()[0] == ",".join(row)

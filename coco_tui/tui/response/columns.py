@@ -22,6 +22,7 @@ _NARROWEST = 16
 _WIDEST_WHEN_SCROLLED = 32
 _BLOCK = 50
 _MOST_IN_VIEW = 40
+_EMPTY: tuple[Json, ...] = (NOTHING, None, "", [], {})
 
 
 def spell(value: Json) -> tuple[str, str]:
@@ -36,6 +37,12 @@ def spell(value: Json) -> tuple[str, str]:
         text = "".join(span[0] for span in preview(value, _LONGEST_CELL))
         return on_one_line(text), "muted" if value else "faint"
     return dumps(value), "faint" if value is None else "number"
+
+
+def empty_last(columns: Sequence[Column], rows: Sequence[Json]) -> list[Column]:
+    """Move the columns that are empty in the first rows to the end, where they push no other out of view."""
+    sample = rows[:_BLOCK]
+    return sorted(columns, key=lambda column: all(cell(row, column) in _EMPTY for row in sample))
 
 
 def _fraction_length(number: str) -> int:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from coco_tui.reports.tables import formats
 from coco_tui.reports.tables.model import Column, Table, cell, cell_text, locate_cell
-from coco_tui.tui.response.columns import GUTTER, ColumnLayout, PlacedColumn
+from coco_tui.tui.response.columns import GUTTER, ColumnLayout, PlacedColumn, empty_last
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.response.queried_rows import QueriedRows, QueryOwner
 from coco_tui.tui.toolkit.copyable import Copyable
@@ -91,7 +91,8 @@ class TableRows(QueriedRows):
 
     def _show_columns(self) -> None:
         columns = self._table.columns
-        self._columns = [column for column in columns if column not in self._settings.hidden] or columns
+        shown = [column for column in columns if column not in self._settings.hidden] or columns
+        self._columns = empty_last(shown, self._table.rows)
         self._indexes = {column: index for index, column in enumerate(self._columns)}
         self._branch.columns = self._columns
 
@@ -158,8 +159,9 @@ class TableRows(QueriedRows):
         return Node(None if value is NOTHING else value, (*row.path, *steps), uri=row.uri)
 
     def copyables(self) -> list[Copyable]:
-        all_rows, order, columns = self._table.rows, self._branch.order, self._columns
+        all_rows, order = self._table.rows, self._branch.order
         row = all_rows[order[self.top_index]]
+        columns = [column for column in self._table.columns if column in self._indexes]
         hidden = [column for column in self._table.columns if column not in self._indexes]
 
         def rows() -> list[Json]:
