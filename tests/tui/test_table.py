@@ -263,5 +263,4 @@ async def test_empty_columns_push_no_other_out_of_view_and_keep_their_place_in_a
     row = {"title": "Slow query in module 1", **empty, "votes": 0, "done": False, "id": "ISS-1"}
     ui = await result_ui(report([row, row]), size=(80, 24))
     assert re.search(r"title +votes +done +id +descr", ui.text("response"))
-    await ui.press("y", "s")
-    assert ui.app.clipboard.splitlines()[0] == ",".join(row)
+    assert (await ui.copied("y", "s")).splitlines()[0] == ",".join(row)

@@ -41,8 +41,10 @@ def spell(value: Json) -> tuple[str, str]:
 
 def empty_last(columns: Sequence[Column], rows: Sequence[Json]) -> list[Column]:
     """Move the columns that are empty in the first rows to the end, where they push no other out of view."""
-    sample = rows[:_BLOCK]
-    return sorted(columns, key=lambda column: all(cell(row, column) in _EMPTY for row in sample))
+    # A sparse table can have as many columns as rows, so only the leading ones are read.
+    sample, leading = rows[:_BLOCK], columns[:_MOST_IN_VIEW]
+    empty = {column for column in leading if all(cell(row, column) in _EMPTY for row in sample)}
+    return sorted(columns, key=empty.__contains__)
 
 
 def _fraction_length(number: str) -> int:
