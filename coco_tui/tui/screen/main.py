@@ -96,7 +96,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         for name, pane in self.panes.items():
             if region := regions.get(name):
                 pane.junction = "" if region.x == 0 else "┬" if name in columns else "├"
-                pane.show(panels[name], region.size, name == focus and not host.dialogs)
+                pane.show(panels[name], region.size, name == focus and not host.dialogs, bool(host.dialogs))
         if host.dialogs:
             dialog = host.dialogs[-1]
             regions["dialog"] = region = dialog.region(size)

@@ -23,6 +23,8 @@ _FOCUSED_ROLES: dict[Role, Role] = {
     "strong": "focused_title",
     **{role: f"focused_{role}" for role in BADGE_ROLES},
 }
+# Colours stay, so that the theme picker's preview shows them.
+_BEHIND_DIALOG_ROLES: dict[Role, Role] = {"text": "faint", "strong": "faint", "muted": "faint"}
 # From this height a pane shows the start of its description, even if its rows must then scroll.
 _DESCRIBED_HEIGHT = 8
 
@@ -74,15 +76,15 @@ class Pane(LineWidget):
         self._selection: Selection | None = None
         self._was_dragged = False
 
-    def show(self, panel: Panel, size: Size, is_focused: bool) -> None:
+    def show(self, panel: Panel, size: Size, is_focused: bool, is_behind_dialog: bool) -> None:
         self.rows = panel.rows
-        self.draw(
-            [
-                self._title(panel, size.width, is_focused),
-                *self._body(panel, size.width, size.height - 1, is_focused),
-            ],
-            size,
-        )
+        shown = [
+            self._title(panel, size.width, is_focused),
+            *self._body(panel, size.width, size.height - 1, is_focused),
+        ]
+        if is_behind_dialog:
+            shown = [row._replace(line=_with_roles(row.line, _BEHIND_DIALOG_ROLES)) for row in shown]
+        self.draw(shown, size)
 
     def _title(self, panel: Panel, width: int, is_focused: bool) -> WidgetRow:
         rule: Span = ("━", "accent") if is_focused else ("─", "rule")
