@@ -1,5 +1,7 @@
 """Makes a scripted server offer one event type, and speaks on its streams."""
 
+import asyncio
+
 from tests.support.scripted import silence, until
 
 EXTENSION = "io.modelcontextprotocol/events"
@@ -36,4 +38,7 @@ def push(stream, *numbers):
 
 
 async def stream_number(server, number):
-    return (await until(lambda: server.got("events/stream")[number - 1 :]))[0]
+    streams = await until(lambda: server.got("events/stream")[number - 1 :])
+    # The server's answer is already scheduled, and must come before whatever the test pushes.
+    await asyncio.sleep(0)
+    return streams[0]
