@@ -248,7 +248,8 @@ class Origins:
         # `ISS-1` is no part of `ISS-1-a`, nor `7` of `7.5`.
         if re.search(r"\w[-_.]\Z", before) or re.match(r"[-_]\w|\.\d", after):
             return None
-        if not _is_tagged(part):
+        # An id of five digits is no coincidence, even if it ends in zeros.
+        if not (_is_tagged(part) or (part.isdigit() and len(part) >= 5)):
             # It must follow the name of its kind, as in `notes://7`, `/issues/7` or `issue #7`.
             kind = re.search(r"([^\W\d]+)(://|/| ?#)\Z", before)
             about = _subjects(kind[1]) if kind else set()

@@ -47,6 +47,7 @@ def flow(*steps):
         ({"id": "ISS-7"}, {"text": "See ISS-7, not ISS-70"}, {"text": "See ${id}, not ISS-70"}),
         ({"issue": {"id": 1}}, {"issue_id": 1, "limit": 1}, {"issue_id": "${issue_id}", "limit": 1}),
         ({"id": 1}, {"parentId": 1, "user_id": 1}, {"parentId": "${parent_id}", "user_id": 1}),
+        ({"id": 833700}, {"text": "See notes://833700"}, {"text": "See notes://${id}"}),
         ({"id": 7}, {"text": "7 of issue #7 ${x}"}, {"text": "7 of issue #${id} $${x}"}),
         ({"at": 83641297}, {"since": 83641297}, {"since": "${at}"}),
         ({"id": 42}, {"id": "42"}, {"id": "${id}"}),
