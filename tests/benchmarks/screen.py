@@ -86,7 +86,7 @@ def lists():
         )
         yield coco.step(f"{count:,} tools: filter", "/tool_00499", "Generated tool 499")
         coco.do(ENTER + ESCAPE)
-        yield coco.step(f"{count:,} tools: lint", f"{ctrl('p')}lint{ENTER}", "in all")
+        yield coco.step(f"{count:,} tools: lint", f"{ctrl('p')}lint{ENTER}", "A model is sent")
         yield coco.step(f"{count:,} tools: reconnect and compare", "C", "Contract unchanged", parses=True)
         yield coco.step(f"{count:,} tools: timeline", f"5/time{ENTER}", "Last seen")
         yield coco.step(f"{count:,} tools: export", f"{ctrl('p')}export the snap{ENTER}{ENTER}", "Saved")
