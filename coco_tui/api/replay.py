@@ -16,9 +16,9 @@ from coco_tui.client.handshake import HandshakeResult
 from coco_tui.client.sources import is_session
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.config.secret_detection import masked
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import plural

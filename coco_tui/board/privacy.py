@@ -8,8 +8,9 @@ from contextlib import suppress
 from coco_tui.client.placeholders import expand
 from coco_tui.config.secret_detection import find_secrets, inherited_secrets, secrets_in
 from coco_tui.config.server_spec import ServerSettings, is_url
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.secrets.masking import Masker
 from coco_tui.store.servers import SavedServer
 from coco_tui.store.store import Store
 from coco_tui.util.text import sanitize

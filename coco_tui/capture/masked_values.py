@@ -6,8 +6,8 @@ from dataclasses import replace
 from coco_tui.capture.replay_script import ReplayScript
 from coco_tui.client.calls import OPERATIONS
 from coco_tui.client.secret_variables import masks_to_variables
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, dumps
 
 _LISTED = 10

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from coco_tui.client.calls import READ_RESOURCE
-from coco_tui.contract.masks import fits
+from coco_tui.contract.masks import MASK, fits
 from coco_tui.contract.values import ABSENT, Comparison, Difference, differences, first_of, same
 from coco_tui.protocol import frames
 from coco_tui.protocol.primitives import listed_by
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.json_paths import TEXT_JSON, parse_loose_path, prune
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, as_object, as_text, loads
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.failures import Failure, Step
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import JsonObject, as_object, dumps, loads
 from coco_tui.util.text import milliseconds, sanitize
 

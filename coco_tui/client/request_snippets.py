@@ -18,10 +18,10 @@ from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, OPERATIONS, RAW_FRAME, 
 from coco_tui.client.connection import Connection
 from coco_tui.client.secret_variables import TOKEN, secrets_to_variables
 from coco_tui.config.server_spec import ServerSettings, ServerSpec
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import schema_list_of
 from coco_tui.schema.errors import UnusableSchema
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 from coco_tui.util.text import sanitize
 

@@ -7,7 +7,7 @@ from itertools import count
 
 from coco_tui.config.secret_detection import map_secrets
 from coco_tui.config.server_spec import AnySettings
-from coco_tui.secrets.masking import MASK
+from coco_tui.contract.masks import MASK
 from coco_tui.util.jsonvalue import Json
 
 TOKEN = "MCP_TOKEN"

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from coco_tui.collections.expectations import Unmet, member_of
 from coco_tui.collections.variables import expand_path, variables_in
+from coco_tui.contract.masks import MASK
 from coco_tui.contract.values import ABSENT, differences
 from coco_tui.errors import CocoError
 from coco_tui.secrets.classification import is_cursor_name, is_distinctive
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import SavedCall
 from coco_tui.util import patterns
 from coco_tui.util.json_paths import Match, ParsedTexts, parse_path

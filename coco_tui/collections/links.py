@@ -12,8 +12,8 @@ from itertools import count
 
 from coco_tui.collections.expectations import member_of
 from coco_tui.collections.variables import literal
+from coco_tui.contract.masks import MASK
 from coco_tui.secrets.classification import words_in
-from coco_tui.secrets.masking import MASK
 from coco_tui.util import patterns
 from coco_tui.util.json_paths import TEXT_JSON, Match, ParsedTexts, is_text_block
 from coco_tui.util.jsonvalue import Json, JsonPath, as_object, dumps, format_path

@@ -9,8 +9,8 @@ from coco_tui.client.sources import SAVED_SERVER, parse_address
 from coco_tui.collections.variables import expand, literal, variables_in
 from coco_tui.config.secret_detection import map_secrets
 from coco_tui.config.server_spec import ServerSpec
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import JsonObject, dumps, map_strings
 
 # The settings that a collection keeps: each one's name in the file, and in ServerSpec.

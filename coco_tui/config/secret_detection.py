@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.placeholder_syntax import Placeholder, fill_text
 from coco_tui.config.server_spec import AnySettings, MaskedSpec, ServerSettings, ServerSpec
+from coco_tui.contract.masks import MASK
 from coco_tui.secrets.classification import (
     TOKEN_SHAPE,
     Secrecy,
@@ -19,7 +20,7 @@ from coco_tui.secrets.classification import (
 )
 from coco_tui.secrets.json_text import Edit, edited, merged
 from coco_tui.secrets.known_values import KnownValues
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import Json
 from coco_tui.util.lazy_pattern import lazy_pattern
 

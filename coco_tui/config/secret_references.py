@@ -4,8 +4,8 @@ import re
 
 from coco_tui.config.secret_detection import map_secrets
 from coco_tui.config.server_spec import MaskedSpec, ServerSpec
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import MASK
 from coco_tui.util.jsonvalue import dumps
 
 _REFERENCE = re.compile("‹secret:([1-9][0-9]{0,5})›")

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from coco_tui.config.secret_detection import mask_url, secrets_in, weak_values_in
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.gateway import tool_names
 from coco_tui.gateway.tool_text import encodable
 from coco_tui.secrets.classification import is_distinctive, is_secret_name, looks_random
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.secrets.masking import Masker
 from coco_tui.store.gateway_usage import GatewayCall, GatewaySearch, UsageStore
 from coco_tui.store.store import Store
 

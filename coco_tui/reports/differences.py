@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from os.path import commonprefix
 
+from coco_tui.contract.masks import MASK
 from coco_tui.contract.values import ABSENT, Comparison, Difference
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import Json, dumps, format_path
 from coco_tui.util.text import clip
 

@@ -33,8 +33,6 @@ from coco_tui.util.lazy_pattern import lazy_pattern
 if TYPE_CHECKING:
     from coco_tui.contract.snapshot import Snapshot
 
-__all__ = ["MASK", "Masker", "Redactor"]
-
 # These values are never masked in a contract, since callers of a tool depend on them.
 _CONTRACT_KEYWORDS = r'"(?:name|enum|const|required|pattern|format|type|\$ref)"\s*:\s*(?=["\[])'
 _PROSE = ("description", "title", "instructions")

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import MASK
 from coco_tui.store.calls import CallRecord
 from coco_tui.store.store import Store
 from coco_tui.util.jsonvalue import Json, dumps, loads, map_strings

@@ -16,8 +16,8 @@ from coco_tui.config.secret_references import (
     restore_secrets,
 )
 from coco_tui.config.server_spec import MaskedSpec, ServerSpec, is_url, split_command
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import MASK
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store import drafts
 from coco_tui.store.database import Database

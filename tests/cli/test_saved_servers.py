@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from coco_tui.secrets.masking import MASK
+from coco_tui.contract.masks import MASK
 from coco_tui.store.store import Store
 from coco_tui.util import paths
 from tests.support.mock import mock_command, mock_http

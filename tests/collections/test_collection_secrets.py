@@ -8,7 +8,7 @@ import pytest
 from coco_tui.collections import file_format
 from coco_tui.collections.saved_calls import add_recorded, import_collection
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.secrets.masking import MASK
+from coco_tui.contract.masks import MASK
 from coco_tui.secrets.secret_store import SecretStore
 from coco_tui.store.call_secrets import add_call
 from coco_tui.store.calls import CallRecord

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from coco_tui.collections import editing
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.contract.masks import MASK
+from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import SavedCall
 from tests.support.flow_server import SECRET, SOURCE
 from tests.support.history import bytes_on_disk, coco

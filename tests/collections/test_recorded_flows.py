@@ -15,7 +15,7 @@ from coco_tui.collections.recorded_flows import RecordedCall, make_flow
 from coco_tui.collections.saved_calls import call_of
 from coco_tui.collections.variation import ignore_varying
 from coco_tui.collections.verdicts import CallResult, Verdict
-from coco_tui.secrets.masking import MASK
+from coco_tui.contract.masks import MASK
 from tests.support.flow_server import SOURCE
 from tests.support.history import coco
 

@@ -5,7 +5,8 @@ import pytest
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.placeholders import MissingValue, UnresolvedPlaceholders, expand
 from coco_tui.config.server_spec import ServerSpec
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.contract.masks import MASK
+from coco_tui.secrets.masking import Masker
 from tests.support.client import RecordingConnection
 from tests.support.mock import mock_command
 

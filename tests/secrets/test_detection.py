@@ -20,9 +20,9 @@ from coco_tui.config.secret_references import (
     restore_secrets,
 )
 from coco_tui.config.server_spec import ServerSpec, split_command
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.secrets.classification import looks_random
-from coco_tui.secrets.masking import MASK
 
 S = "q7Zk2mWp9XvT4bLr8NcY"
 

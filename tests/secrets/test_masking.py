@@ -4,7 +4,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.contract.masks import MASK
+from coco_tui.secrets.masking import Masker
 
 SECRET = 'pä ss/"word"\\1234'
 

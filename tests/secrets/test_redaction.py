@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coco_tui.config.secret_detection import environment_masker
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.contract.masks import MASK
+from coco_tui.secrets.masking import Masker
 from tests.support.secrets_server import spellings
 
 KEY = "q7Zk2m/Wp9X?vT4b>Lr8NcY"

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from coco_tui.client import history
-from coco_tui.secrets.masking import MASK
+from coco_tui.contract.masks import MASK
 from coco_tui.store.call_secrets import delete_call
 from coco_tui.store.calls import CallRecord
 from coco_tui.store.store import Store

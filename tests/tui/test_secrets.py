@@ -1,6 +1,7 @@
 import json
 
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.contract.masks import MASK
+from coco_tui.secrets.masking import Masker
 from coco_tui.tui.screen.masking import masked_across_spans
 
 KEY = "q7Zk2mWp9XvT4bLr8NcY"

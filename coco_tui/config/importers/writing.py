@@ -9,7 +9,7 @@ from coco_tui.config import placeholder_syntax
 from coco_tui.config.importers.entries import OWN_KEY, OWN_SETTINGS
 from coco_tui.config.secret_detection import map_secrets, masked, saved_name
 from coco_tui.config.server_spec import ServerSettings
-from coco_tui.secrets.masking import MASK
+from coco_tui.contract.masks import MASK
 from coco_tui.util.jsonvalue import JsonObject
 
 _TOKEN = "<token>"

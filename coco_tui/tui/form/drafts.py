@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.masks import MASK
 from coco_tui.secrets.classification import is_sensitive_name
-from coco_tui.secrets.masking import MASK, Masker
+from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from coco_tui.client.calls import CALL_TOOL, Outcome, Status
 from coco_tui.client.content import parts_of
 from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.masks import MASK
 from coco_tui.schema.field import Field, FieldRole
 from coco_tui.schema.value_builder import ABSENT
 from coco_tui.secrets.classification import is_sensitive_name
 from coco_tui.secrets.marked_fields import marked_fields
-from coco_tui.secrets.masking import MASK
 from coco_tui.tui.form.field_editor import Suggestion
 from coco_tui.tui.form.field_line import is_secret
 from coco_tui.tui.form.value_fit import Name, converted

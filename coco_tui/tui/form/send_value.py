@@ -8,12 +8,12 @@ from itertools import islice
 from coco_tui.client.catalog import ListItem
 from coco_tui.client.manager import ManagedServer
 from coco_tui.contract.hints import is_destructive
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.schema import field_labels
 from coco_tui.schema.arguments import prompt_schema, template_schema
 from coco_tui.schema.shapes import Kind, Shape, ShapeBuilder
 from coco_tui.schema.value_builder import ABSENT
-from coco_tui.secrets.masking import MASK
 from coco_tui.tui.form.value_fit import Fit, Name, converted
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dialogs.basic import MenuItem, Picker

@@ -11,11 +11,11 @@ from coco_tui.client import tool_validation
 from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.catalog import ListItem
 from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.field import TYPED, Field
 from coco_tui.schema.validation import Validator
-from coco_tui.secrets.masking import MASK
 from coco_tui.tui.copyables import request_copyables
 from coco_tui.tui.form.arguments import Arguments
 from coco_tui.tui.form.field_editor import Suggestion

@@ -2,8 +2,8 @@
 
 from coco_tui.client.calls import RAW_FRAME, Call
 from coco_tui.client.manager import ManagedServer
+from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
-from coco_tui.secrets.masking import MASK
 from coco_tui.tui.form.arguments import Arguments
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action, footer_label
