@@ -99,25 +99,21 @@ class CocoApp(App[None], inherit_bindings=False):
         self.settings_forms: set[SettingsForm] = set()
         self.running: list[Cancellable] = []
         self.copied = ""
-        self.store, self.client_context = manager.store, manager.client_context
+        self.store = manager.store
         self.navigator = navigator = Navigator(self, manager, server, capture)
         self.main = MainScreen(self, navigator)
         self._screen_commands = ScreenCommands(
             self, self, lambda: navigator.panels()[navigator.focus.pane].title
         )
         self._value_commands = ValueCommands(self, lambda: navigator.detail)
-        # These parts of `Host` are served by the navigator and the manager.
+        # These parts of `Host` are served by the navigator.
         self.focus_pane = navigator.focus.move_to
         self.go_to = navigator.go_to
         self.open_in_form = navigator.open_in_form
         self.open_item = navigator.open_item
         self.is_shown = navigator.is_shown
         self.note_outcome = navigator.note_outcome
-        self.stderr_since = navigator.stderr_since
         self.reload_servers = navigator.reload_servers
-        self.delete_server = navigator.delete_server
-        self.save_server = manager.save
-        self.update_server = manager.update
 
     @property
     def servers(self) -> Sequence[ManagedServer]:
@@ -187,11 +183,9 @@ class CocoApp(App[None], inherit_bindings=False):
 
     @property
     def rows(self) -> Rows:
-        """The rows that have the keyboard."""
         return self.dialogs[-1].panel().rows if self.dialogs else self.navigator.focus.rows
 
     def targets(self) -> list[object]:
-        """Return the objects that may handle an action now, nearest to the focus first."""
         rows = self.rows
         if self.dialogs:
             return [rows.editor, self.dialogs[-1], rows, self._value_commands, self]
@@ -222,10 +216,10 @@ class CocoApp(App[None], inherit_bindings=False):
         self.message = None
         character = event.character if event.is_printable and not event.key.startswith("alt+") else None
         key = character if character and character != " " else event.key
-        is_blind = self._accepts_blindly(key)
+        is_too_soon = self._accepts_unread_dialog(key)
         if self.typeahead_guard.drops(bool(character)):
             self.say("The field has lost the focus, so this is not typed anywhere", "warning")
-        elif is_blind:
+        elif is_too_soon:
             self.say("This has only just opened. Read it, then press the key again.", "warning")
         elif character and self._takes_text(character):
             self.typeahead_guard.note_typed()
@@ -235,12 +229,12 @@ class CocoApp(App[None], inherit_bindings=False):
         elif character:
             self.typeahead_guard.note_unused_letter()
 
-    def _accepts_blindly(self, key: str) -> bool:
+    def _accepts_unread_dialog(self, key: str) -> bool:
+        """Tell whether the key would accept a dialog that the user has had no time to read."""
         action_ids = {action.id for action in actions_on(key)} if self.dialogs else set()
-        had_a_use = "save" in action_ids and bool(self._unsaved_settings())
-        return self.typeahead_guard.is_blind(key, had_a_use=had_a_use) and bool(
-            action_ids & {"submit", "choose"}
-        )
+        would_save = "save" in action_ids and bool(self._unsaved_settings())
+        is_too_soon = self.typeahead_guard.is_too_soon(key, works_behind_dialog=would_save)
+        return is_too_soon and bool(action_ids & {"submit", "choose"})
 
     def _takes_text(self, text: str) -> bool:
         if not (self.rows.is_typing or self.dialogs):
@@ -298,7 +292,6 @@ class CocoApp(App[None], inherit_bindings=False):
             self.confirm(_QUIT_QUESTION, "\n".join(losses), "Quit", self.exit)
 
     def handle(self, change: Callable[[], object]) -> None:
-        """Make a change, explain it if it fails, and show the result."""
         try:
             change()
         except Exception as error:
@@ -306,7 +299,6 @@ class CocoApp(App[None], inherit_bindings=False):
         self.repaint()
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Run a coroutine in the background, explain it if it fails, and repaint when it ends."""
 
         def finish(job: asyncio.Task[Any]) -> None:
             self._jobs.discard(job)

@@ -6,9 +6,7 @@ from typing import Any, Literal, Protocol
 
 from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.catalog import ListItem
-from coco_tui.client.connection import ClientContext
-from coco_tui.client.manager import ManagedServer
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.store import Store
 from coco_tui.tui.form.drafts import DraftSaver
@@ -69,9 +67,10 @@ class Navigation(Protocol):
 class Host(DialogHost, Navigation, Protocol):
     """The application as its parts see it. `CocoApp` implements it."""
 
-    masker: Masker
+    manager: ServerManager
     store: Store
-    client_context: ClientContext
+    # What masks the screen now. The user can switch it to one that reveals secrets.
+    masker: Masker
     drafts: DraftSaver
     # What `remember` has stored, in this launch or an earlier one.
     settings: JsonObject
@@ -81,7 +80,8 @@ class Host(DialogHost, Navigation, Protocol):
     copied: str
 
     @property
-    def rows(self) -> Rows: ...
+    def rows(self) -> Rows:
+        """The rows that have the keyboard."""
 
     @property
     def servers(self) -> Sequence[ManagedServer]: ...
@@ -98,15 +98,18 @@ class Host(DialogHost, Navigation, Protocol):
 
     def confirm(self, title: str, question: str, verb: str, then: Callable[[], object]) -> None: ...
 
-    def handle(self, change: Callable[[], object]) -> None: ...
+    def handle(self, change: Callable[[], object]) -> None:
+        """Make a change, explain it if it fails, and repaint."""
 
-    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]: ...
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Run a coroutine in the background, explain it if it fails, and repaint when it ends."""
 
     def repaint(self) -> None: ...
 
     def repaint_soon(self, *, at_once: bool = False) -> None: ...
 
-    def targets(self) -> list[object]: ...
+    def targets(self) -> list[object]:
+        """Return the objects that may handle an action now, nearest to the focus first."""
 
     def perform(self, bound: BoundAction) -> None: ...
 
@@ -116,14 +119,7 @@ class Host(DialogHost, Navigation, Protocol):
 
     async def run_in_terminal(self, command: str) -> int: ...
 
-    async def save_server(self, spec: ServerSpec, existing: ManagedServer | None = None) -> ManagedServer: ...
-
-    async def update_server(self, server: ManagedServer, **settings: Any) -> None: ...
-
-    async def delete_server(self, server: ManagedServer) -> str: ...
-
     def reload_servers(self) -> None: ...
 
-    def note_outcome(self, detail: object, server: ManagedServer, outcome: Outcome) -> None: ...
-
-    def stderr_since(self, server: ManagedServer, first_record: int) -> str: ...
+    def note_outcome(self, detail: object, server: ManagedServer, outcome: Outcome) -> None:
+        """Take note of a finished call. If its detail is not on screen, say so in the footer."""

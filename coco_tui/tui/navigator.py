@@ -51,7 +51,7 @@ class Navigator:
         self._server_workspaces: dict[ManagedServer, ServerWorkspace] = {}
         self.request_queue = RequestQueue(host)
         self.sidebar = Sidebar(manager)
-        self._server_commands = ServerCommands(host, self.sidebar)
+        self._server_commands = ServerCommands(host, self.sidebar, self._forget)
         manager.front_end.attach(self.request_queue, self._on_change)
         manager.on_log = self._on_log
         last = next((each for each in host.servers if each.saved.id == host.settings.get("server")), None)
@@ -115,12 +115,6 @@ class Navigator:
         if self._manager.servers != known:
             self._forget(*set(known) - set(self._manager.servers))
 
-    async def delete_server(self, server: ManagedServer) -> str:
-        """Delete a saved server, and return a warning if something of it is left."""
-        warning = await self._manager.delete(server)
-        self._forget(server)
-        return warning
-
     def _forget(self, *servers: ManagedServer) -> None:
         for server in servers:
             self._server_workspaces.pop(server, None)
@@ -149,10 +143,6 @@ class Navigator:
 
     def open_in_form(self, server: ManagedServer, call: Call) -> None:
         self.workspace_of(server).open_in_form(call)
-
-    def stderr_since(self, server: ManagedServer, first_record: int) -> str:
-        rows = self.workspace_of(server).log_drawer.read()
-        return rows.stderr_since(first_record) if rows else ""
 
     @action("palette")
     def action_palette(self) -> None:
@@ -256,13 +246,12 @@ class Navigator:
             self._host.running[-1].cancel()
 
     def note_outcome(self, detail: object, server: ManagedServer, outcome: Outcome) -> None:
-        """Take note of a finished call. If its detail is not on screen, say so in the footer."""
         if outcome.call.method in OPERATIONS:
             self.workspace_of(server).note_call(outcome)
         self.request_queue.offer_required_pages(server, outcome)
         is_offline = self.server_workspace and self.server_workspace.server.state is State.FAILED
         if detail is self.detail:
-            self.layout.favour_response()
+            self.layout.give_room_to_response()
         elif not is_offline:
             name = outcome.call.name or outcome.call.method
             is_fine = outcome.status is Status.OK

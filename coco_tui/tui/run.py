@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from coco_tui.client.manager import ManagedServer, ServerManager
 from coco_tui.errors import CocoError
-from coco_tui.tui.system.terminal_input import take_text_as_text
+from coco_tui.tui.system.terminal_input import adjust_input_driver
 from coco_tui.util import posix
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ async def run(
             await _give_head_start(server)
         from coco_tui.tui.app import CocoApp
 
-        take_text_as_text()
+        adjust_input_driver()
         app = CocoApp(manager, server, capture, is_on_terminal=True)
         for number in posix.QUIT_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, _on_signal, number, app, cleanup)

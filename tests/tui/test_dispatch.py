@@ -38,10 +38,14 @@ def runner():
     return Runner
 
 
+def unhandled_actions():
+    return ACTIONS.keys() - {each for owner in dispatch._registered for each in dispatch._methods_of(owner)}
+
+
 def test_every_action_in_the_table_has_a_handler(monkeypatch):
-    assert dispatch.unhandled_actions() == set()
+    assert unhandled_actions() == set()
     monkeypatch.setitem(ACTIONS, "orphan", Action("orphan", "", "Nothing handles this"))
-    assert dispatch.unhandled_actions() == {"orphan"}
+    assert unhandled_actions() == {"orphan"}
 
 
 @pytest.mark.parametrize("decorator", [action, disabled_reason, footer_label])

@@ -20,7 +20,7 @@ async def test_at_80_columns_the_servers_fold_away_until_they_have_the_focus(scr
 
 
 async def with_a_second_server(ui):
-    await ui.app.save_server(ServerSpec(name="second", command=("true",)))
+    await ui.app.manager.save(ServerSpec(name="second", command=("true",)))
     ui.app.navigator.sidebar.reload()
     ui.app.repaint()
     await ui.settle()
@@ -182,6 +182,6 @@ async def test_half_pages_in_a_response_leave_the_schema_its_key_elsewhere(resul
 
 async def test_a_server_with_a_long_name_leaves_the_room_to_the_call(scripted, open_on):
     ui = await open_on(scripted)
-    await ui.app.save_server(ServerSpec(name="long" * 15, command=("true",)))
+    await ui.app.manager.save(ServerSpec(name="long" * 15, command=("true",)))
     await with_a_second_server(ui)
     assert region(ui, "servers").width == 24

@@ -177,7 +177,7 @@ async def test_the_capture_viewer(launch, looks_as_accepted, tmp_path, monkeypat
 async def test_the_board(launch, looks_as_accepted):
     ui = await launch(size=SMALL)
     for name in ("billing", "tracker"):
-        await ui.app.save_server(ServerSpec(name=name, command=(f"no-such-{name}",)))
+        await ui.app.manager.save(ServerSpec(name=name, command=(f"no-such-{name}",)))
     await ui.press("B", "ctrl+r")
     await ui.see("2 failing")
     await looks_as_accepted(ui)

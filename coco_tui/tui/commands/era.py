@@ -48,7 +48,7 @@ class EraCommands:
         server.use(trial := replace(before, protocol=protocol))
         await asyncio.wait([connecting := server.start()])
         if server.is_connected and not connecting.cancelled():
-            await self._host.update_server(server, protocol=protocol)
+            await self._host.manager.update(server, protocol=protocol)
             revision = server.live.handshake_result.revision
             self._host.say(f"Connected in {revision} {revisions.era(revision)}, now and from now on", "ok")
         elif server.spec is trial:

@@ -74,7 +74,7 @@ class ScreenCommands:
     def action_reveal_secrets(self) -> None:
         host = self._host
         is_revealed = host.masker is REVEALING
-        self._use_masker(host.client_context.masker if is_revealed else REVEALING)
+        self._use_masker(host.manager.client_context.masker if is_revealed else REVEALING)
         host.say("Secrets are masked again" if is_revealed else "Secrets in responses are shown")
 
     @action("save_screen")
@@ -88,6 +88,6 @@ class ScreenCommands:
             self._use_masker(earlier)
             host.handle(lambda: offer_file(host, "coco.svg", lambda: [picture.encode()]))
 
-        self._use_masker(host.client_context.masker.strict)
+        self._use_masker(host.manager.client_context.masker.strict)
         # The palette must be out of the picture first.
         self._app.call_after_refresh(capture)

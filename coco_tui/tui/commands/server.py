@@ -1,5 +1,7 @@
 """Handles the actions on the server that is selected in the sidebar."""
 
+from collections.abc import Callable
+
 from coco_tui.client.connection import State
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.host import Host
@@ -10,9 +12,10 @@ from coco_tui.tui.views.sidebar import Sidebar
 class ServerCommands:
     """Connects, opens and deletes servers. The keys work in the sidebar, and the palette anywhere."""
 
-    def __init__(self, host: Host, sidebar: Sidebar) -> None:
+    def __init__(self, host: Host, sidebar: Sidebar, on_deleted: Callable[[ManagedServer], None]) -> None:
         self._host = host
         self._sidebar = sidebar
+        self._on_deleted = on_deleted
 
     @property
     def _server(self) -> ManagedServer:
@@ -56,7 +59,8 @@ class ServerCommands:
         host, server = self._host, self._server
 
         async def delete() -> None:
-            warning = await host.delete_server(server)
+            warning = await host.manager.delete(server)
+            self._on_deleted(server)
             host.say(warning or f"Deleted {server.label}", "warning" if warning else "ok")
 
         question = f"{server.label} will be gone, with its history, snapshots and secrets."

@@ -35,7 +35,7 @@ class SignInCommands:
             server.inputs.update(given)
             try:
                 if kept := {key: answer for key, answer in given.items() if answer}:
-                    await host.update_server(server, answers=(await server.reveal()).answers | kept)
+                    await host.manager.update(server, answers=(await server.reveal()).answers | kept)
                 for key in kept:
                     del server.inputs[key]
             finally:
@@ -80,7 +80,7 @@ class SignInCommands:
                 raise CocoError("This server has a bearer token", "Clear it in the settings to use OAuth.")
             sign_in_status = await server.account.login()
             if server.spec.oauth is None:
-                await host.update_server(server, oauth=OAuthSettings())
+                await host.manager.update(server, oauth=OAuthSettings())
             host.say(f"Signed in: {sign_in_status}", "ok")
             if not server.is_connected:
                 server.start()
@@ -97,7 +97,7 @@ class SignInCommands:
             await server.stop()
             forgotten = [await server.account.logout()]
             if server.spec.bearer_token:
-                await host.update_server(server, bearer_token="")
+                await host.manager.update(server, bearer_token="")
                 forgotten.append("the bearer token")
             host.say(
                 f"Forgot {' and '.join(filter(None, forgotten))}" if any(forgotten) else "Nothing was stored",

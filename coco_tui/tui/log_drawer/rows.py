@@ -16,7 +16,6 @@ from coco_tui.wire.index import LogIndex
 from coco_tui.wire.records import Record
 from coco_tui.wire.summary import summarize
 
-_STDERR_RECORDS = 300
 _FEW_BYTES = 2**18
 _BURST_RECORDS = 1000
 _BURST_PAUSE_SECONDS = 0.1
@@ -99,14 +98,6 @@ class LogRows(TreeRows):
     def show_line(self, number: int) -> None:
         self.query.replace("")
         self.cursor, self.follows_end = number, False
-
-    def stderr_since(self, first: int) -> str:
-        """Return the end of what the server wrote to stderr from record `first` on."""
-        self._flush()
-        self.log.scan()
-        numbers = range(first, len(self.log))[-_STDERR_RECORDS:]
-        events = (record for record in map(self.log.record, numbers) if record.event == "stderr")
-        return "\n".join(record.meta.get("text", "") for record in events)
 
     def below(self) -> list[Line]:
         found = self.checks.at(self.number) if self.is_focused and self.number is not None else []

@@ -134,7 +134,7 @@ class PaneLayout:
         most = max(area.height - _SHORTEST, 1)
         return area.split_horizontal(clamp(round(share * area.height), min(_SHORTEST, area.height), most))
 
-    def favour_response(self) -> None:
+    def give_room_to_response(self) -> None:
         """Give the response the room, until the cursor moves in the request."""
         self._is_reading, self._request_cursor = True, None
 

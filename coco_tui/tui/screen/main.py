@@ -51,7 +51,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.panes = {name: Pane(name) for name in PANES}
         self.bars = {name: LineWidget(name) for name in ("tabs", "banner", "footer")}
         self.dialog_pane = DialogPane("dialog")
-        self.panes["log"].recedes = True
+        self.panes["log"].dims_without_focus = True
         self.is_ready = False
         # Whether the first moments after launch are over, and with them any hurry.
         self.has_settled = False

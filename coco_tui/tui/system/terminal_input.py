@@ -40,7 +40,7 @@ class KeyParser(XTermParser):
         return [events.Key("escape", _ESCAPE), *read(sequence[1])]
 
 
-def take_text_as_text() -> None:
+def adjust_input_driver() -> None:
     """Let any text that the terminal sends reach a field. Call it before the application runs."""
     from textual.drivers import linux_driver
 

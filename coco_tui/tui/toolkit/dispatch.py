@@ -71,11 +71,6 @@ def _methods_of(owner: type) -> dict[str, tuple[str, str | None, str | None]]:
     }
 
 
-def unhandled_actions() -> set[str]:
-    """Return the ids in the table that no class imported so far handles."""
-    return ACTIONS.keys() - {action_id for owner in _registered for action_id in _methods_of(owner)}
-
-
 class BoundAction(NamedTuple):
     """An action together with the handler, disabled reason and label that one target gives it."""
 

@@ -20,17 +20,17 @@ class TypeaheadGuard:
         self._last_unasked_dialog = time.monotonic()
         self.field_vanished()
 
-    def is_blind(self, key: str, *, had_a_use: bool) -> bool:
+    def is_too_soon(self, key: str, *, works_behind_dialog: bool) -> bool:
         """Tell whether a key was pressed before the user can have seen a dialog that has just opened.
 
-        It was if it repeats the last key, or had a use in what the dialog covers. A held key stays blind.
+        Such a key repeats the last one, or does something in the pane behind the dialog. While it is
+        held down, each repeat counts as too soon.
         """
         now = time.monotonic()
-        is_blind = (
-            had_a_use or key == self._last_key
-        ) and now - self._last_unasked_dialog < _REACTION_SECONDS
-        self._last_key, self._last_unasked_dialog = key, now if is_blind else -math.inf
-        return is_blind
+        is_new_dialog = now - self._last_unasked_dialog < _REACTION_SECONDS
+        is_too_soon = is_new_dialog and (works_behind_dialog or key == self._last_key)
+        self._last_key, self._last_unasked_dialog = key, now if is_too_soon else -math.inf
+        return is_too_soon
 
     def note_choice(self) -> None:
         """Record that the last letter chose from a menu, and so was not typing."""

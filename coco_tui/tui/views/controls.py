@@ -85,7 +85,7 @@ class _LiveSettingDetail(Detail):
         async def apply() -> None:
             await self.server.reveal()
             await self.server.adjust(**{self.name: value})
-            await self._host.update_server(self.server, **{self.name: value})
+            await self._host.manager.update(self.server, **{self.name: value})
             self._applied_edits = edits
             self._host.say(f"{self.title}: {self.effect(value)}", "ok")
 

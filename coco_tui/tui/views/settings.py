@@ -190,7 +190,7 @@ class SettingsDetail(Detail):
         spec.check()
         if server and server.is_connected and not connect:
             await server.adjust(**{name: getattr(spec, name) for name in _LIVE_SETTINGS})
-        saved = await host.save_server(spec, server)
+        saved = await host.manager.save(spec, server)
         self._reset()
         if server is None or connect:
             host.go_to(saved, connect=connect)

@@ -174,7 +174,7 @@ class _BoardDetail(ListDetail[BoardRow]):
         async def check() -> None:
             inputs = {server.saved.id: server.inputs for server in host.servers}
             found = await check_all(
-                host.store, [row.server for row in rows], take, host.client_context, inputs
+                host.store, [row.server for row in rows], take, host.manager.client_context, inputs
             )
             failing = sum(row.is_failing for row in found)
             summary = f"Checked {plural(len(found), 'server')}{(f': {failing:,} failing' if failing else '')}"

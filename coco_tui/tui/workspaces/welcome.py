@@ -76,6 +76,6 @@ class _DemoPage(Page):
         async def connect() -> None:
             host = self._host
             known = next((each for each in host.servers if each.spec.command == DEMO.command), None)
-            self._host.go_to(known or await host.save_server(DEMO), connect=True)
+            host.go_to(known or await host.manager.save(DEMO), connect=True)
 
         self._host.spawn(connect())

@@ -61,8 +61,7 @@ class Pane(LineWidget):
     """A widget that shows a panel. Its title rule and its left border can be dragged to resize it."""
 
     background = "page"
-    # Whether its text is fainter while the focus is elsewhere.
-    recedes = False
+    dims_without_focus = False
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -158,7 +157,7 @@ class Pane(LineWidget):
         elif row == rows.cursor and rows.keeps_selection:
             background, marker = "raised", ("▏", "accent")
             line = _with_roles(line, {"text": "accent"})
-        elif self.recedes and not is_focused:
+        elif self.dims_without_focus and not is_focused:
             line = _with_roles(line, {"text": "muted", "strong": "muted", "muted": "faint"})
         return WidgetRow(line, background, (border, marker), right, edge_background=self.background)
 
