@@ -9,7 +9,7 @@ from coco_tui.errors import CocoError
 from coco_tui.reports.render import to_json
 from coco_tui.util.files import write_all
 from coco_tui.util.jsonvalue import Json
-from coco_tui.util.text import sanitize, sanitize_block
+from coco_tui.util.text import sanitize, sanitize_block, sanitize_document
 
 if TYPE_CHECKING:
     from coco_tui.secrets.masking import Masker
@@ -42,11 +42,7 @@ class Console:
         self._write(self.json_text(value))
 
     def text(self, text: str) -> None:
-        text = self._masked(text)
-        # Tabs are layout, and harmless.
-        self._write(
-            "\t".join(map(sanitize_block, text.replace("\r\n", "\n").split("\t"))).removesuffix("\n") + "\n"
-        )
+        self._write(sanitize_document(self._masked(text)).removesuffix("\n") + "\n")
 
     def content(self, text: str, *, is_whole: bool) -> None:
         """Write a server's text, unchanged unless a terminal shows it. A partial text ends in a line feed."""

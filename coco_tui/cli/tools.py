@@ -15,7 +15,7 @@ from coco_tui.cli.reporting import show
 from coco_tui.client import shell_quoting, sources
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract import apps
-from coco_tui.contract.hints import is_destructive
+from coco_tui.contract.hints import is_destructive, is_read_only
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
 from coco_tui.schema.argument_list import argument_list, example_arguments
@@ -78,7 +78,7 @@ def _terminal_width() -> int | None:
 def _mark(tool: JsonObject) -> str:
     if is_destructive(tool):
         return "destructive"
-    return "read-only" if as_object(tool.get("annotations")).get("readOnlyHint") is True else ""
+    return "read-only" if is_read_only(tool) else ""
 
 
 def _overview(listed: list[JsonObject]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Keeps many saved servers connected at once, each with its own log."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from coco_tui.client.calls import Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
-from coco_tui.client.connection import ClientContext, Connection, ConnectionEvent, State
+from coco_tui.client.connection import LONG_FRAME, ClientContext, Connection, ConnectionEvent, State
 from coco_tui.client.failures import Failure
 from coco_tui.client.front_end_relay import FrontEndRelay
 from coco_tui.client.history_recorder import HistoryRecorder
@@ -87,6 +87,19 @@ class ManagedServer(Connection):
             for kind, entries in self._last_snapshot.lists.items() if self._last_snapshot else ():
                 self.lists.setdefault(kind, Listing(kind, entries))
         return self._last_snapshot
+
+    def export_log(self) -> Iterator[bytes]:
+        """Return the log's content, to be read in a thread. Long frames are masked strictly only now."""
+        mask = self.masker.strict.json
+        return (
+            b"\n".join(mask(line) if len(line) > LONG_FRAME else line for line in block.split(b"\n"))
+            for block in self.log.blocks()
+        )
+
+    @property
+    def is_modern(self) -> bool:
+        """Whether it is connected, and in the modern era."""
+        return self.is_connected and self.live.handshake_result.is_modern
 
     @property
     def is_watching(self) -> bool:

@@ -22,3 +22,8 @@ def is_destructive(tool: dict[str, Any]) -> bool:
         return False
     destructive = hints.get("destructiveHint")
     return destructive is True or (hints.get("readOnlyHint") is False and destructive is not False)
+
+
+def is_read_only(tool: dict[str, Any]) -> bool:
+    hints = tool.get("annotations")
+    return isinstance(hints, dict) and hints.get("readOnlyHint") is True

@@ -28,6 +28,11 @@ def sanitize_block(text: str) -> str:
     return _UNSAFE_IN_BLOCK.sub(_escape, text)
 
 
+def sanitize_document(text: str) -> str:
+    """Escape as `sanitize_block` does, but also keep tabs, and turn CRLF into a line feed."""
+    return "\t".join(map(sanitize_block, text.replace("\r\n", "\n").split("\t")))
+
+
 def to_bytes(text: str) -> bytes:
     """Encode any text. A lone surrogate becomes the byte that it stands for, or else a JSON escape."""
     return _UNENCODABLE.sub(_escape, text).encode(errors="surrogateescape")

@@ -1,14 +1,16 @@
 """Keeps a live connection's log on disk, so that memory use does not grow."""
 
+import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from io import FileIO
 from pathlib import Path
 
-from coco_tui.util import limits
+from coco_tui.util import limits, posix
 from coco_tui.util.text import format_size
 
 _BUFFER_BYTES = 2**16
+_BLOCK_BYTES = 2**20
 
 
 class LiveLogFile:
@@ -53,6 +55,16 @@ class LiveLogFile:
             self.stopped = f"the log stopped: {error.strerror}; free some space, then clear it"
         return self._file.fileno() if self._file else None
 
+    def blocks(self) -> Iterator[bytes]:
+        """Return the present content in blocks of whole lines, and then any line that was cut short.
+
+        A thread can read them while the log grows or is cleared.
+        """
+        descriptor = self.flush()
+        if descriptor is None:
+            return iter(())
+        return _read_blocks(os.dup(descriptor), os.fstat(descriptor).st_size)
+
     def clear(self) -> None:
         if self._file:
             self._file.close()
@@ -60,3 +72,18 @@ class LiveLogFile:
         self._buffer.clear()
         self._size = self.lines = 0
         self.stopped = ""
+
+
+def _read_blocks(descriptor: int, size: int) -> Iterator[bytes]:
+    try:
+        begun: list[bytes] = []
+        for start in range(0, size, _BLOCK_BYTES):
+            block = posix.read_at(descriptor, min(_BLOCK_BYTES, size - start), start)
+            whole, end, rest = block.rpartition(b"\n")
+            if end:
+                yield b"".join([*begun, whole, end])
+                begun = []
+            begun.append(rest)
+        yield b"".join(begun)
+    finally:
+        os.close(descriptor)

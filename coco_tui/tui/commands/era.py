@@ -13,7 +13,7 @@ from coco_tui.tui.toolkit.keys import key_for
 
 def other_era_note(server: ManagedServer) -> str:
     """Say what the modern era may offer, or nothing where Coco is in it or cannot switch to it."""
-    if _disabled_reason(server) or server.live.handshake_result.is_modern:
+    if _disabled_reason(server) or server.is_modern:
         return ""
     titles = " and ".join(each.tab.title for each in PRIMITIVES.values() if each.is_extension)
     return f"Modern may offer {titles}. {key_for('switch_era')} tries it"
@@ -40,7 +40,7 @@ class EraCommands:
 
     @action("switch_era")
     def action_switch_era(self) -> None:
-        self._host.spawn(self._switch("legacy" if self._server.live.handshake_result.is_modern else "modern"))
+        self._host.spawn(self._switch("legacy" if self._server.is_modern else "modern"))
 
     async def _switch(self, protocol: str) -> None:
         server = self._server

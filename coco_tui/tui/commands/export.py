@@ -1,16 +1,11 @@
 """Handles the actions that export a server's snapshot, log and history, or import a collection."""
 
-import os
 from collections.abc import Callable, Iterator
 
-from coco_tui.client.connection import LONG_FRAME
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action
-from coco_tui.util import posix
-
-_BLOCK = 2**20
 
 
 class ExportCommands:
@@ -44,12 +39,7 @@ class ExportCommands:
     def action_export_log(self) -> None:
         from coco_tui.tui.dialogs.saving import offer_file
 
-        log = self._server.log
-        offer_file(
-            self._host,
-            self._name(".log.jsonl"),
-            lambda: _blocks(log.flush(), self._server.masker.strict.json),
-        )
+        offer_file(self._host, self._name(".log.jsonl"), self._server.export_log)
 
     @action("export_history")
     def action_export_history(self) -> None:
@@ -68,25 +58,3 @@ class ExportCommands:
         from coco_tui.tui.dialogs.collecting import import_collection
 
         import_collection(self._host, self._show_collection)
-
-
-def _blocks(descriptor: int | None, mask: Callable[[bytes], bytes]) -> Iterator[bytes]:
-    """Return the file's present content in blocks, which a thread can read while the log changes."""
-    if descriptor is None:
-        return iter(())
-    own, size = os.dup(descriptor), os.fstat(descriptor).st_size
-
-    def read() -> Iterator[bytes]:
-        try:
-            begun: list[bytes] = []
-            for start in range(0, size, _BLOCK):
-                whole, end, rest = posix.read_at(own, min(_BLOCK, size - start), start).rpartition(b"\n")
-                if end:
-                    lines, begun = b"".join([*begun, whole]).split(b"\n"), []
-                    yield b"\n".join(mask(line) if len(line) > LONG_FRAME else line for line in lines) + end
-                begun.append(rest)
-            yield b"".join(begun)
-        finally:
-            os.close(own)
-
-    return read()

@@ -42,7 +42,7 @@ class RequestQueue:
         return result
 
     async def choose_roots(self, server: str, params: JsonObject, roots: Collection[str]) -> Collection[str]:
-        """Ask only during a call. Many servers want the roots at each start, and those of the settings do."""
+        """Ask the user only during a call. At other times, such as each start, give the saved roots."""
         saved, chosen = self._standing_roots.get(server, (None, ()))
         if saved == roots:
             return chosen
@@ -58,7 +58,7 @@ class RequestQueue:
 
     async def _ask(self, server: str, dialog: "ServerRequestDialog") -> Any:
         asker = self._named(server)
-        dialog.is_modern = bool(asker and asker.is_connected and asker.live.handshake_result.is_modern)
+        dialog.is_modern = bool(asker and asker.is_modern)
         return await self._wait_for(dialog)
 
     def offer_required_pages(self, server: ManagedServer, outcome: Outcome) -> None:

@@ -3,8 +3,7 @@
 from collections.abc import Collection
 
 from coco_tui.client.features import DEPRECATED
-from coco_tui.client.responder import Refusal
-from coco_tui.tui.dialogs.server_requests import ServerRequestDialog
+from coco_tui.tui.dialogs.server_requests import RefusableDialog
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action, footer_label
 from coco_tui.tui.toolkit.rows.editor import Editor
@@ -12,10 +11,11 @@ from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import JsonObject
 
 
-class RootsDialog(ServerRequestDialog):
+class RootsDialog(RefusableDialog):
     """Lets the user edit the roots for this answer. It starts with those of the settings."""
 
     row_count = 5
+    refusal = "the user refused to give the roots"
     # Whether the answer also holds for the server's later requests.
     is_standing = False
 
@@ -41,15 +41,3 @@ class RootsDialog(ServerRequestDialog):
     def action_always_submit(self) -> None:
         self.is_standing = True
         self.action_submit()
-
-    @footer_label("decline")
-    def label_decline(self) -> str:
-        return "Refuse"
-
-    @action("decline", "abort")
-    def action_decline(self) -> None:
-        self.reply(Refusal("the user refused to give the roots"))
-
-    @footer_label("abort")
-    def label_abort(self) -> str:
-        return ""

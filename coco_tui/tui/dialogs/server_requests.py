@@ -100,6 +100,24 @@ class _ElicitationDialog(ServerRequestDialog):
         self.reply({"action": "cancel"})
 
 
+class RefusableDialog(ServerRequestDialog):
+    """A dialog for a request that has no result for "no", so declining it answers with an error."""
+
+    refusal: str
+
+    @footer_label("decline")
+    def label_decline(self) -> str:
+        return "Refuse"
+
+    @action("decline", "abort")
+    def action_decline(self) -> None:
+        self.reply(Refusal(self.refusal))
+
+    @footer_label("abort")
+    def label_abort(self) -> str:
+        return ""
+
+
 class FormDialog(_ElicitationDialog):
     """Asks for the values of a form elicitation."""
 
@@ -171,10 +189,11 @@ class UrlDialog(_ElicitationDialog, LinkActions):
         self.reply({"action": "accept"})
 
 
-class SamplingDialog(ServerRequestDialog):
+class SamplingDialog(RefusableDialog):
     """Lets the user write the model's reply to a sampling request."""
 
     row_count = 7
+    refusal = "the user refused the sampling request"
 
     def __init__(self, host: Host, server: str, params: JsonObject) -> None:
         super().__init__(host, server, params)
@@ -207,15 +226,3 @@ class SamplingDialog(ServerRequestDialog):
         text = self._editor.buffer.text
         whole = as_object(embedded_json(text))
         self.reply(whole if {"role", "content"} <= whole.keys() else text_sampling_result(text))
-
-    @footer_label("decline")
-    def label_decline(self) -> str:
-        return "Refuse"
-
-    @action("decline", "abort")
-    def action_decline(self) -> None:
-        self.reply(Refusal("the user refused the sampling request"))
-
-    @footer_label("abort")
-    def label_abort(self) -> str:
-        return ""

@@ -49,7 +49,7 @@ class DraftSaver:
         return stored
 
     def save(self) -> None:
-        """Store the drafts that have changed. It is for the end, since half a secret cannot be recognised."""
+        """Store the changed drafts. Call it only on quitting: a half-typed secret cannot be recognised."""
         drafts = {key: form.take() for key, form in self._forms.items()}
         changed = {
             key: draft for key, draft in drafts.items() if dumps(draft) != dumps(self._forms[key].stored)

@@ -69,7 +69,7 @@ def control(field: Field, note: Span, columns: Columns, editor: TextBuffer | Non
         drawn = _boxed(_typed(field, room - 2, editor, suggested), columns.box, room)
     elif options := _spelled_out(field, columns.room):
         drawn = options
-        if _is_told(field, note):
+        if _hint_repeats_options(field, note):
             note = (
                 field.placeholder if field.selected is None and field.state is State.UNSET else "",
                 "faint",
@@ -91,7 +91,7 @@ def text_line(field: Field, text: str, caret: int | None, room: int, edges: str)
     return [(edges[0], "faint"), *_fitted(list(shown), room - 2), (edges[1], "faint")]
 
 
-def _is_told(field: Field, note: Span) -> bool:
+def _hint_repeats_options(field: Field, note: Span) -> bool:
     """Whether the options say all that the hint would, so that the default can stand in its place."""
     return note == (field.hint, "faint") and not field.shape.keywords.get("deprecated")
 

@@ -14,6 +14,7 @@ _FORWARD = {"next", "end", "after", "continuation", "continue"}
 _OPAQUE = {"cursor", "token", "marker", "after", "continuation", "continue", "bookmark"}
 _COUNTED = {"page", "offset", "skip"}
 _FILLERS = {"pagination", "paging", "start", "starting", "number", "num", "scroll"}
+# Names such as `hasMore`, as `words_of` splits them. It drops each word's final "s".
 _MORE = {("ha", "more"), ("ha", "next"), ("ha", "next", "page"), ("more",)}
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from coco_tui.client.catalog import ListItem
 from coco_tui.client.manager import ManagedServer
-from coco_tui.contract.hints import is_destructive
+from coco_tui.contract.hints import is_destructive, is_read_only
 from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.schema import field_labels
@@ -65,8 +65,7 @@ def _choices(
     offers += [
         (key, value, Name.of(source, (*node.path, key))) for key, value in members if value is not None
     ]
-    is_read_only = as_object(item.definition.get("annotations")).get("readOnlyHint") is True
-    caution = _KINDS.index(item.kind), is_destructive(item.definition) - is_read_only
+    caution = _KINDS.index(item.kind), is_destructive(item.definition) - is_read_only(item.definition)
     for path, shape, is_required in islice(_fields(ShapeBuilder(_schema(item)).root, ()), _MOST_FIELDS):
         wanted = Name.of(item.key, path)
         for key, given, name in offers:

@@ -46,7 +46,7 @@ class LogFeeder:
             if len(lines[-1]) < _LONG_LINE:
                 self._consumer.feed(lines)
             else:
-                # Holding a huge result against its schema can take seconds.
+                # Validating a huge result against its schema can take seconds.
                 self._worker = threading.Thread(target=self._consumer.feed, args=[lines], daemon=True)
                 self._worker.start()
         else:

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from coco_tui.reports.tables.formats import widest_fitting
 from coco_tui.reports.tables.model import Column, cell, column_title, is_number
-from coco_tui.tui.toolkit.lines import pad
+from coco_tui.tui.toolkit.lines import pad, text_of
 from coco_tui.tui.toolkit.rows.text_buffer import on_one_line
 from coco_tui.tui.toolkit.tree.json_branch import preview
 from coco_tui.util.json_path_operators import NOTHING
@@ -34,7 +34,7 @@ def spell(value: Json) -> tuple[str, str]:
     if value is NOTHING:
         return "", "text"
     if isinstance(value, dict | list):
-        text = "".join(span[0] for span in preview(value, _LONGEST_CELL))
+        text = text_of(preview(value, _LONGEST_CELL))
         return on_one_line(text), "muted" if value else "faint"
     return dumps(value), "faint" if value is None else "number"
 

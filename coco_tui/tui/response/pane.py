@@ -98,6 +98,7 @@ class Response:
 
     @mode.setter
     def mode(self, mode: str) -> None:
+        # Going back to the tab that the reply would open with lets later replies decide again.
         self._chosen_mode = ""
         self._chosen_mode = "" if mode == self.mode else mode
 

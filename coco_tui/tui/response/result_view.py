@@ -13,7 +13,7 @@ from coco_tui.tui.response.query_line import QueryLine
 from coco_tui.tui.response.results import distinct_parts
 from coco_tui.tui.response.table import TableRows, TableSettings
 from coco_tui.tui.toolkit.keys import key_for
-from coco_tui.tui.toolkit.lines import GAP, Line, width_of
+from coco_tui.tui.toolkit.lines import GAP, Line, text_of, width_of
 from coco_tui.tui.toolkit.tree.branch import Branch, LinesBranch, Node
 from coco_tui.tui.toolkit.tree.json_branch import preview
 from coco_tui.tui.toolkit.tree.text import TextBranch
@@ -160,7 +160,7 @@ class ResultView:
         assert self._found
         line: Line = []
         for name, value in islice(self._found.beside.items(), _MOST_BESIDE):
-            text = "".join(span[0] for span in preview(value, _BESIDE_WIDTH))
+            text = text_of(preview(value, _BESIDE_WIDTH))
             line += [(f"{name} ", "faint"), (clip(text, _BESIDE_WIDTH) + "  ", "muted")]
         location = self._found.table.location
         if self._shown_query is None and location and parts_of(self._result):

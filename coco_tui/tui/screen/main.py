@@ -53,7 +53,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.dialog_pane = DialogPane("dialog")
         self.panes["log"].dims_without_focus = True
         self.is_ready = False
-        # Whether the first moments after launch are over, and with them any hurry.
+        # Set shortly after launch. Work that would delay the first frames waits for it.
         self.has_settled = False
         self.shown_rows: list[Rows] = []
         self._fixed_layout = _FixedLayout()

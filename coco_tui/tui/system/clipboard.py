@@ -42,12 +42,12 @@ def copy(host: Host, text: str, what: str) -> None:
         )
         return
 
-    async def deliver() -> None:
+    async def send() -> None:
         if not await asyncio.to_thread(_copy_through_tmux, data):
             host.copy_to_clipboard(data.decode())
         host.say(f"Copied: {what} ({size})", "ok")
 
-    host.spawn(deliver())
+    host.spawn(send())
 
 
 def _copy_through_tmux(data: bytes) -> bool:

@@ -10,7 +10,7 @@ from coco_tui.config.server_spec import ServerSettings
 from coco_tui.errors import CocoError
 from coco_tui.tui.host import Host
 from coco_tui.util import files
-from coco_tui.util.text import sanitize_block
+from coco_tui.util.text import sanitize_document
 from coco_tui.util.tracebacks.model import Frame
 
 # The editors that do not take a line as `+12 FILE`.
@@ -20,9 +20,8 @@ _TAKE_LINE = {"idea", "pycharm", "webstorm", "kate", "mate"}
 
 
 async def page(host: Host, text: str) -> None:
-    harmless = "\t".join(map(sanitize_block, text.replace("\r\n", "\n").split("\t")))
     pager = os.environ.get("PAGER") or _first_installed("less", "more")
-    path = _temporary_file(harmless, "value.txt")
+    path = _temporary_file(sanitize_document(text), "value.txt")
     try:
         if failure := await _open(host, pager, path):
             raise CocoError(failure, "Set $PAGER to the program to use.")

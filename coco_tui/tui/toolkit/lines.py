@@ -24,6 +24,10 @@ def width_of(line: Line) -> int:
     return sum(cell_len(span[0]) for span in line)
 
 
+def text_of(line: Line) -> str:
+    return "".join(span[0] for span in line)
+
+
 def lay_out(line: Line, width: int, mask: Callable[[str], str] = str, fill: Span = (" ", "text")) -> Line:
     """Mask and escape the line, and make it exactly `width` cells wide."""
     # Generous, since a character may take no cell, and a secret must be whole to be masked.
@@ -64,7 +68,7 @@ def highlight(line: Line, pattern: re.Pattern[str] | None, role: str = "match") 
     """Give the role to each match, which may run over several spans."""
     if pattern is None:
         return line
-    matches = [match.span() for match in pattern.finditer("".join(span[0] for span in line))]
+    matches = [match.span() for match in pattern.finditer(text_of(line))]
     pieces: Line = []
     offset = 0
     for span in line:

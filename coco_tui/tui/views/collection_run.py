@@ -92,7 +92,7 @@ class CollectionRun:
         confirm_rerun(self._host, self._requests(), lambda: self._begin(ignore))
 
     def judge_again(self, edited: SavedCall) -> None:
-        """Hold the last answer against a call that was edited, without sending anything."""
+        """Check the last answer against a call that was edited, without sending anything."""
         captured: JsonObject = {}
         for name, result in self.results.items():
             captured |= result.captured

@@ -63,8 +63,7 @@ class _LiveSettingDetail(Detail):
             self._loaded = current
             if current:
                 self._arguments.load({self.name: list(current) if isinstance(current, tuple) else current})
-        is_modern = self.server.is_connected and self.server.live.handshake_result.is_modern
-        badges: list[Span] = [(DEPRECATED, "faint")] if is_modern else []
+        badges: list[Span] = [(DEPRECATED, "faint")] if self.server.is_modern else []
         disabled_reason = self.disabled_reason_run()
         heading = (
             (f"▲ {disabled_reason}.", "warning")
@@ -118,7 +117,7 @@ class LogLevelDetail(_LiveSettingDetail):
         return value if value in LOG_LEVELS else ""
 
     def effect(self, value: Any) -> str:
-        is_kept = not value and self.server.is_connected and not self.server.live.handshake_result.is_modern
+        is_kept = not value and self.server.is_connected and not self.server.is_modern
         return "saved. The server keeps its level until a reconnect" if is_kept else super().effect(value)
 
     @disabled_reason("run")

@@ -1,7 +1,7 @@
 """Shows where a server's contract breaks the specification or popular clients' limits."""
 
 import asyncio
-import os
+from collections.abc import Iterable
 
 from coco_tui.capture.checks import LogChecker
 from coco_tui.client.apps import app_faults
@@ -25,7 +25,6 @@ from coco_tui.tui.toolkit.tree.text import KeyValueBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.list_detail import ListDetail
 from coco_tui.util.text import format_size, plural
-from coco_tui.wire.index import LogIndex
 
 
 class LintDetail(ListDetail[Finding | DefinitionSize]):
@@ -67,11 +66,7 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
             self.fill([], f"There is no contract to check yet. {key_for('reconnect')} connects.")
             return
         in_apps = await app_faults(server) if server.is_connected and "tools" in server.live.lists else []
-        # A copy of the descriptor stays open if the log is cleared meanwhile.
-        descriptor = server.log.flush()
-        traffic = (
-            [] if descriptor is None else await asyncio.to_thread(_traffic_findings, os.dup(descriptor), work)
-        )
+        traffic = await asyncio.to_thread(_traffic_findings, server.log.blocks(), server.log.lines, work)
         work.progress = "the definitions"
         others = await asyncio.to_thread(other_contracts, host.store, [server.saved.id])
         observations = dict(server.observations)
@@ -116,17 +111,11 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
         )
 
 
-def _traffic_findings(descriptor: int, work: LongWork) -> list[Finding]:
-    """Return what the server did wrong since it was last connected, and close the log's descriptor."""
+def _traffic_findings(blocks: Iterable[bytes], total_lines: int, work: LongWork) -> list[Finding]:
+    """Return what the server did wrong since it was last connected."""
     checker = LogChecker()
-    try:
-        log = LogIndex(descriptor)
-        while log.scan():
-            work.check()
-        while checker.lines < len(log):
-            work.check()
-            work.progress = f"{checker.lines:,} of {plural(len(log), 'log line')}"
-            checker.feed(log.read_chunk(checker.lines))
-    finally:
-        os.close(descriptor)
+    for block in blocks:
+        work.check()
+        work.progress = f"{checker.lines:,} of {plural(total_lines, 'log line')}"
+        checker.feed(block.split(b"\n")[:-1])
     return checker.server_findings(checker.connected_at)

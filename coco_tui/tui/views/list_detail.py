@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
-from coco_tui.tui.toolkit.lines import Line, Span
+from coco_tui.tui.toolkit.lines import Line, Span, text_of
 from coco_tui.tui.toolkit.rows.base import EmptyRows
 from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
@@ -67,7 +67,7 @@ class ListDetail(Detail, Generic[T]):
         return False
 
     def _words(self, entry: T) -> tuple[str, str]:
-        return "", "".join(span[0] for span in self.draw(entry))
+        return "", text_of(self.draw(entry))
 
     def fill(self, entries: Sequence[T], empty_text: str = "") -> None:
         self._all, self._described = entries, None

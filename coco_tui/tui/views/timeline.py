@@ -102,7 +102,7 @@ class TimelineDetail(ListDetail[ContractPeriod | Pin]):
         selected, marked = self.rows.selected, self._marked
         self._marked = None if marked else selected
         if marked and selected and marked != selected:
-            # A baseline is what the other is held against, whenever it was pinned.
+            # A baseline counts as the earlier side, even if it was pinned later.
             self._compare(
                 *sorted((marked, selected), key=lambda each: (isinstance(each, ContractPeriod), _time(each)))
             )

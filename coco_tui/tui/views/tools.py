@@ -7,7 +7,7 @@ from coco_tui.client import tool_validation
 from coco_tui.client.calls import CALL_TOOL, READ_RESOURCE, Call, Outcome, Status
 from coco_tui.client.features import Feature
 from coco_tui.contract import apps
-from coco_tui.contract.hints import is_destructive
+from coco_tui.contract.hints import is_destructive, is_read_only
 from coco_tui.tui.toolkit.dispatch import action, bind, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import ACTIONS, key_for
 from coco_tui.tui.toolkit.lines import Span
@@ -26,7 +26,7 @@ def safety_mark(tool: JsonObject) -> Span:
     """Return the mark in the list that says whether the tool is destructive or read-only."""
     if is_destructive(tool):
         return "  !", "warning"
-    return " ro" if as_object(tool.get("annotations")).get("readOnlyHint") is True else "", "faint"
+    return " ro" if is_read_only(tool) else "", "faint"
 
 
 class ToolDetail(ItemDetail):
@@ -50,7 +50,7 @@ class ToolDetail(ItemDetail):
         tool = self.item.definition
         hints = as_object(tool.get("annotations")) | {"destructiveHint": is_destructive(tool)}
         # The specification gives idempotence no meaning on a read-only tool.
-        moot = "idempotentHint" if hints.get("readOnlyHint") is True else ""
+        moot = "idempotentHint" if is_read_only(tool) else ""
         found = [badge for name, badge in _HINTS.items() if hints.get(name) is True and name != moot]
         found += [("task", "muted")] if self._task_support in ("optional", "required") else []
         found += [(word, "accent")] if (word := apps.app_mark(tool)) else []

@@ -35,6 +35,7 @@ class Workspace:
     closes_on_back = False
     view: View | None = None
 
+    # The class body gets a handler and a disabled reason for each tab, as if they were written here.
     vars().update(_tab_key_handlers())
 
     def __init__(self, host: Host) -> None:

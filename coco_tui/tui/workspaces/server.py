@@ -109,7 +109,7 @@ class ServerWorkspace(Workspace):
     def _shows_settings(self) -> bool:
         """Whether the settings replace the form.
 
-        After a failed restart the form stays, as another is near.
+        After a failed restart the form stays, since the next change to a watched file restarts it again.
         """
         server = self.server
         return server.is_offline and not (server.restarted_by and server.is_watching and server.lists)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from coco_tui.tui.toolkit.copyable import Copyable, node_copyables
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
-from coco_tui.tui.toolkit.lines import Line, highlight
+from coco_tui.tui.toolkit.lines import Line, highlight, text_of
 from coco_tui.tui.toolkit.rows.searchable import SearchableRows
 from coco_tui.tui.toolkit.tree.branch import Address, Branch, Node, TreeContext
 from coco_tui.tui.toolkit.tree.text import TextBranch
@@ -226,7 +226,7 @@ class TreeRows(SearchableRows):
         for step in steps:
             branch = branch.unfold(step) or branch
         self.move_to(branch.row_of(index))
-        shown = "".join(span[0] for span in branch.line(index))[: branch.width]
+        shown = text_of(branch.line(index))[: branch.width]
         if (
             self.pattern
             and not branch.highlight_pattern(self.pattern).search(shown)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeAlias
 
-from coco_tui.tui.toolkit.lines import Line
+from coco_tui.tui.toolkit.lines import Line, text_of
 from coco_tui.tui.toolkit.tree.fold_index import FoldIndex
 from coco_tui.util.jsonvalue import Json, JsonPath
 
@@ -95,7 +95,7 @@ class Branch:
 
     def matches(self, pattern: re.Pattern[str]) -> Matches:
         for index in range(self.entry_count):
-            if pattern.search("".join(span[0] for span in self.line(index))):
+            if pattern.search(text_of(self.line(index))):
                 yield (index,)
             elif index % 200 == 0:
                 yield None
@@ -225,7 +225,7 @@ class SectionsBranch(Branch):
 
     def matches(self, pattern: re.Pattern[str]) -> Matches:
         for index, section in enumerate(self._sections):
-            yield (index,) if pattern.search("".join(span[0] for span in section.heading)) else None
+            yield (index,) if pattern.search(text_of(section.heading)) else None
             was_folded = index not in self.unfolded
             if body := self.unfold(index):
                 found = False

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TypeAlias
 
-from coco_tui.tui.toolkit.lines import Line, Span, width_of
+from coco_tui.tui.toolkit.lines import Line, Span, text_of, width_of
 from coco_tui.tui.toolkit.tree.branch import Address, Branch, Matches, Node
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.util.jsonvalue import Json, JsonError, JsonPath, dumps, loads
@@ -184,7 +184,7 @@ class JsonBranch(Branch):
     def _is_drawn_with(self, pattern: re.Pattern[str], key: str | int, value: Json) -> bool:
         """Tell whether the entry matches as a row of its own, or as a member in its parent's preview."""
         if isinstance(value, dict | list) and value:
-            forms = ["".join(span[0] for span in preview(value, self.context.width)), _size(value)]
+            forms = [text_of(preview(value, self.context.width)), _size(value)]
         else:
             forms = [sanitize(dumps(value))]
         labels = [f"{key} "] if isinstance(key, int) else [f"{_format_key(key)} ", f"{_format_key(key)}: "]
