@@ -8,6 +8,7 @@ import string
 from collections.abc import Iterator
 
 from coco_tui.secrets.classification import TOKEN_SHAPE
+from coco_tui.secrets.http_text import SIGNATURE_NAMES
 from coco_tui.secrets.known_values import Span
 from coco_tui.secrets.literals import LONG_TEXT, as_ascii, contains
 
@@ -32,7 +33,7 @@ _SHORTEST_SHAPE = b"w" * 11
 
 
 def sensitive_positions(text: str) -> Iterator[int]:
-    """Yield the positions where a sensitive name, or a password in a URL, may stand."""
+    """Yield the positions where a sensitive name, a curl command, or a URL's secret may stand."""
     # Each character stays one character, which `str.lower` does not promise.
     lowered = as_ascii(text).lower()
     for stem, name in NAME_PATTERNS.items():
@@ -41,6 +42,9 @@ def sensitive_positions(text: str) -> Iterator[int]:
             yield from (match.start() for match in pattern.finditer(lowered))
     if "-" in text and contains(lowered, "--"):
         yield from (match.start() for match in re.finditer(_SECRET_FLAG, lowered))
+    for literal in ("curl", *(SIGNATURE_NAMES if "=" in text else ())):
+        if contains(lowered, literal):
+            yield from (match.start() for match in re.finditer(literal, lowered))
     if "@" in text:
         yield from (match.start() for match in re.finditer(URL_LOGIN, text))
 

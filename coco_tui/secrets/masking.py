@@ -22,6 +22,14 @@ from coco_tui.secrets.classification import (
     secrecy,
 )
 from coco_tui.secrets.csv_columns import cells_under
+from coco_tui.secrets.http_text import (
+    SIGNATURE_NAMES,
+    cookie_spans,
+    curl_secrets,
+    listed_curl_options,
+    option_secrets,
+    signature_spans,
+)
 from coco_tui.secrets.indicators import NAME_PATTERNS, URL_LOGIN, sensitive_positions, token_spans
 from coco_tui.secrets.json_text import Edit, JsonText, edited
 from coco_tui.secrets.known_values import KnownValues, Span
@@ -53,7 +61,19 @@ _MAX_ECHOES = 100
 _SMALL_TEXT = 200
 # One search of a small frame tells that it is plain.
 _ANY_SIGN = lazy_pattern(
-    "|".join([*NAME_PATTERNS.values(), "writeonly", "@", r"[-_][\w-]{16}", "akia", "aiza", "eyj"])
+    "|".join(
+        [
+            *NAME_PATTERNS.values(),
+            "writeonly",
+            "@",
+            r"[-_][\w-]{16}",
+            "akia",
+            "aiza",
+            "eyj",
+            "curl",
+            *SIGNATURE_NAMES,
+        ]
+    )
 )
 # Small frames mostly differ in their numbers alone, so that one answer serves many.
 _WITHOUT_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -176,6 +196,10 @@ class Masker:
         for match in re.finditer(URL_LOGIN, text):
             if self._is_secret("password", match[1]):
                 yield match.span(1)
+        yield from self._passwords(text, curl_secrets(text))
+
+    def _passwords(self, text: str, spans: Iterable[Span]) -> Iterator[Span]:
+        return (span for span in spans if self._is_secret("password", text[slice(*span)]))
 
     def _json_edits(self, text: str, is_contract: bool = False) -> list[Edit]:
         if not (places := list(self._places(text))):
@@ -203,7 +227,16 @@ class Masker:
                     and (word := _NEXT_WORD.match(text, string[1]))
                 ):
                     edits += self._member_edits(document, content, word.end(), is_contract)
+        if not is_contract and contains(text, "curl"):
+            edits += self._listed_curl_edits(document)
         return edits
+
+    def _listed_curl_edits(self, document: JsonText) -> Iterator[Edit]:
+        for start, is_cookies in listed_curl_options(document.text):
+            if string := document.string_from(start):
+                value = document.read(string)
+                spans = self._passwords(value, option_secrets(value, (0, len(value)), is_cookies=is_cookies))
+                yield from document.placed(string, [Edit(*span, MASK) for span in spans])
 
     def _member_edits(self, document: JsonText, name: str, start: int, is_contract: bool) -> Iterator[Edit]:
         if (string := document.string_from(start)) and self._is_secret(name, document.read(string)):
@@ -318,6 +351,12 @@ class Redactor(Masker):
         yield from self._echoes.spans(text) if key else self._known_echoes().spans(text)
         if not is_cursor_name(key):
             yield from token_spans(text)
+
+    def _named_spans(self, text: str) -> Iterator[Span]:
+        yield from super()._named_spans(text)
+        # These are not remembered: a list of signed URLs would push every other echo out.
+        yield from cookie_spans(text)
+        yield from signature_spans(text)
 
     def _is_secret_name(self, name: str) -> bool:
         return name.lower() in self._names or is_sensitive_name(name)

@@ -126,6 +126,69 @@ def test_options_and_elements_hide_their_secrets_in_a_text_of_any_length(text, s
     assert Masker(["Zq8xV2mN7pL4kR9t"]).strict.text(padding + text) == masked
 
 
+SIGNATURE = "kX9f2Qm7Lp%2BzR4vT8wYb1Nc%3D"
+
+
+@pytest.mark.parametrize("padding", ["", "word " * 1000 + "é\n"])
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("curl -u ana:@@ https://x.test", "sesame"),
+        ("curl https://x.test/?a=1&b=2 -sSu ana:@@ | jq .", "se:s,ame"),
+        ("/usr/bin/curl -H 'A: b; c' \\\n  --user 'ana:@@' x.test", "open sesame"),
+        ('curl.exe --proxy-user=ana:"@@" x.test', "open sesame"),
+        ('sh -c "curl -uana:@@"', "sesame"),
+        ("Command '['curl', '-u', 'ana:@@', 'x.test']' failed", "sesame"),
+        ("curl -u @@:X x.test", "q7Zk2mWp9XvT4bLr8NcY"),
+        ("curl -b '@@' x.test", "a=1; sid=sesame"),
+        ("GET / HTTP/1.1\r\nCookie: @@\r\nHost: x.test", 'a=1; sid=sesame;b="c"; d='),
+        ("curl -H 'cookie: @@' x.test", "theme=dark; sid=sesame"),
+        ("Set-Cookie: @@; Path=/; Max-Age=60", "s=1"),
+        ("https://x.test/a?sig=@@", SIGNATURE),
+        ("See https://x.test/a?sv=2024-11-04&sig=@@.", SIGNATURE),
+        ("https://x.test/a?X-Amz-Expires=60&X-Amz-Signature=@@&b=1", "0a1b" * 16),
+        ('<a href="/a?Expires=1&amp;Signature=@@">', "Ab1~c-D2_" * 4),
+        ("/a?oauth_signature=@@#top", SIGNATURE),
+    ],
+)
+def test_a_written_request_hides_its_login_cookies_and_signature(template, secret, padding):
+    def forms(value):
+        text = padding + template.replace("@@", value)
+        return {"text": text, "nested": json.dumps([text])}
+
+    masked = forms(MASK)
+    assert Masker().strict.text(forms(secret)["text"]) == masked["text"]
+    for key, text in forms(secret).items():
+        assert json.loads(Masker().strict.json(json.dumps([text]).encode())) == [masked[key]]
+    assert Masker().strict.value(masked) is masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "docker run -u 1000:1000 app; date -u +%H:%M; rsync -u host:dir .",
+        "curl x.test && docker run -u 1000:1000 app",
+        "curl x.test | sudo -u www:www sh\nchown -u a:b",
+        "curl -u ana x.test --user-agent a:b -b cookies.txt",
+        'curl -u "$USER:$PASSWORD" -u ana:${PW} -u ana:<password> -u ana:***',
+        "libcurl -u a:b",
+        "Cookie: a small biscuit; size=3",
+        "/kill?sig=SIGTERM&signature=transfer_with_authorization&design=0a1b0a1b0a1b0a1b0a1b",
+        "sig=0a1b0a1b0a1b0a1b0a1b",
+    ],
+)
+def test_what_only_resembles_a_written_request_is_kept(text):
+    assert Masker().strict.value([text]) == [text]
+
+
+def test_curl_as_a_list_hides_its_password():
+    def commands(password):
+        options = ["-s", "-u", f"ana:{password}", "x.test"]
+        return [["curl", *options], {"command": "curl", "args": options}, ["docker", "-u", "app:app"]]
+
+    assert Masker().strict.value(commands('se"same')) == commands(MASK)
+
+
 def test_a_command_as_a_list_hides_only_the_value_of_a_secret_option():
     command = ["db", "--password", "sesame", "--user", "bo", "--token", "--api-key=k1", "file"]
     expected = ["db", "--password", MASK, "--user", "bo", "--token", f"--api-key={MASK}", "file"]

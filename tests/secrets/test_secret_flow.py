@@ -104,6 +104,21 @@ def test_a_recorded_secret_is_kept_for_a_replay_and_goes_with_its_call_or_server
     assert not any(json.loads(paths.secrets_file().read_text())["secrets"].values())
 
 
+def test_no_file_holds_the_secrets_of_a_written_request(private_home):
+    secrets = "sesame", "c00k1e", "kX9f2Qm7LpzR4vT8wYb1Nc"
+    note = "curl -u ana:{} -H 'Cookie: a=1; sid={}' 'https://x.test/?sig={}'".format(*secrets)
+    coco("servers", "add", "s", "stdio", "--", *COCO, "capture", "-o", "capture.jsonl", "--", *SERVER)
+    coco("call", "server:s", *LOGIN, "-a", f"note={note}", "--no-validate")
+    [stored] = json.loads(coco("history"))
+    assert (
+        stored["arguments"]["note"] == f"curl -u ana:{MASK} -H 'Cookie: {MASK}' 'https://x.test/?sig={MASK}'"
+    )
+    assert MASK in Path("capture.jsonl").read_text()
+    written = {path for top in (Path(), private_home) for path in top.rglob("*") if path.is_file()}
+    for path in written - {paths.secrets_file()}:
+        assert not any(each.encode() in path.read_bytes() for each in secrets), path
+
+
 def test_a_call_that_was_stored_in_clear_is_masked_on_its_way_out():
     coco("servers", "add", "s", SOURCE)
     store = Store()
