@@ -151,10 +151,11 @@ async def _connect_and_serve(
         keeper.on_change(connection, event, text)
 
     def note_processes() -> None:
-        transport = connection.live.channel.transport
-        if isinstance(transport, StdioTransport):
-            folder.update(tree=transport.tree_identity)
-            os.write(alive, b"%d %d\n" % transport.tree_identity)
+        """Name each server as soon as it is launched, since this process may be killed in the handshake."""
+        channel = connection.session and connection.session.current_channel
+        if channel and isinstance(channel.transport, StdioTransport):
+            os.write(alive, b"%d %d\n" % channel.transport.tree_identity)
+            folder.update(tree=channel.transport.tree_identity)
 
     connection = connections.prepare(
         invocation,
@@ -168,8 +169,7 @@ async def _connect_and_serve(
     keeper.keep(connection)
     folder.update(source=source if source.startswith("server:") else masked(connection.spec).address)
     try:
-        async with connections.opened(invocation, connection):
-            note_processes()
+        async with connections.opened(invocation, connection, meanwhile=note_processes):
             server = connection.masker.text(describe_server(connection.live.handshake_result.server_info))
             folder.update(status=registry.RUNNING, server=server)
             invocation.status("Started", f"{session_folders.PREFIX}{folder.name}")

@@ -104,6 +104,11 @@ class Session:
         return task
 
     @property
+    def current_channel(self) -> Channel | None:
+        """The open channel, also during the handshake, when `channel` is not yet set."""
+        return self._connector.channel
+
+    @property
     def mirrors_headers(self) -> bool:
         return self.channel.transport.kind == "http" and self.handshake_result.is_modern
 

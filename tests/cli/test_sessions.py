@@ -19,9 +19,10 @@ from tests.benchmarks.launchers import STRESS
 from tests.capture.commands import COCO, coco, expect, report, running
 from tests.support.client import is_running
 from tests.support.mock import mock_command, mock_http
-from tests.support.sessions import kept, wait_until
+from tests.support.sessions import LATE_ASKER, kept, wait_until
 
 TOKEN = "q7Rk2xVb9LmP4wZt8HcN3sYd"
+SUM = ("-a", "a=2", "-a", "b=3")
 
 
 def structured(*words, **options):
@@ -35,6 +36,16 @@ def log():
 def answers(folder, text):
     (path := folder / f"{text}.json").write_text(json.dumps({"sampling": text}))
     return path
+
+
+def accepting(folder):
+    answer = {"action": "accept", "content": {"answer": "yes"}}
+    (path := folder / "accept.json").write_text(json.dumps({"elicitation": answer}))
+    return path
+
+
+def read_until(process, text):
+    assert any(text in line.decode() for line in process.stderr)
 
 
 def test_every_command_and_the_python_api_meet_the_same_server(tmp_path):
@@ -176,12 +187,65 @@ def test_a_question_goes_to_the_command_that_caused_it(transport, era, weather, 
         return structured(source, "ask_model", "--answers", answers(tmp_path, text))["content"]["text"]
 
     server = weather if transport == "http" else mock_command()
-    with kept(server, "--protocol", era) as source, running("call", source, "wait"):
+    with kept(server, "--protocol", era) as source, running("call", source, "wait") as slow:
         wait_until(lambda: '"name":"wait"' in log())
+        assert structured(source, "ask_form")["action"] == "decline"
         texts = [f"answer{number}" for number in range(8)]
         with ThreadPoolExecutor(4) as pool:
-            assert list(pool.map(ask, texts)) == texts
-        assert structured(source, "ask_form")["action"] == "decline"
+            answered = pool.map(ask, texts)
+            if (transport, era) == ("stdio", "legacy"):
+                with running("call", source, "add", *SUM, "--answers", answers(tmp_path, "x")) as queued:
+                    read_until(queued, "waiting for another command's call")
+                assert "ask_model" not in expect(0, "view", source, "--method", "tools/call").stdout
+                slow.terminate()
+            assert list(answered) == texts
+
+
+def test_a_prepared_answer_never_goes_to_a_call_that_asks_late(tmp_path):
+    with kept(LATE_ASKER) as source, running("call", source, "ask", "-a", "name=plain", "--text") as plain:
+        wait_until(lambda: '"name":"plain"' in log())
+        words = ["call", source, "ask", "-a", "name=scripted", "--text", "--answers", accepting(tmp_path)]
+        with running(*words) as scripted:
+            read_until(scripted, "waiting for another command's call")
+            expect(0, "send", source, "ping")
+            assert plain.stdout.read() == b"plain: decline"
+            wait_until(lambda: '"name":"scripted"' in log())
+            with running("call", source, "ask", "-a", "name=later", "--text") as later:
+                read_until(later, "waiting for another command's call")
+                expect(0, "send", source, "ping")
+                assert scripted.stdout.read() == b"scripted: accept"
+                wait_until(lambda: '"name":"later"' in log())
+                expect(0, "send", source, "ping")
+                assert later.stdout.read() == b"later: decline"
+
+
+def test_a_question_that_may_be_a_cancelled_call_s_is_not_answered_in_silence(tmp_path):
+    with kept(LATE_ASKER) as source:
+        expect(2, "call", source, "ask", "-a", "name=cancelled", "--timeout", "1")
+        with running("call", source, "ask", "-a", "name=own", "--answers", accepting(tmp_path)) as own:
+            wait_until(lambda: '"name":"own"' in log())
+            expect(0, "send", source, "ping")
+            read_until(own, "may be for a call that was cancelled")
+
+
+def test_a_task_s_question_goes_to_its_owner_and_not_to_the_running_call(tmp_path):
+    task = json.dumps({"name": "ask", "arguments": {"name": "left"}, "task": {}})
+    with kept(LATE_ASKER) as source:
+        expect(0, "send", source, "tools/call", "--params", task)
+        with running(
+            "call", source, "ask", "-a", "name=own", "--text", "--answers", accepting(tmp_path)
+        ) as own:
+            wait_until(lambda: '"name":"own"' in log())
+            expect(0, "send", source, "ping")
+            assert own.stdout.read() == b"own: accept"
+        assert '"id":"left","result":{"action":"decline"' in log()
+
+
+def test_the_question_of_a_command_s_own_task_is_answered(tmp_path):
+    words = ["simulate", "--task", "-a", "seconds=0", "-a", "rounds=1", "--answers", accepting(tmp_path)]
+    with kept(mock_command()) as source:
+        expect(0, "call", source, *words)
+        assert '"action":"accept"' in log()
 
 
 def test_a_dead_server_is_reported_with_its_stderr_and_not_restarted():
@@ -219,6 +283,21 @@ def test_no_process_outlives_its_session(ending):
         wait_until(lambda: not any(map(is_running, processes)))
         assert "its process was killed" in expect(2, "call", source, "add").stderr
         expect(0, "session", "start", "s", "stdio", "--", *STRESS)
+        expect(0, "send", source, "ping")
+
+
+@pytest.mark.parametrize("with_starter", [False, True])
+def test_a_session_that_is_killed_in_the_handshake_leaves_no_server(with_starter):
+    server = mock_command("--fault", "ignore-shutdown", "--fault", "no-handshake")
+    with running("session", "start", "s", "stdio", "--", *server) as start:
+        wait_until(lambda: SessionFolder("s").state())
+        processes = wait_until(lambda: re.search(r"pids (\d+) (\d+)", log())).groups()
+        if with_starter:
+            start.kill()
+        os.kill(report("session")[0]["pid"], signal.SIGKILL)
+        assert start.wait() == (-signal.SIGKILL if with_starter else 2)
+    wait_until(lambda: not any(map(is_running, processes)))
+    with kept(STRESS) as source:
         expect(0, "send", source, "ping")
 
 

@@ -1,9 +1,13 @@
 """Starts kept sessions for a test, and stops them."""
 
+import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 from tests.capture.commands import coco, expect
+
+LATE_ASKER = [sys.executable, str(Path(__file__).with_name("late_asker.py"))]
 
 
 @contextmanager

@@ -3,10 +3,10 @@
 import asyncio
 
 from tests.benchmarks.launchers import STRESS
-from tests.capture.commands import expect
+from tests.capture.commands import expect, running
 from tests.support.mock import mock_command
 from tests.support.scripted import until
-from tests.support.sessions import kept
+from tests.support.sessions import LATE_ASKER, kept
 
 
 async def test_the_inspector_shows_earlier_and_later_calls_and_leaves_the_session_running(launch):
@@ -32,3 +32,15 @@ async def test_the_inspector_is_asked_only_about_its_own_calls(launch):
         await ui.select("ask_form")
         await ui.press("ctrl+r")
         await until(lambda: ui.app.dialogs)
+
+
+async def test_a_question_that_may_be_a_script_s_is_declined_and_the_inspector_says_so(launch):
+    with kept(LATE_ASKER) as source, running("call", source, "ask", "-a", "name=script", "--text") as script:
+        ui = await launch(source, size=(160, 24))
+        await ui.select("ask")
+        await ui.press("ctrl+r")
+        await until(lambda: expect(0, "view", source).stdout.count("tools/call ask") == 2)
+        await asyncio.to_thread(expect, 0, "send", source, "ping")
+        await ui.see("may have been for another command's call")
+        assert not ui.app.dialogs
+        assert await asyncio.to_thread(script.stdout.read) == b"script: decline"

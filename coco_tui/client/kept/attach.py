@@ -14,7 +14,7 @@ from io import FileIO
 
 from coco_tui.client.catalog import Listing
 from coco_tui.client.channel import Channel
-from coco_tui.client.connection import Connection
+from coco_tui.client.connection import Connection, ConnectionEvent
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.handshake import HandshakeResult
 from coco_tui.client.kept import messages
@@ -130,9 +130,7 @@ class _AttachedSession(Session):
         self._connection.spec = self.spec
         self._connection.observations |= described["observations"]
         if attachment.log_sink and given != self.spec:
-            self.on_warning(
-                "kept-settings", f"{attachment.source} keeps the settings that it was started with"
-            )
+            self.announce(f"{attachment.source} keeps the settings that it was started with")
         self._masker.add(*described["secrets"])
         self.channel = self._connector.channel = channel = _AttachedChannel(self._recorder, self)
         channel.ids = attachment.folder.ids.open("r+b", buffering=0)
@@ -149,6 +147,10 @@ class _AttachedSession(Session):
             watches=bool(attachment.log_sink),
         )
         self._is_open = True
+
+    def announce(self, text: str) -> None:
+        """Warn of something that is no fault of the server's, each time that it happens."""
+        self._connection.announce(ConnectionEvent.WARNING, text)
 
     @property
     def has_answers(self) -> bool:
@@ -266,6 +268,8 @@ class _AttachedTransport(Transport):
                 self._take_event(loads(body))
             case "warning":
                 self._session.on_warning(header["observation"], header["fact"])
+            case "notice":
+                self._session.announce(header["text"])
             case "secrets":
                 self._masker.add(*header["secrets"])
             case "question":

@@ -8,12 +8,11 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from coco_tui import __version__
-from coco_tui.client.calls import OPERATIONS
 from coco_tui.client.connection import Connection, ConnectionEvent, State
 from coco_tui.client.failures import Failure, SessionExpired, Step
 from coco_tui.client.kept import messages, registry
 from coco_tui.client.kept.messages import Link
-from coco_tui.client.kept.questions import Client, QuestionRouter, RunningCall, current_call
+from coco_tui.client.kept.questions import Client, QuestionRouter, current_caller
 from coco_tui.client.kept.registry import SessionFolder
 from coco_tui.client.replies import Reply
 from coco_tui.client.request_metadata import PREFIX
@@ -29,7 +28,11 @@ _NO_TIMEOUTS = Timeouts(10**9, 10**9)
 # A client that has stopped reading gets only its own replies beyond this.
 _MOST_UNSENT = 2**23
 _AFTER_TIMESTAMP = len('{"ts":"2026-01-01T00:00:00.000000Z",')
-_NEVER_ASKS = ("ping", *frames.LONG_LIVED_METHODS, "logging/setLevel", "completion/complete")
+_NEVER_ASKS = (
+    *frames.LONG_LIVED_METHODS,
+    *"ping logging/setLevel completion/complete resources/subscribe resources/unsubscribe".split(),
+    *"tasks/get tasks/cancel".split(),
+)
 
 
 class Keeper:
@@ -172,13 +175,12 @@ class Keeper:
     ) -> None:
         frame, is_json = _parse(raw)
         method, params = as_text(as_object(frame).get("method")), as_object(as_object(frame).get("params"))
-        name = as_text(params.get("name", params.get("uri"))) if method in OPERATIONS else ""
         may_ask = method not in _NEVER_ASKS and not method.endswith("/list")
         tool_changes = self._tool_changes
+        if method == "tasks/result":
+            client.task_ids.add(as_text(params.get("taskId")))
         try:
-            async with (
-                self.questions.running(RunningCall(client, (method, name))) if may_ask else nullcontext()
-            ):
+            async with self.questions.running(client) if may_ask else nullcontext():
                 replies = await self._exchange(client, raw, frame, is_json, awaited, headers)
         except SessionExpired:
             self._end(Failure(Step.HTTP, "the server no longer knows its HTTP session (404)"))
@@ -187,8 +189,11 @@ class Keeper:
             for request_id in awaited if self._connection.is_connected else ():
                 self._send(client, "failed", id=request_id, **messages.failure_to_json(failure))
         else:
+            result = as_object(replies[0].message.get("result"))
             if method == "tools/list" and not params and tool_changes == self._tool_changes:
-                self._remember_tools(as_object(replies[0].message.get("result")))
+                self._remember_tools(result)
+            elif "task" in params:
+                client.task_ids.add(as_text(as_object(result.get("task")).get("taskId")))
             for request_id, reply in zip(awaited, replies, strict=True):
                 self._send(client, "reply", reply.raw, id=request_id, sent=reply.sent, arrived=reply.arrived)
         finally:
@@ -245,8 +250,8 @@ class Keeper:
                 self._send(client, kind, body, **fields)
 
     def _concerned(self) -> list[Client]:
-        call = current_call.get()
-        return [call.client] if call else self._clients
+        caller = current_caller.get()
+        return [caller] if caller else self._clients
 
     def on_notification(self, message: JsonObject) -> None:
         method, params = message["method"], as_object(message.get("params"))

@@ -9,7 +9,7 @@ from coco_tui.client.failures import Failure, HttpFailure, Step
 from coco_tui.util.jsonvalue import Json, JsonObject, dumps, loads
 
 # Raise it whenever a message changes. A session outlives an upgrade of Coco.
-VERSION = 1
+VERSION = 2
 _SIZES = struct.Struct("!II")
 _READ_BUFFER = 2**20
 
