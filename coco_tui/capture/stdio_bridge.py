@@ -24,7 +24,6 @@ from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_list, as_obj
 from coco_tui.wire.recorder import Recorder
 
 _CHUNK_BYTES = 2**16
-_INTERNAL_ERROR = -32603
 
 
 class _TransportEvents(Recorder):
@@ -130,7 +129,7 @@ class StdioBridge:
             as_object(params.get("_meta")).get(f"{request_metadata.PREFIX}protocolVersion")
         ):
             schema = self._input_schemas.get((schema_list_of(method), as_text(params.get("name"))))
-            headers = request_metadata.mirrored_headers(first, revision, schema)
+            headers = request_metadata.lenient_headers(first, revision, schema)
         if revision or method == "initialize":
             self._transport.revision = revision
         if method == "notifications/cancelled" and self._waiting.pop(dumps(params.get("requestId")), None):
@@ -214,7 +213,7 @@ class StdioBridge:
         del self._waiting[key]
         text = self._writer.masker.text(f"{failure.headline}. {failure.hint}".strip())
         self.recorder.event("error", text=text)
-        error = (refusal and refusal.rpc_error) or {"code": _INTERNAL_ERROR, "message": f"Coco: {text}"}
+        error = (refusal and refusal.rpc_error) or {"code": frames.INTERNAL_ERROR, "message": f"Coco: {text}"}
         self._write(dumps({"jsonrpc": "2.0", "id": request_id, "error": error}).encode())
         if isinstance(failure, SessionExpired):
             # Only a new process makes a stdio client shake hands again.

@@ -4,7 +4,7 @@ import base64
 import re
 
 from coco_tui import __version__
-from coco_tui.contract.headers import header_parameters
+from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
 from coco_tui.protocol import events
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 
@@ -47,6 +47,14 @@ def mirrored_headers(message: JsonObject, revision: str, input_schema: Json = No
         if value is not None:
             headers[f"Mcp-Param-{header}"] = _header_value(value if isinstance(value, str) else dumps(value))
     return headers
+
+
+def lenient_headers(message: JsonObject, revision: str, input_schema: Json) -> dict[str, str]:
+    """Return the mirrored headers, but none for the arguments if the schema marks one of them wrongly."""
+    try:
+        return mirrored_headers(message, revision, input_schema)
+    except InvalidHeaderMark:
+        return mirrored_headers(message, revision)
 
 
 def _header_value(text: str) -> str:

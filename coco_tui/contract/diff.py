@@ -82,7 +82,6 @@ def _predates(snapshot: Snapshot, list_name: str) -> bool:
 
 
 def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iterator[Change]:
-    noun, is_skill = PRIMITIVES[list_name].noun, list_name == SKILLS.name
     old, new = by_key(list_name, before), by_key(list_name, after)
     successors = template_successors(old, new) if list_name == "resourceTemplates" else {}
     succeeding = set(successors.values())
@@ -93,28 +92,24 @@ def _list_changes(list_name: str, before: list[Json], after: list[Json]) -> Iter
         elif key in succeeding:
             continue
         elif key not in new:
-            yield Change(
-                "breaking",
-                path,
-                f"{noun} removed",
-                before=old[key][0],
-                agent_follows=is_skill,
-                rule=f"{noun}-removed",
-            )
+            yield _whole_entry_change(path, old[key][0], ABSENT)
         elif key not in old:
-            yield Change(
-                "compatible",
-                path,
-                f"{noun} added",
-                after=new[key][0],
-                agent_follows=is_skill,
-                rule=f"{noun}-added",
-            )
+            yield _whole_entry_change(path, ABSENT, new[key][0])
         elif len(old[key]) > 1 or len(new[key]) > 1:
             yield from _duplicate_changes(list_name, key, old[key], new[key])
         elif not same(old[key][0], new[key][0]):
             yield from entry_changes(list_name, key, old[key][0], new[key][0])
     yield from _unnamed_entry_changes(list_name, before, after)
+
+
+def _whole_entry_change(path: tuple[str, str], before: Json, after: Json) -> Change:
+    """Return the change for an entry that was added or removed."""
+    summary = f"{PRIMITIVES[path[0]].noun} {change_kind(before, after)}"
+    severity: Severity = "breaking" if after is ABSENT else "compatible"
+    is_skill = path[0] == SKILLS.name
+    return Change(
+        severity, path, summary, before, after, agent_follows=is_skill, rule=summary.replace(" ", "-")
+    )
 
 
 def _duplicate_changes(

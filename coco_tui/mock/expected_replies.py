@@ -4,6 +4,7 @@ from contextlib import suppress
 from math import ceil, floor
 
 from coco_tui.client.calls import CALL_TOOL, Call
+from coco_tui.collections.captures import Captures
 from coco_tui.collections.expectations import document_of, kind_of
 from coco_tui.collections.variables import expand, variables_in
 from coco_tui.contract.sample_values import sample_value
@@ -12,7 +13,7 @@ from coco_tui.errors import CocoError
 from coco_tui.mock.generated import placeholder_result
 from coco_tui.protocol import frames
 from coco_tui.store.collections import SavedCall
-from coco_tui.util.json_paths import TEXT_JSON, parse_path
+from coco_tui.util.json_paths import TEXT_JSON, ParsedTexts, parse_path
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, dumps
 
 _MOST_ITEMS = 1000
@@ -20,17 +21,19 @@ _MOST_ITEMS = 1000
 _ORDER = ("exists", "type", "count", "lessThan", "greaterThan", "matches", "contains", "equals")
 
 
-def reply_for(saved: SavedCall, captured: JsonObject) -> JsonObject | None:
-    """Return the saved reply or a built one, and add what the call captures from it to `captured`."""
-    reply = saved.expected or (_built_reply(saved, captured) if saved.expect or saved.capture else None)
-    for name, path in saved.capture.items() if reply else ():
-        with suppress(CocoError, IndexError):
-            captured[name] = parse_path(path).values(document_of(as_object(reply)))[0]
+def reply_for(saved: SavedCall, captures: Captures) -> JsonObject | None:
+    """Return the saved reply or a built one, and add what the call captures from it to `captures`."""
+    reply = saved.expected
+    if not reply and (saved.expect or saved.capture):
+        reply = _built_reply(saved, captures.values)
+    with suppress(CocoError):
+        for name, _, value in captures.select(saved, document_of(reply or {}), ParsedTexts()):
+            captures.values[name] = value
     return reply
 
 
 def _built_reply(saved: SavedCall, captured: JsonObject) -> JsonObject:
-    wanted: list[tuple[int, str, Json]] = [(0, path, name) for name, path in saved.capture.items()]
+    wanted = [(0, *_value_to_capture(name, capture)) for name, capture in saved.capture.items()]
     for expectation in saved.expect:
         test = kind_of(expectation)
         # A value from the environment may be a secret, which must not be served.
@@ -51,6 +54,14 @@ def _built_reply(saved: SavedCall, captured: JsonObject) -> JsonObject:
     if saved.method == CALL_TOOL and "structuredContent" in built:
         built.setdefault("content", [{"type": "text", "text": dumps(built["structuredContent"])}])
     return {"result": placeholder_result(Call(saved.method, saved.target)) | built}
+
+
+def _value_to_capture(name: str, capture: Json) -> tuple[str, Json]:
+    """Return a capture's path, and a value that it would find there."""
+    if isinstance(capture, str):
+        return capture, name
+    # A digit comes first, since the capture may want a number.
+    return capture["path"], sample_value({"type": "string", "pattern": capture["pattern"], "examples": ["1"]})
 
 
 def _passing_value(test: str, operand: Json) -> Json:

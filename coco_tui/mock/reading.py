@@ -57,14 +57,14 @@ def _read(path: Path) -> Recording:
 
 def _read_collection(path: Path) -> Recording:
     from coco_tui.collections import file_format
+    from coco_tui.collections.captures import Captures
     from coco_tui.collections.variables import variables_as_masks
     from coco_tui.mock.expected_replies import reply_for
 
-    recording = Recording("collection")
-    captured: JsonObject = {}
+    recording, captures = Recording("collection"), Captures()
     for saved in file_format.read(path).calls:
         answer = Answer()
-        if reply := reply_for(saved, captured):
+        if reply := reply_for(saved, captures):
             answer.set_reply(reply)
         recording.calls.add(Call(saved.method, *variables_as_masks([saved.target, saved.arguments])), answer)
     return recording

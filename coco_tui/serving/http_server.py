@@ -15,8 +15,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from coco_tui.capture.http_listener import HttpListener, read_request
-from coco_tui.client.request_metadata import mirrored_headers
-from coco_tui.contract.headers import InvalidHeaderMark
+from coco_tui.client.request_metadata import lenient_headers
 from coco_tui.protocol import frames, revisions
 from coco_tui.protocol.frames import INVALID_REQUEST, PARSE_ERROR
 from coco_tui.protocol.primitives import schema_list_of
@@ -173,10 +172,7 @@ class HttpServer:
             return None
         name = as_text(as_object(message.get("params")).get("name"))
         schema = self._service.input_schema(schema_list_of(message["method"]), name)
-        try:
-            expected = mirrored_headers(message, claimed, schema)
-        except InvalidHeaderMark:
-            expected = mirrored_headers(message, claimed)
+        expected = lenient_headers(message, claimed, schema)
         if claimed not in revisions.MODERN:
             # What else that revision requires is unknown.
             expected = {"MCP-Protocol-Version": claimed}

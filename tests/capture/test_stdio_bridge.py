@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 import coco_tui
+from tests.mock_command.support import mock_process, write_json
 from tests.oauth.support import COCO, coco
 from tests.support.mock import mock_http
 
@@ -47,3 +48,12 @@ def test_without_a_sign_in_the_client_is_told_to_log_in(tmp_path):
         coco("servers", "add", "w", url, "--oauth", "--db", str(tmp_path / "db"), check=True)
         with pytest.raises(coco_tui.CocoError, match="--cli login"), coco_tui.connect(bridge(tmp_path)):
             pass
+
+
+async def test_a_tool_with_an_invalid_header_mark_is_still_called(tmp_path):
+    schema = {"type": "object", "properties": {"n": {"type": "number", "x-mcp-header": "N"}}}
+    contract = write_json(tmp_path / "contract.json", {"tools": [{"name": "count", "inputSchema": schema}]})
+    async with mock_process(contract, transport="http") as mock:
+        coco("servers", "add", "w", mock.url, "--db", str(tmp_path / "db"), check=True)
+        async with coco_tui.aconnect(bridge(tmp_path), protocol="modern") as server:
+            assert (await server.call("count", {"n": 1})).text == "A mock result of count."

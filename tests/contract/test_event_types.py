@@ -1,8 +1,10 @@
 import pytest
 
+from coco_tui.contract.changes import SEVERITIES
 from coco_tui.contract.diff import diff
 from coco_tui.contract.lint import lint
 from coco_tui.contract.snapshot import Snapshot
+from coco_tui.reports.gate import Gate
 from tests.support.events import EXTENSION, TICK
 
 BASE = TICK | {"inputSchema": {"type": "object"}}
@@ -27,6 +29,12 @@ def offering(**changes):
 )
 def test_a_change_is_graded_for_subscribers(changes, severity):
     assert diff(offering(), offering(**changes)).severity == severity
+
+
+def test_the_rules_for_a_whole_event_type_can_be_accepted():
+    changes = diff(offering(), offering(name="tock")).changes
+    gate = Gate(SEVERITIES, accept=["event-type-removed", "event-type-added"])
+    assert [gate.status(each.severity, each.rule, each.path) for each in changes] == ["accepted", "accepted"]
 
 
 def test_another_way_of_delivery_is_compatible():

@@ -127,6 +127,23 @@ def test_a_flow_without_saved_results_passes_against_its_own_mock(tmp_path):
     expect(0, "run", path)
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [{}, {"result": {"content": [{"type": "text", "text": "Made #4"}], "structuredContent": {"n": "7"}}}],
+)
+def test_a_flow_that_captures_by_pattern_passes_on_its_own_mock(saved, tmp_path):
+    capture = {
+        "id": {"path": "$.content[0].text", "pattern": r"#(\d+)"},
+        "n": {"path": "$.structuredContent.n", "pattern": ".+", "type": "number"},
+    }
+    echoes = [{"path": f"$.structuredContent.{name}", "equals": f"${{{name}}}"} for name in capture]
+    calls = [{"tool": "create", "capture": capture, **saved}, {"tool": "get", "expect": echoes}]
+    path = tmp_path / "flow.json"
+    server = f"stdio:{shlex.join([*COCO, 'mock', str(path)])}"
+    write_json(path, {"cocoCollection": 1, "server": server, "calls": calls})
+    expect(0, "run", path)
+
+
 async def test_a_built_result_holds_nothing_from_the_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("PRIVATE", "hidden")
     calls = [{"tool": "me", "expect": [{"path": "$.structuredContent.key", "equals": "${PRIVATE}"}]}]
