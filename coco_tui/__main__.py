@@ -1,9 +1,10 @@
 """Picks the front end. It imports nothing heavy, since start-up is most of a short command's time."""
 
 import atexit
-import gc
 import os
 import sys
+
+from coco_tui.util import memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,8 +12,7 @@ if TYPE_CHECKING:
 
 
 def main() -> None:
-    # Importing makes much that lives for ever and no garbage. Each front end collects again once it runs.
-    gc.disable()
+    memory.begin_start_up()
     # Room for walking JSON at the nesting limit.
     sys.setrecursionlimit(5000)
     _replace_closed_streams()
@@ -38,9 +38,14 @@ def _run(arguments: list[str]) -> int:
         arguments = plain[1:]
 
     if "--cli" in arguments:
-        from coco_tui.cli.main import run_command
+        from coco_tui.cli.shortcut import run_if_plain
 
         arguments.remove("--cli")
+        if (code := run_if_plain(arguments, words)) is not None:
+            return code
+
+        from coco_tui.cli.main import run_command
+
         return run_command(arguments, words, _take_screenshot)
 
     if len(arguments) > 1 or any(argument.startswith("-") for argument in arguments):

@@ -1,30 +1,25 @@
 """The `collections` and `run` commands, which keep, share and run named calls."""
 
 from collections.abc import Iterator
-from contextlib import aclosing
 from pathlib import Path
 
 import click
 
-from coco_tui.api.collections import find_collection, only_server_started_early, run_calls, save_updates
+from coco_tui.api.collections import find_collection
 from coco_tui.cli import completers, options, reporting, server_options
 from coco_tui.cli.command import CocoGroup, command, epilog_of
-from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
+from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.cli.running import run_and_report
 from coco_tui.cli.view import log_path
 from coco_tui.collections import file_format
 from coco_tui.collections.saved_calls import add_recorded, import_collection, without_secrets
-from coco_tui.collections.verdicts import CallResult, Verdict
-from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
-from coco_tui.store.collections import Collection
-from coco_tui.util.json_paths import parse_loose_path
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import clip, plural
 
 _ignore = click.option(
     "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
 )
-_PROGRESS_INTERVAL = 0.05
 _LISTING = options.formats("json", "text")
 
 
@@ -175,74 +170,4 @@ def run(
         raise click.UsageError("--update compares, so it cannot go with --no-compare.")
     if invocation.words and source is None:
         raise click.UsageError("Words after -- need the source `stdio`.")
-    for path in ignore:
-        parse_loose_path(path)
-    found = find_collection(invocation, collection)
-    if not found.calls:
-        raise CocoError(f"{found.name} has no calls", "Add one with `collections add`.")
-    if compare and not any(call.expected or call.expect for call in found.calls):
-        raise CocoError(f"{found.name} has no saved result to compare with", "Run it without --compare.")
-    with only_server_started_early(invocation, found, source):
-        from coco_tui.collections import report
-
-        results = invocation.run(_run_all(invocation, found, source, compare is not False, update, ignore))
-    updated = save_updates(invocation, collection, results) if update else 0
-    reporting.show(invocation, report.run_report(found.name, results))
-    if updated:
-        invocation.console.status("Updated", f"{plural(updated, 'result')} in {collection}")
-    invocation.console.status("Finished", report.summary(results))
-    verdicts = {result.verdict for result in results}
-    return FINDING if Verdict.MISMATCH in verdicts else FAILURE if Verdict.FAILED in verdicts else FINE
-
-
-async def _run_all(
-    invocation: Invocation,
-    collection: Collection,
-    source: str | None,
-    compare: bool,
-    update: bool,
-    ignore: tuple[str, ...],
-) -> list[CallResult]:
-    import asyncio
-
-    from coco_tui.collections import report
-
-    results: list[CallResult] = []
-    invocation.mask_strictly()
-    # A text report shows the error at once, in its place. The other formats come only at the end.
-    on_error = (lambda _: None) if invocation.format == "text" else invocation.console.error
-    calls = run_calls(
-        invocation,
-        collection,
-        source,
-        compare=compare,
-        ignore=ignore,
-        update=update,
-        on_connect_error=on_error,
-    )
-    lines: list[str] = []
-
-    def show_lines() -> None:
-        reporting.show_progress(invocation, lines)
-        lines.clear()
-
-    async def show_often() -> None:
-        """Writing each line by itself would take as long as a quick call."""
-        while True:
-            await asyncio.sleep(_PROGRESS_INTERVAL)
-            if lines:
-                show_lines()
-
-    showing = asyncio.create_task(show_often())
-    try:
-        async with aclosing(calls):
-            async for result in calls:
-                results.append(result)
-                lines += report.result_lines(result)
-                if showing.done():
-                    showing.result()
-    finally:
-        showing.cancel()
-        if lines and not invocation.console.is_closed:
-            show_lines()
-    return results
+    return run_and_report(invocation, collection, source, compare, update, ignore)

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from coco_tui.cli.invocation import pass_invocation
+from coco_tui.cli.invocation import Invocation
 from coco_tui.cli.options import GENERAL, SharedOption
 
 HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+pass_invocation = click.make_pass_decorator(Invocation)
 
 
 class CocoCommand(click.Command):

@@ -7,8 +7,9 @@ import click
 from coco_tui.api import contracts
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
+from coco_tui.cli.gate_options import gate_options, warn_of_unused
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
-from coco_tui.cli.reporting import gate_options, show, warn_of_unused
+from coco_tui.cli.reporting import show
 from coco_tui.cli.unquoted_source import UnquotedSourceCommand
 from coco_tui.client import sources
 from coco_tui.contract.changes import SEVERITIES

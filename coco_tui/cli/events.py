@@ -8,9 +8,10 @@ import click
 from coco_tui.api import contracts
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
+from coco_tui.cli.inputs import read_tool_arguments
 from coco_tui.cli.invocation import FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.cli.requests import args_option, files_option, pairs_option, read_tool_arguments
+from coco_tui.cli.requests import args_option, files_option, pairs_option
 from coco_tui.client import events as requests
 from coco_tui.client import shell_quoting
 from coco_tui.protocol.primitives import EVENTS

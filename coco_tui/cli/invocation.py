@@ -1,19 +1,19 @@
 """The state of one run of the command line: its options and its console."""
 
 import os
-from collections.abc import Coroutine
+import signal
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import click
-
 from coco_tui.api.context import OperationContext
-from coco_tui.cli.console import Console
-from coco_tui.config.launch_options import TakeScreenshot
+from coco_tui.cli.console import Console, OutputClosed
+from coco_tui.errors import CocoError
 
 if TYPE_CHECKING:
     from coco_tui.client.authorizer import SignInPrompt
     from coco_tui.client.connection import Connection, ConnectionEvent
+    from coco_tui.config.launch_options import TakeScreenshot
     from coco_tui.secrets.masking import Masker
     from coco_tui.util.json_paths import Query
     from coco_tui.wire.recorder import Sink
@@ -27,7 +27,7 @@ FAILURE = 2
 class Invocation(OperationContext):
     """The context of a command's operations, which reports to the console."""
 
-    take_screenshot: TakeScreenshot
+    take_screenshot: "TakeScreenshot"
 
     def __init__(self, words: tuple[str, ...] = ()) -> None:
         super().__init__()
@@ -36,6 +36,25 @@ class Invocation(OperationContext):
         self.events = False
         self.format = ""
         self.query: Query | None = None
+
+    def guarded(self, work: Callable[[], T]) -> T | int:
+        """Return what the work returns, or print its error and return an exit code."""
+        try:
+            return work()
+        except CocoError as error:
+            self.console.error(error)
+        except MemoryError:
+            self.console.error("there is not enough memory for this\nAsk for less at a time.")
+        except KeyboardInterrupt:
+            return 128 + signal.SIGINT
+        except OutputClosed:
+            # It has not finished, so neither success nor a finding can be claimed.
+            return 128 + signal.SIGPIPE
+        except OSError as error:
+            self.console.error(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}")
+        finally:
+            self.close()
+        return FAILURE
 
     def create_masker(self) -> "Masker":
         """From the masker's first use, the console masks this command's credentials."""
@@ -90,6 +109,3 @@ def _print_event(console: Console, line: bytes) -> None:
     else:
         summary = summarize(record)
         console.detail("Event", f"{summary.title}  {summary.detail}")
-
-
-pass_invocation = click.make_pass_decorator(Invocation)

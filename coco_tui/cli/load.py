@@ -11,6 +11,7 @@ from coco_tui.api import connections
 from coco_tui.api.calls import ToolCall
 from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
+from coco_tui.cli.inputs import read_tool_arguments
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
 from coco_tui.cli.requests import (
@@ -18,7 +19,6 @@ from coco_tui.cli.requests import (
     files_option,
     no_validate_option,
     pairs_option,
-    read_tool_arguments,
 )
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError

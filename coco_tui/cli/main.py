@@ -1,8 +1,6 @@
 """Lists the commands, loads each only when it runs, and turns errors into exit codes."""
 
-import gc
 import importlib
-import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +8,12 @@ import click
 
 from coco_tui import __version__
 from coco_tui.cli.command import HELP_FLAGS
-from coco_tui.cli.console import OutputClosed
-from coco_tui.cli.invocation import FAILURE, FINE, Invocation
+from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.options import GENERAL
 from coco_tui.cli.server_options import LIVE
 from coco_tui.config.launch_options import TakeScreenshot
 from coco_tui.errors import CocoError
+from coco_tui.util import memory
 
 # Heading, then command, then the module that holds a function of the command's name.
 COMMANDS = {
@@ -94,9 +92,7 @@ def commands(context: click.Context) -> None:
     if context.invoked_subcommand is None:
         click.echo(context.get_help())
     # By now the command's module is loaded too.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
+    memory.end_start_up()
 
 
 def run_command(arguments: list[str], words: tuple[str, ...], take_screenshot: TakeScreenshot) -> int:
@@ -109,30 +105,18 @@ def run_command(arguments: list[str], words: tuple[str, ...], take_screenshot: T
 
 
 def guarded(invocation: Invocation, work: Callable[[], Any]) -> Any:
-    """Return what the work returns, or print its error and return an exit code."""
-    try:
-        return work()
-    except click.UsageError as error:
-        path = error.ctx.command_path if error.ctx else "coco-mcp"
-        hint = (
-            "\nOptions and names go before --; all that follows it is the server's command."
-            if invocation.words
-            else ""
-        )
-        invocation.console.error(f"{error.format_message()}{hint}\nSee `{path} --help`.")
-    except CocoError as error:
-        invocation.console.error(error)
-    except MemoryError:
-        invocation.console.error("there is not enough memory for this\nAsk for less at a time.")
-    except (click.Abort, KeyboardInterrupt):
-        return 128 + signal.SIGINT
-    except OutputClosed:
-        # It has not finished, so neither success nor a finding can be claimed.
-        return 128 + signal.SIGPIPE
-    except OSError as error:
-        invocation.console.error(
-            f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"
-        )
-    finally:
-        invocation.close()
-    return FAILURE
+    """Run work that uses click, as `Invocation.guarded` does."""
+
+    def with_plain_errors() -> Any:
+        try:
+            return work()
+        except click.UsageError as error:
+            path = error.ctx.command_path if error.ctx else "coco-mcp"
+            hint = "Options and names go before --; all that follows it is the server's command.\n"
+            raise CocoError(
+                error.format_message(), f"{hint if invocation.words else ''}See `{path} --help`."
+            ) from None
+        except click.Abort:
+            raise KeyboardInterrupt from None
+
+    return invocation.guarded(with_plain_errors)

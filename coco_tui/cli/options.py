@@ -11,8 +11,6 @@ import click
 from coco_tui.cli import completers
 from coco_tui.cli.invocation import Invocation
 from coco_tui.errors import CocoError
-from coco_tui.util import files
-from coco_tui.util.jsonvalue import Json, JsonError, loads_commented
 
 Apply = Callable[[Invocation, Any], None]
 
@@ -62,21 +60,6 @@ class _TimeLimit(click.FloatRange):
 
 
 SECONDS = _TimeLimit(min=0, min_open=True)
-
-
-def read_json_option(flag: str, text: str) -> Json:
-    """Read JSON that is given as it is, as `@FILE`, or as `-` for stdin."""
-    try:
-        return loads_commented(read_text_option(text))
-    except JsonError as error:
-        hint = "Give JSON in single quotes, @FILE, or - for stdin."
-        raise CocoError(f"{flag} is not JSON: {error.message}", hint) from None
-
-
-def read_text_option(text: str) -> str:
-    if text == "-":
-        return files.read_standard_input()
-    return files.read_text(Path(text[1:])) if text.startswith("@") else text
 
 
 def secret_from_environment(variable: str) -> str:

@@ -1,21 +1,11 @@
 """The `call`, `read`, `prompt` and `send` commands, which each send one request to a live server."""
 
-import os
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
-
 import click
 
-from coco_tui.api.early_start import server_started_early
-from coco_tui.cli import completers, options, server_options
+from coco_tui.cli import completers, inputs, options, server_options
+from coco_tui.cli.calling import run_call, server_started
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import Invocation
-from coco_tui.config.server_spec import parse_variable
-from coco_tui.errors import CocoError
-from coco_tui.util.jsonvalue import Json
-
-if TYPE_CHECKING:
-    from coco_tui.schema.file_values import ArgumentFile
 
 
 def _set_query(invocation: Invocation, text: str) -> None:
@@ -57,14 +47,6 @@ no_validate_option = click.option(
 )
 
 
-def read_tool_arguments(
-    text: str | None, pairs: tuple[str, ...], files: tuple[str, ...], no_validate: bool
-) -> tuple[Json, dict[str, "str | ArgumentFile"]]:
-    """Return the value of `--args`, and those of `-a` and `--arg-file`."""
-    arguments = _read_arguments(text, must_be_object=not no_validate or bool(pairs or files))
-    return arguments, {**_read_pairs(pairs), **_read_files(files, text)}
-
-
 @command(
     *_SHARED,
     examples=[
@@ -92,13 +74,7 @@ def call(
     task: bool,
 ) -> int:
     """Call a tool. Its arguments are checked against its schema first."""
-    arguments, texts = read_tool_arguments(text, pairs, files, no_validate)
-    with _starting(invocation, source):
-        from coco_tui.api.calls import ToolCall
-        from coco_tui.cli.sending import call_tool
-
-        tool_call = ToolCall(tool, arguments, texts, validate=not no_validate, as_task=task)
-        return call_tool(invocation, source, tool_call)
+    return run_call(invocation, source, tool, text, pairs, files, no_validate, task)
 
 
 @command(*_SHARED, examples=["read stdio:./server file:///notes.md --text"])
@@ -106,7 +82,7 @@ def call(
 @click.argument("uri")
 def read(invocation: Invocation, source: str, uri: str) -> int:
     """Read a resource."""
-    with _starting(invocation, source):
+    with server_started(invocation, source):
         from coco_tui.cli.sending import read_resource
 
         return read_resource(invocation, source, uri)
@@ -129,9 +105,9 @@ def prompt(
     """Get a prompt. Its arguments are sent as strings."""
     from coco_tui.schema.arguments import prompt_arguments
 
-    texts = {key: file.value("text") for key, file in _read_files(files, text).items()}
-    arguments = prompt_arguments(_read_arguments(text) | _read_pairs(pairs) | texts)
-    with _starting(invocation, source):
+    texts = {key: file.value("text") for key, file in inputs.read_files(files, text).items()}
+    arguments = prompt_arguments(inputs.read_arguments(text) | inputs.read_pairs(pairs) | texts)
+    with server_started(invocation, source):
         from coco_tui.cli.sending import get_prompt
 
         return get_prompt(invocation, source, name, arguments)
@@ -169,50 +145,9 @@ def send(
     """Send any method with any params, or one raw frame, after the handshake."""
     if (method is None) == (frame is None) or (frame is not None and (text is not None or notify)):
         raise click.UsageError("Give either a METHOD, with any --params, or one --frame.")
-    params = None if text is None else options.read_json_option("--params", text)
-    raw = None if frame is None else options.read_text_option(frame)
-    with _starting(invocation, source):
+    params = None if text is None else inputs.read_json_option("--params", text)
+    raw = None if frame is None else inputs.read_text_option(frame)
+    with server_started(invocation, source):
         from coco_tui.cli.sending import send_message
 
         return send_message(invocation, source, method, params, notify, raw)
-
-
-def _starting(invocation: Invocation, source: str) -> AbstractContextManager[None]:
-    """Start a stdio server, once all input has been read. What sends the request is imported meanwhile."""
-    return server_started_early(invocation, source, save=bool(invocation.database))
-
-
-def _read_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
-    try:
-        return dict(map(parse_variable, pairs))
-    except CocoError:
-        raise CocoError("-a needs a name and a value", "Write -a NAME=VALUE.") from None
-
-
-def _read_files(pairs: tuple[str, ...], arguments: str | None) -> dict[str, "ArgumentFile"]:
-    if not pairs:
-        return {}
-    from pathlib import Path
-
-    from coco_tui.schema.file_values import ArgumentFile
-    from coco_tui.util import files, limits
-
-    named = [pair.partition("=")[::2] for pair in pairs]
-    if not all(name and path for name, path in named):
-        raise CocoError("--arg-file needs a name and a path", "Write --arg-file NAME=PATH.")
-    if [arguments, *(path for _, path in named)].count("-") > 1:
-        raise CocoError("stdin can be read only once", "Give - to only one of --args and --arg-file.")
-    # The shell leaves a tilde after the equals sign of an option's value as it is.
-    paths = {
-        name.strip(): Path("/dev/stdin" if path == "-" else os.path.expanduser(path)) for name, path in named
-    }
-    return {
-        name: ArgumentFile(path, files.read_bytes(path, limits.MESSAGE_BYTES)) for name, path in paths.items()
-    }
-
-
-def _read_arguments(text: str | None, must_be_object: bool = True) -> Json:
-    arguments = {} if text is None else options.read_json_option("--args", text)
-    if must_be_object and not isinstance(arguments, dict):
-        raise CocoError("--args must be a JSON object", """Write '{"name": value}'.""")
-    return arguments

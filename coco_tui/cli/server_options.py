@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+from coco_tui.cli.inputs import read_json_option
 from coco_tui.cli.invocation import Invocation
 from coco_tui.cli.options import (
     FILE,
     SECONDS,
     SharedOption,
     attribute,
-    read_json_option,
     secret_from_environment,
 )
 from coco_tui.errors import CocoError

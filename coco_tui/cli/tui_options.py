@@ -6,8 +6,8 @@ import click
 
 from coco_tui import __version__
 from coco_tui.cli import completers
-from coco_tui.cli.command import HELP_FLAGS, CocoCommand
-from coco_tui.cli.invocation import Invocation, pass_invocation
+from coco_tui.cli.command import HELP_FLAGS, CocoCommand, pass_invocation
+from coco_tui.cli.invocation import Invocation
 from coco_tui.cli.main import COMMANDS, guarded
 from coco_tui.cli.options import DATABASE
 from coco_tui.cli.server_options import SERVER, WATCH

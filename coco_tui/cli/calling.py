@@ -1,0 +1,32 @@
+"""The start of a request: its input is read and its server launched, before the client is imported."""
+
+from contextlib import AbstractContextManager
+
+from coco_tui.api.early_start import server_started_early
+from coco_tui.cli.inputs import read_tool_arguments
+from coco_tui.cli.invocation import Invocation
+
+
+def server_started(invocation: Invocation, source: str) -> AbstractContextManager[None]:
+    """Start a stdio server, once all input has been read. What sends the request is imported meanwhile."""
+    return server_started_early(invocation, source, save=bool(invocation.database))
+
+
+def run_call(
+    invocation: Invocation,
+    source: str,
+    tool: str,
+    text: str | None,
+    pairs: tuple[str, ...],
+    files: tuple[str, ...] = (),
+    no_validate: bool = False,
+    task: bool = False,
+) -> int:
+    """Do the work of `call`, and return its exit code."""
+    arguments, texts = read_tool_arguments(text, pairs, files, no_validate)
+    with server_started(invocation, source):
+        from coco_tui.api.calls import ToolCall
+        from coco_tui.cli.sending import call_tool
+
+        tool_call = ToolCall(tool, arguments, texts, validate=not no_validate, as_task=task)
+        return call_tool(invocation, source, tool_call)
