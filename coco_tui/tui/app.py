@@ -356,12 +356,10 @@ class CocoApp(App[None], inherit_bindings=False):
 
         self.open(ViewerDialog.of_text(self, title, text))
 
-    def pick(
-        self, title: str, options: Sequence[str], then: Callable[[int], object], selected: int = 0
-    ) -> None:
+    def pick(self, title: str, options: Sequence[str], then: Callable[[int], object]) -> None:
         from coco_tui.tui.toolkit.dialogs.basic import Picker
 
-        self.open(Picker.of_texts(self, title, options, then, selected))
+        self.open(Picker.of_texts(self, title, options, then))
 
     def ask(self, title: str, question: str, then: Callable[[str], object], text: str = "") -> None:
         from coco_tui.tui.toolkit.dialogs.basic import InputDialog

@@ -64,24 +64,24 @@ def action_at(laid_out: Line, x: int) -> str:
     return ""
 
 
-def highlight(line: Line, pattern: re.Pattern[str] | None, role: str = "match") -> Line:
-    """Give the role to each match, which may run over several spans."""
+def highlight(line: Line, pattern: re.Pattern[str] | None) -> Line:
+    """Mark each match, which may run over several spans."""
     if pattern is None:
         return line
     matches = [match.span() for match in pattern.finditer(text_of(line))]
     pieces: Line = []
     offset = 0
     for span in line:
-        pieces += _split(span, [(start - offset, end - offset) for start, end in matches], role)
+        pieces += _split(span, [(start - offset, end - offset) for start, end in matches])
         offset += len(span[0])
     return pieces
 
 
-def _split(span: Span, matches: list[tuple[int, int]], role: str) -> Iterator[Span]:
+def _split(span: Span, matches: list[tuple[int, int]]) -> Iterator[Span]:
     text, position = span[0], 0
     for start, end in matches if span is not GAP else ():
         if end > 0 and start < len(text):
-            yield from ((text[position : max(start, 0)], span[1]), (text[max(start, 0) : end], role))
+            yield from ((text[position : max(start, 0)], span[1]), (text[max(start, 0) : end], "match"))
             position = end
     yield (text[position:], span[1]) if position else span
 

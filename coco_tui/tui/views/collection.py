@@ -312,7 +312,7 @@ class CollectionDetail(ListDetail[SavedCall]):
         call = self.rows.selected
         return call.name if call and self._host.wanted_pane != "list" else None
 
-    def _change(self, change: Callable[[], None], name: str, cursor: int = 0) -> None:
+    def _change(self, change: Callable[[], None], name: str, cursor: int) -> None:
         async def apply() -> None:
             await self._store.write(change)
             self._view.testing.rename(self.title, name)

@@ -151,7 +151,12 @@ class Picker(_ChoiceDialog):
 
     @classmethod
     def of_texts(
-        cls, app: DialogHost, title: str, texts: Sequence[str], then: Callable[[int], object], selected: int
+        cls,
+        app: DialogHost,
+        title: str,
+        texts: Sequence[str],
+        then: Callable[[int], object],
+        selected: int = 0,
     ) -> "Picker":
         picker = cls(
             app, title, [MenuItem("", text, partial(then, index)) for index, text in enumerate(texts)]
