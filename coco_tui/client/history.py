@@ -1,7 +1,6 @@
 """Converts stored call records to calls, outcomes and JSON."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -100,16 +99,14 @@ def entries(
     calls: "CallStore", ids: Iterable[int], secrets_from: "Store | None" = None
 ) -> Iterator[JsonObject]:
     """Yield the calls as JSON one at a time, leaving out any that were deleted meanwhile."""
-    from coco_tui.store.calls import UnknownCall
-
-    for call_id in ids:
-        with suppress(UnknownCall):
-            stored = calls.get(call_id)
-            record = stored.record
-            if secrets_from:
-                call = unmasked_call(secrets_from, call_id, call_of(record))
-                record = record._replace(name=call.name or "", arguments=dumps(call.arguments))
-            yield to_json(stored._replace(record=record if secrets_from else masked_record(record)))
+    for stored in calls.each(ids):
+        record = stored.record
+        if secrets_from:
+            call = unmasked_call(secrets_from, stored.id, call_of(record))
+            record = record._replace(name=call.name or "", arguments=dumps(call.arguments))
+        else:
+            record = masked_record(record)
+        yield to_json(stored if record is stored.record else stored._replace(record=record))
 
 
 def json_lines(

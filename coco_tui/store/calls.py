@@ -2,7 +2,8 @@
 
 import json
 from array import array
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from coco_tui.errors import CocoError
@@ -13,6 +14,8 @@ from coco_tui.store.search_index import index_of, words_of
 _PREVIEW_LENGTH = 2**14
 _MAX_WORDS = 100
 _MAX_PARAMETERS = 999
+_CALLS_PER_READ = 200
+_SMALL_CALL = 2**15
 _BY_TIME = "calls INDEXED BY calls_by_time"
 # A test in SQL, and the value of its one parameter.
 _Condition = tuple[str, object]
@@ -148,15 +151,26 @@ class CallStore:
         return CallSummary(*rows[0]) if rows else None
 
     def get(self, call_id: int) -> StoredCall:
-        rows = self._database.query(
-            f"SELECT server_id, servers.name, {_RECORD} FROM calls JOIN servers ON servers.id = server_id "
-            "WHERE calls.id = ?",
-            [call_id],
-        )
-        if not rows:
+        if not (found := self._stored([call_id])):
             raise UnknownCall(call_id)
-        server_id, server_name, *fields = rows[0]
-        return StoredCall(call_id, server_id, server_name, CallRecord(*fields))
+        return found[call_id]
+
+    def each(self, ids: Iterable[int]) -> Iterator[StoredCall]:
+        """Yield the calls that still exist. Small ones are read together, and large ones one at a time."""
+        remaining = iter(ids)
+        while some := list(islice(remaining, _CALLS_PER_READ)):
+            small = self._stored(some, f"length(reply) + length(arguments) <= {_SMALL_CALL}")
+            for call_id in some:
+                if call := small.get(call_id) or self._stored([call_id]).get(call_id):
+                    yield call
+
+    def _stored(self, ids: list[int], condition: str = "1") -> dict[int, StoredCall]:
+        rows = self._database.query(
+            f"SELECT calls.id, server_id, servers.name, {_RECORD} FROM calls JOIN servers "
+            f"ON servers.id = server_id WHERE calls.id IN ({', '.join('?' * len(ids))}) AND {condition}",
+            ids,
+        )
+        return {row[0]: StoredCall(row[0], row[1], row[2], CallRecord._make(row[3:])) for row in rows}
 
     def latest(
         self, server_id: int, count: int, largest: int, called: tuple[str, str] | None = None

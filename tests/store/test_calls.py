@@ -22,6 +22,14 @@ def test_ids_are_newest_first_and_of_one_server(store, server):
     assert list(store.calls.ids(server.id)) == list(store.calls.ids(server.id, "echo")) == [3, 1]
 
 
+def test_each_gives_small_and_large_calls_in_the_order_asked_and_skips_deleted_ones(store, server):
+    for number in range(450):
+        store.calls.add(server.id, record(text=f"{number} " * (20_000 if number % 100 == 7 else 1)))
+    store.calls.delete(300)
+    ids = [*range(450, 200, -1), *range(1, 201)]
+    assert list(store.calls.each(iter(ids))) == [store.calls.get(each) for each in ids if each != 300]
+
+
 def test_a_summary_is_light_and_the_call_is_whole(store, server):
     large = record(arguments={"a": "x" * 50_000}, text="y" * 5000)
     store.calls.add(server.id, large)
