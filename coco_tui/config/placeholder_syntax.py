@@ -115,7 +115,7 @@ def fill_spec(spec: AnySettings, fill: Fill) -> AnySettings:
         proxy=text(spec.proxy),
         headers={name: header(value) for name, value in spec.headers.items()},
         bearer_token=header(spec.bearer_token),
-        oauth=ServerSpec(oauth=spec.oauth).map_text(text).oauth,
+        oauth=spec.oauth and ServerSpec(oauth=spec.oauth).map_text(text).oauth,
         meta=map_strings(spec.meta, text),
     )
 
@@ -161,5 +161,6 @@ def placeholders_in(spec: ServerSettings) -> list[Placeholder]:
         found.append(placeholder)
         return ""
 
-    fill_spec(spec, collect)
+    if spec.placeholders:
+        fill_spec(spec, collect)
     return found

@@ -8,8 +8,8 @@ from pathlib import Path
 from coco_tui.config import placeholder_syntax
 from coco_tui.config.importers import clients, locations, manifests, syntax
 from coco_tui.config.importers.entries import EntryReader
-from coco_tui.config.secret_detection import mask_url, masked, saved_name
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.secret_detection import mask_url, masked
+from coco_tui.config.server_spec import MaskedSpec, ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object
@@ -31,12 +31,16 @@ class Candidate:
     project: str = ""
 
     @cached_property
+    def _masked(self) -> MaskedSpec:
+        return masked(self.spec)
+
+    @property
     def name(self) -> str:
-        return saved_name(self.spec)
+        return self._masked.name or self.address
 
     @property
     def address(self) -> str:
-        return masked(self.spec).address
+        return self._masked.address
 
 
 @dataclass(frozen=True)
