@@ -10,7 +10,7 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, format_p
 def argument_violations(tool: JsonObject, arguments: Json) -> list[Violation]:
     """Return how the arguments break the input schema. Raise UnusableSchema if it cannot be used."""
     schema = tool.get("inputSchema")
-    return _violations(schema, arguments) if isinstance(schema, dict) else []
+    return schema_violations(schema, arguments) if isinstance(schema, dict) else []
 
 
 def output_problems(tool: JsonObject, result: Json) -> list[str]:
@@ -21,7 +21,7 @@ def output_problems(tool: JsonObject, result: Json) -> list[str]:
     if "structuredContent" not in result:
         return ["the tool declares an output schema, but the result has no structuredContent"]
     try:
-        return list(map(describe, _violations(schema, result["structuredContent"], for_results=True)))
+        return list(map(describe, schema_violations(schema, result["structuredContent"], for_results=True)))
     except UnusableSchema as error:
         return [f"the output schema cannot be checked: {error.message}"]
 
@@ -46,7 +46,7 @@ def payload_checker(schema: Json) -> Callable[[Json], list[str]]:
     return problems
 
 
-def _violations(schema: JsonObject, value: Json, *, for_results: bool = False) -> list[Violation]:
+def schema_violations(schema: JsonObject, value: Json, *, for_results: bool = False) -> list[Violation]:
     from coco_tui.schema.fast_validation import fast_validator
 
     # Most calls end here, and so never wait for jsonschema to load.

@@ -15,7 +15,6 @@ from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.schema.field import TYPED, Field
-from coco_tui.schema.validation import Validator
 from coco_tui.tui.copyables import request_copyables
 from coco_tui.tui.form.arguments import Arguments
 from coco_tui.tui.form.field_editor import Suggestion
@@ -93,10 +92,6 @@ class ItemDetail(RunnableDetail):
         )
         rows.shares_paging_key = True
         return rows
-
-    @cached_property
-    def _validator(self) -> Validator:
-        return Validator(self.schema)
 
     def heading(self) -> list[tuple[str, str]]:
         return []
@@ -335,7 +330,7 @@ class ItemDetail(RunnableDetail):
 
     async def _passes(self, values: Json) -> bool:
         try:
-            found = await asyncio.to_thread(self._validator.violations, values)
+            found = await asyncio.to_thread(tool_validation.schema_violations, self.schema, values)
         except UnusableSchema as error:
             self.host.say(f"Sent unchecked: {error.message}", "warning")
             return True
