@@ -103,8 +103,9 @@ class RunningOutputs:
 
 def log_line(params: JsonObject) -> str:
     """Return a log notification as one entry, such as `warning db: slow query`."""
-    data = params.get("data")
-    source = " ".join(filter(None, (as_text(params.get("level")), as_text(params.get("logger")))))
+    data, source = params.get("data"), as_text(params.get("level"))
+    if "logger" in params:
+        source = " ".join(filter(None, (source, as_text(params["logger"]))))
     return f"{source}: {as_text(data) or dumps(data)}"
 
 

@@ -125,11 +125,13 @@ def _nests_too_deep(value: Json) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(limits.NESTING):
         # `get_referents` lists the members of many containers in one C call.
-        members = gc.get_referents(*level)
-        level = list(compress(members, map(_CONTAINERS.__contains__, map(type, members))))
+        level = gc.get_referents(*level)
+        # It passes over other scalars, but would follow such a float to its class.
+        if VerbatimFloat.in_use:
+            level = list(compress(level, map(_CONTAINERS.__contains__, map(type, level))))
         if not level:
             return False
-    return True
+    return not _CONTAINERS.isdisjoint(map(type, level))
 
 
 def dumps(value: Json, *, indent: int | None = None) -> str:

@@ -33,6 +33,8 @@ class Recorder:
         self._frame_end = b"}\n"
         self._second = -1
         self._line_start = b""
+        self._stamped_at = 0
+        self._frame_stamp = b""
 
     @property
     def is_recording(self) -> bool:
@@ -48,9 +50,11 @@ class Recorder:
         `at` is when it crossed the wire, by the recorder's clock. The default is now.
         """
         if self._sink:
-            stamp = self._stamp(at)
+            # The frames of one read arrived together.
+            if not at or at != self._stamped_at:
+                self._stamped_at, self._frame_stamp = at, self._stamp(at)
             text = self._mask(raw).replace(b"\n", b" ").replace(b"\r", b" ")
-            self._sink(b"".join((stamp, _ROUTES[direction, transport], text, self._frame_end)))
+            self._sink(b"".join((self._frame_stamp, _ROUTES[direction, transport], text, self._frame_end)))
 
     def event(self, event: str, /, **meta: str) -> None:
         if self._sink:

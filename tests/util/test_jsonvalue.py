@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coco_tui.util import limits
-from coco_tui.util.jsonvalue import JsonError, dumps, format_path, loads, loads_commented
+from coco_tui.util.jsonvalue import JsonError, VerbatimFloat, dumps, format_path, loads, loads_commented
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
@@ -41,8 +41,10 @@ def test_an_error_names_its_cause(source, words):
         loads(source)
 
 
-def test_nesting_is_refused_just_past_the_limit():
-    deepest = "[" * limits.NESTING + "]" * limits.NESTING
+@pytest.mark.parametrize("innermost", ["", "7", '"text"', "1.10"])
+def test_nesting_is_refused_just_past_the_limit(innermost, monkeypatch):
+    monkeypatch.setattr(VerbatimFloat, "in_use", False)
+    deepest = "[" * limits.NESTING + innermost + "]" * limits.NESTING
     assert loads("\ufeff" + deepest) == json.loads(deepest)
     with pytest.raises(JsonError, match="deep"):
         loads(f"[{deepest}]")
