@@ -1,14 +1,14 @@
 """Checks saved servers side by side, and stores what it finds."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
-from coco_tui.board.records import ContractSummary, Health, HealthCheck, RuleCount
+from coco_tui.board.linting import RoundLinter
+from coco_tui.board.records import ContractSummary, Health, HealthCheck
 from coco_tui.board.rows import BoardRow, with_distinct_labels
 from coco_tui.board.server_check import ServerCheck, check_server
 from coco_tui.client.connection import ClientContext
@@ -33,6 +33,7 @@ async def check(
     client_context: ClientContext | None = None,
     inputs: Mapping[str, str] | None = None,
     timeout: float | None = None,
+    linter: RoundLinter | None = None,
 ) -> BoardRow:
     """Check a server over a connection of its own, and store the snapshot and the result.
 
@@ -43,7 +44,14 @@ async def check(
     if not server.stored_spec.enabled:
         return BoardRow(server, _last_check(store, server))
     found = await check_server(store, server, client_context, dict(inputs or {}), timeout)
-    health_check, changelog = await asyncio.to_thread(_build_health_check, store, server, found)
+    linter = linter or await asyncio.to_thread(RoundLinter, store)
+    health_check, changelog = await asyncio.to_thread(_build_health_check, store, server, found, linter)
+    return await _stored_row(store, server, health_check, changelog)
+
+
+async def _stored_row(
+    store: Store, server: SavedServer, health_check: HealthCheck, changelog: "Changelog | None"
+) -> BoardRow:
     try:
         await store.write(_store, store, server, health_check, changelog)
     except StoreError:
@@ -62,12 +70,16 @@ async def check_all(
     timeout: float | None = None,
     concurrency: int = CONCURRENCY,
 ) -> list[BoardRow]:
-    """Return the rows in the order of `servers`. `on_row` gets each early. `inputs` go by server id."""
+    """Return the rows in the order of `servers`. `inputs` go by server id.
+
+    `on_row` gets each row early, and again if the others' new tools change its lint.
+    """
+    linter = await asyncio.to_thread(RoundLinter, store)
     starting, running = asyncio.Semaphore(concurrency), asyncio.Semaphore(max(concurrency, MAX_RUNNING))
 
     async def check_one(server: SavedServer) -> BoardRow:
         async with running:
-            row = await check(store, server, client_context, (inputs or {}).get(server.id), timeout)
+            row = await check(store, server, client_context, (inputs or {}).get(server.id), timeout, linter)
         on_row(row)
         return row
 
@@ -85,6 +97,14 @@ async def check_all(
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     rows = {each.result().server.id: each.result() for each in checks}
+    for server_id, found in (await asyncio.to_thread(linter.outdated)).items():
+        server, first = rows[server_id].server, rows[server_id].health_check
+        assert first is not None
+        assert first.declared
+        declared = await asyncio.to_thread(linter.add_lint, server, found, first.declared)
+        if declared != first.declared:
+            rows[server_id] = await _stored_row(store, server, replace(first, declared=declared), None)
+            on_row(rows[server_id])
     return with_distinct_labels(rows[server.id] for server in servers)
 
 
@@ -94,7 +114,7 @@ def _last_check(store: Store, server: SavedServer) -> HealthCheck | None:
 
 
 def _build_health_check(
-    store: Store, server: SavedServer, found: ServerCheck
+    store: Store, server: SavedServer, found: ServerCheck, linter: RoundLinter
 ) -> "tuple[HealthCheck, Changelog | None]":
     from coco_tui.board.changelog import update_changelog
 
@@ -102,7 +122,7 @@ def _build_health_check(
     declared, changelog = last.declared if last else None, None
     if found.snapshot:
         changelog = update_changelog(store, server.id, declared, found.snapshot, found.at)
-        declared = _summarize_contract(found, found.snapshot, changelog)
+        declared = linter.add_lint(server, found, _summarize_contract(found, found.snapshot, changelog))
     health_check = HealthCheck(
         at=found.at,
         health=found.health,
@@ -121,20 +141,14 @@ def _build_health_check(
 
 
 def _summarize_contract(found: ServerCheck, snapshot: Snapshot, changelog: "Changelog") -> ContractSummary:
-    from coco_tui.contract.lint import lint
-    from coco_tui.reports.lint import lint_summary
-
-    report = lint(snapshot, found.observations, found.traffic)
-    rules = Counter((each.level, each.rule) for each in report.findings)
-    urls = {each.rule: each.url for each in report.findings}
     return ContractSummary(
         at=found.at,
         name=as_text(snapshot.server_info.get("name")),
         version=as_text(snapshot.server_info.get("version")),
         revision=snapshot.revision,
         counts={name: len(entries) for name, entries in snapshot.lists.items()},
-        lint=lint_summary(report),
-        findings=tuple(RuleCount(level, rule, urls[rule], count) for (level, rule), count in rules.items()),
+        lint="",
+        findings=(),
         last_change=replace(changelog.changes[0], edits=(), omitted=0) if changelog.changes else None,
         watched_since=changelog.watched_since,
         sighting_id=changelog.last_record_id,

@@ -1,4 +1,4 @@
-"""Checks one saved server: it reads the lists and times a reply, and calls no tool."""
+"""Checks one saved server: it reads the lists and the Apps, times a reply, and calls no tool."""
 
 import asyncio
 import os
@@ -10,13 +10,14 @@ from coco_tui.api.connections import prepare_unattended
 from coco_tui.api.context import OperationContext
 from coco_tui.board.records import Health
 from coco_tui.capture.checks import LogChecker
+from coco_tui.client.apps import app_faults
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import ClientContext, Connection
 from coco_tui.client.failures import Failure, Step
 from coco_tui.config.secret_detection import find_secrets, inherited_secrets
 from coco_tui.config.server_spec import ServerSettings, ServerSpec
 from coco_tui.contract.snapshot import Snapshot
-from coco_tui.rules.findings import Finding
+from coco_tui.rules.findings import Fault, Finding
 from coco_tui.secrets.classification import is_secret_name
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.servers import SavedServer
@@ -53,7 +54,11 @@ class ServerCheck:
     transport: str = ""
     connect_seconds: float | None = None
     latency: float | None = None
+    # With its secrets masked, for storing.
     snapshot: Snapshot | None = None
+    # As it came, for lint.
+    contract: Snapshot | None = None
+    in_apps: list[Fault] = field(default_factory=list)
     observations: dict[str, str] = field(default_factory=dict)
     traffic: list[Finding] = field(default_factory=list)
     cause: str = ""
@@ -114,8 +119,10 @@ async def _read_server(connection: Connection, result: ServerCheck) -> None:
     await connection.load_lists()
     if session.channel.failure:
         raise session.channel.failure
-    result.snapshot = connection.snapshot(session)
+    result.snapshot, result.contract = connection.snapshot(session), connection.contract(session)
     result.latency = await _measure_latency(connection)
+    if connection.is_connected:
+        result.in_apps = await app_faults(connection)
     if failed := {kind: each.failure for kind, each in session.lists.items() if each.failure}:
         kind, failure = min(failed.items())
         _record_failure(result, failure)

@@ -1,8 +1,10 @@
 import asyncio
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
+import coco_tui
 from coco_tui.board import changelog, health
 from coco_tui.board.changelog import announcement, stored_changes
 from coco_tui.board.health import check, check_all
@@ -303,3 +305,23 @@ async def test_rounds_add_no_rows_and_leave_a_change_as_news_for_the_tui(saved, 
         await check(store, entry)
     assert [each.times for each in store.snapshots.records(entry.id)] == [5, 1, 1]
     assert [await news_on_screen(), await news_on_screen()] == ["changed", "unchanged"]
+
+
+async def test_the_first_round_finds_what_lint_does_in_apps_and_among_the_servers(saved, store):
+    entries = []
+    for name in ("one", "two"):
+        server, entry = await saved(name)
+        server.tools = [tool("search") | {"_meta": {"ui": {"resourceUri": "ui://gone"}}}]
+        server.on["initialize"] = lambda asked, name=name: {
+            "protocolVersion": "2025-11-25",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": name, "version": "1"},
+        }
+        entries.append(entry)
+    rows = await check_all(store, entries)
+    for row, stored in zip(rows, stored_rows(store), strict=True):
+        linted = await coco_tui.alint(f"server:{row.server.name}")
+        counts = {each.rule: each.count for each in row.declared.findings}
+        assert counts == Counter(each.rule for each in linted.findings)
+        assert {"tool-shadowed", "app-resource-missing"} <= set(counts)
+        assert stored.declared == row.declared
