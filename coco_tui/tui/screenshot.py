@@ -21,6 +21,10 @@ from coco_tui.tui.system.key_config import key_named
 from coco_tui.tui.toolkit.theme import THEMES
 
 
+class _NothingToOpen(CocoError):
+    """The view or the entry that was asked for is not there."""
+
+
 async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotOptions) -> str:
     """Return the SVG. A server that fails to connect is an error, unless there are keys to press."""
     # It is meant for this terminal, not for a picture.
@@ -38,9 +42,15 @@ async def take_screenshot(launch: LaunchOptions, screenshot_options: ScreenshotO
                     await _until(lambda: not server.is_connected or _has_all_lists(server))
                     await server.stored()
                 if not (server and server.failure and not screenshot_options.keys):
-                    await _apply_options(app, screenshot_options)
-                    await pilot.pause()
-                    return app.export_screenshot()
+                    try:
+                        await _apply_options(app, screenshot_options)
+                    except _NothingToOpen:
+                        # A failure is the reason why there is nothing.
+                        if not (server and server.failure):
+                            raise
+                    else:
+                        await pilot.pause()
+                        return app.export_screenshot()
                 failure = server.failure
             raise failure
         finally:
@@ -65,7 +75,7 @@ async def _apply_options(app: CocoApp, screenshot_options: ScreenshotOptions) ->
     await _until(lambda: app.is_settled)
     if screenshot_options.view:
         if all(tab.number != screenshot_options.view for tab in app.navigator.workspace.tabs()):
-            raise CocoError(
+            raise _NothingToOpen(
                 "this source has no such view",
                 "An extension's view needs a server that declares it, and usually --protocol auto.",
             )
@@ -77,7 +87,7 @@ async def _apply_options(app: CocoApp, screenshot_options: ScreenshotOptions) ->
         entries.query.replace(screenshot_options.select)
         await _until(lambda: not app.is_working)
         if not entries.count:
-            raise CocoError(f"nothing in {view.title} matches {screenshot_options.select!r}")
+            raise _NothingToOpen(f"nothing in {view.title} matches {screenshot_options.select!r}")
         entries.query.replace("")
         app.repaint()
     await _press(app, _keys(screenshot_options.keys))

@@ -146,3 +146,11 @@ def test_a_screenshot_shows_the_real_interface_after_its_keys_and_saves_no_serve
     assert not list(private_home.rglob("coco.db"))
     failed = subprocess.run([*command[:-1], "stdio:false", "-o", out], capture_output=True, text=True)
     assert (failed.returncode, "exited with code 1" in failed.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("flags", [["--select", "add"], ["--view", "skills"]])
+def test_a_screenshot_that_finds_nothing_to_open_on_a_failed_server_gives_the_failure(tmp_path, flags):
+    command = [sys.executable, "-m", "coco_tui", "--cli", "screenshot", "stdio:no-such-server", *flags]
+    done = subprocess.run([*command, "--keys", "enter", "-o", tmp_path / "a.svg"], capture_output=True)
+    assert done.returncode == 2
+    assert b"command not found: no-such-server" in done.stderr
