@@ -109,6 +109,11 @@ async def _serve(
 ) -> None:
     server, place = listening.open_server(transport, port, token)
     invocation.console.status("Serving", f"{summary} on {place}")
+    if transport == "http" and not token:
+        invocation.console.warning(
+            "every user of this machine can read what the mock serves\n"
+            "To require a token, give --token-env VAR."
+        )
     try:
         await server.serve(service)
     finally:

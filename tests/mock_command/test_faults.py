@@ -65,6 +65,15 @@ async def test_a_token_is_required_once_it_is_given(contract, monkeypatch):
         assert (await peer.http.post(running.url, headers={"Authorization": ""})).status_code == 401
 
 
+async def test_without_a_token_it_warns_and_still_refuses_a_foreign_host_or_origin(contract):
+    async with mock_process(contract, transport="http") as running, RawClient(running) as peer:
+        await running.said("every user of this machine can read")
+        frame = peer.compose("tools/list")
+        for extra, status in [({}, 200), ({"Origin": "https://a.test"}, 403), ({"Host": "a.test"}, 403)]:
+            answer = await peer.http.post(running.url, json=frame, headers=peer.headers(frame) | extra)
+            assert answer.status_code == status
+
+
 @pytest.mark.parametrize(
     ("flags", "problem"),
     [
