@@ -10,6 +10,7 @@ import pytest
 
 from coco_tui.api.collections import run_calls
 from coco_tui.api.event_loop import Job
+from coco_tui.api.keywords import keyword_hints
 from coco_tui.api.public import ApiContext
 from coco_tui.collections import file_format, report
 from coco_tui.collections.variables import literal
@@ -104,7 +105,7 @@ class CollectionFile(pytest.Module):
             options = own_options
             calls = [call._replace(server=call.server or {"source": literal(source)}) for call in calls]
         try:
-            with closing(ApiContext(options)) as context:
+            with keyword_hints(), closing(ApiContext(options)) as context:
                 return Job(_findings(context, self._collection._replace(calls=calls), override)).result()
         except CocoError as error:
             return [_Finding(call.name, Verdict.FAILED, str(error), "") for call in calls]

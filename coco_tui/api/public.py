@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack
 from coco_tui.api import connections, contracts
 from coco_tui.api.context import OperationContext
 from coco_tui.api.event_loop import Job
+from coco_tui.api.keywords import keyword_hints
 from coco_tui.api.options import ConnectOptions, FilePath, as_json, read_options
 from coco_tui.api.server import AsyncServer, Server
 from coco_tui.config.server_spec import join_command
@@ -34,7 +35,7 @@ def connect(source: LiveSource, **options: Unpack[ConnectOptions]) -> Server:
 @asynccontextmanager
 async def aconnect(source: LiveSource, **options: Unpack[ConnectOptions]) -> AsyncIterator[AsyncServer]:
     """Connect to a server on the running event loop, for the length of an `async with` block."""
-    with closing(ApiContext(options)) as context:
+    with keyword_hints(), closing(ApiContext(options)) as context:
         context.follows_changes = True
         async with connections.connected(context, _live_source(source)) as connection:
             await connection.load_lists()
@@ -107,7 +108,8 @@ def _unread(reasons: Mapping[str, str]) -> CocoError:
 @contextmanager
 def _operation(context: ApiContext) -> Iterator[None]:
     try:
-        yield
+        with keyword_hints():
+            yield
     except OSError as error:
         raise CocoError(str(error)) from error
     finally:

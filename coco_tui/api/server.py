@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from coco_tui.api.calls import ToolCall
 from coco_tui.api.event_loop import Job
 from coco_tui.api.extensions import require
+from coco_tui.api.keywords import has_keyword_hints, keyword_hints
 from coco_tui.api.options import as_json, read_options
 from coco_tui.client.call_stderr import run_with_stderr
 from coco_tui.client.calls import GET_PROMPT, READ_RESOURCE, Call, Outcome, Status
@@ -106,7 +107,8 @@ class _Declarations:
 
     @property
     def skills(self) -> list[dict[str, Any]]:
-        require(self._connection, SKILLS)
+        with keyword_hints():
+            require(self._connection, SKILLS)
         return self._list("skills")
 
     @property
@@ -114,6 +116,7 @@ class _Declarations:
         """The event types."""
         return self._list("events")
 
+    @keyword_hints()
     def _list(self, kind: str) -> list[dict[str, Any]]:
         listing = self._connection.lists[kind]
         if listing.failure:
@@ -128,6 +131,7 @@ class AsyncServer(_Declarations):
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
+    @has_keyword_hints
     async def call(
         self, tool: str, arguments: Arguments = None, *, validate: bool = True, timeout: float | None = None
     ) -> Result:
@@ -146,16 +150,19 @@ class AsyncServer(_Declarations):
         tool_call.check_result(definition, outcome, warnings.append)
         return self._result(outcome, stderr, *warnings)
 
+    @has_keyword_hints
     async def read(self, uri: str, *, timeout: float | None = None) -> Result:
         """Read a resource."""
         request = Call(READ_RESOURCE, uri, timeout=_seconds(timeout))
         return self._result(*await run_with_stderr(self._connection, request))
 
+    @has_keyword_hints
     async def prompt(self, name: str, arguments: Arguments = None, *, timeout: float | None = None) -> Result:
         """Get a prompt. Its arguments are sent as strings."""
         request = Call(GET_PROMPT, name, prompt_arguments(_object(arguments)), _seconds(timeout))
         return self._result(*await run_with_stderr(self._connection, request))
 
+    @has_keyword_hints
     async def read_skill(self, uri: str) -> bytes:
         """Read a skill's file, by its URI or as NAME or NAME/PATH. One that fails verification raises."""
         from coco_tui.client.skills import find_file, read_file
@@ -167,6 +174,7 @@ class AsyncServer(_Declarations):
             raise CocoError(self._connection.masker.text(f"{found.file.uri} fails verification\n{facts}"))
         return found.data
 
+    @has_keyword_hints
     async def app(self, tool: str) -> App:
         """Read the App that shows a tool's results."""
         from coco_tui.client.apps import read_app
@@ -181,6 +189,7 @@ class AsyncServer(_Declarations):
             raise CocoError(facts[0])
         return App(uri, found.html, found.settings, facts)
 
+    @has_keyword_hints
     async def follow(
         self,
         name: str,
@@ -197,6 +206,7 @@ class AsyncServer(_Declarations):
             mode, validate
         )
 
+    @has_keyword_hints
     async def subscribe_webhook(
         self,
         name: str,
@@ -214,6 +224,7 @@ class AsyncServer(_Declarations):
         request = events.subscribe_call(name, _object(arguments), url, secret, cursor, ttl)
         return await self._manage_webhook(name, request) | {"secret": secret}
 
+    @has_keyword_hints
     async def unsubscribe_webhook(self, name: str, url: str, arguments: Arguments = None) -> None:
         """End the webhook that has this address and these arguments."""
         from coco_tui.client import events
@@ -226,6 +237,7 @@ class AsyncServer(_Declarations):
         await find_event_type(self._connection, name)
         return await manage_webhook(self._connection, request)
 
+    @has_keyword_hints
     async def snapshot(self) -> dict[str, Any]:
         """Read the lists again, and return the contract as the `snapshot` command writes it."""
         session = self._connection.live

@@ -126,7 +126,9 @@ class OAuthSettings:
             "--device": self.device and (self.id_token_file or not self.idp_issuer),
         }
         if len(chosen := [option for option, is_given in ways.items() if is_given]) > 1:
-            raise CocoError(f"{' and '.join(chosen)} are different ways to sign in", "Keep one.")
+            raise CocoError(
+                "the settings name different ways to sign in", f"Keep only {' or '.join(chosen)}."
+            )
         if self.idp_issuer or self.idp_client_id or self.idp_client_secret or self.id_token_file:
             if not (self.idp_issuer and self.idp_client_id and (self.client_id or self.client_metadata_url)):
                 raise CocoError(

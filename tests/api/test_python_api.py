@@ -197,3 +197,19 @@ def test_a_servers_words_cannot_pass_for_a_list_that_was_not_requested():
     assert coco_tui.lint(unasked).findings == []
     with pytest.raises(CocoError):
         coco_tui.lint({"tools": [], "errors": {"prompts": "error 1: the capture holds no prompts/list"}})
+
+
+def test_a_hint_names_a_keyword_and_not_a_flag():
+    def hint(work, *arguments, **options):
+        with pytest.raises(CocoError) as caught:
+            work(*arguments, **options)
+        assert "--" not in str(caught.value).replace("`coco-mcp --cli ", "")
+        return caught.value.hint
+
+    command = [sys.executable, "-c", SERVER]
+    assert "(startup_timeout=…)" in hint(coco_tui.connect, command, env={"MUTE": "1"}, startup_timeout=0.1)
+    with coco_tui.connect(command) as server:
+        assert "(timeout=…)" in hint(server.call, "hang", timeout=0.1)
+    with mock_http("--bearer", "letmein") as url:
+        assert "(bearer_token=…), or sign in (oauth=True" in hint(coco_tui.lint, url)
+        assert 'oauth={"client_id": …}' in hint(coco_tui.connect, url, oauth={"client_credentials": True})
