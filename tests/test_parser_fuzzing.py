@@ -1,26 +1,36 @@
 """Whatever a parser is given, it returns a result or raises a CocoError."""
 
+import asyncio
+import base64
 import csv
 import io
+import re
 from contextlib import suppress
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from coco_tui.client.oauth.claims import read_jwt
+from coco_tui.client.responder import ELICITATION, SAMPLING
+from coco_tui.client.scripted_answers import ScriptedAnswers
 from coco_tui.collections import captures, expectations, file_format
 from coco_tui.config.importers.yaml_syntax import parse_yaml
 from coco_tui.contract.frontmatter import body_of, read_frontmatter
 from coco_tui.errors import CocoError
 from coco_tui.reports.gate import Gate
 from coco_tui.schema import patterns
+from coco_tui.schema.file_values import JSON, TEXT, ArgumentFile
 from coco_tui.schema.typed_arguments import typed_values
+from coco_tui.tui.system.key_config import read_keys
+from coco_tui.util import files
 from coco_tui.util.csv_rows import looks_like_csv, parse_csv
 from coco_tui.util.json_paths import ParsedTexts, parse_loose_path, parse_path, prune
 from coco_tui.util.jsonvalue import dumps, loads
 from coco_tui.util.tracebacks.finding import find_crash, readable, unboxed
 from tests.cli.test_nested_arguments import SCHEMA
 from tests.collections.test_file_schema import FULL
-from tests.support.strategies import damaged_json, damaged_text
+from tests.support.strategies import damaged, damaged_json, damaged_text
 
 quick = settings(max_examples=200)
 ODD = ["", " ", "\0", "\n", "\ud800", "é", "²", "٣", "\U0001f600", "-1", "0", "1e999", "9" * 20, "9" * 5000]
@@ -115,6 +125,69 @@ def test_collection_files(tmp_path_factory, text):
                 expectations.check(expectation, DOCUMENT, {"id": "x"}, ParsedTexts())
     path.write_bytes(file_format.to_bytes(collection))
     assert len(file_format.read(path).calls) == len(collection.calls)
+
+
+def written(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "fuzzed"
+    path.write_bytes(text.encode(errors="backslashreplace"))
+    return path
+
+
+ANSWERS = {"elicitation": [{"action": "accept", "content": {"a": 1}}], "sampling": ["Yes", {"model": "m"}]}
+
+
+@quick
+@given(damaged_json(ANSWERS))
+def test_answer_files(tmp_path_factory, text):
+    try:
+        answers = ScriptedAnswers(files.read_json(written(tmp_path_factory, text)))
+    except CocoError:
+        return
+    form = {"requestedSchema": {"properties": {"b": {"default": 2}}}}
+    assert asyncio.run(answers.answer("s", ELICITATION, form))["action"] in ("accept", "decline", "cancel")
+    with suppress(CocoError):
+        assert isinstance(asyncio.run(answers.answer("s", SAMPLING, {})), dict)
+
+
+@quick
+@given(damaged_json(DOCUMENT), st.binary(max_size=2))
+def test_argument_files(tmp_path_factory, text, start):
+    file = ArgumentFile(tmp_path_factory.getbasetemp(), start + text.encode(errors="backslashreplace"))
+    with suppress(CocoError):
+        assert file.value(TEXT).encode() == file.data
+        assert loads(dumps(file.value(JSON))) == file.value(JSON)
+
+
+@quick
+@given(damaged_text('[keys]\nrun = ["ctrl+e", "f5"]\nsend_raw = "S"\nclear_log = []\n'))
+@example("[keys]\nrun = " + "9" * 5000)
+def test_key_configs(tmp_path_factory, text):
+    with suppress(CocoError):
+        keys = read_keys(written(tmp_path_factory, text))
+        assert all(isinstance(key, str) and key for each in keys.values() for key in each)
+
+
+def jwt_of(claims):
+    return f"e30.{base64.urlsafe_b64encode(dumps(claims).encode()).decode().rstrip('=')}.c2ln"
+
+
+CLAIMS = {"sub": "a", "aud": ["b"], "exp": 4e9, "nbf": 1}
+
+
+@quick
+@given(damaged(CLAIMS).map(jwt_of) | damaged_text(jwt_of(CLAIMS)))
+def test_token_files(tmp_path_factory, text):
+    with suppress(CocoError):
+        token = read_jwt(str(written(tmp_path_factory, text + "\r\n")), "the token")
+        assert re.fullmatch(r"[\w=-]*(\.[\w=-]*){2}", token, re.ASCII)
+
+
+@pytest.mark.parametrize("form", ['"%s"', "TOKEN=%s", "Bearer %s", '{"id_token": "%s", "a": "b"}', "%s\nabc"])
+def test_a_token_file_with_more_than_the_token_is_refused(tmp_path_factory, form):
+    token = jwt_of(CLAIMS)
+    assert read_jwt(str(written(tmp_path_factory, f"\ufeff{token}\r\n")), "the token") == token
+    with pytest.raises(CocoError, match="holds more than a JWT"):
+        read_jwt(str(written(tmp_path_factory, form % token)), "the token")
 
 
 @quick

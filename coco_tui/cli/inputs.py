@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 def read_json_option(flag: str, text: str) -> Json:
     """Read JSON that is given as it is, as `@FILE`, or as `-` for stdin."""
+    if text.startswith("@"):
+        return files.read_json(Path(text[1:]))
     try:
         return loads_commented(read_text_option(text))
     except JsonError as error:

@@ -130,6 +130,7 @@ async def files_of(connection: Connection, skill: Skill) -> list[SkillFile]:
             else:
                 found.setdefault(uri, skill.file(uri))
         if max(len(found), len(requests) + len(further)) > MAX_FILES:
-            raise Failure(Step.LIMIT, f"the skill has more than {MAX_FILES} files or folders")
+            hint = "Name one of its files, as NAME/PATH."
+            raise Failure(Step.LIMIT, f"the skill has more than {MAX_FILES} files or folders", hint)
         requests += [each for each in further if each not in requests]
     return list(found.values())

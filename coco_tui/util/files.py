@@ -1,5 +1,6 @@
 """Reading and writing the user's files, with errors that name the file."""
 
+import io
 import os
 import select
 import sys
@@ -22,16 +23,18 @@ def read_text(path: Path, *, is_exact: bool = False) -> str:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read a file, and refuse one of more than `limit` bytes."""
+    data = io.BytesIO()
     try:
         with path.open("rb") as file:
-            is_too_large = (
-                os.fstat(file.fileno()).st_size > limit or len(data := file.read(limit + 1)) > limit
-            )
+            size = os.fstat(file.fileno()).st_size
+            # A pipe has no size. One read of `limit` bytes would reserve that much memory for any file.
+            while size <= limit and data.write(file.read(2**20)):
+                size = data.tell()
     except OSError as error:
         raise CocoError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
-    if is_too_large:
+    if size > limit:
         raise CocoError(f"{path} is larger than {limit // 2**20} MiB", "Give a smaller file.")
-    return data
+    return data.getvalue()
 
 
 def paths_from(start: str) -> list[str]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from coco_tui.util.jsonvalue import Json, VerbatimFloat
-from coco_tui.util.patterns import UnusablePattern, compile_pattern, too_slow
+from coco_tui.util.patterns import OversizedPattern, UnusablePattern, compile_pattern, too_slow
 
 if TYPE_CHECKING:
     import regex
@@ -93,5 +93,7 @@ def _compile(pattern: str) -> "regex.Pattern[str] | None":
     """Compile an I-Regexp, whose dot matches neither line break. By the RFC, a bad one matches nothing."""
     try:
         return compile_pattern(_DOT_OR_LITERAL.sub(lambda part: r"[^\r\n]" if part[1] else part[0], pattern))
+    except OversizedPattern:
+        raise
     except UnusablePattern:
         return None

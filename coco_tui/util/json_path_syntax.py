@@ -36,11 +36,11 @@ FUNCTIONS = {
 class PathError(CocoError):
     """A text that is not a path. `position` is the index of the first character that does not fit."""
 
-    def __init__(self, text: str, position: int, problem: str) -> None:
+    def __init__(self, text: str, position: int, problem: str, hint: str = "") -> None:
         place = f"column {position + 1}" if position < len(text) else "the end"
         super().__init__(
             f"{clip(text, 200)!r} is not a path: {problem} at {place}",
-            'Write JSONPath, such as $.rows[*].id, $..time, $["a-b"] or $.rows[?@.age > 3].',
+            hint or 'Write JSONPath, such as $.rows[*].id, $..time, $["a-b"] or $.rows[?@.age > 3].',
         )
         self.position, self.problem = position, problem
 
@@ -208,7 +208,8 @@ class _Parser:
     def _descend(self) -> None:
         self._depth += 1
         if self._depth > _MAX_NESTING:
-            self._fail("the filter is nested too deeply")
+            problem = f"the filter is nested more than {_MAX_NESTING} levels deep"
+            raise PathError(self._text, self._position, problem, "Flatten it.")
 
     def _disjunction(self) -> Expression:
         self._descend()

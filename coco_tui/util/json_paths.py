@@ -109,7 +109,8 @@ def parse_path(text: str) -> Query:
     """Parse a path, or raise a `PathError` that names the place."""
     segments = parse_segments(text)
     if len(segments) > _MAX_SEGMENTS and not all(segment.is_singular for segment in segments):
-        raise PathError(text, segments[_MAX_SEGMENTS].position, "too many steps")
+        problem = f"more than {_MAX_SEGMENTS} steps"
+        raise PathError(text, segments[_MAX_SEGMENTS].position, problem, "Use `..` to skip levels.")
     return Query(text, segments)
 
 

@@ -22,6 +22,10 @@ class UnusablePattern(CocoError):
     """A pattern that does not compile, or takes too long."""
 
 
+class OversizedPattern(UnusablePattern):
+    """A pattern that may be valid, but repeats too often to be compiled."""
+
+
 def matches(pattern: AnyStr, text: AnyStr) -> bool:
     return _search(pattern, text) is not None
 
@@ -49,7 +53,10 @@ def compile_pattern(pattern: AnyStr) -> "regex.Pattern[AnyStr]":
 
     try:
         if _unrolled_size(_text(pattern)) > _MAX_REPEATS:
-            raise ValueError("it repeats too often")
+            raise OversizedPattern(
+                f"the pattern {brief_pattern(pattern)} counts more than {_MAX_REPEATS:,} repeats",
+                "Write + or * in place of a large count.",
+            )
         return regex.compile(pattern)
     except (regex.error, ValueError, LookupError, OverflowError, RecursionError) as error:
         raise UnusablePattern(f"the pattern {brief_pattern(pattern)} cannot be compiled: {error}") from None

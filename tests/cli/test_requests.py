@@ -79,6 +79,7 @@ def test_args_come_from_a_file_or_stdin_as_people_save_them(weather, tmp_path):
         (["--args", '{"a": NaN}'], "NaN is not JSON"),
         (["--args", "[1]"], "must be a JSON object"),
         (["--args", "@absent.json"], "cannot read absent.json"),
+        (["--args", "@/dev/null"], "/dev/null is empty"),
         (["-a", "a"], "-a NAME=VALUE"),
         (["--timeout", "nan"], "above zero"),
         (["--timeout", "soon"], "a duration such as 250ms"),

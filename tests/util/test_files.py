@@ -1,4 +1,7 @@
 import errno
+import os
+import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +31,28 @@ def test_an_error_names_the_file_and_the_cause(tmp_path, content, words):
     with pytest.raises(CocoError, match=words) as caught:
         files.read_json(path)
     assert str(path) in caught.value.message
+
+
+def test_a_small_file_takes_little_memory_whatever_its_limit(tmp_path):
+    (path := tmp_path / "a").write_bytes(b"abc")
+    tracemalloc.start()
+    try:
+        assert files.read_bytes(path, 2**28) == b"abc"
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_file_or_a_pipe_is_read_up_to_its_limit(tmp_path):
+    (path := tmp_path / "a").write_bytes(data := bytes(range(256)) * 10_000)
+    assert files.read_bytes(path, len(data)) == data
+    reader, writer = os.pipe()
+    os.write(writer, b"abc")
+    os.close(writer)
+    with open(reader):
+        for source, limit in ((path, len(data) - 1), (Path(f"/dev/fd/{reader}"), 2)):
+            with pytest.raises(CocoError, match="is larger than"):
+                files.read_bytes(source, limit)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):

@@ -88,13 +88,20 @@ def test_a_descent_does_not_find_structured_content_again_in_the_text():
         ("$[?@.* == 1]", "expected a single value at column 4"),
         ("$[?size(@) == 1]", "length, count, value, match, search at column 4"),
         ("$['a", "expected a closing quote at the end"),
-        ("$[?" + "(" * 500, "nested too deeply"),
+        ("$[?" + "(" * 500, "nested more than 40 levels deep"),
+        ("$" + ".*" * 201, "more than 200 steps"),
     ],
 )
 def test_an_error_names_the_place(path, message):
     with pytest.raises(PathError) as caught:
         parse_path(path)
     assert message in caught.value.message
+
+
+def test_a_valid_pattern_that_is_too_large_stops_the_query():
+    assert parse_path("$[?match(@, 'a{1000}')]").select(["a" * 1000]) == [((0,), "a" * 1000)]
+    with pytest.raises(CocoError, match="more than 200,000 repeats"):
+        parse_path("$[?match(@, 'a{200001}')]").select(["a" * 200_001])
 
 
 @given(st.text("$@.[]?*()'\"\\:,!=<&|-01ae ", max_size=14))

@@ -1,6 +1,7 @@
 """Reads a JWT's claims in order to explain them. No signature is checked, so they prove nothing."""
 
 import base64
+import re
 import time
 from pathlib import Path
 
@@ -40,6 +41,11 @@ def read_jwt(file: str, what: str) -> str:
     token = files.read_text(Path(file).expanduser()).strip()
     if not (claims := claims_of(token)):
         raise OAuthFailure(f"{file} holds no JWT", f"Put {what} in it, and nothing else.")
+    # All of the text is sent, and a saved token response would have other secrets in it.
+    if not re.fullmatch(r"[\w-]+=*\.[\w-]+=*\.[\w-]*=*", token, re.ASCII):
+        raise OAuthFailure(
+            f"{file} holds more than a JWT", f"Put {what} in it on one line, with no name and no quotes."
+        )
     if problem := time_problem(claims):
         raise OAuthFailure(f"{what} in {file} {problem}", "Get a new one, or check this machine's clock.")
     return token

@@ -27,7 +27,7 @@ def key_named(word: str) -> str | None:
 def read_keys(path: Path) -> dict[str, list[str]]:
     try:
         config = tomllib.loads(files.read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise CocoError(f"{path} is not TOML: {error}", _EXAMPLE) from None
     table = config.pop("keys", {})
     try:
