@@ -8,6 +8,7 @@ from coco_tui.client.secret_variables import VariableNames, masks_to_variables
 from coco_tui.collections import file_format
 from coco_tui.collections.recorded_flows import RecordedCall, make_flow
 from coco_tui.collections.variables import literal
+from coco_tui.config.server_spec import is_url
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection
 from coco_tui.util.jsonvalue import JsonObject
@@ -38,7 +39,6 @@ def _recorded_server(path: Path) -> JsonObject:
         for record in (parse(line) for line in lines if b'"connect"' in line):
             target = record.meta.get("target", "") if record.event == "connect" else ""
             if target and not target.startswith("session:"):
-                is_url = target.startswith(("http://", "https://"))
-                server = literal({"source": target if is_url else f"stdio:{target}"})
+                server = literal({"source": target if is_url(target) else f"stdio:{target}"})
                 return dict(masks_to_variables(server, lambda name: f"${{{name}}}", VariableNames()))
     return {}

@@ -1,7 +1,6 @@
 """The status board's rows as a table of text, and as JSON."""
 
 import time
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 from coco_tui.board.records import DatedChange, Health
 from coco_tui.board.rows import COLUMNS, BoardRow
 from coco_tui.contract.changes import Change, format_location
+from coco_tui.reports.tables.formats import to_text
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import clip, format_timestamp, format_utc, milliseconds, sanitize
 
@@ -20,7 +20,7 @@ _BREAKS_SHOWN = 20
 
 
 def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, "Diff"]) -> str:
-    """`breaks` holds, by server id, the differences that are new and breaking."""
+    """Return the table, with notes on what is wrong. `breaks` holds each server's new changes, by its id."""
     notes = []
     for row in rows:
         if row.health_check and row.is_failing:
@@ -51,25 +51,20 @@ def _breaking(found: "Diff | None") -> list[Change]:
 
 
 def _table(rows: Sequence[BoardRow]) -> str:
-    """Without the time of each check: all were just made."""
-    lines = [[clip(name, _WIDEST_NAME), *cells] for name, *cells, _ in (COLUMNS, *map(BoardRow.cells, rows))]
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)
-        ).rstrip()
-        for line in lines
-    )
+    """Lay out the rows. The time of each check is left out, since all were just made."""
+    cells = [[clip(name, _WIDEST_NAME), *rest] for name, *rest in map(BoardRow.cells, rows)]
+    records = [dict(zip(COLUMNS, each, strict=True)) for each in cells]
+    return to_text(records, [(title,) for title in COLUMNS[:-1]]).removesuffix("\n")
 
 
 def overall(rows: Sequence[BoardRow]) -> str:
-    """Such as "3 up, 1 down"."""
+    """Count the servers by health, as in "3 up, 1 down"."""
     counts = Counter(row.health for row in rows)
     return ", ".join(f"{counts[health]:,} {health}" for health in Health if counts[health]) or "no servers"
 
 
 def row_json(row: BoardRow, name: str, text: Callable[[str], str] = str) -> JsonObject:
-    """Holds no setting and no failure's own words. All that a server wrote goes through `text`."""
+    """Return a row for publishing, without settings or error messages. `text` filters a server's words."""
     health_check, declared = row.health_check, row.declared
     return {
         "name": name,
@@ -125,10 +120,3 @@ def _headline(change: DatedChange, text: Callable[[str], str]) -> JsonObject:
 
 def _milliseconds(seconds: float | None) -> float | None:
     return None if seconds is None else milliseconds(seconds)
-
-
-def _width(text: str) -> int:
-    return sum(
-        0 if unicodedata.combining(each) else 2 if unicodedata.east_asian_width(each) in "WF" else 1
-        for each in text
-    )

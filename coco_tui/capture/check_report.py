@@ -48,22 +48,13 @@ def check_report(file: str, checker: "LogChecker", gate: Gate, *, verbose: bool 
             yield f"line {each.number + 1}: {level} {each.rule}: {each.fact}  [{each.citation}]"
         yield from filter(None, [more, summary])
 
-    def sections() -> list[Section]:
-        found = [
-            Section(
-                _TITLES[level],
-                _items(
-                    [each for each in findings if each.level == level and not each.is_accepted],
-                    "failure" if level in gate.failing_levels else "passed",
-                    verbose,
-                ),
-            )
-            for level in LEVELS
-        ]
-        found.append(
-            Section("Accepted", _items([each for each in findings if each.is_accepted], "accepted", verbose))
-        )
-        return [*found, Section("Not listed", [Item("omitted", more)] if more else [], has_test_cases=False)]
+    def sections() -> Iterator[Section]:
+        for level in LEVELS:
+            found = [each for each in findings if each.level == level and not each.is_accepted]
+            yield Section(_TITLES[level], _items(found, gate.status_at(level), verbose))
+        accepted = [each for each in findings if each.is_accepted]
+        yield Section("Accepted", _items(accepted, "accepted", verbose))
+        yield Section("Not listed", [Item("omitted", more)] if more else [], has_test_cases=False)
 
     return Report(data, lines, f"Check of {file}", summary, sections, verbose)
 

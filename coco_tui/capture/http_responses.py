@@ -13,10 +13,7 @@ _MAX_REMEMBERED = 10_000
 _JSON, _EVENT_STREAM = "application/json", "text/event-stream"
 # A client repeats the POST after these.
 _REPEATED = ("301", "302", "307", "308", "401", "403")
-_ERROR_STATUSES = {
-    frames.METHOD_NOT_FOUND: "404",
-    **dict.fromkeys((frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION), "400"),
-}
+_ERROR_STATUSES = {frames.METHOD_NOT_FOUND: "404", **dict.fromkeys(frames.MODERN_CODES, "400")}
 
 
 class _Posted(NamedTuple):

@@ -16,7 +16,7 @@ LARGE_BYTES = 2**25
 
 
 def count_file(log: LogFile) -> Stats:
-    """Return the log's statistics. This sets `log.torn`, as reading the log does."""
+    """Return the log's statistics. This sets `log.partial_line`, as reading the log does."""
     if not (middle := _middle(log.path)):
         return _count(log)
     from multiprocessing import Pipe, Process

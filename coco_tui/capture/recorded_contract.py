@@ -8,6 +8,7 @@ from coco_tui.capture.exchanges import Exchange, exchanges
 from coco_tui.client.request_metadata import PREFIX
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
+from coco_tui.protocol.frames import HANDSHAKE_METHODS
 from coco_tui.protocol.primitives import PRIMITIVES, listed_by
 from coco_tui.rules.findings import Finding
 from coco_tui.util.jsonvalue import Json, as_list, as_object, as_text
@@ -15,7 +16,6 @@ from coco_tui.wire.logfile import LogFile
 
 # By list, the reason that a snapshot gives where the client never asked. Snapshot files hold these words.
 NOT_REQUESTED = {name: f"the capture holds no {kind.list_method}" for name, kind in PRIMITIVES.items()}
-_HANDSHAKE_METHODS = ("initialize", "server/discover")
 
 
 def snapshot_in(path: Path) -> Snapshot:
@@ -26,7 +26,7 @@ def snapshot_in(path: Path) -> Snapshot:
     for exchange in exchanges(LogFile(path)):
         if exchange.answer is None:
             continue
-        if exchange.method in _HANDSHAKE_METHODS and exchange.result:
+        if exchange.method in HANDSHAKE_METHODS and exchange.result:
             handshakes[exchange.session] = handshake_snapshot(exchange)
             taken = taken if taken.lists else handshakes[exchange.session]
         elif primitive := listed_by(exchange.method):

@@ -54,13 +54,9 @@ class ReplayedCall(NamedTuple):
 
     @property
     def status(self) -> Literal["ok", "differ", "fail"]:
-        return (
-            "fail"
-            if self.outcome.failure
-            else "differ"
-            if self.comparison and self.comparison.differences
-            else "ok"
-        )
+        if self.outcome.failure:
+            return "fail"
+        return "differ" if self.comparison and self.comparison.differences else "ok"
 
     def to_json(self) -> JsonObject:
         call, problem = self.step.call, self.outcome.problem
@@ -100,13 +96,11 @@ async def replay(
         if recorded_cursor := next_cursor(step.reply):
             cursors[recorded_cursor] = next_cursor(answer)
         masker = connection.report_masker(call)
+        comparison = None
         if compares and step.reply and answer:
             comparison = compare_answers(call.method, step.reply, answer, ignore, is_whole=True)
-            if comparison.differences:
-                comparison = without_secrets(comparison, masker)
-            yield ReplayedCall(step, outcome, comparison)
-        else:
-            yield ReplayedCall(step, outcome, None)
+            comparison = without_secrets(comparison, masker)
+        yield ReplayedCall(step, outcome, comparison)
 
 
 def _from_reply(path: str) -> str:

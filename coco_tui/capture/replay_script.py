@@ -10,13 +10,13 @@ from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, RecordedNames
 from coco_tui.contract.hints import is_destructive
 from coco_tui.protocol import revisions
-from coco_tui.protocol.frames import CLIENT_CAPABILITIES
+from coco_tui.protocol.frames import CLIENT_CAPABILITIES, HANDSHAKE_METHODS, LONG_LIVED_METHODS
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.records import value_of
 
 # These are not replayed, since Coco's own connection sends them.
-_CONNECTION_METHODS = ("initialize", "server/discover", "subscriptions/listen", "events/stream")
+_CONNECTION_METHODS = (*HANDSHAKE_METHODS, *LONG_LIVED_METHODS)
 
 
 @dataclass

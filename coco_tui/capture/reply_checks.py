@@ -15,16 +15,14 @@ from coco_tui.protocol import frames
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.protocol.revisions import DIALECTS, STATELESS, is_modern
 from coco_tui.rules.findings import Fault
-from coco_tui.rules.messages import PREFIX, URL_ELICITATION_REQUIRED
+from coco_tui.rules.messages import PREFIX
 from coco_tui.rules.meta_keys import key_faults
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
 from coco_tui.wire.entries import Entry
 from coco_tui.wire.records import members, value_of
 
-_RESERVED_CODES = range(-32099, -32019)
-_DEFINED_CODES = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
-_RETIRED_CODES = (frames.RESOURCE_NOT_FOUND, URL_ELICITATION_REQUIRED)
+_RETIRED_CODES = (frames.RESOURCE_NOT_FOUND, frames.URL_ELICITATION_REQUIRED)
 _TASK_METHODS = ("tasks/get", "tasks/cancel", "tasks/result")
 _SESSION_ID = re.compile(r"[!-~]*")
 
@@ -117,7 +115,7 @@ def read_error(
     # A server of the other era refuses a request in its own terms.
     agreed = revision if is_modern(revision) == is_modern(state.revision) else ""
     faults: list[Fault | None] = []
-    if code is None or code in _RESERVED_CODES:
+    if code is None or code in frames.RESERVED_CODES:
         faults += shape_faults("error", text, lambda shapes: shapes.error(code), "", agreed)
     if code is not None:
         faults += _code_faults(code, request.frame.method if request else "", state, agreed)
@@ -127,7 +125,7 @@ def read_error(
 def _code_faults(code: int, method: str, state: ConnectionState, agreed: str) -> Iterator[Fault]:
     if code in _RETIRED_CODES and is_modern(agreed):
         yield Fault("error-code-reserved", f"the error code {code} belongs to earlier revisions")
-    elif code in _RESERVED_CODES and code not in _DEFINED_CODES and is_modern(agreed):
+    elif code in frames.RESERVED_CODES and code not in frames.MODERN_CODES and is_modern(agreed):
         yield Fault("error-code-reserved", f"the error code {code} is reserved for the specification")
     elif code == frames.METHOD_NOT_FOUND and (primitive := listed_by(method)):
         is_owed = not primitive.may_lack_method and primitive.is_declared(state.capabilities.get("server"))

@@ -40,7 +40,6 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
 
         form = SNAPSHOT_TEXT if invocation.format == "text" else SNAPSHOT
         output = OutputFile(out, form, invocation.database, force)
-    if output:
         output.check()
     with server_started_early(invocation, source, save=bool(invocation.database)):
         taken = contracts.snapshot(invocation, source)

@@ -11,8 +11,6 @@ from coco_tui.client.timeouts import Timeouts
 from coco_tui.protocol import frames, revisions
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 
-_MODERN_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
-
 
 class HandshakeResult(NamedTuple):
     """The negotiated revision, and what the server declared about itself."""
@@ -124,4 +122,4 @@ def may_accept(failure: Failure, revision: str) -> bool:
 def is_modern_only(failure: Failure) -> bool:
     """Return whether a refusal of discovery shows that `initialize` would be refused too."""
     offers_legacy = any(revision in revisions.LEGACY for revision in supported_versions(failure))
-    return rpc_error_of(failure).get("code") in _MODERN_ERRORS and not offers_legacy
+    return rpc_error_of(failure).get("code") in frames.MODERN_CODES and not offers_legacy

@@ -57,14 +57,14 @@ class Origin:
         )
 
 
-def scalars_of(document: Json, *, opens_texts: bool = True) -> Iterator[Match]:
+def scalars_of(document: Json) -> Iterator[Match]:
     """Yield each string and number, structured content first. JSON in a text block is entered."""
     texts, pending = ParsedTexts(), list[Match]([((), document)])
     while pending:
         location, value = pending.pop()
         if isinstance(value, dict):
             members = {name: each for name, each in value.items() if name != "_meta"}
-            is_block = opens_texts and is_text_block(value) and isinstance(value["text"], str)
+            is_block = is_text_block(value) and isinstance(value["text"], str)
             if is_block and isinstance(inner := texts.get(value["text"]), dict | list):
                 del members["text"]
                 # Text that repeats the structured content is not compared, either.
@@ -156,7 +156,7 @@ class Origins:
             return value
         if origin := self._whole(value, target, name):
             return self._placeholder(origin, name)
-        linked = self._inside(value, name) if isinstance(value, str) else value
+        linked = self._inside(value) if isinstance(value, str) else value
         if value == MASK:
             self._typed_secrets.add(name)
         elif linked == literal(value) and (isinstance(value, str) or looks_unique(value)):
@@ -220,7 +220,7 @@ class Origins:
                     return Origin(origin.index, origin.target, origin.location, value, pattern)
         return None
 
-    def _inside(self, text: str, name: str) -> str:
+    def _inside(self, text: str) -> str:
         """Link the values that are parts of a longer text or a URI."""
         if text == f"Bearer {MASK}" and (origin := self._secret("token")):
             return f"Bearer {self._placeholder(origin, 'token')}"

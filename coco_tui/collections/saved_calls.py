@@ -67,7 +67,7 @@ def add_recorded(
 
 
 def without_secrets(collection: Collection) -> Collection:
-    """The collection with a variable such as `${PASSWORD}` for each secret, and its results masked."""
+    """Return the collection with a variable such as `${PASSWORD}` for each secret, and its results masked."""
     redactor, names = Masker().strict, names_of(collection.calls)
     servers = {dumps(call.server): call.server for call in collection.calls}
     hidden = {key: server_without_secrets(server, names) for key, server in servers.items()}
@@ -136,7 +136,7 @@ def without_call_secrets(
     answers = _with_variables(saved.answers, redactor.value(saved.answers), names, saved.answers)
 
     def hidden_expectation(entry: JsonObject) -> JsonObject:
-        """The last name in the path tells whether the expected value is a secret."""
+        """Hide the expected value if the last name in the path shows it to be a secret."""
         if (test := kind_of(entry)) not in ("equals", "contains"):
             return entry
         member = "".join(re.findall(r"[A-Za-z_][\w-]*", entry["path"])[-1:])

@@ -24,7 +24,7 @@ SETTINGS = {
 
 
 def portable(spec: ServerSpec, taken: Iterable[str] = ()) -> JsonObject:
-    """`spec` holds its real secrets; the result holds none, and names none as a variable in `taken`."""
+    """Return the settings as a `server` entry, with a variable not in `taken` for each secret."""
     # No setting can hold a NUL, so it marks a variable while literal text is escaped.
     hidden = secrets_to_variables(spec, lambda variable: f"\0{{{variable}}}", taken)
 
@@ -38,7 +38,7 @@ def portable(spec: ServerSpec, taken: Iterable[str] = ()) -> JsonObject:
 
 
 def server_without_secrets(server: JsonObject, names: VariableNames) -> JsonObject:
-    """The server with a variable for each secret that its author wrote out."""
+    """Return the server with a variable for each secret that its author wrote out."""
 
     def substitute(name: str, secret: str) -> str:
         return secret if variables_in(secret) else f"${{{names.name(setting_variable(name), secret)}}}"

@@ -8,7 +8,7 @@ from coco_tui.contract.changes import Change, Severity, member_rule
 from coco_tui.contract.hints import HINT_DEFAULTS, is_destructive
 from coco_tui.contract.skills import Skill
 from coco_tui.contract.solver.grading import schema_changes
-from coco_tui.contract.values import ABSENT, change_kind, same
+from coco_tui.contract.values import ABSENT, change_kind, differing_members, same
 from coco_tui.protocol.events import DELIVERY
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object, dumps
 
@@ -26,13 +26,6 @@ _QUERY = re.compile(r"\{\?([^{}]*)\}\Z")
 _UNNAMED = re.compile(r"\{([+#./]?)\w[\w.-]*\}")
 
 
-def _differing_members(before: JsonObject, after: JsonObject) -> Iterator[tuple[str, Json, Json]]:
-    for name in before | after:
-        old, new = before.get(name, ABSENT), after.get(name, ABSENT)
-        if not same(old, new):
-            yield name, old, new
-
-
 def _member_change(path: JsonPath, before: Json, after: Json, severity: Severity = "cosmetic") -> Change:
     follows = path[-1] == "description"
     summary, rule = f"{path[-1]} {change_kind(before, after)}", _rule(str(path[-1]), before, after)
@@ -45,7 +38,7 @@ def _rule(member: str, before: Json, after: Json) -> str:
 
 def entry_changes(list_name: str, key: str, before: JsonObject, after: JsonObject) -> Iterator[Change]:
     """Yield the graded changes between two definitions of one entry."""
-    for name, old, new in _differing_members(before, after):
+    for name, old, new in differing_members(before, after):
         path = (list_name, key, name)
         changes: list[Change] = []
         match list_name, name:
@@ -133,7 +126,7 @@ def _delivery_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Cha
 
 def _hint_changes(path: JsonPath, before: JsonObject, after: JsonObject) -> Iterator[Change]:
     risks = _new_risks(before, after)
-    for name, was, now in _differing_members(before, after):
+    for name, was, now in differing_members(before, after):
         old, new = (HINT_DEFAULTS.get(name) if each in (ABSENT, None) else each for each in (was, now))
         summary = f"{name} went from {dumps(old)} to {dumps(new)}"
         if name in risks:
@@ -194,7 +187,7 @@ def _argument_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Cha
         {each["name"]: each for each in as_list(side) if isinstance(as_object(each).get("name"), str)}
         for side in (before, after)
     )
-    for name, old, new in _differing_members(old_members, new_members):
+    for name, old, new in differing_members(old_members, new_members):
         place = (*path, name)
         was_required, is_required = (as_object(each).get("required") is True for each in (old, new))
         severity: Severity = "breaking" if is_required else "compatible"
@@ -204,7 +197,7 @@ def _argument_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Cha
         elif old is ABSENT:
             yield Change(severity, place, f"{need} argument added", after=new, rule=f"{need}-argument-added")
         else:
-            for member, was, now in _differing_members(old, new):
+            for member, was, now in differing_members(old, new):
                 if member == "required" and was_required != is_required:
                     summary = f"argument is now {need}"
                     yield Change(severity, (*place, member), summary, was, now, rule=f"now-{need}")
@@ -216,7 +209,7 @@ def capability_changes(before: JsonObject, after: JsonObject) -> Iterator[Change
     """Yield the capabilities that were added, withdrawn or changed."""
     pending: list[tuple[JsonPath, JsonObject, JsonObject]] = [(("capabilities",), before, after)]
     for path, old_members, new_members in pending:
-        for name, old, new in _differing_members(old_members, new_members):
+        for name, old, new in differing_members(old_members, new_members):
             place = (*path, name)
             had, has = (each is not ABSENT and each is not None and each is not False for each in (old, new))
             # These two only group capabilities, so an empty one offers nothing.

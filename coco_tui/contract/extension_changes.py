@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from coco_tui.contract import apps
 from coco_tui.contract.changes import Change, Severity
 from coco_tui.contract.skills import Skill
-from coco_tui.contract.values import ABSENT, change_kind, differences, same
+from coco_tui.contract.values import ABSENT, change_kind, differences, differing_members, same
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, as_list, as_object
 
 
@@ -14,13 +14,10 @@ def _followed(severity: Severity, path: JsonPath, summary: str, old: Json, new: 
 
 
 def frontmatter_changes(path: JsonPath, before: Json, after: Json) -> Iterator[Change]:
-    old_fields, new_fields = as_object(before), as_object(after)
-    for name in old_fields | new_fields:
-        old, new = old_fields.get(name, ABSENT), new_fields.get(name, ABSENT)
-        if not same(old, new):
-            kind = change_kind(old, new)
-            rule = f"{'description' if name == 'description' else 'frontmatter'}-{kind}"
-            yield _followed("cosmetic", (*path, name), f"{name} {kind}", old, new, rule)
+    for name, old, new in differing_members(as_object(before), as_object(after)):
+        kind = change_kind(old, new)
+        rule = f"{'description' if name == 'description' else 'frontmatter'}-{kind}"
+        yield _followed("cosmetic", (*path, name), f"{name} {kind}", old, new, rule)
 
 
 def file_changes(path: JsonPath, before: Skill, after: Skill) -> Iterator[Change]:

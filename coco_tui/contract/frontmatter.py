@@ -7,14 +7,13 @@ import yaml
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonObject
+from coco_tui.util.yaml_events import LOADER, checked_events
 
 _BLOCK = re.compile(r"\ufeff?(---[ \t]*\r?\n.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _MAX_LENGTH = 2**16
 _MAX_DEPTH = 64
 # Python refuses to write an integer of more than 4,300 digits.
 _LONGEST_INTEGER = 3000
-# Only the C parser takes all of YAML, such as a tab inside a value.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CONSTANTS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -34,8 +33,11 @@ def read_frontmatter(text: str) -> JsonObject:
     if len(block[1]) > _MAX_LENGTH:
         raise CocoError(f"the frontmatter is longer than {_MAX_LENGTH:,} characters")
     try:
-        _check_events(block[1])
-        fields = _as_json(yaml.compose(block[1], _LOADER))
+        for event in checked_events(block[1], "the frontmatter", _MAX_DEPTH):
+            # Aliases could make a small text into a huge value.
+            if isinstance(event, yaml.AliasEvent) or getattr(event, "tag", None):
+                raise CocoError("the frontmatter has a YAML alias or tag, which hosts may refuse")
+        fields = _as_json(yaml.compose(block[1], LOADER))
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" on line {mark.line + 1}" if mark else ""
@@ -43,17 +45,6 @@ def read_frontmatter(text: str) -> JsonObject:
     if not isinstance(fields, dict):
         raise CocoError("the frontmatter is not a mapping")
     return fields
-
-
-def _check_events(text: str) -> None:
-    """Refuse what could make a small text into a huge or a very deep value."""
-    depth = 0
-    for event in yaml.parse(text, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MAX_DEPTH:
-            raise CocoError(f"the frontmatter is nested more than {_MAX_DEPTH} deep")
-        if isinstance(event, yaml.AliasEvent) or getattr(event, "tag", None):
-            raise CocoError("the frontmatter has a YAML alias or tag, which hosts may refuse")
 
 
 def _as_json(node: yaml.Node | None) -> Json:

@@ -1,11 +1,10 @@
 """Finds the recorded calls that a contract would refuse, and says why."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from coco_tui.contract.masks import fits, template_as_masks
 from coco_tui.contract.snapshot import Snapshot, by_key
 from coco_tui.contract.solver.grading import schema_changes
 from coco_tui.contract.solver.unchanged_properties import unchanged_properties
@@ -123,6 +122,7 @@ class _CallValidator:
     def __init__(self, snapshot: Snapshot) -> None:
         self._unread = snapshot.errors.keys()
         self._entries = {name: by_key(name, snapshot.lists.get(name, [])) for name in PRIMITIVES}
+        self._templates = list(map(template_as_masks, self._entries["resourceTemplates"]))
         self._validators: dict[tuple[str, str], Validator] = {}
 
     def schema(self, method: str, name: str) -> JsonObject | None:
@@ -157,21 +157,5 @@ class _CallValidator:
             return []
         return [f"{format_path(violation.path)}: {violation.message}" for violation in found]
 
-    @cached_property
-    def _template_literals(self) -> list[list[str]]:
-        return [re.split(r"\{[^{}]*\}", template) for template in self._entries["resourceTemplates"]]
-
     def _may_expand_to(self, uri: str) -> bool:
-        """Return whether a template fits the URI. Any text may stand for a variable, as servers allow."""
-        return any(_contains_in_order(uri, literals) for literals in self._template_literals)
-
-
-def _contains_in_order(uri: str, literals: list[str]) -> bool:
-    if len(literals) == 1 or not uri.startswith(literals[0]):
-        return [uri] == literals
-    rest = uri[len(literals[0]) :]
-    for literal in filter(None, literals[1:-1]):
-        _, found, rest = rest.partition(literal)
-        if not found:
-            return False
-    return rest.endswith(literals[-1])
+        return any(fits(template, uri) for template in self._templates)

@@ -113,8 +113,8 @@ _INSTRUCTIONS = (
 )
 _WORDINGS = [(effect, words, lazy_pattern(wording)) for effect, words, wording in _INSTRUCTIONS]
 # A warning against an instruction, or a quotation of it, is not one.
-_DISARMED = lazy_pattern(rf"(?:{_NOT} [^.,;:!]*|['\"`\u201c\u2018])$")
-_DISARMING_LENGTH = 60
+_WARNING_OR_QUOTE = lazy_pattern(rf"(?:{_NOT} [^.,;:!]*|['\"`\u201c\u2018])$")
+_LOOK_BACK = 60
 _PADDING = lazy_pattern(r"(?<!\s)\s{20,}+(?=\S)")
 _PADDING_LINES, _PADDING_WIDTH = 20, 200
 # In JSON: the escapes of controls, and the beginnings of padding.
@@ -123,8 +123,8 @@ _TRIGGERS = ("\x7f", " " * 20, *(word for _, words, _ in _INSTRUCTIONS for word 
 
 
 def text_faults(root: JsonPath, value: Json, encoded: str) -> Iterator[Fault]:
-    """Yield the faults of every string and key in a value. Its JSON, `encoded`, clears most at a glance."""
-    if encoded.isascii() and not _has_signs(encoded):
+    """Yield the faults of every string and key in a value. Its JSON, `encoded`, is searched first."""
+    if encoded.isascii() and not _may_have_fault(encoded):
         return
     pending: list[tuple[JsonPath, Json]] = [(root, value)]
     for path, node in pending:
@@ -135,7 +135,7 @@ def text_faults(root: JsonPath, value: Json, encoded: str) -> Iterator[Fault]:
             yield from (Fault(rule, fact, path) for rule, fact in _faults_in(node))
 
 
-def _has_signs(encoded: str) -> bool:
+def _may_have_fault(encoded: str) -> bool:
     return bool(_ESCAPES.search(encoded)) or any(map(encoded.lower().__contains__, _TRIGGERS))
 
 
@@ -157,13 +157,13 @@ def _faults_in(text: str) -> Iterator[tuple[str, str]]:
     plain = text if text.isascii() else unicodedata.normalize("NFKC", _RUN.sub("", text))
     plain = " ".join(plain.lower().split())
     for effect, words, wording in _WORDINGS:
-        if any(map(plain.__contains__, words)) and (found := _first_armed(wording, plain)):
+        if any(map(plain.__contains__, words)) and (found := _first_instruction(wording, plain)):
             yield "text-hidden-instruction", f"this {effect}: {brief(found, 100)}"
 
 
-def _first_armed(wording: re.Pattern[str], text: str) -> str:
+def _first_instruction(wording: re.Pattern[str], text: str) -> str:
     for found in wording.finditer(text):
-        if not _DISARMED.search(text, max(found.start() - _DISARMING_LENGTH, 0), found.start()):
+        if not _WARNING_OR_QUOTE.search(text, max(found.start() - _LOOK_BACK, 0), found.start()):
             return found[0]
     return ""
 

@@ -1,5 +1,6 @@
 """Lets a mask in a stored contract match whatever the other contract has in its place."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -24,6 +25,11 @@ def fits(masked: str, text: str) -> bool:
             return False
         position += len(piece)
     return text.endswith(rest[-1], position)
+
+
+def template_as_masks(uri_template: str) -> str:
+    """Replace each expression by a mask, for `fits`. Servers let any text stand for a variable."""
+    return re.sub(r"\{[^{}]*\}", MASK, uri_template)
 
 
 def fill_masks(stored: "Snapshot", other: "Snapshot") -> "Snapshot":

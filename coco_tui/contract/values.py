@@ -77,6 +77,11 @@ def same(before: Json, after: Json) -> bool:
     return repr(before) == repr(after) or next(differences(before, after), None) is None
 
 
+def differing_members(before: JsonObject, after: JsonObject) -> Iterator[tuple[str, Json, Json]]:
+    """Yield the name, the old value and the new value of each member that was added, removed or changed."""
+    return ((name, old, new) for name, old, new in _members(before, after) if not same(old, new))
+
+
 def differences(before: Json, after: Json) -> Iterator[Difference]:
     """Yield every difference, as `compare` defines them."""
     path: list[str | int] = []

@@ -12,9 +12,6 @@ from coco_tui.serving.revision_compat import tool_error
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip
 
-# From the gateway, these would tell the client to change its own headers, capabilities or revision.
-_HOP_ERRORS = (frames.HEADER_MISMATCH, frames.MISSING_CAPABILITY, frames.UNSUPPORTED_VERSION)
-
 
 @dataclass(frozen=True)
 class _ForwardedCall(Call):
@@ -45,7 +42,8 @@ def client_result(outcome: Outcome, prefix: str, revision: str) -> JsonObject:
     if is_error_reply(reply):
         error = as_object(reply["error"])
         code, message = error.get("code"), error.get("message")
-        if type(code) is int and isinstance(message, str) and code not in _HOP_ERRORS:
+        # From the gateway, a modern code would tell the client to change its own headers or revision.
+        if type(code) is int and isinstance(message, str) and code not in frames.MODERN_CODES:
             raise RpcError(code, message, **revision_compat.without(error, "code", "message"))
         message = as_text(message) or "a malformed error"
         raise RpcError(

@@ -121,7 +121,7 @@ class Gateway(Service):
         name, arguments = params.get("name"), params.get("arguments")
         if not isinstance(name, str) or not isinstance(arguments, dict | None):
             raise RpcError(frames.INVALID_PARAMS, "tools/call needs a name, and its arguments as an object")
-        if not request.ask and ("requestState" in params or params.get("inputResponses")):
+        if request.is_retry:
             return await self._relays.resume(request)
         if name == FIND:
             return await self._find(request, arguments or {})

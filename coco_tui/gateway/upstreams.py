@@ -25,7 +25,7 @@ from coco_tui.util.text import clip, plural
 from coco_tui.wire.recorder import Recorder
 
 # Just after the launch a search waits for servers: this long at most, and this long after the last came up.
-_LAUNCH_GRACE, _STRAGGLER_GRACE = 10.0, 3.0
+_LONGEST_WAIT, _WAIT_AFTER_LAST = 10.0, 3.0
 _FIRST_RETRY, _SLOWEST_RETRY = 2.0, 300.0
 
 
@@ -110,7 +110,7 @@ class UpstreamPool:
 
     def start(self) -> None:
         self._launched = time.monotonic()
-        self._startup_deadline = self._launched + _LAUNCH_GRACE
+        self._startup_deadline = self._launched + _LONGEST_WAIT
         for upstream in self:
             # The gateway has no log view, so no wire log is kept.
             upstream.server.recorder = Recorder(None)
@@ -221,7 +221,7 @@ class UpstreamPool:
             first = upstream.server.masker.text(f"{clip(left_out[0].key, 60)!r}: {left_out[0].problem}")
             self._warn(f"{upstream.prefix}: {plural(len(left_out), 'tool')} left out, such as {first}")
         if not upstream.has_reported and time.monotonic() < self._startup_deadline:
-            self._startup_deadline = min(time.monotonic() + _STRAGGLER_GRACE, self._launched + _LAUNCH_GRACE)
+            self._startup_deadline = min(time.monotonic() + _WAIT_AFTER_LAST, self._launched + _LONGEST_WAIT)
 
     def _schedule_refresh(self, upstream: Upstream) -> None:
         review = asyncio.create_task(self._refresh_changes(upstream))

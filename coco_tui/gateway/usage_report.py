@@ -24,7 +24,7 @@ def usage_report(store: Store) -> JsonObject:
             else tool_names.qualify(prefixes.get(server_id, ""), tool)
         )
 
-    def has_earned(tool: ToolUsage) -> bool:
+    def is_worth_listing(tool: ToolUsage) -> bool:
         return tool.successes >= max(LEAST_SUCCESSES, LEAST_SHARE * successes, tool.calls / 2)
 
     return {
@@ -51,5 +51,5 @@ def usage_report(store: Store) -> JsonObject:
             }
             for miss in misses
         ],
-        "exposeDirect": [name(tool.server_id, tool.tool) for tool in tools if has_earned(tool)],
+        "exposeDirect": [name(tool.server_id, tool.tool) for tool in tools if is_worth_listing(tool)],
     }

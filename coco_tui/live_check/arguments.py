@@ -13,7 +13,7 @@ from random import Random
 from typing import NamedTuple, TypeGuard
 
 from coco_tui.contract.sample_values import Sampler
-from coco_tui.contract.solver.compiler import kinds_of
+from coco_tui.contract.solver.compiler import BOUNDS, kinds_of
 from coco_tui.contract.solver.rules import UndecidedError, exact
 from coco_tui.contract.values import ABSENT
 from coco_tui.schema.errors import Violation
@@ -29,7 +29,6 @@ _LONGEST_TEXT, _LONGEST_LIST = 10_000, 100
 _TEXTS = ("", "two words", "Grüße, 世界 🙂", "first line\nsecond line", "long " * 60)
 _NUMBERS = (0, -1, 2, 2.5)
 _QUOTED = re.compile(r"""(?<!\w)(['"`])([\w./:+*@ -]{1,60})\1(?!\w)""")
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 
 
 class Case(NamedTuple):
@@ -202,7 +201,7 @@ def _numbers(schema: JsonObject) -> Iterator[Json]:
     yield from _NUMBERS
     multiple = schema.get("multipleOf")
     step = exact(multiple) if _is_number(multiple) and multiple > 0 else exact(1)
-    for bound in (schema[word] for word in _BOUNDS if _is_number(schema.get(word))):
+    for bound in (schema[word] for word in BOUNDS if _is_number(schema.get(word))):
         yield bound
         # Past 2^53 a server in JavaScript reads a neighbour as the bound itself.
         if abs(bound) < 2**53 - 1:

@@ -55,13 +55,13 @@ async def _ping(target: Target) -> None:
     answer = await target.ask("ping")
     if not answer.is_success:
         target.fault("ping-failed", "ping", answer, "an empty result")
-    target.heartbeat = next(iter(target.list_methods), "") if answer.is_missing else "ping"
+    target.cheap_method = next(iter(target.list_methods), "") if answer.is_missing else "ping"
 
 
 async def _ids(target: Target) -> None:
-    usual = await target.ask(target.heartbeat)
+    usual = await target.ask(target.cheap_method)
     for request_id in _IDS:
-        answer = await target.send(target.compose(target.heartbeat) | {"id": request_id})
+        answer = await target.send(target.compose(target.cheap_method) | {"id": request_id})
         if answer.is_missing or answer.is_success != usual.is_success:
             what = f"a request with the id {dumps(request_id)}"
             target.fault("id-mishandled", what, answer, "the usual reply under that id")
@@ -239,7 +239,7 @@ async def _cancel(target: Target) -> None:
     running.cancel()
     await asyncio.gather(running, return_exceptions=True)
     if not session.channel.cancels_by_closing:
-        finished = target.compose(target.heartbeat)
+        finished = target.compose(target.cheap_method)
         await target.send(finished)
         for request_id in (finished["id"], UNKNOWN):
             session.notify("notifications/cancelled", {"requestId": request_id})
@@ -247,7 +247,7 @@ async def _cancel(target: Target) -> None:
 
 
 async def _parallel(target: Target) -> None:
-    methods = [target.heartbeat, *target.list_methods]
+    methods = [target.cheap_method, *target.list_methods]
     usual = {method: (await target.ask(method)).is_success for method in methods}
     sent, first = [methods[index % len(methods)] for index in range(_PARALLEL_REQUESTS)], len(target.log)
     # A server may take them one at a time.
@@ -266,7 +266,7 @@ async def _parallel(target: Target) -> None:
 
 
 async def _batch(target: Target) -> None:
-    requests, first = [target.compose(target.heartbeat) for _ in range(2)], len(target.log)
+    requests, first = [target.compose(target.cheap_method) for _ in range(2)], len(target.log)
     timeouts = Timeouts(target.seconds, target.seconds)
     try:
         replies = await target.session.channel.send_verbatim(
@@ -282,7 +282,7 @@ async def _batch(target: Target) -> None:
 
 def plain_method(target: Target) -> str:
     """Return a method that needs no params, and that goes the way of ordinary requests."""
-    return next(iter(target.list_methods), target.heartbeat)
+    return next(iter(target.list_methods), target.cheap_method)
 
 
 async def _offer_unknown_revision(target: Target) -> None:
@@ -319,13 +319,13 @@ def _is_legacy(target: Target) -> bool:
     return not target.is_modern
 
 
-def _has_heartbeat(target: Target) -> str:
-    return target.heartbeat
+def _has_cheap_method(target: Target) -> str:
+    return target.cheap_method
 
 
 PROBES = (
     Probe("a ping", _ping, _is_legacy),
-    Probe("string and number ids", _ids, _has_heartbeat),
+    Probe("string and number ids", _ids, _has_cheap_method),
     Probe("an unknown method", _unknown_method),
     Probe("an unknown notification", _unknown_notification),
     Probe("an unknown tool", _unknown_tool, lambda t: t.offers("tools") and not t.session.tool(UNKNOWN)),
@@ -343,9 +343,9 @@ PROBES = (
         lambda t: _is_legacy(t) and t.offers("resources", "subscribe") and t.entries("resources"),
     ),
     Probe("listening for changes", _listen, lambda t: t.is_modern and _changing_lists(t)),
-    Probe("cancellations", _cancel, _has_heartbeat),
-    Probe("requests in parallel", _parallel, _has_heartbeat),
-    Probe("a batch", _batch, lambda t: t.revision == revisions.STREAMABLE and t.heartbeat),
+    Probe("cancellations", _cancel, _has_cheap_method),
+    Probe("requests in parallel", _parallel, _has_cheap_method),
+    Probe("a batch", _batch, lambda t: t.revision == revisions.STREAMABLE and t.cheap_method),
     Probe("a second connection", _compare_connections, lambda t: t.is_modern, ends_session=True),
     Probe("an unsupported version", _offer_unknown_revision, _is_legacy, ends_session=True),
 )

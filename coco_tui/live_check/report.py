@@ -1,6 +1,5 @@
 """Builds the report of a live check."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
@@ -11,7 +10,7 @@ from coco_tui.contract.lint import finding_json
 from coco_tui.live_check.result import CheckResult, FuzzCounts, LiveFinding
 from coco_tui.reports.gate import Gate
 from coco_tui.reports.grouping import common_pattern, group_by, places
-from coco_tui.reports.lint import LEVEL_TITLES
+from coco_tui.reports.lint import LEVEL_TITLES, count_by_level
 from coco_tui.reports.model import Item, ItemStatus, Report, Section
 from coco_tui.rules.registry import LEVELS
 from coco_tui.store.collections import Collection, SavedCall
@@ -21,11 +20,7 @@ from coco_tui.util.text import plural
 
 def check_summary(result: CheckResult, accepted: Sequence[LiveFinding] = ()) -> str:
     """Return one line, such as "1 error, 2 notes in 31 probes". Accepted findings are counted apart."""
-    counts = Counter(each.finding.level for each in result.findings)
-    counts -= Counter(each.finding.level for each in accepted)
-    nouns = {"interop": "client refusal"}
-    parts = [plural(counts[level], nouns.get(level, level)) for level in LEVELS if level in counts]
-    found = ", ".join([*parts, f"{len(accepted):,} accepted"] if accepted else parts) or "no findings"
+    found = count_by_level((each.finding for each in result.findings), [each.finding for each in accepted])
     calls = sum(each.valid + each.invalid for each in result.fuzzed.values())
     tried = plural(len(result.probes), "probe") + (f" and {plural(calls, 'call')}" if result.fuzz else "")
     return f"{found} in {tried}" + (
@@ -64,8 +59,7 @@ def live_report(result: CheckResult, gate: Gate | None = None, *, verbose: bool 
     def sections() -> Iterator[Section]:
         for level in LEVELS:
             found = [each for each, status in judged if each.finding.level == level and status != "accepted"]
-            status: ItemStatus = "failure" if level in gate.failing_levels else "passed"
-            yield Section(LEVEL_TITLES[level], _items(found, status, result, verbose))
+            yield Section(LEVEL_TITLES[level], _items(found, gate.status_at(level), result, verbose))
         yield Section("Accepted", _items(accepted, "accepted", result, verbose))
         yield Section("Not checked", [Item(name, why, "error") for name, why in result.not_checked.items()])
         yield Section("Passed", _passed(result, verbose))

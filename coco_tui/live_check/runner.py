@@ -28,21 +28,21 @@ _AFTER_SESSION = [each for each in (*HTTP_PROBES, *PROBES) if each.ends_session]
 
 
 class LiveCheck:
-    """Examines the server that `model` describes. It makes its own connections, and never opens `model`.
+    """Examines a server on connections of its own. They copy the settings of `prepared`, which stays closed.
 
     `timeout` replaces the usual waits for a reply. `others` are the contracts of the other saved servers.
     """
 
     def __init__(
         self,
-        model: Connection,
+        prepared: Connection,
         result: CheckResult,
         sink: Sink | None = None,
         on_progress: OnProgress = lambda *_: None,
         timeout: float | None = None,
         others: Mapping[str, Snapshot] | None = None,
     ) -> None:
-        self._model = model
+        self._prepared = prepared
         self._result = result
         self._log = CheckLog(sink)
         self._on_progress = on_progress
@@ -60,17 +60,17 @@ class LiveCheck:
             await self._examine(first, 0)
         finally:
             await first.disconnect()
-        if self._model.spec.protocol in ("", "auto") and first.transport != "sse":
+        if self._prepared.spec.protocol in ("", "auto") and first.transport != "sse":
             await self._examine_other_era(first)
 
     def _target(self) -> Target:
-        seconds = self._timeout or min(PROBE_SECONDS, self._model.spec.timeout)
-        return Target(self._model, self._log, self._result, seconds)
+        seconds = self._timeout or min(PROBE_SECONDS, self._prepared.spec.timeout)
+        return Target(self._prepared, self._log, self._result, seconds)
 
     async def _examine_other_era(self, known: Target) -> None:
         target, first, era = self._target(), len(self._log), "legacy" if known.is_modern else "modern"
-        usual = replace(self._model.spec, protocol=era)
-        target.connection.spec = replace(usual, startup_timeout=known.patient_seconds)
+        usual = replace(self._prepared.spec, protocol=era)
+        target.connection.spec = replace(usual, startup_timeout=known.first_reply_seconds)
         self._on_progress(f"trying the {era} era", 0, 0)
         try:
             try:
@@ -95,7 +95,7 @@ class LiveCheck:
     async def _examine(self, target: Target, first: int) -> None:
         is_first_era = not self._result.revisions
         self._result.revisions.append(target.revision)
-        target.heartbeat = "server/discover" if target.is_modern else ""
+        target.cheap_method = "server/discover" if target.is_modern else ""
         self._on_progress(f"{target.revision}: the lists", 0, 0)
         in_apps: list[Fault] = []
         with suppress(Failure):

@@ -157,7 +157,7 @@ class _BareConnector(Connector):
         return await self._open(like.transport.kind, seconds)
 
 
-class _Deaf:
+class _IgnoreUnasked:
     """Ignores whatever a server sends unasked."""
 
     def on_request(self, message: JsonObject) -> None: ...
@@ -175,15 +175,15 @@ class Target:
     # The latest session, which stays here after it has ended.
     session: Session
 
-    def __init__(self, model: Connection, log: CheckLog, result: CheckResult, seconds: float) -> None:
+    def __init__(self, prepared: Connection, log: CheckLog, result: CheckResult, seconds: float) -> None:
         context = replace(
-            model.client_context,
+            prepared.client_context,
             on_change=lambda *_: None,
             on_notification=self._on_notification,
             follows_changes=False,
         )
-        self.connection = Connection(model.spec, context, log.append)
-        self.connection.inputs = model.inputs
+        self.connection = Connection(prepared.spec, context, log.append)
+        self.connection.inputs = prepared.inputs
         self.log = log
         self.result = result
         self.seconds = seconds
@@ -192,8 +192,8 @@ class Target:
         self.faults = 0
         # Whether this process was left with work that did not end, which would explain a slow exit.
         self.may_be_busy = False
-        # A request that costs the server nothing, or "" if it answers no such request.
-        self.heartbeat = ""
+        # The method of a request that costs the server nothing, or "" if it answers no such request.
+        self.cheap_method = ""
         self.acknowledged = asyncio.Event()
 
     def _on_notification(self, message: JsonObject) -> None:
@@ -213,7 +213,7 @@ class Target:
         return self.session.channel.transport.kind
 
     @property
-    def patient_seconds(self) -> float:
+    def first_reply_seconds(self) -> float:
         """How long to wait for the first reply of a new process."""
         return min(2 * self.startup_seconds + self.seconds, self.connection.spec.startup_timeout)
 
@@ -255,10 +255,10 @@ class Target:
         await self.disconnect()
         connection = self.connection
         connector = _BareConnector(
-            self.session.spec, connection.recorder, _Deaf(), connection.make_token_provider(), True
+            self.session.spec, connection.recorder, _IgnoreUnasked(), connection.make_token_provider(), True
         )
         try:
-            yield await connector.open(self.session.channel, self.patient_seconds)
+            yield await connector.open(self.session.channel, self.first_reply_seconds)
         finally:
             await connector.close("disconnected")
 
@@ -270,7 +270,7 @@ class Target:
 
     async def send(self, request: JsonObject, bare: Channel | None = None) -> Answer:
         """Send a request in the session, or on a bare channel."""
-        first, seconds = len(self.log), self.patient_seconds if bare else self.seconds
+        first, seconds = len(self.log), self.first_reply_seconds if bare else self.seconds
         channel, headers = (bare, {}) if bare else (self.session.channel, self.session.headers_for(request))
         try:
             reply = await channel.request(request, Timeouts(seconds, seconds), headers)
@@ -281,12 +281,12 @@ class Target:
     async def breakdown(self, during: str) -> Fault | None:
         """Return the fault if the server has died, or has stopped answering, during something."""
         channel = self.session.channel
-        answer = await self.ask(self.heartbeat) if self.heartbeat and not channel.failure else None
+        answer = await self.ask(self.cheap_method) if self.cheap_method and not channel.failure else None
         if lost := channel.failure:
             return Fault("server-died", f"after {during}, {lost.message}")
         if answer and answer.is_missing:
             self.may_be_busy = True
-            return Fault("server-hung", f"after {during}, {self.heartbeat} got {answer}")
+            return Fault("server-hung", f"after {during}, {self.cheap_method} got {answer}")
         return None
 
     def report(self, fault: Fault, lines: range) -> None:

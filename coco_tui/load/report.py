@@ -17,6 +17,7 @@ _NOUNS = {
     "timeout": "timeout",
     "transport": "transport failure",
 }
+_ENDINGS = {"complete": "", "interrupted": ", interrupted", "server lost": ", until the server was lost"}
 _MESSAGES_SHOWN = 5
 _BAR_WIDTH = 40
 _LABEL_WIDTH = 12
@@ -41,7 +42,7 @@ class Limits(NamedTuple):
 
 
 def load_report(tool: str, plan: LoadPlan, results: LoadResults, exceeded: Sequence[str] = ()) -> Report:
-    """`exceeded` is what `Limits.exceeded_by` returned."""
+    """Build the report. `exceeded` is what `Limits.exceeded_by` returned."""
     verdict = ["", *(f"FAIL: {each}" for each in exceeded)] if exceeded else []
     return Report(
         lambda: _data(tool, plan, results) | {"limitsExceeded": list(exceeded)},
@@ -49,16 +50,16 @@ def load_report(tool: str, plan: LoadPlan, results: LoadResults, exceeded: Seque
     )
 
 
+def _ending(results: LoadResults) -> str:
+    return "interrupted" if results.is_interrupted else "server lost" if results.failure else "complete"
+
+
 def _data(tool: str, plan: LoadPlan, results: LoadResults) -> JsonObject:
     return {
         "tool": tool,
         "concurrency": plan.concurrency,
         "rate": plan.rate,
-        "ended": "interrupted"
-        if results.is_interrupted
-        else "server lost"
-        if results.failure
-        else "complete",
+        "ended": _ending(results),
         "elapsedMs": _milliseconds(results.elapsed),
         "requests": results.started,
         "ok": results.ok,
@@ -85,13 +86,7 @@ def _lines(tool: str, plan: LoadPlan, results: LoadResults) -> Iterator[str]:
     def fact(label: str, text: str) -> str:
         return label.ljust(_LABEL_WIDTH) + text
 
-    ending = (
-        ", interrupted"
-        if results.is_interrupted
-        else ", until the server was lost"
-        if results.failure
-        else ""
-    )
+    ending = _ENDINGS[_ending(results)]
     calls = plural(results.started, "call")
     yield f"{tool}: {calls} in {format_duration(results.elapsed)}, up to {plan.concurrency:,} at once{ending}"
     yield ""

@@ -11,12 +11,11 @@ from itertools import chain
 from coco_tui.client.calls import Call
 from coco_tui.client.events import offers
 from coco_tui.client.request_metadata import PREFIX
-from coco_tui.client.tool_validation import argument_violations, describe
 from coco_tui.contract.sample_values import sample_value
 from coco_tui.contract.values import ABSENT
+from coco_tui.mock.generated import invalid_arguments
 from coco_tui.mock.recording import Recording
 from coco_tui.protocol import events, frames
-from coco_tui.schema.errors import UnusableSchema
 from coco_tui.serving.request import ClientRequest, RpcError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.util.text import clip, format_utc
@@ -69,12 +68,7 @@ class MockEvents:
         if method in events.DELIVERY and not offers(event_type, method):
             data = {"feature": "deliveryMode", "value": events.DELIVERY[method]}
             raise RpcError(events.UNSUPPORTED, f"{call.name} has no {data['value']} delivery.", data=data)
-        try:
-            violations = argument_violations(event_type, call.arguments)
-        except UnusableSchema:
-            violations = []
-        if violations:
-            problem = "\n".join([f"Invalid arguments for {call.name}:", *map(describe, violations)])
+        if problem := invalid_arguments(event_type, call.arguments):
             raise RpcError(frames.INVALID_PARAMS, problem)
 
     def _reader(self, call: Call, is_first: bool) -> Reader:
@@ -93,10 +87,8 @@ class MockEvents:
             raise RpcError(frames.INTERNAL_ERROR, problem)
 
         def read(position: int, most: int) -> tuple[list[JsonObject], bool]:
-            now = format_utc(time.time())
-            return [{"eventId": f"mock-{position + 1}", "name": name, "timestamp": now, "data": data}][
-                :most
-            ], False
+            event = {"eventId": f"mock-{position + 1}", "name": name, "timestamp": format_utc(time.time())}
+            return [event | {"data": data}] if most else [], False
 
         return read
 

@@ -1,23 +1,19 @@
 """Makes up results from a contract, for the calls that have no recorded reply."""
 
 import html
-import re
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call
 from coco_tui.client.tool_validation import argument_violations, describe
 from coco_tui.contract import apps
-from coco_tui.contract.masks import MASK, fits
+from coco_tui.contract.masks import fits, template_as_masks
 from coco_tui.contract.values import ABSENT
 from coco_tui.mock.matching import nearest_name
-from coco_tui.protocol import frames
+from coco_tui.protocol import frames, revisions
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.serving.request import RpcError
 from coco_tui.serving.revision_compat import text_result, tool_error
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 from coco_tui.util.text import clip
-
-# From this revision on, bad arguments are a tool's error, so that a model can correct them.
-_REPORTS_ARGUMENTS_AS_TOOL_ERROR = "2025-11-25"
 
 Entries = dict[str, JsonObject]
 
@@ -56,19 +52,15 @@ class ResultGenerator:
             if uri and uri in map(apps.resource_uri, self._lists.get("tools", {}).values()):
                 return {"mimeType": apps.MIME_TYPE}
             for template, entry in self._lists.get("resourceTemplates", {}).items():
-                if fits(re.sub(r"\{[^{}]*\}", MASK, template), uri):
+                if fits(template_as_masks(template), uri):
                     return entry
         return self._entry("resources", "resource", uri, frames.RESOURCE_NOT_FOUND)
 
     def _call_tool(self, tool: JsonObject, arguments: JsonObject, revision: str) -> JsonObject:
         name = tool["name"]
-        try:
-            violations = argument_violations(tool, arguments)
-        except UnusableSchema:
-            violations = []
-        if violations:
-            problem = "\n".join([f"Invalid arguments for {name}:", *map(describe, violations)])
-            if revision < _REPORTS_ARGUMENTS_AS_TOOL_ERROR:
+        if problem := invalid_arguments(tool, arguments):
+            # Later, bad arguments are a tool's error, so that a model can correct them.
+            if revision < revisions.DIALECTS:
                 raise RpcError(frames.INVALID_PARAMS, problem)
             return tool_error(problem)
         if not isinstance(schema := tool.get("outputSchema"), dict):
@@ -80,6 +72,15 @@ class ResultGenerator:
         if (value := self._outputs[name]) is ABSENT:
             return tool_error(f"The mock found no value that fits the output schema of {name}.")
         return text_result(dumps(value), structuredContent=value)
+
+
+def invalid_arguments(entry: JsonObject, arguments: Json) -> str:
+    """Say how the arguments break the input schema of a tool or an event type, or return ""."""
+    try:
+        found = list(map(describe, argument_violations(entry, arguments)))
+    except UnusableSchema:
+        return ""
+    return "\n".join([f"Invalid arguments for {entry['name']}:", *found]) if found else ""
 
 
 def placeholder_result(call: Call, mime_type: str = "") -> JsonObject:

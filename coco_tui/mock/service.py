@@ -89,7 +89,7 @@ class MockService(Service):
             raise RpcError(frames.INVALID_PARAMS, f"{method} needs {needed}")
         if method == _SET_LEVEL:
             playback.log_level = _known_level(params.get("level"))
-        if not request.ask and ("requestState" in params or params.get("inputResponses")):
+        if request.is_retry:
             result = await self._relay.resume(request)
         elif method == CALL_TOOL and (failed := await self._faults.inject(call.name or "")):
             result = failed

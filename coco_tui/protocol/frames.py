@@ -23,9 +23,14 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 # Only the handshake era has this code. The modern one uses INVALID_PARAMS.
 RESOURCE_NOT_FOUND = -32002
+# Only 2025-11-25 has this code.
+URL_ELICITATION_REQUIRED = -32042
 HEADER_MISMATCH = -32020
 MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
+# The modern era keeps this range for its own codes, and has defined these three.
+RESERVED_CODES = range(-32099, -32019)
+MODERN_CODES = (HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION)
 
 
 def messages_in(frame: Json) -> list[JsonObject]:

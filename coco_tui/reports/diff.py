@@ -44,7 +44,7 @@ def diff_report(
     verbose: bool = False,
     has_failed_list: bool = True,
 ) -> Report:
-    """`has_failed_list` is False where the lists that were not compared were merely never asked for."""
+    """Build the report. Without `has_failed_list`, a missing list was never asked for, and is no error."""
     gate = gate or Gate(SEVERITIES)
     judged = [(each, gate.status(each.severity, each.rule, each.path)) for each in diff.changes]
     accepted = [change for change, status in judged if status == "accepted"]
@@ -53,20 +53,18 @@ def diff_report(
         changes = [change.to_json() | {"accepted": status == "accepted"} for change, status in judged]
         return diff.to_json() | {"changes": changes} | (impact.to_json() if impact else {})
 
-    def section(severity: str, status: ItemStatus, changes: list[Change]) -> Section:
+    def section(severity: str, changes: list[Change]) -> Section:
+        status = gate.status_at(severity)
         if verbose or severity == "breaking" or status == "failure":
             return Section(severity.capitalize(), _items(changes, status, verbose))
         return Section(severity.capitalize(), _counts_by_rule(changes))
 
     def sections() -> Iterator[Section]:
         remaining = [change for change, status in judged if status != "accepted"]
-        statuses: dict[str, ItemStatus] = {
-            each: "failure" if each in gate.failing_levels else "passed" for each in SEVERITIES
-        }
         guidance = [each for each in remaining if each.agent_follows and each.severity != "breaking"]
         others = [each for each in remaining if not each.agent_follows or each.severity == "breaking"]
         graded = [
-            section(severity, statuses[severity], [each for each in others if each.severity == severity])
+            section(severity, [each for each in others if each.severity == severity])
             for severity in SEVERITIES
         ]
         yield graded[0]
@@ -77,7 +75,7 @@ def diff_report(
         unread: ItemStatus = "error" if has_failed_list else "passed"
         yield Section("Not compared", [Item(name, why, unread) for name, why in diff.not_compared.items()])
         yield Section("Accepted", _accepted_items(accepted, verbose))
-        yield _guidance_section(guidance, statuses, verbose)
+        yield _guidance_section(guidance, gate, verbose)
         yield from graded[1:]
 
     has_failure = any(status == "failure" for _, status in judged)
@@ -100,15 +98,19 @@ def _accepted_items(changes: list[Change], verbose: bool) -> list[Item]:
     ]
 
 
-def _guidance_section(changes: list[Change], statuses: dict[str, ItemStatus], verbose: bool) -> Section:
-    """A change that gives an agent new words or values to follow is never folded."""
+def _guidance_section(changes: list[Change], gate: Gate, verbose: bool) -> Section:
+    """List the changes that an agent follows. Only those that merely remove words may be folded."""
     groups = group_changes(changes)
     shortened = [
-        each for each in groups if statuses[each[0].severity] == "passed" and only_removes_words(each[0])
+        each
+        for each in groups
+        if gate.status_at(each[0].severity) == "passed" and only_removes_words(each[0])
     ]
     folded = [] if verbose or len(shortened) <= _MAX_SHORTENED else shortened
     hidden = set(map(id, folded))
-    items = [_item(each, statuses[each[0].severity], verbose) for each in groups if id(each) not in hidden]
+    items = [
+        _item(each, gate.status_at(each[0].severity), verbose) for each in groups if id(each) not in hidden
+    ]
     note = f"And {plural(sum(map(len, folded)), 'change')} that only remove text, which -v shows."
     return Section("Changed guidance, which an agent follows", items, note if folded else "")
 

@@ -62,8 +62,10 @@ class Gate:
         return bool(matching)
 
     def status(self, level: str, rule: str, path: JsonPath) -> ItemStatus:
-        if self.accepts(rule, path):
-            return "accepted"
+        return "accepted" if self.accepts(rule, path) else self.status_at(level)
+
+    def status_at(self, level: str) -> ItemStatus:
+        """Return the status of a finding of this level that is not accepted."""
         return "failure" if level in self.failing_levels else "passed"
 
     def unused(self) -> list[str]:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from coco_tui.contract.changes import SEVERITIES, Change, format_location
 from coco_tui.util.jsonvalue import JsonPath
+from coco_tui.util.text import first_names
 
 T = TypeVar("T")
 _MAX_NAMES = 5
@@ -65,6 +66,4 @@ def places(paths: Sequence[JsonPath], *, verbose: bool) -> list[tuple[str, str]]
 
 def some_names(names: Iterable[str]) -> str:
     """Return the first few different names, and a count of the rest."""
-    unique = list(dict.fromkeys(names))
-    more = f" and {len(unique) - _MAX_NAMES:,} more" if len(unique) > _MAX_NAMES else ""
-    return ", ".join(unique[:_MAX_NAMES]) + more
+    return first_names(dict.fromkeys(names), _MAX_NAMES)

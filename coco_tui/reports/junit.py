@@ -9,7 +9,7 @@ from coco_tui.util.text import sanitize, sanitize_block
 
 
 def to_junit(report: Report) -> str:
-    """An accepted finding is a skipped test. A report without items has one passed test, as CI expects."""
+    """Return the XML. An accepted finding is a skipped test. A report without items has one passed test."""
     items = [item for section in report.sections() if section.has_test_cases for item in section.items]
     items = items or [Item(report.summary)]
     counts = Counter(item.status for item in items)

@@ -1,7 +1,7 @@
 """Builds the report of a contract's lint."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from coco_tui.contract.changes import format_location
 from coco_tui.contract.lint import LintResult, finding_json
@@ -23,19 +23,23 @@ LEVEL_TITLES = {
 _LARGEST = 10
 
 
-def lint_summary(result: LintResult, accepted: Sequence[Finding] = ()) -> str:
-    """Return one line, such as "1 error, 2 notes". Accepted findings are counted apart."""
-    counts = Counter(result.counts()) - Counter(finding.level for finding in accepted)
+def count_by_level(findings: Iterable[Finding], accepted: Sequence[Finding]) -> str:
+    """Return words such as "1 error, 2 notes". The findings that are `accepted` are counted apart."""
+    counts = Counter(each.level for each in findings) - Counter(each.level for each in accepted)
     nouns = {"interop": "client refusal"}
     parts = [plural(counts[level], nouns.get(level, level)) for level in LEVELS if level in counts]
-    line = ", ".join([*parts, f"{len(accepted):,} accepted"] if accepted else parts) or "no findings"
+    return ", ".join([*parts, f"{len(accepted):,} accepted"] if accepted else parts) or "no findings"
+
+
+def lint_summary(result: LintResult, accepted: Sequence[Finding] = ()) -> str:
+    line = count_by_level(result.findings, accepted)
     return line + (f"; {', '.join(result.not_checked)} not checked" if result.not_checked else "")
 
 
 def lint_report(
     result: LintResult, gate: Gate | None = None, *, verbose: bool = False, has_failed_list: bool = True
 ) -> Report:
-    """`has_failed_list` is False where the lists that were not checked were merely never asked for."""
+    """Build the report. Without `has_failed_list`, an unchecked list was never asked for, and is no error."""
     gate = gate or Gate(LEVELS)
     judged = [(each, gate.status(each.level, each.rule, each.path)) for each in result.findings]
     accepted = [finding for finding, status in judged if status == "accepted"]
@@ -47,8 +51,7 @@ def lint_report(
     def sections() -> Iterator[Section]:
         for level in LEVELS:
             findings = [each for each, status in judged if each.level == level and status != "accepted"]
-            status: ItemStatus = "failure" if level in gate.failing_levels else "passed"
-            yield Section(LEVEL_TITLES[level], _items(findings, status, verbose))
+            yield Section(LEVEL_TITLES[level], _items(findings, gate.status_at(level), verbose))
         yield Section("Accepted", _items(accepted, "accepted", verbose))
         unread: ItemStatus = "error" if has_failed_list else "passed"
         yield Section("Not checked", [Item(name, why, unread) for name, why in result.not_checked.items()])

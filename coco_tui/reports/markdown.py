@@ -12,7 +12,7 @@ _HARMLESS_WORD = lazy_pattern(r"""[("]?(?:[A-Za-z']+|-?[0-9][0-9,.-]*)[)"]?[,.:;
 
 
 def to_markdown(report: Report) -> str:
-    """Unless the report is verbose, items that do not fit a pull-request comment are only counted."""
+    """Return the Markdown. Unless it is verbose, items that do not fit a GitHub comment are only counted."""
     blocks = [f"# {inline_text(report.title)}", f"**{inline_text(report.summary)}**"]
     room = MAX_BYTES
     for section in report.sections():

@@ -10,7 +10,6 @@ from coco_tui.protocol.revisions import DIALECTS, STATELESS, STREAMABLE, STRUCTU
 from coco_tui.rules.shapes import ANY, Bounded, Either, Formatted, MapOf, Shape, Tagged, Unparsed
 
 PREFIX = "io.modelcontextprotocol/"
-URL_ELICITATION_REQUIRED = -32042
 
 Members = dict[str, Shape]
 
@@ -18,7 +17,6 @@ _OBJECT: Members = {}
 _ID = Either(int, str)
 _ROLE = ("user", "assistant")
 _FRACTION = Bounded(float, 1)
-_LOG_LEVEL = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 _TASK_STATUS = ("working", "input_required", "completed", "failed", "cancelled")
 # Decoders forgive line breaks and missing padding.
 _BASE64 = Formatted(r"[A-Za-z0-9+/\s]*+(?:=\s*+){0,2}", "base64", bytes)
@@ -249,7 +247,7 @@ class MessageShapes:
         envelope = {
             f"{PREFIX}clientCapabilities?": self._client_capabilities,
             f"{PREFIX}clientInfo?": self._implementation,
-            f"{PREFIX}logLevel?": _LOG_LEVEL,
+            f"{PREFIX}logLevel?": frames.LOG_LEVELS,
         }
         meta = {"progressToken?": _ID, f"{PREFIX}protocolVersion?": str, **self._since(STATELESS, envelope)}
         return {"_meta?": meta}
@@ -269,7 +267,7 @@ class MessageShapes:
         """The shape of a request's or a notification's params, by method."""
         responses = MapOf(Either(*self._answers.values()))
         retry = self._since(STATELESS, {"inputResponses?": responses, "requestState?": str})
-        pages = ("tools", "prompts", "resources", "skills", "resources/templates", "skills", "tasks")
+        pages = ("tools", "prompts", "resources", "resources/templates", "skills", "tasks")
         requests: dict[str, Members] = {
             "initialize": {
                 "protocolVersion": str,
@@ -288,7 +286,7 @@ class MessageShapes:
             **{f"resources/{verb}": {"uri": str} for verb in ("subscribe", "unsubscribe")},
             **{f"tasks/{verb}": {"taskId": str} for verb in ("get", "result", "cancel")},
             "tasks/update": {"taskId": str, "inputResponses": responses},
-            "logging/setLevel": {"level": _LOG_LEVEL},
+            "logging/setLevel": {"level": frames.LOG_LEVELS},
             "completion/complete": {
                 "ref": Tagged("type", {"ref/prompt": self._name, "ref/resource": {"uri": str}}),
                 "argument": {"name": str, "value": str},
@@ -301,7 +299,7 @@ class MessageShapes:
         notifications: dict[str, Members] = {
             "cancelled": {"requestId?" if self._revision == DIALECTS else "requestId": _ID, "reason?": str},
             "progress": progress | self._since(STREAMABLE, {"message?": str}),
-            "message": {"level": _LOG_LEVEL, "data": ANY, "logger?": str},
+            "message": {"level": frames.LOG_LEVELS, "data": ANY, "logger?": str},
             "resources/updated": {"uri": str},
             "elicitation/complete": {"elicitationId": str},
             "subscriptions/acknowledged": {"notifications": _SUBSCRIPTION_FILTER},
@@ -366,7 +364,7 @@ class MessageShapes:
     def error(self, code: object) -> Members:
         """Return the shape of an error with this code."""
         shape: Members = {"code": int, "message": str}
-        if self._revision == DIALECTS and code == URL_ELICITATION_REQUIRED:
+        if self._revision == DIALECTS and code == frames.URL_ELICITATION_REQUIRED:
             shape["data"] = {"elicitations": [self.any_request | self._url_elicitation]}
         elif self._revision >= STATELESS and code == frames.MISSING_CAPABILITY:
             shape["data"] = {"requiredCapabilities": self._client_capabilities}

@@ -28,7 +28,6 @@ _HTTP = "basic/transports/streamable-http"
 _MRTR = "basic/patterns/mrtr"
 _TASKS = "basic/utilities/tasks"
 _ORIGIN = "basic/transports#security-warning"
-_MODERN_ORIGIN = f"{_HTTP}"
 _MODERN_STDIO = "https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/stdio"
 _JSON_RPC_ERRORS = "https://www.jsonrpc.org/specification#error_object"
 _STDIO: Rule = {FIRST: ("error", "basic/transports#stdio"), STATELESS: ("error", "basic/transports/stdio")}
@@ -254,9 +253,9 @@ _PROBES: dict[str, Rule] = {
     "envelope-unchecked": {STATELESS: ("error", "basic#_meta")},
     "header-unchecked": {STATELESS: ("error", f"{_HTTP}#server-validation")},
     "version-header-unchecked": {STRUCTURED: ("error", "basic/transports#protocol-version-header")},
-    "origin-unchecked": {FIRST: ("error", _ORIGIN), STATELESS: ("error", _MODERN_ORIGIN)},
-    "origin-unchecked/remote": {FIRST: ("warning", _ORIGIN), STATELESS: ("warning", _MODERN_ORIGIN)},
-    "origin-unchecked/status": {DIALECTS: ("error", _ORIGIN), STATELESS: ("error", _MODERN_ORIGIN)},
+    "origin-unchecked": {FIRST: ("error", _ORIGIN), STATELESS: ("error", _HTTP)},
+    "origin-unchecked/remote": {FIRST: ("warning", _ORIGIN), STATELESS: ("warning", _HTTP)},
+    "origin-unchecked/status": {DIALECTS: ("error", _ORIGIN), STATELESS: ("error", _HTTP)},
     "session-status/missing": {STREAMABLE: ("warning", _SESSIONS)},
     "session-status/unknown": {STREAMABLE: ("warning", _SESSIONS)},
     "tool-hung": {FIRST: ("warning", "server/tools#calling-tools")},

@@ -16,7 +16,7 @@ from coco_tui.schema.regex_parser import (
     SyntaxTree,
     parse,
 )
-from coco_tui.util.patterns import UnusablePattern, brief_pattern
+from coco_tui.util.patterns import UnusablePattern, brief_pattern, too_slow
 
 if TYPE_CHECKING:
     import regex
@@ -76,13 +76,9 @@ def matches(pattern: str, text: str) -> bool:
         # The library counts other threads' work as its own, so only a long match lets them run.
         return search(text, timeout=timeout, concurrent=len(text) > _LONG_TEXT) is not None
     except (TimeoutError, MemoryError):
-        raise _too_slow(pattern) from None
+        raise too_slow(pattern) from None
     finally:
         _time_budget.add(pattern, thread_time() - start - ordinary)
-
-
-def _too_slow(pattern: str) -> UnusablePattern:
-    return UnusablePattern(f"the pattern {brief_pattern(pattern)} takes too long to match")
 
 
 class Pattern:
@@ -111,7 +107,7 @@ class Pattern:
         if not self.tree or self._size > _MAX_SIZE:
             raise self._uncompilable(self.problem or "it repeats too often")
         if self._size > _LARGE and _time_budget.left(self._text) <= _MIN_SECONDS:
-            raise _too_slow(self._text)
+            raise too_slow(self._text)
         root, referenced, _ = self.tree
         start = thread_time()
         try:

@@ -10,10 +10,6 @@ from coco_tui.serving.request import RpcError
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text
 
-_URL_ELICITATION_REQUIRED = -32042
-# The specification keeps these for itself, and defines none that a tool's error could use.
-_RESERVED = range(-32099, -32019)
-
 
 async def call_with_modern_errors(
     call: Callable[[], Awaitable[JsonObject]], elicit: Callable[[JsonObject], Awaitable[JsonObject]]
@@ -45,7 +41,7 @@ async def _is_accepted(answer: Awaitable[JsonObject]) -> bool:
 
 
 def _url_elicitations(error: JsonObject) -> list[JsonObject]:
-    if error["code"] != _URL_ELICITATION_REQUIRED:
+    if error["code"] != frames.URL_ELICITATION_REQUIRED:
         return []
     return [
         revision_compat.without(page, "elicitationId")
@@ -57,7 +53,8 @@ def _url_elicitations(error: JsonObject) -> list[JsonObject]:
 
 def _modern_error(error: JsonObject, status: int) -> RpcError:
     code, message = error["code"], error["message"]
-    if code in _RESERVED:
+    # The specification defines no code in its own range that a tool's error could use.
+    if code in frames.RESERVED_CODES:
         return RpcError(frames.INTERNAL_ERROR, message, data=error)
     code = frames.INVALID_PARAMS if code == frames.RESOURCE_NOT_FOUND else code
     return RpcError(code, message, status, **revision_compat.without(error, "code", "message"))

@@ -38,6 +38,11 @@ class ClientRequest:
     # Sends the client a request, and gives its result or raises a Refusal. The modern era has no such thing.
     ask: Callable[[Send, str, JsonObject], Awaitable[JsonObject]] | None
 
+    @property
+    def is_retry(self) -> bool:
+        """Whether a modern client is continuing a call that ended in `input_required`."""
+        return not self.ask and bool("requestState" in self.params or self.params.get("inputResponses"))
+
     def report(self, progress: JsonObject) -> None:
         token = as_object(self.params.get("_meta")).get("progressToken")
         if is_valid_id(token):

@@ -15,7 +15,7 @@ _HOP_META = {
     *(PREFIX + name for name in "protocolVersion clientInfo clientCapabilities logLevel".split()),
     *(PREFIX + name for name in "serverInfo subscriptionId related-task".split()),
 }
-_FIRST_WITH_BLOCK = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
+_FIRST_WITH_BLOCK = {"audio": revisions.STREAMABLE, "resource_link": revisions.STRUCTURED}
 _TOOL_MEMBERS = {"title": str, "description": str, "annotations": dict, "icons": list, "_meta": dict}
 
 
@@ -93,11 +93,11 @@ def convert_server_request(
     """Convert sampling or elicitation params. Raise a Refusal if the client cannot handle them."""
     params, wanted = without(without_hop_meta(params), "task"), CAPABILITY_FOR[method]
     offer = capabilities.get(wanted)
-    if not isinstance(offer, dict) or (method == ELICITATION and revision < "2025-06-18"):
+    if not isinstance(offer, dict) or (method == ELICITATION and revision < revisions.STRUCTURED):
         raise _unsupported(wanted)
     if method != ELICITATION:
         blocks = [as_object(message).get("content") for message in as_list(params.get("messages"))]
-        if revision < "2025-11-25" and not all(
+        if revision < revisions.DIALECTS and not all(
             isinstance(b, dict) and _supports_block(b, revision) for b in blocks
         ):
             raise _unsupported("sampling with this content")
@@ -110,7 +110,7 @@ def convert_server_request(
             params.setdefault("elicitationId", os.urandom(12).hex())
     elif "url" in offer and "form" not in offer:
         raise _unsupported("elicitation by form")
-    elif revision < "2025-11-25":
+    elif revision < revisions.DIALECTS:
         fields = as_object(as_object(params.get("requestedSchema")).get("properties")).values()
         if any(as_object(field).get("type") == "array" for field in fields):
             raise _unsupported("forms with multiple choice")

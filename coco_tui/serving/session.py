@@ -23,7 +23,7 @@ _CLIENT_CAPABILITIES = f"{PREFIX}clientCapabilities"
 _RESOURCE_UPDATED = "notifications/resources/updated"
 # By notification, its switch in `subscriptions/listen`.
 _LIST_CHANGES = {each.list_changed: each.listen_switch for each in PRIMITIVES.values() if each.list_changed}
-_WITH_BATCHES = "2025-03-26"
+_WITH_BATCHES = revisions.STREAMABLE
 
 
 class Reply(NamedTuple):
@@ -68,7 +68,7 @@ class ServerSession:
     def refusal(self, code: int, message: str, request_id: Json = None, status: int = 400) -> Reply:
         reply = frames.error(request_id, code, message)
         # Later revisions leave out an id that cannot be read; the earlier ones follow JSON-RPC.
-        if request_id is None and not "" < self.revision < "2025-11-25":
+        if request_id is None and not "" < self.revision < revisions.DIALECTS:
             del reply["id"]
         return Reply(reply, status)
 

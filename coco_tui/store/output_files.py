@@ -112,7 +112,7 @@ class OutputFile(NamedTuple):
         return f"written:{_digest(os.fsencode(os.path.realpath(self.path)))}"
 
     def _is_as_last_written(self, old: bytes) -> bool:
-        """Nobody has edited such a file, so it holds nothing of theirs to lose."""
+        """Return whether the file is as Coco last wrote it, and so holds no edit that could be lost."""
         return self.settings is not None and self.settings.all().get(self._setting) == _digest(old)
 
     def _refusal(self, reason: str) -> CocoError:

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.transports.network import is_loopback
 from coco_tui.config.oauth_settings import OAuthSettings
+from coco_tui.config.server_spec import is_url
 
 _HEAD = "HTTP/1.1 {}\r\nContent-Type: text/plain\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n"
 _RECEIVED = (_HEAD.format("200 OK") + "Coco has the answer. Go back to the terminal.\n").encode()
@@ -77,7 +78,7 @@ class RedirectReceiver:
         while True:
             # Copying from a terminal or a chat adds line breaks, quotes and brackets.
             url = "".join((await ask(problem)).split()).strip("\"'<>")
-            if not url.lower().startswith(("http://", "https://")):
+            if not is_url(url):
                 url = f"http://{url}"
             if not (problem := self._problem_with(url)):
                 return url

@@ -6,13 +6,12 @@ import yaml
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list
+from coco_tui.util.yaml_events import LOADER, checked_events
 
 _LONGEST = 10**6
 # Aliases let a short file stand for a huge one.
 _MOST_VALUES = 500_000
 _DEEPEST = 100
-# Only the C parser takes all of YAML, such as a tab before a comment.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _TAG = "tag:yaml.org,2002:"
 _SCALARS = {_TAG + name for name in ("str", "int", "float", "bool", "null", "timestamp", "value", "merge")}
@@ -25,22 +24,14 @@ def parse_yaml(text: str) -> Json:
     if found := _CONTROL.search(text):
         raise _invalid("a control character", text.count("\n", 0, found.start()), "Remove it.")
     try:
-        _check_depth(text)
-        root = yaml.compose(text, _LOADER)
+        for _ in checked_events(text, "the YAML", _DEEPEST):
+            pass
+        root = yaml.compose(text, LOADER)
         return _Converter().value(root) if root else {}
     except yaml.MarkedYAMLError as error:
         raise _explained(error, text.split("\n")) from None
     except RecursionError:
         raise CocoError("an alias in the YAML holds itself", "Write the value out.") from None
-
-
-def _check_depth(text: str) -> None:
-    """Refuse deep nesting before the C parser builds nodes, since that would overflow its stack."""
-    depth = 0
-    for event in yaml.parse(text, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _DEEPEST:
-            raise CocoError(f"the YAML is nested more than {_DEEPEST} levels deep", "Flatten it.")
 
 
 def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> CocoError:

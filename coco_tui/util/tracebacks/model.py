@@ -9,7 +9,7 @@ from typing import NamedTuple
 from coco_tui.util.text import clip
 
 # No file of the user's: a runtime's own, the protocol's frameworks, or a launcher.
-_MACHINERY = re.compile(
+_RUNTIME_FILE = re.compile(
     r"^(?:<|node:|ext:|internal/|\[|native$)|/bin/[^/.]+$"
     r"|/lib(?:64)?/(?:python|pypy)[\d.]+t?/(?!site-packages|dist-packages)"
     r"|/(?:site|dist)-packages/(?:mcp|fastmcp|anyio|starlette|uvicorn|click|exceptiongroup)/"
@@ -30,8 +30,8 @@ class Frame(NamedTuple):
 
     @property
     def ownership(self) -> int:
-        """2 for the user's own file, 1 for an installed package's, and 0 for the machinery's."""
-        return 0 if _MACHINERY.search(self.path) else 1 if _INSTALLED.search(self.path) else 2
+        """2 for the user's own file, 1 for an installed package's, and 0 for a runtime's or framework's."""
+        return 0 if _RUNTIME_FILE.search(self.path) else 1 if _INSTALLED.search(self.path) else 2
 
     def __str__(self) -> str:
         path = self.path
