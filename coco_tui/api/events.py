@@ -15,6 +15,7 @@ from coco_tui.client.events import choose_mode, describe_error
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import EVENTS
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
+from coco_tui.util.text import did_you_mean
 
 if TYPE_CHECKING:
     from coco_tui.schema.file_values import ArgumentFile
@@ -32,10 +33,7 @@ async def find_event_type(connection: Connection, name: str) -> JsonObject:
         return item.definition
     if listing.failure:
         raise listing.failure
-    from difflib import get_close_matches
-
-    similar = get_close_matches(name, [item.key for item in listing.items])
-    hint = f"Did you mean {' or '.join(similar)}?" if similar else "List its events to see their names."
+    hint = did_you_mean(name, [item.key for item in listing.items]) or "List its events to see their names."
     raise CocoError(f"the server lists no event type named {name}", hint)
 
 

@@ -99,6 +99,7 @@ def _list(invocation: Invocation) -> None:
     listed = [{"name": each.name, "enabled": each.enabled} | each.to_json() for each in specs]
     if invocation.format == "text":
         # One write for each line, so that a reader that has gone is noticed.
+        # Line by line, so that it stops once the reader has gone.
         for line in lines():
             show_progress(invocation, [line])
     else:

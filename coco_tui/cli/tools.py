@@ -20,7 +20,7 @@ from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
 from coco_tui.schema.argument_list import argument_list, example_arguments
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
-from coco_tui.util.text import clip
+from coco_tui.util.text import clip, did_you_mean
 
 _WIDEST_NAME = 40
 _WIDTH = 100
@@ -64,10 +64,10 @@ def tools(invocation: Invocation, source: str, tool: str | None) -> int:
 def _find(listed: list[JsonObject], name: str) -> JsonObject:
     if found := next((each for each in listed if each.get("name") == name), None):
         return found
-    from difflib import get_close_matches
-
-    similar = get_close_matches(name, [as_text(each.get("name")) for each in listed])
-    hint = f"Did you mean {' or '.join(similar)}?" if similar else "Leave the name out to list them."
+    hint = (
+        did_you_mean(name, [as_text(each.get("name")) for each in listed])
+        or "Leave the name out to list them."
+    )
     raise CocoError(f"the server lists no tool named {name}", hint)
 
 

@@ -12,6 +12,7 @@ from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import SKILLS
 from coco_tui.rules.findings import Fault
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text
+from coco_tui.util.text import did_you_mean
 
 
 class FileRead(NamedTuple):
@@ -73,10 +74,7 @@ def _named(skills: list[Skill], name: str) -> Skill:
         uris = ", ".join(each.uri for each in found)
         raise CocoError(f"{len(found)} skills are named {name}", f"Give one's URI: {uris}.")
     if not found:
-        from difflib import get_close_matches
-
-        similar = get_close_matches(name, [each.name for each in skills])
-        hint = f"Did you mean {' or '.join(similar)}?" if similar else "An unlisted one needs its URI."
+        hint = did_you_mean(name, [each.name for each in skills]) or "An unlisted one needs its URI."
         raise CocoError(f"the server lists no skill named {name}", hint)
     return found[0]
 

@@ -83,6 +83,14 @@ def first_names(names: Iterable[str], most: int = 10) -> str:
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return a hint with the known names that are close to this one, or "" if none is."""
+    from difflib import get_close_matches
+
+    similar = get_close_matches(name, known)
+    return f"Did you mean {' or '.join(similar)}?" if similar else ""
+
+
 def format_utc(timestamp: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(timestamp))
 
