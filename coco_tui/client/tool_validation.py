@@ -1,10 +1,11 @@
 """Validates the arguments and results of a tool or an event type against its own schemas."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from coco_tui.schema.errors import UnusableSchema, Violation
-from coco_tui.schema.validation import violations
-from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, format_path
+from coco_tui.schema.validation import Validator
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, format_path, loads
 
 
 def argument_violations(tool: JsonObject, arguments: Json) -> list[Violation]:
@@ -28,18 +29,13 @@ def output_problems(tool: JsonObject, result: Json) -> list[str]:
 
 def payload_checker(schema: Json) -> Callable[[Json], list[str]]:
     """Return a function that says how an event's data breaks its payload schema."""
-    from coco_tui.schema.fast_validation import fast_validator
-
-    accepts = fast_validator(as_object(schema))
+    accepts, validator = _validators(dumps(as_object(schema)), for_results=True)
 
     def problems(data: Json) -> list[str]:
         if not isinstance(schema, dict) or accepts(dumps(data).encode()):
             return []
         try:
-            return [
-                f"breaks the payload schema: {describe(each)}"
-                for each in violations(schema, data, for_results=True)
-            ]
+            return [f"breaks the payload schema: {describe(each)}" for each in validator.violations(data)]
         except UnusableSchema as error:
             return [f"cannot be checked: {error.message}"]
 
@@ -47,12 +43,19 @@ def payload_checker(schema: Json) -> Callable[[Json], list[str]]:
 
 
 def schema_violations(schema: JsonObject, value: Json, *, for_results: bool = False) -> list[Violation]:
+    accepts, validator = _validators(dumps(schema), for_results=for_results)
+    # Most values pass the first, and so never wait for jsonschema to load.
+    return [] if accepts(dumps(value).encode()) else validator.violations(value)
+
+
+# Building them takes longer than a whole call.
+@lru_cache(maxsize=64)
+def _validators(schema_text: str, *, for_results: bool) -> tuple[Callable[[bytes], bool], Validator]:
+    """Return the quick test of JSON text, whose acceptance alone is final, and the full validator."""
     from coco_tui.schema.fast_validation import fast_validator
 
-    # Most calls end here, and so never wait for jsonschema to load.
-    if fast_validator(schema)(dumps(value).encode()):
-        return []
-    return violations(schema, value, for_results=for_results)
+    schema = loads(schema_text)
+    return fast_validator(schema), Validator(schema, for_results=for_results)
 
 
 def describe(violation: Violation) -> str:
