@@ -1,6 +1,7 @@
 """Reads a skill's entry, and verifies a file's content against it."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -51,8 +52,11 @@ class Skill:
         self.name = as_text(self.frontmatter.get("name"))
         self.description = as_text(self.frontmatter.get("description"))
         self.is_dynamic = self.entry.get("resources") == "dynamic"
-        # The manifest, by URI.
-        self.listed = {
+
+    @cached_property
+    def listed(self) -> dict[str, SkillFile]:
+        """The manifest, by URI."""
+        return {
             each["uri"]: SkillFile(each["uri"], self._path(each["uri"]), each.get("size"), each.get("digest"))
             for each in as_list(self.entry.get("resources"))
             if isinstance(as_object(each).get("uri"), str)
