@@ -37,17 +37,20 @@ _LONGEST_SLEEP = 30
     help="Check again and again, until stopped: 90s, 6h.",
 )
 @click.option(
+    "-o",
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Also write the board as a static site.",
 )
 @options.FORCE
+@click.option("--timeout", type=options.SECONDS, help="Wait this long for each reply. Default: 30s.")
 @click.option(
-    "--timeout", metavar="TIME", callback=options.duration, help="Wait this long for each reply (30s)."
-)
-@click.option(
-    "--concurrency", type=click.IntRange(1, 64), default=8, metavar="N", help="Start this many at once (8)."
+    "-c",
+    "--concurrency",
+    type=options.WholeNumber(1, 64),
+    default=8,
+    help="Start this many at once. Default: 8.",
 )
 def board(
     invocation: Invocation,
@@ -65,8 +68,6 @@ def board(
     """
     if every is not None and every < _SHORTEST_INTERVAL:
         raise click.BadParameter(f"give at least {_SHORTEST_INTERVAL}s.", param_hint="--every")
-    if timeout == 0:
-        raise click.BadParameter("give more than 0.", param_hint="--timeout")
     if out:
         from coco_tui.board.site import check_folder
 

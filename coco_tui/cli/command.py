@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from coco_tui.cli.invocation import Invocation
-from coco_tui.cli.options import GENERAL, SharedOption
+from coco_tui.cli.options import GENERAL, OAUTH_HEADING, SharedOption
 
 HELP_FLAGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 pass_invocation = click.make_pass_decorator(Invocation)
@@ -21,6 +21,9 @@ class CocoCommand(click.Command):
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
                 sections[parameter.heading if isinstance(parameter, SharedOption) else "Options"].append(row)
+        # In full, they would push a command's own options off the screen.
+        if OAUTH_HEADING in sections and self.name not in ("login", "probe"):
+            sections[OAUTH_HEADING][1:] = [("--device, --scope, …", "See `coco-mcp --cli login --help`.")]
         for heading, rows in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(rows)

@@ -60,7 +60,7 @@ def import_config(invocation: Invocation, file: str | None, is_agreed: bool) -> 
         console.warning(f"not saved: {problem}")
     outcomes = [("added", each) for each in summary.added] + [("skipped", each) for each in summary.skipped]
     _report(invocation, outcomes, summary.unusable + summary.not_saved, summary.counts)
-    console.status("Imported", str(summary))
+    console.status("Finished", str(summary))
     return FAILURE if summary.not_saved or not findings.candidates else FINE
 
 

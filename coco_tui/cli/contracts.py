@@ -69,7 +69,9 @@ def diff(
     for kind, reason in found.not_compared.items():
         invocation.console.warning(f"the {kind} list was not compared\n{reason}")
     report = diff_report(found, impact, gate, verbose=verbose, has_failed_list=is_incomplete)
-    invocation.console.status("Compared", report.summary)
+    # The text begins with the summary.
+    if invocation.format != "text":
+        invocation.console.status("Compared", report.summary)
     show(invocation, report)
     warn_of_unused(invocation, gate)
     return _exit_code(report.has_failure, is_incomplete)

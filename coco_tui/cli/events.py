@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 @click.option("--no-validate", is_flag=True, help="Send arguments that break the event's schema.")
 @click.option("--mode", type=click.Choice(list(requests.MODES)), help="Default: stream, where it is offered.")
 @click.option("--cursor", help="Resume from this cursor. Default: from now.")
-@click.option("--count", type=click.IntRange(min=1), metavar="N", help="Stop after this many events.")
+@click.option("-n", "--count", type=options.WholeNumber(1), metavar="N", help="Stop after this many events.")
 @click.option(
     "--duration", callback=options.duration, metavar="TIME", help="Stop after this long, such as 30s."
 )

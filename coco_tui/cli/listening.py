@@ -21,9 +21,9 @@ TRANSPORT = click.option(
 )
 PORT = click.option(
     "--port",
-    type=click.IntRange(0, 65535),
+    type=options.WholeNumber(0, 65535),
     metavar="PORT",
-    help=f"Listen on 127.0.0.1:PORT ({DEFAULT_PORT}).",
+    help=f"Listen on 127.0.0.1:PORT. Default: {DEFAULT_PORT}.",
 )
 
 

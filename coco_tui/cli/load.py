@@ -55,9 +55,15 @@ def _percent(_context: click.Context, _option: click.Parameter, text: str | None
 @pairs_option
 @files_option
 @no_validate_option
-@click.option("-c", "--concurrency", type=int, default=10, metavar="N", help="Most calls in flight (10).")
 @click.option(
-    "-n", "--requests", type=int, metavar="N", help="Stop after this many calls (100, without --duration)."
+    "-c", "--concurrency", type=int, default=10, metavar="N", help="Most calls in flight. Default: 10."
+)
+@click.option(
+    "-n",
+    "--requests",
+    type=int,
+    metavar="N",
+    help="Stop after this many calls. Default: 100, without --duration.",
 )
 @click.option(
     "--duration", metavar="TIME", callback=options.duration, help="Start no call after this long: 30s, 5m."

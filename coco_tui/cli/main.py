@@ -86,7 +86,8 @@ def commands(context: click.Context) -> None:
     """Inspect and debug MCP servers from a script. `COMMAND --help` gives options and examples.
 
     \b
-    Live sources: stdio:COMMAND, stdio -- COMMAND ARGS, http(s)://…, server:NAME, session:NAME.
+    Live sources: stdio:COMMAND, stdio -- COMMAND ARGS, http(s)://…,
+                  server:NAME, session:NAME.
     Exit codes: 0 fine, 1 a finding, 2 a failure.
     """
     if context.invoked_subcommand is None:

@@ -51,12 +51,15 @@ def _errors(_context: click.Context, _option: click.Parameter, texts: tuple[str,
     multiple=True,
     callback=_errors,
     metavar="TOOL[=CODE]",
-    help=f"Answer with a JSON-RPC error ({frames.INTERNAL_ERROR}).",
+    help=f"Answer with a JSON-RPC error. Default code: {frames.INTERNAL_ERROR}.",
 )
 @click.option("--tool-error", "tool_errors", multiple=True, metavar="TOOL", help="Answer with `isError`.")
 @click.option("--drop", "drops", multiple=True, metavar="TOOL", help="Drop the connection, with no answer.")
 @click.option(
-    "--times", type=click.IntRange(1), metavar="N", help="Do those only to the first N calls of each tool."
+    "--times",
+    type=options.WholeNumber(1),
+    metavar="N",
+    help="Do those only to the first N calls of each tool.",
 )
 def mock(
     invocation: Invocation,

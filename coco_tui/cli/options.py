@@ -14,10 +14,8 @@ from coco_tui.errors import CocoError
 
 Apply = Callable[[Invocation, Any], None]
 
-COUNT = click.IntRange(0, 2**63 - 1)
 FILE = click.Path(dir_okay=False, path_type=Path)
 SOURCE = click.argument("source", shell_complete=completers.live_source)
-OUT = click.option("-o", "--out", type=FILE, help="Write this file instead of stdout.")
 FORCE = click.option("--force", is_flag=True, help="Let --out replace a file whose content would be lost.")
 _UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "": 1}
 _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"
@@ -48,18 +46,56 @@ def duration(
     return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(rf"{_AMOUNT}([a-z]*)", text))
 
 
-class _TimeLimit(click.FloatRange):
+class _TimeLimit(click.ParamType[float]):
     """Seconds above zero, as a number or as a duration such as 250ms."""
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         try:
             seconds = float(value)
         except ValueError:
             seconds = duration(ctx, param, value) or 0
-        return super().convert(seconds, param, ctx)
+        if not 0 < seconds < float("inf"):
+            self.fail("give a time above zero.", param, ctx)
+        return seconds
 
 
-SECONDS = _TimeLimit(min=0, min_open=True)
+SECONDS = _TimeLimit()
+
+
+class WholeNumber(click.ParamType[int]):
+    """A number in a range. Unlike click's, it keeps the range out of the help, and gives it in words."""
+
+    name = "n"
+
+    def __init__(self, least: int, most: int = 2**63 - 1) -> None:
+        self._range = range(least, most + 1)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if (number := click.INT.convert(value, param, ctx)) < self._range[0]:
+            self.fail(f"give at least {self._range[0]}.", param, ctx)
+        if number > self._range[-1]:
+            self.fail(f"give at most {self._range[-1]}.", param, ctx)
+        return number
+
+
+COUNT = WholeNumber(0)
+
+
+class _FileOrStdout(click.Path):
+    """A file to write, or None for `-`, which stands for stdout."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return None if value == "-" else super().convert(value, param, ctx)
+
+
+OUT = click.option(
+    "-o",
+    "--out",
+    type=_FileOrStdout(dir_okay=False, path_type=Path),
+    help="Write this file instead of stdout.",
+)
 
 
 def secret_from_environment(variable: str) -> str:
@@ -80,6 +116,7 @@ def _console_attribute(name: str) -> Apply:
 
 
 _GENERAL = "General options"
+OAUTH_HEADING = "OAuth options (each implies --oauth)"
 
 DATABASE = SharedOption(
     _GENERAL, "--db", attribute("database"), type=FILE, help="Use this database, and record in it."

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @command(
     options.formats("text", "json", "markdown", "junit"),
-    [option for option in server_options.LIVE if "--timeout" not in option.opts],
+    server_options.LIVE,
     examples=[
         "replay session.jsonl --compare -- python server.py",
         "replay session.jsonl https://example.com/mcp --method tools/call",
@@ -38,12 +38,6 @@ if TYPE_CHECKING:
 @click.option(
     "--delay", metavar="TIME", callback=options.duration, help="Pause between requests: 0.5, 250ms, 2s."
 )
-@click.option(
-    "--timeout",
-    metavar="TIME",
-    callback=options.duration,
-    help="Wait this long for a reply or progress (60s).",
-)
 @click.option("--allow-destructive", is_flag=True, help="Call the tools that say they are destructive too.")
 @click.option("--dry-run", is_flag=True, help="Say what would be called, and stop.")
 def replay(
@@ -55,7 +49,6 @@ def replay(
     ignore: tuple[str, ...],
     method: str,
     delay: float | None,
-    timeout: float | None,
     allow_destructive: bool,
     dry_run: bool,
 ) -> int:
@@ -91,7 +84,7 @@ def replay(
             console.error(refusal)
         return FAILURE
     invocation.mask_strictly()
-    return invocation.run(_report(invocation, plan.run(source or upstream or "stdio", delay or 0, timeout)))
+    return invocation.run(_report(invocation, plan.run(source or upstream or "stdio", delay or 0)))
 
 
 async def _report(invocation: Invocation, calls: AsyncGenerator["ReplayedCall", None]) -> int:

@@ -32,7 +32,7 @@ _VIEWS = {tab.title.lower(): tab.number for tab in server_tabs()}
 @click.option("--keys", "--press", default="", help="Keys to press then. A word that names no key is typed.")
 @click.option("--size", default="120x40", metavar="COLUMNSxROWS", help="Default: 120x40.")
 @click.option(
-    "--theme", metavar="NAME", default="dark", help="dark (the default), light, or one of Textual's."
+    "--theme", metavar="NAME", default="dark", help="dark, light, or one of Textual's. Default: dark."
 )
 def screenshot(
     invocation: Invocation,

@@ -10,8 +10,10 @@ from coco_tui.cli.inputs import read_json_option
 from coco_tui.cli.invocation import Invocation
 from coco_tui.cli.options import (
     FILE,
+    OAUTH_HEADING,
     SECONDS,
     SharedOption,
+    WholeNumber,
     attribute,
     secret_from_environment,
 )
@@ -50,7 +52,7 @@ def _oauth(
         change = {name: convert(value) if convert else value} if name else {}
         invocation.settings["oauth"] = replace(invocation.settings.get("oauth", OAuthSettings()), **change)
 
-    return SharedOption("OAuth options (each implies --oauth)", declaration, apply, help=words, **attributes)
+    return SharedOption(OAUTH_HEADING, declaration, apply, help=words, **attributes)
 
 
 def _variables(lines: tuple[str, ...]) -> dict[str, str]:
@@ -118,7 +120,7 @@ _OAUTH = [
         "--callback-port",
         "callback_port",
         "Listen for the redirect on this port, for ssh -L.",
-        type=click.IntRange(1, 65535),
+        type=WholeNumber(1, 65535),
         metavar="PORT",
     ),
     _oauth("--redirect-uri", "redirect_uri", "Pin the redirect's host, port and path.", metavar="URI"),
@@ -145,7 +147,7 @@ _OAUTH = [
     _oauth(
         "--par",
         "pushed_requests",
-        "Push the authorization request. Unset: where it may be needed.",
+        "Push the authorization request. Default: where it may be needed.",
         type=click.Choice(["always", "never"]),
     ),
     _oauth(
@@ -186,24 +188,21 @@ SERVER = [
         "--timeout",
         "timeout",
         type=SECONDS,
-        metavar="SECS",
-        help="Wait this long for a reply or progress (60).",
+        help="Wait this long for a reply or progress. Default: 60s.",
     ),
     _setting(
         _SERVER,
         "--max-time",
         "max_time",
         type=SECONDS,
-        metavar="SECS",
-        help="Overall limit for one request (600).",
+        help="Overall limit for one request. Default: 10m.",
     ),
     _setting(
         _SERVER,
         "--startup-timeout",
         "startup_timeout",
         type=SECONDS,
-        metavar="SECS",
-        help="Limit for the handshake (120, or --timeout where that is given).",
+        help="Limit for the handshake. Default: --timeout if given, or else 2m.",
     ),
     _setting(
         _SERVER,

@@ -1,6 +1,6 @@
 """The `view` command, which prints a capture with one line for each record."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,11 +38,16 @@ LOG = click.argument(
 _KINDS = ["req", "resp", "res", "err", "notif", "ntf"]
 
 
-def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+def _moment(_context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    from coco_tui.store.call_filter import period_of
+
+    first, last = period_of(text)
     try:
-        return None if text is None else datetime.fromisoformat(text).astimezone()
+        return datetime.fromtimestamp(last if option.name == "until" else first, UTC)
     except (ValueError, OverflowError):
-        raise click.BadParameter("write a time such as 2026-12-01T10:00:00Z.") from None
+        raise click.BadParameter("give a time in the years 1 to 9999.") from None
 
 
 @command(
@@ -62,8 +67,12 @@ def _moment(_context: click.Context, _option: click.Parameter, text: str | None)
 @click.option("--kind", type=click.Choice(_KINDS), metavar="KIND", help="Only req, resp, err or notif.")
 @click.option("--session", default="", metavar="ID", help="Only this session, or this run of a stdio server.")
 @click.option("--grep", metavar="REGEX", help="Only frames and events that match. (?i) ignores case.")
-@click.option("--since", metavar="TIME", callback=_moment, help="Not before this time (RFC 3339).")
-@click.option("--until", metavar="TIME", callback=_moment, help="Not after this time.")
+@click.option(
+    "--since", metavar="TIME", callback=_moment, help="Not before today, 2h, 2027-01-31 or the like."
+)
+@click.option(
+    "--until", metavar="TIME", callback=_moment, help="Not after this time, or the end of this day."
+)
 @click.option("--events-only", is_flag=True, help="Leave out frames.")
 @click.option("--frames-only", is_flag=True, help="Leave out events.")
 @click.option("-v", "--verbose", is_flag=True, help="Print each whole frame too.")

@@ -98,8 +98,10 @@ def _typed(name: str, shapes: list[Shape], text: str) -> Json:
         return loads(text)
     except JsonError as error:
         if shapes and all(shape.kind in (Kind.NUMBER, Kind.OBJECT, Kind.ARRAY) for shape in shapes):
+            is_number = all(shape.kind is Kind.NUMBER for shape in shapes)
+            problem = "is not a number" if is_number else f"is not JSON: {error.message}"
             raise CocoError(
-                f"the value of {name} ({field_labels.hint(shapes[0])}) is not JSON: {error.message}",
+                f"the value of {name} ({field_labels.hint(shapes[0])}) {problem}",
                 "To send another type on purpose, give --args with --no-validate.",
             ) from None
         return text

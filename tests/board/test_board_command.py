@@ -54,7 +54,7 @@ async def test_every_prints_a_line_a_round_and_takes_in_new_servers(saved):
         (["nobody"], "no saved server is named 'nobody'"),
         (["--every", "0"], "at least 1s"),
         (["--every", "often"], "a duration such as"),
-        (["--timeout", "0"], "more than 0"),
+        (["--timeout", "0"], "above zero"),
     ],
 )
 async def test_bad_input_is_refused_before_any_check(saved, words, message):

@@ -32,3 +32,8 @@ def test_each_help_has_examples_of_its_own_command_that_parse(path):
 
 def test_a_mistyped_command_gets_a_suggestion():
     assert "'snapshot'" in expect(2, "snapshto").stderr
+
+
+def test_only_the_commands_that_sign_in_list_every_oauth_option():
+    call, login = (expect(0, name, "--help").stdout for name in ("call", "login"))
+    assert ("--dpop" in call, "login --help" in call, "--dpop" in login) == (False, True, True)

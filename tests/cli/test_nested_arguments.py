@@ -47,7 +47,8 @@ def test_a_path_adds_to_the_given_arguments_and_leaves_them_unchanged():
     [
         ({"issue.labels[999999999].name": "a"}, r"issue.labels\[0\] is missing"),
         ({"meta.a": "1", "meta.a.b": "2"}, "meta.a is not an object"),
-        ({"issue.labels[0].rank": "high"}, "is not JSON"),
+        ({"issue.labels[0].rank": "high"}, "is not a number"),
+        ({"issue.labels": "high"}, "is not JSON"),
         ({"q": ArgumentFile(Path("a.png"), b"\xff")}, "a.png is not UTF-8"),
     ],
 )

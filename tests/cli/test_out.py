@@ -153,3 +153,8 @@ def test_an_export_replaces_its_own_earlier_output_until_someone_edits_that():
     assert list(json.loads(mine.read_text())["mcpServers"]) == ["b", "c"]
     mine.write_text(mine.read_text().replace('"command": "b"', '"command": "edited"'))
     assert "would be lost" in expect(2, *export).stderr
+
+
+def test_a_dash_is_stdout_and_not_a_files_name(weather, tmp_path):
+    assert '"snapshotVersion"' in expect(0, "snapshot", weather, "--out", "-", cwd=tmp_path).stdout
+    assert not (tmp_path / "-").exists()

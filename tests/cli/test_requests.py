@@ -83,7 +83,7 @@ def test_args_come_from_a_file_or_stdin_as_people_save_them(weather, tmp_path):
         (["-a", "a"], "-a NAME=VALUE"),
         (["--timeout", "nan"], "above zero"),
         (["--timeout", "soon"], "a duration such as 250ms"),
-        (["--max-time", "0ms"], "not in the range"),
+        (["--max-time", "0ms"], "above zero"),
         (["--bearer-env", "NOT_SET_ANYWHERE"], "is not set"),
         (["--", "word"], "need the source `stdio`"),
     ],
