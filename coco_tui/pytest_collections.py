@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from contextlib import aclosing, closing
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from coco_tui.api.keywords import keyword_hints
 from coco_tui.api.public import ApiContext
 from coco_tui.collections import file_format, report
 from coco_tui.collections.variables import literal
-from coco_tui.collections.verdicts import Verdict
+from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection
 from coco_tui.util import files, posix
@@ -126,8 +126,9 @@ def _test_call(request: pytest.FixtureRequest, coco_options: Mapping[str, Any]) 
 
 async def _findings(context: ApiContext, collection: Collection, source: str | None) -> list[_Finding]:
     mask = context.masker.strict.text
-    async with aclosing(run_calls(context, collection, source)) as results:
-        return [
-            _Finding(each.saved.name, each.verdict.value, mask(report.details(each)), each.cause)
-            async for each in results
-        ]
+    results: list[CallResult] = []
+    await run_calls(context, collection, source, results.append)
+    return [
+        _Finding(each.saved.name, each.verdict.value, mask(report.details(each)), each.cause)
+        for each in results
+    ]

@@ -1,7 +1,7 @@
 """Finds a collection, and runs it on the servers that it names."""
 
 import copy
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -70,27 +70,28 @@ def only_server_started_early(
 async def run_calls(
     context: OperationContext,
     collection: Collection,
-    source: str | None = None,
+    source: str | None,
+    on_result: Callable[[CallResult], object],
     *,
     compare: bool = True,
     ignore: Sequence[str] = (),
     update: bool = False,
     on_connect_error: Callable[[CocoError], None] = lambda _: None,
-) -> AsyncGenerator[CallResult, None]:
-    """Run each call on `source`, or else on its own server. Closing the generator disconnects them all."""
+) -> None:
+    """Run each call on `source`, or else on its own server, and then disconnect them all."""
     from coco_tui.api.connections import connected
     from coco_tui.collections.runner import run_collection
 
     @cache
-    def id_of(name: str) -> int:
-        return context.store.servers.find(name).id
+    def key_of(own_source: str) -> int | str:
+        name = saved_server_of({"source": own_source})
+        return context.store.servers.find(name).id if name else own_source
 
     def server_of(saved: SavedCall) -> int | str:
         """A saved server has one session, whether a call was recorded on it or only names it."""
         if source or saved.server_id is not None:
             return source or saved.server_id or ""
-        name = saved_server_of(saved.server)
-        return id_of(name) if name and len(saved.server) == 1 else dumps(saved.server)
+        return key_of(saved.server["source"]) if saved.server.keys() == {"source"} else dumps(saved.server)
 
     async def connect(_: int | str, saved: SavedCall) -> "Connection":
         try:
@@ -101,11 +102,9 @@ async def run_calls(
             raise
 
     async with AsyncExitStack() as stack:
-        results = run_collection(
-            collection, server_of, connect, compare=compare, ignore=ignore, update=update
+        await run_collection(
+            collection, server_of, connect, on_result, compare=compare, ignore=ignore, update=update
         )
-        async for result in results:
-            yield result
 
 
 def _own_server(context: OperationContext, saved: SavedCall) -> tuple[OperationContext, str]:

@@ -1,7 +1,5 @@
 """Runs a collection for the `run` command, and prints each verdict as it comes."""
 
-from contextlib import aclosing
-
 from coco_tui.api.collections import find_collection, only_server_started_early, run_calls, save_updates
 from coco_tui.cli import reporting
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
@@ -59,15 +57,6 @@ async def _run_all(
     invocation.mask_strictly()
     # A text report shows the error at once, in its place. The other formats come only at the end.
     on_error = (lambda _: None) if invocation.format == "text" else invocation.console.error
-    calls = run_calls(
-        invocation,
-        collection,
-        source,
-        compare=compare,
-        ignore=ignore,
-        update=update,
-        on_connect_error=on_error,
-    )
     lines: list[str] = []
 
     def show_lines() -> None:
@@ -81,14 +70,25 @@ async def _run_all(
             if lines:
                 show_lines()
 
+    def keep(result: CallResult) -> None:
+        results.append(result)
+        lines.extend(report.result_lines(result))
+        # It ends only when the output has been closed, and then so does the run.
+        if showing.done():
+            showing.result()
+
     showing = asyncio.create_task(show_often())
     try:
-        async with aclosing(calls):
-            async for result in calls:
-                results.append(result)
-                lines += report.result_lines(result)
-                if showing.done():
-                    showing.result()
+        await run_calls(
+            invocation,
+            collection,
+            source,
+            keep,
+            compare=compare,
+            ignore=ignore,
+            update=update,
+            on_connect_error=on_error,
+        )
     finally:
         showing.cancel()
         if lines and not invocation.console.is_closed:

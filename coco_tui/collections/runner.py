@@ -1,9 +1,9 @@
 """Runs a collection's calls in order, and gives each a verdict. Every front end uses this loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import nullcontext, suppress
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from coco_tui.client import history
 from coco_tui.client.call_stderr import run_with_stderr
@@ -31,27 +31,29 @@ if TYPE_CHECKING:
 Server = TypeVar("Server", bound=Hashable)
 _PROBLEM_LENGTH = 4000
 _RETRY_INTERVAL_MS = 500
+# Judging a longer reply would show in the next call's time.
+_SHORT_REPLY = 2**12
+_QUIET = (Verdict.PASSED, Verdict.RAN)
 
 
 async def run_collection(
     collection: Collection,
     server_of: Callable[[SavedCall], Server],
     connect: Callable[[Server, SavedCall], Awaitable["Connection"]],
+    on_result: Callable[[CallResult], object],
     *,
     compare: bool = True,
     ignore: Sequence[str] = (),
     update: bool = False,
-) -> AsyncIterator[CallResult]:
-    """Yield a result for each call. A call that goes wrong stops only those that need what it captures.
+) -> None:
+    """Give each call's result to `on_result`. One that goes wrong stops only those that need its captures.
 
     `server_of` tells the calls' servers apart. `connect` is awaited once for each server, with the first
     call that needs it, and its owner closes the connections. Either may raise a CocoError. With `update`,
     a call whose new result is accepted has the verdict `updated`, and the caller stores it.
     """
     check_variables(collection.calls)
-    run = _Run(server_of, connect, compare, ignore, update)
-    for saved in collection.calls:
-        yield await run.result_of(saved)
+    await _Run(server_of, connect, on_result, compare, ignore, update).run(collection.calls)
 
 
 def judged_again(result: CallResult, edited: SavedCall, captured: JsonObject, masker: Masker) -> CallResult:
@@ -72,6 +74,19 @@ def judged_again(result: CallResult, edited: SavedCall, captured: JsonObject, ma
     return result._replace(problem="", stderr="") if verdict.is_fine else result
 
 
+class _Attempt(NamedTuple):
+    """A call that was sent once and has ended, with what it captured."""
+
+    saved: SavedCall
+    connection: "Connection"
+    # For reports, which end up in CI logs and artifacts.
+    masker: Masker
+    outcome: Outcome
+    stderr: str
+    found: JsonObject
+    texts: ParsedTexts
+
+
 class _Run(Generic[Server]):
     """One run of a collection, with its connections and its captured values."""
 
@@ -79,27 +94,50 @@ class _Run(Generic[Server]):
         self,
         server_of: Callable[[SavedCall], Server],
         connect: Callable[[Server, SavedCall], Awaitable["Connection"]],
+        on_result: Callable[[CallResult], object],
         compare: bool,
         ignore: Sequence[str],
         update: bool,
     ) -> None:
-        self._server_of, self._connect = server_of, connect
+        self._server_of, self._connect, self._on_result = server_of, connect, on_result
         self._compare, self._ignore, self._update = compare, ignore, update
         self._connections: dict[Server, Connection | CocoError] = {}
         self._captures = Captures()
 
-    async def result_of(self, saved: SavedCall) -> CallResult:
-        if missing := self._captures.first_missing(saved):
-            name, cause = missing
-            problem = f"needs ${{{name}}}, which was not captured because {cause} did not pass"
-            result = CallResult(saved, Verdict.SKIPPED, problem=problem, cause=cause)
-        else:
+    async def run(self, calls: Sequence[SavedCall]) -> None:
+        """Send each call once the last has ended. A simple one is judged while the server has the next."""
+        judging: asyncio.Task[None] | None = None
+        for saved in calls:
+            # A call with a time limit shares its time with nothing.
+            if judging and saved.max_ms:
+                await judging
             try:
-                result = await self._run_call(saved)
+                result = self._skipped(saved) or await self._run_call(saved)
             except CocoError as error:
                 result = CallResult(saved, Verdict.FAILED, problem=str(error))
-        self._captures.keep(saved, result.captured, result.cause or saved.name)
-        return result
+            if judging:
+                await judging
+            if isinstance(result, _Attempt):
+                judging = asyncio.create_task(self._report_on(result))
+            else:
+                self._captures.keep(saved, result.captured, result.cause or saved.name)
+                self._on_result(result)
+        if judging:
+            await judging
+
+    async def _report_on(self, attempt: _Attempt) -> None:
+        try:
+            result = self._explained(self._judged(attempt), attempt)
+        except CocoError as error:
+            result = CallResult(attempt.saved, Verdict.FAILED, problem=str(error))
+        self._on_result(result)
+
+    def _skipped(self, saved: SavedCall) -> CallResult | None:
+        if not (missing := self._captures.first_missing(saved)):
+            return None
+        name, cause = missing
+        problem = f"needs ${{{name}}}, which was not captured because {cause} did not pass"
+        return CallResult(saved, Verdict.SKIPPED, problem=problem, cause=cause)
 
     async def _connection_for(self, saved: SavedCall) -> "Connection":
         if self._captures.values and len(saved.server) > 1:
@@ -116,38 +154,35 @@ class _Run(Generic[Server]):
             raise connection.with_traceback(None)
         return connection
 
-    async def _run_call(self, saved: SavedCall) -> CallResult:
+    async def _run_call(self, saved: SavedCall) -> CallResult | _Attempt:
+        """Return the result, or only the attempt if judging it is quick and no later call needs that."""
         call = call_of(saved, self._captures.values)
         connection = await self._connection_for(saved)
         # A tool's definition may mark fields as secret.
         await list_tools_before(connection, call.method, always=self._update or bool(saved.capture))
-        # Reports end up in CI logs and artifacts.
-        masker = connection.report_masker(call)
+        attempt = await self._attempt(connection, saved, call)
+        if not (saved.capture or saved.retry or self._update) and len(attempt.outcome.raw) < _SHORT_REPLY:
+            return attempt
         retry = saved.retry if isinstance(saved.retry, dict) else {"count": saved.retry or 0}
-        attempts = 1
-        result = await self._attempt(connection, saved, call)
+        result, attempts = self._judged(attempt), 1
         while not result.verdict.is_fine and attempts <= retry["count"] and connection.is_connected:
             await asyncio.sleep(retry.get("intervalMs", _RETRY_INTERVAL_MS) / 1000)
-            attempts += 1
-            result = await self._attempt(connection, saved, call)
+            attempt = await self._attempt(connection, saved, call)
+            result, attempts = self._judged(attempt), attempts + 1
         if self._update and self._is_acceptable(result):
             from coco_tui.collections.editing import accept_result
 
-            assert result.outcome
             connection.masker.strict.learn_tools(
                 [connection.session.tool(call.name or "")] if connection.session else []
             )
-            accepted = accept_result(saved, result.outcome, connection.masker)
+            accepted = accept_result(saved, attempt.outcome, connection.masker)
             accepted = accepted._replace(expected=self._captures.hide(accepted.expected))
             result = result._replace(saved=accepted, verdict=Verdict.UPDATED)
-        if attempts > 1:
-            result = result._replace(attempts=attempts)
-        is_quiet = result.verdict in (Verdict.PASSED, Verdict.RAN)
-        return result if is_quiet else self._explained(result, connection, masker)
+        return self._explained(result._replace(attempts=attempts), attempt)
 
-    async def _attempt(self, connection: "Connection", saved: SavedCall, call: Call) -> CallResult:
-        """Send the call once. The result is not yet masked."""
-        captures, texts, found = self._captures, ParsedTexts(), dict[str, Json]()
+    async def _attempt(self, connection: "Connection", saved: SavedCall, call: Call) -> _Attempt:
+        captures, texts, masker = self._captures, ParsedTexts(), connection.report_masker(call)
+        found: JsonObject = {}
 
         def capture(outcome: Outcome) -> None:
             if (answer := history.answer_of(outcome)) and not is_unexpected_error(saved, outcome):
@@ -162,9 +197,14 @@ class _Run(Generic[Server]):
         answers = saved.answers and ScriptedAnswers(expand(saved.answers, captures.values))
         with connection.live.answering_with(answers) if answers else nullcontext():
             outcome, stderr = await run_with_stderr(connection, call, capture if saved.capture else None)
+        return _Attempt(saved, connection, masker, outcome, stderr, found, texts)
+
+    def _judged(self, attempt: _Attempt) -> CallResult:
+        """Return the verdict. The result is not yet masked."""
+        saved, connection, _, outcome, stderr, found, texts = attempt
         if (answer := history.answer_of(outcome)) is None:
             return CallResult(saved, Verdict.FAILED, outcome, stderr=stderr)
-
+        captures = self._captures
         document, values = document_of(answer), captures.values | found if found else captures.values
         unmet = [each for entry in saved.expect if (each := check(entry, document, values, texts))]
         if saved.capture and not is_unexpected_error(saved, outcome):
@@ -176,9 +216,7 @@ class _Run(Generic[Server]):
             comparison = compare_answers(saved.method, saved.expected, answer, [*self._ignore, *saved.ignore])
         verdict = verdict_of(saved, outcome, comparison, unmet)
         stderr, shown = "" if verdict.is_fine else stderr, self._hide(connection, answer)
-        return CallResult(
-            saved, verdict, outcome, comparison, "", stderr, unmet, answer=shown, captured=found
-        )
+        return CallResult(saved, verdict, outcome, comparison, "", stderr, unmet, 1, "", shown, found)
 
     def _hide(self, connection: "Connection", value: Json) -> Json:
         return value if connection.client_context.shows_secrets else self._captures.hide(value)
@@ -189,11 +227,13 @@ class _Run(Generic[Server]):
             return not any(name in self._captures.values for name in variables_of(result.saved))
         return result.verdict is Verdict.MISMATCH and not result.unmet
 
-    def _explained(self, result: CallResult, connection: "Connection", masker: Masker) -> CallResult:
-        """Add the server's own words to a result, and mask the evidence."""
-        assert result.outcome
+    def _explained(self, result: CallResult, attempt: _Attempt) -> CallResult:
+        """Add the server's own words to a result that did not simply pass, and mask the evidence."""
+        if result.verdict in _QUIET:
+            return result
+        connection, masker, outcome = attempt.connection, attempt.masker, attempt.outcome
         # The whole reply shows which of its values are secrets, where an excerpt may not.
-        masker.json(result.outcome.raw)
+        masker.json(outcome.raw)
 
         def hide(value: Json) -> Json:
             return value if value is ABSENT else self._hide(connection, masker.value(value))
@@ -206,12 +246,12 @@ class _Run(Generic[Server]):
             differences = without_secrets(comparison, masker).differences
             hidden = [each._replace(after=hide(each.after)) for each in differences]
             comparison = comparison._replace(differences=hidden)
-        problem = clip(masker.text(problem_of(result.outcome)), _PROBLEM_LENGTH)
+        problem = clip(masker.text(problem_of(outcome)), _PROBLEM_LENGTH)
         # A failure's own words already lead with it.
-        if result.stderr and not result.outcome.failure:
+        if result.stderr and not outcome.failure:
             from coco_tui.client.crashes import crash_of
 
-            problem += f"\n{crash}" if (crash := crash_of(result.outcome, masker)) else ""
+            problem += f"\n{crash}" if (crash := crash_of(outcome, masker)) else ""
         return result._replace(
             comparison=comparison,
             problem=problem,

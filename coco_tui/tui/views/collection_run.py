@@ -121,11 +121,13 @@ class CollectionRun:
             await server.ready()
             return server
 
+        def keep(result: CallResult) -> None:
+            self.results[result.saved.name] = result
+            self.version += 1
+            self._host.repaint_soon()
+
         async def run() -> None:
-            async for result in run_collection(collection, self.server_for, connect):
-                self.results[result.saved.name] = result
-                self.version += 1
-                self._host.repaint_soon()
+            await run_collection(collection, self.server_for, connect, keep)
             await finish()
             self._on_end()
 
