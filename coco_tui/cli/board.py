@@ -12,7 +12,6 @@ from coco_tui.cli import completers, live, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.reports.model import Report
 from coco_tui.util.text import format_timestamp
 
@@ -72,7 +71,7 @@ def board(
         from coco_tui.board.site import check_folder
 
         check_folder(out, force)
-    wanted = {invocation.store.servers.find(name.removeprefix(SAVED_SERVER)).id for name in names}
+    wanted = {invocation.store.servers.find(name).id for name in names}
     timeout = timeout or invocation.settings.get("timeout")
     rounds = _BoardChecker(invocation, wanted, out, force, timeout, concurrency)
     return live.run(rounds.repeat(every) if every else rounds.once())

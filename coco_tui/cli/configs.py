@@ -110,7 +110,7 @@ def export_config(invocation: Invocation, names: tuple[str, ...], out: Path | No
     from coco_tui.config.importers import writing
 
     servers = invocation.store.servers
-    chosen = [servers.find(name.removeprefix("server:")) for name in names] or servers.all()
+    chosen = [servers.find(name) for name in names] or servers.all()
     text = invocation.console.json_text(writing.export(server.masked for server in chosen))
     if out:
         from coco_tui.store.output_files import CONFIG, OutputFile

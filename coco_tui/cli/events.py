@@ -111,9 +111,7 @@ def events(
 
 
 def _list(invocation: Invocation, source: str) -> int:
-    listed = contracts.extension_entries(invocation, source, EVENTS)
-    if not invocation.shows_secrets:
-        listed = invocation.masker.value(listed, is_contract=True)
+    listed = invocation.masked_definitions(contracts.extension_entries(invocation, source, EVENTS))
     if not listed:
         invocation.status("Listed", "no event types")
     show(invocation, Report(lambda: listed, lambda: _overview(listed)))

@@ -67,6 +67,10 @@ class Invocation(OperationContext):
         redactor = self.masker.strict
         self.console.masker = None if self.shows_secrets else redactor
 
+    def masked_definitions(self, definitions: list[Any]) -> list[Any]:
+        """Mask the credentials in a list of tools, skills or event types, unless secrets are shown."""
+        return definitions if self.shows_secrets else self.masker.value(definitions, is_contract=True)
+
     def sign_in(self) -> "SignInPrompt | None":
         if not (os.isatty(0) and os.isatty(2)):
             return super().sign_in()

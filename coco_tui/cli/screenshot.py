@@ -62,9 +62,13 @@ def screenshot(
         source or "", invocation.words, invocation.settings, invocation.database, demo, not is_saved
     )
     screenshot_options = ScreenshotOptions(
-        _VIEWS[view] if view else 0, select, keys, (int(match[1]), int(match[2])), theme
+        _VIEWS[view] if view else 0,
+        select,
+        keys,
+        (int(match[1]), int(match[2])),
+        theme,
+        invocation.shows_secrets,
     )
-    screenshot_options = screenshot_options._replace(shows_secrets=invocation.shows_secrets)
     output.write(live.run(invocation.take_screenshot(launch, screenshot_options)).encode())
     invocation.console.status("Wrote", str(out))
     return FINE

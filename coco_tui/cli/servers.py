@@ -75,7 +75,7 @@ def _add(invocation: Invocation, name: str, source: str) -> None:
 def _remove(invocation: Invocation, name: str) -> None:
     import asyncio
 
-    server = invocation.store.servers.find(name.removeprefix(sources.SAVED_SERVER))
+    server = invocation.store.servers.find(name)
     warning = asyncio.run(sources.delete_server(invocation.store, server))
     invocation.console.status("Removed", server.name)
     if warning:

@@ -57,9 +57,7 @@ def skills(invocation: Invocation, source: str, uri: str | None, verify: bool) -
 def _list(invocation: Invocation, source: str) -> int:
     from coco_tui.contract.skills import Skill
 
-    entries = contracts.extension_entries(invocation, source, SKILLS)
-    if not invocation.shows_secrets:
-        entries = invocation.masker.value(entries, is_contract=True)
+    entries = invocation.masked_definitions(contracts.extension_entries(invocation, source, SKILLS))
 
     def lines() -> Iterator[str]:
         for skill in map(Skill, entries):

@@ -43,8 +43,7 @@ def tools(invocation: Invocation, source: str, tool: str | None) -> int:
         if tool
         else (contracts.tools(invocation, source), None)
     )
-    if not invocation.shows_secrets:
-        listed = invocation.masker.value(listed, is_contract=True)
+    listed = invocation.masked_definitions(listed)
     if tool is None:
         if not listed:
             invocation.status("Listed", "no tools")
