@@ -55,19 +55,17 @@ class Replay:
         found = _refusals(self._context, self.script, self._compares, self._allows_destructive)
         return [*found, *filter(None, [self.secrets.refusal()])]
 
-    async def run(
-        self, source: str, delay: float = 0, timeout: float | None = None
-    ) -> AsyncGenerator[ReplayedCall, None]:
+    async def run(self, source: str, delay: float = 0) -> AsyncGenerator[ReplayedCall, None]:
         """Connect as the recorded client did, and yield what came of each request."""
         context, script = self._context, self.script
         if refusals := self.refusals():
             raise refusals[0]
-        recorded = {"capabilities": script.capabilities, "roots": script.roots or None, "timeout": timeout}
+        recorded = {"capabilities": script.capabilities, "roots": script.roots or None}
         if "roots" in context.settings:
             del recorded["capabilities"]
         if is_session(source):
             # A session's handshake is over.
-            recorded = {"timeout": timeout}
+            recorded = {}
         context.settings = {
             name: value for name, value in recorded.items() if value is not None
         } | context.settings

@@ -16,7 +16,7 @@ from coco_tui.client.request_snippets import cli_line
 from coco_tui.client.tool_validation import describe, output_problems
 from coco_tui.errors import CocoError
 from coco_tui.live_check.arguments import EXTRA_KEY, Arguments, Case
-from coco_tui.live_check.result import FailingCall, FuzzCounts, FuzzOptions
+from coco_tui.live_check.result import RAISED, FailingCall, FuzzCounts, FuzzOptions
 from coco_tui.live_check.target import Answer, NotChecked, Target
 from coco_tui.protocol.frames import INTERNAL_ERROR
 from coco_tui.rules.findings import Fault, Finding, judge
@@ -229,7 +229,7 @@ class _ToolFuzzer:
         if answer.code == INTERNAL_ERROR or answer.status >= 500:
             return Fault("tool-internal-error", f"valid arguments got {answer}")
         if _EXCEPTION.search(words):
-            return Fault("tool-internal-error", f"valid arguments raised an exception: {clip(words, 200)}")
+            return Fault("tool-internal-error", f"{RAISED}: {clip(words, 200)}")
         if outcome.status is Status.OK and (problems := output_problems(self._tool, outcome.result)):
             if "structuredContent" not in answer.result:
                 return Fault("missing-structured-output", problems[0])

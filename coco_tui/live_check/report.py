@@ -7,7 +7,7 @@ from coco_tui.client.calls import CALL_TOOL
 from coco_tui.collections.saved_calls import numbered
 from coco_tui.collections.variables import literal
 from coco_tui.contract.lint import finding_json
-from coco_tui.live_check.result import CheckResult, FuzzCounts, LiveFinding
+from coco_tui.live_check.result import RAISED, CheckResult, FuzzCounts, LiveFinding
 from coco_tui.reports.gate import Gate
 from coco_tui.reports.grouping import common_pattern, group_by, places
 from coco_tui.reports.lint import LEVEL_TITLES, count_by_level
@@ -122,9 +122,24 @@ def _items(findings: list[LiveFinding], status: ItemStatus, result: CheckResult,
         if verbose or (first.finding.level == "error" and not first.failing_call):
             details += first.frames
         found, subject = first.finding, common_pattern(paths) or "server"
-        item = Item(subject, found.fact, status, found.rule, found.citation, found.url, details, first.stderr)
+        item = Item(
+            subject,
+            _fact_beside_stderr(first),
+            status,
+            found.rule,
+            found.citation,
+            found.url,
+            details,
+            first.stderr,
+        )
         items.append(item._replace(times=len(group)))
     return items
+
+
+def _fact_beside_stderr(found: LiveFinding) -> str:
+    """Return the fact, without the exception's words if the stderr under it begins with them."""
+    fact, words = found.finding.fact, found.stderr.partition("\n")[0].partition(": ")[2]
+    return RAISED if words and fact.startswith(RAISED) and fact.endswith(words) else fact
 
 
 def _passed(result: CheckResult, verbose: bool) -> list[Item]:

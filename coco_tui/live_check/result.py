@@ -10,6 +10,8 @@ from coco_tui.rules.findings import Finding
 from coco_tui.rules.registry import LEVELS
 from coco_tui.util.jsonvalue import JsonObject
 
+RAISED = "valid arguments raised an exception"
+
 
 class FuzzOptions(NamedTuple):
     """How to fuzz. `tools` are called although their annotations do not show that it is safe."""
