@@ -17,9 +17,6 @@ from coco_tui.reports.model import Report
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import clip, plural
 
-_ignore = click.option(
-    "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
-)
 _LISTING = options.formats("json", "text")
 
 
@@ -67,7 +64,7 @@ def show(invocation: Invocation, collection: str) -> int:
 @click.argument("history_id", type=options.COUNT)
 @click.option("--name", default="", help="Default: the name of its tool, resource or prompt.")
 @click.option("--no-result", is_flag=True, help="Save no result to compare with.")
-@_ignore
+@options.IGNORE
 def add(
     invocation: Invocation,
     collection: str,
@@ -150,7 +147,7 @@ for _subcommand in (list_collections, show, add, remove, export, import_file):
     help="Saved results are compared by default. --compare insists that there is one.",
 )
 @click.option("--update", is_flag=True, help="Accept the new results, and save them in the collection.")
-@_ignore
+@options.IGNORE
 def run(
     invocation: Invocation,
     collection: str,

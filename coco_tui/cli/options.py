@@ -16,6 +16,9 @@ Apply = Callable[[Invocation, Any], None]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 SOURCE = click.argument("source", shell_complete=completers.live_source)
+IGNORE = click.option(
+    "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
+)
 FORCE = click.option("--force", is_flag=True, help="Let --out replace a file whose content would be lost.")
 _UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "": 1}
 _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)"

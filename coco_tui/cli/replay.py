@@ -31,9 +31,7 @@ if TYPE_CHECKING:
 @click.option(
     "--compare", is_flag=True, help="Show how results differ from the recording; exit 1 if any does."
 )
-@click.option(
-    "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
-)
+@options.IGNORE
 @click.option("--method", default="", metavar="NAME", help="Send only the requests with this method.")
 @click.option(
     "--delay", metavar="TIME", callback=options.duration, help="Pause between requests: 0.5, 250ms, 2s."
