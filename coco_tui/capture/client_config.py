@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from coco_tui.config.server_spec import ServerSettings
+from coco_tui.config.server_spec import ServerSettings, ServerSpec
 
 DEFAULT_LISTEN = "127.0.0.1:9090"
 
@@ -20,11 +20,21 @@ class WrappedServer(NamedTuple):
     proxy: tuple[str, ...] = ()
 
 
-def wrap(spec: ServerSettings, file: Path, listen: str = DEFAULT_LISTEN) -> WrappedServer:
+def _capture_command(file: Path, *options: str) -> tuple[str, ...]:
     # Full paths, since a client starts its servers in a folder and with a PATH of its own.
     program = shutil.which("coco-mcp", path=os.path.dirname(sys.executable))
     start = (program,) if program else (sys.executable, "-m", "coco_tui")
-    capture = (*start, "--cli", "capture", "-o", os.path.abspath(file.expanduser()))
+    return (*start, "--cli", *options, "capture", "-o", os.path.abspath(file.expanduser()))
+
+
+def wrap_saved(name: str, file: Path, database: Path) -> WrappedServer:
+    """Reach a saved server through Coco's own sign-in, since a client cannot sign in through a proxy."""
+    capture = _capture_command(file, "--db", os.path.abspath(database))
+    return WrappedServer(ServerSpec(name=name, command=(*capture, "--upstream", f"server:{name}")))
+
+
+def wrap(spec: ServerSettings, file: Path, listen: str = DEFAULT_LISTEN) -> WrappedServer:
+    capture = _capture_command(file)
     if not spec.url:
         return WrappedServer(replace(spec, command=(*capture, "--", *spec.command)))
     proxy = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
-from coco_tui.config.server_spec import ServerSettings
+from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.host import Host
 from coco_tui.tui.long_work import LongWork
 from coco_tui.tui.toolkit.copyable import Copyable
@@ -55,11 +55,15 @@ def request_copyables(server: Connection, request: Callable[[], Call | bytes]) -
     return [*found, curl] if server.spec.url else found
 
 
-def config_copyables(spec: ServerSettings) -> list[Copyable]:
-    from coco_tui.capture.client_config import wrap
+def config_copyables(server: ManagedServer) -> list[Copyable]:
+    from coco_tui.capture.client_config import wrap, wrap_saved
     from coco_tui.config.importers.writing import export
 
-    wrapped = wrap(spec, Path("capture.jsonl"))
+    spec, file = server.spec, Path("capture.jsonl")
+    if spec.oauth or server.is_signed_in:
+        wrapped = wrap_saved(server.saved.name, file, server.history_recorder.store.database.path)
+    else:
+        wrapped = wrap(spec, file)
     found = [
         Copyable("y", "Config for a client", lambda: dumps(export([spec]), indent=2)),
         Copyable("w", "Config wrapped in capture", lambda: dumps(export([wrapped.spec]), indent=2)),

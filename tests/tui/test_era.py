@@ -7,9 +7,13 @@ from tests.support.scripted import until
 async def test_the_other_era_is_offered_tried_and_remembered(launch, weather_url):
     ui = await launch(weather_url)
     await ui.press("5")
-    await ui.see("Modern may offer Skills")
+    await ui.see("Capabilities")
+    assert "modern" not in ui.text().lower()
+    await ui.press("6")
+    await ui.see("Only the modern era has this; M tries it")
     await ui.press("M")
     await ui.see("Connected in 2026-07-28")
+    await ui.see("Differs from the other era", "banner")
     await ui.quit()
     again = await launch(weather_url)
     assert again.server.live.handshake_result.is_modern

@@ -1,8 +1,12 @@
 """The protocol's features, through the keyboard, against the SDK's server in both eras."""
 
+import json
+import shlex
+
 import httpx2
 import pytest
 
+import coco_tui
 from tests.support.mock import mock_command, mock_http
 from tests.support.scripted import until
 
@@ -225,6 +229,20 @@ async def redirect_from(ui):
     await ui.see("Sign in to")
     async with httpx2.AsyncClient() as browser:
         return (await browser.get(await ui.copied("ctrl+y"))).headers["location"]
+
+
+async def test_the_config_for_capture_uses_the_saved_sign_in(launch, guarded_url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ui = await launch(guarded_url, connected=False)
+    await ui.see("A Sign in", "footer")
+    await ui.press("A")
+    await ui.paste(await redirect_from(ui))
+    await ui.press("enter")
+    await ui.see("forecast", "list")
+    (entry,) = json.loads(await ui.copied("s", "y", "w"))["mcpServers"].values()
+    async with coco_tui.aconnect(f"stdio:{shlex.join([entry['command'], *entry['args']])}") as recorded:
+        assert (await recorded.call("add", {"a": 1, "b": 2})).text == "3"
+    assert '"add"' in (tmp_path / "capture.jsonl").read_text()
 
 
 @pytest.mark.parametrize("protocol", ["legacy", "modern"])

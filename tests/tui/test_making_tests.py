@@ -62,6 +62,21 @@ async def test_a_flow_is_made_from_the_history_and_passes_on_a_fresh_server(
     assert (done.returncode, "4 passed" in done.stderr) == (0, True), done
 
 
+async def test_a_call_that_is_unticked_and_ticked_again_keeps_its_expectation(launch):
+    ui = await launch(SOURCE, size=(80, 24))
+    await call(ui, "get", id=(await call(ui, "create", title="Login"))["id"])
+    await ui.press("4")
+    await ui.see("space Tick", "footer")
+    await ui.press("ctrl+o")
+    await move_to(ui, "title")
+    await ui.press("t")
+    await ui.see("Will expect")
+    ui.app.focus_pane("list")
+    await ui.press("space", "up", "space", "T", "enter")
+    await ui.see("Saved 1 call")
+    assert {"path": "$.structuredContent.title", "equals": "Login"} in saved(ui, "get")[0].expect
+
+
 async def test_a_test_keeps_the_answers_that_were_given_without_their_secrets(scripted, open_on):
     fields = {"name": {"type": "string"}, "word": {"type": "string", "format": "password"}}
     question = {"message": "Who?", "requestedSchema": {"type": "object", "properties": fields}}

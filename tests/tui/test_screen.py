@@ -185,3 +185,46 @@ async def test_a_server_with_a_long_name_leaves_the_room_to_the_call(scripted, o
     await ui.app.manager.save(ServerSpec(name="long" * 15, command=("true",)))
     await with_a_second_server(ui)
     assert region(ui, "servers").width == 24
+
+
+async def test_at_80_columns_a_response_names_all_its_tabs(result_ui):
+    rows = [{"id": number, "name": "x" * 30} for number in range(200)]
+    ui = await result_ui({"content": [], "structuredContent": {"rows": rows}}, size=(80, 24))
+    await ui.see("Table Tree JSON Wire", "response")
+    assert " kB" in ui.text("response").splitlines()[0]
+    await ui.see("$ Query", "footer")
+    await ui.pilot.resize_terminal(56, 24)
+    await ui.see("Table +3", "response")
+
+
+async def test_the_palette_shrinks_to_its_matches_and_its_top_stays(scripted, open_on):
+    ui = await open_on(scripted)
+    await ui.press("ctrl+p")
+    await ui.see("Commands", "dialog")
+    whole = ui.app.query_one("#dialog").region
+    await ui.type("about coco")
+    await ui.see("About Coco", "dialog")
+    await until(lambda: ui.app.query_one("#dialog").region == whole._replace(height=4) != whole)
+
+
+@pytest.mark.parametrize("command", ["login", "logout", "probe", "diff", "lint", "check", "stats", "board"])
+async def test_the_palette_finds_an_action_by_its_command_on_the_command_line(scripted, open_on, command):
+    ui = await open_on(scripted)
+    await ui.press("ctrl+p", *command)
+    await ui.settle()
+    assert command in ui.cursor_line().lower()
+
+
+async def test_a_wide_list_keeps_each_row_together(scripted, open_on):
+    scripted.tools = [{"name": "work", "inputSchema": {"type": "object"}}]
+    ui = await open_on(scripted, size=(200, 50))
+    await ui.command("Lint the contract")
+    await ui.see(" note", "request")
+    await ui.press("ctrl+o", "escape")
+    assert max(len(line) for line in ui.text("request").splitlines()[1:]) < 110
+
+
+async def test_a_recorded_call_without_arguments_says_so(result_ui):
+    ui = await result_ui({"content": []})
+    await ui.press("4")
+    await ui.see("No arguments.", "request")

@@ -184,3 +184,16 @@ async def test_a_filter_that_matches_no_server_leads_nowhere(scripted, open_on):
     ui = await open_on(scripted)
     await ui.press("s", "/", *"zzz", "enter", "enter")
     assert (ui.focus, ui.server.is_connected) == ("servers", True)
+
+
+async def test_the_next_server_is_added_from_its_address_on(launch, serve):
+    ui = await launch()
+    for name in ("first", "second"):
+        await add(ui, (await serve()).spec(), name)
+        await ui.press("ctrl+r")
+        await ui.see(f"● {name}", "tabs")
+
+
+async def test_a_switch_in_the_settings_shows_its_default(launch):
+    ui = await launch(size=(80, 24))
+    assert "enabled ○ true ○ false (default true)" in " ".join(ui.text("request").split())

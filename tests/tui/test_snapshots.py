@@ -1,7 +1,9 @@
 """Whole screens as SVG, in `snapshots/`. After a wanted change: `pytest --snapshot-update`, then look."""
 
 import json
+import os
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -143,6 +145,28 @@ async def test_a_wide_screen(demo, looks_as_accepted):
 async def test_a_screen(demo, looks_as_accepted, keys):
     ui = await demo(SMALL)
     await ui.press(*keys)
+    await looks_as_accepted(ui)
+
+
+async def test_the_server_overview(launch, looks_as_accepted, monkeypatch):
+    # The page shows the command, which must not name this machine's Python.
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    ui = await launch("stdio", ["python", "-m", "coco_mock", "--demo"], size=SMALL)
+    await ui.press("5")
+    await looks_as_accepted(ui)
+
+
+async def test_the_sign_in_settings(launch, looks_as_accepted):
+    ui = await launch(size=LARGE)
+    await ui.press("ctrl+n", *"https://example.com/mcp", *["down"] * 5, "enter", "down", "down")
+    await looks_as_accepted(ui)
+
+
+async def test_all_seven_tabs_on_a_small_screen(launch, looks_as_accepted):
+    words = mock_command("--skills", "--events")
+    ui = await launch("stdio", words, size=SMALL, settings={"protocol": "modern"})
+    await ui.press("6")
+    await ui.see("7 Events", "tabs")
     await looks_as_accepted(ui)
 
 

@@ -94,7 +94,7 @@ async def test_copy_and_export_take_the_rows_and_columns_in_view(result_ui, tmp_
     await ui.see("1 column hidden", "response")
     assert await ui.copied("y", "s") == "b,c\n1,z\n2,'=1\n"
     assert (await ui.copied("y", "d")).startswith("| b | c |\n| ---: | --- |\n| 1 | z |")
-    await ui.press("U", "E", *"JSON", "enter")
+    await ui.press("U", "E", "a")
     await ui.see("table.json")
     await ui.press("ctrl+u", *str(tmp_path), "enter")
     await ui.see("Saved")

@@ -5,18 +5,16 @@ from dataclasses import replace
 
 from coco_tui.client.manager import ManagedServer
 from coco_tui.protocol import revisions
-from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
 
 
 def other_era_note(server: ManagedServer) -> str:
-    """Say what the modern era may offer, or nothing where Coco is in it or cannot switch to it."""
+    """Say where an extension's tab may be, or nothing where Coco is in the modern era or cannot switch."""
     if _disabled_reason(server) or server.is_modern:
         return ""
-    titles = " and ".join(each.tab.title for each in PRIMITIVES.values() if each.is_extension)
-    return f"Modern may offer {titles}. {key_for('switch_era')} tries it"
+    return f"Only the modern era has this; {key_for('switch_era')} tries it"
 
 
 def _disabled_reason(server: ManagedServer) -> str:

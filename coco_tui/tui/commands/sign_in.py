@@ -69,7 +69,7 @@ class SignInCommands:
     @footer_label("authorize")
     def label_authorize(self) -> str:
         failure = self._server.failure
-        return "Authorize" if failure and failure.step is Step.AUTHORIZATION else ""
+        return "Sign in" if failure and failure.step is Step.AUTHORIZATION else ""
 
     @action("authorize")
     def action_authorize(self) -> None:

@@ -31,6 +31,7 @@ class TestingCommands:
     ) -> None:
         # The ticked calls by their ids, each with the places in its result to expect.
         self.ticked: dict[int, list[JsonPath]] = {}
+        self._unticked: dict[int, list[JsonPath]] = {}
         self.watched: CollectionRun | None = None
         self._runs: dict[str, CollectionRun] = {}
         self._host = host
@@ -39,12 +40,27 @@ class TestingCommands:
         self._show_collection = show_collection
         self._on_calls = on_calls
 
+    def toggle_tick(self, call_id: int) -> None:
+        """Tick a call or untick it. Its expectations wait, so that a slip of the key loses nothing."""
+        if call_id in self.ticked:
+            self._unticked[call_id] = self.ticked.pop(call_id)
+        else:
+            self.ticked[call_id] = self._unticked.pop(call_id, [])
+
     def run_of(self, name: str) -> "CollectionRun":
         from coco_tui.tui.views.collection_run import CollectionRun
 
         if name not in self._runs:
             self._runs[name] = CollectionRun(self._host, self._server, name, self._on_calls)
         return self._runs[name]
+
+    def forget_call(self, call_id: int) -> None:
+        self.ticked.pop(call_id, None)
+        self._unticked.pop(call_id, None)
+
+    def clear_ticks(self) -> None:
+        self.ticked.clear()
+        self._unticked.clear()
 
     def forget(self, name: str) -> None:
         """Drop the run of a collection that is gone."""
@@ -81,7 +97,7 @@ class TestingCommands:
         first = store.calls.summary(min(kept, default=0))
 
         def on_saved(name: str) -> None:
-            self.ticked.clear()
+            self.clear_ticks()
             self.forget(name)
             self._show_collection(name)
 
@@ -127,6 +143,8 @@ class TestingCommands:
                 host.say(f"{name} expects {describe_expectation(expectation)}", "ok")
             if added:
                 return
-        self.ticked.setdefault(call_id, []).append(location)
+        if call_id not in self.ticked:
+            self.toggle_tick(call_id)
+        self.ticked[call_id].append(location)
         advice = f"The call is ticked in History, and {key_for('make_test')} makes the test."
         host.say(f"Will expect {format_path(location)}. {advice}", "ok")

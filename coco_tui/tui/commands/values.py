@@ -1,6 +1,7 @@
 """Handles the actions that copy, send, page or save the value at the focus."""
 
 from collections.abc import Callable
+from functools import partial
 
 from coco_tui.errors import CocoError
 from coco_tui.tui.copyables import deliver
@@ -84,13 +85,15 @@ class ValueCommands:
     @action("export_table")
     def action_export_table(self) -> None:
         from coco_tui.tui.system.save_files import save_text
+        from coco_tui.tui.toolkit.dialogs.basic import Menu, MenuItem
 
-        host, offers = self._host, self._exports()
+        host = self._host
 
-        def export(index: int) -> None:
-            deliver(host, offers[index], lambda text: save_text(host, "table", text, offers[index].suffix))
+        def export(offer: Copyable) -> None:
+            deliver(host, offer, lambda text: save_text(host, "table", text, offer.suffix))
 
-        host.pick("Export", [offer.title for offer in offers], export)
+        items = [MenuItem(offer.key, offer.title, partial(export, offer)) for offer in self._exports()]
+        host.open(Menu(host, "Export", items))
 
     @action("save_value")
     def action_save_value(self) -> None:

@@ -109,7 +109,11 @@ class FormRows(Rows):
             return f"✕ {self.errors[field]}", "error"
         if problem := "raw JSON" if field.warning else field.format_problem:
             return f"▲ {problem}", "warning"
-        return field.hint if self._hints is None else self._hints.get(field.label, ""), "faint"
+        if self._hints is None:
+            return field.hint, "faint"
+        # A box shows its default inside, and a choice has only this place for it.
+        default = field.placeholder if field.kind is Kind.CHOICE and field.selected is None else ""
+        return self._hints.get(field.label, default), "faint"
 
     def below(self) -> list[Line]:
         field = self.field

@@ -214,14 +214,11 @@ class Response:
             self._notice.empty_text = f"{key_for('run')} sends the request."
             return Panel("Response", self._notice)
         mode = self.mode if self.has_modes else _TREE
-        facts = [
-            format_duration(outcome.elapsed),
-            outcome.raw and format_size(len(outcome.raw)),
-            self._tokens,
-        ]
+        sizes = (format_size(len(outcome.raw)) if outcome.raw else "", self._tokens)
         badges = [
             STATUS_MARKS[outcome.status],
-            (" " + " · ".join(str(fact) for fact in facts if fact), "muted"),
+            (f" {format_duration(outcome.elapsed)}", "muted"),
+            *((f" · {size}", "muted") for size in sizes if size),
         ]
         notes = [f"▲ Breaks the output schema: {'; '.join(self._problems)}"] if self._problems else []
         notes += ["▲ The reply held a secret, which is masked."] if outcome.is_masked else []
@@ -282,7 +279,7 @@ def _estimate_tokens(outcome: Outcome) -> str:
     if not outcome.raw or outcome.result is None:
         return ""
     binary = sum(len(part.body) for part in parts_of(outcome.result) if part.kind == "binary")
-    tokens = (len(outcome.raw) - binary) / _BYTES_PER_TOKEN
+    tokens = round((len(outcome.raw) - binary) / _BYTES_PER_TOKEN)
     unit, scale = ("M", 1e6) if tokens >= 995_000 else ("k", 1e3) if tokens >= 995 else ("", 1)
     return f"~{float(f'{tokens / scale:.2g}'):g}{unit} tokens"
 

@@ -12,14 +12,16 @@ MESSAGE_LINES = 2
 _MESSAGE_MARKS = {"error": "✕ ", "warning": "▲ ", "ok": "✓ "}
 _ALWAYS_IN_FOOTER = ("palette", "help")
 _DROP_ORDER = {
-    **dict.fromkeys((*_ALWAYS_IN_FOOTER, "run", "cancel", "close", "toggle_log"), 0),
-    **dict.fromkeys(("make_test", "accept_result", "ignore_path", "response_mode"), 0),
+    **dict.fromkeys((*_ALWAYS_IN_FOOTER, "run", "cancel", "close"), -1),
+    **dict.fromkeys(("make_test", "tick", "accept_result", "ignore_path"), 0),
+    **dict.fromkeys(("query", "response_mode", "toggle_log"), 0),
     **dict.fromkeys(("schema", "copy", "clear_query"), 2),
 }
 _LESS_NEEDED = {
     "list": ("find", "schema"),
     "response": ("toggle_raw", "schema", "find"),
-    **dict.fromkeys(("servers", "log"), ("toggle_raw", "schema")),
+    "log": ("toggle_raw", "schema"),
+    "servers": ("toggle_raw", "schema", "run", "focus_response"),
 }
 _LABELLED = [action for action in ACTIONS.values() if action.label or action.id == "enter"]
 

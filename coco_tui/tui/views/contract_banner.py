@@ -32,6 +32,9 @@ def caption(contract_status: ContractStatus) -> str:
 def banner(contract_status: ContractStatus, summary: str, is_typing: bool) -> Line:
     tone = _TONES.get(contract_status.diff.severity if contract_status.diff else "", "muted")
     text = f" ▲ Changed since {format_timestamp(contract_status.last_seen)}: {summary}"
+    if contract_status.other_client:
+        # The server may be as it was, and only fit its lists to the client.
+        text, tone = f" ≠ Differs from the other era or capabilities: {summary}", "muted"
     keys: Line = [
         (f" {key_for('show_changes', is_typing)} ", "accent", "show_changes"),
         ("Show ", "muted", "show_changes"),

@@ -8,6 +8,7 @@ from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.protocol import events
 from coco_tui.schema.values import identity
 from coco_tui.tui.toolkit.copyable import Copyable
+from coco_tui.tui.toolkit.dialogs.basic import Menu, MenuItem
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, Span
@@ -243,11 +244,12 @@ class EventDetail(ItemDetail):
 
     @action("webhook")
     def action_webhook(self) -> None:
-        def chosen(index: int) -> None:
+        items = [
+            MenuItem("s", "Subscribe, or renew…", lambda: self._with_arguments(self._ask_to_subscribe, True)),
             # A webhook can be ended even if the schema has changed since.
-            self._with_arguments(self._ask_to_unsubscribe if index else self._ask_to_subscribe, not index)
-
-        self.host.pick("Webhook", ["Subscribe, or renew…", "Unsubscribe…"], chosen)
+            MenuItem("u", "Unsubscribe…", lambda: self._with_arguments(self._ask_to_unsubscribe, False)),
+        ]
+        self.host.open(Menu(self.host, "Webhook", items))
 
     def _ask_to_subscribe(self, values: Json) -> None:
         def send(url: str, secret: str) -> None:

@@ -30,6 +30,7 @@ from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
+from coco_tui.tui.toolkit.rows.base import EmptyRows
 from coco_tui.tui.toolkit.rows.entry_list import EntryList
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
 from coco_tui.tui.toolkit.widgets.pane import Panel
@@ -245,8 +246,7 @@ class HistoryView(View):
 
     @action("tick")
     def action_tick(self) -> None:
-        if self.testing.ticked.pop(self._selected_call(), None) is None:
-            self.testing.ticked[self._selected_call()] = []
+        self.testing.toggle_tick(self._selected_call())
         self.entries.move_to(self.entries.cursor + 1)
 
     @disabled_reason("make_test")
@@ -269,7 +269,7 @@ class HistoryView(View):
         async def delete() -> None:
             await self._store.write(delete_call, self._store, call_id)
             self._marked = None if self._marked == call_id else self._marked
-            self.testing.ticked.pop(call_id, None)
+            self.testing.forget_call(call_id)
             self.refresh()
 
         self._host.confirm("Delete this call?", "", "Delete it", lambda: self._host.spawn(delete()))
@@ -283,7 +283,7 @@ class HistoryView(View):
         async def clear() -> None:
             await self._store.write(delete_calls, self._store, self._server.saved.id)
             self._marked = None
-            self.testing.ticked.clear()
+            self.testing.clear_ticks()
             self.refresh()
 
         question = f"Every recorded call to {self._server.label} will be gone. Collections stay."
@@ -301,7 +301,8 @@ class RecordedCallDetail(RunnableDetail):
         self.response.show(self._recorded)
         call = self._recorded.call
         self._call_id = call_id
-        arguments = TreeRows(payload_branch({} if call.arguments is None else call.arguments))
+        is_bare = call.arguments in (None, {})
+        arguments = EmptyRows("No arguments.") if is_bare else TreeRows(payload_branch(call.arguments))
         corner = [(f"#{call_id} · {format_timestamp(record.at)}", "muted")]
         self._panel = Panel(record.name, arguments, [(record.method, "muted")], corner)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
-from coco_tui.tui.toolkit.lines import Line, Span, text_of
+from coco_tui.tui.toolkit.lines import GAP, Line, Span, text_of, width_of
 from coco_tui.tui.toolkit.rows.base import EmptyRows
 from coco_tui.tui.toolkit.rows.entry_list import EntryList, filter_and_rank
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
@@ -12,6 +12,7 @@ from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.tui.views.base import Detail
 
 T = TypeVar("T")
+_READABLE_WIDTH = 100
 
 
 class _Entries(EntryList[T]):
@@ -30,7 +31,15 @@ class _Entries(EntryList[T]):
 
     def above(self) -> list[Line]:
         header = self._owner.header()
-        return [*super().above(), header] if header and self.count else super().above()
+        return [*super().above(), self._gathered(header)] if header and self.count else super().above()
+
+    def line(self, row: int) -> Line:
+        return self._gathered(super().line(row))
+
+    def _gathered(self, line: Line) -> Line:
+        """In a wide pane, keep what stands at the right near the rest of its row."""
+        spare = self.width - max(_READABLE_WIDTH, width_of(line))
+        return [*line, (" " * spare, "text")] if spare > 0 and GAP in line else line
 
     def advance_work(self) -> bool:
         return self._owner.advance_work()

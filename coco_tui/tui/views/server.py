@@ -8,7 +8,6 @@ from coco_tui.client.features import Feature
 from coco_tui.client.manager import ManagedServer
 from coco_tui.config.secret_detection import masked
 from coco_tui.protocol import revisions
-from coco_tui.tui.commands.era import other_era_note
 from coco_tui.tui.commands.sign_in import http_disabled_reason
 from coco_tui.tui.host import Host
 from coco_tui.tui.response.payload import payload_branch
@@ -161,7 +160,6 @@ def _overview(server: ManagedServer, sign_in_status: "SignInStatus | None" = Non
         or "not given",
         "Version": as_text(info.get("version")) or "not given",
         "Protocol": f"{handshake_result.revision} · {revisions.era(handshake_result.revision)}",
-        **({"Other era": note} if (note := other_era_note(server)) else {}),
         "Transport": _TRANSPORTS[transport.kind],
         "URL" if spec.url else "Command": spec.address,
         "Session id": transport.session_id or no_session,

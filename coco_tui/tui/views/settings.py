@@ -135,7 +135,7 @@ class SettingsDetail(Detail):
         return f"{', '.join(steps)}."
 
     def copyables(self) -> list[Copyable]:
-        return config_copyables(self._server.spec) if self._server else []
+        return config_copyables(self._server) if self._server else []
 
     @footer_label("run")
     def label_run(self) -> str:
@@ -192,6 +192,9 @@ class SettingsDetail(Detail):
             await server.adjust(**{name: getattr(spec, name) for name in _LIVE_SETTINGS})
         saved = await host.manager.save(spec, server)
         self._reset()
+        if server is None:
+            # The next server to be added starts with its address too.
+            self._rows.move_to(0)
         if server is None or connect:
             host.go_to(saved, connect=connect)
         if not connect:

@@ -30,7 +30,7 @@ class Sidebar(EntryList[ManagedServer]):
         self.reload()
 
     def copyables(self) -> list[Copyable]:
-        return config_copyables(self.selected.spec) if self.selected else []
+        return config_copyables(self.selected) if self.selected else []
 
     def _draw_server(self, server: ManagedServer) -> Line:
         return [

@@ -18,17 +18,19 @@ STATE_MARKS: dict[State, Span] = {
     State.DISCONNECTED: ("○ ", "faint"),
     State.FAILED: ("✕ ", "error"),
 }
+_SUMMARY_WIDTH = 26
 
 
 def numbered_tabs(tabs: Sequence[Tab], chosen: Tab, width: int) -> Line:
     line: Line = []
+    is_roomy = sum(len(f" {tab.number} {tab.title} ") for tab in tabs) + _SUMMARY_WIDTH <= width
     for tab in tabs:
         action_id = tab_action(tab)
         key_role, title_role = ("tab", "tab") if tab == chosen else ("faint", "muted")
         line += [
             (f" {format_key(usable_key(action_id), short=True)} ", key_role, action_id),
             (tab.title, title_role, action_id),
-            (" " if width >= 80 else "", title_role),
+            (" " if is_roomy else "", title_role),
         ]
     return line
 

@@ -21,7 +21,9 @@ def _tab_key_handlers() -> dict[str, object]:
         name = tab_action(wanted)
         return {
             f"action_{name}": action(name)(lambda self: self.show_tab(find(self))),
-            f"disabled_reason_{name}": disabled_reason(name)(lambda self: "" if find(self) else IRRELEVANT),
+            f"disabled_reason_{name}": disabled_reason(name)(
+                lambda self: "" if find(self) else self.reason_for_missing_tab()
+            ),
         }
 
     return {name: handler for tab in SERVER_TABS for name, handler in handlers(tab).items()}
@@ -43,6 +45,9 @@ class Workspace:
 
     def tabs(self) -> Sequence[Tab]:
         return ()
+
+    def reason_for_missing_tab(self) -> str:
+        return IRRELEVANT
 
     def show_tab(self, tab: Tab) -> None:
         raise NotImplementedError

@@ -30,7 +30,8 @@ _IDLE: Span = ("○ ", "faint")
 _CHECKING: Span = ("◌ ", "warning")
 # A narrow screen loses these columns, in this order. The detail has them all.
 _OPTIONAL_COLUMNS = ("Checked", "Auth", "Revision", "Lint", "Latency")
-_WIDEST = {"Server": 32, "Lint": 16, "Last change": 18}
+# A longer cell is cut, unless there is room to spare. That goes to these columns, in this order.
+_WIDEST = {"Last change": 18, "Server": 32, "Lint": 16}
 _GUTTER = 2
 
 
@@ -75,12 +76,11 @@ class _BoardDetail(ListDetail[BoardRow]):
         relabelled = [row for key, row in self._known.items() if row.label != known[key].label]
         for row in (*changed, *relabelled):
             for title, cell in zip(COLUMNS, row.cells(), strict=True):
-                width = min(cell_len(cell), _WIDEST.get(title, 16))
-                self._natural_widths[title] = max(self._natural_widths[title], width)
+                self._natural_widths[title] = max(self._natural_widths[title], cell_len(cell))
         self.fill(list(self._known.values()), f"No servers. {key_for('add_server')} adds one.")
 
     def _widths(self) -> dict[str, int]:
-        widths = dict(self._natural_widths)
+        widths = {title: min(width, _WIDEST.get(title, 16)) for title, width in self._natural_widths.items()}
 
         def spare() -> int:
             return self.rows.width - sum(widths.values()) - _GUTTER * len(widths)
@@ -88,7 +88,9 @@ class _BoardDetail(ListDetail[BoardRow]):
         for title in _OPTIONAL_COLUMNS:
             if spare() < 0:
                 del widths[title]
-        widths["Last change"] += max(spare(), 0)
+        for title in _WIDEST:
+            if title in widths:
+                widths[title] = min(widths[title] + max(spare(), 0), self._natural_widths[title])
         return widths
 
     def header(self) -> Line:
@@ -191,6 +193,10 @@ class _BoardDetail(ListDetail[BoardRow]):
     def action_cancel(self) -> None:
         if self._job:
             self._job.cancel()
+
+    @footer_label("enter")
+    def label_enter(self) -> str:
+        return "Open"
 
     @disabled_reason("enter")
     def disabled_reason_enter(self) -> str:

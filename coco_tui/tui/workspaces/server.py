@@ -14,7 +14,7 @@ from coco_tui.protocol.primitives import HISTORY_TAB, SERVER_TAB, Tab
 from coco_tui.schema.field import Field
 from coco_tui.store.contract_history import ContractStatus
 from coco_tui.tui.actions import SERVER_TABS
-from coco_tui.tui.commands.era import EraCommands
+from coco_tui.tui.commands.era import EraCommands, other_era_note
 from coco_tui.tui.commands.export import ExportCommands
 from coco_tui.tui.commands.sign_in import SignInCommands
 from coco_tui.tui.commands.testing import TestingCommands
@@ -196,6 +196,9 @@ class ServerWorkspace(Workspace):
             for tab in SERVER_TABS
             if tab == self._tab or tab not in self._catalogs or self._catalogs[tab].is_offered
         ]
+
+    def reason_for_missing_tab(self) -> str:
+        return other_era_note(self.server) or IRRELEVANT
 
     def _open(self, tab: Tab) -> None:
         self._tab = tab

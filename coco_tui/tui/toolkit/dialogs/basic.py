@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from textual.geometry import Region, Size
+
 from coco_tui.errors import CocoError
 from coco_tui.tui.toolkit.dialogs.base import Dialog, DialogHost
 from coco_tui.tui.toolkit.dispatch import action, footer_label
@@ -20,6 +22,7 @@ from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.text import sanitize
 
 _INVALID_IN_NAMES = re.compile("[\0\ud800-\udfff]")
+_BORDERS_AND_FILTER = 3
 
 
 class MenuItem(NamedTuple):
@@ -148,6 +151,11 @@ class Picker(_ChoiceDialog):
         self.row_count = min(len(items), 16) + 1
         self.rows = _PickerRows(items, self.choose, is_fuzzy)
         self._panel = Panel(title, self.rows)
+
+    def region(self, screen: Size) -> Region:
+        """Shrink to the matches from below, so that the line being typed stays in its place."""
+        whole = super().region(screen)
+        return whole._replace(height=min(whole.height, _BORDERS_AND_FILTER + max(self.rows.count, 1)))
 
     @classmethod
     def of_texts(

@@ -1,6 +1,6 @@
 """Provides the widgets that show a title above some rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from textual import events
@@ -87,13 +87,10 @@ class Pane(LineWidget):
 
     def _title(self, panel: Panel, width: int, is_focused: bool) -> WidgetRow:
         rule: Span = ("━", "accent") if is_focused else ("─", "rule")
-        badges: Line = [*panel.badges, (" ", "text")] if panel.badges else []
-        line: Line = [(f" {panel.title} ", "strong"), *badges]
+        for line, corner in _shorter_titles(panel):
+            if width_of(line + corner) + _TITLE_MARGINS <= width:
+                break
         line = _with_roles(line, _FOCUSED_ROLES) if is_focused else line
-        corner = list(panel.corner)
-        if width_of(line + corner) + _TITLE_MARGINS > width:
-            # A name and a status matter more than the tabs that are not chosen.
-            corner = [span for span in corner if span[1] == "chosen"] or corner
         for column in self.divider_columns:
             if (gap := column - 1 - width_of(line)) >= 0 and column + width_of(
                 corner
@@ -249,6 +246,28 @@ class Pane(LineWidget):
                 for y, row in enumerate(widget_rows)
             ]
         super().draw(widget_rows, size)
+
+
+def _shorter_titles(panel: Panel) -> Iterator[tuple[Line, Line]]:
+    """Yield the title and its corner, whole at first and then ever shorter.
+
+    The tabs lose their dividers, and then the title loses the badges that follow a dot. Only after that
+    does a count stand in for the tabs that are not chosen.
+    """
+    badges, corner = list(panel.badges), list(panel.corner)
+
+    def title() -> Line:
+        return [(f" {panel.title} ", "strong"), *badges, *([(" ", "text")] if badges else [])]
+
+    yield title(), corner
+    if chosen := [span for span in corner if span[1] == "chosen"]:
+        others = [span for span in corner if span[1] not in ("chosen", "rule")]
+        corner = [(" ", "text") if span[1] == "rule" else span for span in corner]
+        yield title(), corner
+        while badges and badges[-1][0].startswith(" · "):
+            badges.pop()
+            yield title(), corner
+        yield title(), [*chosen, (f" +{len(others)}" if others else "", "faint")]
 
 
 def _with_roles(line: Line, roles: Mapping[Role, Role]) -> Line:
