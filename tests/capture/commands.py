@@ -12,9 +12,14 @@ def coco(*words, **options):
     return subprocess.run([*COCO, *map(str, words)], capture_output=True, **{"input": b"", **options})
 
 
+def run_cli(*words, **options):
+    """Run a command, and give its output as text."""
+    return coco(*words, **{"input": "", "text": True, **options})
+
+
 def expect(code, *words, **options):
     """Run a command that must exit with `code`. Its output is text."""
-    done = coco(*words, **{"input": "", "text": True, **options})
+    done = run_cli(*words, **options)
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -1,9 +1,11 @@
 import json
 import shlex
-import subprocess
 import sys
+from functools import partial
 
 import pytest
+
+from tests.capture.commands import run_cli
 
 SERVER = """
 import json, pathlib, sys, time
@@ -36,9 +38,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def coco(*arguments):
-    command = [sys.executable, "-m", "coco_tui", "--cli", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+coco = partial(run_cli, timeout=60)
 
 
 def contract(name, top=9, **members):

@@ -3,16 +3,14 @@
 import json
 import os
 import re
-import subprocess
-import sys
 
 import pytest
 
 import coco_tui
 from coco_tui.client.events import new_secret
+from tests.capture.commands import COCO, expect
 from tests.support.mock import mock_command, mock_http
 
-COCO = [sys.executable, "-m", "coco_tui", "--cli"]
 HOOK, TOKEN = "https://127.0.0.1/hook", "a-token-for-the-mock"
 BEARER = ["--header", f"Authorization: Bearer {TOKEN}"]
 
@@ -24,11 +22,7 @@ def url():
 
 
 def coco(*words, code=0, **variables):
-    done = subprocess.run(
-        [*COCO, *map(str, words)], capture_output=True, text=True, env=os.environ | variables
-    )
-    assert done.returncode == code, done.stderr
-    return done
+    return expect(code, *words, env=os.environ | variables)
 
 
 def ids(done):

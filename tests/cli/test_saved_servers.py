@@ -1,21 +1,18 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
 from coco_tui.contract.masks import MASK
 from coco_tui.store.store import Store
 from coco_tui.util import paths
+from tests.capture.commands import expect
 from tests.support.mock import mock_command, mock_http
 
 S = "q7Zk2mWp9XvT4bLr8NcY"
 
 
 def coco(*arguments, code=0, **options):
-    command = [sys.executable, "-m", "coco_tui", "--cli", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == code, done.stderr
+    done = expect(code, *arguments, **options)
     assert S not in done.stdout + done.stderr
     return done
 

@@ -2,7 +2,10 @@ import asyncio
 
 import pytest
 
+from coco_tui.client.connection import ClientContext
 from coco_tui.client.failures import Failure
+from coco_tui.client.manager import ServerManager
+from coco_tui.store.store import Store
 from tests.support.client import RecordingConnection
 
 
@@ -47,3 +50,11 @@ def failure_of(connect):
 @pytest.fixture(params=["stdio", "http", "sse"])
 def transport(request):
     return request.param
+
+
+@pytest.fixture
+async def manager(serve, tmp_path):
+    manager = ServerManager(Store(tmp_path / "coco.db"), ClientContext(follows_changes=True))
+    yield manager
+    await manager.close()
+    manager.store.close()

@@ -7,20 +7,9 @@ from dataclasses import replace
 import pytest
 
 from coco_tui.client.calls import CALL_TOOL, Call
-from coco_tui.client.connection import ClientContext
 from coco_tui.client.history_recorder import history_impact
-from coco_tui.client.manager import ServerManager
 from coco_tui.contract import diff
-from coco_tui.store.store import Store
 from tests.support.scripted import until
-
-
-@pytest.fixture
-async def manager(serve, tmp_path):
-    manager = ServerManager(Store(tmp_path / "coco.db"), ClientContext(follows_changes=True))
-    yield manager
-    await manager.close()
-    manager.store.close()
 
 
 @pytest.fixture

@@ -6,16 +6,7 @@ import pytest
 from coco_tui.client.calls import CALL_TOOL, Call, Status
 from coco_tui.client.connection import ClientContext, State
 from coco_tui.client.manager import ServerManager
-from coco_tui.store.store import Store
 from tests.support.scripted import silence, until
-
-
-@pytest.fixture
-async def manager(serve, tmp_path):
-    manager = ServerManager(Store(tmp_path / "coco.db"), ClientContext(follows_changes=True))
-    yield manager
-    await manager.close()
-    manager.store.close()
 
 
 def log_of(server):

@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import re
-import sys
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from functools import cache
@@ -14,10 +13,10 @@ import httpx2
 import jsonschema
 
 from coco_tui.store.store import Store
+from tests.capture.commands import COCO
 from tests.support.scripted import MODERN, encode, until
 from tests.support.shared import SHARED
 
-COCO = [sys.executable, "-m", "coco_tui", "--cli"]
 LEGACY = "2025-11-25"
 TOKEN = "a-token-for-the-tests"
 PREFIX = "io.modelcontextprotocol/"

@@ -12,23 +12,18 @@ from coco_tui.contract.values import ABSENT
 from tests.capture.commands import expect
 from tests.gateway.support import COCO, LEGACY, text_of, tool
 from tests.mock_command.support import mock_process, mocked, sdk_client, write_json
+from tests.schema.builders import obj
 from tests.support.scripted import MODERN
 from tests.support.shared import SHARED, shared_path
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcp.MCPDeprecationWarning")
 
 
-def record(*required, **properties):
-    return {"type": "object", "properties": properties, "required": list(required)}
-
-
 @pytest.mark.parametrize("revision", ["2025-06-18", LEGACY, MODERN])
 async def test_a_snapshot_checks_arguments_and_fits_the_output_schema(revision, tmp_path):
-    output = record(
-        "id", id={"type": "integer", "minimum": 7}, tags={"type": "array", "items": {"enum": ["x"]}}
-    )
+    output = obj("id", id={"type": "integer", "minimum": 7}, tags={"type": "array", "items": {"enum": ["x"]}})
     contract = {
-        "tools": [tool("get", inputSchema=record("id", id={"type": "integer"}), outputSchema=output)],
+        "tools": [tool("get", inputSchema=obj("id", id={"type": "integer"}), outputSchema=output)],
         "resourceTemplates": [{"name": "n", "uriTemplate": "note://{id}", "mimeType": "application/json"}],
         "prompts": [{"name": "hello", "arguments": [{"name": "who", "required": True}]}],
     }
@@ -48,18 +43,18 @@ async def test_a_snapshot_checks_arguments_and_fits_the_output_schema(revision, 
 @pytest.mark.parametrize(
     ("schema", "expected"),
     [
-        (record(at={"type": "string", "format": "date"}), {"at": "2026-01-01"}),
+        (obj(at={"type": "string", "format": "date"}), {"at": "2026-01-01"}),
         (
-            record(at={"anyOf": [{"type": "null"}, {"type": "string", "format": "date"}]}),
+            obj(at={"anyOf": [{"type": "null"}, {"type": "string", "format": "date"}]}),
             {"at": "2026-01-01"},
         ),
-        (record(n={"type": "integer", "default": "wrong", "examples": [4]}), {"n": 4}),
-        (record(title={"type": "string"}, never=False), {"title": "title"}),
-        (record(code={"type": "string", "pattern": "^Z{3}$"}), {"code": "ZZZ"}),
-        (record("a", a={"type": "object", "nullable": True}), {"a": {}}),
-        (record(child={"$ref": "#"}), {"child": {}}),
-        (record("a", a={"const": 1}, b={"const": 2}) | {"maxProperties": 1}, {"a": 1}),
-        (record("a", a={"type": "integer", "minimum": 2, "maximum": 1}), ABSENT),
+        (obj(n={"type": "integer", "default": "wrong", "examples": [4]}), {"n": 4}),
+        (obj(title={"type": "string"}, never=False), {"title": "title"}),
+        (obj(code={"type": "string", "pattern": "^Z{3}$"}), {"code": "ZZZ"}),
+        (obj("a", a={"type": "object", "nullable": True}), {"a": {}}),
+        (obj(child={"$ref": "#"}), {"child": {}}),
+        (obj("a", a={"const": 1}, b={"const": 2}) | {"maxProperties": 1}, {"a": 1}),
+        (obj("a", a={"type": "integer", "minimum": 2, "maximum": 1}), ABSENT),
     ],
 )
 def test_a_sample_fills_in_what_the_schema_allows(schema, expected):

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import subprocess
-import sys
 import threading
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
@@ -17,8 +16,8 @@ from coco_tui.client.oauth.credential_store import CredentialStore
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.secrets.secret_store import SecretStore
+from tests.capture.commands import COCO
 
-COCO = [sys.executable, "-m", "coco_tui", "--cli"]
 OAUTH = OAuthSettings()
 
 

@@ -1,8 +1,7 @@
 """`--accept` and `--fail-on`, and each format of `diff`, `lint` and `check`, on the command line."""
 
 import json
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,14 +9,13 @@ import pytest
 
 from coco_tui.errors import CocoError
 from coco_tui.reports.gate import Gate
+from tests.capture.commands import run_cli
 from tests.wire.logs import handshake, save
 
 PATH = ("tools", "jira_get", "inputSchema", "properties", "a.b", "anyOf", 0)
 
 
-def coco(*arguments):
-    command = [sys.executable, "-m", "coco_tui", "--cli", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+coco = partial(run_cli, timeout=60)
 
 
 @pytest.fixture(autouse=True)

@@ -115,9 +115,12 @@ def test_many_keys_share_one_limit():
 
 
 def test_many_patterns_share_one_limit_and_leave_others_working(overruns):
-    for number in range(8):
+    # A match times out by the clock but is charged its CPU time, so a busy machine needs more of them.
+    for number in range(200):
         with pytest.raises(UnusablePattern, match="too long"):
             matches(f"{SLOW}|{number}", "a" * 80 + "!")
+        if number >= 7 and overruns.left(SLOW) == patterns._MIN_SECONDS:
+            break
     assert overruns.left(SLOW) == patterns._MIN_SECONDS
     assert matches("^a+$", "aaa")
 

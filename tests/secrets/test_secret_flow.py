@@ -17,10 +17,10 @@ from coco_tui.store.call_secrets import delete_call
 from coco_tui.store.calls import CallRecord
 from coco_tui.store.store import Store
 from coco_tui.util import paths
+from tests.capture.commands import COCO
 from tests.support import secrets_server
 from tests.support.secrets_server import ACCESS_TOKEN, ROW, TOOLS, spellings
 
-COCO = [sys.executable, "-m", "coco_tui", "--cli"]
 SERVER = [sys.executable, "-IS", secrets_server.__file__]
 SOURCE = "stdio:" + shlex.join(SERVER)
 NAMES = ["DB_PASSWORD", "SECRET_KEY", "S3_KEY", "API_TOKEN", "PGPASSWORD", "APP_SECRET"]

@@ -2,10 +2,9 @@
 
 import json
 import os
-import subprocess
-import sys
 
 from coco_tui.store.calls import CallRecord
+from tests.capture.commands import run_cli
 
 
 def record(name="echo", arguments=None, text="fine", **fields):
@@ -17,10 +16,7 @@ def record(name="echo", arguments=None, text="fine", **fields):
 
 
 def coco(*words, **variables):
-    command = [sys.executable, "-m", "coco_tui", "--cli", *map(str, words)]
-    return subprocess.run(
-        command, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=os.environ | variables
-    )
+    return run_cli(*words, env=os.environ | variables)
 
 
 def bytes_on_disk(database):
