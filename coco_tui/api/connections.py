@@ -14,6 +14,7 @@ from coco_tui.config.secret_detection import masked
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
+from coco_tui.protocol.primitives import EVENTS
 
 if TYPE_CHECKING:
     from coco_tui.client.kept.attach import Attachment
@@ -52,23 +53,34 @@ def prepare(
     *,
     record: bool = True,
     sink: "Sink | None" = None,
+    attach: bool = True,
     **overrides: Any,
 ) -> Connection:
     """Return a connection that is not yet open, for a front end that works with one server at a time.
 
     Its calls are recorded only if a database was named or the source is `server:NAME`.
     `sink` gets the lines of its log, as the front end's own sink does.
+    Without `attach`, a session only lends its settings, and the connection is a separate one.
     """
-    if sources.is_session(source):
-        return _prepare_attached(context, source, record, sink, overrides)
-    saved, spec = resolve(context, source, save=bool(context.database) and record)
     given = context.settings
+    if sources.is_session(source):
+        attachment = _find_session(context, source)
+        if attach and _lacks_era_for_extension(context, attachment):
+            context.status("Using", f"a separate connection, since {source} is in the legacy era")
+        elif attach:
+            return _prepare_attached(context, attachment, record, sink, overrides)
+        saved, spec = (
+            None,
+            attachment.for_own_connection(sources.override(attachment.spec, given), context.masker),
+        )
+    else:
+        saved, spec = resolve(context, source, save=bool(context.database) and record)
+        if "roots" not in given and "capabilities" not in given:
+            spec = replace(spec, capabilities=tuple(name for name in spec.capabilities if name != "roots"))
     if "timeout" in given and "startup_timeout" not in given:
         spec = replace(spec, startup_timeout=given["timeout"])
-    if context.prefers_discovery and not spec.protocol:
+    if context.extension and not spec.protocol:
         spec = replace(spec, protocol="auto")
-    if "roots" not in given and "capabilities" not in given:
-        spec = replace(spec, capabilities=tuple(name for name in spec.capabilities if name != "roots"))
     history_recorder = None
     if saved and record:
         from coco_tui.client.history_recorder import HistoryRecorder
@@ -91,19 +103,36 @@ def _joined(first: "Sink | None", second: "Sink | None") -> "Sink | None":
     return both
 
 
-def _find_session(context: OperationContext, source: str) -> "tuple[Attachment, ServerSpec]":
-    """Return a running session, and its settings with this run's own. Any other setting is refused."""
-    from coco_tui.client.kept.attach import OWN_SETTINGS, Attachment
+def _find_session(context: OperationContext, source: str) -> "Attachment":
+    from coco_tui.client.kept.attach import Attachment
 
     given = context.settings
     if context.words:
         raise CocoError("words after -- need the source `stdio`", "Leave them out for a session.")
-    attachment = Attachment(
-        source, given.get("startup_timeout", given.get("timeout", ServerSpec.startup_timeout))
-    )
-    if fixed := [name for name in given if name not in OWN_SETTINGS]:
+    return Attachment(source, given.get("startup_timeout", given.get("timeout", ServerSpec.startup_timeout)))
+
+
+def _lacks_era_for_extension(context: OperationContext, attachment: "Attachment") -> bool:
+    """Return whether discovery, which the session never tried, may find the extension that is wanted."""
+    agreed, extension = attachment.handshake_result, context.extension
+    if (
+        not extension
+        or attachment.spec.protocol
+        or agreed.is_modern
+        or extension.is_declared(agreed.capabilities)
+    ):
+        return False
+    # A second process would have events of its own, and none of the session's.
+    return extension is not EVENTS or bool(attachment.spec.url)
+
+
+def _attached_settings(context: OperationContext, attachment: "Attachment") -> ServerSpec:
+    """Return a session's settings with this run's own. Any other setting is refused."""
+    from coco_tui.client.kept.attach import OWN_SETTINGS
+
+    if fixed := [name for name in context.settings if name not in OWN_SETTINGS]:
         raise attachment.refuse(_FLAGS.get(fixed[0], f"--{fixed[0].replace('_', '-')}"))
-    return attachment, sources.override(attachment.spec, given)
+    return sources.override(attachment.spec, context.settings)
 
 
 def _saved_for(store: "Store", attachment: "Attachment") -> "SavedServer":
@@ -118,10 +147,14 @@ def _saved_for(store: "Store", attachment: "Attachment") -> "SavedServer":
 
 
 def _prepare_attached(
-    context: OperationContext, source: str, record: bool, sink: "Sink | None", overrides: dict[str, Any]
+    context: OperationContext,
+    attachment: "Attachment",
+    record: bool,
+    sink: "Sink | None",
+    overrides: dict[str, Any],
 ) -> Connection:
     """Its calls are recorded in the database that this run names, or else in the session's, if it has one."""
-    attachment, spec = _find_session(context, source)
+    spec = _attached_settings(context, attachment)
     history_recorder, saved = None, attachment.description["saved"]
     if record and (context.database or saved):
         from coco_tui.client.history_recorder import HistoryRecorder
@@ -193,7 +226,8 @@ def open_manager(
 def start_managed(context: OperationContext, manager: "ServerManager", source: str) -> "ManagedServer":
     """Begin to connect a source as one of the manager's servers. A new address is saved."""
     if sources.is_session(source):
-        attachment, spec = _find_session(context, source)
+        attachment = _find_session(context, source)
+        spec = _attached_settings(context, attachment)
         server = manager.get(_saved_for(context.store, attachment).id)
         server.attachment, attachment.log_sink = attachment, server.log.append
     else:

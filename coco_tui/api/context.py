@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from coco_tui.client.connection import Connection, ConnectionEvent
     from coco_tui.client.responder import Responder
     from coco_tui.config.server_spec import ServerSpec
+    from coco_tui.protocol.primitives import Primitive
     from coco_tui.secrets.masking import Masker
     from coco_tui.store.servers import SavedServer
     from coco_tui.store.store import Store
@@ -40,8 +41,8 @@ class OperationContext:
         # Prepared answers to sampling and elicitation, or the file that holds them.
         self.answers: Path | dict[str, Any] | None = None
         self.shows_secrets = False
-        # Whether to try discovery before the handshake, unless the settings choose a protocol.
-        self.prefers_discovery = False
+        # The extension that is wanted. Discovery then comes first, unless the settings choose a protocol.
+        self.extension: Primitive | None = None
         self.opened_store = store
         # What a source meant when its server was started early, so that its secrets are read only once.
         self.resolved_early: dict[tuple[str, bool], tuple[SavedServer | None, ServerSpec]] = {}

@@ -77,7 +77,7 @@ def extension_entries(context: OperationContext, source: str, primitive: Primiti
     """Return the list of an extension, such as skills. A live server is asked for no other list."""
     from coco_tui.api.extensions import undeclared
 
-    context.prefers_discovery = True
+    context.extension = primitive
     taken = _observe(context, [source], [primitive.name])[0][0]
     if primitive.name in taken.errors:
         raise CocoError(f"the {primitive.name} could not be listed\n{taken.errors[primitive.name]}")

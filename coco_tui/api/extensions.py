@@ -40,7 +40,7 @@ async def connected_for(
     """Connect for the length of a block, by discovery first, to a server that must have the extension."""
     from coco_tui.api.connections import connected
 
-    context.prefers_discovery = True
+    context.extension = primitive
     async with connected(context, source) as connection:
         if not connection.live.handshake_result.is_modern:
             await connection.load_lists([primitive.name])

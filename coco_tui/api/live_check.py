@@ -3,6 +3,7 @@
 from coco_tui.api.connections import prepare
 from coco_tui.api.context import OperationContext
 from coco_tui.api.contracts import other_contracts
+from coco_tui.client.sources import is_session
 from coco_tui.config.secret_detection import masked
 from coco_tui.live_check.result import CheckResult, FuzzOptions
 from coco_tui.live_check.runner import LiveCheck
@@ -10,7 +11,7 @@ from coco_tui.live_check.runner import LiveCheck
 
 def check(context: OperationContext, source: str, fuzz: FuzzOptions | None = None) -> CheckResult:
     """Check a server on connections of its own. Nothing is recorded in the history."""
-    model, result = prepare(context, source, record=False), CheckResult(fuzz=fuzz)
+    model, result = prepare(context, source, record=False, attach=False), CheckResult(fuzz=fuzz)
     stages: set[str] = set()
 
     def on_progress(step: str, _done: int, _total: int) -> None:
@@ -19,6 +20,8 @@ def check(context: OperationContext, source: str, fuzz: FuzzOptions | None = Non
             stages.add(stage)
             context.status("Checking", stage)
 
+    if is_session(source):
+        context.status("Using", f"separate connections, so that {source} stays as it is")
     context.status("Connecting", masked(model.spec).address)
     timeout, others = context.settings.get("timeout"), other_contracts(context, source)
     context.run(LiveCheck(model, result, context.wire_sink(), on_progress, timeout, others).run())

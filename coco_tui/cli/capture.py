@@ -10,8 +10,10 @@ from coco_tui.capture.client_config import DEFAULT_LISTEN
 from coco_tui.cli import server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
+from coco_tui.client.sources import is_session
 from coco_tui.config.secret_detection import mask_url, secrets_in
 from coco_tui.config.server_spec import ServerSpec
+from coco_tui.errors import CocoError
 from coco_tui.store.output_files import require_log_file
 
 _ROUTE = [
@@ -64,6 +66,10 @@ def capture(
     words, console = (*program, *invocation.words), invocation.console
     if bool(upstream) == bool(words):
         raise click.UsageError("Give either a server's command after --, or --upstream URL.")
+    if is_session(source := upstream or words[0]):
+        raise CocoError(
+            f"{source} already records its traffic", f"Read it with `coco-mcp --cli view {source}`."
+        )
     if listen and not upstream:
         raise click.UsageError("--listen needs --upstream.")
     route = {

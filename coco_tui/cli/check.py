@@ -10,7 +10,6 @@ from coco_tui.cli.command import command
 from coco_tui.cli.gate_options import gate_options, warn_of_unused
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.cli.view import log_path
 from coco_tui.client import sources
 from coco_tui.errors import CocoError
 from coco_tui.rules.registry import LEVELS
@@ -55,8 +54,8 @@ def check(
     """Find protocol violations in a live server or a capture.
 
     A live SOURCE is linted and probed in each era that it speaks. None of its tools is called without
-    --fuzz. A file, or session:NAME, is read as a log. Exits 1 on an error; otherwise 2 if something could
-    not be checked.
+    --fuzz. For session:NAME it makes connections of its own. A file is read as a log. Exits 1 on an error;
+    otherwise 2 if something could not be checked.
     """
     from coco_tui.reports.gate import Gate
 
@@ -65,7 +64,7 @@ def check(
     if not fuzz and (tools or out or seed is not None):
         raise click.UsageError("--tool, --seed and --out need --fuzz.")
     gate = Gate(LEVELS, "warning" if strict else fail_on, accept)
-    if sources.is_live(source) and not sources.is_session(source):
+    if sources.is_live(source):
         from coco_tui.live_check.result import FuzzOptions
         from coco_tui.store.output_files import COLLECTION, OutputFile
 
@@ -75,8 +74,8 @@ def check(
         )
     elif fuzz:
         raise CocoError(
-            "--fuzz needs a server of its own to call, not a log or a session",
-            "Write stdio:COMMAND, an http(s):// URL or server:NAME.",
+            "--fuzz needs a server to call, not a log",
+            "Write stdio:COMMAND, an http(s):// URL, server:NAME or session:NAME.",
         )
     else:
         code = _check_log(invocation, source, gate, verbose, bool(accept))
@@ -117,24 +116,13 @@ def _check_log(invocation: Invocation, source: str, gate: "Gate", verbose: bool,
 
     if invocation.words:
         raise CocoError("words after -- need the source `stdio`", "Leave them out for a log.")
-    context = click.get_current_context()
-    file = log_path(
-        context,
-        context.command.params[0],
-        click.Path(dir_okay=False, allow_dash=True, path_type=Path)(source),
-    )
-    assert file
-    name = source if sources.is_session(source) else str(file)
-    if sources.is_session(source):
-        invocation.console.status(
-            "Reading", f"the log of {source}; to probe its server, check its own source"
-        )
+    file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)(source)
     log, checker = LogFile(file), LogChecker(gate.accepts if accepts else None)
     for lines, _ in log:
         checker.feed(lines)
     checker.finish(log.partial_line)
     # Accepting the damage does not make a check of nothing pass.
     if not checker.frames and (not checker.counts["error"] or has_passed(checker, gate)):
-        raise CocoError(f"{name} holds no message to check", "See what it does hold with `view`.")
-    show(invocation, check_report(name, checker, gate, verbose=verbose))
+        raise CocoError(f"{file} holds no message to check", "See what it does hold with `view`.")
+    show(invocation, check_report(str(file), checker, gate, verbose=verbose))
     return FINE if has_passed(checker, gate) else FINDING

@@ -65,7 +65,7 @@ def logout(invocation: Invocation, source: str) -> int:
 
     SOURCE is an http(s):// URL or server:NAME. The tokens are also revoked, if the provider offers that.
     """
-    connection = connections.prepare(invocation, source, record=False)
+    connection = connections.prepare(invocation, source, record=False, attach=False)
     if forgotten := invocation.run(connection.account.logout()):
         invocation.console.status("Forgot", forgotten)
     else:
@@ -75,7 +75,7 @@ def logout(invocation: Invocation, source: str) -> int:
 
 def prepare_login(invocation: Invocation, source: str, sign_in: PastedSignIn) -> Connection:
     invocation.settings.setdefault("oauth", OAuthSettings())
-    return connections.prepare(invocation, source, sign_in=sign_in)
+    return connections.prepare(invocation, source, attach=False, sign_in=sign_in)
 
 
 def save_oauth_settings(connection: Connection) -> None:

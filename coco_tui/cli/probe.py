@@ -48,7 +48,7 @@ def probe(invocation: Invocation, source: str, login: bool, verbose: bool, wait:
     if login:
         connection = prepare_login(invocation, source, PastedSignIn(invocation.console, wait))
     else:
-        connection = connections.prepare(invocation, source, record=False)
+        connection = connections.prepare(invocation, source, record=False, attach=False)
     steps = invocation.run(_walk(invocation, connection, login, verbose))
     failed = next((step for step in steps if step.verdict is Verdict.FAILED), None)
     data = {"url": masked(connection.spec).url, "ok": not failed, "steps": [step.to_json() for step in steps]}

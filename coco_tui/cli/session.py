@@ -104,6 +104,7 @@ def _describe(folder: SessionFolder) -> JsonObject:
         "started": format_utc(state.get("started", 0)),
         "idleSeconds": state.get("idle"),
         "pid": None if has_ended else state.get("pid"),
+        "log": str(folder.log),
     }
     return (
         described | dict(zip(("reason", "stderr"), folder.ending(), strict=True)) if has_ended else described

@@ -92,6 +92,9 @@ class KeptSession(Protocol):
     def session(self, connection: "Connection", spec: ServerSpec) -> Session:
         """Return a session that attaches to it when opened."""
 
+    def for_own_connection(self, spec: ServerSpec, masker: Masker) -> ServerSpec:
+        """Return settings that reach its server without it."""
+
     def refuse(self, what: str) -> CocoError:
         """Return the error for a setting that it cannot change."""
 
@@ -185,13 +188,9 @@ class Connection:
         """The OAuth account of an HTTP server."""
         from coco_tui.client.oauth.account import OAuthAccount
 
-        def on_change() -> None:
-            if self._tokens:
-                self._tokens.invalidate()
-
         context = self.client_context
         return OAuthAccount(
-            self.effective_spec(), self.masker, context.secrets, context.sign_in, self.recorder, on_change
+            self.effective_spec(), self.masker, context.secrets, context.sign_in, self.recorder
         )
 
     @property

@@ -31,6 +31,8 @@ class ServerSettings:
     cwd: str = ""
     # Where Coco ran when it was given the command, so that relative paths keep their meaning.
     default_cwd: str = ""
+    # What the server inherits in place of Coco's own environment: a kept session's. It is never saved.
+    inherited_env: dict[str, str] = field(default_factory=dict, repr=False)
 
     url: str = ""
     # Empty tries streamable HTTP, then HTTP+SSE.

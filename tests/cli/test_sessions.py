@@ -17,6 +17,7 @@ from coco_tui.client.kept import messages
 from coco_tui.client.kept.registry import SessionFolder
 from tests.benchmarks.launchers import STRESS
 from tests.capture.commands import COCO, coco, expect, report, running
+from tests.oauth.test_commands import login
 from tests.support.client import is_running
 from tests.support.mock import mock_command, mock_http
 from tests.support.sessions import LATE_ASKER, kept, wait_until
@@ -84,9 +85,9 @@ def test_every_command_and_the_python_api_meet_the_same_server(tmp_path):
 def test_a_session_s_log_is_a_capture_for_every_command_that_reads_one():
     with kept(mock_command()) as source:
         expect(0, "call", source, "add", "-a", "a=2", "-a", "b=3", "--timeout", "1m30s", "--max-time", "2m")
-        checked = expect(0, "check", source, "--format", "junit")
-        assert f'name="Check of {source}"' in checked.stdout
-        assert f"the log of {source}" in checked.stderr
+        file = report("session")[0]["log"]
+        assert f'name="Check of {file}"' in expect(0, "check", file, "--format", "junit").stdout
+        assert "already records its traffic" in expect(2, "capture", "--upstream", source).stderr
         mocked = [
             "stdio",
             "add",
@@ -106,9 +107,30 @@ def test_a_session_s_log_is_a_capture_for_every_command_that_reads_one():
     assert "no session is named s" in expect(2, "mock", source).stderr
 
 
-def test_a_session_in_the_wrong_era_for_skills_says_to_start_it_again():
-    with kept(mock_command("--skills")) as source:
+def test_a_check_launches_the_server_as_the_session_did_and_leaves_the_session_alone(tmp_path):
+    (tmp_path / "start.sh").write_text('echo "$API_KEY" >&2; exec $SERVER')
+    environment = os.environ | {"SERVER": " ".join(STRESS), "API_KEY": TOKEN}
+    options = ["--protocol", "legacy", "--fuzz", "--tool", "echo", "--seed", "1", "--events"]
+    with kept("stdio:sh start.sh", cwd=tmp_path, env=environment) as source:
+        before = log()
+        checked = coco("check", source, *options)
+        assert log() == before
+    direct = coco("check", "stdio:sh start.sh", *options, cwd=tmp_path, env=environment)
+    assert (checked.returncode, checked.stdout) == (direct.returncode, direct.stdout)
+    assert b'"name":"echo","arguments"' in checked.stderr
+    assert TOKEN.encode() not in checked.stderr
+
+
+def test_a_legacy_session_finds_an_extension_unless_that_would_mislead():
+    server = mock_command("--skills", "--events")
+    with kept(server) as source:
+        assert "plan-trip" in expect(0, "skills", source).stdout
+        assert "start the session again with --protocol auto" in expect(2, "events", source).stderr
+        assert "server/discover" not in log()
+    with kept(server, "--protocol", "legacy") as source:
         assert "start the session again with --protocol auto" in expect(2, "skills", source).stderr
+    with mock_http("--events") as url, kept(url) as source:
+        assert "reading.taken" in expect(0, "events", source).stdout
 
 
 def test_a_command_keeps_its_own_folder_streams_and_environment(tmp_path):
@@ -370,6 +392,46 @@ def test_a_token_is_held_by_the_session_and_masked_by_each_command():
     environment = os.environ | {"SECRET": "coco-secret"}
     with mock_http("--oauth") as url, kept(url, *client, env=environment) as source:
         assert structured(source, "headers")["authorization"] == "Bearer [REDACTED]"
+
+
+def sent_token(source):
+    return structured(source, "headers", "--show-secrets")["authorization"]
+
+
+def test_a_session_follows_a_login_and_a_logout():
+    with mock_http("--oauth") as url:
+        login(url)
+        with kept(url, "--protocol", "modern") as source:
+            first = sent_token(source)
+            login(source)
+            assert sent_token(source) == sent_token(url) != first
+            assert structured(source, "headers")["authorization"] == "Bearer [REDACTED]"
+            assert sent_token(source).split()[1] not in log()
+            expect(0, "logout", source)
+            assert "login" in expect(2, "call", source, "summary").stderr
+            login(url)
+            expect(0, "call", source, "summary")
+
+
+def test_a_session_and_other_commands_share_a_rotating_refresh_token():
+    with mock_http("--oauth", "--token-lifetime", "4") as url:
+        login(url)
+        with kept(url) as source:
+            seen = {sent_token(source)}
+            for refresher, other in ((url, source), (source, url)):
+                wait_until(lambda refresher=refresher: sent_token(refresher) not in seen)
+                seen.add(sent_token(other))
+            assert structured(source, "headers")["authorization"] == "Bearer [REDACTED]"
+            assert not any(each.split()[1] in log() for each in seen)
+
+
+def test_a_session_keeps_its_token_when_someone_signs_in_with_other_settings():
+    client = ["--client-credentials", "--client-id", "coco-client", "--client-secret-env", "SECRET"]
+    environment = os.environ | {"SECRET": "coco-secret"}
+    with mock_http("--oauth") as url, kept(url, *client, env=environment) as source:
+        own = sent_token(source)
+        login(url, "--client-id", "coco-public")
+        assert sent_token(source) == own != sent_token(url)
 
 
 def test_calls_are_recorded_where_the_session_records(tmp_path):

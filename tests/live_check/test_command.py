@@ -67,7 +67,11 @@ async def test_no_report_holds_a_secret(serve):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["session:web", "--fuzz"], "not a log or a session"), (["stdio:true", "--tool", "x"], "need --fuzz")],
+    [
+        (["log.jsonl", "--fuzz"], "not a log"),
+        (["session:web", "--fuzz"], "no session is named web"),
+        (["stdio:true", "--tool", "x"], "need --fuzz"),
+    ],
 )
 async def test_fuzzing_is_never_a_surprise(arguments, message):
     done = await coco("check", *arguments)

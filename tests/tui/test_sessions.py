@@ -1,6 +1,7 @@
 """The inspector, attached to a kept session."""
 
 import asyncio
+import os
 
 from tests.benchmarks.launchers import STRESS
 from tests.capture.commands import expect, running
@@ -44,3 +45,13 @@ async def test_a_question_that_may_be_a_script_s_is_declined_and_the_inspector_s
         await ui.see("may have been for another command's call")
         assert not ui.app.dialogs
         assert await asyncio.to_thread(script.stdout.read) == b"script: decline"
+
+
+async def test_the_inspector_checks_a_server_that_needs_the_session_s_environment(launch):
+    with kept("stdio:sh -c 'exec $SERVER'", env=os.environ | {"SERVER": " ".join(STRESS)}) as source:
+        ui = await launch(source)
+        await ui.press("5")
+        await ui.select("Check")
+        await ui.press("enter", "ctrl+r", "enter")
+        await ui.see("a ping", "request")
+        assert "coco-check" not in expect(0, "view", source).stdout

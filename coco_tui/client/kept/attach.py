@@ -54,9 +54,18 @@ class Attachment:
     def spec(self) -> ServerSpec:
         return ServerSpec.from_json(self.description["spec"])
 
+    @property
+    def handshake_result(self) -> HandshakeResult:
+        return HandshakeResult(**self.description["handshake"])
+
     def settings_with(self, own: ServerSpec) -> ServerSpec:
         """Return the session's settings, with those that a client has for itself taken from `own`."""
         return replace(self.spec, **{name: getattr(own, name) for name in ("name", *OWN_SETTINGS)})
+
+    def for_own_connection(self, spec: ServerSpec, masker: Masker) -> ServerSpec:
+        """Return settings that launch the server as the session did, and tell `masker` of their secrets."""
+        masker.add(*self.description["secrets"])
+        return replace(spec, inherited_env=self.description["environment"])
 
     def refuse(self, what: str) -> CocoError:
         return CocoError(
@@ -125,7 +134,7 @@ class _AttachedSession(Session):
             peer.close()
             hint = f"To follow it, start Coco again with {attachment.source}."
             raise Failure(Step.SETTINGS, f"{attachment.source} is connected to another server", hint)
-        self.handshake_result = HandshakeResult(**described["handshake"])
+        self.handshake_result = attachment.handshake_result
         given, self.spec = self.spec, attachment.settings_with(self.spec)
         self._connection.spec = self.spec
         self._connection.observations |= described["observations"]

@@ -49,6 +49,7 @@ class Keeper:
         self._log = os.open(folder.log, os.O_WRONLY | os.O_APPEND)
         self._log_size = 0
         self._started = time.time_ns()
+        self._environment = dict(os.environ)
         self._ended: asyncio.Future[Failure | None] = asyncio.get_running_loop().create_future()
         self._idle_timer: asyncio.TimerHandle | None = None
         self._shared_secrets: object = None
@@ -111,6 +112,7 @@ class Keeper:
             "spec": replace(
                 session.spec, name=connection.spec.name, placeholders="", env_file="", watch=()
             ).to_json(),
+            "environment": self._environment,
             "saved": recorder and [str(recorder.store.database.path.absolute()), recorder.server.id],
             "handshake": session.handshake_result._asdict(),
             "transport": transport.kind,

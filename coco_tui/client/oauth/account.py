@@ -3,7 +3,7 @@
 import asyncio
 import importlib
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -74,7 +74,6 @@ class OAuthAccount:
         secrets: SecretStore | None,
         sign_in: SignInPrompt | None,
         recorder: Recorder,
-        on_change: Callable[[], None] = lambda: None,
     ) -> None:
         if not spec.url:
             raise CocoError("only an HTTP server has a sign-in", "Give an http(s):// URL or server:NAME.")
@@ -83,7 +82,6 @@ class OAuthAccount:
         self._masker = masker
         self._sign_in = sign_in
         self._recorder = recorder
-        self._on_change = on_change
         store = secrets or SecretStore(paths.secrets_file())
         self._credential_store = CredentialStore(store, spec.url, self._masker)
         self._masker.add(secrets_in(spec))
@@ -98,14 +96,16 @@ class OAuthAccount:
         return self._credential_store.met_locked_keyring
 
     @property
-    def may_have_credentials(self) -> bool:
-        return self._credential_store.was_ever_used
+    def changed_at(self) -> int:
+        """When the stored credentials last changed, or 0 if there never were any."""
+        return self._credential_store.changed_at
+
+    async def is_logged_out(self) -> bool:
+        return not await self._credential_store.grants() and not self.met_locked_keyring
 
     async def login(self) -> SignInStatus:
         """Sign in afresh, whether or not `spec.oauth` is set. Stored tokens stay until that succeeds."""
-        grant = await self.authorize(None, None)
-        self._on_change()
-        return await self._status_of(grant)
+        return await self._status_of(await self.authorize(None, None))
 
     async def logout(self) -> str:
         """Delete the tokens and the registration. Return what was deleted, or "" if nothing was stored."""
@@ -116,7 +116,6 @@ class OAuthAccount:
                 await self._credential_store.clear()
                 return "credentials that could not be read"
             await self._credential_store.clear()
-        self._on_change()
         if not grants:
             is_locked = self.met_locked_keyring
             return "whatever the locked keyring holds, which was not revoked" if is_locked else ""
@@ -143,7 +142,6 @@ class OAuthAccount:
             raise locked_keyring_error()
         if grant and grant.expires_soon and grant.is_renewable:
             grant = await self.renew(grant)
-            self._on_change()
         return grant.access_token if grant else ""
 
     async def stored_grant(self) -> Grant | None:

@@ -7,9 +7,8 @@ import threading
 import time
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
@@ -90,15 +89,19 @@ class CredentialStore:
         self._masker = masker
         self.met_locked_keyring = False
         self._key = f"oauth-{hashlib.sha256(url.encode(errors='replace')).hexdigest()[:32]}"
+        self._lock_folder = store.file.parent / "locks" / self._key
 
     @property
-    def _lock_folder(self) -> Path:
-        return self._store.file.parent / "locks" / self._key
+    def changed_at(self) -> int:
+        """When any Coco last wrote or deleted the credentials, or 0. It does not start the keyring."""
+        try:
+            return os.stat(self._lock_folder).st_mtime_ns
+        except OSError:
+            return 0
 
-    @property
-    def was_ever_used(self) -> bool:
-        """Whether credentials may be stored. Unlike reading them, this does not start the keyring."""
-        return os.path.isdir(self._lock_folder)
+    def _note_change(self) -> None:
+        with suppress(OSError):
+            os.utime(self._lock_folder, ns=(time.time_ns(),) * 2)
 
     async def grants(self) -> list[Grant]:
         """Return one grant for each issuer, the latest first."""
@@ -134,9 +137,11 @@ class CredentialStore:
         document = {"version": FORMAT_VERSION, "grants": [asdict(each) for each in (grant, *others)]}
         self._masker.add(secrets_within(document))
         await asyncio.to_thread(self._store.put, self._key, dumps(document))
+        self._note_change()
 
     async def clear(self) -> None:
         await asyncio.to_thread(self._store.delete, self._key)
+        self._note_change()
 
     async def location(self) -> str:
         return await asyncio.to_thread(self._store.location, self._key)

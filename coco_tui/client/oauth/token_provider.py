@@ -65,7 +65,8 @@ class TokenProvider(FixedToken):
         self._account = account
         self._may_sign_in = account.spec.oauth is not None
         self._is_unattended = bool(account.spec.oauth and account.spec.oauth.is_unattended)
-        self._must_reload = self._may_sign_in or account.may_have_credentials
+        # The `changed_at` of the credentials that were last read.
+        self._read_at = -1 if self._may_sign_in else 0
         self._lock = asyncio.Lock()
         # The last token got by a refresh, got by a sign-in, renewed early, and refused though new.
         self._refreshed: str | None = None
@@ -75,10 +76,6 @@ class TokenProvider(FixedToken):
         self._early_refusal: OAuthFailure | None = None
         self._step_ups = 0
         self._failure: CocoError | None = None
-
-    def invalidate(self) -> None:
-        """Reload the stored credentials before the next request."""
-        self._must_reload = True
 
     @property
     def holds_token(self) -> bool:
@@ -92,14 +89,25 @@ class TokenProvider(FixedToken):
         )
 
     async def token(self) -> str:
-        if self._must_reload or self._needs_renewal:
+        if self._is_stale or self._needs_renewal:
             async with self._lock:
-                if self._must_reload:
-                    self._grant = await self._account.stored_grant()
-                    self._must_reload = False
+                if self._is_stale:
+                    await self._reload()
                 if self._grant and self._needs_renewal:
                     await self._renew_early(self._grant)
         return self._current
+
+    @property
+    def _is_stale(self) -> bool:
+        return self._read_at != self._account.changed_at
+
+    async def _reload(self) -> None:
+        """Follow a login, logout or refresh, which may be another process's."""
+        changed_at, grant = self._account.changed_at, await self._account.stored_grant()
+        # A working token outlasts a locked keyring, and someone else's sign-in with other settings.
+        if grant or not self._grant or await self._account.is_logged_out():
+            self._grant = grant
+        self._read_at = changed_at
 
     async def _renew_early(self, stale: Grant) -> None:
         try:

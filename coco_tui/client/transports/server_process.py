@@ -22,7 +22,8 @@ class Launch(NamedTuple):
     @classmethod
     def of(cls, spec: ServerSpec) -> "Launch":
         default_folder = spec.default_cwd if os.path.isdir(spec.default_cwd) else None
-        return cls(spec.command, os.path.expanduser(spec.cwd) or default_folder, {**os.environ, **spec.env})
+        environment = {**(spec.inherited_env or os.environ), **spec.env}
+        return cls(spec.command, os.path.expanduser(spec.cwd) or default_folder, environment)
 
 
 class ServerProcess:

@@ -181,7 +181,10 @@ class CheckDetail(ListDetail[LiveFinding | _Remark]):
         # Nobody would want to answer a question for each generated call.
         context = replace(server.client_context, responder=DecliningResponder())
         try:
-            model = Connection(await server.reveal(), context)
+            spec = await server.reveal()
+            if server.attachment:
+                spec = server.attachment.for_own_connection(spec, server.masker)
+            model = Connection(spec, context)
             model.inputs = server.inputs
             others = await asyncio.to_thread(other_contracts, self._host.store, [server.saved.id])
             await LiveCheck(model, result, self._log.append, on_progress, others=others).run()
