@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import count
 
 from coco_tui.collections.expectations import member_of
@@ -43,7 +44,11 @@ class Origin:
     # Takes the value out of the longer text at `location`, or changes its type.
     pattern: str = ""
 
-    @property
+    @cached_property
+    def text(self) -> str:
+        return spelling(self.value)
+
+    @cached_property
     def member(self) -> str:
         return member_of(tuple(step for step in self.location if step not in _WRAPPERS))
 
@@ -101,6 +106,7 @@ def _is_tagged(value: Json) -> bool:
     return len(text) >= _SHORTEST_TAGGED and any(map(str.isdigit, text)) and any(map(str.isalpha, text))
 
 
+@lru_cache(maxsize=1024)
 def _is_identifier(name: str) -> bool:
     return not _IDENTIFIERS.isdisjoint(words_in(name)[-1:])
 
@@ -134,6 +140,10 @@ class Origins:
         self.names: dict[Origin, str] = {}
         self._by_spelling: dict[str, list[Origin]] = defaultdict(list)
         self._prose: list[Origin] = []
+        # The named values that a pattern takes out of a text, by their spelling.
+        self._extracted: dict[str, list[Origin]] = defaultdict(list)
+        self._taken_names: set[str] = set()
+        self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
         # What the user wrote, which a result only echoes.
         self._typed: set[str] = set()
         self._typed_secrets: set[str] = set()
@@ -237,8 +247,7 @@ class Origins:
         part = text[start:end]
         if part in self._typed or part == text:
             return None
-        known = [each for each in self.names if each.pattern and spelling(each.value) == part]
-        found = self._by_spelling.get(part) or known
+        found = self._by_spelling.get(part) or self._extracted.get(part)
         if not found:
             return None
         identifiers = [each for each in found if each.pattern or _is_identifier(each.member)]
@@ -260,9 +269,11 @@ class Origins:
         if origin not in self.names:
             chosen = name if _is_identifier(name) else origin.member or name
             stem = "_".join(words_in(chosen)) or "value"
-            taken = set(self.names.values())
-            numbered = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
-            self.names[origin] = next(each for each in numbered if each not in taken)
+            numbered = (stem if number == 1 else f"{stem}_{number}" for number in self._numbers[stem])
+            self.names[origin] = next(each for each in numbered if each not in self._taken_names)
+            self._taken_names.add(self.names[origin])
+            if origin.pattern:
+                self._extracted[origin.text].append(origin)
         return f"${{{self.names[origin]}}}"
 
 
@@ -274,7 +285,7 @@ def with_placeholders(value: Json, name: str, captured: dict[str, Origin]) -> Js
         return [with_placeholders(each, name, captured) for each in value]
     text, inside = spelling(value), {}
     for variable, origin in reversed(captured.items()):
-        if (part := spelling(origin.value)) == MASK or part not in text:
+        if (part := origin.text) not in text or part == MASK:
             continue
         is_telling = looks_unique(part) or _is_tagged(part)
         if origin.value == value and (is_telling or name in (variable, origin.member)) and value is not True:

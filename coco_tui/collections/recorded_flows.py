@@ -9,7 +9,7 @@ from coco_tui.client.comparison import without_envelope
 from coco_tui.client.given_answers import answers_in
 from coco_tui.collections.editing import add_expectation, expect_value, origins_in
 from coco_tui.collections.expectations import document_of, member_of
-from coco_tui.collections.links import Origin, Origins, scalars_of, with_placeholders
+from coco_tui.collections.links import Origin, Origins, scalars_of, spelling, with_placeholders
 from coco_tui.collections.saved_calls import names_of, numbered, without_call_secrets
 from coco_tui.collections.servers import portable
 from coco_tui.collections.variables import literal, variables_in
@@ -117,7 +117,11 @@ def _expecting_echoes(saved: SavedCall, earlier: dict[str, Origin], own: dict[st
     document = document_of(saved.expected)
     varying = [origin.location for origin in own.values()]
     echoes: dict[str, JsonObject] = {}
-    for location, value in scalars_of(document):
+    scalars = list(scalars_of(document))
+    # A long flow has captured many values, and a result repeats few of them.
+    whole = "\n".join(spelling(value) for _, value in scalars)
+    earlier = {variable: origin for variable, origin in earlier.items() if origin.text in whole}
+    for location, value in scalars:
         name = member_of(location)
         if location in varying or with_placeholders(value, name, earlier | own) == literal(value):
             continue
