@@ -36,6 +36,13 @@ class Acceptance(NamedTuple):
                 "Write tool-removed, tools.search, tools.*.outputSchema or RULE:PATH.",
             ) from None
 
+    @property
+    def entry(self) -> JsonPath:
+        """The one entry that it can match, such as `("tools", "search")`, or else `()`."""
+        steps = [each.selectors[0] for each in self.pattern[:2] if each.is_singular]
+        names = tuple(step for step in steps if isinstance(step, str) and "*" not in step)
+        return names if len(names) == 2 else ()
+
 
 class Gate:
     """`levels` come worst first. A finding fails at the level `fail_on` or worse, unless it is accepted."""
@@ -46,6 +53,10 @@ class Gate:
             raise CocoError(f"{fail_on!r} is not a level", f"Use {', '.join(levels)} or {NEVER}.")
         self.failing_levels = () if fail_on == NEVER else levels[: levels.index(fail_on) + 1]
         self._acceptances = list(map(Acceptance.parse, accept))
+        # A file of accepted findings can be as long as the report.
+        self._by_entry: dict[JsonPath, list[Acceptance]] = {}
+        for each in self._acceptances:
+            self._by_entry.setdefault(each.entry, []).append(each)
         self._used: set[str] = set()
 
     def accepts(self, rule: str, path: JsonPath) -> bool:
@@ -55,7 +66,8 @@ class Gate:
 
         matching = [
             each.text
-            for each in self._acceptances
+            for entry in {(), path[:2]}
+            for each in self._by_entry.get(entry, ())
             if each.rule in ("", rule) and is_within(path, each.pattern)
         ]
         self._used.update(matching)
