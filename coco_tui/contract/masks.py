@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from coco_tui.protocol.primitives import PRIMITIVES
@@ -37,9 +38,16 @@ def fill_masks(stored: "Snapshot", other: "Snapshot") -> "Snapshot":
 
     Coco 0.1 also masked keys, names and numbers, so those are matched too.
     """
-    parts = [stored.capabilities, stored.instructions, stored.lists]
-    if MASK not in repr(parts):
+    # Comparing entries is much quicker than searching them, and most are the same.
+    changed = [
+        entry
+        for name, entries in stored.lists.items()
+        for entry, counterpart in zip_longest(entries, other.lists.get(name, ()))
+        if entry != counterpart
+    ]
+    if MASK not in repr([stored.capabilities, stored.instructions, changed]):
         return stored
+    parts = [stored.capabilities, stored.instructions, stored.lists]
     capabilities, instructions, lists = map(
         _fill, parts, [other.capabilities, other.instructions, other.lists]
     )
