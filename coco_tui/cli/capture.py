@@ -94,34 +94,31 @@ def capture(
     redactor = Redactor(invocation.masker, ",".join(redact_keys).split(","))
     redactor.add(secrets_in(spec))
 
-    def open_tape() -> CaptureWriter:
+    def open_writer() -> CaptureWriter:
         return CaptureWriter(
             out.expanduser(), None if invocation.shows_secrets else redactor, console.warning
         )
 
     if connection and not listen:
         from coco_tui.capture.stdio_bridge import StdioBridge
-        from coco_tui.cli import live
+        from coco_tui.cli.listening import run_until_stopped
 
-        with suppress(SystemExit):
-            live.run(StdioBridge(spec, connection.make_token_provider(), open_tape()).serve())
+        run_until_stopped(StdioBridge(spec, connection.make_token_provider(), open_writer()).serve())
         return FINE
 
     if upstream:
         from coco_tui.capture.http_listener import HttpListener
         from coco_tui.capture.http_proxy import HttpProxy
-        from coco_tui.cli import live
+        from coco_tui.cli.listening import run_until_stopped
 
-        proxy = HttpProxy(spec, HttpListener(listen or DEFAULT_LISTEN), open_tape(), console.warning)
+        proxy = HttpProxy(spec, HttpListener(listen or DEFAULT_LISTEN), open_writer(), console.warning)
         console.status("Listening", f"{proxy.url} for {mask_url(spec.url)}, recording to {out}")
-        # A signal is how a proxy is meant to end.
-        with suppress(SystemExit):
-            live.run(proxy.serve())
+        run_until_stopped(proxy.serve())
         return FINE
 
     from coco_tui.capture.stdio_proxy import run_proxy
 
-    code = run_proxy(words, open_tape())
+    code = run_proxy(words, open_writer())
     if code < 0:
         _end_by_signal(-code)
     return code if code >= 0 else 128 - code
