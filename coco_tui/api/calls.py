@@ -23,7 +23,7 @@ Warn = Callable[[str], None]
 
 
 def refuse_violations(
-    connection: Connection, definition: JsonObject, values: Json, warn: Warn, noun: str, switch: str
+    connection: Connection, definition: JsonObject, values: Json, warn: Warn, noun: str
 ) -> bool:
     """Raise a CocoError if the arguments break the input schema. Return False if that schema is unusable."""
     try:
@@ -33,7 +33,7 @@ def refuse_violations(
         return False
     if found:
         lines = connection.masker.text("\n".join(map(tool_validation.describe, found)))
-        hint = f"To send them anyway, add {switch}."
+        hint = "To send them anyway, add --no-validate."
         raise CocoError(f"the arguments break the {noun}'s schema\n{lines}", hint)
     return True
 
@@ -48,8 +48,6 @@ class ToolCall(NamedTuple):
     validate: bool = True
     as_task: bool = False
     timeout: float | None = None
-    # How this front end's user turns validation off.
-    validate_switch: str = "--no-validate"
 
     def load_libraries(self) -> None:
         """Import what `prepare` needs, which costs nothing while a server is starting."""
@@ -95,7 +93,7 @@ class ToolCall(NamedTuple):
     def _check_arguments(
         self, connection: Connection, definition: JsonObject, values: Json, warn: Warn
     ) -> None:
-        if not refuse_violations(connection, definition, values, warn, "tool", self.validate_switch):
+        if not refuse_violations(connection, definition, values, warn, "tool"):
             return
         if '"format"' in dumps(schema := definition.get("inputSchema")):
             from coco_tui.schema.formats import format_problems

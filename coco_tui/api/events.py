@@ -6,8 +6,9 @@ from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
-from coco_tui.api.calls import Warn, refuse_violations
+from coco_tui.api.calls import refuse_violations
 from coco_tui.api.extensions import require
+from coco_tui.api.keywords import has_keyword_hints
 from coco_tui.client.calls import Call
 from coco_tui.client.connection import Connection
 from coco_tui.client.event_feed import EventFeed
@@ -43,13 +44,6 @@ def typed_arguments(event_type: JsonObject, values: Json, texts: Mapping[str, "s
     return typed_values(event_type.get("inputSchema"), texts, values) if texts else values
 
 
-def check_arguments(
-    connection: Connection, event_type: JsonObject, values: Json, warn: Warn, switch: str
-) -> None:
-    """Raise a CocoError if the arguments break the input schema. `switch` is what turns the check off."""
-    refuse_violations(connection, event_type, values, warn, "event", switch)
-
-
 async def manage_webhook(connection: Connection, call: Call) -> JsonObject:
     """Send a request about a webhook, and return its result without the envelope."""
     outcome = await connection.run(call)
@@ -75,7 +69,7 @@ class AsyncEventStream:
         feed, connection = self._feed, self._connection
         event_type = await find_event_type(connection, feed.name)
         if validate:
-            check_arguments(connection, event_type, feed.arguments, self._warnings.append, "validate=False")
+            refuse_violations(connection, event_type, feed.arguments, self._warnings.append, "event")
         await feed.open(choose_mode(event_type, mode))
         return self
 
@@ -89,6 +83,7 @@ class AsyncEventStream:
         """The latest gaps, reconnections and faulty events."""
         return tuple(self._warnings)
 
+    @has_keyword_hints
     async def take(self, count: int = 1, *, timeout: float | None = None) -> list[dict[str, Any]]:
         """Wait for `count` events. After `timeout` seconds, or if the feed ends, return those that came."""
         taken: list[JsonObject] = []
@@ -110,6 +105,7 @@ class AsyncEventStream:
     def __aiter__(self) -> Self:
         return self
 
+    @has_keyword_hints
     async def __anext__(self) -> dict[str, Any]:
         return await self._feed.take()
 

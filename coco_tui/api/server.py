@@ -137,13 +137,7 @@ class AsyncServer(_Declarations):
     ) -> Result:
         """Call a tool. With `validate`, the arguments and the result are checked against its schemas."""
         connection, warnings = self._connection, list[str]()
-        tool_call = ToolCall(
-            tool,
-            _object(arguments),
-            validate=validate,
-            timeout=_seconds(timeout),
-            validate_switch="validate=False",
-        )
+        tool_call = ToolCall(tool, _object(arguments), validate=validate, timeout=_seconds(timeout))
         request = await tool_call.prepare(connection, warnings.append)
         definition = connection.live.tool(tool)
         outcome, stderr = await run_with_stderr(connection, request)

@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 
 _WIDEST_NAME = 32
 _BREAKS_SHOWN = 20
+# Left out in this order, until the table fits the terminal.
+_OPTIONAL_COLUMNS = ("Auth", "Revision", "Latency")
 
 
-def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, "Diff"]) -> str:
+def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, "Diff"], width: int | None = None) -> str:
     """Return the table, with notes on what is wrong. `breaks` holds each server's new changes, by its id."""
     notes = []
     for row in rows:
@@ -31,7 +33,7 @@ def board_text(rows: Sequence[BoardRow], breaks: Mapping[int, "Diff"]) -> str:
             notes += [f"  {format_location(each.path)}: {each.summary}" for each in changes[:_BREAKS_SHOWN]]
             notes += [f"  and {len(changes) - _BREAKS_SHOWN:,} more"] * (len(changes) > _BREAKS_SHOWN)
     heading = f"{overall(rows)} at {format_timestamp(time.time()).removesuffix(' today')}"
-    return "\n".join([heading, "", _table(rows), *map(sanitize, notes)])
+    return "\n".join([heading, "", _table(rows, width), *map(sanitize, notes)])
 
 
 def board_json(rows: Sequence[BoardRow], breaks: Mapping[int, "Diff"]) -> JsonObject:
@@ -50,11 +52,16 @@ def _breaking(found: "Diff | None") -> list[Change]:
     return [each for each in found.changes if each.severity == "breaking"] if found else []
 
 
-def _table(rows: Sequence[BoardRow]) -> str:
+def _table(rows: Sequence[BoardRow], width: int | None) -> str:
     """Lay out the rows. The time of each check is left out, since all were just made."""
     cells = [[clip(name, _WIDEST_NAME), *rest] for name, *rest in map(BoardRow.cells, rows)]
     records = [dict(zip(COLUMNS, each, strict=True)) for each in cells]
-    return to_text(records, [(title,) for title in COLUMNS[:-1]]).removesuffix("\n")
+    for count in range(len(_OPTIONAL_COLUMNS) + 1):
+        titles = [(title,) for title in COLUMNS[:-1] if title not in _OPTIONAL_COLUMNS[:count]]
+        table = to_text(records, titles).removesuffix("\n")
+        if not width or max(map(len, table.split("\n"))) <= width:
+            break
+    return table
 
 
 def overall(rows: Sequence[BoardRow]) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -110,7 +111,9 @@ class _BoardChecker:
             step = "Enable one." if servers else "Save one with `servers add NAME SOURCE` or `import-config`."
             console.error(f"no server was checked\n{step}")
             return FAILURE
-        rows = await check_all(store, servers, self._note, timeout=self.timeout, concurrency=self.concurrency)
+        rows = await check_all(
+            store, servers, partial(self._note, set()), timeout=self.timeout, concurrency=self.concurrency
+        )
         contract_status = [
             found for each in servers if each.stored_spec.enabled and (found := announcement(store, each.id))
         ]
@@ -126,14 +129,17 @@ class _BoardChecker:
             store.health_checks.announce(each.server_id, each.contract)
         return FINDING if breaks else FAILURE if any(row.is_failing for row in rows) else FINE
 
-    def _note(self, row: "BoardRow") -> None:
-        if row.server.stored_spec.enabled:
+    def _note(self, noted: set[int], row: "BoardRow") -> None:
+        if row.server.stored_spec.enabled and row.server.id not in noted:
+            noted.add(row.server.id)
             self.invocation.console.detail("Checked", f"{row.label}: {row.health}")
 
     def _print(self, rows: list["BoardRow"], breaks: dict[int, "Diff"]) -> None:
         from coco_tui.board.report import board_json, board_text
 
+        width = self.invocation.console.width()
         report = Report(
-            lambda: board_json(rows, breaks), lambda: board_text(rows, breaks).splitlines() if rows else []
+            lambda: board_json(rows, breaks),
+            lambda: board_text(rows, breaks, width).splitlines() if rows else [],
         )
         show(self.invocation, report)

@@ -87,7 +87,8 @@ def events(
     invocation.masker.add([secret] if secret else [])
 
     async def work() -> int:
-        from coco_tui.api.events import check_arguments, find_event_type, typed_arguments
+        from coco_tui.api.calls import refuse_violations
+        from coco_tui.api.events import find_event_type, typed_arguments
         from coco_tui.api.extensions import connected_for
         from coco_tui.client.event_feed import EventFeed
 
@@ -96,7 +97,7 @@ def events(
             arguments = typed_arguments(event_type, values, texts)
             # A webhook can be ended even if the schema has changed since.
             if not (no_validate or unsubscribe):
-                check_arguments(connection, event_type, arguments, invocation.warn, "--no-validate")
+                refuse_violations(connection, event_type, arguments, invocation.warn, "event")
             if subscribe:
                 made = "" if secret else requests.new_secret()
                 call = requests.subscribe_call(name, arguments, subscribe, secret or made, cursor, ttl)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from coco_tui.api.context import OperationContext
 from coco_tui.cli.console import Console, OutputClosed
 from coco_tui.errors import CocoError
+from coco_tui.util.files import read_watchers
 
 if TYPE_CHECKING:
     from coco_tui.client.authorizer import SignInPrompt
@@ -39,6 +40,7 @@ class Invocation(OperationContext):
 
     def guarded(self, work: Callable[[], T]) -> T | int:
         """Return what the work returns, or print its error and return an exit code."""
+        read_watchers.append(lambda path, share: self.progress("Reading", share, path.name))
         try:
             return work()
         except CocoError as error:
@@ -53,6 +55,8 @@ class Invocation(OperationContext):
         except OSError as error:
             self.console.error(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}")
         finally:
+            read_watchers.pop()
+            self.console.erase_progress()
             self.close()
         return FAILURE
 
@@ -98,6 +102,9 @@ class Invocation(OperationContext):
 
     def status(self, verb: str, text: str) -> None:
         self.console.status(verb, text)
+
+    def progress(self, verb: str, share: float, text: str) -> None:
+        self.console.progress(verb, share, text)
 
     def warn(self, text: str) -> None:
         self.console.warning(text)

@@ -1,6 +1,8 @@
 """Runs a command's asynchronous work, and stops its servers when a signal arrives."""
 
 import asyncio
+import os
+import signal
 import sys
 from collections.abc import Coroutine
 from typing import Any, TypeVar
@@ -18,6 +20,9 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         task = asyncio.ensure_future(work)
 
         def interrupt(number: int) -> None:
+            if number == signal.SIGINT and os.isatty(2):
+                # The terminal has echoed ^C, and what follows starts on a line of its own.
+                os.write(2, b"\n")
             signals.append(number)
             task.cancel()
 

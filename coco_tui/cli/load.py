@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from coco_tui.load.runner import LoadPlan, LoadResults, LoadRunner
 
 _OTHER_FILES = 32
-_BAR_STEPS = 1000
 _BAR_INTERVAL = 0.2
 
 
@@ -121,7 +120,7 @@ def load(
             name = connection.masker.text(tool)
             invocation.console.status("Loading", name)
             run = LoadRunner(connection, request, plan)
-            bar = asyncio.create_task(_show_progress(run, is_wanted=not invocation.events))
+            bar = asyncio.create_task(_show_progress(invocation, run))
             try:
                 await run.complete()
             finally:
@@ -149,33 +148,12 @@ def _raise_open_file_limit(concurrency: int) -> None:
         )
 
 
-async def _show_progress(run: "LoadRunner", is_wanted: bool) -> None:
-    if not (is_wanted and sys.stderr.isatty()):
-        return
-    bar = click.progressbar(
-        [""],
-        length=_BAR_STEPS,
-        label="Running".rjust(12),
-        bar_template="%(label)s [%(bar)s] %(info)s",
-        width=24,
-        show_eta=False,
-        item_show_func=lambda words: words,
-        file=sys.stderr,
-        update_min_steps=0,
-    )
-
-    def advance() -> None:
+async def _show_progress(invocation: Invocation, run: "LoadRunner") -> None:
+    while sys.stderr.isatty():
         results = run.results()
         words = f"{results.ok:,} ok" + (f", {results.errors.total():,} failed" if results.errors else "")
-        bar.update(round(run.progress() * _BAR_STEPS) - bar.pos, words)
-
-    with bar:
-        try:
-            while True:
-                advance()
-                await asyncio.sleep(_BAR_INTERVAL)
-        finally:
-            advance()
+        invocation.progress("Running", run.progress(), words)
+        await asyncio.sleep(_BAR_INTERVAL)
 
 
 def _report(

@@ -1,7 +1,5 @@
 """The `tools` command, which lists a server's tools or explains one."""
 
-import os
-import sys
 import textwrap
 from collections.abc import Iterator
 
@@ -18,7 +16,8 @@ from coco_tui.contract import apps
 from coco_tui.contract.hints import is_destructive, is_read_only
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
-from coco_tui.schema.argument_list import argument_list, example_arguments
+from coco_tui.schema.argument_list import argument_list, example_arguments, without_repeated_members
+from coco_tui.schema.field_labels import is_reworded_name
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip, did_you_mean
 
@@ -44,16 +43,19 @@ def tools(invocation: Invocation, source: str, tool: str | None) -> int:
         else (contracts.tools(invocation, source), None)
     )
     listed = invocation.masked_definitions(listed)
+    width = invocation.console.width()
     if tool is None:
         if not listed:
             invocation.status("Listed", "no tools")
-        show(invocation, Report(lambda: listed, lambda: _overview(list(map(as_object, listed)))))
+        show(invocation, Report(lambda: listed, lambda: _overview(list(map(as_object, listed)), width)))
     else:
         found = _find(list(map(as_object, listed)), tool)
         facts = {**apps.tool_facts(found), **(app.facts() if app else {})} if apps.app_mark(found) else {}
         show(
             invocation,
-            Report(lambda: found, lambda: _details(found, facts, _call_line(invocation, source, found))),
+            Report(
+                lambda: found, lambda: _details(found, facts, _call_line(invocation, source, found), width)
+            ),
         )
         for fault in app.faults if app else ():
             invocation.warn(f"{fault.rule}: {fault.fact}")
@@ -70,19 +72,15 @@ def _find(listed: list[JsonObject], name: str) -> JsonObject:
     raise CocoError(f"the server lists no tool named {name}", hint)
 
 
-def _terminal_width() -> int | None:
-    return os.get_terminal_size(sys.stdout.fileno()).columns or None if sys.stdout.isatty() else None
-
-
 def _mark(tool: JsonObject) -> str:
     if is_destructive(tool):
         return "destructive"
     return "read-only" if is_read_only(tool) else ""
 
 
-def _overview(listed: list[JsonObject]) -> Iterator[str]:
+def _overview(listed: list[JsonObject], width: int | None) -> Iterator[str]:
     names = [" ".join(as_text(tool.get("name")).splitlines()) or "(no name)" for tool in listed]
-    name_width, width = min(max(map(len, names), default=0), _WIDEST_NAME), _terminal_width()
+    name_width = min(max(map(len, names), default=0), _WIDEST_NAME)
     for name, tool in zip(names, listed, strict=True):
         about = (as_text(tool.get("description")) or as_text(tool.get("title"))).strip().partition("\n\n")[0]
         mark = "[destructive] " if is_destructive(tool) else ""
@@ -91,26 +89,35 @@ def _overview(listed: list[JsonObject]) -> Iterator[str]:
         yield clip(line, max(width, len(name))) if width else line
 
 
-def _details(tool: JsonObject, app_facts: dict[str, str], call_line: str) -> Iterator[str]:
-    width = min(_terminal_width() or _WIDTH, _WIDTH)
+def _details(
+    tool: JsonObject, app_facts: dict[str, str], call_line: str, columns: int | None
+) -> Iterator[str]:
+    width = min(columns or _WIDTH, _WIDTH)
     title = as_text(tool.get("title")) or as_text(as_object(tool.get("annotations")).get("title"))
+    title = "" if is_reworded_name(title, tool["name"]) else title
     yield "  ".join(filter(None, (tool["name"], title, _mark(tool) and f"[{_mark(tool)}]")))
     yield from _wrapped(textwrap.dedent(as_text(tool.get("description"))).strip(), 2, width)
     yield from ("", "Arguments")
-    yield from list(_arguments(tool.get("inputSchema"), width)) or ["  none"]
-    if result := list(_arguments(tool.get("outputSchema"), width)):
+    described: set[tuple[str, str]] = set()
+    yield from list(_arguments(tool.get("inputSchema"), width, described)) or ["  none"]
+    if result := list(_arguments(tool.get("outputSchema"), width, described)):
         yield from ("", "Result", *result)
     if app_facts:
         yield from ("", "App", *(f"  {name:12} {text}" for name, text in app_facts.items()))
     yield from ("", call_line)
 
 
-def _arguments(schema: Json, width: int) -> Iterator[str]:
-    for argument in argument_list(schema):
+def _arguments(schema: Json, width: int, described: set[tuple[str, str]]) -> Iterator[str]:
+    """List the arguments. A description, or a list of members, that has been given is not repeated."""
+    for argument, twin in without_repeated_members(argument_list(schema)):
         indent = 2 + 2 * argument.depth
         name = f"as {argument.name}" if argument.is_alternative else argument.name
         yield from _wrapped(f"{name}  {argument.summary}", indent, width, hanging=4)
-        yield from _wrapped(argument.description, indent + 4, width)
+        if (argument.name, argument.description) not in described:
+            described.add((argument.name, argument.description))
+            yield from _wrapped(argument.description, indent + 4, width)
+        if twin:
+            yield from _wrapped(f"(the same members as {twin})", indent + 2, width)
 
 
 def _wrapped(text: str, indent: int, width: int, hanging: int = 0) -> Iterator[str]:

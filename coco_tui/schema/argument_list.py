@@ -1,7 +1,7 @@
 """Lists a schema's arguments for reading, in the words that the form uses."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from coco_tui.schema import field_labels
@@ -47,6 +47,27 @@ def argument_list(schema: Json, *, nested: bool = True) -> list[Argument]:
             rows = _descendants(shape, 1, (root,), _DEEPEST if nested else 1)
             listed += islice(rows, _MOST_NESTED)
     return listed
+
+
+def without_repeated_members(listed: list[Argument]) -> Iterator[tuple[Argument, str]]:
+    """Yield each argument, with the path of any earlier one whose members it repeats, in their place."""
+    first_paths: dict[str, str] = {}
+    names: list[str] = []
+    index = 0
+    while index < len(listed):
+        argument, index = listed[index], index + 1
+        names[argument.depth :] = [argument.name]
+        members = _rows_below(argument, listed[index : index + _MOST_NESTED])
+        twin = first_paths.get(key := repr(members), "")
+        if len(members) > 1:
+            first_paths.setdefault(key, ".".join(names))
+        index += len(members) if twin else 0
+        yield argument, twin
+
+
+def _rows_below(parent: Argument, following: list[Argument]) -> list[Argument]:
+    rows = takewhile(lambda each: each.depth > parent.depth, following)
+    return [each._replace(depth=each.depth - parent.depth) for each in rows]
 
 
 def example_arguments(schema: Json) -> JsonObject:

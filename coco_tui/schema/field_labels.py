@@ -18,10 +18,14 @@ def hint(shape: Shape) -> str:
     return f"{words} · deprecated" if shape.keywords.get("deprecated") is True else words
 
 
+def is_reworded_name(title: str, name: str) -> bool:
+    """Return whether a title only reformats the name, as a generated "Repo Path" does for repo_path."""
+    return _letters(title) == _letters(name)
+
+
 def description(shape: Shape, label: str) -> str:
     title = title_of(shape.keywords)
-    # Generated titles only reformat the name: "Repo Path" for repo_path.
-    if _letters(title) == _letters(label):
+    if is_reworded_name(title, label):
         title = ""
     return ": ".join(filter(None, dict.fromkeys((title, as_text(shape.keywords.get("description")).strip()))))
 

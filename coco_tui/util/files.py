@@ -4,11 +4,14 @@ import io
 import os
 import select
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, parse_json
+
+# Each is told which share of a large file has been read. A front end adds one to show progress.
+read_watchers: list[Callable[[Path, float], None]] = []
 
 
 def read_text(path: Path, *, is_exact: bool = False) -> str:

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from coco_tui.errors import CocoError
+from coco_tui.util.files import read_watchers
 from coco_tui.wire.records import RecordKind, parse
 
 # Small enough for a chunk and its decoded entries to stay in the processor's cache.
 CHUNK_BYTES = 2**17
 _POLL_SECONDS = 0.1
+# A smaller file is read before anyone would look for its progress.
+WATCHED_BYTES = 2**24
 
 
 def is_complete_record(unterminated: bytes) -> bool:
@@ -52,6 +55,8 @@ class LogFile:
             with open(0 if str(self.path) == "-" else self.path, "rb", buffering=CHUNK_BYTES) as file:
                 if self._start:
                     file.seek(self._start)
+                # Of two parts that are read side by side, the first stands for both.
+                end = 0 if self._start or self._follows else self._stop or os.fstat(file.fileno()).st_size
                 for lines, first in self._chunks(file):
                     if (
                         not (first or self._start)
@@ -62,6 +67,8 @@ class LogFile:
                             f"{self.path} is not a capture: it does not begin with frames or events",
                             "Give a file that `capture` wrote: JSON Lines, in UTF-8.",
                         )
+                    for watcher in read_watchers if end >= WATCHED_BYTES else ():
+                        watcher(self.path, min(file.tell() / end, 1))
                     yield lines, first
         except OSError as error:
             raise CocoError(f"cannot read {self.path}: {error.strerror}", "Check the path.") from None

@@ -245,7 +245,7 @@ def test_a_terminal_gets_a_progress_bar_and_its_cursor_back():
         terminal.see("Throughput")
         assert terminal.exit_code() == 130
     assert terminal.text().count("Running [") == 1
-    assert terminal.output.rindex(b"\x1b[?25h") > terminal.output.rindex(b"\x1b[?25l")
+    assert terminal.output.rindex(b"\x1b[?7h") > terminal.output.rindex(b"\x1b[?7l")
 
 
 @pytest.mark.parametrize(("limit", "code"), [("-Sn", 0), ("-n", 2)])

@@ -64,3 +64,33 @@ def test_names_are_completed_from_a_session_and_from_the_last_snapshot(weather):
             assert complete(f"call {source} fore") == ["forecast"]
         assert complete(f"call {session} forecast -a city=Oslo -a ") == ["days=", "units="]
         assert complete("call server:w forecast -a units=c") == ["units=celsius"]
+
+
+def test_a_tools_details_give_nothing_twice(tmp_path):
+    def shape(**properties):
+        return {"type": "object", "properties": properties}
+
+    moment = shape(zone={"type": "string", "description": "An IANA name"}, hour={"type": "integer"})
+    other = shape(zone={"type": "string", "description": "Where it ends"}, hour={"type": "integer"})
+    tool = {"name": "convert_time", "title": "Convert Time", "inputSchema": moment}
+    tool["outputSchema"] = shape(source=moment, target=moment, end=other)
+    (file := tmp_path / "contract.json").write_text(json.dumps({"tools": [tool]}))
+    assert expect(0, "tools", file, "convert_time").stdout.splitlines()[:-2] == [
+        "convert_time",
+        "",
+        "Arguments",
+        "  zone  string",
+        "      An IANA name",
+        "  hour  integer",
+        "",
+        "Result",
+        "  source  object",
+        "    zone  string",
+        "    hour  integer",
+        "  target  object",
+        "    (the same members as source)",
+        "  end  object",
+        "    zone  string",
+        "        Where it ends",
+        "    hour  integer",
+    ]
