@@ -35,7 +35,7 @@ def contracts(tmp_path, monkeypatch):
         ("$.tools.jira_get", True),
         ("tools.jira", False),
         ("tools..inputSchema", True),
-        ('tools["other","jira_get"]', True),
+        ('$.tools["other","jira_get"]', True),
         ("*.jira_get.inputSchema", True),
         ("tools.jira_get.outputSchema", False),
         ("tools.jira_*", True),
