@@ -1,7 +1,7 @@
 """Replays a capture on a live source, after checking that this is safe."""
 
 import os
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,7 +52,17 @@ class Replay:
 
     def refusals(self) -> list[CocoError]:
         """Return each reason not to replay that shows before a server is started."""
-        found = _refusals(self._context, self.script, self._compares, self._allows_destructive)
+        script, found = self.script, []
+        destructive = [name for name in script.tools if name in script.destructive]
+        if destructive and not self._allows_destructive:
+            found.append(_destructive_refusal(destructive))
+        if "roots" not in self._context.settings and MASK in dumps(getattr(script.roots, "words", None)):
+            problem = f"a recorded root holds {MASK}, which is never sent"
+            found.append(CocoError(problem, "Give the roots with --root."))
+        if self._compares and not any(step.reply for step in script.steps):
+            found.append(
+                CocoError("the capture holds no reply to compare with", "Replay it without --compare.")
+            )
         return [*found, *filter(None, [self.secrets.refusal()])]
 
     async def run(self, source: str, delay: float = 0) -> AsyncGenerator[ReplayedCall, None]:
@@ -96,19 +106,6 @@ def _destructive_refusal(tools: list[str]) -> CocoError:
         f"the server marks {', '.join(tools)} as destructive, so nothing is replayed",
         f"To call {them} anyway, add --allow-destructive.",
     )
-
-
-def _refusals(
-    context: OperationContext, script: ReplayScript, compares: bool, allows: bool
-) -> Iterator[CocoError]:
-    """Yield each reason not to replay that shows before a server is started."""
-    if not allows and (tools := [name for name in script.tools if name in script.destructive]):
-        yield _destructive_refusal(tools)
-    roots = getattr(script.roots, "words", None)
-    if "roots" not in context.settings and MASK in dumps(roots):
-        yield CocoError(f"a recorded root holds {MASK}, which is never sent", "Give the roots with --root.")
-    if compares and not any(step.reply for step in script.steps):
-        yield CocoError("the capture holds no reply to compare with", "Replay it without --compare.")
 
 
 async def _connect(context: OperationContext, connection: Connection, revision: str) -> None:

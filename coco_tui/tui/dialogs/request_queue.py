@@ -8,6 +8,7 @@ from coco_tui.client.authorizer import DeviceCode, DeviceFlowChosen, SignInPage
 from coco_tui.client.calls import Outcome
 from coco_tui.client.manager import ManagedServer
 from coco_tui.client.responder import SAMPLING
+from coco_tui.protocol.frames import URL_ELICITATION_REQUIRED
 from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason
 from coco_tui.tui.toolkit.keys import key_for
@@ -16,8 +17,6 @@ from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
 
 if TYPE_CHECKING:
     from coco_tui.tui.dialogs.server_requests import RequestDialog, ServerRequestDialog
-
-_URL_ELICITATION_REQUIRED = -32042
 
 
 class RequestQueue:
@@ -75,7 +74,7 @@ class RequestQueue:
                     return
             self._host.say(f"{key_for('run')} sends the request again")
 
-        if pages and error.get("code") == _URL_ELICITATION_REQUIRED:
+        if pages and error.get("code") == URL_ELICITATION_REQUIRED:
             self._host.spawn(offer())
 
     async def obtain_redirect(self, page: SignInPage) -> str:
