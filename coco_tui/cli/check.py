@@ -116,7 +116,7 @@ def _check_log(invocation: Invocation, source: str, gate: "Gate", verbose: bool,
 
     if invocation.words:
         raise CocoError("words after -- need the source `stdio`", "Leave them out for a log.")
-    file = click.Path(dir_okay=False, allow_dash=True, path_type=Path)(source)
+    file = options.LOG_FILE(source)
     log, checker = LogFile(file), LogChecker(gate.accepts if accepts else None)
     for lines, _ in log:
         checker.feed(lines)

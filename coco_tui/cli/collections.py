@@ -10,7 +10,6 @@ from coco_tui.cli import completers, options, reporting, server_options
 from coco_tui.cli.command import CocoGroup, command, epilog_of
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.running import run_and_report
-from coco_tui.cli.view import log_path
 from coco_tui.collections import file_format
 from coco_tui.collections.saved_calls import add_recorded, import_collection, without_secrets
 from coco_tui.reports.model import Report
@@ -110,7 +109,9 @@ def export(invocation: Invocation, collection: str, out: Path | None, force: boo
 @command(
     name="import", examples=["collections import smoke.json --replace", "collections import capture.jsonl"]
 )
-@click.argument("file", type=options.FILE, callback=log_path, shell_complete=completers.session_or_file)
+@click.argument(
+    "file", type=options.FILE, callback=options.log_path, shell_complete=completers.session_or_file
+)
 @click.option("--name", help="Save it under this name instead of its own.")
 @click.option("--replace", is_flag=True, help="Replace a collection of the same name.")
 def import_file(invocation: Invocation, file: Path, name: str | None, replace: bool) -> int:

@@ -11,7 +11,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.inputs import read_tool_arguments
 from coco_tui.cli.invocation import FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.cli.requests import args_option, files_option, pairs_option
+from coco_tui.cli.requests import argument_options
 from coco_tui.client import events as requests
 from coco_tui.client import shell_quoting
 from coco_tui.protocol.primitives import EVENTS
@@ -38,9 +38,7 @@ if TYPE_CHECKING:
 )
 @click.argument("source", shell_complete=completers.any_source)
 @click.argument("name", required=False)
-@args_option
-@pairs_option
-@files_option
+@argument_options
 @click.option("--no-validate", is_flag=True, help="Send arguments that break the event's schema.")
 @click.option("--mode", type=click.Choice(list(requests.MODES)), help="Default: stream, where it is offered.")
 @click.option("--cursor", help="Resume from this cursor. Default: from now.")

@@ -14,12 +14,7 @@ from coco_tui.cli.command import command
 from coco_tui.cli.inputs import read_tool_arguments
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.cli.requests import (
-    args_option,
-    files_option,
-    no_validate_option,
-    pairs_option,
-)
+from coco_tui.cli.requests import argument_options, no_validate_option
 from coco_tui.client.tool_list import destructive_among
 from coco_tui.errors import CocoError
 from coco_tui.util import posix
@@ -50,9 +45,7 @@ def _percent(_context: click.Context, _option: click.Parameter, text: str | None
 )
 @options.SOURCE
 @click.argument("tool", shell_complete=completers.tool_name)
-@args_option
-@pairs_option
-@files_option
+@argument_options
 @no_validate_option
 @click.option(
     "-c", "--concurrency", type=int, default=10, metavar="N", help="Most calls in flight. Default: 10."

@@ -10,7 +10,6 @@ import click
 from coco_tui.cli import completers, listening, options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
-from coco_tui.cli.view import log_path
 from coco_tui.protocol import frames
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.text import plural
@@ -38,7 +37,9 @@ def _errors(_context: click.Context, _option: click.Parameter, texts: tuple[str,
         "mock session.jsonl --delay search=2s --drop 'create_*' --times 1",
     ]
 )
-@click.argument("file", type=options.FILE, callback=log_path, shell_complete=completers.session_or_file)
+@click.argument(
+    "file", type=options.FILE, callback=options.log_path, shell_complete=completers.session_or_file
+)
 @listening.TRANSPORT
 @listening.PORT
 @listening.token_option("Require the bearer token in this variable.")

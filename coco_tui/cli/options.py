@@ -15,6 +15,7 @@ from coco_tui.errors import CocoError
 Apply = Callable[[Invocation, Any], None]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+LOG_FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 SOURCE = click.argument("source", shell_complete=completers.live_source)
 IGNORE = click.option(
     "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
@@ -108,6 +109,20 @@ def secret_from_environment(variable: str) -> str:
     raise CocoError(
         "the environment variable that should hold the secret is not set", "Give its name, and export it."
     )
+
+
+def log_path(context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
+    """Return the log of `session:NAME`, or any other path as it is."""
+    from coco_tui.util import session_folders
+
+    if context.resilient_parsing or not str(path).startswith(session_folders.PREFIX):
+        return path
+    from coco_tui.client.kept.registry import SessionFolder
+
+    folder = SessionFolder(str(path))
+    if not folder.log.exists():
+        raise folder.absence()
+    return folder.log
 
 
 def attribute(name: str) -> Apply:

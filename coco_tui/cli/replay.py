@@ -11,7 +11,6 @@ from coco_tui.cli import completers, options, server_options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FAILURE, FINDING, FINE, Invocation
 from coco_tui.cli.reporting import show, show_progress
-from coco_tui.cli.view import log_path
 
 if TYPE_CHECKING:
     from coco_tui.capture.replay import ReplayedCall
@@ -25,7 +24,9 @@ if TYPE_CHECKING:
         "replay session.jsonl https://example.com/mcp --method tools/call",
     ],
 )
-@click.argument("file", required=False, metavar="FILE", type=click.Path(readable=False), callback=log_path)
+@click.argument(
+    "file", required=False, metavar="FILE", type=click.Path(readable=False), callback=options.log_path
+)
 @click.argument("source", required=False, shell_complete=completers.live_source)
 @click.option("--upstream", metavar="URL", help="The same as a URL for SOURCE.")
 @click.option(

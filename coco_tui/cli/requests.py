@@ -1,5 +1,7 @@
 """The `call`, `read`, `prompt` and `send` commands, which each send one request to a live server."""
 
+from collections.abc import Callable
+
 import click
 
 from coco_tui.cli import completers, inputs, options, server_options
@@ -18,14 +20,14 @@ _QUERY = options.SharedOption(
     "Options", "--query", _set_query, metavar="PATH", help="Print only what this JSONPath selects."
 )
 _SHARED = ([*options.formats("json", "text", "table", "csv"), _QUERY], server_options.LIVE)
-args_option = click.option(
+_args_option = click.option(
     "--args",
     "text",
     metavar="JSON",
     shell_complete=completers.at_file,
     help="An object, @FILE, or - for stdin.",
 )
-pairs_option = click.option(
+_pairs_option = click.option(
     "-a",
     "--arg",
     "pairs",
@@ -34,7 +36,7 @@ pairs_option = click.option(
     shell_complete=completers.tool_argument,
     help="One argument, typed by the schema. NAME may be a path: a.b[0].c. Repeatable.",
 )
-files_option = click.option(
+_files_option = click.option(
     "--arg-file",
     "files",
     multiple=True,
@@ -45,6 +47,11 @@ files_option = click.option(
 no_validate_option = click.option(
     "--no-validate", is_flag=True, help="Send arguments that break the tool's schema."
 )
+
+
+def argument_options(function: Callable[..., int]) -> Callable[..., int]:
+    """Declare `--args`, `-a` and `--arg-file`."""
+    return _args_option(_pairs_option(_files_option(function)))
 
 
 @command(
@@ -58,9 +65,7 @@ no_validate_option = click.option(
 )
 @options.SOURCE
 @click.argument("tool", shell_complete=completers.tool_name)
-@args_option
-@pairs_option
-@files_option
+@argument_options
 @no_validate_option
 @click.option("--task", is_flag=True, help="Ask a 2025-11-25 server to run the tool as a task.")
 def call(
@@ -91,9 +96,7 @@ def read(invocation: Invocation, source: str, uri: str) -> int:
 @command(*_SHARED, examples=["""prompt stdio:./server greet --args '{"name": "Ada"}'"""])
 @options.SOURCE
 @click.argument("name")
-@args_option
-@pairs_option
-@files_option
+@argument_options
 def prompt(
     invocation: Invocation,
     source: str,

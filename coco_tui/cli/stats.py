@@ -11,7 +11,7 @@ from coco_tui.cli import options
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.reporting import show
-from coco_tui.cli.view import log_path, warn_if_torn, warn_of_damage
+from coco_tui.cli.view import warn_if_torn, warn_of_damage
 from coco_tui.reports.model import Report
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import clip, format_duration, plural, sanitize
@@ -27,12 +27,7 @@ _MOST_MISSES = 20
     options.formats("text", "json"),
     examples=["stats session.jsonl", "stats --json session.jsonl", "stats --gateway"],
 )
-@click.argument(
-    "file",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    required=False,
-    callback=log_path,
-)
+@click.argument("file", type=options.LOG_FILE, required=False, callback=options.log_path)
 @click.option("--gateway", is_flag=True, help="Report on `serve` instead: tools used, searches missed.")
 def stats(invocation: Invocation, file: Path | None, gateway: bool) -> int:
     """Count a capture's requests, errors and latencies, by method and by tool."""

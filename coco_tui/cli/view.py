@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from coco_tui.cli import completers
+from coco_tui.cli import completers, options
 from coco_tui.cli.command import command
 from coco_tui.cli.console import Console
 from coco_tui.cli.invocation import FINE, Invocation
@@ -17,24 +17,6 @@ if TYPE_CHECKING:
     from coco_tui.wire.logfile import LogFile
 
 
-def log_path(context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
-    """Take `session:NAME` for that session's log."""
-    if context.resilient_parsing or not str(path).startswith(session_folders.PREFIX):
-        return path
-    from coco_tui.client.kept.registry import SessionFolder
-
-    folder = SessionFolder(str(path))
-    if not folder.log.exists():
-        raise folder.absence()
-    return folder.log
-
-
-LOG = click.argument(
-    "file",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    callback=log_path,
-    shell_complete=completers.session_or_file,
-)
 _KINDS = ["req", "resp", "res", "err", "notif", "ntf"]
 
 
@@ -58,7 +40,9 @@ def _moment(_context: click.Context, option: click.Parameter, text: str | None) 
         """view --grep '"isError":true' -v session.jsonl""",
     ]
 )
-@LOG
+@click.argument(
+    "file", type=options.LOG_FILE, callback=options.log_path, shell_complete=completers.session_or_file
+)
 @click.option("--method", default="", metavar="NAME", help="Only this method, and the replies to it.")
 @click.option("--id", default="", metavar="ID", help="Only requests and replies with this id.")
 @click.option(
