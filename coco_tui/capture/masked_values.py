@@ -1,7 +1,6 @@
 """Fills in the secrets that a capture holds only as masks, from environment variables."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from coco_tui.capture.replay_script import ReplayScript
 from coco_tui.client.calls import OPERATIONS
@@ -30,7 +29,7 @@ class MaskedValues:
                 call, line = step.call, step.number + 1
                 parts = {"uri": call.name, "arguments": call.arguments}
                 filled = self._message(parts, f"line {line}, {step.title}", f"_LINE_{line}")
-                step.call = replace(call, name=filled["uri"], arguments=filled["arguments"])
+                step.call = call._replace(name=filled["uri"], arguments=filled["arguments"])
         if not any(step.call.method in OPERATIONS for step in script.steps):
             return
         for method, answers in script.answers.items():

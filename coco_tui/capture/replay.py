@@ -113,7 +113,7 @@ def _from_reply(path: str) -> str:
 
 
 def _at_cursor(call: Call, cursor: str) -> Call:
-    return replace(call, arguments={**as_object(call.arguments), "cursor": cursor})
+    return call._replace(arguments={**as_object(call.arguments), "cursor": cursor})
 
 
 async def _with_later_pages(connection: Connection, step: ReplayStep, outcome: Outcome) -> Outcome:

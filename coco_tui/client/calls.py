@@ -17,8 +17,7 @@ OPERATIONS = (CALL_TOOL, READ_RESOURCE, GET_PROMPT)
 RAW_FRAME = "(frame)"
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """One of `OPERATIONS` on the tool, URI or prompt `name`; or, with no name, any method with any params."""
 
     method: str
@@ -29,16 +28,17 @@ class Call:
     as_task: bool = False
     # Send `"arguments": null` where there are none, instead of leaving the member out.
     sends_null: bool = False
+    # More members of the params, such as the `_meta` of a call that is passed on.
+    other_params: JsonObject | None = None
 
     @property
     def params(self) -> Json:
         if self.name is None:
             return self.arguments
-        if self.method == READ_RESOURCE:
-            return {"uri": self.name}
-        if self.arguments is None and not self.sends_null:
-            return {"name": self.name}
-        return {"name": self.name, "arguments": self.arguments}
+        params: JsonObject = {"uri" if self.method == READ_RESOURCE else "name": self.name}
+        if self.method != READ_RESOURCE and (self.arguments is not None or self.sends_null):
+            params["arguments"] = self.arguments
+        return params | self.other_params if self.other_params else params
 
 
 class Progress(NamedTuple):

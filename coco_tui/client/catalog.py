@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from coco_tui.client.failures import Failure, Step, rpc_error_of
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
@@ -15,8 +16,7 @@ from coco_tui.util.text import clip
 Fetch = Callable[[str, JsonObject | None], Awaitable[JsonObject]]
 
 
-@dataclass(frozen=True)
-class ListItem:
+class ListItem(NamedTuple):
     """One entry of a list. `key` is its name or URI; `problem` says why it is malformed."""
 
     kind: str

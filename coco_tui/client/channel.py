@@ -57,6 +57,8 @@ class ChannelHandler(Protocol):
 
 @dataclass(slots=True, eq=False, repr=False)
 class _PendingRequest:
+    """A request that awaits its reply."""
+
     future: asyncio.Future[Reply]
     request: JsonObject
     takes_null_id: bool

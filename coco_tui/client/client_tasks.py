@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,12 +25,12 @@ def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-@dataclass(eq=False, repr=False)
 class _Task:
-    state: JsonObject
-    outcome: JsonObject | Refusal | None = None
-    ended: asyncio.Event = field(default_factory=asyncio.Event)
-    work: asyncio.Task[None] | None = None
+    def __init__(self, state: JsonObject) -> None:
+        self.state = state
+        self.outcome: JsonObject | Refusal | None = None
+        self.ended = asyncio.Event()
+        self.work: asyncio.Task[None] | None = None
 
     def end(self, status: str, outcome: JsonObject | Refusal) -> None:
         self.state.update(status=status, lastUpdatedAt=_now())

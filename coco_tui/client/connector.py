@@ -12,7 +12,6 @@ from coco_tui.client.failures import Failure, HttpFailure, Step, rpc_error_of
 from coco_tui.client.handshake import HandshakeResult
 from coco_tui.client.timeouts import SHORTEST_WAIT
 from coco_tui.client.transports.base import Transport
-from coco_tui.client.transports.stdio import StdioTransport
 from coco_tui.config.secret_detection import masked
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol import frames, revisions
@@ -158,13 +157,16 @@ class Connector:
 
     def _make_transport(self, kind: TransportKind, channel: Channel) -> Transport:
         if kind == "stdio":
+            from coco_tui.client.transports.stdio import StdioTransport
+
             return StdioTransport(self._spec, channel, self._exits_quickly)
-        from coco_tui.client.transports.legacy_sse import SseTransport
+        if kind == "sse":
+            from coco_tui.client.transports.legacy_sse import SseTransport
+
+            return SseTransport(self._spec, channel, self._authorizer)
         from coco_tui.client.transports.streamable_http import StreamableHttpTransport
 
-        return (SseTransport if kind == "sse" else StreamableHttpTransport)(
-            self._spec, channel, self._authorizer
-        )
+        return StreamableHttpTransport(self._spec, channel, self._authorizer)
 
     async def _handshake(self, channel: Channel, attempt: _Attempt, seconds: float) -> HandshakeResult:
         spec = self._spec
@@ -187,8 +189,8 @@ class Connector:
         hint, evidence = failure.hint, failure.evidence
         if failure.step is Step.TIMEOUT:
             hint = "Check that this is an MCP server, or raise the start-up timeout (--startup-timeout)."
-            if self.channel and isinstance(self.channel.transport, StdioTransport):
-                evidence = self.channel.transport.stderr_tail()
+            if self.channel:
+                evidence = self.channel.transport.stderr_tail() or evidence
         return Failure(Step.HANDSHAKE, failure.message, hint, evidence)
 
 

@@ -1,7 +1,6 @@
 """Converts stored call records to calls, outcomes and JSON."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -28,7 +27,7 @@ def unmasked_call(store: "Store", call_id: int, call: Call) -> Call:
     from coco_tui.store.call_secrets import reveal_call
 
     name, arguments = reveal_call(store, call_id, call.name or "", call.arguments)
-    return replace(call, name=name, arguments=arguments)
+    return call._replace(name=name, arguments=arguments)
 
 
 def masked_record(record: "CallRecord") -> "CallRecord":

@@ -18,7 +18,7 @@ _MESSAGE_START = lazy_pattern(rb'\{\s*"(?:jsonrpc|id|result|error)"')
 _HEAD, _TAIL = 2000, 80
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Reply:
     """A server's reply, parsed and raw, with the times of the request and of its arrival."""
 

@@ -1,12 +1,12 @@
 """Builds the `_meta` fields and HTTP headers that the 2026-07-28 revision adds to each request."""
 
 import base64
-import re
 
 from coco_tui import __version__
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
 from coco_tui.protocol import events
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 PREFIX = "io.modelcontextprotocol/"
 CLIENT_INFO = {"name": "coco-mcp", "version": __version__}
@@ -20,7 +20,7 @@ _NAMED_BY = {
     "tasks/cancel": "taskId",
     **dict.fromkeys(events.REQUESTS, "name"),
 }
-_PLAIN_VALUE = re.compile(r"(?!=\?base64\?.*\?=\Z)(?:[!-~](?:[ -~]*[!-~])?)?\Z")
+_PLAIN_VALUE = lazy_pattern(r"(?!=\?base64\?.*\?=\Z)(?:[!-~](?:[ -~]*[!-~])?)?\Z")
 
 
 def request_meta(revision: str, capabilities: JsonObject, log_level: str) -> JsonObject:

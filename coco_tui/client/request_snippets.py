@@ -204,7 +204,7 @@ def _request_words(connection: Connection, call: Call) -> list[str]:
     redactor = connection.masker.strict
     if call.name is not None:
         name, arguments = redactor.call(call.name, call.arguments)
-        call = replace(call, name=name, arguments=arguments)
+        call = call._replace(name=name, arguments=arguments)
 
     def json_word(value: Json) -> str:
         return sanitize(dumps(redactor.value(value)))

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from coco_tui.client import client_tasks, handshake, request_metadata
 from coco_tui.client.authorizer import Authorizer
@@ -28,11 +28,13 @@ from coco_tui.client.responder import (
 from coco_tui.client.timeouts import Timeouts
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.contract.headers import InvalidHeaderMark
-from coco_tui.contract.snapshot import Snapshot
 from coco_tui.protocol import frames
 from coco_tui.protocol.primitives import PRIMITIVES, schema_list_of
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.wire.recorder import Recorder
+
+if TYPE_CHECKING:
+    from coco_tui.contract.snapshot import Snapshot
 
 
 @lru_cache(16)
@@ -199,7 +201,9 @@ class Session:
         self.lists[kind] = listing
         return listing
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> "Snapshot":
+        from coco_tui.contract.snapshot import Snapshot
+
         handshake_result = self.handshake_result
         listings = [
             self.lists[name]

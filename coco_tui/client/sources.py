@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from coco_tui.config.server_spec import ServerSpec, is_url, split_command
 from coco_tui.errors import CocoError
 from coco_tui.util import session_folders
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 if TYPE_CHECKING:
     from coco_tui.store.servers import SavedServer
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 SAVED_SERVER = "server:"
 SAVED_SNAPSHOT = "saved:"
-_SNAPSHOT = re.compile(rf"{SAVED_SNAPSHOT}(.*?)(?:~([0-9]{{1,9}}))?", re.DOTALL)
+_SNAPSHOT = lazy_pattern(rf"{SAVED_SNAPSHOT}(.*?)(?:~([0-9]{{1,9}}))?", re.DOTALL)
 _LIVE_FORMS = "Write stdio:COMMAND, stdio -- COMMAND ARGS, an http(s):// URL, server:NAME or session:NAME."
 _HTTP_ONLY = (
     "headers",

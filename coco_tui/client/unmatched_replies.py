@@ -1,11 +1,11 @@
 """Deduces which requests are answered by replies that carry no id."""
 
-import re
 from dataclasses import dataclass
 
 from coco_tui.client.failures import Failure, Step
 from coco_tui.protocol import frames
 from coco_tui.util.jsonvalue import Json, as_object, as_text
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 _MAX_KEPT = 100
 _ABOUT_THE_MESSAGE = (
@@ -14,7 +14,7 @@ _ABOUT_THE_MESSAGE = (
     frames.METHOD_NOT_FOUND,
     frames.INVALID_PARAMS,
 )
-_ABOUT_A_NOTIFICATION = re.compile(
+_ABOUT_A_NOTIFICATION = lazy_pattern(
     r"(?i)\bid\b|notif|initializ|method|params|internal|undefined|none|null|^$"
 )
 
@@ -27,6 +27,8 @@ def may_answer_notification(error: Json) -> bool:
 
 @dataclass(slots=True, eq=False, repr=False)
 class _UnmatchedReply:
+    """A reply that named no request."""
+
     problem: str
     # The requests that were open when it came, and have had no reply of their own since.
     candidates: set[Json]

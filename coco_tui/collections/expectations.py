@@ -14,6 +14,7 @@ from coco_tui.util import patterns
 from coco_tui.util.json_path_operators import are_equal, is_less
 from coco_tui.util.json_paths import Match, ParsedTexts, parse_path
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, dumps, format_path, loads
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.text import clip
 
 # Each test, with the words that put it into a sentence.
@@ -29,7 +30,7 @@ TESTS = {
 }
 TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
 _NUMERIC_TESTS = ("count", "greaterThan", "lessThan")
-_ABOUT_FAILURE = re.compile(r"""\$(?:\.(?:isError|error)(?!\w)|\[\s*(["'])(?:isError|error)\1)""")
+_ABOUT_FAILURE = lazy_pattern(r"""\$(?:\.(?:isError|error)(?!\w)|\[\s*(["'])(?:isError|error)\1)""")
 _WIDTH = 200
 
 

@@ -13,6 +13,7 @@ from coco_tui.client.secret_variables import VariableNames, masks_to_variables, 
 from coco_tui.collections.expectations import kind_of
 from coco_tui.collections.servers import portable, server_without_secrets
 from coco_tui.collections.variables import NO_VALUES, expand, expand_text, literal, variables_in
+from coco_tui.contract.masks import MASK
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import Collection, SavedCall
 from coco_tui.util.json_paths import parse_loose_path
@@ -166,6 +167,9 @@ def _with_variables(written: Json, masked: Json, names: VariableNames, real: Jso
 
 def call_of(saved: SavedCall, captured: Mapping[str, Json] = NO_VALUES) -> Call:
     """Return the request to send. A masked value or a variable that is not set raises a CocoError."""
+    spelled = saved.target + dumps(saved.arguments)
+    if "${" not in spelled and MASK not in spelled:
+        return Call(saved.method, saved.target, saved.arguments)
     arguments = expand(saved.arguments, captured)
     if saved.method == GET_PROMPT and captured and isinstance(arguments, dict):
         # A prompt takes only strings.

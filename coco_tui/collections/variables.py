@@ -8,11 +8,12 @@ from types import MappingProxyType
 from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, dumps, map_strings
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 NO_VALUES: Mapping[str, Json] = MappingProxyType({})
 _PLACEHOLDER = re.compile(rf"\$\$\{{|\$\{{({NAME})\}}")
-_STRING_OR_REST = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[^"']+""", re.DOTALL)
+_STRING_OR_REST = lazy_pattern(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[^"']+""", re.DOTALL)
 
 
 def variables_in(value: Json) -> list[str]:

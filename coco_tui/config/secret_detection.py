@@ -4,10 +4,9 @@ import base64
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
-from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.placeholder_syntax import Placeholder, fill_text
 from coco_tui.config.server_spec import AnySettings, MaskedSpec, ServerSettings, ServerSpec
 from coco_tui.contract.masks import MASK
@@ -23,6 +22,9 @@ from coco_tui.secrets.known_values import KnownValues
 from coco_tui.secrets.masking import Masker
 from coco_tui.util.jsonvalue import Json
 from coco_tui.util.lazy_pattern import lazy_pattern
+
+if TYPE_CHECKING:
+    from coco_tui.config.oauth_settings import OAuthSettings
 
 # Takes the name that a secret goes by and the secret; gives the text that stands in its place.
 Substitute = Callable[[str, str], str]
@@ -196,7 +198,7 @@ class _SecretScanner:
             answers={key: self._mark(key, value, Secrecy.DOUBTFUL) for key, value in spec.answers.items()},
         )
 
-    def _oauth(self, oauth: OAuthSettings) -> OAuthSettings:
+    def _oauth(self, oauth: "OAuthSettings") -> "OAuthSettings":
         return replace(
             oauth,
             client_secret=self._mark("client_secret", oauth.client_secret),

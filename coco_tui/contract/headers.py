@@ -1,14 +1,13 @@
 """Finds the tool arguments that a client mirrors into `Mcp-Param-*` HTTP headers."""
 
-import re
-
 from coco_tui.errors import CocoError
 from coco_tui.schema.refs import subschemas
 from coco_tui.util.jsonvalue import Json, JsonObject, JsonPath, dumps, format_path
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 MARK = "x-mcp-header"
 
-_TOKEN = re.compile(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
+_TOKEN = lazy_pattern(r"[!#$%&'*+\-.^_`|~0-9A-Za-z]+")
 _SCALAR_TYPES = ("string", "integer", "boolean")
 
 

@@ -1,7 +1,5 @@
 """Converts a client's tool call for the upstream server, and the outcome back for the client."""
 
-from dataclasses import dataclass, field
-
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.client.failures import Step, is_error_reply
 from coco_tui.config.server_spec import ServerSettings
@@ -13,16 +11,6 @@ from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip
 
 
-@dataclass(frozen=True)
-class _ForwardedCall(Call):
-    # The other members of the client's params, such as `_meta`.
-    others: JsonObject = field(default_factory=dict)
-
-    @property
-    def params(self) -> Json:
-        return super().params | self.others
-
-
 def upstream_call(tool: str, arguments: Json, params: JsonObject, spec: ServerSettings) -> Call:
     others = revision_compat.without(
         revision_compat.without_hop_meta(params), "name", "arguments", "task", "inputResponses"
@@ -30,7 +18,7 @@ def upstream_call(tool: str, arguments: Json, params: JsonObject, spec: ServerSe
     # A client cannot override the user's saved settings.
     if meta := revision_compat.without(as_object(others.pop("_meta", None)), *spec.meta):
         others["_meta"] = meta
-    return _ForwardedCall(CALL_TOOL, tool, arguments, others=others)
+    return Call(CALL_TOOL, tool, arguments, other_params=others)
 
 
 def client_result(outcome: Outcome, prefix: str, revision: str) -> JsonObject:

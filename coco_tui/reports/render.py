@@ -5,15 +5,17 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from coco_tui.reports.model import Item, Report, Section
 from coco_tui.util.jsonvalue import Json, dumps
 from coco_tui.util.text import sanitize_block
 
 if TYPE_CHECKING:
+    from coco_tui.reports.model import Item, Report, Section
     from coco_tui.secrets.masking import Masker
 
 
-def render(report: Report, format_name: str, masker: "Masker | None" = None, *, compact: bool = False) -> str:
+def render(
+    report: "Report", format_name: str, masker: "Masker | None" = None, *, compact: bool = False
+) -> str:
     """Return the report as "json", "text", "markdown" or "junit". `compact` puts JSON on one line."""
     if format_name == "json":
         return to_json(report.data(), masker, compact=compact, spared=report.commands)
@@ -59,8 +61,8 @@ def _sparing(texts: Iterable[str], mask: Callable[[str], str]) -> Callable[[str]
     return masked
 
 
-def _masked(report: Report, mask: Callable[[str], str]) -> Report:
-    def masked_item(item: Item) -> Item:
+def _masked(report: "Report", mask: Callable[[str], str]) -> "Report":
+    def masked_item(item: "Item") -> "Item":
         return item._replace(
             subject=mask(item.subject),
             message=mask(item.message),
@@ -68,7 +70,7 @@ def _masked(report: Report, mask: Callable[[str], str]) -> Report:
             output=mask(item.output),
         )
 
-    def sections() -> list[Section]:
+    def sections() -> "list[Section]":
         return [each._replace(items=list(map(masked_item, each.items))) for each in report.sections()]
 
     return report._replace(title=mask(report.title), summary=mask(report.summary), sections=sections)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from coco_tui.secrets.literals import LONG_TEXT, as_ascii, contains
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 Span = tuple[int, int]
 # A probe that is cheap to look for, the whole text, and whether that is base64.
@@ -19,7 +20,7 @@ _SHORTEST_LINE = 16
 _SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
 _URL_SAFE = {"+": "-", "/": "_"}
 # The characters around an encoded value share bits with it, or spell the user's name before it.
-_BASE64_BEFORE = re.compile(r"(?<![\\%])(?<!%[0-9A-Fa-f])[A-Za-z0-9]*\Z")
+_BASE64_BEFORE = lazy_pattern(r"(?<![\\%])(?<!%[0-9A-Fa-f])[A-Za-z0-9]*\Z")
 _LONGEST_BEFORE = 64
 _BASE64_AFTER = r"[A-Za-z0-9]{0,3}(?:=|%3[Dd]){0,2}"
 # Encoders wrap base64 at 60 columns or more, so a stretch of that length holds at most one line break.

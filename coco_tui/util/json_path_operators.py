@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from coco_tui.util.jsonvalue import Json, VerbatimFloat
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.patterns import OversizedPattern, UnusablePattern, compile_pattern, too_slow
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ NOTHING = object()
 
 _NUMBERS = frozenset((int, float, VerbatimFloat))
 _EXACT_IN_FLOAT = 2**53
-_DOT_OR_LITERAL = re.compile(r"\\.|\[(?:[^\]\\]|\\.)*+\]?|(\.)", re.DOTALL)
+_DOT_OR_LITERAL = lazy_pattern(r"\\.|\[(?:[^\]\\]|\\.)*+\]?|(\.)", re.DOTALL)
 _MATCHING_SECONDS = 0.5
 _SECONDS_PER_MATCH = 1e-4
 _SECONDS_PER_CHARACTER = 2e-7

@@ -27,6 +27,7 @@ from coco_tui.util.json_path_syntax import (
     parse_segments,
 )
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, JsonPath, as_object, loads
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 # The members through which a path reaches what a text block's text holds.
 TEXT_JSON, TEXT_CSV = TEXT_MEMBERS = ("json", "csv")
@@ -34,7 +35,7 @@ TEXT_JSON, TEXT_CSV = TEXT_MEMBERS = ("json", "csv")
 _BATCH = 1000
 _MAX_MATCHES = 3_000_000
 _MAX_SEGMENTS = 200
-_LOOSE_STEP = re.compile(
+_LOOSE_STEP = lazy_pattern(
     r"""((?:\.\.)+)?\.?(?:([^.\[\]]+)|\[(?:([0-9]{1,18}|\*)|("(?:[^"\\]|\\.)*")|'([^']*)')\])"""
 )
 

@@ -1,12 +1,12 @@
 """Matches the user's regular expressions with a timeout. `schema.patterns` matches a server's."""
 
-import re
 from functools import lru_cache
 from math import prod
 from typing import TYPE_CHECKING, Any, AnyStr
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import dumps
+from coco_tui.util.lazy_pattern import lazy_pattern
 from coco_tui.util.text import clip
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _BASE_TIMEOUT_SECONDS = 0.25
 _SECONDS_PER_CHARACTER = 2e-7
 _MAX_REPEATS = 200_000
-_COUNTED_REPEAT = re.compile(r"\\.|(\)?)\{(\d+)")
+_COUNTED_REPEAT = lazy_pattern(r"\\.|(\)?)\{(\d+)")
 
 
 class UnusablePattern(CocoError):

@@ -25,7 +25,7 @@ def sanitize(text: str) -> str:
 
 def sanitize_block(text: str) -> str:
     """Escape as `sanitize` does, but keep line feeds."""
-    return _UNSAFE_IN_BLOCK.sub(_escape, text)
+    return text if text.replace("\n", "").isprintable() else _UNSAFE_IN_BLOCK.sub(_escape, text)
 
 
 def sanitize_document(text: str) -> str:

@@ -1,14 +1,15 @@
 """Reads the WWW-Authenticate header with which a server asks for a token."""
 
-import re
 from typing import TYPE_CHECKING
+
+from coco_tui.util.lazy_pattern import lazy_pattern
 
 if TYPE_CHECKING:
     import httpx2
 
 # A quoted string is matched only to be skipped. A scheme is a list member's first word, with no `=` after it.
-_SCHEME = re.compile(r'"(?:[^"\\]|\\.)*"|(?:\A|(?<=,))\s*+([\w-]++)(?!\s*=)')
-_ALGORITHMS = re.compile(r'(?i)\balgs\s*=\s*(?:"([^"]*)"|([\w-]+))')
+_SCHEME = lazy_pattern(r'"(?:[^"\\]|\\.)*"|(?:\A|(?<=,))\s*+([\w-]++)(?!\s*=)')
+_ALGORITHMS = lazy_pattern(r'(?i)\balgs\s*=\s*(?:"([^"]*)"|([\w-]+))')
 
 
 def is_challenge(response: "httpx2.Response") -> bool:

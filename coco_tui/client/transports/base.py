@@ -73,6 +73,10 @@ class Transport(ABC):
         """Return the last `most` bytes that the server wrote to stderr since `stderr_size` was `size`."""
         return ""
 
+    def stderr_tail(self) -> str:
+        """Return the end of the server's stderr, as evidence of why it failed."""
+        return ""
+
     async def flush(self) -> None:  # noqa: B027
         """Wait until the notifications sent so far cannot be overtaken."""
 

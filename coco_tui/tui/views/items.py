@@ -319,7 +319,7 @@ class ItemDetail(RunnableDetail):
         async def exchange() -> Outcome | None:
             if is_checked and not await self._passes(values):
                 return None
-            call = replace(self.call(values), timeout=timeout, as_task=as_task)
+            call = self.call(values)._replace(timeout=timeout, as_task=as_task)
             if self._refuses_mask(call.params):
                 return None
             self.response.is_outdated = self.arguments.edits != edits
