@@ -1,6 +1,12 @@
 """`run` on collections in which one call feeds the next."""
 
 import json
+import shlex
+import signal
+import subprocess
+import sys
+from itertools import islice
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -167,3 +173,27 @@ def test_edits_replace_what_they_contradict_and_hold_no_secret():
         call = editing.add_expectation(call, editing.expectation_for(location, value, Masker()))
     assert call.expect == [{"path": "$.n", "equals": "$${x}"}, {"path": "$.password", "equals": MASK}]
     assert editing.ignore_path(editing.ignore_path(call, "$..at"), "$..at").ignore == ["$..at"]
+
+
+def test_verdicts_come_in_order_and_none_waits_for_the_next_call_s_answer(write):
+    def add(name, total, a=1):
+        expect = [{"path": "$.content[0].text", "equals": total}]
+        return {"name": name, "tool": "add", "arguments": {"a": a, "b": 1}, "expect": expect}
+
+    calls = [add("a", "2"), add("b", "2", "${UNSET}"), add("c", "${UNSET}"), add("d", "3"), add("e", "2")]
+    stress = shlex.join([sys.executable, str(Path(__file__).parents[1] / "benchmarks" / "stress_server.py")])
+    command = [
+        sys.executable,
+        "-m",
+        "coco_tui",
+        "--cli",
+        "run",
+        write(*calls, {"tool": "hang"}),
+        f"stdio:{stress}",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+        headings = (" ".join(line.split()[:2]) for line in run.stdout if line[0] != " ")
+        seen = list(islice(headings, len(calls)))
+        run.terminate()
+    assert seen == ["passed a", "failed b", "failed c", "mismatch d", "passed e"]
+    assert run.returncode == 128 + signal.SIGTERM
