@@ -63,7 +63,10 @@ class LiveLogFile:
         descriptor = self.flush()
         if descriptor is None:
             return iter(())
-        return _read_blocks(os.dup(descriptor), os.fstat(descriptor).st_size)
+        blocks = _read_blocks(descriptor)
+        # Once started, it has a descriptor of its own, and closes that even if it is dropped unread.
+        next(blocks)
+        return blocks
 
     def clear(self) -> None:
         if self._file:
@@ -74,8 +77,10 @@ class LiveLogFile:
         self.stopped = ""
 
 
-def _read_blocks(descriptor: int, size: int) -> Iterator[bytes]:
+def _read_blocks(original: int) -> Iterator[bytes]:
+    descriptor, size = os.dup(original), os.fstat(original).st_size
     try:
+        yield b""
         begun: list[bytes] = []
         for start in range(0, size, _BLOCK_BYTES):
             block = posix.read_at(descriptor, min(_BLOCK_BYTES, size - start), start)
