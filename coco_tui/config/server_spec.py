@@ -5,15 +5,17 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
-from typing import Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
-from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
 from coco_tui.protocol.frames import DEFAULT_CAPABILITIES
 from coco_tui.util.jsonvalue import JsonObject, map_strings
 from coco_tui.util.lazy_pattern import lazy_pattern
+
+if TYPE_CHECKING:
+    from coco_tui.config.oauth_settings import OAuthSettings
 
 _HEADER_NAME = lazy_pattern(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+\Z")
 _HEADER_VALUE = lazy_pattern(r"[\t\x20-\x7e]*\Z")
@@ -39,7 +41,7 @@ class ServerSettings:
     transport: Literal["", "http", "sse"] = ""
     headers: dict[str, str] = field(default_factory=dict)
     bearer_token: str = ""
-    oauth: OAuthSettings | None = None
+    oauth: "OAuthSettings | None" = None
     allow_insecure_token: bool = False
     ca_file: str = ""
     # A client certificate, and its key unless that is in the same file.
@@ -96,6 +98,8 @@ class ServerSettings:
             name: tuple(value) if isinstance(value, list) else value for name, value in document.items()
         }
         if values.get("oauth") is not None:
+            from coco_tui.config.oauth_settings import OAuthSettings
+
             values["oauth"] = OAuthSettings(**values["oauth"])
         return cls(**values)
 
