@@ -233,6 +233,13 @@ def _stored(context: OperationContext, name: str, back: int) -> Snapshot:
     server = context.store.servers.find(name)
     if snapshot := context.store.snapshots.recent(server.id, back):
         return snapshot
+    from coco_tui.store.snapshots import MAX_RECORDS
+
+    if back >= MAX_RECORDS:
+        raise CocoError(
+            f"Coco keeps only the newest {MAX_RECORDS:,} snapshots of a server",
+            "Use `pin` to keep one longer.",
+        )
     shortage = f"fewer than {plural(back + 1, 'snapshot')}" if back else "no snapshot"
     raise CocoError(
         f"{server.name} has {shortage}", "Record one with `snapshot --db FILE SOURCE` or a server: source."

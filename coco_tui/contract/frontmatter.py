@@ -41,7 +41,8 @@ def read_frontmatter(text: str) -> JsonObject:
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" on line {mark.line + 1}" if mark else ""
-        raise CocoError(f"the frontmatter is not YAML{place}: {getattr(error, 'problem', error)}") from None
+        problem = str(getattr(error, "problem", error)).partition("\n")[0]
+        raise CocoError(f"the frontmatter is not YAML{place}: {problem}") from None
     if not isinstance(fields, dict):
         raise CocoError("the frontmatter is not a mapping")
     return fields

@@ -94,6 +94,7 @@ class CocoApp(App[None], inherit_bindings=False):
         # Tracebacks of faults in Coco that it survived.
         self.faults: list[str] = []
         self._jobs: set[asyncio.Task[Any]] = set()
+        self._endless_jobs: set[asyncio.Task[Any]] = set()
         self._message_timer: asyncio.TimerHandle | None = None
         self._following: asyncio.Task[None] | None = None
         self.settings_forms: set[SettingsForm] = set()
@@ -177,7 +178,7 @@ class CocoApp(App[None], inherit_bindings=False):
         # A signal or a crash leaves nobody to tell.
         with suppress(CocoError):
             self.drafts.save()
-        for job in (*self._jobs, self._following, self._scheduler.worker):
+        for job in (*self._jobs, *self._endless_jobs, self._following, self._scheduler.worker):
             if job:
                 job.cancel()
 
@@ -298,16 +299,17 @@ class CocoApp(App[None], inherit_bindings=False):
             self._explain(error)
         self.repaint()
 
-    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def spawn(self, work: Coroutine[Any, Any, Any], *, is_endless: bool = False) -> asyncio.Task[Any]:
+        jobs = self._endless_jobs if is_endless else self._jobs
 
         def finish(job: asyncio.Task[Any]) -> None:
-            self._jobs.discard(job)
+            jobs.discard(job)
             if not job.cancelled():
                 self.handle(job.result)
             self.repaint_soon()
 
         job = asyncio.create_task(work)
-        self._jobs.add(job)
+        jobs.add(job)
         job.add_done_callback(finish)
         return job
 

@@ -99,8 +99,11 @@ class Host(DialogHost, Navigation, Protocol):
     def handle(self, change: Callable[[], object]) -> None:
         """Make a change, explain it if it fails, and repaint."""
 
-    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Run a coroutine in the background, explain it if it fails, and repaint when it ends."""
+    def spawn(self, work: Coroutine[Any, Any, Any], *, is_endless: bool = False) -> asyncio.Task[Any]:
+        """Run a coroutine in the background, explain it if it fails, and repaint when it ends.
+
+        A screenshot waits for it, unless it `is_endless`.
+        """
 
     def repaint(self) -> None: ...
 

@@ -51,6 +51,7 @@ def test_saved_counts_back_from_the_newest(weather):
     revisions = [snapshot("--db", "x.db", weather, "--protocol", era) for era in ("legacy", "modern")]
     assert [snapshot("--db", "x.db", f"saved:weather{back}") for back in ("~1", "")] == revisions
     assert "fewer than 3 snapshots" in expect(2, "snapshot", "--db", "x.db", "saved:weather~2").stderr
+    assert "the newest 1,000" in expect(2, "snapshot", "--db", "x.db", "saved:weather~1000").stderr
 
 
 def test_a_snapshot_with_a_failed_list_is_printed_but_not_recorded():

@@ -89,8 +89,9 @@ def test_frontmatter_is_yaml_1_2_however_the_file_was_saved():
         ("a: &x [1]\nb: *x", "alias"),
         ("- a", "not a mapping"),
         ("a: " + "[" * 5000, "nest"),
+        ("a: \x1b[1m", r"characters are not allowed\Z"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_bad_frontmatter_names_its_cause(block, cause):
     with pytest.raises(CocoError, match=cause):

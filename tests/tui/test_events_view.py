@@ -1,5 +1,9 @@
+import asyncio
+
 import pytest
 
+from coco_tui.config.launch_options import LaunchOptions, ScreenshotOptions
+from coco_tui.tui.screenshot import take_screenshot
 from coco_tui.util import limits
 from tests.support.events import offer_events, push, say, stream_number
 from tests.support.scripted import until
@@ -39,6 +43,13 @@ async def test_the_table_grows_stands_still_while_read_and_is_bounded(server, op
     push(stream, 7)
     await ui.see("2 oldest dropped")
     await ui.see("1 of 5 rows")
+
+
+async def test_a_screenshot_does_not_wait_for_the_end_of_a_subscription(server):
+    launch = LaunchOptions("stdio", server.spec().command, {"protocol": "modern"}, is_throwaway=True)
+    picture = await asyncio.wait_for(take_screenshot(launch, ScreenshotOptions(7, keys="ctrl+r")), 60)
+    assert "live" in picture
+    assert len(server.got("events/stream")) == 1
 
 
 async def test_it_resumes_after_a_stop_a_reconnection_and_a_new_launch(server, open_events):

@@ -62,7 +62,10 @@ class _Converter:
         self._values += 1
         self._characters += len(node.value)
         if self._values > _MOST_VALUES or self._characters > 10 * _LONGEST:
-            raise CocoError("the YAML's aliases make it too large", "Write the servers out without them.")
+            raise CocoError(
+                f"the YAML's aliases make it too large: over {_MOST_VALUES:,} values or 10 MB",
+                "Write the servers out without them.",
+            )
         if isinstance(node, yaml.MappingNode) and node.tag == f"{_TAG}map":
             return self._mapping(node)
         if isinstance(node, yaml.SequenceNode) and node.tag == f"{_TAG}seq":

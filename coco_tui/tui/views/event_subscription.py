@@ -41,7 +41,8 @@ class Subscription:
         self.stop()
         self.mode, self.failure = mode, None
         self.warnings.clear()
-        self.task = self._host.spawn(self._run())
+        self.task = self._host.spawn(self._run(), is_endless=True)
+        self._host.spawn(self._until_started())
 
     def stop(self) -> None:
         task, self.task = self.task, None
@@ -68,6 +69,13 @@ class Subscription:
     def _warn(self, text: str) -> None:
         self.warnings.append(f"▲ {time.strftime('%H:%M:%S')} {as_sentence(text)}.")
         self._host.repaint_soon()
+
+    async def _until_started(self) -> None:
+        """Give a screenshot something to wait for: the confirmation and the first events."""
+        while self.task and self._server.is_connected and not self._is_confirmed:
+            await asyncio.sleep(_TICK)
+        await asyncio.sleep(_TICK)
+        self.table.catch_up()
 
     async def _run(self) -> None:
         showing = asyncio.create_task(self._keep_showing())
