@@ -107,6 +107,11 @@ def _is_tagged(value: Json) -> bool:
 
 
 @lru_cache(maxsize=1024)
+def _is_long_number(text: str) -> bool:
+    """Return whether an id has too many digits to be inside a text by chance, even if it ends in zeros."""
+    return text.isdigit() and len(text) >= 5
+
+
 def _is_identifier(name: str) -> bool:
     return not _IDENTIFIERS.isdisjoint(words_in(name)[-1:])
 
@@ -257,8 +262,7 @@ class Origins:
         # `ISS-1` is no part of `ISS-1-a`, nor `7` of `7.5`.
         if re.search(r"\w[-_.]\Z", before) or re.match(r"[-_]\w|\.\d", after):
             return None
-        # An id of five digits is no coincidence, even if it ends in zeros.
-        if not (_is_tagged(part) or (part.isdigit() and len(part) >= 5)):
+        if not (_is_tagged(part) or _is_long_number(part)):
             # It must follow the name of its kind, as in `notes://7`, `/issues/7` or `issue #7`.
             kind = re.search(r"([^\W\d]+)(://|/| ?#)\Z", before)
             about = _subjects(kind[1]) if kind else set()
@@ -290,7 +294,7 @@ def with_placeholders(value: Json, name: str, captured: dict[str, Origin]) -> Js
         is_telling = looks_unique(part) or _is_tagged(part)
         if origin.value == value and (is_telling or name in (variable, origin.member)) and value is not True:
             return f"${{{variable}}}"
-        if is_telling and part != text:
+        if (is_telling or _is_long_number(part)) and part != text:
             inside[part] = f"${{{variable}}}"
     if not (inside and isinstance(value, str)):
         return literal(value)

@@ -114,6 +114,13 @@ def test_a_captured_value_is_expected_where_it_recurs():
     assert create.ignore == get.ignore == ["$.structuredContent.id"]
 
 
+@pytest.mark.parametrize("number", [587100, 587123])
+def test_a_long_id_is_expected_inside_a_text_even_if_it_ends_in_zeros(number):
+    said = {"text": f"See notes://{number}"}
+    _, echo = flow(step("create", data={"id": number}), step("echo", said, said))
+    assert echo.expect == [{"path": "$.structuredContent.text", "equals": "See notes://${id}"}]
+
+
 def test_secrets_in_answers_become_variables():
     answers = {"elicitation": [{"action": "accept", "content": {"password": MASK, "sure": True}}]}
     written = file_format.to_json(make_flow("f", [step("ask", answers=answers)]))["calls"][0]["answers"]
