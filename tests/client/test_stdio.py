@@ -97,6 +97,11 @@ async def test_a_missing_folder_and_a_plain_file_fail_the_launch(failure_of, tmp
     assert (failure.step, "working directory" in failure.message) == (Step.LAUNCH, True)
 
 
+async def test_a_variable_that_the_locale_cannot_encode_fails_the_launch(failure_of):
+    failure = await failure_of(ServerSpec(command=("sh",), env={"A": "\ud800"}))
+    assert (failure.step, "LC_ALL" in failure.hint) == (Step.LAUNCH, True)
+
+
 async def test_a_server_gets_to_end_by_itself_when_stdin_closes(serve, connect):
     connection = await connect((await serve()).spec("SERVE; exit 7"))
     await connection.disconnect()

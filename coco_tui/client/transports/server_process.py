@@ -65,7 +65,7 @@ def launched_early(launch: Launch) -> Iterator[None]:
             cleanup.callback(signal.signal, number, previous)
         cleanup.callback(_end_untaken)
         # The connection will meet the same error, and explain it.
-        with _quit_signals_deferred(), suppress(OSError):
+        with _quit_signals_deferred(), suppress(OSError, UnicodeEncodeError):
             _launched_early.append(ServerProcess(launch))
         yield
 

@@ -100,6 +100,12 @@ class StdioTransport(Transport):
             self._process = take_process(launch)
         except OSError as error:
             raise _launch_failure(launch.command[0], launch.environment, error) from None
+        except UnicodeEncodeError as error:
+            raise Failure(
+                Step.LAUNCH,
+                f"the command or one of its variables has a character that {error.encoding} cannot hold",
+                "Use a UTF-8 locale, such as LC_ALL=C.UTF-8, or remove the character.",
+            ) from None
         self._attaching = asyncio.create_task(self._attach(self._process.popen))
         # Even after a cancel, `close` needs the pipes.
         await asyncio.shield(self._attaching)
