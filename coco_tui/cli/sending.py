@@ -1,6 +1,7 @@
 """Sends the request of `call`, `read`, `prompt` or `send`. It is imported while a stdio server starts."""
 
 from collections.abc import Awaitable, Callable
+from importlib import import_module
 
 from coco_tui.api import connections
 from coco_tui.api.calls import ToolCall
@@ -9,6 +10,7 @@ from coco_tui.cli.outcomes import perform, report
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
 from coco_tui.client.connection import Connection
 from coco_tui.client.tool_list import list_tools_before
+from coco_tui.config.server_spec import is_url
 from coco_tui.util.jsonvalue import Json
 
 # What a pipe is sure to take without waiting for its reader.
@@ -72,5 +74,8 @@ def _exchange(
             # A pager can hold up a long result for ever, and signals with it, so the server goes first.
             return outcome if len(outcome.raw) > _PIPE_BYTES else report(invocation, outcome)
 
+    if is_url(source):
+        # The connection would start a thread for this, in case there is a screen to keep alive.
+        import_module("httpx2")
     ending = invocation.run(work())
     return report(invocation, ending) if isinstance(ending, Outcome) else ending

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import sys
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -131,7 +132,7 @@ class Connector:
 
     async def _open(self, kind: TransportKind, seconds: float) -> Channel:
         await self._close_channel("trying another way to connect")
-        if kind != "stdio":
+        if kind != "stdio" and "httpx2" not in sys.modules:
             # The import would hold the screen.
             await asyncio.to_thread(importlib.import_module, "httpx2")
         if self._closed:

@@ -144,7 +144,9 @@ class LoggingTransport(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         origin = request.url.scheme, request.url.netloc
-        if origin not in self._pools:
+        if origin not in self._pools and self._is_local(request.url):
+            self._pools[origin] = self._make_pool(request.url)
+        elif origin not in self._pools:
             # Loading the trust store, or httpx2's transport for a proxy, would hold the screen.
             self._pools.setdefault(origin, await asyncio.to_thread(self._make_pool, request.url))
         proxy, pool = self._pools[origin]
@@ -165,6 +167,10 @@ class LoggingTransport(httpx2.AsyncBaseTransport):
             headers = _headers("response", response.headers)
             self._log(request, started, status=str(response.status_code), **headers)
         return response
+
+    def _is_local(self, url: httpx2.URL) -> bool:
+        """Return whether the URL needs neither TLS nor a proxy."""
+        return url.scheme == "http" and is_loopback(url.host) and not self._spec.proxy
 
     def _make_pool(self, url: httpx2.URL) -> tuple[str, ConnectionPool]:
         proxy = proxy_for(self._spec, url)
