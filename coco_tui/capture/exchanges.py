@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from coco_tui.capture.pages import join_pages, next_cursor
 from coco_tui.client.calls import OPERATIONS, READ_RESOURCE, Call
-from coco_tui.client.request_metadata import PREFIX
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.wire.entries import Message
@@ -126,6 +126,6 @@ def without_connection_meta(body: Json) -> Json:
     meta = {
         name: value
         for name, value in rest.pop("_meta").items()
-        if name != "progressToken" and not name.startswith(PREFIX)
+        if name != "progressToken" and not name.startswith(META_PREFIX)
     }
     return {**rest, "_meta": meta} if meta else rest

@@ -9,10 +9,11 @@ from msgspec import Raw
 
 from coco_tui.contract.masks import MASK
 from coco_tui.protocol import revisions
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.rules.decoding import Decode, decoder
 from coco_tui.rules.findings import Fault
-from coco_tui.rules.messages import PREFIX, MessageShapes, shapes_of
+from coco_tui.rules.messages import MessageShapes, shapes_of
 from coco_tui.rules.shapes import ANY, MapOf, Mismatch, Shape, mismatches
 from coco_tui.util.jsonvalue import Json, JsonPath, as_object, format_path
 from coco_tui.wire.records import members, value_of
@@ -52,7 +53,7 @@ class Undecoded:
             return self._members.get(name)
         if name == "meta":
             return Undecoded(self._members["_meta"]) if "_meta" in self._members else None
-        value = value_of(self._members.get(PREFIX + name) or self._members.get(name))
+        value = value_of(self._members.get(META_PREFIX + name) or self._members.get(name))
         return value if isinstance(value, _TYPES.get(name, object)) else None
 
 

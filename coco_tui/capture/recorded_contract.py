@@ -5,10 +5,9 @@ from pathlib import Path
 
 from coco_tui.capture.checks import LogChecker
 from coco_tui.capture.exchanges import Exchange, exchanges
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
-from coco_tui.protocol.frames import HANDSHAKE_METHODS
+from coco_tui.protocol.frames import HANDSHAKE_METHODS, META_PREFIX
 from coco_tui.protocol.primitives import PRIMITIVES, listed_by
 from coco_tui.rules.findings import Finding
 from coco_tui.util.jsonvalue import Json, as_list, as_object, as_text
@@ -73,9 +72,9 @@ def handshake_snapshot(exchange: Exchange) -> Snapshot:
     result, asked = exchange.result, as_object(as_object(exchange.params).get("_meta"))
     capabilities = result.get("capabilities")
     return Snapshot(
-        revision=as_text(result.get("protocolVersion") or asked.get(f"{PREFIX}protocolVersion")),
+        revision=as_text(result.get("protocolVersion") or asked.get(f"{META_PREFIX}protocolVersion")),
         server_info=as_object(
-            result.get("serverInfo") or as_object(result.get("_meta")).get(f"{PREFIX}serverInfo")
+            result.get("serverInfo") or as_object(result.get("_meta")).get(f"{META_PREFIX}serverInfo")
         ),
         capabilities=capabilities if isinstance(capabilities, dict) else None,
         instructions=as_text(result.get("instructions")),

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from coco_tui.capture.exchanges import Exchange, all_exchanges, as_call, with_pages_joined
 from coco_tui.client.calls import CALL_TOOL, OPERATIONS, Call
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, ROOTS, RecordedNames
 from coco_tui.contract.hints import is_destructive
 from coco_tui.protocol import revisions
-from coco_tui.protocol.frames import CLIENT_CAPABILITIES, HANDSHAKE_METHODS, LONG_LIVED_METHODS
+from coco_tui.protocol.frames import CLIENT_CAPABILITIES, HANDSHAKE_METHODS, LONG_LIVED_METHODS, META_PREFIX
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text
 from coco_tui.wire.logfile import LogFile
 from coco_tui.wire.records import value_of
@@ -120,13 +119,15 @@ class ScriptBuilder:
             return
         meta = as_object(params.get("_meta"))
         is_handshake = exchange.method == "initialize"
-        revision = result.get("protocolVersion") if is_handshake else meta.get(f"{PREFIX}protocolVersion")
+        revision = (
+            result.get("protocolVersion") if is_handshake else meta.get(f"{META_PREFIX}protocolVersion")
+        )
         if revision in revisions.ALL:
             declared = as_object(
-                params.get("capabilities") if is_handshake else meta.get(f"{PREFIX}clientCapabilities")
+                params.get("capabilities") if is_handshake else meta.get(f"{META_PREFIX}clientCapabilities")
             )
             # Before they became an extension, a client needed no capability to ask for tasks.
-            has_tasks = is_handshake or f"{PREFIX}tasks" in as_object(declared.get("extensions"))
+            has_tasks = is_handshake or f"{META_PREFIX}tasks" in as_object(declared.get("extensions"))
             self.script.revision = revision
             self.script.declared = declared if is_handshake else None
             self.script.capabilities = names = RecordedNames(

@@ -12,10 +12,10 @@ from coco_tui.capture.input_requests import input_required_faults
 from coco_tui.capture.log_findings import SENDERS
 from coco_tui.capture.message_shapes import Undecoded, decode_error, decode_meta, result_decoder, shape_faults
 from coco_tui.protocol import frames
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.protocol.primitives import listed_by
 from coco_tui.protocol.revisions import DIALECTS, STATELESS, is_modern
 from coco_tui.rules.findings import Fault
-from coco_tui.rules.messages import PREFIX
 from coco_tui.rules.meta_keys import key_faults
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
@@ -93,7 +93,7 @@ def _interim_faults(
     result = as_object(value_of(text))
     yield from shape_faults("result", text, lambda shapes: shapes.interim_results[kind], method, revision)
     meta = as_object(as_object(value_of(request.frame.params)).get("_meta"))
-    declared = meta.get(f"{PREFIX}clientCapabilities")
+    declared = meta.get(f"{META_PREFIX}clientCapabilities")
     capabilities = declared if isinstance(declared, dict) else None
     if kind == "input_required":
         yield from input_required_faults(method, result, capabilities, revision)

@@ -17,6 +17,7 @@ from coco_tui.client.transports.streamable_http import StreamableHttpTransport
 from coco_tui.config.secret_detection import masked
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.protocol import frames, revisions
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.protocol.lines import LineSplitter
 from coco_tui.protocol.primitives import listed_by, schema_list_of
 from coco_tui.util.files import write_all
@@ -125,9 +126,7 @@ class StdioBridge:
         self._waiting |= {dumps(each["id"]): as_text(each["method"]) for each in requests}
         awaited = [each["id"] for each in requests]
         headers = {}
-        if revision := _revision(
-            as_object(params.get("_meta")).get(f"{request_metadata.PREFIX}protocolVersion")
-        ):
+        if revision := _revision(as_object(params.get("_meta")).get(f"{META_PREFIX}protocolVersion")):
             schema = self._input_schemas.get((schema_list_of(method), as_text(params.get("name"))))
             headers = request_metadata.lenient_headers(first, revision, schema)
         if revision or method == "initialize":

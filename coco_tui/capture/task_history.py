@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from coco_tui.protocol import revisions
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.rules.findings import Fault
-from coco_tui.rules.messages import PREFIX
 from coco_tui.schema.values import brief
 from coco_tui.util.jsonvalue import JsonObject, as_object, as_text
 
@@ -32,8 +32,10 @@ class TaskHistory:
                 yield Fault(
                     "capability-undeclared", "a task needs `tasks`, which its creator did not declare"
                 )
-        elif capabilities is not None and f"{PREFIX}tasks" not in as_object(capabilities.get("extensions")):
-            fact = f"a task needs the extension `{PREFIX}tasks`, which the client did not declare"
+        elif capabilities is not None and f"{META_PREFIX}tasks" not in as_object(
+            capabilities.get("extensions")
+        ):
+            fact = f"a task needs the extension `{META_PREFIX}tasks`, which the client did not declare"
             yield Fault("capability-undeclared", fact)
         yield from _time_faults(task)
 
@@ -55,8 +57,8 @@ class TaskHistory:
         """Check the result of `tasks/get`, `tasks/cancel` or `tasks/result`."""
         status = as_text(result.get("status"))
         if method == "tasks/result":
-            if f"{PREFIX}related-task" not in as_object(result.get("_meta")):
-                yield _fault(f"the result of tasks/result lacks {PREFIX}related-task in its _meta")
+            if f"{META_PREFIX}related-task" not in as_object(result.get("_meta")):
+                yield _fault(f"the result of tasks/result lacks {META_PREFIX}related-task in its _meta")
             return
         if revisions.is_modern(revision):
             if method == "tasks/get" and status in _OUTCOMES and _OUTCOMES[status] not in result:

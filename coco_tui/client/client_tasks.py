@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable, Coroutine
 from datetime import UTC, datetime
 from typing import Any
 
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import Refusal
 from coco_tui.protocol import frames
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 
 METHODS = ("tasks/get", "tasks/result", "tasks/cancel", "tasks/list")
-RELATED = f"{PREFIX}related-task"
+RELATED = f"{META_PREFIX}related-task"
 _POLL_MILLISECONDS = 1000
 
 

@@ -11,10 +11,10 @@ from coco_tui.client import tool_validation
 from coco_tui.client.connection import Connection
 from coco_tui.client.events import MODES, describe_error
 from coco_tui.client.failures import Failure, HttpFailure, RpcFailure, Step, rpc_error_of
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.timeouts import Timeouts
 from coco_tui.errors import CocoError
 from coco_tui.protocol import events, frames
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
 from coco_tui.util.text import clip
@@ -27,7 +27,7 @@ _USUAL_HEARTBEAT = 30.0
 _MISSED_HEARTBEATS = 3
 _MOST_FAULTS = 20
 _A_YEAR = 365 * 24 * 3600
-_SUBSCRIPTION_ID = f"{PREFIX}subscriptionId"
+_SUBSCRIPTION_ID = f"{META_PREFIX}subscriptionId"
 _PASSING_STEPS = (Step.NAME_LOOKUP, Step.TCP, Step.PROXY, Step.TIMEOUT, Step.DISCONNECT)
 _MEMBERS = {"eventId": str, "name": str, "timestamp": str, "data": dict}
 

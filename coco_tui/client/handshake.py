@@ -9,6 +9,7 @@ from coco_tui.client.failures import Failure, HttpFailure, RpcFailure, Step, rpc
 from coco_tui.client.responder import client_capabilities
 from coco_tui.client.timeouts import Timeouts
 from coco_tui.protocol import frames, revisions
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 
 
@@ -86,9 +87,7 @@ async def _discover(
     channel.transport.revision = revision
     channel.transport.session_id = ""
     channel.cancels_by_closing = channel.transport.kind == "http"
-    info = as_object(result.get("_meta")).get(
-        f"{request_metadata.PREFIX}serverInfo", result.get("serverInfo")
-    )
+    info = as_object(result.get("_meta")).get(f"{META_PREFIX}serverInfo", result.get("serverInfo"))
     return _handshake_result(revision, info, request, reply.message)
 
 

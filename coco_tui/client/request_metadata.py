@@ -5,10 +5,10 @@ import base64
 from coco_tui import __version__
 from coco_tui.contract.headers import InvalidHeaderMark, header_parameters
 from coco_tui.protocol import events
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps
 from coco_tui.util.lazy_pattern import lazy_pattern
 
-PREFIX = "io.modelcontextprotocol/"
 CLIENT_INFO = {"name": "coco-mcp", "version": __version__}
 
 _NAMED_BY = {
@@ -25,10 +25,10 @@ _PLAIN_VALUE = lazy_pattern(r"(?!=\?base64\?.*\?=\Z)(?:[!-~](?:[ -~]*[!-~])?)?\Z
 
 def request_meta(revision: str, capabilities: JsonObject, log_level: str) -> JsonObject:
     return {
-        f"{PREFIX}protocolVersion": revision,
-        f"{PREFIX}clientInfo": CLIENT_INFO,
-        f"{PREFIX}clientCapabilities": capabilities,
-        **({f"{PREFIX}logLevel": log_level} if log_level else {}),
+        f"{META_PREFIX}protocolVersion": revision,
+        f"{META_PREFIX}clientInfo": CLIENT_INFO,
+        f"{META_PREFIX}clientCapabilities": capabilities,
+        **({f"{META_PREFIX}logLevel": log_level} if log_level else {}),
     }
 
 

@@ -20,6 +20,7 @@ from coco_tui.client.secret_variables import TOKEN, secrets_to_variables
 from coco_tui.config.server_spec import ServerSettings, ServerSpec
 from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.protocol.primitives import schema_list_of
 from coco_tui.schema.errors import UnusableSchema
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
@@ -169,7 +170,7 @@ def _definition(connection: Connection, name: str, kind: str = "tools") -> JsonO
 def _protocol_headers(connection: Connection, message: JsonObject) -> dict[str, str]:
     params = as_object(message.get("params"))
     # A modern request names its own revision, so it outlives its connection.
-    revision = as_text(as_object(params.get("_meta")).get(f"{request_metadata.PREFIX}protocolVersion"))
+    revision = as_text(as_object(params.get("_meta")).get(f"{META_PREFIX}protocolVersion"))
     if revision.isascii() and revision.isprintable() and revision:
         entry = _definition(connection, as_text(params.get("name")), schema_list_of(message.get("method")))
         return request_metadata.mirrored_headers(message, revision, entry.get("inputSchema"))

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.contract import apps
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.util.jsonvalue import JsonObject
 
 SAMPLING = "sampling/createMessage"
@@ -72,7 +72,7 @@ def client_capabilities(wanted: Collection[str], revision: str) -> JsonObject:
     if "roots" in wanted:
         capabilities["roots"] = {} if is_modern else {"listChanged": True}
     if "tasks" in wanted and is_modern:
-        capabilities["extensions"] = {f"{PREFIX}tasks": {}}
+        capabilities["extensions"] = {f"{META_PREFIX}tasks": {}}
     elif "tasks" in wanted and revision >= "2025-11-25":
         methods = {"sampling": "createMessage", "elicitation": "create"}
         requests: JsonObject = {name: {method: {}} for name, method in methods.items() if name in wanted}

@@ -3,9 +3,9 @@
 import asyncio
 
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.session import Session
 from coco_tui.client.timeouts import Timeouts
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object
 
@@ -65,7 +65,7 @@ class Subscriptions:
                 raise failure
 
     def on_acknowledged(self, params: JsonObject) -> None:
-        listen_id = as_object(params.get("_meta")).get(f"{PREFIX}subscriptionId", self._listen_id)
+        listen_id = as_object(params.get("_meta")).get(f"{META_PREFIX}subscriptionId", self._listen_id)
         # The acknowledgement of a replaced listener may still be on its way.
         if str(listen_id) == str(self._listen_id) and self._acknowledged and not self._acknowledged.done():
             self._acknowledged.set_result(as_object(params.get("notifications")))

@@ -13,6 +13,7 @@ from coco_tui.collections.links import Origin, with_placeholders
 from coco_tui.collections.variables import literal, sole_variable
 from coco_tui.contract.masks import fits
 from coco_tui.errors import CocoError
+from coco_tui.reports.differences import masked_member
 from coco_tui.secrets.masking import Masker
 from coco_tui.store.collections import SavedCall
 from coco_tui.util.json_paths import ParsedTexts, parse_loose_path, parse_path
@@ -28,7 +29,7 @@ _WIDTH = 200
 def expectation_for(location: JsonPath, value: Json, masker: Masker) -> JsonObject:
     """Return the expectation that a result has this value here. A secret is masked, and so matches any."""
     member = member_of(location)
-    masked = masker.strict.value({member: value})[member]
+    masked = masked_member(masker.strict, member, value)
     return {"path": literal(format_path(location)), "equals": literal(masked)}
 
 
@@ -68,7 +69,7 @@ def expect_value(
     varying = {place for path in saved.ignore for place, _ in parse_loose_path(path).select(document)}
     varying |= {origin.location for origin in origins_in([saved]).values()}
     member = member_of(location)
-    written = with_placeholders(masker.strict.value({member: value})[member], member, captured)
+    written = with_placeholders(masked_member(masker.strict, member, value), member, captured)
     is_linked = not isinstance(value, dict | list) and written != expectation["equals"]
     if location in varying and not is_linked:
         expectation = {"path": expectation["path"], "type": type_of(value)}

@@ -9,6 +9,7 @@ from coco_tui.collections.variables import expand, expand_path, expand_text, sol
 from coco_tui.contract.masks import MASK, fits
 from coco_tui.contract.values import ABSENT, differences, without_absent
 from coco_tui.errors import CocoError
+from coco_tui.reports.differences import from_first_change, masked_member
 from coco_tui.secrets.masking import Masker
 from coco_tui.util import patterns
 from coco_tui.util.json_path_operators import are_equal, is_less
@@ -56,8 +57,6 @@ class Unmet(NamedTuple):
         expected = "" if self.test == "exists" else dumps(self.expected)
         actual = "nothing" if self.actual is ABSENT else dumps(self.actual)
         if self.test == "equals":
-            from coco_tui.reports.differences import from_first_change
-
             expected, actual = from_first_change(expected, actual, _WIDTH)
         if self.test == "capture":
             wanted = f"a value to capture as {self.expected}"
@@ -68,11 +67,10 @@ class Unmet(NamedTuple):
         return f"{self.path}: expected {wanted}, got {clip(actual, _WIDTH)}{note}"
 
     def masked(self, masker: Masker) -> "Unmet":
-        def hide(value: Json, member: str) -> Json:
-            return value if value is ABSENT else masker.value({member: value})[member]
-
-        expected = hide(self.expected, self.member if self.test in ("equals", "contains") else "")
-        actual = hide(self.actual, self.member)
+        expected = masked_member(
+            masker, self.member if self.test in ("equals", "contains") else "", self.expected
+        )
+        actual = masked_member(masker, self.member, self.actual)
         return self._replace(path=masker.text(self.path), expected=expected, actual=actual)
 
     def to_json(self) -> JsonObject:

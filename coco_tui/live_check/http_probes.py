@@ -6,11 +6,16 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 from coco_tui.client.failures import Failure
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.live_check.probes import UNKNOWN, UNKNOWN_REVISION, Probe, plain_method
 from coco_tui.live_check.target import Answer, Target
 from coco_tui.protocol import revisions
-from coco_tui.protocol.frames import HEADER_MISMATCH, INVALID_PARAMS, METHOD_NOT_FOUND, UNSUPPORTED_VERSION
+from coco_tui.protocol.frames import (
+    HEADER_MISMATCH,
+    INVALID_PARAMS,
+    META_PREFIX,
+    METHOD_NOT_FOUND,
+    UNSUPPORTED_VERSION,
+)
 from coco_tui.rules.findings import Fault
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, dumps
 
@@ -139,7 +144,7 @@ async def _ended_session(target: Target) -> None:
 
 async def _unsupported_version(target: Target) -> None:
     request = _plain(target)
-    request["params"]["_meta"][f"{PREFIX}protocolVersion"] = UNKNOWN_REVISION
+    request["params"]["_meta"][f"{META_PREFIX}protocolVersion"] = UNKNOWN_REVISION
     answer = await _exchange(target, request, {_VERSION: UNKNOWN_REVISION})
     what = f"a request in the unknown revision {UNKNOWN_REVISION}"
     if _expect(target, "version-mishandled", what, answer, 400, [UNSUPPORTED_VERSION]):
@@ -152,7 +157,7 @@ async def _unsupported_version(target: Target) -> None:
 async def _incomplete_envelope(target: Target) -> None:
     # A request without a version could be one of the earlier era.
     request = _plain(target)
-    del request["params"]["_meta"][f"{PREFIX}clientCapabilities"]
+    del request["params"]["_meta"][f"{META_PREFIX}clientCapabilities"]
     answer = await _exchange(target, request, {})
     _expect(
         target, "envelope-unchecked", "a request without clientCapabilities", answer, 400, [INVALID_PARAMS]

@@ -5,11 +5,10 @@ from collections.abc import Awaitable, Callable, Collection
 from typing import NamedTuple
 
 from coco_tui.client.failures import Failure
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.timeouts import Timeouts
 from coco_tui.live_check.target import Answer, Target
 from coco_tui.protocol import frames, revisions
-from coco_tui.protocol.frames import INVALID_PARAMS, METHOD_NOT_FOUND, RESOURCE_NOT_FOUND
+from coco_tui.protocol.frames import INVALID_PARAMS, META_PREFIX, METHOD_NOT_FOUND, RESOURCE_NOT_FOUND
 from coco_tui.rules.findings import Fault
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, dumps
 
@@ -128,7 +127,9 @@ async def _unknown_task(target: Target) -> None:
 
 def _has_tasks(target: Target) -> bool:
     if target.is_modern:
-        return target.offers("extensions", f"{PREFIX}tasks") and "tasks" in target.session.spec.capabilities
+        return (
+            target.offers("extensions", f"{META_PREFIX}tasks") and "tasks" in target.session.spec.capabilities
+        )
     return target.revision >= revisions.DIALECTS and target.offers("tasks")
 
 
@@ -195,7 +196,7 @@ async def _log_levels(target: Target) -> None:
             return
     with target.log.set_aside():
         if target.is_modern:
-            answer = await target.ask(plain_method(target), {"_meta": {f"{PREFIX}logLevel": UNKNOWN}})
+            answer = await target.ask(plain_method(target), {"_meta": {f"{META_PREFIX}logLevel": UNKNOWN}})
         else:
             answer = await target.ask("logging/setLevel", {"level": UNKNOWN})
     _expect_error(target, "an unknown log level", answer, [INVALID_PARAMS], "unknown-log-level")

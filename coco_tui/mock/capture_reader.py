@@ -8,10 +8,10 @@ from coco_tui.capture.exchanges import Exchange, as_call, exchanges, with_pages_
 from coco_tui.capture.recorded_contract import handshake_snapshot
 from coco_tui.capture.replay_script import ScriptBuilder
 from coco_tui.client.calls import Call
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR
 from coco_tui.mock.recording import Answer, Event, ListVersion, Recording
 from coco_tui.protocol import events, frames
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.protocol.primitives import PRIMITIVES, changed_by, listed_by
 from coco_tui.serving.session import VERSION
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
@@ -167,7 +167,7 @@ class _CaptureReader:
         method = exchange.method
         if method == events.EVENT:
             params = as_object(exchange.params)
-            stream = str(as_object(params.get("_meta")).get(f"{PREFIX}subscriptionId"))
+            stream = str(as_object(params.get("_meta")).get(f"{META_PREFIX}subscriptionId"))
             session.streams.get((exchange.http_exchange, stream), []).append(params)
         if method.startswith(_NOT_REPEATED) or (exchange.is_request and method not in CAPABILITY_FOR):
             return

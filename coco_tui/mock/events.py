@@ -10,12 +10,12 @@ from itertools import chain
 
 from coco_tui.client.calls import Call
 from coco_tui.client.events import offers
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.contract.sample_values import sample_value
 from coco_tui.contract.values import ABSENT
 from coco_tui.mock.generated import invalid_arguments
 from coco_tui.mock.recording import Recording
 from coco_tui.protocol import events, frames
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.serving.request import ClientRequest, RpcError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text
 from coco_tui.util.text import clip, format_utc
@@ -97,7 +97,7 @@ async def _stream(request: ClientRequest, read: Reader, position: int, start: Js
     """Send events, or a heartbeat where there are none, until the request is cancelled."""
 
     def send(method: str, params: JsonObject) -> None:
-        meta = as_object(params.get("_meta")) | {f"{PREFIX}subscriptionId": request.id}
+        meta = as_object(params.get("_meta")) | {f"{META_PREFIX}subscriptionId": request.id}
         request.send(frames.notification(method, params | {"cursor": f"mock-{position}", "_meta": meta}))
 
     send(events.ACTIVE, start | {"heartbeatMs": _INTERVAL_MS})

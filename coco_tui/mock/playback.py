@@ -6,13 +6,12 @@ from contextlib import suppress
 from itertools import islice
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, Call
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, Refusal
 from coco_tui.mock.generated import placeholder_result
 from coco_tui.mock.matching import RecordedCall
 from coco_tui.mock.recording import Answer, Event, ListVersion
 from coco_tui.protocol import frames, revisions
-from coco_tui.protocol.frames import LOG_LEVELS
+from coco_tui.protocol.frames import LOG_LEVELS, META_PREFIX
 from coco_tui.protocol.primitives import changed_by
 from coco_tui.serving import revision_compat
 from coco_tui.serving.relay import CallRelay, current_request
@@ -95,7 +94,7 @@ class Playback:
     def _wants_log(self, level: Json, request: ClientRequest) -> bool:
         wanted: Json = self.log_level
         if revisions.is_modern(request.revision):
-            wanted = as_object(request.params.get("_meta")).get(f"{PREFIX}logLevel")
+            wanted = as_object(request.params.get("_meta")).get(f"{META_PREFIX}logLevel")
         return wanted in LOG_LEVELS and level not in LOG_LEVELS[: LOG_LEVELS.index(wanted)]
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from coco_tui.capture.exchanges import as_call
 from coco_tui.client.calls import CALL_TOOL, OPERATIONS, READ_RESOURCE, Call
-from coco_tui.client.request_metadata import CLIENT_INFO, PREFIX
+from coco_tui.client.request_metadata import CLIENT_INFO
 from coco_tui.client.responder import ELICITATION
 from coco_tui.contract.snapshot import by_key
 from coco_tui.contract.values import ABSENT, Difference
@@ -17,7 +17,7 @@ from coco_tui.mock.playback import Playback
 from coco_tui.mock.recording import Recording
 from coco_tui.mock.skills import MockSkills
 from coco_tui.protocol import events, frames, revisions
-from coco_tui.protocol.frames import LOG_LEVELS
+from coco_tui.protocol.frames import LOG_LEVELS, META_PREFIX
 from coco_tui.protocol.primitives import EVENTS, PRIMITIVES, SKILLS, TOOLS, Primitive, listed_by
 from coco_tui.schema.values import brief
 from coco_tui.serving import error_compat, revision_compat
@@ -72,7 +72,7 @@ class MockService(Service):
 
     async def answer(self, method: str, request: ClientRequest) -> JsonObject:
         params, playback = request.params, self._playback(request.owner)
-        level = as_object(params.get("_meta")).get(f"{PREFIX}logLevel")
+        level = as_object(params.get("_meta")).get(f"{META_PREFIX}logLevel")
         if level is not None and revisions.is_modern(request.revision):
             _known_level(level)
         if primitive := listed_by(method):
@@ -181,7 +181,7 @@ def _capabilities(recording: Recording) -> JsonObject:
     """Return the recorded capabilities without tasks, and with one for each list that is served."""
     capabilities = revision_compat.without(recording.server.capabilities or {}, "tasks", "extensions")
     extensions = as_object(as_object(recording.server.capabilities).get("extensions"))
-    if extensions := revision_compat.without(extensions, f"{PREFIX}tasks"):
+    if extensions := revision_compat.without(extensions, f"{META_PREFIX}tasks"):
         capabilities["extensions"] = extensions
     for primitive in map(PRIMITIVES.__getitem__, recording.lists):
         if not primitive.is_declared(capabilities):

@@ -14,6 +14,8 @@ LONG_LIVED_METHODS = ("subscriptions/listen", "events/stream")
 DEFAULT_CAPABILITIES = ("sampling", "elicitation", "roots", "tasks")
 # Coco does not draw Apps, so it declares them only on request.
 CLIENT_CAPABILITIES = (*DEFAULT_CAPABILITIES, "apps")
+# Begins the keys that the protocol itself defines in `_meta` and among the extensions.
+META_PREFIX = "io.modelcontextprotocol/"
 LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
 PARSE_ERROR = -32700

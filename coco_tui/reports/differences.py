@@ -15,16 +15,18 @@ _WIDTH = 100
 _ANCHOR = 12
 
 
+def masked_member(masker: Masker, name: str, value: Json) -> Json:
+    """Mask a value as the member of this name, since the name may show that it is a secret."""
+    return value if value is ABSENT else masker.value({name: value})[name]
+
+
 def without_secrets(comparison: Comparison, masker: Masker) -> Comparison:
     """Mask the values while they are whole and beside their names, since an excerpt has neither."""
-
-    def hide(value: Json, name: str) -> Json:
-        return value if value is ABSENT else masker.value({name: value})[name]
 
     def masked(difference: Difference) -> Difference:
         path, before, after = difference
         name = next((step for step in reversed(path) if isinstance(step, str)), "")
-        return Difference(path, hide(before, name), hide(after, name))
+        return Difference(path, masked_member(masker, name, before), masked_member(masker, name, after))
 
     return comparison._replace(differences=list(map(masked, comparison.differences)))
 

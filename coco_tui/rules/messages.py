@@ -6,10 +6,9 @@ A method that a revision lacks keeps the shape that it has in the nearest one.
 from functools import cache, cached_property
 
 from coco_tui.protocol import frames
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.protocol.revisions import DIALECTS, STATELESS, STREAMABLE, STRUCTURED
 from coco_tui.rules.shapes import ANY, Bounded, Either, Formatted, MapOf, Shape, Tagged, Unparsed
-
-PREFIX = "io.modelcontextprotocol/"
 
 Members = dict[str, Shape]
 
@@ -245,21 +244,28 @@ class MessageShapes:
     def any_request(self) -> Members:
         """The params that every request may have. That it lacks its envelope is a rule of its own."""
         envelope = {
-            f"{PREFIX}clientCapabilities?": self._client_capabilities,
-            f"{PREFIX}clientInfo?": self._implementation,
-            f"{PREFIX}logLevel?": frames.LOG_LEVELS,
+            f"{META_PREFIX}clientCapabilities?": self._client_capabilities,
+            f"{META_PREFIX}clientInfo?": self._implementation,
+            f"{META_PREFIX}logLevel?": frames.LOG_LEVELS,
         }
-        meta = {"progressToken?": _ID, f"{PREFIX}protocolVersion?": str, **self._since(STATELESS, envelope)}
+        meta = {
+            "progressToken?": _ID,
+            f"{META_PREFIX}protocolVersion?": str,
+            **self._since(STATELESS, envelope),
+        }
         return {"_meta?": meta}
 
     @cached_property
     def any_notification(self) -> Members:
-        meta = {f"{PREFIX}protocolVersion?": str, **self._since(STATELESS, {f"{PREFIX}subscriptionId?": _ID})}
+        meta = {
+            f"{META_PREFIX}protocolVersion?": str,
+            **self._since(STATELESS, {f"{META_PREFIX}subscriptionId?": _ID}),
+        }
         return {"_meta?": meta}
 
     @cached_property
     def any_result(self) -> Members:
-        meta = self._since(STATELESS, {f"{PREFIX}serverInfo?": self._implementation})
+        meta = self._since(STATELESS, {f"{META_PREFIX}serverInfo?": self._implementation})
         return {"_meta?": meta, **self._since(STATELESS, {"resultType": str})}
 
     @cached_property
@@ -342,7 +348,9 @@ class MessageShapes:
             "events/subscribe": {"id": str, "refreshBefore": ANY, "truncated?": bool},
             "skills/get": {"skill": _SKILL, **cached},
             "completion/complete": {"completion": completion},
-            "subscriptions/listen": {"_meta": {**self.any_result["_meta?"], f"{PREFIX}subscriptionId": _ID}},
+            "subscriptions/listen": {
+                "_meta": {**self.any_result["_meta?"], f"{META_PREFIX}subscriptionId": _ID}
+            },
             "tasks/get": self._task | self._since(STATELESS, outcome),
             "tasks/cancel": self._before(STATELESS, self._task),
             "tasks/list": {"tasks": [self._task], "nextCursor?": str},

@@ -2,9 +2,9 @@
 
 import os
 
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import CAPABILITY_FOR, ELICITATION, Refusal
 from coco_tui.protocol import frames, revisions
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_list, as_object, as_text, dumps, loads
 
 UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
@@ -12,8 +12,8 @@ UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 # These describe one hop, so they are not passed on to the next.
 _HOP_META = {
     "progressToken",
-    *(PREFIX + name for name in "protocolVersion clientInfo clientCapabilities logLevel".split()),
-    *(PREFIX + name for name in "serverInfo subscriptionId related-task".split()),
+    *(META_PREFIX + name for name in "protocolVersion clientInfo clientCapabilities logLevel".split()),
+    *(META_PREFIX + name for name in "serverInfo subscriptionId related-task".split()),
 }
 _FIRST_WITH_BLOCK = {"audio": revisions.STREAMABLE, "resource_link": revisions.STRUCTURED}
 _TOOL_MEMBERS = {"title": str, "description": str, "annotations": dict, "icons": list, "_meta": dict}
@@ -36,7 +36,7 @@ def without(body: JsonObject, *members: str) -> JsonObject:
 def with_result_envelope(result: Json, revision: str, server_info: JsonObject) -> Json:
     if not revisions.is_modern(revision) or not isinstance(result, dict):
         return result
-    meta = {**as_object(result.get("_meta")), f"{PREFIX}serverInfo": server_info}
+    meta = {**as_object(result.get("_meta")), f"{META_PREFIX}serverInfo": server_info}
     return {"resultType": "complete", **result, "_meta": meta}
 
 

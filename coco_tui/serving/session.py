@@ -7,19 +7,18 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from coco_tui.client.failures import is_error_reply
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.responder import USER_REJECTED, Refusal
 from coco_tui.protocol import frames, revisions
-from coco_tui.protocol.frames import INVALID_REQUEST
+from coco_tui.protocol.frames import INVALID_REQUEST, META_PREFIX
 from coco_tui.protocol.primitives import PRIMITIVES
 from coco_tui.serving import revision_compat
 from coco_tui.serving.request import ClientRequest, DropConnection, RpcError, Send, is_valid_id
 from coco_tui.serving.service import Service, method_not_found
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text, dumps
 
-VERSION = f"{PREFIX}protocolVersion"
+VERSION = f"{META_PREFIX}protocolVersion"
 
-_CLIENT_CAPABILITIES = f"{PREFIX}clientCapabilities"
+_CLIENT_CAPABILITIES = f"{META_PREFIX}clientCapabilities"
 _RESOURCE_UPDATED = "notifications/resources/updated"
 # By notification, its switch in `subscriptions/listen`.
 _LIST_CHANGES = {each.list_changed: each.listen_switch for each in PRIMITIVES.values() if each.list_changed}
@@ -176,7 +175,7 @@ class ServerSession:
         if not isinstance(revision, str) or not isinstance(capabilities, dict):
             problem = f"send initialize first, or give {VERSION} and {_CLIENT_CAPABILITIES} in _meta"
             raise RpcError(frames.INVALID_PARAMS, problem, 400)
-        owner: Hashable = self if self._is_persistent else dumps(meta.get(f"{PREFIX}clientInfo"))
+        owner: Hashable = self if self._is_persistent else dumps(meta.get(f"{META_PREFIX}clientInfo"))
         return ClientRequest(message["id"], params, revision, capabilities, owner, send, None)
 
     async def _result(self, method: str, request: ClientRequest) -> JsonObject:
@@ -197,7 +196,7 @@ class ServerSession:
         granted = _granted(as_object(request.params.get("notifications")), self._service.capabilities)
 
         def send(method: str, params: JsonObject) -> None:
-            meta = as_object(params.get("_meta")) | {f"{PREFIX}subscriptionId": request.id}
+            meta = as_object(params.get("_meta")) | {f"{META_PREFIX}subscriptionId": request.id}
             request.send(frames.notification(method, params | {"_meta": meta}))
 
         def send_if_granted(notification: JsonObject) -> None:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from coco_tui.capture.checks import LogChecker
-from coco_tui.rules.messages import PREFIX
+from coco_tui.protocol.frames import META_PREFIX
 from tests.wire.logs import answer, ask, event, frame, handshake, message, tell
 
 DONE = {"resultType": "complete"}
@@ -29,7 +29,10 @@ def legacy(revision="2025-11-25", offers=OFFERS, **declared):
 
 
 def modern(request_id, method, params=None, declared=None, meta=None, **rest):
-    envelope = {f"{PREFIX}protocolVersion": "2026-07-28", f"{PREFIX}clientCapabilities": declared or {}}
+    envelope = {
+        f"{META_PREFIX}protocolVersion": "2026-07-28",
+        f"{META_PREFIX}clientCapabilities": declared or {},
+    }
     return ask(request_id, method, {**(params or {}), "_meta": envelope | (meta or {})}, **rest)
 
 
@@ -75,7 +78,7 @@ def polled(request_id, status, method="tasks/get"):
 
 
 def subscribed(name, subscription=1, **params):
-    return say(name, {"_meta": {f"{PREFIX}subscriptionId": subscription}, **params})
+    return say(name, {"_meta": {f"{META_PREFIX}subscriptionId": subscription}, **params})
 
 
 def posted(status, kind="", verb="POST", **meta):
@@ -139,7 +142,12 @@ CASES = {
     "ping": (OLD, [ask(1), answer(1, {"pong": True})], [(1, "result-invalid")]),
     "a log message": (
         NEW,
-        [modern(1, "tools/call", {"name": "t"}, meta={f"{PREFIX}logLevel": "info"}), LOG, error(1, 1), LOG],
+        [
+            modern(1, "tools/call", {"name": "t"}, meta={f"{META_PREFIX}logLevel": "info"}),
+            LOG,
+            error(1, 1),
+            LOG,
+        ],
         [(3, "log-unrequested")],
     ),
     "a subscription": (NEW, [LISTEN, ACK, subscribed("tools/list_changed")], []),
@@ -180,7 +188,10 @@ CASES = {
     "an undeclared task": (NEW, [MODERN_CALL, answer(1, NEW_TASK)], [(1, "capability-undeclared")]),
     "a declared task": (
         NEW,
-        [modern(1, "tools/call", {"name": "t"}, {"extensions": {f"{PREFIX}tasks": {}}}), answer(1, NEW_TASK)],
+        [
+            modern(1, "tools/call", {"name": "t"}, {"extensions": {f"{META_PREFIX}tasks": {}}}),
+            answer(1, NEW_TASK),
+        ],
         [],
     ),
     "a task without its result": (

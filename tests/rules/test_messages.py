@@ -7,8 +7,9 @@ import pytest
 from jsonschema.validators import validator_for
 
 from coco_tui.protocol import revisions
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.rules.decoding import decoder
-from coco_tui.rules.messages import PREFIX, shapes_of
+from coco_tui.rules.messages import shapes_of
 from coco_tui.rules.shapes import mismatches
 from tests.support.shared import shared_path
 
@@ -182,4 +183,4 @@ def test_the_limits_that_only_the_prose_states_are_kept():
 def test_a_subscription_ends_with_its_id():
     assert described(
         "subscriptions/listen", {"resultType": "complete", "_meta": {}}, revisions.STATELESS
-    ) == [(("_meta", f"{PREFIX}subscriptionId"), "is missing")]
+    ) == [(("_meta", f"{META_PREFIX}subscriptionId"), "is missing")]

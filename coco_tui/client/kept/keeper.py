@@ -15,9 +15,9 @@ from coco_tui.client.kept.messages import Link
 from coco_tui.client.kept.questions import Client, QuestionRouter, current_caller
 from coco_tui.client.kept.registry import SessionFolder
 from coco_tui.client.replies import Reply
-from coco_tui.client.request_metadata import PREFIX
 from coco_tui.client.timeouts import Timeouts
 from coco_tui.protocol import frames
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, JsonError, JsonObject, as_object, as_text, dumps, loads
 from coco_tui.util.text import format_duration, format_size
@@ -262,7 +262,9 @@ class Keeper:
         elif method == "notifications/cancelled":
             # The connection has acted on it, and the id may be one of the server's own.
             return
-        token = params.get("progressToken", as_object(params.get("_meta")).get(f"{PREFIX}subscriptionId"))
+        token = params.get(
+            "progressToken", as_object(params.get("_meta")).get(f"{META_PREFIX}subscriptionId")
+        )
         owner = self._owners.get(token) if isinstance(token, int | str) else None
         others = self._concerned() if method == "notifications/message" else self._clients
         if self._clients:

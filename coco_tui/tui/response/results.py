@@ -4,7 +4,7 @@ import re
 
 from coco_tui.client.content import ContentPart, parts_of
 from coco_tui.client.failures import Failure, is_error_reply
-from coco_tui.client.request_metadata import PREFIX
+from coco_tui.protocol.frames import META_PREFIX
 from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.tree.branch import Branch, Node, Section, SectionsBranch
@@ -101,7 +101,7 @@ def _other_fields(result: JsonObject) -> JsonObject:
     }
     meta = as_object(rest.get("_meta"))
     if meta and all(
-        name == f"{PREFIX}serverInfo" or (name, value) == _WRAPPED for name, value in meta.items()
+        name == f"{META_PREFIX}serverInfo" or (name, value) == _WRAPPED for name, value in meta.items()
     ):
         del rest["_meta"]
     return rest
