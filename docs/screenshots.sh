@@ -9,9 +9,10 @@ cd "$scratch"
 
 coco-mcp --cli screenshot --demo --size 110x26 --keys 'enter Oslo down 7 ctrl+r' --out "$images/call.svg"
 
-# The server runs from a copy, so that its traceback does not show where the clone is.
+# The server runs from a copy, and its traceback names files from there, so that it shows no folder of this machine.
 cp -r "$images/../../mock_server/coco_mock" .
-coco-mcp --cli screenshot 'stdio:python -m coco_mock --demo' --size 110x30 --select get_watch \
+echo 'exec python -m coco_mock --demo 2> >(sed -u "s|$(pwd -P)/||" >&2)' > weather.sh
+coco-mcp --cli screenshot 'stdio:bash weather.sh' --size 110x30 --select get_watch \
     --keys 'enter W-1 ctrl+r ctrl+l' --out "$images/debug.svg"
 
 server='stdio:sh -c "python -m coco_mock --schema $(cat version)"'

@@ -92,3 +92,9 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
         ]
+
+
+def test_the_pictures_show_no_folder_of_the_machine_that_drew_them():
+    pictures = sorted(ROOT.glob("docs/images/*.svg"))
+    assert pictures
+    assert [each.name for each in pictures if re.search("/(tmp|home|Users|var)/", each.read_text())] == []

@@ -106,12 +106,12 @@ def _is_tagged(value: Json) -> bool:
     return len(text) >= _SHORTEST_TAGGED and any(map(str.isdigit, text)) and any(map(str.isalpha, text))
 
 
-@lru_cache(maxsize=1024)
 def _is_long_number(text: str) -> bool:
     """Return whether an id has too many digits to be inside a text by chance, even if it ends in zeros."""
     return text.isdigit() and len(text) >= 5
 
 
+@lru_cache(maxsize=1024)
 def _is_identifier(name: str) -> bool:
     return not _IDENTIFIERS.isdisjoint(words_in(name)[-1:])
 

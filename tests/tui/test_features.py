@@ -4,6 +4,7 @@ import json
 import shlex
 
 import httpx2
+import jwt
 import pytest
 
 import coco_tui
@@ -229,6 +230,21 @@ async def redirect_from(ui):
     await ui.see("Sign in to")
     async with httpx2.AsyncClient() as browser:
         return (await browser.get(await ui.copied("ctrl+y"))).headers["location"]
+
+
+async def test_the_debugger_shows_a_refused_tokens_claims_and_not_the_token(launch, guarded_url):
+    token = jwt.encode({"aud": "api://other", "sub": "ana"}, "k" * 32)
+    ui = await launch(guarded_url, settings={"bearer_token": token}, connected=False)
+    await ui.see("401", "response")
+    await ui.press("D")
+    await ui.see("not asked for without a login")
+    await ui.lose("◌")
+    await ui.press("L")
+    await ui.see("api://other", "response")
+    await ui.press("ctrl+o", "z")
+    await ui.see("The token's claims")
+    assert "sub: ana" in ui.text()
+    assert token.split(".")[2] not in ui.text()
 
 
 async def test_the_config_for_capture_uses_the_saved_sign_in(launch, guarded_url, tmp_path, monkeypatch):

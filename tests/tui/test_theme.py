@@ -32,6 +32,16 @@ def test_all_text_stands_out_from_its_ground(theme, system, least):
     assert faint == {}
 
 
+@pytest.mark.parametrize("theme", ["coco-dark", "coco-light"])
+@pytest.mark.parametrize("ground", ["page", "raised", "cursor"])
+def test_with_256_colours_every_ground_is_a_grey(theme, ground):
+    shown = {
+        role: style.bgcolor.downgrade(ColorSystem.EIGHT_BIT).get_truecolor()
+        for role, style in role_styles(theme, ground).items()
+    }
+    assert {role: colour.hex for role, colour in shown.items() if len(set(colour)) > 1} == {}
+
+
 @pytest.mark.parametrize(
     ("environment", "allowed"),
     [({"TERM": "xterm"}, {31, 32, 33, 35, 36}), ({"NO_COLOR": "1"}, set())],

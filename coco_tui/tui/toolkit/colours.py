@@ -12,6 +12,11 @@ def mix(colour: str, other: str, share: float) -> str:
     return blend_rgb(Color.parse(colour).get_truecolor(), Color.parse(other).get_truecolor(), share).hex
 
 
+def stays_grey(colour: str) -> bool:
+    """Return whether a terminal with 256 colours shows the colour as a grey."""
+    return len(set(Color.parse(colour).downgrade(ColorSystem.EIGHT_BIT).get_truecolor())) == 1
+
+
 def _luminance(colour: str, system: ColorSystem) -> float:
     channels = Color.parse(colour).downgrade(system).get_truecolor().normalized
     red, green, blue = (

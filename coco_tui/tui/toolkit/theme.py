@@ -5,7 +5,7 @@ from functools import cache
 from rich.style import Style
 from textual.theme import BUILTIN_THEMES, Theme
 
-from coco_tui.tui.toolkit.colours import mix, readable
+from coco_tui.tui.toolkit.colours import mix, readable, stays_grey
 
 # The greys are nearly neutral: with 256 colours, as over most SSH links, a tinted one lands far from itself.
 DARK = Theme(
@@ -98,7 +98,9 @@ def _colours(theme: Theme, background: str) -> tuple[str, dict[str, str]]:
 
 def _on_accent(theme: Theme, colour: str) -> Style:
     """Return a colour on a wash of the accent, which marks the focused pane's title."""
-    ground = mix(page_colour(theme.name), theme.primary, 0.2)
+    washes = [mix(page_colour(theme.name), theme.primary, share) for share in (0.2, 0.16, 0.12)]
+    # 256 colours have no dark brown, and too strong a wash would turn olive.
+    ground = next(filter(stays_grey, washes), washes[0])
     return Style(color=readable(colour, ground, theme.dark), bgcolor=ground)
 
 

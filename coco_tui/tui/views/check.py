@@ -21,6 +21,7 @@ from coco_tui.tui.host import Host
 from coco_tui.tui.log_drawer.branch import LEVEL_MARKS
 from coco_tui.tui.log_drawer.rows import LogRows
 from coco_tui.tui.toolkit.copyable import Copyable
+from coco_tui.tui.toolkit.dialogs.basic import Menu, MenuItem
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import GAP, Line, Span
@@ -134,18 +135,14 @@ class CheckDetail(ListDetail[LiveFinding | _Remark]):
 
     @action("run")
     def action_run(self) -> None:
-        entry, choices = self.rows.selected, ["Check", "Check and fuzz the read-only tools"]
-        named = [entry.subject] if isinstance(entry, _Remark) and entry.state == "left out" else []
-
-        def begin(choice: int) -> None:
-            if choice == 0:
-                self._start(None)
-            else:
-                self._confirm_fuzzing(named if choice == 2 else [])
-
-        self._host.pick(
-            "Check the server", [*choices, *(f"Fuzz those, and {name} too" for name in named)], begin
-        )
+        items = [
+            MenuItem("c", "Check", lambda: self._start(None)),
+            MenuItem("f", "Check and fuzz the read-only tools", lambda: self._confirm_fuzzing([])),
+        ]
+        if isinstance(entry := self.rows.selected, _Remark) and entry.state == "left out":
+            name = entry.subject
+            items.append(MenuItem("t", f"Fuzz those, and {name} too", lambda: self._confirm_fuzzing([name])))
+        self._host.open(Menu(self._host, "Check the server", items))
 
     def _confirm_fuzzing(self, named: list[str]) -> None:
         listing = self._server.lists.get("tools")

@@ -30,7 +30,7 @@ from coco_tui.tui.workspaces.base import Workspace
 from coco_tui.util.text import format_size, plural
 from coco_tui.wire.index import LogIndex
 
-_TABS = _LOG, _STATS, _FINDINGS = Tab("Log", 1), Tab("Stats", 2), Tab("Findings", 3)
+_TABS = _LOG, _STATS, _FINDINGS = Tab("Log", 1), Tab("Stats", 2), Tab("Check", 3)
 _POLL_SECONDS = 0.25
 
 
@@ -184,7 +184,7 @@ class _LogDetail(Detail):
 class _FindingsDetail(ListDetail[Finding]):
     """Lists what the protocol checks find in the capture."""
 
-    title = "Findings"
+    title = "Check"
 
     def __init__(self, log: LogRows, show_line: Callable[[int], None]) -> None:
         super().__init__()

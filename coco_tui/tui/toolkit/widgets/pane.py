@@ -254,7 +254,7 @@ def _shorter_titles(panel: Panel) -> Iterator[tuple[Line, Line]]:
     The tabs lose their dividers, and then the title loses the badges that follow a dot. Only after that
     does a count stand in for the tabs that are not chosen.
     """
-    badges, corner = list(panel.badges), list(panel.corner)
+    badges, corner = [span for span in panel.badges if span[0]], list(panel.corner)
 
     def title() -> Line:
         return [(f" {panel.title} ", "strong"), *badges, *([(" ", "text")] if badges else [])]
