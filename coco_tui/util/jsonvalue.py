@@ -57,6 +57,9 @@ class VerbatimFloat(float):
 
 def _parse_float(text: str) -> float:
     number = float(text)
+    # Under 16 digits survive, so `repr`, which is slow, could differ only in a last zero or an exponent.
+    if len(text) < 16 and text[-1] != "0" and "e" not in text and "E" not in text and ".0000" not in text:
+        return number
     return number if repr(number) == text else VerbatimFloat(text)
 
 

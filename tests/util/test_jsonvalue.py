@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from coco_tui.util import limits
@@ -39,6 +39,15 @@ def test_numbers_and_lone_surrogates_keep_their_spelling(text):
 def test_an_error_names_its_cause(source, words):
     with pytest.raises(JsonError, match=words):
         loads(source)
+
+
+@given(st.from_regex(r"-?(0|[1-9][0-9]{0,17})\.0{0,6}[0-9]{1,17}([eE]-?[0-9])?", fullmatch=True))
+@example("0.0001")
+@example("0.00001")
+@example("9.000000000000001")
+@example("8.000000000000001")
+def test_a_decimal_keeps_its_spelling_whatever_its_length(text):
+    assert dumps(loads(text)) == text
 
 
 @pytest.mark.parametrize("innermost", ["", "7", '"text"', "1.10"])
