@@ -11,15 +11,13 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from coco_tui.api import connections
 from coco_tui.api.context import describe_server
 from coco_tui.cli import live, workers
 from coco_tui.cli.invocation import FAILURE, FINE, Invocation
 from coco_tui.cli.main import run_command
-from coco_tui.client.authorizer import SignInPrompt
 from coco_tui.client.connection import Connection, ConnectionEvent
 from coco_tui.client.kept import registry
 from coco_tui.client.kept.keeper import Keeper
@@ -123,18 +121,6 @@ def _leave_streams() -> None:
             os.dup2(nowhere.fileno(), descriptor)
 
 
-class _SignInWhileStarting:
-    """Leads a sign-in only for as long as the session has the terminal."""
-
-    def __init__(self, prompt: SignInPrompt) -> None:
-        self._prompt = prompt
-
-    def __getattr__(self, name: str) -> Any:
-        if not os.isatty(0):
-            raise CocoError("the server wants a new sign-in", "Sign in with `coco-mcp --cli login`.")
-        return getattr(self._prompt, name)
-
-
 async def _connect_and_serve(
     invocation: Invocation,
     folder: SessionFolder,
@@ -144,7 +130,7 @@ async def _connect_and_serve(
     report: int,
     alive: int,
 ) -> None:
-    keeper, prompt = Keeper(folder, idle_seconds), invocation.sign_in()
+    keeper = Keeper(folder, idle_seconds)
 
     def on_change(connection: Connection, event: ConnectionEvent, text: str) -> None:
         invocation.on_change(connection, event, text)
@@ -164,8 +150,6 @@ async def _connect_and_serve(
         on_change=on_change,
         on_notification=keeper.on_notification,
     )
-    if prompt and connection.client_context.sign_in:
-        connection.client_context = replace(connection.client_context, sign_in=_SignInWhileStarting(prompt))
     keeper.keep(connection)
     folder.update(source=source if source.startswith("server:") else masked(connection.spec).address)
     try:
@@ -173,6 +157,7 @@ async def _connect_and_serve(
             server = connection.masker.text(describe_server(connection.live.handshake_result.server_info))
             folder.update(status=registry.RUNNING, server=server)
             invocation.status("Started", f"{session_folders.PREFIX}{folder.name}")
+            connection.stop_prompting()
             _leave_streams()
             with suppress(BrokenPipeError):
                 os.write(report, b"+")

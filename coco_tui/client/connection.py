@@ -202,6 +202,11 @@ class Connection:
     def uses_dpop(self) -> bool:
         return self._tokens is not None and self._tokens.uses_dpop
 
+    def stop_prompting(self) -> None:
+        """From now on, have a needed sign-in fail at once, since nobody is left to ask."""
+        if self._tokens:
+            self._tokens.stop_prompting()
+
     def make_token_provider(self) -> "TokenProvider | None":
         if not self.spec.url or has_own_token(self.spec):
             return None

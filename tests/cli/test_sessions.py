@@ -10,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx2
 import pytest
 
 import coco_tui
@@ -423,6 +424,22 @@ def test_a_session_and_other_commands_share_a_rotating_refresh_token():
                 seen.add(sent_token(other))
             assert structured(source, "headers")["authorization"] == "Bearer [REDACTED]"
             assert not any(each.split()[1] in log() for each in seen)
+
+
+def test_a_session_signs_in_while_it_starts_and_never_later():
+    with mock_http("--oauth", "--oauth-feature", "device") as url:
+        try:
+            with running("session", "start", "s", url, "--device") as start:
+                words = next(line for line in start.stderr if b"To sign in" in line).decode().split()
+                httpx2.get(words[4], params={"user_code": words[-1]}, trust_env=False)
+                assert start.wait() == 0
+            before = log().count("/register")
+            assert "--scope" in expect(2, "call", "session:s", "reset_station").stderr
+            expect(0, "logout", url)
+            assert "nobody is here" in expect(2, "send", "session:s", "ping").stderr
+            assert log().count("/register") == before
+        finally:
+            coco("session", "stop", "s")
 
 
 def test_a_session_keeps_its_token_when_someone_signs_in_with_other_settings():

@@ -80,7 +80,7 @@ class OAuthAccount:
         self.spec = spec
         self._wanted = spec.oauth or OAuthSettings()
         self._masker = masker
-        self._sign_in = sign_in
+        self.prompt = sign_in
         self._recorder = recorder
         store = secrets or SecretStore(paths.secrets_file())
         self._credential_store = CredentialStore(store, spec.url, self._masker)
@@ -88,7 +88,7 @@ class OAuthAccount:
 
     @property
     def is_interactive(self) -> bool:
-        return self._sign_in is not None
+        return self.prompt is not None
 
     @property
     def met_locked_keyring(self) -> bool:
@@ -220,7 +220,7 @@ class OAuthAccount:
                 await self._credential_store.put(replace(latest, registration={}))
 
     async def obtain(self, flow: "OAuthFlow") -> Grant:
-        grant = await flow.obtain(self._sign_in)
+        grant = await flow.obtain(self.prompt)
         await _shielded(self._save(grant))
         return grant
 

@@ -77,6 +77,9 @@ class TokenProvider(FixedToken):
         self._step_ups = 0
         self._failure: CocoError | None = None
 
+    def stop_prompting(self) -> None:
+        self._account.prompt = None
+
     @property
     def holds_token(self) -> bool:
         return self._grant is not None
