@@ -29,7 +29,7 @@ def all_imports(*arguments):
     done = subprocess.run(command, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     loaded = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
-    assert "click" in loaded
+    assert "coco_tui.cli.invocation" in loaded
     return loaded
 
 

@@ -142,7 +142,9 @@ def _timings_text(latencies: Latencies) -> str:
 
 
 def _per_second(count: int, results: LoadResults) -> float:
-    return count / results.elapsed if results.elapsed else 0
+    # The last call's share of the time counts too, or two calls in a second would make four.
+    seconds = max(results.elapsed, results.scheduled)
+    return count / seconds if seconds else 0
 
 
 def _rate(per_second: float) -> str:

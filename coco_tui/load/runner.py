@@ -68,6 +68,8 @@ class LoadResults:
 
     started: int = 0
     elapsed: float = 0
+    # At a fixed rate: the seconds that the schedule gives the calls that were started.
+    scheduled: float = 0
     # Only successful calls count here, since quick errors would lower the percentiles.
     latencies: Latencies = field(default_factory=Latencies)
     error_latencies: Latencies = field(default_factory=Latencies)
@@ -113,8 +115,7 @@ class LoadRunner:
         results, rate = self._results, self._plan.rate
         results.elapsed = (self._end_time or perf_counter()) - self._start_time
         if rate and self._end_time and not (results.is_interrupted or results.failure):
-            # The last call's share of the time counts too, or two calls in a second would make four.
-            results.elapsed = max(results.elapsed, results.started / rate)
+            results.scheduled = results.started / rate
             results.missed = self._plan.calls - results.started
         return results
 

@@ -113,6 +113,12 @@ async def test_a_rate_is_never_exceeded(serve):
     assert report["throughput"] <= 20
 
 
+async def test_a_run_s_length_is_its_own_and_not_its_schedule_s(serve):
+    plan = LoadPlan(requests=1, rate=0.001)
+    report = load_report("work", plan, await results_of(await serve(), plan)).data()
+    assert report["elapsedMs"] < 1000 / plan.rate
+
+
 async def test_when_the_time_is_up_calls_in_flight_finish_and_the_rest_are_missed(serve):
     server = await serve()
     server.on["tools/call"] = lambda _: asyncio.sleep(0.6, text_result("done"))
