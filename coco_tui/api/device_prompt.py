@@ -4,7 +4,7 @@ import asyncio
 import sys
 
 from coco_tui.client.authorizer import DeviceCode, SignInPage
-from coco_tui.client.oauth.account import LOGIN_HINT
+from coco_tui.client.oauth.failure import LOGIN_HINT
 from coco_tui.errors import CocoError
 from coco_tui.util.text import sanitize
 

@@ -79,7 +79,7 @@ async def replay(
 ) -> AsyncIterator[ReplayedCall]:
     """Send each step in turn, and yield what came of it."""
     ignore = list(map(_from_reply, ignore))
-    connection.waits_for_stderr = False
+    connection.calls.waits_for_stderr = False
     if script.tools:
         await list_tools_before(connection, CALL_TOOL)
     # A cursor means something only to the server that gave it.

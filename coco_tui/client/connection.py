@@ -1,28 +1,28 @@
 """A connection to one server: its state, its lists and its recorded calls."""
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from coco_tui.client.authorizer import SignInPrompt, has_own_token
-from coco_tui.client.call_output import ANSWERS, LOG, PROGRESS, OutputCollector, RunningOutputs, log_line
+from coco_tui.client.call_output import ANSWERS, LOG, PROGRESS, OutputCollector, log_line
 from coco_tui.client.call_runner import CallRunner
-from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress, Status
+from coco_tui.client.calls import OPERATIONS, RAW_FRAME, Call, Outcome, Progress
 from coco_tui.client.catalog import Listing
+from coco_tui.client.channel import Channel
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.features import Feature, disabled_reason
 from coco_tui.client.list_reloader import ListReloader
 from coco_tui.client.raw_frames import send_frame
 from coco_tui.client.replies import Reply
 from coco_tui.client.responder import DecliningResponder, Responder, client_capabilities
+from coco_tui.client.running_calls import RunningCalls
 from coco_tui.client.session import Session
 from coco_tui.client.subscriptions import Subscriptions
 from coco_tui.config.secret_detection import masked, secrets_in, weak_values_in
 from coco_tui.config.server_spec import MaskedSpec, ServerSpec
-from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 from coco_tui.protocol.primitives import PRIMITIVES, changed_by
 from coco_tui.secrets.masking import Masker
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from coco_tui.client.history_recorder import HistoryRecorder
     from coco_tui.client.oauth.account import OAuthAccount
     from coco_tui.client.oauth.token_provider import TokenProvider
+    from coco_tui.contract.snapshot import Snapshot
     from coco_tui.secrets.secret_store import SecretStore
 
 
@@ -63,7 +64,7 @@ class ConnectionEvent(Enum):
     RESOURCE = auto()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class ClientContext:
     """The settings and services that all connections of one process share."""
 
@@ -129,9 +130,8 @@ class Connection:
         self.client_context = client_context
         # The kept session to attach to, instead of starting or reaching the server.
         self.attachment: KeptSession | None = None
-        # Whether a call that went wrong waits a moment for the stderr that may explain it.
-        self.waits_for_stderr = client_context.records_calls
-        self._outputs = RunningOutputs(self.masker)
+        self.calls = RunningCalls(self.masker, self._open_channel, self._record)
+        self.calls.waits_for_stderr = client_context.records_calls
         self._tokens: TokenProvider | None = None
         self._reloader = ListReloader(self.load_lists, lambda: self.is_connected)
         self._closing: asyncio.Task[None] | None = None
@@ -173,7 +173,7 @@ class Connection:
 
     @property
     def is_calling(self) -> bool:
-        return self._outputs.is_collecting
+        return self.calls.outputs.is_collecting
 
     @property
     def live(self) -> Session:
@@ -186,12 +186,13 @@ class Connection:
     @property
     def account(self) -> "OAuthAccount":
         """The OAuth account of an HTTP server."""
+        return self._account_for(self.effective_spec())
+
+    def _account_for(self, spec: ServerSpec) -> "OAuthAccount":
         from coco_tui.client.oauth.account import OAuthAccount
 
         context = self.client_context
-        return OAuthAccount(
-            self.effective_spec(), self.masker, context.secrets, context.sign_in, self.recorder
-        )
+        return OAuthAccount(spec, self.masker, context.secrets, context.sign_in, self.recorder)
 
     @property
     def is_signed_in(self) -> bool:
@@ -210,9 +211,12 @@ class Connection:
     def make_token_provider(self) -> "TokenProvider | None":
         if not self.spec.url or has_own_token(self.spec):
             return None
+        from coco_tui.client.oauth.credential_folder import CredentialFolder
         from coco_tui.client.oauth.token_provider import TokenProvider
 
-        return TokenProvider(self.account)
+        spec = self.effective_spec()
+        folder = CredentialFolder(self.client_context.secrets, spec.url)
+        return TokenProvider(spec, folder, lambda: self._account_for(spec))
 
     async def connect(
         self,
@@ -243,7 +247,7 @@ class Connection:
             if session is None or session is self.session:
                 self.on_lost(failure)
             await self._closed()
-            raise self._mask_failure(failure) from None
+            raise failure.mask(self.masker.text) from None
         except asyncio.CancelledError:
             await self.disconnect()
             raise
@@ -296,7 +300,7 @@ class Connection:
             if session is self.session:
                 self.lists[kind] = listing
                 if listing.failure:
-                    self._mask_failure(listing.failure)
+                    listing.failure.mask(self.masker.text)
                 self.announce(ConnectionEvent.LISTS)
 
         await asyncio.gather(*map(load, kinds))
@@ -308,41 +312,38 @@ class Connection:
             self._track_write(write)
             write.add_done_callback(lambda _: self.announce(ConnectionEvent.CONTRACT))
 
-    def contract(self, session: Session | None = None) -> Snapshot:
+    def contract(self, session: Session | None = None) -> "Snapshot":
         """Return what the server has declared in this session, unmasked."""
         return (session or self.live).snapshot()
 
-    def snapshot(self, session: Session | None = None) -> Snapshot:
+    def snapshot(self, session: Session | None = None) -> "Snapshot":
         """Return the contract with its secrets masked, for storing or exporting."""
         return self.masker.contract(self.contract(session))
 
-    async def run(
+    def run(
         self,
         call: Call,
         on_progress: Callable[[Progress], None] = lambda _: None,
         before_recording: Callable[[Outcome], None] | None = None,
-    ) -> Outcome:
+    ) -> Coroutine[Any, Any, Outcome]:
         """Run a call. `before_recording` sees the reply in time to tell the masker of its secrets.
 
         A Failure is returned in the outcome, not raised. Cancel the task to cancel the call.
         """
 
-        collector = self._begin_output()
+        def exchange(collector: OutputCollector) -> Awaitable[Reply]:
+            def report(progress: Progress) -> None:
+                collector.add(PROGRESS, str(progress))
+                on_progress(progress._replace(message=self.masker.text(progress.message)))
 
-        def report(progress: Progress) -> None:
-            collector.add(PROGRESS, str(progress))
-            on_progress(progress._replace(message=self.masker.text(progress.message)))
+            return CallRunner(self.live, call, report).run()
 
-        return await self._run_and_record(
-            call, lambda: CallRunner(self.live, call, report).run(), collector, before_recording
-        )
+        return self.calls.run(call, exchange, before_recording)
 
     async def send_frame(self, text: str, timeout: float | None = None) -> Outcome:
         """Send text as one frame. Where no reply is due, the outcome's reply is an empty object."""
-        return await self._run_and_record(
-            Call(RAW_FRAME, arguments=text),
-            lambda: send_frame(self.live, text, timeout),
-            self._begin_output(),
+        return await self.calls.run(
+            Call(RAW_FRAME, arguments=text), lambda _: send_frame(self.live, text, timeout)
         )
 
     async def send_notification(self, method: str, params: Json) -> Outcome:
@@ -351,43 +352,10 @@ class Connection:
     def _note_answer(self, method: str, params: JsonObject, result: JsonObject) -> None:
         from coco_tui.client.given_answers import answer_line
 
-        self._outputs.add(ANSWERS, answer_line(method, params, result, self.masker))
+        self.calls.outputs.add(ANSWERS, answer_line(method, params, result, self.masker))
 
-    def _begin_output(self) -> OutputCollector:
-        return self._outputs.begin(self.live.channel if self.is_connected else None)
-
-    async def _run_and_record(
-        self,
-        call: Call,
-        exchange: Callable[[], Awaitable[Reply | None]],
-        collector: OutputCollector,
-        before_recording: Callable[[Outcome], None] | None = None,
-    ) -> Outcome:
-        started, outcome = time.perf_counter(), None
-        try:
-            try:
-                reply = await exchange() or Reply({}, b"")
-            except Failure as failure:
-                outcome = Outcome(call, time.perf_counter() - started, failure=self._mask_failure(failure))
-            else:
-                elapsed = reply.elapsed if reply.arrived else time.perf_counter() - started
-                outcome = Outcome(call, elapsed, reply.message, reply.raw)
-                if before_recording:
-                    before_recording(outcome)
-            if (
-                self.waits_for_stderr
-                and (delay := collector.stderr_delay(outcome.status is Status.OK)) is not None
-            ):
-                await asyncio.sleep(delay)
-        except asyncio.CancelledError:
-            outcome = outcome or Outcome(call, time.perf_counter() - started)
-            raise
-        finally:
-            output = self._outputs.end(collector)
-            if outcome:
-                outcome.output = output
-                self._record(outcome)
-        return outcome
+    def _open_channel(self) -> Channel | None:
+        return self.session.channel if self.session and self.state is State.CONNECTED else None
 
     def _record(self, outcome: Outcome) -> None:
         is_operation = outcome.call.name is not None and outcome.call.method in OPERATIONS
@@ -410,13 +378,6 @@ class Connection:
         """Wait until what has been recorded is in the database."""
         if self._writes:
             await asyncio.wait(self._writes)
-
-    def _mask_failure(self, failure: Failure) -> Failure:
-        failure.message, failure.evidence = (
-            self.masker.text(failure.message),
-            self.masker.text(failure.evidence),
-        )
-        return failure
 
     def disabled_reason(self, feature: Feature) -> str:
         return (
@@ -464,8 +425,8 @@ class Connection:
             self.client_context.on_notification(message)
         method = as_text(message["method"])
         if method == "notifications/message":
-            if self._outputs.is_collecting:
-                self._outputs.add(LOG, log_line(as_object(message.get("params"))))
+            if self.calls.outputs.is_collecting:
+                self.calls.outputs.add(LOG, log_line(as_object(message.get("params"))))
             # These come in floods, and a long-running front end already shows them in its log.
             if self.spec.log_level and not self.client_context.follows_changes:
                 params = as_object(message.get("params"))
@@ -497,5 +458,5 @@ class Connection:
             self.announce(ConnectionEvent.STATE)
 
     def on_lost(self, failure: Failure) -> None:
-        self._begin_closing(self._mask_failure(failure).headline)
+        self._begin_closing(failure.mask(self.masker.text).headline)
         self._set_state(State.FAILED, failure)

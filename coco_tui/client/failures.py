@@ -1,8 +1,8 @@
 """The errors of a connection to a server, each naming the step that failed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, as_text, dumps
@@ -49,6 +49,11 @@ class Failure(CocoError):
         from coco_tui.util.tracebacks.finding import find_crash
 
         return find_crash(self.evidence)
+
+    def mask(self, hide: Callable[[str], str]) -> Self:
+        """Hide the secrets in what the server had a say in, and return this same failure."""
+        self.message, self.evidence = hide(self.message), hide(self.evidence)
+        return self
 
     def describe(self, lead: str = "") -> str:
         return "\n".join(filter(None, (self.headline, lead, self.evidence, self.hint)))

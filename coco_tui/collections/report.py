@@ -54,7 +54,7 @@ def details(result: CallResult) -> str:
 
 def summary(results: Sequence[CallResult]) -> str:
     """Return one line that counts the verdicts."""
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in _counts(results).items() if count)
+    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in _counts(results).items() if count)
     compared = sum(result.comparison is not None for result in results)
     checked = sum(len(result.saved.expect) for result in results if result.outcome and result.outcome.reply)
     parts = [f"{plural(checked, 'expectation')} checked"] if checked else []

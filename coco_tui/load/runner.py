@@ -98,7 +98,7 @@ class LoadRunner:
     def __init__(self, connection: Connection, call: Call, plan: LoadPlan) -> None:
         self._connection = connection
         # A wait after each failed call would lower the rate, and hide the last calls of a dying server.
-        connection.waits_for_stderr = False
+        connection.calls.waits_for_stderr = False
         self._call = call
         self._plan = plan
         self._results = LoadResults()

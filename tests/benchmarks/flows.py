@@ -46,7 +46,8 @@ def measure():
         def timed(*command):
             started = time.perf_counter()
             done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
-            assert (done.returncode, f"{CALLS} passed" in done.stdout + done.stderr) == (0, True), done
+            said = (done.stdout + done.stderr).replace(",", "")
+            assert (done.returncode, f"{CALLS} passed" in said) == (0, True), done
             return time.perf_counter() - started
 
         ours = partial(timed, launchers.COCO, "--cli", "run", "sums.json")

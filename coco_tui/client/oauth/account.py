@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from coco_tui.client.authorizer import SignInPrompt
 from coco_tui.client.oauth.credential_store import CredentialStore, Grant
-from coco_tui.client.oauth.failure import OAuthFailure
+from coco_tui.client.oauth.failure import LOGIN_HINT, OAuthFailure, locked_keyring_error
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.config.secret_detection import secrets_in
 from coco_tui.config.server_spec import ServerSpec
@@ -25,7 +25,6 @@ from coco_tui.wire.recorder import Recorder
 if TYPE_CHECKING:
     from coco_tui.client.oauth.flow import OAuthFlow
 
-LOGIN_HINT = "Run `coco-mcp --cli login` with this server's URL or server:NAME."
 _FINISHING_SECONDS = 5
 
 T = TypeVar("T")
@@ -55,13 +54,6 @@ class SignInStatus(NamedTuple):
     def __str__(self) -> str:
         binding = ", bound by DPoP" if self.uses_dpop else ""
         return f"{self.issuer}, scopes: {' '.join(self.scopes) or 'none named'}, {self.lifetime}{binding}"
-
-
-def locked_keyring_error() -> OAuthFailure:
-    return OAuthFailure(
-        "the server needs credentials, and the OS keyring that may hold them is locked",
-        "Unlock it and try again. If it holds none for this server, use `coco-mcp --cli login SOURCE`.",
-    )
 
 
 class OAuthAccount:
@@ -94,11 +86,6 @@ class OAuthAccount:
     def met_locked_keyring(self) -> bool:
         """Whether the keyring was locked when credentials were last looked up."""
         return self._credential_store.met_locked_keyring
-
-    @property
-    def changed_at(self) -> int:
-        """When the stored credentials last changed, or 0 if there never were any."""
-        return self._credential_store.changed_at
 
     async def is_logged_out(self) -> bool:
         return not await self._credential_store.grants() and not self.met_locked_keyring

@@ -1,15 +1,14 @@
 """Stores one server's OAuth credentials in the secret store, separately for each issuer."""
 
 import asyncio
-import hashlib
-import os
 import threading
 import time
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
 
+from coco_tui.client.oauth.credential_folder import CredentialFolder
 from coco_tui.config.oauth_settings import OAuthSettings
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker
@@ -88,20 +87,8 @@ class CredentialStore:
         self._store = store
         self._masker = masker
         self.met_locked_keyring = False
-        self._key = f"oauth-{hashlib.sha256(url.encode(errors='replace')).hexdigest()[:32]}"
-        self._lock_folder = store.file.parent / "locks" / self._key
-
-    @property
-    def changed_at(self) -> int:
-        """When any Coco last wrote or deleted the credentials, or 0. It does not start the keyring."""
-        try:
-            return os.stat(self._lock_folder).st_mtime_ns
-        except OSError:
-            return 0
-
-    def _note_change(self) -> None:
-        with suppress(OSError):
-            os.utime(self._lock_folder, ns=(time.time_ns(),) * 2)
+        self._folder = CredentialFolder(store, url)
+        self._key = self._folder.key
 
     async def grants(self) -> list[Grant]:
         """Return one grant for each issuer, the latest first."""
@@ -137,11 +124,11 @@ class CredentialStore:
         document = {"version": FORMAT_VERSION, "grants": [asdict(each) for each in (grant, *others)]}
         self._masker.add(secrets_within(document))
         await asyncio.to_thread(self._store.put, self._key, dumps(document))
-        self._note_change()
+        self._folder.note_change()
 
     async def clear(self) -> None:
         await asyncio.to_thread(self._store.delete, self._key)
-        self._note_change()
+        self._folder.note_change()
 
     async def location(self) -> str:
         return await asyncio.to_thread(self._store.location, self._key)
@@ -149,7 +136,7 @@ class CredentialStore:
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
         """Exclude every other Coco from this server's credentials: a refresh token may work only once."""
-        folder = self._lock_folder
+        folder = self._folder.path
         acquired: Future[None] = Future()
         acquired.set_running_or_notify_cancel()
         released = threading.Event()

@@ -2,16 +2,20 @@
 
 import asyncio
 import shlex
+from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from coco_tui.client.oauth.account import LOGIN_HINT, OAuthAccount, load_sdk, locked_keyring_error
-from coco_tui.client.oauth.credential_store import Grant
-from coco_tui.client.oauth.failure import OAuthFailure
+from coco_tui.client.oauth.credential_folder import CredentialFolder
+from coco_tui.client.oauth.failure import LOGIN_HINT, OAuthFailure, locked_keyring_error
+from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 
 if TYPE_CHECKING:
     import httpx2
 
+    from coco_tui.client.oauth.account import OAuthAccount
+    from coco_tui.client.oauth.credential_store import Grant
     from coco_tui.client.oauth.dpop import ProofKey
 
 # Enough for a stored token, a refresh, a sign-in and a step-up in a row.
@@ -22,7 +26,7 @@ _STEP_UPS_IN_A_ROW = 2
 class FixedToken:
     """An Authorizer that presents one grant's token, as Bearer or with DPoP proofs, and never renews it."""
 
-    def __init__(self, grant: Grant | None) -> None:
+    def __init__(self, grant: "Grant | None") -> None:
         self._grant = grant
         self._proof_key: ProofKey | None = None
 
@@ -60,11 +64,14 @@ class FixedToken:
 class TokenProvider(FixedToken):
     """The OAuth Authorizer. For a server that was never signed in to, it reads nothing until a challenge."""
 
-    def __init__(self, account: OAuthAccount) -> None:
+    def __init__(
+        self, spec: ServerSpec, folder: CredentialFolder, open_account: Callable[[], "OAuthAccount"]
+    ) -> None:
         super().__init__(None)
-        self._account = account
-        self._may_sign_in = account.spec.oauth is not None
-        self._is_unattended = bool(account.spec.oauth and account.spec.oauth.is_unattended)
+        self._folder = folder
+        self._open_account = open_account
+        self._may_sign_in = spec.oauth is not None
+        self._is_unattended = bool(spec.oauth and spec.oauth.is_unattended)
         # The `changed_at` of the credentials that were last read.
         self._read_at = -1 if self._may_sign_in else 0
         self._lock = asyncio.Lock()
@@ -76,6 +83,10 @@ class TokenProvider(FixedToken):
         self._early_refusal: OAuthFailure | None = None
         self._step_ups = 0
         self._failure: CocoError | None = None
+
+    @cached_property
+    def _account(self) -> "OAuthAccount":
+        return self._open_account()
 
     def stop_prompting(self) -> None:
         self._account.prompt = None
@@ -102,17 +113,17 @@ class TokenProvider(FixedToken):
 
     @property
     def _is_stale(self) -> bool:
-        return self._read_at != self._account.changed_at
+        return self._read_at != self._folder.changed_at
 
     async def _reload(self) -> None:
         """Follow a login, logout or refresh, which may be another process's."""
-        changed_at, grant = self._account.changed_at, await self._account.stored_grant()
+        changed_at, grant = self._folder.changed_at, await self._account.stored_grant()
         # A working token outlasts a locked keyring, and someone else's sign-in with other settings.
         if grant or not self._grant or await self._account.is_logged_out():
             self._grant = grant
         self._read_at = changed_at
 
-    async def _renew_early(self, stale: Grant) -> None:
+    async def _renew_early(self, stale: "Grant") -> None:
         try:
             self._grant, self._early_refusal = await self._account.renew(stale), None
         except OAuthFailure as failure:
@@ -168,7 +179,9 @@ class TokenProvider(FixedToken):
             raise locked_keyring_error()
         return may_ask and await self._authorize(challenge)
 
-    async def _step_up(self, grant: Grant, challenge: str, attempt: int, may_ask: bool) -> bool:
+    async def _step_up(self, grant: "Grant", challenge: str, attempt: int, may_ask: bool) -> bool:
+        from coco_tui.client.oauth.account import load_sdk
+
         await load_sdk()
         from coco_tui.client.oauth.flow import parse_challenge
 
