@@ -23,16 +23,6 @@ if TYPE_CHECKING:
     from coco_tui.store.store import Store
     from coco_tui.wire.recorder import Sink
 
-# The options that are not named after their setting.
-_FLAGS = {
-    "headers": "--header",
-    "roots": "--root",
-    "bearer_token": "--bearer-env",
-    "verify_tls": "--insecure",
-    "cert_file": "--cert",
-    "key_file": "--key",
-}
-
 
 def client_context(context: OperationContext, **overrides: Any) -> ClientContext:
     """Build what a connection needs from its front end. `overrides` are fields of ClientContext."""
@@ -131,7 +121,9 @@ def _attached_settings(context: OperationContext, attachment: "Attachment") -> S
     from coco_tui.client.kept.attach import OWN_SETTINGS
 
     if fixed := [name for name in context.settings if name not in OWN_SETTINGS]:
-        raise attachment.refuse(_FLAGS.get(fixed[0], f"--{fixed[0].replace('_', '-')}"))
+        from coco_tui.api.keywords import flag_of
+
+        raise attachment.refuse(flag_of(fixed[0]))
     return sources.override(attachment.spec, context.settings)
 
 

@@ -134,6 +134,9 @@ class OperationContext:
     def status(self, verb: str, text: str) -> None:
         """Take a report of progress."""
 
+    def progress(self, verb: str, share: float, text: str) -> None:
+        """Report which share of long work is done."""
+
     def warn(self, text: str) -> None:
         """Take a warning."""
 

@@ -14,11 +14,13 @@ def check(context: OperationContext, source: str, fuzz: FuzzOptions | None = Non
     model, result = prepare(context, source, record=False, attach=False), CheckResult(fuzz=fuzz)
     stages: set[str] = set()
 
-    def on_progress(step: str, _done: int, _total: int) -> None:
-        stage, is_step, _ = step.partition(": ")
+    def on_progress(step: str, done: int, total: int) -> None:
+        stage, is_step, name = step.partition(": ")
         if is_step and stage not in stages:
             stages.add(stage)
             context.status("Checking", stage)
+        if total:
+            context.progress("Checking", done / total, name)
 
     if is_session(source):
         context.status("Using", f"separate connections, so that {source} stays as it is")

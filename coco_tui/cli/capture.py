@@ -38,10 +38,10 @@ _ROUTE = [
     type=click.Path(path_type=Path, readable=False),
     default="capture.jsonl",
     metavar="FILE",
-    help="Append to this log (capture.jsonl).",
+    help="Append to this log. Default: capture.jsonl.",
 )
 @click.option("--upstream", metavar="SOURCE", help="Proxy this URL or server:NAME.")
-@click.option("--listen", metavar="[HOST]:PORT", help=f"Where the proxy listens ({DEFAULT_LISTEN}).")
+@click.option("--listen", metavar="[HOST]:PORT", help=f"Where the proxy listens. Default: {DEFAULT_LISTEN}.")
 @click.option("--redact", is_flag=True, help="Mask tokens, passwords and the like. This is the default.")
 @click.option("--redact-keys", multiple=True, metavar="A,B", help="Mask these members too.")
 def capture(

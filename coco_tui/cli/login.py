@@ -18,8 +18,7 @@ wait_option = click.option(
     "--wait",
     type=options.SECONDS,
     default=SIGN_IN_SECONDS,
-    metavar="SECS",
-    help="Give the sign-in this long (300).",
+    help="Give the sign-in this long. Default: 5m.",
 )
 
 

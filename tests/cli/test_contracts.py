@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tests.capture.commands import run_cli
+from tests.capture.commands import expect, run_cli
 
 SERVER = """
 import json, pathlib, sys, time
@@ -149,3 +149,16 @@ def test_lint_compares_tool_names_with_the_other_saved_servers():
     first, second = serving(contract("a.json")), contract("b.json", 5)
     assert coco("snapshot", first, "--db", "c.db").returncode == 0
     assert (shadowed(second, "--db", "c.db"), shadowed(first, "--db", "c.db"), shadowed(second)) == (1, 0, 0)
+
+
+def test_findings_in_a_row_share_their_rules_line_and_the_summary_comes_once(tmp_path):
+    tools = [{"name": name, "inputSchema": {"type": "object", "properties": {name: {}}}} for name in "abc"]
+    (file := tmp_path / "contract.json").write_text(json.dumps({"tools": tools}))
+    for flags, rule_lines in [([], 1), (["-v"], 3)]:
+        text = expect(0, "lint", file, *flags).stdout
+        assert (text.count("no description for"), text.count("argument-descriptions-missing")) == (
+            3,
+            rule_lines,
+        )
+    done = expect(0, "diff", file, file, "--text")
+    assert (done.stdout + done.stderr).count("no changes") == 1

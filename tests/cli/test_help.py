@@ -1,4 +1,5 @@
 import re
+from collections import defaultdict
 
 import click
 import pytest
@@ -37,3 +38,22 @@ def test_a_mistyped_command_gets_a_suggestion():
 def test_only_the_commands_that_sign_in_list_every_oauth_option():
     call, login = (expect(0, name, "--help").stdout for name in ("call", "login"))
     assert ("--dpop" in call, "login --help" in call, "--dpop" in login) == (False, True, True)
+
+
+def every_option():
+    for path in paths(commands):
+        command = parse(["--cli", *path, "--help"])
+        context = click.Context(command)
+        yield from filter(None, (each.get_help_record(context) for each in command.params))
+
+
+def test_a_flag_has_the_same_short_form_in_every_command():
+    forms = defaultdict(set)
+    for flags, _ in every_option():
+        forms[re.search(r"--[\w-]+", flags)[0]].add(flags.partition("--")[0])
+    assert {flag: short for flag, short in forms.items() if len(short) > 1} == {}
+
+
+def test_times_defaults_and_ranges_are_written_in_one_way():
+    uneven = re.compile(r"SECS|\(-?\d|\(the default|Unset|x[<>]")
+    assert [row for row in every_option() if uneven.search(" ".join(row))] == []

@@ -46,3 +46,29 @@ def test_without_a_terminal_the_status_after_an_exact_text_starts_a_line(weather
     done = expect(0, "call", weather, "add", "-a", "a=2", "-a", "b=3", "--text")
     assert done.stdout == "5"
     assert "\n\n    Finished" in done.stderr
+
+
+SILENT_AFTER_THE_HANDSHAKE = """
+import json, sys
+result = {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": {"name": "a", "version": "1"}}
+print(json.dumps({"jsonrpc": "2.0", "id": json.loads(input())["id"], "result": result}), flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_live_check_names_its_step_and_ctrl_c_stops_it():
+    words = [
+        "--protocol",
+        "legacy",
+        "--timeout",
+        "1h",
+        "--",
+        sys.executable,
+        "-c",
+        SILENT_AFTER_THE_HANDSHAKE,
+    ]
+    with on_terminal("check", "stdio", *words) as terminal:
+        terminal.wait_until(lambda: b"Checking [" in terminal.output)
+        terminal.send("\x03")
+        terminal.wait_until(lambda: b"^C" in terminal.output)
+        assert terminal.exit_code() == 130

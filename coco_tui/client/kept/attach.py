@@ -70,8 +70,8 @@ class Attachment:
     def refuse(self, what: str) -> CocoError:
         return CocoError(
             f"{what} cannot apply to the session {self.folder.name}, which is already connected",
-            "Give it to `session start`. A command in a session takes --timeout, --max-time, --meta, "
-            "--log-level, --answers and --events.",
+            "Give it to `session start`. A client of a session can set --timeout, --max-time, --meta, "
+            "--log-level and --answers.",
         )
 
     def greet(self) -> tuple[socket.socket, JsonObject]:
