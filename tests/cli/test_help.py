@@ -44,7 +44,8 @@ def every_option():
     for path in paths(commands):
         command = parse(["--cli", *path, "--help"])
         context = click.Context(command)
-        yield from filter(None, (each.get_help_record(context) for each in command.params))
+        options = [each for each in command.params if isinstance(each, click.Option)]
+        yield from filter(None, (each.get_help_record(context) for each in options))
 
 
 def test_a_flag_has_the_same_short_form_in_every_command():
