@@ -129,12 +129,7 @@ def _attached_settings(context: OperationContext, attachment: "Attachment") -> S
 
 def _saved_for(store: "Store", attachment: "Attachment") -> "SavedServer":
     """Return the session's server in this database, where it is added if it is new."""
-    path, server_id = attachment.description["saved"] or ("", 0)
-    if path == str(store.database.path.absolute()):
-        matches = [each for each in store.servers.all() if each.id == server_id]
-    else:
-        matches = []
-    matches = matches or store.servers.at_address(attachment.spec)
+    matches = attachment.saved_in(store) or store.servers.at_address(attachment.spec)
     return matches[0] if matches else store.servers.save(replace(attachment.spec, name=""))
 
 

@@ -213,6 +213,10 @@ def _owners(context: OperationContext, *sides: str) -> "list[SavedServer]":
             owners.append(context.store.servers.find(saved[0]))
         elif source.startswith(sources.SAVED_SERVER):
             owners.append(context.store.servers.find(source.removeprefix(sources.SAVED_SERVER)))
+        elif sources.is_session(source) and (context.database or context.has_database()):
+            from coco_tui.client.kept.attach import Attachment
+
+            owners += Attachment(source).saved_in(context.store)
         elif context.database and sources.is_address(source):
             owners += context.store.servers.at_address(sources.parse_address(source))
     return owners

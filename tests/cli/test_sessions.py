@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import stat
 import subprocess
@@ -455,3 +456,11 @@ def test_calls_are_recorded_where_the_session_records(tmp_path):
     with kept(STRESS, "--db", "own.db", cwd=tmp_path) as source:
         expect(0, "call", source, "echo", "-a", "message=kept")
     assert "echo" in expect(0, "history", "--db", Path(tmp_path, "own.db")).stdout
+
+
+def test_a_diff_names_the_recorded_calls_of_a_session_s_saved_server():
+    expect(0, "servers", "add", "weather", "stdio", "--", *mock_command())
+    with kept("server:weather") as source:
+        expect(0, "call", source, "forecast", "-a", "city=Oslo", "-a", "days=9")
+        newer = "stdio:" + shlex.join(mock_command("--schema", "v2"))
+        assert len(report("diff", source, newer)["refusedCalls"]) == 1

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from io import FileIO
+from typing import TYPE_CHECKING
 
 from coco_tui.client.catalog import Listing
 from coco_tui.client.channel import Channel
@@ -31,6 +32,10 @@ from coco_tui.secrets.masking import Masker
 from coco_tui.util import posix
 from coco_tui.util.jsonvalue import Json, JsonObject, loads
 from coco_tui.wire.recorder import Recorder, Sink
+
+if TYPE_CHECKING:
+    from coco_tui.store.servers import SavedServer
+    from coco_tui.store.store import Store
 
 # The settings that each client has for itself. The others were settled when the session started.
 OWN_SETTINGS = ("timeout", "max_time", "startup_timeout", "log_level", "meta")
@@ -57,6 +62,12 @@ class Attachment:
     @property
     def handshake_result(self) -> HandshakeResult:
         return HandshakeResult(**self.description["handshake"])
+
+    def saved_in(self, store: "Store") -> "list[SavedServer]":
+        """Return the saved server that it records its calls under, if that is in this database."""
+        path, server_id = self.description["saved"] or ("", 0)
+        is_here = path == str(store.database.path.absolute())
+        return [each for each in store.servers.all() if each.id == server_id] if is_here else []
 
     def settings_with(self, own: ServerSpec) -> ServerSpec:
         """Return the session's settings, with those that a client has for itself taken from `own`."""
