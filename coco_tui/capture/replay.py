@@ -11,7 +11,6 @@ from coco_tui.capture.replay_script import ReplayScript, ReplayStep
 from coco_tui.client.calls import CALL_TOOL, Call, Outcome
 from coco_tui.client.comparison import compare_answers
 from coco_tui.client.connection import Connection
-from coco_tui.client.history import answer_of
 from coco_tui.client.responder import USER_REJECTED, Refusal, Responder
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.contract.values import Comparison
@@ -69,7 +68,7 @@ class ReplayedCall(NamedTuple):
             "latency_ms": milliseconds(self.outcome.elapsed),
             **({"error": problem} if problem else {}),
             "orig_resp": self.step.reply,
-            "new_resp": answer_of(self.outcome),
+            "new_resp": self.outcome.answer,
             **(self.comparison.to_json() if self.comparison and self.comparison.differences else {}),
         }
 
@@ -92,7 +91,7 @@ async def replay(
         outcome = await connection.run(call)
         if listed_by(call.method):
             outcome = await _with_later_pages(connection, step, outcome)
-        answer = answer_of(outcome)
+        answer = outcome.answer
         if recorded_cursor := next_cursor(step.reply):
             cursors[recorded_cursor] = next_cursor(answer)
         masker = connection.report_masker(call)
@@ -120,7 +119,7 @@ async def _with_later_pages(connection: Connection, step: ReplayStep, outcome: O
     """Read a listing as far as the recorded client did: to its end, or for as many pages."""
     most = limits.LIST_PAGES if step.reply and not next_cursor(step.reply) else step.pages
     pages, seen, elapsed = [], {""}, outcome.elapsed
-    while answer := answer_of(outcome):
+    while answer := outcome.answer:
         pages.append(answer)
         if len(pages) >= most or (cursor := next_cursor(answer)) in seen:
             return replace(outcome, elapsed=elapsed, reply=join_pages(step.call.method, pages))

@@ -57,40 +57,36 @@ async def _run_all(
     invocation.mask_strictly()
     # A text report shows the error at once, in its place. The other formats come only at the end.
     on_error = (lambda _: None) if invocation.format == "text" else invocation.console.error
-    lines: list[str] = []
+    shown = 0
 
-    def show_lines() -> None:
-        reporting.show_progress(invocation, lines)
-        lines.clear()
+    def show_new() -> None:
+        nonlocal shown
+        new, shown = results[shown:], len(results)
+        if new:
+            reporting.show_progress(invocation, (line for each in new for line in report.result_lines(each)))
 
-    async def show_often() -> None:
-        """Writing each line by itself would take as long as a quick call."""
-        while True:
-            await asyncio.sleep(_PROGRESS_INTERVAL)
-            if lines:
-                show_lines()
-
-    def keep(result: CallResult) -> None:
-        results.append(result)
-        lines.extend(report.result_lines(result))
-        # It ends only when the output has been closed, and then so does the run.
-        if showing.done():
-            showing.result()
-
-    showing = asyncio.create_task(show_often())
-    try:
-        await run_calls(
+    running = asyncio.create_task(
+        run_calls(
             invocation,
             collection,
             source,
-            keep,
+            results.append,
             compare=compare,
             ignore=ignore,
             update=update,
             on_connect_error=on_error,
         )
+    )
+    try:
+        while not running.done():
+            # Writing each line by itself would take as long as a quick call.
+            await asyncio.wait([running], timeout=_PROGRESS_INTERVAL)
+            show_new()
     finally:
-        showing.cancel()
-        if lines and not invocation.console.is_closed:
-            show_lines()
+        # After a signal, or once the output is closed, the servers are still to be stopped.
+        running.cancel()
+        await asyncio.wait([running])
+        if not invocation.console.is_closed:
+            show_new()
+    running.result()
     return results

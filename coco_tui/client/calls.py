@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from coco_tui.client.call_output import CallOutput
 from coco_tui.client.failures import Failure, Step, describe_rpc_error, is_error_reply
+from coco_tui.contract.masks import MASK
+from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker
-from coco_tui.util.jsonvalue import Json, JsonObject, as_object, loads
+from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, loads
 
 CALL_TOOL = "tools/call"
 READ_RESOURCE = "resources/read"
@@ -39,6 +41,15 @@ class Call(NamedTuple):
         if self.method != READ_RESOURCE and (self.arguments is not None or self.sends_null):
             params["arguments"] = self.arguments
         return params | self.other_params if self.other_params else params
+
+
+def refuse_masked(call: Call) -> None:
+    """Raise a CocoError if a recorded call still holds a mask, which must never be sent."""
+    if MASK in dumps(call.params):
+        raise CocoError(
+            f"this call held a secret, which was stored as {MASK}, so it is not sent",
+            "Put the value in its place; in a collection, write ${VARIABLE}.",
+        )
 
 
 class Progress(NamedTuple):
@@ -78,12 +89,20 @@ class Outcome:
     is_masked: bool = False
     # What else the server said meanwhile. `masked` leaves it as it is.
     output: CallOutput = field(default_factory=dict)
+    status: Status = field(init=False)
 
     def __post_init__(self) -> None:
-        reply, method = self.reply, self.call.method
-        lacks_object = reply and not isinstance(reply.get("result"), dict) and not is_error_reply(reply)
-        if lacks_object and method in OPERATIONS:
-            self.failure = Failure(Step.REPLY, f"the result of {method} is not an object")
+        if self.failure or self.reply is None:
+            self.status = Status.FAILED if self.failure else Status.CANCELLED
+        elif is_error_reply(self.reply):
+            self.status = Status.RPC_ERROR
+        elif isinstance(result := self.reply.get("result"), dict):
+            self.status = Status.TOOL_ERROR if result.get("isError") is True else Status.OK
+        elif self.reply and self.call.method in OPERATIONS:
+            self.failure = Failure(Step.REPLY, f"the result of {self.call.method} is not an object")
+            self.status = Status.FAILED
+        else:
+            self.status = Status.OK
 
     def masked(self, masker: Masker) -> "Outcome":
         """Return the outcome with its secrets masked, or this same object if it has none."""
@@ -95,15 +114,12 @@ class Outcome:
         return as_object(self.reply).get("result")
 
     @property
-    def status(self) -> Status:
-        if self.failure:
-            return Status.FAILED
+    def answer(self) -> JsonObject | None:
+        """`{"result": …}` or `{"error": …}`, or None if the server did not answer."""
         if self.reply is None:
-            return Status.CANCELLED
-        if is_error_reply(self.reply):
-            return Status.RPC_ERROR
-        result = self.reply.get("result")
-        return Status.TOOL_ERROR if isinstance(result, dict) and result.get("isError") is True else Status.OK
+            return None
+        member = "error" if self.status is Status.RPC_ERROR else "result"
+        return {member: self.reply.get(member)}
 
     @property
     def problem(self) -> str:

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from coco_tui.client.calls import Call, Outcome, Status
+from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.failures import Failure, Step
 from coco_tui.contract.masks import MASK
-from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker
-from coco_tui.util.jsonvalue import JsonObject, as_object, dumps, loads
+from coco_tui.util.jsonvalue import JsonObject, dumps, loads
 from coco_tui.util.text import milliseconds, sanitize
 
 # A run of a file has no use for the database, whose modules take a tenth of its start-up.
@@ -60,23 +59,6 @@ def recorded_id(calls: "CallStore", server_id: int, outcome: Outcome) -> int | N
     return None
 
 
-def refuse_masked(call: Call) -> None:
-    """Raise a CocoError if a recorded call still holds a mask, which must never be sent."""
-    if MASK in dumps(call.params):
-        raise CocoError(
-            f"this call held a secret, which was stored as {MASK}, so it is not sent",
-            "Put the value in its place; in a collection, write ${VARIABLE}.",
-        )
-
-
-def answer_of(outcome: Outcome) -> JsonObject | None:
-    """Return `{"result": …}` or `{"error": …}`, or None if the server did not answer."""
-    if outcome.reply is None:
-        return None
-    member = "error" if outcome.status is Status.RPC_ERROR else "result"
-    return {member: as_object(outcome.reply).get(member)}
-
-
 def to_json(stored: "StoredCall") -> JsonObject:
     record, outcome = stored.record, outcome_of(stored.record)
     at = datetime.fromtimestamp(record.at, UTC).isoformat(timespec="milliseconds")
@@ -88,7 +70,7 @@ def to_json(stored: "StoredCall") -> JsonObject:
         "name": record.name,
         "arguments": outcome.call.arguments,
         "status": record.status,
-        **(answer_of(outcome) or {"error": {"message": record.failure or outcome.problem}}),
+        **(outcome.answer or {"error": {"message": record.failure or outcome.problem}}),
         "elapsedMs": milliseconds(record.elapsed),
         **({"output": outcome.output} if outcome.output else {}),
     }

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from coco_tui.client import history
 from coco_tui.client.calls import Outcome
 from coco_tui.client.comparison import without_envelope
 from coco_tui.collections.captures import select_captured
@@ -139,7 +138,7 @@ def ignore_path(saved: SavedCall, path: str) -> SavedCall:
 
 def accept_result(saved: SavedCall, outcome: Outcome, masker: Masker) -> SavedCall:
     """Save the outcome's answer, with its secrets masked, as the one to compare with."""
-    if (answer := history.answer_of(outcome)) is None:
+    if (answer := outcome.answer) is None:
         raise CocoError("the call got no answer, so there is no result to accept")
     # The request shows which of the answer's values are echoes of its secrets.
     masker.strict.call(outcome.call.name or "", outcome.call.arguments)

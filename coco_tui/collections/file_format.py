@@ -5,9 +5,8 @@ from pathlib import Path
 
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE
 from coco_tui.collections.file_checks import KINDS, VERSION_KEY, Mistake, check_document
-from coco_tui.collections.saved_calls import numbered, without_secrets
 from coco_tui.errors import CocoError
-from coco_tui.store.collections import Collection, SavedCall
+from coco_tui.store.collections import Collection, SavedCall, numbered
 from coco_tui.util import files
 from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, loads_commented, parse_json
 from coco_tui.util.text import sanitize_block
@@ -29,6 +28,8 @@ _ANSWER = ("result", "error")
 
 def to_json(collection: Collection) -> JsonObject:
     """Return the file's JSON. The first call's server is the default, and other calls name any other."""
+    from coco_tui.collections.saved_calls import without_secrets
+
     collection = without_secrets(collection)
     common = collection.calls[0].server if collection.calls else {}
     if not all(call.server for call in collection.calls):

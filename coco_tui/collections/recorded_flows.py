@@ -10,13 +10,13 @@ from coco_tui.client.given_answers import answers_in
 from coco_tui.collections.editing import add_expectation, expect_value, origins_in
 from coco_tui.collections.expectations import document_of, member_of
 from coco_tui.collections.links import Origin, Origins, scalars_of, spelling, with_placeholders
-from coco_tui.collections.saved_calls import names_of, numbered, without_call_secrets
+from coco_tui.collections.saved_calls import names_of, without_call_secrets
 from coco_tui.collections.servers import portable
 from coco_tui.collections.variables import literal, variables_in
 from coco_tui.collections.variation import any_item, ignoring, is_in_list
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker
-from coco_tui.store.collections import Collection, SavedCall
+from coco_tui.store.collections import Collection, SavedCall, numbered
 from coco_tui.util.jsonvalue import JsonObject, JsonPath, format_path
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def flow_from_history(store: "Store", name: str, chosen: Mapping[int, Sequence[J
         recorded.append(
             RecordedCall(
                 outcome.call,
-                history.answer_of(outcome),
+                outcome.answer,
                 servers[stored.server_id],
                 answers_in(outcome.output),
                 chosen[stored.id],

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from coco_tui.client import history
 from coco_tui.client.call_stderr import run_with_stderr
 from coco_tui.client.calls import Call, Outcome
 from coco_tui.client.comparison import compare_answers
@@ -13,7 +12,7 @@ from coco_tui.client.scripted_answers import ScriptedAnswers
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.collections.captures import Captures, check_variables, variables_of
 from coco_tui.collections.expectations import Unmet, check, document_of
-from coco_tui.collections.saved_calls import call_of
+from coco_tui.collections.requests import call_of
 from coco_tui.collections.variables import expand, expand_captured
 from coco_tui.collections.verdicts import CallResult, Verdict, is_unexpected_error, problem_of, verdict_of
 from coco_tui.contract.values import ABSENT
@@ -33,6 +32,7 @@ _PROBLEM_LENGTH = 4000
 _RETRY_INTERVAL_MS = 500
 # Judging a longer reply would show in the next call's time.
 _SHORT_REPLY = 2**12
+_TURNS_AWAKE = 8
 _QUIET = (Verdict.PASSED, Verdict.RAN)
 
 
@@ -58,7 +58,7 @@ async def run_collection(
 
 def judged_again(result: CallResult, edited: SavedCall, captured: JsonObject, masker: Masker) -> CallResult:
     """Return the verdict on a call that was edited, from the answer that it last got."""
-    if not (result.outcome and (answer := history.answer_of(result.outcome))):
+    if not (result.outcome and (answer := result.outcome.answer)):
         return result._replace(saved=edited)
     document, texts = document_of(answer), ParsedTexts()
     unmet = [each for entry in edited.expect if (each := check(entry, document, captured, texts))]
@@ -103,33 +103,45 @@ class _Run(Generic[Server]):
         self._compare, self._ignore, self._update = compare, ignore, update
         self._connections: dict[Server, Connection | CocoError] = {}
         self._captures = Captures()
+        self._unjudged: _Attempt | None = None
+        self._loop = asyncio.get_running_loop()
 
     async def run(self, calls: Sequence[SavedCall]) -> None:
         """Send each call once the last has ended. A simple one is judged while the server has the next."""
-        judging: asyncio.Task[None] | None = None
         for saved in calls:
             # A call with a time limit shares its time with nothing.
-            if judging and saved.max_ms:
-                await judging
+            if saved.max_ms:
+                self._report_unjudged()
             try:
                 result = self._skipped(saved) or await self._run_call(saved)
             except CocoError as error:
                 result = CallResult(saved, Verdict.FAILED, problem=str(error))
-            if judging:
-                await judging
+            self._report_unjudged()
             if isinstance(result, _Attempt):
-                judging = asyncio.create_task(self._report_on(result))
+                self._unjudged = result
+                self._loop.call_soon(self._while_waiting)
             else:
                 self._captures.keep(saved, result.captured, result.cause or saved.name)
                 self._on_result(result)
-        if judging:
-            await judging
+        self._report_unjudged()
 
-    async def _report_on(self, attempt: _Attempt) -> None:
+    def _while_waiting(self) -> None:
+        self._report_unjudged()
+        self._stay_awake(_TURNS_AWAKE)
+
+    def _stay_awake(self, turns: int) -> None:
+        """Keep the loop turning for a moment, since waking up takes longer than a quick server's answer."""
+        if turns and not self._unjudged:
+            self._loop.call_soon(self._stay_awake, turns - 1)
+
+    def _report_unjudged(self) -> None:
+        if not (attempt := self._unjudged):
+            return
         try:
             result = self._explained(self._judged(attempt), attempt)
         except CocoError as error:
             result = CallResult(attempt.saved, Verdict.FAILED, problem=str(error))
+        self._unjudged = None
         self._on_result(result)
 
     def _skipped(self, saved: SavedCall) -> CallResult | None:
@@ -185,7 +197,7 @@ class _Run(Generic[Server]):
         found: JsonObject = {}
 
         def capture(outcome: Outcome) -> None:
-            if (answer := history.answer_of(outcome)) and not is_unexpected_error(saved, outcome):
+            if (answer := outcome.answer) and not is_unexpected_error(saved, outcome):
                 # This teaches the masker the secrets that only their surroundings give away.
                 connection.masker.strict.json(outcome.raw)
                 # A path that cannot be followed captures nothing, and is reported as that.
@@ -202,7 +214,7 @@ class _Run(Generic[Server]):
     def _judged(self, attempt: _Attempt) -> CallResult:
         """Return the verdict. The result is not yet masked."""
         saved, connection, _, outcome, stderr, found, texts = attempt
-        if (answer := history.answer_of(outcome)) is None:
+        if (answer := outcome.answer) is None:
             return CallResult(saved, Verdict.FAILED, outcome, stderr=stderr)
         captures = self._captures
         document, values = document_of(answer), captures.values | found if found else captures.values

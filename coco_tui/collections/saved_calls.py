@@ -1,32 +1,24 @@
-"""Converts calls from the history into saved calls, and saved calls into requests to send."""
+"""Converts calls from the history into saved calls, with variables in place of their secrets."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
 from typing import TYPE_CHECKING
 
 from coco_tui.client import history
-from coco_tui.client.calls import GET_PROMPT, Call
 from coco_tui.client.comparison import without_envelope
 from coco_tui.client.secret_variables import VariableNames, masks_to_variables, secret_at
 from coco_tui.collections.expectations import kind_of
 from coco_tui.collections.servers import portable, server_without_secrets
-from coco_tui.collections.variables import NO_VALUES, expand, expand_text, literal, variables_in
-from coco_tui.contract.masks import MASK
+from coco_tui.collections.variables import literal, variables_in
 from coco_tui.secrets.masking import Masker
-from coco_tui.store.collections import Collection, SavedCall
+from coco_tui.store.collections import Collection, SavedCall, numbered
 from coco_tui.util.json_paths import parse_loose_path
-from coco_tui.util.jsonvalue import Json, JsonObject, as_object, dumps, map_strings
+from coco_tui.util.jsonvalue import Json, JsonObject, dumps, map_strings
 
 if TYPE_CHECKING:
     from coco_tui.secrets.masking import Redactor
     from coco_tui.store.store import Store
-
-
-def numbered(name: str) -> Iterator[str]:
-    """Yield the names that an unnamed call may take: `add`, `add 2`, `add 3` and so on."""
-    return (name if number == 1 else f"{name} {number}" for number in count(1))
 
 
 def add_recorded(
@@ -43,7 +35,7 @@ def add_recorded(
         parse_loose_path(path)
     stored = store.calls.get(call_id)
     record, outcome = stored.record, history.outcome_of(stored.record)
-    answer = history.answer_of(outcome) if keep_result else None
+    answer = outcome.answer if keep_result else None
     taken = set(store.collections.call_names(collection))
     earlier = store.collections.get(collection).calls if taken else []
     spec = store.servers.reveal(store.servers.get(stored.server_id))
@@ -163,20 +155,3 @@ def _with_variables(written: Json, masked: Json, names: VariableNames, real: Jso
 
     kept = map_strings(masked, keeping_variables)
     return masks_to_variables(kept, lambda variable: f"${{{variable}}}", names, real)
-
-
-def call_of(saved: SavedCall, captured: Mapping[str, Json] = NO_VALUES) -> Call:
-    """Return the request to send. A masked value or a variable that is not set raises a CocoError."""
-    spelled = saved.target + dumps(saved.arguments)
-    if "${" not in spelled and MASK not in spelled:
-        return Call(saved.method, saved.target, saved.arguments)
-    arguments = expand(saved.arguments, captured)
-    if saved.method == GET_PROMPT and captured and isinstance(arguments, dict):
-        # A prompt takes only strings.
-        written = as_object(saved.arguments).items()
-        arguments = arguments | {
-            key: expand_text(text, captured) for key, text in written if isinstance(text, str)
-        }
-    call = Call(saved.method, expand_text(saved.target, captured), arguments)
-    history.refuse_masked(call)
-    return call

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from coco_tui.client import history
 from coco_tui.client.calls import Outcome
 from coco_tui.client.comparison import compare_answers
 from coco_tui.collections.expectations import check, document_of
@@ -59,7 +58,7 @@ def ignore_varying(results: Sequence[CallResult]) -> Variation:
     for result in results:
         saved, outcome = result.saved, result.outcome
         captured |= result.captured
-        answer = outcome and history.answer_of(outcome)
+        answer = outcome and outcome.answer
         if not (outcome and answer) or outcome.status is not _saved_status(saved, outcome):
             doubtful.append(saved.name)
         else:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from coco_tui.client.calls import CALL_TOOL
-from coco_tui.collections.saved_calls import numbered
 from coco_tui.collections.variables import literal
 from coco_tui.contract.lint import finding_json
 from coco_tui.live_check.result import RAISED, CheckResult, FuzzCounts, LiveFinding
@@ -13,7 +12,7 @@ from coco_tui.reports.grouping import common_pattern, group_by, places
 from coco_tui.reports.lint import LEVEL_TITLES, count_by_level
 from coco_tui.reports.model import Item, ItemStatus, Report, Section
 from coco_tui.rules.registry import LEVELS
-from coco_tui.store.collections import Collection, SavedCall
+from coco_tui.store.collections import Collection, SavedCall, numbered
 from coco_tui.util.jsonvalue import JsonObject
 from coco_tui.util.text import plural
 

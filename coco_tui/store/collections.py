@@ -1,6 +1,7 @@
 """Stores collections: named, ordered lists of saved calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
 from coco_tui.errors import CocoError
@@ -44,6 +45,11 @@ class SavedCall(NamedTuple):
 class Collection(NamedTuple):
     name: str
     calls: list[SavedCall]
+
+
+def numbered(name: str) -> Iterator[str]:
+    """Yield the names that an unnamed call may take: `add`, `add 2`, `add 3` and so on."""
+    return (name if number == 1 else f"{name} {number}" for number in count(1))
 
 
 def looks_like_file(name: str) -> bool:

@@ -1,8 +1,8 @@
 import pytest
 
-from coco_tui.client.calls import CALL_TOOL, Call, Status
+from coco_tui.client.calls import CALL_TOOL, Call, Status, refuse_masked
 from coco_tui.client.failures import Failure, Step
-from coco_tui.client.history import outcome_of, refuse_masked
+from coco_tui.client.history import outcome_of
 from coco_tui.errors import CocoError
 from tests.support.history import record
 

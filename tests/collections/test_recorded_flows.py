@@ -12,7 +12,7 @@ from coco_tui.client.comparison import compare_answers
 from coco_tui.collections import file_format
 from coco_tui.collections.editing import origins_in
 from coco_tui.collections.recorded_flows import RecordedCall, make_flow
-from coco_tui.collections.saved_calls import call_of
+from coco_tui.collections.requests import call_of
 from coco_tui.collections.variation import ignore_varying
 from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.contract.masks import MASK

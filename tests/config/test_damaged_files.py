@@ -11,7 +11,7 @@ from coco_tui.api import server_import
 from coco_tui.client.comparison import compare_answers
 from coco_tui.client.placeholders import expand
 from coco_tui.collections import file_format
-from coco_tui.collections.saved_calls import call_of
+from coco_tui.collections.requests import call_of
 from coco_tui.collections.servers import spec_of
 from coco_tui.config.importers import reading, writing
 from coco_tui.config.server_spec import ServerSpec

@@ -127,11 +127,11 @@ class TestingCommands:
 
     async def _expect(self, outcome: Outcome, location: JsonPath) -> None:
         """Add the expectation to the test that has this call, or else keep it for the next test."""
-        from coco_tui.client.history import answer_of, recorded_id
+        from coco_tui.client.history import recorded_id
         from coco_tui.collections.editing import describe_expectation, expect_in_collections, value_at
         from coco_tui.util.jsonvalue import format_path
 
-        host, store, answer = self._host, self._host.store, answer_of(outcome)
+        host, store, answer = self._host, self._host.store, outcome.answer
         value_at(answer, location)
         await self._server.stored()
         if (call_id := recorded_id(store.calls, self._server.saved.id, outcome)) is None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from coco_tui.collections import file_format
-from coco_tui.collections.saved_calls import names_of, numbered
-from coco_tui.store.collections import Collection
+from coco_tui.collections.saved_calls import names_of
+from coco_tui.store.collections import Collection, numbered
 from coco_tui.tui.dialogs.saving import offer_file
 from coco_tui.tui.host import Host
 from coco_tui.tui.system.save_files import safe_name

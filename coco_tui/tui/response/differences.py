@@ -2,7 +2,6 @@
 
 from coco_tui.client.calls import Outcome
 from coco_tui.client.comparison import compare_answers
-from coco_tui.client.history import answer_of
 from coco_tui.contract.values import ABSENT, Comparison, without_absent
 from coco_tui.reports.differences import from_first_change
 from coco_tui.tui.response.payload import payload_branch
@@ -19,7 +18,7 @@ _PREVIEW = 40
 
 def compare_outcomes(before: Outcome, after: Outcome) -> Comparison:
     def answer(outcome: Outcome) -> JsonObject:
-        return answer_of(outcome) or {"error": {"message": outcome.problem}}
+        return outcome.answer or {"error": {"message": outcome.problem}}
 
     return compare_answers(after.call.method, answer(before), answer(after), are_both_stored=True)
 

@@ -12,7 +12,7 @@ from coco_tui.client.crashes import crash_of
 from coco_tui.client.manager import ManagedServer
 from coco_tui.collections import editing, report
 from coco_tui.collections.expectations import document_of
-from coco_tui.collections.saved_calls import call_of
+from coco_tui.collections.requests import call_of
 from coco_tui.collections.variation import path_to_ignore
 from coco_tui.collections.verdicts import CallResult, Verdict
 from coco_tui.errors import CocoError

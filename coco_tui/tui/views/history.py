@@ -11,7 +11,7 @@ from typing import overload
 
 from coco_tui.client import history
 from coco_tui.client.call_labels import PAGE_SIZE, ArgumentLabel, labelled_calls
-from coco_tui.client.calls import Call, Outcome, Status
+from coco_tui.client.calls import Call, Outcome, Status, refuse_masked
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.store.call_filter import parse_filter
@@ -336,7 +336,7 @@ class RecordedCallDetail(RunnableDetail):
             use(call)
 
     def _run(self, call: Call) -> None:
-        history.refuse_masked(call)
+        refuse_masked(call)
         if self.server.is_offline:
             self.server.start()
         confirm_rerun(self.host, [(self.server, self._recorded.call)], lambda: self._replay(call))

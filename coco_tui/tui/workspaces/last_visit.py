@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from coco_tui.client.calls import Outcome
+from coco_tui.client.calls import Outcome, refuse_masked
 from coco_tui.client.manager import ManagedServer
 from coco_tui.errors import CocoError
 from coco_tui.protocol import primitives
@@ -51,7 +51,7 @@ class LastVisit:
 
         async def reveal(outcome: Outcome, call_id: int) -> None:
             call = await asyncio.to_thread(history.unmasked_call, self._host.store, call_id, outcome.call)
-            history.refuse_masked(call)
+            refuse_masked(call)
             use(replace(outcome, call=call))
 
         if self.last_outcome and self._stored_id is not None:
