@@ -8,7 +8,7 @@ from coco_tui.client.secret_variables import VariableNames, masks_to_variables
 from coco_tui.collections import file_format
 from coco_tui.collections.recorded_flows import RecordedCall, make_flow
 from coco_tui.collections.variables import literal
-from coco_tui.config.server_spec import is_url
+from coco_tui.config.setting_syntax import is_url
 from coco_tui.errors import CocoError
 from coco_tui.store.collections import Collection
 from coco_tui.util.jsonvalue import JsonObject

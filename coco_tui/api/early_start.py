@@ -1,14 +1,15 @@
 """Starts a stdio server before the client is imported, so that the two overlap. It must import little."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from coco_tui.api.context import OperationContext
-from coco_tui.client import sources
-from coco_tui.config.server_spec import ServerSpec
+from coco_tui.client.transports.server_process import Launch, launched_early
+from coco_tui.config.setting_syntax import stdio_command
 
 if TYPE_CHECKING:
+    from coco_tui.config.server_spec import ServerSpec
     from coco_tui.store.servers import SavedServer
 
 
@@ -17,6 +18,8 @@ def resolve(context: OperationContext, source: str, *, save: bool) -> "tuple[Sav
 
     With `save`, an address that is not yet saved is added to the database.
     """
+    from coco_tui.client import sources
+
     if (source, save) in context.resolved_early:
         return context.resolved_early.pop((source, save))
     if save or source.startswith(sources.SAVED_SERVER):
@@ -24,17 +27,23 @@ def resolve(context: OperationContext, source: str, *, save: bool) -> "tuple[Sav
     return None, sources.override(sources.parse_address(source, context.words), context.settings)
 
 
-@contextmanager
-def server_started_early(context: OperationContext, source: str, *, save: bool) -> Iterator[None]:
+def server_started_early(
+    context: OperationContext, source: str, *, save: bool
+) -> AbstractContextManager[None]:
     """Start the server that the block is about to connect to. Check all of the user's input first."""
-    starting = None
     # A file of answers may yet be refused.
-    if (source == "stdio" or source.startswith(("stdio:", sources.SAVED_SERVER))) and context.answers is None:
-        _, spec = context.resolved_early[source, save] = resolve(context, source, save=save)
-        # Placeholders are filled in, and files watched, before a launch.
-        if spec.command and not (spec.needs_expanding or spec.watch):
-            from coco_tui.client.transports.server_process import Launch, launched_early
+    launch = _launch_of(context, source, save) if context.answers is None else None
+    return launched_early(launch) if launch else nullcontext()
 
-            starting = launched_early(Launch.of(spec))
-    with starting or nullcontext():
-        yield
+
+def _launch_of(context: OperationContext, source: str, save: bool) -> Launch | None:
+    # Importing what settings need takes a quarter of the time until the launch.
+    if not (save or context.settings) and (command := stdio_command(source, context.words)):
+        return Launch(command, os.getcwd(), dict(os.environ))
+    from coco_tui.client.sources import SAVED_SERVER
+
+    if source != "stdio" and not source.startswith(("stdio:", SAVED_SERVER)):
+        return None
+    _, spec = context.resolved_early[source, save] = resolve(context, source, save=save)
+    # Placeholders are filled in, and files watched, before a launch.
+    return Launch.of(spec) if spec.command and not (spec.needs_expanding or spec.watch) else None

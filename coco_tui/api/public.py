@@ -12,7 +12,7 @@ from coco_tui.api.event_loop import Job
 from coco_tui.api.keywords import keyword_hints
 from coco_tui.api.options import ConnectOptions, FilePath, as_json, read_options
 from coco_tui.api.server import AsyncServer, Server
-from coco_tui.config.server_spec import join_command
+from coco_tui.config.setting_syntax import join_command
 from coco_tui.contract.snapshot import Snapshot
 from coco_tui.errors import CocoError
 

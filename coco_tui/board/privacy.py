@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from coco_tui.client.placeholders import expand
 from coco_tui.config.secret_detection import find_secrets, inherited_secrets, secrets_in
-from coco_tui.config.server_spec import ServerSettings, is_url
+from coco_tui.config.server_spec import ServerSettings
+from coco_tui.config.setting_syntax import is_url
 from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.secrets.masking import Masker

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coco_tui.config.setting_syntax import parse_variable
 from coco_tui.errors import CocoError
 from coco_tui.util import files, limits
 from coco_tui.util.jsonvalue import Json, JsonError, loads_commented
@@ -38,8 +39,6 @@ def read_tool_arguments(
 
 
 def read_pairs(pairs: tuple[str, ...]) -> dict[str, str]:
-    from coco_tui.config.server_spec import parse_variable
-
     try:
         return dict(map(parse_variable, pairs))
     except CocoError:

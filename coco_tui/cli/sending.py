@@ -10,7 +10,7 @@ from coco_tui.cli.outcomes import perform, report
 from coco_tui.client.calls import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Call, Outcome
 from coco_tui.client.connection import Connection
 from coco_tui.client.tool_list import list_tools_before
-from coco_tui.config.server_spec import is_url
+from coco_tui.config.setting_syntax import is_url
 from coco_tui.util.jsonvalue import Json
 
 # What a pipe is sure to take without waiting for its reader.

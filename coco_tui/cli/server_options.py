@@ -56,13 +56,13 @@ def _oauth(
 
 
 def _variables(lines: tuple[str, ...]) -> dict[str, str]:
-    from coco_tui.config.server_spec import parse_variable
+    from coco_tui.config.setting_syntax import parse_variable
 
     return dict(map(parse_variable, lines))
 
 
 def _headers(lines: tuple[str, ...]) -> dict[str, str]:
-    from coco_tui.config.server_spec import parse_header
+    from coco_tui.config.setting_syntax import parse_header
 
     return dict(map(parse_header, lines))
 

@@ -3,7 +3,7 @@
 import click
 
 from coco_tui.cli.command import CocoCommand
-from coco_tui.config.server_spec import join_command
+from coco_tui.config.setting_syntax import join_command
 
 # After a server's arguments, only these are taken for Coco's. Servers often have the others too.
 _REPORT_FLAGS = ("--text", "--json", "--format", "--accept", "--fail-on")

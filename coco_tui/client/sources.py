@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from coco_tui.config.server_spec import ServerSpec, is_url, split_command
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.setting_syntax import is_url, stdio_command
 from coco_tui.errors import CocoError
 from coco_tui.util import session_folders
 from coco_tui.util.lazy_pattern import lazy_pattern
@@ -64,7 +65,7 @@ def parse_address(source: str, words: Sequence[str] = ()) -> ServerSpec:
         from coco_tui.config.secret_detection import mask_url
 
         raise CocoError(f"{mask_url(source)!r} is not a live server", _LIVE_FORMS)
-    command = tuple(words) or split_command(source.partition(":")[2])
+    command = stdio_command(source, words)
     if not command:
         raise CocoError("the stdio source has no command", _LIVE_FORMS)
     return ServerSpec(command=command, default_cwd=os.getcwd())

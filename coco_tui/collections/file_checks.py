@@ -12,7 +12,7 @@ from coco_tui.client.sources import SAVED_SERVER
 from coco_tui.collections.expectations import TESTS, TYPES
 from coco_tui.collections.servers import SETTINGS
 from coco_tui.collections.variables import NAME, expand_path, expand_text, sole_variable, variables_in
-from coco_tui.config.server_spec import is_url
+from coco_tui.config.setting_syntax import is_url
 from coco_tui.errors import CocoError
 from coco_tui.util.json_paths import parse_loose_path, parse_path
 from coco_tui.util.jsonvalue import Json, JsonPath, format_path

@@ -1,13 +1,12 @@
-"""Defines a server's settings, and parses the command lines, headers and variables in them."""
+"""Defines and checks a server's settings."""
 
 import math
-import re
-import shlex
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
+from coco_tui.config.setting_syntax import join_command
 from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
 from coco_tui.protocol.frames import DEFAULT_CAPABILITIES
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 _HEADER_NAME = lazy_pattern(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+\Z")
 _HEADER_VALUE = lazy_pattern(r"[\t\x20-\x7e]*\Z")
-_QUOTED_OR_COMMENT = lazy_pattern(r"""('[^']*'|"(?:[^"\\]|\\.)*"|\\.)|(?<!\S)#[^\n]*""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -156,40 +154,6 @@ def _check_url(url: str) -> None:
         usable = False
     if not usable:
         raise CocoError("the URL is not usable", "Write http(s)://HOST[:PORT]/PATH.")
-
-
-def is_url(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://"))
-
-
-def split_command(line: str) -> tuple[str, ...]:
-    """Split as a shell does, expanding nothing. As there, `#` starts a comment only at a word's start."""
-    try:
-        return tuple(shlex.split(_QUOTED_OR_COMMENT.sub(lambda match: match[1] or "", line)))
-    except ValueError as error:
-        raise CocoError(f"cannot split the command line: {str(error).lower()}", "Check its quotes.") from None
-
-
-def join_command(words: tuple[str, ...]) -> str:
-    # A word with `=` is quoted too, since a shell may read it as an assignment.
-    return " ".join(
-        f"'{word}'" if "=" in word and shlex.quote(word) == word else shlex.quote(word) for word in words
-    )
-
-
-def parse_header(line: str) -> tuple[str, str]:
-    """Read `Name: value` or `Name=value`."""
-    name, *value = re.split("[:=]", line, maxsplit=1)
-    if not value:
-        raise CocoError("a header needs a name and a value", "Write 'Name: value' or Name=value.")
-    return name.strip(), value[0].strip()
-
-
-def parse_variable(line: str) -> tuple[str, str]:
-    name, separator, value = line.partition("=")
-    if not separator:
-        raise CocoError("a name and a value are needed", "Write NAME=value.")
-    return name.strip(), value
 
 
 def _rebased(mine: JsonObject, old: JsonObject, new: JsonObject) -> JsonObject:

@@ -15,7 +15,8 @@ from coco_tui.config.secret_references import (
     mask_references,
     restore_secrets,
 )
-from coco_tui.config.server_spec import MaskedSpec, ServerSpec, is_url, split_command
+from coco_tui.config.server_spec import MaskedSpec, ServerSpec
+from coco_tui.config.setting_syntax import is_url, split_command
 from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.secrets.secret_store import SecretStore

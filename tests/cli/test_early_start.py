@@ -1,6 +1,7 @@
 """A stdio server starts before the client is imported, but only as the command would have started it."""
 
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -62,6 +63,13 @@ def test_the_server_starts_once_and_early_with_the_command_s_settings(words):
     done = coco(words[0], "stdio", *words[1:], "--env", "ZONE=north", "--cwd", "there", "--", *STRESS)
     assert done.returncode == 0, done.stderr
     assert launches() == [{"is_early": True, "folder": str(Path("there").resolve()), "zone": "north"}]
+
+
+@pytest.mark.parametrize("source", [["stdio", "--", *STRESS], [f"stdio:{shlex.join(STRESS)}"]])
+def test_a_server_without_settings_starts_once_here_with_coco_s_environment(source, monkeypatch):
+    monkeypatch.setenv("ZONE", "south")
+    assert coco("call", source[0], *ADD, *source[1:]).returncode == 0
+    assert launches() == [{"is_early": True, "folder": str(Path.cwd()), "zone": "south"}]
 
 
 @pytest.mark.parametrize(("zone", "is_early"), [("north", True), ("${NONE:-north}", False)])

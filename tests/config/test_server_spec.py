@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coco_tui.config.oauth_settings import OAuthSettings
-from coco_tui.config.server_spec import ServerSpec, join_command, parse_header, parse_variable, split_command
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.setting_syntax import join_command, parse_header, parse_variable, split_command
 from coco_tui.errors import CocoError
 from coco_tui.util.jsonvalue import dumps, loads
 

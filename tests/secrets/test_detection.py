@@ -19,7 +19,8 @@ from coco_tui.config.secret_references import (
     mask_references,
     restore_secrets,
 )
-from coco_tui.config.server_spec import ServerSpec, split_command
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.setting_syntax import split_command
 from coco_tui.contract.masks import MASK
 from coco_tui.errors import CocoError
 from coco_tui.secrets.classification import looks_random

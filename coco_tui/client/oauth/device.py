@@ -9,7 +9,7 @@ from mcp.client.oauth import OAuthError, OAuthUnavailableError, Tokens
 from coco_tui.client.authorizer import DeviceCode, SignInPrompt
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.oauth.failure import OAuthFailure
-from coco_tui.config.server_spec import is_url
+from coco_tui.config.setting_syntax import is_url
 from coco_tui.util.jsonvalue import Json, JsonObject, as_text
 
 DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code"

@@ -11,7 +11,7 @@ from coco_tui.client.oauth.dpop import ProofKey, choose_algorithm
 from coco_tui.client.oauth.failure import OAuthFailure
 from coco_tui.client.oauth.http_client import OAuthHttp
 from coco_tui.config.oauth_settings import OAuthSettings
-from coco_tui.config.server_spec import is_url
+from coco_tui.config.setting_syntax import is_url
 from coco_tui.util.jsonvalue import Json, as_list, as_object, as_text
 
 STEPS = OAuthSteps()

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.transports.network import is_loopback
 from coco_tui.config.oauth_settings import OAuthSettings
-from coco_tui.config.server_spec import is_url
+from coco_tui.config.setting_syntax import is_url
 
 _HEAD = "HTTP/1.1 {}\r\nContent-Type: text/plain\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n"
 _RECEIVED = (_HEAD.format("200 OK") + "Coco has the answer. Go back to the terminal.\n").encode()

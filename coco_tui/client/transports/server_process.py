@@ -6,10 +6,12 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from coco_tui.config.server_spec import ServerSpec
 from coco_tui.util import posix
+
+if TYPE_CHECKING:
+    from coco_tui.config.server_spec import ServerSpec
 
 
 class Launch(NamedTuple):
@@ -20,7 +22,7 @@ class Launch(NamedTuple):
     environment: dict[str, str]
 
     @classmethod
-    def of(cls, spec: ServerSpec) -> "Launch":
+    def of(cls, spec: "ServerSpec") -> "Launch":
         default_folder = spec.default_cwd if os.path.isdir(spec.default_cwd) else None
         environment = {**(spec.inherited_env or os.environ), **spec.env}
         return cls(spec.command, os.path.expanduser(spec.cwd) or default_folder, environment)

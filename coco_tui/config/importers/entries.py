@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from coco_tui.config import placeholder_syntax
 from coco_tui.config.oauth_settings import OAuthSettings
-from coco_tui.config.server_spec import ServerSpec, is_url, split_command
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.setting_syntax import is_url, split_command
 from coco_tui.errors import CocoError
 from coco_tui.protocol.frames import CLIENT_CAPABILITIES, LOG_LEVELS
 from coco_tui.util.jsonvalue import Json, JsonObject, as_list, as_object, as_text

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
-from coco_tui.config.server_spec import is_url
+from coco_tui.config.setting_syntax import is_url
 from coco_tui.tui.host import Host
 from coco_tui.tui.system.clipboard import copy
 from coco_tui.tui.system.external_editor import show_plainly

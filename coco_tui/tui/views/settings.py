@@ -7,7 +7,8 @@ from coco_tui.client.connection import State
 from coco_tui.client.failures import Failure, Step
 from coco_tui.client.manager import ManagedServer
 from coco_tui.config.secret_references import extract_secrets, has_secret_references, restore_secrets
-from coco_tui.config.server_spec import ServerSpec, is_url
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.setting_syntax import is_url
 from coco_tui.errors import CocoError
 from coco_tui.schema.form import Form
 from coco_tui.schema.shapes import Kind

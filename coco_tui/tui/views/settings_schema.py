@@ -4,7 +4,8 @@ import os
 from dataclasses import fields, replace
 
 from coco_tui.config.oauth_settings import FILE_FIELDS, OAuthSettings
-from coco_tui.config.server_spec import ServerSpec, is_url, parse_header, parse_variable, split_command
+from coco_tui.config.server_spec import ServerSpec
+from coco_tui.config.setting_syntax import is_url, parse_header, parse_variable, split_command
 from coco_tui.protocol import revisions
 from coco_tui.protocol.frames import CLIENT_CAPABILITIES, DEFAULT_CAPABILITIES, LOG_LEVELS
 from coco_tui.util.jsonvalue import Json, JsonObject
