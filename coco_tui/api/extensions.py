@@ -19,7 +19,9 @@ def undeclared(primitive: Primitive, revision: str, *, is_session: bool) -> Coco
     if revision not in revisions.LEGACY:
         return CocoError(problem, f"Its capabilities lack the extension {primitive.capability}.")
     step = (
-        "start the session again with --protocol auto" if is_session else "connect with the protocol `modern`"
+        "start the session again with `--protocol auto`"
+        if is_session
+        else "connect with the protocol `modern`"
     )
     return CocoError(
         f"{problem} in {revision}", f"They need {revisions.MODERN[0]}. If it speaks that too, {step}."

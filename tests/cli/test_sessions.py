@@ -127,10 +127,10 @@ def test_a_legacy_session_finds_an_extension_unless_that_would_mislead():
     server = mock_command("--skills", "--events")
     with kept(server) as source:
         assert "plan-trip" in expect(0, "skills", source).stdout
-        assert "start the session again with --protocol auto" in expect(2, "events", source).stderr
+        assert "start the session again with `--protocol auto`" in expect(2, "events", source).stderr
         assert "server/discover" not in log()
     with kept(server, "--protocol", "legacy") as source:
-        assert "start the session again with --protocol auto" in expect(2, "skills", source).stderr
+        assert "start the session again with `--protocol auto`" in expect(2, "skills", source).stderr
     with mock_http("--events") as url, kept(url) as source:
         assert "reading.taken" in expect(0, "events", source).stdout
 
