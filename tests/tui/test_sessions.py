@@ -53,5 +53,7 @@ async def test_the_inspector_checks_a_server_that_needs_the_session_s_environmen
         await ui.press("5")
         await ui.select("Check")
         await ui.press("enter", "ctrl+r", "enter")
+        await ui.see("in 10 probes.", "request")
+        await ui.press("end")
         await ui.see("a ping", "request")
         assert "coco-check" not in expect(0, "view", source).stdout
