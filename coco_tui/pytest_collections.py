@@ -10,7 +10,7 @@ import pytest
 
 from coco_tui.api.collections import run_calls
 from coco_tui.api.event_loop import Job
-from coco_tui.api.keywords import keyword_hints
+from coco_tui.api.keywords import keyword_hints, with_keywords
 from coco_tui.api.public import ApiContext
 from coco_tui.collections import file_format, report
 from coco_tui.collections.variables import literal
@@ -129,6 +129,11 @@ async def _findings(context: ApiContext, collection: Collection, source: str | N
     results: list[CallResult] = []
     await run_calls(context, collection, source, results.append)
     return [
-        _Finding(each.saved.name, each.verdict.value, mask(report.details(each)), each.cause)
-        for each in results
+        _Finding(each.saved.name, each.verdict.value, mask(_details(each)), each.cause) for each in results
     ]
+
+
+def _details(result: CallResult) -> str:
+    # Only the hint is reworded, since the rest may quote a server.
+    problem = result.problem.replace(result.hint, with_keywords(result.hint))
+    return report.details(result._replace(problem=problem))

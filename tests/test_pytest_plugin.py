@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -114,3 +115,17 @@ def test_fixtures_apply_to_a_collection_file(project, tmp_path):
     )
     project.write({"tool": "echo", "arguments": {"a": "${A}"}, "expect": [{"path": "$..a", "equals": "1"}]})
     assert "1 passed" in project.run()
+
+
+def test_a_calls_failure_names_options_as_python_does(project, tmp_path):
+    silent = shlex.join(
+        [sys.executable, "-c", "import sys; print('try --timeout', file=sys.stderr); sys.stdin.read()"]
+    )
+    (tmp_path / "conftest.py").write_text(
+        "import pytest\n@pytest.fixture(scope='session')\ndef coco_options(): return {'startup_timeout': 1}\n"
+    )
+    project.write(CREATE)
+    output = project.run("--coco-source", f"stdio:{silent}")
+    assert "startup_timeout=…" in output
+    assert "--startup-timeout" not in output
+    assert "try --timeout\n" in output

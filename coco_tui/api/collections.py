@@ -63,7 +63,7 @@ def only_server_started_early(
         # The run meets the same error, and reports it for each call.
         with suppress(CocoError):
             own, source = (context, source) if source else _own_server(context, first)
-            starting.enter_context(server_started_early(own, source, save=bool(own.database)))
+            starting.enter_context(server_started_early(own, source))
     return starting
 
 

@@ -12,7 +12,7 @@ from coco_tui.errors import CocoError
 from coco_tui.protocol import revisions
 from coco_tui.protocol.primitives import PRIMITIVES, Primitive
 from coco_tui.util import files
-from coco_tui.util.jsonvalue import Json
+from coco_tui.util.jsonvalue import Json, parse_json
 from coco_tui.util.text import plural
 
 if TYPE_CHECKING:
@@ -94,6 +94,8 @@ def diff(context: OperationContext, before: Source, after: Source, server: str |
     from coco_tui.contract import diff as engine
 
     named = [side for side in (after, before) if isinstance(side, str)]
+    if named == ["-", "-"]:
+        raise CocoError("stdin can be read only once", "Give - for only one side.")
     owners = [context.store.servers.find(server)] if server else _owners(context, *named)
     (old, _), (new, _) = _observe(context, [before, after])
     found, impact = engine.diff(old, new), None
@@ -125,7 +127,7 @@ def lint(context: OperationContext, source: Source) -> Linted:
         from coco_tui.wire.logfile import is_capture
 
         taken, observations = snapshot(context, source), {}
-        if isinstance(source, str) and is_capture(Path(source)):
+        if isinstance(source, str) and source != "-" and is_capture(Path(source)):
             from coco_tui.capture.recorded_contract import traffic_findings_in
 
             traffic = traffic_findings_in(Path(source))
@@ -230,6 +232,8 @@ def _recorded(context: OperationContext, source: str) -> Snapshot:
     if source.startswith("@"):
         snapshots = context.store.snapshots
         return snapshots.read(snapshots.find_pin(source).document_id)
+    if source == "-":
+        return _from_document("stdin", parse_json("stdin", files.read_standard_input()))
     return _from_file(source)
 
 
@@ -263,8 +267,11 @@ def _from_file(source: str) -> Snapshot:
         from coco_tui.capture.recorded_contract import snapshot_in
 
         return snapshot_in(path)
-    document = files.read_json(path)
+    return _from_document(str(path), files.read_json(path))
+
+
+def _from_document(origin: str, document: Json) -> Snapshot:
     try:
         return Snapshot.from_json(document)
     except CocoError as error:
-        raise CocoError(f"{path}: {error.message}", error.hint) from None
+        raise CocoError(f"{origin}: {error.message}", error.hint) from None

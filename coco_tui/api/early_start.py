@@ -28,9 +28,10 @@ def resolve(context: OperationContext, source: str, *, save: bool) -> "tuple[Sav
 
 
 def server_started_early(
-    context: OperationContext, source: str, *, save: bool
+    context: OperationContext, source: str, *, always_save: bool = False
 ) -> AbstractContextManager[None]:
     """Start the server that the block is about to connect to. Check all of the user's input first."""
+    save = always_save or bool(context.database)
     # A file of answers may yet be refused.
     launch = _launch_of(context, source, save) if context.answers is None else None
     return launched_early(launch) if launch else nullcontext()

@@ -19,7 +19,7 @@ from coco_tui.client.calls import GET_PROMPT, READ_RESOURCE, Call, Outcome, Stat
 from coco_tui.client.connection import Connection
 from coco_tui.client.content import parts_of
 from coco_tui.errors import CocoError
-from coco_tui.protocol.primitives import SKILLS
+from coco_tui.protocol.primitives import EVENTS, SKILLS
 from coco_tui.schema.arguments import prompt_arguments
 from coco_tui.util.jsonvalue import JsonError, JsonObject, as_object, dumps, loads
 from coco_tui.util.text import clip, milliseconds, sanitize_block
@@ -114,6 +114,8 @@ class _Declarations:
     @property
     def events(self) -> list[dict[str, Any]]:
         """The event types."""
+        with keyword_hints():
+            require(self._connection, EVENTS)
         return self._list("events")
 
     @keyword_hints()

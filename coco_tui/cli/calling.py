@@ -1,15 +1,8 @@
 """The start of a request: its input is read and its server launched, before the client is imported."""
 
-from contextlib import AbstractContextManager
-
 from coco_tui.api.early_start import server_started_early
 from coco_tui.cli.inputs import read_tool_arguments
 from coco_tui.cli.invocation import Invocation
-
-
-def server_started(invocation: Invocation, source: str) -> AbstractContextManager[None]:
-    """Start a stdio server, once all input has been read. What sends the request is imported meanwhile."""
-    return server_started_early(invocation, source, save=bool(invocation.database))
 
 
 def run_call(
@@ -24,7 +17,7 @@ def run_call(
 ) -> int:
     """Do the work of `call`, and return its exit code."""
     arguments, texts = read_tool_arguments(text, pairs, files, no_validate)
-    with server_started(invocation, source):
+    with server_started_early(invocation, source):
         from coco_tui.api.calls import ToolCall
         from coco_tui.cli.sending import call_tool
 

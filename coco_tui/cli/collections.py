@@ -12,6 +12,7 @@ from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.cli.running import run_and_report
 from coco_tui.collections import file_format
 from coco_tui.collections.saved_calls import add_recorded, import_collection, without_secrets
+from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
 from coco_tui.util.jsonvalue import dumps
 from coco_tui.util.text import clip, plural
@@ -120,6 +121,11 @@ def import_file(invocation: Invocation, file: Path, name: str | None, replace: b
 
     found = read_collection(file)
     found = found._replace(name=name or found.name)
+    if not replace and found.name in invocation.store.collections.sizes():
+        raise CocoError(
+            f"a collection named {found.name!r} exists",
+            "Give another --name, or --replace to replace that one.",
+        )
     variables = import_collection(invocation.store, found, replace=replace)
     invocation.console.status("Imported", f"{found.name}, {plural(len(found.calls), 'call')}")
     if variables:

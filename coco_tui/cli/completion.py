@@ -84,7 +84,8 @@ def completion(invocation: Invocation, shell: str, line: str | None, word: str) 
     """Print the script that completes Coco's commands in a shell.
 
     It completes options, servers, sessions, tools, arguments, baselines, collections and files too.
-    For bash or zsh, put `eval "$(coco-mcp --cli completion SHELL)"` in the shell's start-up file.
+    For bash or zsh, put `eval "$(coco-mcp --cli completion SHELL)"` in the shell's start-up file;
+    in zsh, after compinit.
     """
     if line is None:
         invocation.console.text(_SCRIPTS[shell].lstrip())

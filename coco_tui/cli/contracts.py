@@ -17,7 +17,7 @@ from coco_tui.errors import CocoError
 from coco_tui.reports.gate import Gate
 from coco_tui.reports.model import Report
 from coco_tui.rules.registry import LEVELS
-from coco_tui.util.text import format_utc, plural
+from coco_tui.util.text import format_local, format_utc, plural
 
 
 @command(
@@ -53,8 +53,9 @@ def diff(
 ) -> int:
     """Grade the changes between two contracts.
 
-    Each side is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL. Exits 1 on a
-    breaking change that is not accepted; otherwise 2 if a side could not read a list.
+    Each side is a live server, a snapshot or capture file, saved:NAME[~N], @LABEL, or - for a
+    snapshot on stdin. Exits 1 on a breaking change that is not accepted; otherwise 2 if a side could not
+    read a list.
     """
     if invocation.words or "stdio" in (before, after):
         raise CocoError("diff takes no `stdio --` form", "Quote the command: 'stdio:python server.py'.")
@@ -103,8 +104,8 @@ def _diff_frames(invocation: Invocation, before: Path, after: Path) -> int:
 def lint(invocation: Invocation, source: str, accept: list[str], fail_on: str | None, verbose: bool) -> int:
     """Check a contract against the specification.
 
-    SOURCE is a live server, a snapshot or capture file, saved:NAME[~N] or @LABEL. No tool is called.
-    Exits 1 on a violated MUST; otherwise 2 if a list could not be read.
+    SOURCE is a live server, a snapshot or capture file, saved:NAME[~N], @LABEL, or - for a snapshot on
+    stdin. No tool is called. Exits 1 on a violated MUST; otherwise 2 if a list could not be read.
     """
     from coco_tui.reports.lint import lint_report
 
@@ -162,12 +163,12 @@ def _pin(invocation: Invocation, source: str, label: str) -> None:
 
 
 def _list_pins(invocation: Invocation) -> None:
-    pins = [
-        {"label": f"@{each.label}", "at": format_utc(each.at), "source": each.source}
-        for each in invocation.store.snapshots.pins()
+    pins = invocation.store.snapshots.pins()
+    described = [
+        {"label": f"@{each.label}", "at": format_utc(each.at), "source": each.source} for each in pins
     ]
-    width = max((len(each["label"]) for each in pins), default=0)
-    lines = [f"{each['label']:{width}}  {each['at']}  {each['source']}" for each in pins]
-    show(invocation, Report(lambda: pins, lambda: lines))
+    width = max((len(each.label) for each in pins), default=0)
+    lines = [f"@{each.label:{width}}  {format_local(each.at)}  {each.source}" for each in pins]
+    show(invocation, Report(lambda: described, lambda: lines))
     if not pins:
         invocation.console.status("Listed", "no baselines; pin one with `pin SOURCE LABEL`")

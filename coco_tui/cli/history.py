@@ -1,6 +1,5 @@
 """The `history` command, which lists the recorded calls, reads and prompts."""
 
-import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from coco_tui.cli.invocation import FINE, Invocation
 from coco_tui.client.history import entries, json_lines
 from coco_tui.store.call_filter import STATUSES, CallFilter, period_of, statuses_of
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import clip, format_duration, plural, sanitize
+from coco_tui.util.text import clip, format_duration, format_local, plural, sanitize
 
 if TYPE_CHECKING:
     from coco_tui.secrets.masking import Masker
@@ -103,7 +102,7 @@ def _print_rows(console: Console, store: "Store", ids: Sequence[int], masker: "M
     width = max(map(len, servers.values()), default=0)
     for start in range(0, len(ids), PAGE_SIZE):
         for row, labels in labelled_calls(store.calls, ids[start : start + PAGE_SIZE], masker).values():
-            at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at))
+            at = format_local(row.at)
             line = (
                 f"{row.id:>6}  {at}  {servers.get(row.server_id, ''):{width}}  {row.status:10}  "
                 f"{format_duration(row.elapsed):>7}  {row.name} {clip(' '.join(map(str, labels)), 80)}"

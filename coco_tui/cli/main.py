@@ -1,6 +1,7 @@
 """Lists the commands, loads each only when it runs, and turns errors into exit codes."""
 
 import importlib
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -114,9 +115,9 @@ def guarded(invocation: Invocation, work: Callable[[], Any]) -> Any:
         except click.UsageError as error:
             path = error.ctx.command_path if error.ctx else "coco-mcp"
             hint = "Options and names go before --; all that follows it is the server's command.\n"
-            raise CocoError(
-                error.format_message(), f"{hint if invocation.words else ''}See `{path} --help`."
-            ) from None
+            # Coco's other errors start in lower case. A name such as SOURCE stays as it is.
+            message = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), error.format_message())
+            raise CocoError(message, f"{hint if invocation.words else ''}See `{path} --help`.") from None
         except click.Abort:
             raise KeyboardInterrupt from None
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import click
 
+from coco_tui.api.early_start import server_started_early
 from coco_tui.cli import completers, inputs, options, server_options
-from coco_tui.cli.calling import run_call, server_started
+from coco_tui.cli.calling import run_call
 from coco_tui.cli.command import command
 from coco_tui.cli.invocation import Invocation
 
@@ -87,7 +88,7 @@ def call(
 @click.argument("uri")
 def read(invocation: Invocation, source: str, uri: str) -> int:
     """Read a resource."""
-    with server_started(invocation, source):
+    with server_started_early(invocation, source):
         from coco_tui.cli.sending import read_resource
 
         return read_resource(invocation, source, uri)
@@ -110,7 +111,7 @@ def prompt(
 
     texts = {key: file.value("text") for key, file in inputs.read_files(files, text).items()}
     arguments = prompt_arguments(inputs.read_arguments(text) | inputs.read_pairs(pairs) | texts)
-    with server_started(invocation, source):
+    with server_started_early(invocation, source):
         from coco_tui.cli.sending import get_prompt
 
         return get_prompt(invocation, source, name, arguments)
@@ -150,7 +151,7 @@ def send(
         raise click.UsageError("Give either a METHOD, with any --params, or one --frame.")
     params = None if text is None else inputs.read_json_option("--params", text)
     raw = None if frame is None else inputs.read_text_option(frame)
-    with server_started(invocation, source):
+    with server_started_early(invocation, source):
         from coco_tui.cli.sending import send_message
 
         return send_message(invocation, source, method, params, notify, raw)

@@ -14,7 +14,7 @@ from coco_tui.client.kept.registry import SessionFolder
 from coco_tui.errors import CocoError
 from coco_tui.reports.model import Report
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import format_utc
+from coco_tui.util.text import format_local, format_utc
 
 _OPERANDS = {"list": (), "start": ("NAME", "SOURCE"), "stop": ("NAME",)}
 _IDLE_SECONDS = 3600
@@ -112,6 +112,8 @@ def _describe(folder: SessionFolder) -> JsonObject:
 
 
 def _list(invocation: Invocation) -> None:
+    from datetime import datetime
+
     sessions = [_describe(folder) for folder in registry.all_sessions()]
 
     def lines() -> Iterator[str]:
@@ -119,7 +121,8 @@ def _list(invocation: Invocation) -> None:
             invocation.status("Nothing", "is running; use `session start NAME SOURCE`")
         width = max((len(each["name"]) for each in sessions), default=0)
         for each in sessions:
-            yield f"{each['name']:{width}}  {each['status']:8}  {each['started']}  {each['source']}"
+            started = format_local(datetime.fromisoformat(each["started"]).timestamp())
+            yield f"{each['name']:{width}}  {each['status']:8}  {started}  {each['source']}"
             if "reason" in each:
                 yield f"{'':{width}}  {each['reason']}"
 

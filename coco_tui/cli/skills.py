@@ -48,7 +48,7 @@ def skills(invocation: Invocation, source: str, uri: str | None, verify: bool) -
     """
     if (uri or verify) and not sources.is_live(source):
         raise CocoError("only a live server has a skill's files", "To serve a file as one, use `mock`.")
-    with server_started_early(invocation, source, save=bool(invocation.database)):
+    with server_started_early(invocation, source):
         if verify:
             return _verify(invocation, source, uri)
         return _read(invocation, source, uri) if uri else _list(invocation, source)

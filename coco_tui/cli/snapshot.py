@@ -41,7 +41,7 @@ def snapshot(invocation: Invocation, source: str, out: Path | None, force: bool)
         form = SNAPSHOT_TEXT if invocation.format == "text" else SNAPSHOT
         output = OutputFile(out, form, invocation.database, force)
         output.check()
-    with server_started_early(invocation, source, save=bool(invocation.database)):
+    with server_started_early(invocation, source):
         taken = contracts.snapshot(invocation, source)
     taken = console.masker.contract(taken) if console.masker else taken
     for kind, reason in taken.errors.items():

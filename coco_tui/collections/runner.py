@@ -115,7 +115,7 @@ class _Run(Generic[Server]):
             try:
                 result = self._skipped(saved) or await self._run_call(saved)
             except CocoError as error:
-                result = CallResult(saved, Verdict.FAILED, problem=str(error))
+                result = CallResult(saved, Verdict.FAILED, problem=str(error), hint=error.hint)
             self._report_unjudged()
             if isinstance(result, _Attempt):
                 self._unjudged = result
@@ -140,7 +140,7 @@ class _Run(Generic[Server]):
         try:
             result = self._explained(self._judged(attempt), attempt)
         except CocoError as error:
-            result = CallResult(attempt.saved, Verdict.FAILED, problem=str(error))
+            result = CallResult(attempt.saved, Verdict.FAILED, problem=str(error), hint=error.hint)
         self._unjudged = None
         self._on_result(result)
 
@@ -161,7 +161,8 @@ class _Run(Generic[Server]):
                 self._connections[server] = await self._connect(server, saved)
             except CocoError as error:
                 self._connections[server] = CocoError(f"not sent: {error.message}")
-                raise CocoError(f"not sent: {error}") from None
+                cause = str(error).removesuffix(f"\n{error.hint}")
+                raise CocoError(f"not sent: {cause}", error.hint) from None
         if isinstance(connection := self._connections[server], CocoError):
             raise connection.with_traceback(None)
         return connection
@@ -267,6 +268,7 @@ class _Run(Generic[Server]):
         return result._replace(
             comparison=comparison,
             problem=problem,
+            hint=outcome.failure.hint if outcome.failure else "",
             stderr=masker.text(result.stderr),
             unmet=list(map(masked, result.unmet)),
         )

@@ -50,6 +50,8 @@ class CallResult(NamedTuple):
     answer: JsonObject | None = None
     # The real values that it captured, by name. No report holds them.
     captured: JsonObject = {}  # noqa: RUF012
+    # The part of `problem` that is Coco's advice, which a front end may reword.
+    hint: str = ""
 
 
 def is_unexpected_error(saved: SavedCall, outcome: Outcome) -> bool:

@@ -1,6 +1,7 @@
 """Chooses the name under which a saved server is shown."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable
 
 from coco_tui.store.servers import SavedServer
 
@@ -8,7 +9,8 @@ from coco_tui.store.servers import SavedServer
 def display_name(server: SavedServer, reported: str, others: Iterable[tuple[SavedServer, str]]) -> str:
     """Return the server's name or, if it is saved under its address, the name that it reports.
 
-    `others` are servers with their reported names. Equal names get a word of the address added.
+    `others` are servers with their reported names. Equal names get a part of the address added, or the
+    server's number among them if no part is its own.
     """
     if not (server.is_unnamed and reported):
         return server.name
@@ -17,11 +19,13 @@ def display_name(server: SavedServer, reported: str, others: Iterable[tuple[Save
     ]
     if not same_name:
         return reported
-    words, theirs = _address_words(server), [_address_words(each) for each in same_name]
-    distinguishing = (word for word in reversed(words) if all(word not in other for other in theirs))
-    return f"{reported} {next(distinguishing, ' '.join(words))}"
+    theirs = {part for each in same_name for part in _address_parts(each)}
+    own = (part for part in reversed(_address_parts(server)) if part not in theirs)
+    number = 1 + sum(each.id < server.id for each in same_name)
+    return f"{reported} {next(own, f'#{number}')}"
 
 
-def _address_words(server: SavedServer) -> Sequence[str]:
+def _address_parts(server: SavedServer) -> list[str]:
     spec = server.masked
-    return [spec.url.partition("://")[2]] if spec.url else spec.command
+    words = re.split("[:?&]", spec.url) if spec.url else spec.command
+    return [part for word in words for part in word.split("/") if part]

@@ -38,7 +38,7 @@ def start(launch: LaunchOptions) -> int:
         with ExitStack() as cleanup:
             context, source = _source_in(open_store(launch, cleanup), launch)
             capture = capture_in(launch)
-            cleanup.enter_context(server_started_early(context, source, save=True))
+            cleanup.enter_context(server_started_early(context, source, always_save=True))
             return context.run(_run(context, source, capture, cleanup))
     except CocoError as error:
         print(f"error: {sanitize_block(str(error))}", file=sys.stderr)

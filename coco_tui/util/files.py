@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from coco_tui.errors import CocoError
+from coco_tui.util import limits
 from coco_tui.util.jsonvalue import Json, parse_json
 
 # Each is told which share of a large file has been read. A front end adds one to show progress.
@@ -16,27 +17,29 @@ read_watchers: list[Callable[[Path, float], None]] = []
 
 def read_text(path: Path, *, is_exact: bool = False) -> str:
     """Read UTF-8 text. With `is_exact`, it keeps its byte-order mark and its line endings."""
+    data = read_bytes(path, limits.TEXT_FILE_BYTES)
     try:
-        return path.read_bytes().decode() if is_exact else path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise CocoError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
+        return data.decode() if is_exact else io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise CocoError(f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read a file, and refuse one of more than `limit` bytes."""
-    data = io.BytesIO()
     try:
         with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            # A pipe has no size. One read of `limit` bytes would reserve that much memory for any file.
-            while size <= limit and data.write(file.read(2**20)):
-                size = data.tell()
+            return _read_limited(file.read, str(path), limit, os.fstat(file.fileno()).st_size)
     except OSError as error:
         raise CocoError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
+
+
+def _read_limited(read: Callable[[int], bytes], name: str, limit: int, size: int = 0) -> bytes:
+    data = io.BytesIO()
+    # A pipe has no size. One read of `limit` bytes would reserve that much memory for any file.
+    while size <= limit and data.write(read(2**20)):
+        size = data.tell()
     if size > limit:
-        raise CocoError(f"{path} is larger than {limit // 2**20} MiB", "Give a smaller file.")
+        raise CocoError(f"{name} is larger than {limit // 2**20:,} MiB", "Give a smaller file.")
     return data.getvalue()
 
 
@@ -51,7 +54,7 @@ def paths_from(start: str) -> list[str]:
 
 def read_standard_input() -> str:
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
+        return _read_limited(sys.stdin.buffer.read, "stdin", limits.TEXT_FILE_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise CocoError("stdin is not UTF-8 text", "Convert it to UTF-8.") from None
 

@@ -1,6 +1,8 @@
 """The size limits above which Coco refuses its input."""
 
 MESSAGE_BYTES = 256 * 2**20
+# Far above a message, since a collection or a snapshot may hold several, laid out with indentation.
+TEXT_FILE_BYTES = 2**30
 NESTING = 500
 LIST_PAGES = 1000
 INPUT_ROUNDS = 10

@@ -95,6 +95,11 @@ def format_utc(timestamp: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(timestamp))
 
 
+def format_local(timestamp: float) -> str:
+    """Format a local date and time, for a column of text."""
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(timestamp))
+
+
 def format_timestamp(timestamp: float, *, brief: bool = False) -> str:
     """Format a local time, leaving out the date of today and yesterday. `brief` gives a time or a date."""
     moment = time.localtime(timestamp)

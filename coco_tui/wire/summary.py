@@ -76,13 +76,21 @@ def event_text(record: Record) -> str:
     return record.meta.get("text") or record.meta.get("raw", "")
 
 
+def _latency(milliseconds: str) -> str:
+    try:
+        return format_duration(float(milliseconds) / 1000)
+    except (ValueError, OverflowError):
+        # A log that another program wrote may hold anything here.
+        return ""
+
+
 def _summarize_event(record: Record, clock: str, detail_length: int | None) -> Summary:
     meta = record.meta
     title, latency = _EVENT_TITLES.get(record.event, record.event), ""
     is_error = record.event in ("invalid_json", "warning", "error")
     if record.event == "http":
         status = meta.get("status", "failed")
-        title, latency = f"HTTP {meta.get('method', '')} {status}", f"{meta.get('elapsed_ms', '?')} ms"
+        title, latency = f"HTTP {meta.get('method', '')} {status}", _latency(meta.get("elapsed_ms", ""))
         detail = " ".join(
             filter(None, (meta.get("url"), meta.get("response.content-type"), meta.get("error")))
         )

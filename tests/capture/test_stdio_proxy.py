@@ -122,7 +122,7 @@ def test_secrets_reach_the_peer_but_not_the_file(log, monkeypatch):
     ("words", "cause"),
     [
         (["--", "no-such-server"], b"cannot start no-such-server"),
-        ([], b"Give either"),
+        ([], b"give either"),
         (["--upstream", "example"], b"URL is not usable"),
         (["--upstream", "http://127.0.0.1:1", "--listen", "x"], b"not an address"),
         (["-o", "/dev/stdout", "--", "cat"], b"is stdout"),

@@ -57,6 +57,7 @@ def test_importing_starts_nothing_and_replaces_only_when_asked(tmp_path, write):
     file = write(SUM, server=f"stdio:touch {shlex.quote(str(tmp_path / 'started'))}")
     codes = [coco("collections", "import", file, *flags).returncode for flags in ([], [], ["--replace"])]
     assert codes == [0, 2, 0]
+    assert "--replace" in coco("collections", "import", file).stderr
     assert json.loads(coco("collections").stdout) == [{"name": "a", "calls": 1}]
     assert "tools/call  add" in coco("collections", "show", "a", "--text").stdout
     coco("collections", "remove", "a")

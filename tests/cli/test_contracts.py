@@ -1,6 +1,7 @@
 import json
 import shlex
 import sys
+from datetime import datetime, timedelta
 from functools import partial
 
 import pytest
@@ -162,3 +163,27 @@ def test_findings_in_a_row_share_their_rules_line_and_the_summary_comes_once(tmp
         )
     done = expect(0, "diff", file, file, "--text")
     assert (done.stdout + done.stderr).count("no changes") == 1
+
+
+def test_a_snapshot_is_read_from_stdin(folder):
+    wide, narrow = contract("a.json"), contract("b.json", 5)
+    piped = (folder / narrow).read_text()
+    assert json.loads(expect(1, "diff", wide, "-", input=piped).stdout)["changes"][0]["after"] == 5
+    assert expect(0, "lint", "-", "--json", input=piped).stdout == expect(0, "lint", narrow, "--json").stdout
+    assert "stdin can be read only once" in expect(2, "diff", "-", "-", input=piped).stderr
+    assert "stdin is empty" in expect(2, "lint", "-").stderr
+
+
+def test_a_baselines_time_is_local_in_text_and_utc_in_json(monkeypatch):
+    monkeypatch.setenv("TZ", "EAST-9")
+    expect(0, "pin", contract("a.json"), "v1")
+    (pinned,) = json.loads(expect(0, "pin", "--json").stdout)
+    local = datetime.strptime(pinned["at"], "%Y-%m-%dT%H:%M:%S%z") + timedelta(hours=9)
+    assert expect(0, "pin").stdout == f"@v1  {local:%Y-%m-%d %H:%M:%S}  a.json\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "start"), [(["lint"], "missing argument 'SOURCE'"), (["pin", "a.json"], "give a SOURCE")]
+)
+def test_a_usage_error_starts_in_lower_case(arguments, start):
+    assert expect(2, *arguments).stderr.startswith(f"error: {start}")

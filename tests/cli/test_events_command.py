@@ -94,3 +94,10 @@ def test_a_snapshot_is_listed_and_served(url, tmp_path):
     done = coco("events", "stdio", "reading.taken", "--count", "1", "--json", "--", *COCO, "mock", path)
     assert {"city", "celsius"} <= json.loads(done.stdout)["data"].keys()
     assert "warning" not in done.stderr
+
+
+@pytest.mark.parametrize("extension", ["events", "skills"])
+def test_python_does_not_take_a_missing_extension_for_an_empty_list(extension):
+    with coco_tui.connect(mock_command()) as server, pytest.raises(coco_tui.CocoError) as raised:
+        getattr(server, extension)
+    assert raised.value.message == f"the server does not offer {extension} in 2025-11-25"

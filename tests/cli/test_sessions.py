@@ -9,6 +9,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import httpx2
@@ -82,6 +83,15 @@ def test_every_command_and_the_python_api_meet_the_same_server(tmp_path):
         assert [(each["name"], each["status"]) for each in report("session")] == [("s", "running")]
     assert report("session") == []
     assert "no session is named s" in expect(2, "call", source, "add").stderr
+
+
+def test_a_session_s_start_is_local_in_text_and_utc_in_json(monkeypatch):
+    monkeypatch.setenv("TZ", "EAST-9")
+    with kept(mock_command()):
+        (session,) = report("session")
+        local = datetime.fromisoformat(session["started"]) + timedelta(hours=9)
+        assert session["started"].endswith("Z")
+        assert f"  {local:%Y-%m-%d %H:%M:%S}  " in expect(0, "session", "--text").stdout
 
 
 def test_a_session_s_log_is_a_capture_for_every_command_that_reads_one():

@@ -212,7 +212,7 @@ async def test_questions_queue_can_be_put_aside_and_leave_when_withdrawn(scripte
     ask(scripted, "b", message="Second?", requestedSchema=FORM)
     await ui.see("1 more waiting", "dialog")
     await ui.press(*"Ada", "escape")
-    await ui.see("is waiting for your answer", "banner")
+    await ui.see("is waiting for your answer, with 1 more waiting.", "banner")
     await ui.press("ctrl+y", "ctrl+s")
     assert (await answer_to(scripted, "a"))["result"] == {"action": "accept", "content": {"name": "Ada"}}
     await ui.see("Second?", "dialog")

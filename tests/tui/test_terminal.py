@@ -95,7 +95,7 @@ def test_the_first_screen_needs_no_heavy_library(tmp_path):
     [
         ([], "needs a terminal"),
         (["snapshot", "x"], "coco-mcp --cli snapshot"),
-        (["--nope"], "No such option"),
+        (["--nope"], "no such option"),
     ],
 )
 def test_a_wrong_start_gets_a_plain_message(arguments, words):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from coco_tui.errors import CocoError
-from coco_tui.util import files
+from coco_tui.util import files, limits
 
 
 @pytest.mark.parametrize(("text", "cause"), [("\n", "is empty"), ("```json\n{}\n```\n", "Markdown fence")])
@@ -74,3 +74,19 @@ def test_a_new_file_is_private_and_an_old_one_keeps_its_mode_and_links(tmp_path)
     link.symlink_to(path)
     files.write_atomically(link, [b"two"])
     assert (path.read_text(), path.stat().st_mode & 0o777, link.is_symlink()) == ("two", 0o644, True)
+
+
+@pytest.mark.parametrize("is_exact", [False, True])
+def test_a_huge_text_file_is_refused(tmp_path, is_exact):
+    with (tmp_path / "a").open("wb") as file:
+        file.truncate(2**30 + 1)
+    with pytest.raises(CocoError, match="larger than 1,024 MiB"):
+        files.read_text(tmp_path / "a", is_exact=is_exact)
+
+
+def test_endless_stdin_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "TEXT_FILE_BYTES", 2**20)
+    with open("/dev/zero") as endless:
+        monkeypatch.setattr("sys.stdin", endless)
+        with pytest.raises(CocoError, match="stdin is larger than 1 MiB"):
+            files.read_standard_input()

@@ -70,4 +70,4 @@ runs:
         REPORT: ${{ steps.gate.outputs.report }}
       run: |
         gh pr comment "$NUMBER" --repo "$GITHUB_REPOSITORY" --body-file "$REPORT" --edit-last --create-if-none ||
-          echo "::warning::The report was not posted. Give the job the permission pull-requests: write."
+          echo "::warning::The report was not posted, but is in the job summary. This step's log says why. If access was denied, give the job the permission pull-requests: write."

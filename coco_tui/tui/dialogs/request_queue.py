@@ -119,7 +119,7 @@ class RequestQueue:
     def banner(self) -> Line | None:
         if not (self.waiting and self.is_postponed):
             return None
-        others = f", and {len(self.waiting) - 1} more wait" if len(self.waiting) > 1 else ""
+        others = f", with {len(self.waiting) - 1} more waiting" if len(self.waiting) > 1 else ""
         text = f" ▲ {self.waiting[0].server} is waiting for your answer{others}. "
         return [(text, "warning", "answer"), (f"{key_for('answer')} opens it", "muted", "answer")]
 
