@@ -73,6 +73,11 @@ _SHORTEST_UNCOMMON = 8
 _LONGEST_COMMON = 15
 
 
+def hints_at_secret(name: str) -> bool:
+    """Return whether `secrecy` takes any value at all for a secret under this name."""
+    return bool(_name_secrecy(words_in(name)))
+
+
 def is_secret_name(name: str) -> bool:
     """Return whether a setting of this name may hold a secret. This is looser than `is_sensitive_name`."""
     words = words_in(name)

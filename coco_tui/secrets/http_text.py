@@ -22,8 +22,10 @@ _LISTED_OPTION = lazy_pattern(rf'"{_OPTION}"\s*,\s*(?=")')
 _LOGIN = lazy_pattern(r"""["']?([^:"']*+)["']?:["']?(.*?)["']?\Z""")
 _VARIABLE = lazy_pattern(r"\$[A-Z_]+\Z|\$[({]|%\w+%\Z|[{<]\w")
 
-_PAIR = r"""[\w.%$~|-]++=(?:"[^\s";]++"|[^\s;"'`<>\\]*+)"""
-_PAIRS = rf"""["']?({_PAIR}(?:; ?{_PAIR})*+)"""
+# Against the standard, a value may be JSON, which is followed six levels deep. Express puts `j:` first.
+_JSON = r"[\[{](?:[^\[\]{};\n]++|" * 6 + "(?!)" + r")*+[\]}]" * 6
+_PAIR = rf"""[\w.%$~|\[\]-]++=(?:"[^\s";]++"|(?:(?:j:)?{_JSON})?+[^\s;"'`<>\\]*+)"""
+_PAIRS = rf"""["']?({_PAIR}(?:; *+{_PAIR})*+)"""
 _COOKIES = lazy_pattern(_PAIRS)
 # What follows the first pair of `Set-Cookie` is attributes, such as the path.
 _COOKIE_HEADER = lazy_pattern(rf"""(?i)cookie(?:(?<=set-cookie): *({_PAIR})|["']?[ \t]*[:=][ \t]*{_PAIRS})""")

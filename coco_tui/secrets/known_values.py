@@ -17,6 +17,8 @@ _SHORTEST = 4
 # Below this length a value is found only as a whole word, and not as base64.
 _SHORTEST_INSIDE_WORDS = 8
 _SHORTEST_LINE = 16
+# A pattern for thousands of characters takes a second to compile, so a search begins with this many.
+_HEAD = 128
 _SHORT_ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
 _URL_SAFE = {"+": "-", "/": "_"}
 # The characters around an encoded value share bits with it, or spell the user's name before it.
@@ -64,13 +66,12 @@ class KnownValues:
     def places(self, text: str) -> Iterator[int]:
         """Yield the positions where a value may start, even in text whose escapes are not decoded."""
         for _, spelled, is_base64 in self._probed(text):
-            yield from (match.start() for match in _pattern(spelled, is_base64).finditer(text))
+            yield from (match.start() for match in _pattern(spelled[:_HEAD], is_base64).finditer(text))
 
     def spans(self, text: str) -> Iterator[Span]:
         """Yield the spans of the values in the text. They are unordered, and may overlap."""
         for _, spelled, is_base64 in self._probed(text):
-            for match in _pattern(spelled, is_base64).finditer(text):
-                start, end = match.span()
+            for start, end in _occurrences(text, spelled, is_base64):
                 if is_base64:
                     before = _BASE64_BEFORE.search(text[max(start - _LONGEST_BEFORE, 0) : start])
                     yield start - len(before[0] if before else ""), end
@@ -88,6 +89,20 @@ class KnownValues:
                 if end > start and value.startswith(text[start:end]):
                     yield start, end
                 start = text.find(value[:_SHORTEST_INSIDE_WORDS], start + 1)
+
+
+def _occurrences(text: str, spelled: str, is_base64: bool) -> Iterator[Span]:
+    """Yield where a form is. A long one gets its own pattern only if it may be there in an encoding."""
+    start = 0
+    while len(spelled) > _HEAD and not is_base64:
+        head = _pattern(spelled[:_HEAD], False).search(text, start)
+        if not head or (start := head.start()) + len(spelled) > len(text):
+            return
+        if not text.startswith(spelled, start):
+            break
+        yield start, start + len(spelled)
+        start += len(spelled)
+    yield from (match.span() for match in _pattern(spelled, is_base64).finditer(text, start))
 
 
 def _is_whole_word(text: str, start: int, end: int) -> bool:

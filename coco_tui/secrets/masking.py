@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from coco_tui.contract.masks import MASK
 from coco_tui.secrets.classification import (
     Secrecy,
+    hints_at_secret,
     is_cursor_name,
     is_distinctive,
     is_password_name,
@@ -45,14 +46,21 @@ if TYPE_CHECKING:
 _CONTRACT_KEYWORDS = r'"(?:name|enum|const|required|pattern|format|type|\$ref)"\s*:\s*(?=["\[])'
 _PROSE = ("description", "title", "instructions")
 _STARTS_AS_JSON = lazy_pattern(r'\s*(?:\{\s*"|\[\s*(?:[\[{"\d-]|true|false|null))')
-_NAMED = (
+_NAME = (
     r"(?<![\w.-])(?P<tag>(?<=<))?(?P<flag>(?=--))?(?P<name>[\w.-]{1,80}+)"
     # The value of a setting, of an XML element, or of a command's option.
     r"(?P<link>[\"']?[ \t]*[:=][ \t]*|(?(tag)>(?=[^<\s]{1,8192}+</)|(?!))|(?(flag) (?![-$])|(?!)))"
-    r"(?=(?:(?i:bearer|basic|token) +)?"
-    r"(?:\"(?P<quoted>(?:[^\"\\\n]|\\.){1,8192}+)\"|'(?P<single>[^'\n]{1,8192}+)'"
-    r"|(?P<bare>[^\s,;&\"'<>(){}\[\]=][^\s,;&\"'<>(){}]{0,8192}+)))"
 )
+_UNBROKEN = r"[^\s,;&\"'<>(){}]"
+_NAMED = lazy_pattern(
+    rf"{_NAME}(?=(?:(?i:bearer|basic|token) +)?"
+    r"(?:\"(?P<quoted>(?:[^\"\\\n]|\\.){1,8192}+)\"|'(?P<single>[^'\n]{1,8192}+)'"
+    rf"|(?P<bare>(?![\[\]=]){_UNBROKEN}{{1,8193}}+)))"
+)
+_REST_OF_WORD = lazy_pattern(rf"{_UNBROKEN}*+")
+# In `a=b=c=…`, each name has all the rest as its value. Where that is long, only so many are judged.
+_LONG_VALUE = 64
+_MOST_NESTED_NAMES = 8
 _NEXT_WORD = lazy_pattern(r'"\s*,\s*(?="[^-$])')
 _PAIRED = lazy_pattern(r'"\s*,\s*"value"\s*:\s*')
 
@@ -177,6 +185,9 @@ class Masker:
     def _is_secret_name(self, name: str) -> bool:
         return is_sensitive_name(name)
 
+    def _may_name_secret(self, name: str) -> bool:
+        return self._is_secret_name(name)
+
     def _column_spans(self, text: str) -> Iterator[Span]:
         for name, (start, end) in cells_under(text, self._is_secret_name):
             value = text[start:end]
@@ -189,14 +200,27 @@ class Masker:
         yield from self._column_spans(text)
         if not ("=" in text or ":" in text or "</" in text or "--" in text):
             return
-        for match in re.finditer(_NAMED, text):
-            # After a quoted name, a bare value is a number or the like in a piece of JSON.
-            if not (match["bare"] and match["link"][0] in "\"'") and self._is_secret_in_text(match):
-                yield match.span(str(match.lastgroup))
+        yield from self._setting_spans(text)
         for match in re.finditer(URL_LOGIN, text):
             if self._is_secret("password", match[1]):
                 yield match.span(1)
         yield from self._passwords(text, curl_secrets(text))
+
+    def _setting_spans(self, text: str) -> Iterator[Span]:
+        word_end = depth = 0
+        for name in re.finditer(_NAME, text):
+            if not self._may_name_secret(name["name"]):
+                continue
+            depth = depth + 1 if name.end() + _LONG_VALUE < word_end else 0
+            if not depth and (rest := _REST_OF_WORD.match(text, name.end())):
+                word_end = rest.end()
+            if depth == _MOST_NESTED_NAMES:
+                yield from self._passwords(text, [(name.end(), word_end)])
+            elif depth < _MOST_NESTED_NAMES and (match := _NAMED.match(text, name.start())):
+                # After a quoted name, a bare value is a number or the like in a piece of JSON.
+                is_text = not (match["bare"] and match["link"][0] in "\"'")
+                if is_text and self._is_secret_in_text(match):
+                    yield match.span(str(match.lastgroup))
 
     def _passwords(self, text: str, spans: Iterable[Span]) -> Iterator[Span]:
         return (span for span in spans if self._is_secret("password", text[slice(*span)]))
@@ -361,6 +385,9 @@ class Redactor(Masker):
     def _is_secret_name(self, name: str) -> bool:
         return name.lower() in self._names or is_sensitive_name(name)
 
+    def _may_name_secret(self, name: str) -> bool:
+        return self._is_secret_name(name) or ((name.isupper() or name == "auth") and hints_at_secret(name))
+
     def _is_secret(self, name: str, value: str) -> bool:
         if is_placeholder(value):
             return False
@@ -368,7 +395,7 @@ class Redactor(Masker):
             # A short word in capitals under `token` is a currency's.
             not (name == "token" and re.fullmatch("[A-Z]{2,5}", value))
             if is_sensitive_name(name)
-            else (name.isupper() or name == "auth") and secrecy(name, value) is Secrecy.CREDENTIAL
+            else self._may_name_secret(name) and secrecy(name, value) is Secrecy.CREDENTIAL
         )
         if is_secret:
             self._remember(value)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from coco_tui.config.secret_detection import environment_masker
 from coco_tui.contract.masks import MASK
-from coco_tui.secrets.masking import Masker
+from coco_tui.secrets.masking import Masker, Redactor
 from tests.support.secrets_server import spellings
 
 KEY = "q7Zk2m/Wp9X?vT4b>Lr8NcY"
@@ -143,6 +143,11 @@ SIGNATURE = "kX9f2Qm7Lp%2BzR4vT8wYb1Nc%3D"
         ("curl -b '@@' x.test", "a=1; sid=sesame"),
         ("GET / HTTP/1.1\r\nCookie: @@\r\nHost: x.test", 'a=1; sid=sesame;b="c"; d='),
         ("curl -H 'cookie: @@' x.test", "theme=dark; sid=sesame"),
+        ("Cookie: @@\nHost: x.test", 'g_state={"i_l":0,"i_t":["a b", {"c":"d"}]}; sid=sesame'),
+        ('curl -H "Cookie: @@" x.test', 'a=1; cart=j:[{\\"id\\":1}]'),
+        ("Cookie: @@", "a=1; user[id]=7; user[key]=sesame"),
+        ("Cookie: @@ and more", "a=1;   sid=sesame"),
+        ("Set-Cookie: @@; Path=/", 'state={"a":"sesame"}'),
         ("Set-Cookie: @@; Path=/; Max-Age=60", "s=1"),
         ("https://x.test/a?sig=@@", SIGNATURE),
         ("See https://x.test/a?sv=2024-11-04&sig=@@.", SIGNATURE),
@@ -193,3 +198,36 @@ def test_a_command_as_a_list_hides_only_the_value_of_a_secret_option():
     command = ["db", "--password", "sesame", "--user", "bo", "--token", "--api-key=k1", "file"]
     expected = ["db", "--password", MASK, "--user", "bo", "--token", f"--api-key={MASK}", "file"]
     assert Masker().strict.value({"command": command}) == {"command": expected}
+
+
+@pytest.mark.parametrize("name", ["cookie:a=", "token=", "API_KEY="])
+def test_names_within_one_long_value_are_not_each_judged(name):
+    judged = []
+
+    class Counting(Redactor):
+        def _is_secret(self, name, value):
+            judged.append(name)
+            return super()._is_secret(name, value)
+
+    masked = Counting(Masker()).text(f"{name * 5000}sesame and more")
+    assert masked.endswith(f"{MASK} and more")
+    assert len(masked) < 50
+    assert len(judged) < 50
+
+
+def test_a_name_at_the_end_of_a_long_value_has_a_value_of_its_own():
+    assert "sesame" not in Masker().strict.text("token=" * 100 + "password='sesame'")
+    assert "1234" not in Masker(weak=["1234"]).text("token=" * 100 + "1234")
+
+
+def test_many_ordinary_settings_in_one_word_are_kept():
+    text = "|".join(f"FIELD_{number}=value" for number in range(100))
+    assert Masker().strict.text(text) == text
+
+
+@pytest.mark.parametrize("index", range(len(spellings(KEY))))
+def test_a_long_credential_is_masked_in_each_spelling_after_a_plain_one(index):
+    key = "".join(f"{KEY}{number}" for number in range(10))
+    masked = Masker([key]).value([f"{key} {key[:-5]} {spellings(key)[index]} {key}"])[0].split()
+    assert [*masked[:2], masked[-1]] == [MASK, key[:-5], MASK]
+    assert len("".join(masked[2:-1])) < 40
