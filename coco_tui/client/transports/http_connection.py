@@ -8,7 +8,7 @@ import errno
 import re
 import socket
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import cast
 
 import aiohappyeyeballs
@@ -59,7 +59,7 @@ class HttpConnection(httpx2.AsyncBaseTransport):
         loop = asyncio.get_running_loop()
         port = (443 if self._tls else 80) if url.port is None else url.port
         try:
-            addresses = await loop.getaddrinfo(url.raw_host, port, type=socket.SOCK_STREAM)
+            addresses = await _addresses_of(url.raw_host, port)
             opened = await aiohappyeyeballs.start_connection(
                 addresses, happy_eyeballs_delay=_NEXT_ADDRESS_DELAY
             )
@@ -83,6 +83,14 @@ class HttpConnection(httpx2.AsyncBaseTransport):
             self._socket = None
             closing.transport.abort()
             await closing.closed.wait()
+
+
+async def _addresses_of(host: bytes, port: int) -> Sequence[aiohappyeyeballs.AddrInfoType]:
+    try:
+        # An IP address needs no lookup, and so no thread.
+        return socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)
+    except socket.gaierror:
+        return await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
 
 
 def _framing(request: httpx2.Request, size: int) -> tuple[bytes, bytes]:
