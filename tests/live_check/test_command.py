@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.live_check.flawed_server import FlawedServer, tool
-from tests.support.mock import mock_http
+from tests.support.mock import mock_command, mock_http
 from tests.support.scripted import text_result
 
 
@@ -25,6 +25,14 @@ async def test_the_mock_on_the_official_sdk_has_only_notes():
     report = json.loads(done.stdout)
     assert (done.returncode, report["revisions"]) == (0, ["2025-11-25", "2026-07-28"])
     assert {each["level"] for each in report["findings"]} <= {"note", "interop"}
+
+
+async def test_fuzzing_the_demo_asks_for_no_huge_reply():
+    source = f"stdio:{shlex.join(mock_command('--demo'))}"
+    done = await coco("check", source, "--fuzz", "--events", "--timeout", 60)
+    assert done.returncode == 0
+    assert '"name":"stations","arguments":{"n":10000}' in done.stderr
+    assert len(done.stderr) < 10**7
 
 
 async def test_an_error_fails_with_its_frames_unless_it_is_accepted(serve):
