@@ -65,12 +65,18 @@ async def _run_all(
         if new:
             reporting.show_progress(invocation, (line for each in new for line in report.result_lines(each)))
 
+    def take(result: CallResult) -> None:
+        results.append(result)
+        # A slow terminal or a pager must not use up the next call's time limit.
+        if len(results) < len(collection.calls) and collection.calls[len(results)].max_ms:
+            show_new()
+
     running = asyncio.create_task(
         run_calls(
             invocation,
             collection,
             source,
-            results.append,
+            take,
             compare=compare,
             ignore=ignore,
             update=update,

@@ -88,6 +88,12 @@ def allows_failure(expectation: JsonObject) -> bool:
     return bool(_ABOUT_FAILURE.match(expectation["path"]))
 
 
+def is_quick(expectation: JsonObject) -> bool:
+    """Return whether it is sure to take only microseconds on a short result, unlike a search or a pattern."""
+    path = expectation["path"]
+    return not ("matches" in expectation or "?" in path or ".." in path)
+
+
 def kind_of(expectation: JsonObject) -> str:
     return next(filter(TESTS.__contains__, expectation))
 

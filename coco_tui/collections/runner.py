@@ -6,12 +6,12 @@ from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from coco_tui.client.call_stderr import run_with_stderr
-from coco_tui.client.calls import Call, Outcome
+from coco_tui.client.calls import Call, Outcome, Status
 from coco_tui.client.comparison import compare_answers
 from coco_tui.client.scripted_answers import ScriptedAnswers
 from coco_tui.client.tool_list import list_tools_before
 from coco_tui.collections.captures import Captures, check_variables, variables_of
-from coco_tui.collections.expectations import Unmet, check, document_of
+from coco_tui.collections.expectations import Unmet, check, document_of, is_quick
 from coco_tui.collections.requests import call_of
 from coco_tui.collections.variables import expand, expand_captured
 from coco_tui.collections.verdicts import CallResult, Verdict, is_unexpected_error, problem_of, verdict_of
@@ -30,8 +30,11 @@ if TYPE_CHECKING:
 Server = TypeVar("Server", bound=Hashable)
 _PROBLEM_LENGTH = 4000
 _RETRY_INTERVAL_MS = 500
-# Judging a longer reply would show in the next call's time.
+# Judging a longer reply, or more expectations, would show in the next call's time.
 _SHORT_REPLY = 2**12
+_FEW_EXPECTATIONS = 8
+# Beside a call that has run for this long, explaining the one before it takes no time to speak of.
+_SLOW_CALL_SECONDS = 0.5
 _TURNS_AWAKE = 8
 _QUIET = (Verdict.PASSED, Verdict.RAN)
 
@@ -74,6 +77,17 @@ def judged_again(result: CallResult, edited: SavedCall, captured: JsonObject, ma
     return result._replace(problem="", stderr="") if verdict.is_fine else result
 
 
+def _failed(saved: SavedCall, error: CocoError) -> CallResult:
+    return CallResult(saved, Verdict.FAILED, problem=str(error), hint=error.hint)
+
+
+def _is_quick_to_judge(saved: SavedCall, outcome: Outcome) -> bool:
+    is_small = len(outcome.raw) < _SHORT_REPLY and len(saved.expect) <= _FEW_EXPECTATIONS
+    return (
+        is_small and outcome.status is Status.OK and not saved.expected and all(map(is_quick, saved.expect))
+    )
+
+
 class _Attempt(NamedTuple):
     """A call that was sent once and has ended, with what it captured."""
 
@@ -108,26 +122,39 @@ class _Run(Generic[Server]):
 
     async def run(self, calls: Sequence[SavedCall]) -> None:
         """Send each call once the last has ended. A simple one is judged while the server has the next."""
-        for saved in calls:
-            # A call with a time limit shares its time with nothing.
-            if saved.max_ms:
+        try:
+            for saved in calls:
+                # A call with a time limit shares its time with nothing.
+                if saved.max_ms:
+                    self._report_unjudged()
+                try:
+                    result = self._skipped(saved) or await self._run_call(saved)
+                except CocoError as error:
+                    result = _failed(saved, error)
                 self._report_unjudged()
-            try:
-                result = self._skipped(saved) or await self._run_call(saved)
-            except CocoError as error:
-                result = CallResult(saved, Verdict.FAILED, problem=str(error), hint=error.hint)
+                if isinstance(result, _Attempt):
+                    self._unjudged = result
+                    self._loop.call_soon(self._while_waiting)
+                else:
+                    self._captures.keep(saved, result.captured, result.cause or saved.name)
+                    self._on_result(result)
+        finally:
             self._report_unjudged()
-            if isinstance(result, _Attempt):
-                self._unjudged = result
-                self._loop.call_soon(self._while_waiting)
-            else:
-                self._captures.keep(saved, result.captured, result.cause or saved.name)
-                self._on_result(result)
-        self._report_unjudged()
 
     def _while_waiting(self) -> None:
-        self._report_unjudged()
-        self._stay_awake(_TURNS_AWAKE)
+        """Report the last call if it passed. Explaining a failure is slow, so that waits for a reply."""
+        if not (attempt := self._unjudged):
+            return
+        if (result := self._judged_or_failed(attempt)).verdict in _QUIET:
+            self._unjudged = None
+            self._on_result(result)
+            self._stay_awake(_TURNS_AWAKE)
+        else:
+            self._loop.call_later(_SLOW_CALL_SECONDS, self._report_late, attempt)
+
+    def _report_late(self, attempt: _Attempt) -> None:
+        if attempt is self._unjudged:
+            self._report_unjudged()
 
     def _stay_awake(self, turns: int) -> None:
         """Keep the loop turning for a moment, since waking up takes longer than a quick server's answer."""
@@ -135,14 +162,15 @@ class _Run(Generic[Server]):
             self._loop.call_soon(self._stay_awake, turns - 1)
 
     def _report_unjudged(self) -> None:
-        if not (attempt := self._unjudged):
-            return
+        if attempt := self._unjudged:
+            result, self._unjudged = self._judged_or_failed(attempt), None
+            self._on_result(self._explained(result, attempt) if result.outcome else result)
+
+    def _judged_or_failed(self, attempt: _Attempt) -> CallResult:
         try:
-            result = self._explained(self._judged(attempt), attempt)
+            return self._judged(attempt)
         except CocoError as error:
-            result = CallResult(attempt.saved, Verdict.FAILED, problem=str(error), hint=error.hint)
-        self._unjudged = None
-        self._on_result(result)
+            return _failed(attempt.saved, error)
 
     def _skipped(self, saved: SavedCall) -> CallResult | None:
         if not (missing := self._captures.first_missing(saved)):
@@ -174,7 +202,7 @@ class _Run(Generic[Server]):
         # A tool's definition may mark fields as secret.
         await list_tools_before(connection, call.method, always=self._update or bool(saved.capture))
         attempt = await self._attempt(connection, saved, call)
-        if not (saved.capture or saved.retry or self._update) and len(attempt.outcome.raw) < _SHORT_REPLY:
+        if not (saved.capture or saved.retry or self._update) and _is_quick_to_judge(saved, attempt.outcome):
             return attempt
         retry = saved.retry if isinstance(saved.retry, dict) else {"count": saved.retry or 0}
         result, attempts = self._judged(attempt), 1

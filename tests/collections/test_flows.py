@@ -175,12 +175,13 @@ def test_edits_replace_what_they_contradict_and_hold_no_secret():
     assert editing.ignore_path(editing.ignore_path(call, "$..at"), "$..at").ignore == ["$..at"]
 
 
-def test_verdicts_come_in_order_and_none_waits_for_the_next_call_s_answer(write):
+@pytest.mark.parametrize(("last", "verdict"), [("2", "passed"), ("3", "mismatch")])
+def test_verdicts_come_in_order_and_none_waits_for_the_next_call_s_answer(write, last, verdict):
     def add(name, total, a=1):
         expect = [{"path": "$.content[0].text", "equals": total}]
         return {"name": name, "tool": "add", "arguments": {"a": a, "b": 1}, "expect": expect}
 
-    calls = [add("a", "2"), add("b", "2", "${UNSET}"), add("c", "${UNSET}"), add("d", "3"), add("e", "2")]
+    calls = [add("a", "2"), add("b", "2", "${UNSET}"), add("c", "${UNSET}"), add("d", "3"), add("e", last)]
     stress = shlex.join([sys.executable, str(Path(__file__).parents[1] / "benchmarks" / "stress_server.py")])
     command = [
         sys.executable,
@@ -195,5 +196,5 @@ def test_verdicts_come_in_order_and_none_waits_for_the_next_call_s_answer(write)
         headings = (" ".join(line.split()[:2]) for line in run.stdout if line[0] != " ")
         seen = list(islice(headings, len(calls)))
         run.terminate()
-    assert seen == ["passed a", "failed b", "failed c", "mismatch d", "passed e"]
+    assert seen == ["passed a", "failed b", "failed c", "mismatch d", f"{verdict} e"]
     assert run.returncode == 128 + signal.SIGTERM

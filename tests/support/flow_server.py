@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 from itertools import count
+from pathlib import Path
 
 SOURCE = f"stdio:{shlex.join([sys.executable, '-IS', __file__])}"
 SECRET = "Zq81xLm30Pw7Tk"
@@ -31,6 +32,7 @@ TOOLS = {
     "poll": lambda: {"polls": next(polls)},
     "login": lambda: {"handle": SECRET, "password": "1234"},
     "echo": lambda **given: given,
+    "read": lambda path: {"text": Path(path).read_text()},
     "ask": ask,
     "exit": lambda: sys.exit("gone"),
 }
