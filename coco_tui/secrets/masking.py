@@ -16,7 +16,6 @@ from coco_tui.secrets.classification import (
     hints_at_secret,
     is_cursor_name,
     is_distinctive,
-    is_password_name,
     is_placeholder,
     is_sensitive_name,
     looks_random,
@@ -36,6 +35,7 @@ from coco_tui.secrets.json_text import Edit, JsonText, edited
 from coco_tui.secrets.known_values import KnownValues, Span
 from coco_tui.secrets.literals import contains
 from coco_tui.secrets.marked_fields import marked_fields, nested_objects
+from coco_tui.secrets.settings_text import Setting, settings_in
 from coco_tui.util.jsonvalue import Json, JsonError, as_object, as_text, dumps, loads
 from coco_tui.util.lazy_pattern import lazy_pattern
 
@@ -46,21 +46,6 @@ if TYPE_CHECKING:
 _CONTRACT_KEYWORDS = r'"(?:name|enum|const|required|pattern|format|type|\$ref)"\s*:\s*(?=["\[])'
 _PROSE = ("description", "title", "instructions")
 _STARTS_AS_JSON = lazy_pattern(r'\s*(?:\{\s*"|\[\s*(?:[\[{"\d-]|true|false|null))')
-_NAME = (
-    r"(?<![\w.-])(?P<tag>(?<=<))?(?P<flag>(?=--))?(?P<name>[\w.-]{1,80}+)"
-    # The value of a setting, of an XML element, or of a command's option.
-    r"(?P<link>[\"']?[ \t]*[:=][ \t]*|(?(tag)>(?=[^<\s]{1,8192}+</)|(?!))|(?(flag) (?![-$])|(?!)))"
-)
-_UNBROKEN = r"[^\s,;&\"'<>(){}]"
-_NAMED = lazy_pattern(
-    rf"{_NAME}(?=(?:(?i:bearer|basic|token) +)?"
-    r"(?:\"(?P<quoted>(?:[^\"\\\n]|\\.){1,8192}+)\"|'(?P<single>[^'\n]{1,8192}+)'"
-    rf"|(?P<bare>(?![\[\]=]){_UNBROKEN}{{1,8193}}+)))"
-)
-_REST_OF_WORD = lazy_pattern(rf"{_UNBROKEN}*+")
-# In `a=b=c=…`, each name has all the rest as its value. Where that is long, only so many are judged.
-_LONG_VALUE = 64
-_MOST_NESTED_NAMES = 8
 _NEXT_WORD = lazy_pattern(r'"\s*,\s*(?="[^-$])')
 _PAIRED = lazy_pattern(r'"\s*,\s*"value"\s*:\s*')
 
@@ -87,7 +72,6 @@ _ANY_SIGN = lazy_pattern(
 _WITHOUT_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _NUMBER = lazy_pattern(r"-?\d[\d.eE+-]*")
 _NO_TEXT = lazy_pattern(r"-?\d+(?:\.\d+)?|(?i:true|false|null)")
-_TYPE_WORDS = ("str", "string", "text", "required", "optional", "invalid", "missing")
 # What a frame must hold for the fields that a schema marked to count in it.
 _AN_ANSWER, _A_RESULT = '"action"', '"structuredContent"'
 
@@ -179,8 +163,8 @@ class Masker:
         """Return whether the value is a secret because of its name."""
         return value in self._weak and is_sensitive_name(name)
 
-    def _is_secret_in_text(self, match: re.Match[str]) -> bool:
-        return self._is_secret(match["name"], match[str(match.lastgroup)])
+    def _is_secret_setting(self, setting: Setting) -> bool:
+        return self._is_secret(setting.name, setting.value)
 
     def _is_secret_name(self, name: str) -> bool:
         return is_sensitive_name(name)
@@ -200,27 +184,13 @@ class Masker:
         yield from self._column_spans(text)
         if not ("=" in text or ":" in text or "</" in text or "--" in text):
             return
-        yield from self._setting_spans(text)
+        for setting in settings_in(text, self._may_name_secret):
+            if self._is_secret_setting(setting):
+                yield setting.span
         for match in re.finditer(URL_LOGIN, text):
             if self._is_secret("password", match[1]):
                 yield match.span(1)
         yield from self._passwords(text, curl_secrets(text))
-
-    def _setting_spans(self, text: str) -> Iterator[Span]:
-        word_end = depth = 0
-        for name in re.finditer(_NAME, text):
-            if not self._may_name_secret(name["name"]):
-                continue
-            depth = depth + 1 if name.end() + _LONG_VALUE < word_end else 0
-            if not depth and (rest := _REST_OF_WORD.match(text, name.end())):
-                word_end = rest.end()
-            if depth == _MOST_NESTED_NAMES:
-                yield from self._passwords(text, [(name.end(), word_end)])
-            elif depth < _MOST_NESTED_NAMES and (match := _NAMED.match(text, name.start())):
-                # After a quoted name, a bare value is a number or the like in a piece of JSON.
-                is_text = not (match["bare"] and match["link"][0] in "\"'")
-                if is_text and self._is_secret_in_text(match):
-                    yield match.span(str(match.lastgroup))
 
     def _passwords(self, text: str, spans: Iterable[Span]) -> Iterator[Span]:
         return (span for span in spans if self._is_secret("password", text[slice(*span)]))
@@ -401,18 +371,9 @@ class Redactor(Masker):
             self._remember(value)
         return is_secret
 
-    def _is_secret_in_text(self, match: re.Match[str]) -> bool:
-        name, value = match["name"], match["bare"]
-        if value and name.lower() not in self._names:
-            following = match.string[match.end("bare") : match.end("bare") + 1]
-            is_setting = match["link"] in ("=", ">") or name.isupper()
-            ends_line = following in ("", "\n", "\r") and is_password_name(name) and value not in _TYPE_WORDS
-            # A command's help has `--password PASSWORD`.
-            ends_line = ends_line and match["flag"] is None
-            # Prose and source code have `token: expired` and `password = read()`.
-            if following == "(" or not (is_setting or ends_line or is_distinctive(value)):
-                return False
-        return super()._is_secret_in_text(match)
+    def _is_secret_setting(self, setting: Setting) -> bool:
+        is_meant = not setting.may_be_prose or setting.name.lower() in self._names
+        return is_meant and super()._is_secret_setting(setting)
 
     def _member_edits(self, document: JsonText, name: str, start: int, is_contract: bool) -> Iterator[Edit]:
         is_named = name.lower() in self._names
