@@ -37,8 +37,9 @@ def looks_as_accepted(snapshot, monkeypatch):
         return lay_out(line, width, lambda text: timeless(mask(text)), fill)
 
     monkeypatch.setattr("coco_tui.tui.toolkit.widgets.line_widget.lay_out", lay_out_timeless)
-    # How much of a response's title fits depends on the width of its duration.
-    monkeypatch.setattr("coco_tui.tui.response.pane.format_duration", lambda _seconds: "5.0 ms")
+    # The width of a duration decides how much of a response's title fits, and how the log pads it.
+    for module in ("coco_tui.tui.response.pane", "coco_tui.wire.summary"):
+        monkeypatch.setattr(f"{module}.format_duration", lambda _seconds: "5.0 ms")
 
     async def check(ui):
         await until(lambda: not ui.app.is_working or ui.app.dialogs)
