@@ -11,6 +11,7 @@ from coco_tui.client.connection import Connection
 from coco_tui.client.manager import ManagedServer
 from coco_tui.tui.host import Host
 from coco_tui.tui.long_work import LongWork
+from coco_tui.tui.system.stoppable import compute_stoppably
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.util.jsonvalue import Json, dumps
 
@@ -21,16 +22,15 @@ _CHARACTERS_PER_MEMBER = 200
 def deliver(host: Host, copyable: Copyable, then: Callable[[str], object]) -> None:
     """Pass on the masked text: at once, or from a thread where making it would freeze the screen."""
 
-    def make() -> str:
-        return host.masker.text(copyable.text())
-
     async def later() -> None:
-        then(await asyncio.to_thread(make))
+        text = await compute_stoppably(copyable.text)
+        # The masker is shared, so it must not be stopped halfway.
+        then(await asyncio.to_thread(host.masker.text, text))
 
     if _is_large(copyable.value):
         LongWork(host, "Preparing the text").start(later())
     else:
-        then(make())
+        then(host.masker.text(copyable.text()))
 
 
 def _is_large(value: Json) -> bool:

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from coco_tui.errors import CocoError
 from coco_tui.tui.dialogs.saving import offer_file
 from coco_tui.tui.toolkit import copyable
 from coco_tui.tui.views import lint
@@ -76,6 +77,7 @@ async def test_a_cancelled_lint_can_be_started_again(scripted, open_on, hold):
     released = hold(lint, "lint")
     await ui.command("Lint")
     await ui.see("Linting… · the definitions", "footer")
+    assert "Linting…" in ui.text("request")
     await ui.press("ctrl+c")
     await ui.see("The lint was cancelled", "request")
     released.set()
@@ -96,3 +98,33 @@ async def test_a_cancelled_copy_copies_nothing(result_ui, hold):
     assert not ui.app.clipboard
     assert not ui.app.dialogs
     assert "0,0" in (await ui.copied("y", "o")).replace(" ", "")
+
+
+async def test_a_cancelled_copy_stops_computing(result_ui, monkeypatch):
+    ui = await result_ui({"content": [], "structuredContent": {"zeros": [0] * 12_000}})
+    threads, is_over = [], False
+
+    def endless(*_arguments, **_options):
+        threads.append(threading.current_thread())
+        while not is_over:
+            pass
+
+    monkeypatch.setattr(copyable, "dumps", endless)
+    try:
+        await ui.press("y", "o")
+        (thread,) = await until(lambda: threads)
+        await ui.press("ctrl+c")
+        await until(lambda: not thread.is_alive())
+    finally:
+        is_over = True
+
+
+async def test_a_large_copy_that_fails_says_why(result_ui, monkeypatch):
+    ui = await result_ui({"content": [], "structuredContent": {"zeros": [0] * 12_000}})
+
+    def refuse(*_arguments, **_options):
+        raise CocoError("too sparse")
+
+    monkeypatch.setattr(copyable, "dumps", refuse)
+    await ui.press("y", "o")
+    await ui.see("Too sparse")

@@ -13,7 +13,7 @@ class Copyable(NamedTuple):
     key: str
     title: str
     text: Callable[[], str]
-    # The value that the text is made from, where that may be large.
+    # The value that the text is made from, where that may be large. `text` must then be a pure function.
     value: Json = None
     # The file name's ending, for a text that can also be exported.
     suffix: str = ""

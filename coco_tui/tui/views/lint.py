@@ -46,7 +46,7 @@ class LintDetail(ListDetail[Finding | DefinitionSize]):
 
     @action("run")
     def action_run(self) -> None:
-        self.fill([], "Checking…")
+        self.fill([], "Linting…")
         self._work = LongWork(self._host, "Linting")
         self._work.start(self._check(self._work))
 
