@@ -12,6 +12,7 @@ from tests.support.mock import mock_command, mock_http
 from tests.support.scripted import until
 
 FORM = {"type": "object", "properties": {"name": {"type": "string"}}}
+LONG_TEXT = "These words go on and on. " * 200
 
 
 def ask(server, request_id, method="elicitation/create", **params):
@@ -150,6 +151,25 @@ async def test_a_sampling_request_gets_the_typed_reply(weather):
     await weather.run("ask_model", "asks for a model's reply")
     await weather.press(*"Sunny all week", "ctrl+s")
     await weather.see("Sunny all week", "response")
+
+
+@pytest.mark.parametrize("size", [(80, 24), (120, 40)])
+async def test_a_long_conversation_leaves_its_last_message_in_view(scripted, open_on, size):
+    texts = [*[LONG_TEXT] * 24, "Will it rain?"]
+    messages = [{"role": "user", "content": {"type": "text", "text": text}} for text in texts]
+    ui = await open_on(scripted, size=size)
+    ask(scripted, "s", "sampling/createMessage", messages=messages, systemPrompt=LONG_TEXT, maxTokens=9)
+    await ui.see("user: Will it rain?", "dialog")
+    assert "ctrl+d shows 21 earlier messages" in ui.text("dialog")
+    assert "Type the model's reply" in ui.text("dialog")
+
+
+async def test_a_long_message_does_not_push_out_the_host_of_a_page(scripted, open_on):
+    ui = await open_on(scripted, size=(80, 24))
+    ask(scripted, "u", mode="url", elicitationId="1", message=LONG_TEXT, url="https://pay.example/")
+    await ui.see("The page is on pay.example", "dialog")
+    assert "https://pay.example/" in ui.text("dialog")
+    assert "…" in ui.text("dialog")
 
 
 async def test_roots_are_changed_while_connected(weather):

@@ -18,6 +18,7 @@ from coco_tui.tui.response.payload import payload_branch
 from coco_tui.tui.toolkit.dialogs.base import Dialog
 from coco_tui.tui.toolkit.dialogs.basic import ViewerDialog
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
+from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Span
 from coco_tui.tui.toolkit.rows.editor import Editor
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
@@ -26,6 +27,10 @@ from coco_tui.tui.toolkit.tree.json_branch import embedded_json
 from coco_tui.tui.toolkit.tree.text import TextBranch
 from coco_tui.tui.toolkit.widgets.pane import Panel
 from coco_tui.util.jsonvalue import JsonObject, as_list, as_object, as_text, dumps
+from coco_tui.util.text import clip, plural
+
+_SHOWN_MESSAGES = 4
+_EARLIER_MESSAGE_LENGTH = 140
 
 
 class Queue(Protocol):
@@ -189,6 +194,17 @@ class UrlDialog(_ElicitationDialog, LinkActions):
         self.reply({"action": "accept"})
 
 
+def _conversation(params: JsonObject) -> list[tuple[str, str]]:
+    """Return the system prompt and the newest messages. Only the last, which is the question, is whole."""
+    system, messages = as_text(params.get("systemPrompt")), as_list(params.get("messages"))
+    texts = [plain_text({"messages": [each]}) for each in messages[-_SHOWN_MESSAGES:]]
+    brief = [clip(" ".join(text.split()), _EARLIER_MESSAGE_LENGTH) for text in texts[:-1]]
+    shown = [(f"system: {system}", "muted")] if system else []
+    if hidden := len(messages) - len(texts):
+        shown.append((f"{key_for('schema')} shows {plural(hidden, 'earlier message')}.", "faint"))
+    return [*shown, *((text, "muted") for text in brief), *((text, "text") for text in texts[-1:])]
+
+
 class SamplingDialog(RefusableDialog):
     """Lets the user write the model's reply to a sampling request."""
 
@@ -198,12 +214,7 @@ class SamplingDialog(RefusableDialog):
     def __init__(self, host: Host, server: str, params: JsonObject) -> None:
         super().__init__(host, server, params)
         self._editor = Editor(placeholder="Type the model's reply, or a whole result as JSON.")
-        messages = {"messages": as_list(self.params.get("messages"))[-20:]}
-        system = as_text(self.params.get("systemPrompt"))
-        self._heading = [
-            *([(f"system: {system}", "muted")] if system else []),
-            (plain_text(messages), "text"),
-        ]
+        self._heading = _conversation(self.params)
 
     def panel(self) -> Panel:
         limit = self.params.get("maxTokens")

@@ -55,7 +55,8 @@ class Dialog:
         panel = self.panel()
         # A sliver of the panes beside it would only be clutter.
         width = self.width if self.width + _NARROWEST_SURROUND <= screen.width else screen.width
-        prose = sum(len(paragraph(text, width - _BORDER_AND_MARGINS)) for text, _ in panel.heading)
+        inner = width - _BORDER_AND_MARGINS
+        prose = sum(len(paragraph(text, inner, most=screen.height)) for text, _ in panel.heading)
         rows = self.row_count or max(panel.rows.count, 1) + len(panel.rows.above()) + len(panel.rows.below())
         height = max(min(2 + prose + rows, screen.height - 3), min(screen.height, 3))
         return Region(

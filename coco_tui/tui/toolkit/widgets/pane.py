@@ -102,10 +102,10 @@ class Pane(LineWidget):
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
         return ("│" if self.junction else "", "rule"), (("▕", "muted") if thumb else (" ", "text"),)
 
-    def _heading_lines(self, room: int, paragraphs: int) -> int:
-        return clamp(
-            room // max(paragraphs, 1), 1, _HEADING_LINES if self.rows.count > room else 2 * _HEADING_LINES
-        )
+    def _heading_lines(self, room: int, panel: Panel) -> int:
+        """Return the most lines that one paragraph of the heading may take."""
+        share = room // max(len(panel.heading), 1)
+        return clamp(share, 1, _HEADING_LINES if self.rows.count > room else 2 * _HEADING_LINES)
 
     def _body(self, panel: Panel, width: int, height: int, is_focused: bool) -> list[WidgetRow]:
         if height <= 0:
@@ -114,7 +114,7 @@ class Pane(LineWidget):
         border, right = self._edges(thumb=False)
         rows.width = max(width - len(border[0]) - 1 - sum(len(span[0]) for span in right), 8)
         rows.is_focused, rows.theme = is_focused, self.app.theme
-        most = self._heading_lines(height - min(rows.count, height // 2) - 1, len(panel.heading))
+        most = self._heading_lines(height - min(rows.count, height // 2) - 1, panel)
         heading = [line for text, role in panel.heading for line in paragraph(text, rows.width, role, most)]
         spare = (
             height
@@ -293,6 +293,10 @@ class DialogPane(Pane):
     def _edges(self, thumb: bool) -> tuple[Span, tuple[Span, ...]]:
         return ("│", "accent"), (*super()._edges(thumb)[1], ("│", "accent"))
 
-    def _heading_lines(self, room: int, paragraphs: int) -> int:
-        # A dialog is sized for its prose, which is often the question itself.
-        return max(room + 1, 1)
+    def _heading_lines(self, room: int, panel: Panel) -> int:
+        # A dialog is sized for its prose, which is often the question itself. Where the screen is too
+        # small, the longest paragraphs are cut, so that none pushes a later one out.
+        room = max(room + 1, 1)
+        heights = [len(paragraph(text, panel.rows.width, most=room)) for text, _ in panel.heading]
+        fitting = (most for most in range(room, 1, -1) if sum(min(each, most) for each in heights) <= room)
+        return next(fitting, 1)
