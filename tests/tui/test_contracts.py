@@ -106,6 +106,22 @@ async def test_a_watched_server_restarts_keeps_the_form_and_calls_nothing_unaske
     await ui.see('"done" → "better"', "response")
 
 
+async def test_identical_changes_within_one_tool_name_it_and_the_other_field(scripted, open_on):
+    def box(maximum):
+        side = {"type": "integer", "maximum": maximum}
+        return [{"name": "box", "inputSchema": {"type": "object", "properties": {"a": side, "b": side}}}]
+
+    scripted.tools = box(10)
+    ui = await open_on(scripted)
+    await ui.see("First connect")
+    scripted.tools = box(7)
+    await ui.press("C")
+    await ui.see("2 breaking", "banner")
+    await ui.press("b")
+    await ui.see("▸ box 2 × maximum went from 10 to 7", "request")
+    await ui.see("The same in tools.box.inputSchema.properties.b.maximum.", "response")
+
+
 async def test_identical_changes_are_one_row_that_unfolds_and_new_words_are_marked(scripted, open_on):
     def many(maximum):
         return [tools(maximum)[0] | {"name": f"tool{n}"} for n in range(9)]

@@ -100,7 +100,10 @@ class ChangesDetail(ListDetail[ChangeRow | RefusedCall]):
         line: Line = [("  " * entry.depth + mark, role), (arrow, "muted")]
         if entry.title:
             return [*line, (entry.title, "text"), GAP, word]
-        name = f"{count:,} ×" if count > 1 else change.item or format_location(change.path)
+        name = change.item or format_location(change.path)
+        if count > 1:
+            is_in_one = change.item and all(each.item == change.item for each in entry.changes)
+            name = f"{name} {count:,} ×" if is_in_one else f"{count:,} ×"
         field = _field(change) if all(_field(each) == _field(change) for each in entry.changes) else ""
         return [*line, (name, "text"), (field, "key"), (f" {change.summary}", "muted"), GAP, word]
 
@@ -185,9 +188,13 @@ def _describe_group(changes: list[Change]) -> Branch:
     """Describe the first of some identical changes, and say where the others are."""
     change = changes[0]
     unproven = "Unproven: no rule could clear it, and no example was confirmed."
+    others = some_names(
+        each.item if each.item and each.item != change.item else format_location(each.path)
+        for each in changes[1:]
+    )
     words = [
         (f"{change.summary}  [{change.rule}]", "text"),
-        (f"The same in {_names(changes[1:])}." if len(changes) > 1 else "", "muted"),
+        (f"The same in {others}." if len(changes) > 1 else "", "muted"),
         (unproven if change.unproven else "", "warning"),
         ("An agent reads this and acts on it." if change.agent_follows else "", "warning"),
     ]
