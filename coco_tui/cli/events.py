@@ -183,5 +183,5 @@ async def _manage_webhook(
     else:
         for key, value in result.items():
             invocation.console.text(sanitize(f"{key:13}  {as_text(value) or dumps(value)}"))
-    invocation.status("Finished", requests.describe_webhook(call, result))
+    invocation.status("Finished", f"{call.method}; {requests.describe_webhook(call, result)}")
     return FINE

@@ -57,7 +57,13 @@ def probe(invocation: Invocation, source: str, login: bool, verbose: bool, wait:
         invocation.console.error(f"the step that failed is {failed.stage}")
         return FAILURE
     if login and any(step.stage is Stage.REGISTRATION and step.verdict is Verdict.PASSED for step in steps):
+        if status := invocation.run(connection.account.sign_in_status()):
+            invocation.status("Stored", f"the credentials in {status.location}")
         save_oauth_settings(connection)
+    elif not login and any(
+        step.stage is Stage.PROVIDER and step.verdict is not Verdict.SKIPPED for step in steps
+    ):
+        invocation.status("Stopped", "before signing in; to go on, add --login")
     return FINE
 
 

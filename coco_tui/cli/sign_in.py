@@ -8,7 +8,7 @@ from collections.abc import Callable
 from coco_tui.cli.console import Console
 from coco_tui.client.authorizer import DeviceCode, DeviceFlowChosen, SignInPage
 from coco_tui.errors import CocoError
-from coco_tui.util.text import sanitize
+from coco_tui.util.text import format_duration, sanitize
 
 SIGN_IN_SECONDS = 300.0
 _LONGEST_PASTE = 2**16
@@ -54,9 +54,10 @@ class PastedSignIn:
         self._console.status("Enter", f"the code {code.user_code}")
         if code.complete_url != code.url:
             self._console.detail("Or open", code.complete_url)
-        self._console.status("Waiting", f"up to {min(self._seconds, code.lifetime):g} s for approval")
+        longest = format_duration(min(self._seconds, code.lifetime))
+        self._console.status("Waiting", f"up to {longest} for approval")
         await asyncio.sleep(self._seconds)
-        raise self._too_slow("Sign in again for a new code. `login --wait SECS` waits longer.")
+        raise self._too_slow("Sign in again for a new code. `login --wait TIME` waits longer.")
 
     def _too_slow(self, hint: str) -> CocoError:
         return CocoError(f"the sign-in was not finished in {self._seconds:g} s", hint)

@@ -101,3 +101,8 @@ def test_python_does_not_take_a_missing_extension_for_an_empty_list(extension):
     with coco_tui.connect(mock_command()) as server, pytest.raises(coco_tui.CocoError) as raised:
         getattr(server, extension)
     assert raised.value.message == f"the server does not offer {extension} in 2025-11-25"
+
+
+def test_a_webhooks_status_line_is_a_sentence():
+    done = coco("events", "stdio", "reading.taken", "--subscribe", HOOK, "--", *mock_command("--events"))
+    assert "Finished events/subscribe; the webhook lasts until" in done.stderr

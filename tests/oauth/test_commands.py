@@ -85,3 +85,13 @@ def test_a_stdio_source_is_refused_with_a_reason(name):
     refused = coco(name, "stdio:true")
     assert refused.returncode == 2
     assert "only an HTTP server" in refused.stderr
+
+
+def test_probe_names_its_login_flag_and_says_where_it_keeps_the_credentials(guarded):
+    assert "add --login" in coco("probe", guarded).stderr
+    with subprocess.Popen([*COCO, "probe", guarded, "--login"], stdin=subprocess.PIPE, **PIPES) as process:
+        url = next(line.strip() for line in process.stderr if line.startswith("http"))
+        _, said = process.communicate(f"{approve(url)}\n")
+    assert process.returncode == 0, said
+    assert "Stored the credentials in the file" in said
+    assert "add --login" not in said

@@ -113,7 +113,9 @@ def test_login_shows_the_code_and_waits(server, flags, typed):
         code = next(line for line in login.stderr if "Enter the code" in line).split()[-1]
         page = next(line for line in login.stdout if line.endswith("/device\n")).strip()
         httpx2.get(page, params={"user_code": code}, trust_env=False)
-        assert "Signed in" in login.stderr.read()
+        said = login.stderr.read()
+        assert "Waiting up to 30.0 s for approval" in said
+        assert "Signed in" in said
     assert login.returncode == 0
 
 

@@ -126,6 +126,7 @@ def test_the_command_prints_text_and_passes_an_open_server(site):
     done = coco("probe", site.url)
     assert done.returncode == 0
     assert "transport and era: site speaks streamable HTTP, 2025-11-25" in done.stdout
+    assert "--login" not in done.stderr
 
 
 def test_the_command_prints_json_and_exits_2_on_a_failed_step(site):

@@ -12,6 +12,7 @@ async def test_a_code_can_be_chosen_cancelled_and_approved(launch):
             await ui.see("gives a short code instead", "dialog")
             await ui.press("ctrl+g")
             await ui.see("Enter this code", "dialog")
+            assert "The code lasts 10 min." in ui.text("dialog")
             link = await ui.copied("ctrl+y")
             assert link.rpartition("=")[2] in ui.text("dialog")
             if is_approved:

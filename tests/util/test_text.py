@@ -18,7 +18,8 @@ def test_inert_json_is_equal_json(text):
 
 def test_rounding_moves_up_to_the_next_unit():
     assert [format_size(size) for size in (999, 1000, 999_960)] == ["999 B", "1.0 kB", "1.0 MB"]
-    assert [format_duration(each) for each in (0.0012, 0.9996, 59.96)] == ["1.2 ms", "1.0 s", "1 min 0 s"]
+    assert [format_duration(each) for each in (0.0012, 0.9996, 59.96)] == ["1.2 ms", "1.0 s", "1 min"]
+    assert [format_duration(each) for each in (61, 3600)] == ["1 min 1 s", "60 min"]
 
 
 def test_clipping_and_counting():

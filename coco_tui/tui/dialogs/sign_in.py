@@ -11,6 +11,7 @@ from coco_tui.tui.toolkit.keys import key_for
 from coco_tui.tui.toolkit.lines import Line, paragraph
 from coco_tui.tui.toolkit.rows.base import Rows
 from coco_tui.tui.toolkit.widgets.pane import Panel
+from coco_tui.util.text import format_duration
 
 
 class _Instructions(LineInput):
@@ -88,7 +89,7 @@ class _DeviceSteps(Rows):
 
     def above(self) -> list[Line]:
         code, width = self._code, self.width
-        waiting = f"◌ This closes once you have approved it. The code lasts {code.lifetime / 60:.0f} min."
+        waiting = f"◌ This closes once you have approved it. The code lasts {format_duration(code.lifetime)}."
         return [
             *paragraph("1. Open this link in any browser.", width),
             *paragraph(code.url, width, "key", 4),
