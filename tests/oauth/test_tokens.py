@@ -217,6 +217,11 @@ async def test_logout_revokes_and_forgets(profile, site):
     )
 
 
+async def test_logout_says_when_the_tokens_stay_valid(profile, site):
+    await profile.login(site.url)
+    assert "stay valid until they expire" in await profile.connection(site.url).account.logout()
+
+
 async def test_damaged_credentials_are_named_and_logout_clears_them(profile, site):
     await profile.login(site.url)
     profile.store.file.write_text(profile.store.file.read_text().replace("grants", "oops"))

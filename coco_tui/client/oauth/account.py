@@ -110,7 +110,7 @@ class OAuthAccount:
         forgotten = f"the credentials from {grant.issuer}"
         providers = (as_object(each.get("authorization_server")) for each in (grant.tokens, grant.identity))
         if not any(provider.get("revocation_endpoint") for provider in providers):
-            return forgotten
+            return f"{forgotten}, which offers no way to revoke them, so they stay valid until they expire"
         try:
             await (await self._flow(grant.settings)).revoke(grant)
         except CocoError as error:

@@ -2,7 +2,13 @@
 
 from coco_tui.client.failures import Failure, Step
 
-LOGIN_HINT = "Run `coco-mcp --cli login` with this server's URL or server:NAME."
+
+def login_hint(options: str = "") -> str:
+    command = f"coco-mcp --cli login {options}".rstrip()
+    return f"Run `{command}` with this server's URL or server:NAME."
+
+
+LOGIN_HINT = login_hint()
 
 
 class OAuthFailure(Failure):
@@ -20,5 +26,5 @@ class OAuthFailure(Failure):
 def locked_keyring_error() -> OAuthFailure:
     return OAuthFailure(
         "the server needs credentials, and the OS keyring that may hold them is locked",
-        "Unlock it and try again. If it holds none for this server, use `coco-mcp --cli login SOURCE`.",
+        f"Unlock it and try again. If it holds none for this server, you need to sign in. {LOGIN_HINT}",
     )

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from coco_tui.client.oauth.credential_folder import CredentialFolder
-from coco_tui.client.oauth.failure import LOGIN_HINT, OAuthFailure, locked_keyring_error
+from coco_tui.client.oauth.failure import LOGIN_HINT, OAuthFailure, locked_keyring_error, login_hint
 from coco_tui.config.server_spec import ServerSpec
 from coco_tui.errors import CocoError
 
@@ -194,7 +194,7 @@ class TokenProvider(FixedToken):
             scopes = shlex.quote(" ".join(dict.fromkeys([*asked, *needed])))
             raise OAuthFailure(
                 f"the server answered 403: this request needs the scopes {' '.join(needed)}",
-                f"Sign in again with them: `coco-mcp --cli login SOURCE --scope {scopes}`.",
+                f"Sign in again with them. {login_hint(f'--scope {scopes}')}",
             )
         return await self._authorize(challenge)
 
