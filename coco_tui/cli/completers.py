@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 Items: TypeAlias = "list[CompletionItem[str]]"
 _Names: TypeAlias = "Callable[[Store], Iterable[str]]"
-_LIVE_FORMS = ("stdio:", "http://", "https://")
+_URL_FORMS = ("http://", "https://")
+_LIVE_FORMS = ("stdio:", *_URL_FORMS)
 
 
 def _suggesting(
@@ -29,12 +30,12 @@ def _suggesting(
         # A key press neither creates a database nor complains of one.
         with suppress(CocoError):
             found += names(context.obj.existing_store()) if names else []
-        if forms or sessions is not None:
+        if forms == _LIVE_FORMS or sessions is not None:
             from coco_tui.client.kept.registry import all_sessions
 
             found += [("session:" if forms else sessions or "") + each.name for each in all_sessions()]
         items = [CompletionItem(name) for name in found if name.startswith(typed)]
-        if forms and typed.startswith("stdio:"):
+        if "stdio:" in forms and typed.startswith("stdio:"):
             return _files_after("stdio:", typed)
         return [*items, CompletionItem(typed, "file")] if files else items
 
@@ -47,6 +48,10 @@ def _servers(store: "Store", prefix: str = "") -> list[str]:
 
 def _live(store: "Store") -> list[str]:
     return _servers(store, "server:")
+
+
+def _over_http(store: "Store") -> list[str]:
+    return [f"server:{server.name}" for server in store.servers.all() if not server.stored_spec.command]
 
 
 def _live_and_recorded(store: "Store") -> list[str]:
@@ -63,6 +68,7 @@ def _collections(store: "Store") -> list[str]:
 
 server_name = _suggesting(_servers)
 live_source = _suggesting(_live, forms=_LIVE_FORMS)
+http_source = _suggesting(_over_http, forms=_URL_FORMS)
 live_source_or_file = _suggesting(_live, forms=_LIVE_FORMS, files=True)
 any_source = _suggesting(_live_and_recorded, forms=_LIVE_FORMS, files=True)
 session_name = _suggesting(None, sessions="")

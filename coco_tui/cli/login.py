@@ -31,7 +31,7 @@ wait_option = click.option(
         "login https://example.com/mcp --client-credentials --client-id ci --client-secret-env SECRET",
     ],
 )
-@options.SOURCE
+@options.HTTP_SOURCE
 @wait_option
 def login(invocation: Invocation, source: str, wait: float) -> int:
     """Sign in to a server with OAuth, and keep the credentials.
@@ -58,7 +58,7 @@ def login(invocation: Invocation, source: str, wait: float) -> int:
 
 
 @command(server_options.LIVE, examples=["logout https://example.com/mcp", "logout server:billing"])
-@options.SOURCE
+@options.HTTP_SOURCE
 def logout(invocation: Invocation, source: str) -> int:
     """Forget a server's OAuth tokens and client registration.
 

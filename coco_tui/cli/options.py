@@ -17,6 +17,7 @@ Apply = Callable[[Invocation, Any], None]
 FILE = click.Path(dir_okay=False, path_type=Path)
 LOG_FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 SOURCE = click.argument("source", shell_complete=completers.live_source)
+HTTP_SOURCE = click.argument("source", shell_complete=completers.http_source)
 IGNORE = click.option(
     "--ignore", multiple=True, metavar="PATH", help="Do not compare this, such as $..time. Repeatable."
 )

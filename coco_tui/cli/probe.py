@@ -28,7 +28,7 @@ _SHOWN_LENGTH = 4000
     server_options.LIVE,
     examples=["probe https://example.com/mcp", "probe server:billing --login --verbose"],
 )
-@options.SOURCE
+@options.HTTP_SOURCE
 @click.option("--login", is_flag=True, help="Also register, sign in, and try the token and its refresh.")
 @click.option(
     "-v", "--verbose", is_flag=True, help="Show every request and reply whole, not only a failure's."

@@ -85,6 +85,13 @@ def test_recorded_sources_are_offered_only_where_they_work(saved):
     assert offered("--cli lint sa")[0] == "saved:weather"
 
 
+@pytest.mark.parametrize("command", ["login", "logout", "probe"])
+def test_only_http_servers_are_offered_for_a_sign_in(saved, command):
+    with closing(Store()) as store:
+        store.servers.save(ServerSpec(name="billing", url="https://example.com/mcp"))
+    assert offered(f"--cli {command} ") == ["http://", "https://", "server:billing"]
+
+
 def test_names_and_files_are_offered_together_but_no_name_with_a_control_character(saved):
     assert [each[:8] for each in offered("--cli snapshot se")] == ["server:w", "server:n", "session\\"]
 
