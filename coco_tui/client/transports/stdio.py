@@ -131,9 +131,9 @@ class StdioTransport(Transport):
         # Waking the server costs more than a message does, so what is sent in one turn of the loop
         # shares writes. The first goes at once.
         if self._unsent is None:
+            self._write([raw])
             self._unsent = []
             self._loop.call_soon(self._flush_unsent)
-            self._write([raw])
         else:
             self._unsent.append(raw)
             if len(self._unsent) >= _MESSAGES_PER_WRITE:
