@@ -5,12 +5,13 @@ import shutil
 import subprocess
 import sys
 import time
+from statistics import median
 
 from tests.benchmarks import launchers
 from tests.benchmarks.inspector import faster, side_by_side, timed
 from tests.support.mock import mock_command
 
-RUNS = 9
+RUNS = 25
 ARGUMENTS = {"a": 2, "b": 3}
 
 
@@ -51,9 +52,9 @@ def added(name, server, tool):
             )
             for _ in range(RUNS)
         ]
-    # A server's start varies by more than Coco adds, and the least of each is the steadiest.
-    coco, bare, peer = map(min, zip(*turns, strict=True))
-    return faster(f"Added before the result of a call to {name}", (coco - bare, peer - bare), 8)
+    # A server's start varies by more than Coco adds, and least between runs that follow each other.
+    times = median(coco - bare for coco, bare, _ in turns), median(peer - bare for _, bare, peer in turns)
+    return faster(f"Added before the result of a call to {name}", times, 8)
 
 
 def start(command, environment):
