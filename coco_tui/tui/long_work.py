@@ -13,7 +13,7 @@ _REPAINT_SECONDS = 0.25
 
 
 class LongWork:
-    """One piece of work. A thread cannot be stopped from outside, so it calls `check` between its steps."""
+    """One piece of work. Cancelling does not end its threads, so they call `check` between their steps."""
 
     def __init__(self, host: Host, title: str) -> None:
         self._host = host
