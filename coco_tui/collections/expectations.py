@@ -32,6 +32,7 @@ TESTS = {
 TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
 _NUMERIC_TESTS = ("count", "greaterThan", "lessThan")
 _ABOUT_FAILURE = lazy_pattern(r"""\$(?:\.(?:isError|error)(?!\w)|\[\s*(["'])(?:isError|error)\1)""")
+_IS_ERROR = lazy_pattern(r"""\$(?:\.isError|\[\s*(["'])isError\1\s*\])""")
 _WIDTH = 200
 
 
@@ -84,8 +85,12 @@ def document_of(answer: JsonObject) -> Json:
 
 
 def allows_failure(expectation: JsonObject) -> bool:
-    """Return whether it is about `$.isError` or `$.error`, so that an error is an answer like any other."""
-    return bool(_ABOUT_FAILURE.match(expectation["path"]))
+    """Return whether it is about `$.isError` or `$.error`, so that an error is an answer like any other.
+
+    Wanting one of them absent does not count, since that also holds for the other kind of error.
+    """
+    wants_absent = expectation.get("exists") == expectation.get("not", False)
+    return not wants_absent and bool(_ABOUT_FAILURE.match(expectation["path"]))
 
 
 def is_quick(expectation: JsonObject) -> bool:
@@ -110,7 +115,7 @@ def check(
     test, is_inverted = kind_of(expectation), expectation.get("not", False)
     query = parse_path(expand_path(expectation["path"], captured))
     expected, matches = _operand(test, expectation[test], captured), query.select(document, texts)
-    if not matches and test != "exists" and query.text == "$.isError" and "error" not in document:
+    if not matches and test != "exists" and _IS_ERROR.fullmatch(query.text) and list(document) != ["error"]:
         # The protocol's default, which servers write or leave out as they please.
         matches = [(("isError",), False)]
 

@@ -79,3 +79,11 @@ def test_a_captured_value_keeps_its_type_and_is_never_expanded_again(monkeypatch
     captured = {"n": 2, "text": "${n}"}
     assert expand(["${n}", "n=${n}", "$${n}", "${text}"], captured) == [2, "n=2", "${n}", "${n}"]
     assert expand(expand_captured(["a ${text}", "$${n}"], captured)) == ["a ${n}", "${n}"]
+
+
+@pytest.mark.parametrize("path", ["$.isError", '$["isError"]', "$['isError']"])
+def test_is_error_has_its_default_in_any_spelling_and_any_result(path):
+    expectation = {"path": path, "equals": False}
+    assert check(expectation, {"content": []}, {}, ParsedTexts()) is None
+    assert check(expectation, {"content": [], "error": None}, {}, ParsedTexts()) is None
+    assert check(expectation, {"error": {"code": 1}}, {}, ParsedTexts())

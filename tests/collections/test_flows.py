@@ -198,3 +198,16 @@ def test_verdicts_come_in_order_and_none_waits_for_the_next_call_s_answer(write,
         run.terminate()
     assert seen == ["passed a", "failed b", "failed c", "mismatch d", f"{verdict} e"]
     assert run.returncode == 128 + signal.SIGTERM
+
+
+def test_expecting_no_error_of_one_kind_does_not_excuse_the_other(write):
+    file = write(
+        {"tool": "get", "expect": [{"path": "$.error", "exists": False}]},
+        {"resource": "no://a", "expect": [{"path": "$.isError", "exists": True, "not": True}]},
+        {
+            "tool": "get",
+            "expect": [{"path": "$.error", "exists": False}, {"path": "$.isError", "exists": True}],
+        },
+        {"tool": "poll", "expect": [{"path": "$.error", "exists": False}]},
+    )
+    assert verdicts(coco("run", file, "--json")) == (2, ["failed", "failed", "passed", "passed"])
