@@ -22,6 +22,7 @@ from tests.benchmarks.launchers import STRESS
 from tests.capture.commands import COCO, coco, expect, report, running
 from tests.oauth.test_commands import login
 from tests.support.client import is_running
+from tests.support.flow_server import SOURCE as FLOW_SOURCE
 from tests.support.mock import mock_command, mock_http
 from tests.support.sessions import LATE_ASKER, kept, wait_until
 
@@ -280,6 +281,17 @@ def test_the_question_of_a_command_s_own_task_is_answered(tmp_path):
     with kept(mock_command()) as source:
         expect(0, "call", source, *words)
         assert '"action":"accept"' in log()
+
+
+def test_the_secrets_of_a_call_are_not_kept_with_a_dead_servers_stderr():
+    with kept(shlex.split(FLOW_SOURCE.removeprefix("stdio:"))) as source:
+        assert coco("call", source, "get", "-a", f"password={TOKEN}").returncode == 2
+        assert coco("call", source, "exit").returncode == 2
+        [ended] = report("session")
+        assert "Traceback of get" in ended["stderr"]
+        assert TOKEN not in ended["stderr"]
+        files = [path for path in SessionFolder("s").log.parent.iterdir() if path.is_file()]
+        assert [path.name for path in files if TOKEN in path.read_text()] == []
 
 
 def test_a_dead_server_is_reported_with_its_stderr_and_not_restarted():

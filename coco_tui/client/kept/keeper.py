@@ -82,7 +82,9 @@ class Keeper:
     def _conclude(self, failure: Failure | None) -> None:
         with suppress(Exception):
             if failure:
-                self._folder.update(status=registry.FAILED, reason=failure.message, stderr=failure.evidence)
+                # These go into a file and to later commands, as the log does.
+                reason, stderr = map(self._connection.masker.strict.text, (failure.message, failure.evidence))
+                self._folder.update(status=registry.FAILED, reason=reason, stderr=stderr)
             else:
                 idle = format_duration(self._idle_seconds)
                 self._folder.update(status=registry.EXPIRED, reason=f"nothing used it for {idle} (--idle)")
