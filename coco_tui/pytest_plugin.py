@@ -43,12 +43,26 @@ def pytest_configure_node(node: Any) -> None:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    if _STDERR in item.stash and call.excinfo and not item.config.getoption("fulltrace"):
-        _end_at_api(call.excinfo)
+    if _STDERR in item.stash and call.excinfo:
+        _escape(call.excinfo.value)
+        if not item.config.getoption("fulltrace"):
+            _end_at_api(call.excinfo)
     report = yield
     if report.failed and _STDERR in item.stash and (stderr := item.stash[_STDERR]()):
         report.sections.append(("Captured stderr of the MCP server", stderr))
     return report
+
+
+def _escape(error: BaseException) -> None:
+    """Escape the control characters in a CocoError. It may quote a server, and pytest prints it as it is."""
+    from coco_tui.client.failures import Failure
+    from coco_tui.errors import CocoError
+    from coco_tui.util.text import sanitize_document
+
+    if isinstance(error, Failure):
+        error.mask(sanitize_document)
+    elif isinstance(error, CocoError):
+        error.message = sanitize_document(error.message)
 
 
 def _end_at_api(caught: pytest.ExceptionInfo[BaseException]) -> None:
@@ -98,6 +112,7 @@ def coco(
         try:
             _coco_servers[key] = connect(source, **options)
         except CocoError as error:
+            _escape(error)
             raise pytest.fail.Exception(str(error), pytrace=False) from None
     request.node.stash[_STDERR] = watch_stderr(_coco_servers[key])
     return _coco_servers[key]

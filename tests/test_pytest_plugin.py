@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import flow_server
 from tests.support.flow_server import SOURCE
 
 PLUGIN = "coco_tui.pytest_plugin"
@@ -107,6 +108,15 @@ def test_the_fixture_reports_stderr_and_outlives_a_crash(project, tmp_path):
     assert output.partition("Captured stderr of the MCP server")[2].splitlines()[1] == "Traceback of get {}"
     assert ("gone" in output, "channel.py" in output) == (True, False)
     assert "Give --coco-source" in project.run("-o", "coco_source=")
+
+
+def test_a_servers_control_characters_are_escaped_in_the_fixtures_failures(project, tmp_path):
+    (tmp_path / "test_a.py").write_text("def test_crash(coco): coco.call('exit')\n")
+    shouts = "import sys; print(chr(27) + '[2J', file=sys.stderr, flush=True)"
+    serves = f"; import runpy; runpy.run_path({flow_server.__file__!r}, run_name='__main__')"
+    for program in (shouts, shouts + serves):
+        output = project.run("--coco-source", f"stdio:{shlex.join([sys.executable, '-c', program])}")
+        assert ("\\u001b[2J" in output, "\x1b[2J" in output) == (True, False)
 
 
 def test_fixtures_apply_to_a_collection_file(project, tmp_path):
