@@ -4,15 +4,19 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from coco_tui.util.jsonvalue import Json, JsonPath, dumps, loads
+from coco_tui.util.jsonvalue import Json, JsonPath, dumps, loads, loads_commented
 from coco_tui.util.text import sanitize_block
 
 _TOKEN = re.compile(r'//[^\r\n]*|/\*.*?\*/|("(?:[^"\\]|\\.)*+"|[\[\]{},]|[^\s\[\]{},:/"\ufeff]+)', re.DOTALL)
 _STRING_OR_SEPARATOR = re.compile(r'"(?:[^"\\]|\\.)*+"|([,:])')
 _LINE_END = re.compile(r"[ \t]*\r?\n")
 _INDENT = re.compile(r"[ \t]*")
+_COMMENTS_ON_LINE = re.compile(r"(?:[ \t]*(?://[^\r\n]*|/\*.*?\*/))*", re.DOTALL)
+# Aligning two arrays can take quadratic time, and nobody comments on the items of a longer one.
+_MOST_ALIGNED = 1000
 
 
 @dataclass(slots=True)
@@ -73,8 +77,10 @@ class JsonLayout:
     def _edits(self, node: _Node, value: Json, is_spread: bool) -> Iterator[_Edit]:
         opening = self._text[node.start]
         if node.children and isinstance(value, {"{": dict, "[": list}[opening]):
-            members = value if isinstance(value, dict) else dict(enumerate(value))
-            yield from self._member_edits(node, members)
+            if isinstance(value, dict):
+                yield from self._member_edits(node, value)
+            else:
+                yield from self._item_edits(node, value)
             return
         written = self._text[node.start : node.end]
         # Only brackets are left of a container that is empty, and one that is not has changed its type.
@@ -82,10 +88,41 @@ class JsonLayout:
         if old != dumps(value):
             yield _Edit(node.start, node.end, self._spell(value, self._indent(node.begin), is_spread))
 
+    def _item_edits(self, node: _Node, items: list[Json]) -> Iterator[_Edit]:
+        """Where an array has grown or shrunk, leave each unchanged item beside its comments."""
+        count = len(node.children)
+        if count == len(items) or max(count, len(items)) > _MOST_ALIGNED:
+            yield from self._member_edits(node, dict(enumerate(items)))
+            return
+        old = [dumps(loads_commented(self._text[each.start : each.end])) for each in node.children]
+        members: dict[Json, Json] = {}
+        for _, start, end, first, last in SequenceMatcher(None, old, list(map(dumps, items))).get_opcodes():
+            # `_member_edits` adds what goes past the old end.
+            paired = last if end == count else min(last, first + end - start)
+            members.update(enumerate(items[first:paired], start))
+            if paired < last:
+                yield self._insertion(node, end, items[paired:last])
+        yield from self._member_edits(node, members)
+
+    def _insertion(self, node: _Node, index: int, items: list[Json]) -> _Edit:
+        """Put items before the one at `index`, and before any comment that stands above it."""
+        comma = node.children[index - 1].comma if index else None
+        position = (comma or node.start) + 1
+        is_spread, indent = self._is_spread(node), self._indent(node.children[index].begin)
+        spelled = [self._spell(item, indent, is_spread) for item in items]
+        if not is_spread:
+            text = ", ".join(spelled)
+            return _Edit(position, position, f" {text}," if index else f"{text}, ")
+        if comments := _COMMENTS_ON_LINE.match(self._text, position):
+            position = comments.end()
+        return _Edit(position, position, "".join(f"{self._newline}{indent}{each}," for each in spelled))
+
+    def _is_spread(self, node: _Node) -> bool:
+        """Return whether each member has a line of its own, as new ones then do."""
+        return self._starts_line(node.children[-1].begin) and self._starts_line(node.children[0].begin)
+
     def _member_edits(self, node: _Node, members: dict[Json, Json]) -> Iterator[_Edit]:
-        last = node.children[-1]
-        # Whether each member has a line of its own, as new ones then do.
-        is_spread = self._starts_line(last.begin) and self._starts_line(node.children[0].begin)
+        last, is_spread = node.children[-1], self._is_spread(node)
         kept = [child for child in node.children if child.step in members]
         for child in node.children:
             if child.step in members:
