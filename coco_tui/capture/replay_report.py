@@ -6,7 +6,7 @@ from coco_tui.capture.replay import ReplayedCall
 from coco_tui.reports.differences import describe
 from coco_tui.reports.model import Item, ItemStatus, Report, Section
 from coco_tui.util.jsonvalue import JsonObject
-from coco_tui.util.text import format_duration, sanitize
+from coco_tui.util.text import format_duration, plural, sanitize
 
 _MARKS = {"ok": "✓", "differ": "≠", "fail": "✕"}
 _STATUSES: dict[str, ItemStatus] = {"ok": "passed", "differ": "failure", "fail": "error"}
@@ -17,6 +17,7 @@ class ReplayReport:
 
     def __init__(self, *, keeps_replies: bool) -> None:
         self.counts: Counter[str] = Counter()
+        self._uncompared_errors = 0
         self._keeps_replies = keeps_replies
         self._results: list[JsonObject] = []
         self._items: list[Item] = []
@@ -26,6 +27,7 @@ class ReplayReport:
         step, outcome, status = replayed.step, replayed.outcome, replayed.status
         differences = list(describe(replayed.comparison)) if replayed.comparison else []
         self.counts[status] += 1
+        self._uncompared_errors += status == "ok" and bool(outcome.problem) and replayed.comparison is None
         if self._keeps_replies:
             self._results.append(replayed.to_json())
         output = "\n".join(map(sanitize, filter(None, [outcome.problem, *differences])))
@@ -45,6 +47,8 @@ class ReplayReport:
             "failed": counts["fail"],
         }
         summary = "{ok} of {total} ok, {differ} differ, {failed} failed".format(**totals)
+        if errors := self._uncompared_errors:
+            summary += f"; {plural(errors, 'request')} got an error that was not compared with the recording"
         return Report(
             lambda: {**totals, "results": self._results},
             lambda: [summary],

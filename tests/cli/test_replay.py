@@ -63,6 +63,20 @@ async def test_a_masked_value_comes_from_its_variable_or_nothing_is_sent(serve, 
     assert "correct-horse" not in done.stdout + done.stderr
 
 
+async def test_the_summary_counts_errors_that_were_not_compared(serve, tmp_path):
+    server = await serve("http")
+    server.on["tools/call"] = lambda asked: asked.refuse(-32603)
+    log = save(tmp_path / "log", [*called(1, "work"), *called(2, "work")])
+    plain, compared = (
+        await coco("replay", log, server.url),
+        await coco("replay", log, server.url, "--compare"),
+    )
+    assert plain.stdout.endswith(
+        "0 failed; 2 requests got an error that was not compared with the recording\n"
+    )
+    assert compared.stdout.endswith("0 of 2 ok, 2 differ, 0 failed\n")
+
+
 def test_each_mask_has_a_variable_of_its_own(tmp_path):
     arguments = {"a": {"apiKey": MASK}, "b": [{"api-key": MASK}], "pwd": MASK, "url": f"db://u:{MASK}@h"}
     form = [
