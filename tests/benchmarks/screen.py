@@ -69,6 +69,7 @@ def results():
             coco.do(ESCAPE)
             yield coco.step(f"{title}: from the history", "4", "tools/call", parses=True)
             yield coco.step(f"{title}: unfold in the log", f"{ctrl('l')}G{ENTER}", parses=True)
+            yield coco.step(f"{title}: off it and back, in the log", "kj")
 
 
 def results_over_http():

@@ -1,5 +1,6 @@
 """What a frame and a key cost, counted rather than timed."""
 
+from coco_tui.tui.log_drawer import branch
 from tests.support.mock import mock_command
 from tests.support.pty_process import PtyProcess
 
@@ -12,6 +13,20 @@ async def test_no_work_adds_a_widget(scripted, open_on):
     await ui.press("4", "5", "?", "escape", "ctrl+p", "escape", "B", "ctrl+n")
     assert list(ui.app.query("*")) == widgets
     assert len(widgets) < 12
+
+
+async def test_a_message_in_the_log_is_parsed_only_to_unfold_it(scripted, open_on, monkeypatch):
+    parsed, parse = [], branch.value_of
+    monkeypatch.setattr(branch, "value_of", lambda frame: parsed.append(frame) or parse(frame))
+    ui = await open_on(scripted)
+    await ui.run("work", "done")
+    await ui.press("ctrl+l", "z", "k", "j", "ctrl+p", "escape", "?", "escape")
+    assert "← result" in ui.cursor_line()
+    assert parsed == []
+    await ui.press("enter")
+    await ui.see('jsonrpc "2.0"', "log")
+    await ui.press("j", "k")
+    assert len(parsed) == 1
 
 
 def test_an_arrow_key_writes_little():

@@ -9,7 +9,6 @@ from coco_tui.tui.host import Host
 from coco_tui.tui.toolkit.copyable import Copyable
 from coco_tui.tui.toolkit.dispatch import IRRELEVANT, action, disabled_reason, footer_label
 from coco_tui.tui.toolkit.rows.tree_rows import TreeRows
-from coco_tui.tui.toolkit.tree.branch import Node
 from coco_tui.tui.views.base import Detail
 from coco_tui.tui.views.runnable import RunnableDetail
 
@@ -48,10 +47,10 @@ class ValueCommands:
 
         deliver(self._host, self._offers()[0], lambda text: self._host.spawn(page(self._host, text)))
 
-    def _node(self) -> Node | None:
+    def _traffic_rows(self) -> TreeRows | None:
         host = self._host
         is_on_traffic = host.shown_server and not host.dialogs and host.wanted_pane in ("response", "log")
-        return rows.node if is_on_traffic and isinstance(rows := host.rows, TreeRows) else None
+        return rows if is_on_traffic and isinstance(rows := host.rows, TreeRows) else None
 
     @footer_label("send_value")
     def label_send_value(self) -> str:
@@ -63,7 +62,7 @@ class ValueCommands:
 
     @disabled_reason("send_value")
     def disabled_reason_send_value(self) -> str:
-        return "" if self._node() else IRRELEVANT
+        return "" if (rows := self._traffic_rows()) and rows.has_node else IRRELEVANT
 
     @action("send_value")
     def action_send_value(self) -> None:
@@ -72,7 +71,7 @@ class ValueCommands:
         host, detail = self._host, self._detail()
         outcome = detail.response.outcome if isinstance(detail, RunnableDetail) else None
         source = outcome.call.name if outcome and host.wanted_pane == "response" else ""
-        if (node := self._node()) and host.shown_server:
+        if (rows := self._traffic_rows()) and (node := rows.node) and host.shown_server:
             open_field_picker(host, host.shown_server, source or "", node)
 
     def _exports(self) -> list[Copyable]:

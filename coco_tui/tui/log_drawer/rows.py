@@ -126,6 +126,11 @@ class LogRows(TreeRows):
     def record(self) -> Record | None:
         return None if self.number is None else self.log.record(self.number)
 
+    @property
+    def has_node(self) -> bool:
+        # The footer asks on every redraw, and getting the node parses the whole message.
+        return bool(self.count)
+
     def copyables(self) -> list[Copyable]:
         record = self.record
         if record is None or self.root.locate(self.cursor)[0] is not self.root:

@@ -112,6 +112,10 @@ class TreeRows(SearchableRows):
         branch, index = self.root.locate(self.cursor)
         return branch.node(index)
 
+    @property
+    def has_node(self) -> bool:
+        return self.node is not None
+
     def copyables(self) -> list[Copyable]:
         return node_copyables(node) if (node := self.node) else []
 
